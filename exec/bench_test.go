@@ -13,8 +13,8 @@ import (
 	"spotfuzz/exec/fork"
 	"spotfuzz/exec/ptrace"
 	"spotfuzz/exec/snapshot"
-	"spotfuzz/internal/parallel"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/base/parallel"
+	"spotfuzz/internal/dev/testprog"
 )
 
 // pin keeps a benchmark, and the programs that it starts, on one core.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
 )
 
 func crash(signal syscall.Signal) exec.Result {

@@ -8,8 +8,8 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/exec/fork"
 	"spotfuzz/exec/snapshot"
-	"spotfuzz/internal/libs"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/prepare/libs"
 	"spotfuzz/rewrite"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"spotfuzz/exec/snapshot"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 )
 
 var replayed = flag.String("workspace", "", "a workspace whose queue to replay under snapshot and fork")

@@ -9,8 +9,8 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/exec/snapshot"
-	"spotfuzz/internal/mutate"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/dev/testprog"
 )
 
 func TestNoStateSurvivesARun(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"math"
 	"slices"
 
-	"spotfuzz/internal/edgeset"
+	"spotfuzz/internal/base/edgeset"
 )
 
 // refreshShare is the share of edges whose means may drift before a refresh (Alg. 1).

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/paths"
+	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/support"
 )
 

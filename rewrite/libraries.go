@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/elfimage"
-	"spotfuzz/internal/paths"
+	"spotfuzz/internal/base/paths"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/support"
 )
 

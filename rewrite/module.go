@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/elfimage"
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/cfg"
 	"spotfuzz/rewrite/internal/emit"
 	"spotfuzz/rewrite/internal/probes"

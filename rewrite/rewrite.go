@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/inject"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/inject"
 )
 
 // ErrCannotRewrite marks a program that is sound, but whose code cannot be moved:

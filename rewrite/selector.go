@@ -9,7 +9,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"spotfuzz/internal/elfimage"
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/rewrite/internal/cfg"
 )
 

@@ -3,7 +3,7 @@ package rewrite
 import (
 	"testing"
 
-	"spotfuzz/internal/elfimage"
+	"spotfuzz/internal/binary/elfimage"
 )
 
 var moduleNames = []string{"parser", "libstdc++.so.6"}

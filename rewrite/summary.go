@@ -3,7 +3,7 @@ package rewrite
 import (
 	"time"
 
-	"spotfuzz/internal/abi"
+	"spotfuzz/internal/target/abi"
 )
 
 // Summary says what a rewrite did.

@@ -1,6 +1,6 @@
 package sched
 
-import "spotfuzz/internal/edgeset"
+import "spotfuzz/internal/base/edgeset"
 
 // slots holds each edge's top-rated seed.
 type slots struct {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/edgeset"
+	"spotfuzz/internal/base/edgeset"
 )
 
 // Seed is what a schedule knows about an input. The queue keeps none of its slices.

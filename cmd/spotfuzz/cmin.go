@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/shrink"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/campaign/shrink"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 )
 
 func init() { commands = append(commands, newCminCommand) }

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/host"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/prepare/host"
+	"spotfuzz/internal/store/workspace"
 )
 
 // conditions are the flags that say how the program runs. The workspace remembers them.

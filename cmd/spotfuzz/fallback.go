@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/emulator"
-	"spotfuzz/internal/executors"
+	"spotfuzz/internal/run/emulator"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/triage"
-	"spotfuzz/internal/workspace"
 )
 
 // untouchedExecutor is what auto takes when a rewritten program behaves

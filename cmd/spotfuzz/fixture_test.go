@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/testprog"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 )
 
 // testdata/workspace-1 is a campaign on samples/parser in format 1. It is never

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"spotfuzz/internal/campaign"
-	"spotfuzz/internal/fleet"
-	"spotfuzz/internal/metrics"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/output/metrics"
+	"spotfuzz/internal/store/fleet"
+	"spotfuzz/internal/store/workspace"
 )
 
 // outposts are a campaign's ties to other machines.

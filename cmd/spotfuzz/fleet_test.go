@@ -14,10 +14,10 @@ import (
 	"github.com/google/renameio/v2"
 	"go.yaml.in/yaml/v3"
 
-	"spotfuzz/internal/fleet"
-	"spotfuzz/internal/testprog"
-	"spotfuzz/internal/tests3"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/tests3"
+	"spotfuzz/internal/store/fleet"
+	"spotfuzz/internal/store/workspace"
 )
 
 // locked has three doors that no fuzzer opens by itself, so what a campaign

@@ -18,12 +18,12 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/dict"
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/feed"
-	"spotfuzz/internal/ui"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/campaign/dict"
+	"spotfuzz/internal/output/ui"
+	"spotfuzz/internal/prepare/feed"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/sched"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/heat"
+	"spotfuzz/internal/output/heat"
 )
 
 func init() { commands = append(commands, newHotspotsCommand) }

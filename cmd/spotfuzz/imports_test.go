@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
 )
 
 // within reports whether pkg is one of the roots, or lies below one.
@@ -23,7 +23,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		broken func(pkg, dep string) bool
 	}{
 		{"only commands import the rewriter", func(pkg, dep string) bool {
-			return within(dep, "rewrite") && !within(pkg, "rewrite", "cmd", "internal/sweep")
+			return within(dep, "rewrite") && !within(pkg, "rewrite", "cmd", "internal/dev/sweep")
 		}},
 		{"the rewriter knows nothing of fuzzing", func(pkg, dep string) bool {
 			return within(pkg, "rewrite") && within(dep, "exec", "hotspot", "sched", "internal/campaign")
@@ -32,13 +32,13 @@ func TestImportsPointOneWay(t *testing.T) {
 			return within(pkg, "exec") && within(dep, "hotspot", "sched", "internal/campaign")
 		}},
 		{"the model stands alone", func(pkg, dep string) bool {
-			return within(pkg, "hotspot") && strings.HasPrefix(dep, "spotfuzz/") && !within(dep, "internal/edgeset")
+			return within(pkg, "hotspot") && strings.HasPrefix(dep, "spotfuzz/") && !within(dep, "internal/base/edgeset")
 		}},
 		{"schedules run nothing", func(pkg, dep string) bool {
 			return within(pkg, "sched") && dep == "os/exec"
 		}},
 		{"test helpers stay out of the product", func(pkg, dep string) bool {
-			return within(dep, "internal/testprog") && pkg == "spotfuzz/cmd/spotfuzz"
+			return within(dep, "internal/dev/testprog") && pkg == "spotfuzz/cmd/spotfuzz"
 		}},
 	}
 	for line := range strings.Lines(testprog.Run(t, "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "spotfuzz/...")) {

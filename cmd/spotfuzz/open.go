@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/workspace"
 )
 
 // workspaceFlag adds -o to a command.

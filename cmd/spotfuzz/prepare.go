@@ -12,12 +12,12 @@ import (
 	"path/filepath"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/feed"
-	"spotfuzz/internal/inject"
-	"spotfuzz/internal/safetext"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/prepare/feed"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/target/inject"
 	"spotfuzz/rewrite"
 )
 

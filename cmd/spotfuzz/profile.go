@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 )
 
 // profileFiles measures each file exactly, and passes the outcome to use.

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/term"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/safetext"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/triage"
-	"spotfuzz/internal/workspace"
 )
 
 func init() { commands = append(commands, replayCommand) }

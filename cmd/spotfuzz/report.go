@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/report"
+	"spotfuzz/internal/output/report"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/triage"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/libs"
-	"spotfuzz/internal/safetext"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/prepare/libs"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/rewrite"
 )
 

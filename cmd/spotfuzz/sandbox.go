@@ -1,6 +1,6 @@
 package main
 
-import "spotfuzz/internal/launch"
+import "spotfuzz/internal/run/launch"
 
 func init() {
 	launch.Warn = func(gaps string) { notef("warning: %s", gaps) }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
 )
 
 func TestMain(m *testing.M) {

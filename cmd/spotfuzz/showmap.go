@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/drcov"
-	"spotfuzz/internal/executors"
+	"spotfuzz/internal/output/drcov"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/workspace"
 )
 
 func init() { commands = append(commands, newShowmapCommand) }

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/ui"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/output/ui"
+	"spotfuzz/internal/store/workspace"
 )
 
 func init() { commands = append(commands, newStatusCommand) }

@@ -6,14 +6,14 @@ import (
 	"sync"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/campaign"
-	"spotfuzz/internal/dict"
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/server"
-	"spotfuzz/internal/symbols"
+	"spotfuzz/internal/campaign/dict"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/run/forkserver"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/triage"
-	"spotfuzz/internal/workspace"
 )
 
 // campaignTarget wires a prepared workspace's program to a campaign.
@@ -44,7 +44,7 @@ func campaignTarget(w *workspace.Workspace) campaign.Target {
 		t.StartReference = func() (exec.Executor, error) { return executors.Start(executors.Fork, config) }
 	}
 	if name == executors.Snapshot || name == executors.Fork {
-		t.StartLogger = func() (campaign.CompareLogger, error) { return server.StartCompareLogger(config) }
+		t.StartLogger = func() (campaign.CompareLogger, error) { return forkserver.StartCompareLogger(config) }
 	}
 	if manifest, err := target.Open(w.TargetDir()); err == nil && name != executors.Qemu {
 		var files []string

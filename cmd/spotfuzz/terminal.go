@@ -13,7 +13,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	"spotfuzz/internal/safetext"
+	"spotfuzz/internal/base/safetext"
 )
 
 // notef tells the user something on stderr.

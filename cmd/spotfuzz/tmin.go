@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/shrink"
+	"spotfuzz/internal/campaign/shrink"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/triage"
-	"spotfuzz/internal/workspace"
 )
 
 func init() { commands = append(commands, newTminCommand) }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/safetext"
+	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/triage"
 )
 

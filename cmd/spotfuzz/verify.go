@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/libs"
+	"spotfuzz/internal/prepare/libs"
+	"spotfuzz/internal/prepare/verify"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/verify"
-	"spotfuzz/internal/workspace"
 	"spotfuzz/rewrite"
 )
 

@@ -4,15 +4,15 @@ package fork
 
 import (
 	"spotfuzz/exec"
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/server"
+	"spotfuzz/internal/run/forkserver"
+	"spotfuzz/internal/target/abi"
 )
 
 // Start starts the program that was rewritten into cfg.TargetDir.
 func Start(cfg exec.Config) (exec.Executor, error) {
-	s, err := server.Start(cfg, abi.Fast, 0)
+	s, err := forkserver.Start(cfg, abi.Fast, 0)
 	if err != nil {
 		return nil, err
 	}
-	return server.NewExecutor(s, "fork"), nil
+	return forkserver.NewExecutor(s, "fork"), nil
 }

@@ -6,16 +6,16 @@ import (
 	"unsafe"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/server"
+	"spotfuzz/internal/run/forkserver"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
 )
 
 // maxRefusals is how many runs in a row may need a fork before the worker is no longer tried.
 const maxRefusals = 32
 
 type profiler struct {
-	server *server.Server
+	server *forkserver.Server
 	log    *abi.TimedLog
 	slots  []abi.TimedSlot // the last is the spare
 	taken  []uint32
@@ -33,8 +33,8 @@ func StartProfiler(cfg exec.Config) (exec.Profiler, error) {
 	slots := int(manifest.MapSize()) + 1
 	slotsAt := int(unsafe.Sizeof(abi.TimedLog{}))
 	takenAt := slotsAt + slots*int(unsafe.Sizeof(abi.TimedSlot{}))
-	cfg.Timeout = server.SlowTimeout(cfg.Timeout)
-	s, err := server.New(cfg, abi.Timed, takenAt+4*slots)
+	cfg.Timeout = forkserver.SlowTimeout(cfg.Timeout)
+	s, err := forkserver.New(cfg, abi.Timed, takenAt+4*slots)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (p *profiler) run(input []byte) (result exec.Result, err error) {
 				return result, nil
 			}
 			p.second = p.drain(p.second)
-		} else if !errors.Is(err, server.ErrNoWorker) {
+		} else if !errors.Is(err, forkserver.ErrNoWorker) {
 			return result, err
 		}
 		p.refusals++

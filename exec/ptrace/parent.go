@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/internal/launch"
-	"spotfuzz/internal/startup"
-	"spotfuzz/internal/tracer"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/startup"
+	"spotfuzz/internal/run/tracer"
 )
 
 // parent is the program, stopped where it would first depend on its input. Each

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sort"
 
-	"spotfuzz/internal/elfimage"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/tracer"
 )
 
 const int3 = 0xcc

@@ -16,11 +16,11 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/launch"
-	"spotfuzz/internal/server"
-	"spotfuzz/internal/startup"
+	"spotfuzz/internal/run/forkserver"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/startup"
+	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/tracer"
 )
 
 type executor struct {
@@ -104,7 +104,7 @@ func (e *executor) disarm(edge uint32) {
 
 func (e *executor) Run(inputs [][]byte, results []exec.Result) (n int, err error) {
 	e.thread.Do(func() {
-		for began := time.Now(); n < len(inputs) && (n == 0 || time.Since(began) < server.BatchTime); {
+		for began := time.Now(); n < len(inputs) && (n == 0 || time.Since(began) < forkserver.BatchTime); {
 			if results[n], err = e.runOne(inputs[n]); err != nil {
 				return
 			}

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/launch"
-	"spotfuzz/internal/tracer"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/tracer"
 )
 
 // mode says which breakpoints a run has.

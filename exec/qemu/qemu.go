@@ -11,11 +11,11 @@ import (
 	"path/filepath"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/emulator"
-	"spotfuzz/internal/launch"
-	"spotfuzz/internal/server"
-	"spotfuzz/internal/startup"
+	"spotfuzz/internal/run/emulator"
+	"spotfuzz/internal/run/forkserver"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/startup"
+	"spotfuzz/internal/target/abi"
 )
 
 // Start starts the program under a fork server inside QEMU.
@@ -24,11 +24,11 @@ func Start(cfg exec.Config) (exec.Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return server.NewExecutor(s, "qemu"), nil
+	return forkserver.NewExecutor(s, "qemu"), nil
 }
 
 // start reports whether the QEMU is a stock one, with our plugin.
-func start(cfg exec.Config, exact bool) (s *server.Server, stock bool, err error) {
+func start(cfg exec.Config, exact bool) (s *forkserver.Server, stock bool, err error) {
 	if err := startup.Automatic(cfg); err != nil {
 		return nil, false, err
 	}
@@ -43,7 +43,7 @@ func start(cfg exec.Config, exact bool) (s *server.Server, stock bool, err error
 	if err != nil {
 		return nil, false, err
 	}
-	s, err = server.StartAFL(cfg, options)
+	s, err = forkserver.StartAFL(cfg, options)
 	return s, stock, err
 }
 
@@ -66,7 +66,7 @@ func aflTracer(p exec.Program, lastResort bool) string {
 }
 
 type profiler struct {
-	*server.Server
+	*forkserver.Server
 	stock bool
 }
 

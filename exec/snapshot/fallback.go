@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/internal/abi"
+	"spotfuzz/internal/target/abi"
 )
 
 // A run that the worker refuses costs little more than a fork, so it is passed

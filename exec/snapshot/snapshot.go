@@ -7,22 +7,22 @@ import (
 	"errors"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/server"
+	"spotfuzz/internal/run/forkserver"
+	"spotfuzz/internal/target/abi"
 )
 
 type executor struct {
-	*server.Executor // runs forks
-	fallback         fallback
+	*forkserver.Executor // runs forks
+	fallback             fallback
 }
 
 // Start starts the program that was rewritten into cfg.TargetDir.
 func Start(cfg exec.Config) (exec.Executor, error) {
-	s, err := server.Start(cfg, abi.Fast, 0)
+	s, err := forkserver.Start(cfg, abi.Fast, 0)
 	if err != nil {
 		return nil, err
 	}
-	return &executor{Executor: server.NewExecutor(s, "snapshot")}, nil
+	return &executor{Executor: forkserver.NewExecutor(s, "snapshot")}, nil
 }
 
 func (e *executor) Info() exec.Info {
@@ -41,7 +41,7 @@ func (e *executor) Run(inputs [][]byte, results []exec.Result) (int, error) {
 		return n, err
 	}
 	loaded, err := e.Load(inputs)
-	if errors.Is(err, server.ErrNoWorker) {
+	if errors.Is(err, forkserver.ErrNoWorker) {
 		e.fallback.forGood = err.Error()
 		return e.Run(inputs, results)
 	} else if err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"spotfuzz/internal/elfimage"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/x86"
 )
 
 // qemuBase is where afl-qemu-trace loads a position-independent x86-64 program.

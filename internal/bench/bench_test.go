@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
 )
 
 func TestMainIsFoundWithoutSymbols(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/acarl005/stripansi"
 
-	"spotfuzz/internal/safetext"
+	"spotfuzz/internal/base/safetext"
 )
 
 // stopGrace is how long a fuzzer has to clean up once told to stop.

@@ -3,7 +3,7 @@ package bench
 import (
 	"testing"
 
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
 )
 
 func TestLastWordsAreTheCause(t *testing.T) {

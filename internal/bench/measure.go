@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"time"
 
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/workspace"
 )
 
 // The ways to count the edges of a queue.

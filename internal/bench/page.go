@@ -4,9 +4,9 @@ import (
 	_ "embed"
 	"fmt"
 
-	"spotfuzz/internal/page"
-	"spotfuzz/internal/safetext"
-	"spotfuzz/internal/stats"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/bench/stats"
+	"spotfuzz/internal/output/page"
 )
 
 //go:embed page.html

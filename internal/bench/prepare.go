@@ -13,11 +13,11 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/safetext"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/workspace"
 )
 
 // prepare rewrites a target once for all its trials, and learns which libraries

@@ -10,8 +10,8 @@ import (
 	"github.com/klauspost/cpuid/v2"
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/internal/safetext"
-	"spotfuzz/internal/stats"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/bench/stats"
 )
 
 // resultsVersion is the format of results.json and of the stored trials.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"spotfuzz/internal/page"
-	"spotfuzz/internal/parallel"
+	"spotfuzz/internal/base/parallel"
+	"spotfuzz/internal/output/page"
 )
 
 // plan deals the trials out to lanes, one for each core. Every cell has its

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
 )
 
 const head = "version: 1\ntargets:\n"

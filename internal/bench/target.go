@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"spotfuzz/internal/dict"
+	"spotfuzz/internal/campaign/dict"
 )
 
 // Target is a program to compare fuzzers on.

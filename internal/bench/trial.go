@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/triage"
-	"spotfuzz/internal/workspace"
 )
 
 // startAllowance is how far past its time a trial may run, for start-up and

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"spotfuzz/internal/page"
-	"spotfuzz/internal/safetext"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/output/page"
 )
 
 // PageFile is the name of the page in a bench's folder.

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/coverage"
-	"spotfuzz/internal/mutate"
-	"spotfuzz/internal/parallel"
+	"spotfuzz/internal/base/parallel"
+	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/store/corpus"
 	"spotfuzz/sched"
 )
 

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/sched"
 )
 

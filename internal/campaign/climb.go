@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/sched"
 )
 

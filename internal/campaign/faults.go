@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/coverage"
+	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/store/corpus"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/coverage"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/sched"
 )
 

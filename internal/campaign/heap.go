@@ -1,7 +1,7 @@
 package campaign
 
 import (
-	"spotfuzz/internal/corpus"
+	"spotfuzz/internal/store/corpus"
 )
 
 // checkHeap replays inputs under the confirmer's guard pages, which see the bad

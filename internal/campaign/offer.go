@@ -1,7 +1,7 @@
 package campaign
 
 import (
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/store/workspace"
 )
 
 // Queued returns the paths of the queue's entries from the n-th on. Any goroutine may call it.

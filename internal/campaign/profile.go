@@ -2,7 +2,7 @@ package campaign
 
 import (
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
+	"spotfuzz/internal/store/corpus"
 )
 
 // profiles is the state of the timed runs. One costs as much as a hundred

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 )
 
 // How often, in seconds, the files that describe a campaign are written. For

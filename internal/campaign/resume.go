@@ -4,8 +4,8 @@ import (
 	"os"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 )
 
 // resume restores what the journal knows, and measures again the saved inputs that it does not.

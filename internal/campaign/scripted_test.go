@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/coverage"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/sched"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/solve"
+	"spotfuzz/internal/campaign/solve"
+	"spotfuzz/internal/target/abi"
 )
 
 // solveOverdraft bounds the stall that one slow seed can cause.

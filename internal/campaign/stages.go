@@ -3,7 +3,7 @@ package campaign
 import (
 	"time"
 
-	"spotfuzz/internal/corpus"
+	"spotfuzz/internal/store/corpus"
 )
 
 // stage is one kind of work on a turn.

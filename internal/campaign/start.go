@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/coverage"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 )
 
 // thoroughSeeds is how many first seeds are traced repeatedly whether or not

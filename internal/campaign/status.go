@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/sched"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/corpus"
-	"spotfuzz/internal/mutate"
+	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/store/corpus"
 	"spotfuzz/sched"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"spotfuzz/internal/abi"
+	"spotfuzz/internal/target/abi"
 )
 
 // Version is the format of the manifest and the edge tables.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"spotfuzz/internal/abi"
+	"spotfuzz/internal/target/abi"
 )
 
 // Table describes the code of one module. Addresses are the ELF file's own: add

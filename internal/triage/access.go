@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"spotfuzz/internal/tracer"
-	"spotfuzz/internal/unwind"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/x86"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/triage/unwind"
 )
 
 // The kinds of access.

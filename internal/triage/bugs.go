@@ -4,7 +4,7 @@ import (
 	"os"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/workspace"
+	"spotfuzz/internal/store/workspace"
 )
 
 // Bug is a group of crashes, described by its smallest input.

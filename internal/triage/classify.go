@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/internal/tracer"
-	"spotfuzz/internal/unwind"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/x86"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/triage/unwind"
 )
 
 // scene is what a crash left, gathered while its memory was there.

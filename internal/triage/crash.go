@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strconv"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/symbols"
-	"spotfuzz/internal/tracer"
-	"spotfuzz/internal/unwind"
+	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/triage/unwind"
 )
 
 // Class is the plain name of a kind of crash.

@@ -13,13 +13,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/elfimage"
-	"spotfuzz/internal/emulator"
-	"spotfuzz/internal/heapcheck"
-	"spotfuzz/internal/launch"
-	"spotfuzz/internal/tracer"
-	"spotfuzz/internal/unwind"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/run/emulator"
+	"spotfuzz/internal/run/heapcheck"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/triage/unwind"
 )
 
 // Finding is how the original program took one input.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/internal/tracer"
+	"spotfuzz/internal/run/tracer"
 )
 
 // A fault is a signal that may be the end of a thread, and the state it came in.

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/emulator"
+	"spotfuzz/internal/run/emulator"
 )
 
 // emulatedSlowdown allows for QEMU's start, and for a callback on each instruction.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"spotfuzz/internal/heapcheck"
-	"spotfuzz/internal/launch"
-	"spotfuzz/internal/safetext"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/run/heapcheck"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target"
 )
 

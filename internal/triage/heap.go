@@ -5,10 +5,10 @@ import (
 	"slices"
 	"sort"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/heapcheck"
-	"spotfuzz/internal/tracer"
-	"spotfuzz/internal/unwind"
+	"spotfuzz/internal/run/heapcheck"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/triage/unwind"
 )
 
 // Heap is what the checking allocator knows of a misuse.

@@ -8,10 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/elfimage"
-	"spotfuzz/internal/symbols"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/tracer"
 )
 
 // point is a place in the original program at which we step in.

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/safetext"
-	"spotfuzz/internal/tracer"
-	"spotfuzz/internal/unwind"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/triage/unwind"
 )
 
 // Survey is what one run's system calls say about how to fuzz a program.

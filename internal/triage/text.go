@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"spotfuzz/internal/safetext"
+	"spotfuzz/internal/base/safetext"
 )
 
 // lines collects labelled lines that are safe to print on a terminal.

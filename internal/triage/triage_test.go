@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
 )
 
 func config(t *testing.T, p exec.Program) exec.Config {

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
 )
 
 var (

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/executors"
-	"spotfuzz/internal/launch"
-	"spotfuzz/internal/libs"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/prepare/libs"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite"
 )
 

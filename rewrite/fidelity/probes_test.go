@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/testprog"
+	"spotfuzz/internal/dev/testprog"
 )
 
 // The timed build's counts are checked against QEMU's, and the fast build's against those.

@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"testing"
 
-	"spotfuzz/internal/elfimage"
-	"spotfuzz/internal/launch"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/x86"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/testprog"
-	"spotfuzz/internal/x86"
 )
 
 var traceLarge = flag.Bool("trace.large", false, "also compare longer runs with QEMU's trace")

@@ -1,9 +1,9 @@
 package cfg
 
 import (
-	"spotfuzz/internal/elfimage"
-	"spotfuzz/internal/parallel"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/base/parallel"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/x86"
 )
 
 // formBlocks turns the marks into blocks, and groups them into functions.

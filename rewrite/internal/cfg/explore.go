@@ -1,7 +1,7 @@
 package cfg
 
 import (
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/x86"
 )
 
 // dataReach is how many bytes a memory operand is taken to touch.

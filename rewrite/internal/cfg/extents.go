@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sort"
 
-	"spotfuzz/internal/ehframe"
-	"spotfuzz/internal/elfimage"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/ehframe"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/x86"
 )
 
 // extent is a function whose bounds the file states.

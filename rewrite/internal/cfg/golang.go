@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"debug/gosym"
 
-	"spotfuzz/internal/elfimage"
+	"spotfuzz/internal/binary/elfimage"
 )
 
 // goTextField is the offset of runtime.moduledata's text, since Go 1.16. Older

@@ -8,9 +8,9 @@ package cfg
 import (
 	"sort"
 
-	"spotfuzz/internal/ehframe"
-	"spotfuzz/internal/elfimage"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/ehframe"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/x86"
 )
 
 // None is the index of a block that is not in the graph.

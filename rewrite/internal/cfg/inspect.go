@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"spotfuzz/internal/ehframe"
-	"spotfuzz/internal/parallel"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/base/parallel"
+	"spotfuzz/internal/binary/ehframe"
+	"spotfuzz/internal/binary/x86"
 )
 
 // inspector looks through one function for what limits how it may be moved.

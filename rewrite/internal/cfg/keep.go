@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/x86"
 )
 
 // Why code stays where it is.

@@ -1,6 +1,6 @@
 package cfg
 
-import "spotfuzz/internal/x86"
+import "spotfuzz/internal/binary/x86"
 
 // implications is a graph in which a live node makes others live. The blocks
 // are its first nodes: their flags are live on entry.

@@ -1,6 +1,6 @@
 package cfg
 
-import "spotfuzz/internal/x86"
+import "spotfuzz/internal/binary/x86"
 
 // The sizes of the two jumps that a patch is made of.
 const (

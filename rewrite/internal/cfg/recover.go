@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"spotfuzz/internal/elfimage"
+	"spotfuzz/internal/binary/elfimage"
 )
 
 // ErrUnsafe marks a file whose code cannot be moved without changing what it does.

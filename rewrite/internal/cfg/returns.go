@@ -1,6 +1,6 @@
 package cfg
 
-import "spotfuzz/internal/x86"
+import "spotfuzz/internal/binary/x86"
 
 // chooseReturnAddresses finds the calls that must push their original return
 // address. It runs before any function is kept, since a kept callee may need it too.

@@ -3,7 +3,7 @@ package cfg
 import (
 	"encoding/binary"
 
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/x86"
 )
 
 // Jump tables are read only to learn which blocks exist. The jump itself still

@@ -3,7 +3,7 @@ package emit
 import (
 	"encoding/binary"
 
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/x86"
 )
 
 // asm assembles one function. Jumps within it get their sizes, and labels their

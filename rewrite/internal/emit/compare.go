@@ -3,8 +3,8 @@ package emit
 import (
 	"regexp"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/x86"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/cfg"
 )
 

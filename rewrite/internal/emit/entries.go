@@ -3,8 +3,8 @@ package emit
 import (
 	"encoding/binary"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/elfimage"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/cfg"
 )
 

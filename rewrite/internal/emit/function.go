@@ -1,9 +1,9 @@
 package emit
 
 import (
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/ehframe"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/ehframe"
+	"spotfuzz/internal/binary/x86"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/cfg"
 )
 

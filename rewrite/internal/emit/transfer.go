@@ -1,8 +1,8 @@
 package emit
 
 import (
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/x86"
+	"spotfuzz/internal/binary/x86"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/cfg"
 )
 

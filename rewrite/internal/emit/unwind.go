@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sort"
 
-	"spotfuzz/internal/abi"
-	"spotfuzz/internal/ehframe"
-	"spotfuzz/internal/elfimage"
-	"spotfuzz/internal/inject"
+	"spotfuzz/internal/binary/ehframe"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/inject"
 	"spotfuzz/rewrite/internal/cfg"
 )
 

@@ -8,10 +8,10 @@ import (
 	"math/bits"
 	"strings"
 
-	"spotfuzz/internal/inject"
+	"spotfuzz/internal/target/inject"
 )
 
-//go:generate go run spotfuzz/internal/cbuild blob support.elf c/*.c c/*.S -fasynchronous-unwind-tables
+//go:generate go run spotfuzz/internal/dev/cbuild blob support.elf c/*.c c/*.S -fasynchronous-unwind-tables
 
 //go:embed support.elf
 var supportELF []byte

@@ -1,0 +1,65 @@
+package dict
+
+import (
+	"bytes"
+	"debug/elf"
+	"slices"
+
+	"spotfuzz/internal/binary/elfimage"
+)
+
+// maxWords keeps a huge program's strings from drowning each other: each is
+// then still drawn about once in 20,000 runs.
+const maxWords = 4096
+
+// Words returns the strings of ELF files that look like keywords, not messages.
+// The files share the limit equally. One that cannot be read has none.
+func Words(paths ...string) (words [][]byte) {
+	for _, path := range paths {
+		image, err := elfimage.Open(path)
+		if err != nil {
+			continue
+		}
+		var own [][]byte
+		for _, data := range constants(image) {
+			for text := range bytes.SplitSeq(data, []byte{0}) {
+				if isKeyword(text) {
+					own = append(own, text)
+				}
+			}
+		}
+		own = unique(own)
+		slices.SortStableFunc(own, func(a, b []byte) int { return len(a) - len(b) })
+		words = append(words, own[:min(len(own), maxWords/len(paths))]...)
+	}
+	return unique(words)
+}
+
+// constants returns .rodata or, without section headers, the segments that may hold it.
+func constants(image *elfimage.Image) (parts [][]byte) {
+	if s := image.Section(".rodata"); s != nil {
+		return [][]byte{image.Slice(s.Addr, s.Size)}
+	}
+	for _, p := range image.Loads() {
+		if elf.ProgFlag(p.Flags) == elf.PF_R {
+			parts = append(parts, image.Slice(p.Vaddr, p.Filesz))
+		}
+	}
+	return parts
+}
+
+func isKeyword(text []byte) bool {
+	if len(text) < 3 || len(text) > 32 {
+		return false
+	}
+	letters := 0
+	for _, c := range text {
+		if c <= ' ' || c > '~' || c == '%' {
+			return false
+		}
+		if (c|0x20)-'a' < 26 {
+			letters++
+		}
+	}
+	return 2*letters > len(text)
+}

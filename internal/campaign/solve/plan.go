@@ -1,0 +1,299 @@
+package solve
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/target/abi"
+)
+
+const (
+	// maxPlaces is how many of the places that hold an operand are tried, in each encoding.
+	maxPlaces = 12
+	// maxGrowth is the most that an input is lengthened to pass a check of its size.
+	maxGrowth = 8 << 10
+)
+
+// change puts text in place of the bytes from..to.
+type change struct {
+	from, to int
+	text     string
+}
+
+type edit struct {
+	change
+	history *history
+}
+
+func (c change) apply(dst, base []byte) []byte {
+	return append(append(append(dst[:0], base[:c.from]...), c.text...), base[c.to:]...)
+}
+
+// planner turns goals into edits.
+type planner struct {
+	*view
+	rng     *rand.Rand
+	mutator *mutate.Mutator
+	goal    *goal
+	edits   []edit
+	known   map[change]bool
+	found   []int
+}
+
+func (p *planner) all(g *goal) {
+	if g.call != nil {
+		p.strings(g.call)
+		return
+	}
+	if !p.integers(g) {
+		g.vague = g.kind == abi.CompareConst
+		p.shifted(g)
+	}
+	if g.kind != abi.CompareMask {
+		p.numerals(g)
+		p.length(g)
+	}
+}
+
+// replace adds an edit unless an equal one is planned. Bytes that stay are left
+// out, so that equal edits look equal.
+func (p *planner) replace(from, to int, text []byte) {
+	to = min(to, len(p.seed))
+	same := commonPrefix(p.seed[from:to], text)
+	from, text = from+same, text[same:]
+	for to > from && len(text) > 0 && p.seed[to-1] == text[len(text)-1] {
+		to, text = to-1, text[:len(text)-1]
+	}
+	c := change{from, to, string(text)}
+	if (to > from || len(text) > 0) && len(p.seed)-(to-from)+len(text) <= exec.MaxInput && !p.known[c] {
+		p.known[c] = true
+		p.edits = append(p.edits, edit{c, p.goal.history})
+	}
+}
+
+func (p *planner) overwrite(at int, text []byte) { p.replace(at, at+len(text), text) }
+
+// some cuts p.found down to a random few.
+func (p *planner) some() []int {
+	if len(p.found) <= maxPlaces {
+		return p.found
+	}
+	p.goal.vague = true
+	for i := range maxPlaces {
+		k := i + p.rng.IntN(len(p.found)-i)
+		p.found[i], p.found[k] = p.found[k], p.found[i]
+	}
+	return p.found[:maxPlaces]
+}
+
+// values lists what to give the operand: the other one, and a neighbour on each side that no seed has reached.
+func (g *goal) values(out []uint64) []uint64 {
+	if g.kind == abi.CompareMask {
+		if g.have&g.want == 0 {
+			return append(out, g.have|g.want)
+		}
+		return append(out, g.have&^g.want)
+	}
+	out = append(out, g.want)
+	less, more := below, above
+	if g.swapped {
+		less, more = more, less
+	}
+	if g.history.reached&less == 0 {
+		out = append(out, g.want-1)
+	}
+	if g.history.reached&more == 0 {
+		out = append(out, g.want+1)
+	}
+	return out
+}
+
+func signExtend(v uint64, width int) int64 { return int64(v<<(64-8*width)) >> (64 - 8*width) }
+
+// fits reports whether an operand can be a narrower field that was widened with zeros or with its sign.
+func fits(v uint64, width, field int) bool {
+	return field == width || v>>(8*field) == 0 || signExtend(v, field) == signExtend(v, width)
+}
+
+// layout is a way to store an integer.
+type layout struct {
+	size      int
+	bigEndian bool
+}
+
+// layouts has the widest first, since they match by chance the least.
+var layouts = []layout{{8, false}, {8, true}, {4, false}, {4, true}, {3, false}, {3, true}, {2, false}, {2, true}, {1, false}}
+
+func (l layout) encode(room *[8]byte, v uint64) []byte {
+	if l.bigEndian {
+		binary.BigEndian.PutUint64(room[:], v)
+		return room[8-l.size:]
+	}
+	binary.LittleEndian.PutUint64(room[:], v)
+	return room[:l.size]
+}
+
+func (l layout) decode(data []byte) uint64 {
+	var room [8]byte
+	if l.bigEndian {
+		copy(room[8-l.size:], data)
+		return binary.BigEndian.Uint64(room[:])
+	}
+	copy(room[:l.size], data)
+	return binary.LittleEndian.Uint64(room[:])
+}
+
+// integers handles an operand that is a field of the input, and reports whether it may be one.
+func (p *planner) integers(g *goal) (matched bool) {
+	var a, b [8]byte
+	var room [3]uint64
+	values := g.values(room[:0])
+	for _, l := range layouts {
+		if l.size > g.width || !fits(g.have, g.width, l.size) || !fits(g.twin, g.width, l.size) || !fits(values[0], g.width, l.size) {
+			continue
+		}
+		p.found = p.find(p.found[:0], l.encode(&a, g.have), l.encode(&b, g.twin))
+		for _, at := range p.some() {
+			for _, v := range values {
+				p.overwrite(at, l.encode(&a, v))
+			}
+		}
+		if len(p.found) > 0 && g.kind == abi.CompareConst && !fits(g.want, g.width, 1) && len(p.found) <= 2 {
+			p.mutator.Learn(l.encode(&a, g.want))
+		}
+		// A field that changed with the colour is certain enough to look no further.
+		if matched = matched || len(p.found) > 0; matched && g.twin != g.have {
+			break
+		}
+	}
+	return matched
+}
+
+// shifted handles a field plus a constant, as compilers test ranges and index
+// tables: colouring then moves the field and the operand by the same amount.
+func (p *planner) shifted(g *goal) {
+	moved := g.twin - g.have
+	if byte(moved) == 0 || g.kind != abi.CompareConst {
+		return
+	}
+	var room [8]byte
+	p.found = p.found[:0]
+	for at := range min(len(p.seed), 4*maxProbes) {
+		if p.twin[at]-p.seed[at] == byte(moved) {
+			p.found = append(p.found, at)
+		}
+	}
+	for _, low := range p.some() {
+		for _, l := range layouts {
+			at := low
+			if l.bigEndian {
+				at -= l.size - 1
+			}
+			if l.size > g.width || at < 0 || at+l.size > len(p.seed) {
+				continue
+			}
+			if old := l.decode(p.seed[at:]); signExtend(l.decode(p.twin[at:])-old, g.width) == signExtend(moved, g.width) {
+				p.overwrite(at, l.encode(&room, old+g.want-g.have))
+				break
+			}
+		}
+	}
+}
+
+// numerals handles an operand that was parsed from decimal, hexadecimal or octal text.
+func (p *planner) numerals(g *goal) {
+	var a, b [24]byte
+	var room [3]uint64
+	for _, form := range [...]struct {
+		base  int
+		upper bool
+	}{{10, false}, {16, false}, {16, true}, {8, false}} {
+		format := func(dst []byte, v uint64) []byte {
+			if form.base == 10 && g.width >= 4 {
+				return strconv.AppendInt(dst, signExtend(v, g.width), 10)
+			}
+			dst = strconv.AppendUint(dst, v, form.base)
+			for i, c := range dst {
+				if form.upper && c >= 'a' {
+					dst[i] = c - 'a' + 'A'
+				}
+			}
+			return dst
+		}
+		have := format(a[:0], g.have)
+		if len(have) == 1 && form.base != 10 && g.twin == g.have {
+			continue // one digit says nothing of its base
+		}
+		p.found = slices.DeleteFunc(p.find(p.found[:0], have, format(b[:0], g.twin)), func(at int) bool {
+			end := at + len(have)
+			return len(have) < 4 && end < len(p.seed) && p.seed[end]-'0' < 10 // the number goes on
+		})
+		for _, at := range p.some() {
+			for _, v := range g.values(room[:0]) {
+				text := format(b[:0], v)
+				p.replace(at, at+len(have), text)
+				// In a field of fixed width, what follows must stay where it is.
+				if spare := len(have) - len(text); spare > 0 && text[0] != '-' {
+					p.overwrite(at, append(bytes.Repeat([]byte{'0'}, spare), text...))
+				} else if spare != 0 && len(have) > 1 {
+					p.overwrite(at, append(text, ' '))
+				}
+			}
+		}
+	}
+}
+
+// length handles an operand that is the size of the input.
+func (p *planner) length(g *goal) {
+	size := uint64(len(p.seed))
+	if g.have != size || g.twin != size || g.want > size+maxGrowth {
+		return
+	}
+	var room [3]uint64
+	for _, want := range g.values(room[:0]) {
+		if want < size {
+			p.replace(int(want), len(p.seed), nil)
+		} else if want <= size+maxGrowth {
+			p.replace(len(p.seed), len(p.seed), []byte(strings.Repeat("A", int(want-size))))
+		}
+	}
+}
+
+// strings handles calls like memcmp, strcmp and strstr. Which one it is, is not known.
+func (p *planner) strings(c *callGoal) {
+	var matched int
+	p.found, matched = p.longest(p.found[:0], c.have[:], c.twin[:])
+	have, word := cString(c.have[:]), cString(c.want[:])
+	sized := c.length >= 2 && c.length <= abi.CompareBytes
+	// Most calls compare nothing. Believe one only if the input holds all that it would read, or much of it.
+	whole := len(have) > 0 && matched >= len(have) || sized && matched >= int(c.length)
+	toEnd := len(p.found) > 0 && p.found[len(p.found)-1]+matched == len(p.seed)
+	isWord := len(word) < abi.CompareBytes && isText(word) && !bytes.Contains(word, []byte("%s"))
+	if len(p.found) == 0 || !whole && !toEnd && matched < 4 || !isWord && !sized {
+		return
+	}
+	if isWord && len(word) > 1 && len(have) > 0 {
+		p.mutator.Learn(word)
+	}
+	for _, at := range p.some() {
+		if sized {
+			p.overwrite(at, c.want[:c.length])
+		}
+		if !isWord {
+			continue
+		}
+		p.overwrite(at, word)
+		if len(have) > 0 && matched >= len(have) {
+			p.replace(at, at+len(have), word) // what ended the old string ends the new
+		}
+		if matched > len(have) || len(have) == 0 || len(have) == abi.CompareBytes || at+matched == len(p.seed) {
+			p.overwrite(at, c.want[:len(word)+1])
+		}
+	}
+}

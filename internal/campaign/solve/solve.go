@@ -1,0 +1,146 @@
+// Package solve gets inputs past comparisons that random changes would not pass.
+// It finds a logged operand in the input and writes the other one in its place,
+// as in Aschermann et al., "Redqueen: Fuzzing with Input-to-State Correspondence".
+package solve
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/target/abi"
+)
+
+const (
+	// maxEdits bounds the runs for one seed. What is left out stays due, and gets its turn with the next.
+	maxEdits = 1024
+	// Colouring takes about maxColorRuns runs, so fewer edits than that are cheaper to try blindly.
+	maxColorRuns = 192
+	batchSize    = 64
+)
+
+// Target is the program as the solver sees it.
+type Target interface {
+	// Log returns what an input compares. The next call may reuse the memory.
+	Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error)
+	// Try runs every input and keeps those that are new. The stage is for their names.
+	Try(stage string, inputs [][]byte) ([]exec.Result, error)
+}
+
+// Solver remembers which comparisons have been tried. One goroutine uses it at a time.
+type Solver struct {
+	mutator *mutate.Mutator
+	rng     *rand.Rand
+	history map[key]*history
+	seeds   int // counts the calls of Solve
+	epoch   int // counts logs, to number the repeats of a site within one
+	sums    map[key]*sumRecord
+	batch   [batchSize][]byte
+}
+
+// New returns a solver that teaches the mutator the tokens that it sees.
+func New(mutator *mutate.Mutator, seed uint64) *Solver {
+	return &Solver{mutator: mutator, rng: rand.New(rand.NewPCG(seed, 1)), history: map[key]*history{}, sums: map[key]*sumRecord{}}
+}
+
+// job is the work on one seed.
+type job struct {
+	*Solver
+	target Target
+	seed   []byte
+	goals  []goal
+	fields []sumField // checksums that the seed passes
+}
+
+// Solve tries the seed's comparisons that are due.
+func (s *Solver) Solve(target Target, seed []byte) error {
+	s.seeds++
+	j := &job{Solver: s, target: target, seed: seed}
+	compares, calls, err := target.Log(seed)
+	if err != nil {
+		return err
+	}
+	plain := newView(seed, seed)
+	j.findGoals(compares, calls)
+	j.findSums(compares, plain)
+	if err := j.havocWithSums(); err != nil {
+		return err
+	}
+	edits := j.plan(plain, (*planner).all)
+	if len(edits) > maxColorRuns || slices.ContainsFunc(j.goals, goal.needsColor) {
+		if edits, err = j.planWithColor(); err != nil {
+			return err
+		}
+	}
+	return j.try(seed, edits)
+}
+
+// planWithColor tells equal bytes of the seed apart by changing all that the path does not depend on.
+func (j *job) planWithColor() ([]edit, error) {
+	for _, g := range j.goals {
+		if g.needsColor() {
+			g.history.tried(j.seeds)
+		}
+	}
+	colored, err := j.colorize()
+	if err != nil {
+		return nil, err
+	}
+	if err := j.logTwins(colored); err != nil {
+		return nil, err
+	}
+	edits := j.plan(newView(j.seed, colored), (*planner).all)
+	return edits, j.tryNumbers(colored)
+}
+
+// tryNumbers handles numbers that the seed lacks. Parsing no digits gives 0, which
+// points at no place in the input; so it writes digits wherever it may, and looks again.
+func (j *job) tryNumbers(colored []byte) error {
+	goals := j.goals
+	defer func() { j.goals = goals }()
+	j.goals = slices.DeleteFunc(slices.Clone(goals), func(g goal) bool { return !g.mayBeUnparsedNumber() })
+	if len(j.goals) == 0 {
+		return nil
+	}
+	digits, err := j.repair(j.withDigits(colored))
+	if err != nil {
+		return err
+	}
+	if err := j.logTwins(digits); err != nil {
+		return err
+	}
+	j.goals = slices.DeleteFunc(j.goals, func(g goal) bool { return g.twin == g.have })
+	for i := range j.goals {
+		j.goals[i].have = j.goals[i].twin
+	}
+	return j.try(digits, j.plan(newView(digits, digits), (*planner).numerals))
+}
+
+// plan lists distinct edits for the goals, those of the least tried first.
+func (j *job) plan(v *view, edits func(*planner, *goal)) []edit {
+	slices.SortStableFunc(j.goals, func(a, b goal) int { return cmp.Compare(a.history.tries, b.history.tries) })
+	p := planner{view: v, rng: j.rng, mutator: j.mutator, known: map[change]bool{}}
+	for i := 0; i < len(j.goals) && len(p.edits) < maxEdits; i++ {
+		p.goal = &j.goals[i]
+		edits(&p, p.goal)
+	}
+	return p.edits
+}
+
+func (j *job) try(base []byte, edits []edit) error {
+	for part := range slices.Chunk(edits, batchSize) {
+		for i, e := range part {
+			e.history.tried(j.seeds)
+			var err error
+			if j.batch[i], err = j.repair(e.apply(j.batch[i], base)); err != nil {
+				return err
+			}
+		}
+		if _, err := j.target.Try("solve", j.batch[:len(part)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+// Cbuild compiles the C that spotfuzz embeds, so that users need no compiler.
+// The same gcc gives the same bytes on every machine. Call it from a package as
+//
+//	//go:generate go run spotfuzz/internal/dev/cbuild KIND OUTPUT SOURCE... [FLAG...]
+//
+// KIND is "blob" (freestanding, position-independent, free of relocations and
+// vector registers; see inject.Load), "shared" or "program". A SOURCE may be a
+// pattern. Sources can include "abi.h", which mirrors package abi, and the
+// headers in internal/target/inject/c.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var commonFlags = strings.Fields(`-std=gnu11 -O2 -Wall -Wextra -Werror -fno-ident -fcf-protection=none
+	-fno-stack-protector -Wl,--build-id=none -Wl,-z,noexecstack`)
+
+var kindFlags = map[string][]string{
+	"blob": strings.Fields(`-ffreestanding -nostdlib -static-pie -fPIE -fvisibility=hidden -mgeneral-regs-only
+		-fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-tree-loop-distribute-patterns
+		-Wl,-e,0 -Wl,-n -Wl,--no-warn-rwx-segments`),
+	"shared":  strings.Fields(`-shared -fPIC -s`),
+	"program": strings.Fields(`-pie -fPIE -s`),
+}
+
+// blobLayout puts code and constants at 0 and the bss on the next page. Nothing
+// applies relocations to a blob or copies its data, so both are errors.
+const blobLayout = `SECTIONS {
+	.text 0 : { *(.text .text.*) *(.rodata .rodata.*) }
+	.eh_frame : { *(.eh_frame) }
+	.bss ALIGN(4096) : { *(.bss .bss.* COMMON) }
+	.data : { *(.data .data.*) }
+	.rela.dyn : { *(.rela.*) }
+	/DISCARD/ : { *(.note.*) *(.comment) }
+	ASSERT(SIZEOF(.data) == 0, "a blob cannot have initialised variables or tables of pointers")
+	ASSERT(SIZEOF(.rela.dyn) == 0, "a blob cannot have relocations")
+}
+`
+
+func main() {
+	if err := generate(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "cbuild:", err)
+		os.Exit(1)
+	}
+}
+
+func generate(args []string) error {
+	if len(args) < 3 {
+		return errors.New("usage: cbuild blob|shared|program OUTPUT SOURCE... [FLAG...]")
+	}
+	object, err := compile(".", args[0], args[2:])
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(args[1], object, 0o644)
+}
+
+// compile runs gcc in dir and returns what it made.
+func compile(dir, kind string, inputs []string) ([]byte, error) {
+	flags, ok := kindFlags[kind]
+	if !ok {
+		return nil, fmt.Errorf("unknown kind %q", kind)
+	}
+	root, err := moduleRoot()
+	if err != nil {
+		return nil, err
+	}
+	header, err := abiHeader(filepath.Join(root, "internal", "target", "abi"))
+	if err != nil {
+		return nil, err
+	}
+	tmp, err := os.MkdirTemp("", "cbuild")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(tmp) }()
+	out, layout := filepath.Join(tmp, "out"), filepath.Join(tmp, "blob.ld")
+	if err := errors.Join(
+		os.WriteFile(filepath.Join(tmp, "abi.h"), header, 0o644),
+		os.WriteFile(layout, []byte(blobLayout), 0o644),
+	); err != nil {
+		return nil, err
+	}
+	args := slices.Concat(commonFlags, flags, []string{"-I", tmp, "-iquote", filepath.Join(root, "internal", "target", "inject", "c"), "-o", out})
+	if kind == "blob" {
+		args = append(args, "-Wl,-T,"+layout)
+	}
+	for _, input := range inputs {
+		if !strings.Contains(input, "*") {
+			args = append(args, input)
+			continue
+		}
+		matches, err := filepath.Glob(filepath.Join(dir, input))
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range matches {
+			args = append(args, filepath.Join(filepath.Dir(input), filepath.Base(match)))
+		}
+	}
+	gcc := exec.Command("gcc", args...)
+	gcc.Dir = dir
+	if output, err := gcc.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("gcc: %w\n%s", err, output)
+	}
+	return os.ReadFile(out)
+}
+
+func moduleRoot() (string, error) {
+	mod, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(mod))), err
+}

@@ -1,0 +1,88 @@
+// Package host holds a program that loads a shared library and calls one of its
+// functions, so that a library can be fuzzed as any program is.
+package host
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"debug/elf"
+	_ "embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/prepare/libs"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/abi"
+)
+
+//go:generate go run spotfuzz/internal/dev/cbuild program host.elf c/*.c
+
+//go:embed host.elf
+var program []byte
+
+// folder, in a workspace, has a name that no campaign can have.
+const folder = ".host"
+
+// loadTime only guards against a constructor that hangs.
+const loadTime = 20 * time.Second
+
+// Adopt makes the host the workspace's program, if that is a library with a
+// function to fuzz. If it is the host already, the function may have changed.
+func Adopt(w *workspace.Workspace) error {
+	library := w.Program.Path
+	if strings.HasPrefix(library, filepath.Join(w.Dir, folder)+"/") && len(w.Program.Args) == 3 {
+		library = w.Program.Args[1]
+	}
+	image, err := elfimage.Open(library)
+	if err != nil || !image.IsLibrary() || image.Prog(elf.PT_INTERP) != nil || w.Function == "" {
+		return nil // what is wrong with a program is said when it is rewritten
+	}
+	name := filepath.Base(library)
+	place := strings.TrimPrefix(w.Function, name+"+")
+	w.Function = name + "+" + place
+	for _, s := range image.Symbols() {
+		if s.Name == place && s.Type == elf.STT_FUNC {
+			place = fmt.Sprintf("%#x", s.Addr) // it need not be exported
+		}
+	}
+
+	// Each library has a host of its own, so that a change of library is one of program.
+	path := filepath.Join(w.Dir, folder, fmt.Sprintf("%.4x", sha256.Sum256([]byte(library))), name+"-host")
+	if old, _ := os.ReadFile(path); !bytes.Equal(old, program) {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := renameio.WriteFile(path, program, 0o755); err != nil {
+			return err
+		}
+	}
+	w.Program.Path, w.Program.Args, w.ArgsKnown = path, []string{path, library, place}, true
+	for _, lib := range append([]string{library}, libs.WithoutRuntimes(image.Strings(elf.DT_NEEDED))...) {
+		if !slices.Contains(w.Rewrite.Libs, lib) {
+			w.Rewrite.Libs = append(w.Rewrite.Libs, lib)
+		}
+	}
+	return checkLoads(w, library)
+}
+
+func checkLoads(w *workspace.Workspace, library string) error {
+	l, err := launch.New(w.Program)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	outcome, err := l.Run(launch.Options{}, nil, loadTime)
+	if err == nil && outcome.ExitCode == abi.HostFailed {
+		return fmt.Errorf("cannot call %s: %s; check the function's name, and that LD_LIBRARY_PATH leads to all that %s needs",
+			w.Function, bytes.TrimSpace(outcome.Stderr), library)
+	}
+	return err
+}

@@ -1,0 +1,191 @@
+// Package emulator runs a program under qemu-user, with our plugin.
+package emulator
+
+import (
+	"debug/elf"
+	_ "embed"
+	"fmt"
+	"io"
+	"os"
+	osexec "os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/startup"
+)
+
+//go:generate go run spotfuzz/internal/dev/cbuild shared plugin.elf plugin/*.c
+
+//go:embed plugin.elf
+var pluginCode []byte
+
+var plugin = sync.OnceValues(func() (*os.File, error) { return launch.SealedFile("spotfuzz-qemu.so", pluginCode) })
+
+const pluginFD = 181
+
+// guest is an architecture, with the name that QEMU gives it and Debian's triplet.
+type guest struct {
+	machine       elf.Machine
+	class         elf.Class
+	order         elf.Data
+	name, triplet string
+}
+
+var guests = []guest{
+	{elf.EM_X86_64, elf.ELFCLASS64, elf.ELFDATA2LSB, "x86_64", ""},
+	{elf.EM_AARCH64, elf.ELFCLASS64, elf.ELFDATA2LSB, "aarch64", "aarch64-linux-gnu"},
+	{elf.EM_386, elf.ELFCLASS32, elf.ELFDATA2LSB, "i386", "i686-linux-gnu"},
+	{elf.EM_ARM, elf.ELFCLASS32, elf.ELFDATA2LSB, "arm", "arm-linux-gnueabihf"},
+	{elf.EM_MIPS, elf.ELFCLASS32, elf.ELFDATA2MSB, "mips", "mips-linux-gnu"},
+	{elf.EM_MIPS, elf.ELFCLASS32, elf.ELFDATA2LSB, "mipsel", "mipsel-linux-gnu"},
+	{elf.EM_PPC64, elf.ELFCLASS64, elf.ELFDATA2LSB, "ppc64le", "powerpc64le-linux-gnu"},
+	{elf.EM_RISCV, elf.ELFCLASS64, elf.ELFDATA2LSB, "riscv64", "riscv64-linux-gnu"},
+	{elf.EM_S390, elf.ELFCLASS64, elf.ELFDATA2MSB, "s390x", "s390x-linux-gnu"},
+}
+
+// Foreign reports whether the file is a program for another architecture.
+func Foreign(path string) bool {
+	file, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return file.Machine != elf.EM_X86_64
+}
+
+// Emulator is the QEMU for one program.
+type Emulator struct {
+	guest
+	argv0, path, sysroot string
+	major                int
+}
+
+// oldestQEMU is the major version that the plugin is tested with.
+const oldestQEMU = 7
+
+const advice = "install version 7 or later with plugin support (Debian and Ubuntu: apt install qemu-user; qemu-user-static has none)"
+
+// Find looks for the program's QEMU on PATH, and for its libraries.
+func Find(p exec.Program) (*Emulator, error) {
+	e := &Emulator{argv0: p.Args[0], sysroot: p.Sysroot}
+	if err := e.identify(p.Path); err != nil {
+		return nil, fmt.Errorf("%s cannot run under QEMU: %w", p.Path, err)
+	}
+	var err error
+	if e.path, err = osexec.LookPath("qemu-" + e.name); err != nil {
+		return nil, fmt.Errorf("%s needs qemu-%s, which is not on PATH; %s", e.argv0, e.name, advice)
+	}
+	// Whatever they print, a failure leaves nothing that matches.
+	version, _ := osexec.Command(e.path, "-version").Output()
+	usage, _ := osexec.Command(e.path, "-h").Output()
+	if match := regexp.MustCompile(`version (\d+)\.`).FindSubmatch(version); match != nil {
+		e.major, _ = strconv.Atoi(string(match[1]))
+	}
+	if e.major < oldestQEMU || !strings.Contains(string(usage), "-plugin") {
+		return nil, fmt.Errorf("%s is too old or cannot load plugins; %s", e.path, advice)
+	}
+	return e, nil
+}
+
+func (e *Emulator) identify(path string) error {
+	header, loader, err := readHeaders(path)
+	if err != nil {
+		return err
+	}
+	for _, g := range guests {
+		if g.machine == header.Machine && g.class == header.Class && g.order == header.Data {
+			e.guest = g
+			return e.findSysroot(loader)
+		}
+	}
+	return fmt.Errorf("spotfuzz knows no emulator for %v, %v", header.Machine, header.Class)
+}
+
+func readHeaders(path string) (header elf.FileHeader, loader string, err error) {
+	file, err := elf.Open(path)
+	if err != nil {
+		return header, "", err
+	}
+	defer file.Close()
+	for _, prog := range file.Progs {
+		if prog.Type == elf.PT_INTERP {
+			name, err := io.ReadAll(io.LimitReader(prog.Open(), 4096))
+			return file.FileHeader, strings.TrimRight(string(name), "\x00"), err
+		}
+	}
+	return file.FileHeader, "", nil
+}
+
+// findSysroot tries QEMU's own setting, this machine, and where Debian's cross
+// compilers keep their libraries.
+func (e *Emulator) findSysroot(loader string) error {
+	if e.sysroot != "" || loader == "" {
+		return nil
+	}
+	for _, root := range []string{os.Getenv("QEMU_LD_PREFIX"), "/usr/" + e.triplet} {
+		if _, err := os.Stat(filepath.Join(root, loader)); err == nil {
+			e.sysroot = root
+			return nil
+		}
+	}
+	return fmt.Errorf("its loader %s is missing; name the folder that holds its libraries with --sysroot", loader)
+}
+
+// ownMemoryMB is what QEMU maps for itself, mostly room for translated code.
+const ownMemoryMB = 512
+
+// Program is p with room for QEMU in its memory limit.
+func Program(p exec.Program) exec.Program {
+	if p.MemoryMB > 0 {
+		p.MemoryMB += ownMemoryMB
+	}
+	return p
+}
+
+// Command is QEMU with the arguments that any run needs.
+func (e *Emulator) Command() []string {
+	command := []string{e.path, "-0", e.argv0}
+	if e.sysroot != "" {
+		command = append(command, "-L", e.sysroot)
+	}
+	return command
+}
+
+func (e *Emulator) options(settings ...string) (launch.Options, error) {
+	library, err := plugin()
+	api := "1"
+	if e.major >= 9 { // which dropped version 1
+		api = "2"
+	}
+	o := launch.Options{
+		Wrapper:     append(e.Command(), "-plugin", launch.DescriptorPath(pluginFD)),
+		Files:       map[int]*os.File{pluginFD: library},
+		FixedLayout: true,
+	}
+	for _, setting := range append(settings, "API="+api, "RUNTIME="+strings.Join(symbols.RuntimeLibraries, " ")+" ") {
+		o.Env = append(o.Env, "SPOTFUZZ_QEMU_"+setting)
+	}
+	return o, err
+}
+
+// Serve says how to start p with AFL's fork server. With exact set, it keeps
+// 64-bit counts in place of the 8-bit counters.
+func (e *Emulator) Serve(p exec.Program, exact bool) (launch.Options, error) {
+	var calls []byte
+	for _, class := range startup.Classes(e.machine) {
+		calls = append(calls, '0'+byte(class))
+	}
+	settings := []string{"CALLS=" + string(calls), "INPUT=" + launch.InputName(p)}
+	// Elsewhere a block's address is not all that QEMU needs to know of it, as with ARM's Thumb.
+	if e.machine == elf.EM_X86_64 || e.machine == elf.EM_AARCH64 {
+		settings = append(settings, "WARM=1")
+	}
+	// Both values have one length, so that the guest's stack, and its edges, are the same.
+	return e.options(append(settings, "EXACT="+map[bool]string{false: "0", true: "1"}[exact])...)
+}

@@ -1,0 +1,121 @@
+package executors_test
+
+import (
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/rewrite"
+)
+
+// eachFallback runs a test under each executor that leaves the program as it is.
+func eachFallback(t *testing.T, test func(t *testing.T, name string, cfg exec.Config)) {
+	for _, c := range []struct {
+		title, name, compiler string
+		args, flags           []string
+	}{
+		{"ptrace", executors.Ptrace, "gcc", []string{"@@"}, nil},
+		{"ptrace static", executors.Ptrace, "gcc", nil, []string{"-static"}},
+		{"qemu", executors.Qemu, "gcc", nil, nil},
+		{"qemu aarch64", executors.Qemu, "aarch64-linux-gnu-gcc", []string{"@@"}, nil},
+	} {
+		t.Run(c.title, func(t *testing.T) {
+			path := testprog.BuildWith(t, c.compiler, "testdata/branches.c", append(c.flags, "-O1", "-pthread")...)
+			cfg := exec.Config{
+				Program:   exec.Program{Path: path, Args: append([]string{path}, c.args...)},
+				TargetDir: t.TempDir(), Timeout: time.Minute,
+			}
+			if c.name == executors.Qemu {
+				testprog.Tool(t, "qemu-x86_64")
+			} else if _, err := rewrite.Program(path, rewrite.Options{Dir: cfg.TargetDir, TablesOnly: true}); err != nil {
+				t.Fatal(err)
+			}
+			test(t, c.name, cfg)
+		})
+	}
+}
+
+func TestFallbacksRun(t *testing.T) {
+	eachFallback(t, func(t *testing.T, name string, cfg exec.Config) {
+		e, err := executors.Start(name, cfg)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer e.Close()
+		run := func(input string) exec.Result {
+			t.Helper()
+			results := make([]exec.Result, 1)
+			if n, err := e.Run([][]byte{[]byte(input)}, results); n != 1 || err != nil {
+				t.Fatalf("%q: %d, %v", input, n, err)
+			}
+			return results[0]
+		}
+		// Each input reaches code that those before did not, some of it in a thread or a child.
+		for _, c := range []struct {
+			input string
+			exit  int
+		}{{"", 0}, {"l\x01", 1}, {"t", 0}, {"f", 0}, {"t!", 0}, {"x", 5}} {
+			first := run(c.input)
+			if !first.New || first.Status != exec.Exited || first.ExitCode != c.exit {
+				t.Fatalf("%q first gave %+v", c.input, first)
+			}
+			hits := slices.Clone(first.Hits)
+			if traced, err := e.Trace([]byte(c.input)); err != nil || len(traced.Hits) == 0 || c.input != "f" && c.input != "t" && c.input != "t!" && !slices.Equal(traced.Hits, hits) {
+				t.Errorf("%q: the trace is %v, %v; the run gave %v", c.input, traced.Hits, err, hits)
+			}
+			e.Ignore(hits)
+		}
+		for input, signal := range map[string]syscall.Signal{"c": syscall.SIGSEGV, "a": syscall.SIGABRT, "k": syscall.SIGKILL} {
+			if r := run(input); r.Status != exec.Crashed || r.Signal != signal {
+				t.Errorf("%q gave %+v", input, r)
+			}
+		}
+		if r := run("l\x01"); r.New || r.ExitCode != 1 {
+			t.Errorf("a known input gave %+v", r)
+		}
+		e.SetTimeout(200 * time.Millisecond)
+		if r := run("h"); r.Status != exec.TimedOut {
+			t.Errorf("a hang gave %+v", r)
+		}
+	})
+}
+
+func TestFallbacksCount(t *testing.T) {
+	eachFallback(t, func(t *testing.T, name string, cfg exec.Config) {
+		p, err := executors.StartProfiler(name, cfg)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer p.Close()
+		totals := map[string]uint64{}
+		for _, input := range []string{"l\x14", "l\x15", "l\x46", "f ", "f!"} {
+			edges, _, err := p.Profile([]byte(input))
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, edge := range edges {
+				totals[input] += edge.Count
+			}
+		}
+		if turn := totals["l\x15"] - totals["l\x14"]; turn == 0 || totals["l\x46"]-totals["l\x14"] != 50*turn {
+			t.Errorf("a loop's counts do not follow its turns: %v", totals)
+		}
+		if name == executors.Ptrace && totals["f!"] != totals["f "]+1 {
+			t.Errorf("a child's block is not counted: %v", totals)
+		}
+	})
+}
+
+func TestMissingQEMU(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	t.Setenv("AFL_PATH", "")
+	_, err := executors.Start(executors.Qemu, exec.Config{Program: exec.Program{Path: "/bin/true", Args: []string{"true"}}})
+	if err == nil || !strings.Contains(err.Error(), "apt install qemu-user") {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,152 @@
+package forkserver
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/inject"
+
+	_ "embed"
+)
+
+//go:generate go run spotfuzz/internal/dev/cbuild blob agent.elf agent/*.c agent/*.S
+
+//go:embed agent.elf
+var agentELF []byte
+
+// agent is our side of the memory shared with the code in the agent folder.
+type agent struct {
+	segment segment
+	shared  *abi.Shared
+	setup   abi.Setup // the program can spoil shared's
+	// first is the input with which the program reached setup.Entry.
+	first []byte
+}
+
+// New prepares one build of a rewritten program, with a log of logSize bytes,
+// or with its map if that is 0. The program starts at the first Ready or Run.
+func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
+	manifest, err := target.Open(cfg.TargetDir)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case manifest.TablesOnly || manifest.Runtime != inject.ID():
+		return nil, fmt.Errorf("%s has no build for this version of spotfuzz; rewrite the program again", cfg.TargetDir)
+	case len(manifest.Modules) > abi.MaxWindows:
+		return nil, fmt.Errorf("%s has %d modules, over the limit of %d", cfg.TargetDir, len(manifest.Modules), abi.MaxWindows)
+	}
+	setup, err := newSetup(cfg, manifest, build)
+	if err != nil {
+		return nil, err
+	}
+	launched := cfg.Program
+	launched.MemoryMB = 0 // the runtime sets it, with room for what we add
+	mapSize := int(manifest.MapSize())
+	if logSize != 0 {
+		mapSize = 0
+	}
+	s, err := newServer(cfg, launched, logSize+mapSize)
+	if err != nil {
+		return nil, err
+	}
+	s.mapSize = mapSize
+	s.options.File = manifest.File(build, 0)
+	// With equal addresses, code that hashes or sorts pointers takes equal edges.
+	s.options.FixedLayout = true
+	if cfg.Program.MemoryMB != 0 {
+		setup.MemoryLimit = uint64(cfg.Program.MemoryMB)<<20 + uint64(logSize*len(manifest.Modules))
+	}
+	for _, module := range manifest.Modules {
+		s.windows = append(s.windows, abi.Span{Offset: module.FirstEdge, Size: uint32(wholeLines(module.Probed))})
+	}
+	if err := s.share(setup); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.agent.first = cfg.StartInput
+	return s, nil
+}
+
+// Start is New, and starts the program unless that takes an input.
+func Start(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
+	s, err := New(cfg, build, logSize)
+	if err != nil || s.agent.setup.Start == abi.StartAtPoint {
+		return s, err
+	}
+	if err := s.Ready(nil); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+const sharedSize = int(unsafe.Sizeof(abi.Shared{}))
+
+func (s *Server) share(setup abi.Setup) error {
+	blob, err := inject.Load(agentELF)
+	if err != nil {
+		return err
+	}
+	segment, err := newSegment(sharedSize + s.mapSize)
+	if err != nil {
+		return err
+	}
+	shared := (*abi.Shared)(unsafe.Pointer(&segment.mem[0]))
+	copy(shared.Agent[:len(blob.Text)], blob.Text)
+	copy(shared.InputPath[:len(shared.InputPath)-1], s.launcher.InputPath())
+	setup.Windows = uint32(copy(shared.Window[:], s.windows))
+	setup.AgentText = uint32(len(blob.Text))
+	setup.AgentSize = uint32(blob.BSSOffset + blob.BSSSize)
+	setup.AgentEntry = uint32(blob.Symbols["agent_main"])
+	setup.Segments = [2]int32{int32(s.log.id), int32(segment.id)}
+	s.agent = &agent{segment: segment, shared: shared, setup: setup}
+	s.options.Env = []string{s.log.setting(abi.MapEnv), segment.setting(abi.SharedEnv)}
+	return nil
+}
+
+func (s *Server) startAgent(input []byte) error {
+	a := s.agent
+	if a.first != nil {
+		input = a.first
+	}
+	if err := s.launcher.SetInput(input); err != nil {
+		return err
+	}
+	a.shared.Setup = a.setup
+	err := s.start()
+	switch {
+	case errors.Is(err, errNoHello) && a.setup.Start == abi.StartAtInput:
+		// It ended or hung without touching the input, so every run will.
+		a.setup.Start = abi.StartAtEntry
+		if s.mapSize == 0 {
+			clear(s.log.mem)
+		}
+		return s.startAgent(input)
+	case err != nil || a.setup.Start != abi.StartAtPoint && a.setup.Exit.Addr == 0:
+		return err
+	case !s.hasAgent:
+		s.stop()
+		return fmt.Errorf("%s starts threads as it loads, so --entry, --exit and --function cannot be used", s.program.Path)
+	}
+	a.first = append([]byte{}, input...)
+	return nil
+}
+
+// load copies as many inputs as fit to the agent, and returns how many.
+func (a *agent) load(inputs [][]byte) int {
+	offset := 0
+	for i, input := range inputs {
+		if i == abi.MaxBatch || len(input) > exec.MaxInput || offset+len(input) > len(a.shared.Inputs) {
+			return i
+		}
+		a.shared.Batch[i] = abi.Span{Offset: uint32(offset), Size: uint32(len(input))}
+		offset += copy(a.shared.Inputs[offset:], input)
+	}
+	return len(inputs)
+}
+
+// StartsOnce reports whether runs go on from one start-up, and do not repeat it.
+func (s *Server) StartsOnce() bool { return s.hasAgent }

@@ -1,0 +1,52 @@
+package forkserver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
+)
+
+// maxArg is the last argument that can hold the input or its size.
+const maxArg = 16
+
+// newSetup turns the places that cfg names into breakpoints in one build.
+func newSetup(cfg exec.Config, manifest *target.Manifest, build abi.Build) (setup abi.Setup, err error) {
+	flag, entry := "--entry", cfg.Entry
+	if cfg.Function != "" {
+		if cfg.Entry != "" {
+			return setup, errors.New("--function starts each run itself, so leave --entry out")
+		}
+		flag, entry = "--function", cfg.Function
+		data, size := cmp.Or(cfg.DataArg, 1), cmp.Or(cfg.SizeArg, 2)
+		if data == size || min(data, size) < 1 || max(data, size) > maxArg {
+			return setup, fmt.Errorf("the buffer and the length must be two different arguments from 1 to %d", maxArg)
+		}
+		setup.DataArg, setup.SizeArg = uint32(data), uint32(size)
+	}
+	if entry != "" {
+		setup.Start = abi.StartAtPoint
+		if setup.Entry, err = findPoint(manifest, build, entry); err != nil {
+			return setup, fmt.Errorf("%s %s: %w", flag, entry, err)
+		}
+	}
+	if cfg.Exit != "" {
+		if setup.Exit, err = findPoint(manifest, build, cfg.Exit); err != nil {
+			return setup, fmt.Errorf("--exit %s: %w", cfg.Exit, err)
+		}
+		if setup.Exit == setup.Entry {
+			return setup, errors.New("runs would start and end in one basic block; choose a later --exit")
+		}
+	}
+	return setup, nil
+}
+
+// findPoint resolves [MODULE+]ADDR or [MODULE+]NAME to the start of its basic block.
+func findPoint(manifest *target.Manifest, build abi.Build, place string) (abi.Point, error) {
+	module, block, err := symbols.Find(manifest, place)
+	return abi.Point{Module: uint32(module), Addr: block.Moved[build]}, err
+}

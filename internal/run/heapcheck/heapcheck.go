@@ -1,0 +1,42 @@
+// Package heapcheck holds the checking allocator, a library to preload.
+package heapcheck
+
+import (
+	"debug/elf"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/target/abi"
+)
+
+//go:generate go run spotfuzz/internal/dev/cbuild shared allocator.elf c/*.c -fno-builtin-malloc -fno-builtin-free
+
+// Library is the allocator's file.
+//
+//go:embed allocator.elf
+var Library []byte
+
+// Name is the library's name in a process.
+const Name = "libspotfuzz-heap.so"
+
+// Setting is the environment setting that chooses a mode. With none, it is abi.HeapCanary.
+func Setting(mode abi.HeapMode) string { return fmt.Sprint("SPOTFUZZ_HEAP=", mode) }
+
+// Applies says why the allocator cannot replace a program's own, if it cannot.
+func Applies(path string) error {
+	image, err := elfimage.Open(path)
+	switch {
+	case err != nil:
+	case image.Prog(elf.PT_INTERP) == nil:
+		err = errors.New("it is statically linked, so its malloc cannot be replaced")
+	case slices.ContainsFunc(image.Symbols(), func(s elfimage.Symbol) bool { return s.Name == "malloc" && s.Size > 0 }):
+		err = errors.New("it has a malloc of its own")
+	}
+	if err != nil {
+		return fmt.Errorf("--heap-check cannot be used with %s: %w", path, err)
+	}
+	return nil
+}

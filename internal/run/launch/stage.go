@@ -1,0 +1,136 @@
+package launch
+
+import (
+	"encoding/gob"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/run/sandbox"
+)
+
+// The names under which this executable runs as a helper.
+const (
+	self        = "/proc/self/exe"
+	stageName   = "spotfuzz-stage"
+	janitorName = "spotfuzz-janitor"
+)
+
+// helperEnv keeps the Go runtime from sending signals, which would stop a
+// process that has just asked to be traced.
+var helperEnv = []string{"GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1"}
+
+// The helpers start from init so that test binaries have them too. Init runs on
+// the main thread, whose settings are the ones that survive an exec.
+func init() {
+	switch os.Args[0] {
+	case stageName:
+		fd, _ := strconv.Atoi(os.Args[1])
+		syscall.CloseOnExec(fd)
+		control := os.NewFile(uintptr(fd), "control")
+		var s stage
+		err := gob.NewDecoder(control).Decode(&s)
+		if err == nil {
+			err = s.become()
+		}
+		_, _ = fmt.Fprint(control, err)
+		os.Exit(1)
+	case janitorName:
+		runJanitor(os.Stdin)
+		os.Exit(0)
+	}
+}
+
+// stage is what a new process does to itself to become the program.
+type stage struct {
+	Path        string
+	Args, Env   []string
+	Dir         string
+	MemoryMB    int
+	FixedLayout bool
+	Ptrace      bool
+	Sandbox     *sandbox.Rules
+	MaxTasks    uint64
+}
+
+const (
+	addrNoRandomize = 0x40000 // a personality flag
+	sigDefault      = 0
+	sigIgnore       = 1
+	// openFiles is the usual limit, which the Go runtime has raised.
+	openFiles = 1024
+)
+
+// become returns only if it fails.
+func (s *stage) become() error {
+	path, err := syscall.BytePtrFromString(s.Path)
+	if err != nil {
+		return err
+	}
+	args, err := syscall.SlicePtrFromStrings(s.Args)
+	if err != nil {
+		return err
+	}
+	env, err := syscall.SlicePtrFromStrings(s.Env)
+	if err != nil {
+		return err
+	}
+	if s.Dir != "" {
+		if err := os.Chdir(s.Dir); err != nil {
+			return err
+		}
+	}
+	if s.FixedLayout {
+		_, _, _ = unix.RawSyscall(unix.SYS_PERSONALITY, addrNoRandomize, 0, 0) // containers may refuse
+	}
+	resetSignals()
+	if s.Sandbox != nil {
+		if err := s.Sandbox.Enter(); err != nil {
+			return fmt.Errorf("entering the sandbox: %w", err)
+		}
+		// A write past the limit is to fail as on a full disk, not pass for a crash.
+		setDisposition(unix.SIGXFSZ, sigIgnore)
+		lowerLimit(unix.RLIMIT_FSIZE, sandbox.MaxFileSize)
+		lowerLimit(unix.RLIMIT_NPROC, s.MaxTasks)
+	}
+	lowerLimit(unix.RLIMIT_CORE, 0)
+	lowerLimit(unix.RLIMIT_NOFILE, openFiles)
+	// Nothing allocates from here on: the limit may be below what Go has mapped.
+	if s.MemoryMB > 0 {
+		lowerLimit(unix.RLIMIT_AS, uint64(s.MemoryMB)<<20)
+	}
+	if s.Ptrace {
+		if _, _, errno := unix.RawSyscall(unix.SYS_PTRACE, unix.PTRACE_TRACEME, 0, 0); errno != 0 {
+			return fmt.Errorf("ptrace is not allowed here (%w); check kernel.yama.ptrace_scope, or the container's seccomp profile", errno)
+		}
+	}
+	_, _, errno := unix.RawSyscall(unix.SYS_EXECVE, uintptr(unsafe.Pointer(path)),
+		uintptr(unsafe.Pointer(&args[0])), uintptr(unsafe.Pointer(&env[0])))
+	return errno
+}
+
+// lowerLimit lowers a soft limit, which the kernel always allows.
+func lowerLimit(resource int, to uint64) {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(resource, &limit)
+	limit.Cur = min(limit.Cur, to)
+	_ = unix.Setrlimit(resource, &limit)
+}
+
+// resetSignals undoes what exec would keep: ignored and blocked signals.
+func resetSignals() {
+	for signal := range syscall.Signal(64) {
+		setDisposition(signal+1, sigDefault)
+	}
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil)
+}
+
+// setDisposition fails only for SIGKILL and SIGSTOP, which have no other.
+func setDisposition(signal syscall.Signal, handler uint64) {
+	action := [4]uint64{handler}
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
+}

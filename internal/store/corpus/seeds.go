@@ -1,0 +1,97 @@
+package corpus
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/store/workspace"
+)
+
+// DefaultSeed starts a campaign that was given none, as it starts the paper's.
+const DefaultSeed = " "
+
+// ListSeeds returns the files that -i names: one file, every file below a
+// folder, or the queues of a campaign's folder, be it ours or AFL++'s.
+func ListSeeds(path string) ([]string, error) {
+	// A trailing separator makes the walk follow a link to a folder.
+	root := path + string(filepath.Separator)
+	if info, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("cannot read the seeds: %w", err)
+	} else if !info.IsDir() {
+		root = path
+	}
+	var files []string
+	err := filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("cannot read the seeds: %w", err)
+		case !d.IsDir():
+			// Opening a pipe or a device could block for ever.
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				files = append(files, path)
+			}
+			return nil
+		case path != root && strings.HasPrefix(d.Name(), "."):
+			return fs.SkipDir
+		}
+		queued, err := campaignQueues(path)
+		if len(queued) == 0 {
+			return err
+		}
+		files = append(files, queued...)
+		return fs.SkipDir
+	})
+	return files, err
+}
+
+// campaignQueues lists the queue entries of dir, if it is an instance or holds some.
+func campaignQueues(dir string) ([]string, error) {
+	instances, err := (&workspace.Workspace{Dir: dir}).Instances()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the seeds: %w", err)
+	}
+	var files []string
+	for _, in := range append(instances, workspace.Instance{Dir: dir}) {
+		entries, err := in.Entries(workspace.Queue)
+		if err != nil && !errors.Is(err, unix.ENOTDIR) {
+			return nil, err
+		}
+		for _, e := range entries {
+			files = append(files, e.Path)
+		}
+	}
+	return files, nil
+}
+
+// ReadInput reads at most limit bytes of a file into buf's memory, and reports whether there were more.
+func ReadInput(buf []byte, path string, limit int) (data []byte, cut bool, err error) {
+	// Fuzzing reads an input for every few batches, and os.Open costs several more system calls.
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, false, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	defer func() { _ = unix.Close(fd) }()
+	data = buf[:0]
+	for len(data) <= limit {
+		if len(data) == cap(data) {
+			data = append(data, make([]byte, 4096)...)[:len(data)]
+		}
+		n, err := unix.Read(fd, data[len(data):min(cap(data), limit+1)])
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return nil, false, &fs.PathError{Op: "read", Path: path, Err: err}
+		case n == 0:
+			return data, false, nil
+		default:
+			data = data[:len(data)+n]
+		}
+	}
+	return data[:limit], true, nil
+}
