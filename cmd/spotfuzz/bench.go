@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/bench"
+	"spotfuzz/internal/output/console"
 )
 
 func init() { commands = append(commands, newBenchCommand) }
@@ -24,7 +26,7 @@ type benchFlags struct {
 
 func newBenchCommand() *cobra.Command {
 	var f benchFlags
-	opts := bench.Options{Note: notef}
+	opts := bench.Options{Note: console.Notef}
 	cmd := &cobra.Command{
 		Use:   "bench [flags] (SUITE | -- PROGRAM ARGS...)",
 		Short: "Compare spotfuzz with AFL++ in repeated trials",
@@ -48,27 +50,27 @@ AFL++ is looked for in AFL_PATH and on PATH.`,
 		Args: beforeDash(cobra.MaximumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if min(opts.Trials, opts.Seconds, opts.Jobs) < 1 || opts.Trials > maxTrials || opts.Seconds > maxTrialSeconds {
-				return usageError{fmt.Errorf("-n takes 1 to %d, -V 1 to %d, and -j 1 or more", maxTrials, maxTrialSeconds)}
+				return usage.Errorf("-n takes 1 to %d, -V 1 to %d, and -j 1 or more", maxTrials, maxTrialSeconds)
 			}
 			if !slices.Contains(bench.Measures, opts.Measure) {
-				return usageError{fmt.Errorf("--measure takes one of %s", strings.Join(bench.Measures, ", "))}
+				return usage.Errorf("--measure takes one of %s", strings.Join(bench.Measures, ", "))
 			}
 			if opts.Targets, err = f.targets(cmd, args); err != nil {
 				return err
 			}
 			if opts.Contenders, err = parseContenders(cmd.Root(), f.contenders, opts.Targets); err != nil {
-				return usageError{err}
+				return usage.Wrap(err)
 			}
 			if opts.Self, err = os.Executable(); err != nil {
 				return err
 			}
 			opts.Version = cmd.Root().Version
-			ctx, stop := untilInterrupted()
+			ctx, stop := console.UntilInterrupted()
 			defer stop()
 			results, err := bench.Run(ctx, opts)
 			if results != nil {
 				err = errors.Join(err, results.Print(os.Stdout))
-				notef("wrote %s, with .json, .csv and .md beside it", filepath.Join(opts.Dir, bench.PageFile))
+				console.Notef("wrote %s, with .json, .csv and .md beside it", filepath.Join(opts.Dir, bench.PageFile))
 			}
 			return err
 		},
@@ -103,9 +105,9 @@ func (f *benchFlags) targets(cmd *cobra.Command, args []string) (targets []*benc
 		f.single.Dir, err = os.Getwd()
 		targets = []*bench.Target{&f.single}
 	case len(suite) == 0 || len(command) > 0:
-		err = usageError{errors.New("give either a suite file or, after --, a command line")}
+		err = usage.Errorf("give either a suite file or, after --, a command line")
 	case slices.ContainsFunc([]string{"input", "dict", "lib", "entry", "persistent"}, cmd.Flags().Changed):
-		err = usageError{errors.New("-i, -x, --lib, --entry and --persistent go with a command line; a suite sets them for each target")}
+		err = usage.Errorf("-i, -x, --lib, --entry and --persistent go with a command line; a suite sets them for each target")
 	default:
 		targets, err = bench.LoadSuite(suite[0])
 	}
@@ -114,11 +116,11 @@ func (f *benchFlags) targets(cmd *cobra.Command, args []string) (targets []*benc
 	}
 	for _, build := range f.builds {
 		if err := bench.AddBuild(targets, build); err != nil {
-			return nil, usageError{err}
+			return nil, usage.Wrap(err)
 		}
 	}
 	if targets, err = bench.Select(targets, f.only); err != nil {
-		return nil, usageError{err}
+		return nil, usage.Wrap(err)
 	}
 	for _, t := range targets {
 		if f.oneSpace {

@@ -1,18 +1,9 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-
 	"github.com/spf13/cobra"
 
-	"spotfuzz/exec"
-	"spotfuzz/internal/campaign/shrink"
-	"spotfuzz/internal/store/corpus"
-	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/job"
 )
 
 func init() { commands = append(commands, newCminCommand) }
@@ -33,77 +24,11 @@ Inputs that crash or hang are left out.`,
 	conditions := addConditions(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		own, command := splitAtDash(cmd, args)
-		w, err := conditions.open(borrowWorkspace, *dir, command)
+		t, err := request(*dir, command, conditions).Borrow()
 		if err != nil {
 			return err
 		}
-		return cmin(w, own[:len(own)-1], own[len(own)-1], *edgesOnly)
+		return job.Cmin(t, own[:len(own)-1], own[len(own)-1], *edgesOnly)
 	}
 	return cmd
-}
-
-func cmin(w *workspace.Workspace, from []string, to string, edgesOnly bool) error {
-	if held, err := os.ReadDir(to); len(held) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s is in the way; name a new or empty folder for the result", to)
-	}
-	var files []string
-	for _, path := range from {
-		listed, err := corpus.ListSeeds(path)
-		if err != nil {
-			return err
-		}
-		if len(listed) == 0 {
-			return fmt.Errorf("%s holds no input", path)
-		}
-		files = append(files, listed...)
-	}
-	executor, err := startExecutor(w)
-	if err != nil {
-		return err
-	}
-	advance, finish := delayedProgressBar("running")
-	chosen, err := shrink.Corpus(executor, files, edgesOnly, advance)
-	finish()
-	if err = errors.Join(err, executor.Close()); err != nil {
-		return err
-	}
-	for _, left := range []struct {
-		count int
-		why   string
-	}{{chosen.Crashed, "crash"}, {chosen.Hung, "time out (see -t)"}, {chosen.TooLong, fmt.Sprintf("are over %d bytes", exec.MaxInput)}} {
-		if left.count > 0 {
-			notef("inputs left out because they %s: %d", left.why, left.count)
-		}
-	}
-	if len(chosen.Kept) == 0 {
-		return errors.New("no input runs and reaches instrumented code; check the program's arguments with `spotfuzz replay FILE`")
-	}
-	if err := copyInto(to, chosen.Kept); err != nil {
-		return err
-	}
-	notef("%s has %d of the %d inputs, and all their %d edges", to, len(chosen.Kept), len(files), chosen.Edges)
-	return nil
-}
-
-// copyInto keeps the files' names, with a number in front of one that is taken.
-func copyInto(dir string, files []string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	taken := map[string]bool{}
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			return err
-		}
-		name := filepath.Base(file)
-		for n := 2; taken[name]; n++ {
-			name = fmt.Sprintf("%d-%.48s", n, filepath.Base(file))
-		}
-		taken[name] = true
-		if err := os.WriteFile(filepath.Join(dir, name), data, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,13 +1,9 @@
 package main
 
 import (
-	"bytes"
-	"math"
-	"os"
-
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/output/heat"
+	"spotfuzz/internal/job"
 )
 
 func init() { commands = append(commands, newHotspotsCommand) }
@@ -24,37 +20,13 @@ the multiplier that the spot schedule puts on its energy.`,
 		Args: cobra.NoArgs,
 	}
 	dir := workspaceFlag(cmd)
-	name := cmd.Flags().StringP("name", "S", "", "the campaign's `name`, if the workspace has several")
-	top := cmd.Flags().Uint16("top", 10, "list `N` edges in each table")
-	asJSON := cmd.Flags().Bool("json", false, "print JSON, with every edge")
-	pprofPath := cmd.Flags().String("pprof", "", "also write a pprof profile to this `file`")
+	var h job.Hotspots
+	cmd.Flags().StringVarP(&h.Name, "name", "S", "", "the campaign's `name`, if the workspace has several")
+	cmd.Flags().Uint16Var(&h.Top, "top", 10, "list `N` edges in each table")
+	cmd.Flags().BoolVar(&h.JSON, "json", false, "print JSON, with every edge")
+	cmd.Flags().StringVar(&h.PprofPath, "pprof", "", "also write a pprof profile to this `file`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		w, err := openTarget(*dir, nil)
-		if err != nil {
-			return err
-		}
-		in, err := w.Choose(*name)
-		if err != nil {
-			return err
-		}
-		history, err := loadHistory(w, in, math.MaxInt)
-		if err != nil {
-			return err
-		}
-		report := heat.New(history, edgeNames(w))
-		if *pprofPath != "" {
-			var profile bytes.Buffer
-			if err := report.WritePprof(&profile); err != nil {
-				return err
-			}
-			if err := os.WriteFile(*pprofPath, profile.Bytes(), 0o644); err != nil {
-				return err
-			}
-		}
-		if *asJSON {
-			return printJSON(report)
-		}
-		return report.WriteText(cmd.OutOrStdout(), int(*top))
+		return h.Run(request(*dir, nil, nil))
 	}
 	return cmd
 }

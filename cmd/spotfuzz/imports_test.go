@@ -23,7 +23,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		broken func(pkg, dep string) bool
 	}{
 		{"only commands import the rewriter", func(pkg, dep string) bool {
-			return within(dep, "rewrite") && !within(pkg, "rewrite", "cmd", "internal/dev/sweep")
+			return within(dep, "rewrite") && !within(pkg, "rewrite", "cmd", "internal/job", "internal/prepare", "internal/dev/sweep")
 		}},
 		{"the rewriter knows nothing of fuzzing", func(pkg, dep string) bool {
 			return within(pkg, "rewrite") && within(dep, "exec", "hotspot", "sched", "internal/campaign")

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/store/workspace"
 )
 
@@ -41,47 +39,7 @@ func beforeDash(check cobra.PositionalArgs) cobra.PositionalArgs {
 	}
 }
 
-// openWorkspace opens dir for the given command line, or for the one that it
-// remembers if command is empty. It writes nothing.
-func openWorkspace(dir string, command []string) (*workspace.Workspace, error) {
-	if len(command) == 0 {
-		return workspace.Open(dir)
-	}
-	w, err := workspace.OpenOrNew(dir)
-	if err != nil {
-		return nil, err
-	}
-	return w, w.SetCommand(command)
-}
-
-// borrowWorkspace is openWorkspace for commands other than fuzz, which leave a
-// campaign's settings as they are. Another program gets a workspace inside it.
-func borrowWorkspace(dir string, command []string) (*workspace.Workspace, error) {
-	owner, err := workspace.OpenOrNew(dir)
-	if err != nil {
-		return nil, err
-	}
-	w, err := openWorkspace(dir, command)
-	if err == nil && owner.Program.Path != "" && owner.Program.Path != w.Program.Path {
-		return openWorkspace(filepath.Join(dir, ".other"), command)
-	}
-	if err == nil {
-		w.Borrowed = owner.ArgsKnown
-	}
-	return w, err
-}
-
-// openTarget is borrowWorkspace for commands that need coverage: it rewrites the
-// program if that is still to do.
-func openTarget(dir string, command []string) (*workspace.Workspace, error) {
-	w, err := borrowWorkspace(dir, command)
-	if err != nil {
-		return nil, err
-	}
-	return w, prepareTarget(w)
-}
-
-// executorName is the executor that the workspace's program runs under.
-func executorName(w *workspace.Workspace) string {
-	return cmp.Or(w.Executor, w.Fallback, executors.Fastest)
+// request gathers what says which program a command runs, and how.
+func request(dir string, command []string, conditions *prepare.Conditions) prepare.Request {
+	return prepare.Request{Dir: dir, Command: command, Conditions: conditions, User: user}
 }

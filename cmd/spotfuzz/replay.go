@@ -1,17 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"io"
-	"os"
-
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"spotfuzz/exec"
-	"spotfuzz/internal/base/safetext"
-	"spotfuzz/internal/store/workspace"
-	"spotfuzz/internal/triage"
+	"spotfuzz/internal/job"
 )
 
 func init() { commands = append(commands, replayCommand) }
@@ -30,68 +22,11 @@ on stderr how the program ended, with the stack and registers of a crash.`,
 	conditions := addConditions(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		own, command := splitAtDash(cmd, args)
-		w, err := openOriginal(*dir, command, conditions)
+		t, err := request(*dir, command, conditions).Original()
 		if err != nil {
 			return err
 		}
-		input, err := os.ReadFile(own[0])
-		if err != nil {
-			return err
-		}
-		return replay(w.Config(), input)
+		return job.Replay(t, own[0])
 	}
 	return cmd
-}
-
-// openOriginal opens a workspace to run its program as it is, under conditions
-// that last for this command alone.
-func openOriginal(dir string, command []string, c *conditions) (*workspace.Workspace, error) {
-	if w, err := borrowWorkspace(dir, command); err == nil && !w.ArgsKnown { // it has only been rewritten
-		if err := prepareTarget(w); err != nil {
-			return nil, err
-		}
-	}
-	w, err := c.open(borrowWorkspace, dir, command)
-	if err == nil && (c.given.Function != "" || c.given.Exit != "") { // the rewriter's tables say where they are
-		err = prepareTarget(w)
-	}
-	return w, err
-}
-
-func replay(config exec.Config, input []byte) error {
-	examiner, err := triage.New(config)
-	if err != nil {
-		return err
-	}
-	defer examiner.Close()
-	found, err := examiner.Replay(input, shown(os.Stdout), shown(os.Stderr))
-	switch {
-	case err != nil:
-		return err
-	case found.Crash != nil:
-		fmt.Fprint(os.Stderr, "spotfuzz: the program crashed\n", found.Crash.Text())
-	case found.Status == exec.TimedOut:
-		notef("the program was stopped after %v; -t allows it more", config.Timeout)
-	default:
-		notef("the program exited with status %d", found.ExitCode)
-	}
-	if found.Crash != nil || found.ExitCode != 0 { // the sandbox may be why
-		_, err = survey(config, input)
-	}
-	return err
-}
-
-// shown passes a program's output on whole, except that a terminal gets only text.
-func shown(file *os.File) io.Writer {
-	if !term.IsTerminal(int(file.Fd())) {
-		return file
-	}
-	return textWriter{file}
-}
-
-type textWriter struct{ io.Writer }
-
-func (w textWriter) Write(p []byte) (int, error) {
-	_, err := io.WriteString(w.Writer, safetext.Lines(string(p)))
-	return len(p), err
 }

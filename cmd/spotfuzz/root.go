@@ -3,12 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"spotfuzz/internal/base/release"
+	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/output/console"
+	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/launch"
 )
 
 // The exit statuses.
@@ -22,14 +26,15 @@ const (
 // commands makes the subcommands. Each command's file adds its own.
 var commands []func() *cobra.Command
 
-// usageError is a mistake on the command line.
-type usageError struct{ error }
+// user is the person at the terminal.
+var user = prepare.User{Note: console.Notef, Progress: console.Progress}
 
 func run(args []string) int {
+	launch.Warn = func(gaps string) { console.Notef("warning: %s", gaps) }
 	root := &cobra.Command{
 		Use:     "spotfuzz",
 		Short:   "Fuzz x86-64 Linux programs without their source",
-		Version: version(),
+		Version: release.Version(),
 		Example: `  spotfuzz rewrite ./parser && spotfuzz fuzz
   spotfuzz fuzz -i seeds -- readelf -a @@
   spotfuzz triage`,
@@ -52,17 +57,9 @@ func run(args []string) int {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		err = fmt.Errorf("%w; all that was saved is intact, so make room and run the command again", err)
 	}
-	notef("%v", err)
-	if !parsed || errors.As(err, new(usageError)) {
+	console.Notef("%v", err)
+	if !parsed || usage.Is(err) {
 		return exitUsage
 	}
 	return exitFailed
-}
-
-// version is the module's version or commit, as the go command stamped it.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

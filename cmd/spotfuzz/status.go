@@ -3,8 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/output/ui"
-	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/job"
 )
 
 func init() { commands = append(commands, newStatusCommand) }
@@ -23,28 +22,11 @@ func newStatusCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	sync := fleetViewFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		w, err := workspace.OpenOrNew(*dir)
-		if err != nil {
-			return err
-		}
-		summaries, err := w.Summaries()
-		if err != nil && *sync == "" { // a fleet can be watched from anywhere
-			return err
-		}
-		view, err := fleetView(cmd.Context(), *sync, w)
-		if err != nil {
-			return err
-		}
-		if *asJSON {
-			return printJSON(map[string]any{"instances": append([]workspace.Summary{}, summaries...), "fleet": view})
-		}
-		if len(summaries) > 0 {
-			err = ui.WriteSummaries(cmd.OutOrStdout(), summaries)
-		}
-		if err == nil && view != nil {
-			err = view.Print(cmd.OutOrStdout())
-		}
-		return err
+		return job.Status(cmd.Context(), *dir, *sync, *asJSON)
 	}
 	return cmd
+}
+
+func fleetViewFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("sync", "", "read the fleet from this s3:// `URL` now (default: as last seen from the workspace)")
 }

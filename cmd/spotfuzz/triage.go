@@ -1,12 +1,9 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
-	"spotfuzz/internal/base/safetext"
-	"spotfuzz/internal/triage"
+	"spotfuzz/internal/job"
 )
 
 func init() { commands = append(commands, triageCommand) }
@@ -26,31 +23,12 @@ It takes those of every campaign in the workspace, or else the given files.`,
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	conditions := addConditions(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		files, command := splitAtDash(cmd, args)
-		w, err := openOriginal(*dir, command, conditions)
+		own, command := splitAtDash(cmd, args)
+		t, err := request(*dir, command, conditions).Original()
 		if err != nil {
 			return err
 		}
-		if len(files) == 0 {
-			if files, err = triage.CrashFiles(w); err != nil {
-				return err
-			}
-		}
-		report, err := triage.Files(w.Config(), files)
-		if err != nil {
-			return err
-		}
-		if *asJSON {
-			return printJSON(report)
-		}
-		for _, bug := range report.Bugs {
-			fmt.Println(bug.Text())
-		}
-		for _, file := range report.NotReproduced {
-			fmt.Println("did not crash the original program:", safetext.Terminal(file))
-		}
-		fmt.Printf("bugs: %d, from crash files: %d\n", len(report.Bugs), len(files))
-		return nil
+		return job.Triage(t, own, *asJSON)
 	}
 	return cmd
 }

@@ -1,4 +1,4 @@
-package main
+package prepare
 
 import (
 	"errors"
@@ -10,12 +10,12 @@ import (
 	"spotfuzz/internal/store/workspace"
 )
 
-// profileFiles measures each file exactly, and passes the outcome to use.
-func profileFiles(w *workspace.Workspace, paths []string, use func(i int, edges []exec.EdgeTime, result exec.Result)) (err error) {
+// Profile measures each file exactly, and passes the outcome to use.
+func (t *Target) Profile(paths []string, use func(i int, edges []exec.EdgeTime, result exec.Result)) (err error) {
 	if len(paths) == 0 {
 		return nil
 	}
-	profiler, err := executors.StartProfiler(executorName(w), w.Config())
+	profiler, err := executors.StartProfiler(t.ExecutorName(), t.Config())
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func profileFiles(w *workspace.Workspace, paths []string, use func(i int, edges 
 			return err
 		}
 		if cut {
-			notef("only the first %d bytes of %s are used", exec.MaxInput, path)
+			t.Note("only the first %d bytes of %s are used", exec.MaxInput, path)
 		}
 		edges, result, err := profiler.Profile(data)
 		if err != nil {
@@ -38,9 +38,9 @@ func profileFiles(w *workspace.Workspace, paths []string, use func(i int, edges 
 	return nil
 }
 
-// loadHistory loads a campaign, and profiles the seeds that it has not. Past
+// History loads a campaign, and profiles the seeds that it has not. Past
 // limit of them, it takes only those that brought a new edge.
-func loadHistory(w *workspace.Workspace, in workspace.Instance, limit int) (*corpus.History, error) {
+func (t *Target) History(in workspace.Instance, limit int) (*corpus.History, error) {
 	history, err := corpus.Load(in)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func loadHistory(w *workspace.Workspace, in workspace.Instance, limit int) (*cor
 	if len(history.Seeds) == 0 {
 		return nil, fmt.Errorf("the queue in %s is empty; run `spotfuzz fuzz` first", in.Dir)
 	}
-	if history.Target != targetIdentity(w) {
+	if history.Target != t.Identity() {
 		history.ForgetProfiles()
 	}
 	var missing []int
@@ -58,5 +58,5 @@ func loadHistory(w *workspace.Workspace, in workspace.Instance, limit int) (*cor
 			missing, paths = append(missing, i), append(paths, seed.Path)
 		}
 	}
-	return history, profileFiles(w, paths, func(i int, edges []exec.EdgeTime, _ exec.Result) { history.AddProfile(missing[i], edges) })
+	return history, t.Profile(paths, func(i int, edges []exec.EdgeTime, _ exec.Result) { history.AddProfile(missing[i], edges) })
 }

@@ -1,9 +1,11 @@
-package main
+// Package console is what every command does at a terminal: notes, JSON, progress and Ctrl-C.
+package console
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -16,21 +18,21 @@ import (
 	"spotfuzz/internal/base/safetext"
 )
 
-// notef tells the user something on stderr.
-func notef(format string, args ...any) {
+// Notef tells the user something on stderr.
+func Notef(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "spotfuzz:", safetext.Lines(fmt.Sprintf(format, args...)))
 }
 
-// printJSON is how every --json flag prints.
-func printJSON(value any) error {
+// PrintJSON is how every --json flag prints.
+func PrintJSON(value any) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
 
-// delayedProgressBar draws a bar on a terminal, once the work has proved to be long.
-func delayedProgressBar(title string) (advance func(done, total int), finish func()) {
+// Progress draws a bar on a terminal, once the work has proved to be long.
+func Progress(title string) (advance func(done, total int), finish func()) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return nil, func() {}
 	}
@@ -49,7 +51,22 @@ func delayedProgressBar(title string) (advance func(done, total int), finish fun
 	}
 }
 
-// untilInterrupted ends at Ctrl-C, or when the terminal or the system tells us to stop.
-func untilInterrupted() (context.Context, context.CancelFunc) {
+// UntilInterrupted ends at Ctrl-C, or when the terminal or the system tells us to stop.
+func UntilInterrupted() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+// Shown passes a program's output on whole, except that a terminal gets only text.
+func Shown(file *os.File) io.Writer {
+	if !term.IsTerminal(int(file.Fd())) {
+		return file
+	}
+	return textWriter{file}
+}
+
+type textWriter struct{ io.Writer }
+
+func (w textWriter) Write(p []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, safetext.Lines(string(p)))
+	return len(p), err
 }

@@ -1,4 +1,4 @@
-package main
+package prepare
 
 import (
 	"cmp"
@@ -7,11 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/prepare/libs"
 	"spotfuzz/internal/prepare/verify"
 	"spotfuzz/internal/run/executors"
-	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
 	"spotfuzz/rewrite"
@@ -29,29 +27,29 @@ const (
 
 // verifier checks the target against the seeds before a campaign, and mends it.
 type verifier struct {
-	w *workspace.Workspace
+	t *Target
 	// inUse is set while other campaigns run the target, which must then stay as it is.
 	inUse    bool
 	culprits int
 }
 
-// verifyTarget adds the plug-ins that the seeds load, then compares the
-// rewritten program with the original on them. The caller saves w.
-func verifyTarget(w *workspace.Workspace, instance string, seeds []string) error {
-	if name := executorName(w); name != executors.Fork && name != executors.Snapshot || w.Function != "" {
+// verify adds the plug-ins that the seeds load, then compares the
+// rewritten program with the original on them. The caller saves the workspace.
+func (t *Target) verify(instance string, seeds []string) error {
+	if name := t.ExecutorName(); name != executors.Fork && name != executors.Snapshot || t.Function != "" {
 		return nil
 	}
-	lock, err := w.LockTarget()
+	lock, err := t.LockTarget()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
-	instances, err := w.Instances()
+	instances, err := t.Instances()
 	if err != nil {
 		return err
 	}
-	v := verifier{w: w, inUse: slices.ContainsFunc(instances, func(in workspace.Instance) bool {
-		return in.Dir != w.Instance(instance).Dir && in.Running()
+	v := verifier{t: t, inUse: slices.ContainsFunc(instances, func(in workspace.Instance) bool {
+		return in.Dir != t.Instance(instance).Dir && in.Running()
 	})}
 	if len(seeds) == 0 {
 		seeds = []string{""}
@@ -62,13 +60,13 @@ func verifyTarget(w *workspace.Workspace, instance string, seeds []string) error
 	deadline := time.Now().Add(verifyTime)
 	for i := 0; i < len(seeds); i++ {
 		if time.Now().After(deadline) {
-			notef("the rewritten program agrees with the original on the first %d of %d seeds; the rest would take too long", i, len(seeds))
+			t.Note("the rewritten program agrees with the original on the first %d of %d seeds; the rest would take too long", i, len(seeds))
 			break
 		}
 		mended, err := v.compare(seeds[i])
-		if errors.As(err, new(unfaithful)) && w.Executor == "" {
-			w.Fallback, w.FallbackReason = untouchedExecutor(w), err.Error()
-			notef("using the %s executor, which runs the original: %v", w.Fallback, err)
+		if errors.As(err, new(unfaithful)) && t.Executor == "" {
+			t.Fallback, t.FallbackReason = t.untouchedExecutor(), err.Error()
+			t.Note("using the %s executor, which runs the original: %v", t.Fallback, err)
 			return nil
 		}
 		if err != nil {
@@ -81,33 +79,24 @@ func verifyTarget(w *workspace.Workspace, instance string, seeds []string) error
 	return nil
 }
 
-// readSeed takes "" for the seed of a campaign that was given none.
-func readSeed(path string) ([]byte, error) {
-	if path == "" {
-		return []byte(corpus.DefaultSeed), nil
-	}
-	data, _, err := corpus.ReadInput(nil, path, exec.MaxInput)
-	return data, err
-}
-
 // addPlugIns covers what `rewrite` could not know: it had no arguments or input.
 func (v *verifier) addPlugIns(seeds []string) error {
-	if v.inUse || v.w.Rewrite.NoLibs {
+	if v.inUse || v.t.Rewrite.NoLibs {
 		return nil
 	}
-	options := libs.Options{Note: notef}
+	options := libs.Options{Note: v.t.Note}
 	for part := range slices.Chunk(seeds, (len(seeds)+plugInSeeds-1)/plugInSeeds) {
-		input, err := readSeed(part[0])
+		input, err := ReadSeed(part[0])
 		if err != nil {
 			return err
 		}
 		options.Inputs = append(options.Inputs, input)
 	}
-	paths, err := libs.Find(v.w.Program, options)
+	paths, err := libs.Find(v.t.Program, options)
 	if err != nil {
 		return err
 	}
-	manifest, err := target.Open(v.w.TargetDir())
+	manifest, err := target.Open(v.t.TargetDir())
 	if err != nil {
 		return err
 	}
@@ -117,9 +106,9 @@ func (v *verifier) addPlugIns(seeds []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	notef("the program also loads %q; rewriting it again", paths)
-	v.w.Rewrite.Libs = append(v.w.Rewrite.Libs, paths...)
-	_, err = rewriteTarget(v.w, false)
+	v.t.Note("the program also loads %q; rewriting it again", paths)
+	v.t.Rewrite.Libs = append(v.t.Rewrite.Libs, paths...)
+	_, err = v.t.rewrite(false)
 	return err
 }
 
@@ -133,16 +122,16 @@ func (u unfaithful) Error() string {
 
 // compare reports whether it found a difference and left its function alone.
 func (v *verifier) compare(seed string) (mended bool, err error) {
-	input, err := readSeed(seed)
+	input, err := ReadSeed(seed)
 	if err != nil {
 		return false, err
 	}
-	config := v.w.Config()
+	config := v.t.Config()
 	difference, err := verify.Compare(config, input)
 	if err != nil || difference == "" {
 		return false, err
 	}
-	notef("on %s the rewritten program differs from the original: %s", cmp.Or(seed, "a single space"), difference)
+	v.t.Note("on %s the rewritten program differs from the original: %s", cmp.Or(seed, "a single space"), difference)
 	switch {
 	case v.inUse:
 		return false, errors.New("other campaigns are running the rewritten program; stop them and try again, so that it can be mended")
@@ -156,25 +145,25 @@ func (v *verifier) compare(seed string) (mended bool, err error) {
 	if culprit == nil {
 		return false, unfaithful{"even with no function moved, so it probably reads its own file or layout"}
 	}
-	if checksItself(v.w, culprit.Range(), input) {
+	if v.t.checksItself(culprit.Range(), input) {
 		return false, unfaithful{fmt.Sprintf("since it reads the code of %v", culprit)}
 	}
-	notef("moving %v is the cause; it is left alone from now on, as by --skip %s", culprit, culprit.Range())
+	v.t.Note("moving %v is the cause; it is left alone from now on, as by --skip %s", culprit, culprit.Range())
 	v.culprits++
-	v.w.Rewrite.Skip = append(v.w.Rewrite.Skip, culprit.Range())
-	_, err = rewriteTarget(v.w, false)
+	v.t.Rewrite.Skip = append(v.t.Rewrite.Skip, culprit.Range())
+	_, err = v.t.rewrite(false)
 	return true, err
 }
 
 func (v *verifier) rewriteSkipping(dir string, skip []string) error {
-	manifest, err := target.Open(v.w.TargetDir())
+	manifest, err := target.Open(v.t.TargetDir())
 	if err != nil {
 		return err
 	}
-	options := rewrite.Options{Dir: dir, LibraryPath: libraryPath(v.w), Skip: slices.Concat(v.w.Rewrite.Skip, skip), Only: v.w.Rewrite.Only}
+	options := rewrite.Options{Dir: dir, LibraryPath: v.t.libraryPath(), Skip: slices.Concat(v.t.Rewrite.Skip, skip), Only: v.t.Rewrite.Only}
 	for _, m := range manifest.Modules[1:] {
 		options.Libs = append(options.Libs, m.Path)
 	}
-	_, err = rewrite.Program(v.w.Program.Path, options)
+	_, err = rewrite.Program(v.t.Program.Path, options)
 	return err
 }

@@ -1,4 +1,4 @@
-package main
+package job
 
 import (
 	"fmt"
@@ -6,24 +6,23 @@ import (
 	"sync"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/campaign/dict"
+	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/forkserver"
-	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/triage"
 )
 
 // campaignTarget wires a prepared workspace's program to a campaign.
-func campaignTarget(w *workspace.Workspace) campaign.Target {
-	name, config := executorName(w), w.Config()
-	edges := sync.OnceValue(func() *symbols.Edges { return edgeNames(w) })
-	t := campaign.Target{
-		Name:       filepath.Base(w.Program.Path),
-		Identity:   targetIdentity(w),
-		ChecksHeap: w.Program.HeapCheck,
+func campaignTarget(t *prepare.Target) campaign.Target {
+	name, config := t.ExecutorName(), t.Config()
+	edges := sync.OnceValue(t.EdgeNames)
+	wired := campaign.Target{
+		Name:       filepath.Base(t.Program.Path),
+		Identity:   t.Identity(),
+		ChecksHeap: t.Program.HeapCheck,
 		NameEdge: func(id uint32) string {
 			if edge, ok := edges().Lookup(id); ok {
 				return edge.To.String()
@@ -41,32 +40,20 @@ func campaignTarget(w *workspace.Workspace) campaign.Target {
 		},
 	}
 	if name == executors.Snapshot {
-		t.StartReference = func() (exec.Executor, error) { return executors.Start(executors.Fork, config) }
+		wired.StartReference = func() (exec.Executor, error) { return executors.Start(executors.Fork, config) }
 	}
 	if name == executors.Snapshot || name == executors.Fork {
-		t.StartLogger = func() (campaign.CompareLogger, error) { return forkserver.StartCompareLogger(config) }
+		wired.StartLogger = func() (campaign.CompareLogger, error) { return forkserver.StartCompareLogger(config) }
 	}
-	if manifest, err := target.Open(w.TargetDir()); err == nil && name != executors.Qemu {
+	if manifest, err := target.Open(t.TargetDir()); err == nil && name != executors.Qemu {
 		var files []string
 		for _, module := range manifest.Modules {
-			t.Edges += int(module.Probed)
+			wired.Edges += int(module.Probed)
 			files = append(files, module.Path)
 		}
-		t.Words = dict.Words(files...)
+		wired.Words = dict.Words(files...)
 	}
-	return t
-}
-
-// edgeNames is nil, and so knows no edge, where ids do not come from the target's tables.
-func edgeNames(w *workspace.Workspace) *symbols.Edges {
-	if executorName(w) == executors.Qemu {
-		return nil
-	}
-	edges, err := symbols.OpenEdges(w.TargetDir())
-	if err != nil {
-		return nil
-	}
-	return edges
+	return wired
 }
 
 // confirmer replays a campaign's crashes as triage does.

@@ -1,0 +1,155 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/base/usage"
+	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/dict"
+	"spotfuzz/internal/output/console"
+	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
+	"spotfuzz/sched"
+)
+
+// ExecutorChoices are what --executor takes.
+var ExecutorChoices = []string{"auto", executors.Snapshot, executors.Fork, executors.Ptrace, executors.Qemu}
+
+// Fuzz is one session of a campaign, as its flags describe it.
+type Fuzz struct {
+	Seeds, Dicts             []string
+	Schedule, Name, Executor string
+	Seconds                  uint32
+	NoVerify                 bool
+	Outposts                 Outposts
+	// Config has the flags that need no parsing. Run fills in the rest.
+	Config campaign.Config
+	// Typed reports whether the flag of that name was given.
+	Typed func(flag string) bool
+}
+
+// Run prepares the program, and fuzzes it until a limit or a signal ends the session.
+func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
+	if err := f.parse(); err != nil {
+		return usage.Wrap(err)
+	}
+	if err := f.Outposts.open(ctx); err != nil {
+		return err
+	}
+	t, err := r.Own()
+	if err != nil {
+		return err
+	}
+	if len(r.Command) > 0 || f.Typed("executor") {
+		t.Executor = strings.TrimPrefix(f.Executor, "auto")
+	}
+	if len(r.Command) == 0 {
+		f.recall(t.Instance(f.Name))
+	}
+	if t.Program.InputPath != "" && f.Config.Workers > 1 {
+		return usage.Errorf("workers cannot share the one input file of -f; use -j 1, or @@ with -e")
+	}
+	if err := f.load(); err != nil {
+		return err
+	}
+	config := f.Config
+	config.Instance, config.Timeout = t.Instance(f.Name), time.Duration(t.TimeoutMS)*time.Millisecond
+	lock, err := config.Instance.Lock()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	if err := t.ForCampaign(f.Name, config.Seeds, !f.NoVerify); err != nil {
+		return err
+	}
+	options := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts}
+	if err := errors.Join(t.Save(), config.Instance.SaveOptions(options)); err != nil {
+		return err
+	}
+	use, err := t.UseTarget()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = use.Close() }()
+	config.Target = campaignTarget(t)
+	return runCampaign(config, &f.Outposts)
+}
+
+// maxWorkers is the most cores that an affinity mask holds.
+const maxWorkers = 1024
+
+// parse checks what can be checked without the workspace.
+func (f *Fuzz) parse() (err error) {
+	c := &f.Config
+	c.MaxTime, c.CommandLine = time.Duration(f.Seconds)*time.Second, os.Args
+	if !f.Typed("seed") {
+		c.RandSeed = rand.Uint64()
+	}
+	switch {
+	case !slices.Contains(ExecutorChoices, f.Executor):
+		return fmt.Errorf("there is no executor %q; choose one of %s", f.Executor, strings.Join(ExecutorChoices, ", "))
+	case c.Workers < 1 || c.Workers > maxWorkers:
+		return fmt.Errorf("-j takes a number of cores; %d can be used here", runtime.NumCPU())
+	case c.MaxLen < 1 || c.MaxLen > exec.MaxInput:
+		return fmt.Errorf("-G takes a length from 1 to %d", exec.MaxInput)
+	}
+	if c.Schedule, err = sched.Parse(f.Schedule); err != nil {
+		return err
+	}
+	return workspace.CheckInstanceName(f.Name)
+}
+
+// recall takes from a campaign's last session the options that were not typed.
+func (f *Fuzz) recall(in workspace.Instance) {
+	last, ok := in.Options()
+	recalled := func(flag string) bool { return ok && !f.Typed(flag) }
+	if schedule, err := sched.Parse(last.Schedule); err == nil && recalled("schedule") {
+		f.Config.Schedule = schedule
+	}
+	if recalled("max-length") && last.MaxLength > 0 {
+		f.Config.MaxLen = min(last.MaxLength, exec.MaxInput)
+	}
+	if recalled("dict") {
+		f.Dicts = last.Dicts
+	}
+}
+
+// load reads the dictionaries and lists the seeds.
+func (f *Fuzz) load() error {
+	for i, path := range f.Dicts {
+		tokens, err := dict.Load(path)
+		if err == nil {
+			f.Dicts[i], err = filepath.Abs(path)
+		}
+		if err != nil {
+			return err
+		}
+		f.Config.Tokens = append(f.Config.Tokens, tokens...)
+	}
+	for _, path := range f.Seeds {
+		if path == "-" { // AFL++'s way of saying resume
+			continue
+		}
+		files, err := corpus.ListSeeds(path)
+		if err != nil {
+			return err
+		}
+		if len(files) == 0 {
+			console.Notef("%s holds no seeds", path)
+		}
+		f.Config.Seeds = append(f.Config.Seeds, files...)
+	}
+	return nil
+}

@@ -1,0 +1,40 @@
+package job
+
+import (
+	"fmt"
+	"os"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/output/console"
+	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/triage"
+)
+
+// Replay runs the input in a file on the original, shows its output, and says how it ended.
+func Replay(t *prepare.Target, path string) error {
+	input, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	config := t.Config()
+	examiner, err := triage.New(config)
+	if err != nil {
+		return err
+	}
+	defer examiner.Close()
+	found, err := examiner.Replay(input, console.Shown(os.Stdout), console.Shown(os.Stderr))
+	switch {
+	case err != nil:
+		return err
+	case found.Crash != nil:
+		fmt.Fprint(os.Stderr, "spotfuzz: the program crashed\n", found.Crash.Text())
+	case found.Status == exec.TimedOut:
+		t.Note("the program was stopped after %v; -t allows it more", config.Timeout)
+	default:
+		t.Note("the program exited with status %d", found.ExitCode)
+	}
+	if found.Crash != nil || found.ExitCode != 0 { // the sandbox may be why
+		_, err = t.Watch(input)
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package job
+
+import (
+	"context"
+	"path/filepath"
+
+	"spotfuzz/internal/output/report"
+	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/triage"
+)
+
+// reportBacklog is how many unprofiled seeds a report catches up on: a second or two of runs.
+const reportBacklog = 500
+
+// Report writes the named campaign as report.html in its workspace.
+func Report(ctx context.Context, r prepare.Request, name, syncURL string) error {
+	t, err := r.Own()
+	if err != nil {
+		return err
+	}
+	c := report.Campaign{Command: t.Program.Args}
+	if c.Instance, err = t.Choose(name); err != nil {
+		return err
+	}
+	if c.Fleet, err = fleetView(ctx, syncURL, t.Workspace); err != nil {
+		return err
+	}
+	if err := t.Prepare(); err != nil {
+		return err
+	}
+	if c.History, err = t.History(c.Instance, reportBacklog); err != nil {
+		return err
+	}
+	if t.ExecutorName() != executors.Qemu {
+		c.TargetDir = t.TargetDir()
+	}
+	crashes, err := triage.CrashFiles(t.Workspace)
+	if err != nil {
+		return err
+	}
+	found, err := triage.Files(t.Config(), crashes)
+	if err != nil {
+		return err
+	}
+	c.Bugs = found.Bugs
+	path := filepath.Join(r.Dir, "report.html")
+	if err := report.Write(path, c); err != nil {
+		return err
+	}
+	t.Note("wrote %s", path)
+	return nil
+}

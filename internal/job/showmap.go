@@ -1,0 +1,75 @@
+package job
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/output/drcov"
+	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target"
+)
+
+// Showmap prints the edges that a file, or a folder of them, takes. With a
+// drcovPath it writes their blocks there instead.
+func Showmap(r prepare.Request, path, drcovPath string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return fmt.Errorf("cannot read the input: %w", err)
+	}
+	inputs := []string{path}
+	if info.IsDir() {
+		if inputs, err = corpus.ListSeeds(path); err != nil {
+			return err
+		}
+	}
+	t, err := r.Prepared()
+	if err != nil {
+		return err
+	}
+	counts := map[uint32]uint64{}
+	err = t.Profile(inputs, func(i int, edges []exec.EdgeTime, result exec.Result) {
+		for _, e := range edges {
+			counts[e.Edge] += e.Count
+		}
+		switch result.Status {
+		case exec.Crashed:
+			t.Note("%s crashes the program", inputs[i])
+		case exec.TimedOut:
+			t.Note("%s timed out, so its counts are cut short", inputs[i])
+		}
+	})
+	if err != nil {
+		return err
+	}
+	edges := slices.Sorted(maps.Keys(counts))
+	if drcovPath != "" {
+		return writeDrcov(t, edges, drcovPath)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	for _, edge := range edges {
+		_, _ = fmt.Fprintf(out, "%06d:%d\n", edge, counts[edge]) // Flush has the error
+	}
+	return out.Flush()
+}
+
+func writeDrcov(t *prepare.Target, edges []uint32, path string) error {
+	if t.ExecutorName() == executors.Qemu {
+		return errors.New("edges under QEMU have no addresses, so there is no drcov for them")
+	}
+	manifest, err := target.Open(t.TargetDir())
+	if err != nil {
+		return err
+	}
+	log, err := drcov.Encode(manifest, edges)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, log, 0o644)
+}

@@ -1,0 +1,127 @@
+package prepare
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/store/workspace"
+)
+
+// Conditions are the flags that say how the program runs. The workspace remembers them.
+type Conditions struct {
+	Given workspace.Settings
+	// These are as typed, and parse adds them to Given.
+	Timeout, Memory string
+	Env, Preload    []string
+	// Typed reports whether the flag of that name was given.
+	Typed func(flag string) bool
+}
+
+// parse checks the flags, and completes c.Given.
+func (c *Conditions) parse() (err error) {
+	p := &c.Given.Program
+	// AFL++ takes "1000+" and "none".
+	if c.Given.TimeoutMS, err = amount(strings.TrimSuffix(c.Timeout, "+")); err != nil {
+		return fmt.Errorf("-t takes milliseconds, such as 1000, not %q", c.Timeout)
+	}
+	if p.MemoryMB, err = amount(c.Memory); err != nil {
+		return fmt.Errorf("-m takes megabytes, such as 500, or none, not %q", c.Memory)
+	}
+	if p.CrashExitCode < 0 || p.CrashExitCode > 255 {
+		return errors.New("--crash-exit-code takes a number from 1 to 255")
+	}
+	if p.InputExt = strings.TrimPrefix(p.InputExt, "."); strings.Contains(p.InputExt, "/") {
+		return errors.New("-e takes an extension, such as png; -f takes a whole path")
+	}
+	for _, setting := range c.Env {
+		if strings.Index(setting, "=") < 1 {
+			return fmt.Errorf("--env takes KEY=VALUE, not %q", setting)
+		}
+	}
+	if p.Env, err = withPreloads(c.Env, c.Preload); err != nil {
+		return err
+	}
+	paths := []*string{&p.InputPath, &p.Sysroot}
+	for i := range p.AllowWrite {
+		paths = append(paths, &p.AllowWrite[i])
+	}
+	for _, path := range paths {
+		if *path != "" {
+			if *path, err = filepath.Abs(*path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func amount(text string) (int, error) {
+	if text == "" || text == "none" {
+		return 0, nil
+	}
+	n, err := strconv.ParseUint(text, 10, 31)
+	return int(n), err
+}
+
+// withPreloads adds LD_PRELOAD to env. Paths become absolute, since the setting
+// is remembered; bare names are the loader's to find.
+func withPreloads(env, libraries []string) ([]string, error) {
+	libraries = append(strings.FieldsFunc(os.Getenv("AFL_PRELOAD"), func(r rune) bool { return r == ':' || r == ' ' }), libraries...)
+	for i, library := range libraries {
+		_, err := os.Stat(library)
+		if err != nil && strings.Contains(library, "/") {
+			return nil, fmt.Errorf("cannot preload: %w", err)
+		}
+		if err == nil {
+			if libraries[i], err = filepath.Abs(library); err != nil {
+				return nil, err
+			}
+		}
+		if strings.ContainsAny(libraries[i], ": ") {
+			return nil, fmt.Errorf("the loader cannot preload %q; move it to a path with no space or colon", libraries[i])
+		}
+	}
+	if len(libraries) == 0 {
+		return env, nil
+	}
+	return append(env, "LD_PRELOAD="+strings.Join(libraries, ":")), nil
+}
+
+// apply changes the remembered conditions that were typed. With a whole command
+// line, as in AFL++, what was typed is all there is.
+func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
+	from, to := &c.Given.Program, &w.Program
+	if whole {
+		*to = exec.Program{Path: to.Path, Args: to.Args, Dir: to.Dir}
+	}
+	for name, set := range map[string]func(){
+		"timeout":         func() { w.TimeoutMS = c.Given.TimeoutMS },
+		"memory":          func() { to.MemoryMB = from.MemoryMB },
+		"input-file":      func() { to.InputPath = from.InputPath },
+		"extension":       func() { to.InputExt = from.InputExt },
+		"crash-exit-code": func() { to.CrashExitCode = from.CrashExitCode },
+		"heap-check":      func() { to.HeapCheck = from.HeapCheck },
+		"allow-write":     func() { to.AllowWrite = from.AllowWrite },
+		"no-sandbox":      func() { to.NoSandbox = from.NoSandbox },
+		"sysroot":         func() { to.Sysroot = from.Sysroot },
+		"entry":           func() { w.Entry = c.Given.Entry },
+		"exit":            func() { w.Exit = c.Given.Exit },
+		"function":        func() { w.Function = c.Given.Function },
+		"data-arg":        func() { w.DataArg = c.Given.DataArg },
+		"size-arg":        func() { w.SizeArg = c.Given.SizeArg },
+	} {
+		if whole || c.Typed(name) {
+			set()
+		}
+	}
+	for _, setting := range from.Env {
+		key, _, _ := strings.Cut(setting, "=")
+		to.Env = append(slices.DeleteFunc(to.Env, func(old string) bool { return strings.HasPrefix(old, key+"=") }), setting)
+	}
+}

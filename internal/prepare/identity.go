@@ -1,0 +1,50 @@
+package prepare
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"spotfuzz/internal/base/release"
+	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/target"
+)
+
+// Identity changes with anything that decides which edges an input takes, or their ids.
+func (t *Target) Identity() string {
+	config, ids := t.Config(), t.ExecutorName()
+	config.TargetDir, config.Timeout = "", 0
+	if ids == executors.Snapshot {
+		ids = executors.Fork
+	}
+	manifest, _ := target.Open(t.TargetDir()) // under QEMU there is none
+	described, _ := json.Marshal([]any{release.Version(), t.SHA256, t.Rewrite, config, ids, manifest})
+	return fmt.Sprintf("%x", sha256.Sum256(described))
+}
+
+func hashFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// EdgeNames is nil, and so knows no edge, where ids do not come from the target's tables.
+func (t *Target) EdgeNames() *symbols.Edges {
+	if t.ExecutorName() == executors.Qemu {
+		return nil
+	}
+	edges, err := symbols.OpenEdges(t.TargetDir())
+	if err != nil {
+		return nil
+	}
+	return edges
+}

@@ -1,0 +1,97 @@
+package prepare
+
+import (
+	"path/filepath"
+
+	"spotfuzz/internal/base/usage"
+	"spotfuzz/internal/prepare/host"
+	"spotfuzz/internal/store/workspace"
+)
+
+// Request is what a command was told about the program to run.
+type Request struct {
+	Dir string // the workspace
+	// Command is the command line after "--". Empty means the remembered one.
+	Command    []string
+	Conditions *Conditions // nil for a command that takes none
+	User       User
+}
+
+// Own opens the workspace for a command whose settings are to be remembered.
+func (r Request) Own() (*Target, error) { return r.open(openWorkspace) }
+
+// Borrow opens the workspace for a command that leaves a campaign's settings as they are.
+func (r Request) Borrow() (*Target, error) { return r.open(borrowWorkspace) }
+
+// Prepared is Borrow for commands that need coverage: it rewrites the program if
+// that is still to do.
+func (r Request) Prepared() (*Target, error) {
+	t, err := r.Borrow()
+	if err != nil {
+		return nil, err
+	}
+	return t, t.Prepare()
+}
+
+// Original is Borrow for commands that run the program as it is.
+func (r Request) Original() (*Target, error) {
+	// A program that has only been rewritten has yet to show how it takes its input.
+	w, err := borrowWorkspace(r.Dir, r.Command)
+	if err == nil && !w.ArgsKnown {
+		if err := (&Target{w, r.User}).Prepare(); err != nil {
+			return nil, err
+		}
+	}
+	t, err := r.Borrow()
+	if c := r.Conditions; err == nil && c != nil && (c.Given.Function != "" || c.Given.Exit != "") {
+		err = t.Prepare() // the rewriter's tables say where these places are
+	}
+	return t, err
+}
+
+func (r Request) open(how func(dir string, command []string) (*workspace.Workspace, error)) (*Target, error) {
+	if r.Conditions != nil {
+		if err := r.Conditions.parse(); err != nil {
+			return nil, usage.Wrap(err)
+		}
+	}
+	w, err := how(r.Dir, r.Command)
+	if err != nil {
+		return nil, err
+	}
+	if r.Conditions != nil {
+		r.Conditions.apply(w, len(r.Command) > 0)
+		err = host.Adopt(w)
+	}
+	return &Target{w, r.User}, err
+}
+
+// openWorkspace opens dir for the given command line, or for the one that it
+// remembers if command is empty. It writes nothing.
+func openWorkspace(dir string, command []string) (*workspace.Workspace, error) {
+	if len(command) == 0 {
+		return workspace.Open(dir)
+	}
+	w, err := workspace.OpenOrNew(dir)
+	if err != nil {
+		return nil, err
+	}
+	return w, w.SetCommand(command)
+}
+
+// borrowWorkspace is openWorkspace for commands other than fuzz, which leave a
+// campaign's settings as they are. Another program gets a workspace inside it.
+func borrowWorkspace(dir string, command []string) (*workspace.Workspace, error) {
+	owner, err := workspace.OpenOrNew(dir)
+	if err != nil {
+		return nil, err
+	}
+	w, err := openWorkspace(dir, command)
+	if err == nil && owner.Program.Path != "" && owner.Program.Path != w.Program.Path {
+		return openWorkspace(filepath.Join(dir, ".other"), command)
+	}
+	if err == nil {
+		w.Borrowed = owner.ArgsKnown
+	}
+	return w, err
+}

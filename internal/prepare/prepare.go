@@ -1,0 +1,122 @@
+// Package prepare decides how a workspace's program is made ready and run: what
+// is rewritten and when, how it takes its input, and under which executor.
+package prepare
+
+import (
+	"cmp"
+	"fmt"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/prepare/feed"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
+)
+
+// Target is a workspace's program, on its way to being run.
+type Target struct {
+	*workspace.Workspace
+	User
+}
+
+// User is how the person who typed the command is kept informed.
+type User struct {
+	Note func(format string, args ...any)
+	// Progress shows a long piece of work. Its advance may be nil.
+	Progress func(title string) (advance func(done, total int), finish func())
+}
+
+// ExecutorName is the executor that the workspace's program runs under.
+func (t *Target) ExecutorName() string {
+	return cmp.Or(t.Executor, t.Fallback, executors.Fastest)
+}
+
+// Prepare makes the workspace's program ready for its executor: rewritten
+// if it is new or has changed, and with its way of taking input known.
+func (t *Target) Prepare() error {
+	lock, err := t.LockTarget()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	sum, err := hashFile(t.Program.Path)
+	if err != nil {
+		return fmt.Errorf("cannot read the program: %w; if it has moved, name it again after --", err)
+	}
+	changed := t.SHA256 != sum
+	if changed && t.SHA256 != "" {
+		t.Fallback, t.FallbackReason = "", ""
+	}
+	t.SHA256 = sum
+	if t.ExecutorName() != executors.Qemu && t.isStale() {
+		if err := t.rewriteOrFallBack(); err != nil {
+			return err
+		}
+		changed = true
+	}
+	if t.Executor == "" && t.Fallback != "" {
+		t.Note("using the %s executor: %s", t.Fallback, t.FallbackReason)
+	}
+	if !t.ArgsKnown && t.Function == "" && t.Program.InputPath == "" {
+		if t.Program.Args, err = feed.Discover(t.Config(), t.starter()); err != nil {
+			return err
+		}
+		t.ArgsKnown, changed = true, true
+		how := "from stdin"
+		if len(t.Program.Args) > 1 {
+			how = "from a file argument"
+		}
+		t.Note("the program reads its input %s: %s", how, safetext.Shell(t.Program.Args...))
+	}
+	if !changed {
+		return nil
+	}
+	return t.Save()
+}
+
+// Start rewrites the program if that is still to do, and starts it.
+func (t *Target) Start() (exec.Executor, error) {
+	if err := t.Prepare(); err != nil {
+		return nil, err
+	}
+	return t.starter()(t.Config())
+}
+
+func (t *Target) starter() feed.Starter {
+	return func(config exec.Config) (exec.Executor, error) { return executors.Start(t.ExecutorName(), config) }
+}
+
+// ForCampaign is Prepare, followed by the checks that need seeds. Unless compare is
+// set, the rewritten program is trusted. The caller saves the workspace.
+func (t *Target) ForCampaign(instance string, seeds []string, compare bool) (err error) {
+	if (t.Entry != "" || t.Function != "") && (t.StartInput == nil || len(seeds) > 0) {
+		if t.StartInput, err = ReadSeed(cmp.Or(seeds...)); err != nil {
+			return err
+		}
+	}
+	if err := t.Prepare(); err != nil {
+		return err
+	}
+	if err := t.survey(seeds); err != nil {
+		return err
+	}
+	if compare {
+		if err := t.verify(instance, seeds); err != nil {
+			return err
+		}
+	}
+	if t.Function != "" {
+		return nil
+	}
+	return feed.Check(t.Config(), t.starter())
+}
+
+// ReadSeed takes "" for the seed of a campaign that was given none.
+func ReadSeed(path string) ([]byte, error) {
+	if path == "" {
+		return []byte(corpus.DefaultSeed), nil
+	}
+	data, _, err := corpus.ReadInput(nil, path, exec.MaxInput)
+	return data, err
+}

@@ -1,0 +1,97 @@
+package prepare
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"spotfuzz/internal/prepare/libs"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/inject"
+	"spotfuzz/rewrite"
+)
+
+// RewriteAs rewrites the program with new choices, and remembers them.
+func (t *Target) RewriteAs(choices workspace.Rewrite) (*rewrite.Summary, error) {
+	t.Rewrite, t.Fallback, t.FallbackReason = choices, "", ""
+	summary, err := t.rewrite(false)
+	if err != nil {
+		return nil, err
+	}
+	return summary, t.Save()
+}
+
+// rewrite rewrites the workspace's program and its libraries.
+func (t *Target) rewrite(tablesOnly bool) (*rewrite.Summary, error) {
+	if err := t.CheckTargetUnused(); err != nil {
+		return nil, err
+	}
+	paths, err := libs.Find(t.Program, libs.Options{Extra: t.Rewrite.Libs, NoDefault: t.Rewrite.NoLibs, Inputs: [][]byte{nil}, Note: t.Note})
+	if err != nil {
+		return nil, err
+	}
+	progress, finish := t.Progress("rewriting")
+	defer finish()
+	return rewrite.Program(t.Program.Path, rewrite.Options{
+		Dir: t.TargetDir(), Libs: paths, LibraryPath: t.libraryPath(), Skip: t.Rewrite.Skip, Only: t.Rewrite.Only, TablesOnly: tablesOnly, Progress: progress,
+	})
+}
+
+func (t *Target) libraryPath() string {
+	for _, setting := range t.Program.Env {
+		if path, ok := strings.CutPrefix(setting, "LD_LIBRARY_PATH="); ok {
+			return path
+		}
+	}
+	return os.Getenv("LD_LIBRARY_PATH")
+}
+
+// isStale reports whether the target must be made, and says why if there was one.
+func (t *Target) isStale() bool {
+	manifest, err := target.Open(t.TargetDir())
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return true
+	case err != nil || manifest.Runtime != inject.ID():
+		t.Note("the rewritten program is damaged or from another release; rewriting it")
+		return true
+	case manifest.Modules[0].Path != t.Program.Path:
+		t.Note("the workspace was for %s; rewriting %s, and keeping the queue", manifest.Modules[0].Path, t.Program.Path)
+		return true
+	case manifest.TablesOnly && t.ExecutorName() != executors.Ptrace:
+		return true
+	}
+	for _, module := range manifest.Modules {
+		if sum, _ := hashFile(module.Path); sum != module.SHA256 {
+			t.Note("%s has changed; rewriting, and keeping the queue", module.Path)
+			return true
+		}
+	}
+	return false
+}
+
+// rewriteOrFallBack makes the target. Under auto, a program that cannot be
+// rewritten goes to an executor that runs it as it is.
+func (t *Target) rewriteOrFallBack() error {
+	tablesOnly := t.ExecutorName() == executors.Ptrace
+	t.Note("rewriting %s", filepath.Base(t.Program.Path))
+	_, err := t.rewrite(tablesOnly)
+	switch {
+	case err == nil || t.Executor != "":
+		return err
+	case errors.Is(err, rewrite.ErrCannotRewrite):
+		t.Fallback, t.FallbackReason = executors.Qemu, err.Error()
+		return nil
+	case tablesOnly || errors.As(err, new(*fs.PathError)): // a full disk is no fault of the program
+		return err
+	}
+	if _, again := t.rewrite(true); again != nil {
+		return err
+	}
+	t.Fallback, t.FallbackReason = executors.Ptrace, err.Error()
+	return nil
+}
