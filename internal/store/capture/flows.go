@@ -1,0 +1,132 @@
+package capture
+
+import (
+	"bytes"
+
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/ip4defrag"
+	"github.com/gopacket/gopacket/layers"
+	"github.com/gopacket/gopacket/reassembly"
+
+	"spotfuzz/internal/target/messages"
+)
+
+// Conversation is what passed between two addresses. Side 0 opened the connection,
+// or where the capture does not show that, sent the first packet.
+type Conversation struct {
+	Datagrams bool // UDP, and not TCP
+	Ports     [2]uint16
+	Said      [2]messages.List
+	// Incomplete is set if the capture lacks some of the data. Said stops there.
+	Incomplete bool
+}
+
+// flows sorts packets into conversations.
+type flows struct {
+	all       []*Conversation
+	datagrams map[[2]gopacket.Flow]*Conversation
+	streams   *reassembly.Assembler
+	fragments *ip4defrag.IPv4Defragmenter
+}
+
+func newFlows() *flows {
+	f := &flows{datagrams: map[[2]gopacket.Flow]*Conversation{}, fragments: ip4defrag.NewIPv4Defragmenter()}
+	f.streams = reassembly.NewAssembler(reassembly.NewStreamPool(f))
+	return f
+}
+
+func (f *flows) add(packet gopacket.Packet) {
+	network, info := packet.NetworkLayer(), packet.Metadata().CaptureInfo
+	if network == nil {
+		return
+	}
+	if ip, ok := network.(*layers.IPv4); ok && ip.NextLayerType() == gopacket.LayerTypeFragment {
+		whole, err := f.fragments.DefragIPv4(ip)
+		if whole == nil || err != nil {
+			return
+		}
+		packet = gopacket.NewPacket(whole.Payload, whole.Protocol, gopacket.Lazy)
+	}
+	switch transport := packet.TransportLayer().(type) {
+	case *layers.TCP:
+		info.AncillaryData = []any{transport.PSH}
+		f.streams.AssembleWithContext(network.NetworkFlow(), transport, segment(info))
+	case *layers.UDP:
+		f.addDatagram(network.NetworkFlow(), transport, info.CaptureLength < info.Length)
+	}
+}
+
+func (f *flows) addDatagram(network gopacket.Flow, udp *layers.UDP, cut bool) {
+	key, side := [2]gopacket.Flow{network, udp.TransportFlow()}, 0
+	c := f.datagrams[key]
+	if c == nil {
+		c, side = f.datagrams[[2]gopacket.Flow{key[0].Reverse(), key[1].Reverse()}], 1
+	}
+	if c == nil {
+		c, side = &Conversation{Datagrams: true, Ports: [2]uint16{uint16(udp.SrcPort), uint16(udp.DstPort)}}, 0
+		f.datagrams[key], f.all = c, append(f.all, c)
+	}
+	c.Incomplete = c.Incomplete || cut
+	if !c.Incomplete {
+		c.Said[side] = append(c.Said[side], udp.Payload)
+	}
+}
+
+func (f *flows) finish() []*Conversation {
+	f.streams.FlushAll()
+	return f.all
+}
+
+// New is called for the first packet of each TCP connection.
+func (f *flows) New(_, _ gopacket.Flow, tcp *layers.TCP, _ reassembly.AssemblerContext) reassembly.Stream {
+	s := &stream{Conversation: &Conversation{}, unfinished: -1}
+	if tcp.SYN && tcp.ACK { // the capture began between the first two packets
+		s.first = 1
+	}
+	s.Ports[s.first], s.Ports[1-s.first] = uint16(tcp.SrcPort), uint16(tcp.DstPort)
+	f.all = append(f.all, s.Conversation)
+	return s
+}
+
+// segment is a TCP packet's record. Its ancillary datum is the PSH flag.
+type segment gopacket.CaptureInfo
+
+func (s segment) GetCaptureInfo() gopacket.CaptureInfo { return gopacket.CaptureInfo(s) }
+
+// stream cuts a TCP connection into messages. One ends where the sender's write
+// did, which the PSH flag marks, or where the other side speaks.
+type stream struct {
+	*Conversation
+	first      int // the side that sent the first packet
+	unfinished int // the side whose last message goes on, or -1
+}
+
+func (s *stream) Accept(_ *layers.TCP, info gopacket.CaptureInfo, _ reassembly.TCPFlowDirection, _ reassembly.Sequence, start *bool, _ reassembly.AssemblerContext) bool {
+	*start = true // a capture may begin after the handshake
+	s.Incomplete = s.Incomplete || info.CaptureLength < info.Length
+	return true
+}
+
+func (s *stream) ReassembledSG(data reassembly.ScatterGather, _ reassembly.AssemblerContext) {
+	direction, _, _, missing := data.Info()
+	size, _ := data.Lengths()
+	s.Incomplete = s.Incomplete || size > 0 && missing > 0
+	if size == 0 || s.Incomplete {
+		return
+	}
+	side := s.first
+	if direction == reassembly.TCPDirServerToClient {
+		side = 1 - side
+	}
+	if said := s.Said[side]; s.unfinished == side {
+		said[len(said)-1] = append(said[len(said)-1], data.Fetch(size)...)
+	} else {
+		s.Said[side] = append(said, bytes.Clone(data.Fetch(size)))
+	}
+	s.unfinished = side
+	if flags := data.CaptureInfo(size - 1).AncillaryData; len(flags) > 0 && flags[0] == true {
+		s.unfinished = -1
+	}
+}
+
+func (s *stream) ReassemblyComplete(reassembly.AssemblerContext) bool { return true }

@@ -1,0 +1,154 @@
+// Package dialogs turns the files that users have into inputs for a server or a
+// client: captures, AFLNet's files and plain files.
+package dialogs
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/store/capture"
+	"spotfuzz/internal/target/messages"
+)
+
+// maxCapture bounds the memory that one capture's conversations take. It is far
+// more traffic than a campaign could use as seeds.
+const maxCapture = 256 << 20
+
+// Reader reads files for one program.
+type Reader struct {
+	Socket messages.Socket
+	// Split says how to cut files that are not captures. With messages.Auto, a
+	// file whose lengths add up is taken to be a list already.
+	Split messages.Split
+	// Workspace is the folder whose stored inputs are lists, whatever Split says.
+	Workspace string
+	// Notef tells the user what was left out.
+	Notef func(format string, args ...any)
+}
+
+// Read returns the inputs in a file: one, or for a capture one for each conversation.
+// An input may be longer than exec.MaxInput.
+func (r Reader) Read(path string) ([][]byte, error) {
+	path = replayable(path)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	buffered := bufio.NewReader(file)
+	if head, _ := buffered.Peek(capture.MagicSize); capture.Is(head) && !r.stored(path) {
+		inputs, err := r.readCapture(file, buffered)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		return inputs, nil
+	}
+	data, err := io.ReadAll(io.LimitReader(buffered, 2*exec.MaxInput))
+	switch {
+	case err != nil:
+		return nil, err
+	case r.stored(path):
+		return [][]byte{messages.Parse(nil, data).Bytes()}, nil
+	case r.Split == messages.Auto && messages.Framed(data):
+		return [][]byte{data}, nil
+	}
+	return [][]byte{r.Split.Cut(data).Bytes()}, nil
+}
+
+// ReadOne is Read for a command that runs one input.
+func (r Reader) ReadOne(path string) ([]byte, error) {
+	inputs, err := r.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(inputs) > 1 {
+		r.Notef("%s holds %d conversations; taking the first", path, len(inputs))
+	}
+	return inputs[0], nil
+}
+
+// stored reports whether a campaign of the workspace saved the file.
+func (r Reader) stored(path string) bool {
+	path, err := filepath.Abs(path)
+	return err == nil && strings.HasPrefix(filepath.Base(path), "id:") && filepath.Dir(filepath.Dir(filepath.Dir(path))) == r.Workspace
+}
+
+// replayable swaps a file in AFLNet's queue, which has no lengths, for its twin that has.
+func replayable(path string) string {
+	twin := filepath.Join(filepath.Dir(path), "..", "replayable-queue", filepath.Base(path))
+	if _, err := os.Stat(twin); err == nil && filepath.Base(filepath.Dir(path)) == "queue" {
+		return twin
+	}
+	return path
+}
+
+func (r Reader) readCapture(file *os.File, contents io.Reader) ([][]byte, error) {
+	if info, err := file.Stat(); err == nil && info.Size() > maxCapture {
+		return nil, fmt.Errorf("the capture is over %d MiB; `tcpdump -r OLD -w NEW -c 10000` keeps its start", maxCapture>>20)
+	}
+	all, err := capture.Read(contents)
+	if err != nil {
+		return nil, err
+	}
+	var inputs [][]byte
+	incomplete := 0
+	for _, c := range r.relevant(all) {
+		if c.Incomplete {
+			incomplete++
+		}
+		if list := c.Said[r.peerSide(c)]; len(list) > 0 {
+			inputs = append(inputs, list.Bytes())
+		}
+	}
+	switch {
+	case len(inputs) == 0 && incomplete > 0:
+		return nil, errors.New("the capture lacks the data of its packets; capture whole packets, as `tcpdump -s 0` does")
+	case len(inputs) == 0:
+		return nil, fmt.Errorf("the capture has no message for the program, which takes %s", r.wanted())
+	case incomplete > 0:
+		r.Notef("%s: conversations that stop where the capture lacks data: %d", file.Name(), incomplete)
+	}
+	return inputs, nil
+}
+
+func (r Reader) wanted() string {
+	sender, transport := "client", "TCP"
+	if r.Socket.Client {
+		sender = "server"
+	}
+	if r.Socket.Type == syscall.SOCK_DGRAM {
+		transport = "UDP"
+	}
+	return fmt.Sprintf("what a %s sends over %s", sender, transport)
+}
+
+// relevant keeps the conversations on the program's transport and port. If none
+// is on that port, the capture was made with another, and all ports count.
+func (r Reader) relevant(all []*capture.Conversation) []*capture.Conversation {
+	all = slices.DeleteFunc(all, func(c *capture.Conversation) bool { return c.Datagrams != (r.Socket.Type == syscall.SOCK_DGRAM) })
+	onPort := slices.DeleteFunc(slices.Clone(all), func(c *capture.Conversation) bool { return !slices.Contains(c.Ports[:], r.Socket.IP.Port()) })
+	if len(onPort) > 0 {
+		return onPort
+	}
+	return all
+}
+
+// peerSide is the side of a conversation that speaks to the program.
+func (r Reader) peerSide(c *capture.Conversation) int {
+	server, port := 1, r.Socket.IP.Port()
+	if c.Ports[0] == port && c.Ports[1] != port {
+		server = 0
+	}
+	if r.Socket.Client {
+		return server
+	}
+	return 1 - server
+}

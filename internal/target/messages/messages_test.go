@@ -1,0 +1,112 @@
+package messages
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+var lists = rapid.Custom(func(t *rapid.T) List {
+	return rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom([]byte("ab\n\x00")), 0, 6), 1, 6).Draw(t, "messages")
+})
+
+func show(l List) string { return fmt.Sprintf("%q", [][]byte(l)) }
+
+func TestFramingIsAFLNets(t *testing.T) {
+	if got := string(List{[]byte("hi"), nil}.Bytes()); got != "\x02\x00\x00\x00hi\x00\x00\x00\x00" {
+		t.Errorf("%q", got)
+	}
+	if got := show(Parse(nil, []byte("\x01\x00\x00\x00a\xff\xff\xff\xffrest"))); got != `["a" "rest"]` {
+		t.Errorf("a length past the end gives %s", got)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		list, limit := lists.Draw(t, "list"), rapid.IntRange(0, 70).Draw(t, "limit")
+		if back := Parse(nil, list.Bytes()); show(back) != show(list) {
+			t.Fatalf("read back as %s", show(back))
+		}
+		cut := list.Append(nil, limit)
+		if len(cut) > limit || !Framed(cut) || !bytes.HasPrefix(list.Flat(), Parse(nil, cut).Flat()) {
+			t.Fatalf("cut to %q", cut)
+		}
+	})
+}
+
+func TestRefit(t *testing.T) {
+	for _, c := range []struct{ list, changed, want string }{
+		{"USER a\n|PASS b\n", "USER admin\nPASS b\n", "USER admin\n|PASS b\n"},
+		{"USER a\n|PASS b\n", "USER a\nXPASS b\n", "USER a\n|XPASS b\n"},
+		{"ab|cd|ef", "abXYcdef", "abXY|cd|ef"},
+		{"ab|cd|ef", "abXYZdef", "ab|XYZd|ef"},
+		{"ab|cd|ef", "abdef", "ab|d|ef"},
+		{"ab|cd|ef", "XbcdeY", "Xb|cd|eY"},
+	} {
+		list := List(bytes.Split([]byte(c.list), []byte("|")))
+		if got := bytes.Join(list.Refit(nil, list.Flat(), []byte(c.changed)), []byte("|")); string(got) != c.want {
+			t.Errorf("%q as %q gives %q, want %q", c.list, c.changed, got, c.want)
+		}
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		list, changed := lists.Draw(t, "list"), lists.Draw(t, "other").Flat()
+		if got := list.Refit(nil, list.Flat(), changed); len(got) != len(list) || !bytes.Equal(got.Flat(), changed) {
+			t.Fatalf("got %s", show(got))
+		}
+	})
+}
+
+func TestCut(t *testing.T) {
+	for _, c := range []struct {
+		split      Split
+		file, want string
+	}{
+		{Auto, "\ufeffa\r\n\r\nb", `["a\r\n" "\r\n" "b"]`},
+		{Auto, "a\n\x00\n", `["a\n\x00\n"]`},
+		{ByLine, "a\n\x00\n", `["a\n" "\x00\n"]`},
+		{ByBlankLine, "\na\r\nb\r\n\r\nc\n\nd", `["\na\r\nb\r\n\r\n" "c\n\n" "d"]`},
+		{Whole, "a\nb\n", `["a\nb\n"]`},
+		{Auto, "", `[]`},
+	} {
+		if got := show(c.split.Cut([]byte(c.file))); got != c.want {
+			t.Errorf("%q by %q gives %s, want %s", c.file, c.split, got, c.want)
+		}
+	}
+}
+
+func TestPortChoosesSockets(t *testing.T) {
+	var sockets []Socket
+	for _, text := range []string{"listen udp:0.0.0.0:53", "listen tcp:[::]:53", "connect tcp:10.0.0.1:80", "listen unixgram:run/a:b.sock", "listen unix:@bus"} {
+		s, err := ParseSocket(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		sockets = append(sockets, s)
+	}
+	for text, want := range map[string][]int{
+		"": {0, 1, 2, 3, 4}, "53": {0, 1}, "tcp:53": {1}, "127.0.0.1:53": {0}, "tcp:[::1]:53": {1}, "localhost:80": {2},
+		"udp:80": nil, "unix:a:b.sock": {3}, "/srv/run/a:b.sock": {3}, "unix:b.sock": nil, "@bus": {4},
+	} {
+		port, err := ParsePort(text)
+		var got []int
+		for i, s := range sockets {
+			if port.Matches(s) {
+				got = append(got, i)
+			}
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("--port %q matches %v (%v), want %v", text, got, err, want)
+		}
+	}
+	for _, text := range strings.Fields("0 65536 http tcp: unix: sctp:80 -1") {
+		if _, err := ParsePort(text); err == nil {
+			t.Errorf("--port %q is accepted", text)
+		}
+	}
+	for _, text := range []string{"", "listen", "listen tcp:80", "bind unix:a", "listen tcp:invalid AddrPort"} {
+		if _, err := ParseSocket(text); err == nil {
+			t.Errorf("the socket %q is accepted", text)
+		}
+	}
+}
