@@ -5,17 +5,45 @@ import (
 	"os"
 	"testing"
 
+	"spotfuzz/exec"
 	"spotfuzz/exec/snapshot"
+	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 )
 
 var replayed = flag.String("workspace", "", "a workspace whose queue to replay under snapshot and fork")
 
+// A queue is the hard case for a snapshot: each of its inputs takes a path of its own.
 func TestQueueAgreesWithFork(t *testing.T) {
-	if *replayed == "" {
-		t.Skip("it needs -workspace")
+	queue := grownQueue
+	if *replayed != "" {
+		queue = storedQueue
 	}
+	config, inputs := queue(t)
+	e := start(t, snapshot.Start, config)
+	wantSameUnderFork(t, e, inputs)
+	t.Logf("%d inputs, of which %d went to fork", len(inputs), e.Info().Fallbacks)
+}
+
+// grownQueue fuzzes readelf for a moment, and keeps what was new.
+func grownQueue(t *testing.T) (exec.Config, [][]byte) {
+	config := stockConfig(t, "readelf", "-a")
+	e := start(t, snapshot.Start, config)
+	queue, mutator := mutants(t, "elf", 8), mutate.New(2, nil)
+	for i := 0; i < 5000 && len(queue) < 300; i++ {
+		input, _ := mutator.Havoc(nil, queue[i%len(queue)], nil)
+		if result := run(t, e, string(input)); result.New && result.Status == exec.Exited {
+			queue = append(queue, input)
+		}
+	}
+	if len(queue) < 100 {
+		t.Fatalf("the queue has only %d inputs", len(queue))
+	}
+	return config, queue
+}
+
+func storedQueue(t *testing.T) (exec.Config, [][]byte) {
 	w, err := workspace.Open(*replayed)
 	if err != nil {
 		t.Fatal(err)
@@ -28,7 +56,5 @@ func TestQueueAgreesWithFork(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := start(t, snapshot.Start, w.Config())
-	wantSameUnderFork(t, e, inputs)
-	t.Logf("%d inputs, of which %d went to fork", len(inputs), e.Info().Fallbacks)
+	return w.Config(), inputs
 }

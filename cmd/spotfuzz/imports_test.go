@@ -1,6 +1,10 @@
 package main
 
 import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -8,47 +12,82 @@ import (
 	"spotfuzz/internal/dev/testprog"
 )
 
-// within reports whether pkg is one of the roots, or lies below one.
-func within(pkg string, roots ...string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool {
-		return strings.HasPrefix(pkg+"/", "spotfuzz/"+root+"/")
-	})
+// mayImport says what each wing may import besides itself, internal/base and the
+// interfaces in exec. docs/architecture.md has the same table.
+var mayImport = map[string][]string{
+	"base":      {},
+	"binary":    {},
+	"target":    {"binary"},
+	"rewrite":   {"binary", "target"},
+	"run":       {"binary", "target", "executors"},
+	"executors": {"binary", "target", "run"},
+	"triage":    {"binary", "target", "run"},
+	"hotspot":   {},
+	"sched":     {"hotspot"},
+	"store":     {"target", "hotspot"},
+	"prepare":   {"binary", "target", "run", "rewrite", "triage", "store"},
+	"campaign":  {"binary", "target", "sched", "hotspot", "store"},
+	"output":    {"binary", "target", "triage", "hotspot", "store", "campaign"},
+	"bench":     {"binary", "target", "run", "triage", "store", "prepare", "campaign", "output"},
+	"job":       {"binary", "target", "run", "rewrite", "triage", "hotspot", "sched", "store", "prepare", "campaign", "output", "bench"},
+	"cmd":       {"run", "sched", "store", "prepare", "campaign", "output", "bench", "job"},
 }
 
-// TestImportsPointOneWay keeps the rewriter and the fuzzer apart: they share
-// only stored formats, and meet in the commands.
-func TestImportsPointOneWay(t *testing.T) {
-	rules := []struct {
-		says   string
-		broken func(pkg, dep string) bool
-	}{
-		{"only commands import the rewriter", func(pkg, dep string) bool {
-			return within(dep, "rewrite") && !within(pkg, "rewrite", "cmd", "internal/job", "internal/prepare", "internal/dev/sweep")
-		}},
-		{"the rewriter knows nothing of fuzzing", func(pkg, dep string) bool {
-			return within(pkg, "rewrite") && within(dep, "exec", "hotspot", "sched", "internal/campaign")
-		}},
-		{"executors know nothing of policy", func(pkg, dep string) bool {
-			return within(pkg, "exec") && within(dep, "hotspot", "sched", "internal/campaign")
-		}},
-		{"the model stands alone", func(pkg, dep string) bool {
-			return within(pkg, "hotspot") && strings.HasPrefix(dep, "spotfuzz/") && !within(dep, "internal/base/edgeset")
-		}},
-		{"schedules run nothing", func(pkg, dep string) bool {
-			return within(pkg, "sched") && dep == "os/exec"
-		}},
-		{"test helpers stay out of the product", func(pkg, dep string) bool {
-			return within(dep, "internal/dev/testprog") && pkg == "spotfuzz/cmd/spotfuzz"
-		}},
+// wing returns the row of mayImport that a package belongs to, or "exec" or "dev".
+func wing(pkg string) string {
+	path := strings.TrimPrefix(strings.TrimPrefix(pkg, "spotfuzz/"), "internal/")
+	if strings.HasPrefix(path, "exec/") {
+		return "executors"
 	}
-	for line := range strings.Lines(testprog.Run(t, "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "spotfuzz/...")) {
+	first, _, _ := strings.Cut(path, "/")
+	return first
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	t.Parallel()
+	for line := range strings.Lines(testprog.Run(t, "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "spotfuzz/...")) {
 		fields := strings.Fields(line)
+		pkg, from := fields[0], wing(fields[0])
 		for _, dep := range fields[1:] {
-			for _, rule := range rules {
-				if rule.broken(fields[0], dep) {
-					t.Errorf("%s depends on %s, but %s", fields[0], dep, rule.says)
-				}
+			if !allowed(from, dep) {
+				t.Errorf("%s imports %s, but besides itself and base, %s may import only %v", pkg, dep, from, mayImport[from])
 			}
 		}
+	}
+}
+
+func allowed(from, dep string) bool {
+	if !strings.HasPrefix(dep, "spotfuzz/") {
+		return dep != "os/exec" || from != "sched" && from != "hotspot" // they run nothing
+	}
+	switch to := wing(dep); {
+	case to == from || to == "base" || from == "dev":
+		return true
+	case to == "exec": // the rewriter knows nothing of fuzzing, and the model stands alone
+		return !slices.Contains([]string{"base", "binary", "target", "rewrite", "hotspot"}, from)
+	default:
+		return slices.Contains(mayImport[from], to)
+	}
+}
+
+// The limits keep `ls internal` a map of the design, and policy where a test can call it.
+func TestLayoutStaysSmall(t *testing.T) {
+	const maxWings, maxCommandLines = 12, 1800
+	wings, err := os.ReadDir(filepath.Join(testprog.Root(), "internal"))
+	must(t, err)
+	if len(wings) > maxWings {
+		t.Errorf("internal has %d entries, over the limit of %d; put a new package in a wing", len(wings), maxWings)
+	}
+	lines := 0
+	must(t, filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		lines += bytes.Count(text, []byte("\n"))
+		return err
+	}))
+	if lines == 0 || lines > maxCommandLines {
+		t.Errorf("cmd has %d lines outside tests, and the limit is %d; move logic to internal/job", lines, maxCommandLines)
 	}
 }

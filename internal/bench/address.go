@@ -4,12 +4,13 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
-	"strconv"
 
 	"golang.org/x/arch/x86/x86asm"
 
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/binary/x86"
 )
 
@@ -33,16 +34,20 @@ func underQemu(path, place string) (uint64, error) {
 		return 0, err
 	}
 	defer file.Close()
-	addr, notNumber := strconv.ParseUint(place, 0, 64)
-	if notNumber != nil {
-		symbols, _ := file.Symbols() // a stripped program has none
-		switch i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == place && s.Value != 0 }); {
+	spec, err := symbols.ParsePoint(place, filepath.Base(path))
+	if err != nil {
+		return 0, err
+	}
+	addr := spec.Start
+	if spec.Name != "" {
+		table, _ := file.Symbols() // a stripped program has none
+		switch i := slices.IndexFunc(table, func(s elf.Symbol) bool { return spec.Names(s.Name) && s.Value != 0 }); {
 		case i >= 0:
-			addr = symbols[i].Value
-		case place == "main":
+			addr = table[i].Value
+		case spec.Name == "main":
 			addr = findMain(file)
 		default:
-			addr = findStub(path, place)
+			addr = findStub(path, spec.Name)
 		}
 	}
 	if codeSegment(file, addr) == nil {

@@ -46,7 +46,7 @@ func (o *Outposts) newCampaign(config campaign.Config) (c *campaign.Campaign, st
 		if syncer, err = fleet.NewSyncer(o.bucket, config.Instance, config.Notify); err != nil {
 			return nil, nil, err
 		}
-		config.Sources = append(config.Sources, syncer)
+		config.Sources = append(config.Sources, fleetSource{syncer})
 	}
 	if c, err = campaign.New(config); err != nil {
 		return nil, nil, err
@@ -57,7 +57,25 @@ func (o *Outposts) newCampaign(config campaign.Config) (c *campaign.Campaign, st
 	if syncer == nil {
 		return c, func() {}, nil
 	}
-	return c, syncer.Start(c), nil
+	return c, syncer.Start(fleetMember{c}), nil
+}
+
+// fleetSource is a fleet as a campaign sees it.
+type fleetSource struct{ syncer *fleet.Syncer }
+
+func (s fleetSource) Poll() (imports []campaign.Import) {
+	for _, data := range s.syncer.Poll() {
+		imports = append(imports, campaign.Import{Peer: fleet.PeerName, Data: data})
+	}
+	return imports
+}
+
+// fleetMember is a campaign as a fleet sees it.
+type fleetMember struct{ *campaign.Campaign }
+
+func (m fleetMember) Progress() fleet.Progress {
+	s := m.Status()
+	return fleet.Progress{Program: s.Target, Elapsed: s.Elapsed, Execs: s.Execs, ExecsPerSec: s.MinuteRate, Edges: s.Edges, Corpus: s.Corpus}
 }
 
 // fleetView returns nil if there is no URL and the workspace has never synced.

@@ -35,7 +35,7 @@ func Report(ctx context.Context, r prepare.Request, name, syncURL string) error 
 	if t.ExecutorName() != executors.Qemu {
 		c.TargetDir = t.TargetDir()
 	}
-	crashes, err := triage.CrashFiles(t.Workspace)
+	crashes, err := t.CrashFiles()
 	if err != nil {
 		return err
 	}

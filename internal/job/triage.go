@@ -12,7 +12,7 @@ import (
 // Triage groups crash files into bugs. With none given, it takes those of every campaign.
 func Triage(t *prepare.Target, files []string, asJSON bool) (err error) {
 	if len(files) == 0 {
-		if files, err = triage.CrashFiles(t.Workspace); err != nil {
+		if files, err = t.CrashFiles(); err != nil {
 			return err
 		}
 	}

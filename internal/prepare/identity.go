@@ -9,9 +9,9 @@ import (
 	"os"
 
 	"spotfuzz/internal/base/release"
-	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/places"
 )
 
 // Identity changes with anything that decides which edges an input takes, or their ids.
@@ -38,11 +38,11 @@ func hashFile(path string) (string, error) {
 }
 
 // EdgeNames is nil, and so knows no edge, where ids do not come from the target's tables.
-func (t *Target) EdgeNames() *symbols.Edges {
+func (t *Target) EdgeNames() *places.Edges {
 	if t.ExecutorName() == executors.Qemu {
 		return nil
 	}
-	edges, err := symbols.OpenEdges(t.TargetDir())
+	edges, err := places.OpenEdges(t.TargetDir())
 	if err != nil {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"os"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/store/workspace"
 )
 
 // Bug is a group of crashes, described by its smallest input.
@@ -24,25 +23,6 @@ type Report struct {
 	Bugs []Bug `json:"bugs"`
 	// NotReproduced lists the files that did not crash the original program.
 	NotReproduced []string `json:"not_reproduced"`
-}
-
-// CrashFiles lists the crashes of every campaign in a workspace.
-func CrashFiles(w *workspace.Workspace) ([]string, error) {
-	instances, err := w.Instances()
-	if err != nil {
-		return nil, err
-	}
-	var files []string
-	for _, instance := range instances {
-		entries, err := instance.Entries(workspace.Crashes)
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			files = append(files, entry.Path)
-		}
-	}
-	return files, nil
 }
 
 // repeats is how many more runs a file gets: one that did not crash, to do so,

@@ -9,9 +9,9 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
-	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/places"
 )
 
 // point is a place in the original program at which we step in.
@@ -29,8 +29,8 @@ const (
 	watched              // reading its code raises SIGTRAP
 )
 
-func findPoints(dir string, places map[role]string) (points []point, err error) {
-	for role, place := range places {
+func findPoints(dir string, named map[role]string) (points []point, err error) {
+	for role, place := range named {
 		if place == "" {
 			continue
 		}
@@ -38,7 +38,7 @@ func findPoints(dir string, places map[role]string) (points []point, err error) 
 		if err != nil {
 			return nil, fmt.Errorf("%s can be found only after spotfuzz rewrite: %w", place, err)
 		}
-		module, block, err := symbols.Find(manifest, place)
+		module, block, err := places.Find(manifest, place)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", place, err)
 		}

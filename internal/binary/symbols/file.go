@@ -56,5 +56,5 @@ func (f Functions) At(addr uint64) (name string, start, end uint64, ok bool) {
 	if i < 0 || addr-f[i].Value >= f[i].Size {
 		return "", 0, 0, false
 	}
-	return readable(f[i].Name), f[i].Value, f[i].Value + f[i].Size, true
+	return Readable(f[i].Name), f[i].Value, f[i].Value + f[i].Size, true
 }

@@ -1,12 +1,10 @@
-// Package symbols names edges and addresses of the original program.
+// Package symbols names the addresses of an ELF file, and reads the places that users type.
 package symbols
 
 import (
 	"fmt"
 
 	"github.com/ianlancetaylor/demangle"
-
-	"spotfuzz/internal/target"
 )
 
 // Place is an address in a module's own ELF addresses, as a disassembler shows it.
@@ -42,59 +40,7 @@ func (p Place) FunctionName() string {
 // maxNameBits bounds a demangled name at 4 KiB: a short symbol can expand exponentially.
 const maxNameBits = 12
 
-func readable(name string) string {
+// Readable demangles a symbol, leaving out its parameters.
+func Readable(name string) string {
 	return demangle.Filter(name, demangle.NoParams, demangle.MaxLength(maxNameBits))
-}
-
-// Edge is what an edge id stands for. An entry edge has a zero From.
-type Edge struct {
-	From, To Place
-	Kind     target.EdgeKind
-}
-
-// Edges names the edges of a rewritten target. One goroutine uses it at a time.
-type Edges struct {
-	manifest *target.Manifest
-	tables   []*target.Table
-}
-
-// OpenEdges reads the tables in a target folder.
-func OpenEdges(dir string) (*Edges, error) {
-	manifest, err := target.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	e := &Edges{manifest: manifest}
-	for module := range manifest.Modules {
-		table, err := manifest.Table(module)
-		if err != nil {
-			return nil, err
-		}
-		e.tables = append(e.tables, table)
-	}
-	return e, nil
-}
-
-// Lookup names an edge. A nil Edges knows none, which suits executors whose ids are hashes.
-func (e *Edges) Lookup(id uint32) (Edge, bool) {
-	if e == nil {
-		return Edge{}, false
-	}
-	module, index := e.manifest.ModuleOf(id)
-	if int(index) >= len(e.tables[module].Edges) {
-		return Edge{}, false
-	}
-	edge := e.tables[module].Edges[index]
-	named := Edge{To: e.block(module, edge.To), Kind: edge.Kind}
-	if edge.From != target.Outside {
-		named.From = e.block(module, edge.From)
-	}
-	return named, true
-}
-
-func (e *Edges) block(module int, index uint32) Place {
-	table := e.tables[module]
-	block := table.Blocks[index]
-	function := table.Functions[block.Function]
-	return Place{e.manifest.Modules[module].Name, block.Addr, readable(function.Name), function.Addr}
 }

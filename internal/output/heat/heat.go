@@ -12,6 +12,7 @@ import (
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target/places"
 )
 
 // Report is the model over a whole queue.
@@ -51,7 +52,7 @@ type Edge struct {
 }
 
 // New describes the seeds of history that have been profiled. Names may be nil.
-func New(history *corpus.History, names *symbols.Edges) Report {
+func New(history *corpus.History, names *places.Edges) Report {
 	model := history.Model
 	model.Refresh()
 	r := Report{Threshold: model.Threshold(), Seeds: []Seed{}, Edges: []Edge{}}

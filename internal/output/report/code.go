@@ -8,15 +8,15 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"spotfuzz/internal/binary/elfimage"
-	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/binary/x86"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/places"
 )
 
 // program is the code that a campaign's edge ids refer to.
 type program struct {
 	manifest *target.Manifest
-	names    *symbols.Edges
+	names    *places.Edges
 	modules  []module
 }
 
@@ -32,7 +32,7 @@ func openProgram(dir string) (p *program, err error) {
 	if p.manifest, err = target.Open(dir); err != nil {
 		return nil, err
 	}
-	if p.names, err = symbols.OpenEdges(dir); err != nil {
+	if p.names, err = places.OpenEdges(dir); err != nil {
 		return nil, err
 	}
 	for i, m := range p.manifest.Modules {

@@ -4,6 +4,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"debug/elf"
 	_ "embed"
@@ -17,6 +18,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/prepare/libs"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
@@ -46,7 +48,11 @@ func Adopt(w *workspace.Workspace) error {
 		return nil // what is wrong with a program is said when it is rewritten
 	}
 	name := filepath.Base(library)
-	place := strings.TrimPrefix(w.Function, name+"+")
+	spec, err := symbols.ParsePoint(w.Function, name, library)
+	if err != nil {
+		return fmt.Errorf("--function: %w", err)
+	}
+	place := cmp.Or(spec.Name, fmt.Sprintf("%#x", spec.Start))
 	w.Function = name + "+" + place
 	for _, s := range image.Symbols() {
 		if s.Name == place && s.Type == elf.STT_FUNC {

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/base/hitcount"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -36,7 +36,7 @@ func Over(known []byte, windows ...abi.Span) *Map {
 func (m *Map) Ignore(hits []exec.Hit) {
 	for _, hit := range hits {
 		if int(hit.Edge) < len(m.known) {
-			m.known[hit.Edge] |= coverage.Bucket(hit.Count)
+			m.known[hit.Edge] |= hitcount.Bucket(hit.Count)
 		}
 	}
 }
@@ -58,7 +58,7 @@ func (m *Map) Collect(counters []byte, r *exec.Result, wantHits bool) {
 					shift := bits.TrailingZeros64(word) &^ 7
 					count := uint8(word >> shift)
 					word &^= 0xff << shift
-					bucketed[i] |= uint64(coverage.Bucket(count)) << shift
+					bucketed[i] |= uint64(hitcount.Bucket(count)) << shift
 					hits = append(hits, exec.Hit{Edge: uint32(at + 8*i + shift/8), Count: count})
 				}
 				unknown |= bucketed[i] &^ binary.LittleEndian.Uint64(m.known[at+8*i:])

@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/places"
 )
 
 // maxArg is the last argument that can hold the input or its size.
@@ -47,6 +47,6 @@ func newSetup(cfg exec.Config, manifest *target.Manifest, build abi.Build) (setu
 
 // findPoint resolves [MODULE+]ADDR or [MODULE+]NAME to the start of its basic block.
 func findPoint(manifest *target.Manifest, build abi.Build, place string) (abi.Point, error) {
-	module, block, err := symbols.Find(manifest, place)
+	module, block, err := places.Find(manifest, place)
 	return abi.Point{Module: uint32(module), Addr: block.Moved[build]}, err
 }

@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/dev/tests3"
 	"spotfuzz/internal/store/workspace"
 )
@@ -28,8 +27,8 @@ type scripted struct {
 	bugs  map[string]workspace.Entry
 }
 
-func (s *scripted) Status() campaign.Status {
-	return campaign.Status{Target: "parser", Corpus: len(s.queue), Execs: 100, MinuteRate: 10}
+func (s *scripted) Progress() Progress {
+	return Progress{Program: "parser", Corpus: len(s.queue), Execs: 100, ExecsPerSec: 10}
 }
 func (s *scripted) Queued(n int) []string            { return s.queue[n:] }
 func (s *scripted) Bugs() map[string]workspace.Entry { return s.bugs }
@@ -52,7 +51,7 @@ func (s *scripted) exchange() (got []string) {
 	must(s.t, s.round(s.t.Context(), true))
 	for imports := s.Poll(); len(imports) > 0; imports = s.Poll() {
 		for _, in := range imports {
-			got = append(got, string(in.Data))
+			got = append(got, string(in))
 		}
 	}
 	slices.Sort(got)
@@ -153,7 +152,7 @@ func TestThroughRealServer(t *testing.T) {
 			l.cut.Store(cut)
 			_, _ = a.round(t.Context(), true), b.round(t.Context(), true) // one of them may fail
 			if early := b.Poll(); len(early) > 0 {
-				t.Fatalf("%q arrived through a cut link", early[0].Data)
+				t.Fatalf("%q arrived through a cut link", early[0])
 			}
 			l.cut.Store("nothing")
 			a.exchange()
@@ -180,7 +179,7 @@ func TestThroughRealServer(t *testing.T) {
 		a.bugs["\x1b[2Jbug"] = workspace.Entry{Path: a.save("boom"), Signal: 11}
 		a.exchange()
 		expect(t, b.exchange(), "boom")
-		b.bugs["\x1b[2Jbug"] = workspace.Entry{Path: b.save("boom"), Signal: 11, Peer: peerName}
+		b.bugs["\x1b[2Jbug"] = workspace.Entry{Path: b.save("boom"), Signal: 11, Peer: PeerName}
 		b.exchange()
 		view, err := b.bucket.View(t.Context())
 		must(t, err)

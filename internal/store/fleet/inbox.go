@@ -6,13 +6,11 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-
-	"spotfuzz/internal/campaign"
 )
 
 const (
-	// peerName is what an import's file name gives as its origin.
-	peerName = "s3"
+	// PeerName is what an import's file name gives as its origin.
+	PeerName = "s3"
 	// pollInputs bounds the memory of one poll, at 128 MiB if all are of the largest size.
 	pollInputs = 128
 	// maxMisses is how often an input may be missing or damaged before it is
@@ -58,8 +56,8 @@ func (in *inbox) take() (wishes []wish) {
 	return wishes
 }
 
-// Poll fetches inputs that others have found. It makes a Syncer a campaign.Source.
-func (s *Syncer) Poll() (imports []campaign.Import) {
+// Poll fetches inputs that others have found.
+func (s *Syncer) Poll() (imports [][]byte) {
 	in := &s.inbox
 	group, ctx := errgroup.WithContext(context.Background())
 	group.SetLimit(parallelRequests)
@@ -70,7 +68,7 @@ func (s *Syncer) Poll() (imports []campaign.Import) {
 			defer in.mu.Unlock()
 			switch {
 			case err == nil && hashOf(data) == w.hash:
-				imports = append(imports, campaign.Import{Peer: peerName, Data: data})
+				imports = append(imports, data)
 				return nil
 			case err == nil || errors.Is(err, errUnusable):
 				w.misses, err = w.misses+1, nil

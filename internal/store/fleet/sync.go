@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/store/workspace"
 )
 
@@ -34,11 +33,20 @@ const (
 
 // Campaign is the local side of a sync.
 type Campaign interface {
-	Status() campaign.Status
+	Progress() Progress
 	// Queued returns the paths of the queue's entries from the n-th on.
 	Queued(n int) []string
 	// Bugs returns a crash of each bug.
 	Bugs() map[string]workspace.Entry
+}
+
+// Progress is what the fleet is told of a campaign.
+type Progress struct {
+	Program       string
+	Elapsed       time.Duration
+	Execs         uint64
+	ExecsPerSec   float64
+	Edges, Corpus int
 }
 
 // Syncer keeps one campaign in step with a fleet. It stores nothing of its
@@ -151,7 +159,7 @@ func (s *Syncer) index() {
 	}
 	bugs := s.local.Bugs()
 	for _, id := range slices.Sorted(maps.Keys(bugs)) {
-		if crash := bugs[id]; !s.bugs[id] && crash.Peer != peerName {
+		if crash := bugs[id]; !s.bugs[id] && crash.Peer != PeerName {
 			add(crash.Path, &Bug{ID: id, Signal: crash.Signal, FoundBy: s.self.Name})
 		}
 		s.bugs[id] = true
@@ -248,9 +256,9 @@ func (s *Syncer) publish(ctx context.Context) error {
 
 // announce tells the fleet how we are, and keeps a view of it for `status`.
 func (s *Syncer) announce(ctx context.Context, running bool) error {
-	status, m := s.local.Status(), &s.self
-	m.Program, m.Updated, m.Running = status.Target, time.Now().UTC(), running
-	m.RunSeconds, m.Execs, m.ExecsPerSec = int(status.Elapsed.Seconds()), status.Execs, status.MinuteRate
+	status, m := s.local.Progress(), &s.self
+	m.Program, m.Updated, m.Running = status.Program, time.Now().UTC(), running
+	m.RunSeconds, m.Execs, m.ExecsPerSec = int(status.Elapsed.Seconds()), status.Execs, status.ExecsPerSec
 	m.Edges, m.Corpus = status.Edges, status.Corpus
 	data, err := json.Marshal(m)
 	if err != nil {

@@ -79,3 +79,22 @@ func (in Instance) Entries(folder Folder) ([]Entry, error) {
 	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Compare(a.ID, b.ID) })
 	return entries, nil
 }
+
+// CrashFiles lists the crashes of every campaign in the workspace.
+func (w *Workspace) CrashFiles() ([]string, error) {
+	instances, err := w.Instances()
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, instance := range instances {
+		entries, err := instance.Entries(Crashes)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			files = append(files, entry.Path)
+		}
+	}
+	return files, nil
+}
