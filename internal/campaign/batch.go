@@ -15,23 +15,27 @@ const (
 	batchTime   = 10 * time.Millisecond
 )
 
-// batch lays mutants end to end in memory that is reused.
+// batch collects mutants, end to end in memory that is reused, and runs them together.
 type batch struct {
+	judge  *judge
+	queue  *queue
+	fixups *fixups
+
 	arena   []byte
 	used    int
 	limit   int
-	maxLen  int
 	inputs  [][]byte
-	stacked []int // how many mutations made each input
+	stacked []int         // how many mutations made each input
+	results []exec.Result // of inputs, once they have run
 }
 
 // reset empties the batch, for at most most mutants of a seed that runs for runTime.
-func (b *batch) reset(most int, runTime time.Duration, maxLen int) {
+func (b *batch) reset(most int, runTime time.Duration) {
 	if b.arena == nil {
 		b.arena = make([]byte, batchBytes+2*exec.MaxInput)
 	}
 	b.limit = min(most, batchInputs, 1+int(batchTime/max(runTime, 1)))
-	b.used, b.maxLen, b.inputs, b.stacked = 0, maxLen, b.inputs[:0], b.stacked[:0]
+	b.used, b.inputs, b.stacked, b.results = 0, b.inputs[:0], b.stacked[:0], b.results[:0]
 }
 
 func (b *batch) full() bool { return len(b.inputs) >= b.limit || b.used >= batchBytes }
@@ -39,8 +43,35 @@ func (b *batch) full() bool { return len(b.inputs) >= b.limit || b.used >= batch
 // room is where to build the next input.
 func (b *batch) room() []byte { return b.arena[b.used:b.used] }
 
+// addMutant passes a mutant through the fix-ups, and adds it.
+func (b *batch) addMutant(mutant []byte, stacked int) error {
+	mutant, err := b.fixups.apply(mutant)
+	if err == nil {
+		b.add(mutant, stacked)
+	}
+	return err
+}
+
+// add adds an input as it is, but for cutting it to the longest allowed.
 func (b *batch) add(input []byte, stacked int) {
-	input = input[:min(len(input), b.maxLen)]
+	input = input[:min(len(input), b.queue.maxLen)]
 	b.used += len(input)
 	b.inputs, b.stacked = append(b.inputs, input), append(b.stacked, stacked)
+}
+
+// try runs the batch and keeps what it finds.
+func (b *batch) try(from origin) ([]exec.Result, error) {
+	results, err := b.judge.try(from, b.inputs)
+	b.results = append(b.results[:0], results...)
+	return b.results, err
+}
+
+// spend is try, with the runs taken from the energy of their parent's turn. It
+// reports whether the schedule wants the turn to go on.
+func (b *batch) spend(from origin) (goOn bool, err error) {
+	results, err := b.try(from)
+	if err != nil {
+		return false, err
+	}
+	return b.queue.observe(from.parent, results), nil
 }

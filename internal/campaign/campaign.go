@@ -1,22 +1,22 @@
 // Package campaign is the fuzzing loop: workers take turns on the seeds of one
 // queue, and keep the mutants that reach something new, crash or hang.
+//
+// The workers share a few parts, each with its own state and lock: the queue, the
+// faults, the accounts, and the disputes over the executor. No part calls another
+// or writes to disk while it holds its lock; writes go through the archive. A
+// worker passes each turn through the list in stages.go.
 package campaign
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/parallel"
-	"spotfuzz/internal/campaign/coverage"
-	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/store/corpus"
-	"spotfuzz/sched"
 )
 
 // ErrCrashFound is how Run ends under Config.UntilCrash.
@@ -25,41 +25,17 @@ var ErrCrashFound = errors.New("found a crash")
 // errDone unwinds a worker when the campaign has reached a limit or been cancelled.
 var errDone = errors.New("the campaign is over")
 
-// Campaign is the state that workers share.
+// Campaign starts the workers, and holds the parts that they share.
 type Campaign struct {
-	config  Config
-	imports chan []Import
-
-	mu sync.Mutex // guards all below
-
-	store    *corpus.Store
-	queue    *sched.Queue
-	seeds    []*seed // as the queue numbers them
-	current  int     // id of the entry whose turn began last
-	coverage *coverage.Map
-	timeout  time.Duration
-	faults
-	disputes
-	profiles
-	ledger
-	totals
-	workers []exec.Info
-}
-
-// seed is a queue entry. Its bytes stay on disk, so memory does not grow with them.
-type seed struct {
-	id      int
-	path    string
-	parent  *seed // nil if unknown
-	depth   int
-	runTime time.Duration
-	trace   uint64 // the Path of its runs
-	corpus.Effort
-	// claimed is set while one worker may trim it and move its walk.
-	claimed  bool
-	walk     mutate.Walk
-	profiled bool
-	solved   bool
+	config    Config
+	archive   *archive
+	accounts  *accounts
+	queue     *queue
+	faults    *faults
+	disputes  *disputes
+	executors *executors
+	trends    *trends
+	inbox     inbox
 }
 
 // New prepares a campaign, which goes on from whatever its instance holds.
@@ -68,16 +44,14 @@ func New(config Config) (*Campaign, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Campaign{
-		config:  config,
-		imports: make(chan []Import, 1),
-		store:   store,
-		queue:   sched.NewQueue(config.Schedule, config.RandSeed),
-		faults:  newFaults(),
-		ledger:  newLedger(),
-		totals:  loadTotals(config.Instance, store),
-		workers: make([]exec.Info, config.Workers),
-	}, nil
+	past := loadPast(config.Instance, store)
+	c := &Campaign{config: config, archive: newArchive(store), accounts: newAccounts(past), inbox: make(inbox, 1)}
+	c.queue = newQueue(&c.config, c.archive, c.accounts, past)
+	c.faults = newFaults(&c.config, c.archive, c.accounts, past)
+	c.disputes = &disputes{reached: c.queue.reached, notef: c.config.notef, edges: map[uint32]bool{}}
+	c.executors = &executors{infos: make([]exec.Info, config.Workers)}
+	c.trends = &trends{started: c.accounts.started, historyStep: 1}
+	return c, nil
 }
 
 // Run fuzzes until ctx is done or a limit is reached. Call it once.
@@ -90,25 +64,26 @@ func (c *Campaign) Run(ctx context.Context) error {
 	cores, release := claimCores(c.config.Workers)
 	defer release()
 	if free := len(cores); free < c.config.Workers {
-		c.notef("only %d of the %d cores needed are free of other fuzzers, so speed will suffer", free, c.config.Workers)
+		c.config.notef("only %d of the %d cores needed are free of other fuzzers, so speed will suffer", free, c.config.Workers)
 	}
 
+	go c.archive.serve()
 	group, ctx := errgroup.WithContext(ctx)
 	ready := make(chan struct{})
 	for i := range c.config.Workers {
 		group.Go(func() error {
 			if i < len(cores) {
 				if err := parallel.Pin(cores[i]); err != nil {
-					c.notef("cannot keep to core %d (%v), so speed will suffer", cores[i], err)
+					c.config.notef("cannot keep to core %d (%v), so speed will suffer", cores[i], err)
 				}
 			}
-			return newWorker(ctx, c, i).work(ready)
+			return c.newWorker(ctx, i).work(ctx, i == 0, ready)
 		})
 	}
 	group.Go(func() error { return c.keepRecords(ctx, ready) })
 	// A source may block for long, so nothing waits for it.
 	for _, source := range c.config.Sources {
-		go c.listen(ctx, source, ready)
+		go c.inbox.listen(ctx, source, ready)
 	}
 
 	err := group.Wait()
@@ -116,17 +91,22 @@ func (c *Campaign) Run(ctx context.Context) error {
 	if errors.Is(err, errDone) {
 		err = nil
 	}
-	if closing := errors.Join(c.writeRecords(true), c.store.Close()); err == nil {
-		err = closing
+	closing := errors.Join(c.writeRecords(true), c.archive.close())
+	if err != nil {
+		return err
 	}
-	return err
+	return closing
 }
 
-func (c *Campaign) notef(format string, args ...any) { c.config.Notify(fmt.Sprintf(format, args...)) }
-
-// locked runs f with the shared state to itself.
-func (c *Campaign) locked(f func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	f()
+// noteSlowest names the result of a climb, and the loop that is responsible.
+func (c *Campaign) noteSlowest() {
+	if peak := c.queue.hottest(); peak.Count > 0 {
+		c.config.notef("the slowest input is %s\nits hottest loop runs %d times, at %s",
+			c.queue.list()[peak.Seed].path, peak.Count, c.config.Target.NameEdge(peak.Edge))
+	}
 }
+
+// notifier tells the user something once.
+type notifier func(format string, args ...any)
+
+func (c *Config) notef(format string, args ...any) { c.Notify(fmt.Sprintf(format, args...)) }

@@ -324,10 +324,10 @@ func TestImports(t *testing.T) {
 
 func TestSharesFollowYield(t *testing.T) {
 	earned := func(finds float64) time.Duration {
-		l := newLedger()
+		l := newAccounts(past{})
 		a := &account{budget: budget{floor: 0.01, ceiling: 0.25, bank: time.Hour}, recentFinds: finds, recentSeconds: 9.9}
-		l.accounts = append(l.accounts, a)
-		l.havocAccount.recentFinds, l.havocAccount.recentSeconds = 99, 9.9
+		l.all = append(l.all, a)
+		l.havoc.recentFinds, l.havoc.recentSeconds = 99, 9.9
 		l.pay(time.Second)
 		return a.balance.Round(time.Millisecond)
 	}

@@ -1,12 +1,12 @@
 package campaign
 
 import (
+	"math/rand/v2"
 	"slices"
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/store/corpus"
-	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/campaign/mutate"
 )
 
 const (
@@ -17,59 +17,70 @@ const (
 	maxClimb = 2 * time.Second
 )
 
-// counter is a profiler that is quicker when no times are needed.
-type counter interface {
-	Count(input []byte) ([]exec.EdgeTime, exec.Result, error)
+// climbStage changes a seed step by step, and goes on from each mutant that takes more edges in all.
+type climbStage struct {
+	clock    *clock
+	queue    *queue
+	runner   *runner
+	profiler *profiler
+	judge    *judge
+	mutator  *mutate.Mutator
+	fixups   *fixups
+	rng      *rand.Rand
 }
 
-// climb changes a seed step by step, and goes on from each mutant that takes more edges in all.
-func (w *worker) climb(t *turn) error {
+func newClimbStage(w *worker) stage {
+	if !w.config.Schedule.Climbs() {
+		return nil
+	}
+	return &climbStage{w.clock, w.queue, w.runner, w.profiler, w.judge, w.mutator, w.fixups, w.rng}
+}
+
+func (c *climbStage) run(t *turn) error {
 	if !t.Climb {
 		return nil
 	}
-	if _, err := w.pickOther(); err != nil {
-		return err
-	}
-	best := slices.Clone(t.data)
-	bestEdges, most, err := w.count(t, best)
-	bestEdges = slices.Clone(bestEdges)
-	for n, began := 0, time.Now(); err == nil && n < t.Runs && time.Since(began) < maxClimb; n++ {
-		if _, done := w.allowed(1); done != nil {
-			break // what has been gained is still saved
-		}
-		w.blend = w.mutator.Nudge(w.blend, best, w.other)
-		mutant := w.blend[:min(len(w.blend), w.config.MaxLen)]
-		var edges []exec.EdgeTime
-		var work uint64
-		if edges, work, err = w.count(t, mutant); err != nil {
-			break
-		}
-		// Level steps cross plateaus, as long as they add no ballast.
-		if work > most || work == most && len(mutant) <= len(best) {
-			best, bestEdges, most = append(best[:0], mutant...), append(bestEdges[:0], edges...), work
-		} else {
-			err = w.keepPeak(t, mutant, edges, sidePeak)
-		}
-	}
+	_, other, err := c.queue.readRandom(nil, c.rng)
 	if err != nil {
 		return err
 	}
-	return w.keepPeak(t, best, bestEdges, 1)
+	from := origin{op: "climb", parent: t.seed}
+	best := slices.Clone(t.data)
+	bestEdges, most, err := c.count(best, from)
+	if err != nil {
+		return err
+	}
+	bestEdges = slices.Clone(bestEdges)
+	var mutant []byte
+	for n, began := 0, time.Now(); n < t.Runs && time.Since(began) < maxClimb; n++ {
+		if _, done := c.clock.allowed(1); done != nil {
+			break // what has been gained is still saved
+		}
+		mutant, err = c.fixups.apply(c.mutator.Nudge(mutant, best, other))
+		if err != nil {
+			return err
+		}
+		edges, work, err := c.count(mutant, from)
+		if err != nil {
+			return err
+		}
+		// A step that gains nothing may cross a plateau, so it is taken unless the input grows.
+		if work > most || work == most && len(mutant) <= len(best) {
+			best, bestEdges, most = append(best[:0], mutant...), append(bestEdges[:0], edges...), work
+			continue
+		}
+		if err := c.keepPeak(mutant, from, edges, sidePeak); err != nil {
+			return err
+		}
+	}
+	return c.keepPeak(best, from, bestEdges, 1)
 }
 
 // count returns an input's exact counts and their sum. A crash or a hang has none, and is dealt with as any other.
-func (w *worker) count(t *turn, input []byte) (edges []exec.EdgeTime, work uint64, err error) {
-	if quick, ok := w.profiler.(counter); ok && !w.noProfiler {
-		var result exec.Result
-		edges, result, err = quick.Count(input)
-		if w.countRuns(1); result.Status != exec.Exited {
-			edges = nil
-		}
-	} else {
-		edges, err = w.profile(input)
-	}
+func (c *climbStage) count(input []byte, from origin) (edges []exec.EdgeTime, work uint64, err error) {
+	edges, err = c.profiler.count(input)
 	if err == nil && len(edges) == 0 {
-		_, err = w.try(origin{op: "climb", parent: t.seed}, [][]byte{input})
+		_, err = c.judge.try(from, [][]byte{input})
 	}
 	for _, e := range edges {
 		work += e.Count
@@ -78,44 +89,25 @@ func (w *worker) count(t *turn, input []byte) (edges []exec.EdgeTime, work uint6
 }
 
 // keepPeak queues an input that takes some edge more often than factor times any seed does.
-func (w *worker) keepPeak(t *turn, input []byte, edges []exec.EdgeTime, factor float64) error {
-	surpasses := false
-	if w.locked(func() { surpasses = canBeSeed(input) && w.queue.Surpasses(edges, factor) }); !surpasses {
+func (c *climbStage) keepPeak(input []byte, from origin, edges []exec.EdgeTime, factor float64) error {
+	if !canBeSeed(input) || !c.queue.surpasses(edges, factor) {
 		return nil
 	}
-	traced, err := w.trace(input)
+	traced, err := c.runner.trace(input)
 	if err != nil {
 		return err
 	}
-	f := finding{input, origin{op: "climb", parent: t.seed}, traced}
+	f := finding{input, from, traced}
 	if f.Status != exec.Exited {
-		return w.keep(w.doing, f)
+		return c.judge.keep(f)
 	}
-	record, err := w.calibrate(f)
+	edges, err = c.profiler.profile(input)
+	if err != nil || len(edges) == 0 {
+		return err
+	}
+	s, err := c.judge.admit(f, candidate{merit: raisesPeak, finder: c.clock.doing})
 	if err != nil {
 		return err
 	}
-	if edges, err = w.profile(input); err != nil || len(edges) == 0 {
-		return err
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	entry, err := w.store.Save(workspace.Queue, w.describe(f.from)+",+max", input)
-	if err != nil {
-		return err
-	}
-	w.doing.finds++
-	w.lastFind, w.cycleOfLastFind = time.Now(), w.cycles()
-	if err := w.enqueue(entry, len(input), record); err != nil {
-		return err
-	}
-	w.setProfile(len(w.seeds)-1, edges)
-	return w.store.Log(&corpus.Record{Kind: corpus.Profiled, ID: entry.ID, Profile: edges})
-}
-
-// noteSlowest names the result of a climb, and the loop that is responsible.
-func (c *Campaign) noteSlowest() {
-	if peak := c.queue.Hottest(); peak.Count > 0 {
-		c.notef("the slowest input is %s\nits hottest loop runs %d times, at %s", c.seeds[peak.Seed].path, peak.Count, c.config.Target.NameEdge(peak.Edge))
-	}
+	return c.queue.saveProfile(s, edges)
 }

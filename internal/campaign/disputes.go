@@ -3,8 +3,7 @@ package campaign
 import (
 	"fmt"
 	"slices"
-
-	"spotfuzz/exec"
+	"sync"
 )
 
 // A few differences between Run and Trace are no fault of the executor: a wild
@@ -16,118 +15,81 @@ const (
 	disputedShare     = 0.02 // of the edges reached
 )
 
-// disputes is the evidence that the executor's short cuts change what the program does.
+// disputes is the evidence that the executor's short cuts change what the program
+// does. Any goroutine may use it.
 type disputes struct {
+	reached *reached
+	notef   notifier
+
+	mu                     sync.Mutex // guards all below
 	compared, wrongEndings int
-	disputed               map[uint32]bool // edges that differ although traces agree on them
-	// demotion says why the reference executor has taken over; empty if it has not.
-	demotion string
+	edges                  map[uint32]bool // those that differ although traces agree on them
+	reason                 string          // why the reference executor has taken over
 }
 
-func sameEnding(a, b exec.Result) bool {
-	return a.Status == b.Status && a.Signal == b.Signal && a.ExitCode == b.ExitCode
+func (d *disputes) countComparison() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.compared++
 }
 
-// compare weighs a result of Run against a trace of the same input. What also
-// differs from trace to trace is the program's own doing.
-func (w *worker) compare(input []byte, ran, traced exec.Result) error {
-	w.locked(func() { w.compared++ })
-	switch {
-	case traced.Status == exec.TimedOut:
-		return nil
-	case !sameEnding(ran, traced):
-		return w.disputeEnding(input, traced)
-	case ran.Status != exec.Exited || len(w.unexplained(ran.Hits, traced.Hits)) == 0:
-		return nil
-	}
-	if err := w.findUnstable(input, traced); err != nil {
-		return err
-	}
-	w.disputeEdges(w.unexplained(ran.Hits, traced.Hits))
-	return nil
-}
-
-func (c *Campaign) unexplained(a, b []exec.Hit) []uint32 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.DeleteFunc(c.coverage.Differences(a, b), func(edge uint32) bool { return c.disputed[edge] })
-}
-
-func (w *worker) disputeEnding(input []byte, traced exec.Result) error {
-	if !w.shortcuts {
-		return nil
-	}
-	const repeats = 4
-	for range repeats {
-		if again, err := w.trace(input); err != nil || !sameEnding(again, traced) {
-			return err
-		}
-	}
-	var wrong, compared int
-	w.locked(func() { w.wrongEndings++; wrong, compared = w.wrongEndings, w.compared })
+// addEnding counts an input that ended one way under Run and another under Trace.
+func (d *disputes) addEnding() {
+	d.mu.Lock()
+	d.wrongEndings++
+	wrong, compared := d.wrongEndings, d.compared
+	d.mu.Unlock()
 	if wrong >= minWrongEndings && float64(wrong) >= wrongEndingsShare*float64(compared) {
-		w.demote(fmt.Sprintf("%d of %d inputs ended differently in a fresh process", wrong, compared))
+		d.demote(fmt.Sprintf("%d of %d inputs ended differently in a fresh process", wrong, compared))
 	}
-	return nil
 }
 
-func (w *worker) disputeEdges(edges []uint32) {
-	if !w.shortcuts || len(edges) == 0 {
+// addEdges counts edges that Run and Trace took differently.
+func (d *disputes) addEdges(edges []uint32) {
+	if len(edges) == 0 {
 		return
 	}
-	var disputed, reached int
-	w.locked(func() {
-		if w.disputed == nil {
-			w.disputed = map[uint32]bool{}
-		}
-		for _, edge := range edges {
-			w.disputed[edge] = true
-		}
-		disputed, reached = len(w.disputed), w.coverage.Edges()
-	})
-	if disputed >= minDisputedEdges && float64(disputed) >= disputedShare*float64(reached) {
-		w.demote(fmt.Sprintf("%d edges were taken differently in a fresh process", disputed))
+	d.mu.Lock()
+	for _, edge := range edges {
+		d.edges[edge] = true
 	}
+	disputed := len(d.edges)
+	d.mu.Unlock()
+	reached, _ := d.reached.edges()
+	if disputed >= minDisputedEdges && float64(disputed) >= disputedShare*float64(reached) {
+		d.demote(fmt.Sprintf("%d edges were taken differently in a fresh process", disputed))
+	}
+}
+
+func (d *disputes) anyEdge() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.edges) > 0
+}
+
+// undisputed removes from edges those that have been counted.
+func (d *disputes) undisputed(edges []uint32) []uint32 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.DeleteFunc(edges, func(edge uint32) bool { return d.edges[edge] })
 }
 
 // demote makes every worker change to the reference executor before its next run.
-func (c *Campaign) demote(reason string) {
-	first := false
-	c.locked(func() {
-		if first = c.demotion == ""; first {
-			c.demotion = reason
-		}
-	})
+func (d *disputes) demote(reason string) {
+	d.mu.Lock()
+	first := d.reason == ""
 	if first {
-		c.notef("snapshots do not suit this program, so it runs under fork: %s", reason)
+		d.reason = reason
+	}
+	d.mu.Unlock()
+	if first {
+		d.notef("snapshots do not suit this program, so it runs under fork: %s", reason)
 	}
 }
 
-// spotCheck traces a run that Run found ordinary, in case that hid something.
-func (w *worker) spotCheck(t *turn) error {
-	if !w.shortcuts || len(w.results) == 0 || len(w.results) != len(w.batch.inputs) {
-		return nil
-	}
-	i := w.rng.IntN(len(w.results))
-	ran, input := w.results[i], w.batch.inputs[i]
-	if ran.Status != exec.Exited || ran.New {
-		return nil
-	}
-	traced, err := w.trace(input)
-	if err != nil {
-		return err
-	}
-	if traced.Status == exec.Exited && w.isNovel(traced.Hits) {
-		if err := w.findUnstable(input, traced); err != nil {
-			return err
-		}
-		var hidden []uint32
-		w.locked(func() { hidden = w.coverage.Novel(traced.Hits) })
-		w.disputeEdges(hidden)
-	}
-	ran.Hits = traced.Hits // Run gave none, so only the endings can be compared
-	if err := w.compare(input, ran, traced); err != nil {
-		return err
-	}
-	return w.keep(w.doing, finding{input, origin{op: "check", parent: t.seed}, traced})
+// demotion says why the reference executor has taken over; it is empty if it has not.
+func (d *disputes) demotion() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.reason
 }

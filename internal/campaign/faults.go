@@ -2,8 +2,10 @@ package campaign
 
 import (
 	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -13,217 +15,221 @@ import (
 )
 
 const (
-	// minHangTimeout is how long an input must run to be a hang and not merely slow, as in AFL.
-	minHangTimeout = time.Second
 	// maxHangs is AFL's limit too: each costs a second to confirm, and few are distinct bugs.
-	maxHangs    = 500
+	maxHangs = 500
+	// maxSuspects bounds the time-outs that wait for their second of confirmation.
 	maxSuspects = 16
 )
 
-// faults is what is known of crashes and hangs.
+// faults knows and saves the crashes and hangs. Any goroutine may use it.
 type faults struct {
+	archive    *archive
+	accounts   *accounts
+	untilCrash bool
+
+	mu          sync.Mutex // guards all below
 	crashes     map[syscall.Signal]*coverage.Faults
 	bugs        map[string]int // the id of each one's first crash
 	heapChecked int            // how many seeds the heap stage has seen
-	unconfirmed letdowns
+	unconfirmed unrepeated
 	hangs       coverage.Faults
-	knownHangs  int       // those that are in hangs; the folder may also hold an earlier program's
-	slow        letdowns  // time-outs that ended when given longer
-	suspects    []finding // time-outs that have yet to be given longer
+	knownHangs  int        // those that are in hangs; the folder may also hold an earlier program's
+	slow        unrepeated // time-outs that ended when given longer
+	suspects    []finding  // time-outs that have yet to be given longer
+
+	crashRuns, timeoutRuns uint64
+	lastCrash, lastHang    time.Time
 }
 
-func newFaults() faults {
-	return faults{crashes: map[syscall.Signal]*coverage.Faults{}, bugs: map[string]int{}}
+func newFaults(config *Config, ar *archive, as *accounts, past past) *faults {
+	return &faults{
+		archive: ar, accounts: as, untilCrash: config.UntilCrash,
+		crashes: map[syscall.Signal]*coverage.Faults{}, bugs: map[string]int{},
+		lastCrash: past.lastCrash, lastHang: past.lastHang,
+	}
 }
 
-// letdowns are faults that did not repeat. Another input on the same path might,
-// so they are tried again: often at first, and then a few times a second.
-type letdowns struct {
+// unrepeated holds faults that did not repeat. Another input on the same path might,
+// so such inputs are still tried: often at first, and then a few times a second.
+type unrepeated struct {
 	coverage.Faults
 	repeats uint64
 	retried time.Time
 }
 
-func (l *letdowns) worthRetrying(hits []exec.Hit) bool {
-	if l.IsNew(hits) {
+func (u *unrepeated) worthRetrying(hits []exec.Hit) bool {
+	if u.IsNew(hits) {
 		return true
 	}
-	if l.repeats++; bits.OnesCount64(l.repeats) != 1 && time.Since(l.retried) < time.Second/4 {
+	u.repeats++
+	if bits.OnesCount64(u.repeats) != 1 && time.Since(u.retried) < time.Second/4 {
 		return false
 	}
-	l.retried = time.Now()
+	u.retried = time.Now()
 	return true
 }
 
-func (f *faults) crashesOf(signal syscall.Signal) *coverage.Faults {
+// known returns the saved faults of a record's kind. The caller holds the lock.
+func (f *faults) known(kind corpus.Kind, signal syscall.Signal) *coverage.Faults {
+	switch kind {
+	case corpus.Hang:
+		return &f.hangs
+	case corpus.Unconfirmed:
+		return &f.unconfirmed.Faults
+	}
 	if f.crashes[signal] == nil {
 		f.crashes[signal] = new(coverage.Faults)
 	}
 	return f.crashes[signal]
 }
 
+// isNew reports whether a fault differs from the saved ones of its kind, and there is room for it.
+func (f *faults) isNew(kind corpus.Kind, signal syscall.Signal, hits []exec.Hit) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return (kind != corpus.Hang || f.knownHangs < maxHangs) && f.known(kind, signal).IsNew(hits)
+}
+
+// screen counts a run that crashed or timed out, and reports whether it deserves a closer look.
+func (f *faults) screen(r *exec.Result) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if r.Status == exec.Crashed {
+		f.crashRuns++
+		return f.known(corpus.Crash, r.Signal).IsNew(r.Hits) && f.unconfirmed.worthRetrying(r.Hits)
+	}
+	f.timeoutRuns++
+	return len(f.suspects) < maxSuspects && f.knownHangs < maxHangs && f.hangs.IsNew(r.Hits) && f.slow.worthRetrying(r.Hits)
+}
+
 // remember enters a saved fault.
 func (f *faults) remember(r *corpus.Record) {
-	switch r.Kind {
-	case corpus.Crash:
-		f.crashesOf(syscall.Signal(r.Signal)).Add(r.Hits)
-		if _, known := f.bugs[r.Text]; !known && r.Text != "" {
-			f.bugs[r.Text] = r.ID
-		}
-	case corpus.Hang:
-		f.hangs.Add(r.Hits)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.known(r.Kind, syscall.Signal(r.Signal)).Add(r.Hits)
+	switch _, seen := f.bugs[r.Text]; {
+	case r.Kind == corpus.Hang:
 		f.knownHangs++
-	case corpus.Unconfirmed:
-		f.unconfirmed.Add(r.Hits)
+	case r.Kind == corpus.Crash && r.Text != "" && !seen:
+		f.bugs[r.Text] = r.ID
 	}
 }
 
-func (c *Campaign) hangTimeout() time.Duration { return max(minHangTimeout, c.config.Timeout) }
-
-func (c *Campaign) isNewHang(hits []exec.Hit) bool {
-	return c.knownHangs < maxHangs && c.hangs.IsNew(hits)
-}
-
-func (c *Campaign) isNewCrash(f finding) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.crashesOf(f.Signal).IsNew(f.Hits)
-}
-
-// confirmCrash deals with a crash that the executor's Run reported.
-func (w *worker) confirmCrash(f finding) error {
-	if !w.isNewCrash(f) {
-		return nil
-	}
-	defer w.enter(w.enter(w.confirming))
-	if w.shortcuts {
-		traced, err := w.trace(f.input)
-		if err != nil {
-			return err
-		}
-		if err := w.compare(f.input, f.Result, traced); err != nil {
-			return err
-		}
-	}
-	return w.saveCrash(f)
-}
-
-// saveCrash saves a new crash among the crashes if unmodified code repeats it, and apart if not.
-func (w *worker) saveCrash(f finding) error {
-	if !w.isNewCrash(f) {
-		return nil
-	}
-	verdict := w.replayOnOriginal(f.input)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	record := &corpus.Record{Kind: corpus.Unconfirmed, Signal: int(f.Signal), Hits: f.Hits}
-	known, signal := &w.unconfirmed.Faults, f.Signal
+// saveCrash saves a crash on a new path: among the crashes if unmodified code repeated it, and apart if not.
+func (f *faults) saveCrash(crash finding, verdict Verdict) error {
+	r, signal := &corpus.Record{Kind: corpus.Unconfirmed, Signal: int(crash.Signal), Hits: crash.Hits}, crash.Signal
 	if verdict.Crashed {
-		record.Kind, record.Text = corpus.Crash, verdict.Bug
-		known, signal = w.crashesOf(f.Signal), verdict.Signal
+		r.Kind, r.Text, signal = corpus.Crash, verdict.Bug, verdict.Signal
 	}
-	if !known.IsNew(f.Hits) {
-		return nil
-	}
-	return w.recordCrash(record, signal, f.from, f.input)
+	return f.save(r, signal, crash.from, crash.input, func() bool { return f.isNew(r.Kind, crash.Signal, crash.Hits) })
 }
 
-// recordCrash saves a crash, confirmed or not. The caller holds the lock.
-func (w *worker) recordCrash(r *corpus.Record, signal syscall.Signal, from origin, input []byte) error {
-	if err := w.saveFault(r, fmt.Sprintf("sig:%02d,%s", signal, w.describe(from)), input); err != nil || r.Kind != corpus.Crash {
-		return err
+// saveBug saves one input for each bug that only the confirmer sees. The executor
+// reports no crash on its path, so coverage cannot tell whether it is new.
+func (f *faults) saveBug(input []byte, from origin, verdict Verdict) error {
+	isNew := func() bool {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		_, seen := f.bugs[verdict.Bug]
+		return !seen
 	}
-	w.lastCrash = time.Now()
-	if w.config.UntilCrash {
-		return ErrCrashFound
-	}
-	return nil
+	return f.save(&corpus.Record{Kind: corpus.Crash, Signal: int(verdict.Signal), Text: verdict.Bug}, verdict.Signal, from, input, isNew)
 }
 
-// replayOnOriginal asks the confirmer. If that breaks, the input is still worth keeping, as unconfirmed.
-func (w *worker) replayOnOriginal(input []byte) Verdict {
-	defer w.enter(w.enter(w.confirming))
-	return w.askConfirmer(input)
+func (f *faults) saveHang(hang finding) error {
+	isNew := func() bool { return f.isNew(corpus.Hang, 0, hang.Hits) }
+	return f.save(&corpus.Record{Kind: corpus.Hang, Hits: hang.Hits}, 0, hang.from, hang.input, isNew)
 }
 
-func (w *worker) askConfirmer(input []byte) (verdict Verdict) {
-	var err error
-	if w.confirmer == nil {
-		w.confirmer, err = w.config.Target.StartConfirmer()
-	}
-	if err == nil {
-		verdict, err = w.confirmer.Confirm(input)
-	}
-	if err != nil {
-		w.notef("cannot replay a crash on the original program, so it is kept as unconfirmed: %v", err)
-	}
-	return verdict
-}
-
-func (c *Campaign) saveFault(r *corpus.Record, description string, input []byte) error {
-	entry, err := c.store.Save(r.Kind.Folder(), description, input)
-	if err != nil {
-		return err
-	}
-	r.ID = entry.ID
-	c.remember(r)
-	return c.store.Log(r)
-}
-
-// suspect notes a time-out, to be given longer when there is time, unless it has had long enough.
-func (c *Campaign) suspect(f finding) error {
-	if c.config.Timeout >= minHangTimeout {
-		return c.saveHang(f)
-	}
-	f.input = slices.Clone(f.input)
-	c.locked(func() { c.suspects = append(c.suspects, f) })
-	return nil
-}
-
-// checkSuspects tells hangs from slow inputs, and from runs that the machine held up.
-func (w *worker) checkSuspects(*turn) error {
-	for w.inBudget() && w.ctx.Err() == nil {
-		f, ok := w.nextSuspect()
-		if !ok {
-			break
+// save writes and logs a fault, if isNew still holds when its turn to be written comes.
+// It returns ErrCrashFound for a crash that ends the campaign.
+func (f *faults) save(r *corpus.Record, signal syscall.Signal, from origin, input []byte, isNew func() bool) error {
+	return f.archive.write(func(store *corpus.Store) error {
+		if !isNew() {
+			return nil
 		}
-		traced, err := w.trace(f.input)
+		description := from.describe(f.accounts.age())
+		if r.Kind != corpus.Hang {
+			description = fmt.Sprintf("sig:%02d,%s", signal, description)
+		}
+		entry, err := store.Save(r.Kind.Folder(), description, input)
 		if err != nil {
 			return err
 		}
-		switch {
-		case traced.Status == exec.TimedOut:
-			err = w.saveHang(f) // with the hits of a short time-out, as later ones will have
-		case traced.Status == exec.Exited && traced.Duration > w.timeout:
-			w.locked(func() { w.slow.Add(f.Hits) })
-		default:
-			err = w.keep(w.doing, finding{f.input, f.from, traced})
+		r.ID = entry.ID
+		f.remember(r)
+		f.stamp(r.Kind)
+		err = store.Log(r)
+		if err == nil && r.Kind == corpus.Crash && f.untilCrash {
+			return ErrCrashFound
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return err
+	})
 }
 
-func (c *Campaign) nextSuspect() (finding, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for len(c.suspects) > 0 {
-		f := c.suspects[0]
-		if c.suspects = c.suspects[1:]; c.isNewHang(f.Hits) {
-			return f, true
+// stamp notes when the last fault of a kind was saved.
+func (f *faults) stamp(kind corpus.Kind) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch kind {
+	case corpus.Crash:
+		f.lastCrash = time.Now()
+	case corpus.Hang:
+		f.lastHang = time.Now()
+	}
+}
+
+// addSuspect notes a time-out, to be given longer when there is time.
+func (f *faults) addSuspect(timeout finding) {
+	timeout.input = slices.Clone(timeout.input)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.suspects = append(f.suspects, timeout)
+}
+
+// nextSuspect removes the oldest time-out that would be a new hang.
+func (f *faults) nextSuspect() (finding, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for len(f.suspects) > 0 {
+		next := f.suspects[0]
+		f.suspects = f.suspects[1:]
+		if f.knownHangs < maxHangs && f.hangs.IsNew(next.Hits) {
+			return next, true
 		}
 	}
 	return finding{}, false
 }
 
-func (c *Campaign) saveHang(f finding) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.isNewHang(f.Hits) {
+// addSlow notes the path of a time-out that ended when given longer.
+func (f *faults) addSlow(hits []exec.Hit) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.slow.Add(hits)
+}
+
+// claimHeapCheck returns the first of seeds that the heap stage has not seen, or nil.
+func (f *faults) claimHeapCheck(seeds []*seed) *seed {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.heapChecked >= len(seeds) {
 		return nil
 	}
-	c.lastHang = time.Now()
-	return c.saveFault(&corpus.Record{Kind: corpus.Hang, Hits: f.Hits}, c.describe(f.from), f.input)
+	f.heapChecked++
+	return seeds[f.heapChecked-1]
+}
+
+// firstCrashes returns the id of each bug's first crash.
+func (f *faults) firstCrashes() map[string]int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return maps.Clone(f.bugs)
+}
+
+// report fills in the faults' part of a status.
+func (f *faults) report(s *Status) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s.Bugs, s.CrashRuns, s.TimeoutRuns = len(f.bugs), f.crashRuns, f.timeoutRuns
+	s.LastCrash, s.LastHang = f.lastCrash, f.lastHang
 }

@@ -1,48 +1,51 @@
 package campaign
 
-import (
-	"spotfuzz/internal/store/corpus"
-)
+import "spotfuzz/internal/campaign/mutate"
 
-// checkHeap replays inputs under the confirmer's guard pages, which see the bad
+// heapStage replays inputs under the confirmer's guard pages, which see the bad
 // reads that the executor's fast allocator cannot: each seed once, and then
 // mutants, since a read can go wrong on a path that is already known.
-func (w *worker) checkHeap(t *turn) error {
-	for w.config.Target.ChecksHeap && w.inBudget() && w.ctx.Err() == nil {
-		var next *seed
-		w.locked(func() {
-			if w.heapChecked < len(w.seeds) {
-				next = w.seeds[w.heapChecked]
-				w.heapChecked++
-			}
-		})
-		input, from := []byte(nil), origin{op: "heap", parent: t.seed}
-		if next == nil {
-			input, _ = w.mutator.Havoc(nil, t.data, nil)
-			input = input[:min(len(input), w.config.MaxLen)]
-		} else {
-			var err error
-			if input, _, err = corpus.ReadInput(nil, next.path, w.config.MaxLen); err != nil {
-				return err
-			}
-			from.parent = next
+type heapStage struct {
+	clock     *clock
+	queue     *queue
+	faults    *faults
+	confirmer *confirmer
+	mutator   *mutate.Mutator
+	fixups    *fixups
+}
+
+func newHeapStage(w *worker) stage {
+	if !w.config.Target.ChecksHeap {
+		return nil
+	}
+	return &heapStage{w.clock, w.queue, w.faults, w.confirmer, w.mutator, w.fixups}
+}
+
+func (h *heapStage) run(t *turn) error {
+	for h.clock.inBudget() && !h.clock.cancelled() {
+		input, parent, err := h.next(t)
+		if err != nil {
+			return err
 		}
-		if err := w.checkHeapOf(input, from); err != nil {
+		verdict := h.confirmer.ask(input)
+		if !verdict.Crashed {
+			continue
+		}
+		if err := h.faults.saveBug(input, origin{op: "heap", parent: parent}, verdict); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkHeapOf saves one input for each bug: the executor sees no crash on this
-// path, so coverage cannot tell whether another is news.
-func (w *worker) checkHeapOf(input []byte, from origin) error {
-	verdict := w.askConfirmer(input)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if _, known := w.bugs[verdict.Bug]; known || !verdict.Crashed {
-		return nil
+// next returns a seed that has not been checked or, failing that, a mutant of the turn's.
+func (h *heapStage) next(t *turn) (input []byte, parent *seed, err error) {
+	unchecked := h.faults.claimHeapCheck(h.queue.list())
+	if unchecked != nil {
+		input, err = h.queue.read(nil, unchecked)
+		return input, unchecked, err
 	}
-	record := &corpus.Record{Kind: corpus.Crash, Signal: int(verdict.Signal), Text: verdict.Bug}
-	return w.recordCrash(record, verdict.Signal, from, input)
+	input, _ = h.mutator.Havoc(nil, t.data, nil)
+	input, err = h.fixups.apply(input)
+	return input, t.seed, err
 }

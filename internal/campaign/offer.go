@@ -6,9 +6,7 @@ import (
 
 // Queued returns the paths of the queue's entries from the n-th on. Any goroutine may call it.
 func (c *Campaign) Queued(n int) (paths []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, s := range c.seeds[n:] {
+	for _, s := range c.queue.list()[n:] {
 		paths = append(paths, s.path)
 	}
 	return paths
@@ -17,11 +15,9 @@ func (c *Campaign) Queued(n int) (paths []string) {
 // Bugs returns the first crash of each bug that is on disk now. Any goroutine may call it.
 func (c *Campaign) Bugs() map[string]workspace.Entry {
 	bugOf := map[int]string{}
-	c.locked(func() {
-		for bug, id := range c.bugs {
-			bugOf[id] = bug
-		}
-	})
+	for bug, id := range c.faults.firstCrashes() {
+		bugOf[id] = bug
+	}
 	bugs := map[string]workspace.Entry{}
 	crashes, _ := c.config.Instance.Entries(workspace.Crashes) // the caller asks again later
 	for _, crash := range crashes {

@@ -3,6 +3,7 @@ package campaign
 import (
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -30,9 +31,9 @@ func (o origin) depth() int {
 	return o.parent.depth + 1
 }
 
-// describe returns the part of a file's name after its id, as AFL++ writes it. The caller holds the lock.
-func (c *Campaign) describe(o origin) string {
-	when := fmt.Sprintf("time:%d,execs:%d", c.elapsed().Milliseconds(), c.allExecs())
+// describe returns the part of a file's name after its id, as AFL++ writes it.
+func (o origin) describe(elapsed time.Duration, runs uint64) string {
+	when := fmt.Sprintf("time:%d,execs:%d", elapsed.Milliseconds(), runs)
 	switch {
 	case o.peer != "":
 		return fmt.Sprintf("sync:%s,%s", nameField(o.peer), when)

@@ -1,41 +1,33 @@
 package campaign
 
-import (
-	"spotfuzz/exec"
-	"spotfuzz/internal/store/corpus"
-)
+import "spotfuzz/exec"
 
-// profiles is the state of the timed runs. One costs as much as a hundred
-// ordinary runs, so they trail the queue while it grows fast.
-type profiles struct {
-	nextProfile int // no seed before it is waiting
-	profiled    int
-	edgeCycles  []uint64 // over all profiles, by edge
-	multiplier  float64  // of the latest turn
+// profileStage times seeds for the model: the turn's own first, then the oldest.
+type profileStage struct {
+	clock    *clock
+	queue    *queue
+	profiler *profiler
+	data     []byte
 }
 
-// profileBacklog times seeds for the model: the turn's own first, then the oldest.
-func (w *worker) profileBacklog(t *turn) error {
-	for w.inBudget() && w.ctx.Err() == nil {
-		index, s := w.claimProfile(t.Seed)
+func newProfileStage(w *worker) stage {
+	return &profileStage{clock: w.clock, queue: w.queue, profiler: w.profiler}
+}
+
+func (p *profileStage) run(t *turn) (err error) {
+	for p.clock.inBudget() && !p.clock.cancelled() {
+		s := p.queue.claimProfile(t.seed)
 		if s == nil {
 			break
 		}
-		var err error
-		if w.other, _, err = corpus.ReadInput(w.other, s.path, w.config.MaxLen); err != nil {
-			return err
-		}
-		edges, err := w.profile(w.other)
+		p.data, err = p.queue.read(p.data, s)
 		if err != nil {
 			return err
 		}
-		if len(edges) == 0 {
-			continue
+		edges, err := p.profiler.profile(p.data)
+		if err == nil && len(edges) > 0 {
+			err = p.queue.saveProfile(s, edges)
 		}
-		w.locked(func() {
-			w.setProfile(index, edges)
-			err = w.store.Log(&corpus.Record{Kind: corpus.Profiled, ID: s.id, Profile: edges})
-		})
 		if err != nil {
 			return err
 		}
@@ -43,34 +35,29 @@ func (w *worker) profileBacklog(t *turn) error {
 	return nil
 }
 
-func (c *Campaign) claimProfile(preferred int) (int, *seed) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	index := preferred
-	for ; index < len(c.seeds) && c.seeds[index].profiled; index = c.nextProfile {
-		if index == c.nextProfile {
-			c.nextProfile++
-		}
-	}
-	if index == len(c.seeds) {
-		return 0, nil
-	}
-	c.seeds[index].profiled = true
-	return index, c.seeds[index]
+// profiler runs one worker's timed build, which it starts when first needed.
+type profiler struct {
+	start  func() (exec.Profiler, error)
+	clock  *clock
+	runner *runner
+	notef  notifier
+
+	timed  exec.Profiler
+	broken bool
 }
 
-// profile returns nothing for a run that was cut short. Once the profiler has
+// profile returns nothing for a run that was cut short. Once the timed build has
 // failed, the executor's counters stand in for it.
-func (w *worker) profile(input []byte) ([]exec.EdgeTime, error) {
-	if !w.noProfiler {
-		edges, err := w.timeEdges(input)
+func (p *profiler) profile(input []byte) ([]exec.EdgeTime, error) {
+	if !p.broken {
+		edges, err := p.timeEdges(input)
 		if err == nil {
 			return edges, nil
 		}
-		w.noProfiler = true
-		w.notef("cannot time edges, so the model goes by hit counts alone: %v", err)
+		p.broken = true
+		p.notef("cannot time edges, so the model goes by hit counts alone: %v", err)
 	}
-	traced, err := w.trace(input)
+	traced, err := p.runner.trace(input)
 	if err != nil || traced.Status != exec.Exited {
 		return nil, err
 	}
@@ -81,31 +68,37 @@ func (w *worker) profile(input []byte) ([]exec.EdgeTime, error) {
 	return edges, nil
 }
 
-func (w *worker) timeEdges(input []byte) ([]exec.EdgeTime, error) {
-	if w.profiler == nil {
-		profiler, err := w.config.Target.StartProfiler()
+func (p *profiler) timeEdges(input []byte) ([]exec.EdgeTime, error) {
+	if p.timed == nil {
+		timed, err := p.start()
 		if err != nil {
 			return nil, err
 		}
-		w.profiler = profiler
+		p.timed = timed
 	}
-	edges, result, err := w.profiler.Profile(input)
-	w.countRuns(1)
+	return p.wholeRun(p.timed.Profile(input))
+}
+
+// counter is a profiler that is quicker when no times are needed.
+type counter interface {
+	Count(input []byte) ([]exec.EdgeTime, exec.Result, error)
+}
+
+// count is profile for a caller that needs only the exact counts.
+func (p *profiler) count(input []byte) ([]exec.EdgeTime, error) {
+	if quick, ok := p.timed.(counter); ok && !p.broken {
+		return p.wholeRun(quick.Count(input))
+	}
+	return p.profile(input)
+}
+
+// wholeRun counts a run, and drops its edges if it was cut short.
+func (p *profiler) wholeRun(edges []exec.EdgeTime, result exec.Result, err error) ([]exec.EdgeTime, error) {
+	p.clock.countRuns(1)
 	if result.Status != exec.Exited {
 		return nil, err
 	}
 	return edges, err
 }
 
-// setProfile hands a profile to the model. The caller holds the lock.
-func (c *Campaign) setProfile(index int, edges []exec.EdgeTime) {
-	c.seeds[index].profiled = true
-	c.profiled++
-	c.queue.SetProfile(index, edges)
-	for _, e := range edges {
-		if grow := int(e.Edge) + 1 - len(c.edgeCycles); grow > 0 {
-			c.edgeCycles = append(c.edgeCycles, make([]uint64, grow)...)
-		}
-		c.edgeCycles[e.Edge] += e.Cycles
-	}
-}
+func (p *profiler) Close() error { return closeAll(p.timed) }

@@ -34,9 +34,10 @@ func (c *Campaign) keepRecords(ctx context.Context, ready <-chan struct{}) error
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for second := 0; ; second++ {
-		c.takeSample(second)
+		edges, _ := c.queue.reached.edges()
+		c.trends.takeSample(second, c.accounts.sessionRuns(), edges)
 		if second%statsEvery == 1 {
-			c.findHotEdges()
+			c.trends.findHotEdges(c.queue.cyclesByEdge(), c.config.Target.NameEdge)
 		}
 		if second < 60 || second%statsEvery == 0 {
 			if err := c.writeRecords(second > 0 && second%effortEvery == 0); err != nil {
@@ -69,15 +70,7 @@ func (c *Campaign) writeRecords(withEffort bool) error {
 	if err != nil || !withEffort || s.Favored == 0 {
 		return err
 	}
-	effort := map[int]corpus.Effort{}
-	c.locked(func() {
-		for index, s := range c.seeds {
-			if s.Favored = c.queue.Favored(index); s.Effort != (corpus.Effort{}) {
-				effort[s.id] = s.Effort
-			}
-		}
-	})
-	return corpus.SaveEffort(in, effort)
+	return corpus.SaveEffort(in, c.queue.effort())
 }
 
 // Covered is the share of all edges that has been reached.
@@ -140,21 +133,28 @@ func (c *Campaign) statsLines(s Status) []workspace.Stat {
 	return lines
 }
 
-// loadTotals goes on from an instance's statistics, if it has any.
-func loadTotals(in workspace.Instance, store *corpus.Store) totals {
+// past is what a resumed campaign goes on from.
+type past struct {
+	time                          time.Duration
+	runs                          uint64
+	cycles, dryCycles, imported   int
+	lastFind, lastCrash, lastHang time.Time
+}
+
+// loadPast reads an instance's statistics, if it has any.
+func loadPast(in workspace.Instance, store *corpus.Store) past {
 	stats, _ := in.Stats()
-	t := totals{
-		started: time.Now(), historyStep: 1,
-		earlier:      time.Duration(stats.Number("run_time")) * time.Second,
-		earlierExecs: uint64(stats.Number("execs_done")),
-		earlierCycle: int(stats.Number("cycles_done")),
-		imported:     int(stats.Number("corpus_imported")),
-		lastFind:     stats.Time("last_find"), lastCrash: stats.Time("last_crash"), lastHang: stats.Time("last_hang"),
+	p := past{
+		time:      time.Duration(stats.Number("run_time")) * time.Second,
+		runs:      uint64(stats.Number("execs_done")),
+		cycles:    int(stats.Number("cycles_done")),
+		dryCycles: int(stats.Number("cycles_wo_finds")),
+		imported:  int(stats.Number("corpus_imported")),
+		lastFind:  stats.Time("last_find"), lastCrash: stats.Time("last_crash"), lastHang: stats.Time("last_hang"),
 	}
-	t.cycleOfLastFind = t.earlierCycle - int(stats.Number("cycles_wo_finds"))
 	// After a kill the names are newer than the statistics, and time must not run backwards.
 	for _, e := range store.Found(workspace.Queue) {
-		t.earlier, t.earlierExecs = max(t.earlier, e.Time), max(t.earlierExecs, e.Execs)
+		p.time, p.runs = max(p.time, e.Time), max(p.runs, e.Execs)
 	}
-	return t
+	return p
 }

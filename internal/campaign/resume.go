@@ -9,29 +9,24 @@ import (
 )
 
 // resume restores what the journal knows, and measures again the saved inputs that it does not.
-func (w *worker) resume(in *intake) error {
-	indexOf, crashKnown, err := w.replayJournal()
+func (in *intake) resume() error {
+	seeds, crashKnown, err := in.replayJournal()
 	if err != nil {
 		return err
 	}
-	for _, entry := range w.store.Found(workspace.Queue) {
-		if _, known := indexOf[entry.ID]; !known {
-			if err := w.remeasureSeed(in, entry, indexOf); err != nil {
-				return err
-			}
+	for _, entry := range in.queue.archive.found(workspace.Queue) {
+		if seeds[entry.ID] != nil {
+			continue
+		}
+		seeds[entry.ID], err = in.remeasureSeed(entry, seeds[entry.Parent])
+		if err != nil {
+			return err
 		}
 	}
-	effort := corpus.LoadEffort(w.config.Instance)
-	w.locked(func() {
-		for index, s := range w.seeds {
-			if s.Effort = effort[s.id]; s.Runs > 0 {
-				w.queue.MarkFuzzed(index, max(s.Turns, 1))
-			}
-		}
-	})
-	for _, entry := range w.store.Found(workspace.Crashes) {
-		if !crashKnown[entry.ID] || w.config.UntilCrash {
-			if err := w.remeasureCrash(entry, crashKnown[entry.ID]); err != nil {
+	in.queue.restoreEffort(corpus.LoadEffort(in.config.Instance))
+	for _, entry := range in.queue.archive.found(workspace.Crashes) {
+		if !crashKnown[entry.ID] || in.config.UntilCrash {
+			if err := in.remeasureCrash(entry, crashKnown[entry.ID]); err != nil {
 				return err
 			}
 		}
@@ -39,84 +34,77 @@ func (w *worker) resume(in *intake) error {
 	return nil
 }
 
-// replayJournal returns the queue's index of each entry that it restored, and the crashes that it did.
-func (c *Campaign) replayJournal() (indexOf map[int]int, crashKnown map[int]bool, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	indexOf, crashKnown = map[int]int{}, map[int]bool{}
-	err = c.store.Replay(c.config.Target.Identity, func(r *corpus.Record, entry workspace.Entry) {
-		index, queued := indexOf[r.ID]
+// replayJournal returns the seeds and the crashes that it restored, by id.
+func (in *intake) replayJournal() (seeds map[int]*seed, crashKnown map[int]bool, err error) {
+	seeds, crashKnown = map[int]*seed{}, map[int]bool{}
+	restore := func(r *corpus.Record, entry workspace.Entry) {
 		switch r.Kind {
 		case corpus.Calibrated:
-			if info, err := os.Stat(entry.Path); err == nil && !queued {
-				indexOf[r.ID] = len(c.seeds)
-				c.schedule(entry, int(info.Size()), r)
+			info, err := os.Stat(entry.Path)
+			if err == nil && seeds[r.ID] == nil {
+				seeds[r.ID] = in.queue.enter(entry, int(info.Size()), r)
 			}
 		case corpus.Profiled:
-			if queued && !c.seeds[index].profiled {
-				c.setProfile(index, r.Profile)
+			if s := seeds[r.ID]; s != nil && !s.profiled {
+				in.queue.setProfile(s, r.Profile)
 			}
 		case corpus.Unstable:
 			for _, hit := range r.Hits {
-				c.coverage.AddUnstable([]uint32{hit.Edge})
+				in.queue.reached.addUnstable(hit.Edge)
 			}
 		case corpus.Crash:
 			crashKnown[r.ID] = true
-			c.remember(r)
-		default:
-			c.remember(r)
+			in.faults.remember(r)
+		case corpus.Hang, corpus.Unconfirmed:
+			in.faults.remember(r)
 		}
-	})
-	return indexOf, crashKnown, err
+	}
+	err = in.queue.archive.write(func(store *corpus.Store) error { return store.Replay(in.config.Target.Identity, restore) })
+	return seeds, crashKnown, err
 }
 
-func (w *worker) remeasureSeed(in *intake, entry workspace.Entry, indexOf map[int]int) error {
-	data, err := w.readSeed(in, entry.Path)
+// remeasureSeed queues a saved input again. It returns nil for one that now crashes or hangs.
+func (in *intake) remeasureSeed(entry workspace.Entry, parent *seed) (*seed, error) {
+	data, err := in.readSeed(entry.Path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	from := origin{orig: entry.Name}
-	if parent, ok := indexOf[entry.Parent]; ok {
-		from = origin{op: "resume", parent: w.seeds[parent]}
+	if parent != nil {
+		from = origin{op: "resume", parent: parent}
 	}
-	f, err := w.traceSeed(in, data, from)
+	f, err := in.traceSeed(data, from)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if f.Status != exec.Exited {
-		return w.keep(w.doing, f)
+		return nil, in.judge.keep(f)
 	}
-	record, err := w.calibrate(f)
-	if err != nil {
-		return err
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	indexOf[entry.ID] = len(w.seeds)
-	return w.enqueue(entry, len(data), record)
+	return in.judge.admit(f, candidate{merit: given, saved: &entry})
 }
 
 // remeasureCrash keeps a saved crash from being saved again. One that still
 // repeats also ends a campaign that was to run until a crash.
-func (w *worker) remeasureCrash(entry workspace.Entry, known bool) error {
-	data, err := w.readSeed(new(intake), entry.Path)
+func (in *intake) remeasureCrash(entry workspace.Entry, known bool) error {
+	data, _, err := in.read(entry.Path)
 	if err != nil {
 		return err
 	}
-	traced, err := w.trace(data)
+	traced, err := in.runner.trace(data)
 	if err != nil || traced.Status != exec.Crashed {
 		return err
 	}
-	verdict := w.replayOnOriginal(data)
+	verdict := in.confirmer.confirm(data)
 	if !verdict.Crashed {
 		return nil
 	}
 	if !known {
 		record := &corpus.Record{Kind: corpus.Crash, ID: entry.ID, Signal: int(traced.Signal), Hits: traced.Hits, Text: verdict.Bug}
-		w.locked(func() { w.remember(record); err = w.store.Log(record) })
+		in.faults.remember(record)
+		err = in.faults.archive.log(record)
 	}
-	if err == nil && w.config.UntilCrash {
-		w.notef("a crash that was saved earlier still repeats: %s", entry.Path)
+	if err == nil && in.config.UntilCrash {
+		in.config.notef("a crash that was saved earlier still repeats: %s", entry.Path)
 		return ErrCrashFound
 	}
 	return err

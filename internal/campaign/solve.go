@@ -20,75 +20,87 @@ type CompareLogger interface {
 	io.Closer
 }
 
-// solving is a worker's part in solving comparisons.
-type solving struct {
-	logger   CompareLogger
-	solver   *solve.Solver
-	noLogger bool
-}
-
 var (
 	errOverdrawn = errors.New("the stage is out of time")
 	errLogger    = errors.New("comparisons cannot be logged, so they are left to chance")
 )
 
-// solve works on a seed's comparisons in its first turn. Part of that work is by
-// chance, so it goes back to a seed whenever it has time to spare.
-func (w *worker) solve(t *turn) error {
-	if !t.owner || w.noLogger || w.config.Target.StartLogger == nil {
+// solveStage works on a seed's comparisons in its first turn. Part of that work is
+// by chance, so it goes back to a seed whenever it has time to spare.
+type solveStage struct {
+	start  func() (CompareLogger, error)
+	clock  *clock
+	judge  *judge
+	fixups *fixups
+	solver *solve.Solver
+	notef  notifier
+
+	logger CompareLogger
+	broken bool
+	seed   *seed // being solved
+}
+
+func newSolveStage(w *worker) stage {
+	if w.config.Target.StartLogger == nil {
 		return nil
 	}
-	if t.seed.solved && w.balance() < w.doing.budget.bank/2 {
+	return &solveStage{
+		start: w.config.Target.StartLogger, clock: w.clock, judge: w.judge, fixups: w.fixups,
+		solver: solve.New(w.mutator, w.rng.Uint64()), notef: w.config.notef,
+	}
+}
+
+func (s *solveStage) run(t *turn) error {
+	if !t.owner || s.broken || t.seed.solved && s.clock.balance() < s.clock.doing.budget.bank/2 {
 		return nil
 	}
-	t.seed.solved = true
-	if w.solver == nil {
-		w.solver = solve.New(w.mutator, w.rng.Uint64())
-	}
-	switch err := w.solver.Solve(solveTarget{w, t.seed}, t.data); {
+	t.seed.solved, s.seed = true, t.seed
+	err := s.solver.Solve(s, t.data)
+	switch {
 	case errors.Is(err, errLogger):
-		w.noLogger = true
-		w.notef("%v", err)
+		s.broken = true
+		s.notef("%v", err)
 	case !errors.Is(err, errOverdrawn):
 		return err
 	}
 	return nil
 }
 
-// solveTarget runs the solver's inputs for one seed.
-type solveTarget struct {
-	w    *worker
-	seed *seed
-}
-
-func (s solveTarget) Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error) {
-	w := s.w
-	if _, err := w.allowed(1); err != nil {
+// Log is part of solve.Target.
+func (s *solveStage) Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error) {
+	if _, err := s.clock.allowed(1); err != nil {
 		return nil, nil, err
 	}
-	if w.balance() < -solveOverdraft {
+	if s.clock.balance() < -solveOverdraft {
 		return nil, nil, errOverdrawn
 	}
-	if w.logger == nil {
-		logger, err := w.config.Target.StartLogger()
+	if s.logger == nil {
+		logger, err := s.start()
 		if err != nil {
 			return nil, nil, fmt.Errorf("%w: %w", errLogger, err)
 		}
-		w.logger = logger
+		s.logger = logger
 	}
-	compares, calls, err := w.logger.Log(input)
-	if w.countRuns(1); err != nil {
+	compares, calls, err := s.logger.Log(input)
+	s.clock.countRuns(1)
+	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", errLogger, err)
 	}
 	return compares, calls, nil
 }
 
-func (s solveTarget) Try(stage string, inputs [][]byte) ([]exec.Result, error) {
-	if s.w.balance() < -solveOverdraft {
+// Try is part of solve.Target.
+func (s *solveStage) Try(op string, inputs [][]byte) (_ []exec.Result, err error) {
+	if s.clock.balance() < -solveOverdraft {
 		return nil, errOverdrawn
 	}
 	for i, input := range inputs {
-		inputs[i] = input[:min(len(input), s.w.config.MaxLen)]
+		inputs[i], err = s.fixups.apply(input)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return s.w.try(origin{op: stage, parent: s.seed}, inputs)
+	return s.judge.try(origin{op: op, parent: s.seed}, inputs)
 }
+
+func (s *solveStage) Close() error { return closeAll(s.logger) }

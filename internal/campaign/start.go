@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/campaign/coverage"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 )
@@ -17,8 +16,17 @@ import (
 // they seem to vary. Later inputs are, only on a sign that they do.
 const thoroughSeeds = 3
 
-// intake is the tally of a dry run.
+// intake fills the queue before the first turn, and keeps a tally of the inputs that it meets.
 type intake struct {
+	config    *Config
+	clock     *clock
+	runner    *runner
+	confirmer *confirmer
+	judge     *judge
+	queue     *queue
+	faults    *faults
+
+	data                      []byte
 	crashed, hung, empty, cut int
 	fresh                     bool // the queue was empty
 	seen                      map[[sha256.Size]byte]bool
@@ -26,18 +34,24 @@ type intake struct {
 	traced                    int
 }
 
-// dryRun fills the queue from the workspace and the seed files, and settles the time-out.
-func (w *worker) dryRun() error {
-	w.enter(w.calibrating)
-	w.locked(func() { w.coverage, w.timeout = coverage.NewMap(w.executor.Info().Edges), w.hangTimeout() })
-	w.executor.SetTimeout(w.timeout)
-	in := &intake{seen: map[[sha256.Size]byte]bool{}}
-	if err := w.resume(in); err != nil {
+func newIntake(w *worker) *intake {
+	return &intake{
+		config: w.config, clock: w.clock, runner: w.runner, confirmer: w.confirmer, judge: w.judge, queue: w.queue, faults: w.faults,
+		seen: map[[sha256.Size]byte]bool{},
+	}
+}
+
+// fillQueue takes the workspace's inputs and the seed files, and settles the time-out.
+func (in *intake) fillQueue() error {
+	in.clock.enter(in.clock.accounts.calibrating)
+	in.queue.reached.resize(in.runner.executor.Info().Edges)
+	in.runner.setTimeout(in.config.hangTimeout())
+	if err := in.resume(); err != nil {
 		return err
 	}
-	in.fresh = len(w.seeds) == 0
-	for _, path := range w.config.Seeds {
-		data, err := w.readSeed(in, path)
+	in.fresh = len(in.queue.list()) == 0
+	for _, path := range in.config.Seeds {
+		data, err := in.readSeed(path)
 		if err != nil {
 			return err
 		}
@@ -45,37 +59,42 @@ func (w *worker) dryRun() error {
 		if e, ok := workspace.ParseName(name); ok && e.Orig != "" {
 			name = e.Orig
 		}
-		if err := w.takeSeed(in, data, name); err != nil {
+		if err := in.takeSeed(data, name); err != nil {
 			return err
 		}
 	}
-	if len(w.seeds) == 0 && in.crashed+in.hung == 0 {
-		if err := w.takeSeed(in, []byte(corpus.DefaultSeed), "space"); err != nil {
+	if len(in.queue.list()) == 0 && in.crashed+in.hung == 0 {
+		if err := in.takeSeed([]byte(corpus.DefaultSeed), "space"); err != nil {
 			return err
 		}
 	}
-	if err := w.judgeIntake(in); err != nil {
+	if err := in.conclude(); err != nil {
 		return err
 	}
-	w.locked(func() { w.timeout = w.chooseTimeout(in) })
-	w.executor.SetTimeout(w.timeout)
-	return w.meetPeers()
+	in.runner.setTimeout(in.chooseTimeout())
+	return nil
 }
 
-func (w *worker) readSeed(in *intake, path string) (data []byte, err error) {
-	if w.ctx.Err() != nil {
-		return nil, errDone
+// read returns a file's bytes, which last until the next call.
+func (in *intake) read(path string) (data []byte, cut bool, err error) {
+	if in.clock.cancelled() {
+		return nil, false, errDone
 	}
-	var cut bool
-	if w.data, cut, err = corpus.ReadInput(w.data, path, w.config.MaxLen); cut {
+	in.data, cut, err = corpus.ReadInput(in.data, path, in.config.MaxLen)
+	return in.data, cut, err
+}
+
+func (in *intake) readSeed(path string) ([]byte, error) {
+	data, cut, err := in.read(path)
+	if cut {
 		in.cut++
 	}
-	return w.data, err
+	return data, err
 }
 
 // takeSeed queues a seed file. As in AFL, a new campaign takes each that runs;
 // a resumed one has seen most before, and takes only those that add coverage.
-func (w *worker) takeSeed(in *intake, data []byte, name string) error {
+func (in *intake) takeSeed(data []byte, name string) error {
 	if !canBeSeed(data) {
 		in.empty++
 		return nil
@@ -85,28 +104,19 @@ func (w *worker) takeSeed(in *intake, data []byte, name string) error {
 		return nil
 	}
 	in.seen[sum] = true
-	f, err := w.traceSeed(in, data, origin{orig: name})
+	f, err := in.traceSeed(data, origin{orig: name})
 	if err != nil {
 		return err
 	}
 	if f.Status != exec.Exited || !in.fresh {
-		return w.keep(w.doing, f)
+		return in.judge.keep(f)
 	}
-	record, err := w.calibrate(f)
-	if err != nil {
-		return err
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	entry, err := w.store.Save(workspace.Queue, w.describe(f.from), data)
-	if err != nil {
-		return err
-	}
-	return w.enqueue(entry, len(data), record)
+	_, err = in.judge.admit(f, candidate{merit: given})
+	return err
 }
 
-func (w *worker) traceSeed(in *intake, data []byte, from origin) (finding, error) {
-	traced, err := w.trace(data)
+func (in *intake) traceSeed(data []byte, from origin) (finding, error) {
+	traced, err := in.runner.trace(data)
 	switch {
 	case err != nil:
 	case traced.Status == exec.Crashed:
@@ -115,7 +125,7 @@ func (w *worker) traceSeed(in *intake, data []byte, from origin) (finding, error
 		in.hung++
 	default:
 		if in.traced < thoroughSeeds {
-			err = w.findUnstable(data, traced)
+			err = in.judge.findUnstable(data, traced)
 		}
 		in.traced++
 		in.total += traced.Duration
@@ -124,20 +134,21 @@ func (w *worker) traceSeed(in *intake, data []byte, from origin) (finding, error
 	return finding{data, from, traced}, err
 }
 
-func (w *worker) judgeIntake(in *intake) error {
-	dir := w.config.Instance
+// conclude fails if there is nothing to fuzz, and otherwise tells the user what was left out.
+func (in *intake) conclude() error {
+	dir := in.config.Instance
 	switch {
-	case len(w.seeds) > 0:
+	case len(in.queue.list()) > 0:
 	case in.hung == 0:
 		return fmt.Errorf("every seed crashes the program, so there is nothing to mutate; see why with `spotfuzz replay FILE`, "+
 			"and give -i a seed that it accepts. If it only lacks memory, raise -m. The crashes are in %s", dir.Dir)
 	case in.crashed == 0:
 		return fmt.Errorf("every seed makes the program run for over %v; raise -t if it is that slow, "+
-			"check that it is not waiting for a terminal or a network, or end its runs with --exit ADDR", w.hangTimeout())
+			"check that it is not waiting for a terminal or a network, or end its runs with --exit ADDR", in.config.hangTimeout())
 	default:
-		return fmt.Errorf("every seed crashes the program or runs for over %v; give -i a seed that it accepts, or raise -t", w.hangTimeout())
+		return fmt.Errorf("every seed crashes the program or runs for over %v; give -i a seed that it accepts, or raise -t", in.config.hangTimeout())
 	}
-	if w.coverage.Edges() == 0 {
+	if edges, _ := in.queue.reached.edges(); edges == 0 {
 		return errors.New("no seed reaches any instrumented code; check the arguments, and any --only, --skip, --entry or --lib")
 	}
 	for _, note := range []struct {
@@ -145,12 +156,12 @@ func (w *worker) judgeIntake(in *intake) error {
 		text  string
 	}{
 		{in.crashed, "seeds left out because they crash"},
-		{in.hung, fmt.Sprintf("seeds left out because they run for over %v (see -t)", w.hangTimeout())},
+		{in.hung, fmt.Sprintf("seeds left out because they run for over %v (see -t)", in.config.hangTimeout())},
 		{in.empty, "seeds left out because they are empty"},
-		{in.cut, fmt.Sprintf("seeds cut to %d bytes", w.config.MaxLen)},
+		{in.cut, fmt.Sprintf("seeds cut to %d bytes", in.config.MaxLen)},
 	} {
 		if note.count > 0 {
-			w.notef("%s: %d", note.text, note.count)
+			in.config.notef("%s: %d", note.text, note.count)
 		}
 	}
 	return nil
@@ -158,16 +169,16 @@ func (w *worker) judgeIntake(in *intake) error {
 
 // chooseTimeout is AFL's rule: a few times the mean run, less for slow programs,
 // no less than the slowest seed, in steps of 20 ms.
-func (c *Campaign) chooseTimeout(in *intake) time.Duration {
+func (in *intake) chooseTimeout() time.Duration {
 	const step = 20 * time.Millisecond
-	if c.config.Timeout > 0 {
-		return c.config.Timeout
+	if in.config.Timeout > 0 {
+		return in.config.Timeout
 	}
 	if in.traced == 0 { // the journal has spared the runs
-		for _, s := range c.seeds {
+		for _, s := range in.queue.list() {
 			in.total, in.slowest = in.total+s.runTime, max(in.slowest, s.runTime)
 		}
-		in.traced = len(c.seeds)
+		in.traced = len(in.queue.list())
 	}
 	mean, factor := in.total/time.Duration(in.traced), time.Duration(5)
 	switch {
@@ -177,7 +188,7 @@ func (c *Campaign) chooseTimeout(in *intake) time.Duration {
 		factor = 3
 	}
 	timeout := max(mean*factor, in.slowest)
-	for _, s := range c.seeds {
+	for _, s := range in.queue.list() {
 		timeout = max(timeout, s.runTime)
 	}
 	return min((timeout + step).Truncate(step), minHangTimeout)

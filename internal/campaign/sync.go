@@ -16,8 +16,11 @@ const (
 	pollBytes = 8 << 20
 )
 
-// listen passes a source's inputs to whichever worker is next free.
-func (c *Campaign) listen(ctx context.Context, source Source, ready <-chan struct{}) {
+// inbox carries outside inputs to whichever worker is next free.
+type inbox chan []Import
+
+// listen passes on a source's inputs, once ready is closed or if it is nil.
+func (in inbox) listen(ctx context.Context, source Source, ready <-chan struct{}) {
 	if ready != nil && !await(ctx, ready) {
 		return
 	}
@@ -26,7 +29,7 @@ func (c *Campaign) listen(ctx context.Context, source Source, ready <-chan struc
 		imports, wait := source.Poll(), pollInterval
 		if len(imports) > 0 {
 			select {
-			case c.imports <- imports:
+			case in <- imports:
 				wait = pollInterval / 10
 			case <-ctx.Done():
 			}
@@ -40,32 +43,40 @@ func (c *Campaign) listen(ctx context.Context, source Source, ready <-chan struc
 }
 
 // meetPeers takes what the workspace's other instances have, and then keeps listening to them.
-func (w *worker) meetPeers() error {
-	p := &peers{self: w.config.Instance, read: map[string]peerState{}}
-	if err := w.tryImports(p.Poll()); err != nil {
+func (in inbox) meetPeers(ctx context.Context, self workspace.Instance, b *batch) error {
+	p := &peers{self: self, read: map[string]peerState{}}
+	if err := tryImports(b, p.Poll()); err != nil {
 		return err
 	}
-	go w.listen(w.ctx, p, nil)
+	go in.listen(ctx, p, nil)
 	return nil
 }
 
-func (w *worker) takeImports(*turn) error {
+// syncStage tries the outside inputs that are waiting.
+type syncStage struct {
+	inbox inbox
+	batch *batch
+}
+
+func newSyncStage(w *worker) stage { return &syncStage{w.inbox, w.batch} }
+
+func (s *syncStage) run(*turn) error {
 	select {
-	case imports := <-w.imports:
-		return w.tryImports(imports)
+	case imports := <-s.inbox:
+		return tryImports(s.batch, imports)
 	default:
 		return nil
 	}
 }
 
-func (w *worker) tryImports(imports []Import) error {
+func tryImports(b *batch, imports []Import) error {
 	for len(imports) > 0 {
 		from := origin{peer: imports[0].Peer}
-		w.batch.reset(batchInputs, 0, w.config.MaxLen)
-		for ; len(imports) > 0 && imports[0].Peer == from.peer && !w.batch.full(); imports = imports[1:] {
-			w.batch.add(imports[0].Data, 0)
+		b.reset(batchInputs, 0)
+		for ; len(imports) > 0 && imports[0].Peer == from.peer && !b.full(); imports = imports[1:] {
+			b.add(imports[0].Data, 0)
 		}
-		if _, err := w.try(from, w.batch.inputs); err != nil {
+		if _, err := b.try(from); err != nil {
 			return err
 		}
 	}
@@ -116,7 +127,8 @@ func (p *peers) pollOne(in workspace.Instance, room int) (imports []Import) {
 		if room <= 0 || len(data) == 0 && i == len(entries)-1 {
 			return imports
 		}
-		if state.next, room = e.ID+1, room-cap(data); err == nil && len(data) > 0 {
+		state.next, room = e.ID+1, room-cap(data)
+		if err == nil && len(data) > 0 {
 			imports = append(imports, Import{in.Name, data})
 		}
 	}

@@ -20,13 +20,27 @@ const (
 	trimOverdraft = 2 * time.Second
 )
 
-// trim shortens a seed, once, as far as its path stays the same.
-func (w *worker) trim(t *turn) error {
-	if !t.owner || t.seed.Trimmed || w.config.Schedule.Climbs() {
+// trimStage shortens a seed, once, as far as its path stays the same.
+type trimStage struct {
+	clock  *clock
+	queue  *queue
+	runner *runner
+	batch  *batch
+}
+
+func newTrimStage(w *worker) stage {
+	if w.config.Schedule.Climbs() {
+		return nil
+	}
+	return &trimStage{w.clock, w.queue, w.runner, w.batch}
+}
+
+func (s *trimStage) run(t *turn) error {
+	if !t.owner || t.trimmed {
 		return nil
 	}
 	if t.seed.trace == 0 { // the executor does not tell paths apart
-		w.locked(func() { t.seed.Trimmed = true })
+		t.trimmed = true
 		return nil
 	}
 	data := slices.Clone(t.data)
@@ -34,29 +48,33 @@ func (w *worker) trim(t *turn) error {
 	for steps := trimFirstSteps; steps <= trimLastSteps; steps *= 2 {
 		before, chunk := len(data), max(size/steps, trimMinChunk)
 		var err error
-		if data, err = w.trimPass(t, data, chunk); err != nil {
+		data, err = s.pass(t, data, chunk)
+		if err != nil {
 			return err
 		}
 		if chunk == trimMinChunk || len(data) == before && steps >= trimPatience {
 			break
 		}
 	}
-	w.locked(func() { t.seed.Trimmed = true })
+	t.trimmed = true
 	if len(data) == len(t.data) {
 		return nil
 	}
-	return w.adoptTrimmed(t, data)
+	return s.adopt(t, data)
 }
 
-// trimPass removes each chunk that can go, but the first.
-func (w *worker) trimPass(t *turn, data []byte, chunk int) ([]byte, error) {
+// pass removes each chunk that can go, but the first.
+func (s *trimStage) pass(t *turn, data []byte, chunk int) ([]byte, error) {
 	// A cut spoils the rest of its batch, so batches grow only while none succeeds.
-	for at, ahead := chunk, 4; at < len(data) && w.balance() > -trimOverdraft; {
-		w.batch.reset(ahead, t.seed.runTime, w.config.MaxLen)
-		for pos := at; pos < len(data) && !w.batch.full(); pos += chunk {
-			w.batch.add(append(append(w.batch.room(), data[:pos]...), data[min(pos+chunk, len(data)):]...), 0)
+	for at, ahead := chunk, 4; at < len(data) && s.clock.balance() > -trimOverdraft; {
+		s.batch.reset(ahead, t.seed.runTime)
+		for pos := at; pos < len(data) && !s.batch.full(); pos += chunk {
+			shorter := append(append(s.batch.room(), data[:pos]...), data[min(pos+chunk, len(data)):]...)
+			if err := s.batch.addMutant(shorter, 0); err != nil {
+				return nil, err
+			}
 		}
-		results, err := w.try(origin{op: "trim", parent: t.seed}, w.batch.inputs)
+		results, err := s.batch.try(origin{op: "trim", parent: t.seed})
 		if err != nil {
 			return nil, err
 		}
@@ -65,31 +83,25 @@ func (w *worker) trimPass(t *turn, data []byte, chunk int) ([]byte, error) {
 			at, ahead = at+len(results)*chunk, 2*len(results)
 			continue
 		}
-		data = append(data[:0], w.batch.inputs[same]...)
+		data = append(data[:0], s.batch.inputs[same]...)
 		at, ahead = at+same*chunk, 2
 	}
 	return data, nil
 }
 
-// adoptTrimmed overwrites a saved input, so it first makes sure that nothing is lost.
-func (w *worker) adoptTrimmed(t *turn, data []byte) error {
-	long, err := w.trace(t.data)
+// adopt overwrites a saved input, so it first makes sure that nothing is lost.
+func (s *trimStage) adopt(t *turn, data []byte) error {
+	long, err := s.runner.trace(t.data)
 	if err != nil {
 		return err
 	}
-	short, err := w.trace(data)
+	short, err := s.runner.trace(data)
 	if err != nil {
 		return err
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !sameEnding(long, short) || len(w.coverage.Differences(long.Hits, short.Hits)) > 0 {
+	if !sameEnding(long, short) || len(s.queue.reached.differences(long.Hits, short.Hits)) > 0 {
 		return nil
 	}
-	if err := w.store.Replace(t.seed.path, data); err != nil {
-		return err
-	}
 	t.data = data
-	w.queue.Resize(t.Seed, len(data))
-	return nil
+	return s.queue.replace(t.seed, data)
 }

@@ -1,0 +1,140 @@
+package campaign
+
+import (
+	"math"
+	"sync"
+	"time"
+)
+
+// budget limits a stage's share of the campaign's time. The zero value sets no limit.
+type budget struct {
+	// The share lies between floor and ceiling, by the stage's yield. With no ceiling it is floor.
+	floor, ceiling float64
+	// bank is how much time the stage starts with and may save up.
+	bank time.Duration
+}
+
+const (
+	// parityShare goes to a stage that finds as much in a second as havoc does.
+	parityShare = 0.1
+	// yieldHalfLife is how fast old finds stop counting, so that a share follows a stage's recent yield.
+	yieldHalfLife = time.Minute
+)
+
+// account is what one kind of work has cost and found.
+type account struct {
+	name   string
+	budget budget
+
+	// The lock of accounts guards the rest.
+	runs, finds uint64
+	spent       time.Duration
+	balance     time.Duration
+	// These fade with yieldHalfLife.
+	recentFinds, recentSeconds float64
+}
+
+// yield is finds per second. One find is assumed, so that a stage that has had
+// little time is given more.
+func (a *account) yield() float64 { return (a.recentFinds + 1) / (a.recentSeconds + 0.1) }
+
+// accounts counts the runs and the time of all workers, and shares the time among the stages.
+type accounts struct {
+	// all has an account for each stage, in order, and then the last three below.
+	all                                 []*account
+	havoc                               *account
+	calibrating, confirming, scheduling *account
+
+	started time.Time
+	// What earlier sessions of the campaign took.
+	earlierTime time.Duration
+	earlierRuns uint64
+
+	mu   sync.Mutex
+	runs uint64 // in this session
+}
+
+func newAccounts(past past) *accounts {
+	as := &accounts{started: time.Now(), earlierTime: past.time, earlierRuns: past.runs}
+	open := func(name string, b budget) *account {
+		a := &account{name: name, budget: b, balance: b.bank}
+		as.all = append(as.all, a)
+		return a
+	}
+	for _, s := range stages {
+		a := open(s.name, s.budget)
+		if s.name == havocStage {
+			as.havoc = a
+		}
+	}
+	as.calibrating, as.confirming, as.scheduling = open("calibrate", budget{}), open("confirm", budget{}), open("schedule", budget{})
+	return as
+}
+
+// pay gives each stage its share of time that has passed.
+func (as *accounts) pay(elapsed time.Duration) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	fade := math.Exp2(-elapsed.Seconds() / yieldHalfLife.Seconds())
+	reference := as.havoc.yield()
+	for _, a := range as.all {
+		share := max(a.budget.floor, min(parityShare*a.yield()/reference, a.budget.ceiling))
+		a.balance = min(a.balance+time.Duration(share*float64(elapsed)), a.budget.bank)
+		a.recentFinds *= fade
+		a.recentSeconds *= fade
+	}
+}
+
+func (as *accounts) charge(a *account, elapsed time.Duration) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	a.spent += elapsed
+	a.balance -= elapsed
+	a.recentSeconds += elapsed.Seconds()
+}
+
+func (as *accounts) balance(a *account) time.Duration {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	return a.balance
+}
+
+func (as *accounts) countRuns(a *account, n int) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	as.runs += uint64(n)
+	a.runs += uint64(n)
+}
+
+func (as *accounts) countFind(a *account) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	a.finds++
+	a.recentFinds++
+}
+
+func (as *accounts) sessionRuns() uint64 {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	return as.runs
+}
+
+// age is the campaign's time and runs over all its sessions.
+func (as *accounts) age() (time.Duration, uint64) {
+	return as.earlierTime + time.Since(as.started), as.earlierRuns + as.sessionRuns()
+}
+
+// report fills in the accounts' part of a status.
+func (as *accounts) report(s *Status) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	s.Session, s.SessionExecs = s.Now.Sub(as.started), as.runs
+	s.Elapsed, s.Execs = as.earlierTime+s.Session, as.earlierRuns+as.runs
+	var spent time.Duration
+	for _, a := range as.all {
+		spent += a.spent
+	}
+	for _, a := range as.all {
+		s.Stages = append(s.Stages, StageStatus{a.name, a.runs, a.finds, float64(a.spent) / float64(max(spent, 1))})
+	}
+}

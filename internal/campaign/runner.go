@@ -1,0 +1,132 @@
+package campaign
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"spotfuzz/exec"
+)
+
+// executors is what the workers' executors have in common. Any goroutine may use it.
+type executors struct {
+	mu      sync.Mutex
+	infos   []exec.Info // by worker
+	timeout time.Duration
+}
+
+// report fills in the executors' part of a status, where it is still empty.
+func (e *executors) report(s *Status) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s.Workers, s.Executor, s.Timeout = len(e.infos), e.infos[0].Name, e.timeout
+	s.TotalEdges = cmp.Or(s.TotalEdges, e.infos[0].Edges)
+	for _, info := range e.infos {
+		s.Fallbacks += info.Fallbacks
+		s.Note = cmp.Or(s.Note, info.Note)
+	}
+}
+
+// runner is one worker's executor. It counts the runs, tells the executor what
+// all workers have reached, and replaces it once its short cuts are distrusted.
+type runner struct {
+	index       int // of the worker
+	target      *Target
+	hangTimeout time.Duration
+	clock       *clock
+	reached     *reached
+	disputes    *disputes
+	all         *executors
+
+	executor  exec.Executor
+	shortcuts bool // the executor's Run must be checked against its Trace
+	told      int  // how much of the coverage map the executor has been told
+}
+
+// start starts the fastest executor that is still trusted, in place of any other.
+func (r *runner) start() error {
+	if r.executor != nil {
+		_ = r.executor.Close() // it is being dropped for misbehaving
+		r.executor = nil
+	}
+	start, demoted := r.target.Start, r.disputes.demotion() != ""
+	if demoted {
+		start = r.target.StartReference
+	}
+	r.shortcuts, r.told = r.target.StartReference != nil && !demoted, 0
+	executor, err := start()
+	if err != nil && r.shortcuts {
+		// If the reference fails too, the short cuts were not the cause.
+		reason := err.Error()
+		executor, err = r.target.StartReference()
+		if err == nil {
+			r.shortcuts = false
+			r.disputes.demote(reason)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	r.executor = executor
+	if timeout := r.timeout(); timeout > 0 {
+		executor.SetTimeout(timeout)
+	}
+	r.countRuns(0)
+	return nil
+}
+
+// run is Executor.Run.
+func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
+	if r.shortcuts && r.disputes.demotion() != "" {
+		if err := r.start(); err != nil {
+			return 0, err
+		}
+	}
+	if news := r.reached.since(r.told); len(news) > 0 {
+		r.executor.Ignore(news)
+		r.told += len(news)
+	}
+	n, err := r.executor.Run(inputs, results)
+	if err != nil && r.shortcuts {
+		r.disputes.demote(err.Error())
+		return r.run(inputs, results)
+	}
+	r.countRuns(n)
+	return n, err
+}
+
+// trace is Executor.Trace with time enough that only a true hang runs out of it.
+// The result is the caller's to keep.
+func (r *runner) trace(input []byte) (exec.Result, error) {
+	r.executor.SetTimeout(r.hangTimeout)
+	defer r.executor.SetTimeout(r.timeout())
+	result, err := r.executor.Trace(input)
+	r.countRuns(1)
+	result.Hits = slices.Clone(result.Hits)
+	return result, err
+}
+
+func (r *runner) countRuns(n int) {
+	r.clock.countRuns(n)
+	info := r.executor.Info()
+	r.all.mu.Lock()
+	defer r.all.mu.Unlock()
+	r.all.infos[r.index] = info
+}
+
+func (r *runner) timeout() time.Duration {
+	r.all.mu.Lock()
+	defer r.all.mu.Unlock()
+	return r.all.timeout
+}
+
+// setTimeout applies to this executor, and to those that any worker starts later.
+func (r *runner) setTimeout(timeout time.Duration) {
+	r.executor.SetTimeout(timeout)
+	r.all.mu.Lock()
+	defer r.all.mu.Unlock()
+	r.all.timeout = timeout
+}
+
+func (r *runner) Close() error { return closeAll(r.executor) }
