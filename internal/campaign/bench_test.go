@@ -51,8 +51,7 @@ func tenThousandSeeds(b *testing.B, schedule string) {
 	for i := range uint32(seeds) {
 		r.withSeeds(string(binary.LittleEndian.AppendUint32(nil, i)) + fmt.Sprintf("%4092d", i))
 	}
-	defer func(was budget) { stages[1].budget = was }(stages[1].budget)
-	stages[1].budget = budget{} // profile them all
+	unlimited(b, "profile")
 	r.mustRun()
 	r.Seeds = nil
 	for b.Loop() {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/hitcount"
 	"spotfuzz/internal/campaign/coverage"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/sched"
@@ -57,7 +58,7 @@ func (s *scripted) call(p program, input []byte) exec.Result {
 	*r = exec.Result{Hits: r.Hits[:0], Duration: 20 * time.Microsecond, Path: 1}
 	p(input, r)
 	for _, h := range r.Hits {
-		r.Path = r.Path*1099511628211 ^ uint64(h.Edge)<<8 ^ uint64(coverage.Bucket(h.Count))
+		r.Path = r.Path*1099511628211 ^ uint64(h.Edge)<<8 ^ uint64(hitcount.Bucket(h.Count))
 	}
 	r.New = s.known.Judge(r.Hits) != coverage.Known
 	return *r

@@ -51,8 +51,11 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 		rng: w.rng, timeoutIsHang: config.Timeout >= minHangTimeout,
 	}
 	w.batch = &batch{judge: w.judge, queue: c.queue, fixups: w.fixups}
-	for _, s := range stages {
-		w.stages = append(w.stages, s.build(w))
+	w.stages = make([]stage, len(stages))
+	for i, s := range stages {
+		if !switchedOff(s.name) {
+			w.stages[i] = s.build(w)
+		}
 	}
 	return w
 }

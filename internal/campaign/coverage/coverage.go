@@ -6,22 +6,8 @@ import (
 	"math/bits"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/hitcount"
 )
-
-// Bucket returns the bit of AFL's hit-count class: 1, 2, 3, 4-7, 8-15, 16-31, 32-127 or 128-255.
-func Bucket(count uint8) uint8 { return buckets[count] }
-
-// lowest is the smallest count of each bucket.
-var lowest = [8]uint8{1, 2, 3, 4, 8, 16, 32, 128}
-
-var buckets = func() (table [256]uint8) {
-	for bit, low := range lowest {
-		for count := int(low); count < len(table); count++ {
-			table[count] = 1 << bit
-		}
-	}
-	return table
-}()
 
 // Novelty is how much a run adds.
 type Novelty uint8
@@ -65,7 +51,7 @@ func (m *Map) Judge(hits []exec.Hit) Novelty {
 		if seen == 0 {
 			return NewEdge
 		}
-		if buckets[hit.Count]&^seen != 0 {
+		if hitcount.Bucket(hit.Count)&^seen != 0 {
 			novelty = NewCount
 		}
 	}
@@ -76,7 +62,7 @@ func (m *Map) Judge(hits []exec.Hit) Novelty {
 func (m *Map) Novel(hits []exec.Hit) []uint32 {
 	var edges []uint32
 	for _, hit := range hits {
-		if buckets[hit.Count]&^m.seen[hit.Edge] != 0 {
+		if hitcount.Bucket(hit.Count)&^m.seen[hit.Edge] != 0 {
 			edges = append(edges, hit.Edge)
 		}
 	}
@@ -86,7 +72,7 @@ func (m *Map) Novel(hits []exec.Hit) []uint32 {
 // Add records hits.
 func (m *Map) Add(hits []exec.Hit) {
 	for _, hit := range hits {
-		m.set(hit.Edge, buckets[hit.Count])
+		m.set(hit.Edge, hitcount.Bucket(hit.Count))
 	}
 }
 
@@ -112,7 +98,7 @@ func (m *Map) set(edge uint32, mask uint8) {
 	}
 	m.seen[edge] |= fresh
 	for ; fresh != 0; fresh &= fresh - 1 {
-		m.news = append(m.news, exec.Hit{Edge: edge, Count: lowest[bits.TrailingZeros8(fresh)]})
+		m.news = append(m.news, exec.Hit{Edge: edge, Count: hitcount.Lowest[bits.TrailingZeros8(fresh)]})
 	}
 }
 
@@ -148,7 +134,7 @@ func differing(a, b []exec.Hit) iter.Seq[uint32] {
 			case len(a) == 0 || b[0].Edge < a[0].Edge:
 				edge, b = b[0].Edge, b[1:]
 			default:
-				edge, differs = a[0].Edge, buckets[a[0].Count] != buckets[b[0].Count]
+				edge, differs = a[0].Edge, hitcount.Bucket(a[0].Count) != hitcount.Bucket(b[0].Count)
 				a, b = a[1:], b[1:]
 			}
 			if differs && !yield(edge) {

@@ -7,13 +7,14 @@ import (
 	"pgregory.net/rapid"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/hitcount"
 )
 
 const testEdges = 5
 
 func TestBuckets(t *testing.T) {
 	for count, want := range map[uint8]uint8{0: 0, 1: 1, 2: 2, 3: 4, 4: 8, 7: 8, 8: 16, 15: 16, 16: 32, 31: 32, 32: 64, 127: 64, 128: 128, 255: 128} {
-		if got := Bucket(count); got != want {
+		if got := hitcount.Bucket(count); got != want {
 			t.Errorf("Bucket(%d) = %d, want %d", count, got, want)
 		}
 	}
@@ -39,16 +40,16 @@ func TestMapAgreesWithADenseOne(t *testing.T) {
 			want := Known
 			var novel, differ []uint32
 			for edge, count := range counts {
-				if Bucket(count)&^seen[edge] != 0 {
+				if hitcount.Bucket(count)&^seen[edge] != 0 {
 					want, novel = max(want, NewCount), append(novel, uint32(edge))
 				}
 				if count > 0 && seen[edge] == 0 {
 					want = NewEdge
 				}
-				if Bucket(count) != Bucket(last[edge]) {
+				if hitcount.Bucket(count) != hitcount.Bucket(last[edge]) {
 					differ = append(differ, uint32(edge))
 				}
-				seen[edge] |= Bucket(count)
+				seen[edge] |= hitcount.Bucket(count)
 			}
 			hits := sparse(counts)
 			if m.Judge(hits) != want || follower.Judge(hits) != want || !slices.Equal(m.Novel(hits), novel) ||

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/hitcount"
 	"spotfuzz/internal/campaign/coverage"
 	"spotfuzz/internal/store/corpus"
 )
@@ -160,7 +161,7 @@ func SameCoverage(executor exec.Executor, original []byte, edgesOnly bool) (func
 	return func(input []byte) (bool, error) {
 		got, err := executor.Trace(input)
 		return got.Status == want.Status && got.ExitCode == want.ExitCode && slices.EqualFunc(got.Hits, want.Hits, func(a, b exec.Hit) bool {
-			return a.Edge == b.Edge && (edgesOnly || coverage.Bucket(a.Count) == coverage.Bucket(b.Count))
+			return a.Edge == b.Edge && (edgesOnly || hitcount.Bucket(a.Count) == hitcount.Bucket(b.Count))
 		}), err
 	}, err
 }

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/hitcount"
 	"spotfuzz/internal/campaign/coverage"
 )
 
@@ -94,7 +95,7 @@ func TestCorpusKeepsEveryEdge(t *testing.T) {
 					if edgesOnly {
 						hit.Count = 1
 					}
-					all[[2]uint32{hit.Edge, uint32(coverage.Bucket(hit.Count))}] = true
+					all[[2]uint32{hit.Edge, uint32(hitcount.Bucket(hit.Count))}] = true
 				}
 			}
 			return all

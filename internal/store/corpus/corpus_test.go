@@ -78,6 +78,20 @@ func TestJournalCutAnywhereLosesOnlyItsTail(t *testing.T) {
 	}
 }
 
+func TestJournalWithAChangedByteGivesNoWrongRecord(t *testing.T) {
+	in := filled(t)
+	whole, err := os.ReadFile(journalPath(in))
+	check(t, err)
+	for at := len(journalHeader); at < len(whole); at++ {
+		damaged := slices.Clone(whole)
+		damaged[at] ^= 1
+		check(t, os.WriteFile(journalPath(in), damaged, 0o644))
+		if _, got := reopen(t, in, "target"); len(got) == len(records) || !reflect.DeepEqual(got, records[:len(got)]) {
+			t.Fatalf("byte %d changed: %+v", at, got)
+		}
+	}
+}
+
 func TestJournalOfAnotherTargetOrRelease(t *testing.T) {
 	in := filled(t)
 	if _, got := reopen(t, in, "other"); len(got) > 0 {
