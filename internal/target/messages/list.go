@@ -16,6 +16,9 @@ const Format = 1
 // HeaderSize is the size of the length before each message.
 const HeaderSize = 4
 
+// MaxDatagram is the most that UDP carries. A longer message is cut to it on any socket but a stream.
+const MaxDatagram = 65507
+
 // List is the messages of one input, in the order in which they are sent.
 type List [][]byte
 

@@ -1,0 +1,206 @@
+package converse
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/target/messages"
+)
+
+// link is our end of the program's socket. None of its calls waits.
+type link struct {
+	host   Host
+	socket messages.Socket
+
+	listener *os.File      // for a client that connects
+	conn     *os.File      // nil between connections
+	peer     unix.Sockaddr // where datagrams go
+	closed   bool          // the program has closed conn
+	buffer   [1 << 16]byte // room for any UDP datagram
+}
+
+func (l *link) datagrams() bool { return l.socket.Type == unix.SOCK_DGRAM }
+
+func fd(file *os.File) int { return int(file.Fd()) }
+
+// prepare gives the namespace the socket's address, and takes the place of a client's server.
+func (l *link) prepare() error {
+	if err := AddAddress(l.host, l.socket.IP.Addr()); err != nil || !l.socket.Client {
+		return err
+	}
+	server, err := l.newSocket()
+	if err != nil {
+		return err
+	}
+	if l.datagrams() {
+		l.conn = server
+	} else {
+		l.listener = server
+	}
+	if path := l.socket.Path; path != "" && !strings.HasPrefix(path, "@") {
+		// The path lies in an overlay, where a real server's socket may show through.
+		_ = os.MkdirAll(filepath.Dir(l.host.Path(path)), 0o777) // if this fails, so does bind
+		_ = os.Remove(l.host.Path(path))
+	}
+	err = l.at(l.socket.Peer(), func(address unix.Sockaddr) error { return unix.Bind(fd(server), address) })
+	if err == nil && !l.datagrams() {
+		err = unix.Listen(fd(server), 1)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot stand in for the server at %s: %w", l.socket.Where(), err)
+	}
+	return nil
+}
+
+func (l *link) newSocket() (*os.File, error) {
+	family := unix.AF_INET6
+	if l.socket.Path != "" {
+		family = unix.AF_UNIX
+	} else if l.socket.Peer().Addr().Is4() {
+		family = unix.AF_INET
+	}
+	return l.host.Socket(family, l.socket.Type)
+}
+
+// at calls use with the socket's address. A path is named through its open folder,
+// since our name for it may be too long for a socket.
+func (l *link) at(ip netip.AddrPort, use func(unix.Sockaddr) error) error {
+	switch path := l.socket.Path; {
+	case strings.HasPrefix(path, "@"):
+		return use(&unix.SockaddrUnix{Name: path})
+	case path != "":
+		folder, err := os.OpenFile(filepath.Dir(l.host.Path(path)), unix.O_PATH, 0)
+		if err != nil {
+			return err
+		}
+		defer folder.Close()
+		return use(&unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path))})
+	case ip.Addr().Is4():
+		return use(&unix.SockaddrInet4{Addr: ip.Addr().As4(), Port: int(ip.Port())})
+	}
+	return use(&unix.SockaddrInet6{Addr: ip.Addr().As16(), Port: int(ip.Port())})
+}
+
+// open tries once to reach the program, and reports whether it has.
+func (l *link) open() (ok bool, err error) {
+	switch {
+	case !l.socket.Client:
+		ok, err = l.dial()
+	case l.datagrams():
+		ok = l.peer != nil // read has seen a request
+	default:
+		ok = l.accept()
+	}
+	if ok && l.socket.Network() == "tcp" {
+		_ = unix.SetsockoptInt(fd(l.conn), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) // only speed depends on it
+	}
+	return ok, err
+}
+
+func (l *link) accept() bool {
+	if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd(l.listener)), Events: unix.POLLIN}}, 0); n != 1 {
+		return false
+	}
+	conn, _, err := unix.Accept4(fd(l.listener), unix.SOCK_CLOEXEC)
+	if err == nil {
+		l.conn = os.NewFile(uintptr(conn), "connection")
+	}
+	return err == nil
+}
+
+func (l *link) dial() (bool, error) {
+	address := l.socket.Peer()
+	if l.socket.Path == "" {
+		port := l.boundPort()
+		if port == 0 {
+			return false, nil
+		}
+		address = netip.AddrPortFrom(address.Addr(), port)
+	}
+	conn, err := l.newSocket()
+	if err != nil {
+		return false, err
+	}
+	if l.socket.Network() == "unixgram" {
+		_ = unix.Bind(fd(conn), &unix.SockaddrUnix{}) // the kernel picks a name, for replies to go to
+	}
+	// A full backlog would block connect for ever.
+	_ = unix.SetsockoptTimeval(fd(conn), unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 1})
+	err = l.at(address, func(to unix.Sockaddr) error {
+		if l.socket.Network() == "udp" { // not connected, since a reply may come from another port
+			l.peer = to
+			return nil
+		}
+		return unix.Connect(fd(conn), to)
+	})
+	if err != nil { // the program is not ready
+		return false, conn.Close()
+	}
+	l.conn = conn
+	return true, nil
+}
+
+// read takes the next bytes that the program has sent, if there are any.
+func (l *link) read() (data []byte, ok bool) {
+	if l.conn == nil || l.closed {
+		return nil, false
+	}
+	n, from, err := unix.Recvfrom(fd(l.conn), l.buffer[:], unix.MSG_DONTWAIT)
+	if l.socket.Network() == "tcp" {
+		// Without an ACK, Nagle's algorithm holds the program's next reply back.
+		_ = unix.SetsockoptInt(fd(l.conn), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
+	}
+	switch {
+	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR), err != nil && l.datagrams():
+		return nil, false
+	case err != nil, n == 0 && !l.datagrams():
+		l.closed = true
+		return nil, false
+	case l.datagrams() && l.socket.Client:
+		l.peer = from
+	}
+	return bytes.Clone(l.buffer[:n]), true
+}
+
+// write sends what it can of a message, and reports whether that is the end of it.
+func (l *link) write(rest *[]byte) (bool, error) {
+	if l.socket.Type != unix.SOCK_STREAM {
+		*rest = (*rest)[:min(len(*rest), messages.MaxDatagram)]
+	}
+	n, err := unix.SendmsgN(fd(l.conn), *rest, nil, l.peer, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
+		return false, nil
+	}
+	// Any other error means that the program has closed its end, which read finds out.
+	*rest = (*rest)[max(n, 0):]
+	return err != nil || len(*rest) == 0, nil
+}
+
+// sayEOF tells the program that no more will come.
+func (l *link) sayEOF() {
+	if l.conn != nil && !l.datagrams() {
+		_ = unix.Shutdown(fd(l.conn), unix.SHUT_WR) // it may have closed its end
+	}
+}
+
+func (l *link) hangUp() {
+	if l.conn != nil {
+		_ = l.conn.Close()
+	}
+	l.conn, l.closed = nil, false
+}
+
+// Close closes our sockets.
+func (l *link) Close() {
+	l.hangUp()
+	if l.listener != nil {
+		_ = l.listener.Close()
+	}
+}

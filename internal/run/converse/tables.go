@@ -1,0 +1,82 @@
+package converse
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// row is one TCP or UDP socket of the program's namespace.
+type row struct {
+	port, remotePort uint16
+	state            int
+	unread           int
+}
+
+// table reads the kernel's list of the sockets of the link's kind.
+func (l *link) table() []row {
+	pids := l.host.Pids()
+	if len(pids) == 0 {
+		return nil
+	}
+	var rows []row
+	for _, version := range []string{"", "6"} {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s%s", pids[0], l.socket.Network(), version)) // the process may be gone
+		for line := range strings.Lines(string(text)) {
+			var r row
+			var unused string
+			_, err := fmt.Sscanf(strings.ReplaceAll(line, ":", " "), "%s %s %x %s %x %x %s %x",
+				&unused, &unused, &r.port, &unused, &r.remotePort, &r.state, &unused, &r.unread)
+			if err == nil {
+				rows = append(rows, r)
+			}
+		}
+	}
+	return rows
+}
+
+// boundPort is the port on which a TCP or UDP server takes messages, or 0 until it does.
+func (l *link) boundPort() uint16 {
+	want := l.socket.IP.Port()
+	for _, r := range l.table() {
+		if (want == 0 || r.port == want) && (l.datagrams() || r.state == unix.BPF_TCP_LISTEN) {
+			return r.port
+		}
+	}
+	return 0
+}
+
+// unread reports whether the program has yet to read something that it was sent.
+func (l *link) unread() bool {
+	if l.socket.Path != "" {
+		// Data in a Unix socket is charged to its sender until it is read.
+		n, _ := unix.IoctlGetInt(fd(l.conn), unix.SIOCOUTQ)
+		return n > 0
+	}
+	ours, _ := unix.Getsockname(fd(l.conn))
+	theirs := l.peer
+	if !l.datagrams() {
+		if unsent, _ := unix.IoctlGetInt(fd(l.conn), unix.SIOCOUTQNSD); unsent > 0 {
+			return true
+		}
+		theirs, _ = unix.Getpeername(fd(l.conn))
+	}
+	for _, r := range l.table() {
+		if r.unread > 0 && r.port == portOf(theirs) && (l.datagrams() || r.remotePort == portOf(ours)) {
+			return true
+		}
+	}
+	return false
+}
+
+func portOf(address unix.Sockaddr) uint16 {
+	switch a := address.(type) {
+	case *unix.SockaddrInet4:
+		return uint16(a.Port)
+	case *unix.SockaddrInet6:
+		return uint16(a.Port)
+	}
+	return 0
+}
