@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/campaign/mutate"
 )
 
 const (
@@ -24,7 +23,7 @@ type climbStage struct {
 	runner   *runner
 	profiler *profiler
 	judge    *judge
-	mutator  *mutate.Mutator
+	mutator  editor
 	fixups   *fixups
 	rng      *rand.Rand
 }
@@ -33,7 +32,7 @@ func newClimbStage(w *worker) stage {
 	if !w.config.Schedule.Climbs() {
 		return nil
 	}
-	return &climbStage{w.clock, w.queue, w.runner, w.profiler, w.judge, w.mutator, w.fixups, w.rng}
+	return &climbStage{w.clock, w.queue, w.runner, w.profiler, w.judge, w.editor, w.fixups, w.rng}
 }
 
 func (c *climbStage) run(t *turn) error {

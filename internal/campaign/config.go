@@ -58,6 +58,8 @@ type Target struct {
 	ChecksHeap bool
 	// StartLogger is nil where comparisons cannot be logged.
 	StartLogger func() (CompareLogger, error)
+	// Messages says that inputs are framed lists of messages.
+	Messages bool
 	// Words are strings of the program, which its inputs may need.
 	Words [][]byte
 }

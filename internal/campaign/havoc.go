@@ -1,25 +1,21 @@
 package campaign
 
-import (
-	"math/rand/v2"
+import "math/rand/v2"
 
-	"spotfuzz/internal/campaign/mutate"
-)
-
-// havoc is the built-in Mutator: a stack of random changes to the bytes.
-type havoc struct{ bytes *mutate.Mutator }
+// havoc is the built-in Mutator: a stack of random changes to the input.
+type havoc struct{ editor editor }
 
 func (h havoc) Begin(seed, parent []byte) (bool, error) {
-	h.bytes.Focus(seed, parent)
+	h.editor.Focus(seed, parent)
 	return true, nil
 }
 
 func (h havoc) Mutate(dst, seed, other []byte) ([]byte, int, error) {
-	mutant, stacked := h.bytes.Havoc(dst, seed, other)
+	mutant, stacked := h.editor.Havoc(dst, seed, other)
 	return mutant, stacked, nil
 }
 
-func newHavocStage(w *worker) stage { return newMutateStage(w, havocStage, havoc{w.mutator}) }
+func newHavocStage(w *worker) stage { return newMutateStage(w, havocStage, havoc{w.editor}) }
 
 // A turn has at most one splice for every spliceShare havoc runs. Havoc also
 // copies pieces of another seed, so whole splices need little.
@@ -30,14 +26,14 @@ type spliceStage struct {
 	clock   *clock
 	queue   *queue
 	batch   *batch
-	mutator *mutate.Mutator
+	mutator editor
 	rng     *rand.Rand
 
 	other, joined []byte
 }
 
 func newSpliceStage(w *worker) stage {
-	return &spliceStage{clock: w.clock, queue: w.queue, batch: w.batch, mutator: w.mutator, rng: w.rng}
+	return &spliceStage{clock: w.clock, queue: w.queue, batch: w.batch, mutator: w.editor, rng: w.rng}
 }
 
 func (s *spliceStage) run(t *turn) error {

@@ -1,7 +1,5 @@
 package campaign
 
-import "spotfuzz/internal/campaign/mutate"
-
 // heapStage replays inputs under the confirmer's guard pages, which see the bad
 // reads that the executor's fast allocator cannot: each seed once, and then
 // mutants, since a read can go wrong on a path that is already known.
@@ -10,7 +8,7 @@ type heapStage struct {
 	queue     *queue
 	faults    *faults
 	confirmer *confirmer
-	mutator   *mutate.Mutator
+	mutator   editor
 	fixups    *fixups
 }
 
@@ -18,7 +16,7 @@ func newHeapStage(w *worker) stage {
 	if !w.config.Target.ChecksHeap {
 		return nil
 	}
-	return &heapStage{w.clock, w.queue, w.faults, w.confirmer, w.mutator, w.fixups}
+	return &heapStage{w.clock, w.queue, w.faults, w.confirmer, w.editor, w.fixups}
 }
 
 func (h *heapStage) run(t *turn) error {

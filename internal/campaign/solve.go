@@ -34,6 +34,7 @@ type solveStage struct {
 	fixups *fixups
 	solver *solve.Solver
 	notef  notifier
+	lists  bool // inputs are lists of messages
 
 	logger CompareLogger
 	broken bool
@@ -46,7 +47,7 @@ func newSolveStage(w *worker) stage {
 	}
 	return &solveStage{
 		start: w.config.Target.StartLogger, clock: w.clock, judge: w.judge, fixups: w.fixups,
-		solver: solve.New(w.mutator, w.rng.Uint64()), notef: w.config.notef,
+		solver: solve.New(w.mutator, w.rng.Uint64()), notef: w.config.notef, lists: w.config.Target.Messages,
 	}
 }
 
@@ -55,7 +56,11 @@ func (s *solveStage) run(t *turn) error {
 		return nil
 	}
 	t.seed.solved, s.seed = true, t.seed
-	err := s.solver.Solve(s, t.data)
+	target, seed := solve.Target(s), t.data
+	if s.lists {
+		target, seed = flatten(s, t.data)
+	}
+	err := s.solver.Solve(target, seed)
 	switch {
 	case errors.Is(err, errLogger):
 		s.broken = true

@@ -34,6 +34,7 @@ var stages = []struct {
 	{"sync", budget{floor: 0.25, bank: 5 * time.Second}, newSyncStage},
 	{"profile", budget{floor: 0.02, bank: 150 * time.Millisecond}, newProfileStage},
 	{"trim", budget{floor: 0.02, bank: 100 * time.Millisecond}, newTrimStage},
+	{"replies", budget{floor: 0.01, bank: 50 * time.Millisecond}, newReplyStage},
 	{"solve", budget{floor: 0.03, ceiling: 0.4, bank: 500 * time.Millisecond}, newSolveStage},
 	{"climb", budget{}, newClimbStage},
 	{"walk", budget{floor: 0.01, ceiling: 0.04, bank: 20 * time.Millisecond}, newWalkStage},

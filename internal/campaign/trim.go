@@ -32,7 +32,11 @@ func newTrimStage(w *worker) stage {
 	if w.config.Schedule.Climbs() {
 		return nil
 	}
-	return &trimStage{w.clock, w.queue, w.runner, w.batch}
+	s := trimStage{w.clock, w.queue, w.runner, w.batch}
+	if w.config.Target.Messages {
+		return &trimListStage{s}
+	}
+	return &s
 }
 
 func (s *trimStage) run(t *turn) error {

@@ -1,15 +1,13 @@
 package campaign
 
-import "spotfuzz/internal/campaign/mutate"
-
 // walkStage takes AFL's deterministic steps on a favored seed, from where they last stopped.
 type walkStage struct {
 	clock   *clock
 	batch   *batch
-	mutator *mutate.Mutator
+	mutator editor
 }
 
-func newWalkStage(w *worker) stage { return &walkStage{w.clock, w.batch, w.mutator} }
+func newWalkStage(w *worker) stage { return &walkStage{w.clock, w.batch, w.editor} }
 
 func (s *walkStage) run(t *turn) error {
 	// Trimming would move the bytes under the walk.

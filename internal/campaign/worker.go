@@ -20,6 +20,7 @@ type worker struct {
 
 	rng       *rand.Rand
 	mutator   *mutate.Mutator
+	editor    editor
 	fixups    *fixups
 	clock     *clock
 	runner    *runner
@@ -38,7 +39,10 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 	w.rng = rand.New(rand.NewPCG(config.RandSeed, uint64(index)+1))
 	w.mutator = mutate.New(w.rng.Uint64(), config.Tokens)
 	w.mutator.Guess(target.Words)
-	w.fixups = &fixups{maxLen: config.MaxLen}
+	w.editor, w.fixups = w.mutator, &fixups{maxLen: config.MaxLen}
+	if target.Messages {
+		w.editor, w.fixups.fixers = mutate.NewLists(w.mutator), []Fixer{framer{config.MaxLen}}
+	}
 	w.clock = newClock(ctx, c.accounts, config.MaxExecs)
 	w.runner = &runner{
 		index: index, target: target, hangTimeout: config.hangTimeout(),
