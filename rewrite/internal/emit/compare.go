@@ -15,14 +15,17 @@ const maxCases = 64
 // comparingImport matches the names of library functions that may compare their arguments.
 var comparingImport = regexp.MustCompile(`(?i)cmp|compare|equal|str(case)?str|memmem|find|prefix|suffix|coll`)
 
-// comparer copies one block's instructions into the comparison build.
+// comparer makes the comparison build.
 type comparer struct {
+	unchanged
 	// biased was last set to some value plus bias, as before a switch.
 	biased x86.RegSet
 	bias   int64
 }
 
-func (c *comparer) copy(w *writer, b *cfg.Block, code []byte) {
+func (c *comparer) startBlock(*writer, int32) { *c = comparer{} }
+
+func (c *comparer) instruction(w *writer, b *cfg.Block, code []byte) {
 	in := &w.in
 	a, ok := in.Arithmetic()
 	logged := ok && worthLogging(b, a)
@@ -44,11 +47,11 @@ func (c *comparer) copy(w *writer, b *cfg.Block, code []byte) {
 	}
 	switch {
 	case in.IsLEA() && in.RM.Base < x86.RIP && in.RM.Index == x86.NoReg:
-		*c = comparer{1 << in.Reg, int64(in.RM.Disp)}
+		*c = comparer{biased: 1 << in.Reg, bias: int64(in.RM.Disp)}
 	case ok && a.Immediate && !a.A.Memory && a.Op == x86.Add:
-		*c = comparer{1 << a.A.Base, in.Imm}
+		*c = comparer{biased: 1 << a.A.Base, bias: in.Imm}
 	case ok && a.Immediate && !a.A.Memory && a.Op == x86.Sub:
-		*c = comparer{1 << a.A.Base, -in.Imm}
+		*c = comparer{biased: 1 << a.A.Base, bias: -in.Imm}
 	}
 }
 
@@ -118,8 +121,12 @@ func (c *comparer) logCases(w *writer, bound x86.Arithmetic) {
 	})
 }
 
-// logCall logs the arguments of a call or tail call that may compare memory.
-func (w *writer) logCall(b *cfg.Block, imp cfg.Import, imported bool) {
+// beforeTransfer logs the arguments of a call or tail call that may compare memory.
+func (*comparer) beforeTransfer(w *writer, b *cfg.Block) {
+	if b.Flow.Conditional() || b.Flow == x86.Return {
+		return
+	}
+	imp, imported := w.Graph.Import(&w.in)
 	if imported && (imp.Name == "" || comparingImport.MatchString(imp.Name)) || !imported && b.Flow == x86.Call {
 		w.withStack(func() {
 			w.pushConstant(int32(abi.CompareSite(abi.CompareCall, 0, w.site())))

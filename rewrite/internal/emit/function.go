@@ -3,7 +3,6 @@ package emit
 import (
 	"spotfuzz/internal/binary/ehframe"
 	"spotfuzz/internal/binary/x86"
-	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/cfg"
 )
 
@@ -44,6 +43,7 @@ const (
 type writer struct {
 	asm
 	*module
+	build    instrumenter
 	f        *cfg.Function
 	unit     *unit
 	before   []int32 // for each block, the one whose taken stub goes right before it
@@ -61,6 +61,9 @@ func (w *writer) local(block int32) bool { return w.f.First <= block && block < 
 
 func (w *writer) writeFunction(m *module, index int) {
 	w.module, w.f, w.unit, w.falls = m, &m.Graph.Functions[index], &m.units[index], false
+	if w.build == nil {
+		w.build = newInstrumenter(m.Build)
+	}
 	w.reset(int(w.label(bodyOf, w.f.Last)))
 	w.chooseStubsBefore()
 	for i := w.f.First; i < w.f.Last; i++ {
@@ -70,6 +73,7 @@ func (w *writer) writeFunction(m *module, index int) {
 			w.writeDeferred()
 		}
 	}
+	w.build.endFunction(w)
 
 	u := w.unit
 	u.code = w.finish()
@@ -90,7 +94,7 @@ func (w *writer) writeFunction(m *module, index int) {
 
 // needsStub reports whether a block's taken branch passes a probe.
 func (w *writer) needsStub(i int32) bool {
-	return w.Graph.Blocks[i].Flow.Conditional() && w.counts(w.Plan.Blocks[i].Taken)
+	return w.Graph.Blocks[i].Flow.Conditional() && w.build.counts(w, w.Plan.Blocks[i].Taken)
 }
 
 // chooseStubsBefore gives the place before a block to a loop's back edge, at the
@@ -174,23 +178,16 @@ func (w *writer) writeBlock(i int32) {
 	if i == w.Graph.GoSignalEntry {
 		w.callRoutine(goSignal)
 	}
-	if w.f.Go && w.Build == abi.Timed && !b.Flow.Calls() && w.local(b.Taken) && b.Taken <= i {
-		// Signals arrive after slow instructions. Without one outside the probes,
-		// the Go runtime would hardly ever find this loop where it can preempt it.
-		w.bytes(0x0f, 0xae, 0xe8) // lfence
-	}
+	w.build.startBlock(w, i)
 	w.startCopy(b.Addr)
-	var compares comparer
 	for code := range w.Graph.Walk(b, in) {
 		switch {
 		case in.End() == b.End() && b.Flow != x86.Next && b.Flow != x86.Stop:
 			w.writeTransfer(i, code)
 		case in.IsNop() && in.End() == b.End() && in.Addr != b.Addr:
 			// It aligned the next block, which now lies elsewhere.
-		case w.Build == abi.Cmp:
-			compares.copy(w, b, code)
 		default:
-			w.copy(in, code)
+			w.build.instruction(w, b, code)
 		}
 	}
 	w.falls = b.Next == i+1 && w.local(b.Next)

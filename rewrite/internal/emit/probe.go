@@ -2,7 +2,6 @@ package emit
 
 import (
 	"spotfuzz/internal/binary/x86"
-	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/probes"
 )
 
@@ -14,38 +13,44 @@ func (w *writer) redZone() int32 {
 	return 128
 }
 
-// counts reports whether this build has a probe on an edge.
-func (w *writer) counts(edge uint32) bool {
-	switch w.Build {
-	case abi.Fast:
-		return edge < w.Plan.Probed
-	case abi.Timed:
-		return edge != probes.NoEdge
+// counter makes the fast build: 8-bit counters on the probed edges.
+type counter struct{ unchanged }
+
+func (counter) counts(w *writer, edge uint32) bool { return edge < w.Plan.Probed }
+
+func (counter) count(w *writer, edge uint32, to int32) {
+	if !w.Graph.Blocks[to].FlagsLive {
+		w.opAt(x86.Inc8, x86.RAX, toCounter, uint64(edge))
+		return
 	}
-	return false
+	if free := w.Graph.FreeRegister(&w.Graph.Blocks[to]); free != x86.NoReg {
+		w.countWith(free, edge)
+		return
+	}
+	w.withStack(func() {
+		w.push(x86.RAX)
+		w.countWith(x86.RAX, edge)
+		w.pop(x86.RAX)
+	})
 }
 
-// probe counts an edge that leads to block to.
-func (w *writer) probe(edge uint32, to int32) {
-	switch {
-	case !w.counts(edge):
-	case w.Build == abi.Timed:
-		w.withStack(func() {
-			w.pushConstant(int32(w.Descriptor.FirstEdge + edge))
-			w.callRoutine(timedEdge)
-		})
-	case !w.Graph.Blocks[to].FlagsLive:
-		w.opAt(x86.Inc8, x86.RAX, toCounter, uint64(edge))
-	default:
-		if free := w.Graph.FreeRegister(&w.Graph.Blocks[to]); free != x86.NoReg {
-			w.countWith(free, edge)
-			return
-		}
-		w.withStack(func() {
-			w.push(x86.RAX)
-			w.countWith(x86.RAX, edge)
-			w.pop(x86.RAX)
-		})
+// timer makes the timed build: a call of the runtime on every edge.
+type timer struct{ unchanged }
+
+func (timer) counts(_ *writer, edge uint32) bool { return edge != probes.NoEdge }
+
+func (timer) count(w *writer, edge uint32, _ int32) {
+	w.withStack(func() {
+		w.pushConstant(int32(w.Descriptor.FirstEdge + edge))
+		w.callRoutine(timedEdge)
+	})
+}
+
+func (timer) startBlock(w *writer, i int32) {
+	if b := &w.Graph.Blocks[i]; w.f.Go && !b.Flow.Calls() && w.local(b.Taken) && b.Taken <= i {
+		// Signals arrive after slow instructions. Without one outside the probes,
+		// the Go runtime would hardly ever find this loop where it can preempt it.
+		w.bytes(0x0f, 0xae, 0xe8) // lfence
 	}
 }
 

@@ -2,7 +2,6 @@ package emit
 
 import (
 	"spotfuzz/internal/binary/x86"
-	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/cfg"
 )
 
@@ -17,6 +16,7 @@ var wrappers = map[string]routine{
 func (w *writer) writeTransfer(i int32, code []byte) {
 	b, in := &w.Graph.Blocks[i], &w.in
 	w.standFor(in.Addr, 0)
+	w.build.beforeTransfer(w, b)
 	if b.Flow.Conditional() {
 		w.writeBranch(i, code)
 		return
@@ -26,9 +26,6 @@ func (w *writer) writeTransfer(i int32, code []byte) {
 		return
 	}
 	imp, imported := w.Graph.Import(in)
-	if w.Build == abi.Cmp {
-		w.logCall(b, imp, imported)
-	}
 	w.probe(w.Plan.Blocks[i].Taken, b.Taken)
 
 	kind, form := uint8(jumpAlways), x86.JumpRM
