@@ -101,6 +101,8 @@ func (in *Inst) decodeOpcode(b *window, n int, rex byte) (int, byte, byte) {
 			return n + 2, rex, 'W' // extrq and insertq take two imm8
 		}
 		return n + 2, rex, shapes0F[in.Op]
+	case op == rex2:
+		return in.decodeREX2(b, n)
 	case op == 0xc5:
 		in.Map, rex = Map0F, ^b[n+1]>>5&rexR
 		n += 2
@@ -109,6 +111,7 @@ func (in *Inst) decodeOpcode(b *window, n int, rex byte) (int, byte, byte) {
 		n += 3
 	case op == 0x62:
 		in.Map, rex = b[n+1]&7, ^b[n+1]>>5|b[n+2]>>4&rexW
+		in.noteEVEXExtensions(b[n+1], b[n+2])
 		n += 4
 	default:
 		in.Op = op
@@ -124,6 +127,10 @@ func vectorShape(escape, opMap, op byte) byte {
 	switch {
 	case escape == xop && opMap <= 10:
 		return "BmD"[opMap-8]
+	case escape == evex && opMap == mapPromoted:
+		return promotedShape(op)
+	case opMap == mapMSR:
+		return 'D'
 	case opMap == Map0F && op == 0x77:
 		return '.' // vzeroupper, vzeroall
 	case opMap == Map0F && shapes0F[op] == 'B', opMap == Map0F3A:

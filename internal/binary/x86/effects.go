@@ -17,6 +17,8 @@ func (in *Inst) FlagUse() FlagUse {
 	switch op := in.Op; {
 	case in.Map == Map0F && (op == 0x2e || op == 0x2f), in.Map == Map0F38 && op == 0x17: // comis, ptest
 		return SetsFlags
+	case in.Vector && in.Map == mapPromoted: // ccmp and cfcmov do, and any may be told not to set them
+		return ReadsFlags
 	case in.Vector:
 		return LeavesFlags
 	case in.Map == MapBase:
@@ -79,7 +81,7 @@ func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
 // reads, and the one that it replaces whole, or NoReg for a store. It reports
 // false for any other instruction.
 func (in *Inst) Move() (reads RegSet, replaces Reg, ok bool) {
-	if in.Prefix&OpSize != 0 {
+	if in.Prefix&OpSize != 0 || in.APX {
 		return 0, NoReg, false
 	}
 	source := RegSet(1)<<in.RM.Base | RegSet(1)<<in.RM.Index
@@ -122,7 +124,7 @@ type Arithmetic struct {
 
 // Arithmetic decodes the instruction as an ALU operation, if it is one.
 func (in *Inst) Arithmetic() (Arithmetic, bool) {
-	if in.Vector || in.Map != MapBase {
+	if in.Vector || in.APX || in.Map != MapBase {
 		return Arithmetic{}, false
 	}
 	reg := Register(in.Reg)

@@ -44,6 +44,10 @@ func (in *Inst) Flow() Flow {
 		return Return
 	case 0xca, 0xcb, 0xcc, 0xcf, 0xf4: // retf, int3, iret, hlt
 		return Stop
+	case opJumpAbsolute:
+		if in.APX {
+			return Stop
+		}
 	case 0xc7:
 		if in.Ext() == 7 {
 			return Transaction
@@ -74,7 +78,7 @@ func (in *Inst) Condition() uint8 { return in.Op & 0xf }
 
 // IsNop reports whether the instruction is one that compilers align code with.
 func (in *Inst) IsNop() bool {
-	return in.Is(0x90) && in.Reg == RAX && in.Prefix&Rep == 0 || in.Is0F(0x1f)
+	return in.Is(0x90) && in.Reg == RAX && in.Prefix&Rep == 0 && !in.APX || in.Is0F(0x1f)
 }
 
 // IsPadding reports whether the instruction is one that fills gaps between functions.

@@ -57,12 +57,14 @@ type Operand struct {
 
 // Inst is one decoded instruction.
 type Inst struct {
-	Addr     uint64
-	Imm      int64 // sign-extended; a branch's displacement too
-	RM       Operand
-	Len      uint8
-	Map, Op  uint8
-	Vector   bool // encoded with VEX, EVEX or XOP
+	Addr    uint64
+	Imm     int64 // sign-extended; a branch's displacement too
+	RM      Operand
+	Len     uint8
+	Map, Op uint8
+	Vector  bool // encoded with VEX, EVEX or XOP
+	// APX is set if it may name r16 to r31. Reg and RM then lack their registers' fifth bit.
+	APX      bool
 	HasModRM bool
 	Wide     bool // REX.W
 	Prefix   Prefix

@@ -70,6 +70,7 @@ func (r *recovery) finishBlock(index int32, in *x86.Inst) {
 		}
 	}
 	b.Size, b.Taken, b.Next, b.Switch = uint32(addr-b.Addr), None, None, None
+	b.jumpsByAPX = in.APX && (b.Flow == x86.IndirectJump || b.Flow == x86.IndirectCall)
 	if b.Flow.Direct() {
 		b.Taken = r.BlockAt(in.Target())
 	}

@@ -24,6 +24,9 @@ type exploration struct {
 	references []reference     // addresses that may be jump tables
 	referenced map[uint64]bool // the same, for finding where a table ends
 	switches   []*extent       // functions with an indirect jump, to search for more blocks
+	computed   []computedJump  // jumps to a register, still to be evaluated
+	unbounded  []uint64        // those with no known cases, in functions of unknown extent
+	lookUpAt   []uint64        // those whose cases were found in either way
 	switchOf   map[uint64]uint64
 	guessed    bool
 	// foreignLabels are addresses in one known function that proven code in another takes.
@@ -32,6 +35,7 @@ type exploration struct {
 
 // run is what is known of the registers along a straight line of instructions.
 type run struct {
+	start     uint64
 	addresses [16]uint64 // the address that each register was last given
 	table     uint64     // the last of them to be indexed
 }
@@ -61,7 +65,7 @@ func (r *recovery) explore(marks uint16) {
 // follow decodes from addr until control cannot fall through.
 func (r *recovery) follow(addr uint64, marks uint16) {
 	e, code := r.extentAt(addr), r.Image.At(addr)
-	var line run
+	line := run{start: addr}
 	var in x86.Inst
 	for r.inText(addr) && in.Decode(code, addr) {
 		r.mark(addr, markStart|marks)
@@ -145,10 +149,13 @@ func (r *recovery) noteTransfer(in *x86.Inst, flow x86.Flow, line *run, e *exten
 	}
 	if flow == x86.IndirectJump && !imported {
 		r.addSwitch(in.Addr, line.table, e)
+		if !in.RM.Memory {
+			r.computed = append(r.computed, computedJump{line.start, in.Addr})
+		}
 	}
 	if flow.Calls() {
 		r.mark(in.End(), markEntered)
-		*line = run{}
+		*line = run{start: in.End()}
 	}
 }
 
@@ -156,10 +163,11 @@ func (r *recovery) noteTransfer(in *x86.Inst, flow x86.Flow, line *run, e *exten
 // entries, addresses that code or data takes, and what follows a trap.
 func (r *recovery) exploreGuesses() {
 	r.exploreTables()
+	r.exploreComputed()
 	for _, target := range r.eachPointer {
 		r.addGuess(target)
 	}
-	for len(r.guesses)+len(r.afterTraps)+len(r.switches) > 0 {
+	for len(r.guesses)+len(r.afterTraps)+len(r.switches)+len(r.computed)+len(r.unbounded) > 0 {
 		guesses, afterTraps := r.guesses, r.afterTraps
 		r.guesses, r.afterTraps = nil, nil
 		for _, addr := range guesses {
@@ -173,7 +181,9 @@ func (r *recovery) exploreGuesses() {
 		}
 		r.explore(0)
 		r.exploreTables()
+		r.exploreComputed()
 		r.exploreOrphans()
+		r.exploreAfterJumps()
 	}
 }
 
@@ -205,6 +215,10 @@ func (r *recovery) plausible(addr uint64) bool {
 	var in x86.Inst
 	for range enough {
 		if !r.decode(&in, addr) || in.Implausible() || in.Flow().Direct() && !r.inText(in.Target()) {
+			return false
+		}
+		// A table just before a function often decodes into it, and its entry could then not be patched.
+		if r.any(addr+1, in.End(), markEntry) {
 			return false
 		}
 		if flow := in.Flow(); !flow.Continues() || flow.Calls() {

@@ -85,7 +85,8 @@ type Block struct {
 	// KeepsReturn is set if its call must push the original return address.
 	KeepsReturn bool
 
-	flagUse x86.FlagUse
+	flagUse    x86.FlagUse
+	jumpsByAPX bool
 }
 
 // End is the address after the block.

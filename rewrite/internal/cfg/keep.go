@@ -16,6 +16,7 @@ const (
 	keptData      = "code that is also read or written as data"
 	keptWatched   = "code whose addresses a signal handler may look for"
 	keptRemapped  = "V8's built-ins, which it maps again at another address"
+	keptAPX       = "code that jumps or calls through an APX register"
 	keptUnreached = "data, or code that nothing is seen to reach"
 )
 
@@ -63,6 +64,8 @@ func (r *recovery) keepUnmovable(leave func(*Function) bool) {
 		case f.Start == r.goSignal: // it translates the addresses of all other moved Go code
 		case leave(&f):
 			f.keep = keptAsked
+		case slices.ContainsFunc(own, func(b Block) bool { return b.jumpsByAPX }): // a look-up cannot name the register
+			f.keep = keptAPX
 		case strings.HasPrefix(f.Name, "Builtins_"): // from there, a patch's relative jump leads nowhere
 			f.keep = keptRemapped
 		case slices.ContainsFunc(own, func(b Block) bool { return r.any(b.Addr, b.End(), markData) }):

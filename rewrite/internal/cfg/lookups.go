@@ -30,15 +30,24 @@ func (r *recovery) chooseLookUps() {
 			r.Functions[r.Blocks[from].Function].LookUpJumps = true
 		}
 	}
+	for _, jump := range r.lookUpAt {
+		if from := r.blockAround(jump); from != None {
+			r.Functions[r.Blocks[from].Function].LookUpJumps = true
+		}
+	}
 }
 
 func (r *recovery) switchTo(addr uint64) int32 {
 	jump := r.switchOf[addr]
-	i := sort.Search(len(r.Blocks), func(i int) bool { return r.Blocks[i].Addr > jump }) - 1
-	if jump <= manySwitches || i < 0 || jump >= r.Blocks[i].End() {
+	if e := r.extentAt(jump); jump <= manySwitches || e != nil && e.strays {
 		return None
 	}
-	if e := r.extentAt(jump); e != nil && e.strays {
+	return r.blockAround(jump)
+}
+
+func (r *recovery) blockAround(addr uint64) int32 {
+	i := sort.Search(len(r.Blocks), func(i int) bool { return r.Blocks[i].Addr > addr }) - 1
+	if i < 0 || addr >= r.Blocks[i].End() {
 		return None
 	}
 	return int32(i)

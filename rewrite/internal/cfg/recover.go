@@ -52,6 +52,7 @@ func Recover(im *elfimage.Image, leave func(*Function) bool) (*Graph, error) {
 	if len(r.text) == 0 {
 		return nil, errors.New("it holds no code")
 	}
+	r.referenced, r.switchOf = map[uint64]bool{}, map[uint64]uint64{}
 	r.low = r.text[0].Start
 	r.marks = make([]uint16, r.text[len(r.text)-1].End-r.low+1)
 

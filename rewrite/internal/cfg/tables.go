@@ -23,9 +23,6 @@ type reference struct {
 }
 
 func (r *recovery) addReference(from, table, jump uint64) {
-	if r.referenced == nil {
-		r.referenced, r.switchOf = map[uint64]bool{}, map[uint64]uint64{}
-	}
 	if r.caseAt(table, 0, true) != 0 || r.caseAt(table, 0, false) != 0 {
 		r.referenced[table] = true
 		r.references = append(r.references, reference{from, table, jump})
@@ -141,6 +138,28 @@ func (r *recovery) exploreOrphans() {
 	for _, e := range switches {
 		for addr := e.Start; addr < e.End; addr++ {
 			if !r.is(addr, markCode) && r.onBoundary(e, addr) && r.decode(&in, addr) && !in.IsPadding() && r.plausible(addr) {
+				r.addLookUp(addr)
+				r.explore(0)
+			}
+		}
+	}
+}
+
+// exploreAfterJumps does the same where the function's extent is unknown, with
+// the code that follows the jump, up to the next function that is certainly one.
+func (r *recovery) exploreAfterJumps() {
+	const reach = 4096 // bytes; a packed program's body must not pass for its loader's cases
+	jumps := r.unbounded
+	r.unbounded = nil
+	var in x86.Inst
+	for _, jump := range jumps {
+		r.lookUpAt = append(r.lookUpAt, jump)
+		for addr := jump; addr < jump+reach && !r.is(addr, markEntry|markCalled) && r.extentAt(addr) == nil; addr++ {
+			switch {
+			case r.is(addr, markCode) || !r.decode(&in, addr):
+			case in.IsPadding():
+				addr = in.End() - 1
+			case r.plausible(addr):
 				r.addLookUp(addr)
 				r.explore(0)
 			}
