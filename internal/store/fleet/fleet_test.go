@@ -22,9 +22,9 @@ import (
 // scripted is a campaign whose finds the test chooses.
 type scripted struct {
 	*Syncer
-	t     *testing.T
-	queue []string
-	bugs  map[string]workspace.Entry
+	t           *testing.T
+	queue, said []string
+	bugs        map[string]workspace.Entry
 }
 
 func (s *scripted) Progress() Progress {
@@ -78,6 +78,8 @@ type link struct {
 	requests atomic.Int64
 	// cut is the part of a request, as "PUT /path", that makes it fail.
 	cut atomic.Value
+	// answer, if set, may answer a request in the server's place.
+	answer atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
 }
 
 func newLink(t *testing.T, server *tests3.Server) *link {
@@ -92,11 +94,15 @@ func newLink(t *testing.T, server *tests3.Server) *link {
 			http.Error(w, "down", http.StatusServiceUnavailable)
 			return
 		}
+		if answer := l.answer.Load(); answer != nil && (*answer)(w, r) {
+			return
+		}
 		r.Header["X-Forwarded-For"] = nil
 		forward.ServeHTTP(w, r)
 	}))
 	t.Cleanup(proxy.Close)
-	l.env = append(server.Env(), "AWS_ENDPOINT_URL_S3="+proxy.URL)
+	none := filepath.Join(t.TempDir(), "none")
+	l.env = append(server.Env(), "AWS_ENDPOINT_URL_S3="+proxy.URL, "AWS_CONFIG_FILE="+none, "AWS_SHARED_CREDENTIALS_FILE="+none, "AWS_PROFILE=")
 	return l
 }
 
@@ -111,9 +117,10 @@ func (l *link) open(t *testing.T, address string, env ...string) (*Bucket, error
 func (l *link) join(t *testing.T, name string) *scripted {
 	bucket, err := l.open(t, "s3://"+tests3.Bucket+"/"+t.Name())
 	must(t, err)
-	syncer, err := NewSyncer(bucket, workspace.Instance{Name: name, Dir: t.TempDir()}, func(string) {})
+	s := &scripted{t: t, bugs: map[string]workspace.Entry{}}
+	syncer, err := NewSyncer(bucket, workspace.Instance{Name: name, Dir: t.TempDir()}, func(message string) { s.said = append(s.said, message) })
 	must(t, err)
-	s := &scripted{Syncer: syncer, t: t, bugs: map[string]workspace.Entry{}}
+	s.Syncer = syncer
 	s.local = s
 	return s
 }
@@ -209,6 +216,10 @@ func TestThroughRealServer(t *testing.T) {
 			t.Errorf("still asking for %v", b.inbox.wanted)
 		}
 	})
+
+	t.Run("unreliable", func(t *testing.T) { testUnreliableStore(t, l) })
+	t.Run("read-only", func(t *testing.T) { testReadOnly(t, l) })
+	t.Run("region", func(t *testing.T) { testOtherRegion(t, l) })
 
 	t.Run("mistakes", func(t *testing.T) {
 		nowhere := "AWS_SHARED_CREDENTIALS_FILE=" + filepath.Join(t.TempDir(), "none")

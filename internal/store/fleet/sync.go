@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -8,13 +9,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
 
 	"spotfuzz/internal/store/workspace"
@@ -27,7 +31,7 @@ const (
 	// lastRound is how long an ending campaign waits to hand over its last finds.
 	lastRound = 20 * time.Second
 	// logLength is the most hashes in one log object, and so the most uploads
-	// that an outage can waste.
+	// that others must wait for.
 	logLength = 500
 )
 
@@ -67,7 +71,9 @@ type Syncer struct {
 	unsent    []upload
 	logNumber int
 	bugs      map[string]bool // seen so far
-	failing   bool
+	// uploaded holds the inputs that have been put, until a log names them.
+	uploaded sync.Map
+	trouble  string // the advice last given, while rounds fail
 }
 
 // upload is a local input that the store may lack.
@@ -112,7 +118,12 @@ func (s *Syncer) Start(local Campaign) (stop func()) {
 		<-done
 		ctx, cancel := context.WithTimeout(context.Background(), lastRound)
 		defer cancel()
-		if err := s.round(ctx, false); err != nil {
+		err := s.round(ctx, false)
+		// A store that answers, if only sometimes, is worth the rest of the time.
+		for minio.ToErrorResponse(err).StatusCode >= http.StatusInternalServerError && ctx.Err() == nil {
+			err = s.round(ctx, false)
+		}
+		if err != nil {
 			s.note("the last finds have not reached %s (%v); they are kept here, and go out when the campaign is resumed", s.bucket.url, err)
 		}
 	}
@@ -120,14 +131,27 @@ func (s *Syncer) Start(local Campaign) (stop func()) {
 
 func (s *Syncer) note(format string, args ...any) { s.notify(fmt.Sprintf(format, args...)) }
 
-// tell speaks only when an outage begins or ends.
+// tell speaks only when trouble begins, changes its kind or ends.
 func (s *Syncer) tell(err error) {
-	if err != nil && !s.failing {
-		s.note("cannot sync through %s (%v); fuzzing goes on, and syncing will catch up", s.bucket.url, err)
-	} else if err == nil && s.failing {
-		s.note("syncing through %s again", s.bucket.url)
+	if region := s.bucket.movedTo.Swap(nil); region != nil {
+		s.note("%s is in the region %s; syncing goes there", s.bucket.url, *region)
 	}
-	s.failing = err != nil
+	trouble := ""
+	if err != nil {
+		trouble = cmp.Or(refusal(err), "syncing will catch up")
+	}
+	switch {
+	case trouble == s.trouble:
+	case err == nil:
+		s.note("syncing through %s again", s.bucket.url)
+	case errors.Is(err, errReadOnly):
+		s.note("cannot write to %s (%v); the fleet's finds still come in; %s", s.bucket.url, err, trouble)
+	case refusal(err) != "":
+		s.note("cannot sync through %s (%v); fuzzing goes on; %s", s.bucket.url, err, trouble)
+	default:
+		s.note("cannot sync through %s (%v); fuzzing goes on, and %s", s.bucket.url, err, trouble)
+	}
+	s.trouble = trouble
 }
 
 // round exchanges what is new. What fails is left for the next round.
@@ -136,14 +160,13 @@ func (s *Syncer) round(ctx context.Context, running bool) error {
 	if err := s.roster.refresh(ctx, s.bucket); err != nil {
 		return err
 	}
-	// A log that cannot be read does not hold up our own finds.
+	// A log that cannot be read does not hold up our own finds, nor an upload the logs before it.
 	logErr := s.readLogs(ctx)
-	for len(s.unsent) > 0 {
-		if err := s.publish(ctx); err != nil {
-			return err
-		}
+	var publishErr error
+	for len(s.unsent) > 0 && publishErr == nil {
+		publishErr = s.publish(ctx)
 	}
-	return errors.Join(logErr, s.announce(ctx, running))
+	return cmp.Or(publishErr, s.announce(ctx, running), logErr)
 }
 
 // index takes note of the campaign's new inputs and bugs.
@@ -213,7 +236,7 @@ func (s *Syncer) publish(ctx context.Context) error {
 	group.SetLimit(parallelRequests)
 	for i := range batch {
 		u := &batch[i]
-		if s.stored[u.hash] {
+		if _, done := s.uploaded.Load(u.hash); done || s.stored[u.hash] {
 			continue
 		}
 		group.Go(func() error {
@@ -223,7 +246,11 @@ func (s *Syncer) publish(ctx context.Context) error {
 				return nil // the user has deleted it
 			}
 			u.hash = hashOf(data) // trimming may have changed it
-			return s.bucket.put(groupCtx, inputsDir+u.hash, data)
+			if err := s.bucket.put(groupCtx, inputsDir+u.hash, data); err != nil {
+				return err
+			}
+			s.uploaded.Store(u.hash, true)
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -251,6 +278,7 @@ func (s *Syncer) publish(ctx context.Context) error {
 		}
 	}
 	s.unsent = s.unsent[len(batch):]
+	s.uploaded.Clear()
 	return nil
 }
 
@@ -264,12 +292,10 @@ func (s *Syncer) announce(ctx context.Context, running bool) error {
 	if err != nil {
 		return err
 	}
-	if err := s.bucket.put(ctx, membersDir+s.session, data); err != nil {
-		return err
-	}
+	putErr := s.bucket.put(ctx, membersDir+s.session, data)
 	s.roster[s.session] = &session{Member: *m}
 	if data, err = json.MarshalIndent(s.roster.view(s.bucket.url, m.Updated), "", "  "); err != nil {
 		return err
 	}
-	return s.instance.WriteFile("fleet", filepath.Join(s.instance.Dir, viewFile), data)
+	return cmp.Or(putErr, s.instance.WriteFile("fleet", filepath.Join(s.instance.Dir, viewFile), data))
 }
