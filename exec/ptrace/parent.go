@@ -2,8 +2,10 @@ package ptrace
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"syscall"
@@ -32,23 +34,56 @@ const startLimit = 20 * time.Second
 
 var errParentGone = errors.New("the program ended, or took too long, before it looked at its input")
 
+// startParent shares as much of start-up as it can. Each run has its own thread
+// id, so that must not include the locking of a mutex that records its owner.
 func startParent(l *launch.Launcher) (*parent, error) {
-	process, err := l.Start(launch.Options{Ptrace: true, FixedLayout: true})
-	if err != nil {
-		return nil, err
+	for limit, back := math.MaxInt, 1; ; back *= 2 {
+		process, err := l.Start(launch.Options{Ptrace: true, FixedLayout: true, Private: true})
+		if err != nil {
+			return nil, err
+		}
+		p := &parent{process: process, task: tracer.Task(process.Pid), offsets: map[int]int64{}}
+		timer := time.AfterFunc(startLimit, process.Kill)
+		calls, tidAddr, err := p.runStartup(l.InputPath(), limit)
+		settled := err == nil && (tidAddr == 0 || !p.remembersTid(tidAddr))
+		if settled {
+			err = p.becomeForker(tidAddr)
+		}
+		timer.Stop()
+		if settled && err == nil {
+			p.keepOffsets()
+			return p, nil
+		}
+		if p.close(); err != nil {
+			return nil, err
+		}
+		limit = calls - back
 	}
-	p := &parent{process: process, task: tracer.Task(process.Pid), offsets: map[int]int64{}}
-	defer time.AfterFunc(startLimit, process.Kill).Stop()
-	tidAddr, err := p.runStartup(l.InputPath())
-	if err == nil {
-		err = p.becomeForker(tidAddr)
+}
+
+// remembersTid looks for the thread's id in the program's data, other than where
+// the C library keeps it. A chance match costs one more start, with another id.
+func (p *parent) remembersTid(tidAddr uint64) bool {
+	const (
+		largest = 64 << 20   // a larger mapping is address space in reserve
+		idBits  = 0x3fffffff // a futex keeps flags in the others
+	)
+	sp := p.task.Registers().Rsp
+	for _, m := range p.task.Mappings() {
+		if m.Start <= sp && sp < m.End {
+			m.Start = sp &^ 3
+		}
+		if !m.Write || m.End-m.Start > largest {
+			continue
+		}
+		data := p.task.Read(m.Start, int(m.End-m.Start))
+		for at := 0; at+4 <= len(data); at += 4 {
+			if binary.LittleEndian.Uint32(data[at:])&idBits == uint32(p.task) && m.Start+uint64(at) != tidAddr {
+				return true
+			}
+		}
 	}
-	if err != nil {
-		p.close()
-		return nil, err
-	}
-	p.keepOffsets()
-	return p, nil
+	return false
 }
 
 // nextSyscallStop runs to the entry to, or the exit from, a system call.
@@ -66,28 +101,28 @@ func (p *parent) nextSyscallStop() error {
 	}
 }
 
-// runStartup stops on entry to the first call that runs cannot share. It returns
-// where the C library keeps the thread's id.
-func (p *parent) runStartup(inputPath string) (tidAddr uint64, err error) {
+// runStartup stops on entry to the first call that runs cannot share, or after limit
+// calls. It returns how many were made, and where the C library keeps the thread's id.
+func (p *parent) runStartup(inputPath string, limit int) (calls int, tidAddr uint64, err error) {
 	if e, err := tracer.Wait(p.task); err != nil || e.Gone() {
-		return 0, errParentGone
+		return 0, 0, errParentGone
 	}
 	p.task.Follow(0)
 	classes := startup.Classes(elf.EM_X86_64)
-	for {
+	for ; ; calls++ {
 		if err := p.nextSyscallStop(); err != nil {
-			return 0, err
+			return 0, 0, err
 		}
 		r := p.task.Registers()
 		args := [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}
-		if r.Orig_rax >= startup.Calls || !startup.Shareable(classes[r.Orig_rax], args, p.task.Path, inputPath) {
-			return tidAddr, nil
+		if calls >= limit || r.Orig_rax >= startup.Calls || !startup.Shareable(classes[r.Orig_rax], args, p.task.Path, inputPath) {
+			return calls, tidAddr, nil
 		}
 		if r.Orig_rax == unix.SYS_SET_TID_ADDRESS {
 			tidAddr = r.Rdi
 		}
 		if err := p.nextSyscallStop(); err != nil {
-			return 0, err
+			return 0, 0, err
 		}
 	}
 }

@@ -2,6 +2,7 @@ package ptrace
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -71,23 +72,46 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 	timer := time.AfterFunc(e.config.Timeout, child.Kill)
 	defer timer.Stop()
 	child.Continue(0)
+	var linger *tracer.Linger // set once the first process has ended
+	var result exec.Result
 	for stops := 1; ; {
-		event, err := tracer.Wait(tracer.Any)
+		event, more, err := next(family, linger)
 		if err != nil {
 			return nil, exec.Result{}, err
 		}
-		if family.Note(event); event.Gone() && event.Task == child {
-			result := launch.Judge(e.config.Program, event.Status, !timer.Stop())
-			result.Duration = time.Since(began)
-			return r, result, nil
+		if !more {
+			if linger.Overdue {
+				result = exec.Result{Status: exec.TimedOut}
+			}
+			break
+		}
+		family.Note(event)
+		if event.Gone() && (event.Task == child || slices.Contains(tracer.Faults, event.Status.Signal())) {
+			result = launch.Judge(e.config.Program, event.Status, !timer.Stop())
+			if result.Status != exec.Exited || len(family) == 0 {
+				break
+			}
+			linger = tracer.NewLinger(time.Now().Add(e.config.Timeout), tracer.Brisk)
 		}
 		// Our stops are not the program's time, and there is a limit to them.
 		if r.handle(event) {
-			if stops++; stops%32 == 0 {
+			if stops++; stops%32 == 0 && linger == nil {
 				timer.Reset(e.config.Timeout)
 			}
 		}
 	}
+	result.Duration = time.Since(began)
+	return r, result, nil
+}
+
+// next returns the run's next event, if it has more.
+func next(family tracer.Family, linger *tracer.Linger) (event tracer.Event, more bool, err error) {
+	if linger != nil {
+		event, more = linger.Next(family)
+		return event, more, nil
+	}
+	event, err = tracer.Wait(tracer.Any)
+	return event, true, err
 }
 
 // handle resumes a task, and reports whether it had stopped at a breakpoint.

@@ -43,6 +43,7 @@ func start(cfg exec.Config, exact bool) (s *forkserver.Server, stock bool, err e
 	if err != nil {
 		return nil, false, err
 	}
+	options.Private, options.SharedIPC = true, true
 	s, err = forkserver.StartAFL(cfg, options)
 	return s, stock, err
 }

@@ -27,6 +27,8 @@ type Finding struct {
 	exec.Result
 	// Crash is nil unless the status is exec.Crashed.
 	Crash *Crash
+	// Detached is set if the program left processes behind, so that its exit code says little.
+	Detached bool
 }
 
 // Examiner runs inputs under ptrace. One goroutine uses it at a time.
@@ -101,11 +103,31 @@ type trial struct {
 }
 
 // Examine runs one input.
-func (x *Examiner) Examine(input []byte) (Finding, error) { return x.examine(trial{input: input}) }
+func (x *Examiner) Examine(input []byte) (Finding, error) { return x.Replay(input, nil, nil) }
+
+// Once is Examine with a single layout of memory, which is all that an input that is not expected to crash needs.
+func (x *Examiner) Once(input []byte) (Finding, error) { return x.examine(trial{input: input}) }
 
 // Replay is Examine that also passes the program's output on.
+//
+// Addresses are fixed, as in a debugger and under the executors, so that a crash
+// repeats. But then the heap adjoins the program's data, and hides accesses that
+// fault in a plain run. So an input that exits is also tried with random addresses.
 func (x *Examiner) Replay(input []byte, stdout, stderr io.Writer) (Finding, error) {
-	return x.examine(trial{input: input, stdout: stdout, stderr: stderr})
+	fixed, err := x.examine(trial{input: input, stdout: stdout, stderr: stderr})
+	if err != nil || fixed.Status != exec.Exited || x.emulator != nil || stdout != nil && x.writesLast() {
+		return fixed, err
+	}
+	random, err := x.run(trial{input: input, randomLayout: true})
+	if err != nil || random.Crash != nil {
+		return random, err
+	}
+	return fixed, nil
+}
+
+// writesLast reports whether a second run would spoil files that the user may look at after a replay.
+func (x *Examiner) writesLast() bool {
+	return x.config.Program.NoSandbox || len(x.config.Program.AllowWrite) > 0
 }
 
 func (x *Examiner) examine(t trial) (Finding, error) {
@@ -172,7 +194,7 @@ func (x *Examiner) run(t trial) (Finding, error) {
 	if err := x.launcher.SetInput(file); err != nil {
 		return Finding{}, err
 	}
-	options := launch.Options{Ptrace: true, FixedLayout: !t.randomLayout, Files: map[int]*os.File{}}
+	options := launch.Options{Ptrace: true, Private: true, FixedLayout: !t.randomLayout, Files: map[int]*os.File{}}
 	timeout := x.config.Timeout
 	if t.heap != abi.HeapCanary {
 		options.Env, timeout = []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown
@@ -184,7 +206,7 @@ func (x *Examiner) run(t trial) (Finding, error) {
 	}
 	var found Finding
 	var crash *scene
-	x.thread.Do(func() { found.Result, crash, err = x.trace(options, timeout, t) })
+	x.thread.Do(func() { found, crash, err = x.trace(options, timeout, t) })
 	finish()
 	if err != nil && len(x.points) == 0 && t.observer.syscall == nil { // where ptrace is forbidden, the signal still tells
 		options.Ptrace, options.Files = false, nil
@@ -210,10 +232,10 @@ func (x *Examiner) run(t trial) (Finding, error) {
 }
 
 // trace runs on the tracing thread.
-func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial) (_ exec.Result, crash *scene, _ error) {
+func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial) (_ Finding, crash *scene, _ error) {
 	process, err := x.launcher.Start(options)
 	if err != nil {
-		return exec.Result{}, nil, err
+		return Finding{}, nil, err
 	}
 	defer process.Forget()
 	start, timer := time.Now(), time.AfterFunc(timeout, process.Kill)
@@ -222,13 +244,17 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		steering:  &steering{x.config, t.input, slices.Concat(x.points, t.points), map[uint64]planted{}},
 		root:      tracer.Task(process.Pid),
 		crashExit: x.config.Program.CrashExitCode,
+		deadline:  start.Add(timeout),
 		crashed:   func(task tracer.Task, f *fault) { crash = observe(x.modules.Space(task), f) },
 		faults:    map[tracer.Task]*fault{},
 	}
 	status, err := f.follow()
 	result := launch.Judge(x.config.Program, status, !timer.Stop())
+	if f.overdue {
+		result = exec.Result{Status: exec.TimedOut}
+	}
 	result.Duration = time.Since(start)
-	return result, crash, err
+	return Finding{Result: result, Detached: f.detached}, crash, err
 }
 
 // relayOutput adds pipes to files. Stdout and stderr are both nil or both set.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,9 +26,6 @@ func (f *fault) signal() syscall.Signal { return syscall.Signal(f.info.Signal) }
 
 // raised reports whether a process sent the signal, and not the processor.
 func (f *fault) raised() bool { return f.info.Code <= 0 }
-
-// faultSignals are fatal unless the program recovers from them.
-var faultSignals = []syscall.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGABRT, unix.SIGTRAP, unix.SIGSYS}
 
 // frameSize covers a signal frame's return address and saved general registers.
 const frameSize = 8 + 40 + 17*8
@@ -57,13 +55,17 @@ type follower struct {
 	steering  *steering
 	root      tracer.Task
 	crashExit int
+	deadline  time.Time
 	// crashed is called at most once, while the task's memory is still there.
 	// The fault of an exit code has signal 0.
 	crashed func(tracer.Task, *fault)
 	faults  map[tracer.Task]*fault
+	// detached is set if a process outlived the first, and overdue if it was at work until the deadline.
+	detached, overdue bool
 }
 
-// follow returns when the first process has ended.
+// follow returns the first process's status. What that leaves behind, as a daemon
+// does, is followed until it crashes, ends or only waits.
 func (f *follower) follow() (syscall.WaitStatus, error) {
 	family := tracer.Family{f.root: false}
 	defer family.End()
@@ -72,33 +74,46 @@ func (f *follower) follow() (syscall.WaitStatus, error) {
 		if err != nil {
 			return 0, err
 		}
-		first := family.Note(e)
-		switch {
-		case e.Gone() && e.Task == f.root:
-			return e.Status, nil
-		case e.Gone():
-			delete(f.faults, e.Task)
-		case first:
-			e.Task.Follow(unix.PTRACE_O_TRACEEXIT)
-			if f.born != nil {
-				f.born(e.Task)
-			}
-			f.steering.plant(e.Task)
-			f.resume(e.Task, 0)
-		case e.InSyscall():
-			if f.syscall != nil {
-				f.syscall(e.Task)
-			}
-			if e.Task.Registers().Orig_rax == unix.SYS_MMAP {
-				f.steering.plant(e.Task)
-			}
-			f.resume(e.Task, 0)
-		case e.Kind() == unix.PTRACE_EVENT_EXIT:
-			f.exiting(e.Task)
-			e.Task.Continue(0)
-		default:
-			f.signalled(e.Task, e.Signal())
+		if f.handle(family, e); !e.Gone() || e.Task != f.root {
+			continue
 		}
+		f.detached = len(family) > 0
+		for linger := tracer.NewLinger(f.deadline, tracer.Patient); f.crashed != nil && e.Status.Exited(); {
+			next, more := linger.Next(family)
+			if !more {
+				f.overdue = linger.Overdue
+				break
+			}
+			f.handle(family, next)
+		}
+		return e.Status, nil
+	}
+}
+
+func (f *follower) handle(family tracer.Family, e tracer.Event) {
+	switch first := family.Note(e); {
+	case e.Gone():
+		delete(f.faults, e.Task)
+	case first:
+		e.Task.Follow(unix.PTRACE_O_TRACEEXIT)
+		if f.born != nil {
+			f.born(e.Task)
+		}
+		f.steering.plant(e.Task)
+		f.resume(e.Task, 0)
+	case e.InSyscall():
+		if f.syscall != nil {
+			f.syscall(e.Task)
+		}
+		if e.Task.Registers().Orig_rax == unix.SYS_MMAP {
+			f.steering.plant(e.Task)
+		}
+		f.resume(e.Task, 0)
+	case e.Kind() == unix.PTRACE_EVENT_EXIT:
+		f.exiting(e.Task)
+		e.Task.Continue(0)
+	default:
+		f.signalled(e.Task, e.Signal())
 	}
 }
 
@@ -128,7 +143,7 @@ func (f *follower) signalled(task tracer.Task, signal syscall.Signal) {
 	switch {
 	case signal == 0, signal == unix.SIGTRAP && (f.steering.trap(task) || f.trap != nil && f.trap(task)):
 		f.resume(task, 0)
-	case !slices.Contains(faultSignals, signal), earlier != nil && earlier.inHandler(task):
+	case !slices.Contains(tracer.Faults, signal), earlier != nil && earlier.inHandler(task):
 		f.resume(task, signal)
 	default:
 		next := &fault{info: task.SignalInfo(), registers: task.Registers(), entering: true}
@@ -152,7 +167,7 @@ func (f *follower) exiting(task tracer.Task) {
 		return
 	case status.Exited() && f.crashExit != 0 && status.ExitStatus() == f.crashExit:
 		last = &fault{registers: task.Registers()}
-	case status.Signaled() && status.Signal() != unix.SIGKILL && !slices.Contains(faultSignals, status.Signal()):
+	case status.Signaled() && status.Signal() != unix.SIGKILL && status.Signal() != unix.SIGXFSZ && !slices.Contains(tracer.Faults, status.Signal()):
 		last = &fault{info: tracer.SignalInfo{Signal: int32(status.Signal())}, registers: task.Registers()}
 	default:
 		return

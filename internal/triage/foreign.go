@@ -1,8 +1,6 @@
 package triage
 
 import (
-	"path/filepath"
-
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
@@ -15,7 +13,7 @@ const emulatedSlowdown = 10
 // emulate runs another architecture's program under QEMU. All that it learns of
 // a crash is the signal and the last instruction of the program's own.
 func (x *Examiner) emulate(t trial) (Finding, error) {
-	kept := filepath.Join(x.launcher.Scratch(), "place")
+	kept := x.launcher.Keep("place")
 	options, err := x.emulator.Watch(kept)
 	if err != nil {
 		return Finding{}, err
@@ -34,5 +32,5 @@ func (x *Examiner) emulate(t trial) (Finding, error) {
 	site := frameAt(place, place.Addr)
 	c := &Crash{Class: signalClass(out.Signal), Signal: unix.SignalName(out.Signal), Stack: []Frame{site}}
 	c.identify(c.Signal+assertMessage.FindString(string(tail.data)), site)
-	return Finding{out.Result, c}, err
+	return Finding{Result: out.Result, Crash: c}, err
 }

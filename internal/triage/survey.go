@@ -71,7 +71,7 @@ func makesCode(r *tracer.Registers) bool {
 // refusal explains a failed call, if the sandbox was the likely cause.
 func refusal(task tracer.Task, r *tracer.Registers, result unix.Errno) string {
 	const writing = unix.O_ACCMODE | unix.O_CREAT | unix.O_TRUNC
-	if result != unix.EACCES && result != unix.ENETUNREACH {
+	if result != unix.EACCES && result != unix.EROFS && result != unix.ENETUNREACH {
 		return ""
 	}
 	var path string

@@ -12,6 +12,11 @@ import (
 // segments, and those of an Addition.
 const addedHeaders = 5
 
+// programGap keeps an access past a program's last variable a fault, as it is in
+// the original, whose heap lies a random distance away. It covers any 16-bit index
+// into an array of 16-byte elements. A library needs none: another one follows it.
+const programGap = 1 << 20
+
 // Addition is the code and data that a file gains.
 type Addition struct {
 	// Bytes are loaded read-only and executable at the Extension's Start.
@@ -44,6 +49,7 @@ type Patch struct {
 // only by that rule; the hole that it leaves for the bss takes no room on disk.
 type Extension struct {
 	im      *Image
+	gap     uint64 // unmapped bytes before the new segments
 	dynamic []elf.Dyn64
 	strings []byte // the whole new string table, if any string is added
 	patches []Patch
@@ -54,6 +60,8 @@ func (im *Image) Extend(library bool) *Extension {
 	e := &Extension{im: im, dynamic: slices.Clone(im.Dynamic)}
 	if library {
 		e.set(elf.DT_INIT, im.Tag(elf.DT_INIT))
+	} else {
+		e.gap = programGap
 	}
 	return e
 }
@@ -115,7 +123,7 @@ func pageUp(n uint64) uint64 { return (n + pageSize - 1) &^ (pageSize - 1) }
 func (e *Extension) layout() (dynamic, headers uint64) {
 	im, size := e.im, uint64(len(e.dynamic)+1)*dynSize
 	last := im.loads[len(im.loads)-1]
-	free := pageUp(max(last.Vaddr+last.Memsz, im.Base()+uint64(len(im.Data))))
+	free := pageUp(max(last.Vaddr+last.Memsz, im.Base()+uint64(len(im.Data)))) + e.gap
 	if p := im.Prog(elf.PT_DYNAMIC); p == nil {
 		return 0, free
 	} else if size <= uint64(len(im.Slice(p.Vaddr, p.Filesz))) {

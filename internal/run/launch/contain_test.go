@@ -27,6 +27,15 @@ func TestSandbox(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer datagrams.Close()
+	go func() {
+		for {
+			_, from, err := datagrams.ReadFrom(make([]byte, 1))
+			if err != nil {
+				return
+			}
+			_, _ = datagrams.WriteTo([]byte("\n"), from)
+		}
+	}()
 	for script, allowWriteHelps := range map[string]bool{
 		"echo >> kept":       true,
 		"truncate -s 0 kept": true,
@@ -34,10 +43,10 @@ func TestSandbox(t *testing.T) {
 		"rm kept":            true,
 		"mv kept moved":      true,
 		"mkdir folder":       true,
-		"ln -s $PWD/kept $TMPDIR/link && echo > $TMPDIR/link":                               true,
-		fmt.Sprint("kill -0 ", os.Getpid()):                                                 false,
-		fmt.Sprint("echo > /dev/tcp/127.0.0.1/", listener.Addr().(*net.TCPAddr).Port):       false,
-		fmt.Sprint("echo > /dev/udp/127.0.0.1/", datagrams.LocalAddr().(*net.UDPAddr).Port): false,
+		"ln -s $PWD/kept $TMPDIR/link && echo > $TMPDIR/link":                                                        true,
+		fmt.Sprint("kill -0 ", os.Getpid()):                                                                          false,
+		fmt.Sprint("echo > /dev/tcp/127.0.0.1/", listener.Addr().(*net.TCPAddr).Port):                                false,
+		fmt.Sprintf("exec 3<> /dev/udp/127.0.0.1/%d; echo >&3; read <&3", datagrams.LocalAddr().(*net.UDPAddr).Port): false,
 	} {
 		for _, mode := range []string{"contained", "allow write", "no sandbox"} {
 			p := exec.Program{Dir: t.TempDir(), NoSandbox: mode == "no sandbox"}
@@ -47,9 +56,12 @@ func TestSandbox(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(p.Dir, "kept"), []byte("data"), 0o644); err != nil {
 				t.Fatal(err)
 			}
-			out := run(t, shell(t, p, script), "")
-			if want := p.NoSandbox || mode == "allow write" && allowWriteHelps; (out.ExitCode == 0) != want {
-				t.Errorf("%s, %s: exit status %d, %s", script, mode, out.ExitCode, out.Stderr)
+			process, err := shell(t, p, script).Start(Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if status, want := process.Wait(), p.NoSandbox || mode == "allow write" && allowWriteHelps; (status == 0) != want {
+				t.Errorf("%s, %s: status %#x", script, mode, status)
 			}
 		}
 	}

@@ -18,16 +18,33 @@ import (
 // InputPath is where the input lies, also when the program reads it from stdin.
 func (l *Launcher) InputPath() string { return l.inputPath }
 
-// SetInput stores the input of the next run, and rewinds stdin.
+// SetInput stores the input of the next run, and rewinds stdin. After a private
+// process, it also takes away all that earlier runs have written.
 func (l *Launcher) SetInput(data []byte) error {
-	l.Tidy()
+	l.scratch.restoreMode()
+	if l.private != nil {
+		l.scratch.clearLitter()
+		defer l.private.undoChanges() // which may copy the new input
+	} else {
+		l.Tidy()
+	}
 	err := l.store(data)
 	if errors.Is(err, unix.ENOSPC) {
-		l.clearLitter()
+		l.scratch.clearLitter()
 		err = l.store(data)
 	}
 	return err
 }
+
+// inputMode lets root's program read its input after it has become another user.
+func inputMode() uint32 {
+	if asRoot {
+		return 0o644
+	}
+	return 0o600
+}
+
+var asRoot = os.Geteuid() == 0
 
 func (l *Launcher) store(data []byte) error {
 	fd := int(l.input.Fd())
@@ -41,6 +58,9 @@ func (l *Launcher) store(data []byte) error {
 			return err
 		}
 		fd, st.Size = int(l.input.Fd()), 0
+	}
+	if st.Mode&^unix.S_IFMT != inputMode() {
+		_ = unix.Fchmod(fd, inputMode()) // a fixed path may be another user's file
 	}
 	if _, err := l.input.WriteAt(data, 0); err != nil {
 		return fmt.Errorf("storing the input: %w", err)
@@ -91,7 +111,7 @@ func (l *Launcher) placeInput() error {
 		}
 		l.inputPath = path
 	default:
-		l.inputPath = filepath.Join(l.scratch, InputName(p))
+		l.inputPath = l.Keep(InputName(p))
 		return l.createInput()
 	}
 	if err := claim(l.inputPath); err != nil {
@@ -132,5 +152,6 @@ func (l *Launcher) createInput() error {
 		_ = l.input.Close() // its contents are of no more use
 	}
 	l.input = file
+	_ = unix.Fchmod(int(file.Fd()), inputMode()) // whatever the umask
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -21,12 +22,14 @@ import (
 // it at a time.
 type Launcher struct {
 	program    exec.Program
-	scratch    string
+	scratch    scratch
 	input      *os.File
 	inputPath  string
 	inputPathZ []byte // the same, ending in a NUL
 	onStdin    bool
 	tidied     time.Time
+	// private is the last process that was started with Options.Private.
+	private *Process
 }
 
 // New makes the scratch space and an empty input.
@@ -39,11 +42,11 @@ func New(p exec.Program) (*Launcher, error) {
 			return nil, err
 		}
 	}
-	scratch, err := newScratch()
-	if err != nil {
+	l := &Launcher{program: p}
+	var err error
+	if l.scratch, err = newScratch(l.level()); err != nil {
 		return nil, fmt.Errorf("making scratch space for %s: %w", p.Args[0], err)
 	}
-	l := &Launcher{program: p, scratch: scratch}
 	if err := l.placeInput(); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
@@ -51,14 +54,23 @@ func New(p exec.Program) (*Launcher, error) {
 }
 
 // Scratch is a memory-backed folder that the program may write to. Close removes it.
-func (l *Launcher) Scratch() string { return l.scratch }
+func (l *Launcher) Scratch() string { return l.scratch.dir }
+
+// Keep returns the path of a file in the scratch space that is never cleared away as litter.
+func (l *Launcher) Keep(name string) string {
+	path := filepath.Join(l.scratch.dir, name)
+	if !slices.Contains(l.scratch.kept, path) {
+		l.scratch.kept = append(l.scratch.kept, path)
+	}
+	return path
+}
 
 // Close removes the scratch space. Processes are ended by their own Kill.
 func (l *Launcher) Close() error {
 	if l.input != nil {
 		_ = l.input.Close() // its contents are of no more use
 	}
-	return removeScratch(l.scratch)
+	return l.scratch.remove()
 }
 
 // Args returns the program's command line with path in place of each "@@".
@@ -97,7 +109,7 @@ func (l *Launcher) environment(extra []string) []string {
 	var env []string
 	at := map[string]int{}
 	// GOTRACEBACK makes a Go program's panic an abort, and not exit status 2.
-	defaults := []string{"LD_BIND_NOW=1", "GOTRACEBACK=crash", "TMPDIR=" + l.scratch}
+	defaults := []string{"LD_BIND_NOW=1", "GOTRACEBACK=crash", "TMPDIR=" + l.scratch.dir}
 	for _, setting := range slices.Concat(sanitizerOptions, inherited(), defaults, l.program.Env, extra) {
 		key, _, _ := strings.Cut(setting, "=")
 		if i, ok := at[key]; ok {

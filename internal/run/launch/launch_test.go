@@ -52,7 +52,7 @@ func TestInputArrives(t *testing.T) {
 }
 
 func TestConditions(t *testing.T) {
-	l := shell(t, exec.Program{NoSandbox: true, MemoryMB: 64, Env: []string{"A=\xff b", "AFL_PRELOAD=libm.so.6"}},
+	l := shell(t, exec.Program{MemoryMB: 64, Env: []string{"A=\xff b", "AFL_PRELOAD=libm.so.6"}},
 		`echo $A $LD_BIND_NOW $LD_PRELOAD $(ulimit -c) $(ulimit -v) $(grep SigIgn /proc/self/status)`)
 	want := "\xff b 1 libm.so.6 0 65536 SigIgn: 0000000000000000\n"
 	if out := run(t, l, ""); string(out.Stdout) != want {
@@ -74,6 +74,7 @@ func TestEndings(t *testing.T) {
 	for script, want := range map[string]exec.Result{
 		"exit 3":        {ExitCode: 3},
 		"exit 7":        {Status: exec.Crashed, ExitCode: 7},
+		"kill -XFSZ $$": {ExitCode: 153},
 		"kill -SEGV $$": {Status: exec.Crashed, Signal: syscall.SIGSEGV},
 	} {
 		got := run(t, shell(t, exec.Program{CrashExitCode: 7}, script), "")
@@ -109,7 +110,16 @@ func TestLitterIsCleared(t *testing.T) {
 	l := shell(t, exec.Program{}, `cd $TMPDIR; echo $(ls | wc -l) $(cat "$1"); touch $(seq $(cat "$1"))`, "@@")
 	for _, c := range []struct{ makes, want string }{{"9", "1 9\n"}, {"200", "10 200\n"}, {"1", "1 1\n"}} {
 		l.tidied = time.Time{}
-		if got := string(run(t, l, c.makes).Stdout); got != c.want {
+		out, err := NewCapture()
+		if err != nil || l.SetInput([]byte(c.makes)) != nil {
+			t.Fatal(err)
+		}
+		p, err := l.Start(Options{Files: map[int]*os.File{1: out.File}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Wait()
+		if got := string(out.Finish()); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}

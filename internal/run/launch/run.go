@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/tracer"
 )
 
 // MaxOutput is how much of each output stream Run keeps.
@@ -18,7 +19,8 @@ type Outcome struct {
 	Stdout, Stderr []byte
 }
 
-// Run runs the program once on input.
+// Run runs the program once on input, as a private process. What it leaves behind,
+// as a daemon does, may go on until that too ends or only waits.
 func (l *Launcher) Run(o Options, input []byte, timeout time.Duration) (Outcome, error) {
 	if err := l.SetInput(input); err != nil {
 		return Outcome{}, err
@@ -35,15 +37,18 @@ func (l *Launcher) Run(o Options, input []byte, timeout time.Duration) (Outcome,
 	defer stderr.Finish()
 	files := map[int]*os.File{1: stdout.File, 2: stderr.File}
 	maps.Copy(files, o.Files)
-	o.Files = files
+	o.Files, o.Private = files, true
 	p, err := l.Start(o)
 	if err != nil {
 		return Outcome{}, err
 	}
 	start := time.Now()
 	timer := time.AfterFunc(timeout, p.Kill)
-	status := p.Wait()
-	result := Judge(l.program, status, !timer.Stop())
+	p.awaitExit()
+	overdue := !timer.Stop()
+	for linger := tracer.NewLinger(start.Add(timeout), tracer.Patient); !overdue && linger.On(p.Pids()); {
+	}
+	result := Judge(l.program, p.Wait(), overdue)
 	result.Duration = time.Since(start)
 	return Outcome{result, stdout.Finish(), stderr.Finish()}, nil
 }
@@ -53,6 +58,8 @@ func Judge(p exec.Program, status syscall.WaitStatus, overdue bool) exec.Result 
 	switch {
 	case overdue && status.Signal() == syscall.SIGKILL:
 		return exec.Result{Status: exec.TimedOut}
+	case status.Signal() == syscall.SIGXFSZ && !p.NoSandbox: // the limit is ours, so this is no bug
+		return exec.Result{ExitCode: 128 + int(syscall.SIGXFSZ)}
 	case status.Signaled():
 		return exec.Result{Status: exec.Crashed, Signal: status.Signal()}
 	case p.CrashExitCode != 0 && status.ExitStatus() == p.CrashExitCode:

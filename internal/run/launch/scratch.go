@@ -7,31 +7,72 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/run/sandbox"
 )
+
+// scratch is a program's own folder, inside one that keeps other users out.
+type scratch struct {
+	dir  string
+	mode uint32
+	// kept has the paths that are no litter.
+	kept []string
+}
 
 // newScratch makes a folder in memory if it can. Its path has a fixed length, so
 // that the program takes the same edges over it in every session.
-func newScratch() (string, error) {
-	name := fmt.Sprintf("spotfuzz-%016x", rand.Uint64())
-	var err error
+func newScratch(level sandbox.Level) (s scratch, err error) {
+	// Root's program may become another user, who must still get in. With its own
+	// mounts it bypasses the outer folder; without, every user may look, and none write.
+	outerMode, mode := uint32(0o700), uint32(0o700)
+	switch {
+	case !asRoot:
+	case level == sandbox.OwnMounts:
+		mode = unix.S_ISVTX | 0o777
+	default:
+		outerMode, mode = 0o711, 0o755
+	}
+	name := fmt.Sprintf("spotfuzz-%012x", rand.Uint64()>>16)
 	for _, parent := range []string{"/dev/shm", os.TempDir()} {
-		dir := filepath.Join(parent, name)
-		if err = tellJanitor(chore{Folder: dir}); err != nil {
+		outer := filepath.Join(parent, name)
+		if err = tellJanitor(chore{Folder: outer}); err != nil {
 			break
 		}
-		if err = os.Mkdir(dir, 0o700); err == nil {
-			return dir, nil
+		if err = os.Mkdir(outer, 0o700); err == nil {
+			s = scratch{dir: filepath.Join(outer, "tmp"), mode: mode}
+			return s, errors.Join(unix.Chmod(outer, outerMode), os.Mkdir(s.dir, 0o700), unix.Chmod(s.dir, mode))
 		}
 	}
-	return "", err
+	return s, err
 }
 
-func removeScratch(dir string) error {
-	if err := removeFolder(dir); err != nil {
+func (s *scratch) remove() error {
+	outer := filepath.Dir(s.dir)
+	if err := removeFolder(outer); err != nil {
 		return err
 	}
-	return tellJanitor(chore{Folder: dir, Done: true})
+	return tellJanitor(chore{Folder: outer, Done: true})
+}
+
+// restoreMode undoes a run's chmod of the folder.
+func (s *scratch) restoreMode() {
+	var st unix.Stat_t
+	if unix.Stat(s.dir, &st) == nil && st.Mode&^unix.S_IFMT != s.mode {
+		_ = unix.Chmod(s.dir, s.mode) // if the folder is not ours any more, storing the input fails
+	}
+}
+
+func (s *scratch) clearLitter() {
+	entries, _ := os.ReadDir(s.dir) // what stays now is tried again
+	for _, entry := range entries {
+		if path := filepath.Join(s.dir, entry.Name()); !slices.Contains(s.kept, path) {
+			_ = removeFolder(path)
+		}
+	}
 }
 
 // removeFolder also removes folders that the program has made unreadable.
@@ -64,7 +105,7 @@ func (l *Launcher) Tidy() {
 	}
 	l.tidied = time.Now()
 	var files, bytes int64
-	littered := filepath.WalkDir(l.scratch, func(_ string, entry fs.DirEntry, err error) error {
+	littered := filepath.WalkDir(l.scratch.dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
@@ -77,15 +118,6 @@ func (l *Launcher) Tidy() {
 		return nil
 	})
 	if littered != nil {
-		l.clearLitter()
-	}
-}
-
-func (l *Launcher) clearLitter() {
-	entries, _ := os.ReadDir(l.scratch) // what stays now is tried again
-	for _, entry := range entries {
-		if path := filepath.Join(l.scratch, entry.Name()); path != l.inputPath {
-			_ = removeFolder(path)
-		}
+		l.scratch.clearLitter()
 	}
 }

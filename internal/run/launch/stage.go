@@ -2,8 +2,10 @@ package launch
 
 import (
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"unsafe"
@@ -35,7 +37,7 @@ func init() {
 		var s stage
 		err := gob.NewDecoder(control).Decode(&s)
 		if err == nil {
-			err = s.become()
+			err = s.become(control)
 		}
 		_, _ = fmt.Fprint(control, err)
 		os.Exit(1)
@@ -55,18 +57,23 @@ type stage struct {
 	Ptrace      bool
 	Sandbox     *sandbox.Rules
 	MaxTasks    uint64
+	// Descriptors lists those above 2 that are meant for the program.
+	Descriptors []int
+	// Meet makes it hand over its root folder and then serve a Network.
+	Meet bool
+	// Trial makes it exit, with 0 if the sandbox works, and execute nothing.
+	Trial bool
 }
 
 const (
 	addrNoRandomize = 0x40000 // a personality flag
 	sigDefault      = 0
-	sigIgnore       = 1
 	// openFiles is the usual limit, which the Go runtime has raised.
 	openFiles = 1024
 )
 
 // become returns only if it fails.
-func (s *stage) become() error {
+func (s *stage) become(control *os.File) error {
 	path, err := syscall.BytePtrFromString(s.Path)
 	if err != nil {
 		return err
@@ -77,6 +84,9 @@ func (s *stage) become() error {
 	}
 	env, err := syscall.SlicePtrFromStrings(s.Env)
 	if err != nil {
+		return err
+	}
+	if err := s.build(control); err != nil {
 		return err
 	}
 	if s.Dir != "" {
@@ -92,8 +102,7 @@ func (s *stage) become() error {
 		if err := s.Sandbox.Enter(); err != nil {
 			return fmt.Errorf("entering the sandbox: %w", err)
 		}
-		// A write past the limit is to fail as on a full disk, not pass for a crash.
-		setDisposition(unix.SIGXFSZ, sigIgnore)
+		s.closeInherited()
 		lowerLimit(unix.RLIMIT_FSIZE, sandbox.MaxFileSize)
 		lowerLimit(unix.RLIMIT_NPROC, s.MaxTasks)
 	}
@@ -111,6 +120,48 @@ func (s *stage) become() error {
 	_, _, errno := unix.RawSyscall(unix.SYS_EXECVE, uintptr(unsafe.Pointer(path)),
 		uintptr(unsafe.Pointer(&args[0])), uintptr(unsafe.Pointer(&env[0])))
 	return errno
+}
+
+// build sets up the namespaces, and lets the launcher reach into them.
+func (s *stage) build(control *os.File) (err error) {
+	var changes *os.File
+	if s.Sandbox != nil {
+		if changes, err = s.Sandbox.Build(); err != nil {
+			return fmt.Errorf("entering the sandbox: %w", err)
+		}
+	}
+	if s.Trial {
+		if s.Sandbox.Level == sandbox.OwnMounts && !s.Sandbox.Covers() {
+			return errors.New("no overlay can be mounted")
+		}
+		os.Exit(0)
+	}
+	if !s.Meet {
+		return nil
+	}
+	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	fds := []int{root}
+	if changes != nil {
+		defer changes.Close()
+		fds = append(fds, int(changes.Fd()))
+	}
+	if err := sendFiles(control, fds...); err != nil {
+		return err
+	}
+	return serveSockets(control)
+}
+
+// closeInherited keeps from the program the descriptors that our own parent left open.
+func (s *stage) closeInherited() {
+	entries, _ := os.ReadDir("/proc/self/fd") // we were started through /proc
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > unix.Stderr && !slices.Contains(s.Descriptors, fd) {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // lowerLimit lowers a soft limit, which the kernel always allows.

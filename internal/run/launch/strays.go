@@ -34,6 +34,20 @@ func (p pen) holds(process string) bool {
 	return err == nil && otherErr == nil && os.SameFile(ours, theirs)
 }
 
+func (p pen) members() (pids []int) {
+	if p.file == nil {
+		return nil
+	}
+	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
+	for _, process := range processes {
+		if p.holds(process) {
+			pid, _ := strconv.Atoi(filepath.Base(process))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
 // empty kills every process in the pen, and lets go of it.
 func (p pen) empty() {
 	if p.file == nil {
@@ -43,9 +57,8 @@ func (p pen) empty() {
 	// One may fork between the listing and its death.
 	for killed, more := map[int]bool{}, true; more; {
 		more = false
-		processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
-		for _, process := range processes {
-			if pid, _ := strconv.Atoi(filepath.Base(process)); !killed[pid] && p.holds(process) {
+		for _, pid := range p.members() {
+			if !killed[pid] {
 				_ = unix.Kill(pid, unix.SIGKILL) // it may be gone already
 				killed[pid], more = true, true
 			}

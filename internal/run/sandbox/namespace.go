@@ -4,13 +4,34 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
-// Isolate makes a new process start in a network namespace with no working
-// interface. An ordinary user needs a user namespace for that, in which the
-// user keeps their ids.
-func Isolate(attr *syscall.SysProcAttr) {
+// Level is how much a machine lets a process keep to itself.
+type Level int
+
+// Each level includes the one before.
+const (
+	Shared     Level = iota // no namespace
+	OwnNetwork              // a network with only loopback, and System V IPC
+	OwnMounts               // a view of the files, with overlays
+)
+
+// Isolate makes a new process start in the namespaces that the rules need. An
+// ordinary user needs a user namespace for that, in which the user keeps their
+// ids, and has the capabilities to set the others up until Enter drops them.
+func (r *Rules) Isolate(attr *syscall.SysProcAttr) {
+	if r.Level == Shared {
+		return
+	}
 	attr.Cloneflags |= syscall.CLONE_NEWNET
+	if r.OwnIPC {
+		attr.Cloneflags |= syscall.CLONE_NEWIPC
+	}
+	if r.Level == OwnMounts {
+		attr.Cloneflags |= syscall.CLONE_NEWNS
+	}
 	uid, gid := os.Geteuid(), os.Getegid()
 	if uid == 0 {
 		return
@@ -18,6 +39,34 @@ func Isolate(attr *syscall.SysProcAttr) {
 	attr.Cloneflags |= syscall.CLONE_NEWUSER
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
+	// An overlay works in its own folder, of mode 0, with the rights of whoever mounted it.
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE}
+}
+
+// dropCapabilities takes from an ordinary user what Isolate gave.
+func dropCapabilities() error {
+	if os.Geteuid() == 0 {
+		return nil
+	}
+	var none [2]unix.CapUserData
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+}
+
+// raiseLoopback lets the program talk to itself, on any port.
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(socket) }()
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	// A container may have made /proc/sys read-only. Low ports then need root, as usual.
+	_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
 // MaxFileSize stops one file from filling memory, where the scratch space lies.

@@ -85,6 +85,9 @@ const Any Task = -1
 // Gone reports whether the task has ended.
 func (e Event) Gone() bool { return !e.Status.Stopped() }
 
+// Faults are the signals that end a process for a bug of its own, unless it recovers.
+var Faults = []syscall.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGABRT, unix.SIGTRAP, unix.SIGSYS}
+
 // Kind is the event's PTRACE_EVENT constant, or 0 for a signal or a system call.
 func (e Event) Kind() int { return int(e.Status >> 16) }
 

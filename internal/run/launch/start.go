@@ -1,0 +1,182 @@
+package launch
+
+import (
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/run/sandbox"
+)
+
+// Options says how one process starts.
+type Options struct {
+	// File is the file to run: a rewritten build, or the original if empty.
+	File string
+	// Wrapper, if set, is a path and arguments to run instead. The file and
+	// the program's arguments, less argv[0], follow them.
+	Wrapper []string
+	// Env holds more KEY=VALUE settings.
+	Env []string
+	// Files gives the program descriptors at chosen numbers. Where 1 and 2
+	// are not given, output is thrown away.
+	Files map[int]*os.File
+	// FixedLayout turns address randomisation off where the kernel allows it.
+	FixedLayout bool
+	// Ptrace makes the calling thread, which must be locked, the tracer. The
+	// process's first event is the SIGTRAP that follows its exec.
+	Ptrace bool
+	// Private is for a program that runs on the real kernel. Its writes to its
+	// working folder, beside its input and to the usual places succeed, and the next
+	// SetInput takes them back, or kills the process if it cannot. Run sets it.
+	Private bool
+	// Covered names more folders for Private to treat so.
+	Covered []string
+	// SharedIPC lets a private process attach our System V segments.
+	SharedIPC bool
+	// BeforeExec is called when the process has its namespaces, and waits to be executed.
+	BeforeExec func(*Network) error
+}
+
+// Start starts the program on the current input, and returns once it has been executed.
+func (l *Launcher) Start(o Options) (*Process, error) {
+	files := map[int]*os.File{}
+	if l.onStdin {
+		files[0] = l.input
+	}
+	var preloads []string
+	if l.program.HeapCheck {
+		library, err := allocator()
+		if err != nil {
+			return nil, err
+		}
+		files[allocatorFD], preloads = library, []string{DescriptorPath(allocatorFD)}
+	}
+	maps.Copy(files, o.Files)
+	s := l.stage(o, preloads)
+	l.contain(&s, o)
+	p, err := start(s, files, o.BeforeExec)
+	if err != nil {
+		return nil, fmt.Errorf("starting %s: %w", s.Path, err)
+	}
+	if o.Private {
+		l.private = p
+	}
+	return p, nil
+}
+
+func (l *Launcher) stage(o Options, preloads []string) stage {
+	s := stage{
+		Path:        cmp.Or(o.File, l.program.Path),
+		Args:        Args(l.program, l.inputPath),
+		Env:         withPreloads(l.environment(o.Env), preloads, o.Wrapper != nil),
+		Dir:         l.program.Dir,
+		MemoryMB:    l.program.MemoryMB,
+		FixedLayout: o.FixedLayout,
+		Ptrace:      o.Ptrace,
+		Meet:        o.Private || o.BeforeExec != nil,
+	}
+	if o.Wrapper != nil {
+		s.Args = slices.Concat(o.Wrapper, []string{s.Path}, s.Args[1:])
+		s.Path = o.Wrapper[0]
+	}
+	return s
+}
+
+func start(s stage, files map[int]*os.File, beforeExec func(*Network) error) (*Process, error) {
+	s.Descriptors = slices.Collect(maps.Keys(files))
+	attr := &syscall.SysProcAttr{Setsid: true}
+	if s.Sandbox != nil {
+		s.Sandbox.Isolate(attr)
+	}
+	control, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = control.Close() }()
+	pid, err := forkStage(files, attr, theirs)
+	_ = theirs.Close()
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{Pid: pid}
+	penned := attr.Cloneflags&syscall.CLONE_NEWNET != 0
+	if penned {
+		p.pen = penOf(pid)
+	}
+	err = errors.Join(tellJanitor(chore{Group: pid, Penned: penned}), gob.NewEncoder(control).Encode(s))
+	if err == nil && s.Meet {
+		err = p.meet(control, beforeExec)
+	}
+	if err == nil {
+		// A successful exec closes the socket in silence.
+		if complaint, _ := io.ReadAll(control); len(complaint) > 0 {
+			err = errors.New(string(complaint))
+		}
+	}
+	if err != nil {
+		p.Kill()
+		p.Wait()
+		return nil, err
+	}
+	return p, nil
+}
+
+// meet is the launcher's side of stage.build.
+func (p *Process) meet(control *os.File, beforeExec func(*Network) error) (err error) {
+	if p.held, err = receiveFiles(control); err != nil {
+		return err
+	}
+	network := &Network{control, p.held[0]}
+	if len(p.held) > 1 {
+		p.changes, err = sandbox.OpenChanges(p.held[0], p.held[1])
+	}
+	if err == nil && beforeExec != nil {
+		err = beforeExec(network)
+	}
+	if err != nil {
+		return err
+	}
+	return network.finish()
+}
+
+func forkStage(files map[int]*os.File, sys *syscall.SysProcAttr, control *os.File) (pid int, err error) {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = null.Close() }()
+	fds := []uintptr{null.Fd(), null.Fd(), null.Fd()}
+	for n, file := range files {
+		for len(fds) <= n {
+			fds = append(fds, ^uintptr(0))
+		}
+		fds[n] = file.Fd()
+	}
+	args := []string{stageName, strconv.Itoa(len(fds))}
+	attr := &syscall.ProcAttr{
+		Env:   helperEnv,
+		Files: append(fds, control.Fd()),
+		Sys:   sys,
+	}
+	pid, err = syscall.ForkExec(self, args, attr)
+	runtime.KeepAlive(files)
+	return pid, err
+}
+
+func socketPair() (ours, theirs *os.File, err error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	return os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "control"), nil
+}

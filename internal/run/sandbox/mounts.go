@@ -1,0 +1,119 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A graft is a copy of the mounts at a path, to be put back there once other
+// mounts have hidden it.
+type graft struct {
+	path string
+	tree int
+}
+
+func cut(path string) (graft, error) {
+	tree, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if err != nil {
+		return graft{}, fmt.Errorf("copying the mounts at %s: %w", path, err)
+	}
+	return graft{path, tree}, nil
+}
+
+func (g graft) attach() error {
+	if err := unix.MoveMount(g.tree, "", unix.AT_FDCWD, g.path, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
+		return fmt.Errorf("mounting %s: %w", g.path, err)
+	}
+	return nil
+}
+
+// mount builds the program's view of the files. Its descriptors close at the exec.
+func (r *Rules) mount() (changes *os.File, err error) {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return nil, fmt.Errorf("making mounts private: %w", err)
+	}
+	scratch, err := cut(r.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.Covered) > 0 && !slices.Contains(r.Writable, "/") {
+		if changes, err = r.mountOverlays(); err != nil {
+			return nil, err
+		}
+	}
+	// A program that gives up root must still get through the scratch folder's
+	// closed parent, so it sees an open one.
+	if err := unix.Mount("tmpfs", filepath.Dir(r.Scratch), "tmpfs", 0, "mode=0755,size=4k"); err != nil {
+		return nil, fmt.Errorf("mounting the scratch space: %w", err)
+	}
+	if err := os.Mkdir(r.Scratch, 0o700); err != nil {
+		return nil, err
+	}
+	return changes, scratch.attach()
+}
+
+// mountOverlays makes everything read-only, lays overlays on the covered folders,
+// and puts the writable paths back on top.
+func (r *Rules) mountOverlays() (changes *os.File, err error) {
+	var writable []graft
+	for _, path := range r.Writable {
+		g, err := cut(path)
+		if err != nil {
+			return nil, err
+		}
+		writable = append(writable, g)
+	}
+	// Unlike Landlock, this also guards modes, owners, times and extended attributes.
+	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+		return nil, fmt.Errorf("making the files read-only: %w", err)
+	}
+	planned := r.planOverlays()
+	if changes, err = mountChanges(filepath.Dir(r.Scratch)); err != nil {
+		return nil, err
+	}
+	for _, o := range planned {
+		// Some file systems take no overlay, nor, for an ordinary user, does a
+		// folder with mounts below it. It then stays read-only.
+		if slices.ContainsFunc(r.overlays, o.servedBy) || o.mount(changes, len(r.overlays)) != nil {
+			continue
+		}
+		r.overlays = append(r.overlays, o)
+		for _, g := range o.below {
+			_ = g.attach() // the folder that it was mounted on shows instead
+		}
+	}
+	for _, g := range writable {
+		if err := g.attach(); err != nil {
+			return nil, err
+		}
+	}
+	return changes, nil
+}
+
+// mountPoints lists where anything is mounted, parents first.
+func mountPoints() (points []string) {
+	table, _ := os.ReadFile("/proc/self/mountinfo") // without /proc, no program starts at all
+	for line := range strings.Lines(string(table)) {
+		const pointField = 4
+		if fields := strings.Split(line, " "); len(fields) > pointField {
+			points = append(points, unescape.Replace(fields[pointField]))
+		}
+	}
+	slices.Sort(points)
+	return slices.Compact(points)
+}
+
+var unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+
+// within reports whether path is folder or lies below it.
+func within(path, folder string) bool {
+	return path == folder || strings.HasPrefix(path, folder+"/")
+}
+
+func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }

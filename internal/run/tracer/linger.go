@@ -1,0 +1,114 @@
+package tracer
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// How long all that is left of a run may wait before the run counts as over.
+const (
+	// Patient is for single runs, and outlasts the short waits of a daemon's start.
+	Patient = 200 * time.Millisecond
+	// Brisk is for an executor, where every run may leave a process waiting.
+	Brisk = time.Millisecond
+)
+
+// longestNap is how long a sleep still counts as work. It ends the run of a
+// daemon that idles in a loop of sleeps.
+const longestNap = 3 * time.Second
+
+// Linger decides how long a run goes on after its first process has ended. That
+// of a daemon ends at once, and its child does the work.
+type Linger struct {
+	began, deadline time.Time
+	patience        time.Duration
+	active          time.Time // when a task last had work
+	pause           time.Duration
+	// Overdue is set if a task was still computing at the deadline.
+	Overdue bool
+}
+
+// NewLinger starts when the first process has ended.
+func NewLinger(deadline time.Time, patience time.Duration) *Linger {
+	return &Linger{began: time.Now(), deadline: deadline, patience: patience, active: time.Now()}
+}
+
+// On reports, after a short pause, whether the run goes on with these tasks.
+func (l *Linger) On(tasks []int) bool {
+	if len(tasks) == 0 {
+		return false
+	}
+	most := waiting
+	for _, task := range tasks {
+		most = max(most, activityOf(task))
+	}
+	if most == computing || most == napping && l.patience == Patient && time.Since(l.began) < longestNap {
+		l.active = time.Now()
+	}
+	if time.Now().After(l.deadline) {
+		l.Overdue = most == computing
+		return false
+	}
+	// Unlike time.Sleep, this keeps to tens of microseconds.
+	l.pause = min(2*l.pause+10*time.Microsecond, 2*time.Millisecond)
+	_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(l.pause))), nil)
+	return most == computing || time.Since(l.active) < l.patience
+}
+
+// Next returns the next event of a family, unless its run is over.
+func (l *Linger) Next(f Family) (Event, bool) {
+	for time.Now().Before(l.deadline) {
+		var status syscall.WaitStatus
+		if pid, _ := syscall.Wait4(int(Any), &status, unix.WCLONE|unix.WNOTHREAD|unix.WNOHANG, nil); pid > 0 {
+			l.active, l.pause = time.Now(), 0
+			return Event{Task(pid), status}, true
+		}
+		if !l.On(f.tasks()) {
+			return Event{}, false
+		}
+	}
+	l.Overdue = slices.ContainsFunc(f.tasks(), func(task int) bool { return activityOf(task) == computing })
+	return Event{}, false
+}
+
+func (f Family) tasks() (tasks []int) {
+	for task := range f {
+		tasks = append(tasks, int(task))
+	}
+	return tasks
+}
+
+type activity int
+
+const (
+	waiting   activity = iota // for something that may never come
+	napping                   // for a set time
+	computing                 // or stopped for its tracer
+)
+
+// activityOf is that of the busiest thread of a task's process.
+func activityOf(task int) (most activity) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", task)) // the pattern is well formed
+	for _, thread := range threads {
+		// The state follows the name, which may hold any byte. A thread that is gone has neither.
+		stat, _ := os.ReadFile(thread + "/stat")
+		state := bytes.TrimSpace(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if len(state) > 0 && state[0] != 'S' && state[0] != 'Z' && state[0] != 'T' {
+			return computing
+		}
+		call, _ := os.ReadFile(thread + "/syscall")
+		word, _, _ := bytes.Cut(call, []byte(" "))
+		if number, _ := strconv.Atoi(string(word)); slices.Contains([]int{unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP}, number) {
+			most = napping
+		}
+	}
+	return most
+}
