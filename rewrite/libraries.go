@@ -74,7 +74,10 @@ func (m *module) leadToLibraries(e *elfimage.Extension, b abi.Build) {
 func (j *job) onLibraryPath() bool {
 	return slices.ContainsFunc(filepath.SplitList(j.LibraryPath), func(dir string) bool {
 		// A relative folder depends on where the program runs.
-		return !filepath.IsAbs(dir) || slices.ContainsFunc(j.modules[1:], func(m *module) bool { return paths.Same(dir, m.origin()) })
+		return !filepath.IsAbs(dir) || slices.ContainsFunc(j.modules[1:], func(m *module) bool {
+			// The loader looks in glibc-hwcaps/LEVEL, and once looked in tls/PLATFORM, below each folder.
+			return paths.Same(dir, m.origin()) || paths.Same(dir, filepath.Dir(m.origin())) || paths.Same(dir, filepath.Dir(filepath.Dir(m.origin())))
+		})
 	})
 }
 

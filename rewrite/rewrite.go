@@ -88,7 +88,7 @@ func (j *job) each(pass func(*module) error) func() error {
 				j.modules = append(j.modules, &module{job: j, index: i, path: path})
 			}
 			if err := pass(j.modules[i]); err != nil {
-				return describe(path, err)
+				return &target.ModuleError{Path: path, Err: describe(path, err)}
 			}
 			j.advance(j.modules[i])
 		}

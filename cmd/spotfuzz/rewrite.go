@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"spotfuzz/internal/job"
 	"spotfuzz/internal/store/workspace"
@@ -23,13 +24,18 @@ target folder and runs by itself.`,
 	dir := workspaceFlag(cmd)
 	var choices workspace.Rewrite
 	flags := cmd.Flags()
-	flags.StringArrayVar(&choices.Libs, "lib", nil, "also rewrite this library, by `name` or path (repeatable)")
-	flags.BoolVar(&choices.NoLibs, "no-libs", false, "rewrite no library that --lib does not name")
-	flags.StringArrayVar(&choices.Skip, "skip", nil, "leave a `function` alone: [MODULE+]NAME, 0xADDR or 0xADDR-0xADDR (repeatable)")
-	flags.StringArrayVar(&choices.Only, "only", nil, "leave all but this `function` alone, named as for --skip (repeatable)")
+	addRewriteFlags(flags, &choices)
 	asJSON := flags.Bool("json", false, "print the summary as JSON")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		return job.Rewrite(request(*dir, args, nil), choices, *asJSON)
 	}
 	return cmd
+}
+
+// addRewriteFlags adds the flags that say what is rewritten.
+func addRewriteFlags(flags *pflag.FlagSet, choices *workspace.Rewrite) {
+	flags.StringArrayVar(&choices.Libs, "lib", nil, "also rewrite this library, by `name` or path (repeatable)")
+	flags.BoolVar(&choices.NoLibs, "no-libs", false, "rewrite no library that --lib does not name")
+	flags.StringArrayVar(&choices.Skip, "skip", nil, "leave a `function` alone: [MODULE+]NAME, 0xADDR or 0xADDR-0xADDR (repeatable)")
+	flags.StringArrayVar(&choices.Only, "only", nil, "leave all but this `function` alone, named as for --skip (repeatable)")
 }

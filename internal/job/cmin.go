@@ -29,6 +29,7 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 		}
 		files = append(files, listed...)
 	}
+	t.Inputs = files
 	executor, err := t.Start()
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"net"
+	"sync/atomic"
 
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/output/console"
@@ -17,6 +18,7 @@ type Outposts struct {
 
 	bucket   *fleet.Bucket
 	listener net.Listener
+	current  atomic.Pointer[campaign.Campaign]
 }
 
 // open refuses a wrong bucket or port. Call it before the program first runs,
@@ -51,8 +53,9 @@ func (o *Outposts) newCampaign(config campaign.Config) (c *campaign.Campaign, st
 	if c, err = campaign.New(config); err != nil {
 		return nil, nil, err
 	}
-	if o.listener != nil {
-		go metrics.Serve(o.listener, c.Status)
+	first := o.current.Swap(c) == nil
+	if first && o.listener != nil {
+		go metrics.Serve(o.listener, func() campaign.Status { return o.current.Load().Status() })
 	}
 	if syncer == nil {
 		return c, func() {}, nil

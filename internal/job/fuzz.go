@@ -34,6 +34,7 @@ type Fuzz struct {
 	Seconds                  uint32
 	NoVerify                 bool
 	Outposts                 Outposts
+	Rewrite                  workspace.Rewrite
 	// Config has the flags that need no parsing. Run fills in the rest.
 	Config campaign.Config
 	// Typed reports whether the flag of that name was given.
@@ -54,6 +55,11 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	}
 	if len(r.Command) > 0 || f.Typed("executor") {
 		t.Executor = strings.TrimPrefix(f.Executor, "auto")
+	}
+	if slices.ContainsFunc([]string{"lib", "no-libs", "skip", "only"}, f.Typed) {
+		if err := t.SetChoices(f.Rewrite); err != nil {
+			return err
+		}
 	}
 	if len(r.Command) == 0 {
 		f.recall(t.Instance(f.Name))
@@ -78,13 +84,8 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err := errors.Join(t.Save(), config.Instance.SaveOptions(options)); err != nil {
 		return err
 	}
-	use, err := t.UseTarget()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = use.Close() }()
-	config.Target = campaignTarget(t)
-	return runCampaign(config, &f.Outposts)
+	s := session{target: t, config: config, outposts: &f.Outposts, compare: !f.NoVerify}
+	return s.run()
 }
 
 // maxWorkers is the most cores that an affinity mask holds.

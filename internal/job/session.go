@@ -3,34 +3,99 @@ package job
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"runtime/debug"
+	"sync"
+	"time"
 
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/output/ui"
+	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/store/workspace"
 )
 
-// runCampaign fuzzes, and shows how it goes, until a limit or a signal ends it.
-func runCampaign(config campaign.Config, o *Outposts) error {
-	// The heap is mostly the seeds' edges, which hold no pointers, so collecting often is cheap.
-	debug.FreeOSMemory()
-	debug.SetGCPercent(25)
+// session is one run of `fuzz`. It is one campaign, stopped and resumed each
+// time that the queue leads to a library without probes.
+type session struct {
+	target   *prepare.Target
+	config   campaign.Config
+	outposts *Outposts
+	compare  bool // whether a new rewrite is compared with the original
+	display  *ui.Display
+}
+
+// run fuzzes, and shows how it goes, until a limit or a signal ends it.
+func (s *session) run() error {
 	ctx, stop := console.UntilInterrupted()
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends us at once
 
-	display := ui.New(os.Stdout, func(message string) { console.Notef("%s", message) })
-	config.Notify = display.Notify
-	c, stopSync, err := o.newCampaign(config)
-	if err != nil {
+	s.display = ui.New(os.Stdout, func(message string) { console.Notef("%s", message) })
+	s.config.Notify = s.display.Notify
+	s.target.Note = func(format string, args ...any) { s.display.Notify(fmt.Sprintf(format, args...)) }
+	deadline := time.Now().Add(s.config.MaxTime)
+	for {
+		status, lead, err := s.fuzz(ctx, stop)
+		if err == nil && lead != "" && ctx.Err() == nil && s.hasLeft(deadline, status.SessionExecs) {
+			if err := s.target.TakeIn(lead, s.compare); err != nil {
+				return err
+			}
+			if ctx.Err() == nil && s.hasLeft(deadline, 0) {
+				continue
+			}
+		}
+		if status.Crashes > 0 && (err == nil || errors.Is(err, campaign.ErrCrashFound)) {
+			console.Notef("the crashes are in %s; `spotfuzz triage` explains them", s.config.Instance.Path(workspace.Crashes))
+		}
 		return err
 	}
-	defer stopSync()
-	err = display.Show(c.Status, stop, func() error { return c.Run(ctx) })
-	if s := c.Status(); s.Crashes > 0 && (err == nil || errors.Is(err, campaign.ErrCrashFound)) {
-		console.Notef("the crashes are in %s; `spotfuzz triage` explains them", config.Instance.Path(workspace.Crashes))
+}
+
+// hasLeft takes what has been spent off the limits, and reports whether they allow more.
+func (s *session) hasLeft(deadline time.Time, runs uint64) bool {
+	c := &s.config
+	if c.MaxExecs > 0 && c.MaxExecs <= runs || c.MaxTime > 0 && time.Until(deadline) <= 0 {
+		return false
 	}
-	return err
+	if c.MaxExecs > 0 {
+		c.MaxExecs -= runs
+	}
+	if c.MaxTime > 0 {
+		c.MaxTime = max(time.Until(deadline), 1)
+	}
+	return true
+}
+
+// fuzz runs the campaign on the target as it is. If it was stopped for a
+// library, lead is the queue's entry that reaches it.
+func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status, lead string, err error) {
+	use, err := s.target.UseTarget()
+	if err != nil {
+		return status, "", err
+	}
+	defer func() { _ = use.Close() }()
+	s.config.Target = campaignTarget(s.target)
+	// The heap is mostly the seeds' edges, which hold no pointers, so collecting often is cheap.
+	debug.FreeOSMemory()
+	debug.SetGCPercent(25)
+	c, stopSync, err := s.outposts.newCampaign(s.config)
+	if err != nil {
+		return status, "", err
+	}
+	defer stopSync()
+
+	ctx, stop := context.WithCancel(ctx)
+	var lookout sync.WaitGroup
+	lookout.Go(func() {
+		lead = s.target.AwaitLibraries(ctx, c.Queued)
+		if lead != "" {
+			stop()
+		}
+	})
+	err = s.display.Show(c.Status, quit, func() error { return c.Run(ctx) })
+	stop()
+	lookout.Wait()
+	return c.Status(), lead, err
 }

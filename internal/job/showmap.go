@@ -29,8 +29,12 @@ func Showmap(r prepare.Request, path, drcovPath string) error {
 			return err
 		}
 	}
-	t, err := r.Prepared()
+	t, err := r.Borrow()
 	if err != nil {
+		return err
+	}
+	t.Inputs = inputs
+	if err := t.Prepare(); err != nil {
 		return err
 	}
 	counts := map[uint32]uint64{}

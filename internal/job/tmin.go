@@ -39,6 +39,7 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 	ctx, stop := console.UntilInterrupted()
 	defer stop()
 
+	t.Inputs = []string{from}
 	small, kept, err := shrinkInput(ctx, t, input, edgesOnly)
 	if errors.Is(err, context.Canceled) {
 		t.Note("stopped early, so the result could be smaller")

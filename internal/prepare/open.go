@@ -38,7 +38,7 @@ func (r Request) Original() (*Target, error) {
 	// A program that has only been rewritten has yet to show how it takes its input.
 	w, err := borrowWorkspace(r.Dir, r.Command)
 	if err == nil && !w.ArgsKnown {
-		if err := (&Target{w, r.User}).Prepare(); err != nil {
+		if err := (&Target{Workspace: w, User: r.User}).Prepare(); err != nil {
 			return nil, err
 		}
 	}
@@ -63,7 +63,7 @@ func (r Request) open(how func(dir string, command []string) (*workspace.Workspa
 		r.Conditions.apply(w, len(r.Command) > 0)
 		err = host.Adopt(w)
 	}
-	return &Target{w, r.User}, err
+	return &Target{Workspace: w, User: r.User}, err
 }
 
 // openWorkspace opens dir for the given command line, or for the one that it

@@ -9,6 +9,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/prepare/feed"
+	"spotfuzz/internal/prepare/libs"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
@@ -18,6 +19,12 @@ import (
 type Target struct {
 	*workspace.Workspace
 	User
+	// Inputs are the files that the command will run. They show which libraries matter.
+	Inputs []string
+
+	instance string // the campaign's, if this is for one
+	outdated bool   // the choices have changed since the target was made
+	choice   *libs.Choice
 }
 
 // User is how the person who typed the command is kept informed.
@@ -49,7 +56,11 @@ func (t *Target) Prepare() error {
 		t.Fallback, t.FallbackReason = "", ""
 	}
 	t.SHA256 = sum
-	if t.ExecutorName() != executors.Qemu && t.isStale() {
+	due, err := t.rewriteIsDue()
+	if err != nil {
+		return err
+	}
+	if due {
 		if err := t.rewriteOrFallBack(); err != nil {
 			return err
 		}
@@ -58,7 +69,7 @@ func (t *Target) Prepare() error {
 	if t.Executor == "" && t.Fallback != "" {
 		t.Note("using the %s executor: %s", t.Fallback, t.FallbackReason)
 	}
-	if !t.ArgsKnown && t.Function == "" && t.Program.InputPath == "" {
+	if t.mustDiscoverArgs() {
 		if t.Program.Args, err = feed.Discover(t.Config(), t.starter()); err != nil {
 			return err
 		}
@@ -73,6 +84,10 @@ func (t *Target) Prepare() error {
 		return nil
 	}
 	return t.Save()
+}
+
+func (t *Target) mustDiscoverArgs() bool {
+	return !t.ArgsKnown && t.Function == "" && t.Program.InputPath == ""
 }
 
 // Start rewrites the program if that is still to do, and starts it.
@@ -95,6 +110,16 @@ func (t *Target) ForCampaign(instance string, seeds []string, compare bool) (err
 			return err
 		}
 	}
+	t.instance, t.Inputs = instance, seeds
+	if len(seeds) == 0 {
+		queue, err := t.Instance(instance).Entries(workspace.Queue)
+		if err != nil {
+			return err
+		}
+		for _, entry := range queue {
+			t.Inputs = append(t.Inputs, entry.Path)
+		}
+	}
 	if err := t.Prepare(); err != nil {
 		return err
 	}
@@ -102,14 +127,17 @@ func (t *Target) ForCampaign(instance string, seeds []string, compare bool) (err
 		return err
 	}
 	if compare {
-		if err := t.verify(instance, seeds); err != nil {
+		if err := t.verify(seeds); err != nil {
 			return err
 		}
 	}
-	if t.Function != "" {
-		return nil
+	if t.Function == "" {
+		if err := feed.Check(t.Config(), t.starter()); err != nil {
+			return err
+		}
 	}
-	return feed.Check(t.Config(), t.starter())
+	t.tellCoverage()
+	return nil
 }
 
 // ReadSeed takes "" for the seed of a campaign that was given none.

@@ -5,9 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 
-	"spotfuzz/internal/prepare/libs"
+	"spotfuzz/internal/prepare/host"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
@@ -25,20 +27,60 @@ func (t *Target) RewriteAs(choices workspace.Rewrite) (*rewrite.Summary, error) 
 	return summary, t.Save()
 }
 
-// rewrite rewrites the workspace's program and its libraries.
+// SetChoices changes what is rewritten. The target is made again if that calls for it.
+func (t *Target) SetChoices(choices workspace.Rewrite) error {
+	old := t.Rewrite
+	t.Rewrite = choices
+	t.Rewrite.Found, t.Rewrite.Unfit = old.Found, old.Unfit
+	err := host.Adopt(t.Workspace) // a library whose function is fuzzed stays chosen
+	t.outdated = !reflect.DeepEqual(t.Rewrite, old)
+	return err
+}
+
+// rewrite rewrites the workspace's program and its libraries. It goes on without
+// a library that the rewriter refuses, unless the user named it or it is the program's own.
 func (t *Target) rewrite(tablesOnly bool) (*rewrite.Summary, error) {
 	if err := t.CheckTargetUnused(); err != nil {
 		return nil, err
 	}
-	paths, err := libs.Find(t.Program, libs.Options{Extra: t.Rewrite.Libs, NoDefault: t.Rewrite.NoLibs, Inputs: [][]byte{nil}, Note: t.Note})
-	if err != nil {
-		return nil, err
+	for {
+		chosen, err := t.chosenLibraries()
+		if err != nil {
+			return nil, err
+		}
+		progress, finish := t.Progress("rewriting")
+		summary, err := rewrite.Program(t.Program.Path, rewrite.Options{
+			Dir: t.TargetDir(), Libs: chosen, LibraryPath: t.libraryPath(), Skip: t.Rewrite.Skip, Only: t.Rewrite.Only, TablesOnly: tablesOnly, Progress: progress,
+		})
+		finish()
+		refusal, ok := errors.AsType[*target.ModuleError](err)
+		if !ok || errors.As(err, new(*fs.PathError)) || !t.choice.GiveUp(refusal.Path) {
+			t.outdated = t.outdated && err != nil
+			return summary, err
+		}
+		t.Note("%v; it runs uncovered", err)
+		t.Rewrite.Unfit = t.choice.Unfit
 	}
-	progress, finish := t.Progress("rewriting")
-	defer finish()
-	return rewrite.Program(t.Program.Path, rewrite.Options{
-		Dir: t.TargetDir(), Libs: paths, LibraryPath: t.libraryPath(), Skip: t.Rewrite.Skip, Only: t.Rewrite.Only, TablesOnly: tablesOnly, Progress: progress,
-	})
+}
+
+// rewriteIsDue reports whether the target must be made. A sound one gains
+// libraries only for a command that brings inputs, and owns the workspace.
+func (t *Target) rewriteIsDue() (bool, error) {
+	switch {
+	case t.ExecutorName() == executors.Qemu:
+		return false, nil
+	case t.outdated || t.isStale():
+		return true, nil
+	case t.Borrowed || t.instance == "" && len(t.Inputs) == 0:
+		return false, nil
+	}
+	return t.lacksLibraries()
+}
+
+// usedByOthers reports whether other campaigns are running, or about to run, the target.
+func (t *Target) usedByOthers() bool {
+	instances, _ := t.Instances() // the workspace has just been locked, so it can be listed
+	return slices.ContainsFunc(instances, func(in workspace.Instance) bool { return in.Name != t.instance && in.Running() })
 }
 
 func (t *Target) libraryPath() string {

@@ -7,10 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"spotfuzz/internal/prepare/libs"
 	"spotfuzz/internal/prepare/verify"
 	"spotfuzz/internal/run/executors"
-	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
 	"spotfuzz/rewrite"
 )
@@ -18,8 +16,6 @@ import (
 const (
 	// verifyTime keeps a large corpus from holding up the campaign.
 	verifyTime = 10 * time.Second
-	// plugInSeeds is how many seeds get a dry run, which costs ten plain ones.
-	plugInSeeds = 16
 	// maxCulprits is how many functions are left alone before the cause is taken
 	// to be general. Finding each takes a rewrite for every halving of the program.
 	maxCulprits = 3
@@ -33,9 +29,9 @@ type verifier struct {
 	culprits int
 }
 
-// verify adds the plug-ins that the seeds load, then compares the
-// rewritten program with the original on them. The caller saves the workspace.
-func (t *Target) verify(instance string, seeds []string) error {
+// verify compares the rewritten program with the original on the seeds.
+// The caller saves the workspace.
+func (t *Target) verify(seeds []string) error {
 	if name := t.ExecutorName(); name != executors.Fork && name != executors.Snapshot || t.Function != "" {
 		return nil
 	}
@@ -44,18 +40,9 @@ func (t *Target) verify(instance string, seeds []string) error {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
-	instances, err := t.Instances()
-	if err != nil {
-		return err
-	}
-	v := verifier{t: t, inUse: slices.ContainsFunc(instances, func(in workspace.Instance) bool {
-		return in.Dir != t.Instance(instance).Dir && in.Running()
-	})}
+	v := verifier{t: t, inUse: t.usedByOthers()}
 	if len(seeds) == 0 {
 		seeds = []string{""}
-	}
-	if err := v.addPlugIns(seeds); err != nil {
-		return err
 	}
 	deadline := time.Now().Add(verifyTime)
 	for i := 0; i < len(seeds); i++ {
@@ -77,39 +64,6 @@ func (t *Target) verify(instance string, seeds []string) error {
 		}
 	}
 	return nil
-}
-
-// addPlugIns covers what `rewrite` could not know: it had no arguments or input.
-func (v *verifier) addPlugIns(seeds []string) error {
-	if v.inUse || v.t.Rewrite.NoLibs {
-		return nil
-	}
-	options := libs.Options{Note: v.t.Note}
-	for part := range slices.Chunk(seeds, (len(seeds)+plugInSeeds-1)/plugInSeeds) {
-		input, err := ReadSeed(part[0])
-		if err != nil {
-			return err
-		}
-		options.Inputs = append(options.Inputs, input)
-	}
-	paths, err := libs.Find(v.t.Program, options)
-	if err != nil {
-		return err
-	}
-	manifest, err := target.Open(v.t.TargetDir())
-	if err != nil {
-		return err
-	}
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return slices.ContainsFunc(manifest.Modules, func(m target.Module) bool { return m.Path == path })
-	})
-	if len(paths) == 0 {
-		return nil
-	}
-	v.t.Note("the program also loads %q; rewriting it again", paths)
-	v.t.Rewrite.Libs = append(v.t.Rewrite.Libs, paths...)
-	_, err = v.t.rewrite(false)
-	return err
 }
 
 // unfaithful is a difference from the original that could not be mended.
@@ -161,9 +115,7 @@ func (v *verifier) rewriteSkipping(dir string, skip []string) error {
 		return err
 	}
 	options := rewrite.Options{Dir: dir, LibraryPath: v.t.libraryPath(), Skip: slices.Concat(v.t.Rewrite.Skip, skip), Only: v.t.Rewrite.Only}
-	for _, m := range manifest.Modules[1:] {
-		options.Libs = append(options.Libs, m.Path)
-	}
+	options.Libs = rewrittenLibraries(manifest)
 	_, err = rewrite.Program(v.t.Program.Path, options)
 	return err
 }

@@ -136,3 +136,12 @@ func Remove(dir string) error {
 	}
 	return errors.Join(append(errs, err)...)
 }
+
+// ModuleError is a failure to rewrite one of a target's files. Its message names the file.
+type ModuleError struct {
+	Path string
+	Err  error
+}
+
+func (e *ModuleError) Error() string { return e.Err.Error() }
+func (e *ModuleError) Unwrap() error { return e.Err }

@@ -2,142 +2,174 @@
 //
 // The program's own loader is asked where they are: only it knows all of its
 // search rules, which differ between C libraries and between their versions.
+// Runs of the original then show which of them the input reaches.
 package libs
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/paths"
+	"spotfuzz/internal/prepare/evidence"
 )
 
-// Options are the user's choices.
+// Options are the user's choices, and what earlier sessions have found out.
 type Options struct {
 	// Extra names more libraries, each by path, by file name, or by the start of
 	// its file name such as "libz".
 	Extra []string
 	// NoDefault leaves out all that Extra does not name.
 	NoDefault bool
-	// Inputs are what the dry runs that find plug-ins are given. None means no dry run.
+	// Found has the paths of libraries that earlier inputs reached, and Unfit
+	// those that could not be rewritten.
+	Found, Unfit []string
+	// Inputs are what the original is tried on. None means that it is not run.
 	Inputs [][]byte
-	// Note is told why a dry run could not be made.
+	// Note is told why the original could not be watched.
 	Note func(format string, args ...any)
 }
 
-// runtimes matches the parts of the C and C++ runtimes. They hold no code that
-// is the program's own, and their edges would drown the ones that are.
-var runtimes = regexp.MustCompile(`^(ld|ld-.*|lib(c|c\.musl.*|m|mvec|dl|rt|util|anl|resolv|pthread|nss_.*|` +
-	`gcc_s|atomic|unwind|stdc\+\+|c\+\+|c\+\+abi|(a|l|t|ub|hwa)san|clang_rt\..*)(-[\d.]+)?)\.so(\.|$)`)
+// Choice is a choice of libraries, which more inputs may add to.
+type Choice struct {
+	Options
+	loader
+	loaded    []library // at the start
+	study     *evidence.Study
+	fileLinks map[string]links // by path, once read
+	// open is set if some input could change the choice, and the original can be watched.
+	open bool
+}
 
-// systemFolder matches paths in the folders that the distribution fills.
-var systemFolder = regexp.MustCompile(`^(/usr)?/lib(32|64|exec)?/`)
-
-// Find returns the absolute paths of the libraries to rewrite, in load order.
-// By default these are the program's direct dependencies and all that it loads
-// from outside the system's folders, less the C and C++ runtimes.
+// Find returns the absolute paths of the libraries to rewrite.
 func Find(p exec.Program, o Options) ([]string, error) {
-	if o.NoDefault && len(o.Extra) == 0 {
-		return nil, nil
-	}
-	l, ok := newLoader(p)
-	if !ok {
-		return nil, nil // the rewriter says what is wrong with the file
-	}
-	if l.path == "" {
-		if len(o.Extra) > 0 {
-			return nil, fmt.Errorf("%s is not dynamically linked, so it loads no %s; leave out --lib", p.Path, o.Extra[0])
-		}
-		return nil, nil
-	}
-	loaded, err := l.list("LD_PRELOAD=", "AFL_PRELOAD=")
+	c, err := Choose(p, o)
 	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return c.Paths()
+}
+
+// studyTime keeps slow inputs from holding up the start. A campaign tries the rest as it goes.
+const studyTime = 3 * time.Second
+
+// Choose lists the program's libraries, and tries it on the inputs.
+func Choose(p exec.Program, o Options) (c *Choice, err error) {
+	c = &Choice{Options: o, loader: newLoader(p), fileLinks: map[string]links{}}
+	c.study = evidence.New(c.program, c.watches)
+	if c.path == "" {
+		return c, nil
+	}
+	if c.loaded, err = c.list(p.Path, "LD_PRELOAD=", "AFL_PRELOAD="); err != nil {
 		return nil, fmt.Errorf("%s cannot start: %w; set LD_LIBRARY_PATH to the folder of its libraries", p.Path, err)
 	}
-	if len(o.Inputs) > 0 && mayOpenPlugIns(p.Path, loaded) {
-		plugIns, err := l.plugIns(o.Inputs)
-		if err != nil {
-			o.Note("could not look for plug-ins (%v); name any with --lib", err)
-		}
-		loaded = append(loaded, plugIns...)
+	c.open = len(o.Inputs) > 0 && c.undecided()
+	if !c.open {
+		return c, nil
 	}
+	deadline := time.Now().Add(studyTime)
+	err = c.study.Baseline()
+	for i := 0; err == nil && i < len(o.Inputs) && (i == 0 || time.Now().Before(deadline)); i++ {
+		err = c.study.Try(o.Inputs[i])
+	}
+	c.open = err == nil
+	if err != nil && !errors.Is(err, evidence.ErrStuck) {
+		o.Note("could not watch which libraries the input reaches (%v); name any with --lib", err)
+	}
+	return c, nil
+}
 
+// undecided spares many programs the runs: those with only small libraries of their own, and no plug-ins.
+func (c *Choice) undecided() bool {
+	return c.opens || slices.ContainsFunc(c.loaded, func(lib library) bool {
+		info, err := os.Stat(lib.path)
+		return !isRuntime(lib.path) && (err != nil || info.Size() > big || c.NoDefault || !c.isOwn(lib.path) || c.opensPlugIns(lib.path))
+	})
+}
+
+// CanGrow reports whether Try could ever add a library.
+func (c *Choice) CanGrow() bool { return c.open && !c.NoDefault }
+
+// Ignored reports whether the program was run, and was not seen to read its input.
+func (c *Choice) Ignored() bool { return c.open && !c.study.ReadsInput }
+
+// Try runs the original on one more input.
+func (c *Choice) Try(input []byte) error {
+	if err := c.study.Try(input); !errors.Is(err, evidence.ErrStuck) {
+		return err
+	}
+	return nil
+}
+
+// Close lets go of the libraries' files.
+func (c *Choice) Close() { c.study.Close() }
+
+// Paths returns the absolute paths of the libraries to rewrite.
+func (c *Choice) Paths() ([]string, error) {
+	if c.static && len(c.Extra) > 0 {
+		return nil, fmt.Errorf("%s is not dynamically linked, so it loads no %s; leave out --lib", c.program.Path, c.Extra[0])
+	}
+	if c.path == "" {
+		return nil, nil // if something is wrong with the file, the rewriter says what
+	}
 	var chosen []string
 	add := func(path string) {
-		if !slices.ContainsFunc(chosen, func(other string) bool { return paths.Same(path, other) }) {
+		if !has(chosen, path) {
 			chosen = append(chosen, path)
 		}
 	}
-	for _, lib := range loaded {
-		if !o.NoDefault && !isRuntime(lib.path) && (slices.Contains(l.needed, lib.name) || !inSystem(lib.path)) {
+	all := c.all()
+	for _, lib := range all {
+		if c.wants(lib.path) {
 			add(lib.path)
 		}
 	}
-	for _, name := range o.Extra {
-		path, err := l.resolve(name, loaded)
+	for _, path := range c.Found {
+		if _, err := os.Stat(path); err == nil && c.wants(path) {
+			add(path)
+		}
+	}
+	for _, name := range c.Extra {
+		path, err := c.resolve(name, all)
 		if err != nil {
 			return nil, fmt.Errorf("--lib %s: %w", name, err)
 		}
-		if paths.Same(path, l.path) {
+		if paths.Same(path, c.path) {
 			return nil, fmt.Errorf("--lib %s: that is the program's loader, which cannot be rewritten", name)
 		}
 		add(path)
 	}
-	return chosen, nil
-}
-
-// resolve finds the library that the user means by name.
-func (l loader) resolve(name string, loaded []library) (string, error) {
-	if strings.Contains(name, "/") {
-		path := l.absolute(name)
-		// The loader's spelling has the file name that the program asks for.
-		if i := slices.IndexFunc(loaded, func(lib library) bool { return paths.Same(lib.path, path) }); i >= 0 {
-			return loaded[i].path, nil
-		}
-		_, err := os.Stat(path)
-		return path, err
-	}
-	var names []string
-	for _, lib := range loaded {
-		base := filepath.Base(lib.path)
-		if strings.HasPrefix(base+".", name+".") || strings.HasPrefix(base, name+"-") {
-			return lib.path, nil
-		}
-		names = append(names, base)
-	}
-	// A plug-in that no dry run opened. The loader searches for a preload as dlopen would.
-	if preloaded, err := l.list("LD_PRELOAD="+name, "AFL_PRELOAD="); err == nil {
-		for _, lib := range preloaded {
-			if lib.name == name {
-				return lib.path, nil
+	for i := 0; i < len(chosen); i++ {
+		for _, path := range c.carriers(chosen[i]) {
+			if c.canCarry(path) {
+				add(path)
 			}
 		}
 	}
-	return "", fmt.Errorf("no such library was found; give its path, or one of: %s", strings.Join(names, ", "))
+	return chosen, nil
 }
 
-// mayOpenPlugIns spares most programs the dry run: code that calls dlopen has to name it.
-func mayOpenPlugIns(program string, loaded []library) bool {
-	return slices.ContainsFunc(append([]library{{path: program}}, loaded...), func(lib library) bool {
-		if isRuntime(lib.path) {
-			return false
+// all lists the libraries in load order: those of the start, and then the plug-ins seen so far.
+func (c *Choice) all() []library {
+	all := slices.Clone(c.loaded)
+	for _, lib := range c.study.Libraries {
+		if lib.OpenedBy != "" {
+			all = append(all, library{name: filepath.Base(lib.Path), path: lib.Path})
 		}
-		data, err := os.ReadFile(lib.path)
-		return err != nil || bytes.Contains(data, []byte("dlopen\x00")) || bytes.Contains(data, []byte("dlmopen\x00"))
-	})
+	}
+	return all
 }
 
-// WithoutRuntimes drops the C and C++ runtimes from a list of libraries.
-func WithoutRuntimes(names []string) []string { return slices.DeleteFunc(names, isRuntime) }
-
-func isRuntime(path string) bool { return runtimes.MatchString(filepath.Base(path)) }
-
-func inSystem(path string) bool {
-	real, err := filepath.EvalSymlinks(path)
-	return err == nil && systemFolder.MatchString(real)
+// Remembered returns those of chosen that a later session needs as Found, since
+// its inputs may not show them again.
+func (c *Choice) Remembered(chosen []string) []string {
+	return slices.DeleteFunc(slices.Clone(chosen), func(path string) bool {
+		lib := c.seen(path)
+		return !has(c.Found, path) && (lib == nil || lib.OpenedBy == "" && c.isOwn(path) && lib.CodeSize <= big)
+	})
 }

@@ -81,7 +81,7 @@ func TestOwnLibraries(t *testing.T) {
 			p := product(t, compiler)
 			wantLibs(t, p, Options{}, "libouter.so", "libinner.so")
 			wantLibs(t, p, Options{NoDefault: true})
-			wantLibs(t, p, Options{NoDefault: true, Extra: []string{"libinner", "./lib/libinner.so"}}, "libinner.so")
+			wantLibs(t, p, Options{NoDefault: true, Extra: []string{"libinner", "./lib/libinner.so"}}, "libinner.so", "libouter.so") // which must lead to the copy
 			wantLibs(t, p, Options{NoDefault: true, Extra: []string{"lib/libplugin.so"}}, "libplugin.so")
 			for _, name := range []string{"libplugin.so", "./lib/libplugin.so"} {
 				wantLibs(t, p, Options{Inputs: [][]byte{nil, []byte(name)}}, "libouter.so", "libinner.so", "libplugin.so")
@@ -100,10 +100,10 @@ func TestOwnLibraries(t *testing.T) {
 	}
 }
 
-// Of the system's libraries only direct dependencies are taken, unless named.
+// Of the system's libraries only direct dependencies are taken, unless named or reached.
 func TestSystemLibraries(t *testing.T) {
 	p := exec.Program{Path: testprog.C(t, host, "-Wl,--no-as-needed", "-l:libxml2.so.2", "-lstdc++", "-lm")}
-	wantLibs(t, p, Options{Inputs: [][]byte{[]byte("libbz2.so.1")}}, "libxml2.so.2")
+	wantLibs(t, p, Options{Inputs: [][]byte{[]byte("libbz2.so.1")}}, "libxml2.so.2") // which is opened, and never called
 	wantLibs(t, p, Options{Extra: []string{"libz", "libbz2.so.1"}}, "libxml2.so.2", "libz.so.1", "libbz2.so.1")
 	wantError(t, p, Options{Extra: []string{"/lib64/ld-linux-x86-64.so.2"}}, "loader")
 }

@@ -3,6 +3,7 @@ package libs
 import (
 	"bytes"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,40 +25,42 @@ const listTime = time.Minute
 
 // library is one file that a program loads.
 type library struct {
-	name string // as asked for; empty for a plug-in
+	name string // as asked for
 	path string // absolute
 }
 
 // loader is the dynamic loader of one program.
 type loader struct {
 	program exec.Program
-	path    string   // empty for a static program
-	needed  []string // the program's direct dependencies
+	path    string // empty for a static program, or a file that is no sound x86-64 ELF
+	static  bool
+	links   // the program's own
 }
 
-// newLoader fails for a file that is not a sound x86-64 ELF.
-func newLoader(p exec.Program) (l loader, ok bool) {
+func newLoader(p exec.Program) loader {
+	l := loader{program: p}
+	l.program.HeapCheck = false
 	im, err := elfimage.Open(p.Path)
 	if err != nil {
-		return l, false
+		return l
 	}
-	l = loader{program: p, needed: im.Strings(elf.DT_NEEDED)}
-	l.program.HeapCheck = false
-	if interp := im.Prog(elf.PT_INTERP); interp != nil {
+	interp := im.Prog(elf.PT_INTERP)
+	l.links, l.static = readLinks(im), interp == nil
+	if interp != nil {
 		l.path = unix.ByteSliceToString(im.Slice(interp.Vaddr, interp.Filesz))
 	}
-	return l, true
+	return l
 }
 
 // listLine is a line of `ld.so --list`, from glibc and musl alike. A library
 // that was asked for by path has no "NAME => ".
 var listLine = regexp.MustCompile(`(?m)^\t(?:(.+?) => )?(.+) \(0x[[:xdigit:]]+\)$`)
 
-// list returns what the loader maps at the start, under some more settings.
+// list returns what the loader maps at the start of program, under some more settings.
 // None of the program's code runs.
-func (l loader) list(env ...string) ([]library, error) {
+func (l loader) list(program string, env ...string) ([]library, error) {
 	// $ORIGIN is the folder of the file itself, not of a link to it.
-	file, err := filepath.EvalSymlinks(l.program.Path)
+	file, err := filepath.EvalSymlinks(program)
 	if err != nil {
 		return nil, err
 	}
@@ -89,61 +92,42 @@ func (l loader) list(env ...string) ([]library, error) {
 	return loaded, nil
 }
 
-// plugIns returns what the program loads by itself in a dry run of each input.
-func (l loader) plugIns(inputs [][]byte) (found []library, err error) {
-	// With the user's preloads this time, which are no plug-ins.
-	known, err := l.list()
-	if err != nil {
-		return nil, err
-	}
-	launcher, err := launch.New(l.program)
-	if err != nil {
-		return nil, err
-	}
-	defer launcher.Close()
-	deadline := time.Now().Add(dryRunTime)
-	for _, input := range inputs {
-		if time.Now().After(deadline) {
-			break
-		}
-		mapped, err := dryRun(launcher, input)
-		if err != nil {
-			return found, err
-		}
-		for _, path := range mapped {
-			if slices.ContainsFunc(known, func(lib library) bool { return paths.Same(lib.path, path) }) {
-				continue
-			}
-			known = append(known, library{path: path})
-			// What the program unpacks into its scratch space is gone by the next run.
-			if !strings.HasPrefix(path, launcher.Scratch()) && isLibrary(path) {
-				found = append(found, library{path: path})
-			}
-		}
-	}
-	return found, nil
-}
-
-// isLibrary tells a plug-in from other files that are mapped as code: a JIT
-// compiler's cache, or the program itself.
-func isLibrary(path string) bool {
-	im, err := elfimage.Open(path)
-	return err == nil && im.IsLibrary()
-}
-
 func (l loader) absolute(path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(l.program.Dir, path)
 	}
-	return resolveFolder(path)
+	return paths.ResolveFolder(path)
 }
 
-// resolveFolder keeps the file's name, by which it is asked for. The folder's
-// links go first, since "link/../lib" is not what filepath.Clean makes of it.
-func resolveFolder(path string) string {
-	dir, name := filepath.Split(path)
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		return filepath.Join(real, name)
+// resolve finds the library that the user means by name.
+func (l loader) resolve(name string, loaded []library) (string, error) {
+	if strings.Contains(name, "/") {
+		path := l.absolute(name)
+		// The loader's spelling has the file name that the program asks for.
+		if i := slices.IndexFunc(loaded, func(lib library) bool { return paths.Same(lib.path, path) }); i >= 0 {
+			return loaded[i].path, nil
+		}
+		_, err := os.Stat(path)
+		return path, err
 	}
-	return path
+	var names []string
+	for _, lib := range loaded {
+		base := filepath.Base(lib.path)
+		if strings.HasPrefix(base+".", name+".") || strings.HasPrefix(base, name+"-") {
+			return lib.path, nil
+		}
+		names = append(names, base)
+	}
+	// A plug-in that no dry run opened. The loader searches for a preload as dlopen would.
+	if preloaded, err := l.list(l.program.Path, "LD_PRELOAD="+name, "AFL_PRELOAD="); err == nil {
+		for _, lib := range preloaded {
+			if lib.name == name {
+				return lib.path, nil
+			}
+		}
+	}
+	if len(names) == 0 {
+		return "", errors.New("no such library was found, and the program loads none at its start; give the path of a plug-in, or leave out --lib")
+	}
+	return "", fmt.Errorf("no such library was found; give its path, or one of: %s", strings.Join(names, ", "))
 }

@@ -57,6 +57,8 @@ type Settings struct {
 	StartInput []byte `json:"start_input,omitempty"`
 
 	Rewrite Rewrite `json:"rewrite"`
+	// Uncovered names the libraries that the last campaign saw run without probes.
+	Uncovered []string `json:"uncovered,omitempty"`
 }
 
 // Rewrite holds the choices with which the program is rewritten when it changes.
@@ -65,6 +67,10 @@ type Rewrite struct {
 	NoLibs bool     `json:"no_libs,omitempty"`
 	Skip   []string `json:"skip,omitempty"`
 	Only   []string `json:"only,omitempty"`
+	// Found has the paths of the libraries that inputs were seen to reach, and
+	// Unfit those of them that could not be rewritten.
+	Found []string `json:"found,omitempty"`
+	Unfit []string `json:"unfit,omitempty"`
 }
 
 // Workspace is an open workspace. Changes to its Settings last once saved.

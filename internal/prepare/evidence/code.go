@@ -1,0 +1,119 @@
+package evidence
+
+import (
+	"debug/elf"
+	"os"
+	"slices"
+
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/x86"
+)
+
+// code is one file's instructions, and which of them have been reached. Places
+// in it are offsets in the file.
+type code struct {
+	path string
+	file *os.File // opened at the first read
+	// reached has every place that gets a breakpoint, and whether one was hit there.
+	reached map[uint64]bool
+	hooks   map[uint64]hook
+}
+
+// hook is a place at which the run steps in, whichever libraries are watched.
+type hook uint8
+
+const (
+	noHook hook = iota
+	atExit
+	atLoader
+)
+
+var hookNames = map[string]hook{"exit": atExit, "dlopen": atLoader, "dlclose": atLoader}
+
+// inspect finds the file's functions and hooks. It returns the size of its
+// code, or 0 if the file is no shared library.
+func (c *code) inspect() (size int) {
+	image, err := elfimage.Open(c.path)
+	if err != nil || !image.IsLibrary() {
+		return 0
+	}
+	c.reached, c.hooks = map[uint64]bool{}, map[uint64]hook{}
+	text, loads := image.Text(), image.Loads()
+	add := func(addr uint64, h hook) {
+		i := slices.IndexFunc(loads, func(p elf.Prog64) bool { return addr-p.Vaddr < p.Filesz })
+		if i < 0 || !slices.ContainsFunc(text, func(r elfimage.Range) bool { return r.Has(addr) }) {
+			return
+		}
+		offset := addr - loads[i].Vaddr + loads[i].Off
+		c.reached[offset] = false
+		if h != noHook {
+			c.hooks[offset] = h
+		}
+	}
+	frames, _ := image.Frames() // without them, the symbols lead to the rest
+	for _, frame := range frames {
+		if !frame.CIE.Signal { // its range starts a byte before its code
+			add(frame.Start, noHook)
+		}
+	}
+	for _, symbol := range image.Symbols() {
+		if symbol.Type == elf.STT_FUNC {
+			add(symbol.Addr, hookNames[symbol.Name])
+		}
+	}
+	for _, r := range text {
+		size += int(r.End - r.Start)
+	}
+	return size
+}
+
+// read returns up to size bytes of the file.
+func (c *code) read(offset uint64, size int) []byte {
+	if c.file == nil {
+		c.file, _ = os.Open(c.path) // a nil file reads nothing
+	}
+	data := make([]byte, size)
+	n, _ := c.file.ReadAt(data, int64(offset))
+	return data[:n]
+}
+
+func (c *code) close() {
+	if c.file != nil {
+		_ = c.file.Close()
+		c.file = nil
+	}
+}
+
+// longestBlock bounds the search for the branch that ends a block. Few are longer.
+const longestBlock = 1024
+
+// successors returns where control can go from a place, up to and with the first branch.
+func (c *code) successors(offset uint64) (next []uint64) {
+	var in x86.Inst
+	for bytes := c.read(offset, longestBlock); in.Decode(bytes, offset); bytes, offset = bytes[in.Len:], in.End() {
+		flow := in.Flow()
+		if flow.Direct() {
+			next = append(next, in.Target())
+		}
+		if flow.Conditional() {
+			return append(next, in.End())
+		}
+		if !flow.Continues() {
+			break
+		}
+	}
+	return next
+}
+
+// followsCall reports whether a call instruction ends at offset.
+func (c *code) followsCall(offset uint64) bool {
+	const longestCall = 7
+	before := c.read(offset-longestCall, longestCall)
+	for i := range before {
+		var in x86.Inst
+		if in.Decode(before[i:], 0) && in.Flow().Calls() && i+int(in.Len) == longestCall {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,109 @@
+package libs
+
+import (
+	"path/filepath"
+	"slices"
+
+	"spotfuzz/internal/base/paths"
+	"spotfuzz/internal/prepare/evidence"
+)
+
+// Rewriting takes about half a second for each MiB of code, and a larger map
+// slows every run. So the larger a library is, the more evidence it needs.
+const (
+	// small is the most code that is taken just for running after the input is read.
+	// It may well treat all the seeds alike, if none gets past its first check.
+	small = 512 << 10
+	// big is the most code that is taken for any difference between inputs.
+	big = 4 << 20
+	// codePerBlock is how much of a big library one differing block speaks for. All
+	// of LLVM is not worth rewriting for the few blocks with which a linker
+	// plug-in tells an object file from bitcode.
+	codePerBlock = 256 << 10
+)
+
+// wants says whether a library is to be rewritten without being named.
+func (c *Choice) wants(path string) bool {
+	if c.NoDefault || isRuntime(path) || has(c.Unfit, path) {
+		return false
+	}
+	lib := c.seen(path)
+	switch {
+	case c.wasFound(path):
+		return true
+	case c.isOwn(path):
+		// Only a big one that is known to do no more than start up is left out.
+		return lib == nil || lib.CodeSize <= big || lib.Ran || !c.study.ReadsInput
+	}
+	return lib != nil && parses(lib)
+}
+
+// wasFound passes over a library once the loader takes another file of that name in its place.
+func (c *Choice) wasFound(path string) bool {
+	return has(c.Found, path) && !slices.ContainsFunc(c.loaded, func(lib library) bool {
+		return filepath.Base(lib.path) == filepath.Base(path) && !paths.Same(lib.path, path)
+	})
+}
+
+// parses reports whether the evidence is enough for a library of its size.
+func parses(lib *evidence.Library) bool {
+	switch {
+	case lib.CodeSize <= small:
+		return lib.Ran || lib.Differing > 0
+	case lib.CodeSize <= big:
+		return lib.Differing > 0
+	}
+	return lib.Differing >= lib.CodeSize/codePerBlock
+}
+
+// watches says whether more could be learnt of a library.
+func (c *Choice) watches(lib *evidence.Library) bool {
+	if paths.Same(lib.Path, c.path) {
+		return false
+	}
+	if c.NoDefault || isRuntime(lib.Path) || c.isOwn(lib.Path) {
+		return !lib.Ran
+	}
+	return !parses(lib)
+}
+
+// isOwn reports whether a library is likely to be part of the product: a direct
+// dependency, or one from outside the system's folders.
+func (c *Choice) isOwn(path string) bool {
+	return !inSystem(path) || slices.ContainsFunc(c.loaded, func(lib library) bool {
+		return slices.Contains(c.needed, lib.name) && paths.Same(lib.path, path)
+	})
+}
+
+// seen returns the evidence on a library, or nil if no run has loaded it.
+func (c *Choice) seen(path string) *evidence.Library {
+	i := slices.IndexFunc(c.study.Libraries, func(lib *evidence.Library) bool { return lib.Path == path })
+	if i < 0 {
+		return nil
+	}
+	return c.study.Libraries[i]
+}
+
+// Uncovered names the libraries that run after the input is read, and have no
+// probes when chosen are rewritten. Where that could not be seen, it names all others.
+func (c *Choice) Uncovered(chosen []string) (names []string) {
+	for _, lib := range c.all() {
+		seen := c.seen(lib.path)
+		runs := !c.study.ReadsInput || seen != nil && seen.Ran
+		carried := !slices.ContainsFunc(c.carriers(lib.path), func(path string) bool { return !has(chosen, path) })
+		if runs && (!has(chosen, lib.path) || !carried) {
+			names = append(names, filepath.Base(lib.path))
+		}
+	}
+	return names
+}
+
+// GiveUp leaves out a library that could not be rewritten, if only evidence
+// chose it. It reports whether it did.
+func (c *Choice) GiveUp(path string) bool {
+	if has(c.Unfit, path) || paths.Same(path, c.program.Path) || c.isOwn(path) {
+		return false
+	}
+	c.Unfit = append(c.Unfit, path)
+	return true
+}
