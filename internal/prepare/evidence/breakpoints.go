@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"spotfuzz/internal/run/tracer"
@@ -58,7 +59,8 @@ func (r *run) plantAll(task tracer.Task) {
 		if mapped == nil {
 			mapped = task.Mappings()
 		}
-		if m := mapped.At(g.start); m.Exec && m.Path == g.lib.code.path { // it may have been closed
+		m := mapped.At(g.start)
+		if m.Exec && filepath.Base(m.Path) == filepath.Base(g.lib.code.path) { // it may have been closed
 			g.plant(task)
 		}
 	}

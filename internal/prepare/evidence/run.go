@@ -58,7 +58,7 @@ func (s *Study) run(input []byte, compare bool) (err error) {
 }
 
 func (r *run) trace() error {
-	p, err := r.launcher.Start(launch.Options{Ptrace: true})
+	p, err := r.launcher.Start(launch.Options{Ptrace: true, Private: true})
 	if err != nil {
 		return err
 	}
@@ -151,8 +151,15 @@ func (r *run) systemCall(task tracer.Task) {
 	}
 }
 
+// follow returns where a link in the task's /proc folder leads, or "". Files are
+// compared by such paths, since inside the run's overlays they have other device numbers.
+func follow(task tracer.Task, link string) string {
+	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/%s", task, link))
+	return path
+}
+
 func descriptor(task tracer.Task, fd uint64) string {
-	return fmt.Sprintf("/proc/%d/fd/%d", task, int32(fd))
+	return follow(task, fmt.Sprint("fd/", int32(fd)))
 }
 
 // noteRead starts the watch if fd is the input.
@@ -168,13 +175,9 @@ func (r *run) noteRead(task tracer.Task, fd uint64) {
 
 // noteCode takes note of a file that has just been mapped as code.
 func (r *run) noteCode(task tracer.Task, regs tracer.Registers) {
-	real, err := os.Readlink(descriptor(task, regs.R8))
-	if err != nil {
-		return
-	}
-	opened := r.opened[task]
+	real, opened := descriptor(task, regs.R8), r.opened[task]
 	if !filepath.IsAbs(opened) {
-		opened = fmt.Sprintf("/proc/%d/cwd/%s", task, opened)
+		opened = follow(task, "cwd") + "/" + opened
 	}
 	if !paths.Same(opened, real) {
 		opened = real
