@@ -67,7 +67,7 @@ func newAccounts(past past) *accounts {
 			as.havoc = a
 		}
 	}
-	as.calibrating, as.confirming, as.scheduling = open("calibrate", budget{}), open("confirm", budget{}), open("schedule", budget{})
+	as.calibrating, as.confirming, as.scheduling = open("calibrate", calibrationBudget), open("confirm", budget{}), open("schedule", budget{})
 	return as
 }
 

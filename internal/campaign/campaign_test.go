@@ -202,7 +202,7 @@ func TestEmptyInputIsNeverQueuedButMayCrash(t *testing.T) {
 }
 
 func TestShortcutsCannotInventOrHide(t *testing.T) {
-	const many = 2 * minDisputedEdges
+	const many = 32
 	plain := func(_ []byte, res *exec.Result) { hit(res, 0) }
 	spread := func(input []byte, res *exec.Result) {
 		hit(res, 0)
@@ -227,7 +227,8 @@ func TestShortcutsCannotInventOrHide(t *testing.T) {
 		{"invents edges", spread, plain, "fork", 1},
 		{"hides edges", plain, spread, "fork", 1 + many},
 		{"invents crashes", crashes, plain, "fork", 1},
-		{"differs in one edge", ladder("a", nothing), plain, "snapshot", 1},
+		{"invents one edge", ladder("a", nothing), plain, "fork", 1},
+		{"hides one edge of the seed", plain, ladder(" ", nothing), "fork", 2},
 	} {
 		r := newRig(t, c.faithful).withShortcuts(c.fast, c.faithful)
 		s := r.mustRun()

@@ -52,6 +52,10 @@ type Target struct {
 	// StartReference, if set, says that the executor's Run takes short cuts that
 	// its Trace does not. It starts the executor that takes over if they disagree.
 	StartReference func() (exec.Executor, error)
+	// Simulated says that those two run the program on a simulated kernel, which must be
+	// checked against the confirmer. StartOriginal, if set, takes over if they disagree.
+	Simulated      bool
+	StartOriginal  func() (exec.Executor, error)
 	StartProfiler  func() (exec.Profiler, error)
 	StartConfirmer func() (Confirmer, error)
 	// ChecksHeap says that the confirmer sees heap misuse that the executor does not.
@@ -67,14 +71,19 @@ type Target struct {
 // Confirmer replays crashes on unmodified code.
 type Confirmer interface {
 	Confirm(input []byte) (Verdict, error)
+	// Compare reports whether an input always crashes, or exits with another code than this.
+	Compare(input []byte, exitCode int) (_ Verdict, differs bool, _ error)
 	Close() error
 }
 
 // Verdict is what unmodified code did with an input.
 type Verdict struct {
-	Crashed bool
-	Signal  syscall.Signal
-	Bug     string // equal for crashes of one bug; empty if unknown
+	Crashed  bool
+	Signal   syscall.Signal
+	Bug      string // equal for crashes of one bug; empty if unknown
+	ExitCode int
+	// Concurrent is set if the run had several threads or processes.
+	Concurrent bool
 }
 
 // Source offers inputs from outside. Poll is called every few seconds, from a

@@ -27,7 +27,7 @@ func (j *judge) compare(input []byte, ran, traced exec.Result) error {
 		return err
 	}
 	if j.runner.shortcuts {
-		j.disputes.addEdges(unexplained())
+		j.disputes.addEdges(unexplained(), len(traced.Hits))
 	}
 	return nil
 }
@@ -44,7 +44,7 @@ func (j *judge) disputeEnding(input []byte, traced exec.Result) error {
 			return err
 		}
 	}
-	j.disputes.addEnding()
+	j.disputes.addWrongRun()
 	return nil
 }
 
@@ -61,7 +61,7 @@ func (j *judge) crosscheck(input []byte, from origin, ran exec.Result) error {
 		if err := j.findUnstable(input, traced); err != nil {
 			return err
 		}
-		j.disputes.addEdges(j.queue.reached.novel(traced.Hits))
+		j.disputes.addEdges(j.queue.reached.novel(traced.Hits), len(traced.Hits))
 	}
 	ran.Hits = traced.Hits // Run gave none, so only the endings can be compared
 	if err := j.compare(input, ran, traced); err != nil {

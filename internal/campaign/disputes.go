@@ -6,25 +6,44 @@ import (
 	"sync"
 )
 
-// A few differences between Run and Trace are no fault of the executor: a wild
-// read or a hash of an address goes by the process's layout. More than these are.
+// Every difference is reported, but a rare one is not worth a tenth of the speed: a
+// wild read or a hash of an address goes by the process's layout. These shares are.
 const (
-	minWrongEndings   = 3
-	wrongEndingsShare = 0.01 // of the inputs compared
-	minDisputedEdges  = 16
-	disputedShare     = 0.02 // of the edges reached
+	wrongRunsShare = 0.01 // of the inputs compared between Run and Trace
+	disputedShare  = 0.02 // of the edges reached, so any edge of a small program
+	// divergedShare, of the inputs compared with the original, is higher since ptrace is slower still.
+	divergedShare = 0.25
 )
 
-// disputes is the evidence that the executor's short cuts change what the program
-// does. Any goroutine may use it.
+// trust is which executor a campaign may use. It only ever falls.
+type trust int
+
+const (
+	trustShortcuts  trust = iota // Target.Start
+	trustSimulation              // Target.StartReference
+	trustOriginal                // Target.StartOriginal
+)
+
+// disputes is the evidence that the executor's short cuts, or the simulated kernel,
+// change what the program does. Any goroutine may use it.
 type disputes struct {
 	reached *reached
 	notef   notifier
+	said    sync.Map
 
-	mu                     sync.Mutex // guards all below
-	compared, wrongEndings int
-	edges                  map[uint32]bool // those that differ although traces agree on them
-	reason                 string          // why the reference executor has taken over
+	mu                  sync.Mutex // guards all below
+	compared, wrongRuns int
+	originals, diverged int             // inputs compared with the original, and those that differed
+	edges               map[uint32]bool // those that differ although traces agree on them
+	trust               trust
+	reason              string // why trust has fallen
+}
+
+// sayOnce tells the user of the first difference of a kind.
+func (d *disputes) sayOnce(kind, format string, args ...any) {
+	if _, said := d.said.LoadOrStore(kind, true); !said {
+		d.notef(format, args...)
+	}
 }
 
 func (d *disputes) countComparison() {
@@ -33,19 +52,17 @@ func (d *disputes) countComparison() {
 	d.compared++
 }
 
-// addEnding counts an input that ended one way under Run and another under Trace.
-func (d *disputes) addEnding() {
+// addWrongRun counts an input that went one way under Run and another under Trace.
+func (d *disputes) addWrongRun() {
 	d.mu.Lock()
-	d.wrongEndings++
-	wrong, compared := d.wrongEndings, d.compared
+	d.wrongRuns++
+	wrong, compared := d.wrongRuns, d.compared
 	d.mu.Unlock()
-	if wrong >= minWrongEndings && float64(wrong) >= wrongEndingsShare*float64(compared) {
-		d.demote(fmt.Sprintf("%d of %d inputs ended differently in a fresh process", wrong, compared))
-	}
+	d.weigh(float64(wrong) >= wrongRunsShare*float64(compared), fmt.Sprintf("%d of %d inputs ran differently in a fresh process", wrong, compared))
 }
 
-// addEdges counts edges that Run and Trace took differently.
-func (d *disputes) addEdges(edges []uint32) {
+// addEdges counts edges that Run and Trace took differently, in a trace that took so many.
+func (d *disputes) addEdges(edges []uint32, taken int) {
 	if len(edges) == 0 {
 		return
 	}
@@ -56,8 +73,32 @@ func (d *disputes) addEdges(edges []uint32) {
 	disputed := len(d.edges)
 	d.mu.Unlock()
 	reached, _ := d.reached.edges()
-	if disputed >= minDisputedEdges && float64(disputed) >= disputedShare*float64(reached) {
-		d.demote(fmt.Sprintf("%d edges were taken differently in a fresh process", disputed))
+	d.weigh(float64(disputed) >= disputedShare*float64(max(reached, taken)), fmt.Sprintf("%d of the edges differed in a fresh process", disputed))
+}
+
+func (d *disputes) weigh(tooMuch bool, difference string) {
+	if tooMuch {
+		d.demote(difference)
+		return
+	}
+	d.sayOnce("snapshot", "%s; the fresh process is believed, and if more differ the campaign moves to fork", difference)
+}
+
+// addOriginal counts an input that was compared with the original. The difference is empty if there was none.
+func (d *disputes) addOriginal(difference string, canLeave bool) {
+	d.mu.Lock()
+	d.originals++
+	if difference != "" {
+		d.diverged++
+	}
+	tooMuch := float64(d.diverged) > divergedShare*float64(d.originals)
+	d.mu.Unlock()
+	switch {
+	case difference == "":
+	case tooMuch && canLeave:
+		d.lower(trustOriginal, "the simulated kernel does not suit this program, so it runs under ptrace", difference)
+	default:
+		d.sayOnce("simulation", "%s; mutants of such inputs are also tried on the original, and --executor ptrace runs all there", difference)
 	}
 }
 
@@ -74,22 +115,32 @@ func (d *disputes) undisputed(edges []uint32) []uint32 {
 	return slices.DeleteFunc(edges, func(edge uint32) bool { return d.edges[edge] })
 }
 
-// demote makes every worker change to the reference executor before its next run.
+// demote makes every worker give up short cuts before its next run.
 func (d *disputes) demote(reason string) {
+	d.lower(trustSimulation, "snapshots do not suit this program, so it runs under fork", reason)
+}
+
+func (d *disputes) lower(to trust, news, reason string) {
 	d.mu.Lock()
-	first := d.reason == ""
-	if first {
-		d.reason = reason
+	fell := d.trust < to
+	if fell {
+		d.trust, d.reason = to, reason
 	}
 	d.mu.Unlock()
-	if first {
-		d.notef("snapshots do not suit this program, so it runs under fork: %s", reason)
+	if fell {
+		d.notef("%s: %s", news, reason)
 	}
 }
 
-// demotion says why the reference executor has taken over; it is empty if it has not.
-func (d *disputes) demotion() string {
+func (d *disputes) trusted() trust {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.reason
+	return d.trust
+}
+
+// report fills in the disputes' part of a status.
+func (d *disputes) report(s *Status) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s.Note, s.Disagreements = d.reason, d.wrongRuns+d.diverged+len(d.edges)
 }

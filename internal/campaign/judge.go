@@ -3,7 +3,6 @@ package campaign
 import (
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/store/corpus"
@@ -103,6 +102,9 @@ func (j *judge) confirmFind(f finding) error {
 	}
 	stage := j.clock.enter(j.clock.accounts.calibrating)
 	defer j.clock.enter(stage)
+	if !j.clock.inBudget() {
+		return j.keepFor(stage, f)
+	}
 	traced, err := j.runner.trace(f.input)
 	if err != nil {
 		return err
@@ -140,76 +142,40 @@ func (j *judge) confirmCrash(f finding) error {
 	return j.keep(f)
 }
 
+// saveCrash confirms a crash on the original. One that only the simulated kernel repeats is labelled so.
+func (j *judge) saveCrash(f finding) error {
+	verdict := j.confirmer.confirm(f.input)
+	if verdict.Crashed || !j.runner.simulates() || !j.faults.isNew(corpus.Unconfirmed, f.Signal, f.Hits) {
+		return j.faults.saveCrash(f, verdict)
+	}
+	again, err := j.runner.trace(f.input)
+	switch {
+	case err != nil:
+		return err
+	case again.Status != exec.Crashed:
+	case verdict.Concurrent:
+		f.from.label = "only:simulated-order"
+		j.disputes.sayOnce(f.from.label, "a crash repeats under the simulated order of threads and processes, but did not on the original: "+
+			"it may be a race. It is in unconfirmed/, marked %s", f.from.label)
+	default:
+		f.from.label = "only:simulated"
+		j.disputes.sayOnce(f.from.label, "a crash repeats in the rewritten program, but not in the original. It is in unconfirmed/, marked %s", f.from.label)
+	}
+	return j.faults.saveCrash(f, verdict)
+}
+
 // keep saves a traced run if it is new in any way, and credits a new seed to the present stage.
 func (j *judge) keep(f finding) error { return j.keepFor(j.clock.doing, f) }
 
 func (j *judge) keepFor(finder *account, f finding) error {
 	switch {
 	case f.Status == exec.Crashed && j.faults.isNew(corpus.Crash, f.Signal, f.Hits):
-		return j.faults.saveCrash(f, j.confirmer.confirm(f.input))
+		return j.saveCrash(f)
 	case f.Status == exec.TimedOut:
 		return j.faults.saveHang(f)
 	case f.Status == exec.Exited && j.worthQueueing(f):
 		_, err := j.admit(f, candidate{merit: addsCoverage, finder: finder})
 		return err
-	}
-	return nil
-}
-
-// admit calibrates a traced input and offers it to the queue, on the terms that c gives.
-func (j *judge) admit(f finding, c candidate) (*seed, error) {
-	record, err := j.calibrate(f)
-	if err != nil {
-		return nil, err
-	}
-	c.input, c.from, c.record = f.input, f.from, record
-	return j.queue.admit(c)
-}
-
-// calibrate times a traced input under the executor's Run, and finds out which of its edges vary.
-func (j *judge) calibrate(f finding) (*corpus.Record, error) {
-	// The fastest of a few runs is the one that nothing disturbed. A slow run drowns
-	// such noise, and without short cuts the trace was already one of the few.
-	const runs, slowRun = 3, 10 * time.Millisecond
-	var results [runs]exec.Result
-	inputs := [][]byte{f.input, f.input, f.input}
-	if f.Duration > slowRun || !j.runner.shortcuts {
-		inputs = inputs[:1]
-	}
-	j.runner.executor.Ignore(f.Hits) // a run that is New can be slower than its mutants will be
-	n, err := j.runner.run(inputs, results[:len(inputs)])
-	if err != nil {
-		return nil, err
-	}
-	record := &corpus.Record{Kind: corpus.Calibrated, Depth: f.from.depth(), Hits: f.Hits, Time: f.Duration, Path: f.Path}
-	varies := false
-	for _, r := range results[:n] {
-		if r.Status == exec.Exited {
-			record.Time, record.Path = min(record.Time, r.Duration), r.Path
-			varies = varies || r.Path != results[0].Path
-		}
-	}
-	// Edges that are already known to be unstable or disputed would explain it.
-	if varies && j.queue.reached.steady(f.Hits) && !j.disputes.anyEdge() {
-		err = j.findUnstable(f.input, f.Result)
-	}
-	return record, err
-}
-
-// findUnstable traces an input again and again, and marks the edges that vary.
-func (j *judge) findUnstable(input []byte, first exec.Result) error {
-	const repeats = 7 // AFL calibrates with 8 runs in all
-	for range repeats {
-		if j.clock.cancelled() {
-			break
-		}
-		again, err := j.runner.trace(input)
-		if err == nil && again.Status == exec.Exited {
-			err = j.queue.markUnstable(j.queue.reached.differences(first.Hits, again.Hits))
-		}
-		if err != nil {
-			return err
-		}
 	}
 	return nil
 }

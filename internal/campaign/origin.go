@@ -14,6 +14,7 @@ type origin struct {
 	stacked       []int // for each input, or nil
 	peer          string
 	orig          string
+	label         string // a field for the name of a crash
 }
 
 // at narrows the origin to one input of its batch.
@@ -34,6 +35,9 @@ func (o origin) depth() int {
 // describe returns the part of a file's name after its id, as AFL++ writes it.
 func (o origin) describe(elapsed time.Duration, runs uint64) string {
 	when := fmt.Sprintf("time:%d,execs:%d", elapsed.Milliseconds(), runs)
+	if o.label != "" {
+		when = o.label + "," + when
+	}
 	switch {
 	case o.peer != "":
 		return fmt.Sprintf("sync:%s,%s", nameField(o.peer), when)
@@ -51,9 +55,17 @@ func (o origin) describe(elapsed time.Duration, runs uint64) string {
 	return name
 }
 
+// name says to the user which input it is, or was made from.
+func (o origin) name() string {
+	if o.parent == nil {
+		return "the seed " + nameField(o.orig)
+	}
+	return fmt.Sprintf("queue entry %06d", o.parent.id)
+}
+
 // nameField makes outside text fit in a file name, and safe in the scripts that will handle it.
 func nameField(text string) string {
-	const maxBytes = 150 // the other fields take up to 80 of a name's 255
+	const maxBytes = 150 // the other fields take up to 100 of a name's 255
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("._-", r) {
 			return r

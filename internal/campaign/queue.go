@@ -31,6 +31,8 @@ type seed struct {
 	// Only the turn that owns the seed uses these.
 	walk   mutate.Walk
 	solved bool
+	// compared is set once the original has run it, and diverges if that ended otherwise.
+	compared, diverges bool
 }
 
 // queue holds the seeds, their coverage and their schedule. Any goroutine may use it.

@@ -117,6 +117,8 @@ func (c *Campaign) statsLines(s Status) []workspace.Stat {
 	add("executor", s.Executor)
 	add("executor_note", s.Note)
 	add("fork_fallbacks", s.Fallbacks)
+	add("forked_share", percent(s.ForkedShare))
+	add("disagreements", s.Disagreements)
 	add("unconfirmed_crashes", s.Unconfirmed)
 	add("bugs", s.Bugs)
 	add("schedule", s.Schedule)

@@ -14,6 +14,8 @@ type executors struct {
 	mu      sync.Mutex
 	infos   []exec.Info // by worker
 	timeout time.Duration
+	// runs counts those of Run, and forked those of them that took a new process.
+	runs, forked uint64
 }
 
 // report fills in the executors' part of a status, where it is still empty.
@@ -22,6 +24,7 @@ func (e *executors) report(s *Status) {
 	defer e.mu.Unlock()
 	s.Workers, s.Executor, s.Timeout = len(e.infos), e.infos[0].Name, e.timeout
 	s.TotalEdges = cmp.Or(s.TotalEdges, e.infos[0].Edges)
+	s.ForkedShare = float64(e.forked) / float64(max(e.runs, 1))
 	for _, info := range e.infos {
 		s.Fallbacks += info.Fallbacks
 		s.Note = cmp.Or(s.Note, info.Note)
@@ -40,8 +43,9 @@ type runner struct {
 	all         *executors
 
 	executor  exec.Executor
-	shortcuts bool // the executor's Run must be checked against its Trace
-	told      int  // how much of the coverage map the executor has been told
+	trust     trust // for which it was started
+	shortcuts bool  // the executor's Run must be checked against its Trace
+	told      int   // how much of the coverage map the executor has been told
 }
 
 // start starts the fastest executor that is still trusted, in place of any other.
@@ -50,18 +54,22 @@ func (r *runner) start() error {
 		_ = r.executor.Close() // it is being dropped for misbehaving
 		r.executor = nil
 	}
-	start, demoted := r.target.Start, r.disputes.demotion() != ""
-	if demoted {
+	start := r.target.Start
+	r.trust = r.disputes.trusted()
+	switch r.trust {
+	case trustSimulation:
 		start = r.target.StartReference
+	case trustOriginal:
+		start = r.target.StartOriginal
 	}
-	r.shortcuts, r.told = r.target.StartReference != nil && !demoted, 0
+	r.shortcuts, r.told = r.target.StartReference != nil && r.trust == trustShortcuts, 0
 	executor, err := start()
 	if err != nil && r.shortcuts {
 		// If the reference fails too, the short cuts were not the cause.
 		reason := err.Error()
 		executor, err = r.target.StartReference()
 		if err == nil {
-			r.shortcuts = false
+			r.shortcuts, r.trust = false, trustSimulation
 			r.disputes.demote(reason)
 		}
 	}
@@ -76,12 +84,21 @@ func (r *runner) start() error {
 	return nil
 }
 
+// simulates reports whether the executor runs the program on a simulated kernel.
+func (r *runner) simulates() bool { return r.target.Simulated && r.disputes.trusted() != trustOriginal }
+
+// refresh replaces an executor that is no longer trusted.
+func (r *runner) refresh() error {
+	if r.trust == r.disputes.trusted() {
+		return nil
+	}
+	return r.start()
+}
+
 // run is Executor.Run.
 func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
-	if r.shortcuts && r.disputes.demotion() != "" {
-		if err := r.start(); err != nil {
-			return 0, err
-		}
+	if err := r.refresh(); err != nil {
+		return 0, err
 	}
 	if news := r.reached.since(r.told); len(news) > 0 {
 		r.executor.Ignore(news)
@@ -92,8 +109,22 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 		r.disputes.demote(err.Error())
 		return r.run(inputs, results)
 	}
+	r.countForked(n)
 	r.countRuns(n)
 	return n, err
+}
+
+// countForked follows a Run of n inputs, before countRuns.
+func (r *runner) countForked(n int) {
+	fallbacks := r.executor.Info().Fallbacks
+	r.all.mu.Lock()
+	defer r.all.mu.Unlock()
+	r.all.runs += uint64(n)
+	if r.shortcuts {
+		r.all.forked += fallbacks - r.all.infos[r.index].Fallbacks
+	} else {
+		r.all.forked += uint64(n)
+	}
 }
 
 // trace is Executor.Trace with time enough that only a true hang runs out of it.

@@ -91,7 +91,12 @@ func (s *scripted) Close() error                            { return nil }
 
 func (s *scripted) Confirm(input []byte) (Verdict, error) {
 	r := s.call(s.trace, input)
-	return Verdict{Crashed: r.Status == exec.Crashed, Signal: r.Signal, Bug: r.Signal.String()}, nil
+	return Verdict{Crashed: r.Status == exec.Crashed, Signal: r.Signal, Bug: r.Signal.String(), ExitCode: r.ExitCode, Concurrent: s.name == "threads"}, nil
+}
+
+func (s *scripted) Compare(input []byte, exitCode int) (Verdict, bool, error) {
+	verdict, err := s.Confirm(input)
+	return verdict, verdict.Crashed || verdict.ExitCode != exitCode, err
 }
 
 func script(name string, run, trace program) *scripted {

@@ -43,6 +43,8 @@ var stages = []struct {
 	{"heap", budget{floor: 0.2, bank: 200 * time.Millisecond}, newHeapStage},
 	{"hangs", budget{floor: 0.03, bank: time.Second}, newHangStage},
 	{"check", budget{floor: 0.005, bank: 10 * time.Millisecond}, newCheckStage},
+	{"original", budget{floor: 0.01, bank: 20 * time.Millisecond}, newOriginalStage},
+	{"diverged", budget{floor: 0.2, bank: 200 * time.Millisecond}, newDivergedStage},
 }
 
 // havocStage is the stage against whose yield the others are measured.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"spotfuzz/exec"
@@ -12,7 +13,7 @@ import (
 	"spotfuzz/internal/store/workspace"
 )
 
-// thoroughSeeds is how many first seeds are traced repeatedly whether or not
+// thoroughSeeds is how many first seeds are checked in every way whether or not
 // they seem to vary. Later inputs are, only on a sign that they do.
 const thoroughSeeds = 3
 
@@ -124,14 +125,42 @@ func (in *intake) traceSeed(data []byte, from origin) (finding, error) {
 	case traced.Status == exec.TimedOut:
 		in.hung++
 	default:
-		if in.traced < thoroughSeeds {
-			err = in.judge.findUnstable(data, traced)
+		if in.traced == 0 || in.traced < thoroughSeeds && in.clock.inBudget() {
+			trusted := in.runner.trust
+			err = in.check(finding{data, from, traced})
+			if err == nil && in.runner.trust == trustOriginal && trusted != trustOriginal {
+				return in.traceSeed(data, from) // the simulation's edges are of no use now
+			}
 		}
 		in.traced++
 		in.total += traced.Duration
 		in.slowest = max(in.slowest, traced.Duration)
 	}
 	return finding{data, from, traced}, err
+}
+
+// check holds a seed's trace against more traces, against Run, and against the original.
+func (in *intake) check(f finding) error {
+	if err := in.judge.findUnstable(f.input, f.Result); err != nil {
+		return err
+	}
+	if in.runner.shortcuts {
+		// Before the seed is queued, Run gives its edges too.
+		var ran [1]exec.Result
+		if _, err := in.runner.run([][]byte{f.input}, ran[:]); err != nil {
+			return err
+		}
+		if ran[0].Status != exec.TimedOut && ran[0].Hits != nil {
+			ran[0].Hits = slices.Clone(ran[0].Hits)
+			if err := in.judge.compare(f.input, ran[0], f.Result); err != nil {
+				return err
+			}
+		}
+	}
+	if _, err := in.judge.compareWithOriginal(f); err != nil {
+		return err
+	}
+	return in.runner.refresh()
 }
 
 // conclude fails if there is nothing to fuzz, and otherwise tells the user what was left out.

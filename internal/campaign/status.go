@@ -15,7 +15,11 @@ type Status struct {
 	// Fallbacks counts this session's runs that the executor handed to a slower one, and Note says why.
 	Fallbacks uint64
 	Note      string
-	Timeout   time.Duration
+	// ForkedShare is the part of this session's runs, traces aside, that each took a new process.
+	ForkedShare float64
+	// Disagreements counts the inputs and edges that differed between the executors and the original.
+	Disagreements int
+	Timeout       time.Duration
 
 	Now                           time.Time
 	Elapsed, Session              time.Duration
@@ -57,8 +61,9 @@ type HotEdge struct {
 func (c *Campaign) Status() Status {
 	s := Status{
 		Target: c.config.Target.Name, Instance: c.config.Instance.Name, Schedule: c.config.Schedule.String(),
-		TotalEdges: c.config.Target.Edges, Note: c.disputes.demotion(), Now: time.Now(),
+		TotalEdges: c.config.Target.Edges, Now: time.Now(),
 	}
+	c.disputes.report(&s)
 	c.executors.report(&s)
 	c.archive.report(&s)
 	c.queue.report(&s)

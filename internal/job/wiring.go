@@ -11,6 +11,8 @@ import (
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/forkserver"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/startup"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/triage"
 )
@@ -43,6 +45,11 @@ func campaignTarget(t *prepare.Target) campaign.Target {
 		wired.StartReference = func() (exec.Executor, error) { return executors.Start(executors.Fork, config) }
 	}
 	if name == executors.Snapshot || name == executors.Fork {
+		wired.Simulated = true
+		// Where the original cannot write, the simulation is the more faithful of the two.
+		if t.Executor == "" && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program) {
+			wired.StartOriginal = func() (exec.Executor, error) { return executors.Start(executors.Ptrace, config) }
+		}
 		wired.StartLogger = func() (campaign.CompareLogger, error) { return forkserver.StartCompareLogger(config) }
 	}
 	if manifest, err := target.Open(t.TargetDir()); err == nil && name != executors.Qemu {
@@ -61,8 +68,17 @@ type confirmer struct{ *triage.Examiner }
 
 func (c confirmer) Confirm(input []byte) (campaign.Verdict, error) {
 	finding, err := c.Examine(input)
-	if err != nil || finding.Crash == nil {
-		return campaign.Verdict{}, err
+	return verdict(finding), err
+}
+
+func (c confirmer) Compare(input []byte, exitCode int) (campaign.Verdict, bool, error) {
+	finding, differs, err := c.Examiner.Compare(input, exitCode)
+	return verdict(finding), differs, err
+}
+
+func verdict(f triage.Finding) campaign.Verdict {
+	if f.Crash == nil {
+		return campaign.Verdict{ExitCode: f.ExitCode, Concurrent: f.Concurrent}
 	}
-	return campaign.Verdict{Crashed: true, Signal: finding.Signal, Bug: finding.Crash.ID}, nil
+	return campaign.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID}
 }

@@ -29,6 +29,8 @@ type Finding struct {
 	Crash *Crash
 	// Detached is set if the program left processes behind, so that its exit code says little.
 	Detached bool
+	// Concurrent is set if it had several threads or processes.
+	Concurrent bool
 }
 
 // Examiner runs inputs under ptrace. One goroutine uses it at a time.
@@ -105,9 +107,6 @@ type trial struct {
 // Examine runs one input.
 func (x *Examiner) Examine(input []byte) (Finding, error) { return x.Replay(input, nil, nil) }
 
-// Once is Examine with a single layout of memory, which is all that an input that is not expected to crash needs.
-func (x *Examiner) Once(input []byte) (Finding, error) { return x.examine(trial{input: input}) }
-
 // Replay is Examine that also passes the program's output on.
 //
 // Addresses are fixed, as in a debugger and under the executors, so that a crash
@@ -115,7 +114,7 @@ func (x *Examiner) Once(input []byte) (Finding, error) { return x.examine(trial{
 // fault in a plain run. So an input that exits is also tried with random addresses.
 func (x *Examiner) Replay(input []byte, stdout, stderr io.Writer) (Finding, error) {
 	fixed, err := x.examine(trial{input: input, stdout: stdout, stderr: stderr})
-	if err != nil || fixed.Status != exec.Exited || x.emulator != nil || stdout != nil && x.writesLast() {
+	if err != nil || fixed.Status != exec.Exited || x.emulator != nil || x.config.Program.HeapCheck || stdout != nil && x.writesLast() {
 		return fixed, err
 	}
 	random, err := x.run(trial{input: input, randomLayout: true})
@@ -254,7 +253,7 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		result = exec.Result{Status: exec.TimedOut}
 	}
 	result.Duration = time.Since(start)
-	return Finding{Result: result, Detached: f.detached}, crash, err
+	return Finding{Result: result, Detached: f.detached, Concurrent: f.tasks > 1}, crash, err
 }
 
 // relayOutput adds pipes to files. Stdout and stderr are both nil or both set.

@@ -62,6 +62,7 @@ type follower struct {
 	faults  map[tracer.Task]*fault
 	// detached is set if a process outlived the first, and overdue if it was at work until the deadline.
 	detached, overdue bool
+	tasks             int // that have been seen
 }
 
 // follow returns the first process's status. What that leaves behind, as a daemon
@@ -95,6 +96,7 @@ func (f *follower) handle(family tracer.Family, e tracer.Event) {
 	case e.Gone():
 		delete(f.faults, e.Task)
 	case first:
+		f.tasks++
 		e.Task.Follow(unix.PTRACE_O_TRACEEXIT)
 		if f.born != nil {
 			f.born(e.Task)

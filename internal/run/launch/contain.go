@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/run/sandbox"
 )
 
@@ -44,6 +45,9 @@ func (l *Launcher) level() sandbox.Level {
 	}
 	return isolation()
 }
+
+// WritesSucceed reports whether a private process of a program can write to its working folder on this machine.
+func WritesSucceed(p exec.Program) bool { return p.NoSandbox || isolation() == sandbox.OwnMounts }
 
 var maxTasks = sync.OnceValue(sandbox.MaxTasks)
 

@@ -14,8 +14,9 @@ type Summary struct {
 	Program  string `json:"program"`
 	Executor string `json:"executor"` // empty for AFL++
 	// ExecutorNote says why runs are handed to a slower executor.
-	ExecutorNote  string `json:"executor_note,omitempty"`
-	ForkFallbacks uint64 `json:"fork_fallbacks"`
+	ExecutorNote  string  `json:"executor_note,omitempty"`
+	ForkFallbacks uint64  `json:"fork_fallbacks"`
+	ForkedShare   float64 `json:"forked_share"` // percent of the runs
 
 	RunTime     int64   `json:"run_time"` // seconds
 	Execs       uint64  `json:"execs"`
@@ -44,7 +45,8 @@ func (s Stats) Summarize(name string, running bool) Summary {
 	return Summary{
 		Name: name, Running: running, Program: s["afl_banner"],
 		Executor: s["executor"], ExecutorNote: s["executor_note"], ForkFallbacks: uint64(s.Number("fork_fallbacks")),
-		RunTime: int64(s.Number("run_time")), Execs: uint64(s.Number("execs_done")), ExecsPerSec: speed,
+		ForkedShare: s.Number("forked_share"),
+		RunTime:     int64(s.Number("run_time")), Execs: uint64(s.Number("execs_done")), ExecsPerSec: speed,
 		Edges: int(s.Number("edges_found")), Queue: int(s.Number("corpus_count")), Stability: s.Number("stability"),
 		Bugs: int(s.Number("bugs")), Crashes: int(s.Number("saved_crashes")),
 		Unconfirmed: int(s.Number("unconfirmed_crashes")), Hangs: int(s.Number("saved_hangs")),

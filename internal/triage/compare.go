@@ -1,0 +1,37 @@
+package triage
+
+import (
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/run/launch"
+)
+
+// compareTime ends a comparison with a program that really waits, where the simulated one does not.
+const compareTime = time.Second
+
+// Compare runs an input that exited with a code under the simulated kernel. It
+// reports whether the original always crashes or exits otherwise, and then how.
+func (x *Examiner) Compare(input []byte, exitCode int) (found Finding, differs bool, err error) {
+	// A program that ends either way by chance passes for different one time in 32.
+	const repeats = 4
+	limit := x.config.Timeout
+	x.config.Timeout = compareTime
+	defer func() { x.config.Timeout = limit }()
+	for i := range 1 + repeats {
+		again, err := x.run(trial{input: input})
+		switch {
+		case err != nil || again.Crash != nil:
+			return again, err == nil, err
+		case again.Status == exec.TimedOut, again.Detached, again.ExitCode == exitCode, i > 0 && again.ExitCode != found.ExitCode:
+			return again, false, nil
+		}
+		found = again
+	}
+	if len(x.points) > 0 {
+		return found, true, nil
+	}
+	// The tracer may be the cause: some programs refuse to run under a debugger.
+	plain, err := x.launcher.Run(launch.Options{}, input, compareTime)
+	return found, err == nil && plain.Status == exec.Exited && plain.ExitCode == found.ExitCode, err
+}
