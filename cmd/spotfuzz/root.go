@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"spotfuzz/internal/base/limits"
 	"spotfuzz/internal/base/release"
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/campaign"
@@ -30,6 +31,9 @@ var commands []func() *cobra.Command
 var user = prepare.User{Note: console.Notef, Progress: console.Progress}
 
 func run(args []string) int {
+	if warning := limits.Warning(); warning != "" {
+		console.Notef("warning: %s", warning)
+	}
 	launch.Warn = func(gaps string) { console.Notef("warning: %s", gaps) }
 	root := &cobra.Command{
 		Use:     "spotfuzz",
@@ -46,6 +50,7 @@ func run(args []string) int {
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand())
 	}
+	refuseUnknownTopics(root)
 	root.SetArgs(args)
 	err := root.Execute()
 	if err == nil {
@@ -57,9 +62,27 @@ func run(args []string) int {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		err = fmt.Errorf("%w; all that was saved is intact, so make room and run the command again", err)
 	}
-	console.Notef("%v", err)
 	if !parsed || usage.Is(err) {
+		console.Notef("%v", err)
 		return exitUsage
 	}
+	console.Notef("%v", limits.Explain(err))
 	return exitFailed
+}
+
+// refuseUnknownTopics makes a wrong word after help or completion a mistake. Cobra would exit with 0.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 }

@@ -28,7 +28,7 @@ func (r *Results) write(dir string) error {
 		return err
 	}
 	return errors.Join(
-		writeFile(filepath.Join(dir, "results.json"), append(asJSON, '\n'), 0o644),
+		writeFile(filepath.Join(dir, "results.json"), append(safetext.JSON(asJSON), '\n'), 0o644),
 		writeFile(filepath.Join(dir, "results.csv"), asCSV, 0o644),
 		writeFile(filepath.Join(dir, "results.md"), r.markdown(), 0o644),
 		page.Write(filepath.Join(dir, PageFile), pageTemplate, r),

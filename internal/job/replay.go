@@ -12,8 +12,11 @@ import (
 
 // Replay runs the input in a file on the original, shows its output, and says how it ended.
 func Replay(t *prepare.Target, path string) error {
-	input, err := os.ReadFile(path)
+	input, err := triage.ReadFile(path)
 	if err != nil {
+		return err
+	}
+	if err := t.CheckLoads(); err != nil {
 		return err
 	}
 	config := t.Config()

@@ -29,6 +29,9 @@ func Showmap(r prepare.Request, path, drcovPath string) error {
 			return err
 		}
 	}
+	if len(inputs) == 0 {
+		return fmt.Errorf("%s holds no input", path)
+	}
 	t, err := r.Borrow()
 	if err != nil {
 		return err

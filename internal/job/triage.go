@@ -2,6 +2,8 @@ package job
 
 import (
 	"fmt"
+	"os"
+	"strings"
 
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/output/console"
@@ -16,6 +18,11 @@ func Triage(t *prepare.Target, files []string, asJSON bool) (err error) {
 			return err
 		}
 	}
+	if len(files) > 0 {
+		if err := t.CheckLoads(); err != nil {
+			return err
+		}
+	}
 	report, err := triage.Files(t.Config(), files)
 	if err != nil {
 		return err
@@ -23,12 +30,14 @@ func Triage(t *prepare.Target, files []string, asJSON bool) (err error) {
 	if asJSON {
 		return console.PrintJSON(report)
 	}
+	var text strings.Builder
 	for _, bug := range report.Bugs {
-		fmt.Println(bug.Text())
+		fmt.Fprintln(&text, bug.Text())
 	}
 	for _, file := range report.NotReproduced {
-		fmt.Println("did not crash the original program:", safetext.Terminal(file))
+		fmt.Fprintln(&text, "did not crash the original program:", safetext.Terminal(file))
 	}
-	fmt.Printf("bugs: %d, from crash files: %d\n", len(report.Bugs), len(files))
-	return nil
+	fmt.Fprintf(&text, "bugs: %d, from crash files: %d\n", len(report.Bugs), len(files))
+	_, err = os.Stdout.WriteString(text.String())
+	return err
 }

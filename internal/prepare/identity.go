@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"spotfuzz/internal/base/release"
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/places"
@@ -22,7 +23,12 @@ func (t *Target) Identity() string {
 		ids = executors.Fork
 	}
 	manifest, _ := target.Open(t.TargetDir()) // under QEMU there is none
-	described, _ := json.Marshal([]any{release.Version(), t.SHA256, t.Rewrite, config, ids, manifest})
+	if manifest != nil {
+		manifest.Files = nil // they say nothing about edges
+	}
+	choices := t.Rewrite
+	choices.Found, choices.Unfit = nil, nil // the manifest has those that were taken in
+	described, _ := json.Marshal([]any{release.Version(), t.SHA256, choices, config, ids, manifest})
 	return fmt.Sprintf("%x", sha256.Sum256(described))
 }
 
@@ -33,7 +39,8 @@ func hashFile(path string) (string, error) {
 	}
 	defer func() { _ = file.Close() }()
 	hash := sha256.New()
-	_, err = io.Copy(hash, file)
+	// The rewriter refuses a larger file, and should be quick to say so.
+	_, err = io.Copy(hash, io.LimitReader(file, elfimage.MaxSpan))
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 

@@ -141,3 +141,10 @@ func (t *Target) tellCoverage() {
 	}
 	t.Note("covering %s; %s", strings.Join(covered, ", "), rest)
 }
+
+// CheckLoads fails if the program's loader cannot start it. Its exit would
+// otherwise pass for the program's answer to an input.
+func (t *Target) CheckLoads() error {
+	_, err := libs.Find(t.Program, libs.Options{})
+	return err
+}

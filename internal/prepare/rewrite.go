@@ -101,6 +101,9 @@ func (t *Target) isStale() bool {
 	case err != nil || manifest.Runtime != inject.ID():
 		t.Note("the rewritten program is damaged or from another release; rewriting it")
 		return true
+	case manifest.Damaged() != "":
+		t.Note("%s is missing or damaged; rewriting, and keeping the queue", manifest.Damaged())
+		return true
 	case manifest.Modules[0].Path != t.Program.Path:
 		t.Note("the workspace was for %s; rewriting %s, and keeping the queue", manifest.Modules[0].Path, t.Program.Path)
 		return true

@@ -3,7 +3,6 @@
 package target
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"spotfuzz/internal/base/stored"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -31,6 +31,8 @@ type Manifest struct {
 	TablesOnly bool `json:"tables_only,omitempty"`
 	// Modules has the program first, then its libraries, in id order.
 	Modules []Module `json:"modules"`
+	// Files lists what the rewrite wrote, so that damage to it shows.
+	Files []File `json:"files,omitempty"`
 
 	// Dir is the absolute path of the target's folder.
 	Dir string `json:"-"`
@@ -61,7 +63,7 @@ func Open(dir string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(data, m); err != nil {
+	if err := stored.Unmarshal(data, m); err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); rewrite the program again", m.path(), err)
 	}
 	if m.Version != Version {
@@ -80,11 +82,16 @@ func Open(dir string) (*Manifest, error) {
 
 // Save writes the manifest into m.Dir.
 func (m *Manifest) Save() error {
-	data, err := json.MarshalIndent(m, "", "  ")
+	files, err := m.listFiles()
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(m.path(), append(data, '\n'), 0o644)
+	m.Files = files
+	data, err := stored.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(m.path(), data, 0o644)
 }
 
 func (m *Manifest) path() string { return filepath.Join(m.Dir, MetaDir, "manifest.json") }

@@ -1,10 +1,6 @@
 package triage
 
-import (
-	"os"
-
-	"spotfuzz/exec"
-)
+import "spotfuzz/exec"
 
 // Bug is a group of crashes, described by its smallest input.
 type Bug struct {
@@ -31,6 +27,9 @@ const repeats = 2
 
 // Files groups crash files into bugs, in the order of their first files.
 func Files(config exec.Config, files []string) (*Report, error) {
+	if err := checkSizes(files...); err != nil {
+		return nil, err
+	}
 	x, err := New(ForCrashes(config))
 	if err != nil {
 		return nil, err
@@ -39,7 +38,7 @@ func Files(config exec.Config, files []string) (*Report, error) {
 	report := &Report{Bugs: []Bug{}, NotReproduced: []string{}}
 	index := map[string]int{}
 	for _, file := range files {
-		input, err := os.ReadFile(file)
+		input, err := ReadFile(file)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +76,7 @@ func (r *Report) add(index map[string]int, file string, size int, crash *Crash) 
 }
 
 func (x *Examiner) complete(bug *Bug) error {
-	input, err := os.ReadFile(bug.Input)
+	input, err := ReadFile(bug.Input)
 	if err != nil {
 		return err
 	}

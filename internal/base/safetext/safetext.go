@@ -2,9 +2,11 @@
 package safetext
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"al.essio.dev/pkg/shellescape"
@@ -48,4 +50,20 @@ func Inert(s string) string {
 		}
 		return '_'
 	}, s)
+}
+
+// JSON returns the same JSON text with every character that a terminal might obey
+// as a \u escape. Go's encoder leaves DEL, C1 controls and direction overrides raw.
+func JSON(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	for _, r := range string(text) {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
 }

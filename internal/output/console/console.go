@@ -2,6 +2,7 @@
 package console
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,10 +26,15 @@ func Notef(format string, args ...any) {
 
 // PrintJSON is how every --json flag prints.
 func PrintJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := os.Stdout.Write(safetext.JSON(text.Bytes()))
+	return err
 }
 
 // Progress draws a bar on a terminal, once the work has proved to be long.

@@ -28,10 +28,10 @@ type run struct {
 	*Study
 	launcher *launch.Launcher
 	timer    *time.Timer
-	compare  bool // the baseline is done
+	linger   *tracer.Linger // once the first process has ended
+	compare  bool           // the baseline is done
 
 	read    bool // the input has been
-	reader  tracer.Task
 	regions []*region
 	opened  map[tracer.Task]string // the last path that each thread opened
 	opening map[tracer.Task]string // the file that called dlopen or dlclose, while the call lasts
@@ -80,9 +80,9 @@ func (r *run) trace() error {
 		}
 	})
 	for done := false; !done; {
-		e, err := tracer.Wait(tracer.Any)
+		e, ok := r.next(family)
 		mu.Lock()
-		done = err != nil || !r.handle(family, root, e) || overdue
+		done = !ok || !r.handle(family, root, e) || overdue
 		if done {
 			r.timer.Stop()
 			family.End()
@@ -95,16 +95,24 @@ func (r *run) trace() error {
 	return nil
 }
 
+func (r *run) next(family tracer.Family) (tracer.Event, bool) {
+	if r.linger != nil {
+		return r.linger.Next(family)
+	}
+	e, err := tracer.Wait(tracer.Any)
+	return e, err == nil
+}
+
 // handle acts on one event and resumes its task. It returns false once the run is over.
 func (r *run) handle(family tracer.Family, root tracer.Task, e tracer.Event) bool {
 	first := family.Note(e)
 	signal := e.Signal()
 	switch {
 	case e.Gone():
-		// A child may be the one that goes on to read the input. Others that linger do not matter.
-		_, rootLives := family[root]
-		_, readerLives := family[r.reader]
-		return len(family) > 0 && (rootLives || readerLives || !r.read)
+		if e.Task == root { // a child may be the one that goes on to read the input
+			r.linger = tracer.NewLinger(time.Now().Add(startTime), tracer.Patient)
+		}
+		return len(family) > 0
 	case first && e.Task == root:
 		signal = 0
 		root.Follow(0)
@@ -167,7 +175,7 @@ func (r *run) noteRead(task tracer.Task, fd uint64) {
 	if r.read || !paths.Same(descriptor(task, fd), r.launcher.InputPath()) {
 		return
 	}
-	r.read, r.ReadsInput, r.reader = true, true, task
+	r.read, r.ReadsInput = true, true
 	r.timer.Reset(parseTime)
 	r.plantAll(task)
 	r.plantReturns(task)

@@ -1,9 +1,10 @@
 package workspace
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
+
+	"spotfuzz/internal/base/stored"
 )
 
 // Options are the choices that a campaign resumes with. Unlike Settings, each instance has its own.
@@ -18,14 +19,14 @@ const optionsFile = "options.json"
 // Options reports false if the instance has none that can be read.
 func (in Instance) Options() (o Options, ok bool) {
 	data, err := os.ReadFile(filepath.Join(in.Dir, optionsFile))
-	return o, err == nil && json.Unmarshal(data, &o) == nil
+	return o, err == nil && stored.Unmarshal(data, &o) == nil
 }
 
 // SaveOptions is for the holder of the instance's lock.
 func (in Instance) SaveOptions(o Options) error {
-	data, err := json.MarshalIndent(o, "", "  ")
+	data, err := stored.Marshal(o)
 	if err != nil {
 		return err
 	}
-	return in.WriteFile(optionsFile, filepath.Join(in.Dir, optionsFile), append(data, '\n'))
+	return in.WriteFile(optionsFile, filepath.Join(in.Dir, optionsFile), data)
 }

@@ -3,7 +3,6 @@
 package workspace
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/stored"
 )
 
 // Version is the format of the settings file and of the folder's layout.
@@ -105,7 +105,7 @@ func OpenOrNew(dir string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(data, &w.Settings); err != nil {
+	if err := stored.Unmarshal(data, &w.Settings); err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); delete it and name the program again, which keeps the queue", path, err)
 	}
 	if w.Version != Version {
@@ -120,14 +120,14 @@ func (w *Workspace) Save() error {
 		return nil
 	}
 	w.Version = Version
-	data, err := json.MarshalIndent(w.Settings, "", "  ")
+	data, err := stored.Marshal(w.Settings)
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(w.Dir, 0o755); err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(w.Dir, settingsFile), append(data, '\n'), 0o644)
+	return renameio.WriteFile(filepath.Join(w.Dir, settingsFile), data, 0o644)
 }
 
 // TargetDir is the folder that the rewriter writes.
