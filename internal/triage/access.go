@@ -2,8 +2,7 @@ package triage
 
 import (
 	"fmt"
-	"slices"
-	"strings"
+	"regexp"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -42,15 +41,39 @@ func decode(task tracer.Task, pc uint64) instruction {
 
 // text disassembles the instruction as if it lay at addr.
 func (in *instruction) text(addr uint64) string {
-	if in.named.Op == 0 {
-		return fmt.Sprintf("% x", in.code)
+	if in.named.Op == 0 || in.named.Len != len(in.code) || in.EVEX {
+		return in.bytesAndAccess()
 	}
-	return x86asm.IntelSyntax(in.named, addr, nil)
+	text := x86asm.IntelSyntax(in.named, addr, nil)
+	// x86asm leaves out an absolute address of 0, and cuts one of 64 bits short.
+	if in.absolute() || in.RM.Memory && in.RM.Base == x86.NoReg && in.RM.Index == x86.NoReg {
+		address, _ := in.operand(new(tracer.Registers))
+		text = bracketed.ReplaceAllLiteralString(text, fmt.Sprintf("[%#x]", address))
+	}
+	return text
 }
+
+var bracketed = regexp.MustCompile(`\[.*\]`)
+
+// bytesAndAccess describes an instruction that x86asm cannot name.
+func (in *instruction) bytesAndAccess() string {
+	text, a := fmt.Sprintf("% x", in.code), in.Access()
+	if a.Width == 0 || in.RM.Base >= x86.RIP || in.RM.Index != x86.NoReg || in.APX {
+		return text
+	}
+	verb := "reads"
+	if a.Writes {
+		verb = "writes"
+	}
+	return fmt.Sprintf("%s (%s %d bytes at [%s%+#x])", text, verb, a.Width, registerNames[in.RM.Base], in.RM.Disp)
+}
+
+// absolute reports whether the instruction is a mov with a 64-bit address.
+func (in *instruction) absolute() bool { return in.Is(0xa0 | in.Op&3) }
 
 // operand is where the explicit memory operand starts.
 func (in *instruction) operand(r *tracer.Registers) (addr uint64, ok bool) {
-	if in.Map == x86.MapBase && in.Op&^3 == 0xa0 { // mov with a 64-bit address
+	if in.absolute() {
 		return uint64(in.Imm), true
 	}
 	if !in.RM.Memory {
@@ -67,22 +90,13 @@ func (in *instruction) operand(r *tracer.Registers) (addr uint64, ok bool) {
 	if in.RM.Index < x86.RIP {
 		addr += values[in.RM.Index] << in.RM.Scale
 	}
+	if in.Prefix&x86.AddrSize != 0 {
+		addr = uint64(uint32(addr))
+	}
 	if in.Prefix&x86.FS != 0 {
 		addr += r.Fs_base
 	}
 	return addr, true
-}
-
-// onlyReading starts the names of instructions that do not write their first operand.
-var onlyReading = []string{"CMP", "TEST", "PUSH", "CALL", "JMP", "MUL", "IMUL", "DIV", "IDIV", "FLD", "FILD", "FADD", "FSUB", "FMUL", "FDIV", "FCOM", "LDMXCSR"}
-
-func (in *instruction) writesOperand() bool {
-	if _, first := in.named.Args[0].(x86asm.Mem); !first {
-		return false
-	}
-	name := in.named.Op.String()
-	return strings.HasPrefix(name, "CMPXCHG") ||
-		name != "BT" && !slices.ContainsFunc(onlyReading, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // access works out what a memory fault tried to do, which ptrace does not say.
@@ -96,7 +110,8 @@ func (in *instruction) access(space *unwind.Space, f *fault) (kind string, addr 
 		addr = operand
 	}
 	const widest = 64
-	flow, stringOp := in.Flow(), in.Map == x86.MapBase && in.Op >= 0xa4 && in.Op <= 0xaf && !in.Vector
+	flow := in.Flow()
+	stringKind, _, stringOp := in.StringOp()
 	switch {
 	case stringOp:
 		if f.info.Code == codeGeneralProtection {
@@ -105,7 +120,7 @@ func (in *instruction) access(space *unwind.Space, f *fault) (kind string, addr 
 				addr = r.Rsi
 			}
 		}
-		if in.writesOperand() && addr-r.Rdi < widest {
+		if (stringKind == x86.Movs || stringKind == x86.Stos) && addr-r.Rdi < widest {
 			return write, addr
 		}
 	case flow == x86.Return && f.info.Code == codeGeneralProtection:
@@ -118,8 +133,8 @@ func (in *instruction) access(space *unwind.Space, f *fault) (kind string, addr 
 		if target, ok := space.Task.Word(operand); ok {
 			return execute, target
 		}
-	case explicit && addr-operand < widest:
-		if in.writesOperand() {
+	case explicit && (addr-operand < widest || in.Access().Partial):
+		if in.Access().Writes || in.absolute() && in.Op&2 != 0 {
 			return write, addr
 		}
 	case r.Rsp-addr-1 < widest: // a push or a call

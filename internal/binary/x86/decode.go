@@ -87,7 +87,7 @@ func isPrefix(b byte) bool {
 // decodeOpcode reads the escapes and the opcode at b[n]. It returns the offset
 // after them, the REX bits in force and the shape of the rest.
 func (in *Inst) decodeOpcode(b *window, n int, rex byte) (int, byte, byte) {
-	op := b[n]
+	op, start := b[n], n
 	switch {
 	case op == 0x0f && b[n+1] == 0x38:
 		in.Map, in.Op = Map0F38, b[n+2]
@@ -117,7 +117,7 @@ func (in *Inst) decodeOpcode(b *window, n int, rex byte) (int, byte, byte) {
 		in.Op = op
 		return n + 1, rex, baseShapes[op]
 	}
-	in.Vector, in.Op = true, b[n]
+	in.Vector, in.Op, in.VectorFields = true, b[n], readVectorFields(b[start:n])
 	return n + 1, rex | rexBase, vectorShape(op, in.Map, in.Op)
 }
 
@@ -168,7 +168,7 @@ func (in *Inst) decodeModRM(b *window, n int, rex byte, alwaysRegister bool) int
 	in.DispAt = uint8(n)
 	switch mod {
 	case 1:
-		o.Disp = int32(int8(b[n]))
+		o.Disp = int32(int8(b[n])) * in.displacementScale()
 		n++
 	case 2:
 		o.Disp = int32(binary.LittleEndian.Uint32(b[n:]))

@@ -14,7 +14,8 @@ func At(base Reg, disp int32) Operand {
 type Form struct {
 	opcode string
 	wide   bool
-	ext    Reg // the opcode extension, for a form with one operand
+	short  bool // 16 bits
+	ext    Reg  // the opcode extension, for a form with one operand
 	byteRM bool
 }
 
@@ -27,6 +28,17 @@ var (
 	Store8  = Form{opcode: "\x88", wide: true} // any REX prefix makes reg a low byte
 	Store64 = Form{opcode: "\x89", wide: true}
 	LEA     = Form{opcode: "\x8d", wide: true}
+	Cmp8    = Form{opcode: "\x80", ext: 7} // this and the next ten take an immediate after them
+	Cmp16   = Form{opcode: "\x83", ext: 7, short: true}
+	Cmp32   = Form{opcode: "\x83", ext: 7}
+	Cmp64   = Form{opcode: "\x83", ext: 7, wide: true}
+	Set8    = Form{opcode: "\xc6"}
+	Set16   = Form{opcode: "\xc7", short: true}
+	Set32   = Form{opcode: "\xc7"}
+	Set64   = Form{opcode: "\xc7", wide: true}
+	Test8   = Form{opcode: "\xf6"}
+	Test16  = Form{opcode: "\xf7", short: true}
+	Test32  = Form{opcode: "\xf7"}
 	Inc8    = Form{opcode: "\xfe", byteRM: true}
 	PushRM  = Form{opcode: "\xff", ext: 6}
 	PopRM   = Form{opcode: "\x8f"}
@@ -42,6 +54,9 @@ func (f Form) Append(b []byte, reg Reg, rm Operand) []byte {
 		if rm.Prefix&legacyPrefixes[p] != 0 {
 			b = append(b, p)
 		}
+	}
+	if f.short {
+		b = append(b, 0x66)
 	}
 	// RIP and NoReg have bit 3 clear, so they ask for no extension.
 	rex := byte(reg>>3&1*rexR | rm.Index>>3&1*rexX | rm.Base>>3&1*rexB)

@@ -68,6 +68,7 @@ type Inst struct {
 	HasModRM bool
 	Wide     bool // REX.W
 	Prefix   Prefix
+	VectorFields
 	// Reg is the ModRM byte's reg field or, without one, the register in the opcode.
 	Reg Reg
 	// DispAt is the offset of RM.Disp in the instruction's bytes.
