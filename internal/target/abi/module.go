@@ -89,10 +89,12 @@ const (
 	CompareConst                     // the same, where b is a constant of the code
 	CompareMask                      // test of a against the mask b
 	CompareCall                      // a call that may compare memory or strings
+	CompareFloat                     // of two floating-point numbers, logged as their bits
+	CompareVector                    // of two vectors, logged as a call whose Length is their size
 )
 
 // CompareSite packs a site's kind, its width as a power of two bytes and its
-// number, which is unique within the module, into 31 bits.
+// number, which is unique within the module, into 32 bits. The kind's third bit is the top one.
 func CompareSite(kind CompareKind, log2Width, number uint32) uint32 {
-	return (number<<4 | uint32(kind)<<2 | log2Width) &^ (1 << 31)
+	return uint32(kind)>>2<<31 | number<<4&^(1<<31) | uint32(kind)&3<<2 | log2Width
 }

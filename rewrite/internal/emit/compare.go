@@ -43,6 +43,7 @@ func (c *comparer) instruction(w *writer, b *cfg.Block, code []byte) {
 		w.logOperands(a)
 		w.copy(in, code)
 	default:
+		w.logVectors(b, code)
 		w.copy(in, code)
 	}
 	switch {

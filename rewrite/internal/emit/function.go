@@ -51,6 +51,8 @@ type writer struct {
 	falls    bool // control may run off the end of the code so far
 	in       x86.Inst
 	frame    ehframe.Frame
+	depth    int32 // stackDepth of the function depthOf
+	depthOf  *cfg.Function
 }
 
 func (w *writer) label(kind stubKind, block int32) label {

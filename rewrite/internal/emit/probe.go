@@ -62,9 +62,11 @@ func (w *writer) countWith(scratch x86.Reg, edge uint32) {
 }
 
 // withStack lets write push, and afterwards drops what it left on the stack.
-func (w *writer) withStack(write func()) {
+func (w *writer) withStack(write func()) { w.withStackBelow(w.stackDepth(), write) }
+
+func (w *writer) withStackBelow(depth int32, write func()) {
 	before := w.pushed
-	w.reserve(w.redZone())
+	w.reserve(depth)
 	write()
 	w.reserve(before - w.pushed)
 }

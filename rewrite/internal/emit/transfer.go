@@ -122,7 +122,7 @@ func (w *writer) writeLanding(original uint64) {
 // lookUp translates target, and on a hit runs the instruction before, if any,
 // and jumps. On a miss it falls through.
 func (w *writer) lookUp(target x86.Operand, before []byte) {
-	w.withStack(func() {
+	w.withStackBelow(w.redZone(), func() { // every landing takes back this much
 		w.push(x86.RCX)
 		w.opOn(x86.Load64, x86.RCX, &w.in, target)
 		if w.f.Go {

@@ -19,6 +19,8 @@
 __asm__(ENTRY("spot_compare", "mov 96(%rbx), %edi; mov 104(%rbx), %rsi; mov 112(%rbx), %rdx\n", "log_compare"));
 __asm__(ENTRY("spot_compare_call", "mov 96(%rbx), %ecx\n", "log_call"));
 
+static u32 kind_of(u32 site) { return site >> 31 << 2 | (site >> 2 & 3); }
+
 // Each case of a switch has a count of its own, through its constant.
 static u8 *repeats(struct abi_compare_log *log, u32 site, u64 constant) {
 	const u64 golden = 0x9e3779b97f4a7c15;
@@ -31,9 +33,9 @@ __attribute__((used)) static void log_compare(u32 site, u64 a, u64 b) {
 	if (!log) return;
 	u64 mask = UINT64_MAX >> (64 - (8 << (site & 3)));
 	a &= mask, b &= mask;
-	u8 *seen = repeats(log, site, (site >> 2 & 3) == ABI_COMPARE_CONST ? b : 0);
-	if (*seen >= ABI_COMPARE_REPEATS) return;
-	++*seen;
+	u8 *seen = repeats(log, site, kind_of(site) == ABI_COMPARE_CONST ? b : 0);
+	if (*seen >= ABI_COMPARE_EQUAL_REPEATS) return;
+	*seen += a == b ? 1 : ABI_COMPARE_EQUAL_REPEATS / ABI_COMPARE_REPEATS;
 	u32 i = __atomic_fetch_add(&log->count, 1, __ATOMIC_RELAXED);
 	if (i < ABI_MAX_COMPARES) log->compares[i] = (struct abi_compare){site, spot_module.index, a, b};
 }
@@ -58,7 +60,7 @@ __attribute__((used)) static void log_call(const u8 *a, const u8 *b, u64 length,
 	struct abi_compare_log *log = spot_log;
 	if (!log || !may_be_pointer(a) || !may_be_pointer(b)) return;
 	u8 *seen = repeats(log, site, 0);
-	if (*seen >= ABI_COMPARE_CALL_REPEATS) return;
+	if (*seen >= (kind_of(site) == ABI_COMPARE_VECTOR ? ABI_COMPARE_REPEATS : ABI_COMPARE_CALL_REPEATS)) return;
 	++*seen;
 	if (!readable(page_down((u64)a)) || !readable(page_down((u64)b))) return;
 	u32 i = __atomic_fetch_add(&log->call_count, 1, __ATOMIC_RELAXED);
