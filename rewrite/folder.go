@@ -38,10 +38,8 @@ func (j *job) prepareFolder() error {
 		return err
 	}
 	errs := []error{os.Mkdir(filepath.Join(dir, target.MetaDir), 0o755)}
-	for b := range abi.Build(abi.Builds) {
-		if !j.TablesOnly {
-			errs = append(errs, j.prepareBuild(b))
-		}
+	for _, b := range j.manifest.Builds() {
+		errs = append(errs, j.prepareBuild(b))
 	}
 	return errors.Join(errs...)
 }

@@ -49,6 +49,9 @@ func (m *module) leadToLibraries(e *elfimage.Extension, b abi.Build) {
 		}
 		return m.rewrittenName(expand(name))
 	})
+	if m.needsAllocator(b) {
+		e.NeedFirst(abi.CheckLibrary)
+	}
 
 	tag := elf.DT_RUNPATH
 	if m.image.Strings(tag) == nil {
@@ -56,7 +59,7 @@ func (m *module) leadToLibraries(e *elfimage.Extension, b abi.Build) {
 	}
 	old := strings.Join(m.image.Strings(tag), ":")
 	path := expand(old)
-	if len(m.modules) > 1 {
+	if len(m.modules) > 1 || m.needsAllocator(b) {
 		here, _ := filepath.Rel(filepath.Dir(m.manifest.File(b, m.index)), m.manifest.LibDir(b)) // both are absolute
 		path = strings.TrimSuffix("$ORIGIN/"+here+":"+path, ":")
 		// Only DT_RPATH comes before LD_LIBRARY_PATH. It is not used without need,

@@ -14,6 +14,7 @@ import (
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite/internal/cfg"
+	"spotfuzz/rewrite/internal/checks"
 	"spotfuzz/rewrite/internal/emit"
 	"spotfuzz/rewrite/internal/probes"
 	"spotfuzz/rewrite/internal/support"
@@ -22,12 +23,13 @@ import (
 // module is one ELF file on its way through the passes.
 type module struct {
 	*job
-	index int
-	path  string
-	image *elfimage.Image
-	graph *cfg.Graph
-	plan  *probes.Plan
-	table target.Table
+	index  int
+	path   string
+	image  *elfimage.Image
+	graph  *cfg.Graph
+	plan   *probes.Plan
+	checks *checks.Plan
+	table  target.Table
 }
 
 func unmovable(err error) bool {
@@ -99,20 +101,25 @@ func (m *module) placeProbes() error {
 // build is the pass that writes one build of a module.
 func build(b abi.Build) func(*module) error {
 	return func(m *module) error {
-		if m.TablesOnly {
+		if !slices.Contains(m.manifest.Builds(), b) {
 			return nil
 		}
 		extension := m.image.Extend(m.index > 0)
 		m.leadToLibraries(extension, b)
-		addition, moved, err := emit.Link(emit.Input{
-			Graph: m.graph, Plan: m.plan, Build: b, Descriptor: m.descriptor(b),
+		out, err := emit.Link(emit.Input{
+			Graph: m.graph, Plan: m.plan, Checks: m.checks, Build: b, Descriptor: m.descriptor(b),
 			Origin: m.origin(), Libraries: m.libraries(),
 		}, extension.Start())
 		if err != nil {
 			return err
 		}
 		for i := range m.table.Blocks {
-			m.table.Blocks[i].Moved[b] = moved(i)
+			*m.table.Blocks[i].In(b) = out.Moved(i)
+		}
+		if b == abi.Checked {
+			if err := m.manifest.SaveReturns(m.index, out.Returns); err != nil {
+				return err
+			}
 		}
 		path := m.manifest.File(b, m.index)
 		file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o755), renameio.WithTempDir(filepath.Dir(path)))
@@ -120,7 +127,7 @@ func build(b abi.Build) func(*module) error {
 			return err
 		}
 		defer func() { _ = file.Cleanup() }()
-		if err := extension.WriteTo(file, addition); err != nil {
+		if err := extension.WriteTo(file, out.Addition); err != nil {
 			return err
 		}
 		return file.CloseAtomicallyReplace()
@@ -132,6 +139,9 @@ func (m *module) descriptor(b abi.Build) abi.Module {
 	d := abi.Module{
 		Magic: abi.ModuleMagic, Build: b, Index: uint32(m.index), FirstEdge: e.FirstEdge, Edges: e.Edges, Probed: e.Probed,
 		MapSize: m.manifest.MapSize(), Modules: uint32(len(m.modules)),
+	}
+	if b == abi.Checked {
+		d.Build = abi.Fast
 	}
 	if m.index == 0 {
 		d.Flags |= abi.ModuleMain

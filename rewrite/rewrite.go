@@ -28,6 +28,10 @@ type Options struct {
 	// Skip names the functions to leave alone. If Only names any, all others are.
 	// Each is NAME, ADDR or ADDR-ADDR, after an optional "MODULE+".
 	Skip, Only []string
+	// Allocator names the program's own allocator for the checked build, as ALLOC,FREE.
+	// Each is NAME or ADDR after an optional "MODULE+", and before an optional ":N"
+	// that says which argument is the size or the block.
+	Allocator string
 	// TablesOnly writes the edge tables and no builds.
 	TablesOnly bool
 	// Progress, if set, is called as the work advances.
@@ -53,10 +57,13 @@ func Program(path string, opts Options) (*Summary, error) {
 		j.each((*module).recoverFlow),
 		j.checkSelectors,
 		j.each((*module).placeProbes),
+		j.planChecks,
 		j.prepareFolder,
 		j.each(build(abi.Fast)),
 		j.each(build(abi.Timed)),
 		j.each(build(abi.Cmp)),
+		j.each(build(abi.Checked)),
+		j.writeAllocator,
 		j.each((*module).saveTable),
 		j.manifest.Save,
 	} {
@@ -78,7 +85,7 @@ type job struct {
 }
 
 // modulePasses is how many of Program's passes go through each.
-const modulePasses = 7
+const modulePasses = 8
 
 // each makes a pass over the job from one over a module.
 func (j *job) each(pass func(*module) error) func() error {

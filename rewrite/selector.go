@@ -16,14 +16,17 @@ type selector struct {
 	matched      bool
 }
 
-func (j *job) parseSelectors() (err error) {
-	var names []string
+func (j *job) moduleNames() (names []string) {
 	for _, m := range j.manifest.Modules {
 		names = append(names, m.Name)
 	}
+	return names
+}
+
+func (j *job) parseSelectors() (err error) {
 	parse := func(texts []string) (all []*selector) {
 		for _, text := range texts {
-			spec, parseErr := symbols.ParseSpec(text, names...)
+			spec, parseErr := symbols.ParseSpec(text, j.moduleNames()...)
 			all, err = append(all, &selector{Spec: spec, text: text}), cmp.Or(err, parseErr)
 		}
 		return all

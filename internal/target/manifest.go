@@ -29,6 +29,11 @@ type Manifest struct {
 	Runtime string `json:"runtime"`
 	// TablesOnly is set if the modules were analysed but no builds were written.
 	TablesOnly bool `json:"tables_only,omitempty"`
+	// Checked is set if there is a checked build. If there can be none, Unchecked says why.
+	Checked   bool   `json:"checked,omitempty"`
+	Unchecked string `json:"unchecked,omitempty"`
+	// Allocator is the program's own pair of functions, as it was named.
+	Allocator string `json:"allocator,omitempty"`
 	// Modules has the program first, then its libraries, in id order.
 	Modules []Module `json:"modules"`
 	// Files lists what the rewrite wrote, so that damage to it shows.
@@ -95,6 +100,17 @@ func (m *Manifest) Save() error {
 }
 
 func (m *Manifest) path() string { return filepath.Join(m.Dir, MetaDir, "manifest.json") }
+
+// Builds lists those that the target has.
+func (m *Manifest) Builds() []abi.Build {
+	switch {
+	case m.TablesOnly:
+		return nil
+	case m.Checked:
+		return []abi.Build{abi.Fast, abi.Timed, abi.Cmp, abi.Checked}
+	}
+	return []abi.Build{abi.Fast, abi.Timed, abi.Cmp}
+}
 
 // File returns the path of one build of a module. Module 0 is the program.
 func (m *Manifest) File(build abi.Build, module int) string {

@@ -37,6 +37,16 @@ type Block struct {
 	Proven bool
 	// Moved is where each build's copy starts; every path into the block passes it.
 	Moved [abi.Builds]uint64
+	// Checked is the same for the checked build.
+	Checked uint64
+}
+
+// In is where the block's copy is in a build.
+func (b *Block) In(build abi.Build) *uint64 {
+	if build == abi.Checked {
+		return &b.Checked
+	}
+	return &b.Moved[build]
 }
 
 // EdgeKind says how control passes along an edge.

@@ -69,7 +69,7 @@ func (s subject) wantSame(t testing.TB, status int) {
 	if want.Status != exec.Exited || want.ExitCode != status || len(want.Stdout)+len(want.Stderr) == 0 {
 		t.Fatalf("the original is at fault: %+v\n%s%s", want.Result, want.Stdout, want.Stderr)
 	}
-	for build := range abi.Build(abi.Builds) {
+	for _, build := range s.manifest.Builds() {
 		got := s.run(t, s.manifest.File(build, 0))
 		if got.Status != want.Status || got.ExitCode != want.ExitCode {
 			t.Errorf("%v build: status %d, signal %d, exit code %d\n%.300s", build, got.Status, got.Signal, got.ExitCode, got.Stderr)

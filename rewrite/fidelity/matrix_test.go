@@ -210,7 +210,7 @@ func TestSameBytesEveryTime(t *testing.T) {
 	build := func(threads int) (files [][]byte) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 		m := rewritten(t, p).manifest
-		for build := range abi.Build(abi.Builds) {
+		for _, build := range m.Builds() {
 			data, err := os.ReadFile(m.File(build, 0))
 			check(t, err)
 			files = append(files, data)

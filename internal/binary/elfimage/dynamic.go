@@ -75,6 +75,8 @@ type Relocation struct {
 	Bound bool
 	// Symbol is the name that a Bound slot is bound to, if it has one.
 	Symbol string
+	// Resolver is the function that chooses what a Bound slot with no name gets.
+	Resolver uint64
 }
 
 // Relocations returns the dynamic relocations.
@@ -94,7 +96,7 @@ func (im *Image) Relocations() []Relocation {
 			case elf.R_X86_64_RELATIVE:
 				r.Target = addend
 			case elf.R_X86_64_IRELATIVE:
-				r.Bound = true
+				r.Bound, r.Resolver = true, addend
 			case elf.R_X86_64_64:
 				if s := im.dynamicSymbol(elf.R_SYM64(info)); s.Shndx != 0 {
 					r.Target = s.Value + addend

@@ -23,3 +23,8 @@ func (in *Inst) CarryUse() FlagUse {
 	}
 	return pick(op&0xf0 == 0x10, ReadsFlags, in.FlagUse()) // adc, sbb
 }
+
+// LiveBefore says whether flags are live before an instruction that uses them so.
+func (u FlagUse) LiveBefore(liveAfter bool) bool {
+	return u == ReadsFlags || u == LeavesFlags && liveAfter
+}

@@ -108,6 +108,7 @@ type ALU uint8
 // The operations, numbered as in the encoding, and test.
 const (
 	Add  ALU = 0
+	And  ALU = 4
 	Sub  ALU = 5
 	Xor  ALU = 6
 	Cmp  ALU = 7

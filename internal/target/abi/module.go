@@ -10,13 +10,15 @@ type Build uint32
 
 // The builds.
 const (
-	Fast   Build = iota // 8-bit counters on the probed edges
-	Timed               // exact counts and cycles on every edge
-	Cmp                 // operands of comparisons
+	Fast    Build = iota // 8-bit counters on the probed edges
+	Timed                // exact counts and cycles on every edge
+	Cmp                  // operands of comparisons
+	Checked              // the fast build's counters, and a check of each access
+	// Builds is how many every target has. Some have no checked build.
 	Builds = 3
 )
 
-func (b Build) String() string { return [Builds]string{"fast", "timed", "cmp"}[b] }
+func (b Build) String() string { return [...]string{"fast", "timed", "cmp", "checked"}[b] }
 
 // ModuleMagic opens every Module.
 const ModuleMagic uint64 = 0x7a7a7566746f7073 // "spotfuzz"
@@ -41,8 +43,9 @@ type Module struct {
 	// zeroed private bytes, over which the runtime maps the module's part of
 	// the shared map. The other builds have none.
 	Window uint64
-	Build  Build
-	Flags  uint32
+	// Build is Fast in the checked build too, since it counts edges alike.
+	Build Build
+	Flags uint32
 	// Index, FirstEdge, Edges and Probed are as in the target's manifest.
 	Index, FirstEdge, Edges, Probed uint32
 	// MapSize is the size of the map over all modules.

@@ -65,6 +65,9 @@ func (r *recovery) finishBlock(index int32, in *x86.Inst) {
 		if b.flagUse == x86.LeavesFlags {
 			b.flagUse = in.FlagUse()
 		}
+		if b.carryUse == x86.LeavesFlags {
+			b.carryUse = in.CarryUse()
+		}
 		if b.Flow != x86.Next || r.is(addr, markLeader) || !r.is(addr, markStart) {
 			break
 		}
@@ -74,9 +77,8 @@ func (r *recovery) finishBlock(index int32, in *x86.Inst) {
 	if b.Flow.Direct() {
 		b.Taken = r.BlockAt(in.Target())
 	}
-	if _, imported := r.Import(in); imported && b.Flow != x86.Next && b.flagUse == x86.LeavesFlags && !b.Flow.Conditional() {
-		b.flagUse = x86.SetsFlags // by the ABI; the loader's resolver changes them too
-	}
+	_, imported := r.Import(in)
+	b.imports = imported && b.Flow != x86.Next && !b.Flow.Conditional()
 	if b.Flow.Continues() || b.Flow == x86.Stop {
 		if b.Next = index + 1; int(b.Next) == len(r.Blocks) || r.Blocks[b.Next].Addr != addr {
 			b.Next = r.BlockAt(addr)

@@ -78,6 +78,8 @@ type Block struct {
 	Proven bool
 	// FlagsLive is set if the flags that inc changes may be read from its start on.
 	FlagsLive bool
+	// FlagsLiveAfter and CarryLiveAfter say the same of its end, and of the carry there.
+	FlagsLiveAfter, CarryLiveAfter bool
 	// Entered is set if control arrives by a patch, the unwinder or a look-up.
 	Entered bool
 	// LookedUp is set if its original address is translated at run time.
@@ -85,7 +87,9 @@ type Block struct {
 	// KeepsReturn is set if its call must push the original return address.
 	KeepsReturn bool
 
-	flagUse    x86.FlagUse
+	flagUse, carryUse x86.FlagUse
+	// imports is set if it ends in a call of an import, which no flag outlives.
+	imports    bool
 	jumpsByAPX bool
 }
 

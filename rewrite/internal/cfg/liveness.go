@@ -30,11 +30,17 @@ func (g *implications) spread(seeds []int32, limit int32) {
 	}
 }
 
-// computeLiveness finds where a probe must keep the flags. It assumes no
+// computeLiveness finds where added code must keep the flags.
+func (r *recovery) computeLiveness() {
+	r.traceFlags(func(b *Block) x86.FlagUse { return b.flagUse }, func(b *Block, before, after bool) { b.FlagsLive, b.FlagsLiveAfter = before, after })
+	r.traceFlags(func(b *Block) x86.FlagUse { return b.carryUse }, func(b *Block, _, after bool) { b.CarryLiveAfter = after })
+}
+
+// traceFlags finds whether some flags are live before and after each block. It assumes no
 // calling convention inside the file, since assembly passes flags both into and
 // out of functions: a read anywhere is traced back through calls and returns.
 // An unknown successor also keeps the flags live, but not back through a return.
-func (r *recovery) computeLiveness() {
+func (r *recovery) traceFlags(use func(*Block) x86.FlagUse, set func(b *Block, before, after bool)) {
 	blocks := int32(len(r.Blocks))
 	returns := func(b int32) int32 { return blocks + r.Blocks[b].Function }
 	indirectEntry, indirectReturn := blocks+int32(len(r.Functions)), blocks+int32(len(r.Functions))+1
@@ -59,9 +65,9 @@ func (r *recovery) computeLiveness() {
 			}
 		}
 		switch {
-		case b.flagUse == x86.ReadsFlags:
+		case use(b) == x86.ReadsFlags:
 			read = append(read, i)
-		case b.flagUse == x86.SetsFlags:
+		case use(b) == x86.SetsFlags, b.imports:
 		case b.Flow == x86.Return:
 			g.add(returns(i), i)
 		case b.Flow == x86.IndirectCall:
@@ -80,8 +86,20 @@ func (r *recovery) computeLiveness() {
 	}
 	g.spread(read, int32(len(g.live)))
 	g.spread(unknown, blocks)
-	for i := range r.Blocks {
-		r.Blocks[i].FlagsLive = g.live[i]
+	for i := range blocks {
+		b, after := &r.Blocks[i], false
+		switch {
+		case b.imports:
+		case b.Flow == x86.Return:
+			after = g.live[returns(i)]
+		case b.Flow == x86.IndirectCall:
+			after = g.live[indirectEntry]
+		default:
+			for _, next := range b.successors() {
+				after = after || next == None || g.live[next]
+			}
+		}
+		set(b, g.live[i], after)
 	}
 }
 

@@ -9,14 +9,15 @@ import (
 // asm assembles one function. Jumps within it get their sizes, and labels their
 // offsets, in finish; references to anything else wait for the linker.
 type asm struct {
-	code   []byte // without the jumps
-	jumps  []jump
-	labels []point
-	refs   []ref
-	spans  []span
-	growth []uint32 // the size of all jumps before each
-	pushed int32    // how far the stack pointer is below the original's
-	origin uint64   // the original instruction that is being stood in for
+	code    []byte // without the jumps
+	jumps   []jump
+	labels  []point
+	refs    []ref
+	spans   []span
+	returns []span   // the places that calls return to, with what each call stands for
+	growth  []uint32 // the size of all jumps before each
+	pushed  int32    // how far the stack pointer is below the original's
+	origin  uint64   // the original instruction that is being stood in for
 }
 
 // point is a place in the code: an offset that leaves out the jumps before it, and their number.
@@ -72,6 +73,7 @@ type span struct {
 
 func (a *asm) reset(labels int) {
 	a.code, a.jumps, a.refs, a.spans = a.code[:0], a.jumps[:0], a.refs[:0], a.spans[:0]
+	a.returns = a.returns[:0]
 	a.labels = append(a.labels[:0], make([]point, labels)...)
 }
 
@@ -124,6 +126,15 @@ func (a *asm) jump(kind uint8, to label) {
 		size = 5
 	}
 	a.jumps = append(a.jumps, jump{uint32(len(a.code)), to, kind, size})
+}
+
+// longJump is a jump of a known size, cfg.JumpSize.
+func (a *asm) longJump(to label) {
+	a.jumps = append(a.jumps, jump{uint32(len(a.code)), to, jumpAlways, 5})
+}
+
+func (a *asm) noteReturn(origin uint64) {
+	a.returns = append(a.returns, span{point: a.here(), origin: origin})
 }
 
 // jumpOut jumps or calls to somewhere outside the function.

@@ -18,6 +18,8 @@ type instrumenter interface {
 	instruction(w *writer, b *cfg.Block, code []byte)
 	// beforeTransfer is called before the jump, call or return in w.in is written.
 	beforeTransfer(w *writer, b *cfg.Block)
+	// afterCall is called where the call in w.in returns to.
+	afterCall(w *writer)
 	// endFunction is called after the last block, where no code falls through.
 	endFunction(w *writer)
 }
@@ -28,6 +30,8 @@ func newInstrumenter(build abi.Build) instrumenter {
 		return timer{}
 	case abi.Cmp:
 		return new(comparer)
+	case abi.Checked:
+		return new(checker)
 	}
 	return counter{}
 }
@@ -39,6 +43,7 @@ func (unchanged) counts(*writer, uint32) bool        { return false }
 func (unchanged) count(*writer, uint32, int32)       {}
 func (unchanged) startBlock(*writer, int32)          {}
 func (unchanged) beforeTransfer(*writer, *cfg.Block) {}
+func (unchanged) afterCall(*writer)                  {}
 func (unchanged) endFunction(*writer)                {}
 
 func (unchanged) instruction(w *writer, _ *cfg.Block, code []byte) { w.copy(&w.in, code) }

@@ -8,18 +8,21 @@ import (
 
 	"spotfuzz/internal/base/parallel"
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
 	"spotfuzz/rewrite/internal/cfg"
+	"spotfuzz/rewrite/internal/checks"
 	"spotfuzz/rewrite/internal/probes"
 	"spotfuzz/rewrite/internal/support"
 )
 
 // Input is what a build is made from.
 type Input struct {
-	Graph *cfg.Graph
-	Plan  *probes.Plan
-	Build abi.Build
+	Graph  *cfg.Graph
+	Plan   *probes.Plan
+	Checks *checks.Plan
+	Build  abi.Build
 	// Descriptor is complete but for its addresses.
 	Descriptor abi.Module
 	// Origin is the original's folder, and Libraries are all that are rewritten.
@@ -45,6 +48,11 @@ const (
 	dlopen
 	dladdr
 	config
+	checkModule
+	checkAttach
+	checkAccess
+	checkInline
+	checkCall
 	routineCount
 )
 
@@ -52,6 +60,7 @@ var routineSymbols = [routineCount]string{
 	abi.SymStart, abi.SymAttach, abi.SymEdge, abi.SymCompare, abi.SymCompareCall, abi.SymModule,
 	support.SymLookUp, support.SymLookUpGo, support.SymGoSignal,
 	support.SymPathFirst, support.SymPathSecond, support.SymDlopen, support.SymDladdr, support.SymConfig,
+	abi.SymCheckModule, abi.SymCheckAttach, abi.SymCheckAccess, abi.SymCheckInline, abi.SymCheckCall,
 }
 
 // module is one build in the making.
@@ -64,11 +73,19 @@ type module struct {
 	out             []byte
 }
 
-// Link makes the build, whose bytes start at base. It also returns where each block's copy is.
+// Output is a build, and the ways from it back to the original.
+type Output struct {
+	*elfimage.Addition
+	// Moved says where a block's copy is.
+	Moved   func(block int) uint64
+	Returns target.Returns
+}
+
+// Link makes the build, whose bytes start at base.
 //
 // One read-only, executable segment holds the support routines, the code, its
 // tables and the runtime. The runtime's bss and the counters follow it.
-func Link(in Input, base uint64) (*elfimage.Addition, func(block int) uint64, error) {
+func Link(in Input, base uint64) (*Output, error) {
 	g := in.Graph
 	m := &module{Input: in, base: base, units: make([]unit, len(g.Functions))}
 	m.bodies, m.entries = make([]uint32, len(g.Blocks)), make([]uint32, len(g.Blocks))
@@ -76,10 +93,17 @@ func Link(in Input, base uint64) (*elfimage.Addition, func(block int) uint64, er
 
 	helpers, err := support.Blob()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	add := new(elfimage.Addition)
 	helpersAddr := m.appendBlob(helpers, 64)
+	if m.Build == abi.Checked {
+		checker, err := inject.Checker()
+		if err != nil {
+			return nil, err
+		}
+		m.appendBlob(checker, 64)
+	}
 	m.placeUnits()
 	starter := m.end()
 	m.out = append(m.out, make([]byte, starterSize)...)
@@ -88,26 +112,39 @@ func Link(in Input, base uint64) (*elfimage.Addition, func(block int) uint64, er
 	if len(g.Frames) > 0 {
 		header, err := m.appendUnwindTables(helpers, helpersAddr, runtime)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		add.Headers = append(add.Headers, header)
 	}
 	add.ZeroAddr = m.appendBlob(runtime, abi.PageSize) + uint64(runtime.BSSOffset)
 	add.ZeroSize = uint64(abi.WindowSize(uint32(runtime.BSSSize)))
-	if m.Descriptor.Self = m.routines[descriptor]; m.Build == abi.Fast {
+	if m.Descriptor.Self = m.routines[descriptor]; m.Descriptor.Build == abi.Fast {
 		m.Descriptor.Window = add.ZeroAddr + add.ZeroSize
 		add.ZeroSize += uint64(abi.WindowSize(m.Plan.Probed))
 	}
 	if add.ZeroAddr+add.ZeroSize-g.Image.Base() > math.MaxInt32 {
-		return nil, nil, elfimage.ErrTooLarge
+		return nil, elfimage.ErrTooLarge
 	}
 	m.put(m.Descriptor.Self, m.Descriptor)
+	if m.Build == abi.Checked {
+		m.put(m.routines[checkModule], m.Descriptor.Self-m.routines[checkModule])
+	}
 	add.Headers = append(add.Headers, elfimage.Header{Type: abi.ModuleSegment, Addr: m.Descriptor.Self, Size: uint64(binary.Size(m.Descriptor))})
 
 	parallel.For(len(m.units), func(_ *struct{}, i int) { m.resolve(&m.units[i]) })
 	m.writeStarter(starter, add)
 	add.Bytes, add.Patches = m.out, m.patches()
-	return add, func(block int) uint64 { return m.bodyAddr(int32(block)) }, nil
+	return &Output{add, func(block int) uint64 { return m.bodyAddr(int32(block)) }, m.allReturns()}, nil
+}
+
+func (m *module) allReturns() (all target.Returns) {
+	for i := range m.units {
+		for _, r := range m.units[i].returns {
+			r.Moved += uint32(m.units[i].addr - m.Graph.Image.Base())
+			all = append(all, r)
+		}
+	}
+	return all
 }
 
 func (m *module) end() uint64 { return m.base + uint64(len(m.out)) }
@@ -155,16 +192,16 @@ func (m *module) resolve(u *unit) {
 	code := m.out[u.addr-m.base:]
 	copy(code, u.code)
 	for _, r := range u.refs {
-		target := r.value
+		to := r.value
 		switch r.space {
 		case toBlock:
-			target = m.bodyAddr(int32(r.value))
+			to = m.bodyAddr(int32(r.value))
 		case toCounter:
-			target += m.Descriptor.Window
+			to += m.Descriptor.Window
 		case toRoutine:
-			target = m.routines[r.value]
+			to = m.routines[r.value]
 		}
-		binary.LittleEndian.PutUint32(code[r.at:], uint32(target-u.addr-uint64(r.at)-4-uint64(r.tail)))
+		binary.LittleEndian.PutUint32(code[r.at:], uint32(to-u.addr-uint64(r.at)-4-uint64(r.tail)))
 	}
 }
 

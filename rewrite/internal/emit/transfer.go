@@ -56,6 +56,9 @@ func (w *writer) writeTransfer(i int32, code []byte) {
 	default:
 		w.copy(in, code)
 	}
+	if kind == jumpCall {
+		w.build.afterCall(w)
+	}
 	if b.KeepsReturn && b.Next != cfg.None && !w.Graph.Blocks[b.Next].LookedUp {
 		w.writeLanding(b.End())
 	}

@@ -8,6 +8,7 @@ import (
 
 	"spotfuzz/internal/binary/ehframe"
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
 	"spotfuzz/rewrite/internal/cfg"
@@ -18,6 +19,7 @@ type unwind struct {
 	program []byte
 	sites   []ehframe.CallSite // their landing pads are still the original's
 	runs    []run
+	returns []target.CallReturn
 }
 
 // run is a stretch of Go code that is copied byte for byte.
@@ -39,6 +41,9 @@ func (w *writer) eachSpan(visit func(s *span, offset, size uint32)) {
 }
 
 func (w *writer) describeFrames() {
+	for _, r := range w.returns {
+		w.unit.returns = append(w.unit.returns, target.CallReturn{Moved: w.offset(r.point), Original: uint32(r.origin - w.Graph.Image.Base())})
+	}
 	if w.f.Go {
 		w.describeRuns()
 	}

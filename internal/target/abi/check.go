@@ -1,0 +1,218 @@
+package abi
+
+// The checked build keeps one byte of shadow for each byte of memory, at the low
+// 32 bits of its address from the GS base. So a check is one instruction that
+// needs no register and cannot fault:
+//
+//	cmpl $0, %gs:8(%eax,%ebx,4)
+//
+// Addresses that are 4 GiB apart share their shadow. The runtime therefore takes
+// a mark as a reason to look, and then judges by the whole address.
+const (
+	CheckStateAddr   uint64 = 0x1d0000000000
+	CheckControlAddr uint64 = 0x1d0010000000
+	CheckShadowAddr  uint64 = 0x1d0100000000
+	// CheckArenaAddr holds the small blocks. Its low 32 bits keep clear of those
+	// of the program, its libraries and its stack.
+	CheckArenaAddr uint64 = 0x1d0360000000
+	CheckArenaSize uint64 = 2 << 30
+	// CheckReserved is the address space that the checks add, for a memory limit.
+	CheckReserved uint64 = 4<<30 + 16<<20
+)
+
+// CheckLibrary is the name of the allocator that a dynamic checked build needs.
+const CheckLibrary = "libspotfuzz-check.so"
+
+// The marks in the shadow. Those with ShadowPoison forbid any access.
+const (
+	ShadowFresh   = 0x01 // allocated, and not known to be written since
+	ShadowPoison  = 0x80
+	ShadowHeader  = 0xf9 // the first byte of a small block's header
+	ShadowRedzone = 0xfa
+	ShadowLarge   = 0xfb // a large block's redzone
+	ShadowFreed   = 0xfd
+	ShadowCanary  = 0xff // a stack protector's slot
+)
+
+// The checker's entry points. Each keeps every register but a hook's result.
+const (
+	// SymCheckModule is filled with the distance from it to the Module.
+	SymCheckModule = "check_module"
+	// SymCheckAttach sets the checker up. It may be called any number of times.
+	SymCheckAttach = "check_attach"
+	// SymCheckAccess judges an access that touches a mark: step over the red zone;
+	// push rdi; put the address in rdi; push its width and Access bits; call. It
+	// undoes all of that, and keeps the flags.
+	SymCheckAccess = "check_access"
+	// SymCheckInline applies a rule within a function: step over the red zone; push
+	// the rule; call. It undoes that, and keeps the flags.
+	SymCheckInline = "check_inline"
+	// SymCheckCall applies a rule at a function's boundary: push the rule; call. It
+	// drops the rule, and sets the zero flag if it has done the function's work.
+	SymCheckCall = "check_call"
+)
+
+// The bits of an access beside its width.
+const (
+	AccessWidth  = 0xff
+	AccessReads  = 1 << 8
+	AccessWrites = 1 << 9
+	// AccessScans excuses an aligned load of which some part is in a block.
+	AccessScans = 1 << 10
+)
+
+// Rule says how a function or a string instruction uses its arguments.
+type Rule uint32
+
+// The rules, in the low byte. Each is named after its best-known function.
+const (
+	RuleMemcpy Rule = iota + 1
+	RuleBcopy
+	RuleMemset
+	RuleBzero
+	RuleMemcmp
+	RuleMemchr
+	RuleMemrchr
+	RuleMemmem
+	RuleStrlen
+	RuleStrnlen
+	RuleStrchr
+	RuleStrcpy
+	RuleStrncpy
+	RuleStrcat
+	RuleStrncat
+	RuleStrcmp
+	RuleStrncmp
+	RuleStrcasecmp
+	RuleStrncasecmp
+	RuleStrstr
+	RuleStrspn
+	RuleStrcspn
+	RuleWrite
+	RuleFwrite
+	RulePrintf
+	// These fill a buffer, by how much their result says.
+	RuleRead
+	RuleFread
+	RuleFgets
+	RuleSprintf
+	RuleSnprintf
+	// The string instructions.
+	RuleMovs
+	RuleCmps
+	RuleStos
+	RuleLods
+	RuleScas
+	// RuleLongjmp comes before frames are left without returning, and RuleLanded after.
+	RuleLongjmp
+	RuleLanded
+	// The hooks of an allocator that is linked into the program.
+	RuleMalloc
+	RuleCalloc
+	RuleRealloc
+	RuleFree
+	RuleUsableSize
+	RuleMemalign
+	RulePosixMemalign
+	RuleOwnAlloc
+	RuleOwnFree
+)
+
+// The fields of a rule above its low byte.
+const (
+	RuleKind      Rule = 0xff
+	RuleUnitShift      = 8  // 2 bits: the size of an element, as a power of two
+	RuleArgShift       = 10 // 3 bits: which argument, from 1, is the format, the size or the block
+	// RuleList says that a va_list follows the format.
+	RuleList Rule = 1 << 13
+	// RuleTail says that the function is jumped to, so a return address is on the stack.
+	RuleTail Rule = 1 << 14
+	// RuleAfter says that the function has returned.
+	RuleAfter Rule = 1 << 15
+	// RuleRep and RuleRepNE are a string instruction's prefix.
+	RuleRep   Rule = 1 << 16
+	RuleRepNE Rule = 1 << 17
+)
+
+// CheckFD is where a checked build looks for a file that starts with a CheckControl.
+const CheckFD = 181
+
+// CheckMagic opens a CheckControl.
+const CheckMagic uint64 = 0x31646b6365686373
+
+// CheckFill is what fresh blocks hold by default. Eight such bytes are no pointer.
+const CheckFill = 0xbe
+
+// CheckEvent is why a checked build stops for its tracer, with int3.
+type CheckEvent uint32
+
+// The events.
+const (
+	EventNone CheckEvent = iota
+	EventOverflow
+	EventUnderflow
+	EventUseAfterFree
+	EventDoubleFree
+	EventInvalidFree
+	EventFrameOverrun
+	EventFreshRead
+	EventAllocated
+	EventFreed
+)
+
+// CheckReport describes an event.
+type CheckReport struct {
+	// Addr is the first bad byte. Start and Width are those of the whole access.
+	Addr, Start, Width uint64
+	// Block, Size and Serial describe the block, if there is one.
+	Block, Size uint64
+	// Frame is the address of a CheckFrame, or 0 within the allocator's library.
+	Frame uint64
+	// Resume is that frame's, and so tells one place in the program from another.
+	Resume uint64
+	Serial uint32
+	Event  CheckEvent
+	// Access has AccessReads and AccessWrites. It is 0 for damage that is found later.
+	Access uint32
+	// Pushed is how many bytes the program's stack pointer lies above the frame's Arg.
+	Pushed uint32
+}
+
+// CheckFrame is what an entry point saves.
+type CheckFrame struct {
+	// Registers is in the order of their encoding; rsp's is not set.
+	Registers          [16]uint64
+	Flags, Resume, Arg uint64
+}
+
+// The sizes of CheckControl's tables.
+const (
+	CheckNotedBits = 16
+	CheckMaxFresh  = 64
+)
+
+// CheckControl is shared between a checked build and whoever runs it. A site is
+// a number for a load or a call that is the same in each run.
+type CheckControl struct {
+	Magic uint64
+	// Traced asks for an int3 at each event.
+	Traced uint32
+	// Fill is the byte that fresh blocks get.
+	Fill uint32
+	// FlipSite has the fresh bytes that it reads replaced by FlipTo.
+	FlipSite, FlipTo uint32
+	// StopSite makes its first read of fresh bytes an event.
+	StopSite uint32
+	// Allocating and freeing are events for blocks of WatchSize whose serial is
+	// near WatchSerial, unless that is 0.
+	WatchSerial uint32
+	WatchSize   uint64
+	// MapOffset, if not 0, is where the edge counters go in the file.
+	MapOffset uint64
+	Report    CheckReport
+	// Fresh lists the sites that have read fresh bytes, if Noted did not have them yet.
+	FreshCount uint64
+	Fresh      [CheckMaxFresh]uint32
+	// Noted is indexed by a site's top bits.
+	Noted [1 << CheckNotedBits]uint8
+}

@@ -1,0 +1,121 @@
+// The runtime of the checked build. Each module holds a copy of this code, and
+// so does the allocator's library. All share one state, at a fixed address.
+#pragma once
+#include "sys.h"
+
+#pragma GCC visibility push(hidden)
+
+typedef struct abi_check_frame frame;
+
+// The registers in a frame, and the order in which they carry arguments.
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9 };
+static inline u64 argument(const frame *f, u32 index) { return f->registers[0x981267 >> 4 * index & 15]; }
+
+enum {
+	RED_ZONE = 128,
+	HEADER = 32, // of a block; also the least run of poison in the heap
+	SIZE_CLASSES = 72,
+	MAX_LARGE = 256,
+	PENDING_CALLS = 64,
+};
+
+// A block as a report names it.
+struct block {
+	u64 addr, size;
+	u32 serial;
+	bool freed;
+};
+
+// A large block is a mapping of its own.
+struct large {
+	u64 start, end;
+	struct block block;
+};
+
+struct state {
+	bool locked;
+	bool pool_first; // the program's own allocator takes a pool before the size
+	u32 fill, serial;
+	u64 top, mapped; // of the arena
+	// Lists of small blocks, by their offsets in the arena.
+	u32 oldest_freed, newest_freed, reusable[SIZE_CLASSES];
+	u64 quarantined;
+	u64 large_low, large_high;
+	u32 large_count, large_reused;
+	// The buffers of calls in progress, by their stack pointers.
+	struct pending { u64 stack, buffer, size; } pending[PENDING_CALLS];
+	struct large large[MAX_LARGE];
+};
+
+#define state ((struct state *)ABI_CHECK_STATE_ADDR)
+#define control ((struct abi_check_control *)ABI_CHECK_CONTROL_ADDR)
+
+// An operation is who is asking: the program's registers, and how far above the
+// frame's last word its stack pointer is. The library has no frame.
+struct operation {
+	frame *frame;
+	u32 pushed;
+};
+
+static inline u8 *shadow(u64 addr) { return (u8 *)ABI_CHECK_SHADOW_ADDR + (u32)addr; }
+static inline bool in_arena(u64 addr) { return addr - ABI_CHECK_ARENA_ADDR < ABI_CHECK_ARENA_SIZE; }
+static inline u64 eight_of(u8 byte) { return byte * 0x0101010101010101; }
+static inline u64 stack_pointer(struct operation op) { return (u64)&op.frame->arg + op.pushed; }
+
+// set is memset. The string instruction takes longer to start than a short loop takes.
+static inline void set(void *to, u8 byte, u64 size) {
+	if (size > 256) {
+		__asm__ volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(byte) : "memory");
+	} else if (size >= 8) {
+		for (u64 i = 0; i + 8 < size; i += 8) *(u64 *)(to + i) = eight_of(byte);
+		*(u64 *)(to + size - 8) = eight_of(byte);
+	} else {
+		for (u64 i = 0; i < size; i++) ((u8 *)to)[i] = byte;
+	}
+}
+
+// state.c
+void attach_state(void);
+// tell stops for the tracer, if there is one. The report's place and kind are filled in.
+void tell(struct operation op, u32 event, u64 addr, struct block block);
+NORETURN void fail(struct operation op, u32 event, u64 addr, struct block block);
+
+// heap.c
+enum { ZEROED = 1, OWN = 2 }; // OWN marks the blocks of --allocator
+bool grow_arena(u64 end);
+void *heap_allocate(struct operation op, u64 size, u64 align, u32 flags);
+void *heap_reallocate(struct operation op, void *old, u64 size);
+void heap_free(struct operation op, void *p);
+u64 heap_size(struct operation op, void *p);
+// heap_owns reports whether free has to be ours for a pointer, even a bad one.
+bool heap_owns(const void *p);
+bool heap_is_own_block(u64 addr);
+void heap_lock(void);
+void heap_unlock(void);
+
+// blocks.c
+struct large *large_around(u64 addr);
+struct block nearest_block(u64 addr);
+
+// access.c
+void on_access(frame *f);
+bool is_watched(struct operation op, u64 addr);
+void check_range(struct operation op, u64 addr, u64 size, u32 access);
+// scan_byte reads one byte of a scan that began at start.
+void judge_scanned(struct operation op, u64 start, u64 addr);
+static inline u8 scan_byte(struct operation op, u64 start, u64 addr) {
+	if (__builtin_expect(*shadow(addr), 0)) judge_scanned(op, start, addr);
+	return *(u8 *)addr;
+}
+void forget_frames(u64 from, long direction);
+u32 site_of(const frame *f);
+
+// strings.c, formats.c, hooks.c
+u64 scan_string(struct operation op, u64 s, u64 limit, u8 stop);
+void check_string_rule(struct operation op, u32 rule);
+void check_instruction_rule(struct operation op, u32 rule);
+void check_io_rule(struct operation op, u32 rule);
+bool run_hook(struct operation op, u32 rule);
+const struct abi_module *this_module(void);
+
+#pragma GCC visibility pop
