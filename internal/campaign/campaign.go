@@ -61,10 +61,10 @@ func (c *Campaign) Run(ctx context.Context) error {
 		ctx, cancel = context.WithTimeout(ctx, c.config.MaxTime)
 		defer cancel()
 	}
-	cores, release := claimCores(c.config.Workers)
+	cores, release := parallel.ClaimCores(c.config.Cores, c.config.Workers)
 	defer release()
-	if free := len(cores); free < c.config.Workers {
-		c.config.notef("only %d of the %d cores needed are free of other fuzzers, so speed will suffer", free, c.config.Workers)
+	if len(cores) < c.config.Workers && !c.config.Cores.None {
+		c.config.notef("only %d of the %d cores needed are free of other fuzzers, so speed will suffer", len(cores), c.config.Workers)
 	}
 
 	go c.archive.serve()

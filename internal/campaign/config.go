@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/parallel"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/sched"
 )
@@ -22,6 +23,13 @@ type Config struct {
 	Workers  int
 	MaxLen   int           // of an input
 	Timeout  time.Duration // of a run; 0 derives it from the seeds
+
+	// AllSeeds takes each seed that runs, as a new campaign does, even if the queue is not empty.
+	AllSeeds bool
+	// SeedsTaken, if set, is called once all seeds have been taken in.
+	SeedsTaken func() error
+	// Cores says where the workers are pinned.
+	Cores parallel.Cores
 
 	// The campaign ends at the first of these that is set and reached.
 	MaxTime    time.Duration

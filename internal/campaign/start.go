@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ type intake struct {
 
 	data                      []byte
 	crashed, hung, empty, cut int
-	fresh                     bool // the queue was empty
+	fresh                     bool // every seed that runs is taken
 	seen                      map[[sha256.Size]byte]bool
 	total, slowest            time.Duration // of traces
 	traced                    int
@@ -50,7 +51,35 @@ func (in *intake) fillQueue() error {
 	if err := in.resume(); err != nil {
 		return err
 	}
-	in.fresh = len(in.queue.list()) == 0
+	if err := in.takeSeeds(); err != nil {
+		return err
+	}
+	if len(in.queue.list()) == 0 && in.crashed+in.hung == 0 {
+		if err := in.takeSeed([]byte(corpus.DefaultSeed), "space"); err != nil {
+			return err
+		}
+	}
+	if err := in.conclude(); err != nil {
+		return err
+	}
+	in.runner.setTimeout(in.chooseTimeout())
+	if in.config.SeedsTaken == nil {
+		return nil
+	}
+	return in.config.SeedsTaken()
+}
+
+func (in *intake) takeSeeds() error {
+	in.fresh = in.config.AllSeeds || len(in.queue.list()) == 0
+	if in.fresh { // an earlier session may have queued some
+		for _, s := range in.queue.list() {
+			data, _, err := in.read(s.path)
+			if err != nil {
+				return err
+			}
+			in.seen[sha256.Sum256(data)] = true
+		}
+	}
 	for _, path := range in.config.Seeds {
 		data, err := in.readSeed(path)
 		if err != nil {
@@ -64,16 +93,24 @@ func (in *intake) fillQueue() error {
 			return err
 		}
 	}
-	if len(in.queue.list()) == 0 && in.crashed+in.hung == 0 {
-		if err := in.takeSeed([]byte(corpus.DefaultSeed), "space"); err != nil {
-			return err
-		}
-	}
-	if err := in.conclude(); err != nil {
-		return err
-	}
-	in.runner.setTimeout(in.chooseTimeout())
 	return nil
+}
+
+// cutShort is the outcome of a campaign that reached a limit, or was stopped, in
+// fillQueue. It has failed if all that it tried crashed or hung, or if it had no time to try anything.
+func (in *intake) cutShort() error {
+	late := errors.Is(in.clock.ctx.Err(), context.DeadlineExceeded)
+	switch {
+	case len(in.queue.list()) > 0:
+		if late {
+			in.config.notef("the time was up before all seeds were taken in; `spotfuzz fuzz` goes on from here")
+		}
+	case in.crashed+in.hung > 0:
+		return in.conclude()
+	case late:
+		return errors.New("the time was up before the program had run one input; allow it more with -V")
+	}
+	return errDone
 }
 
 // read returns a file's bytes, which last until the next call.

@@ -79,7 +79,12 @@ func (w *worker) work(ctx context.Context, first bool, ready chan struct{}) (err
 		return err
 	}
 	if first {
-		if err := newIntake(w).fillQueue(); err != nil {
+		intake := newIntake(w)
+		err := intake.fillQueue()
+		if errors.Is(err, errDone) {
+			err = intake.cutShort()
+		}
+		if err != nil {
 			return err
 		}
 		if err := w.inbox.meetPeers(ctx, w.config.Instance, w.batch); err != nil {
