@@ -1,9 +1,11 @@
 package fidelity
 
 import (
+	"fmt"
 	"testing"
 
 	"spotfuzz/exec"
+	"spotfuzz/exec/fork"
 	"spotfuzz/internal/dev/testprog"
 )
 
@@ -30,5 +32,34 @@ func TestFastCountersAreTheExactCountsWrapped(t *testing.T) {
 	}
 	if result.Status != exec.Exited || probed < 500 || probed != len(counters) {
 		t.Errorf("%d of %d counters are in the profile; %+v", probed, len(counters), result)
+	}
+}
+
+// A probe may be left out only where others tell of its edge. Here each input
+// takes one branch that no other does, so each must raise a counter of its own.
+func TestEveryBranchHasACounterThatTellsOfIt(t *testing.T) {
+	t.Parallel()
+	const branches = 48
+	source := "#include <unistd.h>\nvolatile int n;\nint main(void) {\n\tvolatile unsigned char c = 0;\n\tif (read(0, (void *)&c, 1) < 0) return 1;\n"
+	shapes := []string{"if (c == %d) n++;", "if (c != %d) n++;", "if (c == %d) n++; else n--;", "if (c == %d) { if (n > 999) n--; }", "while (c == %d) c = 0;"}
+	for i := 1; i <= branches; i++ {
+		source += "\t" + fmt.Sprintf(shapes[i%len(shapes)], i) + "\n"
+	}
+	for _, level := range []string{"-O0", "-O2"} {
+		e, err := fork.Start(rewritten(t, command(testprog.C(t, source+"}\n", level))).config)
+		check(t, err)
+		defer e.Close()
+		counted := map[uint32]bool{}
+		for input := range byte(branches + 1) {
+			result, err := e.Trace([]byte{input})
+			check(t, err)
+			before := len(counted)
+			for _, hit := range result.Hits {
+				counted[hit.Edge] = true
+			}
+			if len(counted) == before {
+				t.Errorf("%s: the branch for input %d raises no new counter", level, input)
+			}
+		}
 	}
 }
