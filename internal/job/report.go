@@ -19,7 +19,7 @@ func Report(ctx context.Context, r prepare.Request, name, syncURL string) error 
 	if err != nil {
 		return err
 	}
-	c := report.Campaign{Command: t.Program.Args}
+	c := report.Campaign{Command: t.Program.Args, Uncovered: t.Uncovered}
 	if c.Instance, err = t.Choose(name); err != nil {
 		return err
 	}

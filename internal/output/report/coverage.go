@@ -35,6 +35,8 @@ func (t tally) Share() float64 { return share(t.Reached, t.Total) }
 type moduleCoverage struct {
 	Name              string
 	Functions, Blocks tally
+	// EdgeShare and TimeShare are its parts of all edges reached, and of all cycles spent in them.
+	EdgeShare, TimeShare float64
 }
 
 type functionCoverage struct {
@@ -63,10 +65,13 @@ func (p *program) coverage(edges []hotspot.EdgeStats) *coverage {
 	for _, e := range edges {
 		taken[e.ID] = true
 	}
+	edgeShares := p.shares(edges, func(hotspot.EdgeStats) uint64 { return 1 })
+	timeShares := p.shares(edges, func(e hotspot.EdgeStats) uint64 { return e.Cycles })
 	c := new(coverage)
 	var entered []functionCoverage
 	for i := range p.modules {
 		total, functions := p.modules[i].coverage(taken[p.modules[i].FirstEdge:])
+		total.EdgeShare, total.TimeShare = edgeShares[i], timeShares[i]
 		c.Modules = append(c.Modules, total)
 		for _, f := range functions {
 			if f.Blocks.Reached > 0 {
@@ -84,6 +89,20 @@ func (p *program) coverage(edges []hotspot.EdgeStats) *coverage {
 	shown := min(len(entered), shownFunctions)
 	c.Functions, c.More = entered[:shown], entered[shown:]
 	return c
+}
+
+// shares divides the edges' total weight among the modules.
+func (p *program) shares(edges []hotspot.EdgeStats, weight func(hotspot.EdgeStats) uint64) []float64 {
+	shares, total := make([]float64, len(p.modules)), 0.0
+	for _, e := range edges {
+		module, _ := p.manifest.ModuleOf(e.ID)
+		shares[module] += float64(weight(e))
+		total += float64(weight(e))
+	}
+	for i := range shares {
+		shares[i] /= max(total, 1)
+	}
+	return shares
 }
 
 func (m *module) coverage(taken []bool) (moduleCoverage, []functionCoverage) {

@@ -30,6 +30,8 @@ type Campaign struct {
 	History  *corpus.History
 	// TargetDir holds the tables that name History's edges. It is empty if there are none.
 	TargetDir string
+	// Uncovered names the libraries that run without probes.
+	Uncovered []string
 	Bugs      []triage.Bug
 	// Fleet is nil for a campaign that does not sync.
 	Fleet *fleet.View
