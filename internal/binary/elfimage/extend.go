@@ -91,6 +91,11 @@ func (e *Extension) SetSearchPath(tag elf.DynTag, path string) {
 	e.set(tag, e.addString(path))
 }
 
+// AddNeeded makes the file need one more library, after all others.
+func (e *Extension) AddNeeded(name string) {
+	e.dynamic = append(e.dynamic, elf.Dyn64{Tag: int64(elf.DT_NEEDED), Val: e.addString(name)})
+}
+
 // RenameNeeded passes the name of each needed library through rename.
 func (e *Extension) RenameNeeded(rename func(string) string) {
 	for i, d := range e.dynamic {

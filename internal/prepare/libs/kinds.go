@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"spotfuzz/internal/base/paths"
 )
@@ -24,8 +25,12 @@ func isRuntime(path string) bool {
 	return runtimes.MatchString(filepath.Base(path)) || filepath.Base(filepath.Dir(path)) == "gconv"
 }
 
-func inSystem(path string) bool {
+// inSystem reports whether a file belongs to the distribution, which is the one in sysroot if that is set.
+func inSystem(path, sysroot string) bool {
 	real, err := filepath.EvalSymlinks(path)
+	if root, err := filepath.EvalSymlinks(sysroot); sysroot != "" && err == nil && root != "/" {
+		real = strings.TrimPrefix(real, root)
+	}
 	return err == nil && systemFolder.MatchString(real)
 }
 

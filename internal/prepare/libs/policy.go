@@ -70,7 +70,7 @@ func (c *Choice) watches(lib *evidence.Library) bool {
 // isOwn reports whether a library is likely to be part of the product: a direct
 // dependency, or one from outside the system's folders.
 func (c *Choice) isOwn(path string) bool {
-	return !inSystem(path) || slices.ContainsFunc(c.loaded, func(lib library) bool {
+	return !inSystem(path, c.program.Sysroot) || slices.ContainsFunc(c.loaded, func(lib library) bool {
 		return slices.Contains(c.needed, lib.name) && paths.Same(lib.path, path)
 	})
 }

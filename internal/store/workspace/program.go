@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	osexec "os/exec"
@@ -16,7 +17,7 @@ func (w *Workspace) SetProgram(name string) error {
 		return err
 	}
 	// Users of AFL++ name the instrumented file; it stands for its original.
-	if path == w.Program.Path || path == filepath.Join(w.TargetDir(), filepath.Base(w.Program.Path)) {
+	if path == w.Program.Path || path == w.Named || path == filepath.Join(w.TargetDir(), filepath.Base(w.Program.Path)) {
 		return nil
 	}
 	dir, err := os.Getwd()
@@ -37,6 +38,9 @@ func (w *Workspace) SetCommand(command []string) error {
 	if err != nil {
 		return err
 	}
+	if path, _ := findProgram(command[0]); w.Named != "" && path == w.Named { // its stand-in is found again
+		w.Program.Path, w.Program.Args, w.Program.Dir, w.Named = path, command, dir, ""
+	}
 	argv0 := w.Program.Args[0]
 	if dir != w.Program.Dir && strings.Contains(argv0, "/") {
 		argv0 = w.Program.Path
@@ -44,6 +48,9 @@ func (w *Workspace) SetCommand(command []string) error {
 	w.Program.Args, w.Program.Dir, w.ArgsKnown = append([]string{argv0}, command[1:]...), dir, true
 	return nil
 }
+
+// NamedPath is the file that the user named, for which the program may stand in.
+func (w *Workspace) NamedPath() string { return cmp.Or(w.Named, w.Program.Path) }
 
 // findProgram returns an absolute path whose last element is as typed.
 func findProgram(name string) (string, error) {

@@ -34,6 +34,8 @@ var ErrNoProgram = errors.New("no program has been chosen")
 type Settings struct {
 	Version int          `json:"version"`
 	Program exec.Program `json:"program"`
+	// Named is the file that the user named, where Program stands in for it.
+	Named string `json:"named,omitempty"`
 	// ArgsKnown is set once Program.Args has been typed or found out. Until
 	// then it holds argv[0] alone.
 	ArgsKnown bool `json:"args_known"`

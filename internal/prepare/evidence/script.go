@@ -1,0 +1,87 @@
+package evidence
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/run/tracer"
+)
+
+// shells run a script, and so are never the program that it is for.
+var shells = []string{"sh", "dash", "bash", "ash", "ksh", "mksh", "zsh", "busybox", "env"}
+
+// Started runs a script, and returns p changed to the program that the script
+// hands its input to, as it starts it. That is the last one to read the input or,
+// if none does, the one that the script becomes. It reports false if there is neither.
+func Started(p exec.Program) (started exec.Program, ok bool, err error) {
+	s := &script{given: p, programs: map[tracer.Task]*exec.Program{}}
+	p.HeapCheck = false
+	if err := s.trace(p, baselineInput, s); err != nil && !errors.Is(err, ErrStuck) {
+		return p, false, err
+	}
+	found := s.reader
+	if !s.read {
+		found = s.programs[s.root]
+	}
+	if found == nil || slices.Contains(shells, filepath.Base(found.Path)) {
+		return p, false, nil
+	}
+	return *found, true, nil
+}
+
+// script follows the programs that a script starts.
+type script struct {
+	tracing
+	given    exec.Program
+	env      []string // as the script got it
+	programs map[tracer.Task]*exec.Program
+	reader   *exec.Program
+}
+
+// list reads a file in the task's /proc folder that holds C strings.
+func list(task tracer.Task, file string) []string {
+	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", task, file)) // it has been killed, then
+	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
+}
+
+func (s *script) started(root tracer.Task) { s.env = list(root, "environ") }
+
+func (s *script) trap(tracer.Task) bool { return false }
+
+func (s *script) executed(task tracer.Task) bool {
+	p := s.given
+	p.Path, p.Dir, p.Args, p.Env = follow(task, "exe"), follow(task, "cwd"), list(task, "cmdline"), slices.Clone(p.Env)
+	for i := range p.Args {
+		if p.InputPath == "" {
+			p.Args[i] = strings.ReplaceAll(p.Args[i], s.launcher.InputPath(), "@@")
+		}
+	}
+	for _, setting := range list(task, "environ") {
+		key, _, _ := strings.Cut(setting, "=")
+		shellsOwn := slices.Contains([]string{"", "_", "PWD", "OLDPWD", "SHLVL"}, key)
+		if !shellsOwn && !slices.Contains(s.env, setting) && !strings.Contains(setting, s.launcher.Scratch()) {
+			p.Env = append(slices.DeleteFunc(p.Env, func(old string) bool { return strings.HasPrefix(old, key+"=") }), setting)
+		}
+	}
+	s.programs[task] = &p
+	return true
+}
+
+func (s *script) returned(task tracer.Task, regs tracer.Registers) {
+	if !s.readsInput(task, regs) {
+		return
+	}
+	s.reader = s.programs[task]
+	if s.reader == nil && task != s.root { // one of the threads of the script's last program
+		s.reader = s.programs[s.root]
+	}
+	// The head of a pipeline is no more than a part of what is run.
+	if strings.HasPrefix(descriptor(task, 1), "pipe:") {
+		s.reader = nil
+	}
+}

@@ -1,0 +1,174 @@
+package evidence
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/base/paths"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/tracer"
+)
+
+const (
+	// startTime is how long a program may take to get to its input.
+	startTime = 5 * time.Second
+	// parseTime is how long it may go on afterwards. An input worth fuzzing takes
+	// far less, even with a stop at each of 50,000 blocks.
+	parseTime = 2 * time.Second
+)
+
+// observer is told what a traced program does. Each call finds its task stopped.
+type observer interface {
+	started(root tracer.Task)
+	// executed is told that a task has become another program. The run ends if the first one is not followed.
+	executed(task tracer.Task) (follow bool)
+	// returned is told of each system call that succeeded.
+	returned(task tracer.Task, regs tracer.Registers)
+	// trap reports whether a SIGTRAP is the observer's own.
+	trap(task tracer.Task) bool
+}
+
+// tracing is one run of the original under ptrace, with all its threads and children.
+type tracing struct {
+	launcher *launch.Launcher
+	timer    *time.Timer
+	root     tracer.Task
+	family   tracer.Family
+	linger   *tracer.Linger // once root has ended
+	read     bool           // the input has been
+}
+
+func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
+	if t.launcher, err = launch.New(p); err != nil {
+		return err
+	}
+	defer t.launcher.Close()
+	if err := t.launcher.SetInput(input); err != nil {
+		return err
+	}
+	thread := tracer.NewThread()
+	defer thread.Close()
+	thread.Do(func() { err = t.loop(o) })
+	return err
+}
+
+func (t *tracing) loop(o observer) error {
+	p, err := t.launcher.Start(launch.Options{Ptrace: true, Private: true})
+	if err != nil {
+		return err
+	}
+	defer p.Forget()
+	t.root = tracer.Task(p.Pid)
+	t.family = tracer.Family{t.root: false}
+
+	// A daemon has left the first process's group, so time is up for each task by itself.
+	var mu sync.Mutex
+	overdue := false
+	t.timer = time.AfterFunc(startTime, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		overdue = true
+		for task := range t.family {
+			task.Kill()
+		}
+	})
+	for going := true; going; {
+		e, ok := t.next()
+		mu.Lock()
+		going = ok && t.handle(e, o) && !overdue
+		mu.Unlock()
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	t.timer.Stop()
+	p.Kill()
+	t.family.End()
+	if overdue && !t.read {
+		return ErrStuck
+	}
+	return nil
+}
+
+func (t *tracing) next() (tracer.Event, bool) {
+	if t.linger != nil {
+		return t.linger.Next(t.family)
+	}
+	e, err := tracer.Wait(tracer.Any)
+	return e, err == nil
+}
+
+// handle acts on one event and resumes its task. It returns false once the run is over.
+func (t *tracing) handle(e tracer.Event, o observer) bool {
+	first := t.family.Note(e)
+	signal := e.Signal()
+	switch {
+	case e.Gone():
+		if e.Task == t.root { // a child may be the one that goes on to read the input
+			t.linger = tracer.NewLinger(time.Now().Add(startTime), tracer.Patient)
+		}
+		return len(t.family) > 0
+	case first && e.Task == t.root:
+		signal = 0
+		t.root.Follow(0)
+		o.started(t.root)
+	case e.Kind() == unix.PTRACE_EVENT_EXEC && !o.executed(e.Task):
+		if e.Task == t.root {
+			return false
+		}
+		delete(t.family, e.Task)
+		_ = unix.PtraceDetach(int(e.Task)) // it has been killed, then
+		return len(t.family) > 0
+	case e.InSyscall():
+		regs := e.Task.Registers()
+		if int64(regs.Rax) >= 0 { // on the way into a call it is -ENOSYS
+			o.returned(e.Task, regs)
+		}
+	case signal == unix.SIGTRAP && o.trap(e.Task):
+		signal = 0
+	}
+	e.Task.ToSyscall(signal)
+	return true
+}
+
+func mapsFile(regs tracer.Registers) bool {
+	return regs.Orig_rax == unix.SYS_MMAP && regs.R10&unix.MAP_ANONYMOUS == 0
+}
+
+// readsInput reports whether a system call has read or mapped the input. The first that does starts parseTime.
+func (t *tracing) readsInput(task tracer.Task, regs tracer.Registers) bool {
+	fd := regs.Rdi
+	switch regs.Orig_rax {
+	case unix.SYS_READ, unix.SYS_READV, unix.SYS_PREAD64, unix.SYS_PREADV, unix.SYS_PREADV2, unix.SYS_SPLICE, unix.SYS_COPY_FILE_RANGE:
+	case unix.SYS_SENDFILE:
+		fd = regs.Rsi
+	default:
+		if !mapsFile(regs) {
+			return false
+		}
+		fd = regs.R8
+	}
+	if !paths.Same(descriptor(task, fd), t.launcher.InputPath()) {
+		return false
+	}
+	if !t.read {
+		t.read = true
+		t.timer.Reset(parseTime)
+	}
+	return true
+}
+
+// follow returns where a link in the task's /proc folder leads, or "". Files are
+// compared by such paths, since inside the run's overlays they have other device numbers.
+func follow(task tracer.Task, link string) string {
+	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/%s", task, link))
+	return path
+}
+
+func descriptor(task tracer.Task, fd uint64) string {
+	return follow(task, fmt.Sprint("fd/", int32(fd)))
+}
