@@ -58,7 +58,7 @@ func (o origin) describe(elapsed time.Duration, runs uint64) string {
 // name says to the user which input it is, or was made from.
 func (o origin) name() string {
 	if o.parent == nil {
-		return "the seed " + nameField(o.orig)
+		return fmt.Sprintf("the seed %q", nameField(o.orig))
 	}
 	return fmt.Sprintf("queue entry %06d", o.parent.id)
 }

@@ -49,7 +49,10 @@ func (o *originalStage) run(t *turn) error {
 	if err == nil {
 		t.seed.diverges, err = o.judge.compareWithOriginal(finding{t.data, origin{op: "original", parent: t.seed}, results[0]})
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return o.judge.runner.refresh() // before a trace of one executor is held against the other's
 }
 
 // divergedStage tries mutants on the original, of a seed on which the simulation
