@@ -104,9 +104,9 @@ func repeated(input string, count int) ([][]byte, []exec.Result) {
 
 func TestFrequentFallbackIsExplainedAndUndone(t *testing.T) {
 	e := start(t, snapshot.Start, rewritten(t, build(t, "endings.c")))
-	inputs, results := repeated("thread", 100)
+	inputs, results := repeated("call", 100)
 	runAll(t, e, inputs, results)
-	if info := e.Info(); info.Name != "fork" || info.Fallbacks != 100 || !strings.Contains(info.Note, "starts threads") {
+	if info := e.Info(); info.Name != "fork" || info.Fallbacks != 100 || !strings.Contains(info.Note, "calls execve") {
 		t.Errorf("%+v", info)
 	}
 	inputs, results = repeated("x", 1100)

@@ -1,11 +1,7 @@
 package snapshot
 
 import (
-	"fmt"
-	"syscall"
-
-	"golang.org/x/sys/unix"
-
+	"spotfuzz/internal/run/syscalls"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -58,30 +54,24 @@ func (f *fallback) note() string {
 	case f.runs == 0:
 		return ""
 	case f.stop == abi.StopSyscall:
-		return "the program " + describeCall(f.detail) + ", which a snapshot cannot undo"
-	case f.stop == abi.StopHandler:
-		return "the program handles " + unix.SignalName(syscall.Signal(f.detail)) + " itself"
+		name := syscalls.Name(f.detail)
+		return "the program calls " + name + ", which a snapshot cannot undo; " + advice(name)
 	case f.stop == abi.StopCapacity:
-		return "the program uses more files or mappings than a snapshot tracks"
+		return "a run changes more mappings or memory than a snapshot tracks; a memory limit (-m) keeps runs smaller"
 	case f.stop == abi.StopFault:
-		return "the program passes a bad pointer to a system call"
+		return "the program overwrites the snapshot's own memory; look at the crashes"
 	}
-	return "the snapshot process died during a run"
+	return "the snapshot process died during a run; if memory ran out, set a limit (-m)"
 }
 
-// describeCall takes an x86-64 system call's number.
-func describeCall(number int) string {
-	switch number {
-	case 56, 57, 58, 435: // clone, fork, vfork, clone3
-		return "starts threads or processes"
-	case 59, 322: // execve, execveat
-		return "executes another program"
-	case 41, 42, 53: // socket, connect, socketpair
-		return "uses sockets"
-	case 105, 106, 116, 117, 119, 161: // setuid, setgid, setgroups, setresuid, setresgid, chroot
-		return "changes its privileges"
-	case 82, 87, 263, 264, 316: // rename, unlink, unlinkat, renameat, renameat2
-		return "renames or removes its input"
+// advice says what a user can do about a call that sends runs to fork.
+func advice(call string) string {
+	const skip = "end runs before it with --exit, or call the parser alone with --function"
+	switch call {
+	case "execve", "execveat":
+		return "fuzz the program that it executes, or " + skip
+	case "open", "openat", "read", "readv", "write", "writev", "poll", "ppoll", "select", "pselect6", "ioctl", "lseek":
+		return "it uses a device or another program's pipe, so give it a file instead, or " + skip
 	}
-	return fmt.Sprintf("makes system call %d", number)
+	return "start runs after it with --entry, " + skip
 }

@@ -60,8 +60,15 @@ func (e *executor) Run(inputs [][]byte, results []exec.Result) (int, error) {
 		e.Outcome(n, &results[n])
 	case abi.StopOverdue:
 		results[n] = exec.Result{Status: exec.TimedOut, Duration: e.Timeout()}
+	case abi.StopStuck:
+		e.fallback.served(1)
+		e.Outcome(n, &results[n])
+		results[n] = exec.Result{Status: exec.TimedOut, Duration: results[n].Duration}
 	default:
-		e.fallback.refused(stop, e.Detail(n))
+		// After these two the server adapts, and later runs need no fork.
+		if stop != abi.StopRetry && stop != abi.StopNeedsParent {
+			e.fallback.refused(stop, e.Detail(n))
+		}
 		e.Map.Clear(e.Shared())
 		if results[n], err = e.Server.Run(inputs[n]); err != nil {
 			return n, err

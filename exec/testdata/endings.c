@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
 	case 'm': return (page = malloc(300 << 20)) && !(*(volatile char *)page = 0) ? 7 : 8;
 	case 'e': return read(open("/dev/zero", O_RDONLY), null, 1) == -1 ? 9 : 0;
 	case 'w': // writes over the worker's memory
-		for (page = (char *)0x200000020000; ; page += 8) *(volatile long *)page = -1;
+		for (page = (char *)0x200000040000; ; page += 8) *(volatile long *)page = -1;
 	case 'W': // and over what it shares with the executor
 		memset((char *)0x200040000000, 0xff, 4096);
 		return 10;
@@ -69,6 +69,7 @@ int main(int argc, char **argv) {
 		pthread_create(&thread, NULL, signal_main, (void *)pthread_self()), pthread_join(thread, NULL);
 		break;
 	}
+	case 'c': return system("exit 15") >> 8;
 	case 'g': return argc > 1 && unlink(argv[1]) ? 0 : 11;
 	case 't': {
 		pthread_t thread;

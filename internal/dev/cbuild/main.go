@@ -4,7 +4,8 @@
 //	//go:generate go run spotfuzz/internal/dev/cbuild KIND OUTPUT SOURCE... [FLAG...]
 //
 // KIND is "blob" (freestanding, position-independent, free of relocations and
-// vector registers; see inject.Load), "shared" or "program". A SOURCE may be a
+// vector registers; see inject.Load), "agent" (the same, but linked at abi.AgentBase,
+// so that it can have tables of pointers), "shared" or "program". A SOURCE may be a
 // pattern. Sources can include "abi.h", which mirrors package abi, and the
 // headers in internal/target/inject/c.
 package main
@@ -17,15 +18,21 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"spotfuzz/internal/target/abi"
 )
 
 var commonFlags = strings.Fields(`-std=gnu11 -O2 -Wall -Wextra -Werror -fno-ident -fcf-protection=none
 	-fno-stack-protector -Wl,--build-id=none -Wl,-z,noexecstack`)
 
+const freestanding = `-ffreestanding -nostdlib -fPIE -fvisibility=hidden -mgeneral-regs-only
+	-fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-tree-loop-distribute-patterns
+	-Wl,-e,0 -Wl,-n -Wl,--no-warn-rwx-segments`
+
 var kindFlags = map[string][]string{
-	"blob": strings.Fields(`-ffreestanding -nostdlib -static-pie -fPIE -fvisibility=hidden -mgeneral-regs-only
-		-fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-tree-loop-distribute-patterns
-		-Wl,-e,0 -Wl,-n -Wl,--no-warn-rwx-segments`),
+	"blob": strings.Fields(freestanding + ` -static-pie`),
+	// A bad pointer must fault where the source uses it, since the agent turns the fault into EFAULT.
+	"agent":   strings.Fields(freestanding + ` -static -no-pie -fno-delete-null-pointer-checks -Wl,--no-relax`),
 	"shared":  strings.Fields(`-shared -fPIC -s`),
 	"program": strings.Fields(`-pie -fPIE -s`),
 }
@@ -44,6 +51,18 @@ const blobLayout = `SECTIONS {
 }
 `
 
+// agentLayout is the same at a fixed address, with the STATE variables last, on pages of their own.
+var agentLayout = fmt.Sprintf(`SECTIONS {
+	.text %#x : { *(.text .text.*) *(.rodata .rodata.*) *(.data.rel.ro .data.rel.ro.*) *(.got .got.*) }
+	.bss ALIGN(4096) : { *(.bss COMMON) . = ALIGN(4096); state_start = .; *(.bss.state) state_end = .; }
+	.data : { *(.data .data.*) }
+	/DISCARD/ : { *(.note.*) *(.comment) *(.eh_frame) }
+	ASSERT(SIZEOF(.data) == 0, "the agent cannot have initialised variables")
+}
+`, abi.AgentBase)
+
+var layouts = map[string]string{"blob": blobLayout, "agent": agentLayout}
+
 func main() {
 	if err := generate(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "cbuild:", err)
@@ -53,7 +72,7 @@ func main() {
 
 func generate(args []string) error {
 	if len(args) < 3 {
-		return errors.New("usage: cbuild blob|shared|program OUTPUT SOURCE... [FLAG...]")
+		return errors.New("usage: cbuild blob|agent|shared|program OUTPUT SOURCE... [FLAG...]")
 	}
 	object, err := compile(".", args[0], args[2:])
 	if err != nil {
@@ -84,12 +103,12 @@ func compile(dir, kind string, inputs []string) ([]byte, error) {
 	out, layout := filepath.Join(tmp, "out"), filepath.Join(tmp, "blob.ld")
 	if err := errors.Join(
 		os.WriteFile(filepath.Join(tmp, "abi.h"), header, 0o644),
-		os.WriteFile(layout, []byte(blobLayout), 0o644),
+		os.WriteFile(layout, []byte(layouts[kind]), 0o644),
 	); err != nil {
 		return nil, err
 	}
 	args := slices.Concat(commonFlags, flags, []string{"-I", tmp, "-iquote", filepath.Join(root, "internal", "target", "inject", "c"), "-o", out})
-	if kind == "blob" {
+	if layouts[kind] != "" {
 		args = append(args, "-Wl,-T,"+layout)
 	}
 	for _, input := range inputs {
@@ -102,7 +121,7 @@ func compile(dir, kind string, inputs []string) ([]byte, error) {
 			return nil, err
 		}
 		for _, match := range matches {
-			args = append(args, filepath.Join(filepath.Dir(input), filepath.Base(match)))
+			args = append(args, strings.TrimPrefix(match, dir+"/"))
 		}
 	}
 	gcc := exec.Command("gcc", args...)

@@ -3,6 +3,9 @@ package forkserver
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 	"unsafe"
 
 	"spotfuzz/exec"
@@ -13,7 +16,7 @@ import (
 	_ "embed"
 )
 
-//go:generate go run spotfuzz/internal/dev/cbuild blob agent.elf agent/*.c agent/*.S
+//go:generate go run spotfuzz/internal/dev/cbuild agent agent.elf agent/*.c agent/*/*.c agent/*.S
 
 //go:embed agent.elf
 var agentELF []byte
@@ -97,14 +100,35 @@ func (s *Server) share(setup abi.Setup) error {
 	shared := (*abi.Shared)(unsafe.Pointer(&segment.mem[0]))
 	copy(shared.Agent[:len(blob.Text)], blob.Text)
 	copy(shared.InputPath[:len(shared.InputPath)-1], s.launcher.InputPath())
+	copy(shared.ScratchPath[:len(shared.ScratchPath)-1], s.launcher.Scratch())
+	var realFolders string
+	for _, folder := range s.program.AllowWrite {
+		realFolders += folder + "\x00"
+	}
+	if copy(shared.RealFolders[:len(shared.RealFolders)-1], realFolders) < len(realFolders) {
+		return errors.Join(fmt.Errorf("the paths given to --allow-write are over the limit of %d bytes in all", len(shared.RealFolders)-1), segment.close())
+	}
 	setup.Windows = uint32(copy(shared.Window[:], s.windows))
 	setup.AgentText = uint32(len(blob.Text))
 	setup.AgentSize = uint32(blob.BSSOffset + blob.BSSSize)
 	setup.AgentEntry = uint32(blob.Symbols["agent_main"])
 	setup.Segments = [2]int32{int32(s.log.id), int32(segment.id)}
 	s.agent = &agent{segment: segment, shared: shared, setup: setup}
-	s.options.Env = []string{s.log.setting(abi.MapEnv), segment.setting(abi.SharedEnv)}
+	s.options.Env = []string{s.log.setting(abi.MapEnv), segment.setting(abi.SharedEnv), withoutRseq(s.program)}
 	return nil
+}
+
+// withoutRseq keeps glibc from registering a restartable sequence before the agent
+// comes. The real kernel would write to it at any time, also while its page is protected.
+func withoutRseq(p exec.Program) string {
+	const key = "GLIBC_TUNABLES="
+	setting := key
+	for _, given := range slices.Concat(os.Environ(), p.Env) {
+		if strings.HasPrefix(given, key) {
+			setting = given + ":"
+		}
+	}
+	return setting + "glibc.pthread.rseq=0"
 }
 
 func (s *Server) startAgent(input []byte) error {
@@ -116,6 +140,8 @@ func (s *Server) startAgent(input []byte) error {
 		return err
 	}
 	a.shared.Setup = a.setup
+	a.shared.Notes.SpinCount = 0
+	a.load([][]byte{input})
 	err := s.start()
 	switch {
 	case errors.Is(err, errNoHello) && a.setup.Start == abi.StartAtInput:

@@ -46,7 +46,7 @@ type Server struct {
 	workerCommands    pipe
 	hasAgent          bool
 	hasWorker         bool
-	inputUsed         bool // by a child, since the worker last ran
+	simulated         bool // the agent serves the program's system calls, and gives it its input
 	// OnStart, if set, is called after each start, while the log still holds start-up's part.
 	OnStart func()
 }
@@ -96,16 +96,15 @@ func (s *Server) run(input []byte, kind abi.CommandKind) (exec.Result, error) {
 	if err := checkSize(input); err != nil {
 		return exec.Result{}, err
 	}
-	s.inputUsed = true
 	for attempt, waited := 0, time.Duration(0); ; attempt++ {
 		if err := s.Ready(input); err != nil {
 			return exec.Result{}, err
 		}
-		if err := s.launcher.SetInput(input); err != nil {
+		if err := s.deliver(input); err != nil {
 			return exec.Result{}, err
 		}
 		began := time.Now()
-		status, overdue, err := s.fork(input, kind)
+		status, overdue, err := s.fork(kind)
 		if errors.Is(err, errFork) { // another worker's run may have used up the processes, or the memory
 			const pause = 50 * time.Millisecond
 			if waited += pause; waited > grace {
@@ -121,11 +120,29 @@ func (s *Server) run(input []byte, kind abi.CommandKind) (exec.Result, error) {
 				continue
 			}
 			// Twice in a row is the input's doing, and the server's end is the run's.
+		} else if s.simulated {
+			var again bool
+			status, overdue, again = s.simulatedEnding(status, overdue)
+			if again && attempt < maxAttempts {
+				continue
+			}
 		}
 		result := launch.Judge(s.program, status, overdue)
 		result.Duration = time.Since(began)
 		return result, nil
 	}
+}
+
+// deliver puts the input where the next child finds it.
+func (s *Server) deliver(input []byte) error {
+	if s.hasAgent {
+		s.agent.load([][]byte{input})
+		s.agent.shared.Progress.Patience = s.patience()
+	}
+	if s.simulated {
+		return s.clearLitter()
+	}
+	return s.launcher.SetInput(input)
 }
 
 func checkSize(input []byte) error {
@@ -137,12 +154,9 @@ func checkSize(input []byte) error {
 
 var errFork = errors.New("the fork server cannot fork")
 
-func (s *Server) fork(input []byte, kind abi.CommandKind) (status syscall.WaitStatus, overdue bool, err error) {
+func (s *Server) fork(kind abi.CommandKind) (status syscall.WaitStatus, overdue bool, err error) {
 	if !s.hasAgent {
 		return s.forkAFL()
-	}
-	if s.agent.shared.Setup.DataArg != 0 {
-		s.agent.load([][]byte{input})
 	}
 	command := abi.Command{Kind: kind, Limit: uint64(s.timeout)}
 	if err := s.commands.send(bytesOf(&command)); err != nil {
@@ -223,10 +237,13 @@ func (s *Server) greet() error {
 	if hello.Kind == abi.ThreadsHello {
 		return errThreads
 	}
-	if s.hasAgent = s.agent != nil && hello.Kind == abi.AgentHello; s.hasAgent {
-		return s.replies.receive(bytesOf(&hello.Value), grace)
+	s.hasAgent, s.simulated = s.agent != nil && hello.Kind == abi.AgentHello, false
+	if !s.hasAgent {
+		return s.greetAFL(uint32(hello.Kind))
 	}
-	return s.greetAFL(uint32(hello.Kind))
+	err := s.replies.receive(bytesOf(&hello.Value), grace)
+	s.simulated = hello.Value != 0
+	return err
 }
 
 // stop ends the program, and returns how it ended.

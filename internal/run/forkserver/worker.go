@@ -26,12 +26,8 @@ func (s *Server) Load(inputs [][]byte) (int, error) {
 	if err := s.Ready(inputs[0]); err != nil {
 		return 0, err
 	}
-	s.launcher.Tidy()
-	if s.inputUsed { // a child may have removed the file, which the worker expects to find
-		if err := s.launcher.SetInput(nil); err != nil {
-			return 0, err
-		}
-		s.inputUsed = false
+	if err := s.clearLitter(); err != nil {
+		return 0, err
 	}
 	if !s.hasWorker {
 		if err := s.startWorker(); err != nil {
@@ -45,8 +41,8 @@ func (s *Server) startWorker() error {
 	switch {
 	case !s.hasAgent:
 		return errors.New("a library starts threads as it loads")
-	case s.agent.setup.Start == abi.StartAtEntry:
-		return errors.New("the program did not touch its input")
+	case !s.simulated:
+		return errors.New("the simulated kernel needs Linux 5.11 and 2 GiB of address space")
 	case !cpu.X86.HasAVX2:
 		return errors.New("the processor lacks AVX2")
 	case s.mapSize > abi.AFLMaxMap:
@@ -70,7 +66,7 @@ func (s *Server) startWorker() error {
 		return err
 	}
 	if s.hasWorker = reply.Kind == abi.ReplyWorker; !s.hasWorker {
-		return errors.New("it needs Linux 5.11, /proc and 3 GiB of address space")
+		return errors.New("it needs 3 GiB of address space")
 	}
 	return nil
 }
@@ -95,7 +91,7 @@ func monotonic() time.Duration {
 
 func (s *Server) work(command abi.Command) (int, abi.Stop) {
 	progress := &s.agent.shared.Progress
-	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8}
+	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: s.patience()}
 	stop := abi.StopDied
 	if s.workerCommands.send(bytesOf(&command)) == nil {
 		stop = s.awaitWorker(progress)
@@ -169,5 +165,5 @@ func (s *Server) Outcome(index int, r *exec.Result) {
 	r.Path, r.Duration = outcome.Path, time.Duration(outcome.Nanos)
 }
 
-// Detail returns the system call or signal that stopped a loaded input.
+// Detail returns the system call that stopped a loaded input.
 func (s *Server) Detail(index int) int { return int(s.agent.shared.Outcomes[index].Status) }

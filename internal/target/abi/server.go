@@ -29,8 +29,8 @@ const (
 
 // The agent's first Reply, in place of AFL's hello.
 const (
-	AgentHello   ReplyKind = 0x746f7073 + iota // "spot"
-	ThreadsHello                               // there are threads at Setup.Entry
+	AgentHello   ReplyKind = 0x746f7073 + iota // "spot"; Value is 1 if the kernel is simulated
+	ThreadsHello                               // there are threads at Setup.Entry, and the kernel is not simulated
 )
 
 // Where the agent and the Shared lie: far from the program, so that they neither
@@ -52,7 +52,7 @@ type Start uint32
 
 // The starts.
 const (
-	StartAtInput Start = iota // the first system call that touches the input, or that a fork would not carry over
+	StartAtInput Start = iota // the first system call that needs the input, or that does something real
 	StartAtEntry              // the program's entry point
 	StartAtPoint              // Setup.Entry
 )
@@ -80,7 +80,8 @@ type Setup struct {
 	AgentText, AgentSize, AgentEntry uint32
 	Windows                          uint32   // how many of Shared.Window are set
 	Segments                         [2]int32 // the ids in MapEnv and SharedEnv
-	_                                uint32
+	// StartFork, if not 0, also ends start-up at the fork with this number, from 1.
+	StartFork uint32
 }
 
 // Shared is the memory that an executor shares with the agent. After it come
@@ -88,15 +89,17 @@ type Setup struct {
 type Shared struct {
 	Setup    Setup
 	Progress Progress
-	_        [PageSize - 88 - 16]uint8
+	Notes    Notes
+	_        [PageSize - 88 - 24 - 280]uint8
 	Outcomes [MaxBatch]Outcome
 
 	// The program cannot write to the rest.
-	InputPath [PageSize]uint8
-	Agent     [32 * PageSize]uint8
-	Window    [MaxWindows]Span // the parts of the map that have counters
-	Batch     [MaxBatch]Span   // the parts of Inputs
-	Inputs    [2 * MaxInput]uint8
+	InputPath, ScratchPath [PageSize]uint8
+	RealFolders            [4 * PageSize]uint8 // --allow-write's; each ends in a NUL, and so does the list
+	Agent                  [64 * PageSize]uint8
+	Window                 [MaxWindows]Span // the parts of the map that have counters
+	Batch                  [MaxBatch]Span   // the parts of Inputs
+	Inputs                 [2 * MaxInput]uint8
 }
 
 // CommandKind is what an executor asks for.
@@ -126,7 +129,7 @@ type ReplyKind uint32
 
 // The replies.
 const (
-	ReplyEnded      ReplyKind = iota // Value is the child's wait status
+	ReplyEnded      ReplyKind = iota // Value is the child's wait status; a simulated one exits with its Stop, and fills Outcomes[0]
 	ReplyOverdue                     // the child was killed
 	ReplyFailed                      // Value is the errno of fork
 	ReplyWorker                      // the worker is ready; Value is the Stop that ended its batch
@@ -145,14 +148,16 @@ type Stop uint32
 
 // The stops.
 const (
-	StopDone     Stop = iota // that run was not started
-	StopNotable              // it reached an unknown bucket, or crashed
-	StopSyscall              // it made a call that cannot be undone; Outcome.Status has the number
-	StopHandler              // it needs a signal handler called; Outcome.Status has the signal
-	StopCapacity             // it used more files, mappings or memory than the worker tracks
-	StopFault                // it passed a bad pointer to a call, or damaged the worker
-	StopOverdue              // the executor killed the worker; there is no Outcome
-	StopDied                 // the worker died; there is no Outcome
+	StopDone        Stop = iota // that run was not started
+	StopNotable                 // it reached an unknown bucket, or crashed
+	StopSyscall                 // it made a call that cannot be undone; Outcome.Status has the number
+	StopCapacity                // it used more mappings or memory than the agent tracks
+	StopFault                   // it damaged the agent; Outcome.Status has the signal
+	StopStuck                   // every thread waits for good, or for longer than Progress.Patience
+	StopRetry                   // it has found a spin-wait, and is to be run again
+	StopNeedsParent             // it needs a process that start-up forked; Outcome.Status is the Setup.StartFork to start again with
+	StopOverdue                 // the executor killed the worker; there is no Outcome
+	StopDied                    // the worker died; there is no Outcome
 )
 
 // Progress is where the worker is in its batch.
@@ -161,6 +166,21 @@ type Progress struct {
 	Run   uint32
 	// CrashStatus is a wait status that is notable though it is an exit; 0 for none.
 	CrashStatus uint32
+	// Patience is how long a run may sleep, in virtual nanoseconds, before it counts as a hang.
+	Patience uint64
+}
+
+// StartUpPatience is the same for start-up: ten minutes.
+const StartUpPatience = 600_000_000_000
+
+// Notes is what the simulated kernel has seen, over all runs.
+type Notes struct {
+	Spins      [32]uint64 // the addresses at which threads spin
+	Recovered  uint64     // faults whose handler was left by a jump
+	SpinCount  uint32
+	AbsentCall uint32 // the last call that got ENOSYS though the program may need it; 0 for none
+	Threaded   uint32 // whether the last run had a second thread or process
+	Littered   uint32 // whether a run has written to the real scratch folder
 }
 
 // Outcome is one run in the worker.

@@ -49,7 +49,7 @@ var id = sync.OnceValue(func() string {
 	return fmt.Sprintf("%x", sum[:8])
 })
 
-// Load reads a blob that cbuild made.
+// Load reads a blob that cbuild made, or the agent, which runs only at abi.AgentBase.
 func Load(object []byte) (Blob, error) {
 	file, err := elf.NewFile(bytes.NewReader(object))
 	if err != nil {
@@ -69,12 +69,12 @@ func Load(object []byte) (Blob, error) {
 		if err != nil {
 			return Blob{}, err
 		}
-		blob.Frames = int(frames.Addr)
+		blob.Frames = int(frames.Addr - text.Addr)
 		blob.Text = slices.Concat(blob.Text, make([]byte, blob.Frames-len(blob.Text)), data)
 	}
 	blob.BSSOffset = (len(blob.Text) + abi.PageSize - 1) &^ (abi.PageSize - 1)
 	if bss := file.Section(".bss"); bss != nil {
-		blob.BSSOffset, blob.BSSSize = int(bss.Addr), int(bss.Size)
+		blob.BSSOffset, blob.BSSSize = int(bss.Addr-text.Addr), int(bss.Size)
 	}
 	symbols, err := file.Symbols()
 	if err != nil {
@@ -82,7 +82,7 @@ func Load(object []byte) (Blob, error) {
 	}
 	for _, symbol := range symbols {
 		if symbol.Section != elf.SHN_ABS {
-			blob.Symbols[symbol.Name] = int(symbol.Value)
+			blob.Symbols[symbol.Name] = int(symbol.Value - text.Addr)
 		}
 	}
 	return blob, nil

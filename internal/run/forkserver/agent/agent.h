@@ -1,9 +1,26 @@
-// The agent: the executor's half that lives in the fuzzed process. It finds the
-// start point, serves forks from there, and can fork a snapshot worker (worker.h).
+// The agent is the half of the executor that lives in the fuzzed process. From
+// the program's entry point on, it serves every system call itself:
+//
+//	.      start-up, the fork server, the snapshot worker, and the ways in and out
+//	task/  threads, processes, signals, time and identity
+//	io/    descriptors, and waiting for them
+//	fs/    files: the host's, under an overlay in memory
+//	mem/   the address space
+//
+// ../../syscalls/table.def says how each call is treated. A simulated call NAME
+// is the function sys_NAME, which returns its result or a negated errno.
+//
+// Three rules hold throughout:
+//   - Only one thread of the program runs at a time, so nothing is locked.
+//   - A call that must wait does not return. It is made again from its start when
+//     its thread wakes, so it must change nothing before it waits.
+//   - A bad pointer from the program needs no check. The fault ends the call with EFAULT.
 #pragma once
 #include <asm/sigcontext.h>
 #include <asm/siginfo.h>
+#include <linux/limits.h>
 #include <linux/stat.h>
+#include <linux/time_types.h>
 
 #include "sys.h"
 // This one needs the others first.
@@ -11,112 +28,225 @@
 
 #pragma GCC visibility push(hidden)
 
+typedef uint16_t u16;
+
+// STATE marks a variable of the simulated kernel. It is put back after each run,
+// and all processes of a run share it. Other variables belong to one real process.
+#define STATE __attribute__((section(".bss.state")))
+
 #define shared ((struct abi_shared *)ABI_SHARED_BASE)
 
-// A private copy of shared->setup, out of reach of the runs.
-extern struct abi_setup setup;
+// The agent's terabyte of the address space.
+#define GIB (1ul << 30)
+#define AGENT_END (ABI_AGENT_BASE + 1024 * GIB)
+#define COUNTERS_BASE (ABI_AGENT_BASE + 2 * GIB)
+#define SAVED_PAGES_BASE (ABI_AGENT_BASE + 4 * GIB)
+#define SAVED_STATE_BASE (ABI_AGENT_BASE + 6 * GIB)
+#define BULK_BASE (ABI_AGENT_BASE + 8 * GIB)
+#define CACHE_BASE (ABI_AGENT_BASE + 10 * GIB)
+#define SMALL_SLOTS_BASE (ABI_AGENT_BASE + 16 * GIB)
+#define LARGE_SLOTS_BASE (ABI_AGENT_BASE + 256 * GIB)
 
-// A system call, as hook_entry pushes it.
-struct call {
-	long arg[6], nr;
+#define SECOND 1000000000ul
+#define NEVER UINT64_MAX
+
+enum { SYSCALL_SIZE = 2 };
+
+// The registers, in the order of struct sigcontext. entry.S knows the offsets.
+struct registers {
+	u64 r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip, eflags;
 };
 
-static inline long perform(const struct call *c) {
-	return syscall6(c->nr, c->arg[0], c->arg[1], c->arg[2], c->arg[3], c->arg[4], c->arg[5]);
-}
-
-static inline struct call trapped_call(const struct sigcontext *r) {
-	return (struct call){{r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}, r->rax};
-}
-
-enum { SYSCALL_SIZE = 2, SYS_DISPATCHED = 2 /* si_code */ };
-
-static inline bool same_text(const char *a, const char *b) {
-	while (*a && *a == *b) a++, b++;
-	return *a == *b;
-}
-
-static inline bool starts_with(const char *text, const char *prefix) {
-	while (*prefix && *text == *prefix) text++, prefix++;
-	return !*prefix;
-}
-
-// start.c
-
-// is_input reports whether a file is the one at the input's path.
-bool is_input(const struct stat *file);
-// at_exit_point reports whether a SIGTRAP came from the breakpoint that ends a run.
-bool at_exit_point(const struct sigcontext *r);
-// pass_input puts an input in the arguments of the function being fuzzed.
-void pass_input(struct sigcontext *r, const u8 *data, u64 size);
-
-// server.c
-
-// Descriptors from here on are not the program's business.
-enum { MAX_FDS = 192 };
-// serve returns in each child. The context is where runs begin; NULL means the entry point.
-void serve(struct ucontext *start, u64 tid_limit);
-void reply(u32 kind, u32 value);
-
-// signals.c
-
-typedef void signal_handler(int, siginfo_t *, struct ucontext *);
 // The kernel's struct sigaction.
+typedef void signal_handler(int, siginfo_t *, struct ucontext *);
 struct action {
 	signal_handler *handler;
 	u64 flags;
 	void (*restorer)(void);
 	u64 mask;
 };
-enum { SIGNALS = 65 };
+
 static inline u64 signal_bit(int sig) { return 1ul << (sig - 1); }
-static inline bool is_function(signal_handler *handler) { return (u64)handler > (u64)SIG_IGN; }
-#define FAULTS (signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE))
 
-// catch installs one of the agent's own handlers.
-void catch(int sig, signal_handler *handler, u64 flags);
-// trap_syscalls turns every system call from outside the agent into a SIGSYS.
-bool trap_syscalls(bool on);
-// perform_trapped makes a trapped call for the program, from a handler.
-void perform_trapped(struct ucontext *context);
-// watch_signals puts the agent between the program and its fault handlers.
-void watch_signals(u64 watched);
-// borrow_signal keeps the program from changing a signal's action until it is returned.
-void borrow_signal(int sig, signal_handler *handler);
-void return_signal(int sig);
-// program_sigaction is rt_sigaction as the program sees it.
-long program_sigaction(int sig, const struct action *new, struct action *old, u64 size);
-NORETURN void die_of(int sig);
-// Start-up may keep its process id, as glibc and Go do. A run that signals that id means itself.
-extern long start_up_pid, run_pid;
-static inline long present_id(int id) { return run_pid && id == start_up_pid ? run_pid : id; }
+// text.c
 
-// hooks.c
+u64 text_size(const char *text);
+bool same_text(const char *a, const char *b);
+bool starts_with(const char *text, const char *prefix);
+// put_text and put_number write at to, end with a NUL, and return where it is.
+char *put_text(char *to, const char *text);
+char *put_number(char *to, u64 number);
+// parse_number returns -1 unless the whole text is a decimal number.
+long parse_number(const char *text);
 
-// Where hooked system calls go: hook_entry, or worker_entry.
-extern void (*hook_target)(void);
-void hook_entry(void);
-// hook_site diverts the syscall instruction at site, which makes call nr. It
-// returns where to go instead of the site, or 0 if the code around it does not allow that.
-u64 hook_site(u8 *site, long nr);
+// start.c
 
-// maps.c
+// setup is a private copy of shared->setup, out of reach of the runs.
+extern struct abi_setup setup;
+extern bool is_go_program;
+// is_simulated is false where the real kernel cannot trap system calls. Runs are then plain forks.
+extern bool is_simulated;
+// auxiliary returns an entry of the program's auxiliary vector, or 0.
+u64 auxiliary(u64 type);
+// at_breakpoint tells whether a SIGTRAP came from --entry, --function or --exit. It removes the entry's breakpoint.
+enum breakpoint { NOT_OURS, ENTRY_POINT, EXIT_POINT } at_breakpoint(struct registers *r);
+// pass_input puts the input where a run finds it, other than in its file.
+void pass_input(struct registers *r);
 
-struct mapping {
-	u64 start, end;
-	int prot;
-	bool is_shared, is_file, is_stack, is_kernels;
-};
-// each_mapping visits the program's mappings, in order, and not the agent's.
-bool each_mapping(void (*visit)(const struct mapping *));
+// run.c
+
+// Start-up happens once. Each run then goes on from the start point, in a fork or in the snapshot worker.
+extern enum phase { STARTING, FORKED, SNAPSHOT } phase;
+extern struct input { const u8 *data; u64 size; } input;
+// need_input says that the current call depends on the input. During start-up it
+// makes this the start point, and each run then makes the call again.
+void need_input(void);
+// need_fork says that the current call does something real that a snapshot cannot undo.
+void need_fork(void);
+NORETURN void reach_start_point(void);
+NORETURN void begin_run(u32 index);
+// stop_run ends the run for one of the ABI's reasons.
+NORETURN void stop_run(u32 stop, u32 detail);
+// end_run ends the run with a status as wait gives it.
+static inline NORETURN void end_run(u32 status) { stop_run(ABI_STOP_DONE, status); }
+static inline void need_room(bool there_is) {
+	if (!there_is) stop_run(ABI_STOP_CAPACITY, 0);
+}
+// counters is the coverage map. It is NULL in a build that has none.
+extern u8 *counters;
+
+// server.c
+
+// serve is the fork server. It returns in each child, with the command that made it.
+u32 serve(void);
+void reply(u32 kind, u32 value);
 
 // worker.c
 
-NORETURN void work(struct ucontext *start);
+NORETURN void work(void);
+NORETURN void finish_snapshot_run(u32 stop, u32 status);
+// extend_time_out keeps the agent's own work from counting as the run's.
+void extend_time_out(u64 nanos);
+
+// dispatch.c
+
+// The agent's own calls, numbered past the kernel's.
+enum { CALL_START_HERE = 0x5f0, CALL_SPIN };
+// entries counts the times that the program has entered the agent.
+extern u64 entries;
+// serve_call serves the call in the current thread's registers.
+void serve_call(void);
+// repeat_call makes the current thread's call again, after a wait.
+void repeat_call(void);
+// fail_call ends the current call with a negated errno, from any depth.
+NORETURN void fail_call(long error);
+// perform_call makes the current call on the real kernel.
+long perform_call(void);
+
+// traps.c
+
+void catch_signals(void);
+// trap_syscalls turns every system call from outside the agent into a SIGSYS. A fork does not inherit it.
+bool trap_syscalls(void);
+void set_real_action(int sig, signal_handler *handler, u64 flags);
+// enter_from_signal leaves a real signal handler for good: it saves the thread's state, and goes on in then.
+NORETURN void enter_from_signal(struct ucontext *context, void (*then)(void));
+NORETURN void die_of(int sig);
+static inline bool is_agent_code(u64 addr) { return addr - ABI_AGENT_BASE < setup.agent_text; }
+
+// hooks.c
+
+// hook_site diverts the syscall instruction at site, which makes call nr. It
+// returns where to go instead of the site, or 0 if that cannot be done.
+u64 hook_site(u8 *site, long nr);
+void forget_hooks(u64 start, u64 end);
+// shown_address turns an address in a hook into the one that the program expects to see, and real_address turns it back.
+u64 shown_address(u64 rip);
+u64 real_address(u64 rip);
+
+// stubs.c
+
+enum { STUB_SIZE = 128, JUMP_SIZE = 5 };
+// A stub is code that is being put together, to run within reach of a jump.
+struct stub {
+	u8 *place;
+	u32 size;
+	u8 code[STUB_SIZE];
+};
+bool stub_near(struct stub *s, const u8 *site);
+// stub_at places a stub at one address, if that is free.
+bool stub_at(struct stub *s, u8 *place);
+void stub_add(struct stub *s, const void *code, u32 size);
+// stub_add_call adds what stands for a syscall instruction. As with one, going back two bytes repeats it.
+void stub_add_call(struct stub *s);
+void stub_add_jump(struct stub *s, const u8 *target);
+// stub_install writes the stub, and a jump to it at from.
+bool stub_install(const struct stub *s, u8 *from);
+
+// vdso.c
+
+void divert_vdso(void);
+
+// spin.c
+
+// start_ticks starts the real timer that interrupts a thread which makes no calls.
+void start_ticks(void);
+// forget_ticks is for a new real process, which has no timer.
+void forget_ticks(void);
+void on_tick(int sig, siginfo_t *info, struct ucontext *context);
+// on_step handles a SIGTRAP from single-stepping. It returns false for any other.
+bool on_step(const siginfo_t *info, struct ucontext *context);
+// hook_spins makes the spin-waits that earlier runs found yield by themselves.
+void hook_spins(void);
+long serve_spin(void);
+
+// pool.c
+
+bool pools_start(void);
+void pools_at_start_point(void);
+bool pools_save(void);
+void pools_restore(void);
+// share_pools makes the kernel's memory shared with real children, or private again.
+bool share_pools(bool with_children);
+// allocate returns zeroed memory that is part of the kernel's state. If there is none, the call fails.
+void *allocate(u64 size);
+void release(void *block, u64 size);
+#define NEW(type) ((type *)allocate(sizeof(type)))
+#define DELETE(block) release(block, sizeof *(block))
+// allocate_cached returns zeroed memory that outlives the run, for facts about the host.
+void *allocate_cached(u64 size);
+u64 cache_used(void);
+bool is_cached(const void *block);
+
+// Bytes are contents of any size. They may be borrowed from the input, the cache
+// or start-up, so call bytes_reserve before changing them.
+struct bytes {
+	u8 *data;
+	u64 size, room;
+};
+// bytes_reserve makes the bytes writable, with room for size of them. It returns false if memory is full.
+bool bytes_reserve(struct bytes *b, u64 size);
+void bytes_free(struct bytes *b);
+bool bytes_are_borrowed(const struct bytes *b);
+
+// vector.c
+
+// restore_page reports whether the page had changed.
+bool restore_page(u8 *page, const u8 *saved);
+// scan_counters sets the path hash, and reports whether any bucket is unknown.
+bool scan_counters(u64 *path);
+// clear_counters clears those that the last scan found.
+void clear_counters(void);
 
 // entry.S
 
+void hook_entry(void);
 void restore_signal(void);
 void function_return(void);
+// start_here makes its return the start point.
+void start_here(void);
+// on_kernel_stack drops all of the agent's frames, and calls a function that does not return.
+NORETURN void on_kernel_stack(void (*function)(void));
+NORETURN void load_registers(const struct registers *r);
 
 #pragma GCC visibility pop

@@ -1,7 +1,17 @@
-// The ways into the agent that C cannot express.
+// The ways into and out of the agent that C cannot express.
 #include <asm/unistd.h>
 	.file "entry.S"
 	.text
+
+// The offsets in struct registers, which opens struct thread.
+	.set offset, 0
+	.irp register, r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip, eflags
+	.set at_\register, offset
+	.set offset, offset + 8
+	.endr
+	.set PLAIN_FLAGS, 0x202
+	.set CALL_START_HERE, 0x5f0
+	.set STACK_SIZE, 128 << 10
 
 	.globl restore_signal
 restore_signal:
@@ -13,46 +23,44 @@ restore_signal:
 function_return:
 	mov $__NR_exit_group, %eax
 	xor %edi, %edi
-	jmp *hook_target(%rip)
+	cmpb $0, is_simulated(%rip)
+	jne hook_entry
+	syscall
 
-// Calls function(struct call *) and returns to rcx, keeping what the kernel keeps.
-// The stack pointer to go back to is in r11.
-.macro dispatch function
-	and $-16, %rsp
-	.irp register, r11, rcx, rcx, rax, r9, r8, r10, rdx, rsi, rdi
-	push %\register
-	.endr
-	mov %rsp, %rdi
-	call \function
-	.irp register, rdi, rsi, rdx, r10, r8, r9, rcx, rcx, rcx
-	pop %\register
-	.endr
-	pop %rsp
-	jmp *%rcx
-.endm
+	.globl start_here
+start_here:
+	pop %rcx
+	mov $CALL_START_HERE, %eax
 
+// Stands for a syscall instruction: it returns to rcx, and spoils r11. The agent
+// keeps off the program's stack, which may be tiny, and whose pages it would have to restore.
 	.globl hook_entry
 hook_entry:
-	mov %rsp, %r11
-	sub $128, %rsp // the red zone
-	dispatch hooked_call
+	mov current(%rip), %r11
+	.irp register, r8, r9, r10, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp
+	mov %\register, at_\register(%r11)
+	.endr
+	mov %rcx, at_rip(%r11)
+	movq $PLAIN_FLAGS, at_eflags(%r11)
+	lea kernel_stack + STACK_SIZE(%rip), %rsp
+	call serve_call
+	mov current(%rip), %r11
+	.irp register, r8, r9, r10, rdi, rsi, rdx, rax, rcx, rsp
+	mov at_\register(%r11), %\register
+	.endr
+	jmp *%rcx
 
-// The worker keeps off the program's stack, whose pages it would otherwise have to restore.
-	.globl worker_entry
-worker_entry:
-	mov %rsp, %r11
-	mov worker_stack_top(%rip), %rsp
-	dispatch file_call
+	.globl on_kernel_stack
+on_kernel_stack:
+	lea kernel_stack + STACK_SIZE(%rip), %rsp
+	call *%rdi
+	ud2
 
-// resume(struct sigcontext *, void *xstate, u64 features)
-	.globl resume
-resume:
-	mov %rdx, %rax
-	shr $32, %rdx
-	xrstor64 (%rsi)
-	mov 128(%rdi), %rax
+	.globl load_registers
+load_registers:
+	mov at_rip(%rdi), %rax
 	mov %rax, resume_at(%rip)
-	push 136(%rdi)
+	push at_eflags(%rdi)
 	popf
 	mov %rdi, %rsp
 	.irp register, r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp
@@ -60,4 +68,9 @@ resume:
 	.endr
 	jmp *resume_at(%rip)
 
-	.lcomm resume_at, 8
+	.bss
+	.balign 64
+kernel_stack:
+	.zero STACK_SIZE
+resume_at:
+	.zero 8

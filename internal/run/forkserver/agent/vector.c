@@ -1,7 +1,7 @@
 // The two passes over memory that follow every run. They are the only code here
 // that uses vector registers, which hold nothing once a run has ended.
 #pragma GCC target("avx2")
-#include "worker.h"
+#include "agent.h"
 
 typedef long long line __attribute__((vector_size(32)));
 typedef char bytes __attribute__((vector_size(32)));
@@ -24,7 +24,7 @@ bool restore_page(u8 *page, const u8 *saved) {
 	return dirty;
 }
 
-#define counters ((u8 *)COUNTERS_BASE)
+#define counters ((u8 *)COUNTERS_BASE) // a constant is faster than the variable
 #define known ((const u8 *)(shared + 1))
 
 // The offsets of the lines that have counts. The lists are made without

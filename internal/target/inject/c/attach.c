@@ -83,7 +83,7 @@ void attach_library(void) {
 
 // run_agent loads the executor's own server, which stays out of the file so
 // that each module carries only what it needs to run alone or under AFL.
-static bool run_agent(struct abi_shared *shared) {
+static bool run_agent(struct abi_shared *shared, const long *stack) {
 	struct abi_setup *setup = &shared->setup;
 	u8 *agent = (u8 *)sys(mmap, ABI_AGENT_BASE, setup->agent_size, PROT_RW, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1);
 	if (failed((long)agent)) return false;
@@ -91,7 +91,7 @@ static bool run_agent(struct abi_shared *shared) {
 	if (sys(mprotect, agent, setup->agent_text, PROT_READ | PROT_EXEC)) return false;
 	plant(&setup->entry);
 	plant(&setup->exit);
-	((void (*)(const struct abi_module *))(agent + setup->agent_entry))(&spot_module);
+	((void (*)(const struct abi_module *, const long *))(agent + setup->agent_entry))(&spot_module, stack);
 	return true;
 }
 
@@ -113,7 +113,7 @@ void attach_program(long *stack) {
 	if (!failed((long)shared)) {
 		struct abi_setup *setup = &shared->setup;
 		if (setup->memory_limit) limit_memory(setup->memory_limit + setup->agent_size + segment_size(ids.shared));
-		if (!has_threads() && run_agent(shared)) return;
+		if (!has_threads() && run_agent(shared, stack)) return;
 	}
 	afl_serve(argv, envp, commands);
 }

@@ -1,5 +1,7 @@
 // What a fork server must know about threads. It forks without libc's help.
 #pragma once
+#include <linux/sched.h>
+
 #include "sys.h"
 
 // has_threads reports whether there are other threads, which a fork would lose.
@@ -28,6 +30,5 @@ enum { MUSL_TID_LIMIT = 0x40, GLIBC_TID_LIMIT = 0x300 };
 
 // fork_with_tid forks, and keeps the child's cached id, if any, up to date.
 static inline long fork_with_tid(int exit_signal, int *tid) {
-	enum { CLONE_CHILD_CLEARTID = 0x200000, CLONE_CHILD_SETTID = 0x1000000 };
 	return sys(clone, exit_signal | (tid ? CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID : 0), 0, 0, tid);
 }

@@ -1,0 +1,121 @@
+// Open folders. A folder's entries are listed when it is read from its start.
+#include <linux/fs.h>
+
+#include "fs.h"
+
+struct entry {
+	u64 inode;
+	long next;
+	u16 size;
+	u8 type;
+	char name[];
+};
+
+#define EACH_ENTRY(e, list) \
+	for (const struct entry *e = (struct entry *)(list).data; (u8 *)e < (list).data + (list).size; e = (struct entry *)((u8 *)e + e->size))
+
+static void add_entry(struct bytes *list, const char *name, u64 inode, u32 mode) {
+	u64 size = (offsetof(struct entry, name) + text_size(name) + 1 + 7) & -8ul;
+	if (!bytes_reserve(list, list->size + size)) fail_call(-ENOMEM);
+	struct entry *e = (struct entry *)(list->data + list->size);
+	zero(e, size);
+	list->size += size;
+	e->inode = inode;
+	e->next = (long)list->size;
+	e->size = size;
+	e->type = (mode & S_IFMT) >> 12;
+	put_text(e->name, name);
+}
+
+static void list_fds(struct bytes *list) {
+	char name[16];
+	for (u32 fd = 0; fd < self->fd_room; fd++) {
+		put_number(name, fd);
+		if (self->fds[fd].file) add_entry(list, name, fd + 1, S_IFLNK);
+	}
+}
+
+static long list_folder(struct node *folder, struct bytes *list) {
+	if (!folder->stat.st_nlink) return -ENOENT;
+	add_entry(list, ".", folder->stat.st_ino, S_IFDIR);
+	add_entry(list, "..", (folder->parent ?: folder)->stat.st_ino, S_IFDIR);
+	for (const struct name *name = folder->names; name; name = name->next_in_folder)
+		if (name->node) add_entry(list, name->text, name->node->stat.st_ino, name->node->stat.st_mode);
+	if (folder->kind == PROC_FDS) list_fds(list);
+	if (folder->kind == PROC_FDS || !folder->origin) return 0;
+	long error = load_origin(folder);
+	if (error) return error;
+	EACH_ENTRY(e, folder->origin->contents)
+		if (!is_dots(e->name) && !find_changed(folder, e->name)) add_entry(list, e->name, e->inode, (u32)e->type << 12);
+	return 0;
+}
+
+bool is_empty_folder(struct node *folder) {
+	struct bytes list = {0};
+	u32 count = 0;
+	long error = list_folder(folder, &list);
+	EACH_ENTRY(e, list) count++;
+	bytes_free(&list);
+	return !error && count == 2;
+}
+
+// The file's data is its list, and its position an offset in that.
+static struct bytes *list_of(struct file *f) {
+	if (f->ops != &folder_ops) fail_call(-ENOTDIR);
+	if (!f->data) f->data = NEW(struct bytes);
+	struct bytes *list = f->data;
+	if (f->position && list->size) return list;
+	bytes_free(list);
+	long error = list_folder(f->node, list);
+	if (error) fail_call(error);
+	return list;
+}
+
+// The old call's entries have their type last, not before the name.
+static void make_old(u8 *to, const struct entry *e) {
+	copy(to + offsetof(struct entry, type), e->name, e->size - offsetof(struct entry, name));
+	to[e->size - 1] = e->type;
+}
+
+static long read_entries(int fd, u8 *out, u32 room, bool is_old) {
+	struct file *f = file_of(fd);
+	const struct bytes *list = list_of(f);
+	// Only a position that an entry gave can be trusted.
+	if (f->position != (long)f->value) {
+		f->value = 0;
+		EACH_ENTRY(e, *list)
+			if (e->next <= f->position) f->value = e->next;
+	}
+	u64 size = 0;
+	while (f->value < list->size) {
+		const struct entry *e = (struct entry *)(list->data + f->value);
+		if (e->size > room - size) return (long)size ?: -EINVAL;
+		copy(out + size, e, e->size);
+		if (is_old) make_old(out + size, e);
+		size += e->size;
+		f->position = e->next;
+		f->value = e->next;
+	}
+	return (long)size;
+}
+
+long sys_getdents64(int fd, u8 *out, u32 room) { return read_entries(fd, out, room, false); }
+long sys_getdents(int fd, u8 *out, u32 room) { return read_entries(fd, out, room, true); }
+
+static long read_folder(struct file *, struct io *) { return -EISDIR; }
+
+static long seek_folder(struct file *f, long offset, int whence) {
+	if (whence == SEEK_CUR) offset += f->position;
+	if (offset < 0 || whence > SEEK_CUR) return -EINVAL;
+	f->position = offset;
+	return offset;
+}
+
+static void close_folder(struct file *f) {
+	struct bytes *list = f->data;
+	if (!list) return;
+	bytes_free(list);
+	DELETE(list);
+}
+
+const struct file_ops folder_ops = {.read = read_folder, .seek = seek_folder, .close = close_folder};

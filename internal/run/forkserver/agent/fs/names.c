@@ -1,0 +1,172 @@
+// The calls that make, remove and move names.
+#include <linux/fs.h>
+
+#include "fs.h"
+
+bool is_real(const struct place *p) {
+	if (p->node && p->node->kind != REAL) return false; // such as the input
+	return p->folder->kind == REAL || p->node; // a file can be real by itself
+}
+
+static struct place place_at(int at, const char *path) {
+	struct place p;
+	long error = walk(at, path, LAST_AS_IS, &p);
+	if (error) fail_call(error);
+	return p;
+}
+
+static long check_folder(const struct node *folder) {
+	if (!folder->stat.st_nlink || folder->kind > REAL) return -ENOENT;
+	return may(folder, MAY_WRITE | MAY_EXECUTE) ? 0 : -EACCES;
+}
+
+static long check_free(const struct place *p, bool for_folder) {
+	if (p->node) return -EEXIST;
+	return p->ends_in_slash && !for_folder ? -ENOENT : check_folder(p->folder);
+}
+
+static long check_removal(const struct place *p) {
+	bool is_sticky = p->folder->stat.st_mode & S_ISVTX && p->node != input_node;
+	return check_folder(p->folder) ?: is_sticky && !owns(p->node) && !owns(p->folder) ? -EPERM : 0;
+}
+
+// A folder has a link from each folder in it.
+static void attach(const struct place *p, struct node *n) {
+	set_name(p->folder, p->name, n);
+	p->folder->stat.st_nlink += is_folder(n);
+}
+
+static void detach(const struct place *p) {
+	set_name(p->folder, p->name, NULL);
+	p->folder->stat.st_nlink -= is_folder(p->node) && p->folder->stat.st_nlink > 2;
+}
+
+struct node *create(const struct place *p, u32 mode, long *error) {
+	*error = check_free(p, S_ISDIR(mode));
+	if (*error) return NULL;
+	struct node *n = new_node(p->folder, mode);
+	n->stat.st_nlink = is_folder(n) ? 2 : 1;
+	attach(p, n);
+	return n;
+}
+
+long sys_mkdirat(int at, const char *path, u32 mode) {
+	struct place p = place_at(at, path);
+	long error = 0;
+	mode &= 01777 & ~self->umask;
+	if (is_real(&p)) return sys(mkdir, real_path(&p), mode);
+	create(&p, S_IFDIR | mode, &error);
+	return error;
+}
+
+long sys_mknodat(int at, const char *path, u32 mode, u32 device) {
+	u32 type = mode & S_IFMT ?: S_IFREG;
+	if (type == S_IFDIR) return -EPERM;
+	if (type != S_IFREG && type != S_IFIFO && type != S_IFSOCK && type != S_IFCHR && type != S_IFBLK) return -EINVAL;
+	struct place p = place_at(at, path);
+	long error = 0;
+	mode = type | (mode & 07777 & ~self->umask);
+	if (is_real(&p)) return sys(mknod, real_path(&p), mode, device);
+	if (type == S_IFCHR || type == S_IFBLK) return check_free(&p, false) ?: -EPERM;
+	create(&p, mode, &error);
+	return error;
+}
+
+long sys_symlinkat(const char *target, int at, const char *path) {
+	u64 size = text_size(target);
+	if (!size || size >= PATH_MAX) return size ? -ENAMETOOLONG : -ENOENT;
+	struct place p = place_at(at, path);
+	long error = 0;
+	if (is_real(&p)) return sys(symlink, target, real_path(&p));
+	struct node *n = create(&p, S_IFLNK | 0777, &error);
+	if (!n) return error;
+	n->bytes = (struct bytes){allocate(size), size, 0};
+	copy(n->bytes.data, target, size);
+	n->stat.st_size = (long)size;
+	return 0;
+}
+
+long sys_linkat(int from_at, const char *from, int at, const char *path, int flags) {
+	if (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) return -EINVAL;
+	struct node *n = node_at(from_at, from, (flags & AT_EMPTY_PATH) | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW));
+	struct place p = place_at(at, path);
+	if (is_real(&p) && n->kind == REAL && n->origin) return sys(link, n->origin->path, real_path(&p));
+	long error = check_free(&p, false);
+	if (error) return error;
+	if (is_real(&p) || n->kind != PLAIN || n->stat.st_dev != p.folder->stat.st_dev) return -EXDEV;
+	if (is_folder(n)) return -EPERM;
+	attach(&p, n);
+	stamp(n, CHANGED);
+	n->stat.st_nlink++;
+	return 0;
+}
+
+static long check_rmdir(const struct place *p) {
+	if (is_dots(p->name)) return p->name[1] ? -ENOTEMPTY : p->node == self->root ? -EBUSY : -EINVAL;
+	long error = check_removal(p);
+	if (error) return error;
+	if (!is_folder(p->node)) return -ENOTDIR;
+	return is_empty_folder(p->node) ? 0 : -ENOTEMPTY;
+}
+
+static long check_unlink(const struct place *p) {
+	if (is_dots(p->name) || p->ends_in_slash) return is_folder(p->node) ? -EISDIR : -ENOTDIR;
+	return check_removal(p) ?: is_folder(p->node) ? -EISDIR : 0;
+}
+
+long sys_unlinkat(int at, const char *path, int flags) {
+	if (flags & ~AT_REMOVEDIR) return -EINVAL;
+	struct place p = place_at(at, path);
+	if (!p.node) return -ENOENT;
+	if (is_real(&p)) return sys(unlinkat, AT_FDCWD, real_path(&p), flags);
+	long error = flags ? check_rmdir(&p) : check_unlink(&p);
+	if (error) return error;
+	detach(&p);
+	unlink_node(p.node);
+	return 0;
+}
+
+static bool is_within(const struct node *n, const struct node *folder) {
+	while (n && n != folder) n = n->parent;
+	return n;
+}
+
+static long check_rename(const struct place *from, const struct place *to, bool exchanges) {
+	if (!is_folder(from->node) && (from->ends_in_slash || (to->ends_in_slash && !exchanges))) return -ENOTDIR;
+	if (is_within(to->folder, from->node)) return -EINVAL;
+	if (to->node && is_within(from->folder, to->node)) return exchanges ? -EINVAL : -ENOTEMPTY;
+	if (to->node == from->node) return 0;
+	long error = check_removal(from) ?: to->node ? check_removal(to) : check_folder(to->folder);
+	if (error || !to->node || exchanges) return error;
+	if (is_folder(from->node) != is_folder(to->node)) return is_folder(to->node) ? -EISDIR : -ENOTDIR;
+	return !is_folder(to->node) || is_empty_folder(to->node) ? 0 : -ENOTEMPTY;
+}
+
+long sys_renameat2(int from_at, const char *from_path, int to_at, const char *to_path, u32 flags) {
+	if (flags && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE) return -EINVAL;
+	struct place from = place_at(from_at, from_path), to = place_at(to_at, to_path);
+	if (is_real(&from) && is_real(&to)) return sys(renameat2, AT_FDCWD, real_path(&from), AT_FDCWD, real_path(&to), flags);
+	if (is_real(&from) || is_real(&to) || from.folder->stat.st_dev != to.folder->stat.st_dev) return -EXDEV;
+	if (is_dots(from.name) || is_dots(to.name)) return flags == RENAME_NOREPLACE && !is_dots(from.name) ? -EEXIST : -EBUSY;
+	if (!from.node || (flags == RENAME_EXCHANGE && !to.node)) return -ENOENT;
+	if (flags == RENAME_NOREPLACE && to.node) return -EEXIST;
+	long error = check_rename(&from, &to, flags == RENAME_EXCHANGE);
+	if (error || from.node == to.node) return error;
+	set_name(to.folder, to.name, to.node); // if the overlay is full, this fails before anything has changed
+	detach(&from);
+	if (to.node) detach(&to);
+	attach(&to, from.node);
+	stamp(from.node, CHANGED);
+	if (flags == RENAME_EXCHANGE) attach(&from, to.node);
+	else if (to.node) unlink_node(to.node);
+	return 0;
+}
+
+long sys_mkdir(const char *path, u32 mode) { return sys_mkdirat(AT_FDCWD, path, mode); }
+long sys_mknod(const char *path, u32 mode, u32 device) { return sys_mknodat(AT_FDCWD, path, mode, device); }
+long sys_symlink(const char *target, const char *path) { return sys_symlinkat(target, AT_FDCWD, path); }
+long sys_link(const char *from, const char *to) { return sys_linkat(AT_FDCWD, from, AT_FDCWD, to, 0); }
+long sys_unlink(const char *path) { return sys_unlinkat(AT_FDCWD, path, 0); }
+long sys_rmdir(const char *path) { return sys_unlinkat(AT_FDCWD, path, AT_REMOVEDIR); }
+long sys_renameat(int from_at, const char *from, int to_at, const char *to) { return sys_renameat2(from_at, from, to_at, to, 0); }
+long sys_rename(const char *from, const char *to) { return sys_renameat(AT_FDCWD, from, AT_FDCWD, to); }

@@ -1,0 +1,144 @@
+// The overlay: the nodes and names that the program has changed, and who may change them.
+#include <linux/time.h>
+
+#include "fs.h"
+
+enum { BUCKETS = 256 };
+// The host's inode numbers lie well below these.
+#define FIRST_INODE (1ul << 44)
+
+// The host's nodes are in the cache, which no restore touches. So the journal holds what each was before this run changed it.
+struct journal {
+	struct journal *next;
+	struct node *node, before;
+};
+
+static STATE struct journal *journal;
+static STATE struct name **buckets;
+static STATE u32 name_count;
+static STATE u64 inode_count;
+
+void change(struct node *n) {
+	if (is_cached(n) && !n->is_journaled) {
+		struct journal *entry = NEW(struct journal);
+		entry->next = journal;
+		entry->node = n;
+		entry->before = *n;
+		journal = entry;
+		n->is_journaled = true;
+	}
+	n->is_changed = true;
+}
+
+void nodes_at_start_point(void) {
+	for (; journal; journal = journal->next) journal->node->is_journaled = false;
+}
+
+void nodes_restore(void) {
+	for (const struct journal *entry = journal; entry; entry = entry->next) *entry->node = entry->before;
+}
+
+void stamp(struct node *n, int which) {
+	struct __kernel_timespec time = timespec_of(read_clock(CLOCK_REALTIME));
+	struct stat *st = &n->stat;
+	change(n);
+	if (which & ACCESSED) st->st_atime = time.tv_sec, st->st_atime_nsec = time.tv_nsec;
+	if (which & MODIFIED) st->st_mtime = time.tv_sec, st->st_mtime_nsec = time.tv_nsec;
+	if (which & CHANGED) st->st_ctime = time.tv_sec, st->st_ctime_nsec = time.tv_nsec;
+}
+
+struct node *new_node(struct node *folder, u32 mode) {
+	struct node *n = NEW(struct node);
+	bool takes_group = folder && folder->stat.st_mode & S_ISGID;
+	n->is_ours = true;
+	n->parent = folder;
+	n->name = "";
+	n->stat.st_dev = folder ? folder->stat.st_dev : 0;
+	n->stat.st_ino = FIRST_INODE + inode_count++;
+	n->stat.st_mode = mode | (takes_group && S_ISDIR(mode) ? S_ISGID : 0);
+	n->stat.st_uid = effective_user();
+	n->stat.st_gid = takes_group ? folder->stat.st_gid : effective_group();
+	n->stat.st_blksize = PAGE;
+	stamp(n, ACCESSED | MODIFIED | CHANGED);
+	return n;
+}
+
+struct name *find_changed(const struct node *folder, const char *text) {
+	if (!folder->names) return NULL;
+	u64 hash = hash_name(folder, text);
+	struct name *name = buckets[hash % BUCKETS];
+	while (name && (name->hash != hash || name->folder != folder || !same_text(name->text, text))) name = name->next_in_bucket;
+	return name;
+}
+
+void set_name(struct node *folder, const char *text, struct node *n) {
+	struct name *name = find_changed(folder, text);
+	if (!name && name_count == MAX_NAMES) fail_call(-ENOSPC);
+	stamp(folder, MODIFIED | CHANGED);
+	if (!name) {
+		if (!buckets) buckets = allocate(BUCKETS * sizeof(void *));
+		u64 hash = hash_name(folder, text);
+		name = allocate(sizeof *name + text_size(text) + 1);
+		*name = (struct name){buckets[hash % BUCKETS], folder->names, folder, NULL, hash};
+		put_text(name->text, text);
+		buckets[hash % BUCKETS] = folder->names = name;
+		name_count++;
+	}
+	name->node = n;
+	if (!n) return;
+	change(n);
+	n->parent = folder;
+	n->name = name->text;
+}
+
+// The contents go when the last name and the last descriptor have. A real file's descriptor goes with the latter.
+static void free_if_unused(struct node *n) {
+	if (is_cached(n) || n->open_count || (n->stat.st_nlink && n->kind != REAL)) return;
+	bytes_free(&n->bytes);
+	if (n->real) close_real(n->real);
+	n->real = 0;
+}
+
+void open_node(struct node *n) {
+	if (!is_cached(n)) n->open_count++;
+}
+
+void close_node(struct node *n) {
+	if (is_cached(n)) return;
+	n->open_count--;
+	free_if_unused(n);
+}
+
+void unlink_node(struct node *n) {
+	stamp(n, CHANGED);
+	n->stat.st_nlink = is_folder(n) ? 0 : n->stat.st_nlink - 1;
+	free_if_unused(n);
+}
+
+bool may_as(const struct node *n, int rights, u32 user, u32 group) {
+	u32 mode = n->stat.st_mode;
+	if (!user) return !(rights & MAY_EXECUTE) || is_folder(n) || mode & 0111;
+	// The scratch folder and the input are the fuzzer's, which must not stand in the way of a program that changes its user.
+	if (n->is_for_all && (n == input_node || n == scratch_node ? self->credentials.changed : rights == MAY_EXECUTE)) return true;
+	if (user == n->stat.st_uid) mode >>= 6;
+	else if (group == n->stat.st_gid || is_in_group(n->stat.st_gid)) mode >>= 3;
+	if ((mode & rights) == (u32)rights) return true;
+	// An access control list may allow what the mode does not.
+	return !n->is_changed && !self->credentials.changed && n->origin && !(rights & MAY_WRITE) && !sys(access, n->origin->path, rights);
+}
+
+bool may(const struct node *n, int rights) { return may_as(n, rights, effective_user(), effective_group()); }
+bool owns(const struct node *n) { return !effective_user() || effective_user() == n->stat.st_uid; }
+
+const char *path_of(const struct node *n) {
+	static char path[PATH_MAX];
+	char *start = path + sizeof path - 1;
+	for (; n != self->root && n->parent; n = n->parent) {
+		u64 size = text_size(n->name);
+		if (size >= (u64)(start - path)) fail_call(-ENAMETOOLONG);
+		start -= size;
+		copy(start, n->name, size);
+		*--start = '/';
+	}
+	return *start ? start : "/";
+}

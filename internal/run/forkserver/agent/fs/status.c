@@ -1,0 +1,89 @@
+// Reading a file's attributes.
+#include <asm/statfs.h>
+
+#include "fs.h"
+
+enum { STAT_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_SYNC_TYPE };
+
+void stat_node(struct node *n, struct stat *out) {
+	struct stat st = n->stat;
+	if (n == input_node) need_input();
+	if (n->kind == REAL && n->real) sys(fstat, n->real, &st);
+	else if (n->real) st.st_size = (long)size_of(n);
+	if (n->is_ours && is_regular(n) && n->kind != REAL) st.st_blocks = (long)page_up(n->real ? (u64)st.st_size : n->bytes.size) / 512;
+	*out = st;
+}
+
+long sys_newfstatat(int at, const char *path, struct stat *out, int flags) {
+	if (flags & ~STAT_FLAGS) return -EINVAL;
+	stat_node(node_at(at, path, flags), out);
+	return 0;
+}
+
+long sys_stat(const char *path, struct stat *out) { return sys_newfstatat(AT_FDCWD, path, out, 0); }
+long sys_lstat(const char *path, struct stat *out) { return sys_newfstatat(AT_FDCWD, path, out, AT_SYMLINK_NOFOLLOW); }
+long sys_fstat(int fd, struct stat *out) { return fd < 0 ? -EBADF : sys_newfstatat(fd, "", out, AT_EMPTY_PATH); }
+
+static u32 major_of(u64 device) { return device >> 8 & 0xfff; }
+static u32 minor_of(u64 device) { return (device & 0xff) | (device >> 12 & 0xfff00); }
+
+long sys_statx(int at, const char *path, int flags, u32, struct statx *out) {
+	struct stat st;
+	if (!out) return -EFAULT; // how Rust asks whether the call exists
+	long error = sys_newfstatat(at, path, &st, flags);
+	if (error) return error;
+	*out = (struct statx){
+		.stx_mask = STATX_BASIC_STATS | STATX_BTIME,
+		.stx_blksize = st.st_blksize, .stx_nlink = st.st_nlink, .stx_uid = st.st_uid, .stx_gid = st.st_gid, .stx_mode = st.st_mode,
+		.stx_ino = st.st_ino, .stx_size = st.st_size, .stx_blocks = st.st_blocks,
+		.stx_atime = {(long)st.st_atime, st.st_atime_nsec, 0},
+		.stx_btime = {(long)st.st_ctime, st.st_ctime_nsec, 0},
+		.stx_ctime = {(long)st.st_ctime, st.st_ctime_nsec, 0},
+		.stx_mtime = {(long)st.st_mtime, st.st_mtime_nsec, 0},
+		.stx_rdev_major = major_of(st.st_rdev), .stx_rdev_minor = minor_of(st.st_rdev),
+		.stx_dev_major = major_of(st.st_dev), .stx_dev_minor = minor_of(st.st_dev),
+	};
+	return 0;
+}
+
+long sys_faccessat2(int at, const char *path, int rights, int flags) {
+	if (rights & ~(MAY_READ | MAY_WRITE | MAY_EXECUTE) || flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) return -EINVAL;
+	const struct credentials *c = &self->credentials;
+	int which = flags & AT_EACCESS ? 1 : 0;
+	return may_as(node_at(at, path, flags), rights, c->user[which], c->group[which]) ? 0 : -EACCES;
+}
+
+long sys_faccessat(int at, const char *path, int rights) { return sys_faccessat2(at, path, rights, 0); }
+long sys_access(const char *path, int rights) { return sys_faccessat2(AT_FDCWD, path, rights, 0); }
+
+// A file that the program made lies in the file system of the nearest folder that it did not.
+static long stat_file_system(const struct node *n, struct statfs *out) {
+	while (n && !n->origin) n = n->parent;
+	struct statfs st;
+	long error = sys(statfs, n && *n->origin->path ? n->origin->path : "/", &st);
+	if (error) return error;
+	// How full it is would differ from run to run.
+	st.f_bfree = st.f_bavail = st.f_blocks / 2;
+	st.f_ffree = st.f_files / 2;
+	*out = st;
+	return 0;
+}
+
+long sys_statfs(const char *path, struct statfs *out) { return stat_file_system(node_at(AT_FDCWD, path, 0), out); }
+long sys_fstatfs(int fd, struct statfs *out) { return fd < 0 ? -EBADF : stat_file_system(node_at(fd, "", AT_EMPTY_PATH), out); }
+
+// Files have no extended attributes, as on a file system without them.
+static long answer_if_there(long answer, int at, const char *path, int flags) { return node_at(at, path, flags) ? answer : -ENOENT; }
+
+long sys_getxattr(const char *path) { return answer_if_there(-EOPNOTSUPP, AT_FDCWD, path, 0); }
+long sys_lgetxattr(const char *path) { return answer_if_there(-EOPNOTSUPP, AT_FDCWD, path, AT_SYMLINK_NOFOLLOW); }
+long sys_fgetxattr(int fd) { return answer_if_there(-EOPNOTSUPP, fd, "", AT_EMPTY_PATH); }
+long sys_setxattr(const char *path) { return sys_getxattr(path); }
+long sys_lsetxattr(const char *path) { return sys_lgetxattr(path); }
+long sys_fsetxattr(int fd) { return sys_fgetxattr(fd); }
+long sys_removexattr(const char *path) { return sys_getxattr(path); }
+long sys_lremovexattr(const char *path) { return sys_lgetxattr(path); }
+long sys_fremovexattr(int fd) { return sys_fgetxattr(fd); }
+long sys_listxattr(const char *path) { return answer_if_there(0, AT_FDCWD, path, 0); }
+long sys_llistxattr(const char *path) { return answer_if_there(0, AT_FDCWD, path, AT_SYMLINK_NOFOLLOW); }
+long sys_flistxattr(int fd) { return answer_if_there(0, fd, "", AT_EMPTY_PATH); }

@@ -1,0 +1,133 @@
+// Follows paths, and keeps the working folder.
+#include "fs.h"
+
+enum { MAX_LINKS = 40 };
+
+long find_name(struct node *folder, const char *name, struct node **out) {
+	*out = NULL;
+	if (is_dots(name)) {
+		*out = name[1] && folder != self->root && folder->parent ? folder->parent : folder;
+		return 0;
+	}
+	const struct name *changed = find_changed(folder, name);
+	if (changed) *out = changed->node;
+	if (changed || !folder->origin || (folder->kind > REAL && find_in_proc(folder, name, out))) return 0;
+	return find_on_host(folder, name, out);
+}
+
+struct bytes link_target(struct node *link) {
+	if (link->is_ours) return link->bytes;
+	long error = load_origin(link);
+	if (error) fail_call(error);
+	return link->origin->contents;
+}
+
+static long walk_text(struct node *folder, const char *text, const char *end, int flags, u32 *links, struct place *out);
+
+static long follow_link(u32 *links, struct place *p) {
+	if (++*links > MAX_LINKS) return -ELOOP;
+	if (p->node->kind == PROC_LINK) {
+		p->node = p->node->target;
+		return 0;
+	}
+	struct bytes target = link_target(p->node);
+	return walk_text(p->folder, (char *)target.data, (char *)target.data + target.size, FOLLOW, links, p);
+}
+
+static long walk_text(struct node *folder, const char *text, const char *end, int flags, u32 *links, struct place *out) {
+	if (text == end) return -ENOENT;
+	out->folder = out->node = *text == '/' ? self->root : folder;
+	put_text(out->name, ".");
+	while (text < end && *text == '/') text++;
+	while (text < end) {
+		if (!out->node) return -ENOENT;
+		if (!is_folder(out->node)) return -ENOTDIR;
+		if (effective_user() && !may(out->node, MAY_EXECUTE)) return -EACCES;
+		u32 size = 0;
+		while (text < end && *text != '/') {
+			if (size == NAME_MAX) return -ENAMETOOLONG;
+			out->name[size++] = *text++;
+		}
+		out->name[size] = '\0';
+		bool has_slash = text < end;
+		while (text < end && *text == '/') text++;
+		out->folder = out->node;
+		long error = find_name(out->folder, out->name, &out->node);
+		bool follows = text < end || flags & FOLLOW || (has_slash && !(flags & LAST_AS_IS));
+		if (!error && out->node && is_link(out->node) && follows) error = follow_link(links, out);
+		if (error) return error;
+		if (text == end) out->ends_in_slash |= has_slash;
+		else out->ends_in_slash = false;
+	}
+	return 0;
+}
+
+struct node *node_of(struct file *f) {
+	if (f->node) return f->node;
+	f->node = new_node(NULL, f->ops->mode);
+	f->node->kind = PROC_FILE;
+	f->node->target = f;
+	f->node->stat.st_nlink = f->node->open_count = 1;
+	if (f->ops == &real_ops) sys(fstat, f->real, &f->node->stat);
+	return f->node;
+}
+
+static struct node *start_of(int at) {
+	if (at == AT_FDCWD) return self->cwd;
+	struct file *f = find_file(at);
+	if (!f) fail_call(-EBADF);
+	return node_of(f);
+}
+
+long walk(int at, const char *path, int flags, struct place *out) {
+	u32 links = 0;
+	u64 size = text_size(path);
+	if (size >= PATH_MAX) return -ENAMETOOLONG;
+	out->ends_in_slash = false;
+	long error = walk_text(*path == '/' || !size ? NULL : start_of(at), path, path + size, flags, &links, out);
+	return !error && out->ends_in_slash && out->node && !is_folder(out->node) && !(flags & LAST_AS_IS) ? -ENOTDIR : error;
+}
+
+struct node *node_at(int at, const char *path, int at_flags) {
+	if (at_flags & AT_EMPTY_PATH && (!path || !*path)) return start_of(at);
+	struct place p;
+	long error = walk(at, path, at_flags & AT_SYMLINK_NOFOLLOW ? 0 : FOLLOW, &p);
+	if (error || !p.node) fail_call(error ?: -ENOENT);
+	return p.node;
+}
+
+static long enter(struct node **setting, struct node *n) {
+	if (!is_folder(n)) return -ENOTDIR;
+	if (!may(n, MAY_EXECUTE)) return -EACCES;
+	*setting = n;
+	return 0;
+}
+
+long sys_chdir(const char *path) { return enter(&self->cwd, node_at(AT_FDCWD, path, 0)); }
+long sys_fchdir(int fd) { return fd < 0 ? -EBADF : enter(&self->cwd, start_of(fd)); }
+
+long sys_chroot(const char *path) {
+	struct node *n = node_at(AT_FDCWD, path, 0);
+	return is_folder(n) && effective_user() ? -EPERM : enter(&self->root, n);
+}
+
+long sys_getcwd(char *out, u64 room) {
+	if (!self->cwd->stat.st_nlink) return -ENOENT;
+	const char *path = path_of(self->cwd);
+	u64 size = text_size(path) + 1;
+	if (size > room) return -ERANGE;
+	copy(out, path, size);
+	return (long)size;
+}
+
+long sys_readlinkat(int at, const char *path, char *out, int room) {
+	if (room <= 0) return -EINVAL;
+	struct node *n = node_at(at, path, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
+	if (!is_link(n)) return *path ? -EINVAL : -ENOENT;
+	struct bytes target = link_target(n);
+	u64 size = min(target.size, room);
+	copy(out, target.data, size);
+	return (long)size;
+}
+
+long sys_readlink(const char *path, char *out, int room) { return sys_readlinkat(AT_FDCWD, path, out, room); }

@@ -1,0 +1,41 @@
+// The memory devices: /dev/null, zero, full, random and urandom.
+#include "../fs/fs.h"
+
+enum { NULL_DEVICE = 0x103, ZERO_DEVICE = 0x105, FULL_DEVICE = 0x107, RANDOM_DEVICE = 0x108, URANDOM_DEVICE = 0x109 };
+
+static long read_nothing(struct file *, struct io *) { return 0; }
+static long read_zeros(struct file *, struct io *io) { return (long)io_give(io, NULL, io->left); }
+
+static long read_random(struct file *, struct io *io) {
+	long size = (long)io->left;
+	while (io->left) {
+		struct iovec piece = io_next(io, io->left);
+		fill_random(piece.iov_base, piece.iov_len);
+	}
+	return size;
+}
+
+static long swallow(struct file *, struct io *io) { return (long)io->left; }
+static long refuse(struct file *, struct io *) { return -ENOSPC; }
+static long stay(struct file *, long, int) { return 0; }
+
+static void make_device_real(struct file *f) { become_real(f, (int)sys(open, f->node->origin->path, f->flags & O_ACCMODE)); }
+
+static const struct file_ops
+	null_ops = {.read = read_nothing, .write = swallow, .seek = stay},
+	zero_ops = {.read = read_zeros, .write = swallow, .seek = stay, .make_real = make_device_real},
+	full_ops = {.read = read_zeros, .write = refuse, .seek = stay, .make_real = make_device_real},
+	random_ops = {.read = read_random, .write = swallow, .seek = stay, .make_real = make_device_real};
+
+const struct file_ops *device_ops(const struct stat *st) {
+	if (!S_ISCHR(st->st_mode)) return NULL;
+	switch (st->st_rdev) {
+	case NULL_DEVICE: return &null_ops;
+	case ZERO_DEVICE: return &zero_ops;
+	case FULL_DEVICE: return &full_ops;
+	case RANDOM_DEVICE: case URANDOM_DEVICE: return &random_ops;
+	default: return NULL;
+	}
+}
+
+bool is_zero_device(const struct file *f) { return f->ops == &zero_ops; }

@@ -1,0 +1,120 @@
+// Restores the memory that the program had at the start point. All of it is
+// write-protected. The first write to a page saves it and makes it hot: writable,
+// and restored after every run. So the cost follows what runs write, on any kernel.
+#include <linux/resource.h>
+#include <linux/sysinfo.h>
+
+#include "mem.h"
+
+enum {
+	MAX_HOT = 1 << 18,
+	// Checking a page costs about 1/200 of learning it again, so one that has
+	// been clean for this many runs is protected again.
+	IDLE_RUNS = 256,
+	// The time-out is extended by the cost of saving a page, about 10 µs, with a margin.
+	LEARNING_NANOS = 20000,
+	// The most shared memory that a run which forks may have.
+	MOST_SHARED = 1 << 20,
+};
+
+static struct hot {
+	u8 *page;
+	u64 last_dirty;
+} hot[MAX_HOT];
+static u32 hot_count;
+static u64 runs;
+static bool has_swap;
+
+static u8 *saved_copy(u32 index) { return (u8 *)SAVED_PAGES_BASE + index * PAGE; }
+static int watching(int prot) { return prot & PROT_WRITE ? (prot & ~PROT_WRITE) | PROT_READ : prot; }
+
+bool pages_track(u64 addr) {
+	u8 *page = (u8 *)page_down(addr);
+	struct range r = piece_at(addr, addr + 1);
+	if (!(r.prot & PROT_WRITE) || !(has_contents(r.kind) || r.kind == RUN_CHANGED)) return false;
+	need_room(hot_count < MAX_HOT && !sys(mprotect, page, PAGE, r.prot));
+	copy(saved_copy(hot_count), page, PAGE);
+	hot[hot_count++] = (struct hot){page, runs};
+	extend_time_out(LEARNING_NANOS);
+	return true;
+}
+
+void writable(void *start, u64 size) {
+	for (u64 at = (u64)start; phase == SNAPSHOT && at < (u64)start + size; at = page_down(at) + PAGE) __asm__ volatile("orb $0, %0" : "+m"(*(u8 *)at));
+}
+
+// The kernel grows a stack only from a writable end, so the rest of it is mapped now.
+static void complete_stack(struct range *stack) {
+	enum { UNLIMITED_STACK = 256 << 20, GUARD = 1 << 20 };
+	struct rlimit limit = {0};
+	sys(getrlimit, RLIMIT_STACK, &limit);
+	u64 bottom = max(stack->end - page_down(min(limit.rlim_cur, UNLIMITED_STACK)), stack[-1].end + GUARD);
+	if (bottom < stack->start && !failed(sys(mmap, bottom, stack->start - bottom, PROT_READ, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1)))
+		stack->start = bottom;
+}
+
+bool pages_save(void) {
+	struct sysinfo info = {0};
+	sys(sysinfo, &info);
+	has_swap = info.totalswap;
+	if (failed(sys(mmap, SAVED_PAGES_BASE, MAX_HOT * PAGE, PROT_RW, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1))) return false;
+	EACH_RANGE(r, &saved, 0, UINT64_MAX) {
+		if (r->kind == SAVED_STACK) complete_stack(r);
+		if (has_contents(r->kind) && r->prot & PROT_WRITE && sys(mprotect, r->start, r->end - r->start, watching(r->prot))) return false;
+	}
+	return true;
+}
+
+long protect_saved(u64 start, u64 end, int prot) {
+	long error = sys(mprotect, start, end - start, phase == SNAPSHOT ? watching(prot) : prot);
+	for (u32 i = 0; !error && prot & PROT_WRITE && i < hot_count; i++)
+		if ((u64)hot[i].page - start < end - start) error = sys(mprotect, hot[i].page, PAGE, prot);
+	return error;
+}
+
+static void drop_hot(u32 index) {
+	hot[index] = hot[--hot_count];
+	copy(saved_copy(index), saved_copy(hot_count), PAGE);
+}
+
+void unprotect_saved(u64 start, u64 end, int prot) {
+	for (u32 i = hot_count; !(prot & PROT_WRITE) && i-- > 0;) {
+		if ((u64)hot[i].page - start >= end - start) continue;
+		sys(mprotect, hot[i].page, PAGE, PROT_RW);
+		copy(hot[i].page, saved_copy(i), PAGE);
+		drop_hot(i);
+	}
+	need_room(!protect_saved(start, end, prot));
+}
+
+static void clear_page(u8 *page) {
+	if (!is_zero_page(page)) zero(page, PAGE);
+}
+
+// A page that is not in memory is all zeros, unless it may be in a file or in swap.
+void clear_saved(struct range r) {
+	if (phase != SNAPSHOT) sys(mmap, r.start, r.end - r.start, r.prot, MAP_ZEROS | MAP_FIXED, -1);
+	else if (r.kind != SAVED_FILE && !has_swap) each_resident(r.start, r.end, clear_page);
+	else for (u64 at = r.start; at < r.end; at += PAGE) clear_page((u8 *)at);
+}
+
+void track_shared_pages(void) {
+	u64 size = 0;
+	if (phase != SNAPSHOT) return;
+	EACH_RANGE(r, &saved, 0, UINT64_MAX) {
+		if (r->kind != SAVED_SHARED) continue;
+		size += r->end - r->start;
+		if (size > MOST_SHARED) need_fork();
+		EACH_PIECE(p, r->start, r->end)
+			if (p.prot & PROT_WRITE) writable((void *)p.start, p.end - p.start);
+	}
+}
+
+void pages_restore(void) {
+	runs++;
+	for (u32 i = hot_count; i-- > 0;) {
+		u64 page = (u64)hot[i].page;
+		if (restore_page(hot[i].page, saved_copy(i))) hot[i].last_dirty = runs;
+		else if (runs - hot[i].last_dirty > IDLE_RUNS && !sys(mprotect, page, PAGE, watching(first_range(&saved, page)->prot))) drop_hot(i);
+	}
+}

@@ -1,0 +1,94 @@
+// The real processes of a run. They share the kernel's memory and the real
+// descriptors, and pass a baton so that only one runs at a time.
+#include <linux/futex.h>
+#include <linux/sched.h>
+
+#include "task.h"
+
+enum baton { WAIT, RUN, END, PARK };
+
+struct host *this_host;
+// The first is the real parent of all the others, and outlives them.
+static STATE struct host *first_host;
+static STATE u32 ending_stop, ending_detail;
+static bool adopts; // this real process has become the parent of its orphans
+
+void hosts_start(void) {
+	if (!this_host) this_host = NEW(struct host);
+	first_host = this_host;
+	this_host->real_pid = (int)sys(getpid);
+	this_host->next = NULL;
+}
+
+static void hand(struct host *to, u32 baton) {
+	__atomic_store_n(&to->baton, baton, __ATOMIC_RELEASE);
+	sys(futex, &to->baton, FUTEX_WAKE, 1);
+}
+
+// The fuzzer knows the process that it started, so that one stays while another serves.
+static NORETURN void park(void) {
+	for (int fd = ABI_WORKER_FD; fd <= ABI_REPLY_FD; fd++) sys(close, fd);
+	for (;;) sys(pause);
+}
+
+static void await_baton(void) {
+	u32 baton;
+	while ((baton = __atomic_exchange_n(&this_host->baton, WAIT, __ATOMIC_ACQUIRE)) == WAIT) sys(futex, &this_host->baton, FUTEX_WAIT, WAIT, 0);
+	if (baton == PARK) park();
+	if (baton == END) stop_run(ending_stop, ending_detail);
+}
+
+void pass_baton(struct host *to) {
+	bool is_done = !this_host->process_count && this_host != first_host;
+	this_host->is_gone = is_done;
+	hand(to, RUN);
+	if (is_done) quit(0);
+	await_baton();
+}
+
+bool fork_host(struct process *p) {
+	if (!share_pools(true)) return false;
+	if (this_host == first_host && !adopts) adopts = !sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
+	struct host *host = NEW(struct host);
+	long pid = sys(clone, CLONE_FILES | SIGCHLD | (this_host == first_host ? 0 : CLONE_PARENT));
+	if (failed(pid)) return false;
+	if (pid) {
+		host->real_pid = (int)pid;
+		host->process_count = 1;
+		host->next = first_host->next;
+		first_host->next = host;
+		this_host->process_count--;
+		p->host = host;
+		return true;
+	}
+	this_host = host;
+	keep_context(NULL);
+	sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
+	forget_ticks();
+	start_ticks();
+	if (!trap_syscalls()) quit(1);
+	await_baton();
+	return true;
+}
+
+static void kill_others(void) {
+	for (struct host *h = first_host->next; h; h = h->next)
+		if (h != this_host && !h->is_gone) sys(kill, h->real_pid, SIGKILL);
+}
+
+void gather_hosts(u32 stop, u32 detail) {
+	if (this_host == first_host) return kill_others();
+	ending_stop = stop;
+	ending_detail = detail;
+	this_host->is_gone = true;
+	hand(first_host, END);
+	quit(0);
+}
+
+void leave_hosts(void) {
+	kill_others();
+	sys(unshare, CLONE_FILES);
+	if (this_host != first_host) hand(first_host, PARK);
+	if (!share_pools(false)) quit(1);
+	adopts = false;
+}

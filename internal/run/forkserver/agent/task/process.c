@@ -1,0 +1,158 @@
+// Processes: their making and ending, and which of them a run follows.
+#include "../fs/fs.h"
+
+STATE struct process *processes;
+int first_pid, first_parent;
+
+// The process that a run follows. It is the first, or the one that needed the input.
+static STATE struct process *followed;
+static STATE u32 followed_status;
+static STATE u32 process_count, living_count, frozen_count;
+// Forks are counted so that start-up can be ended at one. parting_fork is the last that made two processes of one.
+static STATE u32 fork_count, parting_fork;
+
+static void add_process(struct process *p) {
+	p->next = processes;
+	processes = p;
+	process_count++;
+	living_count++;
+	p->host->process_count++;
+}
+
+void processes_start(void) {
+	struct process *p = followed = NEW(struct process);
+	hosts_start();
+	p->host = this_host;
+	p->pid = first_pid = (int)sys(getpid);
+	first_parent = (int)sys(getppid);
+	p->group = (int)sys(getpgrp);
+	p->session = (int)sys(getsid, 0);
+	p->umask = sys(umask, 0);
+	sys(umask, p->umask);
+	add_process(p);
+	threads_start(p);
+	user_start(&p->credentials);
+	system_start(p);
+}
+
+struct process *find_process(int pid) {
+	EACH_PROCESS(p)
+		if (p->pid == pid) return p;
+	return NULL;
+}
+
+void note_fork(void) {
+	if (phase != STARTING) return;
+	if (fork_count + 1 == setup.start_fork) need_input();
+	fork_count++;
+	if (living_count == 1) parting_fork = fork_count;
+}
+
+struct process *new_process(void) {
+	if (process_count == MAX_PROCESSES) return NULL;
+	struct process *p = NEW(struct process);
+	p->pid = new_id();
+	p->parent = self;
+	p->group = self->group;
+	p->session = self->session;
+	p->host = self->host;
+	p->umask = self->umask;
+	p->root = self->root;
+	p->cwd = self->cwd;
+	p->credentials = self->credentials;
+	copy(p->actions, self->actions, sizeof p->actions);
+	copy(p->limits, self->limits, sizeof p->limits);
+	copy_fds(p);
+	add_process(p);
+	return p;
+}
+
+static void release_process(struct process *p) {
+	close_all_fds(p);
+	delete_timers(p);
+	drop_signals(&p->pending, -1ul);
+	p->is_zombie = true;
+	p->holds_parent = false;
+	p->host->process_count--;
+	living_count--;
+}
+
+void delete_process(struct process *p) {
+	if (!p->is_zombie) release_process(p);
+	struct process **link = &processes;
+	while (*link != p) link = &(*link)->next;
+	*link = p->next;
+	process_count--;
+	DELETE(p);
+}
+
+static void orphan_children(const struct process *parent) {
+	for (struct process *p = processes, *next; p; p = next) {
+		next = p->next;
+		if (p->parent != parent) continue;
+		p->parent = NULL;
+		if (p->is_zombie) delete_process(p);
+		else if (p->parent_death_signal) signal_process(p, &(siginfo_t){.si_signo = p->parent_death_signal, .si_code = SI_USER});
+	}
+}
+
+// A child's crash is the run's. A child that is merely killed is its parent's business.
+void exit_process(u32 status) {
+	struct process *p = self;
+	int sig = (int)status & 0x7f;
+	if (sig && (p == followed || signal_bit(sig) & CRASHES) && !p->external_pid) end_run(status);
+	if (p == followed) {
+		if (frozen_count) need_frozen(); // its parent may go on with what it has left
+		followed = NULL;
+		followed_status = status;
+	}
+	if (living_count == 1) end_run(followed_status);
+	while (p->thread_count) {
+		struct thread *t = first_thread;
+		while (t->process != p) t = t->next;
+		delete_thread(t);
+	}
+	release_process(p);
+	p->status = status;
+	orphan_children(p);
+	tell_parent(p);
+	schedule();
+}
+
+long sys_exit_group(int code) {
+	check_fault_handler();
+	// A thread that has work would have done some of it by now on a real kernel.
+	if (!current->is_repeat && others_can_run()) wait_for(now, IGNORES_SIGNALS);
+	exit_process((code & 0xff) << 8);
+}
+
+void freeze_others(void) {
+	followed = self;
+	for (struct thread *t = current->next, *next; t != current; t = next) {
+		next = t->next;
+		if (t->process != self) delete_thread(t);
+	}
+	EACH_PROCESS(p) {
+		if (p == self || p->is_zombie) continue;
+		// The user has said where runs start, so they cannot start earlier.
+		if (setup.start == ABI_START_AT_POINT) {
+			release_process(p);
+			continue;
+		}
+		p->is_frozen = true;
+		frozen_count++;
+		living_count--;
+		delete_timers(p);
+		for (u32 fd = 0; fd < p->fd_room; fd++)
+			if (p->fds[fd].file) p->fds[fd].file->is_frozen = true;
+	}
+	is_threaded = thread_count > 1;
+}
+
+void need_frozen(void) { stop_run(ABI_STOP_NEEDS_PARENT, parting_fork); }
+
+void end_stuck(void) {
+	if (!followed) end_run(followed_status); // only what it left behind is waiting
+	if (frozen_count) need_frozen();
+	stop_run(ABI_STOP_STUCK, 0);
+}

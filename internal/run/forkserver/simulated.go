@@ -1,0 +1,73 @@
+package forkserver
+
+import (
+	"syscall"
+	"time"
+
+	"spotfuzz/internal/run/syscalls"
+	"spotfuzz/internal/target/abi"
+)
+
+// maxAttempts bounds the repeats of one input. Each finds another spin-wait or an earlier start.
+const maxAttempts = len(abi.Notes{}.Spins) + 8
+
+// leastPatience is how long a run may sleep before it counts as a hang, unless the
+// time-out is longer. Sleeping costs nothing, so it is far more than programs sleep on their way to an answer.
+const leastPatience = time.Minute
+
+func (s *Server) patience() uint64 { return uint64(max(leastPatience, s.timeout)) }
+
+// simulatedEnding turns the end of a real child into that of the run which it
+// simulated. again says that the run has to be repeated.
+func (s *Server) simulatedEnding(child syscall.WaitStatus, killed bool) (status syscall.WaitStatus, overdue, again bool) {
+	if !child.Exited() {
+		return child, killed, false
+	}
+	detail := uint32(s.agent.shared.Outcomes[0].Status)
+	switch abi.Stop(child.ExitStatus()) {
+	case abi.StopDone, abi.StopFault:
+		return syscall.WaitStatus(detail), false, false
+	case abi.StopStuck:
+		return syscall.WaitStatus(syscall.SIGKILL), true, false
+	case abi.StopNeedsParent:
+		s.stop()
+		s.agent.setup.StartFork = detail
+		again = true
+	case abi.StopRetry:
+		clear(s.log.mem[:s.mapSize])
+		again = true
+	}
+	return syscall.WaitStatus(syscall.SIGKILL), false, again
+}
+
+// clearLitter undoes what a run that executed another program has left on disk.
+func (s *Server) clearLitter() error {
+	notes := &s.agent.shared.Notes
+	if notes.Littered == 0 {
+		return nil
+	}
+	notes.Littered = 0
+	s.launcher.ClearScratch()
+	return s.launcher.SetInput(nil)
+}
+
+func (s *Server) notes() *abi.Notes {
+	if s.agent == nil {
+		return new(abi.Notes)
+	}
+	return &s.agent.shared.Notes
+}
+
+// Recovered counts the faults, over all runs, whose handler was left by a jump.
+func (s *Server) Recovered() uint64 { return s.notes().Recovered }
+
+// Threaded reports whether the last run had more than one thread or process.
+func (s *Server) Threaded() bool { return s.notes().Threaded != 0 }
+
+// AbsentCall names the last system call that the simulated kernel lacks and the program may need, if any.
+func (s *Server) AbsentCall() string {
+	if number := s.notes().AbsentCall; number != 0 {
+		return syscalls.Name(int(number))
+	}
+	return ""
+}

@@ -1,0 +1,57 @@
+// Package syscalls reads the one table of system calls, which the agent includes as C.
+package syscalls
+
+import (
+	_ "embed"
+	"fmt"
+	"regexp"
+	"strconv"
+	"sync"
+
+	"spotfuzz/internal/target/abi"
+)
+
+//go:embed table.def
+var table string
+
+// Call is one row of the table.
+type Call struct {
+	Number    int // on x86-64
+	Name      string
+	Treatment string
+	// StartUp is for the executors that simulate nothing.
+	StartUp abi.CallClass
+	// AArch64 is the call's number there, if StartUp allows it and there is such a call; otherwise -1.
+	AArch64 int
+}
+
+var classes = map[string]abi.CallClass{
+	"PLAIN": abi.CallPlain, "ON_FD": abi.CallOnFD, "ON_PATH": abi.CallOnPath, "ON_PATH_AT": abi.CallOnPathAt,
+	"OPEN": abi.CallOpen, "OPEN_AT": abi.CallOpenAt, "MAP": abi.CallMap, "PROTECT": abi.CallProtect, "EXIT": abi.CallExit,
+}
+
+// All returns the table's rows, in order of number.
+func All() []Call { return rows() }
+
+var rows = sync.OnceValue(func() (calls []Call) {
+	row := regexp.MustCompile(`(?m)^CALL\((\d+), (\w+), (\w+)(?:, (\w+), (\w+))?\)$`)
+	for _, fields := range row.FindAllStringSubmatch(table, -1) {
+		call := Call{Name: fields[2], Treatment: fields[3], StartUp: classes[fields[4]], AArch64: -1}
+		call.Number, _ = strconv.Atoi(fields[1]) // the pattern lets only digits through
+		if number, err := strconv.Atoi(fields[5]); err == nil {
+			call.AArch64 = number
+		}
+		calls = append(calls, call)
+	}
+	return calls
+})
+
+// Name returns the name of an x86-64 system call.
+func Name(number int) string {
+	for _, call := range All() {
+		if call.Number == number {
+			return call.Name
+		}
+	}
+	return fmt.Sprint("number ", number)
+}

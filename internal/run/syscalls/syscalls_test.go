@@ -1,0 +1,45 @@
+package syscalls
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/target/abi"
+)
+
+func TestEveryRowIsRead(t *testing.T) {
+	if got, want := len(All()), strings.Count(table, "\nCALL("); got != want {
+		t.Errorf("read %d of %d rows", got, want)
+	}
+	for _, call := range All() {
+		if row := fmt.Sprintf("CALL(%d, %s, %s,", call.Number, call.Name, call.Treatment); strings.Contains(table, row) == (call.StartUp == abi.CallUnsafe) {
+			t.Errorf("%s has the start-up class %d", call.Name, call.StartUp)
+		}
+	}
+	if Name(59) != "execve" || Name(999) != "number 999" {
+		t.Errorf("%s, %s", Name(59), Name(999))
+	}
+}
+
+func TestNumbersAreTheKernels(t *testing.T) {
+	for compiler, number := range map[string]func(Call) int{
+		"gcc":                   func(c Call) int { return c.Number },
+		"aarch64-linux-gnu-gcc": func(c Call) int { return c.AArch64 },
+	} {
+		source := "#include <sys/syscall.h>\n"
+		for _, call := range All() {
+			if number(call) >= 0 {
+				source += fmt.Sprintf("#ifdef __NR_%s\n_Static_assert(__NR_%[1]s == %d, \"%[1]s\");\n#endif\n", call.Name, number(call))
+			}
+		}
+		path := filepath.Join(t.TempDir(), "numbers.c")
+		if err := os.WriteFile(path, []byte(source), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		testprog.Run(t, testprog.Tool(t, compiler), "-fsyntax-only", path)
+	}
+}
