@@ -17,6 +17,8 @@ type Program struct {
 	InputPath string `json:"input_path,omitempty"`
 	// InputExt is the extension, without a dot, of the path that replaces "@@".
 	InputExt string `json:"input_ext,omitempty"`
+	// InputArg makes "@@" stand for the input's bytes, up to a NUL, and not for its path.
+	InputArg bool `json:"input_arg,omitempty"`
 	// MemoryMB limits the program's memory; 0 sets no limit.
 	MemoryMB int `json:"memory_mb,omitempty"`
 	// CrashExitCode, if not 0, is an exit code that counts as a crash.

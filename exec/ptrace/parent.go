@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/startup"
 	"spotfuzz/internal/run/tracer"
@@ -26,7 +27,8 @@ type parent struct {
 	// resume makes a child repeat the system call at which the parent stopped.
 	resume tracer.Registers
 	// offsets has our copies of the files that start-up left open, which runs share.
-	offsets map[int]int64
+	offsets  map[int]int64
+	argument *argument // nil unless the input is one
 }
 
 // startLimit is ample for a slow start-up on a busy machine.
@@ -36,15 +38,15 @@ var errParentGone = errors.New("the program ended, or took too long, before it l
 
 // startParent shares as much of start-up as it can. Each run has its own thread
 // id, so that must not include the locking of a mutex that records its owner.
-func startParent(l *launch.Launcher) (*parent, error) {
+func startParent(l *launch.Launcher, program exec.Program) (*parent, error) {
 	for limit, back := math.MaxInt, 1; ; back *= 2 {
-		process, err := l.Start(launch.Options{Ptrace: true, FixedLayout: true, Private: true})
+		process, err := l.Start(launch.Options{Ptrace: true, FixedLayout: true, Room: true, Private: true})
 		if err != nil {
 			return nil, err
 		}
 		p := &parent{process: process, task: tracer.Task(process.Pid), offsets: map[int]int64{}}
 		timer := time.AfterFunc(startLimit, process.Kill)
-		calls, tidAddr, err := p.runStartup(l.InputPath(), limit)
+		calls, tidAddr, err := p.runStartup(program, l.InputPath(), limit)
 		settled := err == nil && (tidAddr == 0 || !p.remembersTid(tidAddr))
 		if settled {
 			err = p.becomeForker(tidAddr)
@@ -103,11 +105,17 @@ func (p *parent) nextSyscallStop() error {
 
 // runStartup stops on entry to the first call that runs cannot share, or after limit
 // calls. It returns how many were made, and where the C library keeps the thread's id.
-func (p *parent) runStartup(inputPath string, limit int) (calls int, tidAddr uint64, err error) {
+func (p *parent) runStartup(program exec.Program, inputPath string, limit int) (calls int, tidAddr uint64, err error) {
 	if e, err := tracer.Wait(p.task); err != nil || e.Gone() {
 		return 0, 0, errParentGone
 	}
 	p.task.Follow(0)
+	if program.InputArg {
+		if err := p.plantArgument(program); err != nil {
+			return 0, 0, err
+		}
+		defer p.task.Poke(p.argument.entry, p.argument.replaced...)
+	}
 	classes := startup.Classes(elf.EM_X86_64)
 	for ; ; calls++ {
 		if err := p.nextSyscallStop(); err != nil {
@@ -115,7 +123,7 @@ func (p *parent) runStartup(inputPath string, limit int) (calls int, tidAddr uin
 		}
 		r := p.task.Registers()
 		args := [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}
-		if calls >= limit || r.Orig_rax >= startup.Calls || !startup.Shareable(classes[r.Orig_rax], args, p.task.Path, inputPath) {
+		if p.argument.atEntry(r.Rip) || calls >= limit || r.Orig_rax >= startup.Calls || !startup.Shareable(classes[r.Orig_rax], args, p.task.Path, inputPath) {
 			return calls, tidAddr, nil
 		}
 		if r.Orig_rax == unix.SYS_SET_TID_ADDRESS {

@@ -78,7 +78,7 @@ func start(cfg exec.Config) (*executor, error) {
 }
 
 func (e *executor) startParent() error {
-	parent, err := startParent(e.launcher)
+	parent, err := startParent(e.launcher, e.config.Program)
 	if err != nil {
 		return err
 	}

@@ -59,6 +59,9 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 	}
 	family := tracer.Family{child: true}
 	defer family.End()
+	if a := e.parent.argument; a != nil {
+		child.Poke(a.room, launch.Filling(e.config.Program, input)...)
+	}
 	if m != unseen {
 		if err := e.points.write(child, m != bare); err != nil {
 			return nil, exec.Result{}, err

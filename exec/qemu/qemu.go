@@ -18,41 +18,53 @@ import (
 	"spotfuzz/internal/target/abi"
 )
 
-// Start starts the program under a fork server inside QEMU.
+// Start starts the program under a fork server inside QEMU or, if that QEMU loads
+// no plugin, prepares to start it for each input.
 func Start(cfg exec.Config) (exec.Executor, error) {
-	s, _, err := start(cfg, false)
+	e, tracer, err := choose(cfg)
+	if err != nil {
+		return nil, err
+	}
+	if tracer == "" && e.Slow() != "" {
+		return startLogged(e, cfg)
+	}
+	s, err := serve(cfg, e, tracer, false)
 	if err != nil {
 		return nil, err
 	}
 	return forkserver.NewExecutor(s, "qemu"), nil
 }
 
-// start reports whether the QEMU is a stock one, with our plugin.
-func start(cfg exec.Config, exact bool) (s *forkserver.Server, stock bool, err error) {
+// choose finds a stock QEMU, and AFL++'s if that is to be used in its place.
+func choose(cfg exec.Config) (e *emulator.Emulator, tracer string, err error) {
 	if err := startup.Automatic(cfg); err != nil {
-		return nil, false, err
+		return nil, "", err
 	}
+	e, err = emulator.Find(cfg.Program)
+	if tracer = aflTracer(cfg.Program, err != nil || e.Slow() != ""); tracer != "" {
+		return nil, tracer, nil
+	}
+	return e, "", err
+}
+
+func serve(cfg exec.Config, e *emulator.Emulator, tracer string, exact bool) (_ *forkserver.Server, err error) {
 	cfg.Program = emulator.Program(cfg.Program)
-	options := launch.Options{FixedLayout: true}
-	e, err := emulator.Find(cfg.Program)
-	if tracer := aflTracer(cfg.Program, err != nil); tracer != "" {
-		options.Wrapper, err = []string{tracer, "-0", cfg.Program.Args[0], "--"}, nil
-	} else if stock = err == nil; stock {
-		options, err = e.Serve(cfg.Program, exact)
-	}
-	if err != nil {
-		return nil, false, err
+	options := launch.Options{FixedLayout: true, Wrapper: []string{tracer, "-0", cfg.Program.Args[0], "--"}}
+	if tracer == "" {
+		if options, err = e.Serve(cfg.Program, exact); err != nil {
+			return nil, err
+		}
 	}
 	options.Private, options.SharedIPC = true, true
-	s, err = forkserver.StartAFL(cfg, options)
-	return s, stock, err
+	return forkserver.StartAFL(cfg, options)
 }
 
 // aflTracer returns AFL++'s QEMU where AFL_PATH names it or, as a last resort,
-// PATH does. It is built for one architecture, which we take to be x86-64.
+// PATH does. It is built for one architecture, which we take to be x86-64,
+// and cannot change an argument between runs.
 func aflTracer(p exec.Program, lastResort bool) string {
 	const name = "afl-qemu-trace"
-	if emulator.Foreign(p.Path) {
+	if emulator.Foreign(p.Path) || p.InputArg {
 		return ""
 	}
 	if dir := os.Getenv("AFL_PATH"); dir != "" {
@@ -74,11 +86,18 @@ type profiler struct {
 // StartProfiler starts a profiler that counts edges and cannot time them. Under
 // afl-qemu-trace, counts are its 8-bit ones.
 func StartProfiler(cfg exec.Config) (exec.Profiler, error) {
-	s, stock, err := start(cfg, true)
+	e, tracer, err := choose(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return profiler{s, stock}, nil
+	if tracer == "" && e.Slow() != "" {
+		return startLogged(e, cfg)
+	}
+	s, err := serve(cfg, e, tracer, true)
+	if err != nil {
+		return nil, err
+	}
+	return profiler{s, tracer == ""}, nil
 }
 
 func (p profiler) Profile(input []byte) (edges []exec.EdgeTime, _ exec.Result, _ error) {

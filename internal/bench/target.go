@@ -120,7 +120,7 @@ func (t *Target) checkDict() error {
 		return nil
 	}
 	t.Dict = t.path(t.Dict)
-	_, err := dict.Load(t.Dict)
+	_, _, err := dict.Load(t.Dict)
 	return err
 }
 

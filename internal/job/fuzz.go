@@ -21,6 +21,7 @@ import (
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/sched"
 )
 
@@ -45,6 +46,9 @@ type Fuzz struct {
 func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err := f.parse(); err != nil {
 		return usage.Wrap(err)
+	}
+	if line := ignoredVariables(os.Environ()); line != "" {
+		console.Notef("%s", line)
 	}
 	if err := f.Outposts.open(ctx); err != nil {
 		return err
@@ -79,6 +83,9 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	defer func() { _ = lock.Close() }()
 	if err := t.ForCampaign(f.Name, config.Seeds, !f.NoVerify); err != nil {
 		return err
+	}
+	if t.Program.InputArg {
+		config.MaxLen = min(config.MaxLen, abi.MaxArgument)
 	}
 	options := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts}
 	if err := errors.Join(t.Save(), config.Instance.SaveOptions(options)); err != nil {
@@ -130,7 +137,10 @@ func (f *Fuzz) recall(in workspace.Instance) {
 // load reads the dictionaries and lists the seeds.
 func (f *Fuzz) load() error {
 	for i, path := range f.Dicts {
-		tokens, err := dict.Load(path)
+		tokens, warning, err := dict.Load(path)
+		if warning != "" {
+			console.Notef("warning: %s", warning)
+		}
 		if err == nil {
 			f.Dicts[i], err = filepath.Abs(path)
 		}

@@ -3,8 +3,10 @@ package prepare
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,8 +32,8 @@ func (c *Conditions) parse() (err error) {
 	if c.Given.TimeoutMS, err = amount(strings.TrimSuffix(c.Timeout, "+")); err != nil {
 		return fmt.Errorf("-t takes milliseconds, such as 1000, not %q", c.Timeout)
 	}
-	if p.MemoryMB, err = amount(c.Memory); err != nil {
-		return fmt.Errorf("-m takes megabytes, such as 500, or none, not %q", c.Memory)
+	if p.MemoryMB, err = megabytes(c.Memory); err != nil {
+		return fmt.Errorf("-m takes megabytes, such as 500, a size such as 500M or 2G, or none, not %q", c.Memory)
 	}
 	if p.CrashExitCode < 0 || p.CrashExitCode > 255 {
 		return errors.New("--crash-exit-code takes a number from 1 to 255")
@@ -69,6 +71,22 @@ func amount(text string) (int, error) {
 	return int(n), err
 }
 
+// megabytes takes AFL++'s suffixes k, M, G and T, in either case and with B or iB after them.
+func megabytes(text string) (int, error) {
+	match := sizeWithUnit.FindStringSubmatch(strings.ToUpper(text))
+	if match == nil {
+		return amount(text)
+	}
+	n, err := strconv.ParseUint(match[1], 10, 31)
+	kilobytes := n << (10 * strings.Index("KMGT", match[2]))
+	if err != nil || kilobytes>>10 > math.MaxInt32 {
+		return 0, strconv.ErrRange
+	}
+	return int((kilobytes + 1023) >> 10), nil
+}
+
+var sizeWithUnit = regexp.MustCompile(`^(\d+) ?([KMGT])(?:I?B)?$`)
+
 // withPreloads adds LD_PRELOAD to env. Paths become absolute, since the setting
 // is remembered; bare names are the loader's to find.
 func withPreloads(env, libraries []string) ([]string, error) {
@@ -105,6 +123,7 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 		"memory":          func() { to.MemoryMB = from.MemoryMB },
 		"input-file":      func() { to.InputPath = from.InputPath },
 		"extension":       func() { to.InputExt = from.InputExt },
+		"input-arg":       func() { to.InputArg = from.InputArg },
 		"crash-exit-code": func() { to.CrashExitCode = from.CrashExitCode },
 		"heap-check":      func() { to.HeapCheck = from.HeapCheck },
 		"allow-write":     func() { to.AllowWrite = from.AllowWrite },

@@ -46,7 +46,7 @@ func (t *Target) survey(seeds []string) error {
 	}
 	t.Fallback, t.FallbackReason = executors.Qemu, reason
 	t.Note("using the %s executor: %s", t.Fallback, reason)
-	return nil
+	return t.checkEmulator()
 }
 
 // Watch runs the original on one input, and tells the user what the sandbox refused it.
@@ -76,4 +76,19 @@ func (t *Target) checksItself(function string, input []byte) bool {
 	defer examiner.Close()
 	reads, err := examiner.ReadsCode(input, function[:strings.LastIndexByte(function, '-')])
 	return err == nil && reads
+}
+
+// checkEmulator fails if the program is to run under QEMU and cannot be loaded there.
+func (t *Target) checkEmulator() error {
+	if t.ExecutorName() != executors.Qemu {
+		return nil
+	}
+	e, err := emulator.Find(t.Program)
+	if err != nil {
+		return nil // the executor says so, unless it has AFL++'s QEMU
+	}
+	if slow := e.Slow(); slow != "" {
+		t.Note("warning: %s", slow)
+	}
+	return e.CheckLoads(t.Program)
 }

@@ -1,10 +1,12 @@
 package prepare
 
 import (
+	"errors"
 	"path/filepath"
 
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/prepare/host"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
 )
 
@@ -61,9 +63,19 @@ func (r Request) open(how func(dir string, command []string) (*workspace.Workspa
 	}
 	if r.Conditions != nil {
 		r.Conditions.apply(w, len(r.Command) > 0)
+		if err := checkInputArg(w); err != nil {
+			return nil, usage.Wrap(err)
+		}
 		err = host.Adopt(w)
 	}
 	return &Target{Workspace: w, User: r.User}, err
+}
+
+func checkInputArg(w *workspace.Workspace) error {
+	if w.Program.InputArg && (w.Entry != "" || w.Function != "") {
+		return errors.New("with --input-arg each run starts at the program's entry point, so leave out --entry and --function")
+	}
+	return launch.CheckArgument(w.Program)
 }
 
 // openWorkspace opens dir for the given command line, or for the one that it

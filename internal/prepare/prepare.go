@@ -69,6 +69,9 @@ func (t *Target) Prepare() error {
 	if t.Executor == "" && t.Fallback != "" {
 		t.Note("using the %s executor: %s", t.Fallback, t.FallbackReason)
 	}
+	if err := t.checkEmulator(); err != nil {
+		return err
+	}
 	if t.mustDiscoverArgs() {
 		if t.Program.Args, err = feed.Discover(t.Config(), t.starter()); err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/emulator"
 )
 
 // emulatedSlowdown allows for QEMU's start, and for a callback on each instruction.
@@ -25,10 +24,16 @@ func (x *Examiner) emulate(t trial) (Finding, error) {
 	}
 	out, err := x.launcher.Run(options, t.input, x.config.Timeout*emulatedSlowdown)
 	finish()
+	if err != nil || out.Status == exec.TimedOut || out.Status == exec.Exited && out.ExitCode == 0 {
+		return Finding{Result: out.Result}, err
+	}
+	place, ran, err := x.emulator.LastPlace(kept)
+	if err == nil && !ran {
+		err = x.emulator.NotLoaded(tail.data)
+	}
 	if err != nil || out.Status != exec.Crashed {
 		return Finding{Result: out.Result}, err
 	}
-	place, err := emulator.LastPlace(kept)
 	site := frameAt(place, place.Addr)
 	c := &Crash{Class: signalClass(out.Signal), Signal: unix.SignalName(out.Signal), Stack: []Frame{site}}
 	c.identify(c.Signal+assertMessage.FindString(string(tail.data)), site)

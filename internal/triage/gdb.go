@@ -2,16 +2,20 @@ package triage
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
 )
 
 // GDB returns a shell command that runs the program on a file under gdb. For a
@@ -28,6 +32,9 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	if p.InputPath != "" || p.InputExt != "" {
 		path := cmp.Or(p.InputPath, launch.InputName(p))
 		before, file = before+safetext.Shell("cp", "-i", file, path)+" && ", path
+	}
+	if p.InputArg {
+		before += fmt.Sprintf(`export input="$(head -c %d %s | head -z -n 1 | tr -d '\0'; echo .)" && `, abi.MaxArgument, safetext.Shell(file))
 	}
 	if x.emulator != nil {
 		return before + x.remoteGDB(file), nil
@@ -47,20 +54,32 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	if len(env) > 0 {
 		command = append(command, "-ex", "set exec-wrapper env "+safetext.Shell(env...))
 	}
-	if args := launch.Args(p, file)[1:]; len(args) > 0 {
-		run += " " + safetext.Shell(args...)
-	}
+	run += arguments(p, file)
 	if launch.OnStdin(p) {
 		run += " < " + safetext.Shell(file)
 	}
 	return before + safetext.Shell(append(command, "-ex", run, p.Path)...), nil
 }
 
+// arguments is the program's arguments for a shell, each after a space.
+func arguments(p exec.Program, file string) (text string) {
+	for i, arg := range launch.Args(p, file)[1:] {
+		before, after, isInput := strings.Cut(p.Args[i+1], "@@")
+		if !p.InputArg || !isInput {
+			text += " " + safetext.Shell(arg)
+			continue
+		}
+		// A command substitution drops the newlines at its end, so a dot is added and taken off.
+		text += fmt.Sprintf(` %s"${input%%.}"%s`, safetext.Shell(before), safetext.Shell(after))
+	}
+	return text
+}
+
 // remoteGDB starts QEMU with its gdb server on a socket, and gdb on that.
 func (x *Examiner) remoteGDB(file string) string {
 	const socket = "./spotfuzz-gdb.sock"
 	p := x.config.Program
-	qemu := safetext.Shell(slices.Concat([]string{"env"}, p.Env, x.emulator.Command(), []string{"-g", socket, p.Path}, launch.Args(p, file)[1:])...)
+	qemu := safetext.Shell(slices.Concat([]string{"env"}, p.Env, x.emulator.Command(), []string{"-g", socket, p.Path})...) + arguments(p, file)
 	if launch.OnStdin(p) {
 		qemu += " < " + safetext.Shell(file)
 	}

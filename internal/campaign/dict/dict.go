@@ -3,6 +3,7 @@ package dict
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -25,7 +26,8 @@ const (
 
 // Load reads a dictionary in the format of AFL++ and libFuzzer, or a folder with
 // one token a file. FILE@N also takes the tokens of the levels up to N.
-func Load(path string) ([][]byte, error) {
+// As in AFL++, a bad line is skipped. The warning then names the first few.
+func Load(path string) (tokens [][]byte, warning string, err error) {
 	level := 0
 	info, err := os.Stat(path)
 	if at := strings.LastIndexByte(path, '@'); at >= 0 && errors.Is(err, fs.ErrNotExist) {
@@ -35,21 +37,26 @@ func Load(path string) ([][]byte, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the dictionary: %w", err)
+		return nil, "", fmt.Errorf("cannot read the dictionary: %w", err)
 	}
-	var tokens [][]byte
+	var skipped []string
 	if info.IsDir() {
-		tokens, err = loadFolder(path)
+		tokens, skipped, err = loadFolder(path)
 	} else {
-		tokens, err = loadFile(path, level)
+		tokens, skipped, err = loadFile(path, level)
 	}
 	if err == nil && len(tokens) == 0 {
-		err = errors.New(`it holds no token; write one a line, as in name="value"`)
+		err = errors.New("it holds no token; " + cmp.Or(cmp.Or(skipped...), `write one a line, as in name="value"`))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("dictionary %s: %w", path, err)
+		return nil, "", fmt.Errorf("dictionary %s: %w", path, err)
 	}
-	return unique(tokens), nil
+	if len(skipped) > 0 {
+		const shown = 3
+		warning = fmt.Sprintf("dictionary %s: %d of %d entries are skipped:\n  %s", path, len(skipped), len(skipped)+len(tokens),
+			strings.Join(skipped[:min(len(skipped), shown)], "\n  "))
+	}
+	return unique(tokens), warning, nil
 }
 
 func readAtMost(path string, limit int64) ([]byte, error) {
@@ -61,10 +68,10 @@ func readAtMost(path string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, limit))
 }
 
-func loadFolder(dir string) (tokens [][]byte, err error) {
+func loadFolder(dir string) (tokens [][]byte, skipped []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
@@ -73,25 +80,24 @@ func loadFolder(dir string) (tokens [][]byte, err error) {
 		}
 		token, err := readAtMost(path, maxToken+1)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if len(token) > maxToken {
-			return nil, fmt.Errorf("%q is over %d bytes; in a folder each file is one token, so name the file itself if it is a dictionary", entry.Name(), maxToken)
-		}
-		if len(token) > 0 {
+			skipped = append(skipped, fmt.Sprintf("%q is over %d bytes; in a folder each file is one token, so name the file itself if it is a dictionary", entry.Name(), maxToken))
+		} else if len(token) > 0 {
 			tokens = append(tokens, token)
 		}
 	}
-	return tokens, nil
+	return tokens, skipped, nil
 }
 
-func loadFile(path string, level int) ([][]byte, error) {
+func loadFile(path string, level int) (tokens [][]byte, skipped []string, err error) {
 	data, err := readAtMost(path, maxFile+1)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(data) > maxFile {
-		return nil, fmt.Errorf("it is over %d MiB; check that this is the right file", maxFile>>20)
+		return nil, nil, fmt.Errorf("it is over %d MiB; check that this is the right file", maxFile>>20)
 	}
 	return parse(data, level)
 }
@@ -99,29 +105,51 @@ func loadFile(path string, level int) ([][]byte, error) {
 // entry matches [name][@level][=]"value", and a comment after it.
 var entry = regexp.MustCompile(`^[^"@=]*(?:@(\d+))?[^"]*"(.*)"\s*(?:#[^"]*)?$`)
 
-func parse(data []byte, level int) (tokens [][]byte, err error) {
+func parse(data []byte, level int) (tokens [][]byte, skipped []string, err error) {
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	if isWordList(text) {
+		for word := range strings.FieldsSeq(text) {
+			if len(word) <= maxToken {
+				tokens = append(tokens, []byte(word))
+			}
+		}
+		return tokens, nil, nil
+	}
 	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
 		match := entry.FindStringSubmatch(line)
 		if match == nil {
-			return nil, fmt.Errorf(`line %d: %.60q is not of the form name="value"; put the token in straight double quotes`, i+1, line)
+			skipped = append(skipped, fmt.Sprintf(`line %d: %.60q is not of the form name="value"; put the token in straight double quotes`, i+1, line))
+			continue
 		}
 		token, err := unescape(match[2])
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+1, err)
+			skipped = append(skipped, fmt.Sprintf("line %d: %v", i+1, err))
+			continue
 		}
 		if n, _ := strconv.Atoi(match[1]); n <= level && len(token) > 0 {
 			tokens = append(tokens, token)
 		}
 	}
-	return tokens, nil
+	return tokens, skipped, nil
+}
+
+// isWordList reports whether text has many lines, nearly all of one word, and no
+// quotes, as AFL++'s own ruby.dict has.
+func isWordList(text string) bool {
+	const many = 10
+	lines, words := 0, 0
+	for line := range strings.Lines(text) {
+		n := len(strings.Fields(line))
+		lines, words = lines+min(n, 1), words+n
+	}
+	return lines >= many && words-lines <= lines/many && !strings.Contains(text, `"`)
 }
 
 // unescape also takes C's \n, \r and \t, which published dictionaries use although AFL++ does not.

@@ -34,8 +34,8 @@ func write(t *testing.T, dir, name, text string) string {
 
 func expect(t *testing.T, path string, want ...string) {
 	t.Helper()
-	got, err := Load(path)
-	if err != nil || fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
+	got, warning, err := Load(path)
+	if err != nil || warning != "" || fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
 		t.Errorf("%s: %q, %v; want %q", filepath.Base(path), got, err, want)
 	}
 }
@@ -53,6 +53,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	expect(t, filepath.Join(dir, "clean@2"), `<a href="x">`, "\x00\xff\\", "rare", "é", `a"b`)
 }
 
+func TestWordList(t *testing.T) {
+	words := strings.Fields("! != <=> __send__ a b c d e # f")
+	expect(t, write(t, t.TempDir(), "words", strings.Join(words, "\r\n")), words...)
+}
+
 func TestFolder(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{"a": "one\n", "b": "\x00", "empty": "", ".DS_Store": clean + clean} {
@@ -60,22 +65,27 @@ func TestFolder(t *testing.T) {
 	}
 	expect(t, dir, "one\n", "\x00")
 	write(t, dir, "xml.dict", clean+clean)
-	if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), "name the file itself") {
-		t.Errorf("error = %v", err)
+	if tokens, warning, err := Load(dir); err != nil || len(tokens) != 2 || !strings.Contains(warning, "name the file itself") {
+		t.Errorf("%q, %q, %v", tokens, warning, err)
 	}
 }
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"\"a\"\nword\n":                      "line 2: \"word\" is not of the form",
+		"\nword\n":                           "line 2: \"word\" is not of the form",
 		`"open`:                              "line 1",
 		`"\xZ1"`:                             "bad escape",
 		`"a\"`:                               "bad escape",
 		"# nothing\n":                        "holds no token",
 		`"` + strings.Repeat("a", 129) + `"`: "over 128 bytes",
 	} {
-		if _, err := Load(write(t, t.TempDir(), "d", text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := Load(write(t, t.TempDir(), "d", text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: error = %v, want %q", text, err, want)
+		}
+		// Beside a good line, a bad one is only skipped.
+		tokens, warning, err := Load(write(t, t.TempDir(), "d", text+"\n\"good\"\n"))
+		if err != nil || fmt.Sprintf("%s", tokens) != "[good]" || !strings.Contains(warning, want) && text[0] != '#' {
+			t.Errorf("%q: %q, %q, %v", text, tokens, warning, err)
 		}
 	}
 }
@@ -90,7 +100,7 @@ func TestWords(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(clean))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		tokens, _ := parse(data, 1)
+		tokens, _, _ := parse(data, 1)
 		if slices.ContainsFunc(tokens, func(token []byte) bool { return len(token) == 0 || len(token) > maxToken }) {
 			t.Errorf("tokens = %q", tokens)
 		}

@@ -59,6 +59,9 @@ func Discover(config exec.Config, start Starter) ([]string, error) {
 
 // Check fails if config's program plainly ignores its input.
 func Check(config exec.Config, start Starter) error {
+	if config.Program.InputArg {
+		return nil // nothing shows whether an argument is read
+	}
 	t, err := try(config, start)
 	if err != nil || t.evidence != ignores {
 		return err

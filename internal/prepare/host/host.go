@@ -54,10 +54,18 @@ func Adopt(w *workspace.Workspace) error {
 	}
 	place := cmp.Or(spec.Name, fmt.Sprintf("%#x", spec.Start))
 	w.Function = name + "+" + place
+	var functions []symbols.Named
 	for _, s := range image.Symbols() {
-		if s.Name == place && s.Type == elf.STT_FUNC {
-			place = fmt.Sprintf("%#x", s.Addr) // it need not be exported
+		if s.Type == elf.STT_FUNC && spec.Name != "" {
+			functions = append(functions, symbols.Named{Symbol: s.Name, Addr: s.Addr})
 		}
+	}
+	addr, found, err := spec.Pick(functions)
+	if err != nil {
+		return fmt.Errorf("--function %s: %w", place, err)
+	}
+	if found {
+		place = fmt.Sprintf("%#x", addr) // it need not be exported
 	}
 
 	// Each library has a host of its own, so that a change of library is one of program.

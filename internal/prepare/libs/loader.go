@@ -65,7 +65,8 @@ func (l loader) list(program string, env ...string) ([]library, error) {
 		return nil, err
 	}
 	p := l.program
-	p.Path, p.Args, p.InputPath, p.MemoryMB = l.path, []string{l.path, "--list", file}, "", 0
+	p.Path, p.Args, p.MemoryMB = l.path, []string{l.path, "--list", file}, 0
+	p.InputPath, p.InputArg = "", false
 	launcher, err := launch.New(p)
 	if err != nil {
 		return nil, err

@@ -63,17 +63,39 @@ func Foreign(path string) bool {
 type Emulator struct {
 	guest
 	argv0, path, sysroot string
-	major                int
+	program, loader      string
+	// api is the version of the plugin interface that it takes, or 0 if it loads no plugin.
+	api int
 }
 
 // oldestQEMU is the major version that the plugin is tested with.
 const oldestQEMU = 7
 
-const advice = "install version 7 or later with plugin support (Debian and Ubuntu: apt install qemu-user; qemu-user-static has none)"
+const advice = "install version 7 or later (Debian and Ubuntu: apt install qemu-user)"
+
+// Slow says why runs are slow and what to install, or is empty if this QEMU loads the plugin.
+func (e *Emulator) Slow() string {
+	if e.api != 0 {
+		return ""
+	}
+	return e.path + " loads no plugin, so it is started anew for each input and its log is read, at about ten runs a second. " +
+		"For full speed put a dynamically linked QEMU first on PATH: Debian 12's qemu-user, or one configured with --enable-plugins"
+}
+
+// pluginAPI is a version of the plugin interface that a release of QEMU accepts.
+func pluginAPI(major, minor int) int {
+	switch {
+	case major > 11 || major == 11 && minor >= 1:
+		return 7
+	case major >= 9:
+		return 2
+	}
+	return 1
+}
 
 // Find looks for the program's QEMU on PATH, and for its libraries.
 func Find(p exec.Program) (*Emulator, error) {
-	e := &Emulator{argv0: p.Args[0], sysroot: p.Sysroot}
+	e := &Emulator{argv0: p.Args[0], sysroot: p.Sysroot, program: p.Path}
 	if err := e.identify(p.Path); err != nil {
 		return nil, fmt.Errorf("%s cannot run under QEMU: %w", p.Path, err)
 	}
@@ -84,11 +106,16 @@ func Find(p exec.Program) (*Emulator, error) {
 	// Whatever they print, a failure leaves nothing that matches.
 	version, _ := osexec.Command(e.path, "-version").Output()
 	usage, _ := osexec.Command(e.path, "-h").Output()
-	if match := regexp.MustCompile(`version (\d+)\.`).FindSubmatch(version); match != nil {
-		e.major, _ = strconv.Atoi(string(match[1]))
+	major, minor := 0, 0
+	if match := regexp.MustCompile(`version (\d+)\.(\d+)`).FindSubmatch(version); match != nil {
+		major, _ = strconv.Atoi(string(match[1]))
+		minor, _ = strconv.Atoi(string(match[2]))
 	}
-	if e.major < oldestQEMU || !strings.Contains(string(usage), "-plugin") {
-		return nil, fmt.Errorf("%s is too old or cannot load plugins; %s", e.path, advice)
+	if major < oldestQEMU {
+		return nil, fmt.Errorf("%s is too old; %s", e.path, advice)
+	}
+	if strings.Contains(string(usage), "-plugin") {
+		e.api = pluginAPI(major, minor)
 	}
 	return e, nil
 }
@@ -100,7 +127,7 @@ func (e *Emulator) identify(path string) error {
 	}
 	for _, g := range guests {
 		if g.machine == header.Machine && g.class == header.Class && g.order == header.Data {
-			e.guest = g
+			e.guest, e.loader = g, loader
 			return e.findSysroot(loader)
 		}
 	}
@@ -137,6 +164,14 @@ func (e *Emulator) findSysroot(loader string) error {
 	return fmt.Errorf("its loader %s is missing; name the folder that holds its libraries with --sysroot", loader)
 }
 
+// inSysroot is the file that QEMU opens for a path of the guest's.
+func (e *Emulator) inSysroot(path string) string {
+	if _, err := os.Stat(filepath.Join(e.sysroot, path)); err == nil && filepath.IsAbs(path) {
+		return filepath.Join(e.sysroot, path)
+	}
+	return path
+}
+
 // ownMemoryMB is what QEMU maps for itself, mostly room for translated code.
 const ownMemoryMB = 512
 
@@ -159,16 +194,12 @@ func (e *Emulator) Command() []string {
 
 func (e *Emulator) options(settings ...string) (launch.Options, error) {
 	library, err := plugin()
-	api := "1"
-	if e.major >= 9 { // which dropped version 1
-		api = "2"
-	}
 	o := launch.Options{
 		Wrapper:     append(e.Command(), "-plugin", launch.DescriptorPath(pluginFD)),
 		Files:       map[int]*os.File{pluginFD: library},
 		FixedLayout: true,
 	}
-	for _, setting := range append(settings, "API="+api, "RUNTIME="+strings.Join(symbols.RuntimeLibraries, " ")+" ") {
+	for _, setting := range append(settings, "API="+strconv.Itoa(e.api), "RUNTIME="+strings.Join(symbols.RuntimeLibraries, " ")+" ") {
 		o.Env = append(o.Env, "SPOTFUZZ_QEMU_"+setting)
 	}
 	return o, err
@@ -182,10 +213,15 @@ func (e *Emulator) Serve(p exec.Program, exact bool) (launch.Options, error) {
 		calls = append(calls, '0'+byte(class))
 	}
 	settings := []string{"CALLS=" + string(calls), "INPUT=" + launch.InputName(p)}
+	if p.InputArg {
+		settings = append(settings, "ARGUMENT=1")
+	}
 	// Elsewhere a block's address is not all that QEMU needs to know of it, as with ARM's Thumb.
 	if e.machine == elf.EM_X86_64 || e.machine == elf.EM_AARCH64 {
 		settings = append(settings, "WARM=1")
 	}
 	// Both values have one length, so that the guest's stack, and its edges, are the same.
-	return e.options(append(settings, "EXACT="+map[bool]string{false: "0", true: "1"}[exact])...)
+	o, err := e.options(append(settings, "EXACT="+map[bool]string{false: "0", true: "1"}[exact])...)
+	o.Room = true
+	return o, err
 }

@@ -37,6 +37,9 @@ func New(p exec.Program) (*Launcher, error) {
 	if len(p.Args) == 0 {
 		p.Args = []string{p.Path}
 	}
+	if err := CheckArgument(p); err != nil {
+		return nil, err
+	}
 	if p.HeapCheck {
 		if err := heapcheck.Applies(p.Path); err != nil {
 			return nil, err

@@ -43,6 +43,8 @@ type Options struct {
 	Covered []string
 	// SharedIPC lets a private process attach our System V segments.
 	SharedIPC bool
+	// Room leaves room for an input argument, which the caller fills for each run.
+	Room bool
 	// BeforeExec is called when the process has its namespaces, and waits to be executed.
 	BeforeExec func(*Network) error
 }
@@ -62,7 +64,11 @@ func (l *Launcher) Start(o Options) (*Process, error) {
 		files[allocatorFD], preloads = library, []string{DescriptorPath(allocatorFD)}
 	}
 	maps.Copy(files, o.Files)
-	s := l.stage(o, preloads)
+	replacement, err := l.replacement(o)
+	if err != nil {
+		return nil, err
+	}
+	s := l.stage(o, replacement, preloads)
 	l.contain(&s, o)
 	p, err := start(s, files, o.BeforeExec)
 	if err != nil {
@@ -74,10 +80,10 @@ func (l *Launcher) Start(o Options) (*Process, error) {
 	return p, nil
 }
 
-func (l *Launcher) stage(o Options, preloads []string) stage {
+func (l *Launcher) stage(o Options, replacement string, preloads []string) stage {
 	s := stage{
 		Path:        cmp.Or(o.File, l.program.Path),
-		Args:        Args(l.program, l.inputPath),
+		Args:        Args(l.program, replacement),
 		Env:         withPreloads(l.environment(o.Env), preloads, o.Wrapper != nil),
 		Dir:         l.program.Dir,
 		MemoryMB:    l.program.MemoryMB,

@@ -33,11 +33,12 @@ func Find(manifest *target.Manifest, place string) (module int, _ target.Block, 
 		}
 		addr := spec.Start
 		if spec.Name != "" {
-			at := slices.IndexFunc(table.Functions, func(f target.Function) bool { return f.Name == spec.Name })
-			if at < 0 {
+			found := false
+			if addr, found, err = spec.Pick(named(table)); err != nil {
+				return 0, target.Block{}, err
+			} else if !found {
 				continue
 			}
-			addr = table.Functions[at].Addr
 		}
 		block, ok := table.BlockAt(addr)
 		if !ok || !manifest.TablesOnly && table.Blocks[block].Moved[abi.Fast] == 0 {
@@ -50,6 +51,13 @@ func Find(manifest *target.Manifest, place string) (module int, _ target.Block, 
 		return 0, target.Block{}, fmt.Errorf("no module named %s was rewritten; add it with --lib", spec.Name[:plus])
 	}
 	return 0, target.Block{}, errors.New("no rewritten function has that name; give its address, as 0x1234 or MODULE+0x1234")
+}
+
+func named(table *target.Table) (functions []symbols.Named) {
+	for _, f := range table.Functions {
+		functions = append(functions, symbols.Named{Symbol: f.Name, Addr: f.Addr})
+	}
+	return functions
 }
 
 // spellings are the names by which a user may mean a module.

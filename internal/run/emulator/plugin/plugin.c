@@ -14,11 +14,13 @@
 struct block;
 struct insn;
 typedef void on_run(unsigned cpu, void *data);
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*)(uint64_t, struct block *));
+// Version 7 drops the id from a callback's arguments, and adds a pointer that is given with the callback.
+typedef void callback(void);
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, callback *, void *data);
 void qemu_plugin_register_vcpu_tb_exec_cb(struct block *, on_run *, int flags, void *data);
 void qemu_plugin_register_vcpu_insn_exec_cb(struct insn *, on_run *, int flags, void *data);
-void qemu_plugin_register_vcpu_syscall_cb(uint64_t id, void (*)(uint64_t, unsigned, int64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t));
-void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t id, void (*)(uint64_t, unsigned, int64_t, int64_t));
+void qemu_plugin_register_vcpu_syscall_cb(uint64_t id, callback *, void *data);
+void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t id, callback *, void *data);
 uint64_t qemu_plugin_tb_vaddr(const struct block *);
 size_t qemu_plugin_tb_n_insns(const struct block *);
 struct insn *qemu_plugin_tb_get_insn(const struct block *, size_t);
@@ -59,11 +61,14 @@ static void scout(void) {
 }
 
 // advance reports whether the block is to run.
-static __attribute__((noinline)) bool advance(uintptr_t *frame, uint64_t guest) {
+static __attribute__((noinline)) bool advance(uintptr_t *frame, uint64_t guest, bool counted) {
 	if (phase == FIRST_BLOCK) {
 		warm_prepare(frame, guest);
 		scout();
 	}
+	// No system call shows when a program reads an argument, so none of its own code is shared.
+	if (phase == SCOUTING && counted && *option("ARGUMENT"))
+		_exit(0);
 	if (phase != SERVING)
 		return true;
 	server_greet();
@@ -81,7 +86,7 @@ enum { COUNTED = ABI_EMULATOR_EDGES, ADDRESS_SHIFT = 17 };
 static void block_runs(UNUSED unsigned cpu, void *data) {
 	static __thread __attribute__((tls_model("initial-exec"))) uint16_t previous;
 	uintptr_t bits = (uintptr_t)data;
-	if (__builtin_expect(phase != RUNNING, 0) && (!advance(__builtin_frame_address(0), bits >> ADDRESS_SHIFT) || phase != RUNNING))
+	if (__builtin_expect(phase != RUNNING, 0) && (!advance(__builtin_frame_address(0), bits >> ADDRESS_SHIFT, bits & COUNTED) || phase != RUNNING))
 		return;
 	if (!(bits & COUNTED))
 		return;
@@ -101,7 +106,7 @@ static uintptr_t host_address(struct block *block) {
 	return guest_base + guest;
 }
 
-static void block_translated(UNUSED uint64_t id, struct block *block) {
+static void block_translated(struct block *block) {
 	uint64_t guest = qemu_plugin_tb_vaddr(block), bits = guest << ADDRESS_SHIFT;
 	uintptr_t host = host_address(block);
 	const struct abi_emulator_region *region = region_at(host);
@@ -120,7 +125,7 @@ static void block_translated(UNUSED uint64_t id, struct block *block) {
 
 static __thread __attribute__((tls_model("initial-exec"))) uint64_t mapped_size;
 
-static void call_starts(UNUSED uint64_t id, UNUSED unsigned cpu, int64_t number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f) {
+static void call_starts(UNUSED unsigned cpu, int64_t number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f) {
 	if (phase != RUNNING && !call_shareable(number, (uint64_t[]){a, b, c, d, e, f})) {
 		if (phase == SCOUTING)
 			_exit(0);
@@ -138,7 +143,7 @@ static void call_starts(UNUSED uint64_t id, UNUSED unsigned cpu, int64_t number,
 		_exit(a); // QEMU would first take its code cache apart
 }
 
-static void call_ends(UNUSED uint64_t id, UNUSED unsigned cpu, int64_t number, int64_t result) {
+static void call_ends(UNUSED unsigned cpu, int64_t number, int64_t result) {
 	if (phase == SCOUTING)
 		++*shareable_calls;
 	else if (phase == STARTING && --*shareable_calls == 0)
@@ -149,7 +154,7 @@ static void call_ends(UNUSED uint64_t id, UNUSED unsigned cpu, int64_t number, i
 
 static void insn_runs(UNUSED unsigned cpu, void *host) { place->last = (uintptr_t)host; }
 
-static void block_watched(UNUSED uint64_t id, struct block *block) {
+static void block_watched(struct block *block) {
 	bool counted = region_at(host_address(block))->counted;
 	place->base = guest_base;
 	for (size_t i = 0; counted && i < qemu_plugin_tb_n_insns(block); i++) {
@@ -158,12 +163,21 @@ static void block_watched(UNUSED uint64_t id, struct block *block) {
 	}
 }
 
+static void old_block_translated(UNUSED uint64_t id, struct block *block) { block_translated(block); }
+static void old_block_watched(UNUSED uint64_t id, struct block *block) { block_watched(block); }
+static void old_call_ends(UNUSED uint64_t id, unsigned cpu, int64_t number, int64_t result) { call_ends(cpu, number, result); }
+static void old_call_starts(UNUSED uint64_t id, unsigned cpu, int64_t number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f) {
+	call_starts(cpu, number, a, b, c, d, e, f);
+}
+
+#define FOR_VERSION(name) (qemu_plugin_version < 7 ? (callback *)old_##name : (callback *)name)
+
 // watch makes one plain run keep its place in a file, for triage.
 static int watch(uint64_t id, const char *path) {
 	int fd = open(path, O_RDWR);
 	place = mmap(NULL, sizeof *place, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
-	qemu_plugin_register_vcpu_tb_trans_cb(id, block_watched);
+	qemu_plugin_register_vcpu_tb_trans_cb(id, FOR_VERSION(block_watched), NULL);
 	return place == MAP_FAILED;
 }
 
@@ -177,8 +191,8 @@ EXPORT int qemu_plugin_install(uint64_t id, UNUSED const void *info, UNUSED int 
 		return 1;
 	if (*option("EXACT") == '1')
 		exact_counts = (uint64_t *)(counters + ABI_EMULATOR_EDGES);
-	qemu_plugin_register_vcpu_tb_trans_cb(id, block_translated);
-	qemu_plugin_register_vcpu_syscall_cb(id, call_starts);
-	qemu_plugin_register_vcpu_syscall_ret_cb(id, call_ends);
+	qemu_plugin_register_vcpu_tb_trans_cb(id, FOR_VERSION(block_translated), NULL);
+	qemu_plugin_register_vcpu_syscall_cb(id, FOR_VERSION(call_starts), NULL);
+	qemu_plugin_register_vcpu_syscall_ret_cb(id, FOR_VERSION(call_ends), NULL);
 	return 0;
 }

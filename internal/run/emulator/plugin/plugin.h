@@ -21,6 +21,10 @@ const struct abi_emulator_region *region_at(uintptr_t host);
 uint8_t call_class(int64_t number);
 bool call_shareable(int64_t number, const uint64_t *args);
 
+// argument.c
+void argument_find(void);
+void argument_fill(void);
+
 // server.c
 void server_greet(void);
 bool server_fork(void);

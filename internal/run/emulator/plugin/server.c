@@ -23,6 +23,7 @@ void server_greet(void) {
 	if (greeted)
 		return;
 	greeted = true;
+	argument_find();
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (int fd = FIRST_FD; fd < KEPT_FDS; fd++)
 		offsets[fd] = lseek(fd, 0, SEEK_CUR);
@@ -55,6 +56,7 @@ bool server_fork(void) {
 	if (child == 0) {
 		close(ABI_AFL_COMMAND_FD);
 		close(ABI_AFL_REPLY_FD);
+		argument_fill();
 		return true;
 	}
 	if (child < 0)
