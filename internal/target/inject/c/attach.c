@@ -41,6 +41,17 @@ static void read_environ(struct segments *ids) {
 	sys(close, fd);
 }
 
+static void say(const char *text, u64 size) { sys(write, 2, text, size); }
+
+// Counters that do not fit stay private, so without a word their edges would just be missing.
+static void warn_of_small_map(u32 needed) {
+	static const char text[] = "spotfuzz: the AFL map is too small, so edges will be lost; set AFL_MAP_SIZE=";
+	char digits[16], *first = digits + sizeof digits;
+	for (*--first = '\n'; needed; needed /= 10) *--first = '0' + needed % 10;
+	say(text, sizeof text - 1);
+	say(first, digits + sizeof digits - first);
+}
+
 // attach_map returns the size of the segment, or 0 if it is of no use.
 static u64 attach_map(const struct segments *ids) {
 	const struct abi_module *m = &spot_module;
@@ -54,6 +65,7 @@ static u64 attach_map(const struct segments *ids) {
 		if (m->build == ABI_TIMED) timed_attach();
 		return size;
 	}
+	if (size < m->map_size && m->flags & ABI_MODULE_MAIN) warn_of_small_map(m->map_size);
 	// With an old size of 0, mremap makes a second view of shared pages.
 	u64 window = page_up(m->probed), bias = (u64)m - m->self;
 	if (window && m->first_edge + window <= size)
