@@ -92,6 +92,7 @@ type Shared struct {
 	Notes    Notes
 	_        [PageSize - 88 - 24 - 280]uint8
 	Outcomes [MaxBatch]Outcome
+	Replies  Replies
 
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8
@@ -99,6 +100,8 @@ type Shared struct {
 	Agent                  [64 * PageSize]uint8
 	Window                 [MaxWindows]Span // the parts of the map that have counters
 	Batch                  [MaxBatch]Span   // the parts of Inputs
+	Socket                 Socket
+	_                      [PageSize - 128]uint8
 	Inputs                 [2 * MaxInput]uint8
 }
 

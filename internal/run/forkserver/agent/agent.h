@@ -6,6 +6,7 @@
 //	io/    descriptors, and waiting for them
 //	fs/    files: the host's, under an overlay in memory
 //	mem/   the address space
+//	net/   sockets, and the conversation with a server or a client
 //
 // ../../syscalls/table.def says how each call is treated. A simulated call NAME
 // is the function sys_NAME, which returns its result or a negated errno.

@@ -102,7 +102,8 @@ void exit_process(u32 status) {
 	int sig = (int)status & 0x7f;
 	if (sig && (p == followed || signal_bit(sig) & CRASHES) && !p->external_pid) end_run(status);
 	if (p == followed) {
-		if (frozen_count) need_frozen(); // its parent may go on with what it has left
+		// Its parent may go on with what it has left, unless that only accepts connections.
+		if (frozen_count && !shared->socket.type) need_frozen();
 		followed = NULL;
 		followed_status = status;
 	}

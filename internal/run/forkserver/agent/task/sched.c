@@ -1,6 +1,6 @@
 // Chooses the thread that runs. A thread keeps the processor until it waits or has
 // made a number of calls, so the order of threads follows from the input alone.
-#include "task.h"
+#include "../net/net.h"
 
 enum {
 	// A thread that has been woken runs within this many of another's calls.
@@ -69,6 +69,7 @@ static void wait_in_real_time(u64 deadline) {
 
 // idle is called when every thread waits.
 static void idle(void) {
+	if (converse()) return;
 	u64 deadline = next_timer();
 	bool wants_real_events = false;
 	EACH_THREAD(t) {

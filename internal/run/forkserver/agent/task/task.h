@@ -36,6 +36,7 @@ struct thread {
 	bool is_waiting; // until the deadline, a signal, or an event if it wants those
 	bool wants_events, wants_real_events;
 	u64 deadline, events_seen;
+	u64 usual_deadline; // the one that it had at the start point of a conversation
 	u64 done;      // how far the call had got before it waited
 	void *subject; // what the call had made or found by then
 	struct { u32 *word, bits; bool is_shared; u64 order; } futex; // the word is NULL once it has been woken

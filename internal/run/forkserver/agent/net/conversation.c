@@ -1,0 +1,184 @@
+// The fuzzer's end of the socket that takes the input. It takes a step whenever every
+// thread waits: it connects, sends the next message, says EOF after the last, or ends
+// the run. Package converse does the same to the original, over real sockets.
+#include "net.h"
+
+STATE struct address fuzzed_address;
+
+STATE static struct {
+	struct socket *listener; // stands in for a client's server
+	struct socket *end;      // ours; NULL between connections
+	u32 connections;
+	bool is_fruitless; // the program has taken no message on this connection
+	u64 next;          // where the next message starts in the input
+	// is_due is set when start-up has only to find the thread that waits for the first message.
+	bool is_due;
+	// Since the last step: how often the clock has been let jump, and how often the program has looked in vain.
+	u32 jumps, looks;
+	u64 stepped_at;
+	u64 first_timer; // as it was at the start point
+} talk;
+
+enum {
+	// How often the clock may jump while a message lies unread, and while a timer that it caused is due.
+	MAX_JUMPS = 64,
+	MAX_TIMER_JUMPS = 8,
+	// A program that looks at an empty socket this often without waiting is taken to wait.
+	// Ending the run takes more, since a thread that polls now and then may still be at work.
+	LOOKS_TO_SEND = 32,
+	LOOKS_TO_END = 2048,
+};
+
+void start_conversation(void) {
+	const struct abi_socket *wanted = &shared->socket;
+	if (!wanted->type || fuzzed_address.family) return;
+	read_address(*(const u16 *)wanted->address, wanted->address, wanted->size, &fuzzed_address);
+	if (!wanted->is_client) return;
+	struct socket *s = new_socket(fuzzed_address.family, wanted->type);
+	struct address at = reachable(fuzzed_address);
+	bind_to(s, &at);
+	s->is_fuzzers = true, s->is_listening = needs_connection(s);
+	*(s->is_listening ? &talk.listener : &talk.end) = s;
+}
+
+static bool has_datagrams(void) { return shared->socket.type == SOCK_DGRAM; }
+
+// peek_message finds the next message, as package messages does. Only a datagram may be empty.
+static bool peek_message(struct bytes *out) {
+	for (; phase != STARTING && talk.next + sizeof(u32) <= input.size; talk.next += sizeof(u32)) {
+		const u8 *at = input.data + talk.next;
+		*out = (struct bytes){(u8 *)at + sizeof(u32), min(*(const u32 *)at, input.size - talk.next - sizeof(u32)), 0};
+		if (out->size || has_datagrams()) return true;
+	}
+	return false;
+}
+
+// chosen_socket returns the server's, once it is ready.
+static struct socket *chosen_socket(void) {
+	for (struct socket *s = bound_sockets; s; s = s->next)
+		if (s->is_chosen && s->is_watched && (s->is_listening || has_datagrams())) return s;
+	return NULL;
+}
+
+// open_end starts a connection if the program is ready for one.
+static bool open_end(void) {
+	struct socket *server = talk.listener ? NULL : chosen_socket();
+	if (talk.listener) talk.end = take_connection(talk.listener);
+	if (server) {
+		struct address to = reachable(server->local);
+		talk.end = new_socket(server->family, server->type);
+		talk.end->is_fuzzers = true, talk.end->remote = to;
+		if (has_datagrams()) bind_to(talk.end, &(struct address){.family = server->family});
+		if (has_datagrams() && is_ip(server)) talk.end->local = source_for(&to, talk.end->local.port);
+		if (!has_datagrams()) connect_to(talk.end, server, &to);
+	}
+	talk.connections += talk.end != NULL;
+	return talk.end;
+}
+
+// program_end returns the socket that the next message would go to, or NULL.
+static struct socket *program_end(void) {
+	if (!talk.end || !has_datagrams()) return talk.end ? talk.end->peer : NULL;
+	struct socket *s;
+	return talk.end->remote.family && !find_receiver(talk.end, &talk.end->remote, &s) ? s : NULL;
+}
+
+static void send_message(struct socket *to, struct bytes message) {
+	talk.next += sizeof(u32) + message.size, talk.is_fruitless = false;
+	if (to->type != SOCK_STREAM) message.size = min(message.size, ABI_MAX_DATAGRAM);
+	struct packet *p = new_packet(talk.end, &talk.end->remote);
+	p->bytes = message;
+	expect_reply(message);
+	add_packet(to, p);
+}
+
+// step does the next thing that a peer would do, if the program is ready for it.
+static bool step(void) {
+	struct bytes message;
+	bool has_message = peek_message(&message), goes_on = has_message || phase == STARTING;
+	if (!talk.end) return goes_on && talk.connections < ABI_MAX_CONNECTIONS && open_end();
+	if (talk.end->read_shut) {
+		// A program that closes two connections in a row without reading will close the rest.
+		if (talk.is_fruitless) talk.connections = ABI_MAX_CONNECTIONS;
+		close_socket(talk.end);
+		talk.end = NULL, talk.is_fruitless = true;
+		return true;
+	}
+	struct socket *to = program_end();
+	if (!to || !to->is_watched || to->first || talk.end->write_shut) return false;
+	if (phase == STARTING) {
+		if (talk.is_due) return false;
+		talk.is_due = true;
+		socket_changed(to);
+	} else if (has_message) {
+		send_message(to, message);
+	} else if (!has_datagrams()) {
+		shut_writing(talk.end);
+	}
+	return goes_on || !has_datagrams();
+}
+
+static bool take_step(void) {
+	if (!step()) return false;
+	talk.jumps = talk.looks = 0, talk.stepped_at = now;
+	return true;
+}
+
+// is_work_due reports whether the messages have made the program set a short timer, such as
+// a sleep before it replies. One that is no sooner than at the start point is its usual tick.
+static bool is_work_due(u64 horizon) {
+	enum { ROUNDING = 2000000 }; // of time-outs in milliseconds
+	u64 limit = talk.stepped_at + horizon;
+	if (talk.jumps >= MAX_TIMER_JUMPS) return false;
+	EACH_THREAD(t)
+		if (t->is_waiting && t->deadline <= limit && t->deadline + ROUNDING < (t->usual_deadline ?: NEVER)) return true;
+	return next_timer() <= limit && next_timer() + ROUNDING < talk.first_timer;
+}
+
+static u64 next_deadline(void) {
+	u64 deadline = next_timer();
+	EACH_THREAD(t) deadline = min(deadline, t->deadline);
+	return deadline;
+}
+
+bool converse(void) {
+	if (!fuzzed_address.family) return false;
+	EACH_PROCESS(p)
+		if (p->external_pid && !p->is_zombie) return false; // another program is at work
+	if (phase == STARTING) return take_step();
+	struct bytes message;
+	bool has_message = peek_message(&message);
+	if (!is_work_due(has_message ? ABI_MESSAGE_PAUSE : ABI_LAST_PAUSE)) {
+		if (take_step()) return true;
+		const struct socket *to = program_end();
+		bool is_behind = has_message || (to && to->first);
+		if (!is_behind || talk.jumps >= MAX_JUMPS || next_deadline() > talk.stepped_at + ABI_LAST_PAUSE) end_run(0);
+	}
+	talk.jumps++;
+	sleep_until(next_deadline());
+	return true;
+}
+
+static bool is_in_conversation(const struct socket *s) {
+	if (!fuzzed_address.family) return false;
+	return s->is_chosen || (s->peer && s->peer->is_fuzzers) || (has_datagrams() && s == program_end());
+}
+
+void look_at(struct socket *s) {
+	s->is_watched = true;
+	if (s->first || s->backlog || (current->is_repeat && !talk.is_due) || !is_in_conversation(s)) return;
+	if (talk.is_due && s == program_end()) {
+		if (phase == STARTING) {
+			EACH_THREAD(t) t->usual_deadline = t->deadline;
+			talk.first_timer = next_timer();
+		}
+		need_input();
+		talk.is_due = false;
+		take_step();
+		return;
+	}
+	struct bytes message;
+	bool is_over = phase != STARTING && !peek_message(&message);
+	if (++talk.looks < (is_over ? LOOKS_TO_END : LOOKS_TO_SEND)) return;
+	if (!take_step() && is_over) end_run(0);
+}

@@ -1,0 +1,35 @@
+package abi
+
+// The rules of a conversation, which the agent and package converse both keep.
+const (
+	// MaxDatagram is the most that UDP carries. A longer message is cut to it on any socket but a stream.
+	MaxDatagram = 65507
+	// MaxConnections is how many a run may have with a program that closes each one.
+	MaxConnections = 512
+	// How long, in nanoseconds, a program's timer may put off the next message, and the end of the run.
+	MessagePause = 100_000_000
+	LastPause    = 2_000_000_000
+)
+
+// Socket is where a server or a client takes its input. Its Type is 0 for any other program.
+type Socket struct {
+	Type     uint32 // as for socket(2)
+	IsClient uint32
+	// ReplyCounters is where the counters for kinds of reply lie in the map; 0 if there are none.
+	ReplyCounters uint32
+	Size          uint32
+	Address       [112]uint8 // a struct sockaddr of that size
+}
+
+// ReplyCounters is few enough that a program whose replies all differ cannot flood
+// the queue. They take ReplyRoom at the end of the map.
+const (
+	ReplyCounters = 512
+	ReplyRoom     = PageSize
+)
+
+// Replies is the start of what the program sent in forked runs, since Size was last cleared.
+type Replies struct {
+	Size uint32
+	Text [PageSize - 4]uint8
+}
