@@ -18,9 +18,6 @@ import (
 
 // planChecks decides whether there is a checked build, and what it hooks.
 func (j *job) planChecks() error {
-	if j.TablesOnly {
-		return nil
-	}
 	for _, m := range j.modules {
 		m.checks = checks.Analyse(m.graph, m.index == 0)
 	}
@@ -36,7 +33,7 @@ func (j *job) planChecks() error {
 		}
 	}
 	j.manifest.Allocator, j.manifest.Unchecked = j.Allocator, j.modules[0].checks.Unfit()
-	j.manifest.Checked = j.manifest.Unchecked == ""
+	j.manifest.Checked = j.manifest.Unchecked == "" && !j.TablesOnly
 	return nil
 }
 

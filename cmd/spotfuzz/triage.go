@@ -10,17 +10,20 @@ func init() { commands = append(commands, triageCommand) }
 
 func triageCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "triage [FILE...] [-- PROGRAM ARGS...]",
+		Use:   "triage [FILE|FOLDER...] [-- PROGRAM ARGS...]",
 		Short: "Group crashes into bugs",
 		Long: `Triage runs each crash on the original program and groups the crashes into bugs.
-It takes those of every campaign in the workspace, or else the given files.`,
+It takes those of every campaign in the workspace, or else the given files. A folder
+may hold crashes, or be another fuzzer's output.`,
 		Example: `  spotfuzz triage
   spotfuzz triage --json | jq -r '.bugs[].gdb'
-  spotfuzz triage afl-out/default/crashes/id* -- ./parser @@`,
+  spotfuzz triage --export bugs
+  spotfuzz triage afl-out -- ./parser @@`,
 		Args: beforeDash(cobra.ArbitraryArgs),
 	}
 	dir := workspaceFlag(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	export := cmd.Flags().String("export", "", "write each bug's input, report and reproducing script below this `folder`")
 	conditions := addConditions(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		own, command := splitAtDash(cmd, args)
@@ -28,7 +31,7 @@ It takes those of every campaign in the workspace, or else the given files.`,
 		if err != nil {
 			return err
 		}
-		return job.Triage(t, own, *asJSON)
+		return job.Triage(t, own, *export, *asJSON)
 	}
 	return cmd
 }

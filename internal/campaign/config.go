@@ -68,6 +68,8 @@ type Target struct {
 	StartConfirmer func() (Confirmer, error)
 	// ChecksHeap says that the confirmer sees heap misuse that the executor does not.
 	ChecksHeap bool
+	// StartChecked starts the checked build. It is nil if there is none.
+	StartChecked func() (exec.Executor, error)
 	// StartLogger is nil where comparisons cannot be logged.
 	StartLogger func() (CompareLogger, error)
 	// Messages says that inputs are framed lists of messages.

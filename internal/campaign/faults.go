@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,11 +27,12 @@ type faults struct {
 	archive    *archive
 	accounts   *accounts
 	untilCrash bool
+	// These count the seeds that the heap and the checked stages have taken.
+	guardedSeeds, checkedSeeds atomic.Int64
 
 	mu          sync.Mutex // guards all below
 	crashes     map[syscall.Signal]*coverage.Faults
 	bugs        map[string]int // the id of each one's first crash
-	heapChecked int            // how many seeds the heap stage has seen
 	unconfirmed unrepeated
 	hangs       coverage.Faults
 	knownHangs  int        // those that are in hangs; the folder may also hold an earlier program's
@@ -206,17 +208,6 @@ func (f *faults) addSlow(hits []exec.Hit) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.slow.Add(hits)
-}
-
-// claimHeapCheck returns the first of seeds that the heap stage has not seen, or nil.
-func (f *faults) claimHeapCheck(seeds []*seed) *seed {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.heapChecked >= len(seeds) {
-		return nil
-	}
-	f.heapChecked++
-	return seeds[f.heapChecked-1]
 }
 
 // firstCrashes returns the id of each bug's first crash.

@@ -46,6 +46,8 @@ type runner struct {
 	trust     trust // for which it was started
 	shortcuts bool  // the executor's Run must be checked against its Trace
 	told      int   // how much of the coverage map the executor has been told
+	// freshReaders are inputs that read unwritten memory, and wait to be examined.
+	freshReaders [][]byte
 }
 
 // start starts the fastest executor that is still trusted, in place of any other.
@@ -109,9 +111,23 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 		r.disputes.demote(err.Error())
 		return r.run(inputs, results)
 	}
+	if err == nil {
+		var readers [][]byte
+		readers, err = freshReaders(asChecking(r.executor), inputs[:n], results)
+		r.freshReaders = append(r.freshReaders, readers...)
+	}
 	r.countForked(n)
 	r.countRuns(n)
 	return n, err
+}
+
+// takeFreshReader returns the newest, since its place is the likeliest to be new. It returns nil if there is none.
+func (r *runner) takeFreshReader() (input []byte) {
+	const mostWaiting = 64
+	if n := len(r.freshReaders); n > 0 {
+		input, r.freshReaders = r.freshReaders[n-1], r.freshReaders[max(0, n-mostWaiting):n-1]
+	}
+	return input
 }
 
 // countForked follows a Run of n inputs, before countRuns.

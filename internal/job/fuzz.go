@@ -36,6 +36,8 @@ type Fuzz struct {
 	NoVerify                 bool
 	Outposts                 Outposts
 	Rewrite                  workspace.Rewrite
+	// Explore is a crash to make variants of, in place of a campaign.
+	Explore string
 	// Config has the flags that need no parsing. Run fills in the rest.
 	Config campaign.Config
 	// Typed reports whether the flag of that name was given.
@@ -49,6 +51,9 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	}
 	if line := ignoredVariables(os.Environ()); line != "" {
 		console.Notef("%s", line)
+	}
+	if f.Explore != "" {
+		return f.explore(r)
 	}
 	if err := f.Outposts.open(ctx); err != nil {
 		return err
@@ -108,6 +113,8 @@ func (f *Fuzz) parse() (err error) {
 	switch {
 	case !slices.Contains(ExecutorChoices, f.Executor):
 		return fmt.Errorf("there is no executor %q; choose one of %s", f.Executor, strings.Join(ExecutorChoices, ", "))
+	case f.Explore != "" && (len(f.Seeds) > 0 || c.UntilCrash || c.Workers > 1):
+		return errors.New("--explore starts from its crash alone, on one core; leave out -i, -j and --until-crash")
 	case c.Workers < 1 || c.Workers > maxWorkers:
 		return fmt.Errorf("-j takes a number of cores; %d can be used here", runtime.NumCPU())
 	case c.MaxLen < 1 || c.MaxLen > exec.MaxInput:

@@ -20,7 +20,7 @@ func Replay(t *prepare.Target, path string) error {
 		return err
 	}
 	config := t.Config()
-	examiner, err := triage.New(config)
+	examiner, err := triage.Options{Unchecked: t.Unchecked}.New(config)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"spotfuzz/internal/output/report"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/run/executors"
-	"spotfuzz/internal/triage"
 )
 
 // reportBacklog is how many unprofiled seeds a report catches up on: a second or two of runs.
@@ -39,7 +38,7 @@ func Report(ctx context.Context, r prepare.Request, name, syncURL string) error 
 	if err != nil {
 		return err
 	}
-	found, err := triage.Files(t.Config(), crashes)
+	found, err := groupCrashes(t, crashes, "")
 	if err != nil {
 		return err
 	}

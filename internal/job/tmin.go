@@ -58,7 +58,7 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 
 // shrinkInput also says what it has kept.
 func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly bool) (small []byte, kept string, err error) {
-	examiner, err := triage.New(t.Config())
+	examiner, err := triage.Options{Unchecked: t.Unchecked}.New(t.Config())
 	if err != nil {
 		return nil, "", err
 	}
@@ -92,7 +92,9 @@ func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly
 	} else if !repeats {
 		return nil, "", fmt.Errorf("a second run of the input does not give the same %s; make the program repeatable, or for coverage try --edges-only", kept)
 	}
-	small, err = shrink.Input(input, func(input []byte) (bool, error) {
+	advance, finish := t.Progress("shrinking")
+	defer finish()
+	small, err = shrink.Watched(input, advance, func(input []byte) (bool, error) {
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}

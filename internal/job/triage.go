@@ -11,19 +11,24 @@ import (
 	"spotfuzz/internal/triage"
 )
 
-// Triage groups crash files into bugs. With none given, it takes those of every campaign.
-func Triage(t *prepare.Target, files []string, asJSON bool) (err error) {
-	if len(files) == 0 {
-		if files, err = t.CrashFiles(); err != nil {
-			return err
-		}
+// Triage groups crash files, and those in folders, into bugs. With none given, it takes those of every campaign.
+func Triage(t *prepare.Target, paths []string, export string, asJSON bool) error {
+	files, err := triage.ListFiles(paths)
+	if len(paths) == 0 {
+		files, err = t.CrashFiles()
+	}
+	if err != nil {
+		return err
 	}
 	if len(files) > 0 {
 		if err := t.CheckLoads(); err != nil {
 			return err
 		}
 	}
-	report, err := triage.Files(t.Config(), files)
+	report, err := groupCrashes(t, files, export)
+	if err == nil && len(paths) == 0 && len(report.NotReproduced) > 0 && t.RestoreChecks() {
+		report, err = groupCrashes(t, files, export)
+	}
 	if err != nil {
 		return err
 	}
@@ -40,4 +45,10 @@ func Triage(t *prepare.Target, files []string, asJSON bool) (err error) {
 	fmt.Fprintf(&text, "bugs: %d, from crash files: %d\n", len(report.Bugs), len(files))
 	_, err = os.Stdout.WriteString(text.String())
 	return err
+}
+
+func groupCrashes(t *prepare.Target, files []string, export string) (*triage.Report, error) {
+	advance, finish := t.Progress("triaging")
+	defer finish()
+	return triage.Options{Unchecked: t.Unchecked, Export: export, Progress: advance}.Files(t.Config(), files)
 }

@@ -34,7 +34,7 @@ func campaignTarget(t *prepare.Target) campaign.Target {
 		Start:         func() (exec.Executor, error) { return executors.Start(name, config) },
 		StartProfiler: func() (exec.Profiler, error) { return executors.StartProfiler(name, config) },
 		StartConfirmer: func() (campaign.Confirmer, error) {
-			examiner, err := triage.New(triage.ForCrashes(config))
+			examiner, err := triage.Options{Unchecked: t.Unchecked}.New(triage.ForCrashes(config))
 			if err != nil {
 				return nil, err
 			}
@@ -53,6 +53,11 @@ func campaignTarget(t *prepare.Target) campaign.Target {
 		wired.StartLogger = func() (campaign.CompareLogger, error) { return forkserver.StartCompareLogger(config) }
 	}
 	if manifest, err := target.Open(t.TargetDir()); err == nil && name != executors.Qemu {
+		if manifest.Checked && wired.Simulated && !t.Unchecked {
+			checked := config
+			checked.Program.HeapCheck = true
+			wired.StartChecked = func() (exec.Executor, error) { return executors.Start(name, checked) }
+		}
 		var files []string
 		for _, module := range manifest.Modules {
 			wired.Edges += int(module.Probed)

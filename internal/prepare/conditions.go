@@ -139,6 +139,9 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 			set()
 		}
 	}
+	if c.Typed("allocator") { // it is one of the rewrite's choices, which a whole command line leaves as they are
+		w.Rewrite.Allocator = c.Given.Rewrite.Allocator
+	}
 	for _, setting := range from.Env {
 		key, _, _ := strings.Cut(setting, "=")
 		to.Env = append(slices.DeleteFunc(to.Env, func(old string) bool { return strings.HasPrefix(old, key+"=") }), setting)

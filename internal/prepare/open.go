@@ -47,6 +47,8 @@ func (r Request) Original() (*Target, error) {
 	t, err := r.Borrow()
 	if c := r.Conditions; err == nil && c != nil && (c.Given.Function != "" || c.Given.Exit != "") {
 		err = t.Prepare() // the rewriter's tables say where these places are
+	} else if err == nil && (t.Program.HeapCheck || c != nil && c.Typed("allocator")) {
+		err = t.prepareChecks()
 	}
 	return t, err
 }
@@ -68,7 +70,8 @@ func (r Request) open(how func(dir string, command []string) (*workspace.Workspa
 		}
 		err = host.Adopt(w)
 	}
-	return &Target{Workspace: w, User: r.User}, err
+	unchecked := r.Conditions != nil && r.Conditions.Typed("heap-check") && !w.Program.HeapCheck
+	return &Target{Workspace: w, User: r.User, Unchecked: unchecked}, err
 }
 
 func checkInputArg(w *workspace.Workspace) error {

@@ -21,6 +21,8 @@ type Target struct {
 	User
 	// Inputs are the files that the command will run. They show which libraries matter.
 	Inputs []string
+	// Unchecked is set by --heap-check=false: the checked build is not used at all.
+	Unchecked bool
 
 	instance string // the campaign's, if this is for one
 	outdated bool   // the choices have changed since the target was made
@@ -140,7 +142,7 @@ func (t *Target) ForCampaign(instance string, seeds []string, compare bool) (err
 		}
 	}
 	t.tellCoverage()
-	return nil
+	return t.tellChecks()
 }
 
 // ReadSeed takes "" for the seed of a campaign that was given none.

@@ -31,7 +31,7 @@ func (t *Target) RewriteAs(choices workspace.Rewrite) (*rewrite.Summary, error) 
 func (t *Target) SetChoices(choices workspace.Rewrite) error {
 	old := t.Rewrite
 	t.Rewrite = choices
-	t.Rewrite.Found, t.Rewrite.Unfit = old.Found, old.Unfit
+	t.Rewrite.Allocator, t.Rewrite.Found, t.Rewrite.Unfit = old.Allocator, old.Found, old.Unfit
 	err := host.Adopt(t.Workspace) // a library whose function is fuzzed stays chosen
 	t.outdated = !reflect.DeepEqual(t.Rewrite, old)
 	return err
@@ -50,7 +50,8 @@ func (t *Target) rewrite(tablesOnly bool) (*rewrite.Summary, error) {
 		}
 		progress, finish := t.Progress("rewriting")
 		summary, err := rewrite.Program(t.Program.Path, rewrite.Options{
-			Dir: t.TargetDir(), Libs: chosen, LibraryPath: t.libraryPath(), Skip: t.Rewrite.Skip, Only: t.Rewrite.Only, TablesOnly: tablesOnly, Progress: progress,
+			Dir: t.TargetDir(), Libs: chosen, LibraryPath: t.libraryPath(), Skip: t.Rewrite.Skip, Only: t.Rewrite.Only, Allocator: t.Rewrite.Allocator,
+			TablesOnly: tablesOnly, Progress: progress,
 		})
 		finish()
 		refusal, ok := errors.AsType[*target.ModuleError](err)
@@ -106,6 +107,8 @@ func (t *Target) isStale() bool {
 		return true
 	case manifest.Modules[0].Path != t.Program.Path:
 		t.Note("the workspace was for %s; rewriting %s, and keeping the queue", manifest.Modules[0].Path, t.Program.Path)
+		return true
+	case !manifest.TablesOnly && manifest.Allocator != t.Rewrite.Allocator:
 		return true
 	case manifest.TablesOnly && t.ExecutorName() != executors.Ptrace:
 		return true

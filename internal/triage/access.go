@@ -2,6 +2,7 @@ package triage
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -31,12 +32,34 @@ type instruction struct {
 }
 
 func decode(task tracer.Task, pc uint64) instruction {
+	return decodeBytes(task.Read(pc, x86.MaxLen), pc)
+}
+
+func decodeBytes(code []byte, pc uint64) instruction {
 	var in instruction
-	if code := task.Read(pc, x86.MaxLen); in.Decode(code, pc) {
+	if in.Decode(code, pc) {
 		in.code = code[:in.Len]
 		in.named, _ = x86asm.Decode(in.code, 64) // an unknown one has no Op
 	}
 	return in
+}
+
+// stored is the value that a plain store writes, or nil.
+func (in *instruction) stored(r *tracer.Registers) *Address {
+	var value uint64
+	switch {
+	case !in.RM.Memory || in.APX:
+		return nil
+	case in.Is(0xc6), in.Is(0xc7):
+		value = uint64(in.Imm)
+	case in.Is(0x88) && in.RM.HighByte && in.Reg >= x86.RSP:
+		value = registerValues(r)[in.Reg&3] >> 8
+	case in.Is(0x88), in.Is(0x89):
+		value = registerValues(r)[in.Reg]
+	default:
+		return nil
+	}
+	return new(Address(value & (math.MaxUint64 >> (64 - 8*in.Access().Width))))
 }
 
 // text disassembles the instruction as if it lay at addr.

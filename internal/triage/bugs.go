@@ -12,6 +12,10 @@ type Bug struct {
 	Files      []string `json:"files"`
 	// GDB is a command that shows the crash in gdb.
 	GDB string `json:"gdb"`
+	// Heading is the crash's Title.
+	Heading string `json:"title"`
+	// Exported is the folder that was written for it.
+	Exported string `json:"exported,omitempty"`
 }
 
 // Report is the triage of a set of crash files.
@@ -27,17 +31,30 @@ const repeats = 2
 
 // Files groups crash files into bugs, in the order of their first files.
 func Files(config exec.Config, files []string) (*Report, error) {
+	return Options{}.Files(config, files)
+}
+
+// Files is the function of that name, with options.
+func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 	if err := checkSizes(files...); err != nil {
 		return nil, err
 	}
-	x, err := New(ForCrashes(config))
+	x, err := o.New(ForCrashes(config))
 	if err != nil {
 		return nil, err
 	}
 	defer x.Close()
 	report := &Report{Bugs: []Bug{}, NotReproduced: []string{}}
 	index := map[string]int{}
-	for _, file := range files {
+	// Completing a bug takes about as long as this many files.
+	const perBug = 4
+	advance := func(done int) {
+		if o.Progress != nil {
+			o.Progress(done, len(files)+perBug*len(report.Bugs))
+		}
+	}
+	for i, file := range files {
+		advance(i)
 		input, err := ReadFile(file)
 		if err != nil {
 			return nil, err
@@ -51,7 +68,12 @@ func Files(config exec.Config, files []string) (*Report, error) {
 		report.add(index, file, len(input), found.Crash)
 	}
 	for i := range report.Bugs {
-		if err := x.complete(&report.Bugs[i]); err != nil {
+		advance(len(files) + perBug*i)
+		err := x.complete(&report.Bugs[i])
+		if err == nil && o.Export != "" {
+			err = x.export(&report.Bugs[i], o.Export)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -81,13 +103,22 @@ func (x *Examiner) complete(bug *Bug) error {
 		return err
 	}
 	bug.Reproduces = true
-	for range repeats {
-		found, err := x.Examine(input)
+	for i := range repeats {
+		var found Finding
+		if bug.checked {
+			found, err = x.examine(trial{input: input, thorough: i == 0})
+		} else {
+			found, err = x.Examine(input)
+		}
 		if err != nil {
 			return err
 		}
-		bug.Reproduces = bug.Reproduces && found.Crash != nil && found.Crash.ID == bug.ID
+		same := found.Crash != nil && found.Crash.ID == bug.ID
+		if bug.Reproduces = bug.Reproduces && same; same && bug.checked && i == 0 {
+			bug.Crash = found.Crash // it has the block's stacks
+		}
 	}
+	bug.Heading = bug.Title()
 	bug.GDB, err = x.GDB(bug.Crash, bug.Input)
 	return err
 }

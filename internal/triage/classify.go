@@ -33,18 +33,18 @@ func observe(space *unwind.Space, f *fault) *scene {
 	c := &Crash{
 		Signal:      unix.SignalName(f.signal()),
 		Instruction: in.text(s.stack.Frames[0].PC),
-		Registers:   map[string]Address{},
+		Registers:   registerMap(r),
 		Stack:       framesOf(s.stack.Frames),
 	}
 	s.crash = c
-	for i, value := range registerValues(r) {
-		c.Registers[registerNames[i]] = Address(value)
-	}
 	if f.raised() {
 		c.Instruction = "" // it is the one after a system call
 	} else if f.signal() == unix.SIGSEGV || f.signal() == unix.SIGBUS {
 		access, addr := in.access(space, f)
 		c.Access, c.Address = access, (*Address)(&addr)
+		if operand, explicit := in.operand(r); explicit && access != execute && addr-operand < uint64(in.Access().Width) {
+			c.Size, c.Value = uint64(in.Access().Width), in.stored(r)
+		}
 		s.atStackEnd = atStackEnd(space.Mappings, r, addr)
 		if popped, _ := space.Task.Word(r.Rsp - 8); access == execute && popped == r.Rip && !calledFrom(space, r) {
 			c.lostReturn, c.Stack = r.Rsp-8, c.Stack[:1]
@@ -86,7 +86,11 @@ var (
 func (x *Examiner) classify(s *scene, lastLine string) *Crash {
 	c, frames := s.crash, s.stack.Frames
 	culprit := culprit(frames, s.fault.raised())
-	site := frameAt(culprit.Place, culprit.PC)
+	site := placeOf(culprit)
+	freedWrongly := c.Heap != nil && c.Access == ""
+	if freedWrongly || inAllocator(frames[:slices.Index(frames, culprit)]) {
+		site = placeOf(pastWrappers(frames[slices.Index(frames, culprit):]))
+	}
 	if s.fault.signal() == unix.SIGABRT {
 		c.Message = lastLine
 	}

@@ -22,6 +22,7 @@ const (
 	WildJump           Class = "wild jump"
 	StackExhaustion    Class = "stack exhaustion"
 	SmashedStack       Class = "smashed stack"
+	StackOverread      Class = "stack over-read"
 	HeapMisuse         Class = "heap misuse"
 	Abort              Class = "abort"
 	DivisionByZero     Class = "division by zero"
@@ -80,9 +81,12 @@ func framesOf(stack []unwind.Frame) []Frame {
 // Crash describes how one run crashed.
 type Crash struct {
 	// ID is the same for all crashes of one bug.
-	ID     string `json:"id"`
-	Class  Class  `json:"class"`
-	Signal string `json:"signal,omitempty"`
+	ID    string `json:"id"`
+	Class Class  `json:"class"`
+	// Severity is rated by Reason.
+	Severity Severity `json:"severity"`
+	Reason   string   `json:"severity_reason"`
+	Signal   string   `json:"signal,omitempty"`
 	// Site is the place that names the bug: as a rule, the innermost frame
 	// outside the language's runtime.
 	Site        Frame  `json:"site"`
@@ -90,6 +94,11 @@ type Crash struct {
 	// Access is "read", "write" or "execute" at Address, for a memory fault.
 	Access  string   `json:"access,omitempty"`
 	Address *Address `json:"address,omitempty"`
+	// Size is how many bytes the access has, and Value what a store writes, where these are known.
+	Size  uint64   `json:"size,omitempty"`
+	Value *Address `json:"value,omitempty"`
+	// Confirmed says what bears out an error that only the checked build sees.
+	Confirmed string `json:"confirmed_by,omitempty"`
 	// Message is the last line on stderr before an abort.
 	Message   string             `json:"message,omitempty"`
 	Registers map[string]Address `json:"registers,omitempty"`
@@ -99,20 +108,39 @@ type Crash struct {
 	// lostReturn is the stack slot from which a ret took a bad address.
 	lostReturn uint64
 	heapMode   abi.HeapMode
+	checked    bool // it is a finding of the checked build
 }
 
 // Title says in one line what the bug is.
 func (c *Crash) Title() string {
+	title := fmt.Sprintf("%s at %s", c.Class, c.Site)
 	if c.Heap != nil {
-		return fmt.Sprintf("%s (%s) at %s", c.Class, c.Heap.Misuse, c.Site)
+		title = fmt.Sprintf("%s (%s) at %s", c.Class, c.Heap.Misuse, c.Site)
 	}
-	return fmt.Sprintf("%s at %s", c.Class, c.Site)
+	if access := c.accessText(); access != "" && c.Class != StackExhaustion && c.Class != WildJump {
+		title += ": " + access
+	}
+	return title
 }
 
-// identify sets the site and derives the ID from it. One bad pointer can be null
+// accessText is "write of 4 bytes", or as much of that as is known.
+func (c *Crash) accessText() string {
+	switch {
+	case c.Access == "" && c.Heap != nil && (c.Heap.Misuse == "overflow" || c.Heap.Misuse == "underflow" || c.Heap.Misuse == "use after free"):
+		return write // it is known by the damage that it left
+	case c.Size == 1:
+		return c.Access + " of 1 byte"
+	case c.Size > 1:
+		return fmt.Sprintf("%s of %d bytes", c.Access, c.Size)
+	}
+	return c.Access
+}
+
+// identify sets the site and the severity, and derives the ID. One bad pointer can be null
 // for one input and wild for the next, so kind is coarser than the class.
 func (c *Crash) identify(kind string, site Frame) {
 	c.Site = site
+	c.Severity, c.Reason = c.rate()
 	sum := sha256.Sum256(fmt.Append(nil, kind, "\x00", site.Module, "\x00", site.Address))
 	c.ID = fmt.Sprintf("%x", sum[:4])
 }
@@ -128,4 +156,12 @@ func registerValues(r *tracer.Registers) []uint64 {
 		r.Rax, r.Rcx, r.Rdx, r.Rbx, r.Rsp, r.Rbp, r.Rsi, r.Rdi,
 		r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15, r.Rip, r.Eflags,
 	}
+}
+
+func registerMap(r *tracer.Registers) map[string]Address {
+	all := map[string]Address{}
+	for i, value := range registerValues(r) {
+		all[registerNames[i]] = Address(value)
+	}
+	return all
 }

@@ -44,11 +44,36 @@ type Examiner struct {
 	emulator *emulator.Emulator
 	// cycles maps each function seen in a runaway recursion to its bug's site.
 	cycles map[Frame]Frame
+	// checked is nil if there is no checked build to use.
+	checked *checkedBuild
+	// guardable is set if the program takes a preloaded allocator.
+	guardable bool
 }
 
 // New prepares to examine the program of config, with its time-out but no less
 // than a second: a crash can take much longer than a usual run.
-func New(config exec.Config) (*Examiner, error) {
+func New(config exec.Config) (*Examiner, error) { return Options{}.New(config) }
+
+// Options changes how crashes are examined.
+type Options struct {
+	// Unchecked leaves out the checked build, which is otherwise used wherever the target has one.
+	Unchecked bool
+	// Export is a folder in which Files writes one for each bug.
+	Export string
+	// Progress, if set, is called as Files advances.
+	Progress func(done, total int)
+}
+
+// New is the function of that name, with options.
+func (o Options) New(config exec.Config) (*Examiner, error) {
+	var checked *checkedBuild
+	if !o.Unchecked {
+		checked = findChecked(config)
+	}
+	unguardable := heapcheck.Applies(config.Program.Path)
+	if config.Program.HeapCheck && checked == nil && unguardable != nil {
+		return nil, unguardable
+	}
 	config.Timeout = max(config.Timeout, time.Second)
 	allocator, err := elfimage.Parse(heapcheck.Library)
 	if err != nil {
@@ -70,13 +95,15 @@ func New(config exec.Config) (*Examiner, error) {
 		return nil, err
 	}
 	return &Examiner{
-		config:   config,
-		launcher: launcher,
-		emulator: qemu,
-		points:   points,
-		thread:   tracer.NewThread(),
-		modules:  unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
-		cycles:   map[Frame]Frame{},
+		config:    config,
+		launcher:  launcher,
+		emulator:  qemu,
+		checked:   checked,
+		guardable: unguardable == nil,
+		points:    points,
+		thread:    tracer.NewThread(),
+		modules:   unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
+		cycles:    map[Frame]Frame{},
 	}, nil
 }
 
@@ -90,6 +117,9 @@ func ForCrashes(config exec.Config) exec.Config {
 // Close frees the examiner's thread and scratch space.
 func (x *Examiner) Close() error {
 	x.thread.Close()
+	if x.checked != nil {
+		_ = x.checked.control.Close() // it is only memory
+	}
 	return x.launcher.Close()
 }
 
@@ -97,6 +127,8 @@ func (x *Examiner) Close() error {
 type trial struct {
 	input []byte
 	heap  abi.HeapMode
+	// checked runs the checked build. Thorough asks for all that can be learnt, and not only which bug it is.
+	checked, thorough bool
 	// randomLayout leaves address randomisation on, as outside a debugger.
 	randomLayout   bool
 	stdout, stderr io.Writer
@@ -113,7 +145,7 @@ func (x *Examiner) Examine(input []byte) (Finding, error) { return x.Replay(inpu
 // repeats. But then the heap adjoins the program's data, and hides accesses that
 // fault in a plain run. So an input that exits is also tried with random addresses.
 func (x *Examiner) Replay(input []byte, stdout, stderr io.Writer) (Finding, error) {
-	fixed, err := x.examine(trial{input: input, stdout: stdout, stderr: stderr})
+	fixed, err := x.examine(trial{input: input, stdout: stdout, stderr: stderr, thorough: stdout != nil})
 	if err != nil || fixed.Status != exec.Exited || x.emulator != nil || x.config.Program.HeapCheck || stdout != nil && x.writesLast() {
 		return fixed, err
 	}
@@ -135,15 +167,31 @@ func (x *Examiner) examine(t trial) (Finding, error) {
 	}
 	plain, err := x.run(t)
 	t.stdout, t.stderr = nil, nil
-	if err == nil && x.config.Program.HeapCheck && plain.Status != exec.TimedOut {
-		if exact, err := x.runGuarded(t); err != nil || exact.Crash != nil {
-			return exact, err
+	if err == nil && plain.Status != exec.TimedOut && !t.randomLayout {
+		if cause, err := x.findCause(t, plain.Crash); err != nil || cause.Crash != nil {
+			return cause, err
 		}
 	}
 	if err == nil && plain.Crash != nil && plain.Crash.lostReturn != 0 && !t.randomLayout {
 		err = x.findVictim(t, plain.Crash)
 	}
 	return plain, err
+}
+
+// findCause looks for misuse of memory that the original lived through, or that led to its crash.
+// Without --heap-check a crash stays what it is, unless it is the allocator's complaint.
+func (x *Examiner) findCause(t trial, crash *Crash) (found Finding, err error) {
+	asked := x.config.Program.HeapCheck
+	if x.checked != nil && (asked || crash == nil || crash.Class == HeapMisuse) {
+		if found, err = x.check(t, crash != nil); err != nil || found.Crash != nil {
+			return found, err
+		}
+	}
+	// A large block is unmapped when it is freed, so the checked build merely faults on it.
+	if x.guardable && (asked || crash == nil && found.Status == exec.Crashed) {
+		return x.runGuarded(t)
+	}
+	return Finding{}, nil
 }
 
 // runGuarded looks for heap misuse with guard pages. Blocks that end at their
@@ -196,7 +244,10 @@ func (x *Examiner) run(t trial) (Finding, error) {
 	options := launch.Options{Ptrace: true, Private: true, FixedLayout: !t.randomLayout, Files: map[int]*os.File{}}
 	timeout := x.config.Timeout
 	if t.heap != abi.HeapCanary {
-		options.Env, timeout = []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown
+		options.Preload, options.Env, timeout = true, []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown
+	}
+	if t.checked {
+		options.File, options.Control, timeout = x.checked.manifest.File(abi.Checked, 0), x.checked.control.File, timeout*guardedSlowdown
 	}
 	var tail tail
 	finish, err := relayOutput(options.Files, t.stdout, t.stderr, &tail)
@@ -207,7 +258,7 @@ func (x *Examiner) run(t trial) (Finding, error) {
 	var crash *scene
 	x.thread.Do(func() { found, crash, err = x.trace(options, timeout, t) })
 	finish()
-	if err != nil && len(x.points) == 0 && t.observer.syscall == nil { // where ptrace is forbidden, the signal still tells
+	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked { // where ptrace is forbidden, the signal still tells
 		options.Ptrace, options.Files = false, nil
 		var out launch.Outcome
 		if out, err = x.launcher.Run(options, t.input, timeout); t.stdout != nil {
@@ -238,9 +289,13 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 	}
 	defer process.Forget()
 	start, timer := time.Now(), time.AfterFunc(timeout, process.Kill)
+	points := x.points
+	if t.checked {
+		points = x.checked.points
+	}
 	f := follower{
 		observer:  t.observer,
-		steering:  &steering{x.config, t.input, slices.Concat(x.points, t.points), map[uint64]planted{}},
+		steering:  &steering{x.config, t.input, slices.Concat(points, t.points), map[uint64]planted{}},
 		root:      tracer.Task(process.Pid),
 		crashExit: x.config.Program.CrashExitCode,
 		deadline:  start.Add(timeout),

@@ -47,6 +47,8 @@ type observer struct {
 	trap func(tracer.Task) bool
 	// syscall is called on entering and leaving each system call.
 	syscall func(tracer.Task)
+	// ending is called as each task is about to end.
+	ending func(tracer.Task)
 }
 
 // follower watches one run, with its threads and children, for a crash.
@@ -112,6 +114,9 @@ func (f *follower) handle(family tracer.Family, e tracer.Event) {
 		}
 		f.resume(e.Task, 0)
 	case e.Kind() == unix.PTRACE_EVENT_EXIT:
+		if f.ending != nil {
+			f.ending(e.Task)
+		}
 		f.exiting(e.Task)
 		e.Task.Continue(0)
 	default:

@@ -20,6 +20,7 @@ import (
 
 // GDB returns a shell command that runs the program on a file under gdb. For a
 // finding of the checking allocator, it writes that library into the target folder.
+// What only the checked build shows is run on that.
 func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	file, err := filepath.Abs(file)
 	if err != nil {
@@ -40,7 +41,9 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		return before + x.remoteGDB(file), nil
 	}
 	env := slices.Clone(p.Env)
-	if crash.Heap != nil {
+	if crash.checked && crash.Confirmed != byGuardPages {
+		p.Path = x.checked.manifest.File(abi.Checked, 0)
+	} else if crash.Heap != nil {
 		library := filepath.Join(x.config.TargetDir, target.MetaDir, heapcheck.Name)
 		if err := os.MkdirAll(filepath.Dir(library), 0o755); err != nil {
 			return "", err

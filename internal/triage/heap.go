@@ -13,13 +13,17 @@ import (
 
 // Heap is what the checking allocator knows of a misuse.
 type Heap struct {
-	// Misuse is "overflow", "underflow", "use after free", "double free" or "invalid free".
+	// Misuse is "overflow", "underflow", "use after free", "double free",
+	// "invalid free" or "uninitialised value".
 	Misuse string `json:"misuse"`
 	// Size is the block's, and Offset is that of the bad byte from its start.
 	Size      uint64  `json:"size"`
 	Offset    int64   `json:"offset"`
 	Allocated []Frame `json:"allocated,omitempty"`
 	Freed     []Frame `json:"freed,omitempty"`
+	// AllocatedAt and FreedAt are the first frames of those stacks that are no wrappers.
+	AllocatedAt *Frame `json:"allocated_at,omitempty"`
+	FreedAt     *Frame `json:"freed_at,omitempty"`
 
 	// allocator is set where the damage was found later, by its traces. The
 	// stack is then a bystander's, and the allocation names the bug.
@@ -59,11 +63,11 @@ func readHeap(space *unwind.Space, c *Crash, in *instruction, r *tracer.Register
 		addr = uint64(*c.Address)
 	}
 	h := &Heap{Size: ledger.Size}
-	var allocated []unwind.Frame
+	var allocated, freed []unwind.Frame
 	switch block, guarded := findBlock(space.Task, ledger.Blocks, addr); {
 	case guarded:
 		h.Size, h.Offset = block.Size, int64(addr-block.Addr)
-		allocated, h.Freed = unwindTrace(space, &block.Allocated), framesOf(unwindTrace(space, &block.Freed))
+		allocated, freed = unwindTrace(space, &block.Allocated), unwindTrace(space, &block.Freed)
 		if misuse == abi.HeapSound {
 			if block.Freed.PC == 0 && addr-block.Addr < block.Size {
 				return nil // a misaligned vector
@@ -79,11 +83,11 @@ func readHeap(space *unwind.Space, c *Crash, in *instruction, r *tracer.Register
 		site := space.Site(ledger.Caller - 1)
 		allocated = []unwind.Frame{{Site: site, PC: site.Addr + 1}}
 	}
-	h.Misuse, h.Allocated = misuseNames[misuse], framesOf(allocated)
+	h.Misuse = misuseNames[misuse]
+	h.setHistory(allocated, freed)
 	late := ledger.Misuse != abi.HeapSound && misuse != abi.HeapDoubleFree && misuse != abi.HeapInvalidFree
-	if late && len(allocated) > 0 {
-		f := culprit(allocated, false)
-		h.allocator = new(frameAt(f.Place, f.PC))
+	if late {
+		h.allocator = h.AllocatedAt
 	}
 	return h
 }

@@ -30,7 +30,10 @@ func (l *lines) stack(label string, frames []Frame) {
 // Text describes the crash for a terminal.
 func (c *Crash) Text() string {
 	var l lines
+	l.add("severity", "%s: %s", c.Severity, c.Reason)
 	switch {
+	case c.checked && c.Access != "":
+		l.add("access", "%s at %s", c.accessText(), c.Address)
 	case c.Access != "":
 		l.add("signal", "%s on %s at %s", c.Signal, c.Access, c.Address)
 	case c.Signal != "":
@@ -42,8 +45,11 @@ func (c *Crash) Text() string {
 	if c.Message != "" {
 		l.add("message", "%s", c.Message)
 	}
+	if c.Confirmed != "" {
+		l.add("confirmed by", "%s", c.Confirmed)
+	}
 	l.stack("stack", c.Stack)
-	if h := c.Heap; h != nil && len(h.Allocated) > 0 {
+	if h := c.Heap; h != nil && (len(h.Allocated) > 0 || h.Size > 0) {
 		l.add("block", "%d bytes; the %s is at offset %d", h.Size, h.Misuse, h.Offset)
 		l.stack("allocated", h.Allocated)
 		l.stack("freed", h.Freed)
@@ -72,5 +78,8 @@ func (b *Bug) Text() string {
 	l.add("reproduces", "%s", reproduces)
 	l.add("input", "%s (%d bytes; the smallest of %d)", b.Input, b.InputSize, len(b.Files))
 	l.add("debug", "%s", b.GDB)
+	if b.Exported != "" {
+		l.add("exported", "%s", b.Exported)
+	}
 	return b.Crash.Text() + l.String()
 }

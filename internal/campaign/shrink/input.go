@@ -13,10 +13,15 @@ const filler = '0'
 // Input removes and blanks all of input that it can while same holds. No single
 // byte of the result can go. With an error, it returns the best so far.
 func Input(input []byte, same func([]byte) (bool, error)) ([]byte, error) {
-	s := shrinker{best: slices.Clone(input), same: same}
+	return Watched(input, nil, same)
+}
+
+// Watched is Input that tells progress, if that is set, how far it has come.
+func Watched(input []byte, progress func(done, total int), same func([]byte) (bool, error)) ([]byte, error) {
+	s := shrinker{best: slices.Clone(input), same: same, progress: progress}
 	// Blanking can free bytes for removal, and removal can free others.
 	for s.changed = true; s.changed && s.err == nil; {
-		s.changed = false
+		s.changed, s.roundStart = false, s.runs
 		s.eachBlock(func(from, to int) bool { return s.try(slices.Concat(s.best[:from], s.best[to:])) })
 		s.eachBlock(func(from, to int) bool {
 			if blank := bytes.Repeat([]byte{filler}, to-from); !bytes.Equal(blank, s.best[from:to]) {
@@ -33,11 +38,24 @@ type shrinker struct {
 	same    func([]byte) (bool, error)
 	changed bool
 	err     error
+
+	progress         func(done, total int)
+	runs, roundStart int
 }
 
 func (s *shrinker) try(candidate []byte) (kept bool) {
 	if kept, s.err = s.same(candidate); kept && s.err == nil {
 		s.best, s.changed = candidate, true
+	}
+	s.runs++
+	if s.progress != nil {
+		// A round takes up to four runs a byte, and one that changes anything is followed by another.
+		round := 4 * len(s.best)
+		left := max(0, round-(s.runs-s.roundStart))
+		if s.changed {
+			left += round
+		}
+		s.progress(s.runs, s.runs+left+1)
 	}
 	return kept
 }

@@ -43,11 +43,14 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 	case len(manifest.Modules) > abi.MaxWindows:
 		return nil, fmt.Errorf("%s has %d modules, over the limit of %d", cfg.TargetDir, len(manifest.Modules), abi.MaxWindows)
 	}
+	launched := cfg.Program
+	if build, err = chooseBuild(&launched, manifest, build); err != nil {
+		return nil, err
+	}
 	setup, err := newSetup(cfg, manifest, build)
 	if err != nil {
 		return nil, err
 	}
-	launched := cfg.Program
 	launched.MemoryMB = 0 // the runtime sets it, with room for what we add
 	mapSize := int(manifest.MapSize())
 	if logSize != 0 {
@@ -67,7 +70,13 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 	for _, module := range manifest.Modules {
 		s.windows = append(s.windows, abi.Span{Offset: module.FirstEdge, Size: uint32(wholeLines(module.Probed))})
 	}
-	if err := s.share(setup); err != nil {
+	if build == abi.Checked {
+		err = s.shareControl(&setup)
+	}
+	if err == nil {
+		err = s.share(setup)
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.agent.first = cfg.StartInput

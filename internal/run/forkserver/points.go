@@ -48,5 +48,5 @@ func newSetup(cfg exec.Config, manifest *target.Manifest, build abi.Build) (setu
 // findPoint resolves [MODULE+]ADDR or [MODULE+]NAME to the start of its basic block.
 func findPoint(manifest *target.Manifest, build abi.Build, place string) (abi.Point, error) {
 	module, block, err := places.Find(manifest, place)
-	return abi.Point{Module: uint32(module), Addr: block.Moved[build]}, err
+	return abi.Point{Module: uint32(module), Addr: *block.In(build)}, err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
 )
@@ -38,6 +39,8 @@ type Server struct {
 	windows []abi.Span
 
 	agent *agent // nil unless the program is rewritten
+	// control is nil unless it is the checked build.
+	control *heapcheck.Control
 	// aflKilled is AFL's command word: whether the last run was killed.
 	aflKilled uint32
 
@@ -79,7 +82,7 @@ func (s *Server) Close() error {
 	if s.agent != nil {
 		err = s.agent.segment.close()
 	}
-	return errors.Join(err, s.log.close(), s.launcher.Close())
+	return errors.Join(err, s.log.close(), s.control.Close(), s.launcher.Close())
 }
 
 // Run runs one input in a fresh child. It leaves the result's coverage unset.

@@ -40,11 +40,8 @@ func New(p exec.Program) (*Launcher, error) {
 	if err := CheckArgument(p); err != nil {
 		return nil, err
 	}
-	if p.HeapCheck {
-		if err := heapcheck.Applies(p.Path); err != nil {
-			return nil, err
-		}
-	}
+	// A program that takes no preloaded allocator may still have a checked build.
+	p.HeapCheck = p.HeapCheck && heapcheck.Applies(p.Path) == nil
 	l := &Launcher{program: p}
 	var err error
 	if l.scratch, err = newScratch(l.level()); err != nil {

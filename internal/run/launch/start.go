@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/run/sandbox"
+	"spotfuzz/internal/target/abi"
 )
 
 // Options says how one process starts.
@@ -30,6 +31,10 @@ type Options struct {
 	// Files gives the program descriptors at chosen numbers. Where 1 and 2
 	// are not given, output is thrown away.
 	Files map[int]*os.File
+	// Control says that File is the checked build, and is the memory that it shares.
+	Control *os.File
+	// Preload loads the checking allocator, as the program's HeapCheck does for any other file.
+	Preload bool
 	// FixedLayout turns address randomisation off where the kernel allows it.
 	FixedLayout bool
 	// Ptrace makes the calling thread, which must be locked, the tracer. The
@@ -56,7 +61,9 @@ func (l *Launcher) Start(o Options) (*Process, error) {
 		files[0] = l.input
 	}
 	var preloads []string
-	if l.program.HeapCheck {
+	if o.Control != nil {
+		files[abi.CheckFD] = o.Control
+	} else if l.program.HeapCheck || o.Preload {
 		library, err := allocator()
 		if err != nil {
 			return nil, err
@@ -90,6 +97,9 @@ func (l *Launcher) stage(o Options, replacement string, preloads []string) stage
 		FixedLayout: o.FixedLayout,
 		Ptrace:      o.Ptrace,
 		Meet:        o.Private || o.BeforeExec != nil,
+	}
+	if o.Control != nil && s.MemoryMB > 0 {
+		s.MemoryMB += int(abi.CheckReserved >> 20)
 	}
 	if o.Wrapper != nil {
 		s.Args = slices.Concat(o.Wrapper, []string{s.Path}, s.Args[1:])

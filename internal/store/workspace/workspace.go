@@ -69,6 +69,8 @@ type Rewrite struct {
 	NoLibs bool     `json:"no_libs,omitempty"`
 	Skip   []string `json:"skip,omitempty"`
 	Only   []string `json:"only,omitempty"`
+	// Allocator is the program's own, as given to --allocator.
+	Allocator string `json:"allocator,omitempty"`
 	// Found has the paths of the libraries that inputs were seen to reach, and
 	// Unfit those of them that could not be rewritten.
 	Found []string `json:"found,omitempty"`

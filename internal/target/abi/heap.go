@@ -5,7 +5,7 @@ package abi
 // lies there, and after it a HeapBlock for each guarded block, in address order.
 const (
 	HeapLedgerAddr uint64 = 0x1f0000000000
-	HeapArenaAddr  uint64 = 0x200000000000
+	HeapArenaAddr  uint64 = 0x1f1000000000
 )
 
 // HeapMode is how blocks are laid out. SPOTFUZZ_HEAP holds its digit.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"path/filepath"
+	"sync"
 
 	"spotfuzz/internal/binary/ehframe"
 	"spotfuzz/internal/binary/elfimage"
@@ -19,6 +20,10 @@ type Module struct {
 	image     *elfimage.Image
 	fdes      ehframe.Table
 	functions symbols.Functions
+
+	// These are set for a rewritten copy of a file; see NewCopy.
+	returns  func(moved uint64) (original uint64, ok bool)
+	original func() *elfimage.Image
 }
 
 // Modules remembers files between runs, by their path in the kernel's list of
@@ -33,6 +38,43 @@ func NewModule(name string, image *elfimage.Image) *Module {
 		m.functions = symbols.ReadFunctions(file)
 	}
 	return m
+}
+
+// NewCopy describes a rewritten copy of the file at path, whose calls are shown
+// as the original's. Returns translates addresses from the file's first byte.
+func NewCopy(path string, image *elfimage.Image, returns func(uint64) (uint64, bool)) *Module {
+	// The kernel names a mapped file by its real path.
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	m := NewModule(filepath.Base(path), image)
+	m.returns, m.original = returns, sync.OnceValue(func() *elfimage.Image {
+		if original, err := elfimage.Open(path); err == nil {
+			return original
+		}
+		return image
+	})
+	return m
+}
+
+// code is the file without the patches that a copy has.
+func (m *Module) code() *elfimage.Image {
+	if m.original != nil {
+		return m.original()
+	}
+	return m.image
+}
+
+// translate takes the last byte of a copy's call to the place that it stands for.
+// Frames are laid out alike there, so the original's unwind rules hold.
+func (m *Module) translate(addr uint64) uint64 {
+	if m.returns == nil {
+		return addr
+	}
+	if original, ok := m.returns(addr + 1 - m.image.Base()); ok {
+		return original + m.image.Base()
+	}
+	return addr
 }
 
 func (all Modules) open(path string) *Module {
@@ -87,7 +129,7 @@ func (s *Space) Site(pc uint64) *Site {
 	offset := pc - mapping.Start + mapping.Offset
 	for _, load := range m.image.Loads() {
 		if offset-load.Off < load.Filesz {
-			site.module, site.Module, site.Addr = m, m.Name, offset-load.Off+load.Vaddr
+			site.module, site.Module, site.Addr = m, m.Name, m.translate(offset-load.Off+load.Vaddr)
 			site.describe()
 			break
 		}
@@ -102,6 +144,14 @@ func (s *Site) describe() {
 	if name, start, end, ok := s.module.functions.At(s.Addr); ok {
 		s.Function, s.Start, s.end = name, start, end
 	}
+}
+
+// Code returns the file's bytes from the site on.
+func (s *Site) Code() []byte {
+	if s.module == nil {
+		return nil
+	}
+	return s.module.code().At(s.Addr)
 }
 
 // NeverReturns reports whether the site lies in a function like abort, which

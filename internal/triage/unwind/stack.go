@@ -62,7 +62,7 @@ func (s *Space) walk(r registers, read memory) (stack Stack) {
 		switch {
 		case site.cfi != nil:
 			caller, ok = applyRow(&site.cfi.Rows[site.cfi.RowIndex(site.Addr)], site.cfi.Expressions, &r, read)
-		case !s.Mappings.At(r[ehframe.RegRIP]).Exec: // a call through a bad pointer
+		case !s.Mappings.At(r[ehframe.RegRIP]).Exec, back == 0 && site.Addr == site.Start: // a call through a bad pointer, or one just made
 			caller, ok = applyRow(&ehframe.EntryRow, nil, &r, read)
 		default:
 			caller, ok = applyRow(&framePointerRow, nil, &r, read)

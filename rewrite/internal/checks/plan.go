@@ -78,9 +78,14 @@ func (p *Plan) HasAllocator() bool {
 	return allocates && frees
 }
 
+// replaced names the imports that the checker's library stands in for, so that it
+// also sees the calls of libraries that are not rewritten, as std::string's.
+var replaced = []string{"memcpy", "memmove", "memset"}
+
 // CallRule returns the rule of the function that a call or a jump leads to, or 0.
 func (p *Plan) CallRule(in *x86.Inst) abi.Rule {
 	switch imp, imported := p.graph.Import(in); {
+	case imported && slices.Contains(replaced, imp.Name):
 	case imported && imp.Name != "":
 		return ruleOf(imp.Name)
 	case imported:

@@ -1,11 +1,12 @@
-// The fast layout. Blocks come from glibc's malloc, so it makes no system calls
+// The fast layout. Blocks come from the C library's malloc, so it makes no system calls
 // of its own and a snapshot restores it like any other memory.
 #include "heap.h"
 
 #include <string.h>
 
 #pragma GCC visibility push(default)
-__attribute__((weak)) void *__libc_memalign(size_t, size_t);
+__attribute__((weak)) void *dlsym(void *, const char *);
+__attribute__((weak)) void *__libc_malloc(size_t);
 __attribute__((weak)) void *__libc_calloc(size_t, size_t);
 __attribute__((weak)) void __libc_free(void *);
 #pragma GCC visibility pop
@@ -33,7 +34,24 @@ static struct header live = {.next = &live, .prev = &live};
 static struct header freed = {.next = &freed, .prev = &freed};
 static size_t freed_bytes;
 
-bool canary_available(void) { return __libc_memalign != NULL; }
+// glibc gives its functions second names, which is as well, since its dlsym may
+// allocate. musl has none, and its calloc would call our malloc.
+static void *next(const char *name) { return dlsym((void *)-1 /* RTLD_NEXT */, name); }
+
+static void *take(size_t size, bool zero) {
+	static void *(*next_malloc)(size_t);
+	if (__libc_malloc)
+		return zero ? __libc_calloc(1, size) : __libc_malloc(size);
+	next_malloc = next_malloc ?: next("malloc");
+	void *p = next_malloc(size);
+	return p && zero ? memset(p, 0, size) : p;
+}
+
+static void give_back(void *p) {
+	static void (*next_free)(void *);
+	next_free = next_free ?: __libc_free ?: next("free");
+	next_free(p);
+}
 
 static uint8_t *data(struct header *h) { return (uint8_t *)(h + 1); }
 static size_t poisoned(struct header *h) { return h->size < MAX_POISON ? h->size : MAX_POISON; }
@@ -70,11 +88,10 @@ static void check(struct header *h, struct header *list) {
 }
 
 void *canary_allocate(size_t size, size_t align, bool zero, uintptr_t caller) {
-	size_t before = round_up(sizeof(struct header), align), total = before + size + TRAILER;
-	uint8_t *base = zero ? __libc_calloc(1, total) : __libc_memalign(align, total);
+	uint8_t *base = take(sizeof(struct header) + align - ALIGN + size + TRAILER, zero);
 	if (!base)
 		return NULL;
-	struct header *h = (struct header *)(base + before) - 1;
+	struct header *h = (struct header *)round_up((uintptr_t)base + sizeof *h, align) - 1;
 	h->base = base;
 	h->size = size;
 	h->caller = caller;
@@ -107,7 +124,7 @@ void canary_free(void *p) {
 		leave(oldest);
 		freed_bytes -= sizeof *h + oldest->size;
 		oldest->seal = 0;
-		__libc_free(oldest->base);
+		give_back(oldest->base);
 	}
 }
 

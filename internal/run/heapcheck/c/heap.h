@@ -28,7 +28,6 @@ const uint8_t *first_unlike(const uint8_t *from, size_t size, uint8_t pattern);
 // Each layout has the same four operations. All are called with the lock held.
 
 // canary.c
-bool canary_available(void);
 void *canary_allocate(size_t size, size_t align, bool zero, uintptr_t caller);
 size_t canary_size(void *p);
 void canary_free(void *p);

@@ -8,8 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define EXPORT __attribute__((visibility("default")))
-#define CALLER ((uintptr_t)__builtin_return_address(0))
+#include "family.h"
 
 static bool locked;
 
@@ -26,8 +25,6 @@ static uint32_t mode(void) {
 	if (known < 0) {
 		const char *digit = getenv("SPOTFUZZ_HEAP");
 		known = digit && *digit ? *digit - '0' : ABI_HEAP_CANARY;
-		if (known == ABI_HEAP_CANARY && !canary_available())
-			known = ABI_HEAP_GUARDED;
 	}
 	return known;
 }
@@ -61,7 +58,6 @@ const uint8_t *first_unlike(const uint8_t *from, size_t size, uint8_t pattern) {
 	return from;
 }
 
-// An align of 0 asks for malloc's own.
 static void *allocate(size_t size, size_t align, bool zero, uintptr_t caller) {
 	int saved = errno;
 	void *p = NULL;
@@ -70,7 +66,7 @@ static void *allocate(size_t size, size_t align, bool zero, uintptr_t caller) {
 		lock();
 		if (mode() != ABI_HEAP_CANARY)
 			p = guarded_allocate(size, mode() == ABI_HEAP_TIGHT && !align ? 1 : usual);
-		if (!p && canary_available())
+		if (!p)
 			p = canary_allocate(size, usual, zero, caller);
 		unlock();
 	}
@@ -78,9 +74,7 @@ static void *allocate(size_t size, size_t align, bool zero, uintptr_t caller) {
 	return p;
 }
 
-EXPORT void free(void *p) {
-	if (!p)
-		return;
+static void release(void *p) {
 	int saved = errno;
 	lock();
 	guarded_owns(p) ? guarded_free(p) : canary_free(p);
@@ -88,27 +82,16 @@ EXPORT void free(void *p) {
 	errno = saved;
 }
 
-EXPORT size_t malloc_usable_size(void *p) {
-	if (!p)
-		return 0;
+static size_t usable_size(void *p) {
 	lock();
 	size_t size = guarded_owns(p) ? guarded_size(p) : canary_size(p);
 	unlock();
 	return size;
 }
 
-EXPORT void *malloc(size_t size) { return allocate(size, 0, false, CALLER); }
-
-static size_t product(size_t count, size_t size) {
-	size_t total;
-	return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
-}
-
-EXPORT void *calloc(size_t count, size_t size) { return allocate(product(count, size), 0, true, CALLER); }
-
 // The block always moves, so that a stale pointer to it is caught.
 static void *reallocate(void *old, size_t size, uintptr_t caller) {
-	size_t old_size = malloc_usable_size(old);
+	size_t old_size = old ? usable_size(old) : 0;
 	void *p = NULL;
 	if (size || !old) {
 		if (!(p = allocate(size, 0, false, caller)))
@@ -116,33 +99,9 @@ static void *reallocate(void *old, size_t size, uintptr_t caller) {
 		if (old)
 			memcpy(p, old, old_size < size ? old_size : size);
 	}
-	free(old);
+	if (old)
+		release(old);
 	return p;
-}
-
-EXPORT void *realloc(void *p, size_t size) { return reallocate(p, size, CALLER); }
-EXPORT void *reallocarray(void *p, size_t count, size_t size) { return reallocate(p, product(count, size), CALLER); }
-
-static size_t power_of_two(size_t align) {
-	size_t power = 1;
-	while (power < align && power <= PTRDIFF_MAX)
-		power <<= 1;
-	return power;
-}
-
-EXPORT void *memalign(size_t align, size_t size) { return allocate(size, power_of_two(align), false, CALLER); }
-EXPORT void *aligned_alloc(size_t align, size_t size) { return allocate(size, power_of_two(align), false, CALLER); }
-EXPORT void *valloc(size_t size) { return allocate(size, PAGE, false, CALLER); }
-EXPORT void *pvalloc(size_t size) { return allocate(product(size / PAGE + (size % PAGE != 0), PAGE), PAGE, false, CALLER); }
-
-EXPORT int posix_memalign(void **out, size_t align, size_t size) {
-	if (align < sizeof(void *) || align != power_of_two(align))
-		return EINVAL;
-	void *p = allocate(size, align, false, CALLER);
-	if (!p)
-		return ENOMEM;
-	*out = p;
-	return 0;
 }
 
 // This is what glibc's pthread_atfork calls. Other C libraries lack it.

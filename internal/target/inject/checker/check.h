@@ -50,17 +50,19 @@ struct state {
 #define state ((struct state *)ABI_CHECK_STATE_ADDR)
 #define control ((struct abi_check_control *)ABI_CHECK_CONTROL_ADDR)
 
-// An operation is who is asking: the program's registers, and how far above the
-// frame's last word its stack pointer is. The library has no frame.
+// An operation is who is asking: the program's registers and its stack pointer.
+// The library has no frame.
 struct operation {
 	frame *frame;
-	u32 pushed;
+	u64 stack;
 };
+
+// operation_of takes how far above the frame's last word the program's stack pointer is.
+static inline struct operation operation_of(frame *f, u32 pushed) { return (struct operation){f, (u64)&f->arg + pushed}; }
 
 static inline u8 *shadow(u64 addr) { return (u8 *)ABI_CHECK_SHADOW_ADDR + (u32)addr; }
 static inline bool in_arena(u64 addr) { return addr - ABI_CHECK_ARENA_ADDR < ABI_CHECK_ARENA_SIZE; }
 static inline u64 eight_of(u8 byte) { return byte * 0x0101010101010101; }
-static inline u64 stack_pointer(struct operation op) { return (u64)&op.frame->arg + op.pushed; }
 
 // set is memset. The string instruction takes longer to start than a short loop takes.
 static inline void set(void *to, u8 byte, u64 size) {
@@ -97,10 +99,15 @@ void heap_unlock(void);
 struct large *large_around(u64 addr);
 struct block nearest_block(u64 addr);
 
-// access.c
-void on_access(frame *f);
+// judge.c
+// judge ends the run if one byte of an access must not be touched.
+void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access);
+void describe(u64 start, u64 width, u32 access);
 bool is_watched(struct operation op, u64 addr);
 void check_range(struct operation op, u64 addr, u64 size, u32 access);
+
+// access.c
+void on_access(frame *f);
 // scan_byte reads one byte of a scan that began at start.
 void judge_scanned(struct operation op, u64 start, u64 addr);
 static inline u8 scan_byte(struct operation op, u64 start, u64 addr) {

@@ -43,10 +43,10 @@ static bool apply(struct operation op) {
 	if (kind < ABI_RULE_WRITE) check_string_rule(op, rule);
 	else if (kind < ABI_RULE_MOVS) check_io_rule(op, rule);
 	else if (kind < ABI_RULE_LONGJMP) check_instruction_rule(op, rule);
-	else if (kind < ABI_RULE_MALLOC) forget_frames(stack_pointer(op) - 8, kind == ABI_RULE_LONGJMP ? 1 : -1);
+	else if (kind < ABI_RULE_MALLOC) forget_frames(op.stack - 8, kind == ABI_RULE_LONGJMP ? 1 : -1);
 	else return run_hook(op, rule);
 	return false;
 }
 
-__attribute__((used)) static void on_inline(frame *f) { apply((struct operation){f, RED_ZONE + 8}); }
-__attribute__((used)) static bool on_call(frame *f) { return apply((struct operation){f, 8}); }
+__attribute__((used)) static void on_inline(frame *f) { apply(operation_of(f, RED_ZONE + 8)); }
+__attribute__((used)) static bool on_call(frame *f) { return apply(operation_of(f, 8)); }

@@ -51,7 +51,7 @@ static void check_printf(struct operation op, u32 rule) {
 	u32 after = rule >> ABI_RULE_ARG_SHIFT & 7;
 	u64 registers[INTEGERS];
 	for (u32 i = 0; i < INTEGERS; i++) registers[i] = argument(op.frame, i);
-	struct arguments args = {registers + after, (u64 *)stack_pointer(op) + !!(rule & ABI_RULE_TAIL), INTEGERS - after, VECTORS};
+	struct arguments args = {registers + after, (u64 *)op.stack + !!(rule & ABI_RULE_TAIL), INTEGERS - after, VECTORS};
 	if (rule & ABI_RULE_LIST) {
 		const struct { u32 integers_at, vectors_at; u64 *stacked; u8 *saved; } *list = (void *)registers[after];
 		args = (struct arguments){(u64 *)(list->saved + list->integers_at), list->stacked, INTEGERS - list->integers_at / 8,
@@ -60,20 +60,20 @@ static void check_printf(struct operation op, u32 rule) {
 	check_format(op, registers[after - 1], &args);
 }
 
-static struct pending *pending_of(struct operation op) { return &state->pending[stack_pointer(op) * 0x9e3779b97f4a7c15 >> 58]; }
+static struct pending *pending_of(struct operation op) { return &state->pending[op.stack * 0x9e3779b97f4a7c15 >> 58]; }
 
 // A buffer may be smaller than the size that comes with it, and yet hold the data.
 static void remember(struct operation op, u64 buffer, u64 size) {
 	volatile struct pending *p = pending_of(op);
 	p->stack = 0;
 	p->buffer = buffer, p->size = size;
-	p->stack = stack_pointer(op);
+	p->stack = op.stack;
 }
 
 static void check_filled(struct operation op, u32 kind) {
 	volatile struct pending *p = pending_of(op);
 	u64 buffer = p->buffer, size = p->size, result = op.frame->registers[RAX], filled = 0;
-	if (p->stack != stack_pointer(op) || !is_watched(op, buffer)) return; // another thread has taken the place
+	if (p->stack != op.stack || !is_watched(op, buffer)) return; // another thread has taken the place
 	if (kind == ABI_RULE_READ) filled = (long)result < 0 ? 0 : min(result, size);
 	else if (kind == ABI_RULE_FREAD) filled = result * size;
 	else if (kind != ABI_RULE_FGETS) filled = (int)result < 0 ? 0 : min((u32)result + 1ul, size);

@@ -1,0 +1,130 @@
+package campaign
+
+import (
+	"slices"
+	"time"
+
+	"spotfuzz/exec"
+)
+
+// checking is an executor that may be running the checked build.
+type checking interface {
+	exec.Executor
+	Checks() bool
+	// ReadFresh reports whether a run since the last call has read memory that was
+	// never written, at a place that had not lately. Rewatch lets those places count again.
+	ReadFresh() bool
+	Rewatch()
+	// TakeReport tells the error that ended the last run from others, or returns 0.
+	TakeReport() uint64
+}
+
+// asChecking returns nil unless the executor runs the checked build.
+func asChecking(e exec.Executor) checking {
+	if c, ok := e.(checking); ok && c.Checks() {
+		return c
+	}
+	return nil
+}
+
+// freshReaders returns those of a batch that read unwritten memory at a new place.
+// That ends no run, so if any did, they are run again one at a time.
+func freshReaders(e checking, inputs [][]byte, results []exec.Result) (readers [][]byte, err error) {
+	if e == nil || !e.ReadFresh() {
+		return nil, nil
+	}
+	if len(inputs) == 1 {
+		return [][]byte{slices.Clone(inputs[0])}, nil
+	}
+	for i := range inputs {
+		results[i].Hits = slices.Clone(results[i].Hits) // the next run reuses their memory
+	}
+	e.Rewatch()
+	for i := 0; i < len(inputs) && err == nil; i++ {
+		_, err = e.Run(inputs[i:i+1], make([]exec.Result, 1))
+		if e.ReadFresh() {
+			readers = append(readers, slices.Clone(inputs[i]))
+		}
+	}
+	return readers, err
+}
+
+// checkedBudget keeps the stage within 3% of a campaign, though its last run may overdraw.
+var checkedBudget = budget{floor: 0.02, bank: 50 * time.Millisecond}
+
+// checkedStage runs each seed once on the checked build, and spends what time is
+// left on mutants. If the campaign itself runs on that build, the confirmer gets the
+// seeds instead, since its guard pages see into libraries that are not rewritten.
+type checkedStage struct {
+	*heapStage
+	start    func() (exec.Executor, error)
+	notef    notifier
+	executor checking
+	failed   bool
+	// asked counts how often the confirmer has been asked about each error.
+	asked map[uint64]int
+}
+
+func newCheckedStage(w *worker) stage {
+	if w.config.Target.StartChecked == nil {
+		return nil
+	}
+	return &checkedStage{heapStage: heapStageOf(w), start: w.config.Target.StartChecked, notef: w.config.notef, asked: map[uint64]int{}}
+}
+
+func (c *checkedStage) run(t *turn) error {
+	for c.clock.inBudget() && !c.clock.cancelled() && !c.failed {
+		own := asChecking(c.runner.executor) == nil
+		// Mutants leave most of the bank to the seeds that are yet to come.
+		spare := own && c.clock.balance() > checkedBudget.bank*3/4
+		input, parent, err := c.next(t, &c.faults.checkedSeeds, spare)
+		if err != nil || parent == nil {
+			return err
+		}
+		if own && !c.suspects(input) {
+			continue
+		}
+		if err := c.ask(input, origin{op: "checked", parent: parent}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// suspects reports whether the checked build gives a reason to examine an input.
+// The campaign goes on without a build that does not run.
+func (c *checkedStage) suspects(input []byte) bool {
+	result, err := c.runChecked(input)
+	if err != nil {
+		c.failed = true
+		c.notef("the checked build does not run, so memory errors that do not crash go unseen: %v", err)
+		return false
+	}
+	readFresh, place := c.executor.ReadFresh(), c.executor.TakeReport()
+	if result.Status != exec.Crashed {
+		return readFresh
+	}
+	// One place can be several bugs, if it is in a helper. So it gets a few tries, ever further apart.
+	c.asked[place]++
+	n := c.asked[place]
+	return n&(n-1) == 0 || place == 0 && result.New
+}
+
+func (c *checkedStage) runChecked(input []byte) (exec.Result, error) {
+	if c.executor == nil {
+		executor, err := c.start()
+		if err != nil {
+			return exec.Result{}, err
+		}
+		c.executor = executor.(checking) //nolint:forcetypeassert // StartChecked's contract
+		// The checks take up to twice the time, and a run that touches new pages more.
+		c.executor.SetTimeout(4 * c.runner.timeout())
+	}
+	var results [1]exec.Result
+	_, err := c.executor.Run([][]byte{input}, results[:])
+	c.clock.countRuns(1)
+	c.executor.Ignore(results[0].Hits)
+	return results[0], err
+}
+
+func (c *checkedStage) Close() error { return closeAll(c.executor) }

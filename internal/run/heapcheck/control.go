@@ -1,0 +1,117 @@
+package heapcheck
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/target/abi"
+)
+
+// Control is our side of the memory that a checked build shares with whoever runs it.
+type Control struct {
+	*abi.CheckControl
+	// File is for the program to have at abi.CheckFD.
+	File *os.File
+	// Counters is where the program counts its edges, if they were asked for.
+	Counters []byte
+
+	mem   []byte
+	quiet map[uint32]*quietSite
+	last  []uint32 // the sites of the last ReadFresh
+}
+
+// quietSite is a site whose reads of fresh memory are not noted for a while.
+type quietSite struct {
+	until time.Time // zero once they are noted again
+	pause time.Duration
+}
+
+// NewControl makes the memory, with room for so many edge counters.
+func NewControl(counters int) (*Control, error) {
+	fd, err := unix.MemfdCreate("spotfuzz-check", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("making memory to share with the checked build: %w", err)
+	}
+	c := &Control{File: os.NewFile(uintptr(fd), "control"), quiet: map[uint32]*quietSite{}}
+	size := int(abi.WindowSize(uint32(unsafe.Sizeof(abi.CheckControl{}))))
+	if err = c.File.Truncate(int64(size + counters)); err == nil {
+		c.mem, err = unix.Mmap(fd, 0, size+counters, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("making memory to share with the checked build: %w", err), c.File.Close())
+	}
+	c.CheckControl, c.Counters = (*abi.CheckControl)(unsafe.Pointer(&c.mem[0])), c.mem[size:]
+	c.Reset()
+	return c, nil
+}
+
+// Reset forgets all runs and settings.
+func (c *Control) Reset() {
+	clear(c.mem)
+	c.Magic, c.Fill = abi.CheckMagic, abi.CheckFill
+	if len(c.Counters) > 0 {
+		c.MapOffset = uint64(len(c.mem) - len(c.Counters))
+	}
+}
+
+// Close frees the memory. A nil Control has none.
+func (c *Control) Close() error {
+	if c == nil {
+		return nil
+	}
+	return errors.Join(unix.Munmap(c.mem), c.File.Close())
+}
+
+// FreshSites lists the sites that have newly read memory which was never written.
+func (c *Control) FreshSites() []uint32 {
+	return append([]uint32(nil), c.Fresh[:min(c.FreshCount, abi.CheckMaxFresh)]...)
+}
+
+func (c *Control) noted(site uint32) *uint8 { return &c.Noted[site>>(32-abi.CheckNotedBits)] }
+
+// firstPause is how long a site stays quiet at first. Most such reads are of
+// padding, and come in every run, so each pause is twice the last.
+const firstPause = 250 * time.Millisecond
+
+// ReadFresh reports whether a run since the last call has read fresh memory at a
+// site that was not quiet. Those sites then are, for a while.
+func (c *Control) ReadFresh() bool {
+	now := time.Now()
+	for site, q := range c.quiet {
+		if !q.until.IsZero() && now.After(q.until) {
+			*c.noted(site), q.until = 0, time.Time{}
+		}
+	}
+	if c.FreshCount == 0 {
+		return false
+	}
+	c.last, c.FreshCount = c.FreshSites(), 0
+	for _, site := range c.last {
+		if c.quiet[site] == nil {
+			c.quiet[site] = &quietSite{pause: firstPause}
+		}
+		q := c.quiet[site]
+		q.until, q.pause = now.Add(q.pause), 2*q.pause
+	}
+	return true
+}
+
+// Rewatch lets the sites of the last ReadFresh be noted once more, to find which run it was.
+func (c *Control) Rewatch() {
+	for _, site := range c.last {
+		*c.noted(site) = 0
+	}
+}
+
+// TakeReport returns what tells the error that ended the last run from others, or
+// 0 if there was none or that is not known.
+func (c *Control) TakeReport() uint64 {
+	place := c.Report.Resume
+	c.Report.Resume = 0
+	return place
+}

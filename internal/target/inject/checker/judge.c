@@ -1,0 +1,73 @@
+// Judging whether memory may be touched.
+#include "check.h"
+
+// A stack is taken to reach this far above the stack pointer, as Linux's does by default.
+enum { STACK_REACH = 8 << 20 };
+
+static bool on_stack(struct operation op, u64 addr) { return addr - (op.stack - RED_ZONE) < STACK_REACH; }
+
+bool is_watched(struct operation op, u64 addr) {
+	return in_arena(addr) || on_stack(op, addr) || (addr >= state->large_low && addr < state->large_high);
+}
+
+static u64 canary(void) {
+	u64 value;
+	__asm__("mov %%fs:0x28, %0" : "=r"(value));
+	return value;
+}
+
+// forbids says what touching a byte would be. A mark may be another address's.
+static u32 forbids(struct operation op, u64 addr, u32 access) {
+	switch (*shadow(addr)) {
+	case ABI_SHADOW_HEADER:
+	case ABI_SHADOW_REDZONE:
+		return in_arena(addr) ? ABI_EVENT_OVERFLOW : ABI_EVENT_NONE;
+	case ABI_SHADOW_FREED:
+		return in_arena(addr) ? ABI_EVENT_USE_AFTER_FREE : ABI_EVENT_NONE;
+	case ABI_SHADOW_LARGE: {
+		struct large *l = large_around(addr);
+		return l && !l->block.freed && addr - l->block.addr >= l->block.size ? ABI_EVENT_OVERFLOW : ABI_EVENT_NONE;
+	}
+	case ABI_SHADOW_CANARY: // once a call has returned, its writes have changed the slot
+		return on_stack(op, addr) && (access & ABI_RULE_AFTER || *(u64 *)(addr & -8) == canary()) ? ABI_EVENT_FRAME_OVERRUN : ABI_EVENT_NONE;
+	}
+	return ABI_EVENT_NONE;
+}
+
+void describe(u64 start, u64 width, u32 access) {
+	control->report.start = start, control->report.width = width;
+	control->report.access = access & (ABI_ACCESS_READS | ABI_ACCESS_WRITES);
+}
+
+void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access) {
+	u32 event = forbids(op, addr, access);
+	if (event == ABI_EVENT_NONE) return;
+	struct block block = {0};
+	// An access that runs out of a block belongs to it, however near the next one is.
+	if (event != ABI_EVENT_FRAME_OVERRUN) block = nearest_block(addr > start ? addr - 1 : addr);
+	if (event == ABI_EVENT_OVERFLOW && addr < block.addr) event = ABI_EVENT_UNDERFLOW;
+	describe(start, width, access);
+	fail(op, event, addr, block);
+}
+
+void check_range(struct operation op, u64 start, u64 size, u32 access) {
+	u64 stride = HEADER, reach = size;
+	if (!size || !is_watched(op, start)) return;
+	if (in_arena(start)) {
+		reach = min(size, max(state->mapped, start + 1) - start);
+	} else if (on_stack(op, start) && !large_around(start)) {
+		stride = 8, reach = min(size, STACK_REACH);
+	} else {
+		struct large *l = large_around(start);
+		u64 end = l ? l->block.addr + l->block.size : 0;
+		if (l) judge(op, start, start, size, access);
+		if (l && size > end - start) judge(op, end, start, size, access);
+		return;
+	}
+	// No run of poison is shorter than the stride.
+	for (u64 clean = 0, at = 0;; clean = at, at = min(at + stride, reach - 1)) {
+		if (*shadow(start + at) & ABI_SHADOW_POISON)
+			for (u64 i = clean; i <= at; i++) judge(op, start + i, start, size, access);
+		if (at == reach - 1) return;
+	}
+}

@@ -1,0 +1,180 @@
+package triage
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/run/heapcheck"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/inject"
+	"spotfuzz/internal/triage/unwind"
+)
+
+// How a finding of the checked build was borne out.
+const (
+	byGuardPages = "guard pages, on the original program"
+	byRepeating  = "repeating it on the checked build"
+	byFills      = "another path when fresh memory holds other bytes"
+	unconfirmed  = "nothing: a second run on the checked build differed"
+)
+
+// checkedBuild is what the examiner needs to run a target's checked build.
+type checkedBuild struct {
+	manifest *target.Manifest
+	points   []point
+	control  *heapcheck.Control // made at the first run
+	// confirmed remembers how each bug was, so that shrinking one takes few runs.
+	confirmed map[string]string
+}
+
+// findChecked returns nil unless the target folder has a checked build of the program as it is now.
+func findChecked(config exec.Config) *checkedBuild {
+	manifest, err := target.Open(config.TargetDir)
+	if err != nil || !manifest.Checked || manifest.Runtime != inject.ID() || manifest.Modules[0].Path != config.Program.Path || manifest.Damaged() != "" {
+		return nil
+	}
+	for _, module := range manifest.Modules {
+		if sum, _ := hashFile(module.Path); sum != module.SHA256 {
+			return nil
+		}
+	}
+	return &checkedBuild{manifest: manifest, confirmed: map[string]string{}}
+}
+
+// openChecked prepares for the first run, and teaches the unwinder the build's files.
+func (x *Examiner) openChecked() (err error) {
+	b := x.checked
+	if b.control != nil {
+		return nil
+	}
+	for i, module := range b.manifest.Modules {
+		path, err := filepath.EvalSymlinks(b.manifest.File(abi.Checked, i))
+		if err != nil {
+			return err
+		}
+		image, openErr := elfimage.Open(path)
+		returns, readErr := b.manifest.Returns(i)
+		if err := errors.Join(openErr, readErr); err != nil {
+			return err
+		}
+		x.modules[path] = unwind.NewCopy(module.Path, image, returns.Original)
+		for _, p := range x.points {
+			if p.path != module.Path {
+				continue
+			}
+			table, err := b.manifest.Table(i)
+			if err != nil {
+				return err
+			}
+			block, _ := table.BlockAt(image.Base() + p.offset) // the point was found in this table
+			b.points = append(b.points, point{path, table.Blocks[block].Checked - image.Base(), p.role})
+		}
+	}
+	b.control, err = heapcheck.NewControl(int(b.manifest.MapSize()))
+	return err
+}
+
+// checkedRun is what one run on the checked build showed.
+type checkedRun struct {
+	exec.Result
+	// crash is the first error, or the read that the run was asked to stop at.
+	crash  *Crash
+	report abi.CheckReport
+	// fresh has the sites that read memory which was never written.
+	fresh []uint32
+	edges []byte
+}
+
+// runChecked runs an input with the settings that set makes.
+func (x *Examiner) runChecked(input []byte, set func(*abi.CheckControl)) (run checkedRun, err error) {
+	if err := x.openChecked(); err != nil {
+		return run, err
+	}
+	control := x.checked.control
+	control.Reset()
+	control.Traced = 1
+	set(control.CheckControl)
+	history := map[uint32]*blockHistory{}
+	found, err := x.run(trial{input: input, checked: true, observer: observer{trap: func(task tracer.Task) bool {
+		report := control.Report
+		control.Report.Event = abi.EventNone
+		if report.Event != abi.EventNone && run.crash == nil {
+			run.crash, run.report = x.onEvent(x.modules.Space(task), &report, history), report
+		}
+		return report.Event != abi.EventNone
+	}}})
+	run.Result, run.fresh, run.edges = found.Result, control.FreshSites(), slices.Clone(control.Counters)
+	return run, err
+}
+
+// watching asks for the stacks of the block that a report names.
+func watching(r *abi.CheckReport) func(*abi.CheckControl) {
+	return func(c *abi.CheckControl) { c.WatchSerial, c.WatchSize = r.Serial, r.Size }
+}
+
+// check looks for an error that the original lives through, or dies of only later.
+// Its finding has no crash if there is none, and the status of the checked build's run.
+func (x *Examiner) check(t trial, originalCrashed bool) (Finding, error) {
+	first, err := x.runChecked(t.input, func(*abi.CheckControl) {})
+	if err != nil {
+		return Finding{}, err
+	}
+	crash := first.crash
+	if !originalCrashed && len(first.fresh) > 0 && first.Status != exec.TimedOut {
+		cause, err := x.findUninitialised(t.input, first)
+		if err != nil {
+			return Finding{}, err
+		}
+		if cause != nil {
+			return crashed(cause), nil
+		}
+	}
+	if crash == nil {
+		return Finding{Result: first.Result}, nil
+	}
+	if first.report.Access == 0 && crash.accessText() != "" && x.guardable {
+		// Code that is not checked has done damage, and guard pages can show where.
+		if exact, err := x.runGuarded(trial{input: t.input}); err != nil || exact.Crash != nil {
+			return exact, err
+		}
+	}
+	if crash.Confirmed = x.checked.confirmed[crash.ID]; crash.Confirmed == "" || t.thorough {
+		crash, err = x.confirm(t, first)
+	}
+	return crashed(crash), err
+}
+
+func crashed(c *Crash) Finding {
+	return Finding{Result: exec.Result{Status: exec.Crashed, Signal: unix.SIGABRT}, Crash: c}
+}
+
+// confirm repeats a run, which also gives the block's stacks, and then tries the
+// original under guard pages.
+func (x *Examiner) confirm(t trial, first checkedRun) (*Crash, error) {
+	crash := first.crash
+	second, err := x.runChecked(t.input, watching(&first.report))
+	crash.Confirmed = unconfirmed
+	if second.crash != nil && second.crash.ID == crash.ID {
+		crash = second.crash
+		crash.Confirmed = byRepeating
+	}
+	if err == nil && crash.Heap != nil && x.guardable {
+		var guarded Finding
+		guarded, err = x.runGuarded(trial{input: t.input})
+		if g := guarded.Crash; g != nil && g.Heap != nil && (g.ID == crash.ID || g.Heap.Size == crash.Heap.Size && g.Heap.Misuse == crash.Heap.Misuse) {
+			crash.Confirmed, crash.heapMode = byGuardPages, g.heapMode
+			if len(crash.Heap.Allocated) == 0 { // threads took their blocks in another order
+				crash.Heap = g.Heap
+			}
+		}
+	}
+	x.checked.confirmed[crash.ID] = crash.Confirmed
+	return crash, err
+}
