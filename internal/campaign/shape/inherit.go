@@ -1,0 +1,70 @@
+package shape
+
+import (
+	"bytes"
+	"slices"
+
+	"spotfuzz/internal/campaign/checksum"
+	"spotfuzz/internal/campaign/codec"
+)
+
+// Inherit returns the shape of a mutant of Data: the fields that still hold, where they
+// now lie, and whatever else is found in it of the kinds that the view has. It makes no runs.
+func (v *View) Inherit(mutant []byte) *Shape {
+	d := v.follow(mutant)
+	heir := v.tools.Open(mutant, nil)
+	var kinds clues
+	for i, f := range d.fields {
+		if f.Kind == Sum && checksum.Algorithms[f.Algorithm].Strong && !slices.Contains(kinds.algorithms, f.Algorithm) {
+			kinds.algorithms = append(kinds.algorithms, f.Algorithm)
+		}
+		kinds.asn1 = kinds.asn1 || isASN1(f)
+		if d.recheck(&d.fields[i]) {
+			heir.Shape.Fields = append(heir.Shape.Fields, d.fields[i])
+		}
+	}
+	moved := slices.Clone(d.encoded) // the draft is about to be reused
+	for i, e := range moved {
+		if !slices.Contains(kinds.codecs, e.Codec.Kind) {
+			kinds.codecs = append(kinds.codecs, e.Codec.Kind)
+		}
+		span, ok := v.tools.coder.Decode(e.Codec.Kind, mutant, min(e.Span.From, len(mutant)))
+		before := v.Inner(i)
+		if ok && before != nil && !heir.Shape.encodes(Span{span.From, span.To}) {
+			heir.addEncoded(keepStyle(span, e.Codec), before.Inherit(span.Plain))
+		}
+	}
+	heir.recognise(kinds, v.depth())
+	return heir.Shape
+}
+
+// keepStyle keeps what a short or plain stretch of text cannot show, such as its length of line.
+func keepStyle(span codec.Span, old codec.Codec) codec.Span {
+	if span.Kind == codec.Base64 && span.Line == 0 && span.To-span.From <= old.Line {
+		span.Line, span.Newline = old.Line, old.Newline
+	}
+	return span
+}
+
+func (v *View) depth() int {
+	if v.outer == nil {
+		return 0
+	}
+	return 1 + v.outer.depth()
+}
+
+// recheck reports whether a field still holds in the draft. A size is believed, as the
+// program will believe it, and its span is made to agree.
+func (d *draft) recheck(f *Field) bool {
+	switch {
+	case f.Width == 0:
+		return false
+	case f.Kind == Sum:
+		return bytes.Equal(f.place().of(d.data), d.sum(f))
+	case f.Kind == Size:
+		v, width := f.Format.Read(d.data[f.At:], f.Width)
+		f.Width, f.Span.To = width, f.Span.From+(int(min(v, 1<<30))-f.Bias)*f.Unit
+		return width > 0 && f.Span.Len() >= 0 && f.Span.To <= len(d.data)
+	}
+	return f.Kind == Count // the fields of an encoded span are found again with it
+}

@@ -1,0 +1,179 @@
+package shape
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+
+	"spotfuzz/internal/campaign/checksum"
+	"spotfuzz/internal/campaign/number"
+)
+
+const (
+	// edgeReach is how far from the input's start and end a checksummed span may start and end with no size to point at it.
+	edgeReach = 40
+	// smallInput is the size up to which every end is tried.
+	smallInput = 400
+	// minSummed is the shortest span that a sum is sought for.
+	minSummed = 4
+	// maxHashed bounds the bytes that each algorithm sums in one search, and maxSpans the spans.
+	maxHashed = 4 << 20
+	maxSpans  = 1 << 15
+)
+
+// likelySpans lists, in order, the spans that a checksum may cover: those that a number
+// gives the size of and, if thorough, those that start near the start of the input.
+func (v *View) likelySpans(thorough bool) []Span {
+	n := len(v.Data)
+	var spans []Span
+	hashed := 0
+	add := func(from, to int) {
+		if from >= 0 && to <= n && to-from >= minSummed {
+			spans = append(spans, Span{from, to})
+		}
+	}
+	for from := 0; thorough && from <= edgeReach && hashed < maxHashed/2; from++ {
+		for to := range n + 1 {
+			if n <= smallInput || to <= 2*edgeReach || to >= n-2*edgeReach {
+				add(from, to)
+			}
+		}
+		hashed += n
+	}
+	places := v.numbers(Span{0, n})
+	slices.SortStableFunc(places, func(a, b number.Place) int { return cmp.Compare(b.Width, a.Width) })
+	for _, p := range places {
+		if hashed > maxHashed || len(spans) > maxSpans || p.Width == 1 && n > smallInput {
+			break
+		}
+		length := int(p.Get(v.Data))
+		// A gap lies between the number and what it measures. A record's sum may also cover its header.
+		for _, gap := range [...]int{0, 1, 2, 4, 8} {
+			to := p.End() + gap + length
+			for _, from := range [...]int{to - length, p.End(), p.At, p.At - 1, p.At - 2, p.At - 4} {
+				add(from, to)
+			}
+		}
+		hashed += 10 * length
+		// In an archive a name lies between them.
+		for gap := 0; thorough && p.Width == 4 && gap < 2*edgeReach; gap++ {
+			add(p.End()+gap, p.End()+gap+length)
+			hashed += length
+		}
+	}
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Or(a.From-b.From, a.To-b.To) })
+	return slices.Compact(spans)
+}
+
+// sumFinder looks for computed sums in an input.
+type sumFinder struct {
+	*View
+	// places has the offsets of each four bytes of the input.
+	places map[uint32][]int32
+	hasHex bool
+	found  []Field
+	text   []byte
+}
+
+// findSums returns the places that hold the sum of a likely span, by one of the algorithms.
+func (v *View) findSums(ids []checksum.ID, thorough bool) []Field {
+	const maxInput = 256 << 10 // of which the index takes a few megabytes
+	if len(ids) == 0 || len(v.Data) > maxInput {
+		return nil
+	}
+	s := sumFinder{View: v, places: make(map[uint32][]int32, len(v.Data))}
+	for at := 0; at+4 <= len(v.Data); at++ {
+		gram := binary.LittleEndian.Uint32(v.Data[at:])
+		s.places[gram] = append(s.places[gram], int32(at))
+		s.hasHex = s.hasHex || thorough && len(bytes.Trim(v.Data[at:at+2], "0123456789abcdefABCDEF")) == 0
+	}
+	spans := v.likelySpans(thorough)
+	var sum []byte
+	for _, id := range ids {
+		state, done := checksum.Algorithms[id].New(), Span{-1, -1}
+		for _, span := range spans {
+			if span.From != done.From {
+				state.Reset()
+				done = Span{span.From, span.From}
+			}
+			_, _ = state.Write(v.Data[done.To:span.To]) // a hash never fails
+			sum, done = state.Sum(sum[:0]), span
+			s.locate(Field{Kind: Sum, Span: span, Algorithm: id}, sum)
+		}
+		if thorough {
+			s.findEnclosed(id)
+		}
+	}
+	// A sum that lies beside its span is the likeliest, and then that of a longer span.
+	slices.SortStableFunc(s.found, func(a, b Field) int { return cmp.Or(min(distance(a), 1)-min(distance(b), 1), b.Span.Len()-a.Span.Len()) })
+	return s.found
+}
+
+func distance(f Field) int { return max(f.At-f.Span.To, f.Span.From-f.End(), 0) }
+
+// locate looks for a sum in each of the forms in which it may be stored.
+func (s *sumFinder) locate(f Field, sum []byte) {
+	if bytes.Count(sum, sum[:1]) == len(sum) && (len(sum) > 1 || sum[0] == 0) {
+		return // padding would match it
+	}
+	f.Format = number.Big
+	s.locateAs(f, sum)
+	if s.hasHex {
+		f.Digits, s.text = 'a', hex.AppendEncode(s.text[:0], sum)
+		s.locateAs(f, s.text)
+		for i, digit := range s.text {
+			if digit >= 'a' {
+				s.text[i] -= 'a' - 'A'
+			}
+		}
+		f.Digits = 'A'
+		s.locateAs(f, s.text)
+	}
+	if len(sum) > 1 && len(sum) <= 8 {
+		f.Format, f.Digits = number.Little, 0
+		slices.Reverse(sum)
+		s.locateAs(f, sum)
+	}
+}
+
+func (s *sumFinder) locateAs(f Field, stored []byte) {
+	f.Width = len(stored)
+	try := func(at int) {
+		f.At = at
+		if at >= 0 && at < len(s.Data) && s.Data[at] == stored[0] && bytes.HasPrefix(s.Data[at:], stored) && !f.Span.meets(f.place()) {
+			s.found = append(s.found, f)
+		}
+	}
+	if checksum.Algorithms[f.Algorithm].Strong {
+		for _, at := range s.places[binary.LittleEndian.Uint32(stored)] {
+			try(int(at))
+		}
+		return
+	}
+	// A weak sum matches in many places, so it is sought only where formats keep one.
+	try(f.Span.To)
+	try(f.Span.From - f.Width)
+	if f.Digits != 0 {
+		try(f.Span.To + 1) // after a mark, as in NMEA
+	} else if f.Width > 1 || f.Span.To == len(s.Data) {
+		for _, size := range [...]int{1, 2, 4, 8} {
+			try(f.Span.From - f.Width - size)
+		}
+	}
+}
+
+// findEnclosed looks in the header for a sum of the whole input that counts itself as zeros.
+func (s *sumFinder) findEnclosed(id checksum.ID) {
+	d, width := s.edit(s.Data), checksum.Algorithms[id].Size
+	for at := 0; width > 1 && at <= edgeReach && at+width <= len(s.Data) && at*len(s.Data) < maxHashed; at++ {
+		for _, format := range [...]number.Format{number.Big, number.Little} {
+			f := Field{Kind: Sum, Place: number.Place{At: at, Width: width, Format: format}, Span: Span{0, len(s.Data)}, Algorithm: id}
+			stored := f.place().of(s.Data)
+			if bytes.Count(stored, stored[:1]) < width && bytes.Equal(stored, d.sum(&f)) {
+				s.found = append(s.found, f)
+			}
+		}
+	}
+}
