@@ -36,7 +36,9 @@ type match struct {
 
 func (a *aligner) reset(seed []byte) { a.seed, a.indexed = seed, false }
 
-func hashGram(data []byte) uint32 { return binary.LittleEndian.Uint32(data) * 0x9e3779b1 >> (32 - indexBits) }
+func hashGram(data []byte) uint32 {
+	return binary.LittleEndian.Uint32(data) * 0x9e3779b1 >> (32 - indexBits)
+}
 
 func (a *aligner) index() {
 	clear(a.heads[:])

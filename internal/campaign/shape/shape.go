@@ -76,6 +76,16 @@ type Shape struct {
 // Empty reports whether nothing is known.
 func (s *Shape) Empty() bool { return s == nil || len(s.Fields)+len(s.Encoded) == 0 }
 
+// fits reports whether the shape can be that of an input of a size.
+func (s *Shape) fits(size int) bool {
+	within := func(span Span) bool { return span.Len() >= 0 && Span{0, size}.holds(span) }
+	badField := func(f Field) bool {
+		return !within(f.Span) || !within(f.place()) || f.Kind == Size && f.Unit < 1 || int(f.Algorithm) >= len(checksum.Algorithms)
+	}
+	badSpan := func(e Encoded) bool { return !within(e.Span) || e.Codec.Header < 0 || e.Codec.Header > e.Span.Len() }
+	return s != nil && !slices.ContainsFunc(s.Fields, badField) && !slices.ContainsFunc(s.Encoded, badSpan)
+}
+
 // Clone returns a copy that shares nothing. That of nil is an empty shape.
 func (s *Shape) Clone() *Shape {
 	if s == nil {

@@ -107,7 +107,9 @@ func (v *View) findSums(ids []checksum.ID, thorough bool) []Field {
 		}
 	}
 	// A sum that lies beside its span is the likeliest, and then that of a longer span.
-	slices.SortStableFunc(s.found, func(a, b Field) int { return cmp.Or(min(distance(a), 1)-min(distance(b), 1), b.Span.Len()-a.Span.Len()) })
+	slices.SortStableFunc(s.found, func(a, b Field) int {
+		return cmp.Or(min(distance(a), 1)-min(distance(b), 1), b.Span.Len()-a.Span.Len())
+	})
 	return s.found
 }
 

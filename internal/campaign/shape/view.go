@@ -31,9 +31,10 @@ type View struct {
 	index int   // in outer.Shape.Encoded
 }
 
-// Open returns the view of a whole input, whose shape may be nil. Data must not change while the view is used.
+// Open returns the view of a whole input, whose shape may be nil or, if it was stored, damaged.
+// Data must not change while the view is used.
 func (t *Tools) Open(data []byte, s *Shape) *View {
-	if s == nil {
+	if !s.fits(len(data)) {
 		s = new(Shape)
 	}
 	return &View{Data: data, Shape: s, tools: t}
@@ -87,27 +88,40 @@ func (v *View) changed(d *draft, i int) bool {
 	return !bytes.Equal(d.fields[i].place().of(d.data), v.Shape.Fields[i].place().of(v.Data))
 }
 
+// Mending says how far Mend goes. It always corrects checksums.
+type Mending uint8
+
+const (
+	// Follow makes sizes follow their spans. One that the mutation itself has changed stays wrong.
+	Follow Mending = iota
+	// Refit also cuts or lengthens the span of a changed size, to agree with it.
+	Refit
+	// SumsOnly leaves every size as it is, to try how the program takes wrong ones.
+	SumsOnly
+)
+
 // Mend makes the fields of a mutant of Data agree with its other bytes, in place.
-// A size that the mutation itself has changed stays: with refit its span is cut or
-// lengthened to agree, and without it the program gets a size that is wrong.
-func (v *View) Mend(mutant []byte, refit bool) []byte {
-	if len(v.Shape.Fields) == 0 || len(mutant) == len(v.Data) && !refit && !v.Shape.Has(Sum) {
+func (v *View) Mend(mutant []byte, how Mending) []byte {
+	moved := len(mutant) != len(v.Data)
+	if len(v.Shape.Fields) == 0 || !moved && how != Refit && !v.Shape.Has(Sum) {
 		return mutant
 	}
 	d, resized := v.follow(mutant), -1
 	for i := range d.fields {
-		if f := &d.fields[i]; f.Kind == Size && v.changed(d, i) {
-			if refit && resized < 0 && f.Width > 0 {
-				resized = i
-			} else {
-				f.Width = 0
-			}
+		switch f := &d.fields[i]; {
+		case f.Width == 0:
+		case f.Kind == Size && how == Refit && resized < 0 && v.changed(d, i):
+			resized = i
+		case f.Kind == Size && (how == SumsOnly || v.changed(d, i)):
+			f.Width = 0
+		case f.Kind == Sum && moved && v.changed(d, i): // it may be another input's, or no sum at all
+			f.Width = 0
 		}
 	}
 	if resized >= 0 {
 		d.refit(&d.fields[resized])
 	}
-	if len(d.data) != len(v.Data) {
+	if moved || len(d.data) != len(v.Data) {
 		d.settle()
 		return d.data
 	}

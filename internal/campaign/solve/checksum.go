@@ -1,28 +1,32 @@
 package solve
 
 import (
+	"bytes"
 	"slices"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/target/abi"
 )
 
 const (
 	// sumProbes is how many mutants a suspected checksum gets to prove itself on.
 	sumProbes = 24
-	// sumMutants is how many random mutants of each seed are repaired once it has.
-	sumMutants = 64
-	// maxSumRounds is how many checksums may lie within or behind each other.
-	maxSumRounds = 4
+	// sumProof is how many different values the program must compute for it.
+	sumProof = 3
+	// maxSumRounds is how many checksums, or words of a digest, may lie within or behind each other.
+	maxSumRounds = 6
+	// minDigest is the shortest comparison of memory that is taken for a digest.
+	minDigest = 4
 )
 
 // sumRecord is the evidence that a site checks a checksum: with the stored
 // value untouched, mutants make the other operand take values of all kinds.
 type sumRecord struct {
 	probes   int
-	computed []uint64
+	computed []string
 }
 
-func (r *sumRecord) proven() bool { return len(r.computed) >= 3 }
+func (r *sumRecord) proven() bool { return len(r.computed) >= sumProof }
 
 // sumField is where a seed stores a checksum.
 type sumField struct {
@@ -31,105 +35,163 @@ type sumField struct {
 	layout
 }
 
-// findSums notes the comparisons of two variables that the seed passes with a value that it holds just once.
-func (j *job) findSums(compares []abi.Compare, v *view) {
+// repairer is a Target that first stores in each input the checksums that the program
+// computes for it. That needs no knowledge of the algorithm, but costs a log for every run.
+type repairer struct {
+	Target
+	sums   map[key]*sumRecord
+	seed   []byte
+	fields []sumField
+}
+
+// KnowsSums reports whether any comparison has proven to check a checksum.
+func (s *Solver) KnowsSums() bool { return s.provenSums }
+
+// Repairing returns a target that repairs, in mutants of a seed, the checksums that
+// the target does not mend itself. It reports whether there are any.
+func (s *Solver) Repairing(target Target, seed []byte) (Target, bool, error) {
+	compares, calls, err := target.Log(seed)
+	if err != nil {
+		return nil, false, err
+	}
+	return s.repairing(target, newView(seed, seed), compares, calls)
+}
+
+func (s *Solver) repairing(target Target, v *view, compares []abi.Compare, calls []abi.CompareArgs) (Target, bool, error) {
+	r := &repairer{Target: target, sums: s.sums, seed: v.seed}
+	r.findFields(v, compares, calls)
+	unproven := func(f sumField) bool { return !s.sums[f.key].proven() }
+	for slices.ContainsFunc(r.fields, unproven) {
+		// Change one byte: that moves nothing, and seldom breaks the format.
+		mutant := bytes.Clone(r.seed)
+		at := s.rng.IntN(len(mutant))
+		mutant[at] = s.recolor(mutant[at])
+		if _, err := r.Try("checksum", [][]byte{mutant}); err != nil {
+			return nil, false, err
+		}
+		r.fields = slices.DeleteFunc(r.fields, func(f sumField) bool {
+			s.sums[f.key].probes++
+			return unproven(f) && s.sums[f.key].probes >= sumProbes
+		})
+	}
+	if len(r.fields) == 0 {
+		return target, false, nil
+	}
+	s.provenSums = true
+	return r, true, nil
+}
+
+// findFields notes the comparisons of two variables that the seed passes with a value that it holds just once.
+func (r *repairer) findFields(v *view, compares []abi.Compare, calls []abi.CompareArgs) {
+	suspect := func(k key, stored []byte, l layout) bool {
+		record := r.sums[k]
+		if record != nil && record.probes >= sumProbes && !record.proven() {
+			return true
+		}
+		found := v.find(nil, stored, stored)
+		if len(found) == 1 && !r.Mends(found[0]) {
+			r.fields = append(r.fields, sumField{k, found[0], l})
+			if record == nil {
+				r.sums[k] = new(sumRecord)
+			}
+		}
+		return len(found) == 1
+	}
 	var room [8]byte
 	for i := range compares {
 		c := &compares[i]
 		if c.Kind() != abi.CompareValues || c.A != c.B || fits(c.A, c.Width(), 1) {
 			continue
 		}
-		if r := j.sums[keyOf(c)]; r != nil && r.probes >= sumProbes && !r.proven() {
-			continue
-		}
 		for _, l := range layouts {
 			// A value that leaves a wide field half empty is a size or an offset.
-			if l.size < 2 || l.size > c.Width() || !fits(c.A, c.Width(), l.size) || fits(c.A, c.Width(), l.size/2) {
-				continue
-			}
-			stored := l.encode(&room, c.A)
-			if found := v.find(nil, stored, stored); len(found) == 1 {
-				j.fields = append(j.fields, sumField{keyOf(c), found[0], l})
-				if j.sums[keyOf(c)] == nil {
-					j.sums[keyOf(c)] = new(sumRecord)
-				}
+			fills := l.size >= 2 && l.size <= c.Width() && fits(c.A, c.Width(), l.size) && !fits(c.A, c.Width(), l.size/2)
+			if fills && suspect(keyOf(c), l.encode(&room, c.A), l) {
 				break
 			}
 		}
 	}
-}
-
-// havocWithSums runs random mutants with their checksums repaired, which plain
-// havoc never gets past, and keeps only the fields that have proven to be checksums.
-func (j *job) havocWithSums() error {
-	proven := func(f sumField) bool { return j.sums[f.key].proven() }
-	for n := 0; len(j.fields) > 0 && n < sumMutants; n++ {
-		mutant, _ := j.mutator.Havoc(j.batch[0], j.seed, nil)
-		if !slices.ContainsFunc(j.fields, proven) {
-			// For evidence, change one byte: it must move nothing and seldom break the format.
-			mutant = append(mutant[:0], j.seed...)
-			at := j.rng.IntN(len(mutant))
-			mutant[at] = j.recolor(mutant[at])
+	for i := range calls {
+		c := &calls[i]
+		if c.Length >= minDigest && c.Length <= abi.CompareBytes && bytes.Equal(c.A[:c.Length], c.B[:c.Length]) {
+			suspect(siteOf(c), c.A[:c.Length], layout{size: int(c.Length)})
 		}
-		var err error
-		if j.batch[0], err = j.repair(mutant); err != nil {
-			return err
-		}
-		if _, err := j.target.Try("checksum", j.batch[:1]); err != nil {
-			return err
-		}
-		j.fields = slices.DeleteFunc(j.fields, func(f sumField) bool {
-			j.sums[f.key].probes++
-			return !proven(f) && j.sums[f.key].probes >= sumProbes
-		})
 	}
-	j.fields = slices.DeleteFunc(j.fields, func(f sumField) bool { return !proven(f) })
-	return nil
 }
 
-// repair stores in input the checksums that the program computes for it.
-func (j *job) repair(input []byte) ([]byte, error) {
-	for range min(len(j.fields), maxSumRounds) {
-		compares, _, err := j.target.Log(input)
-		if err != nil {
-			return input, err
-		}
-		repaired := false
-		for i := range compares {
-			if c := &compares[i]; c.A != c.B && c.Kind() == abi.CompareValues {
-				repaired = j.repairField(input, c) || repaired
-			}
-		}
-		if !repaired {
+func (r *repairer) Log(input []byte) (compares []abi.Compare, calls []abi.CompareArgs, err error) {
+	input = bytes.Clone(input)
+	for range min(len(r.fields), maxSumRounds) + 1 {
+		compares, calls, err = r.Target.Log(input)
+		if err != nil || !r.repair(input, compares, calls) {
 			break
 		}
 	}
-	return input, nil
+	return compares, calls, err
 }
 
-func (j *job) repairField(input []byte, c *abi.Compare) bool {
-	var room [8]byte
-	for _, f := range j.fields {
-		if f.key != keyOf(c) {
+func (r *repairer) Try(stage string, inputs [][]byte) ([]exec.Result, error) {
+	repaired := make([][]byte, len(inputs))
+	for i, input := range inputs {
+		repaired[i] = bytes.Clone(input)
+		for range min(len(r.fields), maxSumRounds) {
+			compares, calls, err := r.Target.Log(repaired[i])
+			if err != nil {
+				return nil, err
+			}
+			if !r.repair(repaired[i], compares, calls) {
+				break
+			}
+		}
+	}
+	return r.Target.Try(stage, repaired)
+}
+
+// repair stores in input the checksums that its log shows to be wrong, and reports whether there were any.
+func (r *repairer) repair(input []byte, compares []abi.Compare, calls []abi.CompareArgs) (repaired bool) {
+	var a, b [8]byte
+	for _, f := range r.fields {
+		for i := range compares {
+			c := &compares[i]
+			if c.Site == f.key.site && c.A != c.B && keyOf(c) == f.key && f.size <= c.Width() && fits(c.A, c.Width(), f.size) && fits(c.B, c.Width(), f.size) {
+				repaired = r.store(input, f, f.encode(&a, c.A), f.encode(&b, c.B)) || repaired
+			}
+		}
+		for i := range calls {
+			if c := &calls[i]; siteOf(c) == f.key && !bytes.Equal(c.A[:f.size], c.B[:f.size]) {
+				repaired = r.store(input, f, c.A[:f.size], c.B[:f.size]) || repaired
+			}
+		}
+	}
+	return repaired
+}
+
+// store finds one of two operands in the input, and writes the other in its place.
+func (r *repairer) store(input []byte, f sumField, a, b []byte) bool {
+	// If the length has changed, the field has mostly kept its distance from one end or the other.
+	places := []int{f.at, f.at + len(input) - len(r.seed)}
+	record := r.sums[f.key]
+	if record.proven() {
+		places = append(places, bytes.LastIndex(input, a), bytes.LastIndex(input, b))
+	}
+	for _, at := range places {
+		if at < 0 || at > len(input) {
 			continue
 		}
-		// If the length has changed, the field has kept its distance from one end or the other.
-		for _, at := range [...]int{f.at, f.at + len(input) - len(j.seed)} {
-			if at < 0 || at+f.size > len(input) {
-				continue
-			}
-			stored := f.decode(input[at:])
-			if stored != c.A && stored != c.B {
-				continue
-			}
-			computed := c.A ^ c.B ^ stored
-			if r := j.sums[f.key]; !r.proven() && stored == f.decode(j.seed[f.at:]) &&
-				fits(computed, c.Width(), f.size) && !slices.Contains(r.computed, computed) {
-				r.computed = append(r.computed, computed)
-			}
-			copy(input[at:], f.encode(&room, computed))
-			return true
+		stored, computed := a, b
+		if !bytes.HasPrefix(input[at:], stored) {
+			stored, computed = b, a
 		}
+		if !bytes.HasPrefix(input[at:], stored) {
+			continue
+		}
+		// A site that compares parts of the input with each other, or with words, has no sum to show.
+		untouched := bytes.HasPrefix(r.seed[f.at:], stored)
+		if untouched && !record.proven() && !bytes.Contains(input, computed) && !slices.Contains(record.computed, string(computed)) {
+			record.computed = append(record.computed, string(computed))
+		}
+		copy(input[at:], computed)
+		return true
 	}
 	return false
 }

@@ -9,6 +9,7 @@ func (j *job) colorize() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	j.seedPath = want
 	colored, trial := bytes.Clone(j.seed), bytes.Clone(j.seed)
 	parts := [][2]int{{0, len(j.seed)}}
 	for runs := 0; len(parts) > 0 && runs < maxColorRuns; runs++ {
@@ -17,9 +18,6 @@ func (j *job) colorize() ([]byte, error) {
 		copy(trial, colored)
 		for i := from; i < to; i++ {
 			trial[i] = j.recolor(trial[i])
-		}
-		if trial, err = j.repair(trial); err != nil {
-			return nil, err
 		}
 		got, err := j.path(trial)
 		if err != nil {
@@ -43,17 +41,17 @@ func (j *job) path(input []byte) (uint64, error) {
 }
 
 // recolor returns another byte. Digits and letters keep their kind, so that text keeps its path.
-func (j *job) recolor(b byte) byte {
+func (s *Solver) recolor(b byte) byte {
 	for _, kind := range [...]struct{ first, n byte }{{'1', 9}, {'a', 26}, {'A', 26}} {
 		if b-kind.first < kind.n {
-			return kind.first + (b-kind.first+1+byte(j.rng.IntN(int(kind.n)-1)))%kind.n
+			return kind.first + (b-kind.first+1+byte(s.rng.IntN(int(kind.n)-1)))%kind.n
 		}
 	}
 	if b == '0' {
-		return '1' + byte(j.rng.IntN(9))
+		return '1' + byte(s.rng.IntN(9))
 	}
 	for {
-		if other := byte(1 + j.rng.IntN(255)); other != b {
+		if other := byte(1 + s.rng.IntN(255)); other != b {
 			return other
 		}
 	}

@@ -23,6 +23,8 @@ func keyOf(c *abi.Compare) key {
 	return key{site: c.Site, module: c.Module}
 }
 
+func siteOf(c *abi.CompareArgs) key { return key{site: c.Site, module: c.Module} }
+
 // outcomes is a set of the ways in which a comparison can go.
 type outcomes uint8
 
@@ -103,14 +105,14 @@ func (g goal) mayBeUnparsedNumber() bool {
 }
 
 // meet counts a comparison within the present log.
-func (s *Solver) meet(k key) *history {
-	h := s.history[k]
+func meet(histories map[key]*history, k key, epoch int) *history {
+	h := histories[k]
 	if h == nil {
 		h = new(history)
-		s.history[k] = h
+		histories[k] = h
 	}
-	if h.met != s.epoch {
-		h.met, h.repeats = s.epoch, 0
+	if h.met != epoch {
+		h.met, h.repeats = epoch, 0
 	}
 	h.repeats++
 	return h
@@ -134,19 +136,20 @@ func (j *job) findGoals(compares []abi.Compare, calls []abi.CompareArgs) {
 		last = c
 		g := goal{key: keyOf(c), repeat: h.repeats, history: h, kind: c.Kind(), width: c.Width(), have: c.A, twin: c.A, want: c.B}
 		j.goals = append(j.goals, g)
-		if g.kind == abi.CompareValues {
+		if g.kind == abi.CompareValues || g.kind == abi.CompareFloat {
 			g.swapped, g.have, g.twin, g.want = true, c.B, c.B, c.A
 			j.goals = append(j.goals, g)
 		}
 	}
 	for i := range calls {
 		c := &calls[i]
-		site := key{site: c.Site, module: c.Module}
-		repeat := j.meet(site).repeats
+		site := siteOf(c)
+		repeat := meet(j.history, site, j.epoch).repeats
 		for side, pair := range [2][2]*[abi.CompareBytes]byte{{&c.A, &c.B}, {&c.B, &c.A}} {
 			// Each word has its own history; all that is not text shares one.
 			k, word := site, cString(pair[1][:])
-			if k.constant = uint64(1 + side); isText(word) {
+			k.constant = uint64(1 + side)
+			if isText(word) {
 				k.constant |= uint64(crc32.ChecksumIEEE(word)) << 2
 			}
 			if h := j.note(k); h.due() && c.A != c.B {
@@ -159,7 +162,7 @@ func (j *job) findGoals(compares []abi.Compare, calls []abi.CompareArgs) {
 
 // note is meet for a seed's own log.
 func (s *Solver) note(k key) *history {
-	h := s.meet(k)
+	h := meet(s.history, k, s.epoch)
 	if h.repeats == 1 && h.tries > 0 || h.repeats == 1 && h.reached&equal != 0 {
 		h.skipped++
 	}
@@ -179,7 +182,7 @@ func (j *job) logTwins(input []byte) error {
 	}
 	each := func(k key, set func(g *goal)) {
 		if h := j.history[k]; h != nil && len(h.goals) > 0 {
-			j.meet(k)
+			meet(j.history, k, j.epoch)
 			for _, i := range h.goals {
 				if j.goals[i].repeat == h.repeats {
 					set(&j.goals[i])
@@ -189,18 +192,20 @@ func (j *job) logTwins(input []byte) error {
 	}
 	for _, c := range compares {
 		each(keyOf(&c), func(g *goal) {
-			if g.twin = c.A; g.swapped {
+			g.twin = c.A
+			if g.swapped {
 				g.twin = c.B
 			}
 		})
 	}
 	for i := range calls {
 		c := &calls[i]
-		each(key{site: c.Site, module: c.Module}, func(g *goal) {
+		each(siteOf(c), func(g *goal) {
 			if g.call == nil {
 				return // the program wrote over the log
 			}
-			if g.call.twin = c.A; g.swapped {
+			g.call.twin = c.A
+			if g.swapped {
 				g.call.twin = c.B
 			}
 		})

@@ -49,6 +49,12 @@ type planner struct {
 func (p *planner) all(g *goal) {
 	if g.call != nil {
 		p.strings(g.call)
+		p.wideStrings(g.call)
+		return
+	}
+	if g.kind == abi.CompareFloat {
+		p.integers(g)
+		p.floats(g)
 		return
 	}
 	if !p.integers(g) {
@@ -57,6 +63,7 @@ func (p *planner) all(g *goal) {
 	}
 	if g.kind != abi.CompareMask {
 		p.numerals(g)
+		p.varints(g)
 		p.length(g)
 	}
 }
@@ -168,7 +175,8 @@ func (p *planner) integers(g *goal) (matched bool) {
 			p.mutator.Learn(l.encode(&a, g.want))
 		}
 		// A field that changed with the colour is certain enough to look no further.
-		if matched = matched || len(p.found) > 0; matched && g.twin != g.have {
+		matched = matched || len(p.found) > 0
+		if matched && g.twin != g.have {
 			break
 		}
 	}

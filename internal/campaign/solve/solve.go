@@ -1,6 +1,7 @@
 // Package solve gets inputs past comparisons that random changes would not pass.
-// It finds a logged operand in the input and writes the other one in its place,
+// Solve finds a logged operand in the input and writes the other one in its place,
 // as in Aschermann et al., "Redqueen: Fuzzing with Input-to-State Correspondence".
+// Invert handles operands that the program computes from the input.
 package solve
 
 import (
@@ -21,37 +22,44 @@ const (
 	batchSize    = 64
 )
 
-// Target is the program as the solver sees it.
+// Target is the program as the solver sees it. It changes none of the inputs.
 type Target interface {
 	// Log returns what an input compares. The next call may reuse the memory.
 	Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error)
 	// Try runs every input and keeps those that are new. The stage is for their names.
 	Try(stage string, inputs [][]byte) ([]exec.Result, error)
+	// Mends reports whether the seed's byte at an offset is part of a checksum that Log and Try mend.
+	Mends(at int) bool
 }
 
 // Solver remembers which comparisons have been tried. One goroutine uses it at a time.
 type Solver struct {
-	mutator *mutate.Mutator
-	rng     *rand.Rand
-	history map[key]*history
-	seeds   int // counts the calls of Solve
-	epoch   int // counts logs, to number the repeats of a site within one
-	sums    map[key]*sumRecord
-	batch   [batchSize][]byte
+	mutator    *mutate.Mutator
+	rng        *rand.Rand
+	history    map[key]*history // of Solve
+	attempts   map[key]*history // of Invert
+	seeds      int              // counts the calls of both
+	epoch      int              // counts logs, to number the repeats of a site within one
+	sums       map[key]*sumRecord
+	provenSums bool
+	batch      [batchSize][]byte
 }
 
 // New returns a solver that teaches the mutator the tokens that it sees.
 func New(mutator *mutate.Mutator, seed uint64) *Solver {
-	return &Solver{mutator: mutator, rng: rand.New(rand.NewPCG(seed, 1)), history: map[key]*history{}, sums: map[key]*sumRecord{}}
+	return &Solver{
+		mutator: mutator, rng: rand.New(rand.NewPCG(seed, 1)),
+		history: map[key]*history{}, attempts: map[key]*history{}, sums: map[key]*sumRecord{},
+	}
 }
 
 // job is the work on one seed.
 type job struct {
 	*Solver
-	target Target
-	seed   []byte
-	goals  []goal
-	fields []sumField // checksums that the seed passes
+	target   Target
+	seed     []byte
+	goals    []goal
+	seedPath uint64 // set by colorize
 }
 
 // Solve tries the seed's comparisons that are due.
@@ -64,13 +72,14 @@ func (s *Solver) Solve(target Target, seed []byte) error {
 	}
 	plain := newView(seed, seed)
 	j.findGoals(compares, calls)
-	j.findSums(compares, plain)
-	if err := j.havocWithSums(); err != nil {
+	j.target, _, err = s.repairing(target, plain, compares, calls)
+	if err != nil {
 		return err
 	}
 	edits := j.plan(plain, (*planner).all)
 	if len(edits) > maxColorRuns || slices.ContainsFunc(j.goals, goal.needsColor) {
-		if edits, err = j.planWithColor(); err != nil {
+		edits, err = j.planWithColor()
+		if err != nil {
 			return err
 		}
 	}
@@ -104,10 +113,7 @@ func (j *job) tryNumbers(colored []byte) error {
 	if len(j.goals) == 0 {
 		return nil
 	}
-	digits, err := j.repair(j.withDigits(colored))
-	if err != nil {
-		return err
-	}
+	digits := j.withDigits(colored)
 	if err := j.logTwins(digits); err != nil {
 		return err
 	}
@@ -133,10 +139,7 @@ func (j *job) try(base []byte, edits []edit) error {
 	for part := range slices.Chunk(edits, batchSize) {
 		for i, e := range part {
 			e.history.tried(j.seeds)
-			var err error
-			if j.batch[i], err = j.repair(e.apply(j.batch[i], base)); err != nil {
-				return err
-			}
+			j.batch[i] = e.apply(j.batch[i], base)
 		}
 		if _, err := j.target.Try("solve", j.batch[:len(part)]); err != nil {
 			return err

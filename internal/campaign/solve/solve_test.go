@@ -68,6 +68,8 @@ func (p *program) Try(_ string, inputs [][]byte) (results []exec.Result, err err
 	return results, err
 }
 
+func (*program) Mends(int) bool { return false }
+
 // strtol reads the number at the start of text, as C's does.
 func strtol(text []byte, base int) (v int64) {
 	text = bytes.TrimLeft(text, " ")

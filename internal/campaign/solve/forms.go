@@ -1,0 +1,135 @@
+package solve
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"spotfuzz/internal/campaign/number"
+)
+
+// varints handles an operand that stands in the input as a varint, and needs a longer one.
+func (p *planner) varints(g *goal) {
+	// A single small byte is everywhere, unless colouring has told it apart.
+	if g.want < 0x80 || g.have < 0x80 && g.twin == g.have {
+		return
+	}
+	for _, format := range [...]number.Format{number.Varint, number.BigVarint} {
+		have := format.Append(nil, g.have, nil)
+		twin := format.Append(nil, g.twin, nil)
+		if len(twin) != len(have) {
+			continue
+		}
+		p.found = p.find(p.found[:0], have, twin)
+		for _, at := range p.some() {
+			p.replace(at, at+len(have), format.Append(nil, g.want, nil))
+		}
+	}
+}
+
+// floats handles a floating-point operand that was widened from four bytes, or parsed from text.
+func (p *planner) floats(g *goal) {
+	have, twin, want := toFloat(g.have, g.width), toFloat(g.twin, g.width), toFloat(g.want, g.width)
+	if g.width == 8 && float64(float32(have)) == have {
+		narrow := *g
+		narrow.width = 4
+		narrow.have, narrow.twin = uint64(math.Float32bits(float32(have))), uint64(math.Float32bits(float32(twin)))
+		narrow.want = uint64(math.Float32bits(float32(want)))
+		p.integers(&narrow)
+	}
+	p.found = p.found[:0]
+	ends := map[int]int{}
+	for at := 0; at < min(len(p.seed), 4*maxProbes); at++ {
+		end := at + floatText(p.seed[at:])
+		if end == at {
+			continue
+		}
+		v, err := strconv.ParseFloat(string(p.seed[at:end]), 8*g.width)
+		if err == nil && v == have {
+			p.found, ends[at] = append(p.found, at), end
+		}
+		at = end
+	}
+	var room [3]uint64
+	for _, at := range p.some() {
+		for _, v := range g.values(room[:0]) {
+			// Not every parser knows exponents.
+			format := byte('f')
+			if size := math.Abs(want); size > 1e18 || size < 1e-9 {
+				format = 'g'
+			}
+			p.replace(at, ends[at], strconv.AppendFloat(nil, toFloat(v, g.width), format, -1, 8*g.width))
+		}
+	}
+}
+
+// floatText is the length of the decimal number that text starts with.
+func floatText(text []byte) (n int) {
+	skip := func(set string) bool {
+		start := n
+		n = len(text) - len(bytes.TrimLeft(text[n:], set))
+		return n > start
+	}
+	if len(text) > 0 && text[0] == '-' {
+		n++
+	}
+	if !skip("0123456789.") {
+		return 0
+	}
+	mantissa := n
+	if !skip("eE") {
+		return n
+	}
+	skip("+-")
+	if !skip("0123456789") {
+		return mantissa
+	}
+	return n
+}
+
+// characters returns the string that an operand starts with, as numbers of the given size.
+func characters(operand []byte, size int) (text []uint64) {
+	l := layout{size: size}
+	for ; len(operand) >= size && l.decode(operand) != 0; operand = operand[size:] {
+		text = append(text, l.decode(operand))
+	}
+	return text
+}
+
+// wideStrings handles text that the input holds in one width of character and the program
+// compares in another, such as UTF-16 that becomes UTF-8 or wchar_t.
+func (p *planner) wideStrings(c *callGoal) {
+	size := 1
+	for _, wider := range [...]int{2, 4} {
+		text := characters(c.want[:], wider)
+		if len(text) >= 2 && text[0] < 0x80 && text[1] < 0x80 {
+			size = wider
+		}
+	}
+	have, twin, want := characters(c.have[:], size), characters(c.twin[:], size), characters(c.want[:], size)
+	if len(have) == 0 || len(want) < 2 || size == 1 && !isText(cString(c.want[:])) {
+		return
+	}
+	for _, l := range [...]layout{{1, false}, {2, false}, {2, true}, {4, false}} {
+		if l == (layout{1, false}) && size == 1 {
+			continue
+		}
+		encode := func(text []uint64) (out []byte) {
+			var room [8]byte
+			for _, char := range text {
+				out = append(out, l.encode(&room, char)...)
+			}
+			return out
+		}
+		stored, colored := encode(have), encode(twin)
+		if len(colored) != len(stored) || len(have) == 1 && bytes.Equal(stored, colored) {
+			continue
+		}
+		p.found = p.find(p.found[:0], stored, colored)
+		for _, at := range p.some() {
+			p.replace(at, at+len(stored), encode(want))
+			p.overwrite(at, encode(want))
+			p.overwrite(at, encode(append(want, 0)))
+		}
+	}
+}

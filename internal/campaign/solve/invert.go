@@ -1,0 +1,256 @@
+package solve
+
+import (
+	"bytes"
+	"slices"
+
+	"spotfuzz/internal/target/abi"
+)
+
+const (
+	// maxInverted is how many comparisons are worked on for one seed.
+	maxInverted = 32
+	// maxInvertLogs bounds the logs for one seed.
+	maxInvertLogs = 2500
+	// fewGoals can all have the costly methods at once. Among more, each must first have failed the cheap ones.
+	fewGoals = 4
+	// maxChase is the longest word whose loop is followed: as far as the log goes.
+	maxChase = abi.CompareEqualRepeats
+)
+
+// inverter passes comparisons whose operands are computed from the input. It finds
+// by experiment which bytes move an operand and how, and so needs no model of the
+// code (compare Chen and Chen's Angora, and Choi et al.'s Eclipser).
+// After an error, or past its limit, it sees no comparison and so does nothing.
+type inverter struct {
+	*job
+	base    []byte // takes the seed's path
+	logs    int
+	pending [][]byte // logged, and yet to be run for coverage
+	err     error
+}
+
+// Invert tries those of the seed's comparisons that are due and that Solve cannot handle.
+func (s *Solver) Invert(target Target, seed []byte) error {
+	s.seeds++
+	compares, calls, err := target.Log(seed)
+	if err != nil {
+		return err
+	}
+	watches := s.dueWatches(compares, calls)
+	if len(watches) == 0 {
+		return nil
+	}
+	target, _, err = s.repairing(target, newView(seed, seed), compares, calls)
+	if err != nil {
+		return err
+	}
+	v := &inverter{job: &job{Solver: s, target: target, seed: seed}, base: seed}
+	twin, err := v.colorize()
+	if err == nil {
+		err = v.loosen(twin)
+	}
+	if err != nil {
+		return err
+	}
+	// Zeros hide a product or a floating-point number, and random bytes hide others. So tries alternate.
+	if watches[0].attempts.tries%2 == 1 {
+		v.base, twin = twin, seed
+	}
+	watches = v.choose(watches, twin)
+	for _, w := range watches {
+		v.work(w, len(watches) <= fewGoals || w.attempts.tries > 1)
+	}
+	v.flush()
+	return v.err
+}
+
+// choose returns the watches that are worth working on, with their sources.
+func (v *inverter) choose(watches []*watch, twin []byte) (chosen []*watch) {
+	first, again, moved := v.read(v.base, watches), v.read(v.base, watches), v.read(twin, watches)
+	both := newView(v.base, twin)
+	for i, w := range watches {
+		w.base = first[i]
+		steady := w.base.seen && w.base == again[i]
+		// Solve changes one place at a time. So one that it has failed on may share its branch with another.
+		left := w.kind != abi.CompareCall && w.attempts.tries > 0 && w.attempts.reached == 0
+		wanted := steady && w.moves(moved[i]) && (left || !moved[i].seen || !w.standsAsIs(both, moved[i]))
+		if wanted && len(chosen) < maxInverted {
+			chosen = append(chosen, w)
+		}
+	}
+	for _, w := range watches {
+		if len(chosen) < maxInverted || slices.Contains(chosen, w) || !w.base.seen {
+			w.attempts.tried(v.seeds)
+		}
+	}
+	var places []int
+	for at := range twin {
+		if twin[at] != v.base[at] {
+			places = append(places, at)
+		}
+	}
+	v.findSources(places, twin, chosen)
+	return slices.DeleteFunc(chosen, func(w *watch) bool { return len(w.usableSources()) == 0 })
+}
+
+// usableSources lists the sources of each operand that has a few, the fewer first.
+func (w *watch) usableSources() (lists [][]int) {
+	for side, sources := range w.sources {
+		if len(sources) > 0 && !w.crowded[side] {
+			lists = append(lists, sources)
+		}
+	}
+	slices.SortFunc(lists, func(a, b []int) int { return len(a) - len(b) })
+	return lists
+}
+
+func (v *inverter) log(input []byte) (compares []abi.Compare, calls []abi.CompareArgs) {
+	if v.err == nil && v.logs < maxInvertLogs {
+		compares, calls, v.err = v.target.Log(input)
+		v.logs++
+	}
+	return compares, calls
+}
+
+func (v *inverter) read(input []byte, watches []*watch) []reading {
+	compares, calls := v.log(input)
+	return readings(watches, compares, calls)
+}
+
+// measure reads one watch, and has the input run for coverage too: a run costs far less than
+// a log, and an input on the way to equality may be the one that passes a test of order.
+func (v *inverter) measure(w *watch, input []byte) reading {
+	r := v.read(input, []*watch{w})[0]
+	if r.seen {
+		v.pending = append(v.pending, input)
+	}
+	if len(v.pending) == batchSize {
+		v.flush()
+	}
+	return r
+}
+
+func (v *inverter) flush() {
+	if v.err == nil && len(v.pending) > 0 {
+		_, v.err = v.target.Try("invert", v.pending)
+	}
+	v.pending = v.pending[:0]
+}
+
+// work tries to make a watch's operands equal.
+func (v *inverter) work(w *watch, costly bool) {
+	for _, sources := range w.usableSources() {
+		p := problem{watch: w, base: v.base, sources: sources, measure: func(input []byte) reading { return v.measure(w, input) }}
+		solved := p.solve(costly)
+		if solved == nil {
+			continue
+		}
+		v.flush()
+		v.chase(p, solved)
+		// If that opened no branch, the branch may need the next comparison to hold as well.
+		if v.err == nil && len(solved) == len(v.base) {
+			var path uint64
+			path, v.err = v.path(solved)
+			if path == v.seedPath {
+				v.base = solved
+			}
+		}
+		return
+	}
+}
+
+// chase goes on from a solved problem to the comparison that fails next, where
+// coverage would not show the progress or would not allow the next step.
+func (v *inverter) chase(p problem, solved []byte) {
+	for range maxChase {
+		next := v.nextFailing(p.watch, solved)
+		if next == nil {
+			return
+		}
+		if next.key != p.key {
+			v.solveTogether(p, next, solved)
+			return
+		}
+		// It is a loop over a word, whose next element lies close to the last.
+		p = problem{watch: next, base: solved, sources: p.sources, measure: func(input []byte) reading { return v.measure(next, input) }}
+		p.sources = p.neighbours()
+		solved = p.solve(true)
+		if solved == nil {
+			return
+		}
+	}
+}
+
+// nextFailing returns the next unequal comparison at a watch's site or, failing that,
+// the next with a constant, if one comes soon.
+func (v *inverter) nextFailing(w *watch, input []byte) *watch {
+	const soon = 4
+	compares, _ := v.log(input)
+	repeats := map[key]int{}
+	var other *watch
+	for i, passed := 0, -1; i < len(compares); i++ {
+		c := &compares[i]
+		k := keyOf(c)
+		repeats[k]++
+		failing := &watch{key: k, repeat: repeats[k], kind: c.Kind(), size: c.Width()}
+		switch {
+		case k == w.key && repeats[k] == w.repeat:
+			passed = i
+		case passed < 0 || c.A == c.B:
+		case k == w.key:
+			return failing
+		case other == nil && i <= passed+soon && c.Kind() != abi.CompareMask:
+			other = failing
+		}
+	}
+	return other
+}
+
+// neighbours lists the bytes just after the sources, or else just before them, that move the operands.
+func (p *problem) neighbours() (sources []int) {
+	const reach = 8
+	base := p.measure(p.base)
+	probe := func(from, to int) {
+		for at := max(from, 0); at < min(to, len(p.base)); at++ {
+			trial := bytes.Clone(p.base)
+			trial[at] ^= 1
+			r := p.measure(trial)
+			if r.seen && r != base {
+				sources = append(sources, at)
+			} else if len(sources) > 0 {
+				return
+			}
+		}
+	}
+	first, last := p.sources[0], p.sources[len(p.sources)-1]
+	probe(last+1, last+1+reach)
+	if len(sources) == 0 {
+		probe(first-reach, first)
+	}
+	return sources
+}
+
+// solveTogether handles a second equation in the fields of the first, which any change to
+// one field alone would break. It moves one field, and solves the first again with another.
+func (v *inverter) solveTogether(first problem, second *watch, solved []byte) {
+	fields := first.fields()
+	if first.isMemory() || len(solved) != len(first.base) || len(fields) != 2 {
+		return
+	}
+	for i, free := range fields {
+		keepFirst := func(input []byte) reading {
+			again := first
+			again.base, again.sources = input, fields[1-i]
+			kept := again.solve(false)
+			if kept == nil {
+				return reading{}
+			}
+			return v.measure(second, kept)
+		}
+		p := problem{watch: second, base: solved, sources: free, measure: keepFirst}
+		if p.solve(false) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,253 @@
+package solve
+
+import (
+	"bytes"
+	"math"
+	"math/bits"
+
+	"spotfuzz/internal/campaign/number"
+	"spotfuzz/internal/target/abi"
+)
+
+// problem is to make one comparison's operands equal by changing some bytes of an input.
+// Each method returns the input that does so, or nil.
+type problem struct {
+	*watch
+	base    []byte
+	sources []int // in order
+	// measure runs an input, which it keeps.
+	measure func(input []byte) reading
+
+	start reading // of base
+}
+
+// solve tries the methods in the order of their cost.
+func (p *problem) solve(costly bool) []byte {
+	p.start = p.measure(p.base)
+	switch {
+	case p.start.equal():
+		return p.base
+	case !p.start.seen || len(p.sources) == 0:
+		return nil
+	case p.isMemory():
+		return p.byBytes(costly)
+	}
+	places, integers := p.places(), p.kind != abi.CompareFloat
+	for i := 0; i < len(places) && integers; i++ {
+		if solved := p.bySlope(places[i]); solved != nil {
+			return solved
+		}
+	}
+	if !costly {
+		return nil
+	}
+	if integers {
+		if solved := p.byBits(); solved != nil {
+			return solved
+		}
+	}
+	for _, place := range places {
+		if solved := p.byDescent(place); solved != nil {
+			return solved
+		}
+	}
+	if integers && len(p.sources) <= p.size {
+		return p.byBytes(true)
+	}
+	return nil
+}
+
+// fields splits the sources into runs of adjacent bytes. One run that is twice as wide as the operands is two fields.
+func (p *problem) fields() (runs [][]int) {
+	for i, at := range p.sources {
+		if i == 0 || at != p.sources[i-1]+1 {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], at)
+	}
+	if len(runs) == 1 && len(p.sources) == 2*p.size {
+		return [][]int{p.sources[:p.size], p.sources[p.size:]}
+	}
+	return runs
+}
+
+// places lists the ways to read the sources as numbers.
+func (p *problem) places() (places []number.Place) {
+	const maxFields = 3
+	fields := p.fields()
+	for _, run := range fields[:min(len(fields), maxFields)] {
+		at, end := run[0], run[len(run)-1]+1
+		digits := at
+		for digits > 0 && p.base[digits-1]-'0' < 10 {
+			digits--
+		}
+		if _, width := number.Decimal.Read(p.base[digits:], 0); digits+width >= end {
+			places = append(places, number.Place{At: digits, Width: width, Format: number.Decimal})
+		}
+		// A floating-point number hides its low bytes while its high ones are zero.
+		widths := []int{len(run)}
+		if p.kind == abi.CompareFloat {
+			widths = append(widths, 4, 8)
+		}
+		for i, width := range widths {
+			if width > 8 || i > 0 && width <= len(run) {
+				continue
+			}
+			if end >= width {
+				places = append(places, number.Place{At: end - width, Width: width, Format: number.Little})
+			}
+			if width > 1 && at+width <= len(p.base) {
+				places = append(places, number.Place{At: at, Width: width, Format: number.Big})
+			}
+		}
+		if _, width := number.Varint.Read(p.base[at:], 0); width == len(run) {
+			places = append(places, number.Place{At: at, Width: width, Format: number.Varint}, number.Place{At: at, Width: width, Format: number.BigVarint})
+		}
+	}
+	return places
+}
+
+// attempt returns the base with a number changed, if that makes the operands equal.
+func (p *problem) attempt(place number.Place, v uint64) []byte {
+	input := place.Put(p.base, v)
+	if r := p.measure(input); r.equal() {
+		return input
+	}
+	return nil
+}
+
+// bySlope handles an operand that is a number xored with a constant, or a linear function of it.
+func (p *problem) bySlope(place number.Place) []byte {
+	v := place.Get(p.base)
+	if solved := p.attempt(place, v^p.start.differingBits()); solved != nil {
+		return solved
+	}
+	type line struct{ from, step uint64 }
+	lines := []line{{v, 1}}
+	if place.Format == number.Varint {
+		lines = append(lines, line{v, 2}, line{v ^ 1, 2}) // zigzag keeps the sign in the low bit
+	}
+	for _, l := range lines {
+		here := p.start
+		if l.from != v {
+			here = p.measure(place.Put(p.base, l.from))
+		}
+		there := p.measure(place.Put(p.base, l.from+l.step))
+		slope := signExtend(uint64(p.difference(there)-p.difference(here)), p.size)
+		steps, ok := divide(-p.difference(here), slope, p.size)
+		if !here.seen || !there.seen || !ok {
+			continue
+		}
+		if solved := p.attempt(place, (l.from+l.step*steps)&(math.MaxUint64>>(64-8*max(p.size, 4)))); solved != nil {
+			return solved
+		}
+	}
+	return nil
+}
+
+// divide finds x for which x·by is a, in arithmetic that wraps at size bytes.
+func divide(a, by int64, size int) (x uint64, ok bool) {
+	twos := bits.TrailingZeros64(uint64(by))
+	switch {
+	case by == 0 || bits.TrailingZeros64(uint64(a)) < twos:
+		return 0, false
+	case a%by == 0:
+		return uint64(a / by), true
+	}
+	// An odd number is its own inverse in 3 bits, and each step of Newton's method doubles the bits.
+	odd := uint64(by >> twos)
+	inverse := odd
+	for range 5 {
+		inverse *= 2 - odd*inverse
+	}
+	return uint64(a>>twos) * inverse & (math.MaxUint64 >> (64 - 8*size + twos)), true
+}
+
+// bitEffect is what flipping some bits of the input does to the bits in which the operands differ.
+type bitEffect struct {
+	effect uint64
+	flips  [maxNumberSources]byte // by source
+}
+
+func (e *bitEffect) add(other bitEffect) {
+	e.effect ^= other.effect
+	for i := range e.flips {
+		e.flips[i] ^= other.flips[i]
+	}
+}
+
+func (p *problem) flipped(input []byte, e bitEffect) []byte {
+	input = bytes.Clone(input)
+	for i, at := range p.sources {
+		input[at] ^= e.flips[i]
+	}
+	return input
+}
+
+// byBits flips each bit alone. It then handles any mix of shifts, masks and xors by
+// elimination, and sums and products by correcting the operand from its lowest bit up.
+func (p *problem) byBits() []byte {
+	if len(p.sources) > maxNumberSources {
+		return nil
+	}
+	// Both are by the lowest bit that they change. The basis has sums of flips, and single one flip each.
+	var basis, single [65]bitEffect
+	for bit := range 8 * len(p.sources) {
+		var e bitEffect
+		e.flips[bit/8] = 1 << (bit % 8)
+		r := p.measure(p.flipped(p.base, e))
+		if !r.seen {
+			continue
+		}
+		e.effect = r.differingBits() ^ p.start.differingBits()
+		single[bits.TrailingZeros64(e.effect)] = e
+		for e.effect != 0 && basis[bits.TrailingZeros64(e.effect)].effect != 0 {
+			e.add(basis[bits.TrailingZeros64(e.effect)])
+		}
+		basis[bits.TrailingZeros64(e.effect)] = e
+	}
+	all := bitEffect{effect: p.start.differingBits()}
+	for all.effect != 0 && basis[bits.TrailingZeros64(all.effect)].effect != 0 {
+		all.add(basis[bits.TrailingZeros64(all.effect)])
+	}
+	input := p.flipped(p.base, all)
+	if r := p.measure(input); r.equal() {
+		return input
+	}
+	input = p.base
+	for r, done := p.start, -1; !r.equal(); r = p.measure(input) {
+		wrong := bits.TrailingZeros64(r.differingBits())
+		if !r.seen || wrong <= done || single[wrong].effect == 0 {
+			return nil
+		}
+		input, done = p.flipped(input, single[wrong]), wrong
+	}
+	return input
+}
+
+// byDescent moves a number by ever smaller steps, for as long as the operands come closer.
+// That handles what rises or falls steadily: quotients, roots and floating point.
+func (p *problem) byDescent(place number.Place) []byte {
+	// Steps that change nothing mean that the number is not what moves the operand, or has no more to give.
+	const textBits, patience = 48, 24
+	top := textBits
+	if place.Format.Fixed() {
+		top = 8 * place.Width
+	}
+	v, best := place.Get(p.base), p.distance(p.start)
+	for bit, idle := top-1, 0; bit >= 0 && (idle < patience || !place.Format.Fixed()); bit-- {
+		idle++
+		for _, step := range [...]uint64{1 << bit, -(1 << bit)} {
+			input := place.Put(p.base, v+step)
+			r := p.measure(input)
+			if r.equal() {
+				return input
+			}
+			if distance := p.distance(r); distance < best {
+				v, best, idle = v+step, distance, 0
+				break
+			}
+		}
+	}
+	return nil
+}
