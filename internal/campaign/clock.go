@@ -39,6 +39,11 @@ func (c *clock) balance() time.Duration { return c.accounts.balance(c.doing) - t
 
 func (c *clock) inBudget() bool { return c.doing.budget == budget{} || c.balance() > 0 }
 
+// hasTimeToSpare reports whether the present stage has saved enough for work that can wait.
+func (c *clock) hasTimeToSpare() bool {
+	return c.doing.budget == budget{} || c.balance() >= c.doing.budget.bank/2
+}
+
 // cancelled reports whether the campaign has been told to stop.
 func (c *clock) cancelled() bool { return c.ctx.Err() != nil }
 

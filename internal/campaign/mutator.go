@@ -23,12 +23,24 @@ type Fixer interface {
 
 // fixups is the step between every mutation and its run.
 type fixups struct {
-	fixers []Fixer // in order
+	fields Fixer   // mends the learned fields; nil if that is off
+	fixers []Fixer // come after it, in order
 	maxLen int
 }
 
 // apply passes a mutant through each fixer, and cuts it to the longest input allowed.
 func (f *fixups) apply(mutant []byte) (_ []byte, err error) {
+	if f.fields != nil {
+		mutant, err = f.fields.Fix(mutant)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.finish(mutant)
+}
+
+// finish is apply for a mutant whose maker has mended its fields.
+func (f *fixups) finish(mutant []byte) (_ []byte, err error) {
 	for _, fixer := range f.fixers {
 		mutant, err = fixer.Fix(mutant)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"spotfuzz/exec"
@@ -28,9 +29,11 @@ type seed struct {
 	claimed  bool // a turn owns it
 	profiled bool
 
+	// known is nil until its first turn.
+	known atomic.Pointer[knowledge]
+
 	// Only the turn that owns the seed uses these.
-	walk   mutate.Walk
-	solved bool
+	walk mutate.Walk
 	// compared is set once the original has run it, and diverges if that ended otherwise.
 	compared, diverges bool
 }

@@ -1,111 +1,68 @@
 package campaign
 
 import (
-	"errors"
-	"fmt"
-	"io"
+	"math/rand/v2"
 	"time"
 
-	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/shape"
 	"spotfuzz/internal/campaign/solve"
-	"spotfuzz/internal/target/abi"
 )
 
-// solveOverdraft bounds the stall that one slow seed can cause.
-const solveOverdraft = time.Second
-
-// CompareLogger tells what an input makes the program compare.
-type CompareLogger interface {
-	Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error)
-	io.Closer
-}
-
-var (
-	errOverdrawn = errors.New("the stage is out of time")
-	errLogger    = errors.New("comparisons cannot be logged, so they are left to chance")
+const (
+	solveOverdraft = time.Second
+	// maxInnerViews is how many of a seed's encoded spans are solved in one turn.
+	maxInnerViews = 3
 )
 
 // solveStage works on a seed's comparisons in its first turn. Part of that work is
 // by chance, so it goes back to a seed whenever it has time to spare.
 type solveStage struct {
-	start  func() (CompareLogger, error)
+	method func(solve.Target, []byte) error
+	step   steps
 	clock  *clock
-	judge  *judge
-	fixups *fixups
-	solver *solve.Solver
-	notef  notifier
+	lab    *lab
+	rng    *rand.Rand
 	lists  bool // inputs are lists of messages
-
-	logger CompareLogger
-	broken bool
-	seed   *seed // being solved
+	inner  bool // encoded spans are solved too
 }
 
-func newSolveStage(w *worker) stage {
-	if w.config.Target.StartLogger == nil {
+func newSolveStage(w *worker) stage  { return solving(w, w.solver.Solve, solved) }
+func newInvertStage(w *worker) stage { return solving(w, w.solver.Invert, inverted) }
+
+func solving(w *worker, method func(solve.Target, []byte) error, step steps) stage {
+	if !w.logger.works() {
 		return nil
 	}
-	return &solveStage{
-		start: w.config.Target.StartLogger, clock: w.clock, judge: w.judge, fixups: w.fixups,
-		solver: solve.New(w.mutator, w.rng.Uint64()), notef: w.config.notef, lists: w.config.Target.Messages,
-	}
+	return &solveStage{method, step, w.clock, newLab(w, solveOverdraft), w.rng, w.config.Target.Messages, !switchedOff(unpackStageName)}
 }
 
 func (s *solveStage) run(t *turn) error {
-	if !t.owner || s.broken || t.seed.solved && s.clock.balance() < s.clock.doing.budget.bank/2 {
+	if !t.owner || !s.lab.logger.works() || t.known.Done&s.step != 0 && !s.clock.hasTimeToSpare() {
 		return nil
 	}
-	t.seed.solved, s.seed = true, t.seed
-	target, seed := solve.Target(s), t.data
-	if s.lists {
-		target, seed = flatten(s, t.data)
-	}
-	err := s.solver.Solve(target, seed)
-	switch {
-	case errors.Is(err, errLogger):
-		s.broken = true
-		s.notef("%v", err)
-	case !errors.Is(err, errOverdrawn):
-		return err
+	t.markDone(s.step)
+	for _, view := range s.views(t) {
+		target, seed := solve.Target(s.lab.on(t.seed, view)), view.Data
+		if s.lists && view == t.view {
+			target, seed = flatten(target, seed)
+		}
+		if len(seed) == 0 {
+			continue
+		}
+		if err := s.method(target, seed); err != nil {
+			return unlessCutShort(err)
+		}
 	}
 	return nil
 }
 
-// Log is part of solve.Target.
-func (s *solveStage) Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error) {
-	if _, err := s.clock.allowed(1); err != nil {
-		return nil, nil, err
+// views has the encoded spans first: a comparison that has just failed is not due again.
+func (s *solveStage) views(t *turn) []*shape.View {
+	if !s.inner {
+		return []*shape.View{t.view}
 	}
-	if s.clock.balance() < -solveOverdraft {
-		return nil, nil, errOverdrawn
-	}
-	if s.logger == nil {
-		logger, err := s.start()
-		if err != nil {
-			return nil, nil, fmt.Errorf("%w: %w", errLogger, err)
-		}
-		s.logger = logger
-	}
-	compares, calls, err := s.logger.Log(input)
-	s.clock.countRuns(1)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w: %w", errLogger, err)
-	}
-	return compares, calls, nil
+	all := t.view.All()
+	inner := all[:len(all)-1]
+	s.rng.Shuffle(len(inner), func(i, j int) { inner[i], inner[j] = inner[j], inner[i] })
+	return all[max(len(inner)-maxInnerViews, 0):]
 }
-
-// Try is part of solve.Target.
-func (s *solveStage) Try(op string, inputs [][]byte) (_ []exec.Result, err error) {
-	if s.clock.balance() < -solveOverdraft {
-		return nil, errOverdrawn
-	}
-	for i, input := range inputs {
-		inputs[i], err = s.fixups.apply(input)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return s.judge.try(origin{op: op, parent: s.seed}, inputs)
-}
-
-func (s *solveStage) Close() error { return closeAll(s.logger) }

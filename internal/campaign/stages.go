@@ -3,6 +3,7 @@ package campaign
 import (
 	"time"
 
+	"spotfuzz/internal/campaign/shape"
 	"spotfuzz/sched"
 )
 
@@ -16,6 +17,9 @@ type turn struct {
 	// owner is set if no other worker is at this seed, and data is all of it.
 	owner   bool
 	trimmed bool
+	known   knowledge
+	view    *shape.View // of data
+	tools   *shape.Tools
 }
 
 // stage is one kind of work on a turn. Each worker has its own, and closes one that is an io.Closer.
@@ -31,11 +35,18 @@ var stages = []struct {
 	// build takes from a worker the parts that the stage uses. It returns nil if the campaign has no use for the stage.
 	build func(*worker) stage
 }{
+	{"remember", budget{}, newRememberStage},
+	{"inherit", budget{}, newInheritStage},
 	{"sync", budget{floor: 0.25, bank: 5 * time.Second}, newSyncStage},
 	{"profile", budget{floor: 0.02, bank: 150 * time.Millisecond}, newProfileStage},
+	{"learn", budget{floor: 0.01, ceiling: 0.05, bank: 500 * time.Millisecond}, newLearnStage},
 	{"trim", budget{floor: 0.02, bank: 100 * time.Millisecond}, newTrimStage},
 	{"replies", budget{floor: 0.01, bank: 50 * time.Millisecond}, newReplyStage},
 	{"solve", budget{floor: 0.03, ceiling: 0.4, bank: 500 * time.Millisecond}, newSolveStage},
+	{"invert", budget{floor: 0.005, ceiling: 0.3, bank: 100 * time.Millisecond}, newInvertStage},
+	{"records", budget{floor: 0.01, ceiling: 0.4, bank: 100 * time.Millisecond}, newRecordStage},
+	{unpackStageName, budget{floor: 0.01, ceiling: 0.4, bank: 100 * time.Millisecond}, newUnpackStage},
+	{"checksum", budget{floor: 0.005, ceiling: 0.4, bank: 100 * time.Millisecond}, newChecksumStage},
 	{"climb", budget{}, newClimbStage},
 	{"walk", budget{floor: 0.01, ceiling: 0.04, bank: 20 * time.Millisecond}, newWalkStage},
 	{havocStage, budget{}, newHavocStage},

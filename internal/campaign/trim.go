@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/shape"
+	"spotfuzz/internal/campaign/solve"
 )
 
 // As in AFL, trimming cuts chunks of 1/16 of the input, then 1/32 and so on to 1/1024.
@@ -26,17 +28,45 @@ type trimStage struct {
 	queue  *queue
 	runner *runner
 	batch  *batch
+	solver *solve.Solver
+	lab    *lab
 }
 
 func newTrimStage(w *worker) stage {
 	if w.config.Schedule.Climbs() {
 		return nil
 	}
-	s := trimStage{w.clock, w.queue, w.runner, w.batch}
+	s := trimStage{w.clock, w.queue, w.runner, w.batch, w.solver, newLab(w, 2*trimOverdraft)}
+	if switchedOff("keep") {
+		s.solver = nil
+	}
 	if w.config.Target.Messages {
 		return &trimListStage{s}
 	}
 	return &s
+}
+
+// remnant is what is left of a seed, not yet mended, and the offset in the seed of each of its bytes.
+type remnant struct {
+	data    []byte
+	offsets []int32
+}
+
+func (r *remnant) cut(from, to int) {
+	r.data, r.offsets = slices.Delete(r.data, from, to), slices.Delete(r.offsets, from, to)
+}
+
+// missing lists the offsets that have been cut from a seed of a size.
+func (r *remnant) missing(size int) (cut []int) {
+	left := r.offsets
+	for at := range size {
+		if len(left) > 0 && int(left[0]) == at {
+			left = left[1:]
+		} else {
+			cut = append(cut, at)
+		}
+	}
+	return cut
 }
 
 func (s *trimStage) run(t *turn) error {
@@ -47,50 +77,72 @@ func (s *trimStage) run(t *turn) error {
 		t.trimmed = true
 		return nil
 	}
-	data := slices.Clone(t.data)
-	size := 1 << bits.Len(uint(len(data)))
+	r := &remnant{slices.Clone(t.data), make([]int32, len(t.data))}
+	for at := range r.offsets {
+		r.offsets[at] = int32(at)
+	}
+	size := 1 << bits.Len(uint(len(t.data)))
 	for steps := trimFirstSteps; steps <= trimLastSteps; steps *= 2 {
-		before, chunk := len(data), max(size/steps, trimMinChunk)
-		var err error
-		data, err = s.pass(t, data, chunk)
-		if err != nil {
+		before, chunk := len(r.data), max(size/steps, trimMinChunk)
+		if err := s.pass(t, r, chunk); err != nil {
 			return err
 		}
-		if chunk == trimMinChunk || len(data) == before && steps >= trimPatience {
+		if chunk == trimMinChunk || len(r.data) == before && steps >= trimPatience {
 			break
 		}
 	}
 	t.trimmed = true
-	if len(data) == len(t.data) {
-		return nil
+	data, err := s.keepCompared(t, r)
+	if err != nil || len(data) == len(t.data) {
+		return err
+	}
+	data, err = s.batch.fixups.finish(t.view.Mend(data, shape.Follow))
+	if err != nil || len(data) >= len(t.data) {
+		return err
 	}
 	return s.adopt(t, data)
 }
 
 // pass removes each chunk that can go, but the first.
-func (s *trimStage) pass(t *turn, data []byte, chunk int) ([]byte, error) {
+func (s *trimStage) pass(t *turn, r *remnant, chunk int) error {
 	// A cut spoils the rest of its batch, so batches grow only while none succeeds.
-	for at, ahead := chunk, 4; at < len(data) && s.clock.balance() > -trimOverdraft; {
+	for at, ahead := chunk, 4; at < len(r.data) && s.clock.balance() > -trimOverdraft; {
 		s.batch.reset(ahead, t.seed.runTime)
-		for pos := at; pos < len(data) && !s.batch.full(); pos += chunk {
-			shorter := append(append(s.batch.room(), data[:pos]...), data[min(pos+chunk, len(data)):]...)
-			if err := s.batch.addMutant(shorter, 0); err != nil {
-				return nil, err
+		for pos := at; pos < len(r.data) && !s.batch.full(); pos += chunk {
+			shorter := append(append(s.batch.room(), r.data[:pos]...), r.data[min(pos+chunk, len(r.data)):]...)
+			shorter, err := s.batch.fixups.finish(t.view.Mend(shorter, shape.Follow))
+			if err != nil {
+				return err
 			}
+			s.batch.add(shorter, 0)
 		}
 		results, err := s.batch.try(origin{op: "trim", parent: t.seed})
 		if err != nil {
-			return nil, err
+			return err
 		}
 		same := slices.IndexFunc(results, func(r exec.Result) bool { return r.Status == exec.Exited && r.Path == t.seed.trace })
 		if same < 0 {
 			at, ahead = at+len(results)*chunk, 2*len(results)
 			continue
 		}
-		data = append(data[:0], s.batch.inputs[same]...)
 		at, ahead = at+same*chunk, 2
+		r.cut(at, min(at+chunk, len(r.data)))
 	}
-	return data, nil
+	return nil
+}
+
+// keepCompared undoes the cuts that take or move bytes which an unpassed comparison reads.
+func (s *trimStage) keepCompared(t *turn, r *remnant) ([]byte, error) {
+	cut := r.missing(len(t.data))
+	if len(cut) == 0 || s.solver == nil || !s.lab.logger.works() {
+		return r.data, nil
+	}
+	kept, err := s.solver.ReadEnd(s.lab.on(t.seed, t.view), t.data, cut)
+	if err != nil || kept == 0 {
+		return r.data, unlessCutShort(err)
+	}
+	end := cut[kept-1] + 1
+	return slices.Concat(t.data[:end], r.data[end-kept:]), nil
 }
 
 // adopt overwrites a saved input, so it first makes sure that nothing is lost.
@@ -106,6 +158,8 @@ func (s *trimStage) adopt(t *turn, data []byte) error {
 	if !sameEnding(long, short) || len(s.queue.reached.differences(long.Hits, short.Hits)) > 0 {
 		return nil
 	}
+	inherited := t.view.Inherit(data)
 	t.data = data
+	t.setShape(inherited)
 	return s.queue.replace(t.seed, data)
 }

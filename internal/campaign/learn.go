@@ -1,0 +1,184 @@
+package campaign
+
+import (
+	"hash/crc32"
+	"math/bits"
+	"math/rand/v2"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/base/hitcount"
+	"spotfuzz/internal/campaign/shape"
+	"spotfuzz/internal/campaign/solve"
+)
+
+// steps is a set of the things that are done once to a seed. The values are stored.
+type steps uint8
+
+const (
+	solved steps = 1 << iota
+	inverted
+	learned
+)
+
+// knowledge is what has been worked out about one seed. A stored one is never changed.
+type knowledge struct {
+	Shape *shape.Shape
+	// Checksum is the CRC-32 of the bytes that have that shape. Trimming changes them.
+	Checksum uint32
+	Done     steps
+	// Studied is set if the shape was learned from this seed or an ancestor.
+	Studied bool
+}
+
+// setShape gives a turn the shape of its bytes, and keeps that for the seed's later turns and its mutants.
+func (t *turn) setShape(s *shape.Shape) {
+	t.view = t.tools.Open(t.data, s)
+	t.known.Shape, t.known.Checksum = nil, 0
+	if !s.Empty() {
+		t.known.Shape, t.known.Checksum = s, crc32.ChecksumIEEE(t.data)
+	}
+	t.markDone(0)
+}
+
+func (t *turn) markDone(step steps) {
+	t.known.Done |= step
+	if t.owner {
+		known := t.known
+		t.seed.known.Store(&known)
+	}
+}
+
+// viewOf opens a seed's bytes with the shape that is known for them, if any.
+func (t *turn) viewOf(s *seed, data []byte) *shape.View {
+	known := s.known.Load()
+	if known == nil || known.Shape == nil || known.Checksum != crc32.ChecksumIEEE(data) {
+		return t.tools.Open(data, nil)
+	}
+	return t.tools.Open(data, known.Shape)
+}
+
+// inheritStage gives a new seed its parent's shape, as far as that still holds. It makes no runs.
+type inheritStage struct {
+	queue  *queue
+	parent []byte
+}
+
+func newInheritStage(w *worker) stage { return &inheritStage{queue: w.queue} }
+
+func (s *inheritStage) run(t *turn) (err error) {
+	if t.seed.known.Load() != nil || t.seed.parent == nil {
+		return nil
+	}
+	parent := t.seed.parent.known.Load()
+	if parent == nil {
+		return nil
+	}
+	t.known.Studied = parent.Studied
+	if parent.Shape == nil {
+		t.setShape(nil)
+		return nil
+	}
+	s.parent, err = s.queue.read(s.parent, t.seed.parent)
+	if err == nil {
+		t.setShape(t.viewOf(t.seed.parent, s.parent).Inherit(t.data))
+	}
+	return err
+}
+
+// learnOverdraft is longer than the solver's, since all of a seed's descendants gain from the work.
+const learnOverdraft = 3 * time.Second
+
+// learnStage studies the shape of each seed that has inherited none, and of others when it has time to spare.
+type learnStage struct {
+	clock  *clock
+	runner *runner
+	lab    *lab
+	solver *solve.Solver
+	rng    *rand.Rand
+}
+
+func newLearnStage(w *worker) stage {
+	if w.config.Target.Messages {
+		return nil
+	}
+	s := &learnStage{w.clock, w.runner, newLab(w, learnOverdraft), w.solver, w.rng}
+	s.lab.mended = true
+	return s
+}
+
+func (s *learnStage) run(t *turn) error {
+	if !t.owner || t.known.Done&learned != 0 || t.known.Studied && !s.clock.hasTimeToSpare() {
+		return nil
+	}
+	whole := t.tools.Open(t.data, t.view.Shape.Clone())
+	whole.Recognise()
+	t.known.Done, t.known.Studied = t.known.Done|learned, true
+	defer t.setShape(whole.Shape) // also what was learned before time ran out
+	if switchedOff("experiments") {
+		return nil
+	}
+	// Experiments within a span need the fields around it, so the outermost view comes first.
+	views := whole.All()
+	for i := len(views) - 1; i >= max(len(views)-1-maxInnerViews, 0); i-- {
+		if err := s.study(t.seed, views[i]); err != nil {
+			return unlessCutShort(err)
+		}
+	}
+	return nil
+}
+
+func (s *learnStage) study(seed *seed, view *shape.View) error {
+	target := solve.Target(s.lab.on(seed, view))
+	if err := view.LearnSums(s.scorer(target), s.rng); err != nil {
+		return err
+	}
+	if s.lab.logger.works() {
+		repairing, _, err := s.solver.Repairing(target, view.Data)
+		if err != nil {
+			return err
+		}
+		target = repairing
+	}
+	return view.LearnSizes(s.scorer(target), s.rng)
+}
+
+// scorer measures how much of the first input's coverage the later ones keep. Only a
+// trace lists the edges, and most experiments fail alike, so scores are kept by path.
+func (s *learnStage) scorer(target solve.Target) shape.Scorer {
+	var first []exec.Hit
+	scores := map[uint64]int{}
+	return func(data []byte) (int, error) {
+		results, err := target.Try("learn", [][]byte{data})
+		if err != nil || results[0].Status != exec.Exited {
+			return 0, err
+		}
+		path := results[0].Path
+		if score, known := scores[path]; known && path != 0 {
+			return score, nil
+		}
+		traced, err := s.runner.trace(s.lab.whole[0])
+		if first == nil {
+			first = traced.Hits
+		}
+		scores[path] = overlap(first, traced.Hits)
+		return scores[path], err
+	}
+}
+
+// overlap scores the edges that two runs share. Loops count for a little, since a
+// parser that stops early may lose only repeats of edges that it has taken.
+func overlap(a, b []exec.Hit) (score int) {
+	for len(a) > 0 && len(b) > 0 {
+		switch {
+		case a[0].Edge < b[0].Edge:
+			a = a[1:]
+		case a[0].Edge > b[0].Edge:
+			b = b[1:]
+		default:
+			score += shape.EdgeScore + bits.TrailingZeros8(hitcount.Bucket(min(a[0].Count, b[0].Count)))
+			a, b = a[1:], b[1:]
+		}
+	}
+	return score
+}
