@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 
 	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/campaign/shape"
+	"spotfuzz/internal/campaign/solve"
 )
 
 // worker fuzzes on one core. It holds the parts from which its stages are built,
@@ -25,6 +27,10 @@ type worker struct {
 	clock     *clock
 	runner    *runner
 	profiler  *profiler
+	logger    *logger
+	solver    *solve.Solver
+	mender    *mender
+	tools     *shape.Tools
 	confirmer *confirmer
 	judge     *judge
 	batch     *batch
@@ -49,6 +55,11 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 		clock: w.clock, reached: c.queue.reached, disputes: c.disputes, all: c.executors,
 	}
 	w.profiler = &profiler{start: target.StartProfiler, clock: w.clock, runner: w.runner, notef: config.notef}
+	w.logger = &logger{start: target.StartLogger, clock: w.clock, notef: config.notef}
+	w.solver, w.tools, w.mender = solve.New(w.mutator, w.rng.Uint64()), new(shape.Tools), &mender{rng: w.rng}
+	if !switchedOff("mend") {
+		w.fixups.fields = w.mender
+	}
 	w.confirmer = &confirmer{start: target.StartConfirmer, clock: w.clock, notef: config.notef}
 	w.judge = &judge{
 		clock: w.clock, runner: w.runner, confirmer: w.confirmer, queue: c.queue, faults: c.faults, disputes: c.disputes,
@@ -118,7 +129,8 @@ func (w *worker) takeTurn() error {
 		return err
 	}
 	defer w.queue.endTurn(t)
-	w.data = t.data
+	w.data, w.mender.turn, t.tools = t.data, t, w.tools
+	t.recall()
 	for i, stage := range w.stages {
 		if stage == nil {
 			continue
@@ -136,7 +148,7 @@ func (w *worker) takeTurn() error {
 
 func (w *worker) close() error {
 	w.clock.enter(w.clock.accounts.scheduling)
-	return errors.Join(closeAll[io.Closer](w.runner, w.profiler, w.confirmer), closeAll(w.stages...), closeAll(w.fixups.fixers...))
+	return errors.Join(closeAll[io.Closer](w.runner, w.profiler, w.logger, w.confirmer), closeAll(w.stages...), closeAll(w.fixups.fixers...))
 }
 
 // closeAll closes each part that is an io.Closer, which a nil interface is not.
