@@ -4,6 +4,7 @@ import (
 	"hash/crc32"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"spotfuzz/exec"
@@ -89,6 +90,9 @@ func (s *inheritStage) run(t *turn) (err error) {
 // learnOverdraft is longer than the solver's, since all of a seed's descendants gain from the work.
 const learnOverdraft = 3 * time.Second
 
+// maxRestudied is the longest input, or span, that is studied although it has inherited a shape.
+const maxRestudied = 4 << 10
+
 // learnStage studies the shape of each seed that has inherited none, and of others when it has time to spare.
 type learnStage struct {
 	clock  *clock
@@ -109,6 +113,10 @@ func newLearnStage(w *worker) stage {
 
 func (s *learnStage) run(t *turn) error {
 	if !t.owner || t.known.Done&learned != 0 || t.known.Studied && !s.clock.hasTimeToSpare() {
+		return nil
+	}
+	if t.known.Studied && slices.ContainsFunc(t.view.All(), func(v *shape.View) bool { return len(v.Data) > maxRestudied }) {
+		t.markDone(learned)
 		return nil
 	}
 	whole := t.tools.Open(t.data, t.view.Shape.Clone())

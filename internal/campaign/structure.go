@@ -41,12 +41,16 @@ type shaper struct {
 }
 
 func newShaper(w *worker) *shaper {
-	havoc := func(dst, src, other []byte) []byte {
-		w.mutator.Focus(src, nil)
-		mutant, _ := w.mutator.Havoc(dst, src, other)
-		return mutant
-	}
-	return &shaper{queue: w.queue, bytes: w.mutator, records: shape.NewMutator(havoc, w.rng), rng: w.rng}
+	return &shaper{queue: w.queue, bytes: w.mutator, records: shape.NewMutator(contentHavoc{w.mutator}, w.rng), rng: w.rng}
+}
+
+// contentHavoc suits havoc to each content in turn, since one record holds text and the next numbers.
+type contentHavoc struct{ *mutate.Mutator }
+
+func (c contentHavoc) Havoc(dst, src, other []byte) []byte {
+	c.Focus(src, nil)
+	mutant, _ := c.Mutator.Havoc(dst, src, other)
+	return mutant
 }
 
 // begin sets the view, which is the nth from the end of the seed's. Like views of relatives mostly have the same n.

@@ -48,15 +48,27 @@ func (s *Span) plausible(data []byte) bool {
 	text := data[s.From:s.To]
 	switch s.Kind {
 	case Base64:
-		printable := count(s.Plain, isPrintable) == len(s.Plain)
-		wordLike := 3*count(text, isLower) > 2*len(text) || bytes.HasPrefix(text, []byte("--")) || count(text, isDigit) == len(text)
-		return text[len(text)-1] == '=' || len(text) >= minBase64 && (printable || !wordLike)
+		inText := (s.From == 0 || isPrintable(data[s.From-1])) && (s.To == len(data) || isPrintable(data[s.To]))
+		readable := len(text) >= minBase64 && count(s.Plain, isPrintable) == len(s.Plain)
+		return text[len(text)-1] == '=' && len(text) > 4 || s.Line > 0 || readable || (inText || len(text) >= 2*minLine) && looksEncoded(text)
 	case Hex:
 		return len(text) >= minHex && (s.To == len(data) || !inBase64(data[s.To]))
 	case UTF16:
 		return len(s.Plain) >= minUTF16
 	}
 	return true
+}
+
+// looksEncoded reports whether letters change their kind as often as those of random bytes do, or stand for many zeros.
+func looksEncoded(text []byte) bool {
+	kind := func(b byte) [2]bool { return [2]bool{isLower(b), isDigit(b)} }
+	changes := 0
+	for i := 1; i < len(text); i++ {
+		if kind(text[i]) != kind(text[i-1]) {
+			changes++
+		}
+	}
+	return len(text) >= minBase64 && (5*changes >= 2*len(text) || 3*bytes.Count(text, []byte("A")) >= len(text))
 }
 
 func (c Codec) base64() *base64.Encoding {

@@ -90,16 +90,26 @@ func (v *View) LearnSums(scorer Scorer, rng *rand.Rand) error {
 	for learned := true; learned && !l.done(); {
 		learned = false
 		for _, f := range candidates[:min(len(candidates), maxCandidates)] {
-			if v.Shape.taken(f.place()) || v.Shape.encodes(f.place()) || l.whole-flip(f.At) < EdgeScore {
+			if l.done() || v.Shape.taken(f.place()) || v.Shape.encodes(f.place()) || l.whole-flip(f.At) < EdgeScore {
 				continue
 			}
-			for _, at := range [...]int{f.Span.From + f.Span.Len()/2, f.Span.To - 1} {
-				if l.whole-flip(at) >= EdgeScore && l.improves(flip(at, f), flip(at)) && v.Shape.add(f) {
-					v.findSizeBefore(f.Span)
-					clear(flipped)
-					learned = true
+			// One byte is right by chance too often to be believed on a partial gain.
+			wins := l.improves
+			if f.Width == 1 {
+				wins = l.restores
+			}
+			proofs := 0
+			for _, at := range [...]int{f.Span.From + f.Span.Len()/2, f.Span.To - 1, f.Span.From + f.Span.Len()/4} {
+				if proofs < 2 && l.whole-flip(at) >= EdgeScore && wins(flip(at, f), flip(at)) {
+					proofs++
+				} else if proofs == 0 && at == f.Span.To-1 {
 					break
 				}
+			}
+			if proofs == 2 && v.Shape.add(f) {
+				v.findSizeBefore(f.Span, maxCovered)
+				clear(flipped)
+				learned = true
 			}
 		}
 	}

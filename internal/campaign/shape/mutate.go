@@ -5,15 +5,20 @@ import (
 	"slices"
 )
 
-// Havoc writes a mutant of src over dst. It may borrow from other.
-type Havoc func(dst, src, other []byte) []byte
+// Bytes makes the changes that need no knowledge of structure.
+type Bytes interface {
+	// Havoc writes a mutant of src over dst. It may borrow from other.
+	Havoc(dst, src, other []byte) []byte
+	// TokenOfSize returns a word that the program may look for, or nil.
+	TokenOfSize(size int) []byte
+}
 
 // maxGrowth bounds what one change adds: every later run of a find pays for its length.
 const maxGrowth = 4 << 10
 
 // Mutator changes an input in whole records and contents, and mends what describes them.
 type Mutator struct {
-	havoc Havoc
+	bytes Bytes
 	rng   *rand.Rand
 
 	view    *View
@@ -24,8 +29,8 @@ type Mutator struct {
 	text                        []byte
 }
 
-// NewMutator returns a mutator that uses havoc within a record.
-func NewMutator(havoc Havoc, rng *rand.Rand) *Mutator { return &Mutator{havoc: havoc, rng: rng} }
+// NewMutator returns a mutator that leaves the inside of a record to bytes.
+func NewMutator(bytes Bytes, rng *rand.Rand) *Mutator { return &Mutator{bytes: bytes, rng: rng} }
 
 // Begin sets the view to mutate, and reports whether it has anything to work on.
 func (m *Mutator) Begin(v *View) bool {
@@ -53,6 +58,7 @@ var changes = []func(*Mutator, *draft) bool{
 	(*Mutator).havocContent, (*Mutator).havocContent, (*Mutator).havocContent, (*Mutator).resizeContent, (*Mutator).resizeContent,
 	(*Mutator).borrowContent, (*Mutator).repeatRecord, (*Mutator).deleteRecord,
 	(*Mutator).addRecord, (*Mutator).addRecord, (*Mutator).replaceRecord, (*Mutator).nestRecord,
+	(*Mutator).inventRecord, (*Mutator).inventRecord, (*Mutator).inventRecord,
 }
 
 // Mutate writes a mended mutant of the view's bytes over dst.
@@ -60,7 +66,7 @@ func (m *Mutator) Mutate(dst []byte) []byte {
 	d := m.view.edit(append(dst[:0], m.view.Data...))
 	for !changes[m.rng.IntN(len(changes))](m, d) { // resizeContent always applies
 	}
-	// A second change, near the first, often gives a new record the type or the content that it needs.
+	// Some changes show only together with another.
 	if m.rng.IntN(4) == 0 {
 		m.havocContent(d)
 	}
@@ -100,17 +106,19 @@ func (m *Mutator) pick(texts [][]byte) []byte {
 	return texts[m.rng.IntN(len(texts))]
 }
 
-func (m *Mutator) havocContent(d *draft) bool {
-	f := m.size(d)
+func (m *Mutator) havocContent(d *draft) bool { return m.havocIn(d, m.size(d)) }
+
+func (m *Mutator) havocIn(d *draft, f *Field) bool {
 	span := m.content(d, f)
-	m.text = m.havoc(m.text, span.of(d.data), m.pick(m.donorContents))
+	m.text = m.bytes.Havoc(m.text, span.of(d.data), m.pick(m.donorContents))
 	d.replace(span, m.text[:min(len(m.text), span.Len()+maxGrowth)], joinHolders(f.Span))
 	return true
 }
 
-// resizeContent tries the lengths at which formats and buffers have their limits.
-func (m *Mutator) resizeContent(d *draft) bool {
-	f := m.size(d)
+func (m *Mutator) resizeContent(d *draft) bool { return m.resize(d, m.size(d)) }
+
+// resize tries the lengths at which formats and buffers have their limits.
+func (m *Mutator) resize(d *draft, f *Field) bool {
 	var size int
 	switch m.rng.IntN(4) {
 	case 0:
@@ -147,7 +155,7 @@ func (m *Mutator) repeatRecord(d *draft) bool {
 	r, ok := m.record()
 	if ok {
 		copies := 1 + m.rng.IntN(1<<m.rng.IntN(7))
-		d.insertRecords(r, r.of(m.view.Data), max(min(copies, maxGrowth/r.Len()), 1))
+		d.insertRecords(r, r.To, r.of(m.view.Data), max(min(copies, maxGrowth/r.Len()), 1))
 	}
 	return ok
 }
@@ -163,9 +171,39 @@ func (m *Mutator) deleteRecord(d *draft) bool {
 func (m *Mutator) addRecord(d *draft) bool {
 	r, ok := m.record()
 	if ok && len(m.donorRecords) > 0 {
-		d.insertRecords(r, m.pick(m.donorRecords), 1)
+		d.insertRecords(r, m.edge(r), m.pick(m.donorRecords), 1)
 	}
 	return ok
+}
+
+func (m *Mutator) edge(r record) int { return [...]int{r.From, r.To}[m.rng.IntN(2)] }
+
+// inventRecord adds a record of another type. It copies one, and then changes the
+// original, whose fields are known.
+func (m *Mutator) inventRecord(d *draft) bool {
+	r, ok := m.record()
+	if !ok {
+		return false
+	}
+	f := &d.fields[r.field]
+	kind := Span{f.End(), f.Span.From} // the type follows the size, or else precedes it
+	if kind.Len() == 0 {
+		kind = Span{r.From, f.At}
+	}
+	if kind.Len() == 0 {
+		return false
+	}
+	token := m.bytes.TokenOfSize(kind.Len())
+	if token == nil {
+		token = slices.Clone(kind.of(d.data))
+		token[m.rng.IntN(len(token))] ^= byte(1 + m.rng.IntN(1<<(1+m.rng.IntN(8))-1))
+	}
+	copy(kind.of(d.data), token)
+	d.insertRecords(r, m.edge(r), r.of(m.view.Data), 1)
+	if m.rng.IntN(2) == 0 {
+		m.resize(d, f)
+	}
+	return m.rng.IntN(2) == 0 || m.havocIn(d, f)
 }
 
 func (m *Mutator) replaceRecord(d *draft) bool {

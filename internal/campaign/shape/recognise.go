@@ -45,7 +45,7 @@ func (v *View) recognise(c clues, depth int) {
 	}
 	for _, f := range v.findSums(c.algorithms, c.thorough) {
 		if v.Shape.add(f) {
-			v.findSizeBefore(f.Span)
+			v.findSizeBefore(f.Span, maxCovered)
 			v.findCopies(f)
 		}
 	}
@@ -102,10 +102,11 @@ func (v *View) addEncoded(s codec.Span, inner *Shape) {
 	for _, f := range v.plainSums(s) {
 		v.Shape.add(f)
 	}
-	v.findSizeBefore(span)
 	if s.Kind >= codec.Base64 {
+		v.findSizeBefore(span, 0)
 		return
 	}
+	v.findSizeBefore(span, maxCovered)
 	// An archive repeats these in its directory. Another number may be equal by chance,
 	// but compressed spans are few, and then only their own mutants suffer.
 	for _, p := range v.wideNumbers(span.Len()) {
@@ -169,23 +170,33 @@ func (v *View) findCopies(f Field) {
 	}
 }
 
+// maxCovered is how much of a record's header its checksum may cover.
+const maxCovered = 8
+
 // findSizeBefore finds a number close before a span, or at its start, that is the
-// span's length or that of all but its first few bytes.
-func (v *View) findSizeBefore(span Span) {
-	const binaryReach, textReach, maxHeader = 16, 128, 8
-	var best *Field
-	for _, p := range v.numbers(Span{max(span.From-textReach, 0), min(span.From+maxHeader, span.To)}) {
+// span's length or that of all but a header of a few bytes.
+func (v *View) findSizeBefore(span Span, maxHeader int) {
+	const binaryReach, textReach = 16, 128
+	var best Field
+	bestRank := 0
+	for _, p := range v.numbers(Span{max(span.From-textReach, 0), min(span.From+maxHeader, span.To)}, 0) {
 		header := span.Len() - int(p.Get(v.Data))
 		from, gap := span.From+header, span.From+header-p.End()
-		// The narrower the number, the closer it must be.
+		// The narrower the number, the closer it must be. One that touches either start is the likeliest.
 		near := gap <= binaryReach && p.Width >= 4 || gap <= 4 && p.Width >= 2 || gap == 0 || p.Format == number.Decimal && p.Width >= 2 && header == 0
-		if header >= 0 && header <= maxHeader && gap >= 0 && near && !v.Shape.encodes(Span{p.At, p.End()}) && (best == nil || p.Width > best.Width) {
-			f := size(v.Data, p, Span{from, span.To}, 1)
-			best = &f
+		rank := 2 * p.Width
+		if slices.ContainsFunc(v.Shape.Fields, func(f Field) bool { return f.Kind == Size && f.Format == p.Format }) {
+			rank++ // zero has no byte order of its own
+		}
+		if p.End() == span.From || gap == 0 {
+			rank += 2 * binaryReach
+		}
+		if header >= 0 && header <= maxHeader && gap >= 0 && near && rank > bestRank && !v.Shape.encodes(Span{p.At, p.End()}) {
+			best, bestRank = size(v.Data, p, Span{from, span.To}, 1), rank
 		}
 	}
-	if best != nil {
-		v.Shape.add(*best)
+	if bestRank > 0 {
+		v.Shape.add(best)
 	}
 }
 
@@ -194,12 +205,12 @@ var binaryPlaces = []number.Place{
 	{Width: 4}, {Width: 4, Format: number.Big}, {Width: 3, Format: number.Big}, {Width: 2}, {Width: 2, Format: number.Big}, {Width: 1},
 }
 
-// numbers lists what starts within a span and could be a size: a number from 1 to the input's length.
-func (v *View) numbers(within Span) (places []number.Place) {
+// numbers lists what starts within a span and could be a size: a number from least to the input's length.
+func (v *View) numbers(within Span, least uint64) (places []number.Place) {
 	for at := within.From; at < within.To; at++ {
 		consider := func(p number.Place, minWidth int) {
 			value, width := p.Format.Read(v.Data[at:], p.Width)
-			if width >= minWidth && value > 0 && value <= uint64(len(v.Data)) {
+			if width >= minWidth && value >= least && (value > 0 || width == 4) && value <= uint64(len(v.Data)) {
 				places = append(places, number.Place{At: at, Width: width, Format: p.Format})
 			}
 		}

@@ -75,11 +75,11 @@ func (v *View) runsOfRecords() (runs [][]record) {
 	return runs
 }
 
-// insertRecords puts copies of a record after another, in the same containers.
-func (d *draft) insertRecords(after record, text []byte, copies int) {
-	counts := d.countsOf(after)
-	d.replace(Span{after.To, after.To}, bytes.Repeat(text, copies), func(f *Field, span Span) bool {
-		return f != nil && span.holds(after.Span) && (f.Kind == Count || !after.holds(f.place()))
+// insertRecords puts copies of a record at the start or the end of another, in the same containers.
+func (d *draft) insertRecords(beside record, at int, text []byte, copies int) {
+	counts := d.countsOf(beside)
+	d.replace(Span{at, at}, bytes.Repeat(text, copies), func(f *Field, span Span) bool {
+		return f != nil && span.holds(beside.Span) && (f.Kind == Count || !beside.holds(f.place()))
 	})
 	d.addTo(counts, copies)
 }

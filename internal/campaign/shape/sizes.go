@@ -17,14 +17,16 @@ const (
 	// maxAnchors is how many of the known spans are tried as the start of another.
 	maxAnchors = 12
 	// maxTogether is how many sizes that may enclose another are tried with it, in every combination.
-	maxTogether = 6
+	maxTogether = 7
 )
 
 // suspect is a number that the program depends on, and that may be a size.
 type suspect struct {
 	number.Place
-	value  int
-	broken int // the score with it raised and nothing else changed
+	// narrower has other readings of the same number, for when this one turns out to overlap a field.
+	narrower []number.Place
+	value    int
+	broken   int // the score with it raised and nothing else changed
 }
 
 // LearnSizes adds sizes, offsets and counts to the view's shape. A number is one if
@@ -35,16 +37,26 @@ func (v *View) LearnSizes(scorer Scorer, rng *rand.Rand) error {
 	// Each size that is learned is mended in the experiments on the others.
 	for learned := true; learned && !l.done(); {
 		before := len(v.Shape.Fields)
+		for i := range suspects {
+			l.narrow(&suspects[i])
+		}
 		for _, s := range suspects {
 			l.tryAlone(s)
 		}
 		for i := len(suspects) - 1; i >= 0 && len(v.Shape.Fields) == before; i-- {
-			l.tryWithEnclosing(suspects[i], suspects[:i])
+			l.tryWithEnclosing(suspects[i], suspects)
 		}
 		learned = len(v.Shape.Fields) > before
 	}
 	l.findCounts()
 	return l.err
+}
+
+func (l *learner) narrow(s *suspect) {
+	for len(s.narrower) > 0 && l.Shape.taken(Span{s.At, s.End()}) {
+		s.Place, s.narrower = s.narrower[0], s.narrower[1:]
+		s.value = int(s.Get(l.Data))
+	}
 }
 
 func lowByte(p number.Place) int {
@@ -56,7 +68,10 @@ func lowByte(p number.Place) int {
 
 // findSuspects returns, in order, the widest reading of each number that matters.
 func (l *learner) findSuspects() (suspects []suspect) {
-	places := l.numbers(Span{0, len(l.Data)})
+	// A longer input is studied a window at a time.
+	const window = 8 << 10
+	from := l.rng.IntN(max(len(l.Data)-window, 0)+1) * l.rng.IntN(2)
+	places := l.numbers(Span{from, min(from+window, len(l.Data))}, 1)
 	// Raising a small number changes only its low byte, so its readings all give one experiment. Where
 	// zeros lie on both sides, the byte order of the larger numbers in the input decides.
 	var votes [number.Decimal + 1]int
@@ -80,6 +95,9 @@ func (l *learner) findSuspects() (suspects []suspect) {
 	seen, tried := map[reading]bool{}, 0
 	for _, p := range places {
 		key, place := reading{lowByte(p), p.Format.Fixed()}, Span{p.At, p.End()}
+		if i := slices.IndexFunc(suspects, func(s suspect) bool { return key == reading{lowByte(s.Place), s.Format.Fixed()} }); i >= 0 {
+			suspects[i].narrower = append(suspects[i].narrower, p)
+		}
 		if seen[key] || tried == 2*maxSuspects || len(suspects) == maxSuspects || l.Shape.taken(place) || l.Shape.encodes(place) {
 			continue
 		}
@@ -98,8 +116,7 @@ func (l *learner) findSuspects() (suspects []suspect) {
 func (l *learner) scoreGrown(at, n int, also ...Field) int {
 	return l.scoreEdit(func(d *draft) {
 		d.fields = append(d.fields, also...)
-		before := Span{max(at-n, 0), at}
-		d.replace(Span{at, at}, filler(before.of(l.Data), n), joinHolders(Span{at - 1, at}))
+		d.replace(Span{at, at}, filler([]byte("A"), n), joinHolders(Span{at - 1, at}))
 	})
 }
 
@@ -132,7 +149,7 @@ func (l *learner) guesses(s suspect) (fields []Field) {
 }
 
 func (l *learner) tryAlone(s suspect) {
-	if l.Shape.taken(Span{s.At, s.End()}) {
+	if l.done() || l.Shape.taken(Span{s.At, s.End()}) {
 		return
 	}
 	var best Field
@@ -154,30 +171,37 @@ func (l *learner) tryAlone(s suspect) {
 }
 
 // tryWithEnclosing handles sizes that nest so strictly that none can grow unless all do.
-func (l *learner) tryWithEnclosing(s suspect, earlier []suspect) {
-	at := s.End() + (s.value+1)/2
-	var outer []suspect
-	for _, o := range earlier {
-		if o.End() <= s.At && o.End()+o.value >= s.End()+s.value && !l.Shape.taken(Span{o.At, o.End()}) {
-			outer = append(outer, o)
-		}
-	}
-	if len(outer) == 0 || at > len(l.Data) || l.Shape.taken(Span{s.At, s.End()}) {
+func (l *learner) tryWithEnclosing(s suspect, others []suspect) {
+	own, at := Span{s.End(), s.End() + s.value}, s.End()+(s.value+1)/2
+	if l.done() || at > len(l.Data) || l.Shape.taken(Span{s.At, s.End()}) {
 		return
 	}
-	slices.SortStableFunc(outer, func(a, b suspect) int { return b.Width - a.Width })
+	var outer []Field
+	for _, o := range others {
+		place, following := Span{o.At, o.End()}, Span{o.End(), o.End() + o.value}
+		switch {
+		case l.Shape.taken(place) || place.meets(Span{s.At, own.To}):
+		case following.holds(own):
+			outer = append(outer, Field{Place: o.Place, Span: following})
+		case o.value >= own.To:
+			outer = append(outer, Field{Place: o.Place, Span: Span{0, o.value}})
+		}
+	}
+	if len(outer) == 0 {
+		return
+	}
+	slices.SortStableFunc(outer, func(a, b Field) int { return b.Width - a.Width })
 	outer = outer[:min(len(outer), maxTogether)]
 	unmended := l.scoreGrown(at, growth)
 	for set := 1; set < 1<<len(outer) && l.whole-unmended >= EdgeScore; set++ {
-		chosen := []suspect{s}
+		chosen := []Field{{Place: s.Place, Span: own}}
 		for i, o := range outer {
 			if set>>i&1 != 0 {
 				chosen = append(chosen, o)
 			}
 		}
-		fields := l.nest(chosen, at)
-		if fields != nil && l.restores(l.scoreGrown(at, growth, fields...), max(unmended, s.broken)) {
-			for _, f := range fields {
+		if l.nest(chosen, at) && l.restores(l.scoreGrown(at, growth, chosen...), max(unmended, s.broken)) {
+			for _, f := range chosen {
 				l.Shape.add(f)
 			}
 			return
@@ -185,23 +209,27 @@ func (l *learner) tryWithEnclosing(s suspect, earlier []suspect) {
 	}
 }
 
-// nest makes sizes of numbers whose spans all hold an offset. It takes them to count their
-// headers if they would otherwise run past the end, and returns nil if even so they do.
-func (l *learner) nest(chosen []suspect, at int) []Field {
-	overshoot := 0
-	for _, s := range chosen {
-		overshoot = max(overshoot, s.End()+s.value-len(l.Data))
+// nest makes sizes of numbers and their spans, and reports whether they can all hold an
+// offset. A span that runs past the end counts its header, and so do all of its format.
+func (l *learner) nest(chosen []Field, at int) bool {
+	type format struct {
+		number.Format
+		width int
 	}
-	const maxHeader = 12
-	var fields []Field
-	for _, s := range chosen {
-		span := Span{s.End(), s.End() + s.value - overshoot}
-		if overshoot > maxHeader || span.To < at || slices.ContainsFunc(fields, func(f Field) bool { return f.place().meets(Span{s.At, s.End()}) }) {
-			return nil
+	overshoot := map[format]int{}
+	for _, f := range chosen {
+		overshoot[format{f.Format, f.Width}] = max(overshoot[format{f.Format, f.Width}], f.Span.To-len(l.Data))
+	}
+	for i, f := range chosen {
+		if f.Span.From > 0 {
+			f.Span.To -= overshoot[format{f.Format, f.Width}]
 		}
-		fields = append(fields, size(l.Data, s.Place, span, 1))
+		if f.Span.To < at || slices.ContainsFunc(chosen[:i], func(g Field) bool { return g.place().meets(f.place()) }) {
+			return false
+		}
+		chosen[i] = size(l.Data, f.Place, f.Span, 1)
 	}
-	return fields
+	return true
 }
 
 // findCounts looks, before each run of records, for a number that must rise when one is added.
@@ -213,10 +241,10 @@ func (l *learner) findCounts() {
 		repeat := func(also ...Field) int {
 			return l.scoreEdit(func(d *draft) {
 				d.fields = append(d.fields, also...)
-				d.insertRecords(last, last.of(l.Data), 1)
+				d.insertRecords(last, last.To, last.of(l.Data), 1)
 			})
 		}
-		places := slices.DeleteFunc(l.numbers(Span{max(first.From-reach, 0), first.header}), func(p number.Place) bool {
+		places := slices.DeleteFunc(l.numbers(Span{max(first.From-reach, 0), first.header}, 1), func(p number.Place) bool {
 			return int(p.Get(l.Data)) != len(run) || p.End() > first.header || l.Shape.taken(Span{p.At, p.End()})
 		})
 		slices.SortStableFunc(places, func(a, b number.Place) int { return b.Width - a.Width })

@@ -42,13 +42,17 @@ func (v *View) likelySpans(thorough bool) []Span {
 		}
 		hashed += n
 	}
-	places := v.numbers(Span{0, n})
+	places := v.numbers(Span{0, n}, 0)
 	slices.SortStableFunc(places, func(a, b number.Place) int { return cmp.Compare(b.Width, a.Width) })
 	for _, p := range places {
 		if hashed > maxHashed || len(spans) > maxSpans || p.Width == 1 && n > smallInput {
 			break
 		}
 		length := int(p.Get(v.Data))
+		if length == 0 {
+			add(p.End(), p.End()+4) // an empty record has only its type
+			continue
+		}
 		// A gap lies between the number and what it measures. A record's sum may also cover its header.
 		for _, gap := range [...]int{0, 1, 2, 4, 8} {
 			to := p.End() + gap + length

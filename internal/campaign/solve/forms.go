@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"spotfuzz/internal/campaign/number"
+	"spotfuzz/internal/target/abi"
 )
 
 // varints handles an operand that stands in the input as a varint, and needs a longer one.
@@ -24,6 +25,19 @@ func (p *planner) varints(g *goal) {
 		for _, at := range p.some() {
 			p.replace(at, at+len(have), format.Append(nil, g.want, nil))
 		}
+	}
+}
+
+// pastEnd handles a wide operand that is the last bytes of the input, or none, and the zeros that the program finds after them.
+func (p *planner) pastEnd(g *goal) {
+	if g.history.reached&equal != 0 || g.width < 4 || fits(g.want, g.width, 2) || g.have == 0 && g.kind != abi.CompareConst {
+		return
+	}
+	var a, b [8]byte
+	l := layout{size: g.width}
+	last := bytes.TrimRight(l.encode(&a, g.have), "\x00")
+	if len(last) < g.width && bytes.HasSuffix(p.seed, last) {
+		p.overwrite(len(p.seed)-len(last), bytes.TrimRight(l.encode(&b, g.want), "\x00"))
 	}
 }
 

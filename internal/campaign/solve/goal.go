@@ -85,6 +85,8 @@ type goal struct {
 	have, twin, want uint64
 
 	call *callGoal
+	// rest is what the comparisons right after it look for, if they may be the rest of one inlined memcmp.
+	rest []byte
 	// vague is set if the operand is at too many places of the seed to try, or may be disguised.
 	vague bool
 }
@@ -135,9 +137,11 @@ func (j *job) findGoals(compares []abi.Compare, calls []abi.CompareArgs) {
 		}
 		last = c
 		g := goal{key: keyOf(c), repeat: h.repeats, history: h, kind: c.Kind(), width: c.Width(), have: c.A, twin: c.A, want: c.B}
+		g.rest = restOfWord(compares[i:], false)
 		j.goals = append(j.goals, g)
 		if g.kind == abi.CompareValues || g.kind == abi.CompareFloat {
 			g.swapped, g.have, g.twin, g.want = true, c.B, c.B, c.A
+			g.rest = restOfWord(compares[i:], true)
 			j.goals = append(j.goals, g)
 		}
 	}
@@ -154,10 +158,37 @@ func (j *job) findGoals(compares []abi.Compare, calls []abi.CompareArgs) {
 			}
 			if h := j.note(k); h.due() && c.A != c.B {
 				j.goals = append(j.goals, goal{key: site, repeat: repeat, swapped: side == 1, history: h, kind: abi.CompareCall,
-					call: &callGoal{*pair[0], *pair[0], *pair[1], c.Length}})
+					call: &callGoal{*pair[0], *pair[0], *pair[1], c.Length}, rest: restOfVector(calls[i:], side)})
 			}
 		}
 	}
+}
+
+// wordSites is how far apart, in Site's units, the comparisons of one inlined memcmp lie: 64 bytes of code.
+const wordSites = 64 << 4
+
+// restOfWord returns what the second of two wide comparisons looks for, if they may share one branch.
+func restOfWord(compares []abi.Compare, swapped bool) []byte {
+	if len(compares) < 2 || compares[0].Width() < 4 || compares[1].Width() < 2 || compares[1].Kind() == abi.CompareMask {
+		return nil
+	}
+	next := compares[1]
+	want := next.B
+	if swapped && next.Kind() == abi.CompareValues {
+		want = next.A
+	}
+	if next.Site-compares[0].Site-1 >= wordSites || fits(want, next.Width(), 1) {
+		return nil
+	}
+	return layout{size: next.Width()}.encode(new([8]byte), want)
+}
+
+func restOfVector(calls []abi.CompareArgs, side int) []byte {
+	if len(calls) < 2 || calls[1].Kind() != abi.CompareVector || calls[1].Site-calls[0].Site-1 >= wordSites {
+		return nil
+	}
+	want := [...][abi.CompareBytes]byte{calls[1].B, calls[1].A}[side]
+	return want[:min(calls[1].Length, abi.CompareBytes)]
 }
 
 // note is meet for a seed's own log.

@@ -25,6 +25,7 @@ const (
 type inverter struct {
 	*job
 	base    []byte // takes the seed's path
+	size    int    // of the seed, before padding
 	logs    int
 	pending [][]byte // logged, and yet to be run for coverage
 	err     error
@@ -45,7 +46,10 @@ func (s *Solver) Invert(target Target, seed []byte) error {
 	if err != nil {
 		return err
 	}
-	v := &inverter{job: &job{Solver: s, target: target, seed: seed}, base: seed}
+	v := &inverter{job: &job{Solver: s, target: target, seed: seed}, size: len(seed)}
+	if err := v.pad(); err != nil {
+		return err
+	}
 	twin, err := v.colorize()
 	if err == nil {
 		err = v.loosen(twin)
@@ -55,7 +59,7 @@ func (s *Solver) Invert(target Target, seed []byte) error {
 	}
 	// Zeros hide a product or a floating-point number, and random bytes hide others. So tries alternate.
 	if watches[0].attempts.tries%2 == 1 {
-		v.base, twin = twin, seed
+		v.base, twin = twin, v.seed
 	}
 	watches = v.choose(watches, twin)
 	for _, w := range watches {
@@ -65,10 +69,23 @@ func (s *Solver) Invert(target Target, seed []byte) error {
 	return v.err
 }
 
+// pad lengthens the seed with zeros, if its path allows. Trimming may have cut bytes
+// that are read only now, and a program that reads past the end mostly finds zeros.
+func (v *inverter) pad() error {
+	const padding = 256
+	padded := append(bytes.Clone(v.seed), make([]byte, padding)...)
+	results, err := v.target.Try("color", [][]byte{v.seed, padded})
+	if err == nil && results[0].Path == results[1].Path {
+		v.seed = padded
+	}
+	v.base = v.seed
+	return err
+}
+
 // choose returns the watches that are worth working on, with their sources.
 func (v *inverter) choose(watches []*watch, twin []byte) (chosen []*watch) {
 	first, again, moved := v.read(v.base, watches), v.read(v.base, watches), v.read(twin, watches)
-	both := newView(v.base, twin)
+	both := newView(v.base[:v.size], twin[:v.size])
 	for i, w := range watches {
 		w.base = first[i]
 		steady := w.base.seen && w.base == again[i]
@@ -183,7 +200,7 @@ func (v *inverter) chase(p problem, solved []byte) {
 }
 
 // nextFailing returns the next unequal comparison at a watch's site or, failing that,
-// the next with a constant, if one comes soon.
+// one that comes soon. It prefers a constant, since a subtraction is logged too.
 func (v *inverter) nextFailing(w *watch, input []byte) *watch {
 	const soon = 4
 	compares, _ := v.log(input)
@@ -200,7 +217,8 @@ func (v *inverter) nextFailing(w *watch, input []byte) *watch {
 		case passed < 0 || c.A == c.B:
 		case k == w.key:
 			return failing
-		case other == nil && i <= passed+soon && c.Kind() != abi.CompareMask:
+		case i > passed+soon || c.Kind() == abi.CompareMask:
+		case other == nil || other.kind != abi.CompareConst && c.Kind() == abi.CompareConst:
 			other = failing
 		}
 	}

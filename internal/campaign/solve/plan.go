@@ -64,6 +64,7 @@ func (p *planner) all(g *goal) {
 	if g.kind != abi.CompareMask {
 		p.numerals(g)
 		p.varints(g)
+		p.pastEnd(g)
 		p.length(g)
 	}
 }
@@ -85,6 +86,18 @@ func (p *planner) replace(from, to int, text []byte) {
 }
 
 func (p *planner) overwrite(at int, text []byte) { p.replace(at, at+len(text), text) }
+
+// withRest writes both halves of an inlined memcmp, in either order.
+func (p *planner) withRest(at int, half []byte) {
+	rest := p.goal.rest
+	if len(rest) == 0 {
+		return
+	}
+	p.overwrite(at, slices.Concat(half, rest))
+	if at >= len(rest) {
+		p.overwrite(at-len(rest), slices.Concat(rest, half))
+	}
+}
 
 // some cuts p.found down to a random few.
 func (p *planner) some() []int {
@@ -169,6 +182,9 @@ func (p *planner) integers(g *goal) (matched bool) {
 		for _, at := range p.some() {
 			for _, v := range values {
 				p.overwrite(at, l.encode(&a, v))
+			}
+			if l == (layout{size: g.width}) && len(p.found) == 1 {
+				p.withRest(at, l.encode(&a, g.want))
 			}
 		}
 		if len(p.found) > 0 && g.kind == abi.CompareConst && !fits(g.want, g.width, 1) && len(p.found) <= 2 {
@@ -292,6 +308,7 @@ func (p *planner) strings(c *callGoal) {
 	for _, at := range p.some() {
 		if sized {
 			p.overwrite(at, c.want[:c.length])
+			p.withRest(at, c.want[:c.length])
 		}
 		if !isWord {
 			continue

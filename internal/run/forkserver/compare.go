@@ -11,6 +11,8 @@ import (
 type CompareLogger struct {
 	server *Server
 	log    *abi.CompareLog
+	// refusals counts the runs in a row that the snapshot worker could not take.
+	refusals int
 }
 
 // StartCompareLogger prepares the comparison build in cfg.TargetDir.
@@ -32,10 +34,32 @@ func (l *CompareLogger) reset() {
 }
 
 // Log runs input and returns what it compared, in order. The next call reuses the memory.
-func (l *CompareLogger) Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error) {
-	l.reset()
-	_, err := l.server.Run(input)
+func (l *CompareLogger) Log(input []byte) (_ []abi.Compare, _ []abi.CompareArgs, err error) {
+	if !l.logInWorker(input) {
+		l.reset()
+		_, err = l.server.Run(input)
+	}
 	return l.log.Compares[:min(l.log.Count, abi.MaxCompares)], l.log.Calls[:min(l.log.CallCount, abi.MaxCompareCalls)], err
+}
+
+// logInWorker reports whether the run could be made from a snapshot, which is several
+// times quicker than a fork. A log only suggests inputs, so it needs no cross-check.
+func (l *CompareLogger) logInWorker(input []byte) bool {
+	const maxRefusals = 64 // past which the program is taken not to suit snapshots
+	if l.refusals >= maxRefusals {
+		return false
+	}
+	l.refusals++
+	if _, err := l.server.Load([][]byte{input}); err != nil {
+		return false // the fork will say what is wrong, if it is more than the worker
+	}
+	l.reset()
+	stop := l.server.WorkOne()
+	if stop != abi.StopNotable && stop != abi.StopStuck && stop != abi.StopOverdue {
+		return false
+	}
+	l.refusals = 0
+	return true
 }
 
 // Close ends the program.
