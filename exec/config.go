@@ -19,6 +19,10 @@ type Program struct {
 	InputExt string `json:"input_ext,omitempty"`
 	// InputArg makes "@@" stand for the input's bytes, up to a NUL, and not for its path.
 	InputArg bool `json:"input_arg,omitempty"`
+	// Socket, if set, is where the program takes its input, as "listen tcp:127.0.0.1:80"
+	// for a server or "connect unix:/run/app.sock" for a client. An input is then a list
+	// of messages, each after its length in 32 little-endian bits.
+	Socket string `json:"socket,omitempty"`
 	// MemoryMB limits the program's memory; 0 sets no limit.
 	MemoryMB int `json:"memory_mb,omitempty"`
 	// CrashExitCode, if not 0, is an exit code that counts as a crash.

@@ -7,6 +7,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/campaign/solve"
+	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/messages"
 )
@@ -19,6 +20,14 @@ type editor interface {
 	Nudge(dst, src, other []byte) []byte
 	Splice(dst, a, b []byte) (out []byte, ok bool)
 	Step(w *mutate.Walk, dst, src []byte) (out []byte, op string, ok bool)
+}
+
+// blankSeed is the seed of a campaign that was given none, and its name.
+func (c *Config) blankSeed() (data []byte, name string) {
+	if c.Target.Messages {
+		return messages.Blank.Append(nil, c.MaxLen), "hello"
+	}
+	return []byte(corpus.DefaultSeed), "space"
 }
 
 // framer is the last Fixer of a list of messages. It makes the lengths add up,
@@ -63,7 +72,7 @@ func (t flatTarget) Try(op string, inputs [][]byte) ([]exec.Result, error) {
 	return t.Target.Try(op, framed)
 }
 
-// Replier is an executor that keeps the start of what the program sent in its last Trace.
+// Replier is an executor that keeps the start of what the program sent in each Trace since it was last asked.
 type Replier interface{ Replies() []byte }
 
 // replyStage takes tokens from a new seed's replies, which name commands, files and
@@ -85,6 +94,7 @@ func (s *replyStage) run(t *turn) error {
 	if !ok || t.earlierRuns > 0 {
 		return nil
 	}
+	replier.Replies() // those of earlier traces
 	if _, err := s.runner.trace(t.data); err != nil {
 		return err
 	}

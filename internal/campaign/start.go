@@ -55,7 +55,7 @@ func (in *intake) fillQueue() error {
 		return err
 	}
 	if len(in.queue.list()) == 0 && in.crashed+in.hung == 0 {
-		if err := in.takeSeed([]byte(corpus.DefaultSeed), "space"); err != nil {
+		if err := in.takeSeed(in.config.blankSeed()); err != nil {
 			return err
 		}
 	}

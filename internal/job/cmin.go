@@ -29,7 +29,12 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 		}
 		files = append(files, listed...)
 	}
-	t.Inputs = files
+	converted, err := t.Convert(files, exec.MaxInput)
+	if err != nil {
+		return err
+	}
+	defer converted.Remove()
+	files, t.Inputs = converted.Paths, converted.Paths
 	executor, err := t.Start()
 	if err != nil {
 		return err

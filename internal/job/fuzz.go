@@ -79,6 +79,12 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err := f.load(); err != nil {
 		return err
 	}
+	seeds, err := t.Convert(f.Config.Seeds, f.Config.MaxLen)
+	if err != nil {
+		return err
+	}
+	defer seeds.Remove()
+	f.Config.Seeds = seeds.Paths
 	config := f.Config
 	config.Instance, config.Timeout = t.Instance(f.Name), time.Duration(t.TimeoutMS)*time.Millisecond
 	lock, err := config.Instance.Lock()

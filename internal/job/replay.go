@@ -12,7 +12,12 @@ import (
 
 // Replay runs the input in a file on the original, shows its output, and says how it ended.
 func Replay(t *prepare.Target, path string) error {
-	input, err := triage.ReadFile(path)
+	converted, err := t.ConvertOne(path)
+	if err != nil {
+		return err
+	}
+	defer converted.Remove()
+	input, err := triage.ReadFile(converted.Paths[0])
 	if err != nil {
 		return err
 	}
@@ -33,6 +38,8 @@ func Replay(t *prepare.Target, path string) error {
 		fmt.Fprint(os.Stderr, "spotfuzz: the program crashed\n", found.Crash.Text())
 	case found.Status == exec.TimedOut:
 		t.Note("the program was stopped after %v; -t allows it more", config.Timeout)
+	case t.Program.Socket != "" && found.ExitCode == 0:
+		t.Note("the conversation ended with no crash")
 	default:
 		t.Note("the program exited with status %d", found.ExitCode)
 	}

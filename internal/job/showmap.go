@@ -36,7 +36,12 @@ func Showmap(r prepare.Request, path, drcovPath string) error {
 	if err != nil {
 		return err
 	}
-	t.Inputs = inputs
+	converted, err := t.Convert(inputs, exec.MaxInput)
+	if err != nil {
+		return err
+	}
+	defer converted.Remove()
+	inputs, t.Inputs = converted.Paths, converted.Paths
 	if err := t.Prepare(); err != nil {
 		return err
 	}
@@ -47,9 +52,9 @@ func Showmap(r prepare.Request, path, drcovPath string) error {
 		}
 		switch result.Status {
 		case exec.Crashed:
-			t.Note("%s crashes the program", inputs[i])
+			t.Note("%s crashes the program", converted.Origin(inputs[i]))
 		case exec.TimedOut:
-			t.Note("%s timed out, so its counts are cut short", inputs[i])
+			t.Note("%s timed out, so its counts are cut short", converted.Origin(inputs[i]))
 		}
 	})
 	if err != nil {

@@ -15,12 +15,18 @@ import (
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target/messages"
 	"spotfuzz/internal/triage"
 )
 
 // Tmin shrinks the input in from into the new file to. At Ctrl-C it saves the best so far.
 func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
-	input, cut, err := corpus.ReadInput(nil, from, exec.MaxInput)
+	converted, err := t.ConvertOne(from)
+	if err != nil {
+		return err
+	}
+	defer converted.Remove()
+	input, cut, err := corpus.ReadInput(nil, converted.Paths[0], exec.MaxInput)
 	if err != nil {
 		return fmt.Errorf("cannot read the input: %w", err)
 	}
@@ -39,7 +45,7 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 	ctx, stop := console.UntilInterrupted()
 	defer stop()
 
-	t.Inputs = []string{from}
+	t.Inputs = converted.Paths[:1]
 	small, kept, err := shrinkInput(ctx, t, input, edgesOnly)
 	if errors.Is(err, context.Canceled) {
 		t.Note("stopped early, so the result could be smaller")
@@ -51,6 +57,9 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 	}
 	if err := out.CloseAtomicallyReplace(); err != nil {
 		return err
+	}
+	if t.Program.Socket != "" {
+		t.Note("%s has %d of the %d messages", to, len(messages.Parse(nil, small)), len(messages.Parse(nil, input)))
 	}
 	t.Note("%s has %d of the %d bytes, and the same %s", to, len(small), len(input), kept)
 	return nil
@@ -94,7 +103,11 @@ func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly
 	}
 	advance, finish := t.Progress("shrinking")
 	defer finish()
-	small, err = shrink.Watched(input, advance, func(input []byte) (bool, error) {
+	reduce := shrink.Watched
+	if t.Program.Socket != "" {
+		reduce = shrink.List
+	}
+	small, err = reduce(input, advance, func(input []byte) (bool, error) {
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
@@ -48,7 +49,16 @@ func Triage(t *prepare.Target, paths []string, export string, asJSON bool) error
 }
 
 func groupCrashes(t *prepare.Target, files []string, export string) (*triage.Report, error) {
+	converted, err := t.Convert(files, exec.MaxInput)
+	if err != nil {
+		return nil, err
+	}
+	defer converted.Remove()
 	advance, finish := t.Progress("triaging")
 	defer finish()
-	return triage.Options{Unchecked: t.Unchecked, Export: export, Progress: advance}.Files(t.Config(), files)
+	report, err := triage.Options{Unchecked: t.Unchecked, Export: export, Progress: advance}.Files(t.Config(), converted.Paths)
+	if err == nil {
+		report.Rename(converted.Origin)
+	}
+	return report, err
 }

@@ -24,6 +24,7 @@ func campaignTarget(t *prepare.Target) campaign.Target {
 	wired := campaign.Target{
 		Name:       filepath.Base(t.Program.Path),
 		Identity:   t.Identity(),
+		Messages:   t.Program.Socket != "",
 		ChecksHeap: t.Program.HeapCheck,
 		NameEdge: func(id uint32) string {
 			if edge, ok := edges().Lookup(id); ok {

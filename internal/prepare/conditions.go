@@ -13,6 +13,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/messages"
 )
 
 // Conditions are the flags that say how the program runs. The workspace remembers them.
@@ -20,6 +21,7 @@ type Conditions struct {
 	Given workspace.Settings
 	// These are as typed, and parse adds them to Given.
 	Timeout, Memory string
+	Split           string
 	Env, Preload    []string
 	// Typed reports whether the flag of that name was given.
 	Typed func(flag string) bool
@@ -28,6 +30,12 @@ type Conditions struct {
 // parse checks the flags, and completes c.Given.
 func (c *Conditions) parse() (err error) {
 	p := &c.Given.Program
+	if _, err := messages.ParsePort(c.Given.Port); err != nil {
+		return err
+	}
+	if _, err := messages.ParseSplit(c.Split); err != nil {
+		return err
+	}
 	// AFL++ takes "1000+" and "none".
 	if c.Given.TimeoutMS, err = amount(strings.TrimSuffix(c.Timeout, "+")); err != nil {
 		return fmt.Errorf("-t takes milliseconds, such as 1000, not %q", c.Timeout)
@@ -129,6 +137,7 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 		"allow-write":     func() { to.AllowWrite = from.AllowWrite },
 		"no-sandbox":      func() { to.NoSandbox = from.NoSandbox },
 		"sysroot":         func() { to.Sysroot = from.Sysroot },
+		"port":            func() { w.Port = c.Given.Port },
 		"entry":           func() { w.Entry = c.Given.Entry },
 		"exit":            func() { w.Exit = c.Given.Exit },
 		"function":        func() { w.Function = c.Given.Function },

@@ -20,10 +20,10 @@ type Request struct {
 }
 
 // Own opens the workspace for a command whose settings are to be remembered.
-func (r Request) Own() (*Target, error) { return r.open(openWorkspace) }
+func (r Request) Own() (*Target, error) { return r.openFed(openWorkspace, true) }
 
 // Borrow opens the workspace for a command that leaves a campaign's settings as they are.
-func (r Request) Borrow() (*Target, error) { return r.open(borrowWorkspace) }
+func (r Request) Borrow() (*Target, error) { return r.openFed(borrowWorkspace, false) }
 
 // Prepared is Borrow for commands that need coverage: it rewrites the program if
 // that is still to do.
@@ -39,12 +39,14 @@ func (r Request) Prepared() (*Target, error) {
 func (r Request) Original() (*Target, error) {
 	// A program that has only been rewritten has yet to show how it takes its input.
 	w, err := borrowWorkspace(r.Dir, r.Command)
-	if err == nil && !w.ArgsKnown {
+	isNew := err == nil && !w.ArgsKnown
+	t, err := r.Borrow()
+	if err == nil && isNew && t.Program.Socket == "" {
 		if err := (&Target{Workspace: w, User: r.User}).Prepare(); err != nil {
 			return nil, err
 		}
+		t, err = r.Borrow()
 	}
-	t, err := r.Borrow()
 	if c := r.Conditions; err == nil && c != nil && (c.Given.Function != "" || c.Given.Exit != "") {
 		err = t.Prepare() // the rewriter's tables say where these places are
 	} else if err == nil && (t.Program.HeapCheck || c != nil && c.Typed("allocator")) {

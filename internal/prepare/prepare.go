@@ -13,6 +13,7 @@ import (
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/messages"
 )
 
 // Target is a workspace's program, on its way to being run.
@@ -27,6 +28,7 @@ type Target struct {
 	instance string // the campaign's, if this is for one
 	outdated bool   // the choices have changed since the target was made
 	choice   *libs.Choice
+	split    messages.Split
 }
 
 // User is how the person who typed the command is kept informed.
@@ -136,7 +138,7 @@ func (t *Target) ForCampaign(instance string, seeds []string, compare bool) (err
 			return err
 		}
 	}
-	if t.Function == "" {
+	if t.Function == "" && t.Program.Socket == "" {
 		if err := feed.Check(t.Config(), t.starter()); err != nil {
 			return err
 		}

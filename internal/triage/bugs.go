@@ -12,6 +12,8 @@ type Bug struct {
 	Files      []string `json:"files"`
 	// GDB is a command that shows the crash in gdb.
 	GDB string `json:"gdb"`
+	// Send is a command that gives the messages to a running server or client.
+	Send string `json:"send,omitempty"`
 	// Heading is the crash's Title.
 	Heading string `json:"title"`
 	// Exported is the folder that was written for it.
@@ -80,6 +82,19 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 	return report, nil
 }
 
+// Rename changes the name of every file in the report.
+func (r *Report) Rename(name func(string) string) {
+	all := [][]string{r.NotReproduced}
+	for i := range r.Bugs {
+		r.Bugs[i].Input, all = name(r.Bugs[i].Input), append(all, r.Bugs[i].Files)
+	}
+	for _, files := range all {
+		for i := range files {
+			files[i] = name(files[i])
+		}
+	}
+}
+
 func (r *Report) add(index map[string]int, file string, size int, crash *Crash) {
 	if crash == nil {
 		r.NotReproduced = append(r.NotReproduced, file)
@@ -119,6 +134,9 @@ func (x *Examiner) complete(bug *Bug) error {
 		}
 	}
 	bug.Heading = bug.Title()
+	if bug.Send, err = x.saveSendScript(bug.ID, input); err != nil {
+		return err
+	}
 	bug.GDB, err = x.GDB(bug.Crash, bug.Input)
 	return err
 }

@@ -14,6 +14,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
@@ -249,6 +250,10 @@ func (x *Examiner) run(t trial) (Finding, error) {
 	if t.checked {
 		options.File, options.Control, timeout = x.checked.manifest.File(abi.Checked, 0), x.checked.control.File, timeout*guardedSlowdown
 	}
+	if socket, err := x.launcher.Socket(); err == nil && t.stdout != nil {
+		options.Listen = converse.Transcript(t.stdout, socket)
+		t.stdout = t.stderr // so that stdout has the conversation alone
+	}
 	var tail tail
 	finish, err := relayOutput(options.Files, t.stdout, t.stderr, &tail)
 	if err != nil {
@@ -283,6 +288,7 @@ func (x *Examiner) run(t trial) (Finding, error) {
 
 // trace runs on the tracing thread.
 func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial) (_ Finding, crash *scene, _ error) {
+	options.Timeout = timeout
 	process, err := x.launcher.Start(options)
 	if err != nil {
 		return Finding{}, nil, err
@@ -301,6 +307,12 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		deadline:  start.Add(timeout),
 		crashed:   func(task tracer.Task, f *fault) { crash = observe(x.modules.Space(task), f) },
 		faults:    map[tracer.Task]*fault{},
+	}
+	if process.Talks() {
+		timer.Stop()
+		result, err := process.JudgeTalk(x.config.Program, f.followAll())
+		result.Duration = time.Since(start)
+		return Finding{Result: result, Detached: f.detached, Concurrent: f.tasks > 1}, crash, err
 	}
 	status, err := f.follow()
 	result := launch.Judge(x.config.Program, status, !timer.Stop())

@@ -74,6 +74,11 @@ func (x *Examiner) export(b *Bug, dir string) error {
 	if err != nil {
 		return err
 	}
+	if script.Sends {
+		if err := writeSendScript(filepath.Join(dir, "send.py"), x.config.Program.Socket, input); err != nil {
+			return err
+		}
+	}
 	v := x.versions(input)
 	described, err := json.MarshalIndent(struct {
 		*Crash

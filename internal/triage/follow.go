@@ -93,6 +93,21 @@ func (f *follower) follow() (syscall.WaitStatus, error) {
 	}
 }
 
+// followAll is follow for a server or a client, whose conversation ends all its processes.
+func (f *follower) followAll() (status syscall.WaitStatus) {
+	for family := (tracer.Family{f.root: false}); len(family) > 0; {
+		e, err := tracer.Wait(tracer.Any)
+		if err != nil {
+			break
+		}
+		f.handle(family, e)
+		if e.Gone() && e.Task == f.root {
+			status, f.detached = e.Status, len(family) > 0
+		}
+	}
+	return status
+}
+
 func (f *follower) handle(family tracer.Family, e tracer.Event) {
 	switch first := family.Note(e); {
 	case e.Gone():

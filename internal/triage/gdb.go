@@ -58,7 +58,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		command = append(command, "-ex", "set exec-wrapper env "+safetext.Shell(env...))
 	}
 	run += arguments(p, file)
-	if launch.OnStdin(p) {
+	if launch.OnStdin(p) && p.Socket == "" {
 		run += " < " + safetext.Shell(file)
 	}
 	return before + safetext.Shell(append(command, "-ex", run, p.Path)...), nil

@@ -22,6 +22,8 @@ type script struct {
 	Text string
 	// Input is the name of the input beside it, and Shows says what it will do.
 	Input, Shows string
+	// Sends is set if the input is messages, which send.py gives to the program.
+	Sends bool
 }
 
 // inputMark stands for the input's path until the arguments have been quoted.
@@ -79,7 +81,10 @@ func (x *Examiner) reproducer(c *Crash, dir string) (s script, err error) {
 		}
 		command += " " + cmp.Or(strings.Join(parts, `"$file"`), "''")
 	}
-	if launch.OnStdin(p) {
+	s.Sends = p.Socket != ""
+	if s.Sends {
+		line("%s", sendLine(p.Socket))
+	} else if launch.OnStdin(p) {
 		command += ` <"$file"`
 	}
 	line("%s", command)

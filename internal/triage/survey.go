@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -91,7 +92,7 @@ func refusal(task tracer.Task, r *tracer.Registers, result unix.Errno) string {
 	case unix.SYS_CONNECT, unix.SYS_BIND, unix.SYS_SENDTO, unix.SYS_SENDMSG:
 		return "the sandbox kept the program from using a socket; if it needs one, --no-sandbox allows that and all else"
 	}
-	if path == "" {
+	if path == "" || strings.HasPrefix(path, "/proc/") { // as when a thread is given a name
 		return ""
 	}
 	if !filepath.IsAbs(path) {

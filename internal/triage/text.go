@@ -78,6 +78,9 @@ func (b *Bug) Text() string {
 	l.add("reproduces", "%s", reproduces)
 	l.add("input", "%s (%d bytes; the smallest of %d)", b.Input, b.InputSize, len(b.Files))
 	l.add("debug", "%s", b.GDB)
+	if b.Send != "" {
+		l.add("send", "%s", b.Send)
+	}
 	if b.Exported != "" {
 		l.add("exported", "%s", b.Exported)
 	}

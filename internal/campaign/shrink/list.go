@@ -6,11 +6,14 @@ import (
 	"spotfuzz/internal/target/messages"
 )
 
-// List is Input for a framed list of messages. It drops all the messages that it
+// List is Watched for a framed list of messages. It drops all the messages that it
 // can, and then shrinks each that is left. No single message of the result can go.
-func List(input []byte, same func([]byte) (bool, error)) ([]byte, error) {
+func List(input []byte, progress func(done, total int), same func([]byte) (bool, error)) ([]byte, error) {
 	list, err := dropMessages(messages.Parse(nil, input), same)
 	for i := 0; i < len(list) && err == nil; i++ {
+		if progress != nil {
+			progress(i, len(list))
+		}
 		trial := slices.Clone(list)
 		list[i], err = Input(list[i], func(message []byte) (bool, error) {
 			trial[i] = message

@@ -3,15 +3,19 @@ package evidence
 import (
 	"fmt"
 	"os"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/paths"
+	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/messages"
 )
 
 const (
@@ -40,6 +44,8 @@ type tracing struct {
 	root     tracer.Task
 	family   tracer.Family
 	linger   *tracer.Linger // once root has ended
+	socket   bool           // the input is messages
+	sent     atomic.Bool    // one has been
 	read     bool           // the input has been
 }
 
@@ -48,6 +54,10 @@ func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 		return err
 	}
 	defer t.launcher.Close()
+	t.socket = p.Socket != ""
+	if t.socket && !messages.Framed(input) {
+		input = messages.List{input}.Bytes()
+	}
 	if err := t.launcher.SetInput(input); err != nil {
 		return err
 	}
@@ -58,7 +68,11 @@ func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 }
 
 func (t *tracing) loop(o observer) error {
-	p, err := t.launcher.Start(launch.Options{Ptrace: true, Private: true})
+	p, err := t.launcher.Start(launch.Options{Ptrace: true, Private: true, Timeout: parseTime, Listen: func(e converse.Event) {
+		if e.Kind == converse.Sent {
+			t.sent.Store(true)
+		}
+	}})
 	if err != nil {
 		return err
 	}
@@ -144,6 +158,7 @@ func (t *tracing) readsInput(task tracer.Task, regs tracer.Registers) bool {
 	fd := regs.Rdi
 	switch regs.Orig_rax {
 	case unix.SYS_READ, unix.SYS_READV, unix.SYS_PREAD64, unix.SYS_PREADV, unix.SYS_PREADV2, unix.SYS_SPLICE, unix.SYS_COPY_FILE_RANGE:
+	case unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_RECVMMSG:
 	case unix.SYS_SENDFILE:
 		fd = regs.Rsi
 	default:
@@ -152,7 +167,7 @@ func (t *tracing) readsInput(task tracer.Task, regs tracer.Registers) bool {
 		}
 		fd = regs.R8
 	}
-	if !paths.Same(descriptor(task, fd), t.launcher.InputPath()) {
+	if !t.isInput(descriptor(task, fd)) {
 		return false
 	}
 	if !t.read {
@@ -160,6 +175,13 @@ func (t *tracing) readsInput(task tracer.Task, regs tracer.Registers) bool {
 		t.timer.Reset(parseTime)
 	}
 	return true
+}
+
+func (t *tracing) isInput(path string) bool {
+	if t.socket {
+		return t.sent.Load() && strings.HasPrefix(path, "socket:")
+	}
+	return paths.Same(path, t.launcher.InputPath())
 }
 
 // follow returns where a link in the task's /proc folder leads, or "". Files are

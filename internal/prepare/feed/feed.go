@@ -68,7 +68,7 @@ func Check(config exec.Config, start Starter) error {
 	}
 	cause, fix := "never opens the input file", "Check its options; if it reads stdin, leave out @@ and -f, and if it wants a file name ending, give -e"
 	if launch.OnStdin(config.Program) {
-		cause, fix = "never reads stdin", "If it takes a file, put @@ where the file's path goes, or give the fixed path with -f"
+		cause, fix = "never reads stdin", "If it takes a file, put @@ where the file's path goes, or give the fixed path with -f; if it is a server or a client, --port names its socket"
 	}
 	return fmt.Errorf("`%s` ignores its input: it %s%s\n%s", safetext.Shell(config.Program.Args...), cause, t.printed, fix)
 }
@@ -132,11 +132,11 @@ func watch(config exec.Config) trial {
 	if err != nil || outcome.Status != exec.Exited {
 		return trial{evidence: unclear}
 	}
-	return trial{printed: quote(append(outcome.Stderr, outcome.Stdout...))}
+	return trial{printed: Quote(append(outcome.Stderr, outcome.Stdout...))}
 }
 
-// quote shows the start of what a program printed, which is often its usage.
-func quote(output []byte) string {
+// Quote shows the start of what a program printed, which is often its usage.
+func Quote(output []byte) string {
 	const lines, width = 3, 200
 	text := strings.TrimSpace(string(output))
 	if text == "" {

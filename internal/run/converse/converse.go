@@ -9,21 +9,19 @@ package converse
 import (
 	"errors"
 	"os"
+	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/messages"
 )
 
 // Host is the namespace in which the program runs.
 type Host interface {
-	// Socket makes a socket inside it.
+	// Socket makes a socket inside it, until the program is executed.
 	Socket(family, kind int) (*os.File, error)
-	// Path is our name for the program's path.
+	// Path is our name for the program's absolute path.
 	Path(path string) string
-	// Pids lists the program's processes.
-	Pids() []int
 }
 
 // Kind is what happened in one Event.
@@ -52,7 +50,7 @@ const (
 	Finished    Ending = iota // the program has nothing more to do
 	Overdue                   // it is still at work
 	Unreachable               // it never opened its socket
-	Stopped                   // the caller said so, as when the program has ended
+	Ended                     // the program has
 )
 
 // StartUp is the time that a program has to open its socket. It is not part of a run's time-out.
@@ -61,33 +59,38 @@ const StartUp = 30 * time.Second
 // Conversation is one input on its way to one process.
 type Conversation struct {
 	link
-	list    messages.List
-	observe func(Event)
+	list     messages.List
+	observe  func(Event)
+	answered bool // the program has spoken since the last message
 
-	stop     <-chan struct{}
+	listPids func() []int
 	deadline time.Time
 	// patience is how long a program that sleeps is given to come back to its socket.
 	patience time.Duration
 }
 
-// Prepare is called before the program is executed, since a client must find its server listening.
-// Observe may be nil.
-func Prepare(host Host, socket messages.Socket, input []byte, observe func(Event)) (*Conversation, error) {
-	c := &Conversation{link: link{host: host, socket: socket}, list: messages.Parse(nil, input), observe: observe}
+// Prepare is called before the program is executed, in the folder dir, since a client
+// must find its server listening. Observe may be nil.
+func Prepare(host Host, dir string, socket messages.Socket, input []byte, observe func(Event)) (*Conversation, error) {
+	c := &Conversation{link: link{host: host, dir: dir, socket: socket}, list: messages.Parse(nil, input), observe: observe}
 	if observe == nil {
 		c.observe = func(Event) {}
 	}
-	if err := c.prepare(); err != nil {
+	if err := c.prepare(len(c.list)); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-// Hold sends the messages, and returns when the program is at rest after the last,
-// when timeout has passed since it opened its socket, or when stop is closed.
-func (c *Conversation) Hold(timeout time.Duration, stop <-chan struct{}) (Ending, error) {
-	c.stop, c.deadline, c.patience = stop, time.Now().Add(StartUp), min(timeout/10, 2*time.Second)
+// Hold sends the messages. It returns when the program is at rest after the last, when
+// timeout has passed since it opened its socket, or when pids lists no more processes.
+func (c *Conversation) Hold(timeout time.Duration, pids func() []int) (Ending, error) {
+	c.list = slices.DeleteFunc(c.list, func(message []byte) bool {
+		return len(message) == 0 && !c.datagrams() // a reader would take it for EOF, or never see it
+	})
+	c.deadline, c.patience = time.Now().Add(StartUp), min(timeout/10, abi.LastPause)
+	c.listPids = pids
 	err := c.until(c.open)
 	if errors.Is(err, errOverdue) {
 		return Unreachable, nil
@@ -104,8 +107,8 @@ func (c *Conversation) Hold(timeout time.Duration, stop <-chan struct{}) (Ending
 	switch {
 	case errors.Is(err, errOverdue):
 		return Overdue, nil
-	case errors.Is(err, errStopped):
-		return Stopped, nil
+	case errors.Is(err, errEnded):
+		return Ended, nil
 	case errors.Is(err, errDeaf):
 		return Finished, nil
 	}
@@ -114,35 +117,33 @@ func (c *Conversation) Hold(timeout time.Duration, stop <-chan struct{}) (Ending
 
 var (
 	errOverdue = errors.New("the time is up")
-	errStopped = errors.New("the conversation was stopped")
+	errEnded   = errors.New("the program has ended")
 	errDeaf    = errors.New("the program takes no more messages")
 )
 
 func (c *Conversation) sendAll() error {
 	for ; len(c.list) > 0; c.list = c.list[1:] {
-		if len(c.list[0]) == 0 && c.socket.Type != unix.SOCK_DGRAM {
-			continue // a reader would take it for EOF, or never see it
-		}
 		if err := c.awaitTurn(); err != nil {
 			return err
 		}
 		c.observe(Event{Sent, c.list[0]})
 		rest := c.list[0]
+		c.answered = false
 		if err := c.until(func() (bool, error) { return c.write(&rest) }); err != nil {
 			c.list = c.list[1:]
 			return err
 		}
 	}
-	if err := c.settle(); err != nil {
+	if err := c.settle(c.patience); err != nil {
 		return err
 	}
 	c.sayEOF()
-	return c.awaitEnd()
+	return c.until(func() (bool, error) { return c.look() != Busy, nil })
 }
 
 // awaitTurn returns when the program is ready for the next message, on a new connection if need be.
 func (c *Conversation) awaitTurn() error {
-	if err := c.settle(); err != nil || !c.closed {
+	if err := c.settle(abi.MessagePause); err != nil || !c.closed {
 		return err
 	}
 	c.hangUp()
@@ -150,22 +151,32 @@ func (c *Conversation) awaitTurn() error {
 		return err
 	}
 	c.observe(Event{Kind: Connected})
-	if err := c.settle(); err != nil || !c.closed {
+	if err := c.settle(abi.MessagePause); err != nil || !c.closed {
 		return err
 	}
 	return errDeaf
 }
 
-// settle waits until the program has read all that it was sent, and is at rest.
-// One that polls its socket in a loop never rests, so it is not waited for long.
-func (c *Conversation) settle() error {
+// settle waits until the program has read all that it was sent, and is at rest. One
+// that has set a short timer may yet reply, so it is given a pause in which to do so.
+func (c *Conversation) settle(pause time.Duration) error {
 	if err := c.unlessDeaf(func() (bool, error) { return c.closed || !c.unread(), nil }); err != nil {
 		return err
 	}
-	since := time.Now()
-	err := c.until(func() (bool, error) { return Look(c.host.Pids()) != Busy || time.Since(since) > c.patience, nil })
-	c.receive()
-	return err
+	since, deadline := time.Now(), c.deadline
+	// The time-out is for the program's work, and not for our waiting.
+	c.deadline = deadline.Add(max(pause, c.patience))
+	defer func() { c.deadline = deadline.Add(min(time.Since(since), pause)) }()
+	defer c.receive()
+	return c.until(func() (bool, error) {
+		switch c.look() {
+		case Busy: // one that polls its socket in a loop never rests
+			return time.Since(since) > c.patience, nil
+		case Sleeping:
+			return time.Since(since) > pause || c.answered && len(c.list) > 0, nil
+		}
+		return true, nil
+	})
 }
 
 // unlessDeaf is until, but gives up on a program that has rested for all its patience.
@@ -176,7 +187,7 @@ func (c *Conversation) unlessDeaf(done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return ok, err
 		}
-		if Look(c.host.Pids()) != Busy {
+		if c.look() != Busy {
 			rested += time.Since(last)
 		}
 		if last = time.Now(); rested > c.patience {
@@ -186,31 +197,31 @@ func (c *Conversation) unlessDeaf(done func() (bool, error)) error {
 	})
 }
 
-// awaitEnd waits for the program to rest. A thread in a timed sleep may still have work to do.
-func (c *Conversation) awaitEnd() error {
-	since := time.Now()
-	return c.until(func() (bool, error) {
-		state := Look(c.host.Pids())
-		return state == Waiting || state == Sleeping && time.Since(since) > c.patience, nil
-	})
-}
-
 // until tries done, at growing intervals, and takes in the program's replies meanwhile.
 func (c *Conversation) until(done func() (bool, error)) error {
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 4*time.Millisecond) {
 		c.receive()
+		c.pids = c.listPids()
+		if len(c.pids) == 0 {
+			return errEnded
+		}
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
 		if time.Now().After(c.deadline) {
 			return errOverdue
 		}
-		select {
-		case <-c.stop:
-			return errStopped
-		case <-time.After(pause):
-		}
+		time.Sleep(pause)
 	}
+}
+
+// look is Look at the program. It may have started a process since they were listed.
+func (c *Conversation) look() State {
+	state := Look(c.pids)
+	if state != Busy && !slices.Equal(c.pids, c.listPids()) {
+		return Busy
+	}
+	return state
 }
 
 // receive reports what the program has sent so far.
@@ -225,6 +236,7 @@ func (c *Conversation) receive() {
 		if !ok {
 			return
 		}
+		c.answered = true
 		c.observe(Event{Received, data})
 	}
 }

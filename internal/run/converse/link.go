@@ -3,22 +3,23 @@ package converse
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"net/netip"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/messages"
 )
 
 // link is our end of the program's socket. None of its calls waits.
 type link struct {
 	host   Host
+	dir    string // where the program starts
 	socket messages.Socket
+	pids   []int // the program's processes; never empty
 
+	spare    []*os.File    // for connections to a server
 	listener *os.File      // for a client that connects
 	conn     *os.File      // nil between connections
 	peer     unix.Sockaddr // where datagrams go
@@ -29,64 +30,6 @@ type link struct {
 func (l *link) datagrams() bool { return l.socket.Type == unix.SOCK_DGRAM }
 
 func fd(file *os.File) int { return int(file.Fd()) }
-
-// prepare gives the namespace the socket's address, and takes the place of a client's server.
-func (l *link) prepare() error {
-	if err := AddAddress(l.host, l.socket.IP.Addr()); err != nil || !l.socket.Client {
-		return err
-	}
-	server, err := l.newSocket()
-	if err != nil {
-		return err
-	}
-	if l.datagrams() {
-		l.conn = server
-	} else {
-		l.listener = server
-	}
-	if path := l.socket.Path; path != "" && !strings.HasPrefix(path, "@") {
-		// The path lies in an overlay, where a real server's socket may show through.
-		_ = os.MkdirAll(filepath.Dir(l.host.Path(path)), 0o777) // if this fails, so does bind
-		_ = os.Remove(l.host.Path(path))
-	}
-	err = l.at(l.socket.Peer(), func(address unix.Sockaddr) error { return unix.Bind(fd(server), address) })
-	if err == nil && !l.datagrams() {
-		err = unix.Listen(fd(server), 1)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot stand in for the server at %s: %w", l.socket.Where(), err)
-	}
-	return nil
-}
-
-func (l *link) newSocket() (*os.File, error) {
-	family := unix.AF_INET6
-	if l.socket.Path != "" {
-		family = unix.AF_UNIX
-	} else if l.socket.Peer().Addr().Is4() {
-		family = unix.AF_INET
-	}
-	return l.host.Socket(family, l.socket.Type)
-}
-
-// at calls use with the socket's address. A path is named through its open folder,
-// since our name for it may be too long for a socket.
-func (l *link) at(ip netip.AddrPort, use func(unix.Sockaddr) error) error {
-	switch path := l.socket.Path; {
-	case strings.HasPrefix(path, "@"):
-		return use(&unix.SockaddrUnix{Name: path})
-	case path != "":
-		folder, err := os.OpenFile(filepath.Dir(l.host.Path(path)), unix.O_PATH, 0)
-		if err != nil {
-			return err
-		}
-		defer folder.Close()
-		return use(&unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path))})
-	case ip.Addr().Is4():
-		return use(&unix.SockaddrInet4{Addr: ip.Addr().As4(), Port: int(ip.Port())})
-	}
-	return use(&unix.SockaddrInet6{Addr: ip.Addr().As16(), Port: int(ip.Port())})
-}
 
 // open tries once to reach the program, and reports whether it has.
 func (l *link) open() (ok bool, err error) {
@@ -124,16 +67,16 @@ func (l *link) dial() (bool, error) {
 		}
 		address = netip.AddrPortFrom(address.Addr(), port)
 	}
-	conn, err := l.newSocket()
-	if err != nil {
-		return false, err
+	if len(l.spare) == 0 {
+		return false, errDeaf
 	}
+	conn := l.spare[0]
 	if l.socket.Network() == "unixgram" {
 		_ = unix.Bind(fd(conn), &unix.SockaddrUnix{}) // the kernel picks a name, for replies to go to
 	}
 	// A full backlog would block connect for ever.
 	_ = unix.SetsockoptTimeval(fd(conn), unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 1})
-	err = l.at(address, func(to unix.Sockaddr) error {
+	err := l.at(address, func(to unix.Sockaddr) error {
 		if l.socket.Network() == "udp" { // not connected, since a reply may come from another port
 			l.peer = to
 			return nil
@@ -141,9 +84,9 @@ func (l *link) dial() (bool, error) {
 		return unix.Connect(fd(conn), to)
 	})
 	if err != nil { // the program is not ready
-		return false, conn.Close()
+		return false, nil
 	}
-	l.conn = conn
+	l.conn, l.spare = conn, l.spare[1:]
 	return true, nil
 }
 
@@ -172,7 +115,7 @@ func (l *link) read() (data []byte, ok bool) {
 // write sends what it can of a message, and reports whether that is the end of it.
 func (l *link) write(rest *[]byte) (bool, error) {
 	if l.socket.Type != unix.SOCK_STREAM {
-		*rest = (*rest)[:min(len(*rest), messages.MaxDatagram)]
+		*rest = (*rest)[:min(len(*rest), abi.MaxDatagram)]
 	}
 	n, err := unix.SendmsgN(fd(l.conn), *rest, nil, l.peer, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
@@ -200,7 +143,7 @@ func (l *link) hangUp() {
 // Close closes our sockets.
 func (l *link) Close() {
 	l.hangUp()
-	if l.listener != nil {
-		_ = l.listener.Close()
+	for _, file := range append(l.spare, l.listener) {
+		_ = file.Close() // harmless on nil
 	}
 }

@@ -6,6 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/target/abi"
 )
 
 // State is what a program's threads are doing.
@@ -14,7 +19,7 @@ type State uint8
 // The states.
 const (
 	Busy     State = iota
-	Sleeping       // none runs, but one is in a timed sleep
+	Sleeping       // none runs, but one will wake by itself
 	Waiting        // each waits for an event
 )
 
@@ -45,7 +50,7 @@ func scan(pids []int) (switches []string, state State) {
 			}
 			_, counts, _ := strings.Cut(fields, "\nvoluntary_ctxt_switches")
 			switches = append(switches, counts)
-			if inSleep(thread) {
+			if wakesSoon(thread) {
 				state = Sleeping
 			}
 		}
@@ -53,9 +58,28 @@ func scan(pids []int) (switches []string, state State) {
 	return switches, state
 }
 
-// inSleep reports whether a thread is in nanosleep or clock_nanosleep.
-func inSleep(thread string) bool {
-	call, _ := os.ReadFile(thread + "/syscall") // without the right to trace it, take it to be waiting
-	number, _, _ := strings.Cut(string(call), " ")
-	return number == "35" || number == "230"
+// wakesSoon reports whether a thread sleeps, or waits with a time-out that may be short.
+func wakesSoon(thread string) bool {
+	text, _ := os.ReadFile(thread + "/syscall") // without the right to trace it, take it to be waiting
+	var call int
+	var args [5]uint64
+	_, _ = fmt.Sscan(string(text), &call, &args[0], &args[1], &args[2], &args[3], &args[4]) // likewise
+	isShort := func(milliseconds uint64) bool {
+		return time.Duration(uint32(milliseconds))*time.Millisecond <= abi.LastPause
+	}
+	switch call {
+	case unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP:
+		return true
+	case unix.SYS_POLL:
+		return isShort(args[2])
+	case unix.SYS_EPOLL_WAIT, unix.SYS_EPOLL_PWAIT:
+		return isShort(args[3])
+	case unix.SYS_PPOLL:
+		return args[2] != 0
+	case unix.SYS_FUTEX, unix.SYS_EPOLL_PWAIT2:
+		return args[3] != 0
+	case unix.SYS_SELECT, unix.SYS_PSELECT6:
+		return args[4] != 0
+	}
+	return false
 }

@@ -17,13 +17,9 @@ type row struct {
 
 // table reads the kernel's list of the sockets of the link's kind.
 func (l *link) table() []row {
-	pids := l.host.Pids()
-	if len(pids) == 0 {
-		return nil
-	}
 	var rows []row
 	for _, version := range []string{"", "6"} {
-		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s%s", pids[0], l.socket.Network(), version)) // the process may be gone
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s%s", l.pids[0], l.socket.Network(), version)) // the process may be gone
 		for line := range strings.Lines(string(text)) {
 			var r row
 			var unused string

@@ -37,7 +37,7 @@ var kinds = map[string]kind{
 
 // Start starts the named executor.
 func Start(name string, config exec.Config) (exec.Executor, error) {
-	k, err := find(name)
+	k, err := find(name, config)
 	if err != nil {
 		return nil, err
 	}
@@ -46,17 +46,20 @@ func Start(name string, config exec.Config) (exec.Executor, error) {
 
 // StartProfiler starts the profiler whose edge ids are the named executor's.
 func StartProfiler(name string, config exec.Config) (exec.Profiler, error) {
-	k, err := find(name)
+	k, err := find(name, config)
 	if err != nil {
 		return nil, err
 	}
 	return k.profiler(config)
 }
 
-func find(name string) (kind, error) {
+func find(name string, config exec.Config) (kind, error) {
 	k, ok := kinds[name]
 	if !ok {
 		return k, fmt.Errorf("there is no executor named %q", name)
+	}
+	if config.Program.Socket != "" && name != Snapshot && name != Fork {
+		return k, fmt.Errorf("the %s executor cannot run a server or a client, whose sockets are simulated in the rewritten program", name)
 	}
 	return k, nil
 }

@@ -53,6 +53,9 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 	}
 	launched.MemoryMB = 0 // the runtime sets it, with room for what we add
 	mapSize := int(manifest.MapSize())
+	if cfg.Program.Socket != "" {
+		mapSize += abi.ReplyRoom
+	}
 	if logSize != 0 {
 		mapSize = 0
 	}
@@ -70,7 +73,8 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 	for _, module := range manifest.Modules {
 		s.windows = append(s.windows, abi.Span{Offset: module.FirstEdge, Size: uint32(wholeLines(module.Probed))})
 	}
-	if build == abi.Checked {
+	socket, err := s.describeSocket()
+	if err == nil && build == abi.Checked {
 		err = s.shareControl(&setup)
 	}
 	if err == nil {
@@ -79,7 +83,7 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	s.agent.first = cfg.StartInput
+	s.agent.first, s.agent.shared.Socket = cfg.StartInput, socket
 	return s, nil
 }
 
@@ -153,6 +157,8 @@ func (s *Server) startAgent(input []byte) error {
 	a.load([][]byte{input})
 	err := s.start()
 	switch {
+	case errors.Is(err, errNoHello) && s.program.Socket != "":
+		return s.neverListened(err)
 	case errors.Is(err, errNoHello) && a.setup.Start == abi.StartAtInput:
 		// It ended or hung without touching the input, so every run will.
 		a.setup.Start = abi.StartAtEntry

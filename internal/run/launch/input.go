@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -21,6 +22,9 @@ func (l *Launcher) InputPath() string { return l.inputPath }
 // SetInput stores the input of the next run, and rewinds stdin. After a private
 // process, it also takes away all that earlier runs have written.
 func (l *Launcher) SetInput(data []byte) error {
+	if l.program.Socket != "" {
+		l.messages, data = bytes.Clone(data), nil
+	}
 	l.scratch.restoreMode()
 	if l.private != nil {
 		l.scratch.clearLitter()
@@ -100,7 +104,7 @@ func (l *Launcher) inputIsAt(inode uint64) bool {
 
 func (l *Launcher) placeInput() error {
 	p := l.program
-	l.onStdin = OnStdin(p)
+	l.onStdin = OnStdin(p) && p.Socket == ""
 	switch {
 	case filepath.IsAbs(p.InputPath):
 		l.inputPath = p.InputPath

@@ -26,6 +26,7 @@ type Launcher struct {
 	input      *os.File
 	inputPath  string
 	inputPathZ []byte // the same, ending in a NUL
+	messages   []byte // the input, if it goes to a socket
 	onStdin    bool
 	tidied     time.Time
 	// private is the last process that was started with Options.Private.

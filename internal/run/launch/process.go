@@ -19,6 +19,7 @@ type Process struct {
 	// held has its root folder and its changes to files, if it is private.
 	held    []*os.File
 	changes *sandbox.Changes
+	talk    *talk
 
 	mu     sync.Mutex
 	reaped bool
@@ -74,6 +75,10 @@ func (p *Process) undoChanges() {
 
 // Forget says that the process and its group are gone, and ends any that left the group.
 func (p *Process) Forget() {
+	if p.Talks() { // it uses the files that are closed here
+		p.killAll()
+		<-p.talk.done
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.pen.empty()

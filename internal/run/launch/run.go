@@ -38,6 +38,9 @@ func (l *Launcher) Run(o Options, input []byte, timeout time.Duration) (Outcome,
 	files := map[int]*os.File{1: stdout.File, 2: stderr.File}
 	maps.Copy(files, o.Files)
 	o.Files, o.Private = files, true
+	if l.program.Socket != "" {
+		return l.runTalking(o, timeout, stdout, stderr)
+	}
 	p, err := l.Start(o)
 	if err != nil {
 		return Outcome{}, err

@@ -12,9 +12,11 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/sandbox"
 	"spotfuzz/internal/target/abi"
 )
@@ -52,10 +54,21 @@ type Options struct {
 	Room bool
 	// BeforeExec is called when the process has its namespaces, and waits to be executed.
 	BeforeExec func(*Network) error
+	// Timeout and Listen are for a private process of a program with a socket; see Process.Talks.
+	// Listen, if set, is told of each step of the conversation.
+	Timeout time.Duration
+	Listen  func(converse.Event)
 }
 
 // Start starts the program on the current input, and returns once it has been executed.
 func (l *Launcher) Start(o Options) (*Process, error) {
+	if o.Private && l.program.Socket != "" {
+		return l.startTalking(o)
+	}
+	return l.startProcess(o)
+}
+
+func (l *Launcher) startProcess(o Options) (*Process, error) {
 	files := map[int]*os.File{}
 	if l.onStdin {
 		files[0] = l.input

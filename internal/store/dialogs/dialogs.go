@@ -63,18 +63,6 @@ func (r Reader) Read(path string) ([][]byte, error) {
 	return [][]byte{r.Split.Cut(data).Bytes()}, nil
 }
 
-// ReadOne is Read for a command that runs one input.
-func (r Reader) ReadOne(path string) ([]byte, error) {
-	inputs, err := r.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	if len(inputs) > 1 {
-		r.Notef("%s holds %d conversations; taking the first", path, len(inputs))
-	}
-	return inputs[0], nil
-}
-
 // stored reports whether a campaign of the workspace saved the file.
 func (r Reader) stored(path string) bool {
 	path, err := filepath.Abs(path)

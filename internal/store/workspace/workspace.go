@@ -16,8 +16,13 @@ import (
 	"spotfuzz/internal/base/stored"
 )
 
-// Version is the format of the settings file and of the folder's layout.
-const Version = 1
+// The formats of the settings file and of the folder's layout.
+const (
+	Version = 1
+	// MessagesVersion is Version with lists of messages for inputs. A release that
+	// knows no such lists would run them as plain bytes, so it must refuse the workspace.
+	MessagesVersion = 2
+)
 
 // DefaultDir is the workspace when -o names none.
 const DefaultDir = "spotfuzz-out"
@@ -49,6 +54,9 @@ type Settings struct {
 	FallbackReason string `json:"fallback_reason,omitempty"`
 	// TimeoutMS is the time-out that was asked for; 0 means automatic.
 	TimeoutMS int `json:"timeout_ms,omitempty"`
+
+	// Port is the --port that chose Program.Socket, if any did.
+	Port string `json:"port,omitempty"`
 
 	// These are as in exec.Config.
 	Entry      string `json:"entry,omitempty"`
@@ -112,8 +120,8 @@ func OpenOrNew(dir string) (*Workspace, error) {
 	if err := stored.Unmarshal(data, &w.Settings); err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); delete it and name the program again, which keeps the queue", path, err)
 	}
-	if w.Version != Version {
-		return nil, fmt.Errorf("%s has format version %d, and this spotfuzz reads version %d; use the release that wrote it, or pass its queue to -i in a new workspace", path, w.Version, Version)
+	if w.Version != Version && w.Version != MessagesVersion {
+		return nil, fmt.Errorf("%s has format version %d, and this spotfuzz reads versions up to %d; use the release that wrote it, or pass its queue to -i in a new workspace", path, w.Version, MessagesVersion)
 	}
 	return w, nil
 }
@@ -124,6 +132,9 @@ func (w *Workspace) Save() error {
 		return nil
 	}
 	w.Version = Version
+	if w.Program.Socket != "" {
+		w.Version = MessagesVersion
+	}
 	data, err := stored.Marshal(w.Settings)
 	if err != nil {
 		return err

@@ -10,17 +10,15 @@ import (
 	"encoding/binary"
 )
 
-// Format is the version of the framing, as a workspace records it.
-const Format = 1
-
 // HeaderSize is the size of the length before each message.
 const HeaderSize = 4
 
-// MaxDatagram is the most that UDP carries. A longer message is cut to it on any socket but a stream.
-const MaxDatagram = 65507
-
 // List is the messages of one input, in the order in which they are sent.
 type List [][]byte
+
+// Blank is the seed of a campaign that was given none: a word on a line, so that a
+// program that waits for a line's end gets as far as comparing the word.
+var Blank = List{[]byte("hello\r\n")}
 
 // Parse appends the messages of input to list; they share its memory. Any bytes
 // are a list, as they are to the agent: a message that is cut short is what there

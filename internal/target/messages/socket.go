@@ -85,6 +85,9 @@ func ParseSocket(text string) (Socket, error) {
 	return s, nil
 }
 
+// InFiles reports whether the socket has a name in the file system.
+func (s Socket) InFiles() bool { return s.Path != "" && !strings.HasPrefix(s.Path, "@") }
+
 // In returns the socket as a program with this scratch folder names it.
 func (s Socket) In(scratch string) Socket {
 	if rest, ok := strings.CutPrefix(s.Path, ScratchPrefix+"/"); ok {

@@ -1,0 +1,163 @@
+package ports
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/run/converse"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/messages"
+)
+
+// calls learns of sockets from a program's system calls.
+type calls struct {
+	scratch   string
+	addresses converse.Addresses
+	// foreign is the one address of another network that the program has been given.
+	foreign netip.Addr
+
+	open    map[uint64]*socket // by descriptor, in whichever process
+	all     []*socket
+	failure error
+}
+
+// socket is what is known of one of the program's sockets.
+type socket struct {
+	kind          int
+	local, remote messages.Socket
+	// serves and asks say whether it has been used as a server's, and as a client's.
+	serves, asks bool
+}
+
+func newCalls(scratch string) *calls { return &calls{scratch: scratch, open: map[uint64]*socket{}} }
+
+// note is called as a task enters a system call, and as it leaves.
+func (c *calls) note(task tracer.Task) {
+	r := task.Registers()
+	result, s := int64(r.Rax), c.open[r.Rdi]
+	switch entering := result == -int64(unix.ENOSYS); {
+	case r.Orig_rax == unix.SYS_SOCKET && result >= 0:
+		s = &socket{kind: int(r.Rsi) &^ (unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK)}
+		c.open[r.Rax], c.all = s, append(c.all, s)
+	case s == nil:
+	case entering:
+		c.entering(task, &r, s)
+	case r.Orig_rax == unix.SYS_BIND && result == 0:
+		s.serves = s.kind == unix.SOCK_DGRAM && (s.local.Path != "" || s.local.IP.Port() != 0)
+	case r.Orig_rax == unix.SYS_LISTEN && result == 0:
+		s.serves = true
+	case r.Orig_rax == unix.SYS_BIND && s.local.Network() != "":
+		c.failure = fmt.Errorf("it could not bind %s: %w", s.local.Where(), unix.Errno(-result))
+	}
+}
+
+func (c *calls) entering(task tracer.Task, r *tracer.Registers, s *socket) {
+	switch r.Orig_rax {
+	case unix.SYS_BIND:
+		s.local = c.address(task, s, r.Rsi, r.Rdx)
+		if addr := s.local.IP.Addr(); addr.IsGlobalUnicast() && !c.foreign.IsValid() && c.addresses.Add(addr) == nil {
+			c.foreign = addr
+		}
+	case unix.SYS_CONNECT:
+		// Programs connect a UDP socket only to learn a route, so it counts once it sends, unless it cannot get that far.
+		s.remote = c.address(task, s, r.Rsi, r.Rdx)
+		s.serves, s.asks = false, s.asks || s.kind != unix.SOCK_DGRAM || s.remote.Path != "" || s.remote.IP.Addr().IsGlobalUnicast()
+	case unix.SYS_SENDTO:
+		c.sends(task, s, r.R8, r.R9)
+	case unix.SYS_SENDMSG, unix.SYS_SENDMMSG:
+		name, _ := task.Word(r.Rsi)
+		size, _ := task.Word(r.Rsi + 8)
+		c.sends(task, s, name, size)
+	case unix.SYS_WRITE, unix.SYS_WRITEV:
+		c.sends(task, s, 0, 0)
+	case unix.SYS_CLOSE:
+		// A parent may close what its child goes on to use, so the socket is only forgotten by number.
+		if !s.serves {
+			delete(c.open, r.Rdi)
+		}
+	}
+}
+
+func (c *calls) sends(task tracer.Task, s *socket, address, size uint64) {
+	if s.kind == unix.SOCK_DGRAM && !s.asks {
+		if address != 0 {
+			s.remote = c.address(task, s, address, size)
+		}
+		s.asks = true
+	}
+}
+
+// address reads a struct sockaddr. It gives the zero Socket for a family that carries no messages.
+func (c *calls) address(task tracer.Task, s *socket, at, size uint64) messages.Socket {
+	raw := make([]byte, unix.SizeofSockaddrAny)
+	n := copy(raw, task.Read(at, min(int(uint32(size)), len(raw))))
+	found, port := messages.Socket{Type: s.kind}, binary.BigEndian.Uint16(raw[2:])
+	switch family := binary.LittleEndian.Uint16(raw); {
+	case family == unix.AF_INET:
+		found.IP = netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:])), port)
+	case family == unix.AF_INET6:
+		found.IP = netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:])), port)
+	case family != unix.AF_UNIX || n <= 2:
+		return messages.Socket{}
+	case raw[2] == 0:
+		found.Path = "@" + string(raw[3:n])
+	default:
+		path, _, _ := bytes.Cut(raw[2:], []byte{0})
+		found.Path = string(path)
+		if rest, ok := strings.CutPrefix(found.Path, c.scratch+"/"); ok {
+			found.Path = messages.ScratchPrefix + "/" + rest
+		}
+	}
+	return found
+}
+
+func (c *calls) survey() Survey {
+	survey := Survey{Failure: c.failure}
+	for _, s := range c.all {
+		found, list := s.remote, &survey.Sockets
+		found.Client = true
+		if s.serves {
+			found = s.local
+		} else if incidental(found) {
+			list = &survey.Incidental
+		}
+		if (s.serves || s.asks) && found.Network() != "" && !slices.Contains(*list, found) {
+			*list = append(*list, found)
+		}
+	}
+	slices.SortStableFunc(survey.Sockets, func(a, b messages.Socket) int { return cmp.Compare(rank(a), rank(b)) })
+	return survey
+}
+
+// rank orders a program's sockets. A server may have a Unix socket for its own
+// control, and may connect to others. A port of the kernel's choice is seldom for strangers.
+func rank(s messages.Socket) int {
+	switch {
+	case s.Client && s.Type == unix.SOCK_DGRAM:
+		return 4
+	case s.Client:
+		return 3
+	case s.Path != "":
+		return 1
+	case s.IP.Port() == 0:
+		return 2
+	}
+	return 0
+}
+
+// services are parts of the paths at which libc and other common libraries look for the system's daemons.
+var services = []string{"/nscd/", "/dev/log", "/systemd/", "/dbus/", "/sss/", "/setrans/", "/avahi-daemon/", "/.X11-unix/", "/winbindd/", "/nslcd/"}
+
+// incidental reports whether reaching for a socket says nothing of what a program is for.
+func incidental(s messages.Socket) bool {
+	const dns, syslog = 53, 514
+	return s.IP.Port() == dns || s.IP.Port() == syslog || s.Path == "" && s.IP.Port() == 0 ||
+		slices.ContainsFunc(services, func(part string) bool { return strings.Contains(s.Path, part) })
+}

@@ -1,0 +1,177 @@
+// Package ports finds out whether a program is a server or a client, and of which
+// sockets, by watching the original start in a network namespace of its own.
+package ports
+
+import (
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/run/converse"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/messages"
+)
+
+// Survey is what a program did with sockets as it started.
+type Survey struct {
+	// Sockets has those that it opened or tried to reach, the likeliest to carry its input first.
+	Sockets []messages.Socket
+	// Incidental has those of name look-ups and system services, which many programs try.
+	Incidental []messages.Socket
+	// ReadsInput is set if it read stdin.
+	ReadsInput bool
+	// Failure is the last bind or listen that failed, if any did.
+	Failure error
+	// Output is the start of what it printed.
+	Output []byte
+}
+
+// How long a program is watched while it has shown no socket. One that was said to have one gets converse.StartUp.
+const (
+	longestRest = 2 * time.Second
+	longestWork = 10 * time.Second
+)
+
+// settleTime is how long a program that has a socket must rest for its start-up to count as over.
+const settleTime = 30 * time.Millisecond
+
+// Watch starts the program, and ends it once it waits on its sockets, reads stdin or
+// has had its time. If want is not the zero Port, only a socket that matches ends the watch.
+func Watch(program exec.Program, want messages.Port) (survey Survey, err error) {
+	program.Socket = ""
+	l, err := launch.New(program)
+	if err != nil {
+		return survey, err
+	}
+	defer l.Close()
+	if !l.HasOwnNetwork() {
+		return survey, launch.ErrNoNetwork
+	}
+	w := &watcher{want: want, calls: newCalls(l.Scratch())}
+	// With --port, stdin is as empty as it will be in the campaign.
+	if want == (messages.Port{}) {
+		if w.input, err = watchInput(l); err != nil {
+			return survey, err
+		}
+		// Closing waits some 10 ms for the kernel's readers.
+		defer func() { go w.input.Close() }()
+	}
+	output, err := launch.NewCapture()
+	if err != nil {
+		return survey, err
+	}
+	thread := tracer.NewThread()
+	defer thread.Close()
+	thread.Do(func() { err = w.run(l, output.File) })
+	survey = w.calls.survey()
+	survey.ReadsInput, survey.Output = w.readsInput(), output.Finish()
+	return survey, err
+}
+
+// watchInput gives the program something on stdin, and returns a descriptor that is readable once it has read any.
+func watchInput(l *launch.Launcher) (*os.File, error) {
+	if err := l.SetInput([]byte("name = 1\n")); err != nil {
+		return nil, err
+	}
+	events, err := unix.InotifyInit1(unix.IN_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(events), "inotify")
+	if _, err := unix.InotifyAddWatch(events, l.InputPath(), unix.IN_ACCESS); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+type watcher struct {
+	want  messages.Port
+	input *os.File // nil if reading stdin is of no account
+
+	mu    sync.Mutex
+	calls *calls
+}
+
+func (w *watcher) readsInput() bool {
+	if w.input == nil {
+		return false
+	}
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(w.input.Fd()), Events: unix.POLLIN}}, 0)
+	return n == 1
+}
+
+// run follows the system calls of the program and of all that it starts, until they have ended.
+func (w *watcher) run(l *launch.Launcher, output *os.File) error {
+	defer func() { w.calls.addresses.Close() }()
+	p, err := l.Start(launch.Options{
+		Ptrace: true, Private: true, Files: map[int]*os.File{1: output, 2: output},
+		BeforeExec: func(n *launch.Network) error {
+			w.calls.addresses = converse.OpenAddresses(n)
+			return nil
+		},
+	})
+	if err != nil {
+		return err
+	}
+	var ender sync.WaitGroup
+	defer ender.Wait()
+	defer p.Forget()
+	ender.Go(func() { w.end(p) })
+	for family := (tracer.Family{tracer.Task(p.Pid): false}); len(family) > 0; {
+		e, err := tracer.Wait(tracer.Any)
+		if err != nil {
+			return err
+		}
+		switch first := family.Note(e); {
+		case e.Gone():
+		case first:
+			e.Task.Follow(0)
+			e.Task.ToSyscall(0)
+		case e.InSyscall():
+			w.mu.Lock()
+			w.calls.note(e.Task)
+			w.mu.Unlock()
+			e.Task.ToSyscall(0)
+		default:
+			e.Task.ToSyscall(e.Signal())
+		}
+	}
+	return nil
+}
+
+// end kills the program when there is no more to learn.
+func (w *watcher) end(p *launch.Process) {
+	restLimit, workLimit := longestRest, longestWork
+	if w.want != (messages.Port{}) {
+		restLimit, workLimit = longestWork, converse.StartUp
+	}
+	began, worked, unfound := time.Now(), time.Now(), time.Now()
+	for pids := p.Pids(); len(pids) > 0; pids = p.Pids() {
+		if converse.Look(pids) == converse.Busy {
+			worked = time.Now()
+		}
+		if !w.found() {
+			unfound = time.Now()
+		}
+		settled := time.Since(unfound) > settleTime && time.Since(worked) > settleTime || time.Since(unfound) > longestRest
+		if settled || w.readsInput() || time.Since(worked) > restLimit || time.Since(began) > workLimit {
+			for _, pid := range pids {
+				_ = unix.Kill(pid, unix.SIGKILL) // it may be gone already
+			}
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+}
+
+func (w *watcher) found() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := w.calls.survey()
+	return slices.ContainsFunc(s.Sockets, w.want.Matches) || w.want != (messages.Port{}) && slices.ContainsFunc(s.Incidental, w.want.Matches)
+}

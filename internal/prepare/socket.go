@@ -1,0 +1,102 @@
+package prepare
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/base/usage"
+	"spotfuzz/internal/prepare/feed"
+	"spotfuzz/internal/prepare/ports"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/messages"
+)
+
+// openFed is open, and then looks for the program's socket unless the workspace knows
+// how it takes its input. With recheck, it looks again for one that is known, since
+// a server's port lies in settings of its own.
+func (r Request) openFed(how func(dir string, command []string) (*workspace.Workspace, error), recheck bool) (*Target, error) {
+	t, err := r.open(how)
+	if err != nil {
+		return nil, err
+	}
+	c := r.Conditions
+	if len(r.Command) > 0 || !t.ArgsKnown || c != nil && c.Typed("port") || recheck && t.Program.Socket != "" {
+		err = t.findSocket()
+	}
+	if c != nil && c.Split != "" && err == nil {
+		t.split = messages.Split(c.Split)
+		if t.Program.Socket == "" {
+			return nil, usage.Errorf("--split cuts files into messages, and this program was not seen to be a server or a client; --port names its socket")
+		}
+	}
+	return t, err
+}
+
+// findSocket sets Program.Socket if the program is a server or a client, and says so.
+// With no --port, a program that takes a file or reads stdin is neither.
+func (t *Target) findSocket() error {
+	want, err := messages.ParsePort(t.Port)
+	switch {
+	case err != nil:
+		return err
+	case t.Port == "" && (t.Function != "" || t.Program.NoSandbox || !launch.OnStdin(t.Program)):
+		return nil
+	case t.Function != "" || !launch.OnStdin(t.Program):
+		return errors.New("with --port the input goes to a socket, so it cannot also go to @@, -f or --function")
+	case t.Program.NoSandbox:
+		return errors.New("a server or a client always gets a network of its own, so --port does not go with --no-sandbox; --allow-write / lets it write anywhere")
+	}
+	survey, err := ports.Watch(t.Program, want)
+	if t.Port == "" && t.Program.Socket == "" && (err != nil || survey.ReadsInput || len(survey.Sockets) == 0) {
+		return nil // if it takes no input at all, feed says so
+	}
+	if err != nil {
+		return err
+	}
+	sockets := survey.Sockets
+	if t.Port != "" {
+		sockets = slices.Concat(sockets, survey.Incidental)
+	}
+	chosen := slices.IndexFunc(sockets, want.Matches)
+	if chosen < 0 {
+		return t.noSocket(survey, sockets)
+	}
+	t.Program.Socket, t.ArgsKnown = sockets[chosen].String(), true
+	t.Note("%s", describeChoice(sockets[chosen], survey.Sockets))
+	return nil
+}
+
+func describeChoice(chosen messages.Socket, all []messages.Socket) string {
+	text := fmt.Sprintf("the program is a server on %s; an input is the messages that it is sent", chosen.Where())
+	if chosen.Client {
+		text = fmt.Sprintf("the program is a client of %s; an input is the messages that the server sends", chosen.Where())
+	}
+	others := slices.DeleteFunc(slices.Clone(all), func(s messages.Socket) bool { return s == chosen })
+	if len(others) > 0 {
+		text += "; --port chooses another: " + names(others)
+	}
+	return text
+}
+
+func (t *Target) noSocket(survey ports.Survey, sockets []messages.Socket) error {
+	command := safetext.Shell(t.Program.Args...)
+	switch {
+	case len(sockets) > len(survey.Incidental):
+		return fmt.Errorf("`%s` has no socket that --port %s names; it has %s", command, t.Port, names(sockets))
+	case survey.Failure != nil:
+		return fmt.Errorf("`%s` opened no socket: %w%s", command, survey.Failure, feed.Quote(survey.Output))
+	}
+	return fmt.Errorf("`%s` opened no socket for its input%s", command, feed.Quote(survey.Output))
+}
+
+func names(sockets []messages.Socket) string {
+	var names []string
+	for _, s := range sockets {
+		names = append(names, s.Where())
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,115 @@
+package converse
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/target/abi"
+)
+
+// prepare gives the namespace the socket's address, and makes the sockets that so many messages may need.
+func (l *link) prepare(count int) error {
+	addresses := OpenAddresses(l.host)
+	defer addresses.Close()
+	if err := addresses.Add(l.socket.IP.Addr()); err != nil {
+		return err
+	}
+	if l.socket.Client {
+		return l.standIn()
+	}
+	for len(l.spare) == 0 || len(l.spare) < min(count, abi.MaxConnections) && !l.datagrams() {
+		socket, err := l.newSocket()
+		if err != nil {
+			return err
+		}
+		l.spare = append(l.spare, socket)
+	}
+	return nil
+}
+
+// standIn takes the place of a client's server.
+func (l *link) standIn() error {
+	server, err := l.newSocket()
+	if err != nil {
+		return err
+	}
+	if l.datagrams() {
+		l.conn = server
+	} else {
+		l.listener = server
+	}
+	if l.socket.InFiles() {
+		// The path lies in an overlay, where a real server's socket may show through.
+		_ = os.MkdirAll(filepath.Dir(l.path()), 0o777) // if this fails, so does bind
+		_ = os.Remove(l.path())
+	}
+	err = l.at(l.socket.Peer(), func(address unix.Sockaddr) error { return unix.Bind(fd(server), address) })
+	if err == nil && l.socket.InFiles() {
+		err = os.Chmod(l.path(), 0o777) // the program may give up root
+	}
+	if err == nil && !l.datagrams() {
+		err = unix.Listen(fd(server), 1)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot stand in for the server at %s: %w", l.socket.Where(), err)
+	}
+	return nil
+}
+
+func (l *link) newSocket() (*os.File, error) {
+	family := unix.AF_INET6
+	if l.socket.Path != "" {
+		family = unix.AF_UNIX
+	} else if l.socket.Peer().Addr().Is4() {
+		family = unix.AF_INET
+	}
+	return l.host.Socket(family, l.socket.Type)
+}
+
+// path is our name for the file of a Unix socket. A relative one is taken from where
+// the program started, or else from where a server is by now.
+func (l *link) path() string {
+	if filepath.IsAbs(l.socket.Path) {
+		return l.host.Path(resolved(l.socket.Path))
+	}
+	path := l.host.Path(resolved(filepath.Join(l.dir, l.socket.Path)))
+	if _, err := os.Lstat(path); err != nil && len(l.pids) > 0 {
+		return fmt.Sprintf("/proc/%d/cwd/%s", l.pids[0], l.socket.Path)
+	}
+	return path
+}
+
+// resolved follows the links to a path's folder. One such as /var/run would lead out of the program's view.
+func resolved(path string) string {
+	if path == "/" {
+		return path
+	}
+	if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		return filepath.Join(folder, filepath.Base(path))
+	}
+	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
+}
+
+// at calls use with the socket's address. A path is named through its open folder,
+// since our name for it may be too long for a socket.
+func (l *link) at(ip netip.AddrPort, use func(unix.Sockaddr) error) error {
+	switch path := l.socket.Path; {
+	case strings.HasPrefix(path, "@"):
+		return use(&unix.SockaddrUnix{Name: path})
+	case path != "":
+		folder, err := os.OpenFile(filepath.Dir(l.path()), unix.O_PATH, 0)
+		if err != nil {
+			return err
+		}
+		defer folder.Close()
+		return use(&unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path))})
+	case ip.Addr().Is4():
+		return use(&unix.SockaddrInet4{Addr: ip.Addr().As4(), Port: int(ip.Port())})
+	}
+	return use(&unix.SockaddrInet6{Addr: ip.Addr().As16(), Port: int(ip.Port())})
+}

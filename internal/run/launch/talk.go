@@ -1,0 +1,125 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/run/converse"
+	"spotfuzz/internal/run/sandbox"
+	"spotfuzz/internal/target/messages"
+)
+
+// ErrNoNetwork says why a server or a client cannot run here.
+var ErrNoNetwork = errors.New("a server or a client runs only in a network namespace of its own, and this machine allows none; " +
+	"allow user namespaces, or in a container give --cap-add SYS_ADMIN")
+
+// HasOwnNetwork reports whether the program's processes get a network namespace.
+func (l *Launcher) HasOwnNetwork() bool { return l.level() >= sandbox.OwnNetwork }
+
+// Socket is the program's socket, as its processes name it.
+func (l *Launcher) Socket() (messages.Socket, error) {
+	socket, err := messages.ParseSocket(l.program.Socket)
+	return socket.In(l.Scratch()), err
+}
+
+// talk gives the input to a private process over its socket, and then ends the process.
+type talk struct {
+	socket       messages.Socket
+	conversation *converse.Conversation
+	done         chan struct{}
+	ending       converse.Ending
+	err          error
+}
+
+// startTalking is Start for a private process of a program that has a socket.
+func (l *Launcher) startTalking(o Options) (*Process, error) {
+	socket, err := l.Socket()
+	if err != nil {
+		return nil, err
+	}
+	if !l.HasOwnNetwork() {
+		return nil, ErrNoNetwork
+	}
+	dir, err := filepath.Abs(l.program.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if filepath.IsAbs(socket.Path) {
+		o.Covered = append(o.Covered, filepath.Dir(socket.Path))
+	}
+	t := &talk{socket: socket, done: make(chan struct{})}
+	o.BeforeExec = func(n *Network) (err error) {
+		t.conversation, err = converse.Prepare(n, dir, socket, l.messages, o.Listen)
+		return err
+	}
+	p, err := l.startProcess(o)
+	if err != nil {
+		if t.conversation != nil {
+			t.conversation.Close()
+		}
+		return nil, err
+	}
+	p.talk = t
+	go t.hold(p, cmp.Or(o.Timeout, converse.StartUp))
+	return p, nil
+}
+
+func (t *talk) hold(p *Process, timeout time.Duration) {
+	defer close(t.done)
+	defer t.conversation.Close()
+	t.ending, t.err = t.conversation.Hold(timeout, p.Pids)
+	p.killAll()
+}
+
+func (p *Process) killAll() {
+	p.Kill()
+	for _, pid := range p.Pids() {
+		_ = unix.Kill(pid, unix.SIGKILL) // it may be gone already
+	}
+}
+
+// runTalking is the end of Run for a program with a socket. Its replies count as output.
+func (l *Launcher) runTalking(o Options, timeout time.Duration, stdout, stderr *Capture) (Outcome, error) {
+	var replies []byte
+	o.Timeout, o.Listen = timeout, func(e converse.Event) {
+		if e.Kind == converse.Received && len(replies) < MaxOutput {
+			replies = append(replies, e.Data...)
+		}
+	}
+	p, err := l.Start(o)
+	if err != nil {
+		return Outcome{}, err
+	}
+	start := time.Now()
+	<-p.talk.done
+	result, err := p.JudgeTalk(l.program, p.Wait())
+	result.Duration = time.Since(start)
+	return Outcome{result, append(replies, stdout.Finish()...), stderr.Finish()}, err
+}
+
+// Talks reports whether the process is given messages. If so it needs no timer: it
+// is killed, with all that it has started, when the conversation is over.
+func (p *Process) Talks() bool { return p.talk != nil }
+
+// JudgeTalk is Judge for a process that Talks. A program at rest after the last message has exited with status 0.
+func (p *Process) JudgeTalk(program exec.Program, status syscall.WaitStatus) (exec.Result, error) {
+	<-p.talk.done
+	switch t := p.talk; {
+	case t.err != nil:
+		return exec.Result{}, t.err
+	case t.ending == converse.Unreachable:
+		return exec.Result{}, fmt.Errorf("the program did not open %s within %v; if its settings have changed, name it again after --", t.socket.Where(), converse.StartUp)
+	case t.ending == converse.Overdue:
+		return exec.Result{Status: exec.TimedOut}, nil
+	case t.ending == converse.Finished && status.Signal() == syscall.SIGKILL:
+		return exec.Result{}, nil
+	}
+	return Judge(program, status, false), nil
+}
