@@ -16,6 +16,20 @@ struct moved {
 };
 static STATE struct moved *moved;
 
+void note_shared_mapping(struct node *n) {
+	if (phase != STARTING || setup.start == ABI_START_AT_POINT || n->kind == REAL || n->mapped_at) return;
+	u32 point = note_turning_point();
+	change(n);
+	n->mapped_at = point;
+}
+
+// At the start point a mapping parts from its file, since each is put back in its own way.
+// A run that goes on to use the file must therefore make the mapping itself.
+static void need_contents(struct node *n) {
+	if (n == input_node) need_input();
+	if (n->mapped_at && phase != STARTING) stop_run(ABI_STOP_NEEDS_PARENT, n->mapped_at);
+}
+
 u64 size_of(struct node *n) {
 	struct stat st;
 	if (n == input_node) need_input();
@@ -24,7 +38,7 @@ u64 size_of(struct node *n) {
 }
 
 bool contents_of(struct node *n, struct bytes *out) {
-	if (n == input_node) need_input();
+	need_contents(n);
 	if (n->real) return false;
 	if (!n->is_ours && (n->stat.st_size > MOST_LOADED || n->origin->real || load_origin(n))) return false;
 	*out = n->is_ours ? n->bytes : n->origin->contents;
@@ -88,6 +102,20 @@ static u64 allowed_size(u64 wanted, bool is_all_or_nothing, u64 position) {
 	return min(wanted, min(limit, MAX_FILE_SIZE));
 }
 
+long seal(struct file *f, bool adds, u32 seals) {
+	enum { KNOWN = F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE | F_SEAL_FUTURE_WRITE };
+	if (!f->node || !f->node->is_memfd || (adds && seals & ~KNOWN)) return -EINVAL;
+	if (!adds) return f->node->seals;
+	if (f->node->seals & F_SEAL_SEAL || !can_write(f)) return -EPERM;
+	f->node->seals |= seals;
+	return 0;
+}
+
+// is_sealed reports whether a file has one of some seals, or one against taking a size.
+static bool is_sealed(struct node *n, u64 size, u32 seals) {
+	return n->seals & (seals | (size > size_of(n) ? F_SEAL_GROW : 0) | (size < size_of(n) ? F_SEAL_SHRINK : 0));
+}
+
 static long write_real(int real, struct io *io, long position) {
 	long done = 0;
 	while (io->left) {
@@ -101,7 +129,8 @@ static long write_real(int real, struct io *io, long position) {
 }
 
 long write_node(struct node *n, struct io *io, long position) {
-	if (n == input_node) need_input();
+	need_contents(n);
+	if (n->seals && io->left && is_sealed(n, max(position + io->left, size_of(n)), F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) return -EPERM;
 	if (n->real) return write_real(n->real, io, position);
 	if (!io->left) return 0;
 	u64 end = allowed_size(position + io->left, false, position);
@@ -119,7 +148,8 @@ long write_node(struct node *n, struct io *io, long position) {
 }
 
 long resize_node(struct node *n, u64 size) {
-	if (n == input_node) need_input();
+	need_contents(n);
+	if (n->seals && is_sealed(n, size, 0)) return -EPERM;
 	if (n->real) return sys(ftruncate, n->real, size);
 	if (size > size_of(n) && allowed_size(size, true, 0) < size) return -EFBIG;
 	long error = take_over(n, size);
@@ -138,7 +168,7 @@ long copy_contents(struct node *n, int real) {
 }
 
 long real_contents(struct node *n, bool to_write) {
-	if (n == input_node) need_input();
+	need_contents(n);
 	if (n->real) return n->real;
 	if (!n->is_ours && !to_write) return origin_fd(n);
 	long real = own_real(sys(memfd_create, MEMFD_NAME, MFD_CLOEXEC));

@@ -26,6 +26,7 @@ enum node_kind {
 	PROC,         // /proc
 	PROC_SELF,    // /proc/self
 	PROC_FDS,     // /proc/self/fd
+	PROC_TASKS,   // /proc/self/task
 	PROC_LINK,    // leads straight to its target
 	PROC_FILE,    // what a PROC_LINK to a pipe or the like leads to
 };
@@ -39,6 +40,9 @@ struct node {
 	bool is_journaled;
 	bool is_for_all; // it lies on the way to the input, which any user must reach
 	int real;        // a descriptor that holds its contents instead, or 0
+	u8 seals;        // a memfd's
+	bool is_memfd;
+	u32 mapped_at;   // the turning point at which start-up mapped it for writing, or 0
 	u32 open_count;  // kept only for nodes that the program made
 	struct node *parent;
 	const char *name;
@@ -128,9 +132,12 @@ const char *path_of(const struct node *n);
 enum {
 	FOLLOW = 1,     // a link at the end
 	LAST_AS_IS = 2, // for a call that makes or removes the last name: a slash after it neither follows it nor is checked
+	AS_REAL_USER = 4,
 };
 // walk follows a path from a folder's descriptor or AT_FDCWD.
 long walk(int at, const char *path, int flags, struct place *out);
+// With this beside the AT_ flags, node_at walks with AS_REAL_USER.
+enum { AT_REAL_USER = 1 << 30 };
 // node_at is walk for a file that must exist, with AT_ flags. If it does not, the call fails.
 struct node *node_at(int at, const char *path, int at_flags);
 // node_of returns the node of an open file. One that has none gets one that describes it.
@@ -138,6 +145,11 @@ struct node *node_of(struct file *f);
 long find_name(struct node *folder, const char *name, struct node **out);
 // link_target returns a link's text, which does not end in a NUL.
 struct bytes link_target(struct node *link);
+
+// note_shared_mapping is called before a file is mapped for writing.
+void note_shared_mapping(struct node *n);
+// seal serves F_GET_SEALS and F_ADD_SEALS.
+long seal(struct file *f, bool adds, u32 seals);
 
 // proc.c
 

@@ -35,6 +35,14 @@ static void list_fds(struct bytes *list) {
 	}
 }
 
+static void list_threads(struct bytes *list) {
+	char name[16];
+	EACH_THREAD(t) {
+		put_number(name, t->tid);
+		if (t->process == self) add_entry(list, name, t->tid, S_IFDIR);
+	}
+}
+
 static long list_folder(struct node *folder, struct bytes *list) {
 	if (!folder->stat.st_nlink) return -ENOENT;
 	add_entry(list, ".", folder->stat.st_ino, S_IFDIR);
@@ -42,7 +50,8 @@ static long list_folder(struct node *folder, struct bytes *list) {
 	for (const struct name *name = folder->names; name; name = name->next_in_folder)
 		if (name->node) add_entry(list, name->text, name->node->stat.st_ino, name->node->stat.st_mode);
 	if (folder->kind == PROC_FDS) list_fds(list);
-	if (folder->kind == PROC_FDS || !folder->origin) return 0;
+	if (folder->kind == PROC_TASKS) list_threads(list);
+	if (folder->kind == PROC_FDS || folder->kind == PROC_TASKS || !folder->origin) return 0;
 	long error = load_origin(folder);
 	if (error) return error;
 	EACH_ENTRY(e, folder->origin->contents)

@@ -131,15 +131,21 @@ static bool is_within(const struct node *n, const struct node *folder) {
 	return n;
 }
 
+// Moving a folder rewrites its "..".
+static bool may_change_parent(const struct node *n) { return !is_folder(n) || may(n, MAY_WRITE); }
+
 static long check_rename(const struct place *from, const struct place *to, bool exchanges) {
 	if (!is_folder(from->node) && (from->ends_in_slash || (to->ends_in_slash && !exchanges))) return -ENOTDIR;
+	if (exchanges && to->ends_in_slash && !is_folder(to->node)) return -ENOTDIR;
 	if (is_within(to->folder, from->node)) return -EINVAL;
 	if (to->node && is_within(from->folder, to->node)) return exchanges ? -EINVAL : -ENOTEMPTY;
 	if (to->node == from->node) return 0;
 	long error = check_removal(from) ?: to->node ? check_removal(to) : check_folder(to->folder);
-	if (error || !to->node || exchanges) return error;
-	if (is_folder(from->node) != is_folder(to->node)) return is_folder(to->node) ? -EISDIR : -ENOTDIR;
-	return !is_folder(to->node) || is_empty_folder(to->node) ? 0 : -ENOTEMPTY;
+	if (error) return error;
+	bool replaces = to->node && !exchanges;
+	if (replaces && is_folder(from->node) != is_folder(to->node)) return is_folder(to->node) ? -EISDIR : -ENOTDIR;
+	if (from->folder != to->folder && !(may_change_parent(from->node) && (!exchanges || may_change_parent(to->node)))) return -EACCES;
+	return replaces && is_folder(to->node) && !is_empty_folder(to->node) ? -ENOTEMPTY : 0;
 }
 
 long sys_renameat2(int from_at, const char *from_path, int to_at, const char *to_path, u32 flags) {

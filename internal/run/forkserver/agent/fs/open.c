@@ -66,7 +66,8 @@ long sys_openat(int at, const char *path, int flags, u32 mode) {
 	bool must_be_new = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
 	struct place p;
 	need_free_fds(1);
-	long error = walk(at, path, flags & O_NOFOLLOW || must_be_new ? 0 : FOLLOW, &p);
+	bool creates_folder = flags & O_CREAT && *path && path[text_size(path) - 1] == '/';
+	long error = walk(at, path, creates_folder ? LAST_AS_IS : flags & O_NOFOLLOW || must_be_new ? 0 : FOLLOW, &p);
 	if (error) return error;
 	if (flags & O_CREAT && p.ends_in_slash) return -EISDIR;
 	if (!p.node && !(flags & O_CREAT)) return -ENOENT;
@@ -90,5 +91,7 @@ long sys_memfd_create(const char *name, u32 flags) {
 	char *text = allocate(NAME_MAX + 1);
 	put_text(put_text(text, "memfd:"), name);
 	n->name = text;
+	n->is_memfd = true;
+	n->seals = flags & MFD_ALLOW_SEALING ? 0 : F_SEAL_SEAL;
 	return open_file(n, &regular_ops, O_RDWR | (flags & MFD_CLOEXEC ? O_CLOEXEC : 0));
 }

@@ -1,9 +1,13 @@
 // The parts of /proc that describe the process. The real kernel's would describe the agent's.
 #include "fs.h"
 
-static STATE struct node *self_node, *fds_node;
-// The snapshot worker's protections split mappings, so runs see the list as it was at the start point.
-static STATE struct bytes saved_maps;
+static STATE struct node *self_node, *fds_node, *tasks_node;
+
+// Runs see these files as they were at the start point. Later they would differ from
+// run to run, and the snapshot worker's protections split mappings.
+enum { MAPS, STATUS, STAT, STATM, TEXTS };
+static const char text_names[TEXTS][8] = {"maps", "status", "stat", "statm"};
+static STATE struct bytes saved_texts[TEXTS];
 
 static struct node *lasting_folder(struct node *parent, const char *name, const char *path, u8 kind) {
 	struct stat st;
@@ -17,7 +21,9 @@ void proc_start(void) {
 	struct node *proc = NULL;
 	if (find_name(self->root, "proc", &proc) || !proc) return;
 	self_node = lasting_folder(proc, "self", "/proc/self", PROC_SELF);
-	if (self_node) fds_node = lasting_folder(self_node, "fd", "/proc/self/fd", PROC_FDS);
+	if (!self_node) return;
+	fds_node = lasting_folder(self_node, "fd", "/proc/self/fd", PROC_FDS);
+	tasks_node = lasting_folder(self_node, "task", "/proc/self/task", PROC_TASKS);
 }
 
 static struct node *text_link(struct node *folder, const char *text) {
@@ -47,20 +53,55 @@ static struct node *link_to(struct node *folder, struct node *target) {
 	return link;
 }
 
-static void read_maps(struct bytes *out) {
-	long real = sys(open, "/proc/self/maps", O_RDONLY);
+static void read_text(int which, struct bytes *out) {
+	char path[32];
+	put_text(put_text(path, "/proc/self/"), text_names[which]);
+	long real = sys(open, path, O_RDONLY);
 	read_whole((int)real, false, out);
 	sys(close, real);
 }
 
-void proc_at_start_point(void) { read_maps(&saved_maps); }
+void proc_at_start_point(void) {
+	for (int which = 0; which < TEXTS; which++) read_text(which, &saved_texts[which]);
+}
 
-static struct node *maps_file(struct node *folder) {
+// set_number replaces the digits after the first label in a text.
+static void set_number(struct bytes *text, const char *label, u64 number) {
+	struct bytes changed = {0};
+	u64 start = 0, size = text_size(label);
+	while (start + size < text->size && !starts_with((char *)text->data + start, label)) start++;
+	if (start + size >= text->size || !bytes_reserve(&changed, text->size + sizeof "4294967295")) return;
+	u64 end = start += size;
+	while (end < text->size && text->data[end] >= '0' && text->data[end] <= '9') end++;
+	copy(changed.data, text->data, start);
+	u8 *rest = (u8 *)put_number((char *)changed.data + start, number);
+	copy(rest, text->data + end, text->size - end);
+	changed.size = rest - changed.data + text->size - end;
+	bytes_free(text);
+	*text = changed;
+}
+
+static struct node *text_file(struct node *folder, int which) {
 	struct node *n = new_node(folder, S_IFREG | 0444);
-	if (phase == STARTING) read_maps(&n->bytes);
-	else n->bytes = saved_maps;
+	if (phase == STARTING) read_text(which, &n->bytes);
+	else n->bytes = (struct bytes){saved_texts[which].data, saved_texts[which].size, 0};
+	if (which == STAT) set_number(&n->bytes, "", self->pid);
+	if (which == STATUS) {
+		set_number(&n->bytes, "\nTgid:\t", self->pid);
+		set_number(&n->bytes, "\nPid:\t", self->pid);
+		set_number(&n->bytes, "\nThreads:\t", self->thread_count);
+	}
 	n->stat.st_size = (long)n->bytes.size;
 	return n;
+}
+
+static struct node *find_in_self(const char *name) {
+	if (same_text(name, "fd")) return fds_node;
+	if (same_text(name, "task")) return tasks_node;
+	if (same_text(name, "cwd")) return link_to(self_node, self->cwd);
+	for (int which = 0; which < TEXTS; which++)
+		if (same_text(name, text_names[which])) return text_file(self_node, which);
+	return NULL;
 }
 
 bool find_in_proc(struct node *folder, const char *name, struct node **out) {
@@ -71,17 +112,17 @@ bool find_in_proc(struct node *folder, const char *name, struct node **out) {
 		*out = f ? link_to(folder, node_of(f)) : NULL;
 		return true;
 	}
+	if (folder->kind == PROC_TASKS) { // a thread's folder is much like its process's
+		*out = number > 0 && find_thread((int)number) ? self_node : NULL;
+		return true;
+	}
 	if (folder->kind == PROC && (same_text(name, "self") || same_text(name, "thread-self"))) {
 		put_number(pid, self->pid);
 		*out = text_link(folder, pid);
 	} else if (folder->kind == PROC && number > 0 && (find_process((int)number) || find_thread((int)number))) {
 		*out = self_node;
-	} else if (folder->kind == PROC_SELF && same_text(name, "fd")) {
-		*out = fds_node;
-	} else if (folder->kind == PROC_SELF && same_text(name, "cwd")) {
-		*out = link_to(folder, self->cwd);
-	} else if (folder->kind == PROC_SELF && same_text(name, "maps")) {
-		*out = maps_file(folder);
+	} else if (folder->kind == PROC_SELF) {
+		*out = find_in_self(name);
 	}
 	return *out;
 }

@@ -24,14 +24,20 @@ struct bytes link_target(struct node *link) {
 
 static long walk_text(struct node *folder, const char *text, const char *end, int flags, u32 *links, struct place *out);
 
-static long follow_link(u32 *links, struct place *p) {
+static bool may_search(const struct node *folder, int flags) {
+	const struct credentials *c = &self->credentials;
+	int which = flags & AS_REAL_USER ? 0 : 1;
+	return !c->user[which] || may_as(folder, MAY_EXECUTE, c->user[which], c->group[which]);
+}
+
+static long follow_link(int flags, u32 *links, struct place *p) {
 	if (++*links > MAX_LINKS) return -ELOOP;
 	if (p->node->kind == PROC_LINK) {
 		p->node = p->node->target;
 		return 0;
 	}
 	struct bytes target = link_target(p->node);
-	return walk_text(p->folder, (char *)target.data, (char *)target.data + target.size, FOLLOW, links, p);
+	return walk_text(p->folder, (char *)target.data, (char *)target.data + target.size, FOLLOW | (flags & AS_REAL_USER), links, p);
 }
 
 static long walk_text(struct node *folder, const char *text, const char *end, int flags, u32 *links, struct place *out) {
@@ -42,7 +48,7 @@ static long walk_text(struct node *folder, const char *text, const char *end, in
 	while (text < end) {
 		if (!out->node) return -ENOENT;
 		if (!is_folder(out->node)) return -ENOTDIR;
-		if (effective_user() && !may(out->node, MAY_EXECUTE)) return -EACCES;
+		if (!may_search(out->node, flags)) return -EACCES;
 		u32 size = 0;
 		while (text < end && *text != '/') {
 			if (size == NAME_MAX) return -ENAMETOOLONG;
@@ -54,7 +60,7 @@ static long walk_text(struct node *folder, const char *text, const char *end, in
 		out->folder = out->node;
 		long error = find_name(out->folder, out->name, &out->node);
 		bool follows = text < end || flags & FOLLOW || (has_slash && !(flags & LAST_AS_IS));
-		if (!error && out->node && is_link(out->node) && follows) error = follow_link(links, out);
+		if (!error && out->node && is_link(out->node) && follows) error = follow_link(flags, links, out);
 		if (error) return error;
 		if (text == end) out->ends_in_slash |= has_slash;
 		else out->ends_in_slash = false;
@@ -91,7 +97,7 @@ long walk(int at, const char *path, int flags, struct place *out) {
 struct node *node_at(int at, const char *path, int at_flags) {
 	if (at_flags & AT_EMPTY_PATH && (!path || !*path)) return start_of(at);
 	struct place p;
-	long error = walk(at, path, at_flags & AT_SYMLINK_NOFOLLOW ? 0 : FOLLOW, &p);
+	long error = walk(at, path, (at_flags & AT_SYMLINK_NOFOLLOW ? 0 : FOLLOW) | (at_flags & AT_REAL_USER ? AS_REAL_USER : 0), &p);
 	if (error || !p.node) fail_call(error ?: -ENOENT);
 	return p.node;
 }

@@ -18,8 +18,10 @@ static long control_file(struct file *f, int command, u64 argument) {
 		return pipe_size(f, 0);
 	case F_SETPIPE_SZ:
 		return pipe_size(f, (long)max((u32)argument, 1));
-	case F_SETOWN: case F_GETOWN: case F_SETSIG: case F_GETSIG: case F_NOTIFY: case F_ADD_SEALS:
+	case F_SETOWN: case F_GETOWN: case F_SETSIG: case F_GETSIG: case F_NOTIFY:
 		return 0;
+	case F_GET_SEALS: case F_ADD_SEALS:
+		return seal(f, command == F_ADD_SEALS, argument);
 	case F_GETLEASE:
 		return F_UNLCK;
 	default:

@@ -70,6 +70,7 @@ static long map_file(struct mapping m, struct file *f) {
 		u64 skipped = min(m.offset, n->bytes.size);
 		if (map_copy(m.start, m.start + m.size, m.prot & ANY_ACCESS, (struct bytes){n->bytes.data + skipped, n->bytes.size - skipped, 0})) return (long)m.start;
 	}
+	if (writes && f->ops == &regular_ops) note_shared_mapping(n);
 	long real = f->ops == &real_ops ? f->real : real_contents(n, writes);
 	return failed(real) ? real : map_through_kernel(m, (int)real);
 }

@@ -8,8 +8,8 @@ int first_pid, first_parent;
 static STATE struct process *followed;
 static STATE u32 followed_status;
 static STATE u32 process_count, living_count, frozen_count;
-// Forks are counted so that start-up can be ended at one. parting_fork is the last that made two processes of one.
-static STATE u32 fork_count, parting_fork;
+// Turning points are counted so that start-up can be ended at one. parting_fork is the last fork that made two processes of one.
+static STATE u32 turning_points, parting_fork;
 
 static void add_process(struct process *p) {
 	p->next = processes;
@@ -41,11 +41,15 @@ struct process *find_process(int pid) {
 	return NULL;
 }
 
+u32 note_turning_point(void) {
+	if (turning_points + 1 == setup.start_fork) need_input();
+	return ++turning_points;
+}
+
 void note_fork(void) {
 	if (phase != STARTING) return;
-	if (fork_count + 1 == setup.start_fork) need_input();
-	fork_count++;
-	if (living_count == 1) parting_fork = fork_count;
+	u32 point = note_turning_point();
+	if (living_count == 1) parting_fork = point;
 }
 
 struct process *new_process(void) {
@@ -100,7 +104,7 @@ static void orphan_children(const struct process *parent) {
 void exit_process(u32 status) {
 	struct process *p = self;
 	int sig = (int)status & 0x7f;
-	if (sig && (p == followed || signal_bit(sig) & CRASHES) && !p->external_pid) end_run(status);
+	if (sig && (p == followed || signal_bit(sig) & CRASHES)) end_run(status);
 	if (p == followed) {
 		// Its parent may go on with what it has left, unless that only accepts connections.
 		if (frozen_count && !shared->socket.type) need_frozen();

@@ -96,7 +96,9 @@ bool take_signal(u64 wanted, siginfo_t *out) {
 	u64 set = pending_signals() & wanted;
 	if (!set) return false;
 	int sig = __builtin_ctzl(set) + 1;
-	return dequeue(&current->pending, sig, out) || dequeue(&self->pending, sig, out);
+	if (!dequeue(&current->pending, sig, out)) dequeue(&self->pending, sig, out);
+	if (out->si_code == SI_TIMER) out->si_overrun = timer_overrun(out->si_tid);
+	return true;
 }
 
 // A signal that does not call a handler takes effect here, and leaves a waiting call as it is.

@@ -166,6 +166,9 @@ struct process *new_process(void);
 // delete_process removes one that has no threads left.
 void delete_process(struct process *p);
 NORETURN void exit_process(u32 status);
+// note_turning_point numbers a call of start-up that runs may turn out unable to share.
+// Stopping a run with ABI_STOP_NEEDS_PARENT and that number makes the call the start point.
+u32 note_turning_point(void);
 // note_fork is called before each fork.
 void note_fork(void);
 // freeze_others leaves the other processes behind at the start point.
@@ -275,6 +278,8 @@ struct timer *new_timer(int clock);
 void delete_timer(struct timer *t);
 void delete_timers(const struct process *p);
 long set_timer(struct timer *t, bool is_absolute, const struct __kernel_itimerspec *new, struct __kernel_itimerspec *old);
+// timer_overrun counts the expiries that a POSIX timer's queued signal also stands for.
+int timer_overrun(int id);
 void run_timers(void);
 // next_timer returns the first deadline of a timer that runs while every thread waits.
 u64 next_timer(void);

@@ -99,6 +99,11 @@ static struct timer *find_timer(int id) {
 	return t;
 }
 
+int timer_overrun(int id) {
+	const struct timer *t = find_timer(id);
+	return t ? (int)min(t->expirations, INT32_MAX) : 0;
+}
+
 static struct timer *interval_timer(u32 which) {
 	const int signals[] = {[ITIMER_REAL] = SIGALRM, [ITIMER_VIRTUAL] = SIGVTALRM, [ITIMER_PROF] = SIGPROF};
 	if (which >= COUNT(signals)) fail_call(-EINVAL);
@@ -161,7 +166,7 @@ long sys_timer_settime(int id, int flags, const struct __kernel_itimerspec *new,
 }
 
 long sys_timer_gettime(int id, struct __kernel_itimerspec *out) { return set_timer(posix_timer(id), false, NULL, out); }
-long sys_timer_getoverrun(int id) { return (long)min(posix_timer(id)->expirations, INT32_MAX); }
+long sys_timer_getoverrun(int id) { return timer_overrun(posix_timer(id)->id); }
 
 long sys_timer_delete(int id) {
 	delete_timer(posix_timer(id));

@@ -1,0 +1,117 @@
+package fidelity
+
+import (
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"sort"
+	"strings"
+	"testing"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/launch"
+)
+
+// TestCalls runs each group of testdata/calls on the real kernel, and then expects
+// the same from every call under both executors: in several runs in a row, and
+// when the calls are part of start-up. It changes nothing on disk.
+func TestCalls(t *testing.T) {
+	t.Parallel()
+	sources, _ := filepath.Glob("testdata/calls/*.c")
+	eachLibc(t, sources, func(t *testing.T, config exec.Config) {
+		for group := range strings.FieldsSeq(testprog.Run(t, config.Program.Path)) {
+			t.Run(group, func(t *testing.T) {
+				records := recordReal(t, furnished(t, with(t, config, group, "late", "@@")))
+				modes := []struct{ executor, when string }{{"snapshot", "late"}, {"fork", "late"}, {"snapshot", "early"}}
+				if !thorough(t) {
+					modes = modes[:1]
+				}
+				for _, mode := range modes {
+					t.Run(mode.executor+"-"+mode.when, func(t *testing.T) {
+						config := furnished(t, with(t, config, group, mode.when, "@@"))
+						before := tree(config.Program.Dir)
+						e := start(t, simulated[mode.executor], config)
+						expectRecords(t, e, records)
+						if !strings.HasPrefix(group, "forked_") {
+							expectNoForks(t, e)
+						}
+						if after := tree(config.Program.Dir); !maps.Equal(before, after) {
+							t.Errorf("the working folder was %v, and is %v", before, after)
+						}
+					})
+				}
+			})
+		}
+	})
+}
+
+// furnished fills the working folder as testdata/calls/files.c says.
+func furnished(t *testing.T, config exec.Config) exec.Config {
+	root, err := os.OpenRoot(config.Program.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer root.Close()
+	err = errors.Join(root.WriteFile("old", []byte("as it was\n"), 0o644), root.Mkdir("dir", 0o755), root.Mkdir("empty", 0o755),
+		root.WriteFile("dir/inner", []byte("inside\n"), 0o644), root.Symlink("old", "link"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return config
+}
+
+// tree describes every file in a folder.
+func tree(dir string) map[string]string {
+	files := map[string]string{}
+	_ = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err == nil {
+			files[path] = fs.FormatFileInfo(info)
+		}
+		return nil
+	})
+	return files
+}
+
+// recordReal lets the program really write, since an overlay has quirks of its own.
+func recordReal(t *testing.T, config exec.Config) []byte {
+	config.Program.AllowWrite = []string{config.Program.Dir}
+	l, err := launch.New(config.Program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	out, err := l.Run(launch.Options{}, nil, config.Timeout)
+	if err != nil || out.Status != exec.Exited || out.ExitCode != 0 || len(out.Stdout) == 0 {
+		t.Fatalf("on the real kernel: %v, %+v, %s", err, out.Result, out.Stderr)
+	}
+	return out.Stdout
+}
+
+func expectRecords(t *testing.T, e exec.Executor, records []byte) {
+	// ask is the request that testdata/calls/main.c describes.
+	ask := func(at, limit int) exec.Result {
+		request := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, uint32(at)), uint32(limit))
+		return run(t, e, append(request, records...))
+	}
+	report := func(limit int) (text []byte) {
+		for r := ask(0, limit); r.ExitCode != 0; r = ask(len(text), limit) {
+			text = append(text, byte(r.ExitCode))
+		}
+		return text
+	}
+	for attempt := range 3 {
+		switch r := ask(0, 0); {
+		case r.Status != exec.Exited:
+			e.SetTimeout(time.Second)
+			sound := sort.Search(len(records)/8, func(n int) bool { return ask(0, n+1).Status != exec.Exited })
+			t.Fatalf("run %d: %+v after %d records, the last of these:\n%s", attempt, r, sound, report(sound))
+		case r.ExitCode != 0:
+			t.Fatalf("run %d:\n%s", attempt, report(0))
+		}
+	}
+}

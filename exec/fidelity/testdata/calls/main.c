@@ -1,0 +1,62 @@
+// calls                    lists the groups
+// calls GROUP WHEN FILE    runs one, before it reads FILE if WHEN is "early"
+//
+// If FILE is empty, it prints its records. Otherwise FILE has a request and then
+// the records to expect. Under an executor only the exit code gets out, so the
+// program writes a report of the differences, and exits with one byte of it.
+#include "calls.h"
+
+enum { MAX_RECORDS = 2048 };
+
+static struct {
+	uint32_t at;    // the byte of the report to exit with
+	uint32_t limit; // if not 0, stop after this many records, and report the last
+	long records[MAX_RECORDS];
+} input;
+static long input_size;
+
+static long values[MAX_RECORDS];
+static struct {
+	const char *file, *text;
+	int line;
+} places[MAX_RECORDS];
+static uint32_t count;
+
+static void finish(void) {
+	static char report[1000];
+	if (!input_size) _exit(write(1, values, count * sizeof *values) < 0);
+	size_t size = 0;
+	for (uint32_t i = 0; i < count && size < sizeof report - 300; i++) {
+		if (values[i] == input.records[i] && i + 1 != input.limit) continue;
+		size += sprintf(report + size, "%s:%d: %.120s is %ld, really %ld\n", strrchr(places[i].file, '/') + 1, places[i].line, places[i].text, values[i], input.records[i]);
+	}
+	if (!input.limit && input_size != 8 + 8 * count) strcat(report, "the number of records differs\n");
+	_exit(report[input.at]);
+}
+
+long record(long value, const char *file, int line, const char *text) {
+	if (count == MAX_RECORDS) abort();
+	values[count] = value == -1 ? -errno : value;
+	places[count].file = file, places[count].line = line, places[count].text = text;
+	if (++count == input.limit) finish();
+	errno = 0;
+	return value;
+}
+
+extern const struct group __start_groups[], __stop_groups[];
+
+int main(int argc, char **argv) {
+	umask(022);
+	for (const struct group *g = __start_groups; g < __stop_groups; g++) {
+		if (argc < 4) puts(g->name);
+		if (argc < 4 || strcmp(g->name, argv[1])) continue;
+		int early = !strcmp(argv[2], "early");
+		if (early) g->run();
+		int fd = open(argv[3], O_RDONLY);
+		input_size = read(fd, &input, sizeof input);
+		close(fd);
+		if (!early) g->run();
+		finish();
+	}
+	return argc >= 4;
+}
