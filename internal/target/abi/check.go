@@ -11,7 +11,9 @@ package abi
 const (
 	CheckStateAddr   uint64 = 0x1d0000000000
 	CheckControlAddr uint64 = 0x1d0010000000
-	CheckShadowAddr  uint64 = 0x1d0100000000
+	// CheckShadowAddr is far from round. A byte and its shadow would otherwise agree
+	// in the bits by which caches and store buffers tell addresses apart, which tripled the time.
+	CheckShadowAddr uint64 = 0x1d0102b5d840
 	// CheckArenaAddr holds the small blocks. Its low 32 bits keep clear of those
 	// of the program, its libraries and its stack.
 	CheckArenaAddr uint64 = 0x1d0360000000

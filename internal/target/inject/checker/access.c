@@ -15,8 +15,7 @@ static void catch_up(u64 addr) {
 	*shadow(addr++) = 0;
 	while (addr < end && *shadow(addr) == ABI_SHADOW_FRESH) {
 		bool whole_word = addr + 8 <= end && *(u64 *)shadow(addr) == eight_of(ABI_SHADOW_FRESH);
-		u64 differences = whole_word ? *(u64 *)addr ^ eight_of(state->fill) : 0;
-		if (!((differences - eight_of(1)) & ~differences & eight_of(0x80))) { // no byte holds the fill
+		if (whole_word && !has_zero(*(u64 *)addr ^ eight_of(state->fill))) {
 			*(u64 *)shadow(addr) = 0;
 			addr += 8;
 		} else if (is_fresh(addr)) {
@@ -29,8 +28,9 @@ static void catch_up(u64 addr) {
 
 // A read of fresh bytes is no error, since programs copy padding. It is noted, and
 // triage then finds out whether the value decides anything.
-static void read_fresh(struct operation op, u64 addr, u64 start, u64 width) {
-	if (!is_fresh(addr)) return catch_up(addr);
+// It returns whether the rest of the access needs no look for fresh bytes.
+static bool read_fresh(struct operation op, u64 addr, u64 start, u64 width) {
+	if (!is_fresh(addr)) return catch_up(addr), false;
 	u32 site = site_of(op.frame);
 	u8 *noted = &control->noted[site >> (32 - ABI_CHECK_NOTED_BITS)];
 	if (!*noted) {
@@ -43,10 +43,11 @@ static void read_fresh(struct operation op, u64 addr, u64 start, u64 width) {
 		tell(op, ABI_EVENT_FRESH_READ, addr, nearest_block(addr));
 	}
 	if (site == control->flip_site) *(u8 *)addr = control->flip_to;
+	return site != control->flip_site;
 }
 
 void judge_scanned(struct operation op, u64 start, u64 addr) {
-	if (*shadow(addr) == ABI_SHADOW_FRESH) return read_fresh(op, addr, start, addr - start + 1);
+	if (*shadow(addr) == ABI_SHADOW_FRESH) return (void)read_fresh(op, addr, start, addr - start + 1);
 	judge(op, addr, start, addr - start + 1, ABI_ACCESS_READS);
 }
 
@@ -63,10 +64,11 @@ void on_access(frame *f) {
 	u64 start = f->registers[RDI], width = f->arg & ABI_ACCESS_WIDTH;
 	u32 access = f->arg;
 	f->registers[RDI] = (&f->arg)[1];
-	bool excused = is_excused(start, width, access);
+	bool excused = is_excused(start, width, access), settled = !(access & ABI_ACCESS_READS) || !is_watched(op, start);
 	for (u64 addr = start; addr < start + width; addr++) {
 		u8 *mark = shadow(addr);
-		if (*mark == ABI_SHADOW_FRESH && access & ABI_ACCESS_READS && is_watched(op, addr)) read_fresh(op, addr, start, width);
+		if (!*mark) continue;
+		if (*mark == ABI_SHADOW_FRESH && !settled) settled = read_fresh(op, addr, start, width);
 		if (*mark == ABI_SHADOW_FRESH && access & ABI_ACCESS_WRITES) *mark = 0;
 		if (*mark & ABI_SHADOW_POISON && !excused) judge(op, addr, start, width, access);
 	}

@@ -63,6 +63,7 @@ static inline struct operation operation_of(frame *f, u32 pushed) { return (stru
 static inline u8 *shadow(u64 addr) { return (u8 *)ABI_CHECK_SHADOW_ADDR + (u32)addr; }
 static inline bool in_arena(u64 addr) { return addr - ABI_CHECK_ARENA_ADDR < ABI_CHECK_ARENA_SIZE; }
 static inline u64 eight_of(u8 byte) { return byte * 0x0101010101010101; }
+static inline bool has_zero(u64 word) { return (word - eight_of(1)) & ~word & eight_of(0x80); }
 
 // set is memset. The string instruction takes longer to start than a short loop takes.
 static inline void set(void *to, u8 byte, u64 size) {

@@ -29,7 +29,7 @@ void attach_state(void) {
 	sys(arch_prctl, ARCH_GET_GS, &base);
 	if (base == ABI_CHECK_SHADOW_ADDR) return;
 	// Past 4 GiB there is room for the shadow of what straddles a multiple of that.
-	bool ready = map_at((u64)state, sizeof *state) && map_at(ABI_CHECK_SHADOW_ADDR, (4ul << 30) + (4 << 20)) && map_control();
+	bool ready = map_at((u64)state, sizeof *state) && map_at(page_down(ABI_CHECK_SHADOW_ADDR), (4ul << 30) + (4 << 20)) && map_control();
 	if (ready) {
 		state->fill = control->fill;
 		state->mapped = ABI_CHECK_ARENA_ADDR;

@@ -5,11 +5,17 @@
 enum { READS = ABI_ACCESS_READS, WRITES = ABI_ACCESS_WRITES };
 static const u64 NO_LIMIT = -1;
 
+// is_plain_word reports whether eight bytes have no mark, and lie in one page.
+static bool is_plain_word(u64 addr) { return addr % PAGE <= PAGE - 8 && !*(u64 *)shadow(addr); }
+
 // scan_string returns the length up to a NUL or stop.
 u64 scan_string(struct operation op, u64 s, u64 limit, u8 stop) {
-	u64 n = 0;
-	for (u8 c; n < limit && (c = scan_byte(op, s, s + n)) && c != stop;) n++;
-	return n;
+	for (u64 n = 0; n < limit; n++) {
+		while (n + 8 < limit && is_plain_word(s + n) && !has_zero(*(u64 *)(s + n)) && !has_zero(*(u64 *)(s + n) ^ eight_of(stop))) n += 8;
+		u8 c = scan_byte(op, s, s + n);
+		if (!c || c == stop) return n;
+	}
+	return limit;
 }
 
 static bool is_zero(struct operation op, u64 start, u64 addr, u64 unit) {
@@ -35,9 +41,17 @@ static void compare_strings(struct operation op, u64 a, u64 b, u64 limit, bool a
 	}
 }
 
+static bool is_unmarked(u64 addr, u64 size) {
+	const u8 *marks = shadow(addr);
+	u64 any = 0;
+	for (; size >= 8; size -= 8, marks += 8) any |= *(u64 *)marks;
+	return !(any | (*(u64 *)marks & ((1ul << 8 * size) - 1)));
+}
+
 // Memcmp reads a vector's worth whatever it holds, and need go no further than a difference.
 static void compare_memory(struct operation op, u64 a, u64 b, u64 size) {
-	enum { VECTOR = 32 };
+	enum { VECTOR = 32, SHORT = 128 };
+	if (size <= SHORT && is_unmarked(a, size) && is_unmarked(b, size)) return;
 	check_range(op, a, min(size, VECTOR), READS);
 	check_range(op, b, min(size, VECTOR), READS);
 	for (u64 i = 0; i < size; i++) {
@@ -80,6 +94,8 @@ void check_string_rule(struct operation op, u32 rule) {
 	u32 kind = rule & ABI_RULE_KIND;
 	if (kind == ABI_RULE_MEMCPY) return check_copy(op, a, b, n);
 	if (!is_watched(op, a) && !is_watched(op, b)) return;
+	// The function will want these lines too. Its cache misses then overlap with ours on the shadow.
+	__builtin_prefetch((void *)a), __builtin_prefetch((void *)b);
 	switch (kind) {
 	case ABI_RULE_BCOPY: return check_copy(op, b, a, n);
 	case ABI_RULE_MEMSET: return check_range(op, a, n, WRITES);
