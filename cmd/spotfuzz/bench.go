@@ -37,8 +37,10 @@ A contender is one of these words, and any flags for that fuzzer. The first
 contender is compared with each of the others.
 
   spotfuzz             spotfuzz fuzz
+  spotfuzz=PATH        the same, with another release
   afl-qemu             afl-fuzz -Q
   afl-qemu-tuned       afl-fuzz -Q -c 0, forking at main or where --entry says
+  afl-qemu-qasan       the same, with QASan
   afl-qemu-persistent  afl-fuzz -Q, looping where --persistent says
   afl-LABEL            afl-fuzz on the build that --build gives that label
 

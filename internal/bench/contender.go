@@ -1,8 +1,11 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,16 +19,19 @@ const (
 	qemuPlain      = "afl-qemu"
 	qemuTuned      = "afl-qemu-tuned"
 	qemuPersistent = "afl-qemu-persistent"
+	qemuQASan      = "afl-qemu-qasan"
 
 	aflPrefix = "afl-"
 )
 
-var qemuKinds = []string{qemuPlain, qemuTuned, qemuPersistent}
+var qemuKinds = []string{qemuPlain, qemuTuned, qemuPersistent, qemuQASan}
 
 // Contender is a fuzzer and its settings.
 type Contender struct {
 	Name string // as typed
 	Kind string
+	// Binary is another spotfuzz than this one, if it is set.
+	Binary string
 	// Flags are added to the fuzzer's own command line.
 	Flags []string
 }
@@ -47,18 +53,39 @@ func ParseContenders(texts []string, targets []*Target) ([]Contender, error) {
 	if len(texts) == 0 {
 		texts = kinds
 	}
+	kinds = append(kinds, qemuQASan)
 	var contenders []Contender
 	for i, text := range texts {
 		words, err := shlex.Split(text)
+		var binary string
+		if err == nil && len(words) > 0 && strings.HasPrefix(words[0], Spotfuzz+"=") {
+			if binary, err = findBinary(strings.TrimPrefix(words[0], Spotfuzz+"=")); err != nil {
+				return nil, fmt.Errorf("the contender %q: %w", text, err)
+			}
+			words[0] = Spotfuzz
+		}
 		if err != nil || len(words) == 0 || !slices.Contains(kinds, words[0]) {
 			return nil, fmt.Errorf("%q is not a contender for these targets; start it with one of %s, or add one with --build or --persistent", text, strings.Join(kinds, ", "))
 		}
 		if slices.Contains(texts[:i], text) {
 			return nil, fmt.Errorf("the contender %q is named twice", text)
 		}
-		contenders = append(contenders, Contender{Name: text, Kind: words[0], Flags: words[1:]})
+		contenders = append(contenders, Contender{Name: text, Kind: words[0], Binary: binary, Flags: words[1:]})
 	}
 	return contenders, nil
+}
+
+func findBinary(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// checksMemory reports whether the contender finds errors that do not crash.
+func (c Contender) checksMemory() bool {
+	return c.Kind == qemuQASan || slices.Contains(c.Flags, "--heap-check")
 }
 
 func (c Contender) underQemu() bool { return slices.Contains(qemuKinds, c.Kind) }
@@ -88,7 +115,7 @@ func (c Contender) needs() []string {
 
 // fuzzCommand is the command of one trial, whose results go to dir.
 func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
-	cmd := command{dir: t.Dir, args: []string{b.Self, "fuzz"}}
+	cmd := command{dir: t.Dir, args: []string{cmp.Or(c.Binary, b.Self), "fuzz"}}
 	if c.Kind != Spotfuzz {
 		cmd.args = []string{b.peers[aflFuzz]}
 		// The core is inherited; the rest are checks that need root to satisfy.
@@ -99,6 +126,9 @@ func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
 		cmd.env = append(cmd.env, b.peers.qemuEnv(t)...)
 	}
 	switch c.Kind {
+	case qemuQASan:
+		cmd.env = append(cmd.env, "AFL_USE_QASAN=1")
+		fallthrough
 	case qemuTuned:
 		cmd.args = append(cmd.args, "-c", "0")
 		cmd.env = append(cmd.env, entryEnv(t)...)

@@ -47,11 +47,7 @@ func (b *bench) prepare(ctx context.Context, t *Target) error {
 	}
 	log := filepath.Join(home, "log")
 	if len(t.Libs) > 0 {
-		args := []string{b.Self, "rewrite", "-o", t.workspace}
-		for _, lib := range t.Libs {
-			args = append(args, "--lib", lib)
-		}
-		if err := (command{args: append(args, t.program), dir: t.Dir}).run(ctx, log); err != nil {
+		if err := t.rewriteWith(b.Self, t.workspace).run(ctx, log); err != nil {
 			return t.blame("libs", err)
 		}
 	}
@@ -61,6 +57,15 @@ func (b *bench) prepare(ctx context.Context, t *Target) error {
 		return t.blame("command", err)
 	}
 	return t.describe()
+}
+
+// rewriteWith is the command by which a spotfuzz binary rewrites the target into a workspace.
+func (t *Target) rewriteWith(binary, dir string) command {
+	args := []string{binary, "rewrite", "-o", dir}
+	for _, lib := range t.Libs {
+		args = append(args, "--lib", lib)
+	}
+	return command{args: append(args, t.program), dir: t.Dir}
 }
 
 // describe fills in the libraries and the digest of a prepared target.

@@ -33,7 +33,9 @@ type Results struct {
 	Subject string         `json:"subject"`
 	Overall []Overall      `json:"overall"`
 	Targets []TargetResult `json:"targets"`
-	Notes   []string       `json:"notes"`
+	// Bugs has each contender's medians, summed over the targets.
+	Bugs  map[string]float64 `json:"bugs"`
+	Notes []string           `json:"notes"`
 }
 
 // Machine is where the trials ran.
@@ -131,6 +133,7 @@ func (b *bench) results(cells []*cell) (*Results, error) {
 	for _, c := range b.Contenders[1:] {
 		r.addOverall(c.Name)
 	}
+	r.addTotals()
 	r.addNotes()
 	return r, nil
 }
@@ -243,6 +246,17 @@ func (r *Results) addOverall(contender string) {
 		overall.Edges = stats.GeoMean(edges)
 	}
 	r.Overall = append(r.Overall, overall)
+}
+
+func (r *Results) addTotals() {
+	r.Bugs = map[string]float64{}
+	for _, t := range r.Targets {
+		for _, row := range t.Rows {
+			if row.Bugs != nil {
+				r.Bugs[row.Contender] += row.Bugs.Median
+			}
+		}
+	}
 }
 
 // addNotes says what a reader must know before trusting the figures.

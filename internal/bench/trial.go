@@ -112,7 +112,13 @@ func (b *bench) fuzz(ctx context.Context, j job, scratch string, trial *Trial) e
 	if err := os.RemoveAll(j.dir()); err != nil {
 		return err
 	}
-	if err := os.CopyFS(j.dir(), os.DirFS(j.target.workspace)); err != nil {
+	err := os.MkdirAll(j.dir(), 0o755)
+	if err == nil && j.contender.Binary != "" { // another release does its own rewriting
+		err = j.target.rewriteWith(j.contender.Binary, j.dir()).run(ctx, j.log())
+	} else if err == nil {
+		err = os.CopyFS(j.dir(), os.DirFS(j.target.workspace))
+	}
+	if err != nil {
 		return err
 	}
 	// The copy of the rewritten program is large, and is made again on demand.
@@ -163,7 +169,10 @@ func (b *bench) triage(j job, trial *Trial) error {
 	for _, crash := range crashes {
 		files = append(files, crash.Path)
 	}
-	found, err := triage.Files(w.Config(), files)
+	// All are then named by their first bad access, and not by where the damage shows.
+	config := w.Config()
+	config.Program.HeapCheck = slices.ContainsFunc(b.Contenders, Contender.checksMemory)
+	found, err := triage.Files(config, files)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -110,6 +111,11 @@ func (r *Results) grid() [][]string {
 	for _, o := range r.Overall {
 		if o.Targets > 1 {
 			grid = append(grid, []string{fmt.Sprintf("geomean of %d", o.Targets), o.Contender, "", o.SpeedRatio(), "", o.EdgeRatio(), "", ""})
+		}
+	}
+	for _, contender := range slices.Sorted(maps.Keys(r.Bugs)) {
+		if len(r.Targets) > 1 && r.Bugs[contender] > 0 {
+			grid = append(grid, []string{"all bugs", contender, "", "", "", "", page.Number(r.Bugs[contender]), ""})
 		}
 	}
 	return grid

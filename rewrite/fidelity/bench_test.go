@@ -2,6 +2,7 @@ package fidelity
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -39,17 +40,20 @@ const query = `create table t as with recursive n(i) as (select 1 union all sele
 	select i, i*7919%10007 k, printf('%x', i*i) s from n;
 	create index by_k on t(k); select count(*), max(a.s) from t a join t b on a.i = b.k group by a.k%10;`
 
-// BenchmarkRunTime reports the fast build's CPU time over the original's, with
-// its libraries rewritten too. Runs alternate, and each side's best one counts.
-func BenchmarkRunTime(b *testing.B) {
-	work := [][]string{
+func cpuBound(b *testing.B) [][]string {
+	return [][]string{
 		{"gzip", "-9c", prose(b, 3<<20)},
 		{"xz", "-c", prose(b, 1<<20)},
 		{"objdump", "-d", testprog.Tool(b, "bash")},
 		{"sqlite3", ":memory:", query},
 	}
+}
+
+// BenchmarkRunTime reports the fast build's CPU time over the original's, with
+// its libraries rewritten too. Runs alternate, and each side's best one counts.
+func BenchmarkRunTime(b *testing.B) {
 	var ratios []float64
-	for _, args := range work {
+	for _, args := range cpuBound(b) {
 		b.Run(args[0], func(b *testing.B) {
 			path := testprog.Tool(b, args[0])
 			fast := rewritten(b, command(path)).manifest.File(abi.Fast, 0)
@@ -71,7 +75,38 @@ func BenchmarkRunTime(b *testing.B) {
 	b.Logf("geometric mean: %.3f times native", math.Pow(product, 1/float64(len(ratios))))
 }
 
-// BenchmarkRewriteTime reports the wall time that all three builds of one file
+// BenchmarkChecks reports the checked build's CPU time over the fast build's, and
+// Valgrind's and, where there is source, AddressSanitizer's over the original's.
+func BenchmarkChecks(b *testing.B) {
+	const source = "testdata/workload.cc"
+	plain := testprog.Build(b, source, "-O2")
+	for _, args := range append(cpuBound(b), []string{plain}) {
+		b.Run(filepath.Base(args[0]), func(b *testing.B) {
+			path := testprog.Tool(b, args[0])
+			builds := rewritten(b, command(path)).manifest
+			programs := map[string]string{"native": path, "fast": builds.File(abi.Fast, 0), "checked": builds.File(abi.Checked, 0)}
+			if path == plain {
+				programs["asan"] = testprog.Build(b, source, "-O2", "-fsanitize=address")
+			}
+			best := map[string]float64{}
+			for b.Loop() {
+				for name, program := range programs {
+					best[name] = min(cmp.Or(best[name], math.Inf(1)), cpuTime(b, osexec.Command(program, args[1:]...)).Seconds())
+				}
+			}
+			valgrind := cpuTime(b, osexec.Command(testprog.Tool(b, "valgrind"), append([]string{"-q", path}, args[1:]...)...))
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(best["checked"]/best["fast"], "checked/fast")
+			b.ReportMetric(best["checked"]/best["native"], "checked/native")
+			b.ReportMetric(valgrind.Seconds()/best["native"], "valgrind/native")
+			if path == plain {
+				b.ReportMetric(best["asan"]/best["native"], "asan/native")
+			}
+		})
+	}
+}
+
+// BenchmarkRewriteTime reports the wall time that all the builds of one file
 // take, and its share of what e9afl, if it is on PATH, needs for its one.
 func BenchmarkRewriteTime(b *testing.B) {
 	for _, name := range []string{"readelf", "bash", "python3", "gdb"} {
