@@ -24,7 +24,7 @@ func TestCases(t *testing.T) {
 			name, exceptions := fields[0], fields[1:]
 			t.Run(name, func(t *testing.T) {
 				config := with(t, config, name, "@@")
-				if thorough(t) {
+				if thorough(t) && !slices.Contains(exceptions, "original") {
 					expectConfirmed(t, config)
 				}
 				for executor, starter := range executors {

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -225,6 +226,15 @@ static void report_and_exit(int sig) { _exit(sig); }
 
 CASE(reraised, "") { signal(SIGSEGV, report_and_die), load(), parse(input); }
 CASE(turned_into_exit, "ptrace") { signal(SIGSEGV, report_and_exit), load(), parse(input); }
+
+static sigjmp_buf escape;
+static void jump_out(int sig) { siglongjmp(escape, sig); }
+
+// No executor calls this a crash, but a campaign reports it.
+CASE(hidden_by_jump, "original snapshot fork ptrace") {
+	signal(SIGSEGV, jump_out), load();
+	if (!sigsetjmp(escape, 1)) parse(input);
+}
 
 CASE(with_signals_blocked, "") {
 	sigset_t all;

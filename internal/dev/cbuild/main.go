@@ -71,8 +71,11 @@ func main() {
 }
 
 func generate(args []string) error {
+	if len(args) > 1 && args[0] == "tidy" {
+		return tidy(args[1:])
+	}
 	if len(args) < 3 {
-		return errors.New("usage: cbuild blob|agent|shared|program OUTPUT SOURCE... [FLAG...]")
+		return errors.New("usage: cbuild blob|agent|shared|program OUTPUT SOURCE... [FLAG...], or cbuild tidy SOURCE...")
 	}
 	object, err := compile(".", args[0], args[2:])
 	if err != nil {

@@ -70,7 +70,7 @@ func TestFallbacksRun(t *testing.T) {
 			}
 			e.Ignore(hits)
 		}
-		for input, signal := range map[string]syscall.Signal{"c": syscall.SIGSEGV, "a": syscall.SIGABRT, "k": syscall.SIGKILL} {
+		for input, signal := range map[string]syscall.Signal{"c": syscall.SIGSEGV, "a": syscall.SIGABRT, "k": syscall.SIGKILL, "w": syscall.SIGSEGV, "d": syscall.SIGSEGV} {
 			if r := run(input); r.Status != exec.Crashed || r.Signal != signal {
 				t.Errorf("%q gave %+v", input, r)
 			}

@@ -28,6 +28,7 @@ type Call struct {
 var classes = map[string]abi.CallClass{
 	"PLAIN": abi.CallPlain, "ON_FD": abi.CallOnFD, "ON_PATH": abi.CallOnPath, "ON_PATH_AT": abi.CallOnPathAt,
 	"OPEN": abi.CallOpen, "OPEN_AT": abi.CallOpenAt, "MAP": abi.CallMap, "PROTECT": abi.CallProtect, "EXIT": abi.CallExit,
+	"WAIT": abi.CallWait,
 }
 
 // All returns the table's rows, in order of number.

@@ -16,6 +16,7 @@ const (
 	CallMap                       // mmap
 	CallProtect                   // changes the mapping at an address and length
 	CallExit                      // exit_group
+	CallWait                      // wait4
 )
 
 // EmulatorEdges is the number of hashed edge ids under QEMU, as in AFL. A counter

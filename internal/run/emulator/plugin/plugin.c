@@ -139,6 +139,8 @@ static void call_starts(UNUSED unsigned cpu, int64_t number, uint64_t a, uint64_
 	mapped_size = b;
 	if (call_class(number) == ABI_CALL_PROTECT)
 		warm_note_mapping(a, b);
+	if (call_class(number) == ABI_CALL_WAIT)
+		family_before_wait(a, c);
 	if (call_class(number) == ABI_CALL_EXIT)
 		_exit(a); // QEMU would first take its code cache apart
 }

@@ -25,6 +25,12 @@ bool call_shareable(int64_t number, const uint64_t *args);
 void argument_find(void);
 void argument_fill(void);
 
+// family.c
+void family_start(void);
+void family_before_wait(int pid, int options);
+// family_end ends what is left of a run whose first process had a status, and returns the run's.
+int family_end(int status);
+
 // server.c
 void server_greet(void);
 bool server_fork(void);

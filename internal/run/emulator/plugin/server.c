@@ -2,9 +2,6 @@
 #include "plugin.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,22 +21,10 @@ void server_greet(void) {
 		return;
 	greeted = true;
 	argument_find();
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	family_start();
 	for (int fd = FIRST_FD; fd < KEPT_FDS; fd++)
 		offsets[fd] = lseek(fd, 0, SEEK_CUR);
 	reply(ABI_AFL_OPTIONS | ABI_AFL_HAS_MAP_SIZE | (ABI_EMULATOR_EDGES - 1) << 1);
-}
-
-// What a run leaves running becomes the server's child.
-static void end_orphans(void) {
-	for (int child = 1; child && waitpid(-1, NULL, WNOHANG) >= 0;) {
-		FILE *children = fopen("/proc/thread-self/children", "re");
-		for (child = 0; children && fscanf(children, "%d", &child) == 1 && child > 0;)
-			if (kill(child, SIGKILL) == 0)
-				waitpid(child, NULL, 0);
-		if (children)
-			fclose(children);
-	}
 }
 
 // server_fork serves one run. It returns true in the child, and false in the
@@ -66,7 +51,6 @@ bool server_fork(void) {
 	while (waitpid(child, &status, 0) < 0)
 		if (errno != EINTR)
 			_exit(1);
-	end_orphans();
-	reply(status);
+	reply(family_end(status));
 	return false;
 }

@@ -37,6 +37,10 @@ int main(int argc, char **argv) {
 		if (fork() == 0)
 			return inner(NULL) != NULL;
 		return wait(NULL) < 0;
+	case 'w':
+		return fork() ? wait(NULL) < 0 : *(volatile int *)(long)sink;
+	case 'd':
+		return daemon(1, 1) + *(volatile int *)(long)sink;
 	case 'x':
 		return system("exit 5") >> 8;
 	case 'c':

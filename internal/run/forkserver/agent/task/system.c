@@ -38,7 +38,7 @@ void fill_random(u8 *to, u64 size) {
 		bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
 		bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
 		bits ^= bits >> 31;
-		if (size - done >= sizeof bits) *(u64 *)(to + done) = bits;
+		if (size - done >= sizeof bits) *(u64 *)(to + done) = bits; // NOLINT(clang-analyzer-core.NullDereference): the fault is the EFAULT
 		else copy(to + done, &bits, size - done);
 	}
 }
