@@ -84,12 +84,8 @@ func TestTrimmingKeepsTheEnding(t *testing.T) {
 func TestResumeDoesNotTrimAgain(t *testing.T) {
 	unlimited(t, "trim")
 	r := newRig(t, ladder("abcdefgh", nothing)).withSeeds("abcdefgh")
-	trimRuns := func() uint64 {
-		s := r.mustRun()
-		return s.Stages[slices.IndexFunc(s.Stages, func(s StageStatus) bool { return s.Name == "trim" })].Runs
-	}
 	r.MaxExecs = 3000
-	if first, second := trimRuns(), trimRuns(); first == 0 || second != 0 {
+	if first, second := r.mustRun().runsOf("trim"), r.mustRun().runsOf("trim"); first == 0 || second != 0 {
 		t.Errorf("trimming took %d runs and, resumed, %d", first, second)
 	}
 }

@@ -3,6 +3,7 @@ package solve
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"strconv"
 	"strings"
@@ -173,7 +174,8 @@ func FuzzDamagedLog(f *testing.F) {
 			p.calls[0].Site = site
 			return false
 		}}
-		if err := New(mutate.New(1, nil), 1).Solve(p, seed); err != nil {
+		s := New(mutate.New(1, nil), 1)
+		if err := errors.Join(s.Solve(p, seed), s.Invert(p, seed)); err != nil {
 			t.Fatal(err)
 		}
 	})
