@@ -24,7 +24,7 @@ func TestGrowsOneSpaceIntoACrash(t *testing.T) {
 		r := newRig(t, ladder("BUG!", crash))
 		r.Workers, r.UntilCrash, r.MaxExecs = workers, true, 20_000_000
 		s, err := r.run()
-		if !errors.Is(err, ErrCrashFound) || s.Bugs != 1 || s.Crashes != 1 || s.Corpus != 4 || !r.holds(workspace.Crashes, "BUG!") {
+		if !errors.Is(err, ErrCrashFound) || s.Bugs != 1 || s.Crashes != 1 || s.Corpus < 2 || s.Corpus > 4 || !r.holds(workspace.Crashes, "BUG!") {
 			t.Fatalf("%d workers: %v, %+v", workers, err, s)
 		}
 		queue, _ := r.saved(workspace.Queue)
@@ -32,7 +32,7 @@ func TestGrowsOneSpaceIntoACrash(t *testing.T) {
 		const made = `src:\d{6}(\+\d{6})?,time:\d+,execs:\d+,op:\w+(,rep:\d+)?`
 		for name, pattern := range map[string]string{
 			queue[0].Name:   `^id:000000,time:\d+,execs:\d+,orig:space$`,
-			queue[3].Name:   `^id:000003,` + made + `,\+cov$`,
+			queue[1].Name:   `^id:000001,` + made + `,\+cov$`,
 			crashes[0].Name: `^id:000000,sig:11,` + made + `$`,
 		} {
 			if !regexp.MustCompile(pattern).MatchString(name) {

@@ -109,6 +109,9 @@ func (m *Mutator) pick(texts [][]byte) []byte {
 func (m *Mutator) havocContent(d *draft) bool { return m.havocIn(d, m.size(d)) }
 
 func (m *Mutator) havocIn(d *draft, f *Field) bool {
+	if f.Width == 0 { // an earlier change has removed it
+		return false
+	}
 	span := m.content(d, f)
 	m.text = m.bytes.Havoc(m.text, span.of(d.data), m.pick(m.donorContents))
 	d.replace(span, m.text[:min(len(m.text), span.Len()+maxGrowth)], joinHolders(f.Span))
@@ -203,7 +206,10 @@ func (m *Mutator) inventRecord(d *draft) bool {
 	if m.rng.IntN(2) == 0 {
 		m.resize(d, f)
 	}
-	return m.rng.IntN(2) == 0 || m.havocIn(d, f)
+	if m.rng.IntN(2) == 0 {
+		m.havocIn(d, f)
+	}
+	return true
 }
 
 func (m *Mutator) replaceRecord(d *draft) bool {

@@ -44,10 +44,12 @@ func (v *View) recognise(c clues, depth int) {
 		v.findASN1()
 	}
 	for _, f := range v.findSums(c.algorithms, c.thorough) {
+		// A strong sum is more certain than a size in its place.
+		v.Shape.Fields = slices.DeleteFunc(v.Shape.Fields, func(g Field) bool { return g.Kind == Size && g.place().meets(f.place()) })
 		if v.Shape.add(f) {
-			v.findSizeBefore(f.Span, maxCovered)
 			v.findCopies(f)
 		}
+		v.findSizeBefore(f.Span, maxCovered)
 	}
 }
 
@@ -107,15 +109,20 @@ func (v *View) addEncoded(s codec.Span, inner *Shape) {
 		return
 	}
 	v.findSizeBefore(span, maxCovered)
-	// An archive repeats these in its directory. Another number may be equal by chance,
-	// but compressed spans are few, and then only their own mutants suffer.
+	// Lengths stand in a header before the span. An archive also repeats them in its
+	// directory, where they are believed beside a copy of the checksum.
+	const reach = 32
+	believed := func(p number.Place) bool {
+		beside := func(f Field) bool { return f.Kind == PlainSum && f.Span == span && max(f.At-p.At, p.At-f.At) <= reach }
+		return p.End() <= span.From && p.End() >= span.From-reach || !span.meets(Span{p.At, p.End()}) && slices.ContainsFunc(v.Shape.Fields, beside)
+	}
 	for _, p := range v.wideNumbers(span.Len()) {
-		if !span.meets(Span{p.At, p.End()}) {
+		if believed(p) {
 			v.Shape.add(size(v.Data, p, span, 1))
 		}
 	}
 	for _, p := range v.wideNumbers(len(s.Plain)) {
-		if !span.meets(Span{p.At, p.End()}) {
+		if believed(p) {
 			v.Shape.add(Field{Kind: PlainSize, Place: p, Span: span})
 		}
 	}

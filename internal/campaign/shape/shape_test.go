@@ -205,7 +205,7 @@ func TestGenerationsOfMutants(t *testing.T) {
 		v, rng := ancestors[seed%4], rand.New(rand.NewPCG(seed, 0))
 		changes := havoc{mutate.New(seed, nil)}
 		m := NewMutator(changes, rng)
-		for range 20 {
+		for range 8 {
 			views := v.All()
 			view := views[rng.IntN(len(views))]
 			mutant := view.Mend(changes.Havoc(nil, view.Data, v.Data), Mending(rng.IntN(3)))

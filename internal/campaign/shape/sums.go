@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/hex"
+	"regexp"
 	"slices"
 
 	"spotfuzz/internal/campaign/checksum"
@@ -71,6 +72,8 @@ func (v *View) likelySpans(thorough bool) []Span {
 	return slices.Compact(spans)
 }
 
+var hexPair = regexp.MustCompile(`[[:xdigit:]]{2}`)
+
 // sumFinder looks for computed sums in an input.
 type sumFinder struct {
 	*View
@@ -87,11 +90,10 @@ func (v *View) findSums(ids []checksum.ID, thorough bool) []Field {
 	if len(ids) == 0 || len(v.Data) > maxInput {
 		return nil
 	}
-	s := sumFinder{View: v, places: make(map[uint32][]int32, len(v.Data))}
+	s := sumFinder{View: v, places: make(map[uint32][]int32, len(v.Data)), hasHex: hexPair.Match(v.Data)}
 	for at := 0; at+4 <= len(v.Data); at++ {
 		gram := binary.LittleEndian.Uint32(v.Data[at:])
 		s.places[gram] = append(s.places[gram], int32(at))
-		s.hasHex = s.hasHex || thorough && len(bytes.Trim(v.Data[at:at+2], "0123456789abcdefABCDEF")) == 0
 	}
 	spans := v.likelySpans(thorough)
 	var sum []byte
@@ -127,15 +129,17 @@ func (s *sumFinder) locate(f Field, sum []byte) {
 	f.Format = number.Big
 	s.locateAs(f, sum)
 	if s.hasHex {
-		f.Digits, s.text = 'a', hex.AppendEncode(s.text[:0], sum)
-		s.locateAs(f, s.text)
-		for i, digit := range s.text {
-			if digit >= 'a' {
-				s.text[i] -= 'a' - 'A'
+		// A sum with no letter shows no case. Short ones are mostly in capitals.
+		s.text = hex.AppendEncode(s.text[:0], sum)
+		for _, digits := range [...]byte{'A', 'a'} {
+			for i, digit := range s.text {
+				if digit > '9' {
+					s.text[i] = digit | 0x20 - 'a' + digits
+				}
 			}
+			f.Digits = digits
+			s.locateAs(f, s.text)
 		}
-		f.Digits = 'A'
-		s.locateAs(f, s.text)
 	}
 	if len(sum) > 1 && len(sum) <= 8 {
 		f.Format, f.Digits = number.Little, 0

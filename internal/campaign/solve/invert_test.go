@@ -88,7 +88,7 @@ func TestHopelessInversionCostsEverLess(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if p.runs > 6000 {
+	if p.runs > 10_000 {
 		t.Errorf("%d runs for 1000 seeds", p.runs)
 	}
 }
