@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -124,26 +125,48 @@ func newUnpackStage(w *worker) stage {
 }
 
 func (s *shapeStage) run(t *turn) error {
-	// Havoc takes a new second seed about this often.
-	const runsEach = 128
-	for left := t.Runs; left > 0 && !t.view.Shape.Empty() && s.clock.inBudget(); left -= len(s.batch.inputs) {
+	// Havoc takes a new second seed about as often as runsEach. The first few runs show whether the program reads the part at all.
+	const runsEach, firstRuns = 128, 12
+	for left := t.Runs; left > 0 && !t.view.Shape.Empty() && s.clock.inBudget(); {
 		found, err := s.shaper.pick(t, func(view *shape.View) bool { return s.suits(t, view) })
 		if !found || err != nil {
 			return err
 		}
-		s.batch.reset(min(left, runsEach), t.seed.runTime)
+		varied, err := s.try(t, min(left, firstRuns))
+		left -= firstRuns
+		if varied && err == nil && left > 0 {
+			_, err = s.try(t, min(left, runsEach))
+		}
+		if err != nil {
+			return err
+		}
+		left -= runsEach
+	}
+	return nil
+}
+
+// try runs mutants while there is time, and reports whether they took more than one path.
+func (s *shapeStage) try(t *turn, runs int) (varied bool, err error) {
+	var first uint64
+	for left := runs; left > 0 && s.clock.inBudget(); left -= len(s.batch.inputs) {
+		s.batch.reset(left, t.seed.runTime)
 		for !s.batch.full() {
 			mutant, err := s.batch.fixups.finish(s.shaper.view.Pack(s.mutate(s.batch.room())))
 			if err != nil {
-				return err
+				return false, err
 			}
 			s.batch.add(mutant, 0)
 		}
-		if _, err := s.batch.try(origin{op: s.op, parent: t.seed}); err != nil {
-			return err
+		results, err := s.batch.try(origin{op: s.op, parent: t.seed})
+		if err != nil {
+			return false, err
+		}
+		for _, r := range results {
+			first = cmp.Or(first, r.Path)
+			varied = varied || r.Path != first || r.Path == 0
 		}
 	}
-	return nil
+	return varied, nil
 }
 
 // checksumStage runs mutants with checksums that only the program can compute. Each costs a log as well as a run.

@@ -12,7 +12,7 @@ for compiler; do
 	for name in $(./barriers | grep -E "${ONLY:-.}"); do
 		./barriers "$name" - >seed
 		./barriers "$name" <seed
-		rm -rf out
+		rm -rf out/default
 		status=0
 		spotfuzz fuzz -o out -i seed ${LIMIT:--V 30} --until-crash -- ./barriers "$name" >log 2>&1 || status=$?
 		case $status in

@@ -42,7 +42,7 @@ const (
 // Algorithms lists the sums that are recognised.
 var Algorithms = []Algorithm{
 	CRC32:   standard("CRC-32", crc32.NewIEEE),
-	Adler32: standard("Adler-32", adler32.New),
+	Adler32: {"Adler-32", adler32.Size, false, func() State { return adler32.New() }}, // of zeros, it is two small numbers
 	standard("CRC-32C", func() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }),
 	standard("CRC-64/XZ", func() hash.Hash64 { return crc64.New(crc64.MakeTable(crc64.ECMA)) }),
 	standard("FNV-1 32", fnv.New32), standard("FNV-1a 32", fnv.New32a),

@@ -12,6 +12,8 @@ const (
 	minBase64 = 8
 	minHex    = 8
 	minUTF16  = 4 // characters
+	// maxDecimal is the longest run of digits that is taken for a number.
+	maxDecimal = 20
 	// minLine is the shortest line of base64 that the next line is taken to continue.
 	minLine = 16
 )
@@ -52,7 +54,7 @@ func (s *Span) plausible(data []byte) bool {
 		readable := len(text) >= minBase64 && count(s.Plain, isPrintable) == len(s.Plain)
 		return text[len(text)-1] == '=' && len(text) > 4 || s.Line > 0 || readable || (inText || len(text) >= 2*minLine) && looksEncoded(text)
 	case Hex:
-		return len(text) >= minHex && (s.To == len(data) || !inBase64(data[s.To]))
+		return len(text) >= minHex && (count(text, isDigit) < len(text) || len(text) > maxDecimal) && (s.To == len(data) || !inBase64(data[s.To]))
 	case UTF16:
 		return len(s.Plain) >= minUTF16
 	}

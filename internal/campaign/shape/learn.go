@@ -52,7 +52,7 @@ func (l *learner) scoreEdit(change func(d *draft)) int {
 // improves reports whether a score wins back enough of what a worse one lost. Any
 // gain counts in a small loss, where one edge is one more check passed.
 func (l *learner) improves(score, worse int) bool {
-	const share, smallLoss = 5, 16 * EdgeScore
+	const share, smallLoss = 2, 16 * EdgeScore
 	gain, loss := score-worse, l.whole-worse
 	return gain >= EdgeScore && (gain*share >= loss || loss <= smallLoss)
 }

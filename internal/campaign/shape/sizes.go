@@ -156,6 +156,10 @@ func (l *learner) tryAlone(s suspect) {
 	bestScore := 0
 	for _, f := range l.guesses(s) {
 		score := l.scoreGrown(f.Span.To, growth*f.Unit, f)
+		unusual := f.Unit > 1 || f.Format == number.Varint || f.Format == number.BigVarint
+		if unusual && !l.restores(score, s.broken) {
+			continue
+		}
 		// Bytes may be inserted anywhere within a span, so of equal guesses the one that ends last has its end right.
 		if !l.improves(score, s.broken) || score < bestScore || score == bestScore && (f.Span.To < best.Span.To || f.Unit > 1) {
 			continue
