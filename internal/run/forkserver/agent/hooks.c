@@ -2,7 +2,7 @@
 // The instruction has two bytes and a jump has five, so a neighbour has to help.
 #include "mem/mem.h"
 
-enum { MAX_HOOKS = 1024 };
+enum { MAX_HOOKS = 1024, SHORT_JUMP = 0xeb };
 
 static struct hook {
 	u8 *site;
@@ -34,24 +34,49 @@ static u32 movable_size(const u8 *after) {
 	return size;
 }
 
+// The two longest no-ops that compilers pad with. Each can hold a jump in its last five bytes, and still do nothing if it is run.
+static const u8 long_nop[] = {0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0}, short_nop[] = {0x0f, 0x1f, 0x80, 0, 0, 0, 0};
+
+static bool ends_with(const u8 *end, const u8 *bytes, long size) {
+	for (long i = 0; i < size; i++)
+		if (end[i - size] != bytes[i]) return false;
+	return true;
+}
+
+// room_in_padding returns a place for a jump that a two-byte jump at site reaches, or NULL.
+static u8 *room_in_padding(u8 *site) {
+	enum { ALIGNMENT = 8, REACH = 120, SIZE_PREFIX = 0x66 };
+	for (u8 *end = (u8 *)((u64)(site - REACH + ALIGNMENT) & -(u64)ALIGNMENT); end < site + REACH; end += ALIGNMENT) {
+		if (!is_lasting_code((u64)end - ALIGNMENT)) continue;
+		if (ends_with(end, long_nop, sizeof long_nop)) return end - JUMP_SIZE;
+		u8 *start = end - sizeof short_nop;
+		if (ends_with(end, short_nop, sizeof short_nop) && start[-1] != SIZE_PREFIX && write_code(start, (u8[]){SHORT_JUMP, JUMP_SIZE}, 2)) return end - JUMP_SIZE;
+	}
+	return NULL;
+}
+
 // The jump replaces the first of these that there is:
-//   - a "mov $nr, %eax" just before the site, so that a branch to any instruction still works;
+//   - a "mov $nr, %eax" just before the site;
+//   - padding nearby, to which the site then jumps. With these two, a branch to any instruction still works;
 //   - the site, and the usual instructions after it;
 //   - the site alone. The next three bytes then double as the jump's, which dictates where the stub must lie.
 static void divert(struct hook *h, long nr) {
 	u8 *site = h->site, *after = site + SYSCALL_SIZE;
 	bool by_mov = (u64)site % PAGE > 5 && site[-5] == 0xb8 && *(u32 *)(site - 4) == nr && (site[-6] & 0xf1) != 0x41;
-	u32 moved = by_mov ? 0 : movable_size(after);
+	u8 *room = by_mov ? site - 5 : room_in_padding(site);
+	u32 moved = room ? 0 : movable_size(after);
 	u8 *dictated = site + JUMP_SIZE + (int)(*(u32 *)(site + 1) & ~0xffu);
 	struct stub s;
-	if (!(by_mov || moved ? stub_near(&s, site) : stub_at(&s, dictated))) return;
+	if (!(room || moved ? stub_near(&s, site) : stub_at(&s, dictated))) return;
 	if (by_mov) stub_add(&s, site - 5, 5);
 	u64 entry = (u64)s.place + s.size;
 	stub_add_call(&s);
 	u64 back = (u64)s.place + s.size;
 	stub_add(&s, after, moved);
 	stub_add_jump(&s, after + moved);
-	if (stub_install(&s, by_mov ? site - 5 : site)) *h = (struct hook){site, entry, back};
+	if (!stub_install(&s, room ?: site)) return;
+	if (room && !by_mov) write_code(site, (u8[]){SHORT_JUMP, (u8)(room - after)}, SYSCALL_SIZE);
+	*h = (struct hook){site, entry, back};
 }
 
 u64 hook_site(u8 *site, long nr) {

@@ -27,7 +27,6 @@ static long map_through_kernel(struct mapping m, int real) {
 		if (m.flags & MAP_FIXED) forget_hooks(m.start, m.start + m.size);
 		return sys(mmap, m.start, m.size, m.prot, m.flags, real, m.offset);
 	}
-	if (m.flags & MAP_FIXED) unmap(m.start, m.start + m.size);
 	return map_real(m.start, m.size, m.prot, m.flags, real, m.offset);
 }
 
@@ -47,10 +46,22 @@ static long place(struct mapping *m) {
 	return 0;
 }
 
+// glibc maps a thread's stack and heap with no access, and opens part of each at once.
+static bool is_opened_at_once(const struct mapping *m) {
+	enum { THREAD_HEAP = 64 << 20 };
+	bool is_heap = m->flags & MAP_NORESERVE && (m->size == THREAD_HEAP || m->size == 2ul * THREAD_HEAP);
+	return m->prot == PROT_NONE && !(m->flags & FIXED) && (m->flags & MAP_STACK || is_heap);
+}
+
 static long map_anonymous(struct mapping m) {
+	bool is_to_be_opened = is_opened_at_once(&m);
 	long error = phase == STARTING ? 0 : place(&m);
 	if (error) return error;
 	if (phase == STARTING || !(m.flags & MAP_FIXED) || (m.flags & MAP_TYPE) != MAP_PRIVATE) return map_through_kernel(m, -1);
+	if (is_to_be_opened) {
+		reserve_slot(m.start, m.start + m.size);
+		return (long)m.start;
+	}
 	unmap(m.start, m.start + m.size);
 	return map_plain(m.start, m.start + m.size, m.prot & ANY_ACCESS) ? (long)m.start : -ENOMEM;
 }

@@ -124,6 +124,8 @@ struct range piece_at(u64 start, u64 end);
 bool is_mapped(u64 start, u64 end);
 bool is_free(u64 start, u64 end);
 bool map_plain(u64 start, u64 end, int prot);
+// reserve_slot maps a slot with no access, but leaves the real protection to the mprotect that is to follow.
+void reserve_slot(u64 start, u64 end);
 // map_copy fills a slot with a copy of a file. The pages past its end fault.
 bool map_copy(u64 start, u64 end, int prot, struct bytes contents);
 // map_real makes a mapping on the real kernel, as mmap does.

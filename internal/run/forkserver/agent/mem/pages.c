@@ -65,11 +65,20 @@ bool pages_save(void) {
 	return true;
 }
 
+// Neighbouring hot pages are opened by one call.
+static long open_hot(u64 start, u64 end, int prot) {
+	static struct ranges open;
+	open.count = 0;
+	for (u32 i = 0; i < hot_count; i++)
+		if ((u64)hot[i].page - start < end - start) set_range(&open, (struct range){(u64)hot[i].page, (u64)hot[i].page + PAGE, prot, SAVED_PLAIN});
+	long error = 0;
+	EACH_RANGE(r, &open, start, end) error = error ?: sys(mprotect, r->start, r->end - r->start, prot);
+	return error;
+}
+
 long protect_saved(u64 start, u64 end, int prot) {
 	long error = sys(mprotect, start, end - start, phase == SNAPSHOT ? watching(prot) : prot);
-	for (u32 i = 0; !error && prot & PROT_WRITE && i < hot_count; i++)
-		if ((u64)hot[i].page - start < end - start) error = sys(mprotect, hot[i].page, PAGE, prot);
-	return error;
+	return error || !(prot & PROT_WRITE) ? error : open_hot(start, end, prot);
 }
 
 static void drop_hot(u32 index) {

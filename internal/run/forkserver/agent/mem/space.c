@@ -4,6 +4,8 @@
 enum { MAX_COPIES = 64 };
 
 static struct ranges changes;
+// A slot that is still open as the last run left it, though the program has no access to it yet.
+static struct range reserved;
 
 // What the run's copies of files were made from. Dropping their pages brings it back.
 static struct file_copy {
@@ -53,6 +55,12 @@ static bool map_recycled(u64 start, u64 end, int prot) {
 	return true;
 }
 
+static void close_reserved(void) {
+	EACH_PIECE(p, reserved.start, reserved.end)
+		if (p.kind == RUN_FRESH) open_recycled(p.start, p.end, p.prot);
+	reserved = (struct range){0};
+}
+
 bool map_plain(u64 start, u64 end, int prot) {
 	EACH_BENEATH(r, start, end) {
 		bool recycles = r.kind == SAVED_EMPTY || (r.kind == UNMAPPED && (is_in_slot(r.start) || is_in_heap(r.start)));
@@ -64,6 +72,13 @@ bool map_plain(u64 start, u64 end, int prot) {
 		charge((long)(r.end - r.start));
 	}
 	return true;
+}
+
+void reserve_slot(u64 start, u64 end) {
+	close_reserved();
+	note(start, end, PROT_NONE, RUN_FRESH);
+	charge((long)(end - start));
+	reserved = (struct range){start, end, PROT_NONE, RUN_FRESH};
 }
 
 static bool fill_copy(const struct file_copy *c, u64 start, u64 end, int prot) {
@@ -102,7 +117,11 @@ void need_unsaved(u64 start, u64 end) {
 
 long map_real(u64 start, u64 size, int prot, int flags, int real, u64 offset) {
 	if (flags & MAP_FIXED) need_unsaved(start, start + size);
-	return note_real(sys(mmap, start, size, prot, flags, real, offset), size, prot);
+	long mapped = sys(mmap, start, size, prot, flags, real, offset);
+	if (failed(mapped)) return mapped;
+	EACH_PIECE(p, (u64)mapped, mapped + size)
+		if (!is_vacant(p.kind)) charge(-(long)(p.end - p.start));
+	return note_real(mapped, size, prot);
 }
 
 static void note_vacant(u64 start, u64 end) {
@@ -158,6 +177,7 @@ long protect(u64 start, u64 end, int prot) {
 		long error = is_vacant(p.kind) ? -ENOMEM : p.prot == prot ? 0 : protect_piece(p, prot);
 		if (error) return error;
 	}
+	close_reserved();
 	return 0;
 }
 
@@ -193,9 +213,19 @@ static void undo(const struct range *c) {
 	}
 }
 
+static bool is_undone_alike(const struct range *a, const struct range *b) {
+	bool are_saved = a->kind >= RUN_CHANGED && b->kind >= RUN_CHANGED;
+	return a->end == b->start && (are_saved || (a->kind == RUN_REAL && b->kind == RUN_REAL));
+}
+
 void space_restore(void) {
-	EACH_RANGE(c, &changes, 0, UINT64_MAX) undo(c);
+	for (const struct range *c = changes.at, *end = c + changes.count; c < end;) {
+		struct range joined = *c++;
+		while (c < end && is_undone_alike(&joined, c)) joined.end = c++->end;
+		undo(&joined);
+	}
 	changes.count = copy_count = 0;
+	reserved = (struct range){0};
 	slots_restore();
 	recycled_restore();
 	limit_restore();
