@@ -3,9 +3,6 @@ package forkserver
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
 	"unsafe"
 
 	"spotfuzz/exec"
@@ -28,6 +25,8 @@ type agent struct {
 	setup   abi.Setup // the program can spoil shared's
 	// first is the input with which the program reached setup.Entry.
 	first []byte
+	// preloaded lists the modules of libc's that are loaded with the program.
+	preloaded []string
 }
 
 // New prepares one build of a rewritten program, with a log of logSize bytes,
@@ -129,19 +128,6 @@ func (s *Server) share(setup abi.Setup) error {
 	s.agent = &agent{segment: segment, shared: shared, setup: setup}
 	s.options.Env = []string{s.log.setting(abi.MapEnv), segment.setting(abi.SharedEnv), withoutRseq(s.program)}
 	return nil
-}
-
-// withoutRseq keeps glibc from registering a restartable sequence before the agent
-// comes. The real kernel would write to it at any time, also while its page is protected.
-func withoutRseq(p exec.Program) string {
-	const key = "GLIBC_TUNABLES="
-	setting := key
-	for _, given := range slices.Concat(os.Environ(), p.Env) {
-		if strings.HasPrefix(given, key) {
-			setting = given + ":"
-		}
-	}
-	return setting + "glibc.pthread.rseq=0"
 }
 
 func (s *Server) startAgent(input []byte) error {

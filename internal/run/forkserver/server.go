@@ -183,6 +183,7 @@ func (s *Server) fork(kind abi.CommandKind) (status syscall.WaitStatus, overdue 
 
 // Ready starts the program if it is down. The input is for a start-up that reads it.
 func (s *Server) Ready(input []byte) error {
+	s.preloadModule()
 	if s.process != nil {
 		return nil
 	}

@@ -90,7 +90,7 @@ type Shared struct {
 	Setup    Setup
 	Progress Progress
 	Notes    Notes
-	_        [PageSize - 88 - 24 - 280]uint8
+	_        [PageSize - 88 - 24 - 536]uint8
 	Outcomes [MaxBatch]Outcome
 	Replies  Replies
 
@@ -184,6 +184,8 @@ type Notes struct {
 	AbsentCall uint32 // the last call that got ENOSYS though the program may need it; 0 for none
 	Threaded   uint32 // whether the last run had a second thread or process
 	Littered   uint32 // whether a run has written to the real scratch folder
+	// Module is the path of a module of libc's that a run has loaded, ending in a NUL.
+	Module [256]uint8
 }
 
 // Outcome is one run in the worker.

@@ -178,6 +178,8 @@ bool stub_near(struct stub *s, const u8 *site);
 // stub_at places a stub at one address, if that is free.
 bool stub_at(struct stub *s, u8 *place);
 void stub_add(struct stub *s, const void *code, u32 size);
+// stub_add_moved adds one of the program's instructions. offset_at is where it has an offset from rip, or 0.
+void stub_add_moved(struct stub *s, const u8 *instruction, u32 size, u32 offset_at);
 // stub_add_call adds what stands for a syscall instruction. As with one, going back two bytes repeats it.
 void stub_add_call(struct stub *s);
 void stub_add_jump(struct stub *s, const u8 *target);

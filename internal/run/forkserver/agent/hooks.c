@@ -34,6 +34,39 @@ static u32 movable_size(const u8 *after) {
 	return size;
 }
 
+// setting_size returns the length of an instruction of the kinds that set a call's arguments, or 0.
+static u32 setting_size(const u8 *code) {
+	u32 rex = (*code & 0xf0) == 0x40, opcode = code[rex], mode = code[rex + 1] >> 6, base = code[rex + 1] & 7;
+	if ((opcode & 0xf8) == 0xb8) return rex && *code & 8 ? 0 : rex + 5; // mov $constant, register
+	if (opcode != 0x31 && opcode != 0x89 && opcode != 0x8b && opcode != 0x8d) return 0; // xor, mov, lea
+	if (mode == 3) return rex + 2;
+	if (mode == 0) return base == 5 ? rex + 6 : 0; // from rip
+	return rex + 2 + (base == 4) + (mode == 1 ? 1 : 4);
+}
+
+// lead_of finds known instructions that run straight into a site, and returns the first, or NULL.
+static u8 *lead_of(u8 *site, long nr) {
+	enum { LONGEST_LEAD = 24, MOV_EAX = 0xb8 };
+	// A thread ends in the loop "xor %edi, %edi; mov %edx, %eax; syscall; jmp".
+	if (nr == __NR_exit && site[2] == SHORT_JUMP && site[3] == (u8)-8 && setting_size(site - 4) == 2 && setting_size(site - 2) == 2) return site - 4;
+	for (u8 *lead = site - JUMP_SIZE; lead >= site - LONGEST_LEAD && is_lasting_code((u64)lead - 1); lead--) {
+		if (*lead != MOV_EAX || *(u32 *)(lead + 1) != nr || (lead[-1] & 0xf1) == 0x41) continue;
+		const u8 *at = lead;
+		while (at < site && setting_size(at)) at += setting_size(at);
+		return at == site ? lead : NULL;
+	}
+	return NULL;
+}
+
+static void add_lead(struct stub *s, const u8 *lead, const u8 *site) {
+	for (u32 size; lead < site; lead += size) {
+		size = setting_size(lead);
+		u32 rex = (*lead & 0xf0) == 0x40;
+		bool is_from_rip = (lead[rex] & 0xf8) != 0xb8 && (lead[rex + 1] & 0xc7) == 5;
+		stub_add_moved(s, lead, size, is_from_rip ? rex + 2 : 0);
+	}
+}
+
 // The two longest no-ops that compilers pad with. Each can hold a jump in its last five bytes, and still do nothing if it is run.
 static const u8 long_nop[] = {0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0}, short_nop[] = {0x0f, 0x1f, 0x80, 0, 0, 0, 0};
 
@@ -56,26 +89,25 @@ static u8 *room_in_padding(u8 *site) {
 }
 
 // The jump replaces the first of these that there is:
-//   - a "mov $nr, %eax" just before the site;
+//   - the "mov $nr, %eax" that leads to the site;
 //   - padding nearby, to which the site then jumps. With these two, a branch to any instruction still works;
 //   - the site, and the usual instructions after it;
 //   - the site alone. The next three bytes then double as the jump's, which dictates where the stub must lie.
 static void divert(struct hook *h, long nr) {
 	u8 *site = h->site, *after = site + SYSCALL_SIZE;
-	bool by_mov = (u64)site % PAGE > 5 && site[-5] == 0xb8 && *(u32 *)(site - 4) == nr && (site[-6] & 0xf1) != 0x41;
-	u8 *room = by_mov ? site - 5 : room_in_padding(site);
+	u8 *lead = lead_of(site, nr), *room = lead ?: room_in_padding(site);
 	u32 moved = room ? 0 : movable_size(after);
 	u8 *dictated = site + JUMP_SIZE + (int)(*(u32 *)(site + 1) & ~0xffu);
 	struct stub s;
 	if (!(room || moved ? stub_near(&s, site) : stub_at(&s, dictated))) return;
-	if (by_mov) stub_add(&s, site - 5, 5);
+	if (lead) add_lead(&s, lead, site);
 	u64 entry = (u64)s.place + s.size;
 	stub_add_call(&s);
 	u64 back = (u64)s.place + s.size;
 	stub_add(&s, after, moved);
 	stub_add_jump(&s, after + moved);
 	if (!stub_install(&s, room ?: site)) return;
-	if (room && !by_mov) write_code(site, (u8[]){SHORT_JUMP, (u8)(room - after)}, SYSCALL_SIZE);
+	if (room && !lead) write_code(site, (u8[]){SHORT_JUMP, (u8)(room - after)}, SYSCALL_SIZE);
 	*h = (struct hook){site, entry, back};
 }
 

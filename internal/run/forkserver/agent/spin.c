@@ -70,9 +70,7 @@ static void hook_spin(u8 *site) {
 	struct shape shape = shape_of(site);
 	if (!shape.length || !stub_near(&s, site)) return;
 	add_yield(&s);
-	u8 *moved = s.code + s.size, *runs_at = s.place + s.size;
-	stub_add(&s, site, shape.length);
-	if (shape.offset_at) *(u32 *)(moved + shape.offset_at) += site - runs_at;
+	stub_add_moved(&s, site, shape.length, shape.offset_at);
 	stub_add_jump(&s, site + shape.length);
 	stub_install(&s, site);
 }

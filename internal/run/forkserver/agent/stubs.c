@@ -1,7 +1,7 @@
 // Small pieces of code, placed within reach of a jump from the program's own.
 #include "mem/mem.h"
 
-enum { JUMP = 0xe9, REACH = 0x7f000000, MAX_PAGES = 64 };
+enum { JUMP = 0xe9, REACH = 0x70000000, MAX_PAGES = 64 };
 
 static u8 *next_free[MAX_PAGES]; // in each page of stubs
 
@@ -47,6 +47,13 @@ bool stub_at(struct stub *s, u8 *place) {
 void stub_add(struct stub *s, const void *code, u32 size) {
 	copy(s->code + s->size, code, size);
 	s->size += size;
+}
+
+void stub_add_moved(struct stub *s, const u8 *instruction, u32 size, u32 offset_at) {
+	u8 *moved = s->code + s->size;
+	long distance = instruction - (s->place + s->size);
+	stub_add(s, instruction, size);
+	if (offset_at) *(u32 *)(moved + offset_at) += distance;
 }
 
 void stub_add_call(struct stub *s) {

@@ -66,6 +66,12 @@ static long map_anonymous(struct mapping m) {
 	return map_plain(m.start, m.start + m.size, m.prot & ANY_ACCESS) ? (long)m.start : -ENOMEM;
 }
 
+// glibc loads these when it first needs them. The executor can have that done once, with the program.
+static void note_libc_module(const struct node *n) {
+	bool is_module = starts_with(n->name, "libnss_") || starts_with(n->name, "libgcc_s.");
+	if (is_module && n->origin && text_size(n->origin->path) < sizeof shared->notes.module) put_text((char *)shared->notes.module, n->origin->path);
+}
+
 static long map_file(struct mapping m, struct file *f) {
 	bool is_shared = (m.flags & MAP_TYPE) != MAP_PRIVATE, is_anywhere = !m.start && !(m.flags & FIXED);
 	struct node *n = f->node;
@@ -82,6 +88,7 @@ static long map_file(struct mapping m, struct file *f) {
 		if (map_copy(m.start, m.start + m.size, m.prot & ANY_ACCESS, (struct bytes){n->bytes.data + skipped, n->bytes.size - skipped, 0})) return (long)m.start;
 	}
 	if (writes && f->ops == &regular_ops) note_shared_mapping(n);
+	if (phase != STARTING && m.prot & PROT_EXEC && f->ops == &regular_ops) note_libc_module(n);
 	long real = f->ops == &real_ops ? f->real : real_contents(n, writes);
 	return failed(real) ? real : map_through_kernel(m, (int)real);
 }

@@ -1,5 +1,7 @@
 // The anonymous memory of runs. It stays mapped when the program is done with it,
 // and is zeroed by hand, so that the next run that wants the same needs no system call and no fault.
+#include <linux/resource.h>
+
 #include "mem.h"
 
 enum {
@@ -10,6 +12,7 @@ enum {
 	MOST_KEPT = 16384,
 	// Everything is let go after this many runs, which bounds what rare inputs leave behind.
 	RUNS_KEPT = 1 << 14,
+	KEPT_ANSWERS = 61,
 };
 
 static struct ranges mapped; // with their real protections
@@ -50,16 +53,50 @@ static void wipe_page(u8 *page) {
 	dirty_count++;
 }
 
+// Asking which pages are resident takes over a microsecond. The answer holds until the process takes a page fault.
+static struct answer {
+	u64 start, end, count;
+	long faults;
+	u8 *pages[SPARE_PAGES];
+} answers[KEPT_ANSWERS], *answer;
+
+static void note_and_wipe(u8 *page) {
+	if (answer->count < COUNT(answer->pages)) answer->pages[answer->count] = page;
+	answer->count++;
+	wipe_page(page);
+}
+
+static void wipe_resident(u64 start, u64 end) {
+	struct rusage usage = {0};
+	sys(getrusage, RUSAGE_THREAD, &usage);
+	long faults = usage.ru_minflt + usage.ru_majflt;
+	answer = &answers[(start * ABI_PATH_KEY >> 32) % KEPT_ANSWERS];
+	if (answer->start == start && answer->end == end && answer->faults == faults && answer->count <= COUNT(answer->pages)) {
+		for (u64 i = 0; i < answer->count; i++) wipe_page(answer->pages[i]);
+		return;
+	}
+	answer->start = start;
+	answer->end = end;
+	answer->faults = faults;
+	answer->count = 0;
+	each_resident(start, end, note_and_wipe);
+}
+
+static void drop_pages(u64 start, u64 end) {
+	sys(madvise, start, end - start, MADV_DONTNEED);
+	for (u32 i = 0; i < KEPT_ANSWERS; i++) answers[i].end = 0;
+}
+
 void wipe_recycled(u64 start, u64 end) {
 	clean_count = dirty_count = 0;
 	bool by_hand = phase == SNAPSHOT && open_recycled(start, end, PROT_RW);
-	if (by_hand && end - start > FEW_PAGES * PAGE) each_resident(start, end, wipe_page);
+	if (by_hand && end - start > FEW_PAGES * PAGE) wipe_resident(start, end);
 	else for (u64 at = start; by_hand && at < end; at += PAGE) wipe_page((u8 *)at);
-	if (!by_hand || dirty_count > MOST_KEPT || clean_count > SPARE_PAGES + 2 * dirty_count) sys(madvise, start, end - start, MADV_DONTNEED);
+	if (!by_hand || dirty_count > MOST_KEPT || clean_count > SPARE_PAGES + 2 * dirty_count) drop_pages(start, end);
 }
 
 void recycled_restore(void) {
 	static u64 runs;
 	if (++runs % RUNS_KEPT) return;
-	EACH_RANGE(r, &mapped, 0, UINT64_MAX) sys(madvise, r->start, r->end - r->start, MADV_DONTNEED);
+	EACH_RANGE(r, &mapped, 0, UINT64_MAX) drop_pages(r->start, r->end);
 }

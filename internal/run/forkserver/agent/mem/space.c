@@ -146,13 +146,17 @@ void forget_real(u64 start, u64 end) {
 
 static bool is_recycled(int kind) { return kind == RUN_FRESH || kind == RUN_PLAIN || kind == RUN_COPY; }
 
+static bool is_saved_contents(int kind) { return has_contents(kind) || kind == RUN_CHANGED; }
+
 void unmap(u64 start, u64 end) {
 	EACH_PIECE(p, start, end) {
 		if (is_vacant(p.kind)) continue;
+		// A library's segments go in one call.
+		while (is_saved_contents(p.kind) && p.end < end && is_saved_contents(piece_at(p.end, end).kind)) p.end = piece_at(p.end, end).end;
 		if (p.kind == RUN_PLAIN || p.kind == RUN_COPY) wipe_recycled(p.start, p.end);
 		if (is_recycled(p.kind)) open_recycled(p.start, p.end, PROT_NONE);
 		else if (p.kind == RUN_REAL) remove_real(p.start, p.end);
-		else if (p.kind != SAVED_EMPTY && p.kind != SAVED_OTHER) protect_saved(p.start, p.end, PROT_NONE);
+		else if (is_saved_contents(p.kind)) protect_saved(p.start, p.end, PROT_NONE);
 		note_vacant(p.start, p.end);
 	}
 }
@@ -193,7 +197,7 @@ static void discard_saved(struct range p) {
 long discard(u64 start, u64 end) {
 	EACH_PIECE(p, start, end) {
 		if (p.kind == RUN_REAL) sys(madvise, p.start, p.end - p.start, MADV_DONTNEED);
-		if (has_contents(p.kind) || p.kind == RUN_CHANGED) discard_saved(p);
+		if (is_saved_contents(p.kind)) discard_saved(p);
 		if (p.kind != RUN_PLAIN && p.kind != RUN_COPY) continue;
 		wipe_recycled(p.start, p.end);
 		need_room(open_recycled(p.start, p.end, p.prot));

@@ -1,0 +1,52 @@
+package forkserver
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/exec"
+)
+
+// extended returns the program's setting of a variable that holds a list, with more at its end.
+func extended(p exec.Program, name string, more ...string) string {
+	var list []string
+	for _, setting := range slices.Concat(os.Environ(), p.Env) {
+		if given, ok := strings.CutPrefix(setting, name+"="); ok && given != "" {
+			list = []string{given}
+		}
+	}
+	return name + "=" + strings.Join(append(list, more...), ":")
+}
+
+// withoutRseq keeps glibc from registering a restartable sequence before the agent
+// comes. The real kernel would write to it at any time, also while its page is protected.
+func withoutRseq(p exec.Program) string { return extended(p, "GLIBC_TUNABLES", "glibc.pthread.rseq=0") }
+
+// maxPreloaded is more name services than a system has, and bounds the restarts.
+const maxPreloaded = 16
+
+// libcModule matches the modules that can be loaded early with no effect on the
+// program. The path comes from its memory, so nothing else is taken.
+var libcModule = regexp.MustCompile(`^/[\w/.+-]+/lib(nss_\w+|gcc_s)[\w.-]*$`)
+
+// preloadModule stops the program if a run has made glibc load a name service or
+// its unwinder, so that it starts again with that in place. Loading one takes
+// ten times as long as a typical run.
+func (s *Server) preloadModule() {
+	if s.agent == nil || s.agent.shared.Notes.Module[0] == 0 {
+		return
+	}
+	a := s.agent
+	path := unix.ByteSliceToString(a.shared.Notes.Module[:])
+	a.shared.Notes.Module[0] = 0
+	if !libcModule.MatchString(path) || slices.Contains(a.preloaded, path) || len(a.preloaded) == maxPreloaded {
+		return
+	}
+	a.preloaded = append(a.preloaded, path)
+	s.options.Env = append(s.options.Env, extended(s.program, "LD_PRELOAD", a.preloaded...))
+	s.stop()
+}
