@@ -27,7 +27,7 @@ type Program struct {
 	MemoryMB int `json:"memory_mb,omitempty"`
 	// CrashExitCode, if not 0, is an exit code that counts as a crash.
 	CrashExitCode int `json:"crash_exit_code,omitempty"`
-	// HeapCheck loads the checking allocator.
+	// HeapCheck runs the checked build or, where there is none, loads the checking allocator.
 	HeapCheck bool `json:"heap_check,omitempty"`
 	// NoSandbox turns containment off.
 	NoSandbox bool `json:"no_sandbox,omitempty"`

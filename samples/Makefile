@@ -1,5 +1,5 @@
 # `make -C samples` builds every sample, stripped, into samples/bin.
-SAMPLES = parser arrange slow guarded sort fivebugs heapbugs packed selfcheck
+SAMPLES = parser arrange slow guarded sort fivebugs heapbugs rarebugs packed selfcheck
 CFLAGS ?= -O2 -Wall -Wextra
 
 all: $(SAMPLES:%=bin/%) bin/parser-stdin bin/parser-file bin/guarded-static
@@ -7,6 +7,8 @@ all: $(SAMPLES:%=bin/%) bin/parser-stdin bin/parser-file bin/guarded-static
 .SECONDEXPANSION:
 $(SAMPLES:%=bin/%): bin/%: $$*/$$*.c | bin
 	$(CC) $(CFLAGS) -s -o $@ $<
+
+bin/rarebugs: CFLAGS += -fstack-protector-strong -U_FORTIFY_SOURCE -Wno-use-after-free
 
 bin/parser-stdin: parser/parser.c | bin
 	$(CC) $(CFLAGS) -DSTDIN_ONLY -s -o $@ $<

@@ -54,7 +54,7 @@ func groupCrashes(t *prepare.Target, files []string, export string) (*triage.Rep
 		return nil, err
 	}
 	defer converted.Remove()
-	advance, finish := t.Progress("triaging")
+	advance, finish := longWork(t, "triaging")
 	defer finish()
 	report, err := triage.Options{Unchecked: t.Unchecked, Export: export, Progress: advance}.Files(t.Config(), converted.Paths)
 	if err == nil {

@@ -45,7 +45,7 @@ func Runtime() Blob {
 func ID() string { return id() }
 
 var id = sync.OnceValue(func() string {
-	sum := sha256.Sum256(runtimeELF)
+	sum := sha256.Sum256(slices.Concat(runtimeELF, checkerELF, CheckerLibrary))
 	return fmt.Sprintf("%x", sum[:8])
 })
 
