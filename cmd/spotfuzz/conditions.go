@@ -24,7 +24,7 @@ func addConditions(flags *pflag.FlagSet) *prepare.Conditions {
 	flags.StringVar(&c.Given.Rewrite.Allocator, "allocator", "", allocatorUsage)
 	flags.StringArrayVar(&p.AllowWrite, "allow-write", nil, "let the program write below this `folder`")
 	flags.BoolVar(&p.NoSandbox, "no-sandbox", false, "run the program uncontained")
-	flags.StringVar(&p.Sysroot, "sysroot", "", "the `folder` in which QEMU finds another architecture's libraries")
+	flags.StringVar(&p.Sysroot, "sysroot", "", sysrootUsage)
 	flags.StringVar(&c.Given.Entry, "entry", "", "start each run at this `place`, as [MODULE+]NAME or 0xADDR (default: just before the input is read)")
 	flags.StringVar(&c.Given.Exit, "exit", "", "end each run at this `place`")
 	flags.StringVar(&c.Given.Function, "function", "", "fuzz the (data, size) function at this `place`")

@@ -40,6 +40,7 @@ first if need be. Running fuzz again in a workspace resumes it.`,
 	flags.StringVar(&f.Explore, "explore", "", "make variants of this `crash`, and say how far the input controls it")
 	flags.Uint64VarP(&f.Config.RandSeed, "seed", "s", 0, "the `number` that seeds all random choices")
 	flags.IntVarP(&f.Config.Workers, "jobs", "j", 1, "fuzz on `N` cores")
+	flags.StringVarP(&f.CPU, "cpu", "b", "auto", "pin the first worker to core `N` and the others after it; or none, or auto")
 	flags.StringVarP(&f.Name, "name", "S", workspace.DefaultInstance, "this campaign's `name`; those in one workspace share their finds")
 	flags.IntVarP(&f.Config.MaxLen, "max-length", "G", exec.MaxInput, "the longest input, in `bytes`")
 	flags.StringVar(&f.Executor, "executor", "auto", "the executor's `name`: "+strings.Join(job.ExecutorChoices, ", "))

@@ -26,9 +26,10 @@ target folder and runs by itself.`,
 	flags := cmd.Flags()
 	addRewriteFlags(flags, &choices)
 	flags.StringVar(&choices.Allocator, "allocator", "", allocatorUsage)
+	sysroot := flags.String("sysroot", "", sysrootUsage)
 	asJSON := flags.Bool("json", false, "print the summary as JSON")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		return job.Rewrite(request(*dir, args, nil), choices, *asJSON)
+		return job.Rewrite(request(*dir, args, nil), choices, *sysroot, *asJSON)
 	}
 	return cmd
 }
@@ -40,5 +41,7 @@ func addRewriteFlags(flags *pflag.FlagSet, choices *workspace.Rewrite) {
 	flags.StringArrayVar(&choices.Skip, "skip", nil, "leave a `function` alone: [MODULE+]NAME, 0xADDR or 0xADDR-0xADDR (repeatable)")
 	flags.StringArrayVar(&choices.Only, "only", nil, "leave all but this `function` alone, named as for --skip (repeatable)")
 }
+
+const sysrootUsage = "the `folder` that holds the loader and libraries of a program from another system"
 
 const allocatorUsage = "check the blocks of the program's own `ALLOC,FREE` pair too, each as [MODULE+]NAME or 0xADDR"

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/parallel"
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/campaign/dict"
@@ -30,18 +31,20 @@ var ExecutorChoices = []string{"auto", executors.Snapshot, executors.Fork, execu
 
 // Fuzz is one session of a campaign, as its flags describe it.
 type Fuzz struct {
-	Seeds, Dicts             []string
-	Schedule, Name, Executor string
-	Seconds                  uint32
-	NoVerify                 bool
-	Outposts                 Outposts
-	Rewrite                  workspace.Rewrite
+	Seeds, Dicts                  []string
+	Schedule, Name, Executor, CPU string
+	Seconds                       uint32
+	NoVerify                      bool
+	Outposts                      Outposts
+	Rewrite                       workspace.Rewrite
 	// Explore is a crash to make variants of, in place of a campaign.
 	Explore string
 	// Config has the flags that need no parsing. Run fills in the rest.
 	Config campaign.Config
 	// Typed reports whether the flag of that name was given.
 	Typed func(flag string) bool
+
+	seedPaths []string // Seeds, made absolute
 }
 
 // Run prepares the program, and fuzzes it until a limit or a signal ends the session.
@@ -58,6 +61,7 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err := f.Outposts.open(ctx); err != nil {
 		return err
 	}
+	r.TimeLimit = f.Config.MaxTime
 	t, err := r.Own()
 	if err != nil {
 		return err
@@ -75,6 +79,9 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	}
 	if t.Program.InputPath != "" && f.Config.Workers > 1 {
 		return usage.Errorf("workers cannot share the one input file of -f; use -j 1, or @@ with -e")
+	}
+	if err := f.owedSeeds(t.Instance(f.Name)); err != nil {
+		return err
 	}
 	if err := f.load(); err != nil {
 		return err
@@ -99,10 +106,10 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 		config.MaxLen = min(config.MaxLen, abi.MaxArgument)
 	}
 	options := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts}
-	if err := errors.Join(t.Save(), config.Instance.SaveOptions(options)); err != nil {
+	s := &session{target: t, config: config, outposts: &f.Outposts, compare: !f.NoVerify}
+	if err := errors.Join(t.Save(), s.oweSeeds(options, f.seedPaths)); err != nil {
 		return err
 	}
-	s := session{target: t, config: config, outposts: &f.Outposts, compare: !f.NoVerify}
 	return s.run()
 }
 
@@ -125,6 +132,9 @@ func (f *Fuzz) parse() (err error) {
 		return fmt.Errorf("-j takes a number of cores; %d can be used here", runtime.NumCPU())
 	case c.MaxLen < 1 || c.MaxLen > exec.MaxInput:
 		return fmt.Errorf("-G takes a length from 1 to %d", exec.MaxInput)
+	}
+	if c.Cores, err = parallel.ParseCores(f.CPU, c.Workers); err != nil {
+		return fmt.Errorf("--cpu: %w", err)
 	}
 	if c.Schedule, err = sched.Parse(f.Schedule); err != nil {
 		return err

@@ -25,7 +25,7 @@ func (t *Target) libraries() (*libs.Choice, error) {
 		return nil, err
 	}
 	r, program := t.Rewrite, t.Program
-	options := libs.Options{Extra: r.Libs, NoDefault: r.NoLibs, Found: r.Found, Unfit: r.Unfit, Inputs: inputs, Note: t.Note}
+	options := libs.Options{Extra: r.Libs, NoDefault: r.NoLibs, Found: r.Found, Unfit: r.Unfit, Inputs: inputs, Function: t.function(), Note: t.Note}
 	t.choice, err = libs.Choose(program, options)
 	if err == nil && t.choice.Ignored() && t.mustDiscoverArgs() {
 		t.choice.Close()
@@ -37,8 +37,8 @@ func (t *Target) libraries() (*libs.Choice, error) {
 
 // sampleInputs reads inputs from all over t.Inputs, and adds two that they are sure to differ from.
 func (t *Target) sampleInputs() (inputs [][]byte, err error) {
-	if t.Function != "" {
-		return [][]byte{nil}, nil // the original does not get the input, and shows only its plug-ins
+	if t.Function != "" && t.function() == nil {
+		return [][]byte{t.StartInput}, nil // a run shows only the plug-ins, one of which may hold the function
 	}
 	files := t.Inputs
 	if len(files) == 0 {

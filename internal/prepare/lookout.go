@@ -26,7 +26,7 @@ const (
 func (t *Target) AwaitLibraries(ctx context.Context, queued func(n int) []string) string {
 	manifest, err := target.Open(t.TargetDir())
 	// With -f, our runs would overwrite the campaign's input.
-	if err != nil || t.choice == nil || !t.choice.CanGrow() || t.Function != "" || t.Program.InputPath != "" || t.ExecutorName() == executors.Qemu {
+	if err != nil || t.choice == nil || !t.choice.CanGrow() || t.Program.InputPath != "" || t.ExecutorName() == executors.Qemu {
 		return ""
 	}
 	var waiting backlog

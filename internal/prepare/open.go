@@ -3,6 +3,7 @@ package prepare
 import (
 	"errors"
 	"path/filepath"
+	"time"
 
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/prepare/host"
@@ -17,6 +18,8 @@ type Request struct {
 	Command    []string
 	Conditions *Conditions // nil for a command that takes none
 	User       User
+	// TimeLimit, if set, is how long the command is meant to run. Waiting for a program to start keeps to it.
+	TimeLimit time.Duration
 }
 
 // Own opens the workspace for a command whose settings are to be remembered.
@@ -70,10 +73,13 @@ func (r Request) open(how func(dir string, command []string) (*workspace.Workspa
 		if err := checkInputArg(w); err != nil {
 			return nil, usage.Wrap(err)
 		}
-		err = host.Adopt(w)
 	}
 	unchecked := r.Conditions != nil && r.Conditions.Typed("heap-check") && !w.Program.HeapCheck
-	return &Target{Workspace: w, User: r.User, Unchecked: unchecked}, err
+	t := &Target{Workspace: w, User: r.User, Unchecked: unchecked, timeLimit: r.TimeLimit}
+	if err := t.FindStandIn(); err != nil || r.Conditions == nil {
+		return t, err
+	}
+	return t, host.Adopt(w)
 }
 
 func checkInputArg(w *workspace.Workspace) error {
@@ -104,7 +110,7 @@ func borrowWorkspace(dir string, command []string) (*workspace.Workspace, error)
 		return nil, err
 	}
 	w, err := openWorkspace(dir, command)
-	if err == nil && owner.Program.Path != "" && owner.Program.Path != w.Program.Path {
+	if err == nil && owner.Program.Path != "" && owner.Program.Path != w.Program.Path && owner.NamedPath() != w.NamedPath() {
 		return openWorkspace(filepath.Join(dir, ".other"), command)
 	}
 	if err == nil {

@@ -5,6 +5,7 @@ package prepare
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
@@ -25,10 +26,12 @@ type Target struct {
 	// Unchecked is set by --heap-check=false: the checked build is not used at all.
 	Unchecked bool
 
-	instance string // the campaign's, if this is for one
-	outdated bool   // the choices have changed since the target was made
-	choice   *libs.Choice
-	split    messages.Split
+	instance  string // the campaign's, if this is for one
+	outdated  bool   // the choices have changed since the target was made
+	choice    *libs.Choice
+	split     messages.Split
+	timeLimit time.Duration // as in Request
+	overdue   bool          // the program has already been seen to use that up
 }
 
 // User is how the person who typed the command is kept informed.
@@ -127,8 +130,10 @@ func (t *Target) ForCampaign(instance string, seeds []string, compare bool) (err
 			t.Inputs = append(t.Inputs, entry.Path)
 		}
 	}
-	if err := t.Prepare(); err != nil {
-		return err
+	for _, step := range []func() error{t.checkNotStuck, t.Prepare, t.followFunction} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
 	if err := t.survey(seeds); err != nil {
 		return err

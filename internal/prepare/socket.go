@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/base/usage"
@@ -50,7 +51,9 @@ func (t *Target) findSocket() error {
 	case t.Program.NoSandbox:
 		return errors.New("a server or a client always gets a network of its own, so --port does not go with --no-sandbox; --allow-write / lets it write anywhere")
 	}
-	survey, err := ports.Watch(t.Program, want)
+	began, limit := time.Now(), t.patience(ports.LongestWork)
+	survey, err := ports.Watch(t.Program, want, limit)
+	t.overdue = limit < ports.LongestWork && time.Since(began) > limit && !survey.ReadsInput
 	if t.Port == "" && t.Program.Socket == "" && (err != nil || survey.ReadsInput || len(survey.Sockets) == 0) {
 		return nil // if it takes no input at all, feed says so
 	}

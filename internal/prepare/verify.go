@@ -44,7 +44,7 @@ func (t *Target) verify(seeds []string) error {
 	if len(seeds) == 0 {
 		seeds = []string{""}
 	}
-	deadline := time.Now().Add(verifyTime)
+	deadline := time.Now().Add(t.patience(verifyTime))
 	for i := 0; i < len(seeds); i++ {
 		if time.Now().After(deadline) {
 			t.Note("the rewritten program agrees with the original on the first %d of %d seeds; the rest would take too long", i, len(seeds))
@@ -60,7 +60,7 @@ func (t *Target) verify(seeds []string) error {
 			return err
 		}
 		if mended {
-			i, deadline = -1, time.Now().Add(verifyTime)
+			i, deadline = -1, time.Now().Add(t.patience(verifyTime))
 		}
 	}
 	return nil

@@ -129,14 +129,8 @@ func (s *steering) call(task tracer.Task, r *tracer.Registers) {
 	task.Poke(exitAddr+1, exitCode...)
 	task.Poke(r.Rsp, binary.LittleEndian.AppendUint64(nil, exitAddr+1)...)
 	r.Rbp = 0
-	registers := []*uint64{&r.Rdi, &r.Rsi, &r.Rdx, &r.Rcx, &r.R8, &r.R9}
-	for n, value := range map[int]uint64{cmp.Or(s.config.DataArg, 1): data, cmp.Or(s.config.SizeArg, 2): uint64(len(input))} {
-		if n >= 1 && n <= len(registers) {
-			*registers[n-1] = value
-		} else {
-			task.Poke(r.Rsp+8*uint64(n-len(registers)), binary.LittleEndian.AppendUint64(nil, value)...)
-		}
-	}
+	task.SetArgument(r, cmp.Or(s.config.DataArg, 1), data)
+	task.SetArgument(r, cmp.Or(s.config.SizeArg, 2), uint64(len(input)))
 }
 
 // mapAt makes the task call mmap where it stands, and leaves the call's code there.

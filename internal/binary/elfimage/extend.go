@@ -165,7 +165,7 @@ func (e *Extension) WriteTo(file io.WriterAt, add *Addition) error {
 
 	old := slices.Clone(im.Data)
 	for _, p := range slices.Concat(e.patches, add.Patches) {
-		copy(old[im.offset(p.Addr):], p.Bytes)
+		copy(old[im.Offset(p.Addr):], p.Bytes)
 	}
 	var err error
 	write := func(offset uint64, value any) {
@@ -179,18 +179,18 @@ func (e *Extension) WriteTo(file io.WriterAt, add *Addition) error {
 	write(0, old)
 	write(0, h)
 	if dynamic != 0 {
-		write(im.offset(dynamic), append(e.dynamic, elf.Dyn64{}))
+		write(im.Offset(dynamic), append(e.dynamic, elf.Dyn64{}))
 	}
 	write(h.Phoff, progs)
-	write(im.offset(e.stringsAddr()), e.strings)
-	write(im.offset(e.Start()), add.Bytes)
+	write(im.Offset(e.stringsAddr()), e.strings)
+	write(im.Offset(e.Start()), add.Bytes)
 	// A program may look for its payload from either end of the file.
-	write(im.offset(e.Start())+uint64(len(add.Bytes)), im.appended())
+	write(im.Offset(e.Start())+uint64(len(add.Bytes)), im.appended())
 	return err
 }
 
-// offset returns the place in the file of an old or a new address.
-func (im *Image) offset(addr uint64) uint64 {
+// Offset returns the place in the file of an old or a new address.
+func (im *Image) Offset(addr uint64) uint64 {
 	for _, p := range im.loads {
 		if addr-p.Vaddr < p.Filesz {
 			return p.Off + addr - p.Vaddr
@@ -203,7 +203,7 @@ func (e *Extension) programHeaders(add *Addition) []elf.Prog64 {
 	im := e.im
 	dynamic, headers := e.layout()
 	header := func(t elf.ProgType, flags elf.ProgFlag, addr, size, align uint64) elf.Prog64 {
-		return elf.Prog64{Type: uint32(t), Flags: uint32(flags), Off: im.offset(addr), Vaddr: addr, Paddr: addr, Filesz: size, Memsz: size, Align: align}
+		return elf.Prog64{Type: uint32(t), Flags: uint32(flags), Off: im.Offset(addr), Vaddr: addr, Paddr: addr, Filesz: size, Memsz: size, Align: align}
 	}
 	progs := slices.Clone(im.Progs)
 	replace := func(p elf.Prog64, required bool) {

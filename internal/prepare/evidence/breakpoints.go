@@ -40,6 +40,7 @@ func (r *run) addRegion(task tracer.Task, g *region) {
 			task.Poke(g.addr(offset), int3)
 		}
 	}
+	r.awaitFunction(task, g)
 	// A plug-in's constructors run unwatched, until dlopen returns.
 	if r.opening[task] == "" {
 		r.plantAll(task)
@@ -117,12 +118,19 @@ func (r *run) trap(task tracer.Task) bool {
 	code, offset := g.lib.code, g.offsetOf(regs.Rip)
 	_, point := code.reached[offset]
 	original := code.read(offset, 1)
-	if !point && !r.returns[regs.Rip] || len(original) == 0 || original[0] == int3 {
+	ours := point || r.returns[regs.Rip] || regs.Rip == r.entry || regs.Rip == r.back
+	if !ours || len(original) == 0 || original[0] == int3 {
 		return false
 	}
 	task.Poke(regs.Rip, original...)
 	task.SetRegisters(&regs)
 	switch {
+	case regs.Rip == r.entry:
+		r.call(task, regs)
+		return true // if its library is watched, it stops here again
+	case regs.Rip == r.back:
+		task.Kill()
+		return true
 	case code.hooks[offset] == atExit:
 		r.exiting[task] = true
 	case code.hooks[offset] == atLoader:

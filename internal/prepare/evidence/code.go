@@ -38,13 +38,12 @@ func (c *code) inspect() (size int) {
 		return 0
 	}
 	c.reached, c.hooks = map[uint64]bool{}, map[uint64]hook{}
-	text, loads := image.Text(), image.Loads()
+	text := image.Text()
 	add := func(addr uint64, h hook) {
-		i := slices.IndexFunc(loads, func(p elf.Prog64) bool { return addr-p.Vaddr < p.Filesz })
-		if i < 0 || !slices.ContainsFunc(text, func(r elfimage.Range) bool { return r.Has(addr) }) {
+		if !slices.ContainsFunc(text, func(r elfimage.Range) bool { return r.Has(addr) }) {
 			return
 		}
-		offset := addr - loads[i].Vaddr + loads[i].Off
+		offset := image.Offset(addr)
 		c.reached[offset] = false
 		if h != noHook {
 			c.hooks[offset] = h

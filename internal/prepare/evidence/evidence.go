@@ -36,6 +36,8 @@ type Study struct {
 	Libraries []*Library
 	// ReadsInput is set once a run has been seen to read its input.
 	ReadsInput bool
+	// Function, if set before the first run, is how the program gets its input.
+	Function *Function
 
 	program exec.Program
 	watch   func(*Library) bool

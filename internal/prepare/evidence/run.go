@@ -14,7 +14,10 @@ import (
 type run struct {
 	*Study
 	*tracing
+	input   []byte
 	compare bool // the baseline is done
+	// entry is the address of the study's Function, and back is where it returns to.
+	entry, back uint64
 
 	regions []*region
 	opened  map[tracer.Task]string // the last path that each thread opened
@@ -25,8 +28,11 @@ type run struct {
 
 func (s *Study) run(input []byte, compare bool) error {
 	r := &run{
-		Study: s, tracing: new(tracing), compare: compare, returns: map[uint64]bool{},
+		Study: s, tracing: new(tracing), input: input, compare: compare, returns: map[uint64]bool{},
 		opened: map[tracer.Task]string{}, opening: map[tracer.Task]string{}, exiting: map[tracer.Task]bool{},
+	}
+	if s.Function != nil {
+		input = s.Function.StartInput
 	}
 	return r.trace(s.program, input, r)
 }
@@ -44,11 +50,15 @@ func (r *run) returned(task tracer.Task, regs tracer.Registers) {
 		r.opened[task] = task.Path(regs.Rsi)
 	case mapsFile(regs) && regs.Rdx&unix.PROT_EXEC != 0:
 		r.noteCode(task, regs)
-	case !r.read && r.readsInput(task, regs):
-		r.ReadsInput = true
-		r.plantAll(task)
-		r.plantReturns(task)
+	case !r.read && r.Function == nil && r.readsInput(task, regs):
+		r.beginWatch(task)
 	}
+}
+
+func (r *run) beginWatch(task tracer.Task) {
+	r.ReadsInput = true
+	r.plantAll(task)
+	r.plantReturns(task)
 }
 
 // noteCode takes note of a file that has just been mapped as code.

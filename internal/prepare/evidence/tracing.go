@@ -153,7 +153,7 @@ func mapsFile(regs tracer.Registers) bool {
 	return regs.Orig_rax == unix.SYS_MMAP && regs.R10&unix.MAP_ANONYMOUS == 0
 }
 
-// readsInput reports whether a system call has read or mapped the input. The first that does starts parseTime.
+// readsInput reports whether a system call has read or mapped the input.
 func (t *tracing) readsInput(task tracer.Task, regs tracer.Registers) bool {
 	fd := regs.Rdi
 	switch regs.Orig_rax {
@@ -170,11 +170,16 @@ func (t *tracing) readsInput(task tracer.Task, regs tracer.Registers) bool {
 	if !t.isInput(descriptor(task, fd)) {
 		return false
 	}
+	t.beginParsing()
+	return true
+}
+
+// beginParsing notes that the program has its input.
+func (t *tracing) beginParsing() {
 	if !t.read {
 		t.read = true
 		t.timer.Reset(parseTime)
 	}
-	return true
 }
 
 func (t *tracing) isInput(path string) bool {

@@ -116,15 +116,12 @@ func watch(config exec.Config) trial {
 		return trial{evidence: unclear}
 	}
 	defer func() { _ = l.Close() }()
-	events, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	events, err := watchInput(l)
 	if err != nil {
 		return trial{evidence: unclear}
 	}
 	// Closing waits some 10 ms for the kernel's readers.
 	defer func() { go func() { _ = unix.Close(events) }() }()
-	if _, err := unix.InotifyAddWatch(events, l.InputPath(), unix.IN_OPEN|unix.IN_ACCESS); err != nil {
-		return trial{evidence: unclear}
-	}
 	outcome, err := l.Run(launch.Options{}, probes[0], config.Timeout)
 	if n, _ := unix.Read(events, make([]byte, unix.SizeofInotifyEvent)); n > 0 {
 		return trial{evidence: reads}

@@ -19,12 +19,14 @@ type links struct {
 	runPath, rPath bool
 	// opens says that it may call dlopen: code that does has to name it.
 	opens bool
+	// onlyData says that it has no code to rewrite, as a library of tables may not.
+	onlyData bool
 }
 
 func readLinks(im *elfimage.Image) links {
 	return links{
 		needed: im.Strings(elf.DT_NEEDED), runPath: im.Strings(elf.DT_RUNPATH) != nil, rPath: im.Strings(elf.DT_RPATH) != nil,
-		opens: bytes.Contains(im.Data, []byte("dlopen\x00")),
+		opens: bytes.Contains(im.Data, []byte("dlopen\x00")), onlyData: len(im.Text()) == 0,
 	}
 }
 

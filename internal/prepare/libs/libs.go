@@ -30,6 +30,8 @@ type Options struct {
 	Found, Unfit []string
 	// Inputs are what the original is tried on. None means that it is not run.
 	Inputs [][]byte
+	// Function, if set, is what gets them.
+	Function *evidence.Function
 	// Note is told why the original could not be watched.
 	Note func(format string, args ...any)
 }
@@ -62,6 +64,7 @@ const studyTime = 3 * time.Second
 func Choose(p exec.Program, o Options) (c *Choice, err error) {
 	c = &Choice{Options: o, loader: newLoader(p), fileLinks: map[string]links{}}
 	c.study = evidence.New(c.program, c.watches)
+	c.study.Function = o.Function
 	if c.path == "" {
 		return c, nil
 	}

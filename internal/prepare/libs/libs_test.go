@@ -113,3 +113,8 @@ func TestStaticProgram(t *testing.T) {
 	wantLibs(t, p, Options{})
 	wantError(t, p, Options{Extra: []string{"libz"}}, "not dynamically linked")
 }
+
+func TestLibraryOfDataIsLeftAlone(t *testing.T) {
+	tables := testprog.Build(t, testprog.Source(t, "tables.c", "const int table[99] = {1};"), "-shared", "-nostdlib")
+	wantLibs(t, exec.Program{Path: testprog.C(t, "extern int table[]; int main(void) { return table[0]; }", tables)}, Options{})
+}

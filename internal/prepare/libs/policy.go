@@ -33,7 +33,7 @@ func (c *Choice) wants(path string) bool {
 		return true
 	case c.isOwn(path):
 		// Only a big one that is known to do no more than start up is left out.
-		return lib == nil || lib.CodeSize <= big || lib.Ran || !c.study.ReadsInput
+		return !c.linksOf(path).onlyData && (lib == nil || lib.CodeSize <= big || lib.Ran || !c.study.ReadsInput)
 	}
 	return lib != nil && parses(lib)
 }
@@ -91,7 +91,7 @@ func (c *Choice) Uncovered(chosen []string) (names []string) {
 		seen := c.seen(lib.path)
 		runs := !c.study.ReadsInput || seen != nil && seen.Ran
 		carried := !slices.ContainsFunc(c.carriers(lib.path), func(path string) bool { return !has(chosen, path) })
-		if runs && (!has(chosen, lib.path) || !carried) {
+		if runs && !c.linksOf(lib.path).onlyData && (!has(chosen, lib.path) || !carried) {
 			names = append(names, filepath.Base(lib.path))
 		}
 	}

@@ -34,15 +34,15 @@ type Survey struct {
 // How long a program is watched while it has shown no socket. One that was said to have one gets converse.StartUp.
 const (
 	longestRest = 2 * time.Second
-	longestWork = 10 * time.Second
+	LongestWork = 10 * time.Second
 )
 
 // settleTime is how long a program that has a socket must rest for its start-up to count as over.
 const settleTime = 30 * time.Millisecond
 
 // Watch starts the program, and ends it once it waits on its sockets, reads stdin or
-// has had its time. If want is not the zero Port, only a socket that matches ends the watch.
-func Watch(program exec.Program, want messages.Port) (survey Survey, err error) {
+// has worked for workLimit. If want is not the zero Port, only a socket that matches ends the watch.
+func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (survey Survey, err error) {
 	program.Socket = ""
 	l, err := launch.New(program)
 	if err != nil {
@@ -52,7 +52,7 @@ func Watch(program exec.Program, want messages.Port) (survey Survey, err error) 
 	if !l.HasOwnNetwork() {
 		return survey, launch.ErrNoNetwork
 	}
-	w := &watcher{want: want, calls: newCalls(l.Scratch())}
+	w := &watcher{want: want, workLimit: workLimit, calls: newCalls(l.Scratch())}
 	// With --port, stdin is as empty as it will be in the campaign.
 	if want == (messages.Port{}) {
 		if w.input, err = watchInput(l); err != nil {
@@ -91,8 +91,9 @@ func watchInput(l *launch.Launcher) (*os.File, error) {
 }
 
 type watcher struct {
-	want  messages.Port
-	input *os.File // nil if reading stdin is of no account
+	workLimit time.Duration
+	want      messages.Port
+	input     *os.File // nil if reading stdin is of no account
 
 	mu    sync.Mutex
 	calls *calls
@@ -147,9 +148,9 @@ func (w *watcher) run(l *launch.Launcher, output *os.File) error {
 
 // end kills the program when there is no more to learn.
 func (w *watcher) end(p *launch.Process) {
-	restLimit, workLimit := longestRest, longestWork
+	restLimit, workLimit := longestRest, w.workLimit
 	if w.want != (messages.Port{}) {
-		restLimit, workLimit = longestWork, converse.StartUp
+		restLimit, workLimit = LongestWork, converse.StartUp
 	}
 	began, worked, unfound := time.Now(), time.Now(), time.Now()
 	for pids := p.Pids(); len(pids) > 0; pids = p.Pids() {

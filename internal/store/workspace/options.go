@@ -12,6 +12,10 @@ type Options struct {
 	Schedule  string   `json:"schedule"`
 	MaxLength int      `json:"max_length"`
 	Dicts     []string `json:"dictionaries,omitempty"` // absolute
+	// Seeds has the absolute paths of -i, until all their seeds have been taken in.
+	// AllSeeds says that they started the campaign, which takes each that runs.
+	Seeds    []string `json:"seeds,omitempty"`
+	AllSeeds bool     `json:"all_seeds,omitempty"`
 }
 
 const optionsFile = "options.json"
