@@ -160,7 +160,14 @@ func (c *Conversation) awaitTurn() error {
 // settle waits until the program has read all that it was sent, and is at rest. One
 // that has set a short timer may yet reply, so it is given a pause in which to do so.
 func (c *Conversation) settle(pause time.Duration) error {
-	if err := c.unlessDeaf(func() (bool, error) { return c.closed || !c.unread(), nil }); err != nil {
+	const quickReply = 20 * time.Millisecond
+	began := time.Now()
+	// Asking what is unread takes milliseconds for TCP. A program that only waits has read all that it will.
+	hasRead := func() (bool, error) {
+		state := c.look()
+		return c.closed || state == Waiting || (state != Busy || time.Since(began) > quickReply) && !c.unread(), nil
+	}
+	if err := c.unlessDeaf(hasRead); err != nil {
 		return err
 	}
 	since, deadline := time.Now(), c.deadline

@@ -3,6 +3,7 @@ package converse
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -15,28 +16,30 @@ type row struct {
 	unread           int
 }
 
-// table reads the kernel's list of the sockets of the link's kind.
-func (l *link) table() []row {
-	var rows []row
-	for _, version := range []string{"", "6"} {
+// table reads the kernel's lists of the sockets of the link's kind, that of its own IP version first.
+func (l *link) table(yield func(row) bool) {
+	versions := []string{"", "6"}
+	if l.socket.IP.Addr().Is6() {
+		slices.Reverse(versions)
+	}
+	for _, version := range versions {
 		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s%s", l.pids[0], l.socket.Network(), version)) // the process may be gone
 		for line := range strings.Lines(string(text)) {
 			var r row
 			var unused string
 			_, err := fmt.Sscanf(strings.ReplaceAll(line, ":", " "), "%s %s %x %s %x %x %s %x",
 				&unused, &unused, &r.port, &unused, &r.remotePort, &r.state, &unused, &r.unread)
-			if err == nil {
-				rows = append(rows, r)
+			if err == nil && !yield(r) {
+				return
 			}
 		}
 	}
-	return rows
 }
 
 // boundPort is the port on which a TCP or UDP server takes messages, or 0 until it does.
 func (l *link) boundPort() uint16 {
 	want := l.socket.IP.Port()
-	for _, r := range l.table() {
+	for r := range l.table {
 		if (want == 0 || r.port == want) && (l.datagrams() || r.state == unix.BPF_TCP_LISTEN) {
 			return r.port
 		}
@@ -59,9 +62,11 @@ func (l *link) unread() bool {
 		}
 		theirs, _ = unix.Getpeername(fd(l.conn))
 	}
-	for _, r := range l.table() {
-		if r.unread > 0 && r.port == portOf(theirs) && (l.datagrams() || r.remotePort == portOf(ours)) {
-			return true
+	for r := range l.table {
+		isTheirs := r.port == portOf(theirs) && (l.datagrams() || r.remotePort == portOf(ours))
+		// Several UDP sockets may share a port.
+		if isTheirs && (r.unread > 0 || !l.datagrams()) {
+			return r.unread > 0
 		}
 	}
 	return false

@@ -15,7 +15,8 @@ import (
 type Process struct {
 	Pid int
 
-	pen pen
+	pen       pen
+	strangers map[int]bool // processes that Pids has seen outside the pen
 	// held has its root folder and its changes to files, if it is private.
 	held    []*os.File
 	changes *sandbox.Changes
@@ -62,7 +63,10 @@ func (p *Process) awaitExit() {
 func (p *Process) Pids() []int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.pen.members()
+	if p.strangers == nil {
+		p.strangers = map[int]bool{}
+	}
+	return p.pen.members(p.strangers)
 }
 
 // undoChanges takes back what the process's children have written to covered

@@ -3,7 +3,6 @@ package launch
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -34,14 +33,34 @@ func (p pen) holds(process string) bool {
 	return err == nil && otherErr == nil && os.SameFile(ours, theirs)
 }
 
-func (p pen) members() (pids []int) {
-	if p.file == nil {
+// members lists the processes in the pen. Strangers has those known to be outside it, and gains more.
+func (p pen) members(strangers map[int]bool) (pids []int) {
+	// A daemon's parent may fork and end between the listing and the look at it, so
+	// nobody is there only once a listing has brought no new process.
+	for isNew := p.file != nil; isNew && len(pids) == 0; {
+		isNew = false
+		for _, pid := range processes() {
+			switch {
+			case strangers[pid]:
+			case p.holds("/proc/" + strconv.Itoa(pid)):
+				pids = append(pids, pid)
+			default:
+				strangers[pid], isNew = true, true
+			}
+		}
+	}
+	return pids
+}
+
+func processes() (pids []int) {
+	proc, err := os.Open("/proc")
+	if err != nil {
 		return nil
 	}
-	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
-	for _, process := range processes {
-		if p.holds(process) {
-			pid, _ := strconv.Atoi(filepath.Base(process))
+	defer proc.Close()
+	names, _ := proc.Readdirnames(0) // what could be read will do
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
 			pids = append(pids, pid)
 		}
 	}
@@ -57,7 +76,7 @@ func (p pen) empty() {
 	// One may fork between the listing and its death.
 	for killed, more := map[int]bool{}, true; more; {
 		more = false
-		for _, pid := range p.members() {
+		for _, pid := range p.members(map[int]bool{}) {
 			if !killed[pid] {
 				_ = unix.Kill(pid, unix.SIGKILL) // it may be gone already
 				killed[pid], more = true, true

@@ -3,7 +3,7 @@
 
 #include "net.h"
 
-enum { FAMILY_SIZE = 2, MAX_ADDRESS_SIZE = 128, IPV4_AT = 12, OLD_IPV6_SIZE = 24 };
+enum { FAMILY_SIZE = 2, MAX_ADDRESS_SIZE = 128, OLD_IPV6_SIZE = 24 };
 
 static bool same_bytes(const void *a, const void *b, u64 size) {
 	for (u64 i = 0; i < size; i++)

@@ -83,7 +83,7 @@ static long make_file(struct socket *s, const struct address *a) {
 	return s->node ? 0 : error;
 }
 
-static bool is_multicast(const struct address *a) { return is_ipv4(a) ? a->ip[12] >= 224 : a->ip[0] == 0xff; }
+static bool is_multicast(const struct address *a) { return is_ipv4(a) ? a->ip[IPV4_AT] >= 224 : a->ip[0] == 0xff; }
 
 long sys_bind(int fd, const void *address, int size) {
 	struct socket *s = socket_of(fd);

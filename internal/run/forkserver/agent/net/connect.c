@@ -9,7 +9,9 @@ void pair_sockets(struct socket *a, struct socket *b) {
 // choose_source gives an IP socket the address from which it reaches another.
 static void choose_source(struct socket *s, const struct address *to) {
 	bind_if_need_be(s);
-	if (is_ip(s) && is_any_ip(&s->local)) s->local = source_for(to, s->local.port);
+	if (!is_ip(s) || !is_any_ip(&s->local)) return;
+	s->local = source_for(to, s->local.port);
+	s->has_chosen_source = true;
 }
 
 void connect_to(struct socket *s, struct socket *listener, const struct address *to) {
@@ -85,12 +87,15 @@ static long connect_stream(struct socket *s, const struct address *to) {
 	return -EINPROGRESS;
 }
 
+static long disconnect(struct socket *s) {
+	if (s->has_chosen_source) zero(s->local.ip + (s->family == AF_INET ? IPV4_AT : 0), s->family == AF_INET ? 4 : 16);
+	s->is_connected = s->has_chosen_source = false;
+	return 0;
+}
+
 long sys_connect(int fd, const void *address, int size) {
 	struct socket *s = socket_of(fd);
-	if (size >= 2 && *(const u16 *)address == AF_UNSPEC && !needs_connection(s)) {
-		s->is_connected = false;
-		return 0;
-	}
+	if (size >= 2 && *(const u16 *)address == AF_UNSPEC && !needs_connection(s)) return disconnect(s);
 	// An IPv6 socket for datagrams takes IPv4 addresses as they are.
 	bool is_mixed = s->family == AF_INET6 && s->type == SOCK_DGRAM && size >= 2 && *(const u16 *)address == AF_INET;
 	struct address to;
@@ -108,7 +113,7 @@ void shut_writing(struct socket *s) {
 }
 
 long sys_shutdown(int fd, u32 how) {
-	enum { SHUT_RD, SHUT_WR, SHUT_RDWR };
+	if (is_real_socket(fd)) return need_fork(), sys(shutdown, file_of(fd)->real, how);
 	struct socket *s = socket_of(fd);
 	if (how > SHUT_RDWR) return -EINVAL;
 	if (is_ip(s) && !s->is_connected && !s->is_listening) return -ENOTCONN;

@@ -81,7 +81,7 @@ static void give_arrival(const struct socket *s, const struct packet *p, struct 
 		put(m, room, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
 	}
 	if (option_is_on(s, IPPROTO_IP, IP_PKTINFO) && is_ipv4(&p->to)) {
-		struct in_addr to = *(const struct in_addr *)(p->to.ip + 12);
+		struct in_addr to = *(const struct in_addr *)(p->to.ip + IPV4_AT);
 		put(m, room, IPPROTO_IP, IP_PKTINFO, &(struct in_pktinfo){LOOPBACK_INDEX, to, to}, sizeof(struct in_pktinfo));
 	}
 	if (option_is_on(s, IPPROTO_IP, IP_RECVTTL) && is_ipv4(&p->to)) put(m, room, IPPROTO_IP, IP_TTL, &(int){HOPS}, sizeof(int));

@@ -17,6 +17,7 @@ enum {
 	MSG_OOB = 1, MSG_PEEK = 2, MSG_CTRUNC = 8, MSG_TRUNC = 0x20, MSG_DONTWAIT = 0x40, MSG_WAITALL = 0x100,
 	MSG_ERRQUEUE = 0x2000, MSG_NOSIGNAL = 0x4000, MSG_WAITFORONE = 0x10000, MSG_FASTOPEN = 0x20000000, MSG_CMSG_CLOEXEC = 0x40000000,
 };
+enum { SHUT_RD, SHUT_WR, SHUT_RDWR };
 struct msghdr {
 	void *name;
 	u32 name_size;
@@ -40,6 +41,7 @@ enum {
 enum { LOOPBACK_INDEX = 1, LOOPBACK_FLAGS = 0x49, LOOPBACK_MTU = 65536, LOOPBACK_HARDWARE = 772 };
 
 // An address of any family. An IPv4 one is kept in its IPv6 form, ::ffff:a.b.c.d.
+enum { IPV4_AT = 12 };
 struct address {
 	u16 family; // AF_UNSPEC if there is none
 	u16 port;   // in network order
@@ -73,6 +75,7 @@ struct socket {
 	struct socket *peer; // the other end of a connection or a pair, until that is closed
 	bool is_bound, is_listening, is_connected;
 	bool is_connecting; // connect has said EINPROGRESS, and has yet to say how that went
+	bool has_chosen_source; // connect has made its wildcard address a definite one
 	bool read_shut, write_shut;
 	struct socket *backlog, *next_in_backlog;
 	u32 backlog_count;
@@ -182,6 +185,13 @@ long ask_netlink(struct socket *s, struct io *io);
 // interface.c
 
 long socket_ioctl(struct file *f, u32 request, void *argument);
+
+// real.c
+
+void make_socket_real(struct file *f);
+bool is_real_socket(int fd);
+// move_on_real sends or receives a message's bytes, and no more, on a socket that has been made real.
+long move_on_real(int fd, const struct msghdr *m, int flags, bool sends);
 
 // conversation.c
 

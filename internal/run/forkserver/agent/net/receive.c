@@ -61,6 +61,7 @@ long read_socket(struct file *f, struct io *io) {
 }
 
 long sys_recvmsg(int fd, struct msghdr *m, int flags) {
+	if (is_real_socket(fd)) return m->name_size = m->control_size = m->flags = 0, move_on_real(fd, m, flags, false);
 	struct socket *s = socket_of(fd);
 	struct io io = io_of(m->parts, m->part_count);
 	if (flags & MSG_OOB) return s->type == SOCK_STREAM ? -EINVAL : -EOPNOTSUPP;

@@ -79,6 +79,7 @@ long write_socket(struct file *f, struct io *io) {
 }
 
 static long send_message(int fd, const struct msghdr *m, int flags) {
+	if (is_real_socket(fd)) return move_on_real(fd, m, flags, true);
 	struct socket *s = socket_of(fd);
 	struct io io = io_of(m->parts, m->part_count);
 	if (flags & MSG_OOB && s->type != SOCK_STREAM) return -EOPNOTSUPP;

@@ -73,7 +73,7 @@ static long unread_bytes(struct file *f) {
 
 static const struct file_ops socket_ops = {
 	.read = read_socket, .write = write_socket, .poll = poll_socket, .unread = unread_bytes, .ioctl = socket_ioctl, .close = close_file,
-	.mode = S_IFSOCK | 0777, .name = "socket:[1]",
+	.make_real = make_socket_real, .mode = S_IFSOCK | 0777, .name = "socket:[1]",
 };
 
 struct socket *socket_of(int fd) {

@@ -1,0 +1,92 @@
+package exec_test
+
+import (
+	"strings"
+	"testing"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/target/messages"
+)
+
+// original runs a program on the real kernel, in a network of its own.
+func original(t *testing.T, cfg exec.Config, input []byte) launch.Outcome {
+	t.Helper()
+	l, err := launch.New(cfg.Program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	if !l.HasOwnNetwork() {
+		t.Fatal(launch.ErrNoNetwork)
+	}
+	out, err := l.Run(launch.Options{}, input, cfg.Timeout)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+func TestSocketCallsAgreeWithTheRealKernel(t *testing.T) {
+	cfg := rewritten(t, build(t, "sockets.c"))
+	want := original(t, cfg, nil)
+	lines := strings.Split(string(want.Stdout), "\n")
+	if want.Status != exec.Exited || want.ExitCode != 0 || len(lines) < 100 || len(lines) > 255 {
+		t.Fatalf("the real kernel gives %+v:\n%s", want.Result, want.Stdout)
+	}
+	for name, starter := range executors {
+		got := run(t, start(t, starter, cfg), string(want.Stdout))
+		if got.Status != exec.Exited {
+			t.Errorf("%s: %+v", name, got)
+		} else if got.ExitCode != 0 {
+			t.Errorf("%s: call %d differs from the real kernel's: %s", name, got.ExitCode, lines[got.ExitCode-1])
+		}
+	}
+}
+
+// TestConversationsAgree holds the agent and package converse to the same rules.
+// The program's exit code has a digit for each of its reads: how many bytes it got, plus 1.
+func TestConversationsAgree(t *testing.T) {
+	cfg := rewritten(t, build(t, "reads.c", "-pthread"))
+	cfg.Program.Socket = "listen tcp:127.0.0.1:80"
+	simulated := map[string]exec.Executor{"fork": start(t, executors["fork"], cfg), "snapshot": start(t, executors["snapshot"], cfg)}
+	for _, c := range []struct {
+		rule, messages string
+		want           int
+	}{
+		{"a read never returns two messages, and EOF follows the last", "a|b", 221},
+		{"an empty message is passed over", "|ab", 31},
+		{"what a short read leaves comes next", "abx", 321 % 256},
+		{"a closed connection is opened again", "c|a", 221},
+		{"a message waits for a sleeper", "s|a", 221},
+		{"a short timer fires before the end", "t", 7},
+		{"the run ends when every thread waits", "w|a|a", 0},
+	} {
+		var list messages.List
+		for message := range strings.SplitSeq(c.messages, "|") {
+			list = append(list, []byte(message))
+		}
+		results := map[string]exec.Result{"real": original(t, cfg, list.Bytes()).Result}
+		for name, e := range simulated {
+			results[name] = run(t, e, string(list.Bytes()))
+		}
+		for name, got := range results {
+			if got.Status != exec.Exited || got.ExitCode != c.want {
+				t.Errorf("%s: %s: got status %d and exit code %d, want %d", c.rule, name, got.Status, got.ExitCode, c.want)
+			}
+		}
+	}
+
+	// These take the same edges, and differ only in what they make the program say.
+	snapshot := simulated["snapshot"]
+	path := func(message string) uint64 {
+		return run(t, snapshot, string(messages.List{[]byte(message)}.Bytes())).Path
+	}
+	if path("e0") == path("e1") || path("e0") != path("f0") {
+		t.Error("a reply's status is no feedback, or the rest of it is")
+	}
+	trace(t, snapshot, messages.List{[]byte("e7")}.Bytes())
+	if got := string(snapshot.(interface{ Replies() []byte }).Replies()); !strings.HasSuffix(got, "207 e\n") {
+		t.Errorf("the replies are %q", got)
+	}
+}
