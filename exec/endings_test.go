@@ -110,7 +110,12 @@ func TestThreadsBeforeTheEntryPoint(t *testing.T) {
 		int ask(void) { char c; for (int i = 0; i < 100000; i++) read(ends[0], &c, 1); return c; }`, "-shared", "-fPIC", "-w")
 	cfg := rewritten(t, testprog.C(t, `int ask(void), getchar(void); int main(void) { return ask() + getchar() - 'a'; }`, "-Wl,--no-as-needed", library))
 	for _, starter := range executors {
-		expect(t, start(t, starter, cfg), "b", exit('*'+1))
+		e := start(t, starter, cfg)
+		expect(t, e, "b", exit('*'+1))
+		expect(t, e, "c", exit('*'+2))
+		if info := e.Info(); info.Fallbacks != 0 || info.Note != "" {
+			t.Errorf("%+v", info)
+		}
 	}
 }
 

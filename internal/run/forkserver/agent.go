@@ -25,7 +25,7 @@ type agent struct {
 	setup   abi.Setup // the program can spoil shared's
 	// first is the input with which the program reached setup.Entry.
 	first []byte
-	// preloaded lists the modules of libc's that are loaded with the program.
+	// preloaded lists the libraries that we have the program load.
 	preloaded []string
 }
 
@@ -143,6 +143,11 @@ func (s *Server) startAgent(input []byte) error {
 	a.load([][]byte{input})
 	err := s.start()
 	switch {
+	case err == nil && !s.hasAgent && !s.startsEarly():
+		if err := s.startEarly(); err != nil {
+			return err
+		}
+		return s.startAgent(input)
 	case errors.Is(err, errNoHello) && s.program.Socket != "":
 		return s.neverListened(err)
 	case errors.Is(err, errNoHello) && a.setup.Start == abi.StartAtInput:

@@ -43,10 +43,15 @@ func (s *Server) preloadModule() {
 	a := s.agent
 	path := unix.ByteSliceToString(a.shared.Notes.Module[:])
 	a.shared.Notes.Module[0] = 0
-	if !libcModule.MatchString(path) || slices.Contains(a.preloaded, path) || len(a.preloaded) == maxPreloaded {
+	if !libcModule.MatchString(path) || slices.Contains(a.preloaded, path) || len(a.preloaded) >= maxPreloaded {
 		return
 	}
-	a.preloaded = append(a.preloaded, path)
-	s.options.Env = append(s.options.Env, extended(s.program, "LD_PRELOAD", a.preloaded...))
+	s.preload(path)
+}
+
+// preload stops the program, and adds a library to those that it starts with.
+func (s *Server) preload(path string) {
+	s.agent.preloaded = append(s.agent.preloaded, path)
+	s.options.Env = append(s.options.Env, extended(s.program, "LD_PRELOAD", s.agent.preloaded...))
 	s.stop()
 }
