@@ -79,7 +79,7 @@ func (m *module) recoverFlow() (err error) {
 func (m *module) placeProbes() error {
 	m.plan = probes.Place(m.graph)
 	e := m.entry()
-	e.Edges, e.Probed = uint32(len(m.plan.Edges)), m.plan.Probed
+	e.Edges, e.Probed, e.Cells = uint32(len(m.plan.Edges)), m.plan.Probed, m.plan.Cells
 	if m.index > 0 {
 		previous := m.manifest.Modules[m.index-1]
 		e.FirstEdge = previous.FirstEdge + abi.WindowSize(previous.Edges)

@@ -43,7 +43,7 @@ func (j *job) summary(took time.Duration) *Summary {
 		e := m.entry()
 		ms := ModuleSummary{
 			Name: e.Name, Path: e.Path, Functions: len(m.graph.Functions), Blocks: len(m.graph.Blocks),
-			Edges: int(e.Edges), Probes: int(e.Probed), Kept: []Kept{},
+			Edges: int(e.Edges - e.Cells), Probes: int(e.Probed - e.Cells), Kept: []Kept{},
 		}
 		moved, kept := 0, 0
 		for i := range m.graph.Blocks {

@@ -1,15 +1,7 @@
 package campaign
 
-import (
-	"os"
-	"slices"
-	"strings"
-)
+import "spotfuzz/internal/base/ablation"
 
-// withoutVariable lists, with commas between, stages or parts of them to switch
-// off. It exists to measure what each is worth, and is no option for users.
-const withoutVariable = "SPOTFUZZ_WITHOUT"
+const withoutVariable = ablation.Variable
 
-func switchedOff(name string) bool {
-	return slices.Contains(strings.Split(os.Getenv(withoutVariable), ","), name)
-}
+func switchedOff(name string) bool { return ablation.SwitchedOff(name) }

@@ -94,6 +94,7 @@ func (q *queue) enter(entry workspace.Entry, size int, r *corpus.Record) *seed {
 	start := time.Now()
 	s.index = q.schedule.Add(scheduled)
 	q.seeds, q.maxDepth = append(q.seeds, s), max(q.maxDepth, r.Depth)
+	q.aim.add(entry.Path, r.Hits)
 	q.mu.Unlock()
 	q.accounts.charge(q.accounts.scheduling, time.Since(start)) // so that the model's whole cost shows in one place
 	return s

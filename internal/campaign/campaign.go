@@ -16,6 +16,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/parallel"
+	"spotfuzz/internal/campaign/custom"
 	"spotfuzz/internal/store/corpus"
 )
 
@@ -36,10 +37,15 @@ type Campaign struct {
 	executors *executors
 	trends    *trends
 	inbox     inbox
+	libraries []*custom.Library
 }
 
 // New prepares a campaign, which goes on from whatever its instance holds.
 func New(config Config) (*Campaign, error) {
+	libraries, err := openLibraries(&config)
+	if err != nil {
+		return nil, err
+	}
 	store, err := corpus.Open(config.Instance)
 	if err != nil {
 		return nil, err
@@ -48,6 +54,7 @@ func New(config Config) (*Campaign, error) {
 	c := &Campaign{config: config, archive: newArchive(store), accounts: newAccounts(past), inbox: make(inbox, 1)}
 	c.queue = newQueue(&c.config, c.archive, c.accounts, past)
 	c.faults = newFaults(&c.config, c.archive, c.accounts, past)
+	c.libraries, c.faults.aim = libraries, c.queue.aim
 	c.disputes = &disputes{reached: c.queue.reached, notef: c.config.notef, edges: map[uint32]bool{}}
 	c.executors = &executors{infos: make([]exec.Info, config.Workers)}
 	c.trends = &trends{started: c.accounts.started, historyStep: 1}
@@ -67,6 +74,11 @@ func (c *Campaign) Run(ctx context.Context) error {
 		c.config.notef("only %d of the %d cores needed are free of other fuzzers, so speed will suffer", len(cores), c.config.Workers)
 	}
 
+	if postProcesses(c.libraries) {
+		chain := custom.NewChain(c.libraries, c.config.RandSeed)
+		defer chain.Close()
+		c.archive.store.Form = savedForm(chain, c.config.Custom.KeepOriginal)
+	}
 	go c.archive.serve()
 	group, ctx := errgroup.WithContext(ctx)
 	ready := make(chan struct{})
@@ -91,7 +103,7 @@ func (c *Campaign) Run(ctx context.Context) error {
 	if errors.Is(err, errDone) {
 		err = nil
 	}
-	closing := errors.Join(c.writeRecords(true), c.archive.close())
+	closing := errors.Join(c.writeRecords(true), c.archive.close(), c.queue.aim.conclude(c.queue.list()))
 	if err != nil {
 		return err
 	}

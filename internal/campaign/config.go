@@ -6,7 +6,9 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/parallel"
+	"spotfuzz/internal/campaign/grammar"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/sched"
 )
 
@@ -23,6 +25,11 @@ type Config struct {
 	Workers  int
 	MaxLen   int           // of an input
 	Timeout  time.Duration // of a run; 0 derives it from the seeds
+
+	// What the user knows of the inputs, and where to go. Each may be left out.
+	Custom  Custom
+	Grammar *grammar.Grammar
+	Goal    *Goal
 
 	// AllSeeds takes each seed that runs, as a new campaign does, even if the queue is not empty.
 	AllSeeds bool
@@ -53,6 +60,8 @@ type Target struct {
 	Identity string
 	// Edges is how many the executor could report; 0 if unknown.
 	Edges int
+	// Cells are the ids that count no edges, but values read from tables.
+	Cells []abi.Span
 	// NameEdge describes an edge for the screen.
 	NameEdge func(edge uint32) string
 

@@ -24,6 +24,7 @@ const (
 
 // faults knows and saves the crashes and hangs. Any goroutine may use it.
 type faults struct {
+	aim        *aim
 	archive    *archive
 	accounts   *accounts
 	untilCrash bool
@@ -159,6 +160,7 @@ func (f *faults) save(r *corpus.Record, signal syscall.Signal, from origin, inpu
 			return err
 		}
 		r.ID = entry.ID
+		f.aim.watch(entry.Path, r.Hits)
 		f.remember(r)
 		f.stamp(r.Kind)
 		err = store.Log(r)

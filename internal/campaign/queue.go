@@ -43,6 +43,7 @@ type queue struct {
 	archive  *archive
 	accounts *accounts
 	reached  *reached
+	aim      *aim
 	maxLen   int
 
 	mu       sync.Mutex // guards all below
@@ -60,7 +61,7 @@ type queue struct {
 
 func newQueue(config *Config, ar *archive, as *accounts, past past) *queue {
 	return &queue{
-		archive: ar, accounts: as, reached: &reached{m: coverage.NewMap(0)}, maxLen: config.MaxLen,
+		archive: ar, accounts: as, reached: &reached{m: coverage.NewMap(0), cells: config.Target.Cells}, maxLen: config.MaxLen, aim: newAim(config),
 		schedule: sched.NewQueue(config.Schedule, config.RandSeed),
 		imported: past.imported, earlierCycles: past.cycles, cycleOfLastFind: past.cycles - past.dryCycles, lastFind: past.lastFind,
 	}
@@ -100,7 +101,11 @@ func (q *queue) readRandom(dst []byte, rng *rand.Rand) (*seed, []byte, error) {
 // beginTurn asks the schedule for the next seed, and reads it over buffer. Call endTurn afterwards.
 func (q *queue) beginTurn(buffer []byte) (*turn, error) {
 	q.mu.Lock()
-	t := &turn{Turn: q.schedule.Next()}
+	next, aimed := q.aim.next()
+	if !aimed {
+		next = q.schedule.Next()
+	}
+	t := &turn{Turn: next}
 	t.seed = q.seeds[t.Seed]
 	t.earlierRuns, t.trimmed = t.seed.Runs, t.seed.Trimmed
 	t.seed.Turns++

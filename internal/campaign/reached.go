@@ -5,12 +5,14 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/target/abi"
 )
 
 // reached is the coverage of the queue's inputs. Any goroutine may use it.
 type reached struct {
-	mu sync.Mutex
-	m  *coverage.Map
+	mu    sync.Mutex
+	m     *coverage.Map
+	cells []abi.Span
 }
 
 // resize empties the map, and sizes it for an executor's edge ids.
@@ -72,5 +74,9 @@ func (r *reached) addUnstable(edges ...uint32) {
 func (r *reached) edges() (count int, stability float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.m.Edges(), r.m.Stability()
+	count = r.m.Edges()
+	for _, span := range r.cells {
+		count -= r.m.ReachedIn(span.Offset, span.Size)
+	}
+	return count, r.m.Stability()
 }

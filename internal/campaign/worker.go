@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"slices"
 
+	"spotfuzz/internal/campaign/custom"
 	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/campaign/shape"
 	"spotfuzz/internal/campaign/solve"
@@ -22,6 +24,7 @@ type worker struct {
 
 	rng       *rand.Rand
 	mutator   *mutate.Mutator
+	chain     custom.Chain
 	editor    editor
 	fixups    *fixups
 	clock     *clock
@@ -43,6 +46,10 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 	config, target := &c.config, &c.config.Target
 	w := &worker{config: config, queue: c.queue, faults: c.faults, inbox: c.inbox}
 	w.rng = rand.New(rand.NewPCG(config.RandSeed, uint64(index)+1))
+	w.chain = custom.NewChain(c.libraries, config.RandSeed+uint64(index))
+	if postProcesses(c.libraries) {
+		target = target.behind(w.chain)
+	}
 	w.mutator = mutate.New(w.rng.Uint64(), config.Tokens)
 	w.mutator.Guess(target.Words)
 	w.editor, w.fixups = w.mutator, &fixups{maxLen: config.MaxLen}
@@ -68,7 +75,7 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 	w.batch = &batch{judge: w.judge, queue: c.queue, fixups: w.fixups}
 	w.stages = make([]stage, len(stages))
 	for i, s := range stages {
-		if !switchedOff(s.name) {
+		if !switchedOff(s.name) && (!config.Custom.Only || slices.Contains(alwaysOn, s.name)) {
 			w.stages[i] = s.build(w)
 		}
 	}
@@ -148,7 +155,7 @@ func (w *worker) takeTurn() error {
 
 func (w *worker) close() error {
 	w.clock.enter(w.clock.accounts.scheduling)
-	return errors.Join(closeAll[io.Closer](w.runner, w.profiler, w.logger, w.confirmer), closeAll(w.stages...), closeAll(w.fixups.fixers...))
+	return errors.Join(closeAll[io.Closer](w.runner, w.profiler, w.logger, w.confirmer, w.chain), closeAll(w.stages...), closeAll(w.fixups.fixers...))
 }
 
 // closeAll closes each part that is an io.Closer, which a nil interface is not.

@@ -12,6 +12,9 @@ import (
 // reportBacklog is how many unprofiled seeds a report catches up on: a second or two of runs.
 const reportBacklog = 500
 
+// reportBlockers is as many as a person will look into.
+const reportBlockers = 20
+
 // Report writes the named campaign as report.html in its workspace.
 func Report(ctx context.Context, r prepare.Request, name, syncURL string) error {
 	t, err := r.Own()
@@ -33,6 +36,9 @@ func Report(ctx context.Context, r prepare.Request, name, syncURL string) error 
 	}
 	if t.ExecutorName() != executors.Qemu {
 		c.TargetDir = t.TargetDir()
+		if c.Blockers, err = findBlockers(t, c.History, reportBlockers); err != nil {
+			return err
+		}
 	}
 	crashes, err := t.CrashFiles()
 	if err != nil {

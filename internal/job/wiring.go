@@ -14,6 +14,7 @@ import (
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/startup"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/triage"
 )
 
@@ -61,7 +62,8 @@ func campaignTarget(t *prepare.Target) campaign.Target {
 		}
 		var files []string
 		for _, module := range manifest.Modules {
-			wired.Edges += int(module.Probed)
+			wired.Edges += int(module.Probed - module.Cells)
+			wired.Cells = append(wired.Cells, abi.Span{Offset: module.FirstEdge, Size: module.Cells})
 			files = append(files, module.Path)
 		}
 		wired.Words = dict.Words(files...)

@@ -55,6 +55,8 @@ type Module struct {
 	// Probed is how many of them, from the first on, the fast build counts. The
 	// counts of the others are sums of these.
 	Probed uint32 `json:"probed"`
+	// Cells is how many of those, from the first on, are of the kind Cell.
+	Cells uint32 `json:"cells,omitempty"`
 }
 
 // Open reads the manifest in dir.

@@ -61,6 +61,7 @@ const (
 	Case                     // through a jump table
 	Call                     // a direct call
 	Return                   // from a call to the instruction after it
+	Cell                     // no edge, but a counter for one value that a block reads from a table
 )
 
 // Outside is the From of an Entry edge.
@@ -71,6 +72,12 @@ type Edge struct {
 	From, To uint32
 	Kind     EdgeKind
 }
+
+// IsBranch reports whether a block has a choice of taking the edge.
+func (e Edge) IsBranch() bool { return e.Kind == Taken || e.Kind == NotTaken || e.Kind == Case }
+
+// IsTransfer reports whether control passes along the edge.
+func (e Edge) IsTransfer() bool { return e.Kind != Cell }
 
 // BlockAt returns the index of the block that holds an original address.
 func (t *Table) BlockAt(addr uint64) (int, bool) {

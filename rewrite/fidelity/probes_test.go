@@ -15,7 +15,9 @@ func TestFastCountersAreTheExactCountsWrapped(t *testing.T) {
 	s := rewritten(t, command(testprog.Tool(t, "readelf"), "-a", "-w", compile(t, "exceptions.cc", "g++ -O2 -g -c")))
 	counters := map[uint32]uint8{}
 	for _, hit := range s.trace(t).Hits {
-		counters[hit.Edge] = hit.Count
+		if module, index := s.manifest.ModuleOf(hit.Edge); index >= s.manifest.Modules[module].Cells {
+			counters[hit.Edge] = hit.Count
+		}
 	}
 	edges, result := s.profile(t)
 	probed := 0

@@ -2,6 +2,7 @@
 package coverage
 
 import (
+	"bytes"
 	"iter"
 	"math/bits"
 
@@ -142,4 +143,10 @@ func differing(a, b []exec.Hit) iter.Seq[uint32] {
 			}
 		}
 	}
+}
+
+// ReachedIn is how many of so many ids, from first on, have been reached.
+func (m *Map) ReachedIn(first, count uint32) int {
+	seen := m.seen[min(int(first), len(m.seen)):min(int(first+count), len(m.seen))]
+	return len(seen) - bytes.Count(seen, []byte{0})
 }

@@ -191,3 +191,6 @@ func (m *Mutator) token() []byte {
 	}
 	return from[m.below(len(from))]
 }
+
+// Token returns a word of a dictionary, or nil if there is none.
+func (m *Mutator) Token() []byte { return m.token() }

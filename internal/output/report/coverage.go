@@ -119,8 +119,7 @@ func (m *module) coverage(taken []bool) (moduleCoverage, []functionCoverage) {
 	for i, e := range m.table.Edges {
 		to := &functions[m.table.Blocks[e.To].Function]
 		to.module, to.edge = m, m.FirstEdge+uint32(i)
-		branch := e.Kind == target.Taken || e.Kind == target.NotTaken || e.Kind == target.Case
-		if branch && !taken[i] && reached[e.From] {
+		if e.IsBranch() && !taken[i] && reached[e.From] {
 			from := &functions[m.table.Blocks[e.From].Function]
 			from.untaken = append(from.untaken, uint32(i))
 			from.Untaken++

@@ -11,6 +11,7 @@ import (
 
 	"spotfuzz/hotspot"
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/output/blockers"
 	"spotfuzz/internal/output/page"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/fleet"
@@ -33,6 +34,8 @@ type Campaign struct {
 	// Uncovered names the libraries that run without probes.
 	Uncovered []string
 	Bugs      []triage.Bug
+	// Blockers is nil where edges have no addresses.
+	Blockers *blockers.Report
 	// Fleet is nil for a campaign that does not sync.
 	Fleet *fleet.View
 }

@@ -12,6 +12,9 @@ import (
 
 // Store writes to an instance that the caller has locked. One goroutine uses it at a time.
 type Store struct {
+	// Form, if set, gives the bytes that are written for an input.
+	Form func(folder workspace.Folder, input []byte) []byte
+
 	in      workspace.Instance
 	journal *os.File
 	frame   []byte
@@ -99,7 +102,7 @@ func (s *Store) Save(folder workspace.Folder, description string, data []byte) (
 			return e, err
 		}
 	}
-	if err := s.Replace(e.Path, data); err != nil {
+	if err := s.write(folder, e.Path, data); err != nil {
 		return e, err
 	}
 	s.next[folder]++
@@ -107,8 +110,13 @@ func (s *Store) Save(folder workspace.Folder, description string, data []byte) (
 	return e, nil
 }
 
-// Replace puts data in a saved input's place.
-func (s *Store) Replace(path string, data []byte) error {
+// Replace puts data in a queue entry's place.
+func (s *Store) Replace(path string, data []byte) error { return s.write(workspace.Queue, path, data) }
+
+func (s *Store) write(folder workspace.Folder, path string, data []byte) error {
+	if s.Form != nil {
+		data = s.Form(folder, data)
+	}
 	return s.in.WriteFile("input", path, data)
 }
 

@@ -190,6 +190,7 @@ func (w *writer) writeBlock(i int32) {
 			// It aligned the next block, which now lies elsewhere.
 		default:
 			w.build.instruction(w, b, code)
+			w.markCell()
 		}
 	}
 	w.falls = b.Next == i+1 && w.local(b.Next)

@@ -19,6 +19,9 @@ type Plan struct {
 	Edges []target.Edge
 	// Probed is how many edges, from the first on, the fast build counts.
 	Probed uint32
+	// Cells is how many of those are no edges, but count the values in Reads, which is by address.
+	Cells uint32
+	Reads map[uint64]Cells
 	// Blocks has the ids of each block's edges.
 	Blocks []BlockEdges
 }
@@ -52,6 +55,7 @@ func Place(g *cfg.Graph) *Plan {
 		return incoming[e.To] > 1 || !forks // else the sum of the edges out of its destination
 	}
 	p.Edges = make([]target.Edge, 0, total)
+	p.placeCells(g)
 	for _, wanted := range []bool{true, false} {
 		p.Probed = uint32(len(p.Edges))
 		p.each(g, func(e target.Edge, id *uint32) {

@@ -1,0 +1,160 @@
+package campaign
+
+import (
+	"math/bits"
+	"sync"
+	"sync/atomic"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/target/places"
+	"spotfuzz/sched"
+)
+
+// Goal is a place in the program that the campaign is steered toward.
+type Goal struct {
+	Name string
+	// Distances has, for each edge from FirstEdge on, the fewest branches that a run with that edge has still to pass.
+	FirstEdge uint32
+	Distances []uint16
+	// Reaches reports whether a saved input comes to the place.
+	Reaches func(path string) (bool, error)
+}
+
+func (g *Goal) distance(hits []exec.Hit) uint16 {
+	nearest := places.Far
+	for _, hit := range hits {
+		if index := hit.Edge - g.FirstEdge; int(index) < len(g.Distances) {
+			nearest = min(nearest, g.Distances[index])
+		}
+	}
+	return nearest
+}
+
+// aimedRuns is the energy of a turn that goes to a seed for being near: about twice an ordinary one's.
+const aimedRuns = 512
+
+// aim gives every other turn to the seeds nearest the goal. Any goroutine may use it, and a nil one does nothing.
+type aim struct {
+	*Goal
+	notef notifier
+
+	mu sync.Mutex
+	// near has an entry for each seed, in the queue's order.
+	near      []nearSeed
+	turns     int
+	unchecked []string // inputs that may have arrived
+	arrived   atomic.Bool
+}
+
+type nearSeed struct {
+	distance uint16
+	turns    uint // that it has had for being near
+}
+
+func newAim(config *Config) *aim {
+	if config.Goal == nil {
+		return nil
+	}
+	return &aim{Goal: config.Goal, notef: config.notef}
+}
+
+// add follows the queue's next seed.
+func (a *aim) add(path string, hits []exec.Hit) {
+	if a == nil {
+		return
+	}
+	a.watch(path, hits)
+	distance := a.distance(hits)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.near = append(a.near, nearSeed{distance: distance})
+}
+
+// next reports false if the turn is the schedule's. A seed counts as one branch
+// farther for each fourfold of its turns, so that a dead end does not keep them all.
+func (a *aim) next() (sched.Turn, bool) {
+	if a == nil {
+		return sched.Turn{}, false
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.turns++; a.turns%2 == 0 {
+		return sched.Turn{}, false
+	}
+	best, lowest := -1, 0
+	for i, s := range a.near {
+		if cost := 2*int(s.distance) + bits.Len(s.turns); s.distance != places.Far && (best < 0 || cost <= lowest) {
+			best, lowest = i, cost
+		}
+	}
+	if best < 0 {
+		return sched.Turn{}, false
+	}
+	a.near[best].turns++
+	return sched.Turn{Seed: best, Runs: aimedRuns, Multiplier: 1}, true
+}
+
+// watch takes note of a saved input. One with no branch left to pass may have arrived.
+func (a *aim) watch(path string, hits []exec.Hit) {
+	if a == nil || a.distance(hits) != 0 {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.unchecked = append(a.unchecked, path)
+}
+
+// check follows those inputs exactly, since a call on the way may not have returned.
+func (a *aim) check() error {
+	a.mu.Lock()
+	paths := a.unchecked
+	a.unchecked = nil
+	a.mu.Unlock()
+	for _, path := range paths {
+		if a.arrived.Load() {
+			break
+		}
+		reaches, err := a.Reaches(path)
+		if err != nil {
+			return err
+		}
+		if reaches && !a.arrived.Swap(true) {
+			a.notef("reached the target %s, with %s", a.Name, path)
+		}
+	}
+	return nil
+}
+
+// conclude says, once the workers have ended, how near a campaign has come that did not arrive.
+func (a *aim) conclude(seeds []*seed) error {
+	if a == nil {
+		return nil
+	}
+	if err := a.check(); err != nil || a.arrived.Load() {
+		return err
+	}
+	best, lowest := -1, places.Far
+	for i, s := range a.near {
+		if s.distance < lowest {
+			best, lowest = i, s.distance
+		}
+	}
+	if best < 0 {
+		a.notef("the target %s has not been reached, and no input is on a known way there", a.Name)
+	} else {
+		a.notef("the target %s has not been reached; branches still to pass: %d, for %s", a.Name, lowest, seeds[best].path)
+	}
+	return nil
+}
+
+// aimStage looks for arrivals among the new inputs.
+type aimStage struct{ aim *aim }
+
+func newAimStage(w *worker) stage {
+	if w.queue.aim == nil {
+		return nil
+	}
+	return aimStage{w.queue.aim}
+}
+
+func (s aimStage) run(*turn) error { return s.aim.check() }

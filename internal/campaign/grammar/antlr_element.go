@@ -1,0 +1,129 @@
+package grammar
+
+import "unicode"
+
+// maxNesting is far above the depth of any published grammar's parentheses.
+const maxNesting = 200
+
+// readElement reads one element of an ANTLR rule, less its suffix.
+func (a *antlr) readElement() []symbol {
+	if a.depth++; a.depth > maxNesting {
+		a.fail("parentheses are nested over %d deep", maxNesting)
+	}
+	defer func() { a.depth-- }()
+	switch {
+	case a.take("("):
+		return a.readBlock()
+	case a.is(0):
+		return a.readReference()
+	case a.take("~"):
+		if excluded := a.readRunes(); a.inLexer {
+			return a.terminal(excluded.inverse())
+		}
+		return a.asToken(a.anyToken)
+	case a.take("."):
+		if a.inLexer {
+			return a.terminal(runes{}.inverse())
+		}
+		return a.asToken(a.anyToken)
+	case a.is('\'') && len(unquote(a.token)) != 1:
+		text := string(unquote(a.next()))
+		if len(text) > 1 && !isWord(text[0]) {
+			a.glued[[2]byte{text[0], text[1]}] = true
+		}
+		return a.asToken(a.literal(text, a.anyCase)...)
+	case a.is('\''), a.is('['):
+		return a.asToken(a.terminal(a.readRunes())...)
+	}
+	a.unexpected(`a rule, a literal or ";"`)
+	return nil
+}
+
+func (a *antlr) readBlock() []symbol {
+	if a.take("options") {
+		a.next()
+	}
+	a.take(":")
+	r := a.newRule(a.rule+"()", a.inLexer)
+	for more := true; more; more = a.take("|") {
+		a.addAlternative(r, a.readSequence()...)
+	}
+	a.expect(")")
+	return []symbol{r}
+}
+
+func (a *antlr) readReference() []symbol {
+	name := a.next()
+	switch {
+	case a.take("=", "+="): // the name was a label
+		return a.readElement()
+	case name == "EOF":
+		a.atEOF[a.rule] = true
+		return nil
+	case !a.inLexer && a.is('['): // arguments
+		a.next()
+	}
+	if a.usedAt[name] == "" && name != a.rule {
+		a.usedAt[name] = a.rule
+	}
+	if isTokenName(name) {
+		return a.asToken(a.named(name))
+	}
+	return []symbol{a.named(name)}
+}
+
+// asToken lets white space follow symbols, in a parser's rule.
+func (a *antlr) asToken(symbols ...symbol) []symbol {
+	if a.inLexer {
+		return symbols
+	}
+	return append(symbols, a.gap)
+}
+
+// readRunes reads a character, a range, a set, or a choice of those. A token's name adds nothing.
+func (a *antlr) readRunes() (set runes) {
+	if !a.take("(") {
+		return a.readRange()
+	}
+	for more := true; more; more = a.take("|") {
+		set.merge(a.readRange())
+	}
+	a.expect(")")
+	return set
+}
+
+func (a *antlr) readRange() (set runes) {
+	switch {
+	case a.is('['):
+		return readSet(a.next())
+	case a.is('\''):
+		ends := unquote(a.next())
+		if a.take("..") && a.is('\'') {
+			ends = append(ends, unquote(a.next())...)
+		}
+		if len(ends) > 0 {
+			set.addRange(ends[0], ends[len(ends)-1])
+		}
+	default:
+		a.name()
+	}
+	return set
+}
+
+// terminal matches a character of the set. A set with some ASCII takes any byte
+// of another character too, which is right wherever it is repeated.
+func (a *antlr) terminal(set runes) []symbol {
+	if set.ascii == (byteSet{}) {
+		return a.literal(string(max(set.other, unicode.MaxASCII+1)), false)
+	}
+	for b := byte('A'); b <= 'Z' && a.anyCase; b++ {
+		if set.ascii.has(b) || set.ascii.has(b|0x20) {
+			set.ascii.add(b)
+			set.ascii.add(b | 0x20)
+		}
+	}
+	if set.other != 0 {
+		set.ascii[2], set.ascii[3] = ^uint64(0), ^uint64(0)
+	}
+	return []symbol{a.class(set.ascii)}
+}
