@@ -159,6 +159,9 @@ func (s *trimStage) adopt(t *turn, data []byte) error {
 		return nil
 	}
 	inherited := t.view.Inherit(data)
+	if len(inherited.Fields) < len(t.view.Shape.Fields) {
+		t.known.Done &^= learned // some may only have been lost sight of
+	}
 	t.data = data
 	t.setShape(inherited)
 	return s.queue.replace(t.seed, data)

@@ -43,6 +43,15 @@ static inline u64 le(const u8 *p, int size) {
 }
 
 static inline u64 be(const u8 *p, int size) { return __builtin_bswap64(le(p, size)) >> (64 - 8 * size); }
+static inline u64 take_varint(const u8 **p) {
+	u64 v = 0;
+	for (int shift = 0; shift < 64; shift += 7) {
+		v |= (u64)(**p & 127) << shift;
+		if (*(*p)++ < 128) break;
+	}
+	return v;
+}
+
 static inline u8 *put(u8 *p, const void *data, size_t size) { return (u8 *)memcpy(p, data, size) + size; }
 static inline u8 *put_text(u8 *p, const char *text) { return put(p, text, strlen(text)); }
 static inline u8 *put_le(u8 *p, int size, u64 v) { return put(p, &v, size); }

@@ -54,6 +54,24 @@ BARRIER(related_pair, letters) {
 	if (HIDE(a + b) == 0x12345678 && HIDE(a - 2 * b) == 0x0badcafe) abort();
 }
 
+static size_t totals_seed(u8 *out) {
+	size_t size = letters(out);
+	put_be(put_le(put_le(out + 10, 4, 300), 4, 45), 4, 300 * 8 + 45 + 12);
+	put_le(out + 60, 4, 300 ^ 0x5eed5eed);
+	return size;
+}
+
+// The seed passes both checks, and no field can change alone.
+BARRIER(related_in_seed, totals_seed) {
+	u32 count = le(in + 10, 4);
+	if (HIDE(count * 8 + (u32)le(in + 14, 4) + 12) != be(in + 18, 4) || HIDE(count ^ (u32)le(in + 60, 4)) != 0x5eed5eed) return;
+	if (HIDE(count) == 0x00c0ffee) abort();
+}
+
+BARRIER(related_area, letters) {
+	if (HIDE((u32)(be(in + 16, 2) * be(in + 18, 2))) == 40009u * 50021) abort();
+}
+
 BARRIER(bits_fields, zeros) {
 	u64 v = be(in + 33, 8);
 	if (HIDE(v >> 3 & 0x7ffff) == 0x5a5a5 && HIDE(v >> 22 & 0x1fffff) == 0x12345 && HIDE(v >> 43 & 0x3ffff) == 0x2beef) abort();
@@ -68,15 +86,6 @@ static u32 take_bits(const u8 *in, size_t *at, int count) {
 BARRIER(bits_stream, letters) {
 	size_t at = 83;
 	if (take_bits(in, &at, 13) == 0x1abc && take_bits(in, &at, 27) == 0x5eed123) abort();
-}
-
-static u64 take_varint(const u8 **p) {
-	u64 v = 0;
-	for (int shift = 0; shift < 64; shift += 7) {
-		v |= (u64)(**p & 127) << shift;
-		if (*(*p)++ < 128) break;
-	}
-	return v;
 }
 
 static size_t varint_seed(u8 *out) { return put_text(out, "\x08\x05\x10\x96\x01\x18\x07") - out; }

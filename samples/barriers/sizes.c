@@ -28,6 +28,27 @@ BARRIER(size_tree, tree_seed) {
 	if (walk_tree(in, n, 0, &longest) && n > 14 && !memcmp(in + n - 14, "\2\0\4wxyz\2\0\4wxyz", 14) && longest > 300) abort();
 }
 
+// Messages within messages, as in Protocol Buffers: a key, and then a varint that is a value or a size.
+static int walk_message(const u8 *p, const u8 *end, int depth, size_t *longest) {
+	while (p < end) {
+		u8 key = *p++;
+		u64 v = take_varint(&p);
+		if (key == 0x08) continue;
+		if (p > end || v > (u64)(end - p) || (key != 0x12 && key != 0x1a)) return 0;
+		if (key == 0x1a && (depth > 8 || !walk_message(p, p + v, depth + 1, longest))) return 0;
+		if (key == 0x12 && depth == 2) *longest = v;
+		p += v;
+	}
+	return p == end;
+}
+
+static size_t message_seed(u8 *out) { return put_text(out, "\x08\x01\x1a\x0f\x1a\x0b\x12\x07" "a value" "\x08\x05\x08\x06\x08\x07") - out; }
+
+BARRIER(size_varints, message_seed) {
+	size_t longest = 0;
+	if (walk_message(in, in + n, 0, &longest) && n > 6 && !memcmp(in + n - 6, "\x08\x05\x08\x06\x08\x07", 6) && longest > 400) abort();
+}
+
 // A total, a section and a name, each with a size of another width, and a trailer after each.
 static size_t mixed_seed(u8 *out) {
 	u8 *p = put_le(put_text(out, "MIXD\x81"), 4, 37);

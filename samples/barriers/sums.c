@@ -83,16 +83,31 @@ BARRIER(sum_unknown, home_made_seed) {
 	if (size > 200) ladder(in + 150);
 }
 
+static size_t home_made_byte_seed(u8 *out) {
+	size_t size = letters(out) / 3;
+	return put_le(out + size, 1, home_made(out, size) >> 9) - out;
+}
+
+BARRIER(sum_unknown_byte, home_made_byte_seed) {
+	if (n == 33 && (u8)(home_made(in, 32) >> 9) == in[32] && le(in + 20, 4) == 0x8badf00d) ladder(in + 6);
+}
+
+static u8 *sha256(const u8 *p, size_t n, u8 *digest) {
+	SHA256_CTX state;
+	SHA256_Init(&state), SHA256_Update(&state, p, n), SHA256_Final(digest, &state);
+	return digest;
+}
+
 static size_t sha_seed(u8 *out) {
 	size_t size = letters(out + 36);
-	SHA256(out + 36, size, put_text(out, "SIGN"));
+	sha256(out + 36, size, put_text(out, "SIGN"));
 	return 36 + size;
 }
 
 // The comparison takes constant time, so no operand of it shows the digest.
 BARRIER(digest_sha256, sha_seed) {
 	u8 digest[32];
-	if (n < 40 || CRYPTO_memcmp(SHA256(in + 36, n - 36, digest), in + 4, 32)) return;
+	if (n < 40 || CRYPTO_memcmp(sha256(in + 36, n - 36, digest), in + 4, 32)) return;
 	if (n > 300) ladder(in + 77);
 }
 

@@ -52,7 +52,8 @@ func (s *Span) plausible(data []byte) bool {
 	case Base64:
 		inText := (s.From == 0 || isPrintable(data[s.From-1])) && (s.To == len(data) || isPrintable(data[s.To]))
 		readable := len(text) >= minBase64 && count(s.Plain, isPrintable) == len(s.Plain)
-		return text[len(text)-1] == '=' && len(text) > 4 || s.Line > 0 || readable || (inText || len(text) >= 2*minLine) && looksEncoded(text)
+		whole := len(text) >= minBase64 && len(text)%4 == 0 && len(bytes.TrimSpace(data)) == len(text)
+		return whole || text[len(text)-1] == '=' && len(text) > 4 || s.Line > 0 || readable || (inText || len(text) >= 2*minLine) && looksEncoded(text)
 	case Hex:
 		return len(text) >= minHex && (count(text, isDigit) < len(text) || len(text) > maxDecimal) && (s.To == len(data) || !inBase64(data[s.To]))
 	case UTF16:

@@ -14,12 +14,13 @@ func (v *View) Inherit(mutant []byte) *Shape {
 	d := v.follow(mutant)
 	heir := v.tools.Open(mutant, nil)
 	var kinds clues
+	growths := d.growths(v)
 	for i, f := range d.fields {
 		if f.Kind == Sum && checksum.Algorithms[f.Algorithm].Strong && !slices.Contains(kinds.algorithms, f.Algorithm) {
 			kinds.algorithms = append(kinds.algorithms, f.Algorithm)
 		}
 		kinds.asn1 = kinds.asn1 || isASN1(f)
-		if d.recheck(&d.fields[i]) {
+		if d.recheck(&d.fields[i]) || d.relocate(&d.fields[i], v.Shape.Fields[i], growths) {
 			heir.Shape.Fields = append(heir.Shape.Fields, d.fields[i])
 		}
 	}
@@ -51,6 +52,33 @@ func (v *View) depth() int {
 		return 0
 	}
 	return 1 + v.outer.depth()
+}
+
+// growths lists by how much the input, and the first few spans whose sizes have changed, have grown since a view.
+func (d *draft) growths(v *View) []int {
+	const most = 4
+	growths := []int{len(d.data) - len(v.Data)}
+	for i, f := range d.fields {
+		if f.Kind == Size && f.Width > 0 && len(growths) < most && v.changed(d, i) {
+			growths = append(growths, int(int32(f.Get(d.data)-v.Shape.Fields[i].Get(v.Data)))*f.Unit)
+		}
+	}
+	return growths
+}
+
+// relocate finds a sum that follows a span which has grown at its end. The bytes do
+// not show on which side of the sum that was, since the sum has changed too.
+func (d *draft) relocate(f *Field, old Field, growths []int) bool {
+	if f.Kind != Sum || old.At < old.Span.To {
+		return false
+	}
+	from := f.Span.From
+	return slices.ContainsFunc(growths, func(growth int) bool {
+		*f = old
+		f.Span = Span{from, from + old.Span.Len() + growth}
+		f.At = f.Span.To + old.At - old.Span.To
+		return f.Span.Len() >= 0 && f.End() <= len(d.data) && d.recheck(f)
+	})
 }
 
 // recheck reports whether a field still holds in the draft. A size is believed, as the

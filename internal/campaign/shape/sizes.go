@@ -48,6 +48,7 @@ func (v *View) LearnSizes(scorer Scorer, rng *rand.Rand) error {
 		}
 		learned = len(v.Shape.Fields) > before
 	}
+	l.findVarints()
 	l.findCounts()
 	return l.err
 }
@@ -234,29 +235,4 @@ func (l *learner) nest(chosen []Field, at int) bool {
 		chosen[i] = size(l.Data, f.Place, f.Span, 1)
 	}
 	return true
-}
-
-// findCounts looks, before each run of records, for a number that must rise when one is added.
-func (l *learner) findCounts() {
-	const reach = 32
-	for _, run := range l.runsOfRecords() {
-		first, last := run[0], run[len(run)-1]
-		span := Span{first.From, last.To}
-		repeat := func(also ...Field) int {
-			return l.scoreEdit(func(d *draft) {
-				d.fields = append(d.fields, also...)
-				d.insertRecords(last, last.To, last.of(l.Data), 1)
-			})
-		}
-		places := slices.DeleteFunc(l.numbers(Span{max(first.From-reach, 0), first.header}, 1), func(p number.Place) bool {
-			return int(p.Get(l.Data)) != len(run) || p.End() > first.header || l.Shape.taken(Span{p.At, p.End()})
-		})
-		slices.SortStableFunc(places, func(a, b number.Place) int { return b.Width - a.Width })
-		for _, p := range places {
-			f := Field{Kind: Count, Place: p, Span: span}
-			if p.End() <= first.From && l.improves(repeat(f), repeat()) && l.Shape.add(f) {
-				break
-			}
-		}
-	}
 }

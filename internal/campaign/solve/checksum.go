@@ -12,7 +12,10 @@ const (
 	// sumProbes is how many mutants a suspected checksum gets to prove itself on.
 	sumProbes = 24
 	// sumProof is how many different values the program must compute for it.
-	sumProof = 3
+	// One byte needs more, since a byte of the input would give as many.
+	sumProof, byteSumProof = 3, 6
+	// smallLog is the most comparisons in a run that is searched for sums of one byte. A large program has too many that look like one.
+	smallLog = 2000
 	// maxSumRounds is how many checksums, or words of a digest, may lie within or behind each other.
 	maxSumRounds = 6
 	// minDigest is the shortest comparison of memory that is taken for a digest.
@@ -26,7 +29,9 @@ type sumRecord struct {
 	computed []string
 }
 
-func (r *sumRecord) proven() bool { return len(r.computed) >= sumProof }
+func (r *sumRecord) proven() bool {
+	return len(r.computed) >= byteSumProof || len(r.computed) >= sumProof && len(r.computed[0]) > 1
+}
 
 // sumField is where a seed stores a checksum.
 type sumField struct {
@@ -100,7 +105,13 @@ func (r *repairer) findFields(v *view, compares []abi.Compare, calls []abi.Compa
 	var room [8]byte
 	for i := range compares {
 		c := &compares[i]
-		if c.Kind() != abi.CompareValues || c.A != c.B || fits(c.A, c.Width(), 1) {
+		if c.Kind() != abi.CompareValues || c.A != c.B {
+			continue
+		}
+		if fits(c.A, c.Width(), 1) {
+			if c.A != 0 && len(compares) <= smallLog {
+				suspect(keyOf(c), []byte{byte(c.A)}, layout{size: 1})
+			}
 			continue
 		}
 		for _, l := range layouts {
@@ -171,7 +182,7 @@ func (r *repairer) store(input []byte, f sumField, a, b []byte) bool {
 	// If the length has changed, the field has mostly kept its distance from one end or the other.
 	places := []int{f.at, f.at + len(input) - len(r.seed)}
 	record := r.sums[f.key]
-	if record.proven() {
+	if record.proven() && f.size > 1 {
 		places = append(places, bytes.LastIndex(input, a), bytes.LastIndex(input, b))
 	}
 	for _, at := range places {

@@ -61,9 +61,12 @@ func (s *Solver) Invert(target Target, seed []byte) error {
 	if watches[0].attempts.tries%2 == 1 {
 		v.base, twin = twin, v.seed
 	}
-	watches = v.choose(watches, twin)
+	watches, unmoved := v.choose(watches, twin)
 	for _, w := range watches {
 		v.work(w, len(watches) <= fewGoals || w.attempts.tries > 1)
+	}
+	if len(unmoved) > 0 {
+		v.unpin(unmoved)
 	}
 	v.flush()
 	return v.err
@@ -82,10 +85,11 @@ func (v *inverter) pad() error {
 	return err
 }
 
-// choose returns the watches that are worth working on, with their sources.
-func (v *inverter) choose(watches []*watch, twin []byte) (chosen []*watch) {
+// choose returns the watches that are worth working on, with their sources, and
+// those that no seed has passed and whose operands no free byte moves.
+func (v *inverter) choose(watches []*watch, twin []byte) (chosen, unmoved []*watch) {
 	first, again, moved := v.read(v.base, watches), v.read(v.base, watches), v.read(twin, watches)
-	both := newView(v.base[:v.size], twin[:v.size])
+	plain, both := newView(v.seed, v.seed), newView(v.base[:v.size], twin[:v.size])
 	for i, w := range watches {
 		w.base = first[i]
 		steady := w.base.seen && w.base == again[i]
@@ -94,6 +98,9 @@ func (v *inverter) choose(watches []*watch, twin []byte) (chosen []*watch) {
 		wanted := steady && w.moves(moved[i]) && (left || !moved[i].seen || !w.standsAsIs(both, moved[i]))
 		if wanted && len(chosen) < maxInverted {
 			chosen = append(chosen, w)
+		}
+		if steady && !w.moves(moved[i]) && !w.isMemory() && w.attempts.reached == 0 && len(w.directChanges(plain)) > 0 {
+			unmoved = append(unmoved, w)
 		}
 	}
 	for _, w := range watches {
@@ -107,8 +114,9 @@ func (v *inverter) choose(watches []*watch, twin []byte) (chosen []*watch) {
 			places = append(places, at)
 		}
 	}
-	v.findSources(places, twin, chosen)
-	return slices.DeleteFunc(chosen, func(w *watch) bool { return len(w.usableSources()) == 0 })
+	v.findSources(sourceSearch{v.base, twin, maxSourceLogs}, places, chosen)
+	slices.Reverse(unmoved) // the last in the run are the likeliest to guard new code
+	return slices.DeleteFunc(chosen, func(w *watch) bool { return len(w.usableSources()) == 0 }), unmoved
 }
 
 // usableSources lists the sources of each operand that has a few, the fewer first.

@@ -38,8 +38,8 @@ func (p *problem) solve(costly bool) []byte {
 			return solved
 		}
 	}
-	if !costly {
-		return nil
+	if solved := p.byFactors(places); solved != nil || !costly {
+		return solved
 	}
 	if integers {
 		if solved := p.byBits(); solved != nil {
@@ -140,6 +140,37 @@ func (p *problem) bySlope(place number.Place) []byte {
 		}
 		if solved := p.attempt(place, (l.from+l.step*steps)&(math.MaxUint64>>(64-8*max(p.size, 4)))); solved != nil {
 			return solved
+		}
+	}
+	return nil
+}
+
+// byFactors handles an operand that is the product of two numbers, such as a width and a height.
+func (p *problem) byFactors(places []number.Place) []byte {
+	const maxFactor = 1 << 16
+	if len(p.sources) == 4 && len(p.fields()) == 1 {
+		for _, format := range [...]number.Format{number.Little, number.Big} {
+			places = append(places, number.Place{At: p.sources[0], Width: 2, Format: format}, number.Place{At: p.sources[2], Width: 2, Format: format})
+		}
+	}
+	a, b := p.start.numbers()
+	for _, x := range places {
+		for _, y := range places {
+			product := x.Get(p.base) * y.Get(p.base)
+			if x.End() > y.At || x.Format != y.Format || !x.Format.Fixed() || product == 0 || product != a && product != b {
+				continue
+			}
+			want := a ^ b ^ product
+			for factor := min(uint64(math.Sqrt(float64(want))), maxFactor); factor > 0; factor-- {
+				if want%factor != 0 {
+					continue
+				}
+				input := y.Put(x.Put(p.base, factor), want/factor)
+				if r := p.measure(input); r.equal() {
+					return input
+				}
+				break
+			}
 		}
 	}
 	return nil

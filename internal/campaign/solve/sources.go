@@ -65,14 +65,20 @@ func (w *watch) addSource(at int, r reading) {
 	}
 }
 
-// findSources takes the given bytes from twin, by halves and halves of those, to see which move each watch.
-func (v *inverter) findSources(places []int, twin []byte, watches []*watch) {
-	if len(watches) == 0 || len(places) == 0 || v.logs >= maxSourceLogs {
+// sourceSearch is an input, other values for its bytes, and the count of logs at which to stop.
+type sourceSearch struct {
+	base, twin []byte
+	lastLog    int
+}
+
+// findSources takes the given bytes from the twin, by halves and halves of those, to see which move each watch.
+func (v *inverter) findSources(s sourceSearch, places []int, watches []*watch) {
+	if len(watches) == 0 || len(places) == 0 || v.logs >= s.lastLog {
 		return
 	}
-	trial := bytes.Clone(v.base)
+	trial := bytes.Clone(s.base)
 	for _, at := range places {
-		trial[at] = twin[at]
+		trial[at] = s.twin[at]
 	}
 	var moved []*watch
 	for i, r := range v.read(trial, watches) {
@@ -82,8 +88,8 @@ func (v *inverter) findSources(places []int, twin []byte, watches []*watch) {
 			moved = append(moved, w)
 		}
 	}
-	v.findSources(places[:len(places)/2], twin, moved)
-	v.findSources(places[len(places)/2:], twin, moved)
+	v.findSources(s, places[:len(places)/2], moved)
+	v.findSources(s, places[len(places)/2:], moved)
 }
 
 // standsAsIs reports whether an operand that moved is in the input unchanged, where Solve finds it for less.

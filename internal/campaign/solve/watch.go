@@ -194,14 +194,19 @@ func (s *Solver) dueWatches(compares []abi.Compare, calls []abi.CompareArgs) (wa
 		}
 		consider(siteOf(c), name, kind, size, bytes.Equal(c.A[:size], c.B[:size]))
 	}
-	slices.SortStableFunc(watches, func(a, b *watch) int { return cmp.Compare(a.attempts.rank(), b.attempts.rank()) })
+	slices.SortStableFunc(watches, func(a, b *watch) int { return cmp.Compare(a.rank(), b.rank()) })
 	return watches[:min(len(watches), maxWatches)]
 }
 
 // rank orders comparisons by how much is to be hoped of another try, the best first.
-func (h *history) rank() int {
-	if h.reached&equal != 0 {
-		return h.tries + 4
+func (w *watch) rank() int {
+	rank := w.attempts.tries
+	if w.attempts.reached&equal != 0 {
+		rank += 4
 	}
-	return h.tries
+	// Havoc passes a small constant unaided, and two variables are mostly a pointer and its limit.
+	if w.kind == abi.CompareValues || w.kind == abi.CompareConst && fits(w.key.constant, w.size, min(w.size, 2)) {
+		rank += 2
+	}
+	return rank
 }
