@@ -158,6 +158,8 @@ func (v *inverter) measure(w *watch, input []byte) reading {
 
 func (v *inverter) flush() {
 	if v.err == nil && len(v.pending) > 0 {
+		// Of those that pass a test of order, the first to run is kept, and the last measured passes it by the least.
+		slices.Reverse(v.pending)
 		_, v.err = v.target.Try("invert", v.pending)
 	}
 	v.pending = v.pending[:0]
