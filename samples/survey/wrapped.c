@@ -113,6 +113,14 @@ static void spin_wait(void) {
 	while (!parsed) {}
 }
 
+static void counting_spin_wait(void) {
+	static volatile long turns;
+	load();
+	loaded = 1;
+	spawn(spin_then_parse);
+	while (!parsed) turns++;
+}
+
 static void sleeps(void) { load(), usleep(10000), parse(NULL); }
 
 static void temporary_file(void) {
@@ -173,7 +181,7 @@ static const struct {
 } wrappers[] = {
 	{"plain", plain}, {"thread", thread_per_run}, {"pool", pool}, {"timer", timer_thread},
 	{"spin", spin_wait}, {"sleep", sleeps}, {"temporary", temporary_file}, {"folder", output_folder},
-	{"log", early_log}, {"events", event_loop}, {"signal", handled_signal},
+	{"log", early_log}, {"events", event_loop}, {"signal", handled_signal}, {"count", counting_spin_wait},
 };
 
 int main(int argc, char **argv) {

@@ -6,6 +6,7 @@ targets:
   - {name: pool, command: made/wrapped pool @@, seeds: made/settings}
   - {name: timer, command: made/wrapped timer @@, seeds: made/settings}
   - {name: spin, command: made/wrapped spin @@, seeds: made/settings}
+  - {name: count, command: made/wrapped count @@, seeds: made/settings}
   - {name: sleep, command: made/wrapped sleep @@, seeds: made/settings}
   - {name: temporary, command: made/wrapped temporary @@, seeds: made/settings}
   - {name: folder, command: made/wrapped folder @@, seeds: made/settings}

@@ -132,7 +132,7 @@ void extend_time_out(u64 nanos);
 // dispatch.c
 
 // The agent's own calls, numbered past the kernel's.
-enum { CALL_START_HERE = 0x5f0, CALL_SPIN };
+enum { CALL_START_HERE = 0x5f0, CALL_SPIN, CALL_SLICE };
 // entries counts the times that the program has entered the agent.
 extern u64 entries;
 // serve_call serves the call in the current thread's registers.
@@ -202,6 +202,7 @@ bool on_step(const siginfo_t *info, struct ucontext *context);
 // hook_spins makes the spin-waits that earlier runs found yield by themselves.
 void hook_spins(void);
 long serve_spin(void);
+long serve_slice(void);
 
 // pool.c
 

@@ -65,6 +65,7 @@ static long dispatch(const struct registers *r) {
 	u32 nr = r->rax;
 	if (nr < COUNT(handlers) && handlers[nr]) return handlers[nr](r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9);
 	if (nr == CALL_SPIN) return serve_spin();
+	if (nr == CALL_SLICE) return serve_slice();
 	if (nr != CALL_START_HERE) return -ENOSYS;
 	need_input();
 	return 0;

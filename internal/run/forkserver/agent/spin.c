@@ -1,6 +1,7 @@
 // Threads that make no calls. A real timer takes the processor from such a thread,
 // but that is slow and does not repeat. So the thread is first single-stepped. If
 // it is spinning, its loop is patched to yield at each turn, and the run starts again.
+// A loop whose registers change may be waiting too, or working, so it yields only now and then.
 #include <linux/time.h>
 
 #include "mem/mem.h"
@@ -12,7 +13,13 @@ enum {
 	MAX_STEPS = 96,
 	TRAP_FLAG = 0x100,
 	PAUSE = 0x90f3,
+	// A loop that may be working yields after this many turns, of about a nanosecond each. A yield costs a tenth as much.
+	TURNS_IN_A_SLICE = 1024,
 };
+// This bit beside a spin's address says that the loop may be working.
+#define COUNTED (1ul << 63)
+
+static STATE u64 turns_left; // of the slice of such loops
 
 static bool is_ticking, has_stepped;
 static u64 entries_at_tick;
@@ -20,10 +27,11 @@ static u32 silent_ticks;
 
 // The loop that is being stepped through.
 static struct {
-	bool is_stepping, has_pause;
+	bool is_stepping, has_pause, has_turned;
 	u32 steps;
 	struct registers first;
 	u8 *site; // an instruction that can be patched
+	u64 kind; // COUNTED or 0
 } loop;
 
 static u32 hooked_count; // of shared->notes.spins
@@ -46,21 +54,35 @@ static struct shape shape_of(const u8 *code) {
 	u32 at = (code[0] & 0xf0) == 0x40, opcode = code[at++];
 	if (opcode == 0x0f) opcode = opcode << 8 | code[at++];
 	bool has_constant = opcode == 0x80 || opcode == 0x83;
-	bool is_known = has_constant || opcode == 0xfe || opcode == 0x8a || opcode == 0x8b || opcode == 0x0fb6;
+	bool is_known = has_constant || opcode == 0xfe || opcode == 0x87 || opcode == 0x8a || opcode == 0x8b || opcode == 0x0fb6;
 	if (!is_known || (code[at] & 0xc7) != 5) return (struct shape){0, 0};
 	return (struct shape){at + 5 + has_constant, at + 1};
 }
 
 // The stub keeps every register, the flags and the red zone.
-static void add_yield(struct stub *s) {
-	u32 nr = CALL_SPIN;
+static void add_yield(struct stub *s, u32 nr) {
 	stub_add(s, "\x48\x8d\x64\x24\x80\x9c\x50\x51\x41\x53\xb8", 11); // lea -128(%rsp), %rsp; pushf; push rax, rcx, r11; mov $nr, %eax
 	stub_add(s, &nr, sizeof nr);
 	stub_add_call(s);
 	stub_add(s, "\x41\x5b\x59\x58\x9d\x48\x8d\xa4\x24\x80\0\0\0", 13); // and back
 }
 
-static void hook_spin(u8 *site) {
+// This counts without touching the flags, and skips the yield until the count reaches 0.
+static void add_counted_yield(struct stub *s) {
+	const u64 *count = &turns_left;
+	stub_add(s, "\x48\x8d\x64\x24\x80\x50\x51\x48\xb8", 9); // lea -128(%rsp), %rsp; push rax, rcx; movabs $count, %rax
+	stub_add(s, &count, sizeof count);
+	stub_add(s, "\x48\x8b\x08\xe3\x13", 5);                    // mov (%rax), %rcx; jrcxz due
+	stub_add(s, "\x48\x8d\x49\xff\x48\x89\x08", 7);            // lea -1(%rcx), %rcx; mov %rcx, (%rax)
+	stub_add(s, "\x59\x58\x48\x8d\xa4\x24\x80\0\0\0\xeb\0", 12); // and back; jmp past the yield
+	u32 skip_from = s->size;
+	stub_add(s, "\x59\x58\x48\x8d\xa4\x24\x80\0\0\0", 10); // due: back too
+	add_yield(s, CALL_SLICE);
+	s->code[skip_from - 1] = s->size - skip_from;
+}
+
+static void hook_spin(u64 spin) {
+	u8 *site = (u8 *)(spin & ~COUNTED);
 	struct stub s;
 	if (!is_lasting_code((u64)site)) return;
 	if (*(u16 *)site == PAUSE) {
@@ -69,19 +91,20 @@ static void hook_spin(u8 *site) {
 	}
 	struct shape shape = shape_of(site);
 	if (!shape.length || !stub_near(&s, site)) return;
-	add_yield(&s);
+	if (spin & COUNTED) add_counted_yield(&s);
+	else add_yield(&s, CALL_SPIN);
 	stub_add_moved(&s, site, shape.length, shape.offset_at);
 	stub_add_jump(&s, site + shape.length);
 	stub_install(&s, site);
 }
 
 void hook_spins(void) {
-	while (hooked_count < min(shared->notes.spin_count, COUNT(shared->notes.spins))) hook_spin((u8 *)shared->notes.spins[hooked_count++]);
+	while (hooked_count < min(shared->notes.spin_count, COUNT(shared->notes.spins))) hook_spin(shared->notes.spins[hooked_count++]);
 }
 
 static bool is_known_spin(u64 site) {
 	for (u32 i = 0; i < min(shared->notes.spin_count, COUNT(shared->notes.spins)); i++)
-		if (shared->notes.spins[i] == site) return true;
+		if ((shared->notes.spins[i] & ~COUNTED) == site) return true;
 	return false;
 }
 
@@ -102,6 +125,11 @@ long serve_spin(void) {
 	yield(0);
 }
 
+long serve_slice(void) {
+	turns_left = TURNS_IN_A_SLICE;
+	yield(0);
+}
+
 long sys_sched_yield(void) { return serve_spin(); }
 
 static NORETURN void spin_at_pause(void) {
@@ -117,7 +145,7 @@ static NORETURN void preempt(void) {
 }
 
 static NORETURN void learn_spin(void) {
-	shared->notes.spins[shared->notes.spin_count++ % COUNT(shared->notes.spins)] = (u64)loop.site;
+	shared->notes.spins[shared->notes.spin_count++ % COUNT(shared->notes.spins)] = (u64)loop.site | loop.kind;
 	if (phase != STARTING) stop_run(ABI_STOP_RETRY, 0);
 	hook_spins();
 	preempt();
@@ -141,11 +169,20 @@ static bool is_same_state(const struct registers *a, const struct registers *b) 
 	return true;
 }
 
+// Go's stacks are too small and its runtime too strict for a stub in code that works. Half of the notes are kept for true spins.
+static bool is_worth_counting(void) {
+	if (!loop.has_turned || !loop.site || *(u16 *)loop.site == PAUSE || is_go_program || shared->notes.spin_count >= COUNT(shared->notes.spins) / 2) return false;
+	EACH_THREAD(t)
+		if (t != current && (!t->is_waiting || t->deadline != NEVER)) return true;
+	return others_can_run();
+}
+
 // step notes one instruction, and reports whether the loop has proved to be a spin-wait.
 static bool step(const struct registers *r) {
 	u8 *code = (u8 *)r->rip;
 	if (loop.steps++ == 0) loop.first = *r;
 	else if (r->rip == loop.first.rip && loop.site && (loop.has_pause || is_same_state(r, &loop.first))) return true;
+	else loop.has_turned |= r->rip == loop.first.rip;
 	bool is_pause = *(u16 *)code == PAUSE;
 	loop.has_pause |= is_pause;
 	// The lowest address is the same wherever stepping began. A jump is faster than a pause's trap.
@@ -160,7 +197,8 @@ bool on_step(const siginfo_t *info, struct ucontext *context) {
 	// A stepped pushf can bring the flag back later.
 	if (info->si_code != TRAP_TRACE || !has_stepped) return false;
 	bool goes_on = loop.is_stepping && loop.steps < MAX_STEPS && !is_agent_code(r->rip) && is_lasting_code(r->rip) && *(u16 *)r->rip != 0x050f;
-	bool spins = goes_on && step(r) && !is_known_spin((u64)loop.site);
+	if (loop.is_stepping && loop.steps == MAX_STEPS && !is_agent_code(r->rip) && is_worth_counting()) loop.kind = COUNTED;
+	bool spins = (goes_on ? step(r) : loop.is_stepping && loop.kind) && !is_known_spin((u64)loop.site);
 	loop.is_stepping = goes_on && !spins;
 	r->eflags = loop.is_stepping ? r->eflags | TRAP_FLAG : r->eflags & ~(u64)TRAP_FLAG;
 	if (spins) enter_from_signal(context, learn_spin);
