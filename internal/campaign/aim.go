@@ -13,6 +13,13 @@ import (
 // Goal is a place in the program that the campaign is steered toward.
 type Goal struct {
 	Name string
+	// Locate is called as a campaign is made, since edge ids change when a library is taken in.
+	Locate func() (Route, error)
+	Route
+}
+
+// Route is where a goal lies among the target's edges.
+type Route struct {
 	// Distances has, for each edge from FirstEdge on, the fewest branches that a run with that edge has still to pass.
 	FirstEdge uint32
 	Distances []uint16
@@ -20,7 +27,7 @@ type Goal struct {
 	Reaches func(path string) (bool, error)
 }
 
-func (g *Goal) distance(hits []exec.Hit) uint16 {
+func (g *Route) distance(hits []exec.Hit) uint16 {
 	nearest := places.Far
 	for _, hit := range hits {
 		if index := hit.Edge - g.FirstEdge; int(index) < len(g.Distances) {

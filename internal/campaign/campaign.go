@@ -46,6 +46,11 @@ func New(config Config) (*Campaign, error) {
 	if err != nil {
 		return nil, err
 	}
+	if goal := config.Goal; goal != nil {
+		if goal.Route, err = goal.Locate(); err != nil {
+			return nil, err
+		}
+	}
 	store, err := corpus.Open(config.Instance)
 	if err != nil {
 		return nil, err

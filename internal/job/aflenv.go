@@ -6,7 +6,7 @@ import (
 )
 
 // honoured are the variables of AFL++ that mean the same here.
-var honoured = []string{"AFL_PRELOAD", "AFL_PATH"}
+var honoured = []string{"AFL_PRELOAD", "AFL_PATH", "AFL_CUSTOM_MUTATOR_LIBRARY", "AFL_CUSTOM_MUTATOR_ONLY", "AFL_POST_PROCESS_KEEP_ORIGINAL"}
 
 // insteadOf has what does the job of other variables.
 var insteadOf = map[string]string{

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -16,8 +15,6 @@ import (
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 )
-
-var errNoAddresses = errors.New("under the qemu executor edges have no addresses")
 
 // Blockers lists the branches that hold a campaign up.
 type Blockers struct {

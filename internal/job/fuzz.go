@@ -38,7 +38,8 @@ type Fuzz struct {
 	Outposts                      Outposts
 	Rewrite                       workspace.Rewrite
 	// Explore is a crash to make variants of, in place of a campaign.
-	Explore string
+	Explore   string
+	Knowledge Knowledge
 	// Config has the flags that need no parsing. Run fills in the rest.
 	Config campaign.Config
 	// Typed reports whether the flag of that name was given.
@@ -105,7 +106,10 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if t.Program.InputArg {
 		config.MaxLen = min(config.MaxLen, abi.MaxArgument)
 	}
-	options := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts}
+	if err := f.Knowledge.apply(t, &config); err != nil {
+		return err
+	}
+	options := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Knowledge: workspace.Knowledge(f.Knowledge)}
 	s := &session{target: t, config: config, outposts: &f.Outposts, compare: !f.NoVerify}
 	if err := errors.Join(t.Save(), s.oweSeeds(options, f.seedPaths)); err != nil {
 		return err
@@ -152,6 +156,7 @@ func (f *Fuzz) recall(in workspace.Instance) {
 	if recalled("max-length") && last.MaxLength > 0 {
 		f.Config.MaxLen = min(last.MaxLength, exec.MaxInput)
 	}
+	f.Knowledge.recall(last.Knowledge, f.Typed)
 	if recalled("dict") {
 		f.Dicts = last.Dicts
 	}
@@ -159,6 +164,9 @@ func (f *Fuzz) recall(in workspace.Instance) {
 
 // load reads the dictionaries and lists the seeds.
 func (f *Fuzz) load() error {
+	if err := f.Knowledge.load(&f.Config); err != nil {
+		return err
+	}
 	for i, path := range f.Dicts {
 		tokens, warning, err := dict.Load(path)
 		if warning != "" {

@@ -16,6 +16,15 @@ type Options struct {
 	// AllSeeds says that they started the campaign, which takes each that runs.
 	Seeds    []string `json:"seeds,omitempty"`
 	AllSeeds bool     `json:"all_seeds,omitempty"`
+	Knowledge
+}
+
+// Knowledge is what the user knows of the program's inputs.
+type Knowledge struct {
+	Mutators []string `json:"mutators,omitempty"`
+	Grammar  string   `json:"grammar,omitempty"`
+	// Target is the place to steer toward.
+	Target string `json:"target,omitempty"`
 }
 
 const optionsFile = "options.json"
