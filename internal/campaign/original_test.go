@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -93,5 +94,19 @@ func TestCalibrationKeepsToItsBudget(t *testing.T) {
 	s := r.mustRun()
 	if allowed := 2*calibrationBudget.bank + s.Session/5; s.Corpus < finds/2 || time.Duration(traces)*traceTime > allowed {
 		t.Errorf("%d traces for %d finds in %v", traces, s.Corpus, s.Session)
+	}
+}
+
+func TestSlowStartUpPutsOffTheTimedBuild(t *testing.T) {
+	r := newRig(t, ladder("ab", nothing))
+	start := r.Target.Start
+	r.Target.Start = func() (exec.Executor, error) {
+		time.Sleep(time.Second / 2)
+		return start()
+	}
+	r.Target.StartProfiler = func() (exec.Profiler, error) { return nil, errors.New("started too soon") }
+	r.MaxExecs = 20_000
+	if s := r.mustRun(); s.Profiled != 0 || r.told("too soon") {
+		t.Errorf("%d seeds profiled, notes %q", s.Profiled, r.notes)
 	}
 }

@@ -1,6 +1,10 @@
 package campaign
 
-import "spotfuzz/exec"
+import (
+	"time"
+
+	"spotfuzz/exec"
+)
 
 // profileStage times seeds for the model: the turn's own first, then the oldest.
 type profileStage struct {
@@ -15,7 +19,7 @@ func newProfileStage(w *worker) stage {
 }
 
 func (p *profileStage) run(t *turn) (err error) {
-	for p.clock.inBudget() && !p.clock.cancelled() {
+	for p.profiler.affordable() && p.clock.inBudget() && !p.clock.cancelled() {
 		s := p.queue.claimProfile(t.seed)
 		if s == nil {
 			break
@@ -46,10 +50,17 @@ type profiler struct {
 	broken bool
 }
 
-// profile returns nothing for a run that was cut short. Once the timed build has
-// failed, the executor's counters stand in for it.
+// affordable reports whether it is time to start the timed build, whose start-up takes about
+// ten times as long as the fast one's. Where that is seconds, it waits until they are a twentieth of the session.
+func (p *profiler) affordable() bool {
+	const quick, patience = 200 * time.Millisecond, 200
+	return p.timed != nil || p.runner.startTime < quick || time.Since(p.clock.accounts.started) > patience*p.runner.startTime
+}
+
+// profile returns nothing for a run that was cut short. While there is no timed
+// build, the executor's counters stand in for it.
 func (p *profiler) profile(input []byte) ([]exec.EdgeTime, error) {
-	if !p.broken {
+	if !p.broken && p.affordable() {
 		edges, err := p.timeEdges(input)
 		if err == nil {
 			return edges, nil

@@ -43,9 +43,10 @@ type runner struct {
 	all         *executors
 
 	executor  exec.Executor
-	trust     trust // for which it was started
-	shortcuts bool  // the executor's Run must be checked against its Trace
-	told      int   // how much of the coverage map the executor has been told
+	trust     trust         // for which it was started
+	shortcuts bool          // the executor's Run must be checked against its Trace
+	startTime time.Duration // of the executor, with the program's start-up
+	told      int           // how much of the coverage map the executor has been told
 	// freshReaders are inputs that read unwritten memory, and wait to be examined.
 	freshReaders [][]byte
 }
@@ -65,7 +66,9 @@ func (r *runner) start() error {
 		start = r.target.StartOriginal
 	}
 	r.shortcuts, r.told = r.target.StartReference != nil && r.trust == trustShortcuts, 0
+	began := time.Now()
 	executor, err := start()
+	r.startTime = time.Since(began)
 	if err != nil && r.shortcuts {
 		// If the reference fails too, the short cuts were not the cause.
 		reason := err.Error()
