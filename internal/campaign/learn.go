@@ -90,6 +90,9 @@ func (s *inheritStage) run(t *turn) (err error) {
 // learnOverdraft is longer than the solver's, since all of a seed's descendants gain from the work.
 const learnOverdraft = 3 * time.Second
 
+// maxStudiedViews is how many of a seed's spans or messages get experiments.
+const maxStudiedViews = 12
+
 // maxRestudied is the longest input, or span, that is studied although it has inherited a shape.
 const maxRestudied = 4 << 10
 
@@ -100,13 +103,11 @@ type learnStage struct {
 	lab    *lab
 	solver *solve.Solver
 	rng    *rand.Rand
+	lists  bool // inputs are lists of messages
 }
 
 func newLearnStage(w *worker) stage {
-	if w.config.Target.Messages {
-		return nil
-	}
-	s := &learnStage{w.clock, w.runner, newLab(w, learnOverdraft), w.solver, w.rng}
+	s := &learnStage{w.clock, w.runner, newLab(w, learnOverdraft), w.solver, w.rng, w.config.Target.Messages}
 	s.lab.mended = true
 	return s
 }
@@ -120,16 +121,27 @@ func (s *learnStage) run(t *turn) error {
 		return nil
 	}
 	whole := t.tools.Open(t.data, t.view.Shape.Clone())
-	whole.Recognise()
 	t.known.Done, t.known.Studied = t.known.Done|learned, true
-	defer t.setShape(whole.Shape) // also what was learned before time ran out
+	defer func() { // also what was learned before time ran out
+		whole.Shape.DropPlainMessages()
+		t.setShape(whole.Shape)
+	}()
+	if s.lists {
+		whole.RecogniseList()
+	} else {
+		whole.Recognise()
+	}
 	if switchedOff("experiments") {
 		return nil
 	}
 	// Experiments within a span need the fields around it, so the outermost view comes first.
 	views := whole.All()
-	for i := len(views) - 1; i >= max(len(views)-1-maxInnerViews, 0); i-- {
-		if err := s.study(t.seed, views[i]); err != nil {
+	slices.Reverse(views)
+	if s.lists {
+		views = views[1:]
+	}
+	for _, view := range views[:min(len(views), maxStudiedViews)] {
+		if err := s.study(t.seed, view); err != nil {
 			return unlessCutShort(err)
 		}
 	}

@@ -175,14 +175,15 @@ type checksumStage struct {
 	solver *solve.Solver
 	lab    *lab
 	clock  *clock
+	lists  bool // inputs are lists of messages
 	mutant []byte
 }
 
 func newChecksumStage(w *worker) stage {
-	if w.config.Target.Messages || !w.logger.works() {
+	if !w.logger.works() {
 		return nil
 	}
-	s := &checksumStage{shaper: newShaper(w), solver: w.solver, lab: newLab(w, solveOverdraft), clock: w.clock}
+	s := &checksumStage{shaper: newShaper(w), solver: w.solver, lab: newLab(w, solveOverdraft), clock: w.clock, lists: w.config.Target.Messages}
 	s.lab.mended = true
 	return s
 }
@@ -194,8 +195,12 @@ func (s *checksumStage) run(t *turn) error {
 	if _, err := s.shaper.pick(t, func(*shape.View) bool { return true }); err != nil {
 		return err
 	}
-	view := s.shaper.view
-	target, needed, err := s.solver.Repairing(s.lab.on(t.seed, view), view.Data)
+	target, seed := solve.Target(s.lab.on(t.seed, s.shaper.view)), s.shaper.view.Data
+	if s.lists && s.shaper.view == t.view {
+		target, seed = flatten(target, seed)
+		s.shaper.view = t.tools.Open(seed, nil)
+	}
+	target, needed, err := s.solver.Repairing(target, seed)
 	withRecords := s.shaper.hasRecords && s.shaper.rng.IntN(2) == 0
 	for n := 0; needed && err == nil && n < t.Runs && s.clock.inBudget(); n++ {
 		if withRecords {

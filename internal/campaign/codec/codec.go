@@ -16,6 +16,7 @@ const (
 	Base64
 	Hex
 	UTF16
+	Message // no encoding, but one message of a list
 	Kinds
 )
 
@@ -56,6 +57,8 @@ func (c *Coder) Decode(kind Kind, data []byte, from int) (Span, bool) {
 		size = s.decodeHex(rest)
 	case UTF16:
 		size = s.decodeUTF16(rest)
+	case Message:
+		size, s.Plain = len(rest), rest
 	default:
 		size = c.expand(&s, rest)
 	}
@@ -72,6 +75,8 @@ func (c *Coder) Encode(dst []byte, codec Codec, plain, old []byte) []byte {
 		return codec.appendHex(dst, plain)
 	case UTF16:
 		return codec.appendUTF16(dst, plain)
+	case Message:
+		return append(dst, plain...)
 	}
 	return c.compress(dst, codec, plain, old)
 }

@@ -48,6 +48,7 @@ func (v *View) LearnSizes(scorer Scorer, rng *rand.Rand) error {
 		}
 		learned = len(v.Shape.Fields) > before
 	}
+	v.findUnchecked()
 	l.findVarints()
 	l.findCounts()
 	return l.err

@@ -2,10 +2,12 @@ package shape
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"spotfuzz/internal/campaign/checksum"
 	"spotfuzz/internal/campaign/codec"
+	"spotfuzz/internal/target/messages"
 )
 
 // maxRefit is the most that a span grows to agree with a size that a mutation has raised.
@@ -195,6 +197,9 @@ func (v *View) Pack(data []byte) []byte {
 	plainSize := uint64(len(data))
 	d := v.outer.edit(append(data[:0], v.outer.Data...))
 	d.replace(e.Span, t.packed, joinAny)
+	if e.Codec.Kind == codec.Message {
+		binary.LittleEndian.PutUint32(d.data[max(e.Span.From-messages.HeaderSize, 0):], uint32(plainSize))
+	}
 	for _, field := range fields {
 		switch f := &d.fields[field.index]; {
 		case f.Width == 0:

@@ -6,6 +6,21 @@ import (
 	"spotfuzz/internal/campaign/number"
 )
 
+// findUnchecked takes a number of two bytes or more for a size if it reaches exactly to the end
+// of a known span around it. No experiment shows one that the program checks only on other paths.
+func (v *View) findUnchecked() {
+	if !v.Shape.Has(Size) {
+		return
+	}
+	for _, p := range v.numbers(Span{0, len(v.Data)}, 1) {
+		record := Span{p.At, p.End() + int(p.Get(v.Data))}
+		closes := func(f Field) bool { return f.Kind == Size && f.Span.To == record.To && f.Span.holds(record) }
+		if p.Width >= 2 && p.Format.Fixed() && slices.ContainsFunc(v.Shape.Fields, closes) && !v.Shape.encodes(Span{p.At, p.End()}) {
+			v.Shape.add(size(v.Data, p, Span{p.End(), record.To}, 1))
+		}
+	}
+}
+
 // findVarints finds out whether the sizes of one byte widen from 128 on, by growing a span that far.
 func (l *learner) findVarints() {
 	const maxTries, past = 3, 0x80
