@@ -17,6 +17,9 @@ type budget struct {
 const (
 	// parityShare goes to a stage that finds as much in a second as havoc does.
 	parityShare = 0.1
+	// countFindWorth is what a find with only a new hit count adds to a yield, against one with a new
+	// edge. Such finds are most of havoc's, and would otherwise hide a stage that opens new code.
+	countFindWorth = 0.25
 	// yieldHalfLife is how fast old finds stop counting, so that a share follows a stage's recent yield.
 	yieldHalfLife = time.Minute
 )
@@ -106,11 +109,15 @@ func (as *accounts) countRuns(a *account, n int) {
 	a.runs += uint64(n)
 }
 
-func (as *accounts) countFind(a *account) {
+func (as *accounts) countFind(a *account, newEdge bool) {
 	as.mu.Lock()
 	defer as.mu.Unlock()
 	a.finds++
-	a.recentFinds++
+	if newEdge {
+		a.recentFinds++
+	} else {
+		a.recentFinds += countFindWorth
+	}
 }
 
 func (as *accounts) sessionRuns() uint64 {

@@ -48,7 +48,7 @@ func (q *queue) admit(c candidate) (admitted *seed, err error) {
 		}
 		c.record.ID = entry.ID
 		admitted = q.enter(entry, len(c.input), c.record)
-		q.credit(c)
+		q.credit(c, novelty)
 		return store.Log(c.record)
 	})
 	return admitted, err
@@ -69,11 +69,11 @@ func (q *queue) fileOf(store *corpus.Store, c candidate, novelty coverage.Novelt
 	return store.Save(workspace.Queue, description, c.input)
 }
 
-func (q *queue) credit(c candidate) {
+func (q *queue) credit(c candidate, novelty coverage.Novelty) {
 	if c.finder == nil {
 		return
 	}
-	q.accounts.countFind(c.finder)
+	q.accounts.countFind(c.finder, novelty == coverage.NewEdge)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if c.from.peer != "" {
