@@ -33,6 +33,7 @@ func newWordRig(t *testing.T) *rig {
 }
 
 func TestTrimmingKeepsComparedBytes(t *testing.T) {
+	only(t, "trim", "havoc")
 	r := newWordRig(t)
 	r.mustRun()
 	if _, inputs := r.saved(workspace.Queue); len(inputs[0]) < 104 || len(inputs[0]) > 120 {
@@ -46,10 +47,7 @@ func TestResumeKeepsWhatWasLearned(t *testing.T) {
 		s := r.mustRun()
 		return [...]uint64{s.runsOf("learn"), s.runsOf("solve"), s.runsOf("invert")}
 	}
-	t.Setenv(withoutVariable, "trim,walk")
-	for _, name := range []string{"learn", "solve", "invert"} {
-		unlimited(t, name)
-	}
+	only(t, "remember", "learn", "solve", "invert", "havoc")
 	r.MaxExecs = 50_000
 	firstTurn()
 

@@ -21,6 +21,19 @@ func unlimited(t testing.TB, name string) {
 	}
 }
 
+// only switches off all other stages, whose budgets go by the clock and could use up a test's runs.
+func only(t *testing.T, names ...string) {
+	var others []string
+	for _, s := range stages {
+		if slices.Contains(names, s.name) {
+			unlimited(t, s.name)
+		} else {
+			others = append(others, s.name)
+		}
+	}
+	t.Setenv(withoutVariable, strings.Join(others, ","))
+}
+
 // finder names the stage that saved the first crash.
 func (r *rig) finder() string {
 	crashes, _ := r.saved(workspace.Crashes)
@@ -31,7 +44,7 @@ func (r *rig) finder() string {
 }
 
 func TestWalkTriesEveryStep(t *testing.T) {
-	unlimited(t, "walk")
+	only(t, "trim", "walk", "havoc")
 	const seed = "sixteen bytes..."
 	want := []byte(seed)
 	for i := 9; i < 13; i++ {
@@ -50,13 +63,11 @@ func TestWalkTriesEveryStep(t *testing.T) {
 }
 
 func TestSpliceJoinsTwoSeeds(t *testing.T) {
-	unlimited(t, "splice")
-	t.Setenv(withoutVariable, "walk")
+	only(t, "havoc", "splice")
 	// Havoc seldom copies blocks as long as these.
 	const size, part = 40_000, 4000
 	r := newRig(t, func(input []byte, res *exec.Result) {
 		hit(res, 0)
-		res.Path = uint64(len(input)) // nothing can be trimmed
 		if len(input) == size && bytes.Count(input[:part], []byte("a")) > part-100 && bytes.Count(input[size-4*part:], []byte("b")) > 4*part-100 {
 			crash(res)
 		}
@@ -82,7 +93,7 @@ func TestTrimmingKeepsTheEnding(t *testing.T) {
 }
 
 func TestResumeDoesNotTrimAgain(t *testing.T) {
-	unlimited(t, "trim")
+	only(t, "trim", "havoc")
 	r := newRig(t, ladder("abcdefgh", nothing)).withSeeds("abcdefgh")
 	r.MaxExecs = 3000
 	if first, second := r.mustRun().runsOf("trim"), r.mustRun().runsOf("trim"); first == 0 || second != 0 {
