@@ -24,22 +24,27 @@ const exploreInstance = "explore"
 
 // explore makes variants of the crash in f.Explore, and prints what they show.
 func (f *Fuzz) explore(r prepare.Request) (err error) {
-	crash, cut, err := corpus.ReadInput(nil, f.Explore, exec.MaxInput)
+	t, err := r.Borrow()
+	if err != nil {
+		return err
+	}
+	converted, err := t.ConvertOne(f.Explore)
+	if err != nil {
+		return err
+	}
+	defer converted.Remove()
+	crash, cut, err := corpus.ReadInput(nil, converted.Paths[0], exec.MaxInput)
 	if err != nil {
 		return fmt.Errorf("--explore takes one crash file: %w", err)
 	}
 	if cut {
 		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", f.Explore, exec.MaxInput)
 	}
-	t, err := r.Borrow()
-	if err != nil {
-		return err
-	}
-	t.Inputs = []string{f.Explore}
+	t.Inputs = converted.Paths
 	if err := errors.Join(f.load(), t.Prepare()); err != nil {
 		return err
 	}
-	examiner, err := triage.Options{Unchecked: t.Unchecked}.New(t.Config())
+	examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true}.New(t.Config())
 	if err != nil {
 		return err
 	}
@@ -52,7 +57,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 		return fmt.Errorf("%s does not crash the program, so there is nothing to explore; `spotfuzz replay` shows how it ends", f.Explore)
 	}
 	config := t.Config()
-	config.Program.HeapCheck = config.Program.HeapCheck || found.Crash.Confirmed != "" // only the checked build sees it
+	config.Program.HeapCheck = config.Program.HeapCheck || found.Crash.Silent()
 	executor, err := executors.Start(t.ExecutorName(), config)
 	if err != nil {
 		return err
@@ -61,6 +66,10 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 	executor.SetTimeout(min(max(10*found.Duration, 50*time.Millisecond), max(config.Timeout, time.Second)))
 
 	mutator := mutate.New(f.Config.RandSeed, f.Config.Tokens)
+	havoc := mutator.Havoc
+	if t.Program.Socket != "" {
+		havoc = mutate.NewLists(mutator).Havoc
+	}
 	return f.runExplorer(t, explore.Config{
 		Crash: crash, Fault: faultOf(found.Crash), Executor: executor, RandSeed: f.Config.RandSeed, MaxRuns: f.Config.MaxExecs,
 		Examine: func(input []byte) (*explore.Fault, error) {
@@ -68,7 +77,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 			return faultOf(found.Crash), err
 		},
 		Mutate: func(input, other []byte) []byte {
-			mutant, _ := mutator.Havoc(nil, input, other)
+			mutant, _ := havoc(nil, input, other)
 			return mutant[:min(len(mutant), f.Config.MaxLen)]
 		},
 		Tell: func(all *explore.Findings) { t.Note("%s", all.Progress()) },

@@ -67,7 +67,12 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 
 // shrinkInput also says what it has kept.
 func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly bool) (small []byte, kept string, err error) {
-	examiner, err := triage.Options{Unchecked: t.Unchecked}.New(t.Config())
+	if t.Program.HeapCheck {
+		if err := t.PrepareChecks(); err != nil {
+			return nil, "", err
+		}
+	}
+	examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true}.New(t.Config())
 	if err != nil {
 		return nil, "", err
 	}

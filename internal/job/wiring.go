@@ -36,7 +36,7 @@ func campaignTarget(t *prepare.Target) campaign.Target {
 		Start:         func() (exec.Executor, error) { return executors.Start(name, config) },
 		StartProfiler: func() (exec.Profiler, error) { return executors.StartProfiler(name, config) },
 		StartConfirmer: func() (campaign.Confirmer, error) {
-			examiner, err := triage.Options{Unchecked: t.Unchecked}.New(triage.ForCrashes(config))
+			examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true}.New(triage.ForCrashes(config))
 			if err != nil {
 				return nil, err
 			}

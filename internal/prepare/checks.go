@@ -13,9 +13,9 @@ func (t *Target) runsBuilds() bool {
 	return t.ExecutorName() == executors.Snapshot || t.ExecutorName() == executors.Fork
 }
 
-// prepareChecks makes the checked build for a command that otherwise runs the
+// PrepareChecks makes the checked build for a command that otherwise runs the
 // original alone. Guard pages can serve without it, so a failure is only told.
-func (t *Target) prepareChecks() error {
+func (t *Target) PrepareChecks() error {
 	if !t.runsBuilds() {
 		return nil
 	}

@@ -53,7 +53,7 @@ func (r Request) Original() (*Target, error) {
 	if c := r.Conditions; err == nil && c != nil && (c.Given.Function != "" || c.Given.Exit != "") {
 		err = t.Prepare() // the rewriter's tables say where these places are
 	} else if err == nil && (t.Program.HeapCheck || c != nil && c.Typed("allocator")) {
-		err = t.prepareChecks()
+		err = t.PrepareChecks()
 	}
 	return t, err
 }

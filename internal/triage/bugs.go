@@ -63,7 +63,7 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 		}
 		var found Finding
 		for try := 0; try <= repeats && found.Crash == nil && found.Status != exec.TimedOut; try++ {
-			if found, err = x.examine(trial{input: input, randomLayout: try > 0}); err != nil {
+			if found, err = x.examine(trial{input: input, randomLayout: try > 0, quick: true}); err != nil {
 				return nil, err
 			}
 		}
@@ -121,7 +121,7 @@ func (x *Examiner) complete(bug *Bug) error {
 	for i := range repeats {
 		var found Finding
 		if bug.checked {
-			found, err = x.examine(trial{input: input, thorough: i == 0})
+			found, err = x.examine(trial{input: input, quick: i > 0})
 		} else {
 			found, err = x.Examine(input)
 		}

@@ -30,8 +30,8 @@ type checkedBuild struct {
 	manifest *target.Manifest
 	points   []point
 	control  *heapcheck.Control // made at the first run
-	// confirmed remembers how each bug was, so that shrinking one takes few runs.
-	confirmed map[string]string
+	// constants remembers comparedWith for each site that has read fresh memory.
+	constants map[uint32][]uint64
 }
 
 // findChecked returns nil unless the target folder has a checked build of the program as it is now.
@@ -45,7 +45,7 @@ func findChecked(config exec.Config) *checkedBuild {
 			return nil
 		}
 	}
-	return &checkedBuild{manifest: manifest, confirmed: map[string]string{}}
+	return &checkedBuild{manifest: manifest, constants: map[uint32][]uint64{}}
 }
 
 // openChecked prepares for the first run, and teaches the unwinder the build's files.
@@ -102,7 +102,8 @@ func (x *Examiner) runChecked(input []byte, set func(*abi.CheckControl)) (run ch
 	control.Traced = 1
 	set(control.CheckControl)
 	history := map[uint32]*blockHistory{}
-	found, err := x.run(trial{input: input, checked: true, observer: observer{trap: func(task tracer.Task) bool {
+	// Where ptrace is forbidden this run fails, and so finds nothing. The original's own run says if more is wrong.
+	found, _ := x.run(trial{input: input, checked: true, observer: observer{trap: func(task tracer.Task) bool {
 		report := control.Report
 		control.Report.Event = abi.EventNone
 		if report.Event != abi.EventNone && run.crash == nil {
@@ -111,21 +112,19 @@ func (x *Examiner) runChecked(input []byte, set func(*abi.CheckControl)) (run ch
 		return report.Event != abi.EventNone
 	}}})
 	run.Result, run.fresh, run.edges = found.Result, control.FreshSites(), slices.Clone(control.Counters)
-	return run, err
+	return run, nil
 }
+
+func asUsual(*abi.CheckControl) {}
 
 // watching asks for the stacks of the block that a report names.
 func watching(r *abi.CheckReport) func(*abi.CheckControl) {
 	return func(c *abi.CheckControl) { c.WatchSerial, c.WatchSize = r.Serial, r.Size }
 }
 
-// check looks for an error that the original lives through, or dies of only later.
-// Its finding has no crash if there is none, and the status of the checked build's run.
-func (x *Examiner) check(t trial, originalCrashed bool) (Finding, error) {
-	first, err := x.runChecked(t.input, func(*abi.CheckControl) {})
-	if err != nil {
-		return Finding{}, err
-	}
+// check judges a run on the checked build. Its finding has an error that the
+// original lives through or dies of only later, or else just the run's status.
+func (x *Examiner) check(t trial, first checkedRun, originalCrashed bool) (_ Finding, err error) {
 	crash := first.crash
 	if !originalCrashed && len(first.fresh) > 0 && first.Status != exec.TimedOut {
 		cause, err := x.findUninitialised(t.input, first)
@@ -139,14 +138,14 @@ func (x *Examiner) check(t trial, originalCrashed bool) (Finding, error) {
 	if crash == nil {
 		return Finding{Result: first.Result}, nil
 	}
-	if first.report.Access == 0 && crash.accessText() != "" && x.guardable {
-		// Code that is not checked has done damage, and guard pages can show where.
-		if exact, err := x.runGuarded(trial{input: t.input}); err != nil || exact.Crash != nil {
-			return exact, err
-		}
+	if !t.quick {
+		crash, err = x.repeat(t.input, first)
 	}
-	if crash.Confirmed = x.checked.confirmed[crash.ID]; crash.Confirmed == "" || t.thorough {
-		crash, err = x.confirm(t, first)
+	// Small blocks lie close, so a far overflow can pass for an error on the next one.
+	// And damage that free finds was done by code that is not checked.
+	doubtful := first.report.Event == abi.EventUnderflow || first.report.Event == abi.EventUseAfterFree || first.report.Access == 0 && crash.accessText() != ""
+	if err == nil && crash.Heap != nil && x.guardable && (doubtful || !t.quick) {
+		crash, err = x.compareGuarded(t.input, crash)
 	}
 	return crashed(crash), err
 }
@@ -155,26 +154,34 @@ func crashed(c *Crash) Finding {
 	return Finding{Result: exec.Result{Status: exec.Crashed, Signal: unix.SIGABRT}, Crash: c}
 }
 
-// confirm repeats a run, which also gives the block's stacks, and then tries the
-// original under guard pages.
-func (x *Examiner) confirm(t trial, first checkedRun) (*Crash, error) {
-	crash := first.crash
-	second, err := x.runChecked(t.input, watching(&first.report))
-	crash.Confirmed = unconfirmed
-	if second.crash != nil && second.crash.ID == crash.ID {
-		crash = second.crash
-		crash.Confirmed = byRepeating
+// repeat runs an input again, which also gives the block's stacks.
+func (x *Examiner) repeat(input []byte, first checkedRun) (*Crash, error) {
+	second, err := x.runChecked(input, watching(&first.report))
+	if second.crash == nil || second.crash.ID != first.crash.ID {
+		first.crash.Confirmed = unconfirmed
+		return first.crash, err
 	}
-	if err == nil && crash.Heap != nil && x.guardable {
-		var guarded Finding
-		guarded, err = x.runGuarded(trial{input: t.input})
-		if g := guarded.Crash; g != nil && g.Heap != nil && (g.ID == crash.ID || g.Heap.Size == crash.Heap.Size && g.Heap.Misuse == crash.Heap.Misuse) {
-			crash.Confirmed, crash.heapMode = byGuardPages, g.heapMode
-			if len(crash.Heap.Allocated) == 0 { // threads took their blocks in another order
-				crash.Heap = g.Heap
-			}
-		}
+	second.crash.Confirmed = byRepeating
+	return second.crash, err
+}
+
+// compareGuarded tries the original under guard pages, which leave no doubt about
+// the block. Where they see the error too, it returns the better of the two accounts.
+func (x *Examiner) compareGuarded(input []byte, crash *Crash) (*Crash, error) {
+	guarded, err := x.runGuarded(trial{input: input})
+	g := guarded.Crash
+	if g == nil || g.Heap == nil {
+		return crash, err
 	}
-	x.checked.confirmed[crash.ID] = crash.Confirmed
-	return crash, err
+	sameBlock := g.Heap.Size == crash.Heap.Size && g.Heap.Misuse == crash.Heap.Misuse
+	switch {
+	case crash.Access == "" && crash.accessText() != "", g.Site == crash.Site && !sameBlock:
+		crash = g
+	case !sameBlock:
+		return crash, nil
+	case len(crash.Heap.Allocated) == 0: // threads took their blocks in another order
+		crash.Heap = g.Heap
+	}
+	crash.Confirmed, crash.heapMode, crash.checked = byGuardPages, g.heapMode, true
+	return crash, nil
 }

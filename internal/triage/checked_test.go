@@ -34,31 +34,33 @@ func brief(c *Crash) string {
 }
 
 var memoryErrors = map[string]string{
-	"sound":             "",
-	"read past":         "overflow, read at 19, peek",
-	"write past":        "overflow, write at 19, poke",
-	"read before":       "underflow, read at -1, peek",
-	"write before":      "underflow, write at -1, poke",
-	"read far past":     "overflow, read at 3000, peek",
-	"vector read":       "overflow, read at 19, peek_vector",
-	"vector write":      "overflow, write at 19, poke_vector",
-	"live flags":        "overflow, read at 19, peek_between",
-	"large block":       "overflow, write at 1048576, poke",
-	"after free":        "use after free, read at 3, peek",
-	"after realloc":     "use after free, write at 3, poke",
-	"double free":       "double free,  at 0, drop_again",
-	"other double free": "double free,  at 0, drop",
-	"inner free":        "invalid free,  at 4, drop",
-	"memcpy":            "overflow, read at 19, main",
-	"memset":            "overflow, write at 19, main",
-	"strlen":            "overflow, read at 19, main",
-	"strcpy":            "overflow, write at 19, main",
-	"printf":            "overflow, read at 19, main",
-	"sprintf":           "overflow, write at 19, main",
-	"frame read":        "stack over-read, read, peek",
-	"frame write":       "smashed stack, write, in_frame",
-	"uninitialised":     "uninitialised value, read at 7, decide",
-	"thread":            "overflow, write at 19, poke",
+	"sound":              "",
+	"read past":          "overflow, read at 19, peek",
+	"write past":         "overflow, write at 19, poke",
+	"read before":        "underflow, read at -1, peek",
+	"write before":       "underflow, write at -1, poke",
+	"read far past":      "overflow, read at 3000, peek",
+	"read to the next":   "overflow, read at 90, peek",
+	"vector read":        "overflow, read at 19, peek_vector",
+	"vector write":       "overflow, write at 19, poke_vector",
+	"live flags":         "overflow, read at 19, peek_between",
+	"large block":        "overflow, write at 1048576, poke",
+	"after free":         "use after free, read at 3, peek",
+	"after realloc":      "use after free, write at 3, poke",
+	"double free":        "double free,  at 0, drop_again",
+	"other double free":  "double free,  at 0, drop",
+	"inner free":         "invalid free,  at 4, drop",
+	"memcpy":             "overflow, read at 19, main",
+	"memset":             "overflow, write at 19, main",
+	"strlen":             "overflow, read at 19, main",
+	"strcpy":             "overflow, write at 19, main",
+	"printf":             "overflow, read at 19, main",
+	"sprintf":            "overflow, write at 19, main",
+	"frame read":         "stack over-read, read, peek",
+	"frame write":        "smashed stack, write, in_frame",
+	"uninitialised":      "uninitialised value, read at 7, decide",
+	"uninitialised word": "uninitialised value, read at 4, match",
+	"thread":             "overflow, write at 19, poke",
 }
 
 func wantErrors(t *testing.T, c exec.Config, want map[string]string, inputs ...string) {
@@ -85,7 +87,7 @@ func TestCheckedBuildOfEachToolchain(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
 			wantErrors(t, checkedConfig(t, "memory.c", command, ""), memoryErrors,
-				"sound", "read past", "after realloc", "double free", "strlen", "frame read", "uninitialised", "thread")
+				"sound", "read past", "after realloc", "double free", "strlen", "frame read", "uninitialised word", "thread")
 		})
 	}
 }

@@ -42,7 +42,7 @@ func observe(space *unwind.Space, f *fault) *scene {
 	} else if f.signal() == unix.SIGSEGV || f.signal() == unix.SIGBUS {
 		access, addr := in.access(space, f)
 		c.Access, c.Address = access, (*Address)(&addr)
-		if operand, explicit := in.operand(r); explicit && access != execute && addr-operand < uint64(in.Access().Width) {
+		if operand, explicit := in.operand(r); explicit && access != execute && !s.stack.Frames[0].InRuntime() && addr-operand < uint64(in.Access().Width) {
 			c.Size, c.Value = uint64(in.Access().Width), in.stored(r)
 		}
 		s.atStackEnd = atStackEnd(space.Mappings, r, addr)

@@ -109,7 +109,12 @@ type Crash struct {
 	lostReturn uint64
 	heapMode   abi.HeapMode
 	checked    bool // it is a finding of the checked build
+	// compared is comparedWith of its instruction.
+	compared []uint64
 }
+
+// Silent reports whether it is an error that the checked build saw, and the original may live through.
+func (c *Crash) Silent() bool { return c.checked }
 
 // Title says in one line what the bug is.
 func (c *Crash) Title() string {

@@ -68,7 +68,7 @@ func (x *Examiner) onEvent(space *unwind.Space, report *abi.CheckReport, history
 		}
 		if top := frames[0]; top.PC == top.Addr {
 			in := decodeBytes(top.Code(), top.Addr)
-			c.Instruction, c.Value = in.text(top.Addr), in.stored(&r)
+			c.Instruction, c.Value, c.compared = in.text(top.Addr), in.stored(&r), comparedWith(top)
 		}
 	}
 	if report.Event == abi.EventFrameOverrun {

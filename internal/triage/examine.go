@@ -3,18 +3,13 @@
 package triage
 
 import (
-	"bytes"
 	"io"
-	"os"
 	"slices"
-	"strings"
+	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
-	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
@@ -49,6 +44,7 @@ type Examiner struct {
 	checked *checkedBuild
 	// guardable is set if the program takes a preloaded allocator.
 	guardable bool
+	quick     bool
 }
 
 // New prepares to examine the program of config, with its time-out but no less
@@ -59,6 +55,9 @@ func New(config exec.Config) (*Examiner, error) { return Options{}.New(config) }
 type Options struct {
 	// Unchecked leaves out the checked build, which is otherwise used wherever the target has one.
 	Unchecked bool
+	// Quick is for a caller that only needs to know which bug it is. What the checked
+	// build finds then comes without its confirmation and its block's stacks.
+	Quick bool
 	// Export is a folder in which Files writes one for each bug.
 	Export string
 	// Progress, if set, is called as Files advances.
@@ -101,6 +100,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		emulator:  qemu,
 		checked:   checked,
 		guardable: unguardable == nil,
+		quick:     o.Quick,
 		points:    points,
 		thread:    tracer.NewThread(),
 		modules:   unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
@@ -128,8 +128,8 @@ func (x *Examiner) Close() error {
 type trial struct {
 	input []byte
 	heap  abi.HeapMode
-	// checked runs the checked build. Thorough asks for all that can be learnt, and not only which bug it is.
-	checked, thorough bool
+	// checked runs the checked build. Quick is as in Options.
+	checked, quick bool
 	// randomLayout leaves address randomisation on, as outside a debugger.
 	randomLayout   bool
 	stdout, stderr io.Writer
@@ -146,7 +146,7 @@ func (x *Examiner) Examine(input []byte) (Finding, error) { return x.Replay(inpu
 // repeats. But then the heap adjoins the program's data, and hides accesses that
 // fault in a plain run. So an input that exits is also tried with random addresses.
 func (x *Examiner) Replay(input []byte, stdout, stderr io.Writer) (Finding, error) {
-	fixed, err := x.examine(trial{input: input, stdout: stdout, stderr: stderr, thorough: stdout != nil})
+	fixed, err := x.examine(trial{input: input, stdout: stdout, stderr: stderr, quick: x.quick})
 	if err != nil || fixed.Status != exec.Exited || x.emulator != nil || x.config.Program.HeapCheck || stdout != nil && x.writesLast() {
 		return fixed, err
 	}
@@ -166,10 +166,23 @@ func (x *Examiner) examine(t trial) (Finding, error) {
 	if x.emulator != nil {
 		return x.emulate(t)
 	}
+	firstChecked := sync.OnceValues(func() (checkedRun, error) { return x.runChecked(t.input, asUsual) })
+	if x.checked != nil && x.config.Program.HeapCheck && t.stdout == nil && !t.randomLayout {
+		// An error there names the bug whatever the original does, and that may take long after one.
+		first, err := firstChecked()
+		if err != nil {
+			return Finding{}, err
+		}
+		if first.crash != nil {
+			if found, err := x.check(t, first, false); err != nil || found.Crash.Confirmed != byFills {
+				return found, err
+			}
+		}
+	}
 	plain, err := x.run(t)
 	t.stdout, t.stderr = nil, nil
 	if err == nil && plain.Status != exec.TimedOut && !t.randomLayout {
-		if cause, err := x.findCause(t, plain.Crash); err != nil || cause.Crash != nil {
+		if cause, err := x.findCause(t, plain.Crash, firstChecked); err != nil || cause.Crash != nil {
 			return cause, err
 		}
 	}
@@ -181,15 +194,20 @@ func (x *Examiner) examine(t trial) (Finding, error) {
 
 // findCause looks for misuse of memory that the original lived through, or that led to its crash.
 // Without --heap-check a crash stays what it is, unless it is the allocator's complaint.
-func (x *Examiner) findCause(t trial, crash *Crash) (found Finding, err error) {
-	asked := x.config.Program.HeapCheck
-	if x.checked != nil && (asked || crash == nil || crash.Class == HeapMisuse) {
-		if found, err = x.check(t, crash != nil); err != nil || found.Crash != nil {
+func (x *Examiner) findCause(t trial, crash *Crash, firstChecked func() (checkedRun, error)) (found Finding, err error) {
+	asked, open := x.config.Program.HeapCheck, crash == nil || crash.Class == HeapMisuse
+	if x.checked != nil && (asked || open) {
+		first, err := firstChecked()
+		if err == nil {
+			found, err = x.check(t, first, crash != nil)
+		}
+		if err != nil || found.Crash != nil {
 			return found, err
 		}
 	}
-	// A large block is unmapped when it is freed, so the checked build merely faults on it.
-	if x.guardable && (asked || crash == nil && found.Status == exec.Crashed) {
+	// Guard pages see into libraries that are not rewritten. They also explain a fault
+	// of the checked build alone, as on a large block that it has unmapped.
+	if x.guardable && (asked && (open || x.checked == nil) || crash == nil && found.Status == exec.Crashed) {
 		return x.runGuarded(t)
 	}
 	return Finding{}, nil
@@ -229,134 +247,4 @@ func (x *Examiner) findVictim(t trial, c *Crash) error {
 	}
 	_, err := x.run(t)
 	return err
-}
-
-// guardedSlowdown allows for the system calls that each guarded block costs.
-const guardedSlowdown = 5
-
-func (x *Examiner) run(t trial) (Finding, error) {
-	file := t.input
-	if x.config.Function != "" && x.config.StartInput != nil {
-		file = x.config.StartInput // the input goes to the function
-	}
-	if err := x.launcher.SetInput(file); err != nil {
-		return Finding{}, err
-	}
-	options := launch.Options{Ptrace: true, Private: true, FixedLayout: !t.randomLayout, Files: map[int]*os.File{}}
-	timeout := x.config.Timeout
-	if t.heap != abi.HeapCanary {
-		options.Preload, options.Env, timeout = true, []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown
-	}
-	if t.checked {
-		options.File, options.Control, timeout = x.checked.manifest.File(abi.Checked, 0), x.checked.control.File, timeout*guardedSlowdown
-	}
-	if socket, err := x.launcher.Socket(); err == nil && t.stdout != nil {
-		options.Listen = converse.Transcript(t.stdout, socket)
-		t.stdout = t.stderr // so that stdout has the conversation alone
-	}
-	var tail tail
-	finish, err := relayOutput(options.Files, t.stdout, t.stderr, &tail)
-	if err != nil {
-		return Finding{}, err
-	}
-	var found Finding
-	var crash *scene
-	x.thread.Do(func() { found, crash, err = x.trace(options, timeout, t) })
-	finish()
-	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked { // where ptrace is forbidden, the signal still tells
-		options.Ptrace, options.Files = false, nil
-		var out launch.Outcome
-		if out, err = x.launcher.Run(options, t.input, timeout); t.stdout != nil {
-			_, _ = t.stdout.Write(out.Stdout)
-			_, _ = t.stderr.Write(out.Stderr)
-		}
-		found.Result = out.Result
-	}
-	switch {
-	case err != nil:
-		return Finding{}, err
-	case crash != nil:
-		found.Status, found.Signal = exec.Crashed, crash.fault.signal()
-		found.Crash = x.classify(crash, tail.lastLine())
-		found.Crash.heapMode = t.heap
-	case found.Status == exec.Crashed: // untraced, or killed as when memory runs out
-		found.Crash = &Crash{Class: signalClass(found.Signal), Signal: unix.SignalName(found.Signal), Stack: []Frame{}}
-		found.Crash.identify(found.Crash.Signal, Frame{})
-	}
-	return found, nil
-}
-
-// trace runs on the tracing thread.
-func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial) (_ Finding, crash *scene, _ error) {
-	options.Timeout = timeout
-	process, err := x.launcher.Start(options)
-	if err != nil {
-		return Finding{}, nil, err
-	}
-	defer process.Forget()
-	start, timer := time.Now(), time.AfterFunc(timeout, process.Kill)
-	points := x.points
-	if t.checked {
-		points = x.checked.points
-	}
-	f := follower{
-		observer:  t.observer,
-		steering:  &steering{x.config, t.input, slices.Concat(points, t.points), map[uint64]planted{}},
-		root:      tracer.Task(process.Pid),
-		crashExit: x.config.Program.CrashExitCode,
-		deadline:  start.Add(timeout),
-		crashed:   func(task tracer.Task, f *fault) { crash = observe(x.modules.Space(task), f) },
-		faults:    map[tracer.Task]*fault{},
-	}
-	if process.Talks() {
-		timer.Stop()
-		result, err := process.JudgeTalk(x.config.Program, f.followAll())
-		result.Duration = time.Since(start)
-		return Finding{Result: result, Detached: f.detached, Concurrent: f.tasks > 1}, crash, err
-	}
-	status, err := f.follow()
-	result := launch.Judge(x.config.Program, status, !timer.Stop())
-	if f.overdue {
-		result = exec.Result{Status: exec.TimedOut}
-	}
-	result.Duration = time.Since(start)
-	return Finding{Result: result, Detached: f.detached, Concurrent: f.tasks > 1}, crash, err
-}
-
-// relayOutput adds pipes to files. Stdout and stderr are both nil or both set.
-func relayOutput(files map[int]*os.File, stdout, stderr io.Writer, tail *tail) (finish func(), err error) {
-	var relays []*launch.Relay
-	finish = func() {
-		for _, relay := range relays {
-			relay.Finish()
-		}
-	}
-	writers := map[int]io.Writer{2: tail}
-	if stdout != nil {
-		writers[1], writers[2] = stdout, io.MultiWriter(tail, stderr)
-	}
-	for fd, w := range writers {
-		relay, err := launch.NewRelay(w)
-		if err != nil {
-			finish()
-			return nil, err
-		}
-		relays, files[fd] = append(relays, relay), relay.File
-	}
-	return finish, nil
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ data []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const kept = 400
-	t.data = append(t.data, p...)
-	t.data = t.data[:copy(t.data, t.data[max(0, len(t.data)-kept):])]
-	return len(p), nil
-}
-
-func (t *tail) lastLine() string {
-	text := bytes.TrimSpace(t.data)
-	return strings.TrimSpace(string(text[bytes.LastIndexByte(text, '\n')+1:]))
 }

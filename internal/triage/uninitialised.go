@@ -23,9 +23,11 @@ func (r *checkedRun) sameAs(other *checkedRun) bool {
 // decides the path. Runs that differ only in what fresh blocks hold show whether
 // one does; replacing what a single site reads then shows which.
 func (x *Examiner) findUninitialised(input []byte, base checkedRun) (*Crash, error) {
+	var other checkedRun
+	var err error
 	for _, fill := range otherFills {
 		refilled := func(c *abi.CheckControl) { c.Fill = fill }
-		other, err := x.runChecked(input, refilled)
+		other, err = x.runChecked(input, refilled)
 		switch {
 		case err != nil || other.Status == exec.TimedOut:
 			return nil, err
@@ -38,9 +40,9 @@ func (x *Examiner) findUninitialised(input []byte, base checkedRun) (*Crash, err
 		if err != nil || !steady {
 			return nil, err
 		}
-		return x.findRead(input, &base, edges, fill)
+		return x.findRead(input, &base, edges, uint64(fill)*0x0101010101010101)
 	}
-	return nil, nil
+	return x.findByConstant(input, &base, &other)
 }
 
 // steadyDifference repeats two runs, since threads and clocks change paths too. It
@@ -55,7 +57,7 @@ func (x *Examiner) steadyDifference(input []byte, a, b *checkedRun, setB func(*a
 	// Among many edges that vary by chance, some would pass a few repeats.
 	const quietRepeats, noisyRepeats = 2, 12
 	for i := 0; (i < 2*quietRepeats || noisy && i < 2*noisyRepeats) && (len(edges) > 0 || endsDiffer); i++ {
-		want, set := a, func(*abi.CheckControl) {}
+		want, set := a, asUsual
 		if i%2 == 1 {
 			want, set = b, setB
 		}
@@ -69,27 +71,43 @@ func (x *Examiner) steadyDifference(input []byte, a, b *checkedRun, setB func(*a
 	return edges, len(edges) > 0 || endsDiffer, nil
 }
 
-// findRead tries the latest site first, since those of start-up come in every run.
-func (x *Examiner) findRead(input []byte, base *checkedRun, edges []int, fill uint32) (*Crash, error) {
-	for _, site := range slices.Backward(base.fresh[max(0, len(base.fresh)-maxSuspects):]) {
-		flipped, err := x.runChecked(input, func(c *abi.CheckControl) { c.FlipSite, c.FlipTo, c.StopSite = site, fill, site })
+// suspects has the latest site first, since those of start-up come in every run.
+func (r *checkedRun) suspects() []uint32 {
+	sites := slices.Clone(r.fresh[max(0, len(r.fresh)-maxSuspects):])
+	slices.Reverse(sites)
+	return sites
+}
+
+// flipping replaces the fresh bytes that one site reads, and describes its first such read.
+func flipping(site uint32, value uint64) func(*abi.CheckControl) {
+	return func(c *abi.CheckControl) { c.FlipSite, c.FlipTo, c.StopSite = site, value, site }
+}
+
+// findRead returns the read that changes one of the edges, or the run's end, when it gets another value.
+func (x *Examiner) findRead(input []byte, base *checkedRun, edges []int, value uint64) (*Crash, error) {
+	for _, site := range base.suspects() {
+		flipped, err := x.runChecked(input, flipping(site, value))
 		if err != nil {
 			return nil, err
 		}
 		differs := flipped.Status != base.Status || slices.ContainsFunc(edges, func(edge int) bool { return flipped.edges[edge] != base.edges[edge] })
-		if !differs || flipped.report.Event != abi.EventFreshRead {
-			continue
+		if differs && flipped.report.Event == abi.EventFreshRead {
+			return x.describeRead(input, site, &flipped)
 		}
-		watched, err := x.runChecked(input, func(c *abi.CheckControl) {
-			watching(&flipped.report)(c)
-			c.StopSite = site
-		})
-		crash := flipped.crash
-		if watched.crash != nil && watched.crash.ID == crash.ID {
-			crash = watched.crash
-		}
-		crash.Confirmed = byFills
-		return crash, err
 	}
 	return nil, nil
+}
+
+// describeRead runs once more, for the stack that allocated the block.
+func (x *Examiner) describeRead(input []byte, site uint32, flipped *checkedRun) (*Crash, error) {
+	watched, err := x.runChecked(input, func(c *abi.CheckControl) {
+		watching(&flipped.report)(c)
+		c.StopSite = site
+	})
+	crash := flipped.crash
+	if watched.crash != nil && watched.crash.ID == crash.ID {
+		crash = watched.crash
+	}
+	crash.Confirmed = byFills
+	return crash, err
 }

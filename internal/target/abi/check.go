@@ -120,11 +120,15 @@ const (
 	RuleOwnFree
 )
 
-// The fields of a rule above its low byte.
+// Where a rule has its two numbers.
 const (
-	RuleKind      Rule = 0xff
-	RuleUnitShift      = 8  // 2 bits: the size of an element, as a power of two
-	RuleArgShift       = 10 // 3 bits: which argument, from 1, is the format, the size or the block
+	RuleUnitShift = 8  // 2 bits: the size of an element, as a power of two
+	RuleArgShift  = 10 // 3 bits: which argument, from 1, is the format, the size or the block
+)
+
+// A rule's kind, and its other bits.
+const (
+	RuleKind Rule = 0xff
 	// RuleList says that a va_list follows the format.
 	RuleList Rule = 1 << 13
 	// RuleTail says that the function is jumped to, so a return address is on the stack.
@@ -201,8 +205,9 @@ type CheckControl struct {
 	Traced uint32
 	// Fill is the byte that fresh blocks get.
 	Fill uint32
-	// FlipSite has the fresh bytes that it reads replaced by FlipTo.
-	FlipSite, FlipTo uint32
+	// FlipSite has the fresh bytes that it reads replaced by those of FlipTo.
+	FlipTo      uint64
+	FlipSite, _ uint32
 	// StopSite makes its first read of fresh bytes an event.
 	StopSite uint32
 	// Allocating and freeing are events for blocks of WatchSize whose serial is

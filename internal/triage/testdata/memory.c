@@ -61,6 +61,10 @@ APART void decide(const char *p) {
 	if (p[7] & 1) puts("odd");
 }
 
+APART void match(const int *p) {
+	if (p[1] == 0x1234) puts("equal");
+}
+
 APART void *in_thread(void *p) { return poke(p, size), NULL; }
 
 static jmp_buf back;
@@ -111,6 +115,7 @@ int main(void) {
 	ON("read before") peek(p, -1);
 	ON("write before") poke(p, -1);
 	ON("read far past") peek(p, 3000);
+	ON("read to the next") q = make(), peek(p, 90);
 	ON("vector read") peek_vector(p + 4);
 	ON("vector write") poke_vector(p + 4);
 	ON("live flags") peek_between(p, size - 1), peek_between(p, size);
@@ -129,6 +134,7 @@ int main(void) {
 	ON("frame read") in_frame((void *)peek);
 	ON("frame write") in_frame(poke);
 	ON("uninitialised") decide(early);
+	ON("uninitialised word") match((int *)early);
 	ON("thread") pthread_create(&thread, NULL, in_thread, p), pthread_join(thread, NULL);
 	ON("pool") q = pool_take(&pool, size), pool_take(&pool, size), poke(q, size);
 	ON("pool after free") q = pool_take(&pool, size), pool_give(&pool, q), peek(q, 0);

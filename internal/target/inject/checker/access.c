@@ -42,7 +42,7 @@ static bool read_fresh(struct operation op, u64 addr, u64 start, u64 width) {
 		describe(start, width, ABI_ACCESS_READS);
 		tell(op, ABI_EVENT_FRESH_READ, addr, nearest_block(addr));
 	}
-	if (site == control->flip_site) *(u8 *)addr = control->flip_to;
+	if (site == control->flip_site) *(u8 *)addr = control->flip_to >> 8 * ((addr - start) % 8);
 	return site != control->flip_site;
 }
 

@@ -1,0 +1,152 @@
+package triage
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/run/converse"
+	"spotfuzz/internal/run/heapcheck"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/abi"
+)
+
+// guardedSlowdown allows for the system calls that each guarded block costs.
+const guardedSlowdown = 5
+
+// checkedSlowdown allows for the checks.
+const checkedSlowdown = 2
+
+func (x *Examiner) run(t trial) (Finding, error) {
+	file := t.input
+	if x.config.Function != "" && x.config.StartInput != nil {
+		file = x.config.StartInput // the input goes to the function
+	}
+	if err := x.launcher.SetInput(file); err != nil {
+		return Finding{}, err
+	}
+	options := launch.Options{Ptrace: true, Private: true, FixedLayout: !t.randomLayout, Files: map[int]*os.File{}}
+	timeout := x.config.Timeout
+	if t.heap != abi.HeapCanary {
+		options.Preload, options.Env, timeout = true, []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown
+	}
+	if t.checked {
+		options.File, options.Control, timeout = x.checked.manifest.File(abi.Checked, 0), x.checked.control.File, timeout*checkedSlowdown
+	}
+	if socket, err := x.launcher.Socket(); err == nil && t.stdout != nil {
+		options.Listen = converse.Transcript(t.stdout, socket)
+		t.stdout = t.stderr // so that stdout has the conversation alone
+	}
+	var tail tail
+	finish, err := relayOutput(options.Files, t.stdout, t.stderr, &tail)
+	if err != nil {
+		return Finding{}, err
+	}
+	var found Finding
+	var crash *scene
+	x.thread.Do(func() { found, crash, err = x.trace(options, timeout, t) })
+	finish()
+	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked { // where ptrace is forbidden, the signal still tells
+		options.Ptrace, options.Files = false, nil
+		var out launch.Outcome
+		if out, err = x.launcher.Run(options, t.input, timeout); t.stdout != nil {
+			_, _ = t.stdout.Write(out.Stdout)
+			_, _ = t.stderr.Write(out.Stderr)
+		}
+		found.Result = out.Result
+	}
+	switch {
+	case err != nil:
+		return Finding{}, err
+	case crash != nil:
+		found.Status, found.Signal = exec.Crashed, crash.fault.signal()
+		found.Crash = x.classify(crash, tail.lastLine())
+		found.Crash.heapMode = t.heap
+	case found.Status == exec.Crashed: // untraced, or killed as when memory runs out
+		found.Crash = &Crash{Class: signalClass(found.Signal), Signal: unix.SignalName(found.Signal), Stack: []Frame{}}
+		found.Crash.identify(found.Crash.Signal, Frame{})
+	}
+	return found, nil
+}
+
+// trace runs on the tracing thread.
+func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial) (_ Finding, crash *scene, _ error) {
+	options.Timeout = timeout
+	process, err := x.launcher.Start(options)
+	if err != nil {
+		return Finding{}, nil, err
+	}
+	defer process.Forget()
+	start, timer := time.Now(), time.AfterFunc(timeout, process.Kill)
+	points := x.points
+	if t.checked {
+		points = x.checked.points
+	}
+	f := follower{
+		observer:  t.observer,
+		steering:  &steering{x.config, t.input, slices.Concat(points, t.points), map[uint64]planted{}},
+		root:      tracer.Task(process.Pid),
+		crashExit: x.config.Program.CrashExitCode,
+		deadline:  start.Add(timeout),
+		crashed:   func(task tracer.Task, f *fault) { crash = observe(x.modules.Space(task), f) },
+		faults:    map[tracer.Task]*fault{},
+	}
+	if process.Talks() {
+		timer.Stop()
+		result, err := process.JudgeTalk(x.config.Program, f.followAll())
+		result.Duration = time.Since(start)
+		return Finding{Result: result, Detached: f.detached, Concurrent: f.tasks > 1}, crash, err
+	}
+	status, err := f.follow()
+	result := launch.Judge(x.config.Program, status, !timer.Stop())
+	if f.overdue {
+		result = exec.Result{Status: exec.TimedOut}
+	}
+	result.Duration = time.Since(start)
+	return Finding{Result: result, Detached: f.detached, Concurrent: f.tasks > 1}, crash, err
+}
+
+// relayOutput adds pipes to files. Stdout and stderr are both nil or both set.
+func relayOutput(files map[int]*os.File, stdout, stderr io.Writer, tail *tail) (finish func(), err error) {
+	var relays []*launch.Relay
+	finish = func() {
+		for _, relay := range relays {
+			relay.Finish()
+		}
+	}
+	writers := map[int]io.Writer{2: tail}
+	if stdout != nil {
+		writers[1], writers[2] = stdout, io.MultiWriter(tail, stderr)
+	}
+	for fd, w := range writers {
+		relay, err := launch.NewRelay(w)
+		if err != nil {
+			finish()
+			return nil, err
+		}
+		relays, files[fd] = append(relays, relay), relay.File
+	}
+	return finish, nil
+}
+
+// tail keeps the end of what is written to it.
+type tail struct{ data []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	const kept = 400
+	t.data = append(t.data, p...)
+	t.data = t.data[:copy(t.data, t.data[max(0, len(t.data)-kept):])]
+	return len(p), nil
+}
+
+func (t *tail) lastLine() string {
+	text := bytes.TrimSpace(t.data)
+	return strings.TrimSpace(string(text[bytes.LastIndexByte(text, '\n')+1:]))
+}
