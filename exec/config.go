@@ -53,6 +53,8 @@ type Config struct {
 	// DataArg and SizeArg number Function's buffer and length arguments from 1.
 	// Both 0 means the first and the second.
 	DataArg, SizeArg int
+	// LongInputs lets inputs be up to MaxLongInput bytes long.
+	LongInputs bool
 	// StartInput is an input with which the program reaches Entry or Function.
 	// If it is nil, the first input that is run serves.
 	StartInput []byte

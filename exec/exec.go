@@ -8,8 +8,11 @@ import (
 	"time"
 )
 
-// MaxInput is the size of the largest input, as in AFL++.
+// MaxInput is the size of the largest input, as in AFL++, unless Config.LongInputs is set.
 const MaxInput = 1 << 20
+
+// MaxLongInput is the size of the largest input if it is.
+const MaxLongInput = 64 << 20
 
 // Status says how a run ended.
 type Status uint8

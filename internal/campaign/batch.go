@@ -32,7 +32,7 @@ type batch struct {
 // reset empties the batch, for at most most mutants of a seed that runs for runTime.
 func (b *batch) reset(most int, runTime time.Duration) {
 	if b.arena == nil {
-		b.arena = make([]byte, batchBytes+2*exec.MaxInput)
+		b.arena = make([]byte, batchBytes+2*max(exec.MaxInput, b.queue.maxLen))
 	}
 	b.limit = min(most, batchInputs, 1+int(batchTime/max(runTime, 1)))
 	b.used, b.inputs, b.stacked, b.results = 0, b.inputs[:0], b.stacked[:0], b.results[:0]

@@ -122,7 +122,7 @@ func (p *peers) pollOne(in workspace.Instance, room int) (imports []Import) {
 		if e.ID < state.next || e.Peer == p.self.Name {
 			continue
 		}
-		data, _, err := corpus.ReadInput(nil, e.Path, exec.MaxInput)
+		data, _, err := corpus.ReadInput(nil, e.Path, exec.MaxLongInput)
 		// AFL++ creates a file and then fills it.
 		if room <= 0 || len(data) == 0 && i == len(entries)-1 {
 			return imports

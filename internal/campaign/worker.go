@@ -51,6 +51,7 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 		target = target.behind(w.chain)
 	}
 	w.mutator = mutate.New(w.rng.Uint64(), config.Tokens)
+	w.mutator.Allow(config.MaxLen)
 	w.mutator.Guess(target.Words)
 	w.editor, w.fixups = w.mutator, &fixups{maxLen: config.MaxLen}
 	if target.Messages {

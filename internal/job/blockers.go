@@ -92,7 +92,7 @@ func findBlockers(t *prepare.Target, history *corpus.History, limit int) (*block
 	}
 	defer logger.Close()
 	return report, report.AddValues(pioneers, func(path string) ([]abi.Compare, []abi.CompareArgs, error) {
-		input, err := prepare.ReadSeed(path)
+		input, _, err := corpus.ReadInput(nil, path, exec.MaxLongInput)
 		if err != nil {
 			return nil, nil, err
 		}

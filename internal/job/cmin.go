@@ -48,7 +48,7 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 	for _, left := range []struct {
 		count int
 		why   string
-	}{{chosen.Crashed, "crash"}, {chosen.Hung, "time out (see -t)"}, {chosen.TooLong, fmt.Sprintf("are over %d bytes", exec.MaxInput)}} {
+	}{{chosen.Crashed, "crash"}, {chosen.Hung, "time out (see -t)"}, {chosen.TooLong, fmt.Sprintf("are over %d bytes", exec.MaxLongInput)}} {
 		if left.count > 0 {
 			t.Note("inputs left out because they %s: %d", left.why, left.count)
 		}

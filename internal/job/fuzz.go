@@ -87,6 +87,9 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err := f.load(); err != nil {
 		return err
 	}
+	if t.Program.Socket != "" && f.Config.MaxLen > exec.MaxInput {
+		return usage.Errorf("a list of messages is at most %d bytes long; lower -G", exec.MaxInput)
+	}
 	seeds, err := t.Convert(f.Config.Seeds, f.Config.MaxLen)
 	if err != nil {
 		return err
@@ -134,8 +137,8 @@ func (f *Fuzz) parse() (err error) {
 		return errors.New("--explore starts from its crash alone, on one core; leave out -i, -j and --until-crash")
 	case c.Workers < 1 || c.Workers > maxWorkers:
 		return fmt.Errorf("-j takes a number of cores; %d can be used here", runtime.NumCPU())
-	case c.MaxLen < 1 || c.MaxLen > exec.MaxInput:
-		return fmt.Errorf("-G takes a length from 1 to %d", exec.MaxInput)
+	case c.MaxLen < 1 || c.MaxLen > exec.MaxLongInput:
+		return fmt.Errorf("-G takes a length from 1 to %d (64 MiB)", exec.MaxLongInput)
 	}
 	if c.Cores, err = parallel.ParseCores(f.CPU, c.Workers); err != nil {
 		return fmt.Errorf("--cpu: %w", err)
@@ -154,7 +157,7 @@ func (f *Fuzz) recall(in workspace.Instance) {
 		f.Config.Schedule = schedule
 	}
 	if recalled("max-length") && last.MaxLength > 0 {
-		f.Config.MaxLen = min(last.MaxLength, exec.MaxInput)
+		f.Config.MaxLen = min(last.MaxLength, exec.MaxLongInput)
 	}
 	f.Knowledge.recall(last.Knowledge, f.Typed)
 	if recalled("dict") {

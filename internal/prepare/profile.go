@@ -23,11 +23,11 @@ func (t *Target) Profile(paths []string, use func(i int, edges []exec.EdgeTime, 
 	var data []byte
 	for i, path := range paths {
 		var cut bool
-		if data, cut, err = corpus.ReadInput(data, path, exec.MaxInput); err != nil {
+		if data, cut, err = corpus.ReadInput(data, path, exec.MaxLongInput); err != nil {
 			return err
 		}
 		if cut {
-			t.Note("only the first %d bytes of %s are used", exec.MaxInput, path)
+			t.Note("only the first %d bytes of %s are used", exec.MaxLongInput, path)
 		}
 		edges, result, err := profiler.Profile(data)
 		if err != nil {

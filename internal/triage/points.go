@@ -120,9 +120,9 @@ func (s *steering) call(task tracer.Task, r *tracer.Registers) {
 		inputEnd = 0x1e0000000000 // far from where the kernel maps anything
 		exitAddr = inputEnd + 1<<30
 	)
-	mapAt(task, *r, inputEnd-exec.MaxInput, exec.MaxInput, unix.PROT_READ|unix.PROT_WRITE)
+	mapAt(task, *r, inputEnd-exec.MaxLongInput, exec.MaxLongInput, unix.PROT_READ|unix.PROT_WRITE)
 	mapAt(task, *r, exitAddr, 1+uint64(len(exitCode)), unix.PROT_READ|unix.PROT_EXEC)
-	input := s.input[:min(len(s.input), exec.MaxInput)]
+	input := s.input[:min(len(s.input), exec.MaxLongInput)]
 	data := inputEnd - uint64(len(input))
 	task.Poke(data, input...)
 	// A return address is looked up one byte earlier, and a null rbp ends the stack there.

@@ -16,6 +16,7 @@ const maxLearned = 2048
 // Mutator changes inputs. One goroutine uses it at a time.
 type Mutator struct {
 	state   uint64
+	limit   int      // of a mutant's length
 	given   [][]byte // the user's dictionary
 	learned [][]byte
 	guessed [][]byte
@@ -32,8 +33,11 @@ type Mutator struct {
 
 // New returns a mutator that also draws on a dictionary, which may be empty.
 func New(seed uint64, tokens [][]byte) *Mutator {
-	return &Mutator{state: seed, given: tokens, known: map[string]bool{}, suited: mixedTable}
+	return &Mutator{state: seed, limit: exec.MaxInput, given: tokens, known: map[string]bool{}, suited: mixedTable}
 }
+
+// Allow lets mutants be so long, if that is more than exec.MaxInput.
+func (m *Mutator) Allow(length int) { m.limit = max(m.limit, length) }
 
 // Learn adds a copy of a token that the program was seen to look for.
 func (m *Mutator) Learn(token []byte) {
@@ -152,7 +156,7 @@ func (m *Mutator) gap() int {
 func (m *Mutator) resize(from, to, n int) []byte {
 	old := len(m.buf)
 	size := old - (to - from) + n
-	if size > exec.MaxInput {
+	if size > m.limit {
 		return nil
 	}
 	m.buf = slices.Grow(m.buf, max(size-old, 0))[:size]

@@ -2,8 +2,6 @@ package mutate
 
 import (
 	"bytes"
-
-	"spotfuzz/exec"
 )
 
 // Walk is a place in the deterministic stages of one input, so that they can be
@@ -35,7 +33,7 @@ var stages = []stage{
 // Step writes the next deterministic mutant of src over dst and names its stage.
 // It returns false when there are no more.
 func (m *Mutator) Step(w *Walk, dst, src []byte) (out []byte, op string, ok bool) {
-	m.buf = append(dst[:0], src[:min(len(src), exec.MaxInput)]...)
+	m.buf = append(dst[:0], src[:min(len(src), m.limit)]...)
 	for int(w.stage) < len(stages) {
 		s := &stages[w.stage]
 		switch {

@@ -35,7 +35,7 @@ func Corpus(executor exec.Executor, files []string, edgesOnly bool, progress fun
 	for done := 0; done < len(files); {
 		var inputs [][]byte
 		for size := 0; done+len(inputs) < len(files) && len(inputs) < batchFiles && size < batchBytes; {
-			data, _, err := corpus.ReadInput(nil, files[done+len(inputs)], exec.MaxInput)
+			data, _, err := corpus.ReadInput(nil, files[done+len(inputs)], exec.MaxLongInput)
 			if err != nil {
 				return Selection{}, err
 			}
@@ -75,7 +75,7 @@ func (c *chooser) bySize(files []string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if info.Size() > exec.MaxInput {
+		if info.Size() > exec.MaxLongInput {
 			c.TooLong++
 			continue
 		}

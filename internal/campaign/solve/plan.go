@@ -78,7 +78,7 @@ func (p *planner) replace(from, to int, text []byte) {
 		to, text = to-1, text[:len(text)-1]
 	}
 	c := change{from, to, string(text)}
-	if (to > from || len(text) > 0) && len(p.seed)-(to-from)+len(text) <= exec.MaxInput && !p.known[c] {
+	if (to > from || len(text) > 0) && len(p.seed)-(to-from)+len(text) <= exec.MaxLongInput && !p.known[c] {
 		p.known[c] = true
 		p.edits = append(p.edits, edit{c, p.goal.history})
 	}

@@ -167,11 +167,11 @@ func (s *Server) startAgent(input []byte) error {
 	return nil
 }
 
-// load copies as many inputs as fit to the agent, and returns how many.
+// load copies some inputs to the agent, and returns how many. A long one goes alone, once its size has been checked.
 func (a *agent) load(inputs [][]byte) int {
 	offset := 0
 	for i, input := range inputs {
-		if i == abi.MaxBatch || len(input) > exec.MaxInput || offset+len(input) > len(a.shared.Inputs) {
+		if i == abi.MaxBatch || i > 0 && (len(input) > exec.MaxInput || offset+len(input) > 2*exec.MaxInput) {
 			return i
 		}
 		a.shared.Batch[i] = abi.Span{Offset: uint32(offset), Size: uint32(len(input))}

@@ -15,7 +15,8 @@ type segment struct {
 }
 
 func newSegment(size int) (segment, error) {
-	id, err := unix.SysvShmGet(unix.IPC_PRIVATE, size, unix.IPC_CREAT|0o600)
+	const noReserve = 0o10000 // SHM_NORESERVE: the room for long inputs is seldom used
+	id, err := unix.SysvShmGet(unix.IPC_PRIVATE, size, unix.IPC_CREAT|noReserve|0o600)
 	if err != nil {
 		return segment{}, fmt.Errorf("making %d bytes of shared memory (see the kernel.shm* settings): %w", size, err)
 	}

@@ -33,6 +33,7 @@ type Server struct {
 	launcher *launch.Launcher
 	options  launch.Options
 	timeout  time.Duration
+	maxInput int
 
 	log     segment // counters, or another build's log
 	mapSize int
@@ -60,6 +61,10 @@ func newServer(cfg exec.Config, launched exec.Program, logSize int) (*Server, er
 		return nil, err
 	}
 	s := &Server{program: cfg.Program, launcher: launcher, timeout: cmp.Or(cfg.Timeout, time.Second)}
+	s.maxInput = exec.MaxInput
+	if cfg.LongInputs {
+		s.maxInput = exec.MaxLongInput
+	}
 	if s.log, err = newSegment(logSize); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -96,7 +101,7 @@ func (s *Server) RunWarm(input []byte) (exec.Result, error) {
 }
 
 func (s *Server) run(input []byte, kind abi.CommandKind) (exec.Result, error) {
-	if err := checkSize(input); err != nil {
+	if err := s.checkSize(input); err != nil {
 		return exec.Result{}, err
 	}
 	for attempt, waited := 0, time.Duration(0); ; attempt++ {
@@ -148,9 +153,9 @@ func (s *Server) deliver(input []byte) error {
 	return s.launcher.SetInput(input)
 }
 
-func checkSize(input []byte) error {
-	if len(input) > exec.MaxInput {
-		return fmt.Errorf("an input of %d bytes is over the limit of %d", len(input), exec.MaxInput)
+func (s *Server) checkSize(input []byte) error {
+	if len(input) > s.maxInput {
+		return fmt.Errorf("an input of %d bytes is over the limit of %d", len(input), s.maxInput)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ var ErrNoWorker = errors.New("no snapshot")
 // Load makes sure that the snapshot worker is up, and gives it as many inputs as
 // it can hold. It returns how many.
 func (s *Server) Load(inputs [][]byte) (int, error) {
-	if err := checkSize(inputs[0]); err != nil {
+	if err := s.checkSize(inputs[0]); err != nil {
 		return 0, err
 	}
 	if err := s.Ready(inputs[0]); err != nil {

@@ -38,8 +38,8 @@ const (
 	membersDir = "members/"
 
 	// maxObject is the largest input; logs and members are far smaller.
-	maxObject = exec.MaxInput
-	// requestTimeout lets the largest object through a 150 kbit/s link.
+	maxObject = exec.MaxLongInput
+	// requestTimeout lets an input of 1 MiB through a 150 kbit/s link.
 	requestTimeout = time.Minute
 	// parallelRequests hides the latency of many small objects.
 	parallelRequests = 8

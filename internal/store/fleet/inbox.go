@@ -11,7 +11,7 @@ import (
 const (
 	// PeerName is what an import's file name gives as its origin.
 	PeerName = "s3"
-	// pollInputs bounds the memory of one poll, at 128 MiB if all are of the largest size.
+	// pollInputs bounds the memory of one poll, at 128 MiB unless -G is raised.
 	pollInputs = 128
 	// maxMisses is how often an input may be missing or damaged before it is
 	// given up. A store that has just restarted may deny having one.

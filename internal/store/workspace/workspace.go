@@ -161,5 +161,6 @@ func (w *Workspace) Config() exec.Config {
 		DataArg:    w.DataArg,
 		SizeArg:    w.SizeArg,
 		StartInput: w.StartInput,
+		LongInputs: true,
 	}
 }

@@ -42,7 +42,7 @@ const (
 
 // The limits of a Shared.
 const (
-	MaxInput   = 1 << 20
+	MaxInput   = 64 << 20 // only the pages that inputs fill take memory
 	MaxBatch   = 1024
 	MaxWindows = 1024
 )
@@ -102,7 +102,7 @@ type Shared struct {
 	Batch                  [MaxBatch]Span   // the parts of Inputs
 	Socket                 Socket
 	_                      [PageSize - 128]uint8
-	Inputs                 [2 * MaxInput]uint8
+	Inputs                 [MaxInput]uint8
 }
 
 // CommandKind is what an executor asks for.
