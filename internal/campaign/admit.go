@@ -97,5 +97,8 @@ func (q *queue) enter(entry workspace.Entry, size int, r *corpus.Record) *seed {
 	q.aim.add(entry.Path, r.Hits)
 	q.mu.Unlock()
 	q.accounts.charge(q.accounts.scheduling, time.Since(start)) // so that the model's whole cost shows in one place
+	if q.entered != nil {
+		q.entered(entry, r.Hits)
+	}
 	return s
 }

@@ -35,6 +35,8 @@ type Config struct {
 	AllSeeds bool
 	// SeedsTaken, if set, is called once all seeds have been taken in.
 	SeedsTaken func() error
+	// Entered, if set, is told of each entry of the queue, old or new. Any worker may call it.
+	Entered func(entry workspace.Entry, hits []exec.Hit)
 	// Cores says where the workers are pinned.
 	Cores parallel.Cores
 

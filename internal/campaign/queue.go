@@ -11,6 +11,7 @@ import (
 	"spotfuzz/internal/campaign/coverage"
 	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/sched"
 )
 
@@ -45,6 +46,7 @@ type queue struct {
 	reached  *reached
 	aim      *aim
 	maxLen   int
+	entered  func(workspace.Entry, []exec.Hit) // as in Config
 
 	mu       sync.Mutex // guards all below
 	schedule *sched.Queue
@@ -61,7 +63,7 @@ type queue struct {
 
 func newQueue(config *Config, ar *archive, as *accounts, past past) *queue {
 	return &queue{
-		archive: ar, accounts: as, reached: &reached{m: coverage.NewMap(0), cells: config.Target.Cells}, maxLen: config.MaxLen, aim: newAim(config),
+		archive: ar, accounts: as, reached: &reached{m: coverage.NewMap(0), cells: config.Target.Cells}, maxLen: config.MaxLen, entered: config.Entered, aim: newAim(config),
 		schedule: sched.NewQueue(config.Schedule, config.RandSeed),
 		imported: past.imported, earlierCycles: past.cycles, cycleOfLastFind: past.cycles - past.dryCycles, lastFind: past.lastFind,
 	}

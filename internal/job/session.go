@@ -76,7 +76,11 @@ func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status
 		return status, "", err
 	}
 	defer func() { _ = use.Close() }()
-	s.config.Target = campaignTarget(s.target)
+	lookout, err := s.target.NewLookout()
+	if err != nil {
+		return status, "", err
+	}
+	s.config.Target, s.config.Entered = campaignTarget(s.target), lookout.Offer
 	// The heap is mostly the seeds' edges, which hold no pointers, so collecting often is cheap.
 	debug.FreeOSMemory()
 	debug.SetGCPercent(25)
@@ -87,15 +91,15 @@ func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status
 	defer stopSync()
 
 	ctx, stop := context.WithCancel(ctx)
-	var lookout sync.WaitGroup
-	lookout.Go(func() {
-		lead = s.target.AwaitLibraries(ctx, c.Queued)
+	var looking sync.WaitGroup
+	looking.Go(func() {
+		lead = lookout.Await(ctx)
 		if lead != "" {
 			stop()
 		}
 	})
 	err = s.display.Show(c.Status, quit, func() error { return c.Run(ctx) })
 	stop()
-	lookout.Wait()
+	looking.Wait()
 	return c.Status(), lead, err
 }

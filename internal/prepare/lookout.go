@@ -2,54 +2,116 @@ package prepare
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/places"
 )
 
 const (
-	// restFactor keeps the traced runs to about 3% of one core.
-	restFactor = 32
-	// headStart is how long they go without rest at first, when finds come fastest.
-	headStart = time.Second / 2
-	// queuePoll is how often a queue that has been tried whole is looked at again.
-	queuePoll = 200 * time.Millisecond
+	// After a traced run the lookout rests for so many times as long: about 3% of
+	// a core goes to inputs at large, and up to 20% to those that call another library.
+	restFactor, urgentRestFactor = 32, 4
+	// queuePoll is how often a lookout at rest sees whether an input is due.
+	queuePoll = 50 * time.Millisecond
 )
 
-// AwaitLibraries tries a running campaign's inputs on the original. It returns the
-// path of one that reaches a library that the target lacks, or "" once there is
-// nothing to wait for. Queued gives the paths of the queue's entries from the n-th on.
-func (t *Target) AwaitLibraries(ctx context.Context, queued func(n int) []string) string {
+// Lookout tries a running campaign's inputs on the original, to find libraries
+// that the target lacks. A nil one has nothing to look for.
+type Lookout struct {
+	t        *Target
+	manifest *target.Manifest
+
+	mu sync.Mutex
+	// doors has the edges that lead to a call of such a library, until an input takes them.
+	doors map[uint32]bool
+	// The inputs not yet tried: those that were first to take a door, those that took a new edge, and the rest.
+	urgent, pioneers, others []string
+}
+
+// NewLookout is for one campaign on the target as it is now.
+func (t *Target) NewLookout() (*Lookout, error) {
 	manifest, err := target.Open(t.TargetDir())
 	// With -f, our runs would overwrite the campaign's input.
 	if err != nil || t.choice == nil || !t.choice.CanGrow() || t.Program.InputPath != "" || t.ExecutorName() == executors.Qemu {
+		return nil, nil
+	}
+	doors, err := places.Callers(manifest, t.choice.Doors(rewrittenLibraries(manifest)))
+	return &Lookout{t: t, manifest: manifest, doors: doors}, err
+}
+
+// Offer is told of each entry of the queue. Any goroutine may call it.
+func (l *Lookout) Offer(entry workspace.Entry, hits []exec.Hit) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before := len(l.doors)
+	for _, hit := range hits {
+		delete(l.doors, hit.Edge)
+	}
+	switch {
+	case len(l.doors) < before:
+		l.urgent = append(l.urgent, entry.Path)
+	case entry.NewCov || entry.Orig != "":
+		l.pioneers = append(l.pioneers, entry.Path)
+	default:
+		l.others = append(l.others, entry.Path)
+	}
+}
+
+// next returns the input that is due after a rest of so many times the last run's
+// length, or "". Of each kind it takes the newest, which inherits what its ancestors reach.
+func (l *Lookout) next(rested float64) (path string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, kind := range []struct {
+		list *[]string
+		rest float64
+	}{{&l.urgent, urgentRestFactor}, {&l.pioneers, restFactor}, {&l.others, restFactor}} {
+		if last := len(*kind.list) - 1; last >= 0 && rested >= kind.rest {
+			path, *kind.list = (*kind.list)[last], (*kind.list)[:last]
+			return path
+		}
+	}
+	return ""
+}
+
+// Await returns the path of an input that reaches a library that the target
+// lacks, or "" once there is nothing to wait for.
+func (l *Lookout) Await(ctx context.Context) string {
+	if l == nil {
 		return ""
 	}
-	var waiting backlog
-	for credit, rest := headStart, time.Duration(0); sleep(ctx, rest); {
-		waiting.add(queued(waiting.seen))
-		path, ok := waiting.next()
-		if !ok {
-			rest = queuePoll
+	ticker := time.NewTicker(queuePoll)
+	defer ticker.Stop()
+	for ended, took := time.Now(), queuePoll; ; {
+		select {
+		case <-ctx.Done():
+			return ""
+		case <-ticker.C:
+		}
+		path := l.next(float64(time.Since(ended)) / float64(took))
+		if path == "" {
 			continue
 		}
 		began := time.Now()
-		due, err := t.leadsToLibraries(path, manifest)
+		due, err := l.t.leadsToLibraries(path, l.manifest)
 		if err != nil {
-			t.Note("no longer looking for libraries that new inputs reach: %v", err)
+			l.t.Note("no longer looking for libraries that new inputs reach: %v", err)
 			return ""
 		}
 		if due {
 			return path
 		}
-		credit -= time.Since(began)
-		rest, credit = max(0, -credit)*restFactor, max(0, credit)
+		ended, took = time.Now(), time.Since(began)
 	}
-	return ""
 }
 
 // leadsToLibraries reports whether, with this input tried, there are libraries that can be taken in now.
@@ -72,7 +134,7 @@ func (t *Target) leadsToLibraries(path string, manifest *target.Manifest) (bool,
 	return false, t.Save()
 }
 
-// TakeIn rewrites the program with the libraries that AwaitLibraries has found
+// TakeIn rewrites the program with the libraries that a Lookout has found
 // through the input at path. No campaign may be using the target.
 func (t *Target) TakeIn(path string, compare bool) error {
 	if err := t.Prepare(); err != nil {
@@ -85,42 +147,4 @@ func (t *Target) TakeIn(path string, compare bool) error {
 	}
 	t.tellCoverage()
 	return t.Save()
-}
-
-// sleep reports false if ctx is done first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}
-
-// backlog holds the queue's entries that have not been tried.
-type backlog struct {
-	seen int
-	// An entry that took a new edge is the likelier to have led somewhere new.
-	pioneers, others []string
-}
-
-func (b *backlog) add(paths []string) {
-	b.seen += len(paths)
-	for _, path := range paths {
-		if entry, _ := workspace.ParseName(filepath.Base(path)); entry.NewCov || entry.Orig != "" {
-			b.pioneers = append(b.pioneers, path)
-		} else {
-			b.others = append(b.others, path)
-		}
-	}
-}
-
-// next takes the newest, which inherits what its ancestors reach.
-func (b *backlog) next() (path string, ok bool) {
-	for _, list := range []*[]string{&b.pioneers, &b.others} {
-		if last := len(*list) - 1; last >= 0 {
-			path, *list = (*list)[last], (*list)[:last]
-			return path, true
-		}
-	}
-	return "", false
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/dev/testprog"
 	"spotfuzz/internal/store/workspace"
@@ -33,8 +34,8 @@ func newProduct(t *testing.T) *product {
 	return p
 }
 
-func (p *product) buildLibrary(body string) {
-	testprog.Compile(p.t, "gcc", testprog.Source(p.t, "parse.c", "int parse(int c) {"+body+"}"), filepath.Join(p.dir, "libparse.so"), "-shared", "-fPIC")
+func (p *product) buildLibrary(body string, flags ...string) {
+	testprog.Compile(p.t, "gcc", testprog.Source(p.t, "parse.c", "int parse(int c) {"+body+"}"), filepath.Join(p.dir, "libparse.so"), append(flags, "-shared", "-fPIC")...)
 }
 
 // request is a command whose flags of these names have given the conditions.
@@ -105,15 +106,40 @@ func TestConditionsAreRememberedUntilACommandLineReplacesThem(t *testing.T) {
 	}
 }
 
-func TestTheNewestPioneerIsTriedFirst(t *testing.T) {
-	var b backlog
-	b.add([]string{"q/id:000000,orig:a", "q/id:000001,op:havoc", "q/id:000002,op:havoc,+cov", "q/id:000003,op:havoc"})
-	var order []int
-	for path, ok := b.next(); ok; path, ok = b.next() {
-		entry, _ := workspace.ParseName(filepath.Base(path))
-		order = append(order, entry.ID)
+func TestTheLookoutHurriesOnlyForANewDoor(t *testing.T) {
+	l := &Lookout{doors: map[uint32]bool{7: true}}
+	l.Offer(workspace.Entry{Path: "seed", Orig: "a"}, nil)
+	l.Offer(workspace.Entry{Path: "door", NewCov: true}, []exec.Hit{{Edge: 7}})
+	l.Offer(workspace.Entry{Path: "same door", NewCov: true}, []exec.Hit{{Edge: 7}})
+	l.Offer(workspace.Entry{Path: "new count"}, nil)
+	var got []string
+	for _, rested := range []float64{0, urgentRestFactor, urgentRestFactor, restFactor, restFactor, restFactor, restFactor} {
+		got = append(got, l.next(rested))
 	}
-	if !slices.Equal(order, []int{2, 0, 3, 1}) {
-		t.Errorf("the order is %v", order)
+	if want := []string{"", "door", "", "same door", "seed", "new count", ""}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// Only an input that starts with x gets as far as zlib, which the program's library needs.
+func TestOnlyTheInputThatCallsALibraryTakesADoor(t *testing.T) {
+	t.Parallel()
+	p := newProduct(t)
+	for _, calls := range []string{"-fplt", "-fno-plt"} {
+		p.buildLibrary("int puts(const char *); char *zlibVersion(void); if (c == 'x') puts(\"\"), puts(zlibVersion()); return c == 'a';", calls, "-l:libz.so.1")
+		target := p.prepared(p.request([]string{p.program, "@@"}, Conditions{}).Own)
+		l, err := target.NewLookout()
+		e, startErr := target.Start()
+		if err := errors.Join(err, startErr); err != nil {
+			t.Fatal(err)
+		}
+		for _, input := range []string{"a", "b", "x", "xx"} {
+			result, traceErr := e.Trace([]byte(input))
+			l.Offer(workspace.Entry{Path: input}, result.Hits)
+			err = errors.Join(err, traceErr)
+		}
+		if err := errors.Join(err, e.Close()); err != nil || !slices.Equal(l.urgent, []string{"x"}) {
+			t.Errorf("%s: %q are urgent, %v", calls, l.urgent, err)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package libs
 
 import (
+	"debug/elf"
 	"path/filepath"
 	"slices"
 
@@ -106,4 +107,26 @@ func (c *Choice) GiveUp(path string) bool {
 	}
 	c.Unfit = append(c.Unfit, path)
 	return true
+}
+
+// Doors names the functions through which code can enter a library that might yet be chosen.
+func (c *Choice) Doors(chosen []string) map[string]bool {
+	names := map[string]bool{"dlopen": true, "dlsym": true}
+	for _, lib := range c.all() {
+		if isRuntime(lib.path) || has(chosen, lib.path) || has(c.Unfit, lib.path) {
+			continue
+		}
+		file, err := elf.Open(lib.path)
+		if err != nil {
+			continue // it is then only found later
+		}
+		symbols, _ := file.DynamicSymbols() // likewise
+		for _, s := range symbols {
+			if s.Section != elf.SHN_UNDEF && elf.ST_TYPE(s.Info) == elf.STT_FUNC && elf.ST_BIND(s.Info) == elf.STB_GLOBAL {
+				names[s.Name] = true
+			}
+		}
+		_ = file.Close()
+	}
+	return names
 }
