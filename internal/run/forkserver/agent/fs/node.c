@@ -3,7 +3,7 @@
 
 #include "fs.h"
 
-enum { BUCKETS = 256 };
+enum { FIRST_BUCKETS = 16 };
 // The host's inode numbers lie well below these.
 #define FIRST_INODE (1ul << 44)
 
@@ -15,7 +15,7 @@ struct journal {
 
 static STATE struct journal *journal;
 static STATE struct name **buckets;
-static STATE u32 name_count;
+static STATE u32 name_count, bucket_count;
 static STATE u64 inode_count;
 
 void change(struct node *n) {
@@ -66,9 +66,29 @@ struct node *new_node(struct node *folder, u32 mode) {
 struct name *find_changed(const struct node *folder, const char *text) {
 	if (!folder->names) return NULL;
 	u64 hash = hash_name(folder, text);
-	struct name *name = buckets[hash % BUCKETS];
+	struct name *name = buckets[hash & (bucket_count - 1)];
 	while (name && (name->hash != hash || name->folder != folder || !same_text(name->text, text))) name = name->next_in_bucket;
 	return name;
+}
+
+static void add_to_bucket(struct name *name) {
+	struct name **bucket = &buckets[name->hash & (bucket_count - 1)];
+	name->next_in_bucket = *bucket;
+	*bucket = name;
+}
+
+static void grow_buckets(void) {
+	struct name **old = buckets;
+	u32 old_count = bucket_count, count = max(FIRST_BUCKETS, 4ul * old_count);
+	buckets = allocate(count * sizeof(void *));
+	bucket_count = count;
+	for (u32 i = 0; i < old_count; i++) {
+		for (struct name *name = old[i], *next; name; name = next) {
+			next = name->next_in_bucket;
+			add_to_bucket(name);
+		}
+	}
+	release(old, old_count * sizeof(void *));
 }
 
 void set_name(struct node *folder, const char *text, struct node *n) {
@@ -76,12 +96,12 @@ void set_name(struct node *folder, const char *text, struct node *n) {
 	if (!name && name_count == MAX_NAMES) fail_call(-ENOSPC);
 	stamp(folder, MODIFIED | CHANGED);
 	if (!name) {
-		if (!buckets) buckets = allocate(BUCKETS * sizeof(void *));
-		u64 hash = hash_name(folder, text);
+		if (name_count == bucket_count) grow_buckets();
 		name = allocate(sizeof *name + text_size(text) + 1);
-		*name = (struct name){buckets[hash % BUCKETS], folder->names, folder, NULL, hash};
+		*name = (struct name){NULL, folder->names, folder, NULL, hash_name(folder, text)};
 		put_text(name->text, text);
-		buckets[hash % BUCKETS] = folder->names = name;
+		add_to_bucket(name);
+		folder->names = name;
 		name_count++;
 	}
 	name->node = n;

@@ -1,0 +1,84 @@
+// Meets one of the simulated kernel's limits, or takes one of its slower paths. The input's first byte says which.
+// The exit status is the errno that it got, unless a comment says otherwise.
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { WRONG_COUNT = 200 };
+
+static void *idle(void *unused) {
+	for (;;) pause();
+}
+
+static int at(long count, long expected, int error) { return count == expected ? error : WRONG_COUNT; }
+
+static int threads(void) {
+	pthread_attr_t small;
+	pthread_t thread;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 64 << 10);
+	int count = 1, error;
+	while (!(error = pthread_create(&thread, &small, idle, NULL))) count++;
+	return at(count, 1024, error);
+}
+
+static int processes(void) {
+	int count = 1;
+	for (pid_t pid; (pid = fork()) >= 0; count++)
+		if (!pid) _exit(0);
+	return at(count, 128, errno);
+}
+
+static int file_size(void) {
+	int fd = open("big", O_RDWR | O_CREAT, 0600);
+	if (ftruncate(fd, 256 << 20) || !ftruncate(fd, (256 << 20) + 1) || errno != EFBIG) return WRONG_COUNT;
+	return at(pwrite(fd, "x", 1, 256 << 20), -1, errno);
+}
+
+static int names(void) {
+	char name[16];
+	long count = 1;
+	if (mkdir("many", 0700) || chdir("many")) return WRONG_COUNT;
+	for (int fd; sprintf(name, "%ld", count), (fd = open(name, O_WRONLY | O_CREAT, 0600)) >= 0; count++) close(fd);
+	return at(count, 65536, errno);
+}
+
+static int descriptors(void) {
+	int last = 0;
+	for (int fd; (fd = dup(0)) >= 0;) last = fd;
+	return at(last, sysconf(_SC_OPEN_MAX) - 1, errno);
+}
+
+// 0 if it could make them all.
+static int mappings(void) {
+	for (int i = 0; i < 20000; i++) {
+		char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		if (page == MAP_FAILED || *page) return 1;
+		if (i % 100 == 0) *page = 1;
+	}
+	return 0;
+}
+
+int main(void) {
+	switch (getchar()) {
+	case 't': return threads();
+	case 'p': return processes();
+	case 'f': return file_size();
+	case 'n': return names();
+	case 'd': return descriptors();
+	case 'm': return mappings();
+	case 's': return sleep(59);
+	case 'S': return sleep(61);
+	case 'w': return pause();
+	case 'i': return shmget(-1, 0, 0) < 0 ? errno : 0;
+	case 'a': return syscall(SYS_userfaultfd, 0) < 0 ? errno : 0;
+	}
+}
