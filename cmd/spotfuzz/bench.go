@@ -43,8 +43,9 @@ contender is compared with each of the others.
   afl-qemu-qasan       the same, with QASan
   afl-qemu-persistent  afl-fuzz -Q, looping where --persistent says
   afl-LABEL            afl-fuzz on the build that --build gives that label
+  aflnet               AFLNet on a server that speaks what --protocol says
 
-AFL++ is looked for in AFL_PATH and on PATH.`,
+AFL++ is looked for in AFL_PATH and on PATH, and AFLNet in AFLNET_PATH.`,
 		Example: `  spotfuzz bench -i seeds -- ./parser @@
   spotfuzz bench -i seeds --build source=./parser-afl -- ./parser @@
   spotfuzz bench -c spotfuzz -c 'spotfuzz -p afl' -n 10 -V 600 -- ./parser @@
@@ -93,6 +94,8 @@ AFL++ is looked for in AFL_PATH and on PATH.`,
 	flags.StringArrayVar(&f.single.Libs, "lib", nil, "cover this `library` too, as in rewrite")
 	flags.StringVar(&f.single.Entry, "entry", "", "where tuned QEMU mode forks: a `function` or an address (default main)")
 	flags.StringVar(&f.single.Persistent, "persistent", "", "where QEMU's persistent mode loops: a `function` or an address")
+	flags.StringVar(&f.single.Port, "port", "", "the `socket` of a server or a client, as in fuzz")
+	flags.StringVar(&f.single.Protocol, "protocol", "", "AFLNet's `name` for what a server speaks, such as FTP")
 	return cmd
 }
 
@@ -108,8 +111,8 @@ func (f *benchFlags) targets(cmd *cobra.Command, args []string) (targets []*benc
 		targets = []*bench.Target{&f.single}
 	case len(suite) == 0 || len(command) > 0:
 		err = usage.Errorf("give either a suite file or, after --, a command line")
-	case slices.ContainsFunc([]string{"input", "dict", "lib", "entry", "persistent"}, cmd.Flags().Changed):
-		err = usage.Errorf("-i, -x, --lib, --entry and --persistent go with a command line; a suite sets them for each target")
+	case slices.ContainsFunc([]string{"input", "dict", "lib", "entry", "persistent", "port", "protocol"}, cmd.Flags().Changed):
+		err = usage.Errorf("-i, -x, --lib, --entry, --persistent, --port and --protocol go with a command line; a suite sets them for each target")
 	default:
 		targets, err = bench.LoadSuite(suite[0])
 	}

@@ -66,6 +66,11 @@ func Run(ctx context.Context, opts Options) (*Results, error) {
 		if err := b.prepare(ctx, t); err != nil {
 			return nil, err
 		}
+		if t.hasSocket() { // which only preparing it has shown
+			if measures[i], err = b.chooseMeasure(t); err != nil {
+				return nil, err
+			}
+		}
 		for _, contender := range b.Contenders {
 			if contender.program(t) == "" {
 				continue

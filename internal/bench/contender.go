@@ -19,6 +19,7 @@ const (
 	qemuPlain      = "afl-qemu"
 	qemuTuned      = "afl-qemu-tuned"
 	qemuPersistent = "afl-qemu-persistent"
+	aflnet         = "aflnet"
 	qemuQASan      = "afl-qemu-qasan"
 
 	aflPrefix = "afl-"
@@ -43,6 +44,9 @@ func ParseContenders(texts []string, targets []*Target) ([]Contender, error) {
 	if slices.ContainsFunc(targets, func(t *Target) bool { return t.Persistent != "" }) {
 		kinds = append(kinds, qemuPersistent)
 	}
+	if slices.ContainsFunc(targets, func(t *Target) bool { return t.Protocol != "" }) {
+		kinds = append(kinds, aflnet)
+	}
 	for _, t := range targets {
 		for _, label := range slices.Sorted(maps.Keys(t.Builds)) {
 			if !slices.Contains(kinds, aflPrefix+label) {
@@ -65,7 +69,7 @@ func ParseContenders(texts []string, targets []*Target) ([]Contender, error) {
 			words[0] = Spotfuzz
 		}
 		if err != nil || len(words) == 0 || !slices.Contains(kinds, words[0]) {
-			return nil, fmt.Errorf("%q is not a contender for these targets; start it with one of %s, or add one with --build or --persistent", text, strings.Join(kinds, ", "))
+			return nil, fmt.Errorf("%q is not a contender for these targets; start it with one of %s, or add one with --build, --persistent or --protocol", text, strings.Join(kinds, ", "))
 		}
 		if slices.Contains(texts[:i], text) {
 			return nil, fmt.Errorf("the contender %q is named twice", text)
@@ -94,7 +98,9 @@ func (c Contender) underQemu() bool { return slices.Contains(qemuKinds, c.Kind) 
 // does not provide for the contender.
 func (c Contender) program(t *Target) string {
 	switch {
-	case c.Kind == qemuPersistent && t.loop == 0:
+	case c.Kind == aflnet && t.takesAFLNet():
+		return t.program
+	case c.Kind != Spotfuzz && (c.Kind == aflnet || t.hasSocket()), c.Kind == qemuPersistent && t.loop == 0:
 		return ""
 	case c.Kind == Spotfuzz || c.underQemu():
 		return t.program
@@ -107,6 +113,8 @@ func (c Contender) needs() []string {
 	switch {
 	case c.Kind == Spotfuzz:
 		return nil
+	case c.Kind == aflnet:
+		return []string{aflnet}
 	case c.underQemu():
 		return []string{aflFuzz, aflQemu}
 	}
@@ -115,6 +123,9 @@ func (c Contender) needs() []string {
 
 // fuzzCommand is the command of one trial, whose results go to dir.
 func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
+	if c.Kind == aflnet {
+		return b.aflnetCommand(c, t, dir)
+	}
 	cmd := command{dir: t.Dir, args: []string{cmp.Or(c.Binary, b.Self), "fuzz"}}
 	if c.Kind != Spotfuzz {
 		cmd.args = []string{b.peers[aflFuzz]}

@@ -12,6 +12,7 @@ import (
 
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/abi"
 )
 
 // The ways to count the edges of a queue.
@@ -42,11 +43,16 @@ func (b *bench) chooseMeasure(t *Target) (measure, error) {
 	if t.Builds[measureSource] == "" {
 		noSource = "it has no source build; add one with --build source=PATH"
 	}
+	noQemu := b.peers.missing(aflShowmap, aflQemu)
+	if t.hasSocket() {
+		noQemu = "afl-showmap cannot run a server or a client"
+		noSource = noQemu
+	}
 	for _, m := range []struct {
 		name, about, missing string
 		files                []string
 	}{
-		{measureQemu, "afl-showmap -Q", b.peers.missing(aflShowmap, aflQemu), []string{b.peers[aflQemu]}},
+		{measureQemu, "afl-showmap -Q", noQemu, []string{b.peers[aflQemu]}},
 		{measureSource, "afl-showmap on the source build", noSource, []string{t.Builds[measureSource]}},
 		{measureOwn, "spotfuzz's own probes", "", []string{b.Self}},
 	} {
@@ -119,6 +125,10 @@ func replayOwn(ctx context.Context, t *Target, queue []workspace.Entry, seen fir
 		return err
 	}
 	defer executor.Close()
+	codeEdges := executor.Info().Edges
+	if t.hasSocket() { // kinds of reply are not edges, and AFLNet is not led by the same ones
+		codeEdges -= abi.ReplyRoom
+	}
 	for _, entry := range queue {
 		input, err := os.ReadFile(entry.Path)
 		if err != nil {
@@ -129,7 +139,9 @@ func replayOwn(ctx context.Context, t *Target, queue []workspace.Entry, seen fir
 			return err
 		}
 		for _, hit := range result.Hits {
-			seen.add(hit.Edge, entry.Time)
+			if int(hit.Edge) < codeEdges {
+				seen.add(hit.Edge, entry.Time)
+			}
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()

@@ -34,6 +34,10 @@ func findPeers() peers {
 			found[name] = path
 		}
 	}
+	// AFLNet's program has the same name as AFL++'s, so only its own variable finds it.
+	if folder := os.Getenv("AFLNET_PATH"); filepath.IsAbs(folder) {
+		found[aflnet], _ = exec.LookPath(filepath.Join(folder, aflFuzz)) // without one, it is reported missing
+	}
 	return found
 }
 
@@ -43,6 +47,9 @@ func (p peers) missing(names ...string) string {
 	for _, name := range names {
 		if p[name] != "" {
 			continue
+		}
+		if name == aflnet {
+			return "AFLNET_PATH is not the absolute path of a folder with AFLNet's afl-fuzz; build https://github.com/aflnet/aflnet"
 		}
 		where := "install the package afl++, or build https://github.com/AFLplusplus/AFLplusplus"
 		if name == aflQemu {

@@ -18,6 +18,7 @@ import (
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/messages"
 )
 
 // prepare rewrites a target once for all its trials, and learns which libraries
@@ -74,6 +75,7 @@ func (t *Target) describe() error {
 	if err != nil {
 		return err
 	}
+	t.socket, _ = messages.ParseSocket(w.Program.Socket) // most programs have none
 	var modules []target.Module
 	if manifest, err := target.Open(w.TargetDir()); err == nil {
 		modules = manifest.Modules[1:]

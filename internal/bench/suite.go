@@ -138,6 +138,8 @@ func parseTarget(node *yaml.Node, dir string) (*Target, error) {
 		{"builds", &t.Builds, "a `LABEL: PATH` for each build"},
 		{"entry", &t.Entry, "a function or an address"},
 		{"persistent", &t.Persistent, "a function or an address"},
+		{"port", &t.Port, "a socket, as --port does"},
+		{"protocol", &t.Protocol, "one of AFLNet's, such as FTP"},
 	})
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"spotfuzz/internal/campaign/dict"
+	"spotfuzz/internal/target/messages"
 )
 
 // Target is a program to compare fuzzers on.
@@ -34,18 +35,21 @@ type Target struct {
 	// Entry is where tuned QEMU forks, and Persistent is where its persistent loop
 	// starts. Each is a function or an address in the file.
 	Entry, Persistent string
+	// Port is as for --port. Protocol is AFLNet's name for what a server speaks.
+	Port, Protocol string
 
 	// Where a suite set each key.
 	file  string
 	lines map[string]int
 
 	// What check and prepare find out.
-	program   string   // absolute path of the file that runs
-	fork      uint64   // where QEMU has Entry, or 0
-	loop      uint64   // where QEMU has Persistent, or 0
-	libraries []string // real paths of the libraries that spotfuzz covers
-	workspace string   // holds the rewritten program, for trials to copy
-	digest    string   // of all in the target that bears on a trial
+	program   string          // absolute path of the file that runs
+	fork      uint64          // where QEMU has Entry, or 0
+	loop      uint64          // where QEMU has Persistent, or 0
+	libraries []string        // real paths of the libraries that spotfuzz covers
+	socket    messages.Socket // the zero one unless it is a server or a client
+	workspace string          // holds the rewritten program, for trials to copy
+	digest    string          // of all in the target that bears on a trial
 }
 
 var buildLabel = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
@@ -156,10 +160,21 @@ func (t *Target) commandWith(program string) []string {
 	return append([]string{"--", program}, t.Command[1:]...)
 }
 
+func (t *Target) hasSocket() bool { return t.socket != messages.Socket{} }
+
 // inputFlags gives the seeds and the dictionary, in letters that all contenders share.
+// A port goes only to spotfuzz, since AFL++ takes no target that has one.
 func (t *Target) inputFlags() []string {
-	if t.Dict != "" {
-		return []string{"-i", t.Seeds, "-x", t.Dict}
+	flags := append([]string{"-i", t.Seeds}, t.dictFlags()...)
+	if t.Port != "" {
+		flags = append(flags, "--port", t.Port)
 	}
-	return []string{"-i", t.Seeds}
+	return flags
+}
+
+func (t *Target) dictFlags() []string {
+	if t.Dict == "" {
+		return nil
+	}
+	return []string{"-x", t.Dict}
 }

@@ -129,7 +129,11 @@ func (b *bench) fuzz(ctx context.Context, j job, scratch string, trial *Trial) e
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the fuzzer was still running after %v; see %s", limit, j.log()))
 	defer cancel()
 	trial.Started = time.Now()
-	if err := cmd.run(ctx, j.log()); err != nil {
+	run := func() error { return cmd.run(ctx, j.log()) }
+	if j.contender.Kind == aflnet {
+		run = func() error { return b.runAFLNet(ctx, j, cmd) }
+	}
+	if err := run(); err != nil {
 		return err
 	}
 	took := time.Since(trial.Started)
