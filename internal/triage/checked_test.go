@@ -45,6 +45,7 @@ var memoryErrors = map[string]string{
 	"vector write":       "overflow, write at 19, poke_vector",
 	"live flags":         "overflow, read at 19, peek_between",
 	"large block":        "overflow, write at 1048576, poke",
+	"late block":         "overflow, write at 60000, poke",
 	"after free":         "use after free, read at 3, peek",
 	"after realloc":      "use after free, write at 3, poke",
 	"double free":        "double free,  at 0, drop_again",

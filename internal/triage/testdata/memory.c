@@ -120,6 +120,10 @@ int main(void) {
 	ON("vector write") poke_vector(p + 4);
 	ON("live flags") peek_between(p, size - 1), peek_between(p, size);
 	ON("large block") poke(xmalloc(1 << 20), 1 << 20);
+	ON("late block") {
+		for (int i = 0; i < 100; i++) q = calloc(60000, 1), peek(q, 59999);
+		poke(q, 60000);
+	}
 	ON("after free") drop(&p), peek(p, 3);
 	ON("after realloc") sink = (long)realloc(p, size + 1), poke(p, 3);
 	ON("double free") drop(&p), drop_again(&p);

@@ -14,6 +14,10 @@ static inline u64 argument(const frame *f, u32 index) { return f->registers[0x98
 enum {
 	RED_ZONE = 128,
 	HEADER = 32, // of a block; also the least run of poison in the heap
+	// This much of the arena is mapped and poisoned during start-up, so that a far
+	// overflow meets poison or no memory. It serves most runs. Beyond it only redzones
+	// are poisoned, since each page of shadow that a run touches must be put back.
+	FIRST_ARENA = 4 << 20,
 	SIZE_CLASSES = 72,
 	MAX_LARGE = 256,
 	PENDING_CALLS = 64,

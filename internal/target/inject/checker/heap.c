@@ -13,6 +13,8 @@ enum {
 	// Only the start of a block is filled and marked fresh, so that a large
 	// buffer costs no pages that the program leaves alone.
 	MAX_FRESH = 32 << 10,
+	MAX_FRESH_LARGE = 4 << 10,
+	MAX_FRESH_LATE = 256, // beyond FIRST_ARENA
 	// Realloc moves a block, to expose stale pointers. After this many moves it
 	// leaves room to grow in place, or growing by small steps would be quadratic.
 	EAGER_MOVES = 16,
@@ -37,7 +39,6 @@ void heap_unlock(void) { __atomic_clear(&state->locked, __ATOMIC_RELEASE); }
 bool grow_arena(u64 end) {
 	u64 start = state->mapped, size = round_up(end - start, ARENA_STEP);
 	if (!in_arena(start + size) || (u64)sys(mmap, start, size, PROT_RW, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1) != start) return false;
-	set(shadow(start), ABI_SHADOW_REDZONE, size);
 	state->mapped += size;
 	return true;
 }
@@ -67,6 +68,7 @@ static struct header *take_small(u64 room, u64 align) {
 	}
 	u64 data = round_up(state->top + HEADER, align);
 	if (data + capacity > state->mapped && !grow_arena(data + capacity)) return NULL;
+	set(shadow(state->top), ABI_SHADOW_REDZONE, data - state->top);
 	state->top = data + capacity;
 	h = header_of(data);
 	h->capacity = capacity;
@@ -116,14 +118,17 @@ static void watch(struct operation op, u32 event, const struct header *h) {
 // allocate leaves room for the block to grow to room bytes.
 static struct header *allocate(struct operation op, u64 size, u64 room, u64 align, u32 flags) {
 	if (room >> 46 || align >> 30) return NULL;
+	u64 top = state->top, poisoned = ABI_CHECK_ARENA_ADDR + FIRST_ARENA;
 	struct large *large = room >= LARGE ? vacant_large() : NULL;
 	struct header *h = large ? take_large(large, room, align) : take_small(room, align);
 	if (!h) return NULL;
-	u64 data = data_of(h), fresh = flags & ZEROED ? 0 : min(size, large ? PAGE : MAX_FRESH);
-	if (!large && flags & ZEROED) set((void *)data, 0, size);
+	u64 data = data_of(h), fresh = min(size, large ? MAX_FRESH_LARGE : data >= poisoned ? MAX_FRESH_LATE : MAX_FRESH);
+	bool used_before = !large && data < top;
+	if (flags & ZEROED) fresh = 0;
+	if (flags & ZEROED && used_before) set((void *)data, 0, size);
+	if (used_before || (!large && data < poisoned)) set(shadow(data + fresh), 0, size - fresh);
 	set((void *)data, state->fill, fresh);
 	mark(data, ABI_SHADOW_FRESH, fresh);
-	if (!large) set(shadow(data + fresh), 0, size - fresh);
 	mark(data + size, large ? ABI_SHADOW_LARGE : ABI_SHADOW_REDZONE, h->capacity - size);
 	h->serial = ++state->serial, h->moves = 0, h->freed = false, h->own = flags & OWN;
 	set_size(h, size);

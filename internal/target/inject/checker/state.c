@@ -2,9 +2,6 @@
 #include "check.h"
 
 enum {
-	// The arena is poisoned as it is mapped, so that a far overflow meets either
-	// poison or no memory. This much is mapped during start-up, and serves most runs.
-	FIRST_ARENA = 4 << 20,
 	// Poison before the first block, for far underflows.
 	ARENA_LEAD = 64 << 10,
 };
@@ -34,6 +31,7 @@ void attach_state(void) {
 		state->fill = control->fill;
 		state->mapped = ABI_CHECK_ARENA_ADDR;
 		state->top = ABI_CHECK_ARENA_ADDR + ARENA_LEAD;
+		set(shadow(ABI_CHECK_ARENA_ADDR), ABI_SHADOW_REDZONE, FIRST_ARENA);
 		ready = grow_arena(ABI_CHECK_ARENA_ADDR + FIRST_ARENA) && !sys(arch_prctl, ARCH_SET_GS, ABI_CHECK_SHADOW_ADDR);
 	}
 	if (!ready) {
