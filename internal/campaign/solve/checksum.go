@@ -10,7 +10,7 @@ import (
 
 const (
 	// sumProbes is how many mutants a suspected checksum gets to prove itself on.
-	sumProbes = 24
+	sumProbes = 32
 	// sumProof is how many different values the program must compute for it.
 	// One byte needs more, since a byte of the input would give as many.
 	sumProof, byteSumProof = 3, 6
@@ -23,7 +23,8 @@ const (
 )
 
 // sumRecord is the evidence that a site checks a checksum: with the stored
-// value untouched, mutants make the other operand take values of all kinds.
+// value untouched, mutants make the other operand take values of all kinds,
+// and storing those brings the mutants back to the seed's path.
 type sumRecord struct {
 	probes   int
 	computed []string
@@ -47,6 +48,8 @@ type repairer struct {
 	sums   map[key]*sumRecord
 	seed   []byte
 	fields []sumField
+	// evidence has what was computed for the last input, by the sites that are not yet proven.
+	evidence map[*sumRecord]string
 }
 
 // KnowsSums reports whether any comparison has proven to check a checksum.
@@ -63,7 +66,7 @@ func (s *Solver) Repairing(target Target, seed []byte) (Target, bool, error) {
 }
 
 func (s *Solver) repairing(target Target, v *view, compares []abi.Compare, calls []abi.CompareArgs) (Target, bool, error) {
-	r := &repairer{Target: target, sums: s.sums, seed: v.seed}
+	r := &repairer{Target: target, sums: s.sums, seed: v.seed, evidence: map[*sumRecord]string{}}
 	r.findFields(v, compares, calls)
 	unproven := func(f sumField) bool { return !s.sums[f.key].proven() }
 	for slices.ContainsFunc(r.fields, unproven) {
@@ -71,7 +74,7 @@ func (s *Solver) repairing(target Target, v *view, compares []abi.Compare, calls
 		mutant := bytes.Clone(r.seed)
 		at := s.rng.IntN(len(mutant))
 		mutant[at] = s.recolor(mutant[at])
-		if _, err := r.Try("checksum", [][]byte{mutant}); err != nil {
+		if err := r.probe(mutant); err != nil {
 			return nil, false, err
 		}
 		r.fields = slices.DeleteFunc(r.fields, func(f sumField) bool {
@@ -86,15 +89,56 @@ func (s *Solver) repairing(target Target, v *view, compares []abi.Compare, calls
 	return r, true, nil
 }
 
+// probe repairs and runs a mutant, and keeps the evidence if that takes the seed's path.
+func (r *repairer) probe(mutant []byte) error {
+	clear(r.evidence)
+	mutant, err := r.repaired(mutant)
+	if err != nil || len(r.evidence) == 0 {
+		return err
+	}
+	results, err := r.Target.Try("checksum", [][]byte{r.seed, mutant})
+	if err != nil || results[0].Path != results[1].Path {
+		return err
+	}
+	for record, computed := range r.evidence {
+		if !slices.Contains(record.computed, computed) {
+			record.computed = append(record.computed, computed)
+		}
+	}
+	return nil
+}
+
+// failedSites lists the sites at which some comparison is unequal. One that searches
+// a table fails before it passes, and a checksum of a valid input never does.
+func failedSites(compares []abi.Compare, calls []abi.CompareArgs) map[key]bool {
+	failed := map[key]bool{}
+	for i := range compares {
+		if c := &compares[i]; c.Kind() == abi.CompareValues && c.A != c.B {
+			failed[keyOf(c)] = true
+		}
+	}
+	for i := range calls {
+		c := &calls[i]
+		if size := min(c.Length, abi.CompareBytes); !bytes.Equal(c.A[:size], c.B[:size]) {
+			failed[siteOf(c)] = true
+		}
+	}
+	return failed
+}
+
 // findFields notes the comparisons of two variables that the seed passes with a value that it holds just once.
 func (r *repairer) findFields(v *view, compares []abi.Compare, calls []abi.CompareArgs) {
+	var failed map[key]bool
 	suspect := func(k key, stored []byte, l layout) bool {
 		record := r.sums[k]
 		if record != nil && record.probes >= sumProbes && !record.proven() {
 			return true
 		}
 		found := v.find(nil, stored, stored)
-		if len(found) == 1 && !r.Mends(found[0]) {
+		if len(found) == 1 && failed == nil {
+			failed = failedSites(compares, calls)
+		}
+		if len(found) == 1 && !r.Mends(found[0]) && (!failed[k] || record != nil && record.proven()) {
 			r.fields = append(r.fields, sumField{k, found[0], l})
 			if record == nil {
 				r.sums[k] = new(sumRecord)
@@ -141,21 +185,26 @@ func (r *repairer) Log(input []byte) (compares []abi.Compare, calls []abi.Compar
 	return compares, calls, err
 }
 
-func (r *repairer) Try(stage string, inputs [][]byte) ([]exec.Result, error) {
+func (r *repairer) Try(stage string, inputs [][]byte) (_ []exec.Result, err error) {
 	repaired := make([][]byte, len(inputs))
 	for i, input := range inputs {
-		repaired[i] = bytes.Clone(input)
-		for range min(len(r.fields), maxSumRounds) {
-			compares, calls, err := r.Target.Log(repaired[i])
-			if err != nil {
-				return nil, err
-			}
-			if !r.repair(repaired[i], compares, calls) {
-				break
-			}
+		repaired[i], err = r.repaired(input)
+		if err != nil {
+			return nil, err
 		}
 	}
 	return r.Target.Try(stage, repaired)
+}
+
+func (r *repairer) repaired(input []byte) ([]byte, error) {
+	input = bytes.Clone(input)
+	for range min(len(r.fields), maxSumRounds) {
+		compares, calls, err := r.Target.Log(input)
+		if err != nil || !r.repair(input, compares, calls) {
+			return input, err
+		}
+	}
+	return input, nil
 }
 
 // repair stores in input the checksums that its log shows to be wrong, and reports whether there were any.
@@ -196,10 +245,8 @@ func (r *repairer) store(input []byte, f sumField, a, b []byte) bool {
 		if !bytes.HasPrefix(input[at:], stored) {
 			continue
 		}
-		// A site that compares parts of the input with each other, or with words, has no sum to show.
-		untouched := bytes.HasPrefix(r.seed[f.at:], stored)
-		if untouched && !record.proven() && !bytes.Contains(input, computed) && !slices.Contains(record.computed, string(computed)) {
-			record.computed = append(record.computed, string(computed))
+		if !record.proven() && bytes.HasPrefix(r.seed[f.at:], stored) {
+			r.evidence[record] = string(computed)
 		}
 		copy(input[at:], computed)
 		return true
