@@ -3,7 +3,7 @@ package abi
 // The limits of the comparison log.
 const (
 	MaxCompares     = 1 << 16
-	MaxCompareCalls = 1 << 13
+	MaxCompareCalls = 1 << 15
 	// CompareBytes is how much of each argument of a call is logged.
 	CompareBytes = 64
 	// A site is logged only so many times in a run, so that loops leave room for

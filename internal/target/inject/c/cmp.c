@@ -44,7 +44,16 @@ static bool may_be_pointer(const u8 *p) { return (u64)p >= 0x10000 && (u64)p < 1
 
 // rt_sigprocmask reads its set before it rejects a bad "how", so it tests an
 // address without a fault or any effect.
-static bool readable(u64 page) { return sys(rt_sigprocmask, -1, page, 0, 8) == -EINVAL; }
+static bool ask_if_readable(u64 page) { return sys(rt_sigprocmask, -1, page, 0, 8) == -EINVAL; }
+
+// Asking would be most of a log's time, so recent answers are kept. If a page has since been
+// unmapped and a register still points into it, the run faults, which only cuts its log short.
+static bool readable(u64 page) {
+	static u64 known[256];
+	u64 *slot = &known[page / PAGE % (sizeof known / sizeof *known)];
+	if (*slot != page && ask_if_readable(page)) *slot = page;
+	return *slot == page;
+}
 
 // peek copies from a readable address, with zeros for what lies on a page that is not.
 static void peek(u8 *to, const u8 *from) {
@@ -58,7 +67,7 @@ static void peek(u8 *to, const u8 *from) {
 
 __attribute__((used)) static void log_call(const u8 *a, const u8 *b, u64 length, u32 site) {
 	struct abi_compare_log *log = spot_log;
-	if (!log || !may_be_pointer(a) || !may_be_pointer(b)) return;
+	if (!log || log->call_count >= ABI_MAX_COMPARE_CALLS || !may_be_pointer(a) || !may_be_pointer(b)) return;
 	u8 *seen = repeats(log, site, 0);
 	if (*seen >= (kind_of(site) == ABI_COMPARE_VECTOR ? ABI_COMPARE_REPEATS : ABI_COMPARE_CALL_REPEATS)) return;
 	++*seen;
