@@ -11,13 +11,26 @@ import (
 const compareTime = time.Second
 
 // Compare runs an input that exited with a code under the simulated kernel. It
-// reports whether the original always crashes or exits otherwise, and then how.
+// reports whether the original crashes or always exits otherwise, and then how.
+// A difference that the sandbox may have caused does not count.
 func (x *Examiner) Compare(input []byte, exitCode int) (found Finding, differs bool, err error) {
-	// A program that ends either way by chance passes for different one time in 32.
-	const repeats = 4
 	limit := x.config.Timeout
 	x.config.Timeout = compareTime
 	defer func() { x.config.Timeout = limit }()
+	found, differs, err = x.endsOtherwise(input, exitCode)
+	if err != nil || !differs {
+		return Finding{}, false, err
+	}
+	survey, err := x.Survey(input)
+	if err != nil || survey.Hint != "" {
+		return Finding{}, false, err
+	}
+	return found, true, nil
+}
+
+func (x *Examiner) endsOtherwise(input []byte, exitCode int) (found Finding, differs bool, err error) {
+	// A program that ends either way by chance passes for different one time in 64.
+	const repeats = 4
 	for i := range 1 + repeats {
 		again, err := x.run(trial{input: input})
 		switch {

@@ -127,9 +127,11 @@ func TestNothingElseIsChanged(t *testing.T) {
 }
 
 func TestDaemonFinishes(t *testing.T) {
-	out := run(t, shell(t, exec.Program{}, "setsid sh -c 'sleep 0.3; echo late' & setsid cat <> <(:) &"), "")
-	if string(out.Stdout) != "late\n" || out.Status != exec.Exited {
-		t.Errorf("got %+v", out)
+	for _, p := range []exec.Program{{}, {NoSandbox: true}} {
+		out := run(t, shell(t, p, "(sleep 0.3; echo late) & setsid cat <> <(:) &"), "")
+		if string(out.Stdout) != "late\n" || out.Status != exec.Exited {
+			t.Errorf("got %+v", out)
+		}
 	}
 }
 

@@ -58,12 +58,20 @@ func (p *Process) awaitExit() {
 	}
 }
 
-// Pids lists the live processes of the run, daemons too. It is empty where the
-// run has no network namespace.
+// penBy gives a process that has no namespace of its own a pen.
+func (p *Process) penBy(setting string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.pen.file == nil {
+		p.pen.setting = setting
+	}
+}
+
+// Pids lists the live processes of a private run, daemons too.
 func (p *Process) Pids() []int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.strangers == nil {
+	if p.strangers == nil || p.pen.file == nil { // a process has no settings while it executes another program
 		p.strangers = map[int]bool{}
 	}
 	return p.pen.members(p.strangers)

@@ -96,6 +96,7 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 	}
 	if o.Private {
 		l.private = p
+		p.penBy("TMPDIR=" + l.scratch.dir)
 	}
 	return p, nil
 }

@@ -3,7 +3,9 @@ package launch
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,7 +13,12 @@ import (
 // A pen is the network namespace that one contained program started in. A process
 // can leave the program's group, as a daemon does, but it stays in the pen. Holding
 // the file keeps the namespace's number from passing to another.
-type pen struct{ file *os.File }
+//
+// Without a namespace, the pen holds every process that inherited a setting which no other has.
+type pen struct {
+	file    *os.File
+	setting string
+}
 
 // penOf returns an empty pen if the process is gone, or has no namespace of its own.
 func penOf(pid int) pen {
@@ -19,7 +26,7 @@ func penOf(pid int) pen {
 	if err != nil {
 		return pen{}
 	}
-	if p := (pen{file}); !p.holds("/proc/self") {
+	if p := (pen{file: file}); !p.holds("/proc/self") {
 		return p
 	}
 	_ = file.Close()
@@ -28,6 +35,10 @@ func penOf(pid int) pen {
 
 // holds takes a process's folder in /proc.
 func (p pen) holds(process string) bool {
+	if p.file == nil {
+		environment, _ := os.ReadFile(process + "/environ") // another user's is closed to us
+		return slices.Contains(strings.Split(string(environment), "\x00"), p.setting)
+	}
 	ours, err := p.file.Stat()
 	theirs, otherErr := os.Stat(process + "/ns/net")
 	return err == nil && otherErr == nil && os.SameFile(ours, theirs)
@@ -37,7 +48,7 @@ func (p pen) holds(process string) bool {
 func (p pen) members(strangers map[int]bool) (pids []int) {
 	// A daemon's parent may fork and end between the listing and the look at it, so
 	// nobody is there only once a listing has brought no new process.
-	for isNew := p.file != nil; isNew && len(pids) == 0; {
+	for isNew := p != (pen{}); isNew && len(pids) == 0; {
 		isNew = false
 		for _, pid := range processes() {
 			switch {
@@ -69,10 +80,7 @@ func processes() (pids []int) {
 
 // empty kills every process in the pen, and lets go of it.
 func (p pen) empty() {
-	if p.file == nil {
-		return
-	}
-	defer p.file.Close()
+	defer p.file.Close() // there may be none
 	// One may fork between the listing and its death.
 	for killed, more := map[int]bool{}, true; more; {
 		more = false
