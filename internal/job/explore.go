@@ -33,12 +33,12 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 		return err
 	}
 	defer converted.Remove()
-	crash, cut, err := corpus.ReadInput(nil, converted.Paths[0], exec.MaxInput)
+	crash, cut, err := corpus.ReadInput(nil, converted.Paths[0], exec.MaxLongInput)
 	if err != nil {
 		return fmt.Errorf("--explore takes one crash file: %w", err)
 	}
 	if cut {
-		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", f.Explore, exec.MaxInput)
+		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", f.Explore, exec.MaxLongInput)
 	}
 	t.Inputs = converted.Paths
 	if err := errors.Join(f.load(), t.Prepare()); err != nil {

@@ -26,12 +26,12 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 		return err
 	}
 	defer converted.Remove()
-	input, cut, err := corpus.ReadInput(nil, converted.Paths[0], exec.MaxInput)
+	input, cut, err := corpus.ReadInput(nil, converted.Paths[0], exec.MaxLongInput)
 	if err != nil {
 		return fmt.Errorf("cannot read the input: %w", err)
 	}
 	if cut {
-		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", from, exec.MaxInput)
+		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", from, exec.MaxLongInput)
 	}
 	if _, err := os.Lstat(to); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is in the way; name a new file for the result", to)

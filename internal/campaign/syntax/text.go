@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/crc32"
 	"math/rand/v2"
+	"strings"
 )
 
 // token is a word, a number, a quoted string or one other byte, with the spaces after it.
@@ -28,6 +29,8 @@ const (
 type text struct {
 	data   []byte
 	tokens []token
+	// path is that of its run, if it has been accepted.
+	path uint64
 }
 
 func isWord(b byte) bool { return (b|0x20)-'a' < 26 || b-'0' < 10 || b == '_' || b >= 0x80 }
@@ -71,19 +74,32 @@ func (t *text) split(data []byte) {
 	for at := 0; at < len(data); {
 		n, kind := scan(data[at:])
 		next := token{start: int32(at), kind: kind}
-		if bytes.IndexByte([]byte("([{"), data[at]) >= 0 {
-			open = append(open, len(t.tokens))
-		} else if closer := bytes.IndexByte([]byte(")]}"), data[at]); closer >= 0 && len(open) > 0 {
-			if opener := &t.tokens[open[len(open)-1]]; data[opener.start] == "([{"[closer] {
-				opener.partner, next.closes, open = int32(len(t.tokens)), true, open[:len(open)-1]
-			}
-		}
+		open, next.closes = t.match(open, data[at:])
 		t.tokens = append(t.tokens, next)
 		for at += n; at < len(data) && (data[at] == ' ' || data[at] == '\t'); {
 			at++
 		}
 	}
 	t.tokens = append(t.tokens, token{start: int32(len(data)), kind: kindEdge, closes: true})
+}
+
+// match pairs brackets, given those that are open and the text from the next token on.
+// A < counts as one only if no space follows it, and is dropped if its line or an outer bracket ends first.
+func (t *text) match(open []int, rest []byte) (_ []int, closes bool) {
+	const openers, closers = "([{<", ")]}>"
+	top := func() byte { return t.data[t.tokens[open[len(open)-1]].start] }
+	for len(open) > 0 && top() == '<' && strings.IndexByte(")]};\n", rest[0]) >= 0 {
+		open = open[:len(open)-1]
+	}
+	if strings.IndexByte(openers, rest[0]) >= 0 && !bytes.HasPrefix(rest, []byte("< ")) {
+		return append(open, len(t.tokens)), false
+	}
+	kind := strings.IndexByte(closers, rest[0])
+	if kind < 0 || len(open) == 0 || top() != openers[kind] {
+		return open, false
+	}
+	t.tokens[open[len(open)-1]].partner = int32(len(t.tokens))
+	return open[:len(open)-1], true
 }
 
 // stretch is the tokens from one up to another. It may be empty.
@@ -122,3 +138,18 @@ func (t *text) pick(rng *rand.Rand, within stretch) stretch {
 }
 
 func (t *text) all() stretch { return stretch{0, len(t.tokens) - 1} }
+
+// peel returns what is left of a stretch without a few tokens or brackets at each end, as a block is without its keywords.
+func (t *text) peel(rng *rand.Rand, s stretch) stretch {
+	const most = 4
+	var room [64]int
+	cuts := room[:0]
+	for at := s.from; at < s.to; at = max(at, int(t.tokens[at].partner)) + 1 {
+		cuts = append(cuts, at)
+	}
+	if len(cuts) < 2 {
+		return stretch{s.to, s.to}
+	}
+	first := 1 + rng.IntN(min(most, len(cuts)-1))
+	return stretch{cuts[first], cuts[len(cuts)-1-rng.IntN(1+rng.IntN(min(most, len(cuts)-first)))]}
+}
