@@ -75,7 +75,7 @@ func generate(args []string) error {
 		return tidy(args[1:])
 	}
 	if len(args) < 3 {
-		return errors.New("usage: cbuild blob|agent|shared|program OUTPUT SOURCE... [FLAG...], or cbuild tidy SOURCE...")
+		return errors.New("usage: cbuild blob|agent|shared|program OUTPUT SOURCE... [FLAG...] | tidy SOURCES")
 	}
 	object, err := compile(".", args[0], args[2:])
 	if err != nil {
