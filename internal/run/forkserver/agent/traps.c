@@ -40,7 +40,8 @@ static void on_syscall(int sig, siginfo_t *info, struct ucontext *context) {
 		return;
 	}
 	// A fork would lose the hook before it had paid. Unwinders know a signal frame by the code that calls sigreturn.
-	u64 hook = phase == FORKED || r->rax == __NR_rt_sigreturn ? 0 : hook_site((u8 *)r->rip - SYSCALL_SIZE, (long)r->rax);
+	bool is_brief = phase == FORKED || (phase == SNAPSHOT && is_child_host());
+	u64 hook = is_brief || r->rax == __NR_rt_sigreturn ? 0 : hook_site((u8 *)r->rip - SYSCALL_SIZE, (long)r->rax);
 	if (!hook) enter_from_signal(context, serve_trapped_call);
 	r->rip = hook;
 }

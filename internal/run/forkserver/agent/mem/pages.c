@@ -4,6 +4,7 @@
 #include <linux/resource.h>
 #include <linux/sysinfo.h>
 
+#include "../task/task.h"
 #include "mem.h"
 
 enum {
@@ -32,6 +33,10 @@ bool pages_track(u64 addr) {
 	u8 *page = (u8 *)page_down(addr);
 	struct range r = piece_at(addr, addr + 1);
 	if (!(r.prot & PROT_WRITE) || !(has_contents(r.kind) || r.kind == RUN_CHANGED)) return false;
+	if (is_child_host()) { // it is never restored, so the rest of the mapping is opened at once
+		r = piece_at((u64)page, UINT64_MAX);
+		return !sys(mprotect, page, r.end - r.start, r.prot);
+	}
 	need_room(hot_count < MAX_HOT && !sys(mprotect, page, PAGE, r.prot));
 	copy(saved_copy(hot_count), page, PAGE);
 	hot[hot_count++] = (struct hot){page, runs};

@@ -20,6 +20,8 @@ void hosts_start(void) {
 	this_host->next = NULL;
 }
 
+bool is_child_host(void) { return this_host != first_host; }
+
 static void hand(struct host *to, u32 baton) {
 	__atomic_store_n(&to->baton, baton, __ATOMIC_RELEASE);
 	sys(futex, &to->baton, FUTEX_WAKE, 1);
