@@ -67,17 +67,18 @@ func provenBlocks(table *target.Table, firstEdge uint32, bias uint64) (found []p
 	const entered, leaves, loops, taken = 1, 2, 4, 8
 	traits := make([]uint8, len(table.Blocks))
 	for _, edge := range table.Edges {
-		switch edge.From {
-		case target.Outside:
+		switch {
+		case !edge.IsTransfer():
+		case edge.From == target.Outside:
 			traits[edge.To] |= entered
-		case edge.To:
+		case edge.From == edge.To:
 			traits[edge.To] |= loops
 		default:
 			traits[edge.From] |= leaves
 		}
 	}
 	for i, edge := range table.Edges {
-		if block, t := table.Blocks[edge.To], traits[edge.To]; block.Proven && t&taken == 0 {
+		if block, t := table.Blocks[edge.To], traits[edge.To]; edge.IsTransfer() && block.Proven && t&taken == 0 {
 			traits[edge.To] |= taken
 			// A callback of one block repeats too, as qsort's comparison does.
 			found = append(found, point{addr: block.Addr + bias, edge: firstEdge + uint32(i), repeats: t&loops != 0 || t == entered})

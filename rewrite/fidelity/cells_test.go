@@ -47,6 +47,15 @@ func TestStatesOfATableAreCounted(t *testing.T) {
 			if paths["xxx"] != paths["xyz"] || paths["xxx"] == paths["axx"] || paths["axx"] == paths["abx"] || paths["abx"] == paths["abc"] {
 				t.Errorf("paths: %x", paths)
 			}
+
+			// Breakpoints stand for edges alone.
+			traced, err := executors.Start(executors.Ptrace, s.config)
+			check(t, err)
+			defer traced.Close()
+			result, err := traced.Trace([]byte("abc"))
+			if err != nil || len(result.Hits) == 0 || result.Hits[0].Edge < s.manifest.Modules[0].Cells {
+				t.Errorf("under ptrace: %+v, %v", result, err)
+			}
 		})
 	}
 }
