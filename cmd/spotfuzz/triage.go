@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spotfuzz/internal/job"
+	"spotfuzz/internal/store/workspace"
 )
 
 func init() { commands = append(commands, triageCommand) }
@@ -27,6 +28,11 @@ may hold crashes, or be another fuzzer's output.`,
 	conditions := addConditions(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		own, command := splitAtDash(cmd, args)
+		if len(own) == 1 && len(command) == 0 && !cmd.Flags().Changed("output") {
+			if _, err := workspace.Open(own[0]); err == nil { // it knows its own program
+				*dir, own = own[0], nil
+			}
+		}
 		t, err := request(*dir, command, conditions).Original()
 		if err != nil {
 			return err
