@@ -69,6 +69,16 @@ static inline bool in_arena(u64 addr) { return addr - ABI_CHECK_ARENA_ADDR < ABI
 static inline u64 eight_of(u8 byte) { return byte * 0x0101010101010101; }
 static inline bool has_zero(u64 word) { return (word - eight_of(1)) & ~word & eight_of(0x80); }
 
+// A stack is taken to reach this far above the stack pointer, as Linux's does by default.
+enum { STACK_REACH = 8 << 20 };
+
+static inline bool on_stack(struct operation op, u64 addr) { return addr - (op.stack - RED_ZONE) < STACK_REACH; }
+
+// is_watched reports whether an address can be near a mark of its own.
+static inline bool is_watched(struct operation op, u64 addr) {
+	return in_arena(addr) || on_stack(op, addr) || (addr >= state->large_low && addr < state->large_high);
+}
+
 // set is memset. The string instruction takes longer to start than a short loop takes.
 static inline void set(void *to, u8 byte, u64 size) {
 	if (size > 256) {
@@ -108,7 +118,6 @@ struct block nearest_block(u64 addr);
 // judge ends the run if one byte of an access must not be touched.
 void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access);
 void describe(u64 start, u64 width, u32 access);
-bool is_watched(struct operation op, u64 addr);
 void check_range(struct operation op, u64 addr, u64 size, u32 access);
 
 // access.c

@@ -2,21 +2,19 @@
 #include "check.h"
 
 // ENTRY builds a frame, and passes it to a C function, which keeps rbp and r12 to r15.
-#define ENTRY(name, function, leave) \
-	".text\n.globl " name "\n" name ":\n" \
-	"	pushfq\n" \
+#define ENTRY(name, enter, function, leave) \
+	".text\n.globl " name "\n" name ":\n" enter "\n" \
 	"	.irp reg, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rax, rbx, rdx, rcx, rax\n push %\\reg\n .endr\n" \
 	"	mov %rsp, %rbx; mov %rsp, %rdi; and $-16, %rsp\n" \
-	"	testb $4, 129(%rbx); jz 1f; cld; 1:\n" \
 	"	call " function "\n" \
 	"	mov %rbx, %rsp\n" \
 	"	cmp $1, %al\n" \
 	"	.irp reg, rax, rcx, rdx, rbx, rsi, rsi, rsi, rdi, r8, r9, r10, r11\n pop %\\reg\n .endr\n" leave "\n"
 
-__asm__(ENTRY("check_access", "on_access", "lea 32(%rsp), %rsp; popfq; ret $144"));
-__asm__(ENTRY("check_inline", "on_inline", "lea 32(%rsp), %rsp; popfq; ret $136"));
-__asm__(ENTRY("check_attach", "on_attach", "lea 32(%rsp), %rsp; popfq; ret"));
-__asm__(ENTRY("check_call", "on_call", "lea 40(%rsp), %rsp; ret $8"));
+__asm__(ENTRY("check_access", "pushfq; cld", "on_access", "lea 32(%rsp), %rsp; popfq; ret $144"));
+__asm__(ENTRY("check_inline", "pushfq; cld", "on_inline", "lea 32(%rsp), %rsp; popfq; ret $136"));
+__asm__(ENTRY("check_attach", "pushfq; cld", "on_attach", "lea 32(%rsp), %rsp; popfq; ret"));
+__asm__(ENTRY("check_call", "push $0", "on_call", "lea 40(%rsp), %rsp; ret $8"));
 
 // Defined in assembly, so that the compiler cannot fold its zero into the code.
 __asm__(".section .rodata\n.balign 8\n.globl check_module\n.hidden check_module\ncheck_module: .quad 0\n.text");

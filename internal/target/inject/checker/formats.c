@@ -14,10 +14,13 @@ static u64 next_argument(struct arguments *a) {
 	return *a->saved++;
 }
 
-static bool is_one_of(u8 c, const char *set) {
-	while (*set && *set != c) set++;
-	return *set;
+#define BIT(c) (1ul << ((c) - ' '))
+
+static bool is_flag_or_width(u8 c) {
+	return c >= ' ' && c <= '9' && BIT(c) & (BIT('-') | BIT('+') | BIT(' ') | BIT('#') | BIT('\'') | BIT('*') | 0x3fful * BIT('0'));
 }
+
+static bool is_length(u8 c) { return c == 'l' || c == 'h' || c == 'z' || c == 'j' || c == 't' || c == 'q'; }
 
 // check_format follows a format as far as it understands it, and scans each %s.
 static void check_format(struct operation op, u64 format, struct arguments *args) {
@@ -25,23 +28,30 @@ static void check_format(struct operation op, u64 format, struct arguments *args
 	if (is_watched(op, format)) scan_string(op, format, -1, 0);
 	for (const u8 *c = (u8 *)format; *c; c++) {
 		if (*c != '%') continue;
-		for (c++; is_one_of(*c, "-+ #'0123456789*"); c++)
+		for (c++; is_flag_or_width(*c); c++)
 			if (*c == '*') next_argument(args);
 		u64 precision = -1;
 		if (*c == '.' && *++c == '*') precision = (int)next_argument(args), c++;
 		else if (c[-1] == '.')
 			for (precision = 0; *c >= '0' && *c <= '9'; c++) precision = 10 * precision + *c - '0';
 		const u8 *modifier = c;
-		while (is_one_of(*c, "hlqjzt")) c++;
-		if (*c == 's' && c == modifier) {
+		while (is_length(*c)) c++;
+		switch (*c) {
+		case 's': {
 			u64 s = next_argument(args);
-			if (is_watched(op, s)) scan_string(op, s, precision, 0);
-		} else if (is_one_of(*c, "diouxXcspn")) {
+			if (c == modifier && is_watched(op, s)) scan_string(op, s, precision, 0);
+			break;
+		}
+		case 'd': case 'i': case 'o': case 'u': case 'x': case 'X': case 'c': case 'p': case 'n':
 			next_argument(args);
-		} else if (is_one_of(*c, "eEfFgGaA")) {
+			break;
+		case 'e': case 'E': case 'f': case 'F': case 'g': case 'G': case 'a': case 'A':
 			args->vectors_left ? (void)args->vectors_left-- : (void)args->stacked++;
-		} else if (*c != '%' && *c != 'm') {
-			return; // a numbered argument, a long double, or the end
+			break;
+		case '%': case 'm':
+			break;
+		default: // a numbered argument, a long double, or the end
+			return;
 		}
 	}
 }
@@ -49,8 +59,7 @@ static void check_format(struct operation op, u64 format, struct arguments *args
 static void check_printf(struct operation op, u32 rule) {
 	enum { INTEGERS = 6, VECTORS = 8 };
 	u32 after = rule >> ABI_RULE_ARG_SHIFT & 7;
-	u64 registers[INTEGERS];
-	for (u32 i = 0; i < INTEGERS; i++) registers[i] = argument(op.frame, i);
+	const u64 *r = op.frame->registers, registers[INTEGERS] = {r[RDI], r[RSI], r[RDX], r[RCX], r[R8], r[R9]};
 	struct arguments args = {registers + after, (u64 *)op.stack + !!(rule & ABI_RULE_TAIL), INTEGERS - after, VECTORS};
 	if (rule & ABI_RULE_LIST) {
 		const struct { u32 integers_at, vectors_at; u64 *stacked; u8 *saved; } *list = (void *)registers[after];

@@ -189,6 +189,8 @@ static void quarantine(struct header *h) {
 		}
 		u64 capacity = oldest->capacity;
 		state->oldest_freed = oldest->next;
+		// It left the cache long ago, and is soon to be used again.
+		__builtin_prefetch(header_at(oldest->next)), __builtin_prefetch(shadow(data_of(header_at(oldest->next))));
 		state->quarantined -= HEADER + capacity;
 		u32 *reusable = &state->reusable[size_class(&capacity)];
 		oldest->next = *reusable;

@@ -1,15 +1,6 @@
 // Judging whether memory may be touched.
 #include "check.h"
 
-// A stack is taken to reach this far above the stack pointer, as Linux's does by default.
-enum { STACK_REACH = 8 << 20 };
-
-static bool on_stack(struct operation op, u64 addr) { return addr - (op.stack - RED_ZONE) < STACK_REACH; }
-
-bool is_watched(struct operation op, u64 addr) {
-	return in_arena(addr) || on_stack(op, addr) || (addr >= state->large_low && addr < state->large_high);
-}
-
 static u64 canary(void) {
 	u64 value;
 	__asm__("mov %%fs:0x28, %0" : "=r"(value));

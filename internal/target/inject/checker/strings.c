@@ -94,8 +94,6 @@ void check_string_rule(struct operation op, u32 rule) {
 	u32 kind = rule & ABI_RULE_KIND;
 	if (kind == ABI_RULE_MEMCPY) return check_copy(op, a, b, n);
 	if (!is_watched(op, a) && !is_watched(op, b)) return;
-	// The function will want these lines too. Its cache misses then overlap with ours on the shadow.
-	__builtin_prefetch((void *)a), __builtin_prefetch((void *)b);
 	switch (kind) {
 	case ABI_RULE_BCOPY: return check_copy(op, b, a, n);
 	case ABI_RULE_MEMSET: return check_range(op, a, n, WRITES);
