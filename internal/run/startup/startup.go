@@ -40,7 +40,7 @@ func Classes(machine elf.Machine) (classes [Calls]abi.CallClass) {
 }
 
 // Shareable reports whether one call can be made for all runs. Path reads a
-// string from the program. The QEMU plugin holds the same rules in C.
+// string from the program. A test holds the QEMU plugin to the same reading of the classes.
 func Shareable(class abi.CallClass, args [6]uint64, path func(addr uint64) string, inputPath string) bool {
 	notStdin := func(fd uint64) bool { return uint32(fd) != 0 }
 	notInput := func(addr uint64) bool {

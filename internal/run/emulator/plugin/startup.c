@@ -1,4 +1,4 @@
-// Which system calls all runs can share. Package startup holds the same rules in Go.
+// Which system calls all runs can share, by the classes in package syscalls' table.
 #include "plugin.h"
 
 #include <fcntl.h>
