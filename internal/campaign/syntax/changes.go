@@ -130,8 +130,13 @@ func (m *Mutator) drawUnit(t *text, c context) (piece, bool) {
 func (m *Mutator) surround(middle []byte, p piece) {
 	const longest = 16 << 10
 	times := 1
-	if m.rng.IntN(4) == 0 {
-		times = min(2+m.rng.IntN(2<<m.rng.IntN(1+m.rng.IntN(10))), longest/max(len(p.before)+len(p.after), 1))
+	if m.rng.IntN(3) == 0 {
+		// Depth is what a wrap is for, so its counts are spread evenly over the powers of two.
+		bits := 10
+		if p.before == "" || p.after == "" {
+			bits = 1 + m.rng.IntN(bits)
+		}
+		times = min(2+m.rng.IntN(2<<m.rng.IntN(bits)), longest/max(len(p.before)+len(p.after), 1))
 	}
 	for range times {
 		write(m, p.before)

@@ -9,6 +9,7 @@ package syntax
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 
 	"spotfuzz/exec"
 )
@@ -40,6 +41,7 @@ type Mutator struct {
 	seedAccepted      bool
 	seedTried         bool
 	made              []change // for each mutant since the last Observe
+	trials            []*trial
 	out               []byte
 }
 
@@ -54,6 +56,14 @@ type change struct {
 	in           *text
 	outer, inner stretch // the mutant has inner in place of outer
 	isSeed       bool
+	trial        *trial
+}
+
+// trial is a pair of pieces that could be taken out together. They are a wrap, and
+// not two units, if the input is refused without the first alone.
+type trial struct {
+	context
+	before, after, withoutFirst []byte
 }
 
 // New makes a mutator whose choices follow from seed.
@@ -99,6 +109,11 @@ func (m *Mutator) Mutate(dst, seed, _ []byte) (mutant []byte, changes int, _ err
 		m.seedTried, m.made = true, append(m.made, change{isSeed: true})
 		return append(dst[:0], seed...), 0, nil
 	}
+	if len(m.trials) > 0 {
+		next := m.trials[0]
+		m.trials, m.made = m.trials[1:], append(m.made, change{trial: next})
+		return append(dst[:0], next.withoutFirst...), 1, nil
+	}
 	t := &m.seed
 	if m.base.data != nil && (m.rng.IntN(4) == 0 || !m.seedAccepted && m.rng.IntN(2) == 0) {
 		t = &m.base
@@ -126,7 +141,11 @@ func (m *Mutator) Mutate(dst, seed, _ []byte) (mutant []byte, changes int, _ err
 // Observe learns from the runs of the mutants that have been made since it was last called.
 func (m *Mutator) Observe(mutants [][]byte, results []exec.Result) {
 	for i, r := range results[:min(len(results), len(m.made))] {
-		if r.Status != exec.Exited || r.ExitCode != 0 {
+		accepted := r.Status == exec.Exited && r.ExitCode == 0
+		if w := m.made[i].trial; w != nil && !accepted {
+			m.wraps.add(m.rng, w.context, w.before, w.after)
+		}
+		if !accepted {
 			continue
 		}
 		switch c := m.made[i]; {
@@ -135,7 +154,7 @@ func (m *Mutator) Observe(mutants [][]byte, results []exec.Result) {
 			m.harvest(&m.seed)
 		case c.in == nil, c.in == &m.seed && !m.seedAccepted, r.Path == c.in.path: // the last is a part that the program passes over
 		case c.outer.from < c.inner.from && c.inner.to < c.outer.to:
-			m.wraps.add(m.rng, c.in.context(c.outer), c.in.bytes(c.outer.from, c.inner.from), c.in.bytes(c.inner.to, c.outer.to))
+			m.suspect(c)
 		default:
 			m.units.add(m.rng, c.in.context(c.outer), c.in.bytes(c.outer.from, c.inner.from), c.in.bytes(c.inner.to, c.outer.to))
 		}
@@ -155,6 +174,15 @@ func (m *Mutator) Observe(mutants [][]byte, results []exec.Result) {
 	}
 	m.made = m.made[:0]
 	m.changeBase()
+}
+
+func (m *Mutator) suspect(c change) {
+	t := c.in
+	before, after := t.bytes(c.outer.from, c.inner.from), t.bytes(c.inner.to, c.outer.to)
+	if len(before)+len(after) <= maxPieceBytes {
+		withoutFirst := slices.Concat(t.bytes(0, c.outer.from), t.bytes(c.inner.from, t.all().to))
+		m.trials = append(m.trials, &trial{t.context(c.outer), bytes.Clone(before), bytes.Clone(after), withoutFirst})
+	}
 }
 
 func (m *Mutator) keep(s sample) {
