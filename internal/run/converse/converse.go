@@ -67,6 +67,8 @@ type Conversation struct {
 	deadline time.Time
 	// patience is how long a program that sleeps is given to come back to its socket.
 	patience time.Duration
+	// sleepers are those of the last look, and usual those from before the first message.
+	sleepers, usual []sleeper
 }
 
 // Prepare is called before the program is executed, in the folder dir, since a client
@@ -126,6 +128,9 @@ func (c *Conversation) sendAll() error {
 		if err := c.awaitTurn(); err != nil {
 			return err
 		}
+		if c.usual == nil {
+			c.usual = append([]sleeper{}, c.sleepers...)
+		}
 		c.observe(Event{Sent, c.list[0]})
 		rest := c.list[0]
 		c.answered = false
@@ -180,10 +185,16 @@ func (c *Conversation) settle(pause time.Duration) error {
 		case Busy: // one that polls its socket in a loop never rests
 			return time.Since(since) > c.patience, nil
 		case Sleeping:
-			return time.Since(since) > pause || c.answered && len(c.list) > 0, nil
+			waited := time.Since(since)
+			return waited > pause || waited > abi.MessagePause && c.onlyTicks() || c.answered && len(c.list) > 0, nil
 		}
 		return true, nil
 	})
+}
+
+// onlyTicks reports whether every timer is one that the program had before it was sent anything.
+func (c *Conversation) onlyTicks() bool {
+	return !slices.ContainsFunc(c.sleepers, func(s sleeper) bool { return c.usual != nil && !slices.Contains(c.usual, s) })
 }
 
 // unlessDeaf is until, but gives up on a program that has rested for all its patience.
@@ -224,7 +235,8 @@ func (c *Conversation) until(done func() (bool, error)) error {
 
 // look is Look at the program. It may have started a process since they were listed.
 func (c *Conversation) look() State {
-	state := Look(c.pids)
+	state, sleepers := lookClosely(c.pids)
+	c.sleepers = sleepers
 	if state != Busy && !slices.Equal(c.pids, c.listPids()) {
 		return Busy
 	}

@@ -26,44 +26,60 @@ const (
 // Look reads the state of every thread of some processes. One thread can wake
 // another between two reads, so it looks twice, and none may have run meanwhile.
 func Look(pids []int) State {
-	before, state := scan(pids)
-	if state == Busy {
-		return Busy
-	}
-	after, state := scan(pids)
-	if !slices.Equal(before, after) {
-		return Busy
-	}
+	state, _ := lookClosely(pids)
 	return state
 }
 
+// sleeper is a thread that will wake by itself, and the system call that it is in.
+type sleeper struct {
+	thread string
+	call   int
+}
+
+func lookClosely(pids []int) (State, []sleeper) {
+	before, _, rests := scan(pids)
+	if !rests {
+		return Busy, nil
+	}
+	after, sleepers, rests := scan(pids)
+	switch {
+	case !rests || !slices.Equal(before, after):
+		return Busy, nil
+	case len(sleepers) > 0:
+		return Sleeping, sleepers
+	}
+	return Waiting, nil
+}
+
 // scan lists each thread's counts of context switches.
-func scan(pids []int) (switches []string, state State) {
-	state = Waiting
+func scan(pids []int) (switches []string, sleepers []sleeper, rests bool) {
 	for _, pid := range pids {
 		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid)) // the pattern is well formed
 		for _, thread := range threads {
 			status, err := os.ReadFile(thread + "/status")
 			_, fields, _ := strings.Cut(string(status), "\nState:\t")
 			if err != nil || !strings.HasPrefix(fields, "S") && !strings.HasPrefix(fields, "Z") {
-				return nil, Busy
+				return nil, nil, false
 			}
 			_, counts, _ := strings.Cut(fields, "\nvoluntary_ctxt_switches")
 			switches = append(switches, counts)
-			if wakesSoon(thread) {
-				state = Sleeping
+			if call, args := callOf(thread); wakesSoon(call, args) {
+				sleepers = append(sleepers, sleeper{thread, call})
 			}
 		}
 	}
-	return switches, state
+	return switches, sleepers, true
 }
 
-// wakesSoon reports whether a thread sleeps, or waits with a time-out that may be short.
-func wakesSoon(thread string) bool {
-	text, _ := os.ReadFile(thread + "/syscall") // without the right to trace it, take it to be waiting
-	var call int
-	var args [5]uint64
+// callOf reads the system call that a thread is in.
+func callOf(thread string) (call int, args [5]uint64) {
+	text, _ := os.ReadFile(thread + "/syscall")                                             // without the right to trace it, take it to be waiting
 	_, _ = fmt.Sscan(string(text), &call, &args[0], &args[1], &args[2], &args[3], &args[4]) // likewise
+	return call, args
+}
+
+// wakesSoon reports whether a call sleeps, or waits with a time-out that may be short.
+func wakesSoon(call int, args [5]uint64) bool {
 	isShort := func(milliseconds uint64) bool {
 		return time.Duration(uint32(milliseconds))*time.Millisecond <= abi.LastPause
 	}

@@ -53,6 +53,9 @@ long socket_ioctl(struct file *f, u32 request, void *argument) {
 	case SIOCOUTQNSD:
 		*(int *)argument = 0;
 		return 0;
+	case FIOASYNC: // no SIGIO is ever sent; its users poll as well
+	case FIOSETOWN:
+		return 0;
 	case SIOCGIFCONF:
 		return list_interfaces(argument);
 	case SIOCGIFNAME: case SIOCGIFINDEX: case SIOCGIFFLAGS: case SIOCGIFMTU:
