@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -135,6 +136,12 @@ static void host(void) {
 	for (; all; all = all->ifa_next)
 		if (!strcmp(all->ifa_name, "lo")) T(all->ifa_addr->sa_family);
 	T(if_nametoindex("lo")), T(ioctl(s, SIOCGIFFLAGS, &lo) ?: lo.ifr_flags), T(ioctl(s, SIOCGIFMTU, &lo) ?: lo.ifr_mtu), T(ioctl(s, SIOCGIFMTU, &missing));
+	// A child's requests are answered under the id that its parent bound.
+	int netlink = socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), status;
+	struct nlmsghdr request[2] = {{sizeof request, RTM_GETADDR, NLM_F_REQUEST | NLM_F_DUMP}};
+	T(bind(netlink, AT((struct sockaddr_nl){AF_NETLINK})));
+	if (!fork()) _exit(send(netlink, request, sizeof request, 0) < 0 || recv(netlink, request, sizeof request, 0) < 0 || request->nlmsg_pid != getppid());
+	T(wait(&status) < 0 ?: status), T(ioctl(s, FIOASYNC, &(int){1}));
 	T(getaddrinfo(NULL, "80", &(struct addrinfo){.ai_flags = AI_ADDRCONFIG}, &found) ?: found->ai_family);
 }
 

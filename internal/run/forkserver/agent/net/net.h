@@ -45,7 +45,7 @@ enum { IPV4_AT = 12 };
 struct address {
 	u16 family; // AF_UNSPEC if there is none
 	u16 port;   // in network order
-	u32 size;   // of the path, without a final NUL
+	u32 size;   // of the path, without a final NUL; or a netlink socket's id
 	union {
 		u8 ip[16];
 		char path[108]; // starts with a NUL if it is abstract

@@ -60,8 +60,8 @@ long ask_netlink(struct socket *s, struct io *io) {
 	io_skip(io, io->left);
 	if (size < (long)sizeof request.header) return size;
 	if (!has_room(s)) return -ENOBUFS;
-	s->local.size = self->pid;
-	struct answer a = {.request = &request.header, .port = self->pid};
+	if (!s->local.size) s->local.size = self->pid; // it keeps its id in a child
+	struct answer a = {.request = &request.header, .port = s->local.size};
 	if ((request.header.nlmsg_flags & NLM_F_DUMP) != NLM_F_DUMP || request.header.nlmsg_type % 4 != RTM_GETLINK % 4) {
 		// Nothing can be changed, and there is no route to look up.
 		struct nlmsgerr error = {request.header.nlmsg_type == RTM_GETROUTE ? -ENETUNREACH : -EPERM, request.header};
