@@ -86,6 +86,7 @@ func (q *queue) credit(c candidate, novelty coverage.Novelty) {
 func (q *queue) enter(entry workspace.Entry, size int, r *corpus.Record) *seed {
 	q.reached.add(r.Hits)
 	s := &seed{id: entry.ID, parent: q.byID(entry.Parent), path: entry.Path, depth: r.Depth, runTime: r.Time, trace: r.Path}
+	s.pioneer = entry.NewCov || s.parent == nil
 	scheduled := sched.Seed{Size: size, Time: r.Time, Depth: r.Depth, Path: r.Path, Hits: r.Hits}
 	if s.parent != nil {
 		scheduled.Mutant, scheduled.Parent = true, s.parent.index

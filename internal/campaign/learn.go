@@ -46,6 +46,9 @@ func (t *turn) markDone(step steps) {
 	t.known.Done |= step
 	if t.owner {
 		known := t.known
+		if stored := t.seed.known.Load(); stored != nil {
+			known.Done |= stored.Done & inverted // which is done outside the seed's turns
+		}
 		t.seed.known.Store(&known)
 	}
 }

@@ -24,6 +24,7 @@ type seed struct {
 	depth   int
 	runTime time.Duration
 	trace   uint64 // the Path of its runs
+	pioneer bool   // it reached a new edge, or has no parent
 
 	// The queue's lock guards these.
 	corpus.Effort

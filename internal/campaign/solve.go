@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"spotfuzz/internal/campaign/shape"
@@ -14,11 +15,9 @@ const (
 	maxInnerViews = 3
 )
 
-// solveStage works on a seed's comparisons in its first turn. Part of that work is
-// by chance, so it goes back to a seed whenever it has time to spare.
-type solveStage struct {
-	method func(solve.Target, []byte) error
-	step   steps
+// solving runs one of the solver's methods on the views of a seed.
+type solving struct {
+	solver *solve.Solver
 	clock  *clock
 	lab    *lab
 	rng    *rand.Rand
@@ -26,30 +25,20 @@ type solveStage struct {
 	inner  bool // encoded spans are solved too
 }
 
-func newSolveStage(w *worker) stage  { return solving(w, w.solver.Solve, solved) }
-func newInvertStage(w *worker) stage { return solving(w, w.solver.Invert, inverted) }
-
-func solving(w *worker, method func(solve.Target, []byte) error, step steps) stage {
-	if !w.logger.works() {
-		return nil
-	}
-	return &solveStage{method, step, w.clock, newLab(w, solveOverdraft), w.rng, w.config.Target.Messages, !switchedOff(unpackStageName)}
+func newSolving(w *worker) solving {
+	return solving{w.solver, w.clock, newLab(w, solveOverdraft), w.rng, w.config.Target.Messages, !switchedOff(unpackStageName)}
 }
 
-func (s *solveStage) run(t *turn) error {
-	if !t.owner || !s.lab.logger.works() || t.known.Done&s.step != 0 && !s.clock.hasTimeToSpare() {
-		return nil
-	}
-	t.markDone(s.step)
-	for _, view := range s.views(t) {
-		target, seed := solve.Target(s.lab.on(t.seed, view)), view.Data
-		if s.lists && view == t.view {
-			target, seed = flatten(target, seed)
+func (s *solving) apply(method func(solve.Target, []byte) error, seed *seed, whole *shape.View) error {
+	for _, view := range s.views(whole) {
+		target, data := solve.Target(s.lab.on(seed, view)), view.Data
+		if s.lists && view == whole {
+			target, data = flatten(target, data)
 		}
-		if len(seed) == 0 {
+		if len(data) == 0 {
 			continue
 		}
-		if err := s.method(target, seed); err != nil {
+		if err := method(target, data); err != nil {
 			return unlessCutShort(err)
 		}
 	}
@@ -57,12 +46,94 @@ func (s *solveStage) run(t *turn) error {
 }
 
 // views has the encoded spans first: a comparison that has just failed is not due again.
-func (s *solveStage) views(t *turn) []*shape.View {
+func (s *solving) views(whole *shape.View) []*shape.View {
 	if !s.inner {
-		return []*shape.View{t.view}
+		return []*shape.View{whole}
 	}
-	all := t.view.All()
+	all := whole.All()
 	inner := all[:len(all)-1]
 	s.rng.Shuffle(len(inner), func(i, j int) { inner[i], inner[j] = inner[j], inner[i] })
 	return all[max(len(inner)-maxInnerViews, 0):]
+}
+
+// solveStage works on a seed's comparisons in its first turn. Part of that work is
+// by chance, so it goes back to a seed whenever it has time to spare.
+type solveStage struct{ solving }
+
+func newSolveStage(w *worker) stage {
+	if !w.logger.works() {
+		return nil
+	}
+	return &solveStage{newSolving(w)}
+}
+
+func (s *solveStage) run(t *turn) error {
+	if !t.owner || !s.lab.logger.works() || t.known.Done&solved != 0 && !s.clock.hasTimeToSpare() {
+		return nil
+	}
+	t.markDone(solved)
+	return s.apply(s.solver.Solve, t.seed, t.view)
+}
+
+// invertStage has too little time for every seed, and the schedule may never return to one
+// that it has missed. So it goes through the queue in its own order, for the comparisons
+// that only it can pass, and tries the others on the turn's seed when it has time to spare.
+type invertStage struct {
+	solving
+	queue   *queue
+	waiting []*seed // those before next that had not yet had a turn
+	next    int
+	data    []byte
+}
+
+func newInvertStage(w *worker) stage {
+	if !w.logger.works() {
+		return nil
+	}
+	return &invertStage{solving: newSolving(w), queue: w.queue}
+}
+
+func (s *invertStage) run(t *turn) (err error) {
+	for s.clock.inBudget() && s.lab.logger.works() {
+		seed := s.nextSeed()
+		if seed == nil {
+			break
+		}
+		s.data, err = s.queue.read(s.data, seed)
+		if err == nil {
+			err = s.apply(s.solver.InvertHardest, seed, t.viewOf(seed, s.data))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !s.lab.logger.works() || !s.clock.hasTimeToSpare() {
+		return nil
+	}
+	return s.apply(s.solver.Invert, t.seed, t.view)
+}
+
+// nextSeed returns the oldest seed with a new edge that has had a turn, and so has its shape, and that is yet to be inverted.
+func (s *invertStage) nextSeed() *seed {
+	seeds := s.queue.list()
+	for _, seed := range seeds[s.next:] {
+		if seed.pioneer {
+			s.waiting = append(s.waiting, seed)
+		}
+	}
+	s.next = len(seeds)
+	for i := 0; i < len(s.waiting); i++ {
+		seed := s.waiting[i]
+		known := seed.known.Load()
+		if known == nil {
+			continue
+		}
+		s.waiting, i = slices.Delete(s.waiting, i, i+1), i-1
+		marked := *known
+		marked.Done |= inverted
+		if known.Done&inverted == 0 && seed.known.CompareAndSwap(known, &marked) {
+			return seed
+		}
+	}
+	return nil
 }

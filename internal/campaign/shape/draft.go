@@ -133,10 +133,10 @@ func (d *draft) sum(f *Field) []byte {
 
 // spell returns a sum as a field stores it.
 func (d *draft) spell(f *Field, sum []byte) []byte {
-	switch {
-	case f.Digits == 'A':
+	switch f.Digits {
+	case 'A':
 		d.text = append(d.text[:0], bytes.ToUpper(hex.AppendEncode(d.text[:0], sum))...)
-	case f.Digits == 'a':
+	case 'a':
 		d.text = hex.AppendEncode(d.text[:0], sum)
 	default:
 		d.text = append(d.text[:0], sum...)

@@ -2,6 +2,7 @@ package solve
 
 import (
 	"bytes"
+	"math"
 	"slices"
 
 	"spotfuzz/internal/target/abi"
@@ -32,13 +33,21 @@ type inverter struct {
 }
 
 // Invert tries those of the seed's comparisons that are due and that Solve cannot handle.
-func (s *Solver) Invert(target Target, seed []byte) error {
+func (s *Solver) Invert(target Target, seed []byte) error { return s.invert(target, seed, math.MaxInt) }
+
+// InvertHardest is Invert for only the comparisons that chance cannot pass and that have
+// hardly been tried. Most seeds have none, and then cost one log.
+func (s *Solver) InvertHardest(target Target, seed []byte) error {
+	return s.invert(target, seed, easyRank-1)
+}
+
+func (s *Solver) invert(target Target, seed []byte, worstRank int) error {
 	s.seeds++
 	compares, calls, err := target.Log(seed)
 	if err != nil {
 		return err
 	}
-	watches := s.dueWatches(compares, calls)
+	watches := slices.DeleteFunc(s.dueWatches(compares, calls), func(w *watch) bool { return w.rank() > worstRank })
 	if len(watches) == 0 {
 		return nil
 	}

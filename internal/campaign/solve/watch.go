@@ -25,6 +25,8 @@ type watch struct {
 	kind   abi.CompareKind
 	size   int // of an operand
 
+	// hard is set if chance would not make the operands equal.
+	hard     bool
 	attempts *history
 	base     reading
 	// sources lists, for each operand, the bytes of the input that move it. It is
@@ -155,7 +157,7 @@ func (s *Solver) dueWatches(compares []abi.Compare, calls []abi.CompareArgs) (wa
 	s.epoch++
 	type tally struct{ repeats, equals int }
 	tallies := map[key]tally{}
-	consider := func(k, name key, kind abi.CompareKind, size int, same bool) {
+	consider := func(k, name key, kind abi.CompareKind, size int, same, hard bool) {
 		t := tallies[k]
 		// A loop over a word stops after equal bytes, and each place at which it stops is a goal of its own.
 		inWord := kind == abi.CompareValues && t.equals > 0
@@ -174,12 +176,12 @@ func (s *Solver) dueWatches(compares []abi.Compare, calls []abi.CompareArgs) (wa
 		}
 		tallies[k] = t
 		if !same && size > 0 && h.due() && (t.repeats <= maxRepeats || inWord) {
-			watches = append(watches, &watch{key: k, repeat: t.repeats, kind: kind, size: size, attempts: h})
+			watches = append(watches, &watch{key: k, repeat: t.repeats, kind: kind, size: size, hard: hard, attempts: h})
 		}
 	}
 	for i := range compares {
 		if c := &compares[i]; c.Kind() != abi.CompareMask {
-			consider(keyOf(c), keyOf(c), c.Kind(), c.Width(), c.A == c.B)
+			consider(keyOf(c), keyOf(c), c.Kind(), c.Width(), c.A == c.B, isHard(c))
 		}
 	}
 	for i := range calls {
@@ -192,11 +194,26 @@ func (s *Solver) dueWatches(compares []abi.Compare, calls []abi.CompareArgs) (wa
 		if c.Kind() == abi.CompareVector {
 			kind = abi.CompareVector
 		}
-		consider(siteOf(c), name, kind, size, bytes.Equal(c.A[:size], c.B[:size]))
+		consider(siteOf(c), name, kind, size, bytes.Equal(c.A[:size], c.B[:size]), true)
 	}
 	slices.SortStableFunc(watches, func(a, b *watch) int { return cmp.Compare(a.rank(), b.rank()) })
 	return watches[:min(len(watches), maxWatches)]
 }
+
+// isHard rules out small constants, which havoc passes unaided, and the pointers and counts that most pairs of variables are.
+func isHard(c *abi.Compare) bool {
+	isPointer := func(v uint64) bool { return v>>40 != 0 && v>>47 == 0 }
+	switch c.Kind() {
+	case abi.CompareConst:
+		return !fits(c.B, c.Width(), min(c.Width(), 2))
+	case abi.CompareValues:
+		return !fits(c.A-c.B, c.Width(), min(c.Width(), 3)) && !isPointer(c.A) && !isPointer(c.B)
+	}
+	return true
+}
+
+// easyRank is added to the rank of a comparison that is likely to be easy or pointless.
+const easyRank = 2
 
 // rank orders comparisons by how much is to be hoped of another try, the best first.
 func (w *watch) rank() int {
@@ -204,9 +221,8 @@ func (w *watch) rank() int {
 	if w.attempts.reached&equal != 0 {
 		rank += 4
 	}
-	// Havoc passes a small constant unaided, and two variables are mostly a pointer and its limit.
-	if w.kind == abi.CompareValues || w.kind == abi.CompareConst && fits(w.key.constant, w.size, min(w.size, 2)) {
-		rank += 2
+	if !w.hard {
+		rank += easyRank
 	}
 	return rank
 }
