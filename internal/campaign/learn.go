@@ -70,24 +70,33 @@ type inheritStage struct {
 
 func newInheritStage(w *worker) stage { return &inheritStage{queue: w.queue} }
 
-func (s *inheritStage) run(t *turn) (err error) {
-	if t.seed.known.Load() != nil || t.seed.parent == nil {
+func (s *inheritStage) run(t *turn) error {
+	if t.seed.known.Load() != nil {
 		return nil
 	}
-	parent := t.seed.parent.known.Load()
-	if parent == nil {
-		return nil
-	}
-	t.known.Studied = parent.Studied
-	if parent.Shape == nil {
-		t.setShape(nil)
-		return nil
-	}
-	s.parent, err = s.queue.read(s.parent, t.seed.parent)
-	if err == nil {
-		t.setShape(t.viewOf(t.seed.parent, s.parent).Inherit(t.data))
-	}
+	err := s.inherit(t, t.seed, t.data)
+	t.recall()
 	return err
+}
+
+// inherit gives a seed, whose bytes are data, what is known of its parent, unless it has knowledge of its own.
+func (s *inheritStage) inherit(t *turn, heir *seed, data []byte) (err error) {
+	if heir.known.Load() != nil || heir.parent == nil || heir.parent.known.Load() == nil {
+		return nil
+	}
+	parent := heir.parent.known.Load()
+	known := knowledge{Studied: parent.Studied}
+	if parent.Shape != nil {
+		s.parent, err = s.queue.read(s.parent, heir.parent)
+		if err != nil {
+			return err
+		}
+		if inherited := t.viewOf(heir.parent, s.parent).Inherit(data); !inherited.Empty() {
+			known.Shape, known.Checksum = inherited, crc32.ChecksumIEEE(data)
+		}
+	}
+	heir.known.CompareAndSwap(nil, &known)
+	return nil
 }
 
 // learnOverdraft is longer than the solver's, since all of a seed's descendants gain from the work.
@@ -107,10 +116,11 @@ type learnStage struct {
 	solver *solve.Solver
 	rng    *rand.Rand
 	lists  bool // inputs are lists of messages
+	runs   int  // on the present seed
 }
 
 func newLearnStage(w *worker) stage {
-	s := &learnStage{w.clock, w.runner, newLab(w, learnOverdraft), w.solver, w.rng, w.config.Target.Messages}
+	s := &learnStage{w.clock, w.runner, newLab(w, learnOverdraft), w.solver, w.rng, w.config.Target.Messages, 0}
 	s.lab.mended = true
 	return s
 }
@@ -123,6 +133,7 @@ func (s *learnStage) run(t *turn) error {
 		t.markDone(learned)
 		return nil
 	}
+	s.runs = 0
 	whole := t.tools.Open(t.data, t.view.Shape.Clone())
 	t.known.Done, t.known.Studied = t.known.Done|learned, true
 	defer func() { // also what was learned before time ran out
@@ -145,6 +156,7 @@ func (s *learnStage) run(t *turn) error {
 	}
 	for _, view := range views[:min(len(views), maxStudiedViews)] {
 		if err := s.study(t.seed, view); err != nil {
+			t.known.Done &^= learned // to go on when there is time to spare
 			return unlessCutShort(err)
 		}
 	}
@@ -172,6 +184,13 @@ func (s *learnStage) scorer(target solve.Target) shape.Scorer {
 	var first []exec.Hit
 	scores := map[uint64]int{}
 	return func(data []byte) (int, error) {
+		// On a busy machine, the clock alone would cut short even the study of a small input.
+		const assuredRuns, patience = 800, 4
+		s.runs++
+		s.lab.overdraft = learnOverdraft
+		if s.runs < assuredRuns {
+			s.lab.overdraft *= patience
+		}
 		results, err := target.Try("learn", [][]byte{data})
 		if err != nil || results[0].Status != exec.Exited {
 			return 0, err

@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"spotfuzz/internal/campaign/shape"
@@ -80,30 +79,24 @@ func (s *solveStage) run(t *turn) error {
 // that only it can pass, and tries the others on the turn's seed when it has time to spare.
 type invertStage struct {
 	solving
-	queue   *queue
-	waiting []*seed // those before next that had not yet had a turn
-	next    int
-	data    []byte
+	heirs inheritStage
+	next  int // in the queue
+	data  []byte
 }
 
 func newInvertStage(w *worker) stage {
 	if !w.logger.works() {
 		return nil
 	}
-	return &invertStage{solving: newSolving(w), queue: w.queue}
+	return &invertStage{solving: newSolving(w), heirs: inheritStage{queue: w.queue}}
 }
 
-func (s *invertStage) run(t *turn) (err error) {
-	for s.clock.inBudget() && s.lab.logger.works() {
-		seed := s.nextSeed()
-		if seed == nil {
-			break
-		}
-		s.data, err = s.queue.read(s.data, seed)
-		if err == nil {
-			err = s.apply(s.solver.InvertHardest, seed, t.viewOf(seed, s.data))
-		}
-		if err != nil {
+func (s *invertStage) run(t *turn) error {
+	if err := s.invertOnce(t, t.seed); err != nil {
+		return err
+	}
+	for seeds := s.heirs.queue.list(); s.next < len(seeds) && s.clock.inBudget() && s.lab.logger.works(); s.next++ {
+		if err := s.invertOnce(t, seeds[s.next]); err != nil {
 			return err
 		}
 	}
@@ -113,27 +106,23 @@ func (s *invertStage) run(t *turn) (err error) {
 	return s.apply(s.solver.Invert, t.seed, t.view)
 }
 
-// nextSeed returns the oldest seed with a new edge that has had a turn, and so has its shape, and that is yet to be inverted.
-func (s *invertStage) nextSeed() *seed {
-	seeds := s.queue.list()
-	for _, seed := range seeds[s.next:] {
-		if seed.pioneer {
-			s.waiting = append(s.waiting, seed)
-		}
+// invertOnce works on a seed with a new edge, unless some worker has. A first seed waits for its own turn, in which it is studied.
+func (s *invertStage) invertOnce(t *turn, seed *seed) (err error) {
+	if known := seed.known.Load(); !seed.pioneer || known != nil && known.Done&inverted != 0 {
+		return nil
 	}
-	s.next = len(seeds)
-	for i := 0; i < len(s.waiting); i++ {
-		seed := s.waiting[i]
-		known := seed.known.Load()
-		if known == nil {
-			continue
-		}
-		s.waiting, i = slices.Delete(s.waiting, i, i+1), i-1
-		marked := *known
-		marked.Done |= inverted
-		if known.Done&inverted == 0 && seed.known.CompareAndSwap(known, &marked) {
-			return seed
-		}
+	s.data, err = s.heirs.queue.read(s.data, seed)
+	if err == nil {
+		err = s.heirs.inherit(t, seed, s.data)
 	}
-	return nil
+	known := seed.known.Load()
+	if err != nil || known == nil {
+		return err
+	}
+	marked := *known
+	marked.Done |= inverted
+	if !seed.known.CompareAndSwap(known, &marked) {
+		return nil
+	}
+	return s.apply(s.solver.InvertHardest, seed, t.viewOf(seed, s.data))
 }

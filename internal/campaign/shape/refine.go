@@ -59,7 +59,7 @@ func (l *learner) findCounts() {
 		repeat := func(also ...Field) int {
 			return l.scoreEdit(func(d *draft) {
 				d.fields = append(d.fields, also...)
-				d.insertRecords(last, last.To, last.of(l.Data), 1)
+				d.insertRecords(first, first.To, first.of(l.Data), 1) // the next one confirms where it ends
 			})
 		}
 		places := slices.DeleteFunc(l.numbers(Span{max(first.From-reach, 0), first.header}, 1), func(p number.Place) bool {

@@ -170,6 +170,13 @@ func (l *learner) tryAlone(s suspect) {
 		if f.Span.To > s.At && l.restores(score, s.broken) || l.improves(score, l.scoreGrown(f.Span.To, growth*f.Unit)) {
 			best, bestScore = f, score
 		}
+		// What a number plainly measures needs no rival, unless a size within it has made room for the bytes.
+		inside := func(g Field) bool {
+			return g.Kind == Size && g.At > s.At && g.Span.holds(Span{f.Span.To - 1, f.Span.To + 1})
+		}
+		if best == f && score >= l.whole && f.Span == (Span{s.End(), s.End() + s.value}) && !slices.ContainsFunc(l.Shape.Fields, inside) {
+			break
+		}
 	}
 	if bestScore > 0 {
 		l.Shape.add(best)
