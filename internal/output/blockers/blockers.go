@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/target"
@@ -126,9 +128,10 @@ func (g *graph) behind(blocker uint32, work []uint32) (count int) {
 
 // WriteText prints the list for a person.
 func (r *Report) WriteText(w io.Writer) error {
-	text := fmt.Sprintf("%d branches are reached by many of the %d inputs and passed by none.\n", r.Total, r.Inputs)
+	text := fmt.Sprintf("%s reached by many and passed by none, in a queue of %d.\n", english.Plural(r.Total, "branch", "branches"), r.Inputs)
 	for _, b := range r.Blockers {
-		text += fmt.Sprintf("\n%s in %s never goes to %s\n  behind it  %d blocks\n  reached by %d inputs\n", b.Block, b.Function, b.Target, b.Behind, b.Inputs)
+		text += fmt.Sprintf("\n%s in %s never goes to %s\n  behind it  %s\n  reached by %s\n",
+			b.Block, b.Function, b.Target, english.Plural(b.Behind, "block", ""), english.Plural(b.Inputs, "input", ""))
 		for _, pair := range b.Compared {
 			text += "  compares   " + pair + "\n"
 		}
