@@ -12,6 +12,8 @@ type budget struct {
 	floor, ceiling float64
 	// bank is how much time the stage starts with and may save up.
 	bank time.Duration
+	// waits keeps the stage from starting until the opening is over.
+	waits bool
 }
 
 const (
@@ -53,8 +55,9 @@ type accounts struct {
 	earlierTime time.Duration
 	earlierRuns uint64
 
-	mu   sync.Mutex
-	runs uint64 // in this session
+	mu      sync.Mutex
+	runs    uint64 // in this session
+	opening opening
 }
 
 func newAccounts(past past) *accounts {
@@ -107,6 +110,7 @@ func (as *accounts) countRuns(a *account, n int) {
 	defer as.mu.Unlock()
 	as.runs += uint64(n)
 	a.runs += uint64(n)
+	as.opening.countRuns(n)
 }
 
 func (as *accounts) countFind(a *account, newEdge bool) {
@@ -115,9 +119,20 @@ func (as *accounts) countFind(a *account, newEdge bool) {
 	a.finds++
 	if newEdge {
 		a.recentFinds++
+		as.opening.countEdge()
 	} else {
 		a.recentFinds += countFindWorth
 	}
+}
+
+// mustWait reports whether a stage is to be passed over for now, whatever its balance.
+func (as *accounts) mustWait(a *account) bool {
+	if !a.budget.waits {
+		return false
+	}
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	return as.opening.lasts(time.Since(as.started))
 }
 
 func (as *accounts) sessionRuns() uint64 {

@@ -140,7 +140,7 @@ func (w *worker) takeTurn() error {
 	w.data, w.mender.turn, t.tools = t.data, t, w.tools
 	t.recall()
 	for i, stage := range w.stages {
-		if stage == nil {
+		if stage == nil || accounts.mustWait(accounts.all[i]) {
 			continue
 		}
 		w.clock.enter(accounts.all[i])

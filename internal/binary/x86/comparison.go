@@ -95,19 +95,7 @@ func (in *Inst) VectorComparison(code []byte) (VectorComparison, bool) {
 	default:
 		ok = false
 	}
-	if f.evex && in.RM.Memory && code[in.DispAt-1-in.sibBytes(code)]>>6 == 1 {
-		c.Memory.Disp *= int32(f.size) // EVEX counts an 8-bit displacement in operands
-	}
 	return c, ok && !f.broadcast && (!f.evex || c.Kind != ScalarFloats) && (in.RM.Memory || c.A != c.B)
-}
-
-// sibBytes is 1 if an EVEX instruction has a SIB byte, which follows the escape's four bytes, the opcode and ModRM.
-func (in *Inst) sibBytes(code []byte) uint8 {
-	at := uint8(0)
-	for isPrefix(code[at]) {
-		at++
-	}
-	return in.DispAt - (at + 6)
 }
 
 // AppendVectorStore encodes a store of a register's low 16, 32 or 64 bytes at the stack pointer.
