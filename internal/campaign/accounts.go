@@ -110,7 +110,9 @@ func (as *accounts) countRuns(a *account, n int) {
 	defer as.mu.Unlock()
 	as.runs += uint64(n)
 	a.runs += uint64(n)
-	as.opening.countRuns(n)
+	if a == as.havoc {
+		as.opening.countRuns(n)
+	}
 }
 
 func (as *accounts) countFind(a *account, newEdge bool) {

@@ -5,8 +5,8 @@ import "time"
 // A campaign opens with a rush of new edges that plain mutation finds by itself. Studying
 // a seed's structure then costs seconds, in which havoc would double the coverage.
 const (
-	// The opening is over once so many runs have brought fewer than openingFinds inputs with a new edge.
-	openingRuns  = 2000
+	// The opening is over once so many of havoc's runs have gone by with fewer than openingFinds inputs with a new edge.
+	openingRuns  = 10000
 	openingFinds = 2
 	// longestOpening is for large programs, in which havoc finds something for hours.
 	longestOpening = time.Minute
