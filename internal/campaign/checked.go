@@ -50,7 +50,8 @@ func freshReaders(e checking, inputs [][]byte, results []exec.Result) (readers [
 }
 
 // checkedBudget keeps the stage within 3% of a campaign, though its last run may overdraw.
-var checkedBudget = budget{floor: 0.02, bank: 50 * time.Millisecond}
+// It waits, since its first run pays for a whole start-up of the program.
+var checkedBudget = budget{floor: 0.02, bank: 50 * time.Millisecond, waits: true}
 
 // checkedStage runs each seed once on the checked build, and spends what time is
 // left on mutants. If the campaign itself runs on that build, the confirmer gets the

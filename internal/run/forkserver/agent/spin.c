@@ -157,7 +157,8 @@ void on_tick(int, siginfo_t *, struct ucontext *context) {
 	entries_at_tick = entries;
 	if (!silent_ticks || is_agent_code(r->rip) || loop.is_stepping || !is_busy) return;
 	if (silent_ticks >= TICKS_IN_A_SLICE) enter_from_signal(context, preempt);
-	if (silent_ticks > 1 || shared->notes.spin_count >= COUNT(shared->notes.spins)) return;
+	// Go preempts its own loops by a signal, but only at an address that it knows, and so never in a stub.
+	if (is_go_program || silent_ticks > 1 || shared->notes.spin_count >= COUNT(shared->notes.spins)) return;
 	zero(&loop, sizeof loop);
 	loop.is_stepping = has_stepped = true;
 	r->eflags |= TRAP_FLAG;
@@ -169,9 +170,9 @@ static bool is_same_state(const struct registers *a, const struct registers *b) 
 	return true;
 }
 
-// Go's stacks are too small and its runtime too strict for a stub in code that works. Half of the notes are kept for true spins.
+// Half of the notes are kept for true spins.
 static bool is_worth_counting(void) {
-	if (!loop.has_turned || !loop.site || *(u16 *)loop.site == PAUSE || is_go_program || shared->notes.spin_count >= COUNT(shared->notes.spins) / 2) return false;
+	if (!loop.has_turned || !loop.site || *(u16 *)loop.site == PAUSE || shared->notes.spin_count >= COUNT(shared->notes.spins) / 2) return false;
 	EACH_THREAD(t)
 		if (t != current && (!t->is_waiting || t->deadline != NEVER)) return true;
 	return others_can_run();
