@@ -48,6 +48,7 @@ contender is compared with each of the others.
 AFL++ is looked for in AFL_PATH and on PATH, and AFLNet in AFLNET_PATH.`,
 		Example: `  spotfuzz bench -i seeds -- ./parser @@
   spotfuzz bench -i seeds --build source=./parser-afl -- ./parser @@
+  spotfuzz bench --function parse --build source=./harness --cmplog ./harness-cmplog -- ./libfoo.so
   spotfuzz bench -c spotfuzz -c 'spotfuzz -p afl' -n 10 -V 600 -- ./parser @@
   spotfuzz bench -j 4 --target readelf,nm samples/suite/suite.yaml`,
 		Args: beforeDash(cobra.MaximumNArgs(1)),
@@ -92,6 +93,8 @@ AFL++ is looked for in AFL_PATH and on PATH, and AFLNet in AFLNET_PATH.`,
 	flags.StringVarP(&f.single.Seeds, "input", "i", "", "the `folder` of seeds (default: one space)")
 	flags.StringVarP(&f.single.Dict, "dict", "x", "", "a dictionary `file` for every contender")
 	flags.StringArrayVar(&f.single.Libs, "lib", nil, "cover this `library` too, as in rewrite")
+	flags.StringVar(&f.single.Function, "function", "", "call this `function`, as in fuzz; the builds are then persistent harnesses")
+	flags.StringVar(&f.single.CmpLog, "cmplog", "", "the CmpLog `build` that goes with the one labelled source")
 	flags.StringVar(&f.single.Entry, "entry", "", "where tuned QEMU mode forks: a `function` or an address (default main)")
 	flags.StringVar(&f.single.Persistent, "persistent", "", "where QEMU's persistent mode loops: a `function` or an address")
 	flags.StringVar(&f.single.Port, "port", "", "the `socket` of a server or a client, as in fuzz")
@@ -111,8 +114,8 @@ func (f *benchFlags) targets(cmd *cobra.Command, args []string) (targets []*benc
 		targets = []*bench.Target{&f.single}
 	case len(suite) == 0 || len(command) > 0:
 		err = usage.Errorf("give either a suite file or, after --, a command line")
-	case slices.ContainsFunc([]string{"input", "dict", "lib", "entry", "persistent", "port", "protocol"}, cmd.Flags().Changed):
-		err = usage.Errorf("-i, -x, --lib, --entry, --persistent, --port and --protocol go with a command line; a suite sets them for each target")
+	case slices.ContainsFunc([]string{"input", "dict", "lib", "function", "cmplog", "entry", "persistent", "port", "protocol"}, cmd.Flags().Changed):
+		err = usage.Errorf("-i, -x, --lib, --function, --cmplog, --entry, --persistent, --port and --protocol go with a command line; a suite sets them for each target")
 	default:
 		targets, err = bench.LoadSuite(suite[0])
 	}

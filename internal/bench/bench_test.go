@@ -149,3 +149,24 @@ func TestNamesStayText(t *testing.T) {
 		t.Errorf("CSV: %q, %v", records, err)
 	}
 }
+
+func TestCatchUpIsTheTimeToTheOthersFinalEdges(t *testing.T) {
+	rising := func(slopes ...int) Row {
+		var trials []*Trial
+		for _, slope := range slopes {
+			trial := &Trial{Seconds: 600}
+			for step := range curveSteps + 1 {
+				trial.Edges = append(trial.Edges, slope*step)
+			}
+			trials = append(trials, trial)
+		}
+		return summarize(trials)
+	}
+	// The row's median ends at 2 × 120 edges, which the subject's trials reach after 60, 24 and 12 steps of 5 s.
+	if got := newCatchUp(rising(4, 10, 20), rising(1, 2, 30), 600).String(); got != "120 s / never" {
+		t.Errorf("got %q", got)
+	}
+	if got := newCatchUp(rising(4), summarize([]*Trial{{Seconds: 600}}), 600); got != nil {
+		t.Errorf("with no edges counted, got %v", got)
+	}
+}

@@ -23,6 +23,7 @@ const (
 	qemuQASan      = "afl-qemu-qasan"
 
 	aflPrefix = "afl-"
+	aflSource = aflPrefix + measureSource
 )
 
 var qemuKinds = []string{qemuPlain, qemuTuned, qemuPersistent, qemuQASan}
@@ -102,6 +103,8 @@ func (c Contender) program(t *Target) string {
 		return t.program
 	case c.Kind != Spotfuzz && (c.Kind == aflnet || t.hasSocket()), c.Kind == qemuPersistent && t.loop == 0:
 		return ""
+	case c.underQemu() && t.Function != "":
+		return ""
 	case c.Kind == Spotfuzz || c.underQemu():
 		return t.program
 	}
@@ -127,8 +130,9 @@ func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
 		return b.aflnetCommand(c, t, dir)
 	}
 	cmd := command{dir: t.Dir, args: []string{cmp.Or(c.Binary, b.Self), "fuzz"}}
+	inputs := t.ownFlags()
 	if c.Kind != Spotfuzz {
-		cmd.args = []string{b.peers[aflFuzz]}
+		cmd.args, inputs = []string{b.peers[aflFuzz]}, t.inputFlags()
 		// The core is inherited; the rest are checks that need root to satisfy.
 		cmd.env = []string{"AFL_NO_UI=1", "AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1"}
 	}
@@ -137,6 +141,10 @@ func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
 		cmd.env = append(cmd.env, b.peers.qemuEnv(t)...)
 	}
 	switch c.Kind {
+	case aflSource:
+		if t.CmpLog != "" {
+			cmd.args = append(cmd.args, "-c", t.CmpLog)
+		}
 	case qemuQASan:
 		cmd.env = append(cmd.env, "AFL_USE_QASAN=1")
 		fallthrough
@@ -149,6 +157,6 @@ func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
 		cmd.env = append(cmd.env, fmt.Sprintf("AFL_QEMU_SNAPSHOT=%#x", t.loop), fmt.Sprintf("AFL_ENTRYPOINT=%#x", t.loop))
 	}
 	cmd.args = slices.Concat(cmd.args, []string{"-o", dir, "-V", strconv.Itoa(b.Seconds)},
-		t.inputFlags(), c.Flags, t.commandWith(c.program(t)))
+		inputs, c.Flags, t.commandWith(c.program(t)))
 	return cmd
 }

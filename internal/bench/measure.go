@@ -44,6 +44,9 @@ func (b *bench) chooseMeasure(t *Target) (measure, error) {
 		noSource = "it has no source build; add one with --build source=PATH"
 	}
 	noQemu := b.peers.missing(aflShowmap, aflQemu)
+	if t.Function != "" {
+		noQemu = "afl-showmap -Q cannot call one function"
+	}
 	if t.hasSocket() {
 		noQemu = "afl-showmap cannot run a server or a client"
 		noSource = noQemu

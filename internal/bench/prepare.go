@@ -52,7 +52,7 @@ func (b *bench) prepare(ctx context.Context, t *Target) error {
 			return t.blame("libs", err)
 		}
 	}
-	first := slices.Concat([]string{b.Self, "fuzz", "-o", t.workspace, "-E", "1"}, t.inputFlags(), t.commandWith(t.program))
+	first := slices.Concat([]string{b.Self, "fuzz", "-o", t.workspace, "-E", "1"}, t.ownFlags(), t.commandWith(t.program))
 	err := command{args: first, dir: t.Dir}.run(ctx, log)
 	if err := errors.Join(err, os.RemoveAll(instanceIn(t.workspace).Dir)); err != nil {
 		return t.blame("command", err)
@@ -93,6 +93,9 @@ func (t *Target) describe() error {
 	// A dictionary's name may end in @LEVEL.
 	dict, _, _ := strings.Cut(filepath.Base(t.Dict), "@")
 	inputs := slices.Concat([]string{t.program, t.Seeds}, t.libraries)
+	if t.CmpLog != "" {
+		inputs = append(inputs, t.CmpLog)
+	}
 	if t.Dict != "" {
 		inputs = append(inputs, filepath.Join(filepath.Dir(t.Dict), dict))
 	}

@@ -87,7 +87,9 @@ type Row struct {
 	// one over all trials, so it is nil unless more than half crashed.
 	Crashed    int      `json:"trials_with_crash"`
 	FirstCrash *float64 `json:"first_crash_seconds"`
-	Trials     []*Trial `json:"trials"`
+	// CatchUp is nil in the subject's own row, and where edges were not counted.
+	CatchUp *CatchUp `json:"catch_up,omitempty"`
+	Trials  []*Trial `json:"trials"`
 	// Series numbers the contender, for its color.
 	Series int `json:"-"`
 }
@@ -127,7 +129,7 @@ func (b *bench) results(cells []*cell) (*Results, error) {
 				table.Rows = append(table.Rows, b.row(c))
 			}
 		}
-		table.compare(r.Subject)
+		table.compare(r.Subject, r.Seconds)
 		r.Targets = append(r.Targets, table)
 	}
 	for _, c := range b.Contenders[1:] {
@@ -188,12 +190,18 @@ func summarize(trials []*Trial) Row {
 		}
 	}
 	row := Row{Trials: trials, Speed: newFigure(speed), Edges: newFigure(edges), Bugs: newFigure(bugs), Crashed: len(crashes)}
-	// A trial without a crash ranks after all that have one.
-	if n := len(trials); len(crashes) > n/2 {
-		slices.Sort(crashes)
-		row.FirstCrash = new((crashes[(n-1)/2] + crashes[n/2]) / 2)
-	}
+	row.FirstCrash = medianTime(crashes, len(trials))
 	return row
+}
+
+// medianTime is the median time to an event, over n trials of which only some had it.
+// Those that did not rank last, so it is nil unless more than half did.
+func medianTime(times []float64, n int) *float64 {
+	if len(times) <= n/2 {
+		return nil
+	}
+	slices.Sort(times)
+	return new((times[(n-1)/2] + times[n/2]) / 2)
 }
 
 func newFigure(values []float64) *Figure {
@@ -203,12 +211,13 @@ func newFigure(values []float64) *Figure {
 	return &Figure{Summary: stats.Summarize(values), values: values}
 }
 
-func (t TargetResult) compare(subject string) {
+func (t TargetResult) compare(subject string, seconds int) {
 	if len(t.Rows) == 0 || t.Rows[0].Contender != subject {
 		return
 	}
 	ours := t.Rows[0]
-	for _, row := range t.Rows[1:] {
+	for i, row := range t.Rows[1:] {
+		t.Rows[1+i].CatchUp = newCatchUp(ours, row, seconds)
 		row.Speed.compare(ours.Speed)
 		row.Edges.compare(ours.Edges)
 		row.Bugs.compare(ours.Bugs)

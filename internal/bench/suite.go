@@ -136,6 +136,8 @@ func parseTarget(node *yaml.Node, dir string) (*Target, error) {
 		{"libs", &t.Libs, "a list of library names"},
 		{"copy", &t.Copy, "true or false"},
 		{"builds", &t.Builds, "a `LABEL: PATH` for each build"},
+		{"cmplog", &t.CmpLog, "a file"},
+		{"function", &t.Function, "a function or an address"},
 		{"entry", &t.Entry, "a function or an address"},
 		{"persistent", &t.Persistent, "a function or an address"},
 		{"port", &t.Port, "a socket, as --port does"},

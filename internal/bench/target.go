@@ -32,6 +32,10 @@ type Target struct {
 	Copy bool
 	// Builds holds instrumented builds of the program, by label.
 	Builds map[string]string
+	// CmpLog is the CmpLog build that goes with the one labelled source.
+	CmpLog string
+	// Function is as for --function. The builds then take no arguments, as a persistent harness does not.
+	Function string
 	// Entry is where tuned QEMU forks, and Persistent is where its persistent loop
 	// starts. Each is a function or an address in the file.
 	Entry, Persistent string
@@ -61,7 +65,7 @@ func (t *Target) check() error {
 		check func() error
 	}{
 		{"command", t.checkProgram}, {"seeds", t.checkSeeds}, {"dict", t.checkDict},
-		{"builds", t.checkBuilds}, {"entry", t.checkEntry}, {"persistent", t.checkPersistent},
+		{"builds", t.checkBuilds}, {"cmplog", t.checkCmpLog}, {"entry", t.checkEntry}, {"persistent", t.checkPersistent},
 	} {
 		if err := step.check(); err != nil {
 			return t.blame(step.key, err)
@@ -90,7 +94,11 @@ func (t *Target) checkProgram() (err error) {
 	if strings.Contains(name, "/") {
 		name = t.path(name)
 	}
-	if t.program, err = exec.LookPath(name); err != nil {
+	t.program, err = exec.LookPath(name)
+	if t.Function != "" && errors.Is(err, fs.ErrPermission) { // a library need not be executable
+		t.program, err = name, nil
+	}
+	if err != nil {
 		return fmt.Errorf("%w; install or build the program, or choose other targets with --target", err)
 	}
 	file, err := openProgram(t.program)
@@ -140,6 +148,17 @@ func (t *Target) checkBuilds() (err error) {
 	return nil
 }
 
+func (t *Target) checkCmpLog() (err error) {
+	if t.CmpLog == "" {
+		return nil
+	}
+	if t.Builds[measureSource] == "" {
+		return errors.New("a CmpLog build goes with a build labelled source, and there is none")
+	}
+	t.CmpLog, err = exec.LookPath(t.path(t.CmpLog))
+	return err
+}
+
 func (t *Target) checkEntry() (err error) {
 	t.fork, err = underQemu(t.program, cmp.Or(t.Entry, "main"))
 	if t.Entry == "" && errors.Is(err, errNoPlace) {
@@ -157,17 +176,25 @@ func (t *Target) checkPersistent() (err error) {
 
 // commandWith returns the target's command line with another program in front.
 func (t *Target) commandWith(program string) []string {
+	if t.Function != "" && program != t.program {
+		return []string{"--", program}
+	}
 	return append([]string{"--", program}, t.Command[1:]...)
 }
 
 func (t *Target) hasSocket() bool { return t.socket != messages.Socket{} }
 
 // inputFlags gives the seeds and the dictionary, in letters that all contenders share.
-// A port goes only to spotfuzz, since AFL++ takes no target that has one.
-func (t *Target) inputFlags() []string {
-	flags := append([]string{"-i", t.Seeds}, t.dictFlags()...)
+func (t *Target) inputFlags() []string { return append([]string{"-i", t.Seeds}, t.dictFlags()...) }
+
+// ownFlags is inputFlags, and what only spotfuzz needs to be told.
+func (t *Target) ownFlags() []string {
+	flags := t.inputFlags()
 	if t.Port != "" {
 		flags = append(flags, "--port", t.Port)
+	}
+	if t.Function != "" {
+		flags = append(flags, "--function", t.Function)
 	}
 	return flags
 }

@@ -99,23 +99,23 @@ func (r *Results) grid() [][]string {
 		}
 		return main + " (" + detail + ")"
 	}
-	grid := [][]string{{"target", "contender", "runs/s", "speed ratio", "edges", "edge ratio", "bugs", "first crash"}}
+	grid := [][]string{{"target", "contender", "runs/s", "speed ratio", "edges", "edge ratio", "bugs", "first crash", "catch-up"}}
 	for _, t := range r.Targets {
 		for _, row := range t.Rows {
 			grid = append(grid, []string{t.Name, row.Contender,
 				both(row.Speed.String(), row.Speed.Interval()), both(row.Speed.Ratio(), row.Speed.Test()),
 				both(row.Edges.String(), row.Edges.Interval()), both(row.Edges.Ratio(), row.Edges.Test()),
-				both(row.Bugs.String(), row.Bugs.Interval()), row.Crash()})
+				both(row.Bugs.String(), row.Bugs.Interval()), row.Crash(), row.CatchUp.String()})
 		}
 	}
 	for _, o := range r.Overall {
 		if o.Targets > 1 {
-			grid = append(grid, []string{fmt.Sprintf("geomean of %d", o.Targets), o.Contender, "", o.SpeedRatio(), "", o.EdgeRatio(), "", ""})
+			grid = append(grid, []string{fmt.Sprintf("geomean of %d", o.Targets), o.Contender, "", o.SpeedRatio(), "", o.EdgeRatio(), "", "", ""})
 		}
 	}
 	for _, contender := range slices.Sorted(maps.Keys(r.Bugs)) {
 		if len(r.Targets) > 1 && r.Bugs[contender] > 0 {
-			grid = append(grid, []string{"all bugs", contender, "", "", "", "", page.Number(r.Bugs[contender]), ""})
+			grid = append(grid, []string{"all bugs", contender, "", "", "", "", page.Number(r.Bugs[contender]), "", ""})
 		}
 	}
 	return grid
@@ -163,7 +163,8 @@ func (r *Results) Method() []string {
 	}
 	lines[0] += fmt.Sprintf(" A ratio is the median of %s divided by the row's.", r.Subject)
 	if len(measures) > 0 {
-		lines = append(lines, "Edges are counted by replaying every queue under "+strings.Join(measures, "; ")+".")
+		lines = append(lines, "Edges are counted by replaying every queue under "+strings.Join(measures, "; ")+".",
+			fmt.Sprintf("Catch-up is the time that %s takes to reach the row's final edges, and then the reverse.", r.Subject))
 	}
 	m := r.Machine
 	return append(lines, fmt.Sprintf("%s, %d cores (%d in use, one a trial), %d GiB, Linux %s; %s.",
