@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/hotspot"
 )
 
 const (
@@ -17,9 +18,6 @@ const (
 	ownWeight = 0.1
 	// maxRescores bounds the time that one choice takes.
 	maxRescores = 24
-	// slowEdge is how many times the typical edge's time makes a time hot-spot.
-	// The typical time is a geometric mean, which one outlier cannot move.
-	slowEdge = 100
 )
 
 // cool gives each turn to the seed whose edges have had the least attention, for
@@ -32,9 +30,9 @@ type cool struct {
 	last   *coolSeed // whose turn began last
 	turns  int       // since the last cycle ended
 
-	runTime, size, edgeTime geometricMean
-	counts                  []geometricMean // by edge, over the profiled seeds
-	profiled                int
+	runTime, size geometricMean
+	heat          *hotspot.Heat // nil if hot-spots are to count for nothing
+	path          []hotspot.Edge
 }
 
 type coolSeed struct {
@@ -61,7 +59,7 @@ func (c *cool) add(id int, in Seed) {
 	if in.Mutant {
 		c.seeds[in.Parent].finds++
 	}
-	added := &coolSeed{id: id}
+	added := &coolSeed{id: id, heat: c.estimateHeat(in.Hits)}
 	added.score = c.score(added)
 	c.seeds = append(c.seeds, added)
 	heap.Push(&c.ranked, added)
@@ -73,32 +71,28 @@ func (c *cool) attend(id, turns int) {
 	}
 }
 
-// setProfile finds the cycles that a seed spends on traversals beyond an edge's
-// typical count, and on slow edges that most seeds avoid.
 func (c *cool) setProfile(id int, profile []exec.EdgeTime) {
-	c.profiled++
-	var hot, all float64
-	for _, e := range profile {
-		if missing := int(e.Edge) + 1 - len(c.counts); missing > 0 {
-			c.counts = append(c.counts, make([]geometricMean, missing)...)
-		}
-		if typical := &c.counts[e.Edge]; typical.n == 0 {
-			c.edgeTime.add(float64(e.Cycles) / float64(max(e.Count, 1)))
-		}
-		c.counts[e.Edge].add(float64(e.Count))
+	if c.heat == nil {
+		return
 	}
-	threshold := slowEdge * c.edgeTime.get()
+	c.path = c.path[:0]
 	for _, e := range profile {
-		count, typical := float64(e.Count), &c.counts[e.Edge]
-		cycles := max(float64(e.Cycles), count) // without times, every edge costs the same
-		all += cycles
-		if cycles > threshold*count && 2*typical.n <= c.profiled {
-			hot += cycles
-		} else if count > 1 {
-			hot += cycles * max(0, 1-typical.get()/count)
-		}
+		c.path = append(c.path, hotspot.Edge{ID: e.Edge, Count: e.Count, Cycles: e.Cycles})
 	}
-	c.seeds[id].heat = hot / max(all, 1)
+	c.heat.Learn(c.path)
+	c.seeds[id].heat = c.heat.Of(c.path)
+}
+
+// estimateHeat goes by a seed's counters, since most have their first turn before their timed run.
+func (c *cool) estimateHeat(hits []exec.Hit) float64 {
+	if c.heat == nil {
+		return 0
+	}
+	c.path = c.path[:0]
+	for _, hit := range hits {
+		c.path = append(c.path, hotspot.Edge{ID: hit.Edge, Count: uint64(hit.Count)})
+	}
+	return c.heat.Of(c.path)
 }
 
 // multiplier has the paper's lower bound (Eq. 9).

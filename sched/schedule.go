@@ -18,6 +18,8 @@ type Schedule struct {
 	name   string
 	start  func(*Queue) policy
 	climbs bool
+	// heatless is start for a schedule that can do without hot-spots.
+	heatless func(*Queue) policy
 }
 
 // policy is a schedule at work on one queue.
@@ -30,7 +32,7 @@ type policy interface {
 }
 
 var schedules = []Schedule{
-	{name: "cool", start: func(q *Queue) policy { return &cool{q: q} }},
+	{name: "cool", start: func(q *Queue) policy { return &cool{q: q, heat: new(hotspot.Heat)} }, heatless: func(q *Queue) policy { return &cool{q: q} }},
 	{name: "spot", start: newSpot(hotspot.Weight, func(r hotspot.Ratios) float64 { return r.PE * r.PT })},
 	{name: "spot-h", start: newSpot(1, func(r hotspot.Ratios) float64 { return r.PE })},
 	{name: "spot-t", start: newSpot(0, func(r hotspot.Ratios) float64 { return r.PT })},
@@ -71,6 +73,14 @@ func Parse(name string) (Schedule, error) {
 }
 
 func (s Schedule) String() string { return s.name }
+
+// WithoutHeat returns the default schedule with no regard for hot-spots. It returns any other as it is.
+func (s Schedule) WithoutHeat() Schedule {
+	if s.heatless != nil {
+		s.start = s.heatless
+	}
+	return s
+}
 
 // Climbs reports whether the schedule seeks the slowest inputs. Their exact counts matter, so they must not be trimmed.
 func (s Schedule) Climbs() bool { return s.climbs }

@@ -12,9 +12,9 @@ func newHotspotsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hotspots",
 		Short: "List the hottest edges, and each seed's ratios",
-		Long: `List the edges in which the queue's seeds spend their time. For each seed, give the
-share of its edges that it takes unusually often (pe) or that are slow (pt), and
-the multiplier that the spot schedule puts on its energy.`,
+		Long: `List the edges in which the queue's seeds spend their time, and where shortcuts
+save it. For each seed, give the share of its edges that it takes unusually often (pe)
+or that are slow (pt), and the multiplier that the spot schedule puts on its energy.`,
 		Example: `  spotfuzz hotspots --top 20
   spotfuzz hotspots --pprof hot.pb.gz && go tool pprof -top hot.pb.gz`,
 		Args: cobra.NoArgs,

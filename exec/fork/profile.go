@@ -54,6 +54,9 @@ func StartProfiler(cfg exec.Config) (exec.Profiler, error) {
 	return p, nil
 }
 
+// TakeFullPath makes later profiles do without the shortcuts of exec.Config, or use them again.
+func (p *profiler) TakeFullPath(full bool) { p.server.TakeFullPath(full) }
+
 func (p *profiler) Close() error { return p.server.Close() }
 
 // Profile runs input twice and keeps each edge's lesser time, since preemption

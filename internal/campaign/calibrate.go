@@ -28,11 +28,11 @@ func (j *judge) admit(f finding, c candidate) (*seed, error) {
 // calibrate times a traced input under the executor's Run, and looks into any run that differs from the trace.
 func (j *judge) calibrate(f finding, record *corpus.Record) error {
 	// The fastest of a few runs is the one that nothing disturbed. A slow run drowns
-	// such noise, and without short cuts the trace was already one of the few.
+	// such noise, and without snapshots the trace was already one of the few.
 	const runs, slowRun = 3, 10 * time.Millisecond
 	var results [runs]exec.Result
 	inputs := [][]byte{f.input, f.input, f.input}
-	if f.Duration > slowRun || !j.runner.shortcuts {
+	if f.Duration > slowRun || !j.runner.snapshots {
 		inputs = inputs[:1]
 	}
 	n, err := j.runner.run(inputs, results[:len(inputs)])
@@ -54,7 +54,7 @@ func (j *judge) calibrate(f finding, record *corpus.Record) error {
 	return j.explain(f, *odd)
 }
 
-// explain finds out whether a run differed from the trace by chance, or by the executor's short cuts.
+// explain finds out whether a run differed from the trace by chance, or by the snapshot's doing.
 func (j *judge) explain(f finding, ran exec.Result) error {
 	if !sameEnding(ran, f.Result) || ran.Hits != nil {
 		ran.Hits = append([]exec.Hit(nil), ran.Hits...) // the next run reuses their memory
@@ -66,7 +66,7 @@ func (j *judge) explain(f finding, ran exec.Result) error {
 	}
 	j.disputes.countComparison()
 	err := j.findUnstable(f.input, f.Result)
-	if err == nil && j.runner.shortcuts && j.queue.reached.steady(f.Hits) && j.clock.inBudget() {
+	if err == nil && j.runner.snapshots && j.queue.reached.steady(f.Hits) && j.clock.inBudget() {
 		j.disputes.addWrongRun()
 	}
 	return err

@@ -61,6 +61,7 @@ func New(config Config) (*Campaign, error) {
 	c.faults = newFaults(&c.config, c.archive, c.accounts, past)
 	c.libraries, c.faults.aim = libraries, c.queue.aim
 	c.disputes = &disputes{reached: c.queue.reached, notef: c.config.notef, edges: map[uint32]bool{}}
+	c.disputes.shortcuts.On = config.Target.Shortcuts
 	c.executors = &executors{infos: make([]exec.Info, config.Workers)}
 	c.trends = &trends{started: c.accounts.started, historyStep: 1}
 	return c, nil

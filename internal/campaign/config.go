@@ -68,9 +68,11 @@ type Target struct {
 	NameEdge func(edge uint32) string
 
 	Start func() (exec.Executor, error)
-	// StartReference, if set, says that the executor's Run takes short cuts that
+	// StartReference, if set, says that the executor's Run uses a snapshot and
 	// its Trace does not. It starts the executor that takes over if they disagree.
 	StartReference func() (exec.Executor, error)
+	// Shortcuts says that those runs also skip work, unless they are told to take the full path.
+	Shortcuts bool
 	// Simulated says that those two run the program on a simulated kernel, which must be
 	// checked against the confirmer. StartOriginal, if set, takes over if they disagree.
 	Simulated      bool

@@ -26,15 +26,15 @@ func (j *judge) compare(input []byte, ran, traced exec.Result) error {
 	if err := j.findUnstable(input, traced); err != nil {
 		return err
 	}
-	if j.runner.shortcuts {
+	if j.runner.snapshots {
 		j.disputes.addEdges(unexplained(), len(traced.Hits))
 	}
 	return nil
 }
 
-// disputeEnding blames the short cuts if more traces all end as the first did.
+// disputeEnding blames the snapshot if more traces all end as the first did.
 func (j *judge) disputeEnding(input []byte, traced exec.Result) error {
-	if !j.runner.shortcuts {
+	if !j.runner.snapshots {
 		return nil
 	}
 	const repeats = 4 // a program that ends either way by chance passes one time in 16
@@ -48,9 +48,9 @@ func (j *judge) disputeEnding(input []byte, traced exec.Result) error {
 	return nil
 }
 
-// crosscheck traces an input whose run seemed ordinary, in case the short cuts hid something.
+// crosscheck traces an input whose run seemed ordinary, in case the snapshot hid something.
 func (j *judge) crosscheck(input []byte, from origin, ran exec.Result) error {
-	if !j.runner.shortcuts || ran.Status != exec.Exited || ran.New {
+	if !j.runner.snapshots || ran.Status != exec.Exited || ran.New {
 		return nil
 	}
 	traced, err := j.runner.trace(input)

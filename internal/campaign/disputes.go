@@ -19,12 +19,12 @@ const (
 type trust int
 
 const (
-	trustShortcuts  trust = iota // Target.Start
+	trustSnapshots  trust = iota // Target.Start
 	trustSimulation              // Target.StartReference
 	trustOriginal                // Target.StartOriginal
 )
 
-// disputes is the evidence that the executor's short cuts, or the simulated kernel,
+// disputes is the evidence that shortcuts, snapshots or the simulated kernel
 // change what the program does. Any goroutine may use it.
 type disputes struct {
 	reached *reached
@@ -35,6 +35,7 @@ type disputes struct {
 	compared, wrongRuns int
 	originals, diverged int             // inputs compared with the original, and those that differed
 	edges               map[uint32]bool // those that differ although traces agree on them
+	shortcuts           ShortcutStatus
 	trust               trust
 	reason              string // why trust has fallen
 }
@@ -82,11 +83,12 @@ func (d *disputes) addEdges(edges []uint32, taken int) {
 }
 
 func (d *disputes) weigh(tooMuch bool, difference string) {
-	if tooMuch {
+	switch {
+	case !tooMuch:
+		d.sayOnce("snapshot", "%s; the fresh process is believed, and if more differ the campaign moves to fork", difference)
+	case !d.dropShortcuts(difference):
 		d.demote(difference)
-		return
 	}
-	d.sayOnce("snapshot", "%s; the fresh process is believed, and if more differ the campaign moves to fork", difference)
 }
 
 // addOriginal counts an input that was compared with the original. The difference is empty if there was none.
@@ -120,7 +122,7 @@ func (d *disputes) undisputed(edges []uint32) []uint32 {
 	return slices.DeleteFunc(edges, func(edge uint32) bool { return d.edges[edge] })
 }
 
-// demote makes every worker give up short cuts before its next run.
+// demote makes every worker give up snapshots before its next run.
 func (d *disputes) demote(reason string) {
 	d.lower(trustSimulation, "snapshots do not suit this program, so it runs under fork", reason)
 }
@@ -147,5 +149,7 @@ func (d *disputes) trusted() trust {
 func (d *disputes) report(s *Status) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s.Note, s.Disagreements = d.reason, d.wrongRuns+d.diverged+len(d.edges)
+	s.Note, s.Disagreements = d.reason, d.wrongRuns+d.diverged+len(d.edges)+d.shortcuts.Disagreements
+	s.Shortcuts = d.shortcuts
+	s.Shortcuts.On = s.Shortcuts.On && d.trust == trustSnapshots
 }

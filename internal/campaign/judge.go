@@ -118,6 +118,7 @@ func (j *judge) confirmFind(f finding) error {
 	if err := j.compare(f.input, f.Result, traced); err != nil {
 		return err
 	}
+	traced.Duration = min(traced.Duration, f.Duration) // its mutants will not pay for a fork
 	if err := j.keepFor(stage, finding{f.input, f.from, traced}); err != nil {
 		return err
 	}
@@ -136,7 +137,7 @@ func (j *judge) confirmCrash(f finding) error {
 	}
 	stage := j.clock.enter(j.clock.accounts.confirming)
 	defer j.clock.enter(stage)
-	if j.runner.shortcuts {
+	if j.runner.snapshots {
 		traced, err := j.runner.trace(f.input)
 		if err != nil {
 			return err

@@ -32,7 +32,7 @@ func (e *executors) report(s *Status) {
 }
 
 // runner is one worker's executor. It counts the runs, tells the executor what
-// all workers have reached, and replaces it once its short cuts are distrusted.
+// all workers have reached, and replaces it once its snapshots are distrusted.
 type runner struct {
 	index       int // of the worker
 	target      *Target
@@ -44,7 +44,8 @@ type runner struct {
 
 	executor  exec.Executor
 	trust     trust         // for which it was started
-	shortcuts bool          // the executor's Run must be checked against its Trace
+	snapshots bool          // the executor's Run must be checked against its Trace
+	fullPath  bool          // the next runs are to do without shortcuts
 	startTime time.Duration // of the executor, with the program's start-up
 	told      int           // how much of the coverage map the executor has been told
 	// freshReaders are inputs that read unwritten memory, and wait to be examined.
@@ -65,16 +66,16 @@ func (r *runner) start() error {
 	case trustOriginal:
 		start = r.target.StartOriginal
 	}
-	r.shortcuts, r.told = r.target.StartReference != nil && r.trust == trustShortcuts, 0
+	r.snapshots, r.told = r.target.StartReference != nil && r.trust == trustSnapshots, 0
 	began := time.Now()
 	executor, err := start()
 	r.startTime = time.Since(began)
-	if err != nil && r.shortcuts {
-		// If the reference fails too, the short cuts were not the cause.
+	if err != nil && r.snapshots {
+		// If the reference fails too, the snapshots were not the cause.
 		reason := err.Error()
 		executor, err = r.target.StartReference()
 		if err == nil {
-			r.shortcuts, r.trust = false, trustSimulation
+			r.snapshots, r.trust = false, trustSimulation
 			r.disputes.demote(reason)
 		}
 	}
@@ -109,8 +110,11 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 		r.executor.Ignore(news)
 		r.told += len(news)
 	}
+	if s := asShortcutting(r.executor); s != nil {
+		s.TakeFullPath(r.fullPath || !r.disputes.allowsShortcuts())
+	}
 	n, err := r.executor.Run(inputs, results)
-	if err != nil && r.shortcuts {
+	if err != nil && r.snapshots {
 		r.disputes.demote(err.Error())
 		return r.run(inputs, results)
 	}
@@ -139,7 +143,7 @@ func (r *runner) countForked(n int) {
 	r.all.mu.Lock()
 	defer r.all.mu.Unlock()
 	r.all.runs += uint64(n)
-	if r.shortcuts {
+	if r.snapshots {
 		r.all.forked += fallbacks - r.all.infos[r.index].Fallbacks
 	} else {
 		r.all.forked += uint64(n)

@@ -55,6 +55,7 @@ var stages = []struct {
 	{"grammar", budget{floor: 0.25, ceiling: 0.6, bank: 200 * time.Millisecond}, newGrammarStage},
 	{"text", budget{floor: 0.2, ceiling: 0.5, bank: 100 * time.Millisecond}, newTextStage},
 	{havocStage, budget{}, newHavocStage},
+	{"full_path", budget{floor: 0.015, bank: 20 * time.Millisecond}, newFullPathStage},
 	{"splice", budget{floor: 0.02, ceiling: 0.15, bank: 100 * time.Millisecond}, newSpliceStage},
 	{"heap", budget{floor: 0.2, bank: 200 * time.Millisecond}, newHeapStage},
 	{"checked", checkedBudget, newCheckedStage},

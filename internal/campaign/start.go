@@ -181,7 +181,7 @@ func (in *intake) check(f finding) error {
 	if err := in.judge.findUnstable(f.input, f.Result); err != nil {
 		return err
 	}
-	if in.runner.shortcuts {
+	if in.runner.snapshots {
 		// Before the seed is queued, Run gives its edges too.
 		var ran [1]exec.Result
 		if _, err := in.runner.run([][]byte{f.input}, ran[:]); err != nil {

@@ -19,6 +19,7 @@ type Status struct {
 	ForkedShare float64
 	// Disagreements counts the inputs and edges that differed between the executors and the original.
 	Disagreements int
+	Shortcuts     ShortcutStatus
 	Timeout       time.Duration
 
 	Now                           time.Time

@@ -33,6 +33,9 @@ func (h Hotspots) Run(r prepare.Request) error {
 		return err
 	}
 	report := heat.New(history, t.EdgeNames())
+	if report.Savings, err = measureSavings(t, in, history.Seeds); err != nil {
+		return err
+	}
 	if h.PprofPath != "" {
 		var profile bytes.Buffer
 		if err := report.WritePprof(&profile); err != nil {

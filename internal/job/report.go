@@ -34,6 +34,9 @@ func Report(ctx context.Context, r prepare.Request, name, syncURL string) error 
 	if c.History, err = t.History(c.Instance, reportBacklog); err != nil {
 		return err
 	}
+	if c.Savings, err = measureSavings(t, c.Instance, c.History.Seeds); err != nil {
+		return err
+	}
 	if t.ExecutorName() != executors.Qemu {
 		c.TargetDir = t.TargetDir()
 		if c.Blockers, err = findBlockers(t, c.History, reportBlockers); err != nil {

@@ -19,8 +19,10 @@ import (
 )
 
 // campaignTarget wires a prepared workspace's program to a campaign.
-func campaignTarget(t *prepare.Target) campaign.Target {
+func campaignTarget(t *prepare.Target, shortcuts bool) campaign.Target {
 	name, config := t.ExecutorName(), t.Config()
+	quick := config
+	quick.Shortcuts = shortcuts && name == executors.Snapshot
 	edges := sync.OnceValue(t.EdgeNames)
 	wired := campaign.Target{
 		Name:       filepath.Base(t.Program.Path),
@@ -33,7 +35,8 @@ func campaignTarget(t *prepare.Target) campaign.Target {
 			}
 			return fmt.Sprint("edge ", id)
 		},
-		Start:         func() (exec.Executor, error) { return executors.Start(name, config) },
+		Start:         func() (exec.Executor, error) { return executors.Start(name, quick) },
+		Shortcuts:     quick.Shortcuts,
 		StartProfiler: func() (exec.Profiler, error) { return executors.StartProfiler(name, config) },
 		StartConfirmer: func() (campaign.Confirmer, error) {
 			examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true}.New(triage.ForCrashes(config))
@@ -52,7 +55,7 @@ func campaignTarget(t *prepare.Target) campaign.Target {
 		if t.Executor == "" && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program) {
 			wired.StartOriginal = func() (exec.Executor, error) { return executors.Start(executors.Ptrace, config) }
 		}
-		wired.StartLogger = func() (campaign.CompareLogger, error) { return forkserver.StartCompareLogger(config) }
+		wired.StartLogger = func() (campaign.CompareLogger, error) { return forkserver.StartCompareLogger(quick) }
 	}
 	if manifest, err := target.Open(t.TargetDir()); err == nil && name != executors.Qemu {
 		if manifest.Checked && wired.Simulated && !t.Unchecked {

@@ -21,6 +21,8 @@ type Report struct {
 	Threshold float64 `json:"threshold"`
 	Seeds     []Seed  `json:"seeds"` // in queue order
 	Edges     []Edge  `json:"edges"` // slowest traversal first
+	// Savings is nil if the campaign took no shortcuts.
+	Savings *Savings `json:"savings,omitempty"`
 }
 
 // Seed is the paper's view of one queue entry.
@@ -106,6 +108,13 @@ func (r Report) WriteText(out io.Writer, top int) error {
 	} else {
 		list(fmt.Sprintf("Slowest edges (hot above %.0f cycles each)", r.Threshold), r.Edges)
 		list("Edges that take the most time", slices.SortedStableFunc(slices.Values(r.Edges), func(a, b Edge) int { return cmp.Compare(b.Cycles, a.Cycles) }))
+	}
+	if s := r.Savings; s != nil && len(s.Edges) > 0 {
+		printf("Shortcuts save %.0f%% of the cycles of %d seeds\nedge\tshare\tfull path\tshortcut\t  leads to\n", 100*s.Share, s.Seeds)
+		for _, e := range s.Edges[:min(len(s.Edges), top)] {
+			printf("%d\t%.1f%%\t%d\t%d\t  %s\n", e.ID, 100*e.Share, e.Full, e.Short, safetext.Terminal(e.Place))
+		}
+		printf("\n")
 	}
 	printf("Seeds\nedges\tpe\tpt\tmultiplier\truns\t  file\n")
 	for _, s := range r.Seeds {

@@ -12,6 +12,7 @@ import (
 	"spotfuzz/hotspot"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/output/blockers"
+	"spotfuzz/internal/output/heat"
 	"spotfuzz/internal/output/page"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/fleet"
@@ -36,6 +37,8 @@ type Campaign struct {
 	Bugs      []triage.Bug
 	// Blockers is nil where edges have no addresses.
 	Blockers *blockers.Report
+	// Savings is nil if the campaign took no shortcuts.
+	Savings *heat.Savings
 	// Fleet is nil for a campaign that does not sync.
 	Fleet *fleet.View
 }
@@ -91,6 +94,11 @@ func Write(path string, c Campaign) error {
 	}
 	v.Hot = hottest(edges, v.Timed, code)
 	return page.Write(path, pageTemplate, v)
+}
+
+// LargestSavings returns as many as the page lists.
+func (v *view) LargestSavings() []heat.Saving {
+	return v.Savings.Edges[:min(len(v.Savings.Edges), maxHotEdges)]
 }
 
 // FirstSeen returns how far into the campaign a bug was first saved.

@@ -13,7 +13,7 @@ import (
 	_ "embed"
 )
 
-//go:generate go run spotfuzz/internal/dev/cbuild agent agent.elf agent/*.c agent/*/*.c agent/*.S
+//go:generate go run spotfuzz/internal/dev/cbuild agent agent.elf agent/*.c agent/*/*.c agent/*.S agent/*/*.S
 
 //go:embed agent.elf
 var agentELF []byte

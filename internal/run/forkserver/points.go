@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/target"
@@ -33,6 +35,10 @@ func newSetup(cfg exec.Config, manifest *target.Manifest, build abi.Build) (setu
 		if setup.Entry, err = findPoint(manifest, build, entry); err != nil {
 			return setup, fmt.Errorf("%s %s: %w", flag, entry, err)
 		}
+	}
+	// In a glibc that is covered, the work that shortcuts skip takes edges.
+	if cfg.Shortcuts && !slices.ContainsFunc(manifest.Modules, func(m target.Module) bool { return strings.HasPrefix(m.Name, "libc.so") }) {
+		setup.Shortcuts = 1
 	}
 	if cfg.Exit != "" {
 		if setup.Exit, err = findPoint(manifest, build, cfg.Exit); err != nil {

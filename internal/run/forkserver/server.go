@@ -50,6 +50,7 @@ type Server struct {
 	workerCommands    pipe
 	hasAgent          bool
 	hasWorker         bool
+	fullPath          bool
 	simulated         bool // the agent serves the program's system calls, and gives it its input
 	// OnStart, if set, is called after each start, while the log still holds start-up's part.
 	OnStart func()

@@ -83,6 +83,9 @@ func (s *Server) WorkOne() abi.Stop {
 	return stop
 }
 
+// TakeFullPath makes the worker's later runs do without shortcuts, or use them again.
+func (s *Server) TakeFullPath(full bool) { s.fullPath = full }
+
 func monotonic() time.Duration {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // cannot fail
@@ -92,6 +95,9 @@ func monotonic() time.Duration {
 func (s *Server) work(command abi.Command) (int, abi.Stop) {
 	progress := &s.agent.shared.Progress
 	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: s.patience()}
+	if s.fullPath {
+		progress.FullPath = 1
+	}
 	stop := abi.StopDied
 	if s.workerCommands.send(bytesOf(&command)) == nil {
 		stop = s.awaitWorker(progress)

@@ -82,6 +82,8 @@ type Setup struct {
 	Segments                         [2]int32 // the ids in MapEnv and SharedEnv
 	// StartFork, if not 0, also ends start-up at the fork with this number, from 1.
 	StartFork uint32
+	// Shortcuts, if not 0, lets the snapshot worker stand in for glibc's printf and gettext.
+	Shortcuts uint32
 }
 
 // Shared is the memory that an executor shares with the agent. After it come
@@ -90,7 +92,7 @@ type Shared struct {
 	Setup    Setup
 	Progress Progress
 	Notes    Notes
-	_        [PageSize - 88 - 24 - 536]uint8
+	_        [PageSize - 88 - 32 - 536]uint8
 	Outcomes [MaxBatch]Outcome
 	Replies  Replies
 
@@ -171,6 +173,8 @@ type Progress struct {
 	CrashStatus uint32
 	// Patience is how long a run may sleep, in virtual nanoseconds, before it counts as a hang.
 	Patience uint64
+	// FullPath, if not 0, has this batch run without Setup.Shortcuts.
+	FullPath uint64
 }
 
 // StartUpPatience is the same for start-up: ten minutes.

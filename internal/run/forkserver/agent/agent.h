@@ -8,6 +8,8 @@
 //	mem/   the address space
 //	net/   sockets, and the conversation with a server or a client
 //
+// shortcut/ serves no calls. It stands in for the slowest parts of glibc.
+//
 // ../../syscalls/table.def says how each call is treated. A simulated call NAME
 // is the function sys_NAME, which returns its result or a negated errno.
 //
@@ -235,8 +237,10 @@ bool bytes_are_borrowed(const struct bytes *b);
 
 // vector.c
 
-// restore_page reports whether the page had changed.
-bool restore_page(u8 *page, const u8 *saved);
+// blank_parts has a bit for each sixteenth of a page that is all zeros.
+u32 blank_parts(const u8 *page);
+// restore_page reports whether the page had changed. It need not read the parts of saved that are known to be blank.
+bool restore_page(u8 *page, const u8 *saved, u32 blank);
 // scan_counters sets the path hash, and reports whether any bucket is unknown.
 bool scan_counters(u64 *path);
 // clear_counters clears those that the last scan found.

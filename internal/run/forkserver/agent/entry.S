@@ -42,7 +42,7 @@ hook_entry:
 	.endr
 	mov %rcx, at_rip(%r11)
 	movq $PLAIN_FLAGS, at_eflags(%r11)
-	lea kernel_stack + STACK_SIZE(%rip), %rsp
+	lea kernel_stack_end(%rip), %rsp
 	call serve_call
 	mov current(%rip), %r11
 	.irp register, r8, r9, r10, rdi, rsi, rdx, rax, rcx, rsp
@@ -52,7 +52,7 @@ hook_entry:
 
 	.globl on_kernel_stack
 on_kernel_stack:
-	lea kernel_stack + STACK_SIZE(%rip), %rsp
+	lea kernel_stack_end(%rip), %rsp
 	call *%rdi
 	ud2
 
@@ -70,7 +70,8 @@ load_registers:
 
 	.bss
 	.balign 64
-kernel_stack:
 	.zero STACK_SIZE
+	.globl kernel_stack_end
+kernel_stack_end:
 resume_at:
 	.zero 8

@@ -128,7 +128,7 @@ bool pools_save(void) {
 void pools_restore(void) {
 	u64 kept = page_up(saved_bulk_size) + BULK_RESIDENT;
 	if (bulk_used > kept) sys(madvise, BULK_BASE + kept, page_up(bulk_used - kept), is_shared ? MADV_REMOVE : MADV_DONTNEED);
-	for (u64 at = 0; at < saved_state_size; at += PAGE) restore_page(state_start + at, (u8 *)SAVED_STATE_BASE + at);
+	for (u64 at = 0; at < saved_state_size; at += PAGE) restore_page(state_start + at, (u8 *)SAVED_STATE_BASE + at, 0);
 }
 
 static bool remake(u64 start, u64 size, u64 used, int sharing) {

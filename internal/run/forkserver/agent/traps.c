@@ -1,7 +1,7 @@
 // The real signals. They all come to the agent: trapped system calls, writes to
 // watched pages, breakpoints, the tick, and the program's own faults.
 #include "mem/mem.h"
-#include "task/task.h"
+#include "shortcut/shortcut.h"
 
 // With these flags and no mask, a handler can be left without returning from it.
 void set_real_action(int sig, signal_handler *handler, u64 flags) {
@@ -79,6 +79,7 @@ static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
 	if (sig == SIGTRAP && on_step(info, context)) return;
 	enum breakpoint which = sig == SIGTRAP ? at_breakpoint((struct registers *)r) : NOT_OURS;
 	if (which != NOT_OURS) enter_from_signal(context, which == ENTRY_POINT ? reach_start_point : end_at_exit_point);
+	if (is_agent_code(r->rip) && decline_on_fault(r)) return;
 	fault = *info;
 	if (is_agent_code(r->rip)) on_agent_fault(context);
 	copy(&machine, r, sizeof machine);

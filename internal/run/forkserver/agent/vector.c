@@ -11,11 +11,21 @@ enum { LINE = sizeof(line), GROUP = 8 * LINE };
 static inline line differences(const line *a, const line *b) { return (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]); }
 static inline bool any(line bits) { return !__builtin_ia32_ptestz256(bits, bits); }
 
-bool restore_page(u8 *page, const u8 *saved) {
-	bool dirty = false;
+u32 blank_parts(const u8 *page) {
+	u32 blank = 0;
 	for (u64 at = 0; at < PAGE; at += GROUP) {
+		const line *l = (line *)(page + at);
+		blank |= !any(l[0] | l[1] | l[2] | l[3] | l[4] | l[5] | l[6] | l[7]) << at / GROUP;
+	}
+	return blank;
+}
+
+bool restore_page(u8 *page, const u8 *saved, u32 blank) {
+	static const line zeros[GROUP / LINE];
+	bool dirty = false;
+	for (u64 at = 0; at < PAGE; at += GROUP, blank >>= 1) {
 		line *to = (line *)(page + at);
-		const line *from = (const line *)(saved + at);
+		const line *from = (const line *)((u64)(saved + at) ^ (((u64)(saved + at) ^ (u64)zeros) & -(u64)(blank & 1))); // with no branch
 		if (!any(differences(to, from) | differences(to + 4, from + 4))) continue;
 #pragma GCC unroll 8
 		for (int i = 0; i < 8; i++) to[i] = from[i];

@@ -4,6 +4,7 @@
 
 #include "fs/fs.h"
 #include "mem/mem.h"
+#include "shortcut/shortcut.h"
 
 static struct abi_command batch;
 static u32 run;
@@ -73,6 +74,7 @@ void finish_snapshot_run(u32 stop, u32 status) {
 
 void work(void) {
 	born = moment();
+	if (setup.shortcuts) install_shortcuts();
 	if (!pages_save() || !pools_save()) quit(1);
 	next_batch(ABI_STOP_DONE);
 	next_run();

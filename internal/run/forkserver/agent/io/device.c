@@ -38,4 +38,5 @@ const struct file_ops *device_ops(const struct stat *st) {
 	}
 }
 
+bool is_null_device(const struct file *f) { return f->ops == &null_ops; }
 bool is_zero_device(const struct file *f) { return f->ops == &zero_ops; }

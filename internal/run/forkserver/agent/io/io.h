@@ -140,6 +140,7 @@ long pipe_size(struct file *f, long new_size);
 
 // device_ops returns the operations of a simulated device, or NULL.
 const struct file_ops *device_ops(const struct stat *st);
+bool is_null_device(const struct file *f);
 bool is_zero_device(const struct file *f);
 
 // real.c

@@ -21,6 +21,7 @@ enum {
 static struct hot {
 	u8 *page;
 	u64 last_dirty;
+	u32 blank; // as from blank_parts, once a restore has looked
 } hot[MAX_HOT];
 static u32 hot_count;
 static u64 runs;
@@ -39,7 +40,7 @@ bool pages_track(u64 addr) {
 	}
 	need_room(hot_count < MAX_HOT && !sys(mprotect, page, PAGE, r.prot));
 	copy(saved_copy(hot_count), page, PAGE);
-	hot[hot_count++] = (struct hot){page, runs};
+	hot[hot_count++] = (struct hot){page, runs, UINT32_MAX};
 	extend_time_out(LEARNING_NANOS);
 	return true;
 }
@@ -128,7 +129,8 @@ void pages_restore(void) {
 	runs++;
 	for (u32 i = hot_count; i-- > 0;) {
 		u64 page = (u64)hot[i].page;
-		if (restore_page(hot[i].page, saved_copy(i))) hot[i].last_dirty = runs;
+		if (hot[i].blank == UINT32_MAX) hot[i].blank = blank_parts(saved_copy(i));
+		if (restore_page(hot[i].page, saved_copy(i), hot[i].blank)) hot[i].last_dirty = runs;
 		else if (runs - hot[i].last_dirty > IDLE_RUNS && !sys(mprotect, page, PAGE, watching(first_range(&saved, page)->prot))) drop_hot(i);
 	}
 }

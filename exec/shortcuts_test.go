@@ -1,0 +1,77 @@
+package exec_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"spotfuzz/exec"
+	"spotfuzz/exec/snapshot"
+)
+
+// catalogues writes a message catalogue in which "one" is "eins", and returns its root.
+func catalogues(t *testing.T) string {
+	root := t.TempDir()
+	dir := filepath.Join(root, "de", "LC_MESSAGES")
+	data, err := binary.Append(nil, binary.LittleEndian, []uint32{0x950412de, 0, 1, 28, 36, 0, 0, 3, 44, 4, 48})
+	if err == nil {
+		err = os.MkdirAll(dir, 0o755)
+	}
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, "prints.mo"), append(data, "one\x00eins\x00"...), 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return root
+}
+
+func TestShortcutsGiveWhatGlibcGives(t *testing.T) {
+	for _, flags := range [][]string{{"-O1", "-U_FORTIFY_SOURCE", "-no-pie"}, {"-O2", "-D_FORTIFY_SOURCE=2", "-fno-plt"}} {
+		cfg := rewritten(t, build(t, "prints.c", append(flags, "-w", "-fstack-protector-all")...))
+		cfg.Shortcuts, cfg.Program.Env = true, []string{"LANGUAGE=de", "CATALOGUES=" + catalogues(t)}
+		e := start(t, snapshot.Start, cfg)
+		for seed := range 40 {
+			expect(t, e, fmt.Sprint("f", seed), exec.Result{}) // an exit code is the line of prints.c that failed
+		}
+		for input, want := range map[string]exec.Result{
+			"s": {Status: exec.Crashed, Signal: syscall.SIGSEGV}, "S": {},
+			"o12345": {ExitCode: 7}, strings.Repeat("o", 60): {Status: exec.Crashed, Signal: syscall.SIGABRT},
+			"O1234567": {Status: exec.Crashed, Signal: syscall.SIGSEGV},
+			"a":        trace(t, e, []byte("a")),
+			"n":        {ExitCode: 4}, "d": {ExitCode: 6}, "k": {ExitCode: 6}, "c": {ExitCode: 1}, "t": {ExitCode: 4},
+			"p": {ExitCode: 1},
+		} {
+			expect(t, e, input, want)
+		}
+		if got := trace(t, e, []byte("p")); got.ExitCode != 3 {
+			t.Errorf("a trace has %d bytes of output waiting, want 3", got.ExitCode)
+		}
+		e.(interface{ TakeFullPath(bool) }).TakeFullPath(true)
+		expect(t, e, "p", exec.Result{ExitCode: 3})
+	}
+}
+
+func TestShortcutsKeepThePathsOfStockPrograms(t *testing.T) {
+	for _, program := range stock {
+		t.Run(program.name, func(t *testing.T) {
+			t.Parallel()
+			cfg := stockConfig(t, program.name, program.flags)
+			cfg.Shortcuts = true
+			e, inputs := start(t, snapshot.Start, cfg), mutants(t, program.seeds, 1000)
+			short, full := make([]exec.Result, len(inputs)), make([]exec.Result, len(inputs))
+			runAll(t, e, inputs, short)
+			e.(interface{ TakeFullPath(bool) }).TakeFullPath(true)
+			runAll(t, e, inputs, full)
+			for i := range inputs {
+				if short[i].Path != full[i].Path || short[i].ExitCode != full[i].ExitCode {
+					t.Fatalf("mutant %d takes path %x and exits with %d; in full, %x and %d", i, short[i].Path, short[i].ExitCode, full[i].Path, full[i].ExitCode)
+				}
+			}
+		})
+	}
+}

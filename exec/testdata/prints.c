@@ -1,0 +1,111 @@
+// Uses the functions that have shortcuts, in the way that the input's first byte chooses.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <libintl.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PICK(...) ({ typeof((__VA_ARGS__) + 0) all[] = {__VA_ARGS__}; all[random() % (sizeof all / sizeof *all)]; })
+#define CHECK(condition) do { if (!(condition)) _exit(__LINE__); } while (0)
+
+static int by_list(FILE *stream, char *buffer, size_t size, const char *format, ...) {
+	va_list list;
+	va_start(list, format);
+	int length = stream ? vfprintf(stream, format, list) : vsnprintf(buffer, size, format, list);
+	va_end(list);
+	return length;
+}
+
+// Each format has three conversions, and up to nine arguments, so that some are on the stack.
+static void make_format(char *format, long *argument) {
+	for (int i = 0; i < 3; i++) {
+		format = stpcpy(stpcpy(format, PICK("", "text ", "%%", "\xc3\xa9")), "%");
+		for (int flags = random() % 4; flags--;) format = stpcpy(format, PICK("-", "0", "#", "+", " "));
+		const char *width = PICK("", "", "1", "7", "30", "700", "*"), *precision = PICK("", "", ".", ".0", ".3", ".25", ".*");
+		if (*width == '*') *argument++ = PICK(0, 5, -12, 40);
+		if (strchr(precision, '*')) *argument++ = PICK(0, 2, -1, 30);
+		char kind = PICK('d', 'i', 'u', 'o', 'x', 'X', 's', 's', 'c', 'p');
+		format = stpcpy(stpcpy(stpcpy(format, width), precision), strchr("scp", kind) ? "" : PICK("", "", "h", "hh", "l", "ll", "z", "j", "t"));
+		*format++ = kind, *format = 0;
+		*argument++ = kind == 's' ? (long)PICK("", "a", "a longer string", (const char *)0) : PICK(0l, 1l, -1l, 9l, 10l, 256l, LONG_MIN, LONG_MAX, (long)INT_MIN, random() << random() % 34);
+	}
+}
+
+static void compare_formats(void) {
+	int (*full)(char *, size_t, const char *, ...) = dlsym(RTLD_DEFAULT, "snprintf");
+	for (int i = 0; i < 500; i++) {
+		static char format[200], want[4096], got[4096];
+		long a[9] = {0};
+		make_format(format, a);
+#define ALL format, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]
+		size_t size = PICK(0, 1, 10, 4096);
+		memset(want, 1, sizeof want), memset(got, 1, sizeof got);
+		int length = full(want, size, ALL);
+		CHECK(snprintf(got, size, ALL) == length && !memcmp(got, want, sizeof want));
+		CHECK(by_list(NULL, got, size, ALL) == length && !memcmp(got, want, sizeof want));
+		CHECK(size < sizeof got || (sprintf(got, ALL) == length && !memcmp(got, want, sizeof want)));
+		CHECK(printf(ALL) == length && fprintf(stderr, ALL) == length && by_list(stdout, NULL, 0, ALL) == length);
+	}
+}
+
+__attribute__((noinline)) static int into_small_buffer(const char *text) {
+	char small[8];
+	return sprintf(small, "%s!", text);
+}
+
+int main(void) {
+	char input[64] = {0};
+	CHECK(read(0, input, sizeof input - 1) > 0);
+	printf("%d", 1);
+	char *page = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memset(page, 'x', 4096);
+	mprotect(page + 4096, 4096, PROT_NONE);
+	switch (input[0]) {
+	case 'f':
+		srandom(atoi(input + 1));
+		compare_formats();
+		return 0;
+	case 'p': // only __fpending can tell that nothing was printed
+		printf("%d", 23);
+		return __fpending(stdout);
+	case 's': return printf("[%s]", page);
+	case 'S': return printf("[%.4096s]", page) != 4098;
+	case 'o': return into_small_buffer(input);
+	case 'O': return snprintf(page + 4090, 100, "%s!", input);
+	case 'a': { // a common way to append, which works in glibc unless it is fortified
+		char *volatile same = strcpy(page, "ab");
+		return sprintf(page, "%s%d", same, 1);
+	}
+	case 'n': {
+		int count = 0;
+		printf("%d%n", 1234, &count);
+		return count;
+	}
+	case 'd': return printf("%.2f %s", 1.5, input);
+	case 'k': { // a stream that is kept gets its text
+		FILE *file = tmpfile();
+		for (int i = 0; i < 3; i++) fprintf(file, "%d", 10 + i);
+		return ftell(file);
+	}
+	case 'c':
+		fclose(stdout);
+		return printf("%d", 1) < 0;
+	case 't': {
+		int translated = 0;
+		CHECK(setlocale(LC_ALL, "C.UTF-8") && bindtextdomain("prints", getenv("CATALOGUES")));
+		for (int i = 0; i < 4; i++) {
+			translated += !strcmp(dgettext("prints", "one"), "eins") + !!strcmp(dgettext("prints", "two"), "two");
+			CHECK(!strcmp(dngettext("prints", "file", "files", i), i == 1 ? "file" : "files"));
+		}
+		return translated;
+	}
+	}
+	return 0;
+}

@@ -1,0 +1,53 @@
+package job
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/output/heat"
+	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
+)
+
+// The sample on which savings are measured ends at whichever of these comes first.
+const (
+	savingsSeeds = 200
+	savingsTime  = 2 * time.Second
+)
+
+// measureSavings times a sample of a campaign's seeds with shortcuts and without. It returns nil if the campaign took none.
+func measureSavings(t *prepare.Target, in workspace.Instance, seeds []corpus.Seed) (_ *heat.Savings, err error) {
+	if stats, _ := in.Stats(); stats["shortcuts"] != "on" || t.ExecutorName() != executors.Snapshot { // with none, the answer is no
+		return nil, nil
+	}
+	config := t.Config()
+	config.Shortcuts = true
+	profiler, err := executors.StartProfiler(executors.Snapshot, config)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, profiler.Close()) }()
+	savings, began := new(heat.Savings), time.Now()
+	for i := 0; i < len(seeds) && (i == 0 || time.Since(began) < savingsTime); i += 1 + len(seeds)/savingsSeeds {
+		data, _, err := corpus.ReadInput(nil, seeds[i].Path, exec.MaxLongInput)
+		if err != nil {
+			return nil, err
+		}
+		var profiles [2][]exec.EdgeTime
+		for j := range profiles {
+			profiler.(interface{ TakeFullPath(bool) }).TakeFullPath(j == 0)
+			edges, _, err := profiler.Profile(data)
+			if err != nil {
+				return nil, err
+			}
+			profiles[j] = slices.Clone(edges)
+		}
+		savings.Add(profiles[0], profiles[1])
+	}
+	savings.Finish(t.EdgeNames())
+	return savings, nil
+}

@@ -1,0 +1,114 @@
+// The printf family. Text for /dev/null is only measured, and text for a buffer is made without a stream.
+#include "../io/io.h"
+#include "shortcut.h"
+
+// The start of glibc's FILE, which is part of its ABI.
+struct stream {
+	u32 flags;
+	char *pointers[6], *buffer, *more_pointers[6];
+	int fd;
+	char rest[76];
+	int orientation;
+};
+_Static_assert(offsetof(struct stream, fd) == 112 && offsetof(struct stream, orientation) == 192, "struct _IO_FILE");
+
+// Where a function has its arguments, counting from 1. Those of a stream or a buffer come first.
+static const struct function {
+	const char *name;
+	enum { TO_STDOUT, TO_STREAM, TO_BUFFER } to;
+	u8 format, limit, room;
+	bool takes_list;
+} functions[] = {
+	{"printf", TO_STDOUT, 1, 0, 0, false},
+	{"vprintf", TO_STDOUT, 1, 0, 0, true},
+	{"__printf_chk", TO_STDOUT, 2, 0, 0, false},
+	{"__vprintf_chk", TO_STDOUT, 2, 0, 0, true},
+	{"fprintf", TO_STREAM, 2, 0, 0, false},
+	{"vfprintf", TO_STREAM, 2, 0, 0, true},
+	{"__fprintf_chk", TO_STREAM, 3, 0, 0, false},
+	{"__vfprintf_chk", TO_STREAM, 3, 0, 0, true},
+	{"sprintf", TO_BUFFER, 2, 0, 0, false},
+	{"vsprintf", TO_BUFFER, 2, 0, 0, true},
+	{"__sprintf_chk", TO_BUFFER, 4, 0, 3, false},
+	{"__vsprintf_chk", TO_BUFFER, 4, 0, 3, true},
+	{"snprintf", TO_BUFFER, 3, 2, 0, false},
+	{"vsnprintf", TO_BUFFER, 3, 2, 0, true},
+	{"__snprintf_chk", TO_BUFFER, 5, 2, 4, false},
+	{"__vsnprintf_chk", TO_BUFFER, 5, 2, 4, true},
+};
+
+// These are shared with print_entry.S.
+enum { ENTRY_SIZE = 16, ENTRIES = 16, REGISTERS = 6 };
+_Static_assert(COUNT(functions) == ENTRIES, "print_entry.S");
+extern const u8 print_entries[], decline_print[];
+struct print_call {
+	u64 arguments[REGISTERS];
+	const u64 *stack; // from the return address up
+	u64 function, kept[7];
+} print_call;
+void *real_prints[ENTRIES];
+
+static STATE bool is_printing;
+
+bool print_shortcut(u32 index, struct shortcut *s) {
+	if (index == ENTRIES) return false;
+	*s = (struct shortcut){functions[index].name, (void (*)(void))(print_entries + (u64)index * ENTRY_SIZE), &real_prints[index]};
+	return true;
+}
+
+bool decline_on_fault(struct sigcontext *r) {
+	if (!is_printing) return false;
+	is_printing = false;
+	r->rip = (u64)decline_print;
+	return true;
+}
+
+static u64 argument(u32 number) { return print_call.arguments[number - 1]; }
+
+static struct arguments arguments_after(const struct function *f) {
+	if (!f->takes_list) return (struct arguments){print_call.arguments + f->format, print_call.arguments + REGISTERS, print_call.stack + 1};
+	const struct { u32 integers_at, vectors_at; const u64 *stacked, *saved; } *list = (void *)argument(f->format + 1);
+	return (struct arguments){list->saved + list->integers_at / 8, list->saved + REGISTERS, list->stacked};
+}
+
+// A stream's first output allocates its buffer, and the heap must be as it would be, so that is left to glibc.
+static bool is_thrown_away(const struct stream *s) {
+	enum { NO_WRITES = 8, FAILED = 0x20, WRITING = 0x800, IS_FILE = 0x2000 };
+	const u32 magic = 0xfbad0000, mask = 0xffff0000 | NO_WRITES | FAILED | WRITING | IS_FILE;
+	if ((s->flags & mask) != (magic | WRITING | IS_FILE) || !s->buffer || s->orientation >= 0) return false;
+	const struct file *f = find_file(s->fd);
+	return f && is_null_device(f) && can_write(f);
+}
+
+static long print_to_buffer(const struct function *f, const char *format) {
+	static char text[TEXT_ROOM];
+	char *buffer = (char *)argument(1);
+	u64 limit = f->limit ? argument(f->limit) : UINT64_MAX, room = f->room ? argument(f->room) : UINT64_MAX;
+	if ((u64)(format - buffer + TEXT_ROOM) < 2ul * TEXT_ROOM) return DECLINED;
+	long length = print_text(text, buffer, format, arguments_after(f));
+	if (length == DECLINED || room < (f->limit ? limit : length + 1ul)) return DECLINED;
+	if (!limit) return length;
+	u64 size = min(length, limit - 1);
+	for (u64 i = 0; i < size; i++) buffer[i] = text[i];
+	buffer[size] = 0;
+	return length;
+}
+
+static long print(const struct function *f) {
+	enum { FRAMES = 16 << 10 }; // more than glibc's take
+	const char *format = (char *)argument(f->format);
+	(void)*((volatile u8 *)print_call.stack - FRAMES);
+	if (f->to == TO_BUFFER) return print_to_buffer(f, format);
+	if (!is_thrown_away(f->to == TO_STREAM ? (struct stream *)argument(1) : *standard_output)) return DECLINED;
+	return printed_length(format, arguments_after(f));
+}
+
+long try_print(void) {
+	if (!may_take_shortcut()) return DECLINED;
+	is_printing = true;
+	__asm__ volatile("" ::: "memory");
+	long result = print(&functions[print_call.function]);
+	__asm__ volatile("" ::: "memory");
+	is_printing = false;
+	return result;
+}
