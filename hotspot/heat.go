@@ -10,19 +10,21 @@ const slowEdge = 100
 type Heat struct {
 	edges    []typicalEdge // by id
 	edgeTime geometricMean // over the edges
-	paths    int
+	paths    int32
 }
 
 type typicalEdge struct{ count, time geometricMean }
 
+// geometricMean is small, since every new seed reads thousands of them.
 type geometricMean struct {
-	logs, value float64
-	n           int
+	log, value float32
+	n          int32
 }
 
 func (m *geometricMean) add(x float64) {
-	m.logs, m.n = m.logs+math.Log(max(x, 1)), m.n+1
-	m.value = math.Exp(m.logs / float64(m.n))
+	m.n++
+	m.log += (float32(math.Log(max(x, 1))) - m.log) / float32(m.n)
+	m.value = float32(math.Exp(float64(m.log)))
 }
 
 // Learn takes a seed's exact counts and cycles into what is typical.
@@ -44,22 +46,24 @@ func (h *Heat) Learn(path []Edge) {
 // Of returns the share of a seed's cycles that goes to traversals beyond an edge's typical
 // count, and to slow edges that most seeds avoid. An edge with no Cycles is taken to cost what it typically does.
 func (h *Heat) Of(path []Edge) float64 {
-	var hot, all float64
+	var hot, all float32
+	unknown := typicalEdge{count: geometricMean{value: 1}, time: geometricMean{value: max(h.edgeTime.value, 1)}}
+	slow := slowEdge * unknown.time.value
 	for _, e := range path {
-		typical := typicalEdge{count: geometricMean{value: 1}, time: h.edgeTime}
+		typical := &unknown
 		if int(e.ID) < len(h.edges) && h.edges[e.ID].count.n > 0 {
-			typical = h.edges[e.ID]
+			typical = &h.edges[e.ID]
 		}
-		count, cycles := float64(e.Count), float64(e.Cycles)
+		count, cycles := float32(e.Count), float32(e.Cycles)
 		if cycles == 0 {
-			cycles = count * max(typical.time.value, 1)
+			cycles = count * typical.time.value
 		}
 		all += cycles
-		if cycles > slowEdge*max(h.edgeTime.value, 1)*count && 2*typical.count.n <= h.paths {
+		if cycles > slow*count && 2*typical.count.n <= h.paths {
 			hot += cycles
 		} else if count > typical.count.value {
 			hot += cycles * (1 - typical.count.value/count)
 		}
 	}
-	return hot / max(all, 1)
+	return float64(hot / max(all, 1))
 }

@@ -186,6 +186,10 @@ func Program(p exec.Program) exec.Program {
 // Command is QEMU with the arguments that any run needs.
 func (e *Emulator) Command() []string {
 	command := []string{e.path, "-0", e.argv0}
+	// Where rep stosb is said to be fast, glibc clears and copies with it, and QEMU runs a block for each byte.
+	if e.machine == elf.EM_X86_64 && os.Getenv("QEMU_CPU") == "" {
+		command = append(command, "-cpu", "max,-erms,-fsrm")
+	}
 	if e.sysroot != "" {
 		command = append(command, "-L", e.sysroot)
 	}

@@ -119,8 +119,10 @@ static void block_translated(struct block *block) {
 		bits |= COUNTED | (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 48;
 	}
 	qemu_plugin_register_vcpu_tb_exec_cb(block, block_runs, 0, (void *)bits);
-	if (phase == RUNNING)
+	if (phase == RUNNING || phase == STARTING)
 		warm_note_block(guest);
+	else if (phase == SERVING)
+		warm_note_own_block();
 }
 
 static __thread __attribute__((tls_model("initial-exec"))) uint64_t mapped_size;
@@ -134,6 +136,8 @@ static void call_starts(UNUSED unsigned cpu, int64_t number, uint64_t a, uint64_
 			;
 		phase = RUNNING;
 	}
+	if (phase == STARTING && (call_class(number) == ABI_CALL_PROTECT || call_class(number) == ABI_CALL_MAP))
+		warm_forget(a, b);
 	if (phase != RUNNING)
 		return;
 	mapped_size = b;

@@ -35,9 +35,17 @@ int family_end(int status);
 void server_greet(void);
 bool server_fork(void);
 
+// chain.c
+// chain_note_block lists the unlinked ways out of a block, from a place near its start. They end by a jump to leave.
+void chain_note_block(const uint8_t *code, uintptr_t leave);
+// chain_next_exit takes one from the list, or returns 0.
+uintptr_t chain_next_exit(void);
+
 // warm.c. A frame is that of a callback which translated code has called.
 void warm_prepare(uintptr_t *frame, uint64_t guest);
 void warm_note_block(uint64_t guest);
+void warm_note_own_block(void);
+void warm_forget(uint64_t guest, uint64_t size);
 void warm_note_mapping(uint64_t guest, uint64_t size);
 bool warm_detour(uintptr_t *frame, uint64_t guest);
 

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MAX_BLOCKS = 1 << 16, MAX_CHANGES = 64 };
+enum { MAX_BLOCKS = 1 << 16, MAX_CHANGES = 64, CLEARS_RAX = 2 };
 
 static struct {
 	uint64_t count;
@@ -55,7 +55,7 @@ void warm_note_mapping(uint64_t guest, uint64_t size) {
 }
 
 void warm_note_block(uint64_t guest) {
-	if (!wanted || change_count > MAX_CHANGES)
+	if (!wanted || change_count > MAX_CHANGES || wanted->count >= MAX_BLOCKS)
 		return;
 	for (size_t i = 0; i < change_count; i++)
 		if (guest - changes[i].start < changes[i].size)
@@ -65,6 +65,17 @@ void warm_note_block(uint64_t guest) {
 		wanted->blocks[i] = guest;
 }
 
+void warm_forget(uint64_t guest, uint64_t size) {
+	for (uint64_t i = wanted && wanted->count <= MAX_BLOCKS ? wanted->count : 0; i-- > 0;)
+		if (wanted->blocks[i] - guest < ((size + 4095) & -4096))
+			wanted->blocks[i] = wanted->blocks[--wanted->count];
+}
+
+// is_unlinked says that the next block to call is one whose ways out have not been listed.
+static bool is_unlinked;
+
+void warm_note_own_block(void) { is_unlinked = true; }
+
 // warm_detour reports whether it has sent QEMU to another block. The first block
 // that it is called from is where runs start, and every detour ends there.
 bool warm_detour(uintptr_t *frame, uint64_t guest) {
@@ -73,8 +84,17 @@ bool warm_detour(uintptr_t *frame, uint64_t guest) {
 		home = guest;
 	if (!wanted)
 		return false;
+	if (is_unlinked)
+		chain_note_block((const uint8_t *)frame[1], epilogue + CLEARS_RAX);
+	is_unlinked = false;
+	uintptr_t way_out = chain_next_exit();
+	if (way_out) {
+		((volatile uintptr_t *)frame)[1] = way_out;
+		return true;
+	}
 	if (next < wanted->count && next < MAX_BLOCKS) {
 		*counter = wanted->blocks[next++];
+		is_unlinked = true;
 	} else {
 		wanted->count = next = 0;
 		if (guest == home)
