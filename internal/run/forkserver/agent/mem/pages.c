@@ -9,9 +9,13 @@
 
 enum {
 	MAX_HOT = 1 << 18,
-	// Checking a page costs about 1/200 of learning it again, so one that has
-	// been clean for this many runs is protected again.
-	IDLE_RUNS = 256,
+	// Checking a page costs about 1/100 of learning it again, so one that has been clean for this
+	// many runs is protected again. That comes sooner when there are more than the cache holds.
+	IDLE_RUNS = 128,
+	CACHED_PAGES = 128,
+	// A run that writes page after page gets up to this many at one fault.
+	MOST_AHEAD = 64,
+	ALL_BLANK = 0xffff,
 	// The time-out is extended by the cost of saving a page, about 10 µs, with a margin.
 	LEARNING_NANOS = 20000,
 	// The most shared memory that a run which forks may have.
@@ -21,7 +25,7 @@ enum {
 static struct hot {
 	u8 *page;
 	u64 last_dirty;
-	u32 blank; // as from blank_parts, once a restore has looked
+	u32 blank; // as from blank_parts. A page that is all blank has no saved copy.
 } hot[MAX_HOT];
 static u32 hot_count;
 static u64 runs;
@@ -30,6 +34,21 @@ static bool has_swap;
 static u8 *saved_copy(u32 index) { return (u8 *)SAVED_PAGES_BASE + index * PAGE; }
 static int watching(int prot) { return prot & PROT_WRITE ? (prot & ~PROT_WRITE) | PROT_READ : prot; }
 
+// size_to_open doubles while faults follow each other. The checker's heap and its shadow make two such streams.
+static u64 size_to_open(u64 page) {
+	static struct stream { u64 next, size; } streams[4];
+	static u32 oldest;
+	struct stream *s = streams;
+	while (s < streams + COUNT(streams) && s->next != page) s++;
+	if (s == streams + COUNT(streams)) *(s = &streams[oldest++ % COUNT(streams)]) = (struct stream){0, PAGE / 2};
+	u64 end = piece_at(page, page + min(2 * s->size, MOST_AHEAD * PAGE)).end;
+	for (u32 i = 0; end > page + PAGE && i < hot_count; i++)
+		if ((u64)hot[i].page - page < end - page) end = (u64)hot[i].page;
+	*s = (struct stream){end, end - page};
+	return s->size;
+}
+
+// Only a signal's handler calls this, so it may use the vector registers.
 bool pages_track(u64 addr) {
 	u8 *page = (u8 *)page_down(addr);
 	struct range r = piece_at(addr, addr + 1);
@@ -38,10 +57,15 @@ bool pages_track(u64 addr) {
 		r = piece_at((u64)page, UINT64_MAX);
 		return !sys(mprotect, page, r.end - r.start, r.prot);
 	}
-	need_room(hot_count < MAX_HOT && !sys(mprotect, page, PAGE, r.prot));
-	copy(saved_copy(hot_count), page, PAGE);
-	hot[hot_count++] = (struct hot){page, runs, UINT32_MAX};
-	extend_time_out(LEARNING_NANOS);
+	u64 size = size_to_open((u64)page);
+	need_room(hot_count + size / PAGE <= MAX_HOT && !sys(mprotect, page, size, r.prot));
+	if (size > PAGE) sys(madvise, page, size, MADV_POPULATE_WRITE);
+	for (u8 *end = page + size; page < end; page += PAGE) {
+		hot[hot_count] = (struct hot){page, runs, blank_parts(page)};
+		if (hot[hot_count].blank != ALL_BLANK) copy(saved_copy(hot_count), page, PAGE);
+		hot_count++;
+	}
+	extend_time_out(LEARNING_NANOS + size / PAGE * LEARNING_NANOS / 8);
 	return true;
 }
 
@@ -89,14 +113,14 @@ long protect_saved(u64 start, u64 end, int prot) {
 
 static void drop_hot(u32 index) {
 	hot[index] = hot[--hot_count];
-	copy(saved_copy(index), saved_copy(hot_count), PAGE);
+	if (hot[index].blank != ALL_BLANK) copy(saved_copy(index), saved_copy(hot_count), PAGE);
 }
 
 void unprotect_saved(u64 start, u64 end, int prot) {
 	for (u32 i = hot_count; !(prot & PROT_WRITE) && i-- > 0;) {
 		if ((u64)hot[i].page - start >= end - start) continue;
 		sys(mprotect, hot[i].page, PAGE, PROT_RW);
-		copy(hot[i].page, saved_copy(i), PAGE);
+		restore_page(hot[i].page, saved_copy(i), hot[i].blank);
 		drop_hot(i);
 	}
 	need_room(!protect_saved(start, end, prot));
@@ -125,12 +149,26 @@ void track_shared_pages(void) {
 	}
 }
 
+static void watch_again(struct range r) {
+	if (r.end && sys(mprotect, r.start, r.end - r.start, r.prot)) quit(0); // a new worker takes over
+}
+
+// Pages that were learned together go idle together, and are protected by one call.
 void pages_restore(void) {
+	u64 patience = IDLE_RUNS * CACHED_PAGES / max(hot_count, CACHED_PAGES);
+	struct range idle = {0};
 	runs++;
 	for (u32 i = hot_count; i-- > 0;) {
 		u64 page = (u64)hot[i].page;
-		if (hot[i].blank == UINT32_MAX) hot[i].blank = blank_parts(saved_copy(i));
 		if (restore_page(hot[i].page, saved_copy(i), hot[i].blank)) hot[i].last_dirty = runs;
-		else if (runs - hot[i].last_dirty > IDLE_RUNS && !sys(mprotect, page, PAGE, watching(first_range(&saved, page)->prot))) drop_hot(i);
+		if (runs - hot[i].last_dirty <= patience) continue;
+		int prot = watching(first_range(&saved, page)->prot);
+		if (page + PAGE != idle.start || prot != idle.prot) {
+			watch_again(idle);
+			idle = (struct range){.end = page + PAGE, .prot = prot};
+		}
+		idle.start = page;
+		drop_hot(i);
 	}
+	watch_again(idle);
 }
