@@ -1,9 +1,11 @@
 package campaign
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/mutate"
 )
 
 // A batch ends at whichever limit comes first. Handing one over costs about
@@ -20,6 +22,8 @@ type batch struct {
 	judge  *judge
 	queue  *queue
 	fixups *fixups
+	hot    *mutate.HotBytes // nil if every mutant is to be run
+	rng    *rand.Rand
 
 	arena   []byte
 	used    int

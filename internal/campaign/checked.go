@@ -33,7 +33,7 @@ func freshReaders(e checking, inputs [][]byte, results []exec.Result) (readers [
 	if e == nil || !e.ReadFresh() {
 		return nil, nil
 	}
-	if len(inputs) == 1 {
+	if len(inputs) == 1 && results[0].Status != exec.TimedOut {
 		return [][]byte{slices.Clone(inputs[0])}, nil
 	}
 	for i := range inputs {
@@ -41,6 +41,9 @@ func freshReaders(e checking, inputs [][]byte, results []exec.Result) (readers [
 	}
 	e.Rewatch()
 	for i := 0; i < len(inputs) && err == nil; i++ {
+		if results[i].Status == exec.TimedOut {
+			continue
+		}
 		_, err = e.Run(inputs[i:i+1], make([]exec.Result, 1))
 		if e.ReadFresh() {
 			readers = append(readers, slices.Clone(inputs[i]))

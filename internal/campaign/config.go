@@ -26,6 +26,9 @@ type Config struct {
 	MaxLen   int           // of an input
 	Timeout  time.Duration // of a run; 0 derives it from the seeds
 
+	// NoShortcuts makes no use of hot-spots, other than that of a schedule of the paper's.
+	NoShortcuts bool
+
 	// What the user knows of the inputs, and where to go. Each may be left out.
 	Custom  Custom
 	Grammar *grammar.Grammar
@@ -96,6 +99,8 @@ type Confirmer interface {
 	Confirm(input []byte) (Verdict, error)
 	// Compare reports whether an input always crashes, or exits with another code than this.
 	Compare(input []byte, exitCode int) (_ Verdict, differs bool, _ error)
+	// SetTimeout shortens the time that each of its runs may take. 0 gives them all of it again.
+	SetTimeout(time.Duration)
 	Close() error
 }
 

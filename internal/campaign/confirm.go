@@ -1,6 +1,9 @@
 package campaign
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // confirmer replays one worker's crashes on unmodified code, which it starts when first needed.
 type confirmer struct {
@@ -9,6 +12,8 @@ type confirmer struct {
 	notef notifier
 
 	original Confirmer
+	// The shortest time that probe has taken within its limit, and its last limit.
+	quickest, limit time.Duration
 }
 
 // confirm is ask, with the time charged to confirming and not to the present stage.
@@ -38,6 +43,24 @@ func (c *confirmer) ready() (err error) {
 		c.original, err = c.start()
 	}
 	return err
+}
+
+// probe is ask for an input that is not known to crash. It may as well hang, so it gets only a few
+// times what others have taken. Until one has finished, the limit doubles, since start-up may be slow.
+func (c *confirmer) probe(input []byte) Verdict {
+	const leastLimit = 500 * time.Millisecond
+	if c.ready() != nil {
+		return c.ask(input)
+	}
+	c.limit = max(leastLimit, cmp.Or(4*c.quickest, min(2*c.limit, time.Hour)))
+	c.original.SetTimeout(c.limit)
+	defer c.original.SetTimeout(0)
+	began := time.Now()
+	verdict := c.ask(input)
+	if took := time.Since(began); took < c.limit {
+		c.quickest = min(took, cmp.Or(c.quickest, took))
+	}
+	return verdict
 }
 
 // ask replays an input. If that fails the verdict is empty, so a crash is still kept, as unconfirmed.

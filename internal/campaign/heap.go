@@ -45,7 +45,7 @@ func (h *heapStage) run(t *turn) (err error) {
 
 // ask saves an input if the confirmer sees a new bug in it.
 func (h *heapStage) ask(input []byte, from origin) error {
-	verdict := h.confirmer.ask(input)
+	verdict := h.confirmer.probe(input)
 	if !verdict.Crashed {
 		return nil
 	}

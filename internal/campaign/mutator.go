@@ -1,6 +1,9 @@
 package campaign
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+	"time"
+)
 
 // Mutator makes mutants of a seed. Built-in, learned and external ones all take
 // this form. Each worker has its own, and closes one that is an io.Closer.
@@ -102,12 +105,18 @@ func (b *batch) spendOn(t *turn, m Mutator, from origin, base, other []byte, mos
 		if mutant == nil {
 			break
 		}
+		if b.hot != nil && !b.hot.Admit(base, mutant, b.rng.Float32()) {
+			continue
+		}
 		if err := b.addMutant(mutant, stacked); err != nil {
 			return false, err
 		}
 	}
 	from.stacked = b.stacked
 	goOn, err := b.spend(from)
+	if b.hot != nil && err == nil {
+		b.hot.Observe(func(i int) time.Duration { return b.results[i].Duration }, t.seed.runTime)
+	}
 	if !goOn {
 		t.Runs = 0
 	}

@@ -65,7 +65,7 @@ type queue struct {
 func newQueue(config *Config, ar *archive, as *accounts, past past) *queue {
 	return &queue{
 		archive: ar, accounts: as, reached: &reached{m: coverage.NewMap(0), cells: config.Target.Cells}, maxLen: config.MaxLen, entered: config.Entered, aim: newAim(config),
-		schedule: sched.NewQueue(config.Schedule, config.RandSeed),
+		schedule: sched.NewQueue(config.schedule(), config.RandSeed),
 		imported: past.imported, earlierCycles: past.cycles, cycleOfLastFind: past.cycles - past.dryCycles, lastFind: past.lastFind,
 	}
 }

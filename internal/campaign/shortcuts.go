@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/sched"
 )
 
 // shortcutting is an executor whose Run may skip work, as by exec.Config.Shortcuts.
@@ -136,4 +137,11 @@ func (d *disputes) dropShortcuts(reason string) bool {
 		d.notef("shortcuts may not suit this program, so they are off: %s", reason)
 	}
 	return wereOn
+}
+
+func (c *Config) schedule() sched.Schedule {
+	if c.NoShortcuts || switchedOff("heat") {
+		return c.Schedule.WithoutHeat()
+	}
+	return c.Schedule
 }

@@ -73,7 +73,10 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 		clock: w.clock, runner: w.runner, confirmer: w.confirmer, queue: c.queue, faults: c.faults, disputes: c.disputes,
 		rng: w.rng, timeoutIsHang: config.Timeout >= minHangTimeout,
 	}
-	w.batch = &batch{judge: w.judge, queue: c.queue, fixups: w.fixups}
+	w.batch = &batch{judge: w.judge, queue: c.queue, fixups: w.fixups, rng: w.rng}
+	if !config.NoShortcuts && !config.Schedule.Climbs() && !switchedOff("hot_bytes") {
+		w.batch.hot = new(mutate.HotBytes)
+	}
 	w.stages = make([]stage, len(stages))
 	for i, s := range stages {
 		if !switchedOff(s.name) && (!config.Custom.Only || slices.Contains(alwaysOn, s.name)) {

@@ -34,7 +34,7 @@ type Fuzz struct {
 	Seeds, Dicts                  []string
 	Schedule, Name, Executor, CPU string
 	Seconds                       uint32
-	NoVerify, NoShortcuts         bool
+	NoVerify                      bool
 	Outposts                      Outposts
 	Rewrite                       workspace.Rewrite
 	// Explore is a crash to make variants of, in place of a campaign.
@@ -109,14 +109,11 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if t.Program.InputArg {
 		config.MaxLen = min(config.MaxLen, abi.MaxArgument)
 	}
-	if f.NoShortcuts {
-		config.Schedule = config.Schedule.WithoutHeat()
-	}
 	if err := f.Knowledge.apply(t, &config); err != nil {
 		return err
 	}
 	options := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Knowledge: workspace.Knowledge(f.Knowledge)}
-	s := &session{target: t, config: config, outposts: &f.Outposts, compare: !f.NoVerify, shortcuts: !f.NoShortcuts}
+	s := &session{target: t, config: config, outposts: &f.Outposts, compare: !f.NoVerify}
 	if err := errors.Join(t.Save(), s.oweSeeds(options, f.seedPaths)); err != nil {
 		return err
 	}

@@ -19,12 +19,11 @@ import (
 // session is one run of `fuzz`. It is one campaign, stopped and resumed each
 // time that the queue leads to a library without probes.
 type session struct {
-	target    *prepare.Target
-	config    campaign.Config
-	outposts  *Outposts
-	compare   bool // whether a new rewrite is compared with the original
-	shortcuts bool
-	display   *ui.Display
+	target   *prepare.Target
+	config   campaign.Config
+	outposts *Outposts
+	compare  bool // whether a new rewrite is compared with the original
+	display  *ui.Display
 }
 
 // run fuzzes, and shows how it goes, until a limit or a signal ends it.
@@ -81,7 +80,7 @@ func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status
 	if err != nil {
 		return status, "", err
 	}
-	s.config.Target, s.config.Entered = campaignTarget(s.target, s.shortcuts), lookout.Offer
+	s.config.Target, s.config.Entered = campaignTarget(s.target, !s.config.NoShortcuts), lookout.Offer
 	// The heap is mostly the seeds' edges, which hold no pointers, so collecting often is cheap.
 	debug.FreeOSMemory()
 	debug.SetGCPercent(25)

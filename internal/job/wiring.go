@@ -1,9 +1,11 @@
 package job
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign"
@@ -43,7 +45,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool) campaign.Target {
 			if err != nil {
 				return nil, err
 			}
-			return confirmer{examiner}, nil
+			return confirmer{examiner, triage.ForCrashes(config).Timeout}, nil
 		},
 	}
 	if name == executors.Snapshot {
@@ -75,7 +77,14 @@ func campaignTarget(t *prepare.Target, shortcuts bool) campaign.Target {
 }
 
 // confirmer replays a campaign's crashes as triage does.
-type confirmer struct{ *triage.Examiner }
+type confirmer struct {
+	*triage.Examiner
+	timeout time.Duration
+}
+
+func (c confirmer) SetTimeout(limit time.Duration) {
+	c.Examiner.SetTimeout(min(c.timeout, cmp.Or(limit, c.timeout)))
+}
 
 func (c confirmer) Confirm(input []byte) (campaign.Verdict, error) {
 	finding, err := c.Examine(input)

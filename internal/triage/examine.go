@@ -115,6 +115,9 @@ func ForCrashes(config exec.Config) exec.Config {
 	return config
 }
 
+// SetTimeout sets the time that each later run may take.
+func (x *Examiner) SetTimeout(timeout time.Duration) { x.config.Timeout = timeout }
+
 // Close frees the examiner's thread and scratch space.
 func (x *Examiner) Close() error {
 	x.thread.Close()

@@ -9,6 +9,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	toml::parse_result parsed = toml::parse(std::string_view(reinterpret_cast<const char *>(data), size));
-	if (parsed) std::ostringstream() << parsed.table() << toml::json_formatter(parsed.table());
+	if (!parsed) return 0;
+	std::ostringstream text;
+	text << parsed.table() << toml::json_formatter(parsed.table());
 	return 0;
 }

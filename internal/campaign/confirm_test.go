@@ -1,0 +1,43 @@
+package campaign
+
+import (
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// sleeper takes a second for each byte of its input, or its whole time-out.
+type sleeper struct {
+	Confirmer
+	limit time.Duration
+}
+
+func (s *sleeper) SetTimeout(limit time.Duration) { s.limit = limit }
+
+func (s *sleeper) Confirm(input []byte) (Verdict, error) {
+	took := time.Duration(len(input)) * time.Second
+	if s.limit != 0 {
+		took = min(took, s.limit)
+	}
+	time.Sleep(took)
+	return Verdict{}, nil
+}
+
+func TestAnInputThatHangsCannotHoldUpTheHeapStage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &confirmer{original: new(sleeper)}
+		var seconds []float64
+		for i, size := range []int{3, 3, 3, 3, 100, 100, 100} {
+			began, try := time.Now(), c.probe
+			if i == 6 { // a crash gets all the time that it needs
+				try = c.ask
+			}
+			try(make([]byte, size))
+			seconds = append(seconds, time.Since(began).Seconds())
+		}
+		if want := []float64{0.5, 1, 2, 3, 12, 12, 100}; !slices.Equal(seconds, want) {
+			t.Errorf("took %v seconds, want %v", seconds, want)
+		}
+	})
+}
