@@ -128,13 +128,13 @@ func (as *accounts) countFind(a *account, newEdge bool) {
 }
 
 // mustWait reports whether a stage is to be passed over for now, whatever its balance.
-func (as *accounts) mustWait(a *account) bool {
-	if !a.budget.waits {
-		return false
-	}
+func (as *accounts) mustWait(a *account) bool { return a.budget.waits && !as.opened() }
+
+// opened reports whether the opening is over.
+func (as *accounts) opened() bool {
 	as.mu.Lock()
 	defer as.mu.Unlock()
-	return as.opening.lasts(time.Since(as.started))
+	return !as.opening.lasts(time.Since(as.started))
 }
 
 func (as *accounts) sessionRuns() uint64 {

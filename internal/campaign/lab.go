@@ -60,7 +60,7 @@ func (l *lab) build(dst, data []byte, how shape.Mending) ([]byte, error) {
 	if !l.mended {
 		data = l.view.Mend(data, how)
 	}
-	return l.fixups.finish(l.view.Pack(data))
+	return l.fixups.finish(l.view.PackSteadily(data))
 }
 
 func (l *lab) Mends(at int) bool { return l.view.Shape.SumAt(at) }

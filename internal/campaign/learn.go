@@ -62,7 +62,7 @@ func (t *turn) viewOf(s *seed, data []byte) *shape.View {
 	return t.tools.Open(data, known.Shape)
 }
 
-// inheritStage gives a new seed its parent's shape, as far as that still holds. It makes no runs.
+// inheritStage gives a seed an ancestor's shape, as far as that still holds. It makes no runs.
 type inheritStage struct {
 	queue  *queue
 	parent []byte
@@ -71,36 +71,51 @@ type inheritStage struct {
 func newInheritStage(w *worker) stage { return &inheritStage{queue: w.queue} }
 
 func (s *inheritStage) run(t *turn) error {
-	if t.seed.known.Load() != nil {
-		return nil
-	}
+	before := t.seed.known.Load()
 	err := s.inherit(t, t.seed, t.data)
-	t.recall()
+	if t.seed.known.Load() != before {
+		t.recall()
+	}
 	return err
 }
 
-// inherit gives a seed, whose bytes are data, what is known of its parent, unless it has knowledge of its own.
+// inherit gives a seed, whose bytes are data, the shape of its nearest ancestor that has one from
+// a study. That may come long after the seed's first turn, since nothing is studied during the opening.
 func (s *inheritStage) inherit(t *turn, heir *seed, data []byte) (err error) {
-	if heir.known.Load() != nil || heir.parent == nil || heir.parent.known.Load() == nil {
+	own := heir.known.Load()
+	if own != nil && own.Studied {
 		return nil
 	}
-	parent := heir.parent.known.Load()
-	known := knowledge{Studied: parent.Studied}
-	if parent.Shape != nil {
-		s.parent, err = s.queue.read(s.parent, heir.parent)
-		if err != nil {
-			return err
+	for from := heir.parent; from != nil; from = from.parent {
+		studied := from.known.Load()
+		if studied == nil || !studied.Studied {
+			continue
 		}
-		if inherited := t.viewOf(heir.parent, s.parent).Inherit(data); !inherited.Empty() {
-			known.Shape, known.Checksum = inherited, crc32.ChecksumIEEE(data)
+		known := knowledge{Studied: true}
+		if studied.Shape != nil {
+			if s.parent, err = s.queue.read(s.parent, from); err != nil {
+				return err
+			}
+			if inherited := t.viewOf(from, s.parent).Inherit(data); !inherited.Empty() {
+				known.Shape, known.Checksum = inherited, crc32.ChecksumIEEE(data)
+			}
 		}
+		// What was solved without the fields is worth solving again with them.
+		if own != nil && known.Shape == nil {
+			known.Done = own.Done
+		}
+		heir.known.CompareAndSwap(own, &known)
+		return nil
 	}
-	heir.known.CompareAndSwap(nil, &known)
+	if heir.parent != nil {
+		heir.known.CompareAndSwap(nil, new(knowledge))
+	}
 	return nil
 }
 
 // learnOverdraft is longer than the solver's, since all of a seed's descendants gain from the work.
-const learnOverdraft = 3 * time.Second
+// One that has inherited a shape gains less.
+const learnOverdraft, relearnOverdraft = 3 * time.Second, 50 * time.Millisecond
 
 // maxStudiedViews is how many of a seed's spans or messages get experiments.
 const maxStudiedViews = 12
@@ -117,10 +132,11 @@ type learnStage struct {
 	rng    *rand.Rand
 	lists  bool // inputs are lists of messages
 	runs   int  // on the present seed
+	again  bool // which has inherited a shape
 }
 
 func newLearnStage(w *worker) stage {
-	s := &learnStage{w.clock, w.runner, newLab(w, learnOverdraft), w.solver, w.rng, w.config.Target.Messages, 0}
+	s := &learnStage{w.clock, w.runner, newLab(w, learnOverdraft), w.solver, w.rng, w.config.Target.Messages, 0, false}
 	s.lab.mended = true
 	return s
 }
@@ -133,7 +149,7 @@ func (s *learnStage) run(t *turn) error {
 		t.markDone(learned)
 		return nil
 	}
-	s.runs = 0
+	s.runs, s.again = 0, t.known.Studied
 	whole := t.tools.Open(t.data, t.view.Shape.Clone())
 	t.known.Done, t.known.Studied = t.known.Done|learned, true
 	defer func() { // also what was learned before time ran out
@@ -187,9 +203,13 @@ func (s *learnStage) scorer(target solve.Target) shape.Scorer {
 		// On a busy machine, the clock alone would cut short even the study of a small input.
 		const assuredRuns, patience = 800, 4
 		s.runs++
-		s.lab.overdraft = learnOverdraft
-		if s.runs < assuredRuns {
-			s.lab.overdraft *= patience
+		switch {
+		case s.again:
+			s.lab.overdraft = relearnOverdraft
+		case s.runs < assuredRuns:
+			s.lab.overdraft = patience * learnOverdraft
+		default:
+			s.lab.overdraft = learnOverdraft
 		}
 		results, err := target.Try("learn", [][]byte{data})
 		if err != nil || results[0].Status != exec.Exited {

@@ -97,6 +97,8 @@ func (m *mutateStage) Close() error { return closeAll(m.mutator) }
 // may be another. When the schedule ends the turn, it leaves later stages no runs.
 func (b *batch) spendOn(t *turn, m Mutator, from origin, base, other []byte, most int) (more bool, err error) {
 	b.reset(most, t.seed.runTime)
+	_, cools := m.(havoc) // others may count on every mutant being run
+	cools = cools && b.hot != nil
 	for !b.full() {
 		mutant, stacked, err := m.Mutate(b.room(), base, other)
 		if err != nil {
@@ -105,7 +107,7 @@ func (b *batch) spendOn(t *turn, m Mutator, from origin, base, other []byte, mos
 		if mutant == nil {
 			break
 		}
-		if b.hot != nil && !b.hot.Admit(base, mutant, b.rng.Float32()) {
+		if cools && !b.hot.Admit(base, mutant, b.rng.Float32()) {
 			continue
 		}
 		if err := b.addMutant(mutant, stacked); err != nil {
@@ -114,7 +116,7 @@ func (b *batch) spendOn(t *turn, m Mutator, from origin, base, other []byte, mos
 	}
 	from.stacked = b.stacked
 	goOn, err := b.spend(from)
-	if b.hot != nil && err == nil {
+	if cools && err == nil {
 		b.hot.Observe(func(i int) time.Duration { return b.results[i].Duration }, t.seed.runTime)
 	}
 	if !goOn {

@@ -1,6 +1,10 @@
 package campaign
 
-import "time"
+import (
+	"time"
+
+	"spotfuzz/sched"
+)
 
 // A campaign opens with a rush of new edges that plain mutation finds by itself. Studying
 // a seed's structure then costs seconds, in which havoc would double the coverage.
@@ -28,3 +32,27 @@ func (o *opening) countRuns(n int) {
 }
 
 func (o *opening) lasts(elapsed time.Duration) bool { return !o.over && elapsed < longestOpening }
+
+// returns gives extra turns to the first few given seeds: one each as the opening ends, and then
+// one turn in so many. Their mutants share all their edges, so a schedule seldom comes back to them.
+// But they are whole where most mutants are broken, which makes them the best to study and to reshape.
+type returns struct {
+	off          bool
+	turns, given int
+}
+
+func (r *returns) next(seeds []*seed) (_ sched.Turn, due bool) {
+	const mostSeeds, every, runs = 16, 32, 320
+	for r.given < min(len(seeds), mostSeeds) && seeds[r.given].parent == nil {
+		r.given++
+	}
+	turn := r.turns
+	r.turns++
+	if r.off || r.given == 0 || turn >= r.given && turn%every != 0 {
+		return sched.Turn{}, false
+	}
+	if turn >= r.given {
+		turn /= every
+	}
+	return sched.Turn{Seed: turn % r.given, Runs: runs, Multiplier: 1}, true
+}

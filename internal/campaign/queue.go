@@ -52,6 +52,7 @@ type queue struct {
 	mu       sync.Mutex // guards all below
 	schedule *sched.Queue
 	seeds    []*seed
+	returns  returns
 	profiles
 
 	current    int     // id of the seed whose turn began last
@@ -66,6 +67,7 @@ func newQueue(config *Config, ar *archive, as *accounts, past past) *queue {
 	return &queue{
 		archive: ar, accounts: as, reached: &reached{m: coverage.NewMap(0), cells: config.Target.Cells}, maxLen: config.MaxLen, entered: config.Entered, aim: newAim(config),
 		schedule: sched.NewQueue(config.schedule(), config.RandSeed),
+		returns:  returns{off: config.Schedule.Climbs() || switchedOff("returns")},
 		imported: past.imported, earlierCycles: past.cycles, cycleOfLastFind: past.cycles - past.dryCycles, lastFind: past.lastFind,
 	}
 }
@@ -103,9 +105,13 @@ func (q *queue) readRandom(dst []byte, rng *rand.Rand) (*seed, []byte, error) {
 
 // beginTurn asks the schedule for the next seed, and reads it over buffer. Call endTurn afterwards.
 func (q *queue) beginTurn(buffer []byte) (*turn, error) {
+	opened := q.accounts.opened()
 	q.mu.Lock()
-	next, aimed := q.aim.next()
-	if !aimed {
+	next, chosen := q.aim.next()
+	if !chosen && opened {
+		next, chosen = q.returns.next(q.seeds)
+	}
+	if !chosen {
 		next = q.schedule.Next()
 	}
 	t := &turn{Turn: next}

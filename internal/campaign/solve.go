@@ -75,13 +75,14 @@ func (s *solveStage) run(t *turn) error {
 }
 
 // invertStage has too little time for every seed, and the schedule may never return to one
-// that it has missed. So it goes through the queue in its own order, for the comparisons
+// that it has missed. So it goes through the queue itself, the newest first, for the comparisons
 // that only it can pass, and tries the others on the turn's seed when it has time to spare.
 type invertStage struct {
 	solving
-	heirs inheritStage
-	next  int // in the queue
-	data  []byte
+	heirs   inheritStage
+	waiting []*seed
+	seen    int // of the queue
+	data    []byte
 }
 
 func newInvertStage(w *worker) stage {
@@ -95,10 +96,13 @@ func (s *invertStage) run(t *turn) error {
 	if err := s.invertOnce(t, t.seed); err != nil {
 		return err
 	}
-	for seeds := s.heirs.queue.list(); s.next < len(seeds) && s.clock.inBudget() && s.lab.logger.works(); s.next++ {
-		if err := s.invertOnce(t, seeds[s.next]); err != nil {
+	seeds := s.heirs.queue.list()
+	s.waiting, s.seen = append(s.waiting, seeds[s.seen:]...), len(seeds)
+	for last := len(s.waiting) - 1; last >= 0 && s.clock.inBudget() && s.lab.logger.works(); last-- {
+		if err := s.invertOnce(t, s.waiting[last]); err != nil {
 			return err
 		}
+		s.waiting = s.waiting[:last]
 	}
 	if !s.lab.logger.works() || !s.clock.hasTimeToSpare() {
 		return nil

@@ -13,6 +13,9 @@ import (
 )
 
 type compressors struct {
+	// AlwaysStored keeps deflate streams uncompressed, however much they have grown.
+	AlwaysStored bool
+
 	inflater io.ReadCloser
 	stored   *flate.Writer
 	squeezed *flate.Writer
@@ -119,7 +122,7 @@ func (c *compressors) compress(dst []byte, codec Codec, plain, old []byte) []byt
 	// depend on their bytes. But a program may limit the size of its input.
 	const storedGrowth, storedSlack = 4, 128
 	w := c.stored
-	if len(plain) > storedGrowth*len(old)+storedSlack {
+	if !c.AlwaysStored && len(plain) > storedGrowth*len(old)+storedSlack {
 		w = c.squeezed
 	}
 	out := bytes.NewBuffer(append(dst, old[:codec.Header]...))

@@ -3,6 +3,8 @@ package shape
 import (
 	"math/rand/v2"
 	"slices"
+
+	"spotfuzz/internal/campaign/checksum"
 )
 
 // Scorer runs the input in which data, already mended, takes the place of the view's
@@ -63,13 +65,16 @@ func (l *learner) restores(score, worse int) bool {
 	return score > worse && (l.whole-score)*share <= l.whole-worse
 }
 
+// sumSize is in bytes of the sum, which in hex takes twice as many.
+func sumSize(f Field) int { return checksum.Algorithms[f.Algorithm].Size }
+
 // LearnSums adds to the view's shape the short and simple checksums, which match
 // by chance too often to be believed without an experiment: a byte of the span is
 // changed, and mending the sum must win back what that lost.
 func (v *View) LearnSums(scorer Scorer, rng *rand.Rand) error {
 	const maxCandidates = 1000
 	candidates := v.findSums(algorithms(false), true)
-	slices.SortStableFunc(candidates, func(a, b Field) int { return min(b.Width, 2) - min(a.Width, 2) })
+	slices.SortStableFunc(candidates, func(a, b Field) int { return min(sumSize(b), 2) - min(sumSize(a), 2) })
 	l := v.newLearner(scorer, rng)
 	flipped := map[int]int{} // the score with one byte changed, by its offset
 	flip := func(at int, also ...Field) int {
@@ -95,7 +100,7 @@ func (v *View) LearnSums(scorer Scorer, rng *rand.Rand) error {
 			}
 			// One byte is right by chance too often to be believed on a partial gain.
 			wins := l.improves
-			if f.Width == 1 {
+			if sumSize(f) == 1 {
 				wins = l.restores
 			}
 			proofs := 0

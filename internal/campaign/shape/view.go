@@ -212,3 +212,13 @@ func (v *View) Pack(data []byte) []byte {
 	d.settle()
 	return v.outer.Pack(d.data)
 }
+
+// PackSteadily is Pack for experiments: the program's path through its inflater must not depend on the bytes.
+func (v *View) PackSteadily(data []byte) []byte {
+	if v.outer == nil {
+		return data
+	}
+	v.tools.coder.AlwaysStored = true
+	defer func() { v.tools.coder.AlwaysStored = false }()
+	return v.Pack(data)
+}

@@ -196,7 +196,14 @@ func (s *Solver) dueWatches(compares []abi.Compare, calls []abi.CompareArgs) (wa
 		}
 		consider(siteOf(c), name, kind, size, bytes.Equal(c.A[:size], c.B[:size]), true)
 	}
-	slices.SortStableFunc(watches, func(a, b *watch) int { return cmp.Compare(a.rank(), b.rank()) })
+	// Among equals, a checksum's loop must not crowd out the one test of a constant that follows it.
+	crowding := func(w *watch) int {
+		if w.kind == abi.CompareValues {
+			return w.repeat + 1
+		}
+		return w.repeat
+	}
+	slices.SortStableFunc(watches, func(a, b *watch) int { return cmp.Or(a.rank()-b.rank(), crowding(a)-crowding(b)) })
 	return watches[:min(len(watches), maxWatches)]
 }
 
