@@ -74,7 +74,13 @@ func sumSize(f Field) int { return checksum.Algorithms[f.Algorithm].Size }
 func (v *View) LearnSums(scorer Scorer, rng *rand.Rand) error {
 	const maxCandidates = 1000
 	candidates := v.findSums(algorithms(false), true)
-	slices.SortStableFunc(candidates, func(a, b Field) int { return min(sumSize(b), 2) - min(sumSize(a), 2) })
+	// Within the span of a sum of bytes, a false one can make up for a change. So of those, the longest go first.
+	slices.SortStableFunc(candidates, func(a, b Field) int {
+		if sumSize(a) == 1 && sumSize(b) == 1 {
+			return b.Span.Len() - a.Span.Len()
+		}
+		return min(sumSize(b), 2) - min(sumSize(a), 2)
+	})
 	l := v.newLearner(scorer, rng)
 	flipped := map[int]int{} // the score with one byte changed, by its offset
 	flip := func(at int, also ...Field) int {
