@@ -2,7 +2,7 @@
 SAMPLES = parser arrange slow guarded sort fivebugs heapbugs rarebugs packed selfcheck server
 CFLAGS ?= -O2 -Wall -Wextra
 
-all: $(SAMPLES:%=bin/%) bin/parser-stdin bin/parser-file bin/guarded-static
+all: $(SAMPLES:%=bin/%) bin/parser-stdin bin/parser-file bin/guarded-static bin/libcolors.so
 
 .SECONDEXPANSION:
 $(SAMPLES:%=bin/%): bin/%: $$*/$$*.c | bin
@@ -18,6 +18,9 @@ bin/parser-file: parser/parser.c | bin
 
 bin/guarded-static: guarded/guarded.c | bin
 	$(CC) $(CFLAGS) -static -s -o $@ $<
+
+bin/libcolors.so: colors/colors.c | bin
+	$(CC) $(CFLAGS) -shared -fPIC -s -o $@ $<
 
 bin:
 	mkdir -p $@

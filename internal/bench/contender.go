@@ -146,8 +146,10 @@ func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
 			cmd.args = append(cmd.args, "-c", t.CmpLog)
 		}
 	case qemuQASan:
-		cmd.env = append(cmd.env, "AFL_USE_QASAN=1")
-		fallthrough
+		cmd.args, cmd.env = append(cmd.args, "-c", "0"), append(cmd.env, "AFL_USE_QASAN=1")
+		if t.fork < qemuBase { // its shadow lies there, so a position-independent program goes to a random place
+			cmd.env = append(cmd.env, entryEnv(t)...)
+		}
 	case qemuTuned:
 		cmd.args = append(cmd.args, "-c", "0")
 		cmd.env = append(cmd.env, entryEnv(t)...)

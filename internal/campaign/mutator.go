@@ -1,9 +1,6 @@
 package campaign
 
-import (
-	"math/rand/v2"
-	"time"
-)
+import "math/rand/v2"
 
 // Mutator makes mutants of a seed. Built-in, learned and external ones all take
 // this form. Each worker has its own, and closes one that is an io.Closer.
@@ -117,7 +114,7 @@ func (b *batch) spendOn(t *turn, m Mutator, from origin, base, other []byte, mos
 	from.stacked = b.stacked
 	goOn, err := b.spend(from)
 	if cools && err == nil {
-		b.hot.Observe(func(i int) time.Duration { return b.results[i].Duration }, t.seed.runTime)
+		b.hot.Observe(b.results, t.seed.runTime)
 	}
 	if !goOn {
 		t.Runs = 0

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"time"
+
+	"spotfuzz/exec"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	leastChance = 1.0 / 64
 	// memory is about how many changes of a byte its cost is averaged over.
 	memory = 64
+	// recentSeconds is about how long yields are averaged over.
+	recentSeconds = 30
 )
 
 // HotBytes learns which bytes make a run slow when they change, as an image's width does.
@@ -27,10 +31,18 @@ type HotBytes struct {
 	// The changed bytes of the mutants that wait for Observe, and where each one's end.
 	changed []uint16
 	ends    []int
+	// What the quick mutants and the slow ones have lately taken and found.
+	quick, slow tally
 }
 
+type tally struct{ seconds, finds float32 }
+
+// yield assumes one find, so that little time counts for little.
+func (t tally) yield() float32 { return (t.finds + 1) / (t.seconds + 0.01) }
+
 // Admit reports whether a mutant is to be run, given a random number in [0, 1). The chance falls
-// with the time that it is expected to take, so that every change gets about the same time.
+// with the time that it is expected to take, so that every change gets about the same time. But in
+// some programs only valid inputs are slow, so it falls no further than the yield of slow mutants does.
 func (h *HotBytes) Admit(seed, mutant []byte, luck float32) bool {
 	first := len(h.changed)
 	h.noteChanges(seed[:min(len(seed), len(mutant), hotReach)], mutant)
@@ -38,7 +50,7 @@ func (h *HotBytes) Admit(seed, mutant []byte, luck float32) bool {
 	for _, key := range h.changed[first:] {
 		excess = max(excess, h.bytes[key].excess)
 	}
-	if luck > max(fairCost/(1+excess), leastChance) {
+	if luck > max(fairCost/(1+excess), h.slow.yield()/h.quick.yield(), leastChance) {
 		h.changed = h.changed[:first]
 		return false
 	}
@@ -62,12 +74,22 @@ func (h *HotBytes) noteChanges(seed, mutant []byte) {
 	}
 }
 
-// Observe takes the time of each admitted mutant, in order, and that of their seed.
-func (h *HotBytes) Observe(took func(i int) time.Duration, seedTime time.Duration) {
+// Observe takes the result of each admitted mutant, in order, and the time of their seed.
+func (h *HotBytes) Observe(results []exec.Result, seedTime time.Duration) {
 	first := 0
 	for i, end := range h.ends {
-		h.blame(h.changed[first:end], max(0, float32(took(i))/float32(max(seedTime, 1))-1))
-		first = end
+		r, kind := &results[i], &h.quick
+		cost := float32(r.Duration) / float32(max(seedTime, 1))
+		h.blame(h.changed[first:end], max(0, cost-1))
+		if first = end; cost > fairCost {
+			kind = &h.slow
+		}
+		if kind.seconds += float32(r.Duration.Seconds()); r.New && r.Status == exec.Exited {
+			kind.finds++
+		}
+	}
+	if h.quick.seconds+h.slow.seconds > recentSeconds {
+		h.quick, h.slow = tally{h.quick.seconds / 2, h.quick.finds / 2}, tally{h.slow.seconds / 2, h.slow.finds / 2}
 	}
 	h.changed, h.ends = h.changed[:0], h.ends[:0]
 }
