@@ -76,7 +76,8 @@ func refusal(task tracer.Task, r *tracer.Registers, result unix.Errno) string {
 	if result == unix.EFBIG {
 		return fmt.Sprintf("the sandbox kept the program from writing a file of over %d MiB; --no-sandbox allows that and all else", sandbox.MaxFileSize>>20)
 	}
-	if result != unix.EACCES && result != unix.EROFS && result != unix.ENETUNREACH {
+	// An overlay gives EOVERFLOW below a folder whose owner the user namespace does not know.
+	if result != unix.EACCES && result != unix.EROFS && result != unix.EOVERFLOW && result != unix.ENETUNREACH {
 		return ""
 	}
 	var path string
