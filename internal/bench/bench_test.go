@@ -121,7 +121,7 @@ func TestNamesStayText(t *testing.T) {
 	ours, theirs := summarize(trialsAt([]uint64{40, 50, 60, 70})), summarize(trialsAt([]uint64{4, 5, 6, 7}))
 	ours.Contender, theirs.Contender = Spotfuzz, hostile
 	r := &Results{Subject: Spotfuzz, Trials: 4, Seconds: 1, Targets: []TargetResult{{Name: hostile, Measure: "m", Rows: []Row{ours, theirs}}}}
-	r.Targets[0].compare(Spotfuzz)
+	r.Targets[0].compare(Spotfuzz, 60)
 	r.addOverall(hostile)
 	dir := t.TempDir()
 	var terminal bytes.Buffer
