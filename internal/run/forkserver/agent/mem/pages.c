@@ -155,7 +155,7 @@ static void watch_again(struct range r) {
 
 // Pages that were learned together go idle together, and are protected by one call.
 void pages_restore(void) {
-	u64 patience = IDLE_RUNS * CACHED_PAGES / max(hot_count, CACHED_PAGES);
+	u64 patience = (u64)IDLE_RUNS * CACHED_PAGES / max(hot_count, CACHED_PAGES);
 	struct range idle = {0};
 	runs++;
 	for (u32 i = hot_count; i-- > 0;) {
