@@ -27,6 +27,8 @@ type lab struct {
 	view *shape.View
 	// mended says that the inputs need only be packed.
 	mended bool
+	// steady is for experiments that need many bytes to be free of the path.
+	steady bool
 
 	whole   [][]byte // of the last Try, and then memory for more
 	logged  []byte
@@ -60,7 +62,10 @@ func (l *lab) build(dst, data []byte, how shape.Mending) ([]byte, error) {
 	if !l.mended {
 		data = l.view.Mend(data, how)
 	}
-	return l.fixups.finish(l.view.PackSteadily(data))
+	if l.steady {
+		return l.fixups.finish(l.view.PackSteadily(data))
+	}
+	return l.fixups.finish(l.view.Pack(data))
 }
 
 func (l *lab) Mends(at int) bool { return l.view.Shape.SumAt(at) }

@@ -89,7 +89,9 @@ func newInvertStage(w *worker) stage {
 	if !w.logger.works() {
 		return nil
 	}
-	return &invertStage{solving: newSolving(w), heirs: inheritStage{queue: w.queue}}
+	s := &invertStage{solving: newSolving(w), heirs: inheritStage{queue: w.queue}}
+	s.lab.steady = true
+	return s
 }
 
 func (s *invertStage) run(t *turn) error {

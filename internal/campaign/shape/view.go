@@ -214,9 +214,11 @@ func (v *View) Pack(data []byte) []byte {
 }
 
 // PackSteadily is Pack for experiments: the program's path through its inflater must not depend on the bytes.
+// A long span is packed as usual, since stored it may be more than the program reads.
 func (v *View) PackSteadily(data []byte) []byte {
-	if v.outer == nil {
-		return data
+	const longestStored = 2 << 10
+	if v.outer == nil || len(v.Data) > longestStored {
+		return v.Pack(data)
 	}
 	v.tools.coder.AlwaysStored = true
 	defer func() { v.tools.coder.AlwaysStored = false }()
