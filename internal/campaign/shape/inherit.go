@@ -33,6 +33,9 @@ func (v *View) Inherit(mutant []byte) *Shape {
 			kinds.codecs = append(kinds.codecs, e.Codec.Kind)
 		}
 		span, ok := v.tools.coder.Decode(e.Codec.Kind, mutant, min(e.Span.From, len(mutant)))
+		if from := v.Shape.Encoded[i].Span.From; !ok && from < len(mutant) { // a span that was encoded anew may not line up with the old one
+			span, ok = v.tools.coder.Decode(e.Codec.Kind, mutant, from)
+		}
 		before := v.Inner(i)
 		if ok && before != nil && !heir.Shape.encodes(Span{span.From, span.To}) {
 			heir.addEncoded(keepStyle(span, e.Codec), before.Inherit(span.Plain))
