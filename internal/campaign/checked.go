@@ -21,7 +21,7 @@ type checking interface {
 
 // asChecking returns nil unless the executor runs the checked build.
 func asChecking(e exec.Executor) checking {
-	if c, ok := e.(checking); ok && c.Checks() {
+	if c, ok := able[checking](e); ok && c.Checks() {
 		return c
 	}
 	return nil
@@ -29,7 +29,8 @@ func asChecking(e exec.Executor) checking {
 
 // freshReaders returns those of a batch that read unwritten memory at a new place.
 // That ends no run, so if any did, they are run again one at a time.
-func freshReaders(e checking, inputs [][]byte, results []exec.Result) (readers [][]byte, err error) {
+func freshReaders(executor exec.Executor, inputs [][]byte, results []exec.Result) (readers [][]byte, err error) {
+	e := asChecking(executor)
 	if e == nil || !e.ReadFresh() {
 		return nil, nil
 	}
@@ -44,7 +45,7 @@ func freshReaders(e checking, inputs [][]byte, results []exec.Result) (readers [
 		if results[i].Status == exec.TimedOut {
 			continue
 		}
-		_, err = e.Run(inputs[i:i+1], make([]exec.Result, 1))
+		_, err = executor.Run(inputs[i:i+1], make([]exec.Result, 1))
 		if e.ReadFresh() {
 			readers = append(readers, slices.Clone(inputs[i]))
 		}
@@ -80,15 +81,18 @@ func (c *checkedStage) run(t *turn) error {
 	for c.clock.inBudget() && !c.clock.cancelled() && !c.failed {
 		own := asChecking(c.runner.executor) == nil
 		// Mutants leave most of the bank to the seeds that are yet to come.
-		spare := own && c.clock.balance() > checkedBudget.bank*3/4
+		spare := own && len(c.slow) == 0 && c.clock.balance() > checkedBudget.bank*3/4
 		input, parent, err := c.next(t, &c.faults.checkedSeeds, spare)
-		if err != nil || parent == nil {
+		if err != nil {
 			return err
+		}
+		if parent == nil {
+			return c.finishSlow()
 		}
 		if own && !c.suspects(input) {
 			continue
 		}
-		if err := c.ask(input, origin{op: "checked", parent: parent}); err != nil {
+		if err := c.ask(input, origin{op: "checked", parent: parent}, own); err != nil {
 			return err
 		}
 	}

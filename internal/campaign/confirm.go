@@ -47,20 +47,21 @@ func (c *confirmer) ready() (err error) {
 
 // probe is ask for an input that is not known to crash. It may as well hang, so it gets only a few
 // times what others have taken. Until one has finished, the limit doubles, since start-up may be slow.
-func (c *confirmer) probe(input []byte) Verdict {
+func (c *confirmer) probe(input []byte) (_ Verdict, finished bool) {
 	const leastLimit = 500 * time.Millisecond
 	if c.ready() != nil {
-		return c.ask(input)
+		return c.ask(input), true
 	}
 	c.limit = max(leastLimit, cmp.Or(4*c.quickest, min(2*c.limit, time.Hour)))
 	c.original.SetTimeout(c.limit)
 	defer c.original.SetTimeout(0)
 	began := time.Now()
 	verdict := c.ask(input)
-	if took := time.Since(began); took < c.limit {
+	took := time.Since(began)
+	if took < c.limit {
 		c.quickest = min(took, cmp.Or(c.quickest, took))
 	}
-	return verdict
+	return verdict, verdict.Crashed || took < c.limit
 }
 
 // ask replays an input. If that fails the verdict is empty, so a crash is still kept, as unconfirmed.

@@ -29,11 +29,12 @@ func TestAnInputThatHangsCannotHoldUpTheHeapStage(t *testing.T) {
 		c := &confirmer{original: new(sleeper)}
 		var seconds []float64
 		for i, size := range []int{3, 3, 3, 3, 100, 100, 100} {
-			began, try := time.Now(), c.probe
+			began := time.Now()
 			if i == 6 { // a crash gets all the time that it needs
-				try = c.ask
+				c.ask(make([]byte, size))
+			} else if _, finished := c.probe(make([]byte, size)); finished != (i == 3) {
+				t.Errorf("probe %d: finished is %v", i, finished)
 			}
-			try(make([]byte, size))
 			seconds = append(seconds, time.Since(began).Seconds())
 		}
 		if want := []float64{0.5, 1, 2, 3, 12, 12, 100}; !slices.Equal(seconds, want) {

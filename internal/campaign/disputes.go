@@ -151,5 +151,5 @@ func (d *disputes) report(s *Status) {
 	defer d.mu.Unlock()
 	s.Note, s.Disagreements = d.reason, d.wrongRuns+d.diverged+len(d.edges)+d.shortcuts.Disagreements
 	s.Shortcuts = d.shortcuts
-	s.Shortcuts.On = s.Shortcuts.On && d.trust == trustSnapshots
+	s.Shortcuts.On = d.takesShortcuts()
 }

@@ -14,10 +14,12 @@ type heapStage struct {
 	confirmer *confirmer
 	mutator   editor
 	fixups    *fixups
+	// slow are the suspects whose first examination ran out of time.
+	slow []finding
 }
 
 func heapStageOf(w *worker) *heapStage {
-	return &heapStage{w.clock, w.queue, w.faults, w.runner, w.confirmer, w.editor, w.fixups}
+	return &heapStage{w.clock, w.queue, w.faults, w.runner, w.confirmer, w.editor, w.fixups, nil}
 }
 
 func newHeapStage(w *worker) stage {
@@ -29,23 +31,46 @@ func newHeapStage(w *worker) stage {
 
 func (h *heapStage) run(t *turn) (err error) {
 	for err == nil && h.clock.inBudget() && !h.clock.cancelled() {
-		input, parent := h.runner.takeFreshReader(), t.seed
-		if input == nil {
+		input, from := h.runner.takeFreshReader(), origin{op: "heap", parent: t.seed}
+		suspected := input != nil
+		if !suspected {
 			if asChecking(h.runner.executor) != nil {
-				break
+				return h.finishSlow()
 			}
-			input, parent, err = h.next(t, &h.faults.guardedSeeds, true)
+			input, from.parent, err = h.next(t, &h.faults.guardedSeeds, true)
 		}
 		if err == nil {
-			err = h.ask(input, origin{op: "heap", parent: parent})
+			err = h.ask(input, from, suspected)
 		}
 	}
 	return err
 }
 
-// ask saves an input if the confirmer sees a new bug in it.
-func (h *heapStage) ask(input []byte, from origin) error {
-	verdict := h.confirmer.probe(input)
+// ask saves an input if the confirmer soon sees a new bug in it. One that is suspected of a bug gets more time later.
+func (h *heapStage) ask(input []byte, from origin, suspected bool) error {
+	const mostWaiting = 256
+	verdict, finished := h.confirmer.probe(input)
+	switch {
+	case finished || !suspected:
+	case len(h.slow) < mostWaiting:
+		h.slow = append(h.slow, finding{input: input, from: from})
+	default:
+		verdict = h.confirmer.ask(input)
+	}
+	return h.save(input, from, verdict)
+}
+
+// finishSlow gives the oldest slow suspect all the time that a crash would get, if the stage has time to spare.
+func (h *heapStage) finishSlow() error {
+	if len(h.slow) == 0 || !h.clock.hasTimeToSpare() {
+		return nil
+	}
+	f := h.slow[0]
+	h.slow = h.slow[1:]
+	return h.save(f.input, f.from, h.confirmer.ask(f.input))
+}
+
+func (h *heapStage) save(input []byte, from origin, verdict Verdict) error {
 	if !verdict.Crashed {
 		return nil
 	}

@@ -50,6 +50,15 @@ type postExecutor struct {
 	arena           []byte
 }
 
+// able returns an optional ability of an executor, or of the one behind its post-processing. Inputs must not go by it.
+func able[T any](e exec.Executor) (T, bool) {
+	if wrapped, ok := e.(*postExecutor); ok {
+		e = wrapped.Executor
+	}
+	ability, ok := e.(T)
+	return ability, ok
+}
+
 func (e *postExecutor) Run(inputs [][]byte, results []exec.Result) (n int, err error) {
 	if len(e.processed) == 0 || &inputs[0] != &e.rest[0] {
 		e.keep(e.chain.PostProcess(inputs))

@@ -30,6 +30,9 @@ type seed struct {
 	corpus.Effort
 	claimed  bool // a turn owns it
 	profiled bool
+	// extra is set during a turn that the schedule did not give, and extraLeft is that turn's time.
+	extra     bool
+	extraLeft time.Duration
 
 	// known is nil until its first turn.
 	known atomic.Pointer[knowledge]
@@ -67,7 +70,7 @@ func newQueue(config *Config, ar *archive, as *accounts, past past) *queue {
 	return &queue{
 		archive: ar, accounts: as, reached: &reached{m: coverage.NewMap(0), cells: config.Target.Cells}, maxLen: config.MaxLen, entered: config.Entered, aim: newAim(config),
 		schedule: sched.NewQueue(config.schedule(), config.RandSeed),
-		returns:  returns{off: config.Schedule.Climbs() || switchedOff("returns")},
+		returns:  returns{off: !config.isCool() || switchedOff("returns")},
 		imported: past.imported, earlierCycles: past.cycles, cycleOfLastFind: past.cycles - past.dryCycles, lastFind: past.lastFind,
 	}
 }
@@ -103,6 +106,9 @@ func (q *queue) readRandom(dst []byte, rng *rand.Rand) (*seed, []byte, error) {
 	return s, data, err
 }
 
+// extraPatience is how many times as long as their seed an extra turn's mutants may take, on average.
+const extraPatience = 2
+
 // beginTurn asks the schedule for the next seed, and reads it over buffer. Call endTurn afterwards.
 func (q *queue) beginTurn(buffer []byte) (*turn, error) {
 	opened := q.accounts.opened()
@@ -118,6 +124,7 @@ func (q *queue) beginTurn(buffer []byte) (*turn, error) {
 	t.seed = q.seeds[t.Seed]
 	t.earlierRuns, t.trimmed = t.seed.Runs, t.seed.Trimmed
 	t.seed.Turns++
+	t.seed.extra, t.seed.extraLeft = chosen, extraPatience*time.Duration(t.Runs)*t.seed.runTime
 	t.owner, t.seed.claimed = !t.seed.claimed, true
 	q.current, q.multiplier = t.seed.id, t.Multiplier
 	q.mu.Unlock()
@@ -145,7 +152,11 @@ func (q *queue) observe(s *seed, results []exec.Result) (goOn bool) {
 	defer q.mu.Unlock()
 	s.Runs += uint64(len(results))
 	s.Spent += spent
-	return q.schedule.Observe(s.index, results)
+	s.extraLeft -= spent
+	if goOn = q.schedule.Observe(s.index, results); s.extra {
+		return s.extraLeft > 0
+	}
+	return goOn
 }
 
 // replace overwrites a seed with a shorter input that has the same coverage.

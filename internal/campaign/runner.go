@@ -110,7 +110,7 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 		r.executor.Ignore(news)
 		r.told += len(news)
 	}
-	if s := asShortcutting(r.executor); s != nil {
+	if s, ok := able[shortcutting](r.executor); ok {
 		s.TakeFullPath(r.fullPath || !r.disputes.allowsShortcuts())
 	}
 	n, err := r.executor.Run(inputs, results)
@@ -120,7 +120,7 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 	}
 	if err == nil {
 		var readers [][]byte
-		readers, err = freshReaders(asChecking(r.executor), inputs[:n], results)
+		readers, err = freshReaders(r.executor, inputs[:n], results)
 		r.freshReaders = append(r.freshReaders, readers...)
 	}
 	r.countForked(n)

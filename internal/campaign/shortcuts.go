@@ -15,14 +15,6 @@ type shortcutting interface {
 	TakeFullPath(full bool)
 }
 
-func asShortcutting(e exec.Executor) shortcutting {
-	if wrapped, ok := e.(*postExecutor); ok {
-		e = wrapped.Executor
-	}
-	s, _ := e.(shortcutting)
-	return s
-}
-
 // ShortcutStatus is what the sample of runs on the full path has shown in this session.
 type ShortcutStatus struct {
 	On                     bool
@@ -105,8 +97,11 @@ func (s *fullPathStage) repeats(from origin, input []byte, short, full exec.Resu
 func (d *disputes) allowsShortcuts() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.shortcuts.On && d.trust == trustSnapshots
+	return d.takesShortcuts()
 }
+
+// takesShortcuts is allowsShortcuts for a caller that holds the lock.
+func (d *disputes) takesShortcuts() bool { return d.shortcuts.On && d.trust == trustSnapshots }
 
 func (d *disputes) addSample(sample ShortcutStatus, hidCrash bool) {
 	d.mu.Lock()
@@ -139,8 +134,14 @@ func (d *disputes) dropShortcuts(reason string) bool {
 	return wereOn
 }
 
+// isCool tells the default schedule from the others, which stay as their papers have them.
+func (c *Config) isCool() bool { return c.Schedule.String() == sched.Default }
+
+// uses reports whether a way of steering clear of hot-spots is on.
+func (c *Config) uses(name string) bool { return c.isCool() && !c.NoShortcuts && !switchedOff(name) }
+
 func (c *Config) schedule() sched.Schedule {
-	if c.NoShortcuts || switchedOff("heat") {
+	if !c.uses("heat") {
 		return c.Schedule.WithoutHeat()
 	}
 	return c.Schedule

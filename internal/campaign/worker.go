@@ -74,7 +74,7 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 		rng: w.rng, timeoutIsHang: config.Timeout >= minHangTimeout,
 	}
 	w.batch = &batch{judge: w.judge, queue: c.queue, fixups: w.fixups, rng: w.rng}
-	if !config.NoShortcuts && !config.Schedule.Climbs() && !switchedOff("hot_bytes") {
+	if config.uses("hot_bytes") {
 		w.batch.hot = new(mutate.HotBytes)
 	}
 	w.stages = make([]stage, len(stages))
