@@ -2,6 +2,7 @@
 // does something real that all runs cannot share. That is the start point.
 #include "fs/fs.h"
 #include "mem/mem.h"
+#include "shortcut/shortcut.h"
 
 enum phase phase;
 struct input input;
@@ -39,6 +40,7 @@ void reach_start_point(void) {
 	reals_at_start_point();
 	pools_at_start_point();
 	if (!memory_at_start_point()) quit(1);
+	if (setup.shortcuts) find_shortcuts();
 
 	u32 command = serve();
 	forget_ticks();

@@ -3,6 +3,7 @@
 
 #include "fs/fs.h"
 #include "mem/mem.h"
+#include "shortcut/shortcut.h"
 
 struct abi_setup setup;
 bool is_go_program, is_simulated;
@@ -79,7 +80,7 @@ static void start_kernel(const struct abi_module *program) {
 }
 
 // agent_main returns to the program. stack is as the kernel made it: argc, the arguments and the environment.
-void agent_main(const struct abi_module *program, const u64 *stack) {
+void agent_main(const struct abi_module *program, u64 *stack) {
 	setup = shared->setup;
 	is_go_program = program->flags & ABI_MODULE_GO;
 	auxiliary_vector = stack + stack[0] + 2;
@@ -89,5 +90,6 @@ void agent_main(const struct abi_module *program, const u64 *stack) {
 	is_simulated = vector_features() && pools_start() && trap_syscalls();
 	if (!is_simulated) return serve_plainly();
 	start_kernel(program);
+	divert_finish(stack);
 	if (setup.start == ABI_START_AT_ENTRY) start_here();
 }

@@ -1,7 +1,7 @@
 // The two passes over memory that follow every run. They are the only code here
 // that uses vector registers, which hold nothing once a run has ended.
 #pragma GCC target("avx2")
-#include "agent.h"
+#include "mem/mem.h"
 
 typedef long long line __attribute__((vector_size(32)));
 typedef char bytes __attribute__((vector_size(32)));
@@ -44,12 +44,14 @@ static u32 line_count;
 
 static void find_lines(void) {
 	u32 group_count = 0, found = 0;
-	for (const struct abi_span *window = shared->window; window < shared->window + setup.windows; window++) {
-		for (u32 at = window->offset, end = at + window->size; at < end; at += GROUP) {
+	for (struct strip *s = strips, *last = s + strips_to_scan(); s < last; s++) {
+		u32 before = group_count;
+		for (u32 at = s->offset, end = at + s->size; at < end; at += GROUP) {
 			const line *l = (line *)(counters + at);
 			groups[group_count] = at;
 			group_count += any(l[0] | l[1] | l[2] | l[3] | l[4] | l[5] | l[6] | l[7]);
 		}
+		s->idle_runs &= -(u32)(group_count == before);
 	}
 	for (u32 i = 0; i < group_count; i++) {
 		u32 at = groups[i];

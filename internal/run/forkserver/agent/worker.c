@@ -29,6 +29,7 @@ static void next_batch(u32 stop) {
 	reply(ABI_REPLY_WORKER, stop);
 	if (sys(read, ABI_WORKER_FD, &batch, sizeof batch) != sizeof batch || is_cache_full()) quit(0);
 	run = 0;
+	takes_shortcuts = setup.shortcuts && !shared->progress.full_path;
 	batch_began = moment();
 	if (batch_began.nanos - born.nanos < 1ul << 40)
 		nanos_per_tick = ((batch_began.nanos - born.nanos) << 16) / (batch_began.ticks - born.ticks);
@@ -61,6 +62,7 @@ void finish_snapshot_run(u32 stop, u32 status) {
 		bool crashed = status & 0x7f || (status && status == shared->progress.crash_status);
 		if (batch.kind == ABI_COMMAND_SINGLE || crashed || scan_counters(&outcome->path)) stop = ABI_STOP_NOTABLE;
 		else clear_counters();
+		counters_rest();
 	}
 	restore();
 	if (stop != ABI_STOP_DONE) {
@@ -74,7 +76,8 @@ void finish_snapshot_run(u32 stop, u32 status) {
 
 void work(void) {
 	born = moment();
-	if (setup.shortcuts) install_shortcuts();
+	install_shortcuts();
+	counters_watch();
 	if (!pages_save() || !pools_save()) quit(1);
 	next_batch(ABI_STOP_DONE);
 	next_run();

@@ -3,6 +3,7 @@
 	.text
 
 // Calls a C function with the address just above our return address.
+// The agent's divert_finish knows where rdx is saved.
 .macro entry name, function
 	.globl \name
 \name:

@@ -219,6 +219,7 @@ static bool is_fuzzers(int id) { return id == setup.segments[0] || id == setup.s
 
 long sys_shmat(int id, u64 start) {
 	if (!is_fuzzers(id) || start) need_fork();
+	counters_unwatched();
 	return phase == STARTING ? perform_call() : note_real(perform_call(), segment_size(id), PROT_RW);
 }
 

@@ -21,13 +21,22 @@ static int kind_of(const char *name, bool is_shared, int prot) {
 	return *name == '/' ? SAVED_FILE : SAVED_PLAIN;
 }
 
+// A System V segment's inode is its id.
+static bool is_map(const char *inode, const char *name) {
+	char id[24];
+	put_text(put_number(id, setup.segments[0]), " ");
+	return starts_with(name, "/SYSV") && starts_with(inode, id);
+}
+
 // A mapping's line is "START-END PERMISSIONS OFFSET DEVICE INODE NAME".
-static struct range parse_mapping(const char *line) {
+static struct range parse_mapping(const char *line, bool in_detail) {
 	struct range r;
 	r.start = hex(&line);
 	r.end = hex(&line);
 	r.prot = (line[0] == 'r') * PROT_READ | (line[1] == 'w') * PROT_WRITE | (line[2] == 'x') * PROT_EXEC;
-	r.kind = kind_of(next_field(next_field(next_field(next_field(line)))), line[3] == 's', r.prot);
+	const char *offset = next_field(line), *inode = next_field(next_field(offset)), *name = next_field(inode);
+	r.kind = kind_of(name, line[3] == 's', r.prot);
+	if (in_detail && is_map(inode, name) && r.start != COUNTERS_BASE) note_counters(r.start, r.end, hex(&offset));
 	return r;
 }
 
@@ -49,7 +58,7 @@ static void read_line(struct reader *r, const char *line, bool in_detail) {
 		return;
 	}
 	finish_mapping(r);
-	r->mapping = parse_mapping(line);
+	r->mapping = parse_mapping(line, in_detail);
 	r->has_pages = !in_detail;
 }
 

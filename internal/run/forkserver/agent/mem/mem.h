@@ -90,6 +90,26 @@ void clear_saved(struct range r);
 // track_shared_pages is for a fork, after which this process would miss the child's writes to them.
 void track_shared_pages(void);
 
+// counters.c
+
+// A strip is a page of the coverage map, or less.
+extern struct strip {
+	u32 offset, size;
+	u8 *page; // where its module counts; NULL if that cannot be watched
+	u32 idle_runs;
+} strips[];
+// note_counters takes a mapping of the map that the program has at the start point.
+void note_counters(u64 start, u64 end, u64 offset);
+void counters_watch(void);
+// counters_track is pages_track for the map.
+bool counters_track(u64 addr);
+// counters_unwatched is for a run that can count unseen: in another process, or through a new mapping.
+void counters_unwatched(void);
+// strips_to_scan is how many of the strips, from the first, this run may have counted in.
+u32 strips_to_scan(void);
+// counters_rest follows each run, and protects the pages that have long been idle.
+void counters_rest(void);
+
 // recycled.c
 
 // open_recycled sets the protection of recycled memory, which is all zeros until it is written.

@@ -4,9 +4,6 @@
 // Each function is compiled twice: to print, and only to count.
 #define INLINE static inline __attribute__((always_inline))
 
-// A wider field takes long enough that it may be the cause of a hang.
-enum { MAX_WIDTH = 4096, NO_PRECISION = -1 };
-
 struct output {
 	bool prints;
 	char *text;
@@ -53,9 +50,9 @@ INLINE u32 count_digits(u64 n, u32 base) {
 	if (!n) return 0;
 	u32 bits = 64 - __builtin_clzl(n);
 	if (base != 10) return base == 16 ? (bits + 3) / 4 : (bits + 2) / 3;
-	u32 count = 1;
-	for (u64 power = 10; count < 20 && n >= power; power *= 10) count++;
-	return count;
+	static const u64 powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+	u32 least = bits * 1233 >> 12; // times the logarithm of 2
+	return least + (n >= powers[least]);
 }
 
 INLINE void put_integer(struct output *o, const struct conversion *c, u64 n, u32 base, const char *prefix, u32 prefix_size, const char *digits) {
@@ -92,46 +89,25 @@ INLINE bool convert(struct output *o, const struct conversion *c, char kind, u64
 	}
 }
 
-INLINE int read_number(const char **at) {
-	int n = 0;
-	for (; **at >= '0' && **at <= '9' && n <= MAX_WIDTH; ++*at) n = 10 * n + **at - '0';
-	return n;
-}
-
-// read_conversion goes from a percent sign to the letter that ends its conversion.
-INLINE const char *read_conversion(const char *at, struct conversion *c, struct arguments *args) {
-	*c = (struct conversion){.precision = NO_PRECISION, .bits = 32};
-	for (at++; *at <= '0'; at++) {
-		if (*at == '-') c->to_left = true;
-		else if (*at == '0') c->zero_pads = true;
-		else if (*at == '#') c->alternate = true;
-		else if (*at == '+') c->sign = '+';
-		else if (*at == ' ') c->sign = (char)(c->sign ?: ' ');
-		else break;
-	}
-	c->width = *at == '*' ? (at++, (int)next(args)) : read_number(&at);
+// take_stars completes a conversion from the arguments, and reports whether it is within the limits.
+INLINE bool take_stars(struct conversion *c, struct arguments *args) {
+	if (c->width == STAR) c->width = (int)next(args);
 	if (c->width < 0 && c->width >= -MAX_WIDTH) c->to_left = true, c->width = -c->width;
-	if (*at == '.') c->precision = *++at == '*' ? (at++, (int)next(args)) : read_number(&at);
+	if (c->precision == STAR) c->precision = (int)next(args);
 	if (c->precision < 0) c->precision = NO_PRECISION;
-	if (*at == 'l') c->bits = 64, at += at[1] == 'l' ? 2 : 1;
-	else if (*at == 'h') c->bits = at[1] == 'h' ? 8 : 16, at += at[1] == 'h' ? 2 : 1;
-	else if (*at == 'z' || *at == 'j' || *at == 't') c->bits = 64, at++;
-	return at;
+	return (u32)c->width <= MAX_WIDTH && c->precision <= MAX_WIDTH;
 }
 
-INLINE long print(struct output *o, const char *format, struct arguments *args) {
-	for (const char *at = format;; at++) {
-		const char *plain = at;
-		while (*at && *at != '%') at++;
-		put(o, plain, at - plain);
-		if (!*at) return o->length < (o->prints ? TEXT_ROOM : INT32_MAX) ? (long)o->length : DECLINED;
-		if (at[1] == '%') {
-			put(o, ++at, 1);
-			continue;
+INLINE long print(struct output *o, const char *at, struct arguments *args) {
+	for (;;) {
+		for (const struct step *s = plan_of(at)->steps, *last = s + STEPS; s < last; at += s->plain + s->spelled, s++) {
+			put(o, at, s->plain);
+			if (s->kind == END) return o->length < (o->prints ? TEXT_ROOM : INT32_MAX) ? (long)o->length : DECLINED;
+			if (s->kind == GO_ON) continue;
+			struct conversion c = {s->to_left, s->zero_pads, s->alternate, "\0 +"[s->sign], s->width, s->precision, 8u << s->log_bytes};
+			if (s->kind == REFUSED || (s->has_star && !take_stars(&c, args))) return DECLINED;
+			if (!convert(o, &c, s->kind, next(args))) return DECLINED;
 		}
-		struct conversion c;
-		at = read_conversion(at, &c, args);
-		if ((u32)c.width > MAX_WIDTH || c.precision > MAX_WIDTH || !convert(o, &c, *at, next(args))) return DECLINED;
 	}
 }
 

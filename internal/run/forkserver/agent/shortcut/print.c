@@ -57,6 +57,10 @@ bool print_shortcut(u32 index, struct shortcut *s) {
 }
 
 bool decline_on_fault(struct sigcontext *r) {
+	if (r->rip - (u64)short_memset < (u64)decline_memset - (u64)short_memset) {
+		r->rip = (u64)decline_memset;
+		return true;
+	}
 	if (!is_printing) return false;
 	is_printing = false;
 	r->rip = (u64)decline_print;
@@ -76,8 +80,15 @@ static bool is_thrown_away(const struct stream *s) {
 	enum { NO_WRITES = 8, FAILED = 0x20, WRITING = 0x800, IS_FILE = 0x2000 };
 	const u32 magic = 0xfbad0000, mask = 0xffff0000 | NO_WRITES | FAILED | WRITING | IS_FILE;
 	if ((s->flags & mask) != (magic | WRITING | IS_FILE) || !s->buffer || s->orientation >= 0) return false;
+	// Only a system call can change what a descriptor is.
+	static u64 known_at;
+	static int known_fd;
+	if (known_at == entries && known_fd == s->fd) return true;
 	const struct file *f = find_file(s->fd);
-	return f && is_null_device(f) && can_write(f);
+	if (!f || !is_null_device(f) || !can_write(f)) return false;
+	known_at = entries;
+	known_fd = s->fd;
+	return true;
 }
 
 static long print_to_buffer(const struct function *f, const char *format) {

@@ -2,6 +2,8 @@
 // programs. Each gives the function's own result, or declines and lets it run. Only
 // the snapshot worker has them, so a fork always takes the full path.
 #pragma once
+#include <linux/elf.h>
+
 #include "../task/task.h"
 
 #pragma GCC visibility push(hidden)
@@ -13,14 +15,79 @@ struct shortcut {
 	void **real; // gets glibc's function
 };
 
+// is_constant reports whether text lies in a file's read-only part, which every run has.
+bool is_constant(const char *text);
+
+// takes_shortcuts is set in the snapshot worker, for a batch that is not to take the full path.
+extern bool takes_shortcuts;
+
 // Other threads may hold a stream's lock, or be cancelled in a call.
-static inline bool may_take_shortcut(void) { return !shared->progress.full_path && !is_busy; }
+static inline bool may_take_shortcut(void) { return takes_shortcuts && !is_busy; }
+
+// modules.c
+
+// The public part of the loader's struct link_map.
+struct module {
+	u64 bias;
+	const char *path;
+	const Elf64_Dyn *dynamic;
+	const struct module *next;
+};
+
+// first_module returns the program, or NULL if it has no loader.
+const struct module *first_module(void);
+const struct module *find_glibc(void);
+// has_namespaces reports whether dlmopen has made a second list of files.
+bool has_namespaces(void);
+bool is_named(const struct module *m, const char *name);
+u64 dynamic_value(const Elf64_Dyn *dynamic, long tag);
+void *dynamic_address(const struct module *m, long tag);
+const char *module_text(const struct module *m, u64 offset);
+
+// finish.c
+
+// divert_finish is called at the program's entry point. Exit goes on as ever until plan_finish.
+void divert_finish(u64 *stack);
+void plan_finish(void);
+
+// clear.S
+
+void short_memset(void);
+void decline_memset(void);
+extern void *real_memset;
 
 // imports.c
 
+// find_shortcuts works at the start point, once for all workers.
+void find_shortcuts(void);
 void install_shortcuts(void);
 // standard_output is where glibc has its variable stdout.
 extern struct stream *const *standard_output;
+
+// plan.c
+
+// A wider field takes long enough that it may be the cause of a hang.
+enum { MAX_WIDTH = 4096, NO_PRECISION = -1, STAR = -2 };
+// The kinds of step, besides the letters of conversions.
+enum { END, GO_ON, REFUSED };
+
+// A step is some plain text, and the conversion that follows it.
+struct step {
+	u8 plain, spelled; // their lengths
+	char kind;
+	u8 to_left : 1, zero_pads : 1, alternate : 1, has_star : 1, log_bytes : 2;
+	u8 sign : 2; // none, a space or a plus
+	short width, precision;
+};
+
+// A plan fills a line of the cache. A longer format goes on in the plan of its rest.
+enum { STEPS = 7 };
+struct plan {
+	const char *format;
+	struct step steps[STEPS];
+};
+// The result of plan_of lasts until the next call.
+const struct plan *plan_of(const char *format);
 
 // format.c
 

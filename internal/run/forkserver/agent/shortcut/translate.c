@@ -13,8 +13,8 @@ static STATE u64 opened_domains;
 
 static u64 hash(const char *text, u32 bits) { return (u64)text * ABI_PATH_KEY >> (64 - bits); }
 
-static bool is_constant(const char *text) {
-	struct range r = range_at(&saved, (u64)text, (u64)text + 1);
+bool is_constant(const char *text) {
+	struct range r = piece_at((u64)text, (u64)text + 1);
 	return r.kind == SAVED_FILE && !(r.prot & PROT_WRITE);
 }
 

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <linux/sched.h>
 
+#include "../mem/mem.h"
 #include "task.h"
 
 enum baton { WAIT, RUN, END, PARK };
@@ -50,6 +51,7 @@ void pass_baton(struct host *to) {
 
 bool fork_host(struct process *p) {
 	if (!share_pools(true)) return false;
+	counters_unwatched();
 	if (this_host == first_host && !adopts) adopts = !sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
 	struct host *host = NEW(struct host);
 	long pid = sys(clone, CLONE_FILES | SIGCHLD | (this_host == first_host ? 0 : CLONE_PARENT));
