@@ -33,6 +33,19 @@ func (e *executor) Info() exec.Info {
 	return info
 }
 
+// Survey is Trace at the speed of Run, and to be trusted no more than Run is.
+func (e *executor) Survey(input []byte) (result exec.Result, err error) {
+	if !e.fallback.all() {
+		if _, err := e.Load([][]byte{input}); err == nil && e.WorkOne() == abi.StopNotable {
+			e.Outcome(0, &result)
+			e.Map.Collect(e.Shared(), &result, true)
+			return result, nil
+		}
+		e.Map.Clear(e.Shared())
+	}
+	return e.Trace(input)
+}
+
 // Run returns at the first run that has Hits.
 func (e *executor) Run(inputs [][]byte, results []exec.Result) (int, error) {
 	if e.fallback.all() {

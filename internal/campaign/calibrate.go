@@ -10,7 +10,7 @@ import (
 // calibrationBudget keeps calibration under a tenth of the first minute. In a big
 // program a trace costs as much as hundreds of runs, and early on most inputs are
 // finds. Past the budget, a find is queued as Run saw it.
-var calibrationBudget = budget{floor: 0.06, bank: time.Second}
+var calibrationBudget = budget{floor: 0.04, bank: time.Second}
 
 // admit calibrates a traced input and offers it to the queue, on the terms that c gives.
 func (j *judge) admit(f finding, c candidate) (*seed, error) {

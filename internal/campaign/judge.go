@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/coverage"
 	"spotfuzz/internal/store/corpus"
 )
 
@@ -108,7 +109,8 @@ func (j *judge) confirmFind(f finding) error {
 	}
 	stage := j.clock.enter(j.clock.accounts.calibrating)
 	defer j.clock.enter(stage)
-	if !j.clock.inBudget() {
+	// Most finds have only a new count, and there is time to trace few of those.
+	if !j.clock.inBudget() || !j.clock.hasTimeToSpare() && j.queue.reached.judge(f.Hits) == coverage.NewCount {
 		return j.keepFor(stage, f)
 	}
 	traced, err := j.runner.trace(f.input)

@@ -195,7 +195,7 @@ func (s *learnStage) study(seed *seed, view *shape.View) error {
 }
 
 // scorer measures how much of the first input's coverage the later ones keep. Only a
-// trace lists the edges, and most experiments fail alike, so scores are kept by path.
+// survey lists the edges, and most experiments fail alike, so scores are kept by path.
 func (s *learnStage) scorer(target solve.Target) shape.Scorer {
 	var first []exec.Hit
 	scores := map[uint64]int{}
@@ -219,7 +219,7 @@ func (s *learnStage) scorer(target solve.Target) shape.Scorer {
 		if score, known := scores[path]; known && path != 0 {
 			return score, nil
 		}
-		traced, err := s.runner.trace(s.lab.whole[0])
+		traced, err := s.runner.survey(s.lab.whole[0])
 		if first == nil {
 			first = traced.Hits
 		}

@@ -73,7 +73,15 @@ func (in *intake) remeasureSeed(entry workspace.Entry, parent *seed) (*seed, err
 	if parent != nil {
 		from = origin{op: "resume", parent: parent}
 	}
-	f, err := in.traceSeed(data, from)
+	f := finding{input: data, from: from}
+	// Past calibration's budget, a find is queued as a snapshot sees it.
+	quick := parent != nil && !in.clock.inBudget()
+	if quick {
+		f.Result, err = in.runner.survey(data)
+	}
+	if err == nil && (!quick || f.Status != exec.Exited) {
+		f, err = in.traceSeed(data, from)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -152,10 +152,25 @@ func (r *runner) countForked(n int) {
 
 // trace is Executor.Trace with time enough that only a true hang runs out of it.
 // The result is the caller's to keep.
-func (r *runner) trace(input []byte) (exec.Result, error) {
+func (r *runner) trace(input []byte) (exec.Result, error) { return r.traceBy(r.executor.Trace, input) }
+
+// surveyor is an executor that can list a run's hits without a fork.
+type surveyor interface {
+	Survey(input []byte) (exec.Result, error)
+}
+
+// survey is trace for a caller that can do with what a snapshot sees, which takes a tenth of the time.
+func (r *runner) survey(input []byte) (exec.Result, error) {
+	if s, ok := r.executor.(surveyor); ok && r.trust == r.disputes.trusted() {
+		return r.traceBy(s.Survey, input)
+	}
+	return r.trace(input)
+}
+
+func (r *runner) traceBy(trace func([]byte) (exec.Result, error), input []byte) (exec.Result, error) {
 	r.executor.SetTimeout(r.hangTimeout)
 	defer r.executor.SetTimeout(r.timeout())
-	result, err := r.executor.Trace(input)
+	result, err := trace(input)
 	r.countRuns(1)
 	result.Hits = slices.Clone(result.Hits)
 	return result, err

@@ -19,6 +19,8 @@ const (
 	memory = 64
 	// recentSeconds is about how long yields are averaged over.
 	recentSeconds = 30
+	// While slow mutants take less than this share of the quick ones' time, learning would cost more than it saves.
+	worthLearning = 0.1
 )
 
 // HotBytes learns which bytes make a run slow when they change, as an image's width does.
@@ -44,6 +46,10 @@ func (t tally) yield() float32 { return (t.finds + 1) / (t.seconds + 0.01) }
 // with the time that it is expected to take, so that every change gets about the same time. But in
 // some programs only valid inputs are slow, so it falls no further than the yield of slow mutants does.
 func (h *HotBytes) Admit(seed, mutant []byte, luck float32) bool {
+	if h.slow.seconds < worthLearning*h.quick.seconds {
+		h.ends = append(h.ends, len(h.changed))
+		return true
+	}
 	first := len(h.changed)
 	h.noteChanges(seed[:min(len(seed), len(mutant), hotReach)], mutant)
 	var excess float32

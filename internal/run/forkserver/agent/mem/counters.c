@@ -2,8 +2,8 @@
 // after a run reads only the pages that recent runs have counted in.
 #include "mem.h"
 
-// Reading a page costs about 1/100 of opening it again.
-enum { IDLE_RUNS = 128, MAX_STRIPS = ABI_AFL_MAX_MAP / PAGE + ABI_MAX_WINDOWS };
+// Reading a page costs about 1/200 of protecting it and opening it again.
+enum { IDLE_RUNS = 384, MAX_STRIPS = ABI_AFL_MAX_MAP / PAGE + ABI_MAX_WINDOWS };
 
 struct strip strips[MAX_STRIPS];
 static u32 strip_count, open_count;
