@@ -8,9 +8,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/exec/snapshot"
+	"spotfuzz/rewrite"
 )
 
 // catalogues writes a message catalogue in which "one" is "eins", and returns its root.
@@ -32,7 +34,7 @@ func catalogues(t *testing.T) string {
 
 func TestShortcutsGiveWhatGlibcGives(t *testing.T) {
 	for _, flags := range [][]string{{"-O1", "-U_FORTIFY_SOURCE", "-no-pie"}, {"-O2", "-D_FORTIFY_SOURCE=2", "-fno-plt"}} {
-		cfg := rewritten(t, build(t, "prints.c", append(flags, "-w", "-fstack-protector-all")...))
+		cfg := rewritten(t, build(t, "prints.c", append(flags, "-w", "-fstack-protector-all", "-fno-builtin-memset")...))
 		cfg.Shortcuts, cfg.Program.Env = true, []string{"LANGUAGE=de", "CATALOGUES=" + catalogues(t)}
 		e := start(t, snapshot.Start, cfg)
 		for seed := range 40 {
@@ -44,7 +46,7 @@ func TestShortcutsGiveWhatGlibcGives(t *testing.T) {
 			"O1234567": {Status: exec.Crashed, Signal: syscall.SIGSEGV},
 			"a":        trace(t, e, []byte("a")),
 			"n":        {ExitCode: 4}, "d": {ExitCode: 6}, "k": {ExitCode: 6}, "c": {ExitCode: 1}, "t": {ExitCode: 4},
-			"p": {ExitCode: 1},
+			"p": {ExitCode: 1}, "z": {Status: exec.Crashed, Signal: syscall.SIGSEGV}, "l": trace(t, e, []byte("l")),
 		} {
 			expect(t, e, input, want)
 		}
@@ -53,6 +55,31 @@ func TestShortcutsGiveWhatGlibcGives(t *testing.T) {
 		}
 		e.(interface{ TakeFullPath(bool) }).TakeFullPath(true)
 		expect(t, e, "p", exec.Result{ExitCode: 3})
+	}
+}
+
+func TestExitFinalizesAsTheLoaderDoes(t *testing.T) {
+	library := func(name string, flags ...string) string {
+		return build(t, "finalizers.c", append(flags, "-shared", "-fPIC", "-DNAME='"+name+"'", "-Wl,--no-as-needed")...)
+	}
+	base, plugin := library("b"), library("p")
+	// The program names the base first, so the order of loading is not that of need.
+	program := build(t, "finalizers.c", "-rdynamic", "-Wl,--no-as-needed", base, library("u", "-Wl,--no-as-needed", base), library("o"))
+	dir := filepath.Join(t.TempDir(), "target")
+	if _, err := rewrite.Program(program, rewrite.Options{Dir: dir}); err != nil {
+		t.Fatal(err)
+	}
+	cfg := exec.Config{Program: exec.Program{Path: program, Args: []string{program, plugin}, Dir: t.TempDir()}, TargetDir: dir, Timeout: 10 * time.Second, Shortcuts: true}
+	e := start(t, snapshot.Start, cfg)
+	for _, input := range []string{"-", "plug-in", "b", "u"} {
+		want := trace(t, e, []byte(input))
+		if crashes := input == "b" || input == "u"; crashes != (want.Status == exec.Crashed) || !crashes && want.ExitCode == 0 {
+			t.Fatalf("%s: a fork gives %+v", input, want)
+		}
+		expect(t, e, input, want)
+	}
+	if short, full := run(t, e, "caller").ExitCode, trace(t, e, []byte("caller")).ExitCode; short != 0 || full != 1 {
+		t.Errorf("the loader calls the finalizers: %d with shortcuts, %d without", short, full)
 	}
 }
 

@@ -46,7 +46,7 @@ type Queue struct {
 	seeds    []seed
 	stats    Stats
 	slots    slots
-	pathRuns map[uint64]*uint64
+	pathRuns map[uint64]*uint64 // nil unless the policy asks for it
 
 	totalTime  time.Duration
 	totalEdges int
@@ -71,7 +71,7 @@ type seed struct {
 
 // NewQueue returns an empty queue. Its choices follow from randSeed and what it is told.
 func NewQueue(s Schedule, randSeed uint64) *Queue {
-	q := &Queue{rng: rand.New(rand.NewPCG(randSeed, 0)), pathRuns: map[uint64]*uint64{}}
+	q := &Queue{rng: rand.New(rand.NewPCG(randSeed, 0))}
 	q.policy = s.start(q)
 	return q
 }
@@ -81,7 +81,7 @@ func (q *Queue) Add(in Seed) int {
 	for _, h := range in.Hits {
 		q.scratch.Add(h.Edge)
 	}
-	if q.pathRuns[in.Path] == nil {
+	if q.pathRuns != nil && q.pathRuns[in.Path] == nil {
 		q.pathRuns[in.Path] = new(uint64(1))
 	}
 	id := len(q.seeds)

@@ -37,7 +37,10 @@ var schedules = []Schedule{
 	{name: "spot-h", start: newSpot(1, func(r hotspot.Ratios) float64 { return r.PE })},
 	{name: "spot-t", start: newSpot(0, func(r hotspot.Ratios) float64 { return r.PT })},
 	{name: "afl", start: func(q *Queue) policy { return &passes{q: q, boost: noBoost} }},
-	{name: "fast", start: func(q *Queue) policy { return &passes{q: q, boost: q.fastBoost} }},
+	{name: "fast", start: func(q *Queue) policy {
+		q.pathRuns = map[uint64]*uint64{}
+		return &passes{q: q, boost: q.fastBoost}
+	}},
 	// The control for spot: the same range of multipliers, knowing nothing.
 	{name: "random", start: func(q *Queue) policy {
 		return &passes{q: q, boost: func(id int) float64 { return 0.4 + 2.6*q.seeds[id].luck }}

@@ -55,6 +55,19 @@ static void compare_formats(void) {
 	}
 }
 
+// Clears tables with few or many bytes in use, at any alignment.
+static void compare_clears(void) {
+	static char table[300 << 10];
+	for (int i = 0; i < 40; i++) {
+		size_t start = 1 + random() % 100, size = PICK(8192, 8193, 32408, 256 << 10) + random() % 2 * (random() % 600);
+		table[start - 1] = table[start] = table[start + size - 1] = table[start + size] = 1;
+		for (int n = PICK(0, 3, 20, 2000); n--;) table[start + random() % size] = 1;
+		for (int n = 0; n < 300; n++) table[start + n] = table[start + size - 1 - n] = 1;
+		CHECK(memset(table + start, 0, size) == table + start);
+		CHECK(table[start - 1] && table[start + size] && !memchr(table + start, 1, size));
+	}
+}
+
 __attribute__((noinline)) static int into_small_buffer(const char *text) {
 	char small[8];
 	return sprintf(small, "%s!", text);
@@ -71,10 +84,23 @@ int main(void) {
 	case 'f':
 		srandom(atoi(input + 1));
 		compare_formats();
+		compare_clears();
 		return 0;
 	case 'p': // only __fpending can tell that nothing was printed
 		printf("%d", 23);
 		return __fpending(stdout);
+	case 'z': { // zeros that may not be written, in the middle of a table
+		char *table = mmap(NULL, 5 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		mprotect(table + 2 * 4096, 4096, PROT_READ);
+		return !memset(table + 9, 0, 4 * 4096 + strlen(input));
+	}
+	case 'l': { // a constant format that outgrows one plan, used again with other arguments
+#define TEN "0123456789"
+#define HUNDRED TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN
+		int length = 0;
+		for (int i = 1; i <= 1000; i *= 10) length += printf("%d%%%d%x%*d" HUNDRED HUNDRED HUNDRED "%s%d%d%d%.*s!", i, i, i, 5, i, input, i, i, i, i, TEN) - 300;
+		return length;
+	}
 	case 's': return printf("[%s]", page);
 	case 'S': return printf("[%.4096s]", page) != 4098;
 	case 'o': return into_small_buffer(input);

@@ -126,6 +126,15 @@ bool owns(const struct node *n);
 // path_of returns a node's absolute path. The text lasts until the next call.
 const char *path_of(const struct node *n);
 
+// memo.c
+
+void note_tree_changed(void);
+// note_step takes each name that a walk has looked up.
+void note_step(const struct node *folder, const struct node *found);
+// recall_walk comes before a walk, and reports whether it has given the result. start is NULL for an absolute path.
+bool recall_walk(const struct node *start, const char *path, u64 size, int flags, struct place *out, long *error);
+void remember_walk(const struct node *start, const char *path, u64 size, int flags, const struct place *p, long error);
+
 // walk.c
 
 // The flags of walk.

@@ -28,6 +28,7 @@ void change(struct node *n) {
 		n->is_journaled = true;
 	}
 	n->is_changed = true;
+	if (is_folder(n) || is_link(n)) note_tree_changed();
 }
 
 void nodes_at_start_point(void) {

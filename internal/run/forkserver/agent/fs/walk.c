@@ -59,6 +59,7 @@ static long walk_text(struct node *folder, const char *text, const char *end, in
 		while (text < end && *text == '/') text++;
 		out->folder = out->node;
 		long error = find_name(out->folder, out->name, &out->node);
+		note_step(out->folder, out->node);
 		bool follows = text < end || flags & FOLLOW || (has_slash && !(flags & LAST_AS_IS));
 		if (!error && out->node && is_link(out->node) && follows) error = follow_link(flags, links, out);
 		if (error) return error;
@@ -90,7 +91,12 @@ long walk(int at, const char *path, int flags, struct place *out) {
 	u64 size = text_size(path);
 	if (size >= PATH_MAX) return -ENAMETOOLONG;
 	out->ends_in_slash = false;
-	long error = walk_text(*path == '/' || !size ? NULL : start_of(at), path, path + size, flags, &links, out);
+	struct node *start = *path == '/' || !size ? NULL : start_of(at);
+	long error;
+	if (!recall_walk(start, path, size, flags, out, &error)) {
+		error = walk_text(start, path, path + size, flags, &links, out);
+		remember_walk(start, path, size, flags, out, error);
+	}
 	return !error && out->ends_in_slash && out->node && !is_folder(out->node) && !(flags & LAST_AS_IS) ? -ENOTDIR : error;
 }
 
