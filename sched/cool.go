@@ -7,6 +7,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/hotspot"
+	"spotfuzz/internal/base/geomean"
 )
 
 const (
@@ -30,7 +31,7 @@ type cool struct {
 	last   *coolSeed // whose turn began last
 	turns  int       // since the last cycle ended
 
-	runTime, size geometricMean
+	runTime, size geomean.Mean
 	heat          *hotspot.Heat // nil if hot-spots are to count for nothing
 	path          []hotspot.Edge
 }
@@ -43,19 +44,11 @@ type coolSeed struct {
 	left     time.Duration // of its turn
 }
 
-type geometricMean struct {
-	logs float64
-	n    int
-}
-
-func (m *geometricMean) add(x float64) { m.logs, m.n = m.logs+math.Log(max(x, 1)), m.n+1 }
-func (m *geometricMean) get() float64  { return math.Exp(m.logs / float64(max(m.n, 1))) }
-
 func (c *cool) add(id int, in Seed) {
 	s := &c.q.seeds[id]
 	c.effort = append(c.effort, make([]float32, len(c.q.slots.byEdge)-len(c.effort))...)
-	c.runTime.add(float64(s.time))
-	c.size.add(float64(s.size))
+	c.runTime.Add(float64(s.time))
+	c.size.Add(float64(s.size))
 	if in.Mutant {
 		c.seeds[in.Parent].finds++
 	}
@@ -111,8 +104,8 @@ func (c *cool) score(cs *coolSeed) float64 {
 	worth := float64(fresh) + ownWeight/(turns*turns)
 	// A slow seed gets fewer runs from its turn, and in a long one a change seldom hits what matters.
 	// Steeper powers than these reached fewer edges on readelf, tcpdump and xmllint.
-	speed := min(math.Sqrt(c.runTime.get()/float64(s.time)), 2)
-	focus := min(math.Pow(c.size.get()/float64(max(s.size, 1)), 0.25), 2)
+	speed := min(math.Sqrt(float64(c.runTime.Value())/float64(s.time)), 2)
+	focus := min(math.Pow(float64(c.size.Value())/float64(max(s.size, 1)), 0.25), 2)
 	yield := min(float64(1+cs.finds)/turns, 2)
 	return worth * speed * focus * math.Sqrt(yield) * cs.multiplier()
 }
@@ -141,7 +134,7 @@ func (c *cool) next() Turn {
 		c.q.stats.Cycles++
 	}
 	turn.Multiplier = best.multiplier()
-	best.left = time.Duration(coolRuns * c.runTime.get() * turn.Multiplier)
+	best.left = time.Duration(coolRuns * float64(c.runTime.Value()) * turn.Multiplier)
 	turn.Runs = min(max(int(best.left/s.time), minRuns), 2*coolRuns)
 	// Mutants run for longer than their seed; the turn is cut short only when they take far longer.
 	best.left *= 2

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -10,7 +11,8 @@ import (
 // sleeper takes a second for each byte of its input, or its whole time-out.
 type sleeper struct {
 	Confirmer
-	limit time.Duration
+	limit    time.Duration
+	finished []int // the sizes of the inputs that had all their time
 }
 
 func (s *sleeper) SetTimeout(limit time.Duration) { s.limit = limit }
@@ -21,7 +23,21 @@ func (s *sleeper) Confirm(input []byte) (Verdict, error) {
 		took = min(took, s.limit)
 	}
 	time.Sleep(took)
+	if took != s.limit {
+		s.finished = append(s.finished, len(input))
+	}
 	return Verdict{}, nil
+}
+
+func TestASlowSuspectIsExaminedInTheEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		original := new(sleeper)
+		h := &heapStage{clock: newClock(t.Context(), newAccounts(past{}), 0), confirmer: &confirmer{original: original}}
+		err := errors.Join(h.ask(make([]byte, 30), origin{}, false), h.ask(make([]byte, 20), origin{}, true), h.finishSlow(), h.finishSlow())
+		if err != nil || !slices.Equal(original.finished, []int{20}) {
+			t.Errorf("examined inputs of %v bytes to the end: %v", original.finished, err)
+		}
+	})
 }
 
 func TestAnInputThatHangsCannotHoldUpTheHeapStage(t *testing.T) {

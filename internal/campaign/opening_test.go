@@ -3,7 +3,25 @@ package campaign
 import (
 	"testing"
 	"time"
+
+	"spotfuzz/sched"
 )
+
+func TestOnlyTheDefaultScheduleIsHelped(t *testing.T) {
+	for _, name := range sched.Names() {
+		r := newRig(t, nil)
+		r.Schedule, _ = sched.Parse(name)
+		r.Instance.Dir = t.TempDir()
+		c, err := New(r.Config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		returns, hotBytes := !c.queue.returns.off, c.newWorker(t.Context(), 0).batch.hot != nil
+		if want := name == sched.Default; returns != want || hotBytes != want {
+			t.Errorf("%s: returns to the seed files %v, hot bytes %v", name, returns, hotBytes)
+		}
+	}
+}
 
 func TestStudyWaitsForTheOpening(t *testing.T) {
 	as := newAccounts(past{})

@@ -24,7 +24,8 @@ import (
 func campaignTarget(t *prepare.Target, shortcuts bool) campaign.Target {
 	name, config := t.ExecutorName(), t.Config()
 	quick := config
-	quick.Shortcuts = shortcuts && name == executors.Snapshot
+	manifest, err := target.Open(t.TargetDir())
+	quick.Shortcuts = shortcuts && name == executors.Snapshot && err == nil && forkserver.HasShortcuts(manifest)
 	edges := sync.OnceValue(t.EdgeNames)
 	wired := campaign.Target{
 		Name:       filepath.Base(t.Program.Path),
@@ -59,7 +60,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool) campaign.Target {
 		}
 		wired.StartLogger = func() (campaign.CompareLogger, error) { return forkserver.StartCompareLogger(quick) }
 	}
-	if manifest, err := target.Open(t.TargetDir()); err == nil && name != executors.Qemu {
+	if err == nil && name != executors.Qemu {
 		if manifest.Checked && wired.Simulated && !t.Unchecked {
 			checked := config
 			checked.Program.HeapCheck = true

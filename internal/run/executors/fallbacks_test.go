@@ -111,6 +111,30 @@ func TestFallbacksCount(t *testing.T) {
 	})
 }
 
+// Under QEMU the server translates and links the blocks that runs have needed, which must not show in later runs.
+func TestFallbacksRepeatThemselves(t *testing.T) {
+	eachFallback(t, func(t *testing.T, name string, cfg exec.Config) {
+		e, err := executors.Start(name, cfg)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer e.Close()
+		first := map[string]exec.Result{}
+		for round := range 12 {
+			for _, input := range []string{"l\x01", "l\x09", "", "x", "c"} {
+				got, err := e.Trace([]byte(input))
+				if round == 0 {
+					got.Hits = slices.Clone(got.Hits)
+					first[input] = got
+				}
+				if want := first[input]; err != nil || got.Status != want.Status || got.ExitCode != want.ExitCode || !slices.Equal(got.Hits, want.Hits) {
+					t.Fatalf("%q, round %d: %+v, %v; at first %+v", input, round, got, err, want)
+				}
+			}
+		}
+	})
+}
+
 func TestMissingQEMU(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv("AFL_PATH", "")

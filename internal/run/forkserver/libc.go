@@ -1,6 +1,7 @@
 package forkserver
 
 import (
+	"debug/elf"
 	"os"
 	"regexp"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
 )
 
 // extended returns the program's setting of a variable that holds a list, with more at its end.
@@ -25,6 +28,18 @@ func extended(p exec.Program, name string, more ...string) string {
 // withoutRseq keeps glibc from registering a restartable sequence before the agent
 // comes. The real kernel would write to it at any time, also while its page is protected.
 func withoutRseq(p exec.Program) string { return extended(p, "GLIBC_TUNABLES", "glibc.pthread.rseq=0") }
+
+// HasShortcuts reports whether a program calls into a glibc that is not covered. In one that is, the work that they skip takes edges.
+func HasShortcuts(manifest *target.Manifest) bool {
+	const glibc = "libc.so.6"
+	program, err := elf.Open(manifest.File(abi.Fast, 0))
+	if err != nil {
+		return false // starting it will say why
+	}
+	defer func() { _ = program.Close() }()
+	needed, _ := program.ImportedLibraries()
+	return slices.Contains(needed, glibc) && !slices.ContainsFunc(manifest.Modules, func(m target.Module) bool { return m.Name == glibc })
+}
 
 // maxPreloaded is more name services than a system has, and bounds the restarts.
 const maxPreloaded = 16

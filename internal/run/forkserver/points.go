@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/target"
@@ -36,8 +34,7 @@ func newSetup(cfg exec.Config, manifest *target.Manifest, build abi.Build) (setu
 			return setup, fmt.Errorf("%s %s: %w", flag, entry, err)
 		}
 	}
-	// In a glibc that is covered, the work that shortcuts skip takes edges.
-	if cfg.Shortcuts && !slices.ContainsFunc(manifest.Modules, func(m target.Module) bool { return strings.HasPrefix(m.Name, "libc.so") }) {
+	if cfg.Shortcuts && HasShortcuts(manifest) {
 		setup.Shortcuts = 1
 	}
 	if cfg.Exit != "" {

@@ -82,7 +82,7 @@ type Setup struct {
 	Segments                         [2]int32 // the ids in MapEnv and SharedEnv
 	// StartFork, if not 0, also ends start-up at the fork with this number, from 1.
 	StartFork uint32
-	// Shortcuts, if not 0, lets the snapshot worker stand in for glibc's printf and gettext.
+	// Shortcuts, if not 0, lets the snapshot worker stand in for parts of glibc.
 	Shortcuts uint32
 }
 
