@@ -9,7 +9,7 @@ const slowEdge = 100
 // Its typical values are geometric means. The zero value is ready for use.
 type Heat struct {
 	edges    []typicalEdge // by id
-	edgeTime geomean.Mean // over the edges
+	edgeTime geomean.Mean  // over the edges
 	paths    int
 }
 
