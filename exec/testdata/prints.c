@@ -102,6 +102,10 @@ int main(void) {
 		return length;
 	}
 	case 's': return printf("[%s]", page);
+	case '0': {
+		const char *volatile none = NULL;
+		return printf(none, 1) < 0;
+	}
 	case 'S': return printf("[%.4096s]", page) != 4098;
 	case 'o': return into_small_buffer(input);
 	case 'O': return snprintf(page + 4090, 100, "%s!", input);

@@ -45,7 +45,7 @@ static void read_step(const char *at, struct step *s) {
 const struct plan *plan_of(const char *format) {
 	static struct plan passing;
 	struct plan *known = &plans[(u64)format * ABI_PATH_KEY >> (64 - MEMO_BITS)];
-	if (known->format == format && format) return known;
+	if (known->format == format) return known;
 	const char *at = format;
 	for (struct step *s = passing.steps; s < passing.steps + STEPS; at += s->plain + s->spelled, s++) {
 		read_step(at, s);

@@ -108,6 +108,7 @@ static long print_to_buffer(const struct function *f, const char *format) {
 static long print(const struct function *f) {
 	enum { FRAMES = 16 << 10 }; // more than glibc's take
 	const char *format = (char *)argument(f->format);
+	if (!format) return DECLINED;
 	(void)*((volatile u8 *)print_call.stack - FRAMES);
 	if (f->to == TO_BUFFER) return print_to_buffer(f, format);
 	if (!is_thrown_away(f->to == TO_STREAM ? (struct stream *)argument(1) : *standard_output)) return DECLINED;
