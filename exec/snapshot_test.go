@@ -4,8 +4,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/exec/snapshot"
@@ -112,6 +114,23 @@ func TestFrequentFallbackIsExplainedAndUndone(t *testing.T) {
 	inputs, results = repeated("x", 1100)
 	if runAll(t, e, inputs, results); e.Info().Name != "snapshot" {
 		t.Errorf("%+v", e.Info())
+	}
+}
+
+func TestRunThatEndsAsItsTimeDoesIsNoFallback(t *testing.T) {
+	e := start(t, snapshot.Start, rewritten(t, build(t, "spins.c")))
+	run(t, e, "1")
+	e.SetTimeout(2 * time.Millisecond)
+	// The length of a run homes in on the limit.
+	for i, turns := 0, 1<<18; i < 400; i++ {
+		if run(t, e, strconv.Itoa(turns)).Status == exec.TimedOut {
+			turns -= turns / 32
+		} else {
+			turns += turns / 32
+		}
+	}
+	if info := e.Info(); info.Fallbacks != 0 {
+		t.Errorf("%d runs fell back: %s", info.Fallbacks, info.Note)
 	}
 }
 

@@ -78,7 +78,7 @@ func (e *executor) Run(inputs [][]byte, results []exec.Result) (int, error) {
 		e.Outcome(n, &results[n])
 		results[n] = exec.Result{Status: exec.TimedOut, Duration: results[n].Duration}
 	default:
-		// After these two the server adapts, and later runs need no fork.
+		// These two do not mean that later runs will need a fork.
 		if stop != abi.StopRetry && stop != abi.StopNeedsParent {
 			e.fallback.refused(stop, e.Detail(n))
 		}

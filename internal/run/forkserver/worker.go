@@ -106,6 +106,9 @@ func (s *Server) work(command abi.Command) (int, abi.Stop) {
 	}
 	// The program can write to all that the worker reports, so none of it is trusted.
 	done := progress.Run
+	if stop == abi.StopRetry && done == command.End {
+		done-- // the batch ended as the worker was killed
+	}
 	if stop > abi.StopDied || done > command.End || done == command.End && stop != abi.StopDone || done == 0 && stop == abi.StopDone {
 		s.killWorker()
 		return 0, abi.StopDied
@@ -135,7 +138,7 @@ func (s *Server) awaitWorker(progress *abi.Progress) abi.Stop {
 			continue
 		}
 		if finished := s.killWorker(); finished || progress.Run != run {
-			return abi.StopDied
+			return abi.StopRetry
 		}
 		return abi.StopOverdue
 	}

@@ -159,7 +159,7 @@ const (
 	StopCapacity                // it used more mappings or memory than the agent tracks
 	StopFault                   // it damaged the agent; Outcome.Status has the signal
 	StopStuck                   // every thread waits for good, or for longer than Progress.Patience
-	StopRetry                   // it has found a spin-wait, and is to be run again
+	StopRetry                   // it is to be run again: it has found a spin-wait, or its worker was killed too late
 	StopNeedsParent             // it needs a process that start-up forked; Outcome.Status is the Setup.StartFork to start again with
 	StopOverdue                 // the executor killed the worker; there is no Outcome
 	StopDied                    // the worker died; there is no Outcome
