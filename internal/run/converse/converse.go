@@ -103,6 +103,10 @@ func (c *Conversation) Hold(timeout time.Duration, pids func() []int) (Ending, e
 		err = c.sendAll()
 	}
 	c.receive()
+	// A process that is ending leaves the list before the kernel closes its sockets.
+	if errors.Is(err, errEnded) && c.conn != nil && !c.closed && !c.datagrams() {
+		c.observe(Event{Kind: Closed})
+	}
 	for _, message := range c.list {
 		c.observe(Event{Unsent, message})
 	}
