@@ -30,7 +30,7 @@ const longestNap = 3 * time.Second
 type Linger struct {
 	began, deadline time.Time
 	patience        time.Duration
-	active          time.Time // when a task last had work
+	idle            time.Time // since when no look has found work, or zero
 	pause           time.Duration
 	// Overdue is set if a task was still computing at the deadline.
 	Overdue bool
@@ -38,45 +38,52 @@ type Linger struct {
 
 // NewLinger starts when the first process has ended.
 func NewLinger(deadline time.Time, patience time.Duration) *Linger {
-	return &Linger{began: time.Now(), deadline: deadline, patience: patience, active: time.Now()}
+	return &Linger{began: time.Now(), deadline: deadline, patience: patience}
 }
 
-// On reports, after a short pause, whether the run goes on with these tasks.
+// On reports, after a short pause, whether the run goes on with these tasks. Patience
+// counts from one look to another: on a busy machine, time also passes unwatched.
 func (l *Linger) On(tasks []int) bool {
 	if len(tasks) == 0 {
 		return false
 	}
-	most := waiting
+	looked, most := time.Now(), waiting
 	for _, task := range tasks {
 		most = max(most, activityOf(task))
 	}
-	if most == computing || most == napping && l.patience == Patient && time.Since(l.began) < longestNap {
-		l.active = time.Now()
-	}
-	if time.Now().After(l.deadline) {
+	switch {
+	case looked.After(l.deadline):
 		l.Overdue = most == computing
+		return false
+	case most == computing, most == napping && l.patience == Patient && looked.Sub(l.began) < longestNap:
+		l.idle = time.Time{}
+	case l.idle.IsZero():
+		l.idle = time.Now()
+	case looked.Sub(l.idle) >= l.patience:
 		return false
 	}
 	// Unlike time.Sleep, this keeps to tens of microseconds.
 	l.pause = min(2*l.pause+10*time.Microsecond, 2*time.Millisecond)
 	_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(l.pause))), nil)
-	return most == computing || time.Since(l.active) < l.patience
+	return true
 }
 
-// Next returns the next event of a family, unless its run is over.
+// Next returns the next event of a family, unless its run is over. A task that has
+// just died looks idle, so the last step is always to ask for an event.
 func (l *Linger) Next(f Family) (Event, bool) {
-	for time.Now().Before(l.deadline) {
+	for on := true; ; on = l.On(f.tasks()) {
 		var status syscall.WaitStatus
-		if pid, _ := syscall.Wait4(int(Any), &status, unix.WCLONE|unix.WNOTHREAD|unix.WNOHANG, nil); pid > 0 {
-			l.active, l.pause = time.Now(), 0
-			return Event{Task(pid), status}, true
-		}
-		if !l.On(f.tasks()) {
+		pid, _ := syscall.Wait4(int(Any), &status, unix.WCLONE|unix.WNOTHREAD|unix.WNOHANG, nil)
+		switch e := (Event{Task(pid), status}); {
+		case pid > 0 && (e.Gone() || time.Now().Before(l.deadline)):
+			l.idle, l.pause = time.Time{}, 0
+			return e, true
+		case pid > 0: // left stopped, so that events come to an end and the run is overdue
+			f.Note(e)
+		case !on:
 			return Event{}, false
 		}
 	}
-	l.Overdue = slices.ContainsFunc(f.tasks(), func(task int) bool { return activityOf(task) == computing })
-	return Event{}, false
 }
 
 func (f Family) tasks() (tasks []int) {
