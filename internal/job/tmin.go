@@ -88,6 +88,7 @@ func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly
 	switch {
 	case want.Crash != nil:
 		kept = "bug: " + want.Crash.Title()
+		examiner.Focus(want.Crash)
 	case want.Status == exec.TimedOut:
 		kept = "time-out"
 	default:

@@ -63,7 +63,7 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 		}
 		var found Finding
 		for try := 0; try <= repeats && found.Crash == nil && found.Status != exec.TimedOut; try++ {
-			if found, err = x.examine(trial{input: input, randomLayout: try > 0, quick: true}); err != nil {
+			if found, err = x.climb(trial{input: input, quick: true}); err != nil {
 				return nil, err
 			}
 		}
@@ -71,11 +71,12 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 	}
 	for i := range report.Bugs {
 		advance(len(files) + perBug*i)
+		stepOff := x.standOn(rungNamed(report.Bugs[i].Rung))
 		err := x.complete(&report.Bugs[i])
 		if err == nil && o.Export != "" {
 			err = x.export(&report.Bugs[i], o.Export)
 		}
-		if err != nil {
+		if stepOff(); err != nil {
 			return nil, err
 		}
 	}
@@ -119,12 +120,7 @@ func (x *Examiner) complete(bug *Bug) error {
 	}
 	bug.Reproduces = true
 	for i := range repeats {
-		var found Finding
-		if bug.checked {
-			found, err = x.examine(trial{input: input, quick: i > 0})
-		} else {
-			found, err = x.Examine(input)
-		}
+		found, err := x.tryRung(x.rung, trial{input: input, quick: i > 0})
 		if err != nil {
 			return err
 		}

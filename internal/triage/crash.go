@@ -97,6 +97,9 @@ type Crash struct {
 	// Size is how many bytes the access has, and Value what a store writes, where these are known.
 	Size  uint64   `json:"size,omitempty"`
 	Value *Address `json:"value,omitempty"`
+	// Rung is how the original was run to show it, and DependsOn what it needs if that was not the first way tried.
+	Rung      Rung   `json:"rung,omitempty"`
+	DependsOn string `json:"depends_on,omitempty"`
 	// Confirmed says what bears out an error that only the checked build sees.
 	Confirmed string `json:"confirmed_by,omitempty"`
 	// Message is the last line on stderr before an abort.

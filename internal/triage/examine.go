@@ -45,6 +45,9 @@ type Examiner struct {
 	// guardable is set if the program takes a preloaded allocator.
 	guardable bool
 	quick     bool
+	// rungs are those that an input climbs, and rung is the one that runs now use.
+	rungs []*rung
+	rung  *rung
 }
 
 // New prepares to examine the program of config, with its time-out but no less
@@ -101,6 +104,8 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		checked:   checked,
 		guardable: unguardable == nil,
 		quick:     o.Quick,
+		rungs:     ladder,
+		rung:      ladder[0],
 		points:    points,
 		thread:    tracer.NewThread(),
 		modules:   unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
@@ -133,8 +138,6 @@ type trial struct {
 	heap  abi.HeapMode
 	// checked runs the checked build. Quick is as in Options.
 	checked, quick bool
-	// randomLayout leaves address randomisation on, as outside a debugger.
-	randomLayout   bool
 	stdout, stderr io.Writer
 	observer       observer
 	points         []point // beside the examiner's
@@ -144,33 +147,17 @@ type trial struct {
 func (x *Examiner) Examine(input []byte) (Finding, error) { return x.Replay(input, nil, nil) }
 
 // Replay is Examine that also passes the program's output on.
-//
-// Addresses are fixed, as in a debugger and under the executors, so that a crash
-// repeats. But then the heap adjoins the program's data, and hides accesses that
-// fault in a plain run. So an input that exits is also tried with random addresses.
 func (x *Examiner) Replay(input []byte, stdout, stderr io.Writer) (Finding, error) {
-	fixed, err := x.examine(trial{input: input, stdout: stdout, stderr: stderr, quick: x.quick})
-	if err != nil || fixed.Status != exec.Exited || x.emulator != nil || x.config.Program.HeapCheck || stdout != nil && x.writesLast() {
-		return fixed, err
-	}
-	random, err := x.run(trial{input: input, randomLayout: true})
-	if err != nil || random.Crash != nil {
-		return random, err
-	}
-	return fixed, nil
+	return x.climb(trial{input: input, stdout: stdout, stderr: stderr, quick: x.quick})
 }
 
-// writesLast reports whether a second run would spoil files that the user may look at after a replay.
-func (x *Examiner) writesLast() bool {
-	return x.config.Program.NoSandbox || len(x.config.Program.AllowWrite) > 0
-}
-
+// examine tries an input on the present rung.
 func (x *Examiner) examine(t trial) (Finding, error) {
 	if x.emulator != nil {
 		return x.emulate(t)
 	}
 	firstChecked := sync.OnceValues(func() (checkedRun, error) { return x.runChecked(t.input, asUsual) })
-	if x.checked != nil && x.config.Program.HeapCheck && t.stdout == nil && !t.randomLayout {
+	if x.checked != nil && x.config.Program.HeapCheck && t.stdout == nil && x.rung.checksMemory {
 		// An error there names the bug whatever the original does, and that may take long after one.
 		first, err := firstChecked()
 		if err != nil {
@@ -184,12 +171,12 @@ func (x *Examiner) examine(t trial) (Finding, error) {
 	}
 	plain, err := x.run(t)
 	t.stdout, t.stderr = nil, nil
-	if err == nil && plain.Status != exec.TimedOut && !t.randomLayout {
+	if err == nil && plain.Status != exec.TimedOut && x.rung.checksMemory {
 		if cause, err := x.findCause(t, plain.Crash, firstChecked); err != nil || cause.Crash != nil {
 			return cause, err
 		}
 	}
-	if err == nil && plain.Crash != nil && plain.Crash.lostReturn != 0 && !t.randomLayout {
+	if err == nil && plain.Crash != nil && plain.Crash.lostReturn != 0 && !x.rung.randomLayout {
 		err = x.findVictim(t, plain.Crash)
 	}
 	return plain, err

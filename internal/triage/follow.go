@@ -39,18 +39,6 @@ func (f *fault) inHandler(task tracer.Task) bool {
 		bytes.Equal(task.Read(f.frameAt, frameSize), f.frame)
 }
 
-// An observer takes part in a run.
-type observer struct {
-	// born is called at each task's first stop.
-	born func(tracer.Task)
-	// trap is offered each SIGTRAP, and reports whether it was the observer's own.
-	trap func(tracer.Task) bool
-	// syscall is called on entering and leaving each system call.
-	syscall func(tracer.Task)
-	// ending is called as each task is about to end.
-	ending func(tracer.Task)
-}
-
 // follower watches one run, with its threads and children, for a crash.
 type follower struct {
 	observer

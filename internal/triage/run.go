@@ -24,7 +24,64 @@ const guardedSlowdown = 5
 // checkedSlowdown allows for the checks.
 const checkedSlowdown = 2
 
+// run makes one run on the present rung.
 func (x *Examiner) run(t trial) (Finding, error) {
+	if x.rung.untraced && t.observer.isIdle() && !t.checked {
+		return x.runUntraced(t)
+	}
+	found, err := x.runTraced(t)
+	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked { // where ptrace is forbidden, the signal still tells
+		return x.runPlainly(t)
+	}
+	return found, err
+}
+
+// runUntraced believes only a run with no tracer. If that crashes, it looks for the place with a tracer that hides.
+func (x *Examiner) runUntraced(t trial) (Finding, error) {
+	plain, err := x.runPlainly(t)
+	if err != nil || plain.Crash == nil {
+		return plain, err
+	}
+	t.stdout, t.stderr = nil, nil
+	if traced, err := x.runTraced(t); err == nil && traced.Crash != nil {
+		return traced, nil
+	}
+	return plain, nil
+}
+
+// runPlainly has no tracer, so all that it learns of a crash is the signal.
+func (x *Examiner) runPlainly(t trial) (Finding, error) {
+	options, timeout := x.options(t)
+	out, err := x.launcher.Run(options, t.input, timeout)
+	if t.stdout != nil {
+		_, _ = t.stdout.Write(out.Stdout)
+		_, _ = t.stderr.Write(out.Stderr)
+	}
+	return withoutScene(Finding{Result: out.Result}), err
+}
+
+// withoutScene describes a crash that no tracer saw, if there was one.
+func withoutScene(found Finding) Finding {
+	if found.Status == exec.Crashed {
+		found.Crash = &Crash{Class: signalClass(found.Signal), Signal: unix.SignalName(found.Signal), Stack: []Frame{}}
+		found.Crash.identify(found.Crash.Signal, Frame{})
+	}
+	return found
+}
+
+func (x *Examiner) options(t trial) (options launch.Options, timeout time.Duration) {
+	options = launch.Options{Private: true, FixedLayout: !x.rung.randomLayout, Files: map[int]*os.File{}}
+	timeout = x.config.Timeout
+	if t.heap != abi.HeapCanary {
+		options.Preload, options.Env, timeout = true, []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown
+	}
+	if t.checked {
+		options.File, options.Control, timeout = x.checked.manifest.File(abi.Checked, 0), x.checked.control.File, timeout*checkedSlowdown
+	}
+	return options, timeout
+}
+
+func (x *Examiner) runTraced(t trial) (Finding, error) {
 	file := t.input
 	if x.config.Function != "" && x.config.StartInput != nil {
 		file = x.config.StartInput // the input goes to the function
@@ -32,13 +89,10 @@ func (x *Examiner) run(t trial) (Finding, error) {
 	if err := x.launcher.SetInput(file); err != nil {
 		return Finding{}, err
 	}
-	options := launch.Options{Ptrace: true, Private: true, FixedLayout: !t.randomLayout, Files: map[int]*os.File{}}
-	timeout := x.config.Timeout
-	if t.heap != abi.HeapCanary {
-		options.Preload, options.Env, timeout = true, []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown
-	}
-	if t.checked {
-		options.File, options.Control, timeout = x.checked.manifest.File(abi.Checked, 0), x.checked.control.File, timeout*checkedSlowdown
+	options, timeout := x.options(t)
+	options.Ptrace = true
+	if x.rung.observer != nil {
+		t.observer = x.rung.observer(x).and(t.observer)
 	}
 	if socket, err := x.launcher.Socket(); err == nil && t.stdout != nil {
 		options.Listen = converse.Transcript(t.stdout, socket)
@@ -53,26 +107,12 @@ func (x *Examiner) run(t trial) (Finding, error) {
 	var crash *scene
 	x.thread.Do(func() { found, crash, err = x.trace(options, timeout, t) })
 	finish()
-	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked { // where ptrace is forbidden, the signal still tells
-		options.Ptrace, options.Files = false, nil
-		var out launch.Outcome
-		if out, err = x.launcher.Run(options, t.input, timeout); t.stdout != nil {
-			_, _ = t.stdout.Write(out.Stdout)
-			_, _ = t.stderr.Write(out.Stderr)
-		}
-		found.Result = out.Result
+	if err != nil || crash == nil {
+		return withoutScene(found), err
 	}
-	switch {
-	case err != nil:
-		return Finding{}, err
-	case crash != nil:
-		found.Status, found.Signal = exec.Crashed, crash.fault.signal()
-		found.Crash = x.classify(crash, tail.lastLine())
-		found.Crash.heapMode = t.heap
-	case found.Status == exec.Crashed: // untraced, or killed as when memory runs out
-		found.Crash = &Crash{Class: signalClass(found.Signal), Signal: unix.SignalName(found.Signal), Stack: []Frame{}}
-		found.Crash.identify(found.Crash.Signal, Frame{})
-	}
+	found.Status, found.Signal = exec.Crashed, crash.fault.signal()
+	found.Crash = x.classify(crash, tail.lastLine())
+	found.Crash.heapMode = t.heap
 	return found, nil
 }
 

@@ -48,6 +48,12 @@ func (c *Crash) Text() string {
 	if c.Confirmed != "" {
 		l.add("confirmed by", "%s", c.Confirmed)
 	}
+	if c.Rung != "" {
+		l.add("seen with", "%s", c.Rung)
+	}
+	if c.DependsOn != "" {
+		l.add("depends on", "%s", c.DependsOn)
+	}
 	l.stack("stack", c.Stack)
 	if h := c.Heap; h != nil && (len(h.Allocated) > 0 || h.Size > 0) {
 		l.add("block", "%d bytes; the %s is at offset %d", h.Size, h.Misuse, h.Offset)

@@ -1,0 +1,105 @@
+package triage
+
+import (
+	"slices"
+
+	"spotfuzz/exec"
+)
+
+// Rung names the way of running the original program that confirmed a crash.
+type Rung string
+
+// The rungs.
+const (
+	FixedAddresses  Rung = "fixed addresses"
+	RandomAddresses Rung = "random addresses"
+	NoTracer        Rung = "no tracer"
+)
+
+// A rung is one way to run the original program.
+type rung struct {
+	name Rung
+	// randomLayout leaves address randomisation on, as outside a debugger.
+	randomLayout bool
+	// untraced runs it with no tracer, and with one only to see where it crashed.
+	untraced bool
+	// checksMemory also looks for misuse of memory that the original lives through.
+	checksMemory bool
+	// applies, if set, reports whether the rung is of use for this program.
+	applies func(*Examiner) bool
+	// observer, if set, makes one for each run.
+	observer func(*Examiner) observer
+	// dependsOn, if set, says what a crash needs that the rungs before lack. It may run the input again.
+	dependsOn func(x *Examiner, input []byte, c *Crash) string
+}
+
+// ladder has the rungs in the order in which they are tried. It is set in init since a row may run the program.
+var ladder []*rung
+
+func init() {
+	ladder = []*rung{
+		// Addresses are fixed in a debugger and under the executors, so that a crash repeats.
+		{name: FixedAddresses, checksMemory: true},
+		// But then the heap adjoins the program's data, and hides accesses that fault in a plain run.
+		{name: RandomAddresses, randomLayout: true, dependsOn: always("the layout of memory; in gdb, first set disable-randomization off")},
+		// With --function or --exit, it takes a tracer to give the input or to end the run.
+		{name: NoTracer, untraced: true, applies: func(x *Examiner) bool { return len(x.points) == 0 }, dependsOn: always("running with no debugger attached")},
+	}
+}
+
+func always(text string) func(*Examiner, []byte, *Crash) string {
+	return func(*Examiner, []byte, *Crash) string { return text }
+}
+
+func rungNamed(name Rung) *rung {
+	return ladder[max(0, slices.IndexFunc(ladder, func(r *rung) bool { return r.name == name }))]
+}
+
+// Focus makes later runs use only the rung that confirmed a crash, which suits its variants.
+func (x *Examiner) Focus(c *Crash) { x.rungs = []*rung{rungNamed(c.Rung)} }
+
+// standOn makes every run use a rung, until the function that it returns is called.
+func (x *Examiner) standOn(r *rung) (stepOff func()) {
+	before := x.rung
+	x.rung = r
+	return func() { x.rung = before }
+}
+
+// climb tries each rung until one gives a crash. If none does, the finding is the first one's.
+func (x *Examiner) climb(t trial) (Finding, error) {
+	first, err := x.tryRung(x.rungs[0], t)
+	if err != nil || first.Status != exec.Exited || x.emulator != nil || t.stdout != nil && x.writesLast() {
+		return first, err
+	}
+	t.stdout, t.stderr = nil, nil
+	for _, r := range x.rungs[1:] {
+		if r.applies != nil && !r.applies(x) {
+			continue
+		}
+		if found, err := x.tryRung(r, t); err != nil || found.Crash != nil {
+			return found, err
+		}
+	}
+	return first, nil
+}
+
+func (x *Examiner) tryRung(r *rung, t trial) (Finding, error) {
+	defer x.standOn(r)()
+	found, err := x.examine(t)
+	if err == nil && found.Crash != nil {
+		x.label(found.Crash, r, t.input)
+	}
+	return found, err
+}
+
+func (x *Examiner) label(c *Crash, r *rung, input []byte) {
+	c.Rung = r.name
+	if r.dependsOn != nil {
+		c.DependsOn = r.dependsOn(x, input, c)
+	}
+}
+
+// writesLast reports whether a second run would spoil files that the user may look at after a replay.
+func (x *Examiner) writesLast() bool {
+	return x.config.Program.NoSandbox || len(x.config.Program.AllowWrite) > 0
+}
