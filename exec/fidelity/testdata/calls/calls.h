@@ -52,7 +52,7 @@ struct group {
 
 #define BAD ((void *)8) // an address that is never mapped
 #define CLOSED 99       // a descriptor that is never open
-enum { MS = 1000000, PAGE = 4096 };
+enum { MS = 1000000, PAGE = 4096, MAX_RECORDS = 8192 };
 
 extern char buffer[1 << 17];
 extern struct stat st;

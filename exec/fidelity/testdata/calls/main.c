@@ -4,9 +4,7 @@
 // If FILE is empty, it prints its records. Otherwise FILE has a request and then
 // the records to expect. Under an executor only the exit code gets out, so the
 // program writes a report of the differences, and exits with one byte of it.
-#include "calls.h"
-
-enum { MAX_RECORDS = 2048 };
+#include "random.h"
 
 static struct {
 	uint32_t at;    // the byte of the report to exit with
@@ -28,7 +26,7 @@ static void finish(void) {
 	size_t size = 0;
 	for (uint32_t i = 0; i < count && size < sizeof report - 300; i++) {
 		if (values[i] == input.records[i] && i + 1 != input.limit) continue;
-		size += sprintf(report + size, "%s:%d: %.120s is %ld, really %ld\n", strrchr(places[i].file, '/') + 1, places[i].line, places[i].text, values[i], input.records[i]);
+		size += sprintf(report + size, "%s:%d: %.200s is %ld, really %ld\n", strrchr(places[i].file, '/') + 1, places[i].line, places[i].text, values[i], input.records[i]);
 	}
 	if (!input.limit && input_size != 8 + 8 * count) strcat(report, "the number of records differs\n");
 	_exit(report[input.at]);
@@ -50,6 +48,7 @@ int main(int argc, char **argv) {
 	for (const struct group *g = __start_groups; g < __stop_groups; g++) {
 		if (argc < 4) puts(g->name);
 		if (argc < 4 || strcmp(g->name, argv[1])) continue;
+		seed(g->name);
 		int early = !strcmp(argv[2], "early");
 		if (early) g->run();
 		int fd = open(argv[3], O_RDONLY);
