@@ -83,6 +83,10 @@ const (
 	SymCompareCall = "spot_compare_call"
 )
 
+// AttachOption is the prctl by which a module connects to the agent. Its arguments are the Module, and
+// for a program its first stack. It returns the address of the log. The real kernel refuses it.
+const AttachOption = 0x746f7073
+
 // CompareKind says what a logged comparison is.
 type CompareKind uint32
 

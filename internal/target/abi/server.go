@@ -1,5 +1,7 @@
 package abi
 
+import "unsafe"
+
 // The environment variables that name System V segments.
 const (
 	// MapEnv names the fast build's counters, or another build's log.
@@ -70,6 +72,7 @@ type Span struct{ Offset, Size uint32 }
 
 // Setup is written before the program starts.
 type Setup struct {
+	World       World
 	Entry, Exit Point
 	MemoryLimit uint64 // bytes of address space; 0 for no limit
 	Start       Start
@@ -92,14 +95,14 @@ type Shared struct {
 	Setup    Setup
 	Progress Progress
 	Notes    Notes
-	_        [PageSize - 88 - 32 - 536]uint8
+	_        [PageSize - unsafe.Sizeof(Setup{}) - unsafe.Sizeof(Progress{}) - unsafe.Sizeof(Notes{})]uint8
 	Outcomes [MaxBatch]Outcome
 	Replies  Replies
 
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8
 	RealFolders            [4 * PageSize]uint8 // --allow-write's; each ends in a NUL, and so does the list
-	Agent                  [64 * PageSize]uint8
+	Agent                  [128 * PageSize]uint8
 	Window                 [MaxWindows]Span // the parts of the map that have counters
 	Batch                  [MaxBatch]Span   // the parts of Inputs
 	Socket                 Socket
@@ -161,6 +164,7 @@ const (
 	StopStuck                   // every thread waits for good, or for longer than Progress.Patience
 	StopRetry                   // it is to be run again: it has found a spin-wait, or its worker was killed too late
 	StopNeedsParent             // it needs a process that start-up forked; Outcome.Status is the Setup.StartFork to start again with
+	StopReal                    // it made a call that only the real kernel can answer; Outcome.Status has the number
 	StopOverdue                 // the executor killed the worker; there is no Outcome
 	StopDied                    // the worker died; there is no Outcome
 )

@@ -96,6 +96,12 @@ enum breakpoint { NOT_OURS, ENTRY_POINT, EXIT_POINT } at_breakpoint(struct regis
 // pass_input puts the input where a run finds it, other than in its file.
 void pass_input(struct registers *r);
 
+// attach.c
+
+// attach_module is called by each rewritten module as it starts, and returns the address of the log.
+// The stack is the program's at its entry point, or NULL for a library.
+long attach_module(const struct abi_module *module, u64 *stack);
+
 // run.c
 
 // Start-up happens once. Each run then goes on from the start point, in a fork or in the snapshot worker.
@@ -106,6 +112,8 @@ extern struct input { const u8 *data; u64 size; } input;
 void need_input(void);
 // need_fork says that the current call does something real that a snapshot cannot undo.
 void need_fork(void);
+// need_real_kernel gives the run up, since the current call cannot be answered truly. The executor repeats it on the real kernel.
+NORETURN void need_real_kernel(void);
 NORETURN void reach_start_point(void);
 NORETURN void begin_run(u32 index);
 // stop_run ends the run for one of the ABI's reasons.

@@ -22,6 +22,8 @@ static long absent(u64, u64, u64, u64, u64, u64) {
 
 static long declined(u64, u64, u64, u64, u64, u64) { return -ENOSYS; }
 
+static long real(u64, u64, u64, u64, u64, u64) { need_real_kernel(); }
+
 static long forked(u64, u64, u64, u64, u64, u64) {
 	need_fork();
 	return perform_call();
@@ -53,6 +55,7 @@ static long forked_open(u64, u64, u64, u64, u64, u64) {
 #define DENIED(name) denied
 #define DECLINED(name) declined
 #define ABSENT(name) absent
+#define REAL(name) real
 #define FORKED(name) forked
 #define FORKED_ON_FD(name) forked_on_fd
 #define FORKED_OPEN(name) forked_open

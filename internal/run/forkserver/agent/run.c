@@ -23,6 +23,11 @@ void need_fork(void) {
 	need_input();
 }
 
+void need_real_kernel(void) {
+	need_input();
+	stop_run(ABI_STOP_REAL, current->regs.rax);
+}
+
 // Takes the page faults that would otherwise pass for slow edges. Paging in a huge mapping costs more than it is worth.
 static void page_in(const struct range *r) {
 	if (r->end - r->start <= 16 << 20)

@@ -76,7 +76,7 @@ static void start_kernel(const struct abi_module *program) {
 	inherit_fds();
 	divert_vdso();
 	// Go seeds its hashes from these bytes.
-	if (auxiliary(AT_RANDOM)) fill_random((u8 *)auxiliary(AT_RANDOM), 16);
+	if (auxiliary(AT_RANDOM)) draw_random((u8 *)auxiliary(AT_RANDOM), 16, ABI_RANDOM_AUXILIARY);
 }
 
 // agent_main returns to the program. stack is as the kernel made it: argc, the arguments and the environment.

@@ -60,6 +60,9 @@ static inline bool write_code(u8 *to, const void *from, u64 size) {
 	return true;
 }
 
+// bias_of returns what a module adds to its own addresses.
+static inline u64 bias_of(const struct abi_module *m) { return (u64)m - m->self; }
+
 // segment_size returns the size of a System V segment, or 0.
 static inline u64 segment_size(long id) {
 	enum { IPC_STAT = 2 };

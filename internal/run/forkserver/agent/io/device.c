@@ -10,7 +10,7 @@ static long read_random(struct file *, struct io *io) {
 	long size = (long)io->left;
 	while (io->left) {
 		struct iovec piece = io_next(io, io->left);
-		fill_random(piece.iov_base, piece.iov_len);
+		draw_random(piece.iov_base, piece.iov_len, ABI_RANDOM_DEVICE);
 	}
 	return size;
 }

@@ -13,8 +13,8 @@ struct mapping {
 
 static bool is_ours(u64 start, u64 end) { return start < AGENT_END && end > ABI_AGENT_BASE && !(is_in_slot(start) && is_in_slot(end - 1)); }
 
-// Start-up's calls are real, but must keep off the agent and tell it when code goes.
-static long perform_in_start_up(u64 start, u64 size) {
+// Until the space is saved its calls are real, but must keep off the agent and tell it when code goes.
+static long perform_unsaved(u64 start, u64 size) {
 	if (size && is_ours(start, start + size)) return -ENOMEM;
 	forget_hooks(start, start + size);
 	note_mappings_changed();
@@ -22,7 +22,7 @@ static long perform_in_start_up(u64 start, u64 size) {
 }
 
 static long map_through_kernel(struct mapping m, int real) {
-	if (phase == STARTING) {
+	if (!is_space_saved) {
 		note_mappings_changed();
 		if (m.flags & MAP_FIXED) forget_hooks(m.start, m.start + m.size);
 		return sys(mmap, m.start, m.size, m.prot, m.flags, real, m.offset);
@@ -55,9 +55,9 @@ static bool is_opened_at_once(const struct mapping *m) {
 
 static long map_anonymous(struct mapping m) {
 	bool is_to_be_opened = is_opened_at_once(&m);
-	long error = phase == STARTING ? 0 : place(&m);
+	long error = is_space_saved ? place(&m) : 0;
 	if (error) return error;
-	if (phase == STARTING || !(m.flags & MAP_FIXED) || (m.flags & MAP_TYPE) != MAP_PRIVATE) return map_through_kernel(m, -1);
+	if (!is_space_saved || !(m.flags & MAP_FIXED) || (m.flags & MAP_TYPE) != MAP_PRIVATE) return map_through_kernel(m, -1);
 	if (is_to_be_opened) {
 		reserve_slot(m.start, m.start + m.size);
 		return (long)m.start;
@@ -79,7 +79,7 @@ static long map_file(struct mapping m, struct file *f) {
 	if (f->ops == &real_ops) need_fork();
 	else if (f->ops != &regular_ops) return -ENODEV;
 	if (n == input_node) need_input();
-	long error = phase == STARTING ? 0 : place(&m);
+	long error = is_space_saved ? place(&m) : 0;
 	if (error) return error;
 	// The input is copied, which is several times as fast as mapping it.
 	bool writes = is_shared && can_write(f);
@@ -88,7 +88,7 @@ static long map_file(struct mapping m, struct file *f) {
 		if (map_copy(m.start, m.start + m.size, m.prot & ANY_ACCESS, (struct bytes){n->bytes.data + skipped, n->bytes.size - skipped, 0})) return (long)m.start;
 	}
 	if (writes && f->ops == &regular_ops) note_shared_mapping(n);
-	if (phase != STARTING && m.prot & PROT_EXEC && f->ops == &regular_ops) note_libc_module(n);
+	if (is_space_saved && m.prot & PROT_EXEC && f->ops == &regular_ops) note_libc_module(n);
 	long real = f->ops == &real_ops ? f->real : real_contents(n, writes);
 	return failed(real) ? real : map_through_kernel(m, (int)real);
 }
@@ -113,14 +113,14 @@ static void check_range(u64 start, u64 size, long too_far) {
 long sys_munmap(u64 start, u64 size) {
 	check_range(start, size, -EINVAL);
 	if (!size) return -EINVAL;
-	if (phase == STARTING) return perform_in_start_up(start, size);
+	if (!is_space_saved) return perform_unsaved(start, size);
 	unmap(start, start + page_up(size));
 	return 0;
 }
 
 long sys_mprotect(u64 start, u64 size, int prot) {
 	check_range(start, size, -ENOMEM);
-	if (phase == STARTING) return perform_in_start_up(start, 0);
+	if (!is_space_saved) return perform_unsaved(start, 0);
 	if (prot & ~(ANY_ACCESS | PROT_GROWSDOWN | PROT_SEM)) return -EINVAL;
 	return protect(start, start + page_up(size), prot & ANY_ACCESS);
 }
@@ -132,7 +132,7 @@ long sys_madvise(u64 start, u64 size, int advice) {
 	// A run is a fork too, so these would take effect in it. Guard regions are refused as by an older kernel.
 	if (advice == MADV_DONTFORK || advice == MADV_DOFORK) return 0;
 	if (advice == MADV_WIPEONFORK || advice < 0 || advice > MADV_COLLAPSE || (advice > MADV_DONTNEED && advice < MADV_FREE)) return -EINVAL;
-	if (phase == STARTING) return advice == MADV_FREE ? 0 : perform_call();
+	if (!is_space_saved) return advice == MADV_FREE ? 0 : perform_call();
 	// A thread that ends drops the stack below it, which nothing will read.
 	if (advice == MADV_DONTNEED && current->regs.rsp - end < NEAR && size > NEAR) return 0;
 	if (advice == MADV_DONTNEED || advice == MADV_DONTNEED_LOCKED) return discard(start, end);
@@ -177,7 +177,7 @@ long sys_mremap(u64 start, u64 size, u64 new_size, int flags, u64 target) {
 	check_range(start, size, -EINVAL);
 	if (!new_size || new_size > ADDRESS_LIMIT || flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP)) return -EINVAL;
 	if (flags && !(flags & MREMAP_MAYMOVE)) return -EINVAL;
-	if (phase == STARTING) return perform_in_start_up(start, size);
+	if (!is_space_saved) return perform_unsaved(start, size);
 	size = page_up(size);
 	new_size = page_up(new_size);
 	struct range from = piece_at(start, start + max(size, 1));
@@ -195,12 +195,12 @@ long sys_mremap(u64 start, u64 size, u64 new_size, int flags, u64 target) {
 	return remap_real(from, new_size, flags, target);
 }
 
-long sys_brk(u64 addr) { return phase == STARTING ? perform_call() : set_break(addr); }
+long sys_brk(u64 addr) { return is_space_saved ? set_break(addr) : perform_call(); }
 
 // Whether a page is in memory would differ from run to run, so every mapped one is said to be.
 long sys_mincore(u64 start, u64 size, u8 *out) {
 	check_range(start, size, -ENOMEM);
-	if (phase == STARTING) return perform_call();
+	if (!is_space_saved) return perform_call();
 	if (!is_mapped(start, start + page_up(size))) return -ENOMEM;
 	for (u64 i = 0; i < page_up(size) / PAGE; i++) out[i] = 1;
 	return 0;
@@ -210,7 +210,7 @@ long sys_mincore(u64 start, u64 size, u8 *out) {
 long sys_msync(u64 start, u64 size, int flags) {
 	check_range(start, size, -ENOMEM);
 	if (flags & ~(MS_ASYNC | MS_INVALIDATE | MS_SYNC) || (flags & MS_ASYNC && flags & MS_SYNC)) return -EINVAL;
-	if (phase == STARTING) return sys(msync, start, size, MS_ASYNC);
+	if (!is_space_saved) return sys(msync, start, size, MS_ASYNC);
 	return is_mapped(start, start + page_up(size)) ? 0 : -ENOMEM;
 }
 
@@ -220,7 +220,7 @@ static bool is_fuzzers(int id) { return id == setup.segments[0] || id == setup.s
 long sys_shmat(int id, u64 start) {
 	if (!is_fuzzers(id) || start) need_fork();
 	counters_unwatched();
-	return phase == STARTING ? perform_call() : note_real(perform_call(), segment_size(id), PROT_RW);
+	return is_space_saved ? note_real(perform_call(), segment_size(id), PROT_RW) : perform_call();
 }
 
 long sys_shmctl(int id, int, void *out) {

@@ -1,4 +1,4 @@
-// The address space. Start-up's memory calls are real. From the start point on:
+// The address space. The memory calls of start-up, and of a program that a run executes, are real. From the start point on:
 //   - what start-up left is "saved", and the snapshot worker puts it back page by page;
 //   - what a run maps goes to slots, at the same addresses under snapshot and fork.
 //     The slots' pages stay resident from run to run, since zeroing a page costs
@@ -64,6 +64,8 @@ bool each_mapping(void (*visit)(const struct range *), bool in_detail);
 // saved.c
 
 extern struct ranges saved;
+// is_space_saved is set while this real process has the memory of the start point.
+extern bool is_space_saved;
 bool memory_at_start_point(void);
 void note_mappings_changed(void);
 // unshare_saved gives this process its own copy of the shared memory that start-up made.

@@ -4,6 +4,7 @@
 #include "mem.h"
 
 struct ranges saved;
+bool is_space_saved;
 // During start-up, the list is only what was last read.
 static bool is_current;
 
@@ -18,6 +19,7 @@ static bool list_saved(bool in_detail) {
 void note_mappings_changed(void) { is_current = false; }
 
 bool memory_at_start_point(void) {
+	is_space_saved = true;
 	limit_at_start_point();
 	slots_at_start_point();
 	return list_saved(true);
@@ -25,6 +27,7 @@ bool memory_at_start_point(void) {
 
 bool is_lasting_code(u64 addr) {
 	enum { MARGIN = 16 }; // for the longest instruction
+	if (phase != STARTING && !is_space_saved) return false;
 	if (phase == STARTING && !is_current) list_saved(false);
 	struct range r = piece_at(addr, addr + MARGIN);
 	return r.kind == SAVED_FILE && r.prot == (PROT_READ | PROT_EXEC) && r.end == addr + MARGIN;

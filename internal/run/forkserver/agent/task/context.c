@@ -4,6 +4,7 @@
 #include <cpuid.h>
 #include <linux/auxvec.h>
 
+#include "../mem/mem.h"
 #include "task.h"
 
 static struct thread *loaded; // whose are in the processor
@@ -68,6 +69,6 @@ long sys_arch_prctl(int code, u64 value) {
 	// The GS base is common to all threads.
 	if (code != ARCH_SET_GS && code != ARCH_GET_GS) return -EINVAL;
 	if (code == ARCH_GET_GS) *(u64 *)value = 0; // so that the page is writable
-	else if (phase != STARTING) need_fork();
+	else if (is_space_saved) need_fork();
 	return perform_call();
 }

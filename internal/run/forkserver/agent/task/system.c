@@ -2,11 +2,11 @@
 // are taken once, at start-up, so that every run gets the same.
 #include <linux/membarrier.h>
 #include <linux/ptrace.h>
-#include <linux/random.h>
 #include <linux/sysinfo.h>
 #include <linux/utsname.h>
 
 #include "../io/io.h"
+#include "../mem/mem.h"
 
 enum { MAX_CPUS = 1024 };
 
@@ -16,7 +16,6 @@ static u8 affinity[MAX_CPUS / 8];
 static long affinity_size;
 static u32 first_cpu;
 
-static STATE u64 random_state;
 static STATE bool is_undumpable, has_no_new_privileges, is_traced;
 static STATE int nice;
 
@@ -29,27 +28,6 @@ void system_start(struct process *first) {
 	// The agent keeps real descriptors open for the files that it remembers.
 	struct rlimit files = {first->limits[RLIMIT_NOFILE].rlim_max, first->limits[RLIMIT_NOFILE].rlim_max};
 	sys(setrlimit, RLIMIT_NOFILE, &files);
-}
-
-// The generator is SplitMix64.
-void fill_random(u8 *to, u64 size) {
-	for (u64 done = 0; done < size; done += sizeof(u64)) {
-		u64 bits = random_state += 0x9e3779b97f4a7c15;
-		bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-		bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-		bits ^= bits >> 31;
-		if (size - done >= sizeof bits) *(u64 *)(to + done) = bits; // NOLINT(clang-analyzer-core.NullDereference): the fault is the EFAULT
-		else copy(to + done, &bits, size - done);
-	}
-}
-
-// The vDSO's version has two more arguments. With a state of size -1, libc asks whether it may use that version.
-long sys_getrandom(u8 *to, u64 size, u32 flags, void *, long state_size) {
-	if (!to && !size && state_size == -1) return -ENOSYS;
-	if (flags & ~(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE)) return -EINVAL;
-	size = min(size, INT32_MAX);
-	fill_random(to, size);
-	return (long)size;
 }
 
 long sys_uname(struct new_utsname *out) {
@@ -125,7 +103,7 @@ long sys_prlimit64(int pid, u32 which, const struct rlimit *new, struct rlimit *
 		if (limit.rlim_cur > limit.rlim_max) return -EINVAL;
 		if (limit.rlim_max > previous.rlim_max && (effective_user() || (which == RLIMIT_NOFILE && limit.rlim_max > MOST_FILES))) return -EPERM;
 		// The real kernel grows the stack.
-		if (which == RLIMIT_STACK && phase == STARTING) sys(setrlimit, which, &limit);
+		if (which == RLIMIT_STACK && !is_space_saved) sys(setrlimit, which, &limit);
 		p->limits[which] = limit;
 	}
 	if (old) *old = previous;
@@ -149,6 +127,8 @@ static long set_thread_name(const char *name) {
 // Seccomp filters and the like would bind the agent too, so they are refused as by a kernel without them.
 long sys_prctl(int option, u64 value) {
 	switch (option) {
+	case ABI_ATTACH_OPTION:
+		return attach_module((const struct abi_module *)value, (u64 *)current->regs.rdx);
 	case PR_SET_NAME:
 		return set_thread_name((const char *)value);
 	case PR_GET_NAME:

@@ -70,6 +70,12 @@ struct host {
 	struct host *next;
 };
 
+// What a process has executed. The texts are as /proc gives them.
+struct image {
+	struct node *file;
+	struct bytes arguments, environment, auxiliary;
+};
+
 struct process {
 	int pid, group, session;
 	struct process *next, *parent;
@@ -84,6 +90,7 @@ struct process {
 	struct descriptor *fds;
 	u32 fd_room, lowest_free_fd;
 	struct node *root, *cwd;
+	struct image image;
 
 	struct credentials credentials;
 	struct pending pending;
@@ -297,6 +304,10 @@ bool is_in_group(u32 group);
 // system.c
 
 void system_start(struct process *first);
-void fill_random(u8 *to, u64 size);
+
+// random.c
+
+// draw_random takes as its source the flags of getrandom, or one of the ABI's.
+void draw_random(u8 *to, u64 size, u32 source);
 
 #pragma GCC visibility pop

@@ -1,0 +1,24 @@
+// Connects a rewritten module to the fuzzer: its counters or its log, and its breakpoints.
+#include "mem/mem.h"
+#include "shortcut/shortcut.h"
+
+// With an old size of 0, mremap makes a second view of shared pages.
+static void map_window(const struct abi_module *m, u64 bias) {
+	u64 size = page_up(m->probed), start = bias + m->window;
+	if (!size || m->first_edge + size > page_up(segment_size(setup.segments[0]))) return;
+	if (is_space_saved) {
+		need_unsaved(start, start + size);
+		unmap(start, start + size);
+	}
+	long mapped = sys(mremap, COUNTERS_BASE + m->first_edge, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
+	if (is_space_saved) note_real(mapped, size, PROT_RW);
+	note_mappings_changed();
+	counters_unwatched();
+}
+
+long attach_module(const struct abi_module *module, u64 *stack) {
+	u64 bias = bias_of(module);
+	if (module->build == ABI_FAST) map_window(module, bias);
+	if (stack && phase == STARTING) divert_finish(stack);
+	return COUNTERS_BASE;
+}
