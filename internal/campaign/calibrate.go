@@ -22,7 +22,9 @@ func (j *judge) admit(f finding, c candidate) (*seed, error) {
 		}
 	}
 	c.input, c.from, c.record = f.input, f.from, record
-	return j.queue.admit(c)
+	admitted, err := j.queue.admit(c)
+	j.announcer.found(admitted, f.from)
+	return admitted, err
 }
 
 // calibrate times a traced input under the executor's Run, and looks into any run that differs from the trace.

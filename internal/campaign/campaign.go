@@ -38,6 +38,7 @@ type Campaign struct {
 	trends    *trends
 	inbox     inbox
 	libraries []*custom.Library
+	given     givenBytes
 }
 
 // New prepares a campaign, which goes on from whatever its instance holds.
@@ -80,10 +81,9 @@ func (c *Campaign) Run(ctx context.Context) error {
 		c.config.notef("only %d of the %d cores needed are free of other fuzzers, so speed will suffer", len(cores), c.config.Workers)
 	}
 
-	if postProcesses(c.libraries) {
-		chain := custom.NewChain(c.libraries, c.config.RandSeed)
-		defer chain.Close()
-		c.archive.store.Form = savedForm(chain, c.config.Custom.KeepOriginal)
+	if post := newPostProcessor(custom.NewChain(c.libraries, c.config.RandSeed), &c.given); post != nil {
+		defer post.chain.Close()
+		c.archive.store.Form = post.savedForm(c.config.Custom.KeepOriginal)
 	}
 	go c.archive.serve()
 	group, ctx := errgroup.WithContext(ctx)

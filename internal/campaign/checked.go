@@ -21,7 +21,7 @@ type checking interface {
 
 // asChecking returns nil unless the executor runs the checked build.
 func asChecking(e exec.Executor) checking {
-	if c, ok := able[checking](e); ok && c.Checks() {
+	if c, ok := e.(checking); ok && c.Checks() {
 		return c
 	}
 	return nil
@@ -29,7 +29,7 @@ func asChecking(e exec.Executor) checking {
 
 // freshReaders returns those of a batch that read unwritten memory at a new place.
 // That ends no run, so if any did, they are run again one at a time.
-func freshReaders(executor exec.Executor, inputs [][]byte, results []exec.Result) (readers [][]byte, err error) {
+func freshReaders(executor exec.Executor, post *postProcessor, inputs [][]byte, results []exec.Result) (readers [][]byte, err error) {
 	e := asChecking(executor)
 	if e == nil || !e.ReadFresh() {
 		return nil, nil
@@ -45,7 +45,7 @@ func freshReaders(executor exec.Executor, inputs [][]byte, results []exec.Result
 		if results[i].Status == exec.TimedOut {
 			continue
 		}
-		_, err = executor.Run(inputs[i:i+1], make([]exec.Result, 1))
+		_, err = executor.Run([][]byte{post.one(inputs[i])}, make([]exec.Result, 1))
 		if e.ReadFresh() {
 			readers = append(readers, slices.Clone(inputs[i]))
 		}
@@ -129,7 +129,7 @@ func (c *checkedStage) runChecked(input []byte) (exec.Result, error) {
 		c.executor.SetTimeout(4 * c.runner.timeout())
 	}
 	var results [1]exec.Result
-	_, err := c.executor.Run([][]byte{input}, results[:])
+	_, err := c.runner.post.run(c.executor, [][]byte{input}, results[:])
 	c.clock.countRuns(1)
 	c.executor.Ignore(results[0].Hits)
 	return results[0], err

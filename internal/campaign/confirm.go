@@ -10,6 +10,7 @@ type confirmer struct {
 	start func() (Confirmer, error)
 	clock *clock
 	notef notifier
+	post  *postProcessor
 
 	original Confirmer
 	// The shortest time that probe has taken within its limit, and its last limit.
@@ -34,7 +35,7 @@ func (c *confirmer) compare(input []byte, exitCode int) (Verdict, bool) {
 	if c.ready() != nil {
 		return Verdict{}, false
 	}
-	verdict, differs, err := c.original.Compare(input, exitCode)
+	verdict, differs, err := c.original.Compare(c.post.one(input), exitCode)
 	return verdict, differs && err == nil
 }
 
@@ -66,6 +67,10 @@ func (c *confirmer) probe(input []byte) (_ Verdict, finished bool) {
 
 // ask replays an input. If that fails the verdict is empty, so a crash is still kept, as unconfirmed.
 func (c *confirmer) ask(input []byte) (verdict Verdict) {
+	input, accepted := c.post.try(input)
+	if !accepted {
+		return verdict
+	}
 	err := c.ready()
 	if err == nil {
 		verdict, err = c.original.Confirm(input)

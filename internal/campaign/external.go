@@ -36,8 +36,11 @@ func openLibraries(config *Config) (libraries []*custom.Library, _ error) {
 	return libraries, nil
 }
 
-// alwaysOn names the stages that run even if only custom mutators are to mutate.
-var alwaysOn = []string{"remember", "inherit", "aim", "sync", "profile", "custom_trim", "trim", "custom", "checked", "hangs", "check", "original"}
+// upkeep names the stages that run even on the turn of an entry that a custom mutator does not want fuzzed.
+var upkeep = []string{"remember", "inherit", "aim", "sync", "profile", "checked", "hangs", "check", "original"}
+
+// alwaysOn names those that run even if only custom mutators are to mutate.
+var alwaysOn = append([]string{"custom_trim", "trim", "custom", "heap"}, upkeep...)
 
 // customStage runs the mutants of the user's mutators: a turn's worth from each, as in AFL++.
 type customStage struct {
@@ -66,24 +69,11 @@ func (s *customStage) run(t *turn) error {
 	if s.only && !slices.ContainsFunc(s.chain, (*custom.Instance).Mutates) {
 		return errNoMutator
 	}
-	seeds := s.queue.list()
-	for _, m := range s.chain {
-		m.Tell(len(seeds), func(i int) (path, parent string) {
-			if seeds[i].parent != nil {
-				parent = seeds[i].parent.path
-			}
-			return seeds[i].path, parent
-		})
-	}
-	if slices.ContainsFunc(s.chain, func(m *custom.Instance) bool { return !m.Wants(t.seed.path) }) {
-		t.Runs = 0
-		return nil
-	}
 	const changesInHavoc = 4 // in the mean
 	for _, m := range s.chain {
-		err := s.spend(t, m.FuzzCount(t.data, t.Runs), func(n int) [][]byte { return m.Fuzz(t.data, s.other, n) })
+		err := s.spend(t, m, m.FuzzCount(t.data, t.Runs), func(n int) [][]byte { return m.Fuzz(t.data, s.other, n) })
 		if err == nil {
-			err = s.spend(t, t.Runs*min(changesInHavoc*m.HavocPercent(), 100)/100, func(n int) [][]byte { return m.Havoc(s.havoc(t.data, n)) })
+			err = s.spend(t, m, t.Runs*min(changesInHavoc*m.HavocPercent(), 100)/100, func(n int) [][]byte { return m.Havoc(s.havoc(t.data, n)) })
 		}
 		if err != nil {
 			return err
@@ -106,17 +96,21 @@ func (s *customStage) havoc(seed []byte, n int) [][]byte {
 }
 
 // spend runs so many mutants, or as many as next gives. They are not mended, since their maker knows the format.
-func (s *customStage) spend(t *turn, count int, next func(n int) [][]byte) (err error) {
-	for count > 0 {
-		if _, s.other, err = s.queue.readRandom(s.other, s.rng); err != nil {
-			return err
+func (s *customStage) spend(t *turn, m *custom.Instance, count int, next func(n int) [][]byte) (err error) {
+	const mutantsPerPartner = 16 // reading one takes about as long as a run
+	for made := mutantsPerPartner; count > 0; {
+		if made >= mutantsPerPartner {
+			if _, s.other, err = s.queue.readRandom(s.other, s.rng); err != nil {
+				return err
+			}
+			made = 0
 		}
-		s.batch.reset(count, t.seed.runTime)
+		s.batch.reset(min(count, m.Ahead()), t.seed.runTime)
 		mutants := next(s.batch.limit)
 		if len(mutants) == 0 {
 			return nil
 		}
-		count -= len(mutants)
+		count, made = count-len(mutants), made+len(mutants)
 		for _, mutant := range mutants {
 			if len(mutant) > 0 {
 				s.batch.add(append(s.batch.room(), mutant...), 1)

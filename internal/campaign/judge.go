@@ -25,6 +25,7 @@ type judge struct {
 	queue     *queue
 	faults    *faults
 	disputes  *disputes
+	announcer *announcer
 	rng       *rand.Rand
 	// timeoutIsHang says that the time-out is long enough to make a hang.
 	timeoutIsHang bool

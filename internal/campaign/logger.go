@@ -21,6 +21,7 @@ type logger struct {
 	start func() (CompareLogger, error) // nil if there is no such build, or it has failed
 	clock *clock
 	notef notifier
+	post  *postProcessor
 
 	build CompareLogger
 }
@@ -43,7 +44,7 @@ func (l *logger) log(input []byte) (compares []abi.Compare, calls []abi.CompareA
 		}
 		l.build = build
 	}
-	compares, calls, err = l.build.Log(input)
+	compares, calls, err = l.build.Log(l.post.one(input))
 	l.clock.countRuns(1)
 	if err != nil {
 		return nil, nil, l.fail(err)

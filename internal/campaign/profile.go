@@ -87,7 +87,7 @@ func (p *profiler) timeEdges(input []byte) ([]exec.EdgeTime, error) {
 		}
 		p.timed = timed
 	}
-	return p.wholeRun(p.timed.Profile(input))
+	return p.wholeRun(p.timed.Profile(p.runner.post.one(input)))
 }
 
 // counter is a profiler that is quicker when no times are needed.
@@ -98,7 +98,7 @@ type counter interface {
 // count is profile for a caller that needs only the exact counts.
 func (p *profiler) count(input []byte) ([]exec.EdgeTime, error) {
 	if quick, ok := p.timed.(counter); ok && !p.broken {
-		return p.wholeRun(quick.Count(input))
+		return p.wholeRun(quick.Count(p.runner.post.one(input)))
 	}
 	return p.profile(input)
 }

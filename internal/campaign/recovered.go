@@ -14,14 +14,14 @@ type simulator interface {
 }
 
 func (r *runner) recovered() uint64 {
-	if s, ok := able[simulator](r.executor); ok {
+	if s, ok := r.executor.(simulator); ok {
 		return s.Recovered()
 	}
 	return 0
 }
 
 func (r *runner) absentCall() string {
-	if s, ok := able[simulator](r.executor); ok {
+	if s, ok := r.executor.(simulator); ok {
 		return s.AbsentCall()
 	}
 	return ""

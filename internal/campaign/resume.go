@@ -98,6 +98,7 @@ func (in *intake) remeasureCrash(entry workspace.Entry, known bool) error {
 	if err != nil {
 		return err
 	}
+	in.runner.post.exempt(data)
 	traced, err := in.runner.trace(data)
 	if err != nil || traced.Status != exec.Crashed {
 		return err

@@ -41,6 +41,7 @@ type runner struct {
 	reached     *reached
 	disputes    *disputes
 	all         *executors
+	post        *postProcessor
 
 	executor  exec.Executor
 	trust     trust         // for which it was started
@@ -110,17 +111,17 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 		r.executor.Ignore(news)
 		r.told += len(news)
 	}
-	if s, ok := able[shortcutting](r.executor); ok {
+	if s, ok := r.executor.(shortcutting); ok {
 		s.TakeFullPath(r.fullPath || !r.disputes.allowsShortcuts())
 	}
-	n, err := r.executor.Run(inputs, results)
+	n, err := r.post.run(r.executor, inputs, results)
 	if err != nil && r.snapshots {
 		r.disputes.demote(err.Error())
 		return r.run(inputs, results)
 	}
 	if err == nil {
 		var readers [][]byte
-		readers, err = freshReaders(r.executor, inputs[:n], results)
+		readers, err = freshReaders(r.executor, r.post, inputs[:n], results)
 		r.freshReaders = append(r.freshReaders, readers...)
 	}
 	r.countForked(n)
@@ -170,7 +171,7 @@ func (r *runner) survey(input []byte) (exec.Result, error) {
 func (r *runner) traceBy(trace func([]byte) (exec.Result, error), input []byte) (exec.Result, error) {
 	r.executor.SetTimeout(r.hangTimeout)
 	defer r.executor.SetTimeout(r.timeout())
-	result, err := trace(input)
+	result, err := trace(r.post.one(input))
 	r.countRuns(1)
 	result.Hits = slices.Clone(result.Hits)
 	return result, err

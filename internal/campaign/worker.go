@@ -47,9 +47,7 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 	w := &worker{config: config, queue: c.queue, faults: c.faults, inbox: c.inbox}
 	w.rng = rand.New(rand.NewPCG(config.RandSeed, uint64(index)+1))
 	w.chain = custom.NewChain(c.libraries, config.RandSeed+uint64(index))
-	if postProcesses(c.libraries) {
-		target = target.behind(w.chain)
-	}
+	post := newPostProcessor(w.chain, &c.given)
 	w.mutator = mutate.New(w.rng.Uint64(), config.Tokens)
 	w.mutator.Allow(config.MaxLen)
 	w.mutator.Guess(target.Words)
@@ -60,18 +58,18 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 	w.clock = newClock(ctx, c.accounts, config.MaxExecs)
 	w.runner = &runner{
 		index: index, target: target, hangTimeout: config.hangTimeout(),
-		clock: w.clock, reached: c.queue.reached, disputes: c.disputes, all: c.executors,
+		clock: w.clock, reached: c.queue.reached, disputes: c.disputes, all: c.executors, post: post,
 	}
 	w.profiler = &profiler{start: target.StartProfiler, clock: w.clock, runner: w.runner, notef: config.notef}
-	w.logger = &logger{start: target.StartLogger, clock: w.clock, notef: config.notef}
+	w.logger = &logger{start: target.StartLogger, clock: w.clock, notef: config.notef, post: post}
 	w.solver, w.tools, w.mender = solve.New(w.mutator, w.rng.Uint64()), new(shape.Tools), &mender{rng: w.rng}
 	if !switchedOff("mend") {
 		w.fixups.fields = w.mender
 	}
-	w.confirmer = &confirmer{start: target.StartConfirmer, clock: w.clock, notef: config.notef}
+	w.confirmer = &confirmer{start: target.StartConfirmer, clock: w.clock, notef: config.notef, post: post}
 	w.judge = &judge{
 		clock: w.clock, runner: w.runner, confirmer: w.confirmer, queue: c.queue, faults: c.faults, disputes: c.disputes,
-		rng: w.rng, timeoutIsHang: config.Timeout >= minHangTimeout,
+		announcer: &announcer{chain: w.chain, queue: c.queue}, rng: w.rng, timeoutIsHang: config.Timeout >= minHangTimeout,
 	}
 	w.batch = &batch{judge: w.judge, queue: c.queue, fixups: w.fixups, rng: w.rng}
 	if config.uses("hot_bytes") {
@@ -142,8 +140,9 @@ func (w *worker) takeTurn() error {
 	defer w.queue.endTurn(t)
 	w.data, w.mender.turn, t.tools = t.data, t, w.tools
 	t.recall()
+	wanted := w.judge.announcer.beginTurn(t.seed)
 	for i, stage := range w.stages {
-		if stage == nil || accounts.mustWait(accounts.all[i]) {
+		if stage == nil || !wanted && !slices.Contains(upkeep, stages[i].name) || accounts.mustWait(accounts.all[i]) {
 			continue
 		}
 		w.clock.enter(accounts.all[i])
@@ -154,7 +153,10 @@ func (w *worker) takeTurn() error {
 			return err
 		}
 	}
-	return nil
+	if !wanted { // the turn may have run nothing that would notice the end
+		_, err = w.clock.allowed(1)
+	}
+	return err
 }
 
 func (w *worker) close() error {

@@ -46,18 +46,34 @@ func (m *Instance) Wants(path string) bool {
 	return !ok || wanted != 0
 }
 
-// Tell names those of the queue's count entries that are new to the library. The parent of a seed file is "".
-func (m *Instance) Tell(count int, entry func(i int) (path, parent string)) {
-	for m.told < count {
-		path, parent := entry(m.told)
-		names := [][]byte{[]byte(path)}
-		if parent != "" {
-			names = append(names, []byte(parent))
-		}
-		if _, _, ok := m.call(abi.MutatorQueueNewEntry, 0, names...); !ok {
+// Ahead is how many mutants the library may be asked for before the first of them has run.
+// One that hears of finds takes each for its last mutant, as the Grammar Mutator does to save its tree.
+func (m *Instance) Ahead() int {
+	if m.has(abi.MutatorQueueNewEntry) {
+		return 1
+	}
+	return maxBatch
+}
+
+// Tell names a find, which has this index in the queue, and the entry that it was made from.
+func (m *Instance) Tell(index int, path, parent string) {
+	if _, _, ok := m.call(abi.MutatorQueueNewEntry, 0, []byte(path), []byte(parent)); ok {
+		m.toldAhead[index] = true
+	}
+}
+
+// CatchUp names, with no parent, those of the queue's count entries that are still new to the library.
+func (m *Instance) CatchUp(count int, path func(index int) string) {
+	if m.helper == nil { // the next one knows of none
+		m.told = 0
+		clear(m.toldAhead)
+	}
+	for ; m.told < count; m.told++ {
+		if m.toldAhead[m.told] {
+			delete(m.toldAhead, m.told)
+		} else if _, _, ok := m.call(abi.MutatorQueueNewEntry, 0, []byte(path(m.told))); !ok {
 			return
 		}
-		m.told++
 	}
 }
 
@@ -125,14 +141,6 @@ func (m *Instance) postProcessEach(inputs [][]byte) (processed [][]byte) {
 		processed = append(processed, bytes.Clone(out[0]))
 	}
 	return processed
-}
-
-// PostProcessOne is for an input that must run: if it is refused, it runs as it is. The result is the caller's.
-func (c Chain) PostProcessOne(input []byte) []byte {
-	if processed := c.PostProcess([][]byte{input})[0]; len(processed) > 0 {
-		return bytes.Clone(processed)
-	}
-	return input
 }
 
 // Close closes each instance.

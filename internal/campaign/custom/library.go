@@ -130,13 +130,14 @@ type Instance struct {
 	*Library
 	rng    *rand.Rand
 	helper *helper // nil until it is needed, and after a failure
-	// told is how many queue entries this helper has been told of.
-	told int
+	// This helper has been told of the queue's first told entries, and of those in toldAhead.
+	told      int
+	toldAhead map[int]bool
 }
 
 // NewInstance makes a copy whose random seeds follow from seed.
 func (l *Library) NewInstance(seed uint64) *Instance {
-	return &Instance{Library: l, rng: rand.New(rand.NewPCG(seed, 0))}
+	return &Instance{Library: l, rng: rand.New(rand.NewPCG(seed, 0)), toldAhead: map[int]bool{}}
 }
 
 func (m *Instance) start() (defined uint32, err error) {
@@ -153,6 +154,7 @@ func (m *Instance) start() (defined uint32, err error) {
 		return 0, fmt.Errorf("%s", complaint[0])
 	}
 	m.helper, m.told = h, 0
+	clear(m.toldAhead)
 	return defined, nil
 }
 
