@@ -1,0 +1,151 @@
+package panics
+
+import (
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"spotfuzz/internal/binary/panicking"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/triage/unwind"
+)
+
+// Watcher watches one run. It is written to as the program's stderr, where it finds messages.
+// A nil Watcher sees nothing.
+type Watcher struct {
+	files   Files
+	modules unwind.Modules
+	// waiting has the names of the libraries with a runtime that are yet to be loaded.
+	waiting []string
+	// planted is by address. Processes with different programs may have several at one.
+	planted map[uint64][]*breakpoint
+	passing map[tracer.Task]passage
+
+	golang
+	rust
+	log
+	found *Panic
+	// over is set once nothing more is to be learned from the run.
+	over bool
+}
+
+// NewWatcher watches each program that the run executes, and those of the libraries that have a runtime of their own.
+func (all Files) NewWatcher(modules unwind.Modules, libraries []string) *Watcher {
+	w := &Watcher{files: all, modules: modules, planted: map[uint64][]*breakpoint{}, passing: map[tracer.Task]passage{}}
+	w.goroutines, w.threads = map[goroutine][]*goPanic{}, map[tracer.Task]*rustPanic{}
+	for _, path := range libraries {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil && all.open(resolved).runtime != nil {
+			w.waiting = append(w.waiting, filepath.Base(resolved))
+		}
+	}
+	return w
+}
+
+// Started is for a task that has just executed a program.
+func (w *Watcher) Started(task tracer.Task) {
+	if w == nil {
+		return
+	}
+	path := programOf(task)
+	if f := w.files.open(path); f.runtime != nil {
+		w.plant(task, path)
+	} else if f.std != "" {
+		w.waiting = append(w.waiting, f.std)
+	}
+}
+
+// Waits reports whether Mapped must be called after each mmap.
+func (w *Watcher) Waits() bool { return w != nil && len(w.waiting) > 0 }
+
+// Mapped is for a task that may have loaded a library.
+func (w *Watcher) Mapped(task tracer.Task) {
+	if !w.Waits() {
+		return
+	}
+	for _, m := range task.Mappings() {
+		if i := slices.Index(w.waiting, filepath.Base(m.Path)); i >= 0 && m.Exec && w.plant(task, m.Path) {
+			w.waiting = slices.Delete(w.waiting, i, i+1)
+		}
+	}
+}
+
+// Trap is offered each SIGTRAP, and reports whether it was the watcher's own.
+func (w *Watcher) Trap(task tracer.Task) bool {
+	if w == nil || len(w.planted) == 0 {
+		return false
+	}
+	r := task.Registers()
+	if p, ok := w.passing[task]; ok {
+		delete(w.passing, task)
+		p.finish(task, &r)
+		return true
+	}
+	r.Rip--
+	b := w.breakpointAt(task, r.Rip)
+	if b == nil {
+		return false
+	}
+	s := &stop{w, b, task, r}
+	switch {
+	case w.found != nil || w.over:
+	case b.runtime.Go != nil:
+		s.inGo()
+	case b.role == panicking.Raises:
+		s.rustRaises()
+	default:
+		s.rustUnwinds()
+	}
+	s.pass()
+	return true
+}
+
+// stop is a task at a breakpoint.
+type stop struct {
+	*Watcher
+	*breakpoint
+	task      tracer.Task
+	registers tracer.Registers
+}
+
+func (s *stop) stack() (*unwind.Space, []unwind.Frame) {
+	space := s.modules.Space(s.task)
+	return space, space.Stack(&s.registers).Frames
+}
+
+func (w *Watcher) settle(p *Panic, ending Ending) {
+	w.found, p.Ending = p, ending
+}
+
+// Ending is for a task that is about to end.
+func (w *Watcher) Ending(task tracer.Task, status syscall.WaitStatus) {
+	if w != nil && w.found == nil && !w.over {
+		w.rustEnding(task, status)
+	}
+}
+
+// Settled reports whether a panic has turned out to be a bug, which the program may live through.
+func (w *Watcher) Settled() bool { return w != nil && w.found != nil && w.found.Ending != EndsProcess }
+
+// Crashed is told of a crash, and reports whether a panic came first. Later ones are its consequences.
+func (w *Watcher) Crashed() (panicked bool) {
+	if w == nil {
+		return false
+	}
+	w.over, w.suspects = true, nil
+	return w.found != nil
+}
+
+// Result returns the run's bug, or nil, once all of stderr has been written.
+// Serves says that the program is a server or a client.
+func (w *Watcher) Result(serves bool) *Panic {
+	switch {
+	case w == nil:
+		return nil
+	case w.found == nil:
+		return w.caughtByAccident(serves)
+	}
+	if message := w.message(w.found); message != "" {
+		w.found.Message = message
+	}
+	return w.found
+}
