@@ -25,6 +25,7 @@ const (
 	StackOverread      Class = "stack over-read"
 	HeapMisuse         Class = "heap misuse"
 	Abort              Class = "abort"
+	Panic              Class = "panic"
 	DivisionByZero     Class = "division by zero"
 	IllegalInstruction Class = "illegal instruction"
 	ExitCode           Class = "exit code"
@@ -102,8 +103,11 @@ type Crash struct {
 	DependsOn string `json:"depends_on,omitempty"`
 	// Confirmed says what bears out an error that only the checked build sees.
 	Confirmed string `json:"confirmed_by,omitempty"`
-	// Message is the last line on stderr before an abort.
-	Message   string             `json:"message,omitempty"`
+	// Message is the last line on stderr before an abort, or a panic's own.
+	Message string `json:"message,omitempty"`
+	// Source is the FILE:LINE that raised a panic, and Ending is what makes that a bug.
+	Source    string             `json:"source,omitempty"`
+	Ending    string             `json:"ending,omitempty"`
 	Registers map[string]Address `json:"registers,omitempty"`
 	Stack     []Frame            `json:"stack"`
 	Heap      *Heap              `json:"heap,omitempty"`
@@ -124,6 +128,9 @@ func (c *Crash) Title() string {
 	title := fmt.Sprintf("%s at %s", c.Class, c.Site)
 	if c.Heap != nil {
 		title = fmt.Sprintf("%s (%s) at %s", c.Class, c.Heap.Misuse, c.Site)
+	}
+	if c.Source != "" {
+		title = fmt.Sprintf("%s at %s", c.Class, c.Source)
 	}
 	if access := c.accessText(); access != "" && c.Class != StackExhaustion && c.Class != WildJump {
 		title += ": " + access

@@ -15,6 +15,7 @@ import (
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/triage/panics"
 	"spotfuzz/internal/triage/unwind"
 )
 
@@ -35,6 +36,7 @@ type Examiner struct {
 	launcher *launch.Launcher
 	thread   *tracer.Thread
 	modules  unwind.Modules
+	runtimes panics.Runtimes
 	points   []point
 	// emulator is set for a program of another architecture.
 	emulator *emulator.Emulator
@@ -106,6 +108,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		quick:     o.Quick,
 		rungs:     ladder,
 		rung:      ladder[0],
+		runtimes:  panics.Runtimes{Libraries: coveredLibraries(config.TargetDir)},
 		points:    points,
 		thread:    tracer.NewThread(),
 		modules:   unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
@@ -140,6 +143,7 @@ type trial struct {
 	checked, quick bool
 	stdout, stderr io.Writer
 	observer       observer
+	panics         *panics.Watcher
 	points         []point // beside the examiner's
 }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/triage/panics"
 )
 
 // A fault is a signal that may be the end of a thread, and the state it came in.
@@ -43,9 +44,12 @@ func (f *fault) inHandler(task tracer.Task) bool {
 type follower struct {
 	observer
 	steering  *steering
+	panics    *panics.Watcher
 	root      tracer.Task
 	crashExit int
 	deadline  time.Time
+	// endsAtPanic stops a run in which a thread has panicked, since others may wait for it for ever.
+	endsAtPanic bool
 	// crashed is called at most once, while the task's memory is still there.
 	// The fault of an exit code has signal 0.
 	crashed func(tracer.Task, *fault)
@@ -107,6 +111,9 @@ func (f *follower) handle(family tracer.Family, e tracer.Event) {
 			f.born(e.Task)
 		}
 		f.steering.plant(e.Task)
+		if e.Task == f.root {
+			f.panics.Started(e.Task)
+		}
 		f.resume(e.Task, 0)
 	case e.InSyscall():
 		if f.syscall != nil {
@@ -114,22 +121,30 @@ func (f *follower) handle(family tracer.Family, e tracer.Event) {
 		}
 		if e.Task.Registers().Orig_rax == unix.SYS_MMAP {
 			f.steering.plant(e.Task)
+			f.panics.Mapped(e.Task)
 		}
 		f.resume(e.Task, 0)
 	case e.Kind() == unix.PTRACE_EVENT_EXIT:
 		if f.ending != nil {
 			f.ending(e.Task)
 		}
+		f.panics.Ending(e.Task, syscall.WaitStatus(e.Task.Message()))
 		f.exiting(e.Task)
 		e.Task.Continue(0)
+	case e.Kind() == unix.PTRACE_EVENT_EXEC:
+		f.panics.Started(e.Task)
+		f.resume(e.Task, 0)
 	default:
 		f.signalled(e.Task, e.Signal())
+		if f.endsAtPanic && f.panics.Settled() {
+			f.root.Kill()
+		}
 	}
 }
 
 // resume stops at system calls only while someone needs them.
 func (f *follower) resume(task tracer.Task, signal syscall.Signal) {
-	if f.syscall != nil || len(f.steering.waiting) > 0 {
+	if f.syscall != nil || len(f.steering.waiting) > 0 || f.panics.Waits() {
 		task.ToSyscall(signal)
 	} else {
 		task.Continue(signal)
@@ -151,7 +166,7 @@ func (f *follower) signalled(task tracer.Task, signal syscall.Signal) {
 		return
 	}
 	switch {
-	case signal == 0, signal == unix.SIGTRAP && (f.steering.trap(task) || f.trap != nil && f.trap(task)):
+	case signal == 0, signal == unix.SIGTRAP && (f.steering.trap(task) || f.panics.Trap(task) || f.trap != nil && f.trap(task)):
 		f.resume(task, 0)
 	case !slices.Contains(tracer.Faults, signal), earlier != nil && earlier.inHandler(task):
 		f.resume(task, signal)
@@ -182,6 +197,7 @@ func (f *follower) exiting(task tracer.Task) {
 	default:
 		return
 	}
+	f.panics.Crashed()
 	f.crashed(task, last)
 	f.crashed = nil
 }

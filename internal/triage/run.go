@@ -99,7 +99,8 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 		t.stdout = t.stderr // so that stdout has the conversation alone
 	}
 	var tail tail
-	finish, err := relayOutput(options.Files, t.stdout, t.stderr, &tail)
+	t.panics = x.watchPanics(t)
+	finish, err := relayOutput(options.Files, t.stdout, t.stderr, io.MultiWriter(&tail, t.panics))
 	if err != nil {
 		return Finding{}, err
 	}
@@ -107,6 +108,9 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	var crash *scene
 	x.thread.Do(func() { found, crash, err = x.trace(options, timeout, t) })
 	finish()
+	if p := t.panics.Result(x.config.Program.Socket != ""); p != nil && err == nil {
+		return withPanic(found, p), nil
+	}
 	if err != nil || crash == nil {
 		return withoutScene(found), err
 	}
@@ -131,6 +135,7 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 	}
 	f := follower{
 		observer:  t.observer,
+		panics:    t.panics,
 		steering:  &steering{x.config, t.input, slices.Concat(points, t.points), map[uint64]planted{}},
 		root:      tracer.Task(process.Pid),
 		crashExit: x.config.Program.CrashExitCode,
@@ -144,6 +149,7 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		result.Duration = time.Since(start)
 		return Finding{Result: result, Detached: f.detached, Concurrent: f.tasks > 1}, crash, err
 	}
+	f.endsAtPanic = t.stdout == nil
 	status, err := f.follow()
 	result := launch.Judge(x.config.Program, status, !timer.Stop())
 	if f.overdue {
@@ -154,7 +160,7 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 }
 
 // relayOutput adds pipes to files. Stdout and stderr are both nil or both set.
-func relayOutput(files map[int]*os.File, stdout, stderr io.Writer, tail *tail) (finish func(), err error) {
+func relayOutput(files map[int]*os.File, stdout, stderr, tail io.Writer) (finish func(), err error) {
 	var relays []*launch.Relay
 	finish = func() {
 		for _, relay := range relays {

@@ -33,6 +33,8 @@ func (c *Crash) rate() (Severity, string) {
 		return Medium, "the signal may come from a deliberate trap, or from corrupt control flow"
 	case NullAccess:
 		return Low, "the lowest addresses are never mapped, so it only ends the program"
+	case Panic:
+		return Low, "it " + c.Ending + ", and no memory is seen to be harmed"
 	case StackExhaustion:
 		return Low, "the stack runs into its guard, which only ends the program"
 	}

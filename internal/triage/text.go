@@ -45,6 +45,9 @@ func (c *Crash) Text() string {
 	if c.Message != "" {
 		l.add("message", "%s", c.Message)
 	}
+	if c.Source != "" && c.Site.Module != "" {
+		l.add("site", "%s", c.Site)
+	}
 	if c.Confirmed != "" {
 		l.add("confirmed by", "%s", c.Confirmed)
 	}

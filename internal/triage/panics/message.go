@@ -26,7 +26,7 @@ const (
 	logSize = 1 << 20
 )
 
-func (l *log) Write(p []byte) (int, error) {
+func (l *log) add(p []byte) {
 	for part := range bytes.Lines(p) {
 		l.line = append(l.line, part[:min(len(part), max(0, unix.PathMax-len(l.line)))]...)
 		if part[len(part)-1] != '\n' {
@@ -41,7 +41,6 @@ func (l *log) Write(p []byte) (int, error) {
 		}
 		l.line, l.keepsNext = l.line[:0], speaks
 	}
-	return len(p), nil
 }
 
 // These are Go's runtime, net/http, and Rust before and since release 1.73.

@@ -40,8 +40,12 @@ const (
 	ReachesCatchAll Ending = "reaches a catch-all"
 )
 
-// Files remembers between runs what each file has, by its path.
-type Files map[string]*file
+// Runtimes remembers between runs what each file has.
+type Runtimes struct {
+	// Libraries are those that may have a runtime of their own.
+	Libraries []string
+	files     map[string]*file
+}
 
 type file struct {
 	// runtime is nil for most files.
@@ -50,8 +54,8 @@ type file struct {
 	std string
 }
 
-func (all Files) open(path string) *file {
-	if f, ok := all[path]; ok {
+func (all *Runtimes) open(path string) *file {
+	if f, ok := all.files[path]; ok {
 		return f
 	}
 	f := new(file)
@@ -62,6 +66,9 @@ func (all Files) open(path string) *file {
 			f.std = filepath.Base(needed[i])
 		}
 	}
-	all[path] = f
+	if all.files == nil {
+		all.files = map[string]*file{}
+	}
+	all.files[path] = f
 	return f
 }

@@ -121,7 +121,7 @@ var accident = regexp.MustCompile("^(index out of bounds|range (start|end) index
 // caughtByAccident returns a panic that a worker thread or a server reported as a failed check, and lived through.
 func (w *Watcher) caughtByAccident(serves bool) *Panic {
 	for _, p := range w.suspects {
-		if p.Message = w.message(p.Panic); accident.MatchString(p.Message) && (serves || !p.inMain) {
+		if p.Message = w.log.message(p.Panic); accident.MatchString(p.Message) && (serves || !p.inMain) {
 			p.Ending = ReachesCatchAll
 			return p.Panic
 		}

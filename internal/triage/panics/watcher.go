@@ -10,10 +10,9 @@ import (
 	"spotfuzz/internal/triage/unwind"
 )
 
-// Watcher watches one run. It is written to as the program's stderr, where it finds messages.
-// A nil Watcher sees nothing.
+// Watcher watches one run. A nil Watcher sees nothing.
 type Watcher struct {
-	files   Files
+	files   *Runtimes
 	modules unwind.Modules
 	// waiting has the names of the libraries with a runtime that are yet to be loaded.
 	waiting []string
@@ -23,22 +22,30 @@ type Watcher struct {
 
 	golang
 	rust
-	log
+	log   log
 	found *Panic
 	// over is set once nothing more is to be learned from the run.
 	over bool
 }
 
 // NewWatcher watches each program that the run executes, and those of the libraries that have a runtime of their own.
-func (all Files) NewWatcher(modules unwind.Modules, libraries []string) *Watcher {
+func (all *Runtimes) NewWatcher(modules unwind.Modules) *Watcher {
 	w := &Watcher{files: all, modules: modules, planted: map[uint64][]*breakpoint{}, passing: map[tracer.Task]passage{}}
 	w.goroutines, w.threads = map[goroutine][]*goPanic{}, map[tracer.Task]*rustPanic{}
-	for _, path := range libraries {
+	for _, path := range all.Libraries {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil && all.open(resolved).runtime != nil {
 			w.waiting = append(w.waiting, filepath.Base(resolved))
 		}
 	}
 	return w
+}
+
+// Write takes the program's stderr, in which it finds messages.
+func (w *Watcher) Write(p []byte) (int, error) {
+	if w != nil {
+		w.log.add(p)
+	}
+	return len(p), nil
 }
 
 // Started is for a task that has just executed a program.
@@ -126,13 +133,11 @@ func (w *Watcher) Ending(task tracer.Task, status syscall.WaitStatus) {
 // Settled reports whether a panic has turned out to be a bug, which the program may live through.
 func (w *Watcher) Settled() bool { return w != nil && w.found != nil && w.found.Ending != EndsProcess }
 
-// Crashed is told of a crash, and reports whether a panic came first. Later ones are its consequences.
-func (w *Watcher) Crashed() (panicked bool) {
-	if w == nil {
-		return false
+// Crashed is told of a crash. Later panics are its consequences.
+func (w *Watcher) Crashed() {
+	if w != nil {
+		w.over, w.suspects = true, nil
 	}
-	w.over, w.suspects = true, nil
-	return w.found != nil
 }
 
 // Result returns the run's bug, or nil, once all of stderr has been written.
@@ -144,7 +149,7 @@ func (w *Watcher) Result(serves bool) *Panic {
 	case w.found == nil:
 		return w.caughtByAccident(serves)
 	}
-	if message := w.message(w.found); message != "" {
+	if message := w.log.message(w.found); message != "" {
 		w.found.Message = message
 	}
 	return w.found

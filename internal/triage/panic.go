@@ -1,0 +1,47 @@
+package triage
+
+import (
+	"golang.org/x/sys/unix"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/target"
+	"spotfuzz/internal/triage/panics"
+)
+
+// watchPanics returns nil for a run of the checked build, whose panics the original shows.
+func (x *Examiner) watchPanics(t trial) *panics.Watcher {
+	if t.checked {
+		return nil
+	}
+	return x.runtimes.NewWatcher(x.modules)
+}
+
+// coveredLibraries is empty if there is no workspace.
+func coveredLibraries(targetDir string) (paths []string) {
+	if manifest, err := target.Open(targetDir); err == nil {
+		for _, module := range manifest.Modules[1:] {
+			paths = append(paths, module.Path)
+		}
+	}
+	return paths
+}
+
+// withPanic makes a crash of a run that has had a panic which is a bug.
+func withPanic(found Finding, p *panics.Panic) Finding {
+	if p.Ending != panics.EndsProcess || found.Status != exec.Crashed {
+		found.Signal = 0
+	}
+	c := &Crash{Class: Panic, Signal: unix.SignalName(found.Signal), Message: p.Message, Source: p.Source, Ending: string(p.Ending), Stack: framesOf(p.Stack)}
+	var site Frame
+	if p.Site.Site != nil {
+		site = placeOf(p.Site)
+	}
+	if p.Named {
+		c.identify(p.Name, Frame{})
+		c.Site = site
+	} else {
+		c.identify(p.Name, site)
+	}
+	found.Status, found.Crash = exec.Crashed, c
+	return found
+}
