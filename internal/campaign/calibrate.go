@@ -15,7 +15,7 @@ var calibrationBudget = budget{floor: 0.04, bank: time.Second}
 // admit calibrates a traced input and offers it to the queue, on the terms that c gives.
 func (j *judge) admit(f finding, c candidate) (*seed, error) {
 	record := &corpus.Record{Kind: corpus.Calibrated, Depth: f.from.depth(), Hits: f.Hits, Time: f.Duration, Path: f.Path}
-	j.runner.executor.Ignore(f.Hits) // a run that is New can be slower than its mutants will be
+	j.runner.ignore(f.Hits) // a run that is New can be slower than its mutants will be
 	if j.clock.doing != j.clock.accounts.calibrating || j.clock.inBudget() {
 		if err := j.calibrate(f, record); err != nil {
 			return nil, err

@@ -33,6 +33,7 @@ type Campaign struct {
 	accounts  *accounts
 	queue     *queue
 	faults    *faults
+	panics    *panics
 	disputes  *disputes
 	executors *executors
 	trends    *trends
@@ -61,6 +62,7 @@ func New(config Config) (*Campaign, error) {
 	c.queue = newQueue(&c.config, c.archive, c.accounts, past)
 	c.faults = newFaults(&c.config, c.archive, c.accounts, past)
 	c.libraries, c.faults.aim = libraries, c.queue.aim
+	c.panics = &panics{edges: config.Target.PanicEdges}
 	c.disputes = &disputes{reached: c.queue.reached, notef: c.config.notef, edges: map[uint32]bool{}}
 	c.disputes.shortcuts.On = config.Target.Shortcuts
 	c.executors = &executors{infos: make([]exec.Info, config.Workers)}

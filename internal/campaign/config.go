@@ -67,6 +67,8 @@ type Target struct {
 	Edges int
 	// Cells are the ids that count no edges, but values read from tables.
 	Cells []abi.Span
+	// PanicEdges are those that raise a Go or Rust panic, in order.
+	PanicEdges []uint32
 	// NameEdge describes an edge for the screen.
 	NameEdge func(edge uint32) string
 

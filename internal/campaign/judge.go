@@ -128,7 +128,7 @@ func (j *judge) confirmFind(f finding) error {
 	// What the trace did not bear out, another input may. But it must not be reported for ever.
 	const chances = 8
 	if j.worthQueueing(f) && j.rng.IntN(chances) == 0 {
-		j.runner.executor.Ignore(f.Hits)
+		j.runner.ignore(f.Hits)
 	}
 	return nil
 }

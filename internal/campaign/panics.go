@@ -3,6 +3,7 @@ package campaign
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/coverage"
@@ -17,7 +18,16 @@ type panics struct {
 	mu sync.Mutex
 	// fatal has the runs whose panic was a bug, and expected the others.
 	fatal, expected coverage.Faults
+	restUntil       time.Time
 }
+
+// A parser that panics for its errors does so on thousands of paths. After each the original rests for
+// restFactor times what that took, unless a run has wayOut edges that none of them had. A run that
+// is passed over still joins the queue if it reaches anything new, and is compared with the original there.
+const (
+	restFactor = 20
+	wayOut     = 16
+)
 
 // rustPanicked is the exit status of a Rust program whose main has panicked. It tells
 // where the runtime has no edges: in a helper, in a shared libstd, under --only or under QEMU.
@@ -43,14 +53,16 @@ func (p *panics) review(input []byte, r *exec.Result, original *confirmer) {
 	}
 	p.mu.Lock()
 	// The way out of a fatal panic has edges of its own, which no expected one takes.
-	expected, fatal := !p.expected.IsNew(r.Hits), !p.fatal.IsNew(r.Hits)
+	unseen, fatal := p.expected.Unseen(r.Hits), !p.fatal.IsNew(r.Hits)
+	waits := unseen < wayOut && time.Now().Before(p.restUntil)
 	p.mu.Unlock()
-	if expected {
+	if unseen == 0 || waits && !fatal {
 		return
 	}
 	if !fatal {
-		fatal = original.askOnce(input, r.Status == exec.TimedOut).Crashed
-		p.note(r.Hits, fatal)
+		began := time.Now()
+		fatal = isFatal(input, r, original)
+		p.note(r.Hits, fatal, time.Since(began))
 	}
 	if fatal {
 		r.Status, r.Signal = exec.Crashed, 0
@@ -64,12 +76,23 @@ func (p *panics) isAmong(hits []exec.Hit) bool {
 	})
 }
 
-func (p *panics) note(hits []exec.Hit, fatal bool) {
+func isFatal(input []byte, r *exec.Result, original *confirmer) bool {
+	stage := original.clock.enter(original.clock.accounts.confirming)
+	defer original.clock.enter(stage)
+	if r.Status == exec.TimedOut { // others may wait for the thread that has panicked, or it may be a plain hang
+		verdict, _ := original.probe(input)
+		return verdict.Crashed
+	}
+	return original.ask(input).Crashed
+}
+
+func (p *panics) note(hits []exec.Hit, fatal bool, took time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if fatal {
 		p.fatal.Add(hits)
 	} else {
 		p.expected.Add(hits)
+		p.restUntil = time.Now().Add(restFactor * took)
 	}
 }

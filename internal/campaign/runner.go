@@ -41,6 +41,8 @@ type runner struct {
 	reached     *reached
 	disputes    *disputes
 	all         *executors
+	panics      *panics
+	confirmer   *confirmer
 	post        *postProcessor
 
 	executor  exec.Executor
@@ -108,7 +110,7 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 		return 0, err
 	}
 	if news := r.reached.since(r.told); len(news) > 0 {
-		r.executor.Ignore(news)
+		r.ignore(news)
 		r.told += len(news)
 	}
 	if s, ok := r.executor.(shortcutting); ok {
@@ -124,10 +126,16 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 		readers, err = freshReaders(r.executor, r.post, inputs[:n], results)
 		r.freshReaders = append(r.freshReaders, readers...)
 	}
+	for i := range results[:n] {
+		r.panics.review(inputs[i], &results[i], r.confirmer)
+	}
 	r.countForked(n)
 	r.countRuns(n)
 	return n, err
 }
+
+// ignore is Executor.Ignore.
+func (r *runner) ignore(hits []exec.Hit) { r.executor.Ignore(r.panics.without(hits)) }
 
 // takeFreshReader returns the newest, since its place is the likeliest to be new. It returns nil if there is none.
 func (r *runner) takeFreshReader() (input []byte) {
@@ -174,6 +182,7 @@ func (r *runner) traceBy(trace func([]byte) (exec.Result, error), input []byte) 
 	result, err := trace(r.post.one(input))
 	r.countRuns(1)
 	result.Hits = slices.Clone(result.Hits)
+	r.panics.review(input, &result, r.confirmer)
 	return result, err
 }
 

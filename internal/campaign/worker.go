@@ -67,6 +67,7 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 		w.fixups.fields = w.mender
 	}
 	w.confirmer = &confirmer{start: target.StartConfirmer, clock: w.clock, notef: config.notef, post: post}
+	w.runner.panics, w.runner.confirmer = c.panics, w.confirmer
 	w.judge = &judge{
 		clock: w.clock, runner: w.runner, confirmer: w.confirmer, queue: c.queue, faults: c.faults, disputes: c.disputes,
 		announcer: &announcer{chain: w.chain, queue: c.queue}, rng: w.rng, timeoutIsHang: config.Timeout >= minHangTimeout,

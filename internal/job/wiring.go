@@ -17,6 +17,7 @@ import (
 	"spotfuzz/internal/run/startup"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/places"
 	"spotfuzz/internal/triage"
 )
 
@@ -72,6 +73,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool) campaign.Target {
 			wired.Cells = append(wired.Cells, abi.Span{Offset: module.FirstEdge, Size: module.Cells})
 			files = append(files, module.Path)
 		}
+		wired.PanicEdges = places.PanicEdges(manifest)
 		wired.Words = dict.Words(files...)
 	}
 	return wired

@@ -68,4 +68,6 @@ func Find(image *elfimage.Image) *Runtime {
 }
 
 // Starts reports whether a call of the function at addr sets a panic off.
-func (r *Runtime) Starts(addr uint64) bool { return r.Roles[addr] == Raises || r.Roles[addr] == Unwinds }
+func (r *Runtime) Starts(addr uint64) bool {
+	return r.Roles[addr] == Raises || r.Roles[addr] == Unwinds
+}

@@ -25,6 +25,16 @@ func (f *Faults) IsNew(hits []exec.Hit) bool {
 	return !f.any || len(missing) > 0
 }
 
+// Unseen counts the edges of hits that no run so far has taken.
+func (f *Faults) Unseen(hits []exec.Hit) (count int) {
+	for _, hit := range hits {
+		if int(hit.Edge) >= len(f.ever) || !f.ever[hit.Edge] {
+			count++
+		}
+	}
+	return count
+}
+
 // Add records one run.
 func (f *Faults) Add(hits []exec.Hit) {
 	var always []uint32
