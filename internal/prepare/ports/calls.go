@@ -62,7 +62,7 @@ func (c *calls) entering(task tracer.Task, r *tracer.Registers, s *socket) {
 	switch r.Orig_rax {
 	case unix.SYS_BIND:
 		s.local = c.address(task, s, r.Rsi, r.Rdx)
-		if addr := s.local.IP.Addr(); addr.IsGlobalUnicast() && !c.foreign.IsValid() && c.addresses.Add(addr) == nil {
+		if addr := s.local.IP.Addr(); converse.IsForeign(addr) && !c.foreign.IsValid() && c.addresses.Add(addr) == nil {
 			c.foreign = addr
 		}
 	case unix.SYS_CONNECT:

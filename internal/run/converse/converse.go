@@ -2,12 +2,13 @@
 // real sockets in the program's own network namespace.
 //
 // It keeps the rules of the simulated conversation in the agent's conversation.c:
-// a message is sent only once the last has been read and the program is at rest, a
+// a message is sent only once the last has been read and the program waits for more, a
 // closed connection is opened again for the next message, and the last is followed by EOF.
 package converse
 
 import (
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -59,16 +60,15 @@ const StartUp = 30 * time.Second
 // Conversation is one input on its way to one process.
 type Conversation struct {
 	link
+	observer
 	list     messages.List
 	observe  func(Event)
 	answered bool // the program has spoken since the last message
+	polls    bool // it does not wait on its socket, but looks now and then
 
-	listPids func() []int
-	deadline time.Time
-	// patience is how long a program that sleeps is given to come back to its socket.
+	timeout time.Duration
+	// patience is how long a program that never rests is given for each message.
 	patience time.Duration
-	// sleepers are those of the last look, and usual those from before the first message.
-	sleepers, usual []sleeper
 }
 
 // Prepare is called before the program is executed, in the folder dir, since a client
@@ -85,21 +85,20 @@ func Prepare(host Host, dir string, socket messages.Socket, input []byte, observ
 	return c, nil
 }
 
-// Hold sends the messages. It returns when the program is at rest after the last, when
-// timeout has passed since it opened its socket, or when pids lists no more processes.
+// Hold sends the messages. It returns when the program is at rest after the last, when it has
+// worked for timeout since it was ready for the first, or when pids lists no more processes.
 func (c *Conversation) Hold(timeout time.Duration, pids func() []int) (Ending, error) {
 	c.list = slices.DeleteFunc(c.list, func(message []byte) bool {
 		return len(message) == 0 && !c.datagrams() // a reader would take it for EOF, or never see it
 	})
-	c.deadline, c.patience = time.Now().Add(StartUp), min(timeout/10, abi.LastPause)
-	c.listPids = pids
-	err := c.until(c.open)
-	if errors.Is(err, errOverdue) {
+	c.listPids, c.lookAt = pids, time.Now()
+	c.timeout, c.patience = StartUp, min(timeout/10, abi.LastPause)
+	err := c.start()
+	if errors.Is(err, errOverdue) && c.conn == nil {
 		return Unreachable, nil
 	}
 	if err == nil {
-		c.observe(Event{Kind: Connected})
-		c.deadline = time.Now().Add(timeout + c.patience)
+		c.timeout, c.worked, c.rested = timeout, 0, 0
 		err = c.sendAll()
 	}
 	c.receive()
@@ -127,27 +126,58 @@ var (
 	errDeaf    = errors.New("the program takes no more messages")
 )
 
+// start returns when the program has our connection, and waits to read it.
+func (c *Conversation) start() error {
+	began := time.Now()
+	if !c.socket.Client {
+		if err := c.awaitAttention(); err != nil {
+			return err
+		}
+	}
+	err := c.until(func() (bool, error) {
+		if time.Since(began) > StartUp {
+			return false, errOverdue
+		}
+		return c.connect()
+	})
+	if err != nil {
+		return err
+	}
+	c.polls = false
+	return c.awaitAttention()
+}
+
+func (c *Conversation) connect() (bool, error) {
+	ok, err := c.open()
+	if ok {
+		c.observe(Event{Kind: Connected})
+		if !c.socket.Client && !c.datagrams() {
+			c.listeners = c.sockets()
+		}
+	}
+	return ok, err
+}
+
 func (c *Conversation) sendAll() error {
 	for ; len(c.list) > 0; c.list = c.list[1:] {
 		if err := c.awaitTurn(); err != nil {
 			return err
 		}
-		if c.usual == nil {
-			c.usual = append([]sleeper{}, c.sleepers...)
+		if c.before, c.answered = c.waits, false; c.usual == nil {
+			c.usual = append([]wait{}, c.waits...)
 		}
 		c.observe(Event{Sent, c.list[0]})
 		rest := c.list[0]
-		c.answered = false
-		if err := c.until(func() (bool, error) { return c.write(&rest) }); err != nil {
+		if err := c.unlessDeaf(func() (bool, error) { return c.write(&rest) }); err != nil {
 			c.list = c.list[1:]
 			return err
 		}
 	}
-	if err := c.settle(c.patience); err != nil {
+	if err := c.settle(abi.LastPause); err != nil {
 		return err
 	}
 	c.sayEOF()
-	return c.until(func() (bool, error) { return c.look() != Busy, nil })
+	return c.awaitRest(abi.LastPause, func() bool { return false })
 }
 
 // awaitTurn returns when the program is ready for the next message, on a new connection if need be.
@@ -156,95 +186,65 @@ func (c *Conversation) awaitTurn() error {
 		return err
 	}
 	c.hangUp()
-	if err := c.unlessDeaf(c.open); err != nil {
+	if err := c.unlessDeaf(c.connect); err != nil {
 		return err
 	}
-	c.observe(Event{Kind: Connected})
 	if err := c.settle(abi.MessagePause); err != nil || !c.closed {
 		return err
 	}
 	return errDeaf
 }
 
-// settle waits until the program has read all that it was sent, and is at rest. One
-// that has set a short timer may yet reply, so it is given a pause in which to do so.
+// settle waits until the program has read all that it was sent, and waits for more.
 func (c *Conversation) settle(pause time.Duration) error {
 	const quickReply = 20 * time.Millisecond
 	began := time.Now()
-	// Asking what is unread takes milliseconds for TCP. A program that only waits has read all that it will.
+	// Asking what is unread takes milliseconds for TCP. A program that only waits on its socket has read all that it will.
 	hasRead := func() (bool, error) {
-		state := c.look()
-		return c.closed || state == Waiting || (state != Busy || time.Since(began) > quickReply) && !c.unread(), nil
+		rests := c.state != Busy
+		return c.closed || rests && c.attends() && !c.wakesWithin(abi.LongestPause) || (rests || time.Since(began) > quickReply) && !c.unread(), nil
 	}
 	if err := c.unlessDeaf(hasRead); err != nil {
 		return err
 	}
-	since, deadline := time.Now(), c.deadline
-	// The time-out is for the program's work, and not for our waiting.
-	c.deadline = deadline.Add(max(pause, c.patience))
-	defer func() { c.deadline = deadline.Add(min(time.Since(since), pause)) }()
-	defer c.receive()
+	if err := c.awaitAttention(); err != nil {
+		return err
+	}
+	return c.awaitRest(pause, c.spinning())
+}
+
+// awaitRest waits until the program rests or spins. One that has set a short timer
+// may yet reply, so it is given a pause in which to do so.
+func (c *Conversation) awaitRest(pause time.Duration, spins func() bool) error {
+	rested := c.rested
 	return c.until(func() (bool, error) {
-		switch c.look() {
-		case Busy: // one that polls its socket in a loop never rests
-			return time.Since(since) > c.patience, nil
-		case Sleeping:
-			waited := time.Since(since)
-			return waited > pause || waited > abi.MessagePause && c.onlyTicks() || c.answered && len(c.list) > 0, nil
+		if c.state == Busy {
+			return spins(), nil
 		}
-		return true, nil
+		waited := c.rested - rested
+		isDue := waited <= pause && c.hasNewTimer(0, pause)
+		return !isDue || c.answered && len(c.list) > 0, nil
 	})
 }
 
-// onlyTicks reports whether every timer is one that the program had before it was sent anything.
-func (c *Conversation) onlyTicks() bool {
-	return !slices.ContainsFunc(c.sleepers, func(s sleeper) bool { return c.usual != nil && !slices.Contains(c.usual, s) })
+// awaitAttention lets a program finish a sleep or its start-up before it is given more.
+func (c *Conversation) awaitAttention() error {
+	if c.polls {
+		return nil
+	}
+	spins, stirs := c.spinning(), c.stirs
+	ok, err := c.await(mostStirs, func() (bool, error) { return c.closed || c.attends() || spins(), nil })
+	c.polls = !ok && c.usual == nil && c.stirs > stirs
+	return err
 }
 
-// unlessDeaf is until, but gives up on a program that has rested for all its patience.
+// unlessDeaf is await, for something without which the conversation cannot go on.
 func (c *Conversation) unlessDeaf(done func() (bool, error)) error {
-	var rested time.Duration
-	last := time.Now()
-	return c.until(func() (bool, error) {
-		if ok, err := done(); ok || err != nil {
-			return ok, err
-		}
-		if c.look() != Busy {
-			rested += time.Since(last)
-		}
-		if last = time.Now(); rested > c.patience {
-			return false, errDeaf
-		}
-		return false, nil
-	})
-}
-
-// until tries done, at growing intervals, and takes in the program's replies meanwhile.
-func (c *Conversation) until(done func() (bool, error)) error {
-	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 4*time.Millisecond) {
-		c.receive()
-		c.pids = c.listPids()
-		if len(c.pids) == 0 {
-			return errEnded
-		}
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if time.Now().After(c.deadline) {
-			return errOverdue
-		}
-		time.Sleep(pause)
+	ok, err := c.await(math.MaxInt, done)
+	if !ok && err == nil {
+		return errDeaf
 	}
-}
-
-// look is Look at the program. It may have started a process since they were listed.
-func (c *Conversation) look() State {
-	state, sleepers := lookClosely(c.pids)
-	c.sleepers = sleepers
-	if state != Busy && !slices.Equal(c.pids, c.listPids()) {
-		return Busy
-	}
-	return state
+	return err
 }
 
 // receive reports what the program has sent so far.

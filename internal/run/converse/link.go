@@ -22,7 +22,7 @@ type link struct {
 	spare    []*os.File    // for connections to a server
 	listener *os.File      // for a client that connects
 	conn     *os.File      // nil between connections
-	peer     unix.Sockaddr // where datagrams go
+	peer     sockaddr      // where datagrams go
 	closed   bool          // the program has closed conn
 	buffer   [1 << 16]byte // room for any UDP datagram
 }
@@ -76,12 +76,12 @@ func (l *link) dial() (bool, error) {
 	}
 	// A full backlog would block connect for ever.
 	_ = unix.SetsockoptTimeval(fd(conn), unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 1})
-	err := l.at(address, func(to unix.Sockaddr) error {
+	err := l.at(address, func(to sockaddr) error {
 		if l.socket.Network() == "udp" { // not connected, since a reply may come from another port
 			l.peer = to
 			return nil
 		}
-		return unix.Connect(fd(conn), to)
+		return giveAddress(unix.SYS_CONNECT, fd(conn), to)
 	})
 	if err != nil { // the program is not ready
 		return false, nil
@@ -95,7 +95,7 @@ func (l *link) read() (data []byte, ok bool) {
 	if l.conn == nil || l.closed {
 		return nil, false
 	}
-	n, from, err := unix.Recvfrom(fd(l.conn), l.buffer[:], unix.MSG_DONTWAIT)
+	n, from, err := receiveFrom(fd(l.conn), l.buffer[:])
 	if l.socket.Network() == "tcp" {
 		// Without an ACK, Nagle's algorithm holds the program's next reply back.
 		_ = unix.SetsockoptInt(fd(l.conn), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
@@ -117,7 +117,7 @@ func (l *link) write(rest *[]byte) (bool, error) {
 	if l.socket.Type != unix.SOCK_STREAM {
 		*rest = (*rest)[:min(len(*rest), abi.MaxDatagram)]
 	}
-	n, err := unix.SendmsgN(fd(l.conn), *rest, nil, l.peer, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	n, err := sendTo(fd(l.conn), *rest, l.peer)
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
 		return false, nil
 	}

@@ -6,11 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
-
-	"spotfuzz/internal/target/abi"
 )
 
 // State is what a program's threads are doing.
@@ -18,84 +13,80 @@ type State uint8
 
 // The states.
 const (
-	Busy     State = iota
-	Sleeping       // none runs, but one will wake by itself
-	Waiting        // each waits for an event
+	Busy    State = iota
+	Resting       // each sleeps, or waits for an event
 )
 
-// Look reads the state of every thread of some processes. One thread can wake
-// another between two reads, so it looks twice, and none may have run meanwhile.
+// Look reads the state of every thread of some processes.
 func Look(pids []int) State {
-	state, _ := lookClosely(pids)
+	_, state := scanTwice(pids)
 	return state
 }
 
-// sleeper is a thread that will wake by itself, and the system call that it is in.
-type sleeper struct {
-	thread string
-	call   int
+// thread is one of the program's, as /proc shows it.
+type thread struct {
+	dir         string
+	switches    string // its counts of context switches, which stay the same for as long as one wait lasts
+	runs, ended bool
+	alarmed     bool // it is ready for SIGALRM, whose timer /proc does not show
 }
 
-func lookClosely(pids []int) (State, []sleeper) {
-	before, _, rests := scan(pids)
-	if !rests {
-		return Busy, nil
+// scanTwice looks twice, since one thread can wake another between two reads. None may have run meanwhile.
+func scanTwice(pids []int) ([]thread, State) {
+	threads := scan(pids)
+	if slices.ContainsFunc(threads, func(t thread) bool { return t.runs }) || !slices.Equal(threads, scan(pids)) {
+		return threads, Busy
 	}
-	after, sleepers, rests := scan(pids)
-	switch {
-	case !rests || !slices.Equal(before, after):
-		return Busy, nil
-	case len(sleepers) > 0:
-		return Sleeping, sleepers
-	}
-	return Waiting, nil
+	return threads, Resting
 }
 
-// scan lists each thread's counts of context switches.
-func scan(pids []int) (switches []string, sleepers []sleeper, rests bool) {
+func scan(pids []int) (threads []thread) {
 	for _, pid := range pids {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid)) // the pattern is well formed
-		for _, thread := range threads {
-			status, err := os.ReadFile(thread + "/status")
-			_, fields, _ := strings.Cut(string(status), "\nState:\t")
-			if err != nil || !strings.HasPrefix(fields, "S") && !strings.HasPrefix(fields, "Z") {
-				return nil, nil, false
-			}
-			_, counts, _ := strings.Cut(fields, "\nvoluntary_ctxt_switches")
-			switches = append(switches, counts)
-			if call, args := callOf(thread); wakesSoon(call, args) {
-				sleepers = append(sleepers, sleeper{thread, call})
-			}
+		dirs, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid)) // the pattern is well formed
+		for _, dir := range dirs {
+			status := text(dir + "/status")
+			state := field(status, "State")
+			_, switches, _ := strings.Cut(status, "\nvoluntary_ctxt_switches")
+			threads = append(threads, thread{
+				dir: dir, switches: switches, ended: strings.HasPrefix(state, "Z"), runs: !strings.HasPrefix(state, "S") && !strings.HasPrefix(state, "Z"),
+				alarmed: hasAlarm(field(status, "SigCgt")) || hasAlarm(field(status, "SigBlk")),
+			})
 		}
 	}
-	return switches, sleepers, true
+	return threads
 }
 
-// callOf reads the system call that a thread is in.
-func callOf(thread string) (call int, args [5]uint64) {
-	text, _ := os.ReadFile(thread + "/syscall")                                             // without the right to trace it, take it to be waiting
-	_, _ = fmt.Sscan(string(text), &call, &args[0], &args[1], &args[2], &args[3], &args[4]) // likewise
-	return call, args
+// text is empty for a file of a thread that has gone.
+func text(path string) string {
+	data, _ := os.ReadFile(path)
+	return string(data)
 }
 
-// wakesSoon reports whether a call sleeps, or waits with a time-out that may be short.
-func wakesSoon(call int, args [5]uint64) bool {
-	isShort := func(milliseconds uint64) bool {
-		return time.Duration(uint32(milliseconds))*time.Millisecond <= abi.LastPause
+func field(text, name string) string {
+	_, rest, _ := strings.Cut(text, "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(value)
+}
+
+// usage is the processor time of some processes, in clock ticks.
+type usage struct{ user, system int }
+
+func usageOf(pids []int) (sum usage) {
+	const userField = 11 // after the name
+	for _, pid := range pids {
+		stat := text(fmt.Sprintf("/proc/%d/stat", pid))
+		if fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(fields) > userField+1 {
+			var u usage
+			_, _ = fmt.Sscan(fields[userField]+" "+fields[userField+1], &u.user, &u.system) // they are numbers
+			sum.user, sum.system = sum.user+u.user, sum.system+u.system
+		}
 	}
-	switch call {
-	case unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP:
-		return true
-	case unix.SYS_POLL:
-		return isShort(args[2])
-	case unix.SYS_EPOLL_WAIT, unix.SYS_EPOLL_PWAIT:
-		return isShort(args[3])
-	case unix.SYS_PPOLL:
-		return args[2] != 0
-	case unix.SYS_FUTEX, unix.SYS_EPOLL_PWAIT2:
-		return args[3] != 0
-	case unix.SYS_SELECT, unix.SYS_PSELECT6:
-		return args[4] != 0
-	}
-	return false
+	return sum
+}
+
+// spinsSince tells a loop around a system call, which spends a quarter of its time or more in the kernel, from computing.
+func (u usage) spinsSince(before usage) bool {
+	const fewestTicks = 3
+	system := u.system - before.system
+	return system >= fewestTicks && 3*system >= u.user-before.user
 }

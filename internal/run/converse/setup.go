@@ -5,11 +5,11 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/messages"
 )
 
 // prepare gives the namespace the socket's address, and makes the sockets that so many messages may need.
@@ -48,7 +48,7 @@ func (l *link) standIn() error {
 		_ = os.MkdirAll(filepath.Dir(l.path()), 0o777) // if this fails, so does bind
 		_ = os.Remove(l.path())
 	}
-	err = l.at(l.socket.Peer(), func(address unix.Sockaddr) error { return unix.Bind(fd(server), address) })
+	err = l.at(l.socket.Peer(), func(address sockaddr) error { return giveAddress(unix.SYS_BIND, fd(server), address) })
 	if err == nil && l.socket.InFiles() {
 		err = os.Chmod(l.path(), 0o777) // the program may give up root
 	}
@@ -68,7 +68,24 @@ func (l *link) newSocket() (*os.File, error) {
 	} else if l.socket.Peer().Addr().Is4() {
 		family = unix.AF_INET
 	}
-	return l.host.Socket(family, l.socket.Type)
+	socket, err := l.host.Socket(family, l.socket.Type)
+	if err == nil && l.socket.Network() == "udp" {
+		err = l.reachGroup(fd(socket))
+	}
+	return socket, err
+}
+
+// reachGroup lets a socket send to a broadcast address, and joins a multicast one. The
+// host then takes the group's datagrams, whether or not the program has joined.
+func (l *link) reachGroup(socket int) error {
+	switch group := l.socket.Peer().Addr(); {
+	case !group.IsMulticast():
+		return unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_BROADCAST, 1)
+	case group.Is4():
+		return unix.SetsockoptIPMreqn(socket, unix.IPPROTO_IP, unix.IP_ADD_MEMBERSHIP, &unix.IPMreqn{Multiaddr: group.As4(), Ifindex: loopbackIndex})
+	default:
+		return unix.SetsockoptIPv6Mreq(socket, unix.IPPROTO_IPV6, unix.IPV6_JOIN_GROUP, &unix.IPv6Mreq{Multiaddr: group.As16(), Interface: loopbackIndex})
+	}
 }
 
 // path is our name for the file of a Unix socket. A relative one is taken from where
@@ -97,19 +114,15 @@ func resolved(path string) string {
 
 // at calls use with the socket's address. A path is named through its open folder,
 // since our name for it may be too long for a socket.
-func (l *link) at(ip netip.AddrPort, use func(unix.Sockaddr) error) error {
-	switch path := l.socket.Path; {
-	case strings.HasPrefix(path, "@"):
-		return use(&unix.SockaddrUnix{Name: path})
-	case path != "":
+func (l *link) at(ip netip.AddrPort, use func(sockaddr) error) error {
+	named := messages.Socket{IP: ip, Path: l.socket.Path}
+	if named.InFiles() {
 		folder, err := os.OpenFile(filepath.Dir(l.path()), unix.O_PATH, 0)
 		if err != nil {
 			return err
 		}
 		defer folder.Close()
-		return use(&unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path))})
-	case ip.Addr().Is4():
-		return use(&unix.SockaddrInet4{Addr: ip.Addr().As4(), Port: int(ip.Port())})
+		named.Path = fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(named.Path))
 	}
-	return use(&unix.SockaddrInet6{Addr: ip.Addr().As16(), Port: int(ip.Port())})
+	return use(named.Sockaddr())
 }

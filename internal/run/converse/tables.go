@@ -54,30 +54,20 @@ func (l *link) unread() bool {
 		n, _ := unix.IoctlGetInt(fd(l.conn), unix.SIOCOUTQ)
 		return n > 0
 	}
-	ours, _ := unix.Getsockname(fd(l.conn))
+	ours := askAddress(unix.SYS_GETSOCKNAME, fd(l.conn))
 	theirs := l.peer
 	if !l.datagrams() {
 		if unsent, _ := unix.IoctlGetInt(fd(l.conn), unix.SIOCOUTQNSD); unsent > 0 {
 			return true
 		}
-		theirs, _ = unix.Getpeername(fd(l.conn))
+		theirs = askAddress(unix.SYS_GETPEERNAME, fd(l.conn))
 	}
 	for r := range l.table {
-		isTheirs := r.port == portOf(theirs) && (l.datagrams() || r.remotePort == portOf(ours))
+		isTheirs := r.port == theirs.port() && (l.datagrams() || r.remotePort == ours.port())
 		// Several UDP sockets may share a port.
 		if isTheirs && (r.unread > 0 || !l.datagrams()) {
 			return r.unread > 0
 		}
 	}
 	return false
-}
-
-func portOf(address unix.Sockaddr) uint16 {
-	switch a := address.(type) {
-	case *unix.SockaddrInet4:
-		return uint16(a.Port)
-	case *unix.SockaddrInet6:
-		return uint16(a.Port)
-	}
-	return 0
 }

@@ -2,14 +2,9 @@ package forkserver
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
-	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/target/abi"
-	"spotfuzz/internal/target/messages"
 )
 
 // describeSocket tells the agent of the program's socket, if it has one, and adds a window for its replies.
@@ -22,7 +17,7 @@ func (s *Server) describeSocket() (described abi.Socket, err error) {
 		return described, err
 	}
 	described.Type = uint32(socket.Type)
-	described.Size = uint32(copy(described.Address[:], sockaddr(socket)))
+	described.Size = uint32(copy(described.Address[:], socket.Sockaddr()))
 	if socket.Client {
 		described.IsClient = 1
 	}
@@ -31,20 +26,6 @@ func (s *Server) describeSocket() (described abi.Socket, err error) {
 		s.windows = append(s.windows, abi.Span{Offset: described.ReplyCounters, Size: abi.ReplyCounters})
 	}
 	return described, nil
-}
-
-// sockaddr lays an address out as the kernel takes it.
-func sockaddr(s messages.Socket) []byte {
-	port, ip := binary.BigEndian.AppendUint16(nil, s.IP.Port()), s.IP.Addr().AsSlice()
-	switch {
-	case s.InFiles():
-		return append([]byte{unix.AF_UNIX, 0}, s.Path...)
-	case s.Path != "":
-		return append([]byte{unix.AF_UNIX, 0, 0}, strings.TrimPrefix(s.Path, "@")...)
-	case s.IP.Addr().Is4():
-		return bytes.Join([][]byte{{unix.AF_INET, 0}, port, ip, make([]byte, 8)}, nil)
-	}
-	return bytes.Join([][]byte{{unix.AF_INET6, 0}, port, make([]byte, 4), ip, make([]byte, 4)}, nil)
 }
 
 func (s *Server) neverListened(cause error) error {

@@ -9,6 +9,10 @@ const (
 	// How long, in nanoseconds, a program's timer may put off the next message, and the end of the run.
 	MessagePause = 100_000_000
 	LastPause    = 2_000_000_000
+	// How long a program may take to come back to its socket: with only its usual ticks, and in a whole run.
+	// The original really takes that time, and no client would wait for longer.
+	TickingPause = 10_000_000_000
+	LongestPause = 130_000_000_000
 )
 
 // Socket is where a server or a client takes its input. Its Type is 0 for any other program.

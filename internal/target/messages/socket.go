@@ -1,11 +1,15 @@
 package messages
 
 import (
+	"encoding/binary"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Socket is where a program takes its messages.
@@ -48,23 +52,45 @@ func (s Socket) Network() string {
 	return ""
 }
 
-// Where names the socket as --port takes it.
+// Where names the socket as --port takes it, without the NULs that may pad an abstract name.
 func (s Socket) Where() string {
+	s.Path = unpadded(s.Path)
+	return s.exactly()
+}
+
+func unpadded(path string) string { return strings.TrimRight(path, "\x00") }
+
+func (s Socket) exactly() string {
 	if s.Path != "" {
-		return s.Network() + ":" + s.Path
+		return s.Network() + ":" + quoted(s.Path)
 	}
 	return s.Network() + ":" + s.IP.String()
+}
+
+// quoted writes a name as a Go string if JSON, a terminal or a command line could not hold it.
+func quoted(path string) string {
+	if utf8.ValidString(path) && !strings.ContainsFunc(path, unicode.IsControl) {
+		return path
+	}
+	return strconv.Quote(path)
+}
+
+func unquoted(text string) string {
+	if path, err := strconv.Unquote(text); err == nil && text[0] == '"' && quoted(path) != path {
+		return path
+	}
+	return text
 }
 
 // String is the form that exec.Program.Socket has, such as "listen tcp:127.0.0.1:80".
 func (s Socket) String() string {
 	if s.Client {
-		return "connect " + s.Where()
+		return "connect " + s.exactly()
 	}
-	return "listen " + s.Where()
+	return "listen " + s.exactly()
 }
 
-// ParseSocket reads what String wrote.
+// ParseSocket reads what String wrote. It also takes any name without its quotes, as some workspaces have it.
 func ParseSocket(text string) (Socket, error) {
 	role, where, _ := strings.Cut(text, " ")
 	network, address, _ := strings.Cut(where, ":")
@@ -74,12 +100,12 @@ func ParseSocket(text string) (Socket, error) {
 			continue
 		}
 		if s.Type = n.kind; n.unix {
-			s.Path = address
+			s.Path = unquoted(address)
 		} else {
 			s.IP, _ = netip.ParseAddrPort(address) // a bad one fails the check below
 		}
 	}
-	if s.String() != text || s.Path == "" && !s.IP.IsValid() {
+	if role != "connect" && role != "listen" || s.Path == "" && (!s.IP.IsValid() || s.String() != text) {
 		return Socket{}, fmt.Errorf(`%q names no socket; one is written as "listen tcp:127.0.0.1:80" or "connect unix:/run/app.sock"`, text)
 	}
 	return s, nil
@@ -109,49 +135,19 @@ func (s Socket) Peer() netip.AddrPort {
 	return netip.AddrPortFrom(addr, s.IP.Port())
 }
 
-// Port is the value of --port: what the user has said of the socket. The zero Port matches any.
-type Port struct {
-	network string
-	addr    netip.Addr
-	number  uint16
-	path    string
-}
+// LoopbackIndex is the number of the program's one interface.
+const LoopbackIndex = 1
 
-// ParsePort reads [tcp:|udp:|unix:]WHERE, where WHERE is PORT, ADDRESS:PORT or a path.
-func ParsePort(text string) (Port, error) {
-	var p Port
-	where, unix := text, strings.Contains(text, "/") || strings.HasPrefix(text, "@")
-	for _, n := range networks {
-		if rest, ok := strings.CutPrefix(text, n.name+":"); ok {
-			p.network, where, unix = n.name, rest, n.unix
-		}
-	}
-	number, notNumber := strconv.ParseUint(strings.TrimPrefix(strings.TrimPrefix(where, "localhost"), ":"), 10, 16)
-	address, notAddress := netip.ParseAddrPort(where)
+// Sockaddr lays the address out as the kernel takes it.
+func (s Socket) Sockaddr() []byte {
+	port, ip := binary.BigEndian.AppendUint16(nil, s.IP.Port()), s.IP.Addr().AsSlice()
 	switch {
-	case text == "":
-	case unix && where != "":
-		p.network, p.path = "", where
-	case notNumber == nil && number > 0:
-		p.number = uint16(number)
-	case notAddress == nil:
-		p.addr, p.number = address.Addr(), address.Port()
-	default:
-		return p, fmt.Errorf("--port takes a port from 1 to 65535, such as 8080, udp:53 or tcp:[::1]:80, or a path, such as unix:/run/app.sock; not %q", text)
+	case s.InFiles():
+		return append([]byte{syscall.AF_UNIX, 0}, s.Path...)
+	case s.Path != "":
+		return append([]byte{syscall.AF_UNIX, 0, 0}, s.Path[1:]...)
+	case s.IP.Addr().Is4():
+		return slices.Concat([]byte{syscall.AF_INET, 0}, port, ip, make([]byte, 8))
 	}
-	return p, nil
-}
-
-// Matches reports whether s is a socket that the user may mean. A relative path
-// matches the end of a longer one, and the other way round.
-func (p Port) Matches(s Socket) bool {
-	switch {
-	case p == Port{}:
-		return true
-	case p.path != "":
-		ours, theirs := "/"+strings.TrimLeft(p.path, "./"), "/"+strings.TrimLeft(s.Path, "./")
-		return s.Path != "" && (strings.HasSuffix(ours, theirs) || strings.HasSuffix(theirs, ours))
-	}
-	return s.Path == "" && p.number == s.IP.Port() && (p.network == "" || p.network == s.Network()) &&
-		(!p.addr.IsValid() || p.addr == s.IP.Addr() || p.addr == s.Peer().Addr())
+	return slices.Concat([]byte{syscall.AF_INET6, 0}, port, make([]byte, 4), ip, []byte{LoopbackIndex, 0, 0, 0})
 }

@@ -16,12 +16,15 @@ STATE static struct {
 	// Since the last step: how often the clock has been let jump, and how often the program has looked in vain.
 	u32 jumps, looks;
 	u64 stepped_at;
-	u64 first_timer; // as it was at the start point
+	u64 patient_until; // the end of the longest wait that has begun since
+	bool is_expecting; // the program has looked at our connection since it read the last message
+	u64 began, first_timer; // as they were at the start point
 } talk;
 
 enum {
-	// How often the clock may jump while a message lies unread, and while a timer that it caused is due.
-	MAX_JUMPS = 64,
+	// How often the clock may jump while the program is away from its socket, which lets a tick of
+	// 10 ms go on for ABI_TICKING_PAUSE, and while a timer that a message has caused is due.
+	MAX_JUMPS = 1024,
 	MAX_TIMER_JUMPS = 8,
 	// A program that looks at an empty socket this often without waiting is taken to wait.
 	// Ending the run takes more, since a thread that polls now and then may still be at work.
@@ -84,7 +87,7 @@ static struct socket *program_end(void) {
 }
 
 static void send_message(struct socket *to, struct bytes message) {
-	talk.next += sizeof(u32) + message.size, talk.is_fruitless = false;
+	talk.next += sizeof(u32) + message.size, talk.is_fruitless = talk.is_expecting = false;
 	if (to->type != SOCK_STREAM) message.size = min(message.size, ABI_MAX_DATAGRAM);
 	struct packet *p = new_packet(talk.end, &talk.end->remote);
 	p->bytes = message;
@@ -120,7 +123,7 @@ static bool step(void) {
 
 static bool take_step(void) {
 	if (!step()) return false;
-	talk.jumps = talk.looks = 0, talk.stepped_at = now;
+	talk.jumps = talk.looks = 0, talk.stepped_at = now, talk.patient_until = 0;
 	return true;
 }
 
@@ -141,6 +144,24 @@ static u64 next_deadline(void) {
 	return deadline;
 }
 
+static void allow_for(u64 deadline, u64 usual) {
+	bool is_long = deadline > now + ABI_LAST_PAUSE && deadline <= talk.began + ABI_LONGEST_PAUSE;
+	if (is_long && deadline != usual) talk.patient_until = max(talk.patient_until, deadline);
+}
+
+// may_come_back reports whether a timer may yet bring the program back to its socket. A long one
+// that the messages have set is waited for. Ticks alone get a while, since the program may count them.
+static bool may_come_back(void) {
+	allow_for(next_timer(), talk.first_timer);
+	EACH_THREAD(t) allow_for(t->deadline, t->usual_deadline);
+	u64 next = next_deadline();
+	if (next <= talk.patient_until) return talk.jumps < MAX_JUMPS * (ABI_LONGEST_PAUSE / ABI_TICKING_PAUSE);
+	return talk.jumps < MAX_JUMPS && next <= min(talk.stepped_at + ABI_TICKING_PAUSE, talk.began + ABI_LONGEST_PAUSE);
+}
+
+// is_away reports whether the program has our connection open, and is not waiting for more on it.
+static bool is_away(void) { return !talk.is_expecting && program_end() && !talk.end->read_shut && !talk.end->write_shut; }
+
 bool converse(void) {
 	if (!fuzzed_address.family) return false;
 	EACH_PROCESS(p)
@@ -148,11 +169,11 @@ bool converse(void) {
 	if (phase == STARTING) return take_step();
 	struct bytes message;
 	bool has_message = peek_message(&message);
-	if (!is_work_due(has_message ? ABI_MESSAGE_PAUSE : ABI_LAST_PAUSE)) {
+	if (!is_work_due(has_message ? ABI_MESSAGE_PAUSE : ABI_LAST_PAUSE) && !(is_away() && may_come_back())) {
 		if (take_step()) return true;
 		const struct socket *to = program_end();
 		bool is_behind = has_message || (to && to->first);
-		if (!is_behind || talk.jumps >= MAX_JUMPS || next_deadline() > talk.stepped_at + ABI_LAST_PAUSE) end_run(0);
+		if (!is_behind || !may_come_back()) end_run(0);
 	}
 	talk.jumps++;
 	sleep_until(next_deadline());
@@ -166,11 +187,13 @@ static bool is_in_conversation(const struct socket *s) {
 
 void look_at(struct socket *s) {
 	s->is_watched = true;
-	if (s->first || s->backlog || (current->is_repeat && !talk.is_due) || !is_in_conversation(s)) return;
+	if (s->first || s->backlog || !is_in_conversation(s)) return;
+	talk.is_expecting |= !s->is_listening;
+	if (current->is_repeat && !talk.is_due) return;
 	if (talk.is_due && s == program_end()) {
 		if (phase == STARTING) {
 			EACH_THREAD(t) t->usual_deadline = t->deadline;
-			talk.first_timer = next_timer();
+			talk.began = now, talk.first_timer = next_timer();
 		}
 		need_input();
 		talk.is_due = false;
