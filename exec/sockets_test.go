@@ -59,6 +59,8 @@ func TestConversationsAgree(t *testing.T) {
 		{"what a short read leaves comes next", "abx", 321 % 256},
 		{"a closed connection is opened again", "c|a", 221},
 		{"a message waits for a sleeper", "s|a", 221},
+		{"and for a long time-out", "p|a", 221},
+		{"and for one that counts its ticks", "k|a", 221},
 		{"a short timer fires before the end", "t", 7},
 		{"the run ends when every thread waits", "w|a|a", 0},
 	} {
@@ -74,6 +76,13 @@ func TestConversationsAgree(t *testing.T) {
 			if got.Status != exec.Exited || got.ExitCode != c.want {
 				t.Errorf("%s: %s: got status %d and exit code %d, want %d", c.rule, name, got.Status, got.ExitCode, c.want)
 			}
+		}
+	}
+
+	// The original would really take this long.
+	for message, want := range map[string]int{"l": 221, "z": 0} {
+		if got := run(t, simulated["snapshot"], string(messages.List{[]byte(message), []byte("a")}.Bytes())); got.Status != exec.Exited || got.ExitCode != want {
+			t.Errorf("after %q: got %+v, want exit code %d", message, got, want)
 		}
 	}
 

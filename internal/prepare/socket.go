@@ -44,16 +44,22 @@ func (t *Target) findSocket() error {
 	switch {
 	case err != nil:
 		return err
-	case t.Port == "" && (t.Function != "" || t.Program.NoSandbox || !launch.OnStdin(t.Program)):
+	case t.Port == "" && (t.Function != "" || !launch.OnStdin(t.Program)):
 		return nil
 	case t.Function != "" || !launch.OnStdin(t.Program):
 		return errors.New("with --port the input goes to a socket, so it cannot also go to @@, -f or --function")
-	case t.Program.NoSandbox:
-		return errors.New("a server or a client always gets a network of its own, so --port does not go with --no-sandbox; --allow-write / lets it write anywhere")
+	case t.Program.NoSandbox && t.Port != "":
+		return errors.New("--port does not go with --no-sandbox: " + needsSandbox)
 	}
+	contained := t.Program
+	contained.NoSandbox = false
 	began, limit := time.Now(), t.patience(ports.LongestWork)
-	survey, err := ports.Watch(t.Program, want, limit)
+	survey, err := ports.Watch(contained, want, limit)
 	t.overdue = limit < ports.LongestWork && time.Since(began) > limit && !survey.ReadsInput
+	isWanted := t.Port != "" && slices.ContainsFunc(survey.Incidental, want.Matches)
+	if err == nil && !t.Program.NoSandbox && !isWanted && givesUp(survey) {
+		return t.gaveUp(survey)
+	}
 	if t.Port == "" && t.Program.Socket == "" && (err != nil || survey.ReadsInput || len(survey.Sockets) == 0) {
 		return nil // if it takes no input at all, feed says so
 	}
@@ -68,9 +74,36 @@ func (t *Target) findSocket() error {
 	if chosen < 0 {
 		return t.noSocket(survey, sockets)
 	}
+	if t.Program.NoSandbox {
+		return fmt.Errorf("the program takes its input on %s, so leave out --no-sandbox: %s", sockets[chosen].Where(), needsSandbox)
+	}
 	t.Program.Socket, t.ArgsKnown = sockets[chosen].String(), true
 	t.Note("%s", describeChoice(sockets[chosen], survey.Sockets))
 	return nil
+}
+
+const needsSandbox = "a server or a client always gets a network of its own; --allow-write / lets it write anywhere"
+
+// givesUp reports whether the program shows signs of being a server, and ends as it starts.
+func givesUp(s ports.Survey) bool {
+	if !s.Ending.Happened || s.ReadsInput || slices.ContainsFunc(s.Sockets, func(s messages.Socket) bool { return s.Client }) {
+		return false
+	}
+	return len(s.Sockets) > 0 || s.Ending.Status != 0 && (s.Failure != nil || len(s.Logged) > 0)
+}
+
+func (t *Target) gaveUp(s ports.Survey) error {
+	text := fmt.Sprintf("`%s` %v as it started", safetext.Shell(t.Program.Args...), s.Ending)
+	if len(s.Sockets) > 0 {
+		text += ", after it had opened " + names(s.Sockets)
+	}
+	if s.Failure != nil {
+		text += fmt.Sprint("; ", s.Failure)
+	}
+	if len(s.Logged) > 0 {
+		text += fmt.Sprintf("; its last message to syslog was %.200q", s.Logged)
+	}
+	return errors.New(text + feed.Quote(s.Output))
 }
 
 func describeChoice(chosen messages.Socket, all []messages.Socket) string {
@@ -90,6 +123,8 @@ func (t *Target) noSocket(survey ports.Survey, sockets []messages.Socket) error 
 	switch {
 	case len(sockets) > len(survey.Incidental):
 		return fmt.Errorf("`%s` has no socket that --port %s names; it has %s", command, t.Port, names(sockets))
+	case survey.Ending.Happened && survey.Ending.Status != 0:
+		return fmt.Errorf("`%s` opened no socket for its input, and %v%s", command, survey.Ending, feed.Quote(survey.Output))
 	case survey.Failure != nil:
 		return fmt.Errorf("`%s` opened no socket: %w%s", command, survey.Failure, feed.Quote(survey.Output))
 	}

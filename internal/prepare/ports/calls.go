@@ -26,6 +26,7 @@ type calls struct {
 	open    map[uint64]*socket // by descriptor, in whichever process
 	all     []*socket
 	failure error
+	logged  []byte
 }
 
 // socket is what is known of one of the program's sockets.
@@ -49,6 +50,8 @@ func (c *calls) note(task tracer.Task) {
 	case s == nil:
 	case entering:
 		c.entering(task, &r, s)
+	case r.Orig_rax == unix.SYS_CONNECT && s.remote.Path == syslogPath:
+		c.acceptLog(task, &r)
 	case r.Orig_rax == unix.SYS_BIND && result == 0:
 		s.serves = s.kind == unix.SOCK_DGRAM && (s.local.Path != "" || s.local.IP.Port() != 0)
 	case r.Orig_rax == unix.SYS_LISTEN && result == 0:
@@ -59,6 +62,9 @@ func (c *calls) note(task tracer.Task) {
 }
 
 func (c *calls) entering(task tracer.Task, r *tracer.Registers, s *socket) {
+	if s.remote.Path == syslogPath {
+		c.keepLog(task, r)
+	}
 	switch r.Orig_rax {
 	case unix.SYS_BIND:
 		s.local = c.address(task, s, r.Rsi, r.Rdx)
@@ -119,7 +125,7 @@ func (c *calls) address(task tracer.Task, s *socket, at, size uint64) messages.S
 }
 
 func (c *calls) survey() Survey {
-	survey := Survey{Failure: c.failure}
+	survey := Survey{Failure: c.failure, Logged: c.logged}
 	for _, s := range c.all {
 		found, list := s.remote, &survey.Sockets
 		found.Client = true
@@ -153,7 +159,7 @@ func rank(s messages.Socket) int {
 }
 
 // services are parts of the paths at which libc and other common libraries look for the system's daemons.
-var services = []string{"/nscd/", "/dev/log", "/systemd/", "/dbus/", "/sss/", "/setrans/", "/avahi-daemon/", "/.X11-unix/", "/winbindd/", "/nslcd/"}
+var services = []string{"/nscd/", syslogPath, "/systemd/", "/dbus/", "/sss/", "/setrans/", "/avahi-daemon/", "/.X11-unix/", "/winbindd/", "/nslcd/"}
 
 // incidental reports whether reaching for a socket says nothing of what a program is for.
 func incidental(s messages.Socket) bool {

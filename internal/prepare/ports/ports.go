@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +28,9 @@ type Survey struct {
 	ReadsInput bool
 	// Failure is the last bind or listen that failed, if any did.
 	Failure error
+	Ending  Ending
+	// Logged is its last message to syslog.
+	Logged []byte
 	// Output is the start of what it printed.
 	Output []byte
 }
@@ -69,6 +73,7 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 	defer thread.Close()
 	thread.Do(func() { err = w.run(l, output.File) })
 	survey = w.calls.survey()
+	survey.Ending = Ending{!w.killed.Load(), w.ending.Status}
 	survey.ReadsInput, survey.Output = w.readsInput(), output.Finish()
 	return survey, err
 }
@@ -95,8 +100,10 @@ type watcher struct {
 	want      messages.Port
 	input     *os.File // nil if reading stdin is of no account
 
-	mu    sync.Mutex
-	calls *calls
+	mu     sync.Mutex
+	calls  *calls
+	ending Ending
+	killed atomic.Bool
 }
 
 func (w *watcher) readsInput() bool {
@@ -131,6 +138,7 @@ func (w *watcher) run(l *launch.Launcher, output *os.File) error {
 		}
 		switch first := family.Note(e); {
 		case e.Gone():
+			w.ending.note(e.Status)
 		case first:
 			e.Task.Follow(0)
 			e.Task.ToSyscall(0)
@@ -162,6 +170,7 @@ func (w *watcher) end(p *launch.Process) {
 		}
 		settled := time.Since(unfound) > settleTime && time.Since(worked) > settleTime || time.Since(unfound) > longestRest
 		if settled || w.readsInput() || time.Since(worked) > restLimit || time.Since(began) > workLimit {
+			w.killed.Store(true)
 			for _, pid := range pids {
 				_ = unix.Kill(pid, unix.SIGKILL) // it may be gone already
 			}

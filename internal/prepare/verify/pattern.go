@@ -28,18 +28,42 @@ func (p *pattern) widen(o launch.Outcome) {
 	p.errs.widen(o.Stderr)
 }
 
-// mismatch says how a run departs from the pattern, or "" if it does not.
-func (p *pattern) mismatch(o launch.Outcome) string {
-	if got := ending(o.Result); p.ending != "" && got != p.ending {
-		return fmt.Sprintf("the original %s, the rewritten program %s", p.ending, got)
+// departure is one way in which a run does not fit a pattern.
+type departure struct {
+	place
+	text string
+}
+
+// place has no output for the ending, no line for the number of lines, and no word for a whole line. Both count from 1.
+type place struct {
+	output     string
+	line, word int
+}
+
+// mismatch says how all of some runs depart from the pattern in one and the same place, or "" if there is
+// none. A program whose output varies by chance may depart every time, but not always there.
+func (p *pattern) mismatch(runs ...launch.Outcome) string {
+	counts := map[place]int{}
+	var last []departure
+	for _, o := range runs {
+		last = p.departures(o)
+		for _, d := range last {
+			counts[d.place]++
+		}
 	}
-	if m := p.stdout.mismatch(o.Stdout); m != "" {
-		return "standard output " + m
-	}
-	if m := p.errs.mismatch(o.Stderr); m != "" {
-		return "standard error " + m
+	for _, d := range last {
+		if counts[d.place] == len(runs) {
+			return d.text
+		}
 	}
 	return ""
+}
+
+func (p *pattern) departures(o launch.Outcome) (all []departure) {
+	if got := ending(o.Result); p.ending != "" && got != p.ending {
+		all = append(all, departure{text: fmt.Sprintf("the original %s, the rewritten program %s", p.ending, got)})
+	}
+	return slices.Concat(all, p.stdout.departures("standard output", o.Stdout), p.errs.departures("standard error", o.Stderr))
 }
 
 func ending(r exec.Result) string {
@@ -86,20 +110,40 @@ func (s *stream) widen(output []byte) {
 	}
 }
 
-func (s *stream) mismatch(output []byte) string {
+func (s *stream) departures(name string, output []byte) (all []departure) {
 	if s.varies {
-		return ""
+		return nil
 	}
 	texts := splitLines(output)
 	for i := range min(len(texts), len(s.lines)) {
 		if !s.lines[i].allows(texts[i]) {
-			return fmt.Sprintf("has %.80q at line %d, where the original's has %.80q", texts[i], i+1, s.lines[i].text)
+			text := fmt.Sprintf("%s has %.80q at line %d, where the original's has %.80q", name, texts[i], i+1, s.lines[i].text)
+			for _, word := range s.lines[i].wrongWords(texts[i]) {
+				all = append(all, departure{place{name, i + 1, word}, text})
+			}
 		}
 	}
 	if len(texts) != len(s.lines) {
-		return fmt.Sprintf("has %d lines, where the original's has %d", len(texts)-1, len(s.lines)-1)
+		all = append(all, departure{place{output: name}, fmt.Sprintf("%s has %d lines, where the original's has %d", name, len(texts)-1, len(s.lines)-1)})
 	}
-	return ""
+	return all
+}
+
+// wrongWords is for a text that the line does not allow. It has 0 if the words do not line up, or only the spaces differ.
+func (l *line) wrongWords(text []byte) (numbers []int) {
+	want, got := l.words, bytes.Fields(text)
+	if want == nil {
+		want = bytes.Fields(l.text)
+	}
+	for i := 0; i < len(want) && len(want) == len(got); i++ {
+		if want[i] != nil && !bytes.Equal(want[i], got[i]) {
+			numbers = append(numbers, i+1)
+		}
+	}
+	if numbers == nil {
+		return []int{0}
+	}
+	return numbers
 }
 
 func (l *line) widen(text []byte) {

@@ -46,6 +46,16 @@ func TestPattern(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatAllRunsGetWrongIsADifference(t *testing.T) {
+	p := newPattern(printed("a b\nc"))
+	if m := p.mismatch(printed("x b\nc"), printed("a x\nc"), printed("a b\nx")); m != "" {
+		t.Errorf("runs that vary by chance: %s", m)
+	}
+	if p.mismatch(printed("x y\nc"), printed("a z\nx")) == "" {
+		t.Error("a word that is wrong in every run is no difference")
+	}
+}
+
 func TestPatternAllowsEveryRunThatItSaw(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		runs := rapid.SliceOfN(rapid.StringMatching(`[ab \n]{0,6}`), 1, 5).Draw(t, "runs")

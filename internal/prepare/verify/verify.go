@@ -49,8 +49,8 @@ type comparer struct {
 	timeout  time.Duration
 }
 
-// compare alternates the two programs until some run of the rewritten one fits
-// what the original's runs share. Most inputs need one round.
+// compare alternates the two programs until the runs of the rewritten one have
+// nothing in common that the original's rule out. Most inputs need one round.
 func (c comparer) compare(input []byte) (what string, err error) {
 	var want *pattern
 	var got []launch.Outcome
@@ -79,12 +79,7 @@ func (c comparer) compare(input []byte) (what string, err error) {
 		if sound = sound && original.Status == exec.Exited; !sound {
 			crashes = nil
 		}
-		for _, rewritten := range got {
-			if what = want.mismatch(rewritten); what == "" {
-				break
-			}
-		}
-		if what == "" && crashes == nil {
+		if what = want.mismatch(got...); what == "" && crashes == nil {
 			return "", nil
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/ip4defrag"
+	"github.com/gopacket/gopacket/ip6defrag"
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/reassembly"
 
@@ -26,29 +27,59 @@ type flows struct {
 	all       []*Conversation
 	datagrams map[[2]gopacket.Flow]*Conversation
 	streams   *reassembly.Assembler
-	fragments *ip4defrag.IPv4Defragmenter
+	// ended has the TCP connections that both sides have closed.
+	ended      map[[2]gopacket.Flow]bool
+	fragments4 *ip4defrag.IPv4Defragmenter
+	fragments6 *ip6defrag.IPv6Defragmenter
+	copies     copies
 }
 
 func newFlows() *flows {
-	f := &flows{datagrams: map[[2]gopacket.Flow]*Conversation{}, fragments: ip4defrag.NewIPv4Defragmenter()}
+	f := &flows{
+		datagrams: map[[2]gopacket.Flow]*Conversation{}, ended: map[[2]gopacket.Flow]bool{}, copies: copies{},
+		fragments4: ip4defrag.NewIPv4Defragmenter(), fragments6: ip6defrag.NewIPv6Defragmenter(),
+	}
 	f.streams = reassembly.NewAssembler(reassembly.NewStreamPool(f))
 	return f
 }
 
-func (f *flows) add(packet gopacket.Packet) {
-	network, info := packet.NetworkLayer(), packet.Metadata().CaptureInfo
-	if network == nil {
+// transport returns nil for a fragment, unless it completes its packet.
+func (f *flows) transport(packet gopacket.Packet) gopacket.TransportLayer {
+	switch ip := packet.NetworkLayer().(type) {
+	case *layers.IPv4:
+		if ip.NextLayerType() == gopacket.LayerTypeFragment {
+			whole, err := f.fragments4.DefragIPv4(ip)
+			if whole == nil || err != nil {
+				return nil
+			}
+			packet = gopacket.NewPacket(whole.Payload, whole.Protocol, gopacket.Lazy)
+		}
+	case *layers.IPv6:
+		if fragment, ok := packet.Layer(layers.LayerTypeIPv6Fragment).(*layers.IPv6Fragment); ok {
+			whole := f.fragments6.DefragIPv6(ip, fragment)
+			if whole == nil {
+				return nil
+			}
+			packet = gopacket.NewPacket(whole.Payload, whole.NextHeader, gopacket.Lazy)
+		}
+	}
+	return packet.TransportLayer()
+}
+
+func (f *flows) add(packet gopacket.Packet, info gopacket.CaptureInfo) {
+	network := packet.NetworkLayer()
+	if network == nil || f.copies.seen(network, info.Timestamp) {
 		return
 	}
-	if ip, ok := network.(*layers.IPv4); ok && ip.NextLayerType() == gopacket.LayerTypeFragment {
-		whole, err := f.fragments.DefragIPv4(ip)
-		if whole == nil || err != nil {
+	switch transport := f.transport(packet).(type) {
+	case *layers.TCP:
+		ends := [2]gopacket.Flow{network.NetworkFlow(), transport.TransportFlow()}
+		if transport.SYN {
+			delete(f.ended, ends)
+			delete(f.ended, reversed(ends))
+		} else if f.ended[ends] || f.ended[reversed(ends)] { // it was sent again, too late
 			return
 		}
-		packet = gopacket.NewPacket(whole.Payload, whole.Protocol, gopacket.Lazy)
-	}
-	switch transport := packet.TransportLayer().(type) {
-	case *layers.TCP:
 		info.AncillaryData = []any{transport.PSH}
 		f.streams.AssembleWithContext(network.NetworkFlow(), transport, segment(info))
 	case *layers.UDP:
@@ -56,11 +87,15 @@ func (f *flows) add(packet gopacket.Packet) {
 	}
 }
 
+func reversed(ends [2]gopacket.Flow) [2]gopacket.Flow {
+	return [2]gopacket.Flow{ends[0].Reverse(), ends[1].Reverse()}
+}
+
 func (f *flows) addDatagram(network gopacket.Flow, udp *layers.UDP, cut bool) {
 	key, side := [2]gopacket.Flow{network, udp.TransportFlow()}, 0
 	c := f.datagrams[key]
 	if c == nil {
-		c, side = f.datagrams[[2]gopacket.Flow{key[0].Reverse(), key[1].Reverse()}], 1
+		c, side = f.datagrams[reversed(key)], 1
 	}
 	if c == nil {
 		c, side = &Conversation{Datagrams: true, Ports: [2]uint16{uint16(udp.SrcPort), uint16(udp.DstPort)}}, 0
@@ -78,8 +113,8 @@ func (f *flows) finish() []*Conversation {
 }
 
 // New is called for the first packet of each TCP connection.
-func (f *flows) New(_, _ gopacket.Flow, tcp *layers.TCP, _ reassembly.AssemblerContext) reassembly.Stream {
-	s := &stream{Conversation: &Conversation{}, unfinished: -1}
+func (f *flows) New(network, ports gopacket.Flow, tcp *layers.TCP, _ reassembly.AssemblerContext) reassembly.Stream {
+	s := &stream{Conversation: &Conversation{}, unfinished: -1, end: func() { f.ended[[2]gopacket.Flow{network, ports}] = true }}
 	if tcp.SYN && tcp.ACK { // the capture began between the first two packets
 		s.first = 1
 	}
@@ -99,6 +134,7 @@ type stream struct {
 	*Conversation
 	first      int // the side that sent the first packet
 	unfinished int // the side whose last message goes on, or -1
+	end        func()
 }
 
 func (s *stream) Accept(_ *layers.TCP, info gopacket.CaptureInfo, _ reassembly.TCPFlowDirection, _ reassembly.Sequence, start *bool, _ reassembly.AssemblerContext) bool {
@@ -129,4 +165,7 @@ func (s *stream) ReassembledSG(data reassembly.ScatterGather, _ reassembly.Assem
 	}
 }
 
-func (s *stream) ReassemblyComplete(reassembly.AssemblerContext) bool { return true }
+func (s *stream) ReassemblyComplete(reassembly.AssemblerContext) bool {
+	s.end()
+	return true
+}

@@ -18,10 +18,6 @@ import (
 	"spotfuzz/internal/target/messages"
 )
 
-// maxCapture bounds the memory that one capture's conversations take. It is far
-// more traffic than a campaign could use as seeds.
-const maxCapture = 256 << 20
-
 // Reader reads files for one program.
 type Reader struct {
 	Socket messages.Socket
@@ -44,7 +40,7 @@ func (r Reader) Read(path string) ([][]byte, error) {
 	}
 	defer file.Close()
 	buffered := bufio.NewReader(file)
-	if head, _ := buffered.Peek(capture.MagicSize); capture.Is(head) && !r.stored(path) {
+	if capture.Is(buffered) && !r.stored(path) {
 		inputs, err := r.readCapture(file, buffered)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
@@ -78,10 +74,7 @@ func replayable(path string) string {
 	return path
 }
 
-func (r Reader) readCapture(file *os.File, contents io.Reader) ([][]byte, error) {
-	if info, err := file.Stat(); err == nil && info.Size() > maxCapture {
-		return nil, fmt.Errorf("the capture is over %d MiB; `tcpdump -r OLD -w NEW -c 10000` keeps its start", maxCapture>>20)
-	}
+func (r Reader) readCapture(file *os.File, contents *bufio.Reader) ([][]byte, error) {
 	all, err := capture.Read(contents)
 	if err != nil {
 		return nil, err

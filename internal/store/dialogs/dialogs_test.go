@@ -2,6 +2,9 @@ package dialogs
 
 import (
 	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/binary"
 	"fmt"
 	"net"
 	"os"
@@ -9,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
@@ -18,7 +22,7 @@ import (
 	"spotfuzz/internal/target/messages"
 )
 
-// packet is one line of a capture. Flags has S, A and P for TCP's, or U for UDP.
+// packet is one line of a capture. Flags has S, A, P and F for TCP's, or U for UDP.
 type packet struct {
 	from, to int
 	flags    string
@@ -29,7 +33,7 @@ type packet struct {
 func (p packet) encode(ipv6 bool) []byte {
 	has := func(flag string) bool { return strings.Contains(p.flags, flag) }
 	var transport gopacket.SerializableLayer = &layers.TCP{
-		SrcPort: layers.TCPPort(p.from), DstPort: layers.TCPPort(p.to), Seq: p.seq, SYN: has("S"), ACK: has("A"), PSH: has("P"),
+		SrcPort: layers.TCPPort(p.from), DstPort: layers.TCPPort(p.to), Seq: p.seq, SYN: has("S"), ACK: has("A"), PSH: has("P"), FIN: has("F"),
 	}
 	protocol := layers.IPProtocolTCP
 	if has("U") {
@@ -122,6 +126,75 @@ func TestCaptures(t *testing.T) {
 	}
 }
 
+// ipPacket wraps a payload for UDP's port 53, or a part of one, in IPv4 or IPv6.
+func ipPacket(ipv6 bool, id uint16, offset int, more bool, payload []byte) []byte {
+	out, flags := gopacket.NewSerializeBuffer(), byte(0)
+	if more {
+		flags = 1
+	}
+	var header gopacket.SerializableLayer = &layers.IPv4{
+		Version: 4, Id: id, Flags: layers.IPv4Flag(flags), FragOffset: uint16(offset / 8), Protocol: layers.IPProtocolUDP, SrcIP: net.IP{127, 0, 0, 1}, DstIP: net.IP{127, 0, 0, 1},
+	}
+	if ipv6 {
+		next := layers.IPProtocolUDP
+		if more || offset > 0 {
+			next, payload = layers.IPProtocolIPv6Fragment, append([]byte{byte(next), 0, 0, byte(offset) | flags, 0, 0, 0, byte(id)}, payload...)
+		}
+		header = &layers.IPv6{Version: 6, NextHeader: next, SrcIP: net.IPv6loopback, DstIP: net.IPv6loopback}
+	}
+	_ = gopacket.SerializeLayers(out, gopacket.SerializeOptions{FixLengths: true}, header, gopacket.Payload(payload))
+	return out.Bytes()
+}
+
+func TestLinksFragmentsAndCopies(t *testing.T) {
+	udp := func(text string) []byte { return append([]byte{9, 9, 0, 53, 0, byte(8 + len(text)), 0, 0}, text...) }
+	logged := func(order binary.AppendByteOrder) func([]byte) []byte {
+		return func(ip []byte) []byte {
+			prefix := append(order.AppendUint16(order.AppendUint16([]byte{2, 0, 0, 1}, 5), 10), 0, 0, 0, 0)
+			return append(order.AppendUint16(order.AppendUint16(prefix, uint16(4+len(ip))), 9), ip...)
+		}
+	}
+	for _, c := range []struct {
+		link layers.LinkType
+		ipv6 bool
+		wrap func([]byte) []byte
+		want string
+	}{
+		{link: 228, wrap: bytes.Clone},
+		{link: 229, ipv6: true, wrap: bytes.Clone},
+		{link: 239, wrap: logged(binary.LittleEndian)},
+		{link: 239, ipv6: true, wrap: logged(binary.BigEndian)},
+		{link: 147, wrap: bytes.Clone, want: "link type 147, which cannot be read; capture on an interface that carries IP"},
+	} {
+		var file bytes.Buffer
+		packed := gzip.NewWriter(&file)
+		w := pcapgo.NewWriter(packed)
+		_ = w.WriteFileHeader(65535, c.link)
+		long := udp("in two fragments")
+		for second, ip := range [][]byte{
+			ipPacket(c.ipv6, 1, 0, false, udp("ask")), ipPacket(c.ipv6, 2, 0, false, udp("ask")),
+			ipPacket(c.ipv6, 3, 16, false, long[16:]), ipPacket(c.ipv6, 3, 0, true, long[:16]),
+		} {
+			for copies, data := 0, c.wrap(ip); copies < 2; copies++ {
+				_ = w.WritePacket(gopacket.CaptureInfo{Timestamp: time.Unix(int64(1+second), int64(9000*copies)), CaptureLength: len(data), Length: len(data)}, data)
+			}
+		}
+		_ = packed.Close()
+		got := read(t.TempDir(), "listen udp:0.0.0.0:53", messages.Auto, "seed.pcap.gz", file.Bytes())
+		if want := cmp.Or(c.want, `["ask" "ask" "in two fragments"]`); !strings.HasSuffix(got, want) {
+			t.Errorf("link type %d, IPv6 %v: got %s, want %s", c.link, c.ipv6, got, want)
+		}
+	}
+}
+
+func TestASegmentThatIsSentAgainAfterTheEndIsNoConversation(t *testing.T) {
+	once := []packet{{4000, 21, "S", 99, ""}, {21, 4000, "SA", 499, ""}, {4000, 21, "APF", 100, "QUIT"}, {21, 4000, "AF", 500, ""}, {4000, 21, "AF", 100, "QUIT"}}
+	again := []packet{{4000, 21, "S", 7, ""}, {4000, 21, "AP", 8, "NOOP"}}
+	if got := read(t.TempDir(), "listen tcp:0.0.0.0:21", messages.Auto, "seed", record(false, 1500, append(once, again...))); got != `["QUIT"]["NOOP"]` {
+		t.Error(got)
+	}
+}
+
 func TestDamagedCapturesNeverPanic(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
@@ -143,6 +216,12 @@ func TestOtherFiles(t *testing.T) {
 		name, file, want string
 	}{
 		{messages.Auto, "plain", "a\nb", `["a\n" "b"]`},
+		{messages.Auto, "control", "a\x01\nb", `["a\x01\n" "b"]`},
+		{messages.Auto, "latin", "USER j\xf6rg\r\nQUIT\r\n\x1a", `["USER j\xf6rg\r\n" "QUIT\r\n" "\x1a"]`},
+		{messages.Auto, "utf16", "\xff\xfea\x00\n\x00b\x00", `["a\n" "b"]`},
+		{messages.Auto, "returns", "AT\rATZ\r", `["AT\r" "ATZ\r"]`},
+		{messages.Auto, "mqtt", "0\n\x00\x03a/bhello", `["0\n\x00\x03a/bhello"]`},
+		{messages.Auto, "typed", "\x01one\ntwo", `["\x01one\ntwo"]`},
 		{messages.Auto, "list", framed, `["a\n" "b"]`},
 		{messages.Whole, "list", framed, `["\x02\x00\x00\x00a\n\x01\x00\x00\x00b"]`},
 		{messages.Whole, "default/queue/id:000001", framed, `["a\n" "b"]`},

@@ -2,9 +2,11 @@ package messages
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -109,4 +111,21 @@ func TestPortChoosesSockets(t *testing.T) {
 			t.Errorf("the socket %q is accepted", text)
 		}
 	}
+}
+
+func TestAnyNameOfASocketSurvivesJSON(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := Socket{Type: syscall.SOCK_STREAM, Path: "@" + string(rapid.SliceOfN(rapid.Byte(), 0, 107).Draw(t, "name"))}
+		var stored string
+		encoded, _ := json.Marshal(want.String())
+		_ = json.Unmarshal(encoded, &stored)
+		for _, text := range []string{stored, "listen unix:" + want.Path} {
+			if got, err := ParseSocket(text); err != nil || got != want {
+				t.Fatalf("%q gives %q, %v", text, got.Path, err)
+			}
+		}
+		if port, err := ParsePort(want.Where()); err != nil || !port.Matches(want) {
+			t.Fatalf("--port %s does not name it: %v", want.Where(), err)
+		}
+	})
 }

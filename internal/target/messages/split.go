@@ -2,8 +2,10 @@ package messages
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -33,6 +35,9 @@ var byteOrderMark = []byte("\ufeff")
 
 // Cut makes a list of a plain file. Line ends stay as they are, since the program reads them.
 func (s Split) Cut(file []byte) List {
+	if decoded := fromUTF16(file); s != Whole && decoded != nil && IsText(decoded) {
+		file = decoded
+	}
 	text := IsText(file)
 	if text {
 		file = bytes.TrimPrefix(file, byteOrderMark)
@@ -45,7 +50,14 @@ func (s Split) Cut(file []byte) List {
 	}
 	var list List
 	start, end, filled := 0, 0, false
-	for line := range bytes.Lines(file) {
+	lineEnd := []byte("\n")
+	if !bytes.Contains(file, lineEnd) {
+		lineEnd = []byte("\r")
+	}
+	for line := range bytes.SplitAfterSeq(file, lineEnd) {
+		if len(line) == 0 {
+			break
+		}
 		end += len(line)
 		blank := len(bytes.TrimRight(line, "\r\n")) == 0
 		filled = filled || !blank
@@ -56,9 +68,33 @@ func (s Split) Cut(file []byte) List {
 	return list
 }
 
-// IsText reports whether data is UTF-8 with no control characters but tabs and line ends.
+// fromUTF16 decodes a file that starts with UTF-16's mark, as Windows saves text. It returns nil for any other.
+func fromUTF16(file []byte) []byte {
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		if len(file) > 2 && len(file)%2 == 0 && order.Uint16(file) == '\ufeff' {
+			units := make([]uint16, len(file)/2)
+			_, _ = binary.Decode(file, order, units) // they fit
+			return []byte(string(utf16.Decode(units)))
+		}
+	}
+	return nil
+}
+
+// IsText reports whether data is lines of text. Those may hold a few control characters, as IRC and
+// Telnet do, or letters of another encoding than UTF-8. A binary message that is mostly text
+// differs in its header, where a type or a length comes first.
 func IsText(data []byte) bool {
-	return utf8.Valid(data) && !bytes.ContainsFunc(data, func(r rune) bool {
-		return unicode.IsControl(r) && r != '\t' && r != '\r' && r != '\n'
-	})
+	const header, fewestOdd, bytesForEachOdd = 4, 2, 8
+	odd, oddHeader := 0, false
+	for at := 0; at < len(data); {
+		r, size := utf8.DecodeRune(data[at:])
+		if r == utf8.RuneError && size == 1 || unicode.IsControl(r) && r != '\t' && r != '\r' && r != '\n' {
+			if odd++; r == 0 && at < header {
+				return false
+			}
+			oddHeader = oddHeader || at == 0
+		}
+		at += size
+	}
+	return odd <= max(fewestOdd, len(data)/bytesForEachOdd) && (!oddHeader || bytes.HasSuffix(data, []byte("\n")))
 }
