@@ -1,58 +1,55 @@
 package grammar
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 )
 
-// antlr reads the files of one ANTLR 4 grammar. Actions, predicates and lexer
-// modes mean nothing here, so what it generates can be more than the grammar takes.
+// antlr reads the files of one ANTLR 4 grammar. Actions and predicates mean nothing
+// here, so what it generates can be more than the grammar takes.
 type antlr struct {
 	*Grammar
 	*scanner
-	dir     string
-	read    map[string]bool // the grammars, by name
-	wanted  []string        // those that it names
-	anyCase bool
+	dir    string
+	read   map[string]bool // the grammars, by name
+	wanted []string        // those that it names
+	// mainAnyCase is the option caseInsensitive of the first file, and fileAnyCase that of the present one.
+	mainAnyCase, fileAnyCase bool
+	inMode                   string
 
 	// Of the rule being read:
-	rule    string
-	inLexer bool
-	depth   int
+	rule                    string
+	inLexer, anyCase        bool
+	hasAction, hasPredicate bool
+	depth                   int
 
 	defined map[string]bool
 	usedAt  map[string]string // for each name, the first rule that refers to it
-	// declared holds the tokens that only a lexer's code makes, such as Python's INDENT.
-	declared []string
-	parsers  []string        // the parser's rules, in order
+	// declared holds the tokens that have no rule of their own, such as Python's INDENT.
+	declared map[string]bool
+	parsers  []symbol        // the parser's rules, in order
 	atEOF    map[string]bool // those that end the input
-	// anyToken and skipped have an alternative for each token that the parser sees, and does not.
-	anyToken, skipped symbol
-}
 
-var (
-	vocabulary      = regexp.MustCompile(`tokenVocab\s*=\s*'?(\w+)`)
-	caseInsensitive = regexp.MustCompile(`caseInsensitive\s*=\s*true`)
-	word            = regexp.MustCompile(`\w+`)
-)
+	lexed     []lexerAlternative
+	modes     map[string]*modeRules
+	tokens    map[string]symbol
+	tokenKeys []string          // in order
+	spelledAs map[string]string // the token that a literal stands for
+	wildcards []wildcard
+}
 
 // readANTLR reads a grammar, and from its folder those that it imports or takes its tokens from.
 func (g *Grammar) readANTLR(path, text string) error {
 	a := &antlr{
-		Grammar: g, dir: filepath.Dir(path), read: map[string]bool{}, defined: map[string]bool{"EOF": true},
-		usedAt: map[string]string{}, atEOF: map[string]bool{}, anyToken: g.newRule("any token", false), skipped: g.newRule("skipped", true),
+		Grammar: g, dir: filepath.Dir(path), read: map[string]bool{}, defined: map[string]bool{}, usedAt: map[string]string{}, declared: map[string]bool{},
+		atEOF: map[string]bool{}, modes: map[string]*modeRules{}, tokens: map[string]symbol{}, spelledAs: map[string]string{},
 	}
-	g.gap = g.newRule("gap", true, nil)
-	g.addAlternative(g.gap, g.gap, a.skipped)
 	err := a.readFile("", text)
-	for ; err == nil && len(a.wanted) > 0; a.wanted = a.wanted[1:] {
+	for a.mainAnyCase = a.fileAnyCase; err == nil && len(a.wanted) > 0; a.wanted = a.wanted[1:] {
 		if name := a.wanted[0]; !a.read[name] {
 			a.read[name] = true
 			if text, err = readText(filepath.Join(a.dir, name+".g4")); err != nil {
@@ -61,11 +58,14 @@ func (g *Grammar) readANTLR(path, text string) error {
 			err = a.readFile(name+".g4: ", text)
 		}
 	}
-	return cmp.Or(err, a.finish())
+	if err != nil {
+		return err
+	}
+	return a.finish()
 }
 
 func (a *antlr) readFile(label, text string) error {
-	a.scanner = &scanner{file: label, text: text}
+	a.scanner, a.inMode = &scanner{file: label, text: text}, defaultMode
 	a.next()
 	a.take("lexer", "parser")
 	if !a.take("grammar") {
@@ -89,22 +89,30 @@ func (a *antlr) readFile(label, text string) error {
 func (a *antlr) readDeclaration(name string) {
 	switch {
 	case name == "options" && a.is('{'):
-		options := a.next()
-		a.anyCase = a.anyCase || caseInsensitive.MatchString(options)
-		if m := vocabulary.FindStringSubmatch(options); m != nil {
-			a.wanted = append(a.wanted, m[1])
+		options := a.readOptions()
+		if value, set := options["caseInsensitive"]; set { // a grammar that does not say takes its importer's
+			a.fileAnyCase = value == "true"
+		}
+		if vocabulary := options["tokenVocab"]; vocabulary != "" {
+			a.wanted = append(a.wanted, filepath.Base(vocabulary))
 		}
 	case name == "tokens" && a.is('{'):
-		a.declared = append(a.declared, word.FindAllString(a.next(), -1)...)
+		for _, token := range a.readBraces() {
+			a.declared[token] = true
+		}
 	case name == "channels" && a.is('{'):
 		a.next()
 	case name == "import" && a.is(0):
 		for more := true; more; more = a.take(",") {
-			a.wanted = append(a.wanted, a.name())
+			name := a.name()
+			if a.take("=") { // that was a label
+				name = a.name()
+			}
+			a.wanted = append(a.wanted, name)
 		}
 		a.expect(";")
 	case name == "mode" && a.is(0):
-		a.next()
+		a.inMode = a.next()
 		a.expect(";")
 	case name == "catch" || name == "finally":
 		for a.is('[') || a.is('{') {
@@ -117,67 +125,33 @@ func (a *antlr) readDeclaration(name string) {
 	}
 }
 
-func isTokenName(name string) bool { return name != "" && unicode.IsUpper([]rune(name)[0]) }
-
-func (a *antlr) readRule(name string, fragment bool) {
-	// Arguments, results, options and actions may come before the colon.
-	for a.is('[') || a.is('{') || slices.Contains([]string{"returns", "locals", "options", "@", "init", "after"}, a.token) {
-		a.next()
+// readBraces returns the tokens inside a block, which may have comments too.
+func (a *antlr) readBraces() (tokens []string) {
+	block := a.next()
+	inside := scanner{text: block[1 : len(block)-1]}
+	for inside.next(); inside.token != ""; {
+		tokens = append(tokens, inside.next())
 	}
-	a.expect(":")
-	r := a.named(name)
-	if a.defined[name] && a.file == "" {
-		a.fail("the rule %s is defined twice", name)
-	} else if a.defined[name] { // an importing grammar's rule wins
-		r = a.newRule(name, true)
-	}
-	a.rule, a.inLexer, a.defined[name] = name, isTokenName(name), true
-	a.rules[r].inToken = fragment
-	if !a.inLexer {
-		a.parsers = append(a.parsers, name)
-	}
-	seen := false
-	for more := true; more; more = a.take("|") {
-		symbols := a.readSequence()
-		a.addAlternative(r, symbols...)
-		seen = !a.readCommands(symbols) || seen
-		if a.take("#") {
-			a.name()
-		}
-	}
-	if a.inLexer && !fragment && seen {
-		a.addAlternative(a.anyToken, r)
-	}
-	a.expect(";")
+	return tokens
 }
 
-// readCommands reads what follows "->" in a lexer's alternative, and reports whether the parser never sees its text.
-func (a *antlr) readCommands(symbols []symbol) (skipped bool) {
-	for more := a.take("->"); more; more = a.take(",") {
-		command, argument := a.name(), ""
-		if a.take("(") {
-			argument = a.next()
-			a.expect(")")
-		}
-		switch {
-		case command == "skip", command == "channel" && argument != "DEFAULT_TOKEN_CHANNEL":
-			a.addAlternative(a.skipped, symbols...)
-			skipped = true
-		case command == "type":
-			a.addAlternative(a.named(argument), symbols...)
-			a.declared = append(a.declared, argument)
+func (a *antlr) readOptions() map[string]string {
+	options, tokens := map[string]string{}, a.readBraces()
+	for i := 1; i+1 < len(tokens); i++ {
+		if tokens[i] == "=" {
+			options[tokens[i-1]] = strings.Trim(tokens[i+1], "'")
 		}
 	}
-	return skipped
+	return options
 }
 
-// finish checks the references, and picks the start: a rule that nothing uses and that ends the input, or the first.
+// finish checks the references, and completes the rules.
 func (a *antlr) finish() error {
 	for _, name := range slices.Sorted(maps.Keys(a.usedAt)) {
-		switch r := a.byName[name]; {
-		case a.defined[name], len(a.rules[r].alternatives) > 0:
-		case slices.Contains(a.declared, name):
-			a.addAlternative(r)
+		switch _, inParser := a.tokens[name]; {
+		case a.defined[name] || a.declared[name]:
+		case inParser: // ANTLR warns, and never meets the token
+			a.Warnings = append(a.Warnings, fmt.Sprintf("the rule %s uses the token %s, which is not defined, so what needs it is left out", a.usedAt[name], name))
 		default:
 			return fmt.Errorf("the rule %s uses %s, which is not defined", a.usedAt[name], name)
 		}
@@ -185,50 +159,22 @@ func (a *antlr) finish() error {
 	if len(a.parsers) == 0 {
 		return errors.New("it has only a lexer's rules; name the parser's grammar, which finds this one beside it")
 	}
-	start := slices.IndexFunc(a.parsers, func(name string) bool { return a.atEOF[name] && a.usedAt[name] == "" })
-	a.start = a.byName[a.parsers[max(start, 0)]]
-	if len(a.rules[a.skipped].alternatives) == 0 {
-		a.rules[a.gap].alternatives, a.gap = a.rules[a.gap].alternatives[:1], noGap
-	}
+	a.defineTokens()
+	a.leading = a.withGap(nil, defaultMode)
+	a.start = a.chooseStart()
 	return nil
 }
 
-// skipOptions passes over something like <assoc=right>.
-func (a *antlr) skipOptions() {
-	for open := a.take("<"); open && a.token != ""; {
-		open = a.next() != ">"
-	}
-}
-
-func (a *antlr) readSequence() (symbols []symbol) {
-	for a.skipOptions(); a.token != "" && !strings.Contains("| ) ; # ->", a.token); a.skipOptions() {
-		if a.is('{') { // an action or a predicate
-			a.next()
-			a.take("?")
-			continue
+// chooseStart goes by custom, since ANTLR leaves it to the caller. The start is a rule that no other uses and
+// that ends the input, unless it is only for a small part of the language, as one for testing expressions is.
+func (a *antlr) chooseStart() symbol {
+	roots := slices.DeleteFunc(slices.Clone(a.parsers), func(r symbol) bool { return a.usedAt[a.rules[r].name] != "" })
+	widest := a.widest(slices.Concat(a.parsers[:1], roots, a.parsers))
+	for _, candidates := range [][]symbol{roots, a.parsers} {
+		ending := slices.DeleteFunc(slices.Clone(candidates), func(r symbol) bool { return !a.atEOF[a.rules[r].name] })
+		if len(ending) > 0 && 2*a.reach(a.widest(ending)) > a.reach(widest) {
+			return a.widest(ending)
 		}
-		element := a.readElement()
-		a.skipOptions()
-		symbols = append(symbols, a.readSuffix(element)...)
 	}
-	return symbols
-}
-
-func (a *antlr) readSuffix(element []symbol) []symbol {
-	suffix := a.token
-	if !a.take("?", "*", "+") {
-		return element
-	}
-	a.take("?") // not greedy
-	r := a.newRule(a.rule+suffix, a.inLexer)
-	if suffix != "*" {
-		a.addAlternative(r, element...)
-	}
-	if suffix != "+" {
-		a.addAlternative(r)
-	}
-	if suffix != "?" { // Earley's parser takes left recursion in linear time
-		a.addAlternative(r, append([]symbol{r}, element...)...)
-	}
-	return []symbol{r}
+	return widest
 }

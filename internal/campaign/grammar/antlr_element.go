@@ -16,24 +16,16 @@ func (a *antlr) readElement() []symbol {
 		return a.readBlock()
 	case a.is(0):
 		return a.readReference()
+	case !a.inLexer:
+		return []symbol{a.readToken()}
 	case a.take("~"):
-		if excluded := a.readRunes(); a.inLexer {
-			return a.terminal(excluded.inverse())
-		}
-		return a.asToken(a.anyToken)
+		return a.terminal(a.folded(a.readRunes()).inverse())
 	case a.take("."):
-		if a.inLexer {
-			return a.terminal(runes{}.inverse())
-		}
-		return a.asToken(a.anyToken)
+		return a.terminal(runes{}.inverse())
 	case a.is('\'') && len(unquote(a.token)) != 1:
-		text := string(unquote(a.next()))
-		if len(text) > 1 && !isWord(text[0]) {
-			a.glued[[2]byte{text[0], text[1]}] = true
-		}
-		return a.asToken(a.literal(text, a.anyCase)...)
+		return a.literal(string(unquote(a.next())), a.anyCase)
 	case a.is('\''), a.is('['):
-		return a.asToken(a.terminal(a.readRunes())...)
+		return a.terminal(a.folded(a.readRunes()))
 	}
 	a.unexpected(`a rule, a literal or ";"`)
 	return nil
@@ -44,7 +36,7 @@ func (a *antlr) readBlock() []symbol {
 		a.next()
 	}
 	a.take(":")
-	r := a.newRule(a.rule+"()", a.inLexer)
+	r := a.newRule(a.rule, a.inLexer)
 	for more := true; more; more = a.take("|") {
 		a.addAlternative(r, a.readSequence()...)
 	}
@@ -66,18 +58,50 @@ func (a *antlr) readReference() []symbol {
 	if a.usedAt[name] == "" && name != a.rule {
 		a.usedAt[name] = a.rule
 	}
-	if isTokenName(name) {
-		return a.asToken(a.named(name))
+	if isTokenName(name) && !a.inLexer {
+		return []symbol{a.tokenRule(name)}
 	}
 	return []symbol{a.named(name)}
 }
 
-// asToken lets white space follow symbols, in a parser's rule.
-func (a *antlr) asToken(symbols ...symbol) []symbol {
-	if a.inLexer {
-		return symbols
+// readToken reads a literal, or a choice of tokens by "." or "~", in a parser's rule.
+func (a *antlr) readToken() symbol {
+	switch {
+	case a.take("."):
+		return a.anyTokenBut(nil)
+	case a.take("~"):
+		several := a.take("(")
+		keys := []string{a.readTokenKey()}
+		for several && a.take("|") {
+			keys = append(keys, a.readTokenKey())
+		}
+		if several {
+			a.expect(")")
+		}
+		return a.anyTokenBut(keys)
+	case !a.is('\''):
+		a.unexpected(`a rule, a literal or ";"`)
+		return 0
 	}
-	return append(symbols, a.gap)
+	return a.tokenRule(a.readTokenKey())
+}
+
+func (a *antlr) readTokenKey() string {
+	defer a.skipOptions()
+	if a.is('\'') {
+		return literalKey(a.next())
+	}
+	return a.name()
+}
+
+// literalKey is the same for all spellings of a literal, and is no name.
+func literalKey(quoted string) string { return "'" + string(unquote(quoted)) }
+
+// skipOptions passes over something like <assoc=right>.
+func (a *antlr) skipOptions() {
+	for open := a.take("<"); open && a.token != ""; {
+		open = a.next() != ">"
+	}
 }
 
 // readRunes reads a character, a range, a set, or a choice of those. A token's name adds nothing.
@@ -110,17 +134,22 @@ func (a *antlr) readRange() (set runes) {
 	return set
 }
 
-// terminal matches a character of the set. A set with some ASCII takes any byte
-// of another character too, which is right wherever it is repeated.
-func (a *antlr) terminal(set runes) []symbol {
-	if set.ascii == (byteSet{}) {
-		return a.literal(string(max(set.other, unicode.MaxASCII+1)), false)
-	}
+// folded adds the other case of each letter, if case is not to matter.
+func (a *antlr) folded(set runes) runes {
 	for b := byte('A'); b <= 'Z' && a.anyCase; b++ {
 		if set.ascii.has(b) || set.ascii.has(b|0x20) {
 			set.ascii.add(b)
 			set.ascii.add(b | 0x20)
 		}
+	}
+	return set
+}
+
+// terminal matches a character of the set. A set with some ASCII takes any byte
+// of another character too, which is right wherever it is repeated.
+func (a *antlr) terminal(set runes) []symbol {
+	if set.ascii == (byteSet{}) {
+		return a.literal(string(max(set.other, unicode.MaxASCII+1)), false)
 	}
 	if set.other != 0 {
 		set.ascii[2], set.ascii[3] = ^uint64(0), ^uint64(0)

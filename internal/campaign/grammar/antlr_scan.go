@@ -1,6 +1,7 @@
 package grammar
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -55,6 +56,13 @@ func (s *scanner) next() (left string) {
 	}
 	s.token, s.at = s.text[start:end], end
 	return left
+}
+
+// peek returns the token after this one, or a space if there is none.
+func (s *scanner) peek() string {
+	ahead := *s
+	ahead.next()
+	return cmp.Or(ahead.token, " ")
 }
 
 // take moves past the token if it is one of these.

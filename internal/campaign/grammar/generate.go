@@ -1,12 +1,16 @@
 package grammar
 
+import (
+	"cmp"
+	"sort"
+)
+
 // generate writes a random derivation of s that takes at most budget steps, and returns how many are left.
 func (m *Mutator) generate(s symbol, budget int) (left int) {
 	switch {
 	case len(m.out) >= m.maxLen:
 		return 0
-	case s == m.gap:
-		m.gapped = true
+	case s.isRule() && m.rules[s].isGap:
 		return budget - 1
 	case !s.isRule():
 		// Names are of use when they recur, so half come from the first two letters.
@@ -21,35 +25,23 @@ func (m *Mutator) generate(s symbol, budget int) (left int) {
 	// What the seeds hold has reached something, as a name that the program knows has.
 	const reuse = 8
 	if stored := m.fragments[s]; len(stored) > 0 && m.rng.IntN(reuse) == 0 {
-		m.write(stored[m.rng.IntN(len(stored))])
-		m.gapped = m.gap != noGap
+		m.paste(stored[m.rng.IntN(len(stored))])
 		return budget - m.rules[s].cost
 	}
 	if a := m.choose(m.rules[s].alternatives, budget); a != nil {
+		m.boundary = cmp.Or(a.mode, m.boundary)
 		return m.generateAll(a.symbols, budget)
 	}
 	return 0
 }
 
-// choose picks among the alternatives that the budget allows.
-func (m *Mutator) choose(alternatives []*alternative, budget int) (chosen *alternative) {
-	if len(alternatives) == 0 {
+// choose picks among the alternatives that the budget allows, which come first.
+func (m *Mutator) choose(alternatives []*alternative, budget int) *alternative {
+	n := sort.Search(len(alternatives), func(i int) bool { return alternatives[i].cost > min(budget, endless-1) })
+	if n == 0 {
 		return nil
 	}
-	// A rule may list thousands of words, which are all cheap.
-	if a := alternatives[m.rng.IntN(len(alternatives))]; a.cost <= min(budget, endless-1) {
-		return a
-	}
-	count := 0
-	for _, a := range alternatives {
-		if a.cost <= min(budget, endless-1) {
-			count++
-			if m.rng.IntN(count) == 0 {
-				chosen = a
-			}
-		}
-	}
-	return chosen
+	return alternatives[m.rng.IntN(n)]
 }
 
 // generateAll gives each symbol its cost and a share of what is spare, and passes on what it does not use.
@@ -74,7 +66,7 @@ func (m *Mutator) generateAll(symbols []symbol, budget int) (left int) {
 	return max(spare, 0)
 }
 
-func (m *Mutator) grows(s symbol) bool { return s.isRule() && s != m.gap }
+func (m *Mutator) grows(s symbol) bool { return s.isRule() && !m.rules[s].isGap }
 
 func (m *Mutator) costOf(s symbol) int {
 	if s.isRule() {
@@ -83,19 +75,39 @@ func (m *Mutator) costOf(s symbol) int {
 	return 1
 }
 
-// write appends text, after a space if it would otherwise run into the token before.
+// write appends text, after white space if it starts a token that would otherwise run into the one before.
 func (m *Mutator) write(text []byte) {
 	if len(text) == 0 || len(m.out) >= m.maxLen {
 		return
 	}
-	if m.gapped && len(m.out) > 0 && m.joins(m.out[len(m.out)-1], text[0]) {
-		m.out = append(m.out, ' ')
+	if m.boundary != nil {
+		m.separate(text[0])
+		m.boundary, m.tokenStart, m.copied = nil, len(m.out), false
 	}
-	m.out, m.gapped = append(m.out, text...), false
+	m.out = append(m.out, text...)
 }
 
-func (g *Grammar) joins(a, b byte) bool {
-	isDigit := func(c byte) bool { return c-'0' < 10 }
-	return (isWord(a) || a == '"' || a == '\'') && isWord(b) || isDigit(a) && b == '.' || a == '.' && isDigit(b) ||
-		!isWord(a) && g.glued[[2]byte{a, b}]
+// paste is write for a part of a seed.
+func (m *Mutator) paste(f fragment) {
+	if len(f.text) > 0 {
+		m.boundary = f.mode
+		m.write(f.text)
+		m.copied = true
+	}
+}
+
+func (m *Mutator) separate(next byte) {
+	// In copied text the last token may start anywhere, but the end of a long one is as good as all of it.
+	const longest = 12
+	for start := m.tokenStart; start < len(m.out); start = max(start+1, len(m.out)-longest) {
+		if token := m.out[start:]; m.parser.lexer.runsOn(m.boundary, token, next) {
+			if b, ok := m.parser.lexer.separator(m.boundary, token); ok {
+				m.out = append(m.out, b)
+				return
+			}
+		}
+		if !m.copied {
+			return
+		}
+	}
 }

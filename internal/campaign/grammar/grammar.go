@@ -4,11 +4,6 @@
 // with those, so seeds and other stages' finds are mutated by their structure too.
 package grammar
 
-import (
-	"fmt"
-	"math"
-)
-
 // symbol is a rule's index, or the complement of a class's.
 type symbol int32
 
@@ -33,20 +28,11 @@ type class struct {
 	usual []byte
 }
 
-// summary is what follows for a rule or an alternative from all the rules.
-type summary struct {
-	// cost is the fewest steps that generate it: one for each rule and each byte.
-	cost     int
-	nullable bool
-	first    byteSet // the bytes that it can start with
-}
-
-// endless is the cost of what cannot be generated, or only at a size that no input has.
-const endless = 1 << 24
-
 type alternative struct {
 	symbols []symbol
 	rule    symbol
+	// mode is set if this is a whole token, to the mode in which the lexer meets it.
+	mode *mode
 	summary
 }
 
@@ -55,27 +41,31 @@ type rule struct {
 	alternatives []*alternative
 	// inToken is set for a rule that spells a part of a token. Mutation does not go below tokens.
 	inToken bool
+	// isGap is set for what a lexer skips between tokens, and fixed for a token that a parser's rule spells out.
+	isGap, fixed bool
+	// again is the alternative by which a rule for * or + repeats.
+	again *alternative
+	leads []lead // nil unless it has many alternatives
 	summary
 }
 
 // Grammar is a set of rules. Once loaded it does not change, so any goroutine may use it.
 type Grammar struct {
+	// Warnings name mistakes that do not keep it from being used.
+	Warnings []string
+
 	rules   []*rule
 	classes []class
 	start   symbol
-	// gap follows each token if the lexer skips white space, and is otherwise noGap.
-	gap symbol
-	// glued holds the pairs of bytes with which a token starts. Two tokens must not meet in one.
-	glued map[[2]byte]bool
+	// leading is what may be skipped before the first token.
+	leading []symbol
 
 	byName  map[string]symbol
 	classOf map[byteSet]symbol
 }
 
-const noGap symbol = math.MaxInt32
-
 func newGrammar() *Grammar {
-	return &Grammar{gap: noGap, glued: map[[2]byte]bool{}, byName: map[string]symbol{}, classOf: map[byteSet]symbol{}}
+	return &Grammar{byName: map[string]symbol{}, classOf: map[byteSet]symbol{}}
 }
 
 // named returns the rule of that name, which has no alternatives until it is defined.
@@ -95,8 +85,10 @@ func (g *Grammar) newRule(name string, inToken bool, alternatives ...[]symbol) s
 	return r
 }
 
-func (g *Grammar) addAlternative(r symbol, symbols ...symbol) {
-	g.rules[r].alternatives = append(g.rules[r].alternatives, &alternative{symbols: symbols, rule: r})
+func (g *Grammar) addAlternative(r symbol, symbols ...symbol) *alternative {
+	a := &alternative{symbols: symbols, rule: r}
+	g.rules[r].alternatives = append(g.rules[r].alternatives, a)
+	return a
 }
 
 // class returns the terminal for a set that is not empty.
@@ -136,57 +128,3 @@ func (g *Grammar) literal(text string, anyCase bool) (symbols []symbol) {
 
 func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
 func isWord(b byte) bool   { return isLetter(b) || b-'0' < 10 || b == '_' || b >= 0x80 }
-
-func (g *Grammar) summaryOf(s symbol) summary {
-	if s.isRule() {
-		return g.rules[s].summary
-	}
-	return summary{cost: 1, first: g.classes[^s].set}
-}
-
-// summarise computes every summary, and fails if nothing can be generated.
-func (g *Grammar) summarise() error {
-	users := make([][]*alternative, len(g.rules))
-	var work []*alternative
-	for _, r := range g.rules {
-		r.cost = endless
-		for _, a := range r.alternatives {
-			work = append(work, a)
-			for _, s := range a.symbols {
-				if s.isRule() && (users[s] == nil || users[s][len(users[s])-1] != a) {
-					users[s] = append(users[s], a)
-				}
-			}
-		}
-	}
-	waiting := map[*alternative]bool{}
-	for ; len(work) > 0; work = work[1:] {
-		a, r := work[0], g.rules[work[0].rule]
-		delete(waiting, a)
-		a.summary = g.sum(a.symbols)
-		before := r.summary
-		r.cost, r.nullable = min(r.cost, a.cost), r.nullable || a.nullable
-		r.first.merge(a.first)
-		for _, user := range users[a.rule] {
-			if r.summary != before && !waiting[user] {
-				work, waiting[user] = append(work, user), true
-			}
-		}
-	}
-	if g.rules[g.start].cost == endless {
-		return fmt.Errorf("its start rule %s never ends, or only after megabytes; give each recursive rule an alternative that is not recursive", g.rules[g.start].name)
-	}
-	return nil
-}
-
-func (g *Grammar) sum(symbols []symbol) summary {
-	total := summary{cost: 1, nullable: true}
-	for _, s := range symbols {
-		part := g.summaryOf(s)
-		if total.nullable {
-			total.first.merge(part.first)
-		}
-		total.cost, total.nullable = min(total.cost+part.cost, endless), total.nullable && part.nullable
-	}
-	return total
-}

@@ -109,6 +109,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`{"<a>": "x"}`:                   "list of alternatives",
 		`{"a": ["x"]}`:                   "angle brackets",
 		`{"<a>": ["x"], "<a>": ["y"]}`:   "defined twice",
+		"grammar G;\na : B ;":            "a uses the token B, which is not defined",
 		"grammar G;\na : b ;":            "a uses b, which is not defined",
 		"grammar G;\na : 'x'\nb : 'y' ;": `line 3: ":" stands where`,
 		"grammar G;\na : ('x' ;":         `line 2: ";" stands where ")" should be`,

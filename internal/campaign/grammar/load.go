@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxFile is ten times the largest published grammar; a larger file is a mistaken argument.
-const maxFile = 8 << 20
+// maxFile holds a list of a million words; a larger file is a mistaken argument.
+const maxFile = 64 << 20
 
 // Load reads a grammar of ANTLR 4, or one in the JSON of AFL++'s Grammar Mutator
 // or of the Fuzzing Book. FILE@RULE names the rule that inputs start from.
@@ -49,15 +49,21 @@ func load(path, start string) (*Grammar, error) {
 		if !known {
 			r, known = g.byName["<"+start+">"]
 		}
-		if !known {
+		if !known || len(g.rules[r].alternatives) == 0 {
 			return nil, fmt.Errorf("it has no rule %s to start from", start)
 		}
 		g.start = r
 	}
-	if g.gap != noGap { // white space may come before the first token too
-		g.start = g.newRule(g.rules[g.start].name, false, []symbol{g.gap, g.start})
+	g.start = g.newRule(g.Start(), false, append(g.leading, g.start))
+	g.factor()
+	if err := g.summarise(); err != nil {
+		if len(g.Warnings) > 0 { // the likelier cause
+			err = errors.New(g.Warnings[0] + ", and no input is left")
+		}
+		return nil, err
 	}
-	return g, g.summarise()
+	g.index()
+	return g, nil
 }
 
 func readText(path string) (string, error) {

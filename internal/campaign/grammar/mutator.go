@@ -25,20 +25,33 @@ type Mutator struct {
 	hashSeed    maphash.Seed
 	cache       map[uint64]*parsed
 	cachedSpans int
-	fragments   [][][]byte // by rule
+	fragments   [][]fragment // by rule
 
 	seed  *parsed
 	edits []span
 	out   []byte
-	// gapped is set while the next byte written starts a token.
-	gapped bool
+	// boundary is set while the next byte written starts a token, to the lexer's mode there.
+	boundary *mode
+	// The last token of out starts at tokenStart, or if text has been copied since, there or later.
+	tokenStart int
+	copied     bool
+}
+
+// fragment is a part of a seed, and the mode of the token that it starts with, if it does.
+type fragment struct {
+	text []byte
+	mode *mode
+}
+
+func (p *parsed) fragment(seed []byte, start, end int32) fragment {
+	return fragment{seed[start:end], p.modeAt(start)}
 }
 
 // NewMutator makes a mutator whose choices follow from seed.
 func NewMutator(g *Grammar, seed uint64, maxLen int) *Mutator {
 	return &Mutator{
 		Grammar: g, parser: newParser(g), rng: rand.New(rand.NewPCG(seed, 0)), maxLen: maxLen,
-		hashSeed: maphash.MakeSeed(), cache: map[uint64]*parsed{}, fragments: make([][][]byte, len(g.rules)),
+		hashSeed: maphash.MakeSeed(), cache: map[uint64]*parsed{}, fragments: make([][]fragment, len(g.rules)),
 	}
 }
 
@@ -52,35 +65,35 @@ func (m *Mutator) Begin(seed, _ []byte) (bool, error) {
 	slices.SortFunc(m.seed.spans, func(a, b span) int {
 		return cmp.Or(cmp.Compare(a.rule, b.rule), cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end))
 	})
-	if m.cachedSpans += len(m.seed.spans) + len(m.seed.open) + 1; m.cachedSpans > maxCachedSpans {
+	if m.cachedSpans += len(m.seed.spans) + len(m.seed.tokens) + len(m.seed.open) + 1; m.cachedSpans > maxCachedSpans {
 		clear(m.cache)
 		m.cachedSpans = 0
 	}
 	m.cache[key] = m.seed
 	for _, s := range m.seed.spans {
-		m.store(s.rule, seed[s.start:s.end])
+		m.store(s.rule, m.seed.fragment(seed, s.start, s.end))
 	}
 	return true, nil
 }
 
-func (m *Mutator) store(r symbol, fragment []byte) {
+func (m *Mutator) store(r symbol, f fragment) {
 	stored := m.fragments[r]
 	switch {
-	case len(fragment) == 0 || len(fragment) > maxFragmentLen:
-	case slices.ContainsFunc(stored, func(old []byte) bool { return bytes.Equal(old, fragment) }):
+	case len(f.text) == 0 || len(f.text) > maxFragmentLen:
+	case slices.ContainsFunc(stored, func(old fragment) bool { return bytes.Equal(old.text, f.text) }):
 	case len(stored) < maxFragments:
-		m.fragments[r] = append(stored, bytes.Clone(fragment))
+		m.fragments[r] = append(stored, fragment{bytes.Clone(f.text), f.mode})
 	default:
-		stored[m.rng.IntN(len(stored))] = bytes.Clone(fragment)
+		stored[m.rng.IntN(len(stored))] = fragment{bytes.Clone(f.text), f.mode}
 	}
 }
 
 // Mutate writes over dst the seed with some of its spans changed, or a new input.
 func (m *Mutator) Mutate(dst, seed, _ []byte) (mutant []byte, changes int, _ error) {
-	m.out, m.gapped, changes = dst[:0], false, 1
+	m.out, m.boundary, m.tokenStart, changes = dst[:0], nil, 0, 1
 	switch choice := m.rng.IntN(16); {
 	case !m.seed.whole && choice < 4 && m.seed.valid > 0: // mend it from where it goes wrong
-		m.write(seed[:m.seed.valid])
+		m.paste(m.seed.fragment(seed, 0, int32(m.seed.valid)))
 		m.generateAll(m.seed.open, m.sum(m.seed.open).cost+m.size())
 	case choice == 4 || len(m.seed.spans) == 0:
 		m.generate(m.start, m.rules[m.start].cost+4*m.size())
@@ -106,14 +119,12 @@ func (m *Mutator) edit(seed []byte, n int) (changes int) {
 	done := int32(0)
 	for _, s := range m.edits {
 		if s.start >= done {
-			m.write(seed[done:s.start])
-			m.gapped = m.gap != noGap
+			m.paste(m.seed.fragment(seed, done, s.start))
 			m.replace(seed, s)
-			m.gapped = m.gap != noGap
 			done, changes = s.end, changes+1
 		}
 	}
-	m.write(seed[done:])
+	m.paste(m.seed.fragment(seed, done, int32(len(seed))))
 	return changes
 }
 
@@ -123,7 +134,7 @@ func (m *Mutator) replace(seed []byte, s span) {
 	switch choice := m.rng.IntN(8); {
 	case choice < 2 && m.recurse(seed, s):
 	case choice < 4 && len(stored) > 0:
-		m.write(stored[m.rng.IntN(len(stored))])
+		m.paste(stored[m.rng.IntN(len(stored))])
 	case choice == 4 && m.wrap(seed, s):
 	default:
 		m.generate(s.rule, m.rules[s.rule].cost+m.size())
@@ -142,9 +153,9 @@ func (m *Mutator) recurse(seed []byte, s span) bool {
 	}
 	times := m.rng.IntN(2 + 1<<m.rng.IntN(1+m.rng.IntN(10)))
 	piece := func(from, to int32, times int) {
+		f := m.seed.fragment(seed, from, to)
 		for range times {
-			m.gapped = m.gap != noGap
-			m.write(seed[from:to])
+			m.paste(f)
 		}
 	}
 	piece(s.start, inner.start, times)
@@ -162,8 +173,7 @@ func (m *Mutator) wrap(seed []byte, s span) bool {
 		return false
 	}
 	m.generateAll(a.symbols[:at], m.sum(a.symbols[:at]).cost+m.size())
-	m.write(seed[s.start:s.end])
-	m.gapped = m.gap != noGap
+	m.paste(m.seed.fragment(seed, s.start, s.end))
 	m.generateAll(a.symbols[at+1:], m.sum(a.symbols[at+1:]).cost+m.size())
 	return true
 }

@@ -1,6 +1,9 @@
 package grammar
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // maxItems bounds a parse at some 20 ms. What it has not reached by then is left as it is.
 const maxItems = 150_000
@@ -13,11 +16,25 @@ type span struct {
 
 // parsed is the structure of an input, as far as it follows the grammar.
 type parsed struct {
-	spans []span
+	spans  []span
+	tokens []tokenStart // in order
 	// valid is how many bytes follow it, and open is what must come after those to end an input.
 	valid int
 	open  []symbol
 	whole bool
+}
+
+type tokenStart struct {
+	at   int32
+	mode *mode
+}
+
+// modeAt returns nil unless a token starts there.
+func (p *parsed) modeAt(at int32) *mode {
+	if i, found := slices.BinarySearchFunc(p.tokens, at, func(t tokenStart, at int32) int { return cmp.Compare(t.at, at) }); found {
+		return p.tokens[i].mode
+	}
+	return nil
 }
 
 // item is an alternative that has been matched from origin up to its dot, as in Earley's algorithm.
@@ -42,6 +59,7 @@ type itemKey struct {
 // parser is Earley's, with one derivation kept for each item.
 type parser struct {
 	*Grammar
+	lexer   *lexer
 	input   []byte
 	items   []item
 	scanned []item
@@ -50,15 +68,20 @@ type parser struct {
 }
 
 func newParser(g *Grammar) *parser {
-	return &parser{Grammar: g, seen: map[itemKey]struct{}{}, waiting: map[[2]int32]int32{}}
+	return &parser{Grammar: g, lexer: newLexer(g), seen: map[itemKey]struct{}{}, waiting: map[[2]int32]int32{}}
 }
 
 func (p *parser) parse(input []byte) parsed {
 	clear(p.waiting)
 	top := &alternative{symbols: []symbol{p.start}, rule: none}
 	p.input, p.items = input, append(p.items[:0], item{alternative: top, before: none, child: none, parent: none})
-	for first := 0; ; {
-		clear(p.seen)
+	const largeSet = 4096
+	for before, first := 0, 0; ; {
+		// Clearing a map takes as long as it has ever been large.
+		if clear(p.seen); len(p.items)-before > largeSet {
+			p.seen = map[itemKey]struct{}{}
+		}
+		before = first
 		p.scanned = p.scanned[:0]
 		for i := first; i < len(p.items) && i < 2*maxItems; i++ {
 			p.process(int32(i))
@@ -92,8 +115,9 @@ func (p *parser) process(index int32) {
 	if more && r.first.has(p.input[it.end]) {
 		p.predict(index, next)
 	}
-	// Two words with nothing between them are one token.
-	inWord := next == p.gap && more && it.end > 0 && isWord(p.input[it.end-1]) && isWord(p.input[it.end])
+	// The lexer takes the longest token, so two words with nothing between them may be one.
+	inWord := r.isGap && it.mode != nil && more && it.end > it.origin && isWord(p.input[it.end-1]) && isWord(p.input[it.end]) &&
+		p.lexer.takesMore(it.mode, p.input[it.origin:], int(it.end-it.origin))
 	if r.nullable && !inWord {
 		p.advance(index, none, it.end)
 	}
@@ -108,7 +132,10 @@ func (p *parser) predict(index int32, r symbol) {
 		return
 	}
 	p.items[index].nextWaiting = none
-	for _, a := range p.rules[r].alternatives {
+	for a := range p.rules[r].candidates(p.input[at:]) {
+		if len(p.items) > 2*maxItems {
+			return
+		}
 		if a.first.has(p.input[at]) {
 			p.items = append(p.items, item{alternative: a, origin: at, end: at, before: none, child: none, parent: index})
 		}
@@ -146,11 +173,19 @@ func (p *parser) result(first int, top *alternative) (out parsed) {
 			if !s.isRule() || p.rules[s].inToken {
 				continue
 			}
-			out.spans = append(out.spans, span{s, p.items[it.before].end, it.end})
-			if it.child != none {
+			if !p.rules[s].fixed {
+				out.spans = append(out.spans, span{s, p.items[it.before].end, it.end})
+			}
+			if it.child == none {
+				continue
+			}
+			if child := p.items[it.child]; child.mode != nil {
+				out.tokens = append(out.tokens, tokenStart{child.origin, child.mode})
+			} else {
 				work = append(work, it.child)
 			}
 		}
 	}
+	slices.SortFunc(out.tokens, func(a, b tokenStart) int { return cmp.Compare(a.at, b.at) })
 	return out
 }
