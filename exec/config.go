@@ -9,7 +9,7 @@ type Program struct {
 	// Args starts with argv[0]. "@@" inside an argument stands for the input's
 	// path; with no "@@" and no InputPath, the input is on stdin.
 	Args []string `json:"args"`
-	// Env holds KEY=VALUE settings for the program alone.
+	// Env holds KEY=VALUE settings for the program alone. A bare KEY passes ours on.
 	Env []string `json:"env,omitempty"`
 	// Dir is the working folder.
 	Dir string `json:"dir"`
@@ -23,8 +23,10 @@ type Program struct {
 	// for a server or "connect unix:/run/app.sock" for a client. An input is then a list
 	// of messages, each after its length in 32 little-endian bits.
 	Socket string `json:"socket,omitempty"`
-	// MemoryMB limits the program's memory; 0 sets no limit.
-	MemoryMB int `json:"memory_mb,omitempty"`
+	// MemoryMB limits the program's address space. With 0, it has a default limit on
+	// the memory that it uses, unless NoMemoryLimit is set.
+	MemoryMB      int  `json:"memory_mb,omitempty"`
+	NoMemoryLimit bool `json:"no_memory_limit,omitempty"`
 	// CrashExitCode, if not 0, is an exit code that counts as a crash.
 	CrashExitCode int `json:"crash_exit_code,omitempty"`
 	// HeapCheck runs the checked build or, where there is none, loads the checking allocator.
@@ -35,6 +37,8 @@ type Program struct {
 	AllowWrite []string `json:"allow_write,omitempty"`
 	// Sysroot is where QEMU finds another architecture's libraries.
 	Sysroot string `json:"sysroot,omitempty"`
+	// Unchanged, if set, is asked before each start whether the program's files are still the same.
+	Unchanged interface{ Check() error } `json:"-"`
 }
 
 // Config says what an executor runs.

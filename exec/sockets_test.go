@@ -17,8 +17,8 @@ func original(t *testing.T, cfg exec.Config, input []byte) launch.Outcome {
 		t.Fatal(err)
 	}
 	defer l.Close()
-	if !l.HasOwnNetwork() {
-		t.Fatal(launch.ErrNoNetwork)
+	if err := l.CheckNetwork(); err != nil {
+		t.Fatal(err)
 	}
 	out, err := l.Run(launch.Options{}, input, cfg.Timeout)
 	if err != nil {

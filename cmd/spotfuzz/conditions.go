@@ -11,13 +11,13 @@ func addConditions(flags *pflag.FlagSet) *prepare.Conditions {
 	c := &prepare.Conditions{Typed: flags.Changed}
 	p := &c.Given.Program
 	flags.StringVarP(&c.Timeout, "timeout", "t", "", "time-out of one run, in `ms` (default: from the seeds)")
-	flags.StringVarP(&c.Memory, "memory", "m", "", "the program's memory limit, in `MB` or as 2G (default none)")
+	flags.StringVarP(&c.Memory, "memory", "m", "", "the limit on the program's address space, in `MB` or as 2G, or none (default: 4G really used)")
 	flags.StringVarP(&p.InputPath, "input-file", "f", "", "the fixed `path` at which the program reads its input")
 	flags.StringVarP(&p.InputExt, "extension", "e", "", "the `extension` of the file that replaces @@")
 	flags.BoolVar(&p.InputArg, "input-arg", false, "@@ stands for the input's bytes, up to a NUL, and not for its path")
 	flags.StringVar(&c.Given.Port, "port", "", "the `socket` of a server or a client, as [tcp:|udp:|unix:]WHERE (default: the first that it waits on)")
 	flags.StringVar(&c.Split, "split", "", "`where` to cut a plain file into messages: line, blank-line or none (default: line for text)")
-	flags.StringArrayVar(&c.Env, "env", nil, "set `KEY=VALUE` for the program alone")
+	flags.StringArrayVar(&c.Env, "env", nil, "set `KEY[=VALUE]` for the program; with no value, pass ours on")
 	flags.StringArrayVar(&c.Preload, "preload", nil, "load a `library` into the program alone, as AFL_PRELOAD does")
 	flags.IntVar(&p.CrashExitCode, "crash-exit-code", 0, "count this exit `code` as a crash")
 	flags.BoolVar(&p.HeapCheck, "heap-check", false, "check every access: catch overflows, use after free and uninitialised memory")

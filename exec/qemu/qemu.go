@@ -55,7 +55,7 @@ func serve(cfg exec.Config, e *emulator.Emulator, tracer string, exact bool) (_ 
 			return nil, err
 		}
 	}
-	options.Private, options.SharedIPC = true, true
+	options.Private = true
 	return forkserver.StartAFL(cfg, options)
 }
 

@@ -65,8 +65,8 @@ func (b *bench) runAFLNet(ctx context.Context, j job, cmd command) error {
 		return err
 	}
 	defer l.Close()
-	if !l.HasOwnNetwork() {
-		return launch.ErrNoNetwork
+	if err := l.CheckNetwork(); err != nil {
+		return err
 	}
 	began := time.Now()
 	p, err := l.Start(launch.Options{Private: true, Files: map[int]*os.File{1: log, 2: log}})

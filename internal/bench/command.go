@@ -14,6 +14,7 @@ import (
 	"github.com/acarl005/stripansi"
 
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/base/secrets"
 )
 
 // stopGrace is how long a fuzzer has to clean up once told to stop.
@@ -22,8 +23,10 @@ const stopGrace = 10 * time.Second
 // command is a tool to run.
 type command struct {
 	args []string
-	env  []string // added to ours
+	env  []string // added to our plain variables
 	dir  string
+	// contains is set for a spotfuzz, which keeps secrets from the program by itself.
+	contains bool
 }
 
 // String returns the command as a shell takes it.
@@ -39,13 +42,17 @@ func (c command) run(ctx context.Context, log string) error {
 	defer file.Close()
 	fmt.Fprintln(file, "$", c)
 	cmd := exec.CommandContext(ctx, c.args[0], c.args[1:]...)
-	cmd.Dir, cmd.Env = c.dir, append(os.Environ(), c.env...)
+	cmd.Dir, cmd.Env = c.dir, append(secrets.Environment("AFL_*", "SPOTFUZZ_*", "TMPDIR"), c.env...)
 	cmd.Stdout, cmd.Stderr = file, file
 	// In a group of its own, Ctrl-C cannot end a trial early and pass it for finished.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = stopGrace
-	err = cmd.Run()
+	if c.contains {
+		err = cmd.Run()
+	} else {
+		err = secrets.Without(cmd.Run, c.dir, cmd.Path)
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -129,7 +129,7 @@ func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
 	if c.Kind == aflnet {
 		return b.aflnetCommand(c, t, dir)
 	}
-	cmd := command{dir: t.Dir, args: []string{cmp.Or(c.Binary, b.Self), "fuzz"}}
+	cmd := command{dir: t.Dir, contains: c.Kind == Spotfuzz, args: []string{cmp.Or(c.Binary, b.Self), "fuzz"}}
 	inputs := t.ownFlags()
 	if c.Kind != Spotfuzz {
 		cmd.args, inputs = []string{b.peers[aflFuzz]}, t.inputFlags()

@@ -53,7 +53,7 @@ func (b *bench) prepare(ctx context.Context, t *Target) error {
 		}
 	}
 	first := slices.Concat([]string{b.Self, "fuzz", "-o", t.workspace, "-E", "1"}, t.ownFlags(), t.commandWith(t.program))
-	err := command{args: first, dir: t.Dir}.run(ctx, log)
+	err := command{args: first, dir: t.Dir, contains: true}.run(ctx, log)
 	if err := errors.Join(err, os.RemoveAll(instanceIn(t.workspace).Dir)); err != nil {
 		return t.blame("command", err)
 	}
@@ -66,7 +66,7 @@ func (t *Target) rewriteWith(binary, dir string) command {
 	for _, lib := range t.Libs {
 		args = append(args, "--lib", lib)
 	}
-	return command{args: append(args, t.program), dir: t.Dir}
+	return command{args: append(args, t.program), dir: t.Dir, contains: true}
 }
 
 // describe fills in the libraries and the digest of a prepared target.

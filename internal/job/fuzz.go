@@ -20,6 +20,7 @@ import (
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
@@ -78,8 +79,8 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if len(r.Command) == 0 {
 		f.recall(t.Instance(f.Name))
 	}
-	if t.Program.InputPath != "" && f.Config.Workers > 1 {
-		return usage.Errorf("workers cannot share the one input file of -f; use -j 1, or @@ with -e")
+	if launch.SharesInput(t.Program) && f.Config.Workers > 1 {
+		return usage.Errorf("without the sandbox's mounts, workers would share the one input file of -f; use -j 1, or @@ with -e")
 	}
 	if err := f.owedSeeds(t.Instance(f.Name)); err != nil {
 		return err

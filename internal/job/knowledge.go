@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"spotfuzz/internal/base/secrets"
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/campaign/grammar"
@@ -67,6 +68,9 @@ func (k *Knowledge) apply(t *prepare.Target, config *campaign.Config) error {
 		"AFL_CUSTOM_INFO_PROGRAM=" + t.Program.Path, "AFL_CUSTOM_INFO_PROGRAM_ARGV=" + strings.Join(t.Program.Args[1:], " "),
 		"AFL_CUSTOM_INFO_PROGRAM_INPUT=" + t.Program.InputPath, "AFL_CUSTOM_INFO_OUT=" + config.Instance.Dir,
 	}
+	// What `--env KEY` passes on is the user's to give, and is how a mutator gets its own settings.
+	passed := slices.DeleteFunc(slices.Clone(t.Program.Env), func(setting string) bool { return strings.Contains(setting, "=") })
+	config.Custom.Env = append(config.Custom.Env, secrets.Resolve(passed)...)
 	if k.Target == "" {
 		return nil
 	}

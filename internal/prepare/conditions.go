@@ -43,6 +43,7 @@ func (c *Conditions) parse() (err error) {
 	if p.MemoryMB, err = megabytes(c.Memory); err != nil {
 		return fmt.Errorf("-m takes megabytes, such as 500, a size such as 500M or 2G, or none, not %q", c.Memory)
 	}
+	p.NoMemoryLimit = c.Memory != "" && p.MemoryMB == 0
 	if p.CrashExitCode < 0 || p.CrashExitCode > 255 {
 		return errors.New("--crash-exit-code takes a number from 1 to 255")
 	}
@@ -50,8 +51,8 @@ func (c *Conditions) parse() (err error) {
 		return errors.New("-e takes an extension, such as png; -f takes a whole path")
 	}
 	for _, setting := range c.Env {
-		if strings.Index(setting, "=") < 1 {
-			return fmt.Errorf("--env takes KEY=VALUE, not %q", setting)
+		if _, ours := os.LookupEnv(setting); !ours && strings.Index(setting, "=") < 1 {
+			return fmt.Errorf("--env takes KEY=VALUE, or the name of a variable that is set, not %q", setting)
 		}
 	}
 	if p.Env, err = withPreloads(c.Env, c.Preload); err != nil {
@@ -128,7 +129,7 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 	}
 	for name, set := range map[string]func(){
 		"timeout":         func() { w.TimeoutMS = c.Given.TimeoutMS },
-		"memory":          func() { to.MemoryMB = from.MemoryMB },
+		"memory":          func() { to.MemoryMB, to.NoMemoryLimit = from.MemoryMB, from.NoMemoryLimit },
 		"input-file":      func() { to.InputPath = from.InputPath },
 		"extension":       func() { to.InputExt = from.InputExt },
 		"input-arg":       func() { to.InputArg = from.InputArg },
@@ -153,6 +154,6 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 	}
 	for _, setting := range from.Env {
 		key, _, _ := strings.Cut(setting, "=")
-		to.Env = append(slices.DeleteFunc(to.Env, func(old string) bool { return strings.HasPrefix(old, key+"=") }), setting)
+		to.Env = append(slices.DeleteFunc(to.Env, func(old string) bool { return strings.HasPrefix(old+"=", key+"=") }), setting)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/places"
@@ -37,8 +38,8 @@ type Lookout struct {
 // NewLookout is for one campaign on the target as it is now.
 func (t *Target) NewLookout() (*Lookout, error) {
 	manifest, err := target.Open(t.TargetDir())
-	// With -f, our runs would overwrite the campaign's input.
-	if err != nil || t.choice == nil || !t.choice.CanGrow() || t.Program.InputPath != "" || t.ExecutorName() == executors.Qemu {
+	// With one input file for all, our runs would overwrite the campaign's.
+	if err != nil || t.choice == nil || !t.choice.CanGrow() || launch.SharesInput(t.Program) || t.ExecutorName() == executors.Qemu {
 		return nil, nil
 	}
 	doors, err := places.Callers(manifest, t.choice.Doors(rewrittenLibraries(manifest)))

@@ -3,14 +3,13 @@ package prepare
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"spotfuzz/internal/prepare/host"
 	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/inject"
@@ -84,14 +83,7 @@ func (t *Target) usedByOthers() bool {
 	return slices.ContainsFunc(instances, func(in workspace.Instance) bool { return in.Name != t.instance && in.Running() })
 }
 
-func (t *Target) libraryPath() string {
-	for _, setting := range t.Program.Env {
-		if path, ok := strings.CutPrefix(setting, "LD_LIBRARY_PATH="); ok {
-			return path
-		}
-	}
-	return os.Getenv("LD_LIBRARY_PATH")
-}
+func (t *Target) libraryPath() string { return launch.Setting(t.Program, "LD_LIBRARY_PATH") }
 
 // isStale reports whether the target must be made, and says why if there was one.
 func (t *Target) isStale() bool {

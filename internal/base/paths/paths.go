@@ -4,6 +4,7 @@ package paths
 import (
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Same reports whether two paths lead to one file or folder.
@@ -22,4 +23,9 @@ func ResolveFolder(path string) string {
 		return filepath.Join(real, name)
 	}
 	return path
+}
+
+// Within reports whether a clean, absolute path is folder or lies below it.
+func Within(path, folder string) bool {
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
 }

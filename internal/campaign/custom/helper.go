@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/base/secrets"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -70,11 +71,11 @@ func startHelper(library string, env []string) (_ *helper, err error) {
 	theirs[3], failures[3] = os.Open("/dev/urandom")
 	if err = errors.Join(failures[:]...); err == nil {
 		h.cmd = &osexec.Cmd{
-			Path: fmt.Sprint("/proc/self/fd/", abi.MutatorReplyFD+1), Args: []string{"spotfuzz-mutator", library}, Env: append(os.Environ(), env...),
+			Path: fmt.Sprint("/proc/self/fd/", abi.MutatorReplyFD+1), Args: []string{"spotfuzz-mutator", library}, Env: append(secrets.Environment("AFL_*", "TMPDIR"), env...),
 			ExtraFiles: theirs[:3], Stdin: theirs[3], Stderr: &h.stderr, WaitDelay: time.Second,
 			SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // Ctrl-C is for us alone
 		}
-		err = h.cmd.Start()
+		err = secrets.Without(h.cmd.Start, library)
 	}
 	if err != nil {
 		return nil, errors.Join(err, h.requests.Close(), h.replies.Close())

@@ -186,7 +186,7 @@ func (t *tracing) isInput(path string) bool {
 	if t.socket {
 		return t.sent.Load() && strings.HasPrefix(path, "socket:")
 	}
-	return paths.Same(path, t.launcher.InputPath())
+	return path == t.launcher.InputPath() || paths.Same(path, t.launcher.InputPath())
 }
 
 // follow returns where a link in the task's /proc folder leads, or "". Files are

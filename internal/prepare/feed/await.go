@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"errors"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,11 +20,11 @@ func Stuck(p exec.Program, limit time.Duration) bool {
 	if l.SetInput(probes[0]) != nil {
 		return false
 	}
-	events, err := watchInput(l)
+	events, err := l.WatchInput(unix.IN_OPEN | unix.IN_ACCESS)
 	if err != nil {
 		return false
 	}
-	defer func() { go func() { _ = unix.Close(events) }() }()
+	defer func() { go events.Close() }()
 	process, err := l.Start(launch.Options{Private: true})
 	if err != nil {
 		return false
@@ -37,22 +36,11 @@ func Stuck(p exec.Program, limit time.Duration) bool {
 		return false
 	}
 	defer unix.Close(ended)
-	fds := []unix.PollFd{{Fd: int32(events), Events: unix.POLLIN}, {Fd: int32(ended), Events: unix.POLLIN}}
+	fds := []unix.PollFd{{Fd: int32(events.Fd()), Events: unix.POLLIN}, {Fd: int32(ended), Events: unix.POLLIN}}
 	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
 		if n, _ := unix.Poll(fds, int(time.Until(deadline).Milliseconds())+1); n > 0 {
 			return false
 		}
 	}
 	return true
-}
-
-// watchInput returns a descriptor that can be read once the input has been opened or read.
-func watchInput(l *launch.Launcher) (events int, err error) {
-	if events, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
-		return 0, err
-	}
-	if _, err := unix.InotifyAddWatch(events, l.InputPath(), unix.IN_OPEN|unix.IN_ACCESS); err != nil {
-		return 0, errors.Join(err, unix.Close(events))
-	}
-	return events, nil
 }

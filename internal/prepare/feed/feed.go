@@ -116,14 +116,14 @@ func watch(config exec.Config) trial {
 		return trial{evidence: unclear}
 	}
 	defer func() { _ = l.Close() }()
-	events, err := watchInput(l)
+	events, err := l.WatchInput(unix.IN_OPEN | unix.IN_ACCESS)
 	if err != nil {
 		return trial{evidence: unclear}
 	}
 	// Closing waits some 10 ms for the kernel's readers.
-	defer func() { go func() { _ = unix.Close(events) }() }()
+	defer func() { go events.Close() }()
 	outcome, err := l.Run(launch.Options{}, probes[0], config.Timeout)
-	if n, _ := unix.Read(events, make([]byte, unix.SizeofInotifyEvent)); n > 0 {
+	if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(events.Fd()), Events: unix.POLLIN}}, 0); n > 0 {
 		return trial{evidence: reads}
 	}
 	if err != nil || outcome.Status != exec.Exited {

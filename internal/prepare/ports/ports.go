@@ -53,8 +53,8 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 		return survey, err
 	}
 	defer l.Close()
-	if !l.HasOwnNetwork() {
-		return survey, launch.ErrNoNetwork
+	if err := l.CheckNetwork(); err != nil {
+		return survey, err
 	}
 	w := &watcher{want: want, workLimit: workLimit, calls: newCalls(l.Scratch())}
 	// With --port, stdin is as empty as it will be in the campaign.
@@ -83,16 +83,7 @@ func watchInput(l *launch.Launcher) (*os.File, error) {
 	if err := l.SetInput([]byte("name = 1\n")); err != nil {
 		return nil, err
 	}
-	events, err := unix.InotifyInit1(unix.IN_CLOEXEC)
-	if err != nil {
-		return nil, err
-	}
-	file := os.NewFile(uintptr(events), "inotify")
-	if _, err := unix.InotifyAddWatch(events, l.InputPath(), unix.IN_ACCESS); err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	return file, nil
+	return l.WatchInput(unix.IN_ACCESS)
 }
 
 type watcher struct {

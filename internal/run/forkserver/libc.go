@@ -2,7 +2,6 @@ package forkserver
 
 import (
 	"debug/elf"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 )
@@ -17,10 +17,8 @@ import (
 // extended returns the program's setting of a variable that holds a list, with more at its end.
 func extended(p exec.Program, name string, more ...string) string {
 	var list []string
-	for _, setting := range slices.Concat(os.Environ(), p.Env) {
-		if given, ok := strings.CutPrefix(setting, name+"="); ok && given != "" {
-			list = []string{given}
-		}
+	if given := launch.Setting(p, name); given != "" {
+		list = []string{given}
 	}
 	return name + "=" + strings.Join(append(list, more...), ":")
 }

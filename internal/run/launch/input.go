@@ -2,13 +2,10 @@ package launch
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -16,7 +13,8 @@ import (
 	"spotfuzz/exec"
 )
 
-// InputPath is where the input lies, also when the program reads it from stdin.
+// InputPath is where the program finds its input, also when it reads it from stdin.
+// At a fixed path, we may see another file or none.
 func (l *Launcher) InputPath() string { return l.inputPath }
 
 // SetInput stores the input of the next run, and rewinds stdin. After a private
@@ -28,9 +26,12 @@ func (l *Launcher) SetInput(data []byte) error {
 	l.scratch.restoreMode()
 	if l.private != nil {
 		l.scratch.clearLitter()
-		defer l.private.undoChanges() // which may copy the new input
+		l.private.undoChanges()
 	} else {
 		l.Tidy()
+	}
+	if l.viewer != nil {
+		l.viewer.showInput(data)
 	}
 	err := l.store(data)
 	if errors.Is(err, unix.ENOSPC) {
@@ -64,7 +65,7 @@ func (l *Launcher) store(data []byte) error {
 		fd, st.Size = int(l.input.Fd()), 0
 	}
 	if st.Mode&^unix.S_IFMT != inputMode() {
-		_ = unix.Fchmod(fd, inputMode()) // a fixed path may be another user's file
+		_ = unix.Fchmod(fd, inputMode()) // the file is ours
 	}
 	if _, err := l.input.WriteAt(data, 0); err != nil {
 		return fmt.Errorf("storing the input: %w", err)
@@ -95,60 +96,53 @@ func InputName(p exec.Program) string {
 // inputIsAt reports whether the input's path still names an inode. Unlike unix.Lstat it does not allocate.
 func (l *Launcher) inputIsAt(inode uint64) bool {
 	var st unix.Statx_t
-	l.inputPathZ = append(append(l.inputPathZ[:0], l.inputPath...), 0)
+	l.inputFileZ = append(append(l.inputFileZ[:0], l.inputFile...), 0)
 	here := unix.AT_FDCWD
-	_, _, errno := unix.RawSyscall6(unix.SYS_STATX, uintptr(here), uintptr(unsafe.Pointer(&l.inputPathZ[0])),
+	_, _, errno := unix.RawSyscall6(unix.SYS_STATX, uintptr(here), uintptr(unsafe.Pointer(&l.inputFileZ[0])),
 		unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO, uintptr(unsafe.Pointer(&st)), 0)
 	return errno == 0 && st.Ino == inode
 }
 
-func (l *Launcher) placeInput() error {
+// WatchInput returns a file that can be read once one of inotify's events has happened to the input in a later process.
+func (l *Launcher) WatchInput(events uint32) (*os.File, error) {
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := unix.InotifyAddWatch(fd, l.inputFile, events); err != nil {
+		return nil, errors.Join(err, unix.Close(fd))
+	}
+	l.watched = true
+	return os.NewFile(uintptr(fd), "inotify"), nil
+}
+
+func (l *Launcher) placeInput() (err error) {
 	p := l.program
 	l.onStdin = OnStdin(p) && p.Socket == ""
-	switch {
-	case filepath.IsAbs(p.InputPath):
-		l.inputPath = p.InputPath
-	case p.InputPath != "":
-		path, err := filepath.Abs(filepath.Join(p.Dir, p.InputPath))
-		if err != nil {
+	l.inputFile = l.Keep(InputName(p))
+	l.inputPath = l.inputFile
+	if p.InputPath != "" {
+		if l.inputPath, err = fixedPath(p); err != nil {
 			return err
 		}
-		l.inputPath = path
-	default:
-		l.inputPath = l.Keep(InputName(p))
-		return l.createInput()
 	}
-	if err := claim(l.inputPath); err != nil {
-		return err
+	if SharesInput(p) {
+		if err := l.claimInput(); err != nil {
+			return err
+		}
+		l.inputFile = l.inputPath
 	}
 	return l.createInput()
 }
 
-// claimed has the fixed input paths that this process uses.
-var claimed sync.Map
-
-// claim keeps other processes of ours from a path for as long as we live. A lock
-// on the file would not do, since the program may remove it or lock it too.
-func claim(path string) error {
-	if _, ours := claimed.Load(path); ours {
-		return nil
-	}
-	name, err := net.ListenPacket("unixgram", fmt.Sprintf("@spotfuzz-%x", sha256.Sum256([]byte(path))))
-	if errors.Is(err, unix.EADDRINUSE) {
-		return fmt.Errorf("another spotfuzz is writing its inputs to %s; stop it first, or use @@ in place of -f", path)
-	}
-	claimed.Store(path, name)
-	return nil
-}
-
 func (l *Launcher) createInput() error {
-	if l.program.InputPath == "" {
+	if !SharesInput(l.program) {
 		// The program may have left a link or a folder here.
-		if err := os.RemoveAll(l.inputPath); err != nil {
+		if err := os.RemoveAll(l.inputFile); err != nil {
 			return err
 		}
 	}
-	file, err := os.OpenFile(l.inputPath, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.OpenFile(l.inputFile, os.O_RDWR|os.O_CREATE|os.O_TRUNC|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return fmt.Errorf("making the input file: %w", err)
 	}

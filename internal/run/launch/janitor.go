@@ -8,14 +8,18 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"spotfuzz/internal/run/sandbox"
 )
 
-// A chore is a process group to kill or a folder to remove, should we die first.
+// A chore is a process group to kill or something to remove, should we die first.
 // The janitor is a process that reads chores until our end of its pipe closes.
 // Unlike a parent-death signal it reaches grandchildren and files.
 type chore struct {
 	Group  int
 	Folder string
+	File   string
+	Object sandbox.Object
 	Penned bool // the group's leader has a pen
 	Done   bool
 }
@@ -52,7 +56,7 @@ func runJanitor(pipe io.Reader) {
 		if decoder.Decode(&c) != nil {
 			break
 		}
-		switch key := (chore{Group: c.Group, Folder: c.Folder}); {
+		switch key := (chore{Group: c.Group, Folder: c.Folder, File: c.File, Object: c.Object}); {
 		case c.Done:
 			_ = open[key].file.Close() // there may be none
 			delete(open, key)
@@ -69,6 +73,8 @@ func runJanitor(pipe io.Reader) {
 		pen.empty()
 	}
 	for c := range open {
+		c.Object.Remove()
+		_ = syscall.Unlink(c.File) // there may be none
 		// A dying program may make one more file.
 		for try := 0; c.Folder != "" && removeFolder(c.Folder) != nil && try < 10; try++ {
 			time.Sleep(50 * time.Millisecond)

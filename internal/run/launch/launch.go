@@ -21,16 +21,20 @@ import (
 // Launcher holds one program's scratch space and input file. One goroutine uses
 // it at a time.
 type Launcher struct {
-	program    exec.Program
-	scratch    scratch
-	input      *os.File
-	inputPath  string
-	inputPathZ []byte // the same, ending in a NUL
-	messages   []byte // the input, if it goes to a socket
-	onStdin    bool
-	tidied     time.Time
+	program          exec.Program
+	scratch          scratch
+	input            *os.File
+	inputPath        string // where the program finds it
+	inputFile        string // where it really is
+	inputFileZ       []byte // the same, ending in a NUL
+	claimed, watched bool   // see claimInput and WatchInput
+	messages         []byte // the input, if it goes to a socket
+	onStdin          bool
+	tidied           time.Time
 	// private is the last process that was started with Options.Private.
 	private *Process
+	// viewer is the last one that was shown its input at a fixed path.
+	viewer *Process
 }
 
 // New makes the scratch space and an empty input.
@@ -39,6 +43,9 @@ func New(p exec.Program) (*Launcher, error) {
 		p.Args = []string{p.Path}
 	}
 	if err := CheckArgument(p); err != nil {
+		return nil, err
+	}
+	if err := containmentOf(p).refusal; err != nil {
 		return nil, err
 	}
 	// A program that takes no preloaded allocator may still have a checked build.
@@ -71,7 +78,7 @@ func (l *Launcher) Close() error {
 	if l.input != nil {
 		_ = l.input.Close() // its contents are of no more use
 	}
-	return l.scratch.remove()
+	return errors.Join(l.releaseInput(), l.scratch.remove())
 }
 
 // Args returns the program's command line with path in place of each "@@".
@@ -86,59 +93,4 @@ func Args(p exec.Program, path string) []string {
 // OnStdin reports whether the program reads its input from stdin.
 func OnStdin(p exec.Program) bool {
 	return p.InputPath == "" && slices.Equal(Args(p, ""), p.Args)
-}
-
-// sanitizerOptions make a sanitizer's finding an abort, and not exit status 1.
-var sanitizerOptions = []string{
-	"ASAN_OPTIONS=abort_on_error=1:detect_leaks=0:symbolize=0:allocator_may_return_null=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0",
-	"UBSAN_OPTIONS=abort_on_error=1:halt_on_error=1:symbolize=0",
-}
-
-// withheld are the variables of ours that no program inherits: the fleet's secrets,
-// and AFL_PRELOAD, which is in the program's own settings by now.
-var withheld = []string{"AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY", "AWS_SESSION_TOKEN", "AFL_PRELOAD"}
-
-func inherited() []string {
-	return slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		key, _, _ := strings.Cut(setting, "=")
-		return slices.Contains(withheld, key)
-	})
-}
-
-// environment is ours, overridden by the defaults, the program's and then extra.
-func (l *Launcher) environment(extra []string) []string {
-	var env []string
-	at := map[string]int{}
-	// GOTRACEBACK makes a Go program's panic an abort, and not exit status 2.
-	defaults := []string{"LD_BIND_NOW=1", "GOTRACEBACK=crash", "TMPDIR=" + l.scratch.dir}
-	for _, setting := range slices.Concat(sanitizerOptions, inherited(), defaults, l.program.Env, extra) {
-		key, _, _ := strings.Cut(setting, "=")
-		if i, ok := at[key]; ok {
-			env[i] = setting
-			continue
-		}
-		at[key] = len(env)
-		env = append(env, setting)
-	}
-	return env
-}
-
-// withPreloads gathers every library to preload into one LD_PRELOAD. A wrapper
-// is QEMU, which must hand them to its guest and not load them itself.
-func withPreloads(env, libraries []string, wrapped bool) []string {
-	env = slices.DeleteFunc(env, func(setting string) bool {
-		key, value, _ := strings.Cut(setting, "=")
-		if (key == "LD_PRELOAD" || key == "AFL_PRELOAD") && value != "" {
-			libraries = append(libraries, value)
-		}
-		return key == "LD_PRELOAD"
-	})
-	if len(libraries) == 0 {
-		return env
-	}
-	setting := "LD_PRELOAD=" + strings.Join(libraries, ":")
-	if wrapped {
-		setting = "QEMU_SET_ENV=" + setting
-	}
-	return append(env, setting)
 }

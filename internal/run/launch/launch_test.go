@@ -60,16 +60,6 @@ func TestConditions(t *testing.T) {
 	}
 }
 
-func TestSecretsAreNotInherited(t *testing.T) {
-	for _, key := range []string{"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION"} {
-		t.Setenv(key, "ours")
-	}
-	l := shell(t, exec.Program{Env: []string{"AWS_SESSION_TOKEN=given"}}, `echo $AWS_SECRET_ACCESS_KEY,$AWS_SESSION_TOKEN,$AWS_REGION`)
-	if out := run(t, l, ""); string(out.Stdout) != ",given,ours\n" {
-		t.Errorf("got %q, %q", out.Stdout, out.Stderr)
-	}
-}
-
 func TestEndings(t *testing.T) {
 	for script, want := range map[string]exec.Result{
 		"exit 3":        {ExitCode: 3},

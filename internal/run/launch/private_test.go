@@ -181,7 +181,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	if !asRoot {
 		t.Skip("they ran so already")
 	}
-	cmd := osexec.Command(self, "-test.run=Private|Undone|NothingElse|Daemon|Sockets|TestSandbox")
+	cmd := osexec.Command(self, "-test.run=Private|Undone|NothingElse|Daemon|Sockets|TestSandbox|Secrets|FixedPath|Attributes|IPCObjects")
 	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin", "CI=true"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -18,9 +18,10 @@ type Process struct {
 	pen       pen
 	strangers map[int]bool // processes that Pids has seen outside the pen
 	// held has its root folder and its changes to files, if it is private.
-	held    []*os.File
-	changes *sandbox.Changes
-	talk    *talk
+	held       []*os.File
+	changes    *sandbox.Changes
+	supervisor *sandbox.Supervisor
+	talk       *talk
 
 	mu     sync.Mutex
 	reaped bool
@@ -78,9 +79,17 @@ func (p *Process) Pids() []int {
 }
 
 // undoChanges takes back what the process's children have written to covered
-// folders. If it cannot, it kills the process, whose owner then starts another.
+// folders, and their IPC objects. If it cannot, it kills the process, whose owner then starts another.
 func (p *Process) undoChanges() {
+	p.supervisor.Reset()
 	if p.changes != nil && p.changes.Undo() != nil {
+		p.Kill()
+	}
+}
+
+// showInput kills the process, as undoChanges does, if a run has put the input's place out of reach.
+func (p *Process) showInput(data []byte) {
+	if p.changes != nil && p.changes.ShowInput(data) != nil {
 		p.Kill()
 	}
 }
@@ -91,9 +100,11 @@ func (p *Process) Forget() {
 		p.killAll()
 		<-p.talk.done
 	}
+	p.unlimitMemory()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.pen.empty()
+	p.supervisor.Close()
 	if p.changes != nil {
 		_ = p.changes.Close() // a folder that was only read
 	}

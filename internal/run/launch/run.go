@@ -61,8 +61,9 @@ func Judge(p exec.Program, status syscall.WaitStatus, overdue bool) exec.Result 
 	switch {
 	case overdue && status.Signal() == syscall.SIGKILL:
 		return exec.Result{Status: exec.TimedOut}
-	case status.Signal() == syscall.SIGXFSZ && !p.NoSandbox: // the limit is ours, so this is no bug
-		return exec.Result{ExitCode: 128 + int(syscall.SIGXFSZ)}
+	// These come from our limits on memory and on files, and no fault raises either.
+	case status.Signal() == syscall.SIGKILL, status.Signal() == syscall.SIGXFSZ && !p.NoSandbox:
+		return exec.Result{ExitCode: 128 + int(status.Signal())}
 	case status.Signaled():
 		return exec.Result{Status: exec.Crashed, Signal: status.Signal()}
 	case p.CrashExitCode != 0 && status.ExitStatus() == p.CrashExitCode:

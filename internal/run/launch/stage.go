@@ -68,6 +68,7 @@ type stage struct {
 const (
 	addrNoRandomize = 0x40000 // a personality flag
 	sigDefault      = 0
+	exitNoLoopback  = 3 // of a trial in which all else works
 	// openFiles is the usual limit, which the Go runtime has raised.
 	openFiles = 1024
 )
@@ -99,8 +100,8 @@ func (s *stage) become(control *os.File) error {
 	}
 	resetSignals()
 	if s.Sandbox != nil {
-		if err := s.Sandbox.Enter(); err != nil {
-			return fmt.Errorf("entering the sandbox: %w", err)
+		if err := s.enter(control); err != nil {
+			return sandboxError(err)
 		}
 		s.closeInherited()
 		lowerLimit(unix.RLIMIT_FSIZE, sandbox.MaxFileSize)
@@ -127,12 +128,15 @@ func (s *stage) build(control *os.File) (err error) {
 	var changes *os.File
 	if s.Sandbox != nil {
 		if changes, err = s.Sandbox.Build(); err != nil {
-			return fmt.Errorf("entering the sandbox: %w", err)
+			return sandboxError(err)
 		}
 	}
 	if s.Trial {
 		if s.Sandbox.Level == sandbox.OwnMounts && !s.Sandbox.Covers() {
 			return errors.New("no overlay can be mounted")
+		}
+		if s.Sandbox.Loopback() != nil {
+			os.Exit(exitNoLoopback)
 		}
 		os.Exit(0)
 	}
@@ -153,6 +157,21 @@ func (s *stage) build(control *os.File) (err error) {
 	}
 	return serveSockets(control)
 }
+
+// enter hands over the filter's descriptor, or says that it has none.
+func (s *stage) enter(control *os.File) error {
+	listener, err := s.Sandbox.Enter()
+	switch {
+	case err != nil || !s.Sandbox.Filtered():
+		return err
+	case listener < 0:
+		_, err = control.Write([]byte{replyRefused, byte(unix.ENOSYS)})
+		return err
+	}
+	return sendFiles(control, listener)
+}
+
+func sandboxError(err error) error { return fmt.Errorf("entering the sandbox: %w", err) }
 
 // closeInherited keeps from the program the descriptors that our own parent left open.
 func (s *stage) closeInherited() {

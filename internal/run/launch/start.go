@@ -48,8 +48,6 @@ type Options struct {
 	Private bool
 	// Covered names more folders for Private to treat so.
 	Covered []string
-	// SharedIPC lets a private process attach our System V segments.
-	SharedIPC bool
 	// Room leaves room for an input argument, which the caller fills for each run.
 	Room bool
 	// BeforeExec is called when the process has its namespaces, and waits to be executed.
@@ -69,6 +67,11 @@ func (l *Launcher) Start(o Options) (*Process, error) {
 }
 
 func (l *Launcher) startProcess(o Options) (*Process, error) {
+	if check := l.program.Unchanged; check != nil {
+		if err := check.Check(); err != nil {
+			return nil, err
+		}
+	}
 	files := map[int]*os.File{}
 	if l.onStdin {
 		files[0] = l.input
@@ -89,10 +92,24 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 		return nil, err
 	}
 	s := l.stage(o, replacement, preloads)
-	l.contain(&s, o)
+	l.joinClaim()
+	if err := l.contain(&s, o); err != nil {
+		return nil, err
+	}
 	p, err := start(s, files, o.BeforeExec)
+	if err != nil && err.Error() == sandboxError(sandbox.ErrNoMountPoint).Error() { // the stage's errors come as text
+		if err = l.claimInput(); err == nil {
+			p, err = start(s, files, o.BeforeExec)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", s.Path, err)
+	}
+	if l.inputFile != l.inputPath {
+		l.viewer = p
+	}
+	if l.program.MemoryMB == 0 && !l.program.NoMemoryLimit {
+		p.limitMemory()
 	}
 	if o.Private {
 		l.private = p
@@ -145,7 +162,10 @@ func start(s stage, files map[int]*os.File, beforeExec func(*Network) error) (*P
 	}
 	err = errors.Join(tellJanitor(chore{Group: pid, Penned: penned}), gob.NewEncoder(control).Encode(s))
 	if err == nil && s.Meet {
-		err = p.meet(control, beforeExec)
+		err = p.meet(s.Sandbox, control, beforeExec)
+	}
+	if err == nil && s.Sandbox != nil && s.Sandbox.Filtered() && !s.Trial {
+		err = p.supervise(s.Sandbox, control)
 	}
 	if err == nil {
 		// A successful exec closes the socket in silence.
@@ -162,13 +182,13 @@ func start(s stage, files map[int]*os.File, beforeExec func(*Network) error) (*P
 }
 
 // meet is the launcher's side of stage.build.
-func (p *Process) meet(control *os.File, beforeExec func(*Network) error) (err error) {
+func (p *Process) meet(rules *sandbox.Rules, control *os.File, beforeExec func(*Network) error) (err error) {
 	if p.held, err = receiveFiles(control); err != nil {
 		return err
 	}
 	network := &Network{control, p.held[0]}
 	if len(p.held) > 1 {
-		p.changes, err = sandbox.OpenChanges(p.held[0], p.held[1])
+		p.changes, err = rules.OpenChanges(p.held[0], p.held[1])
 	}
 	if err == nil && beforeExec != nil {
 		err = beforeExec(network)
@@ -177,6 +197,20 @@ func (p *Process) meet(control *os.File, beforeExec func(*Network) error) (err e
 		return err
 	}
 	return network.finish()
+}
+
+// supervise is the launcher's side of stage.enter.
+func (p *Process) supervise(rules *sandbox.Rules, control *os.File) error {
+	files, err := receiveFiles(control)
+	if err == unix.ENOSYS {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	p.supervisor, err = rules.Supervise(files[0], func(o sandbox.Object, removed bool) {
+		_ = tellJanitor(chore{Object: o, Done: removed}) // it has just been told of the process
+	})
+	return err
 }
 
 func forkStage(files map[int]*os.File, sys *syscall.SysProcAttr, control *os.File) (pid int, err error) {

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"syscall"
@@ -12,16 +11,8 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
-	"spotfuzz/internal/run/sandbox"
 	"spotfuzz/internal/target/messages"
 )
-
-// ErrNoNetwork says why a server or a client cannot run here.
-var ErrNoNetwork = errors.New("a server or a client runs only in a network namespace of its own, and this machine allows none; " +
-	"allow user namespaces, or in a container give --cap-add SYS_ADMIN")
-
-// HasOwnNetwork reports whether the program's processes get a network namespace.
-func (l *Launcher) HasOwnNetwork() bool { return l.level() >= sandbox.OwnNetwork }
 
 // Socket is the program's socket, as its processes name it.
 func (l *Launcher) Socket() (messages.Socket, error) {
@@ -44,8 +35,8 @@ func (l *Launcher) startTalking(o Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !l.HasOwnNetwork() {
-		return nil, ErrNoNetwork
+	if err := l.CheckNetwork(); err != nil {
+		return nil, err
 	}
 	dir, err := filepath.Abs(l.program.Dir)
 	if err != nil {

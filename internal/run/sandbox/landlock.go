@@ -6,6 +6,8 @@ import (
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/base/secrets"
 )
 
 // The Landlock versions that brought what we use.
@@ -13,13 +15,11 @@ const (
 	landlockFiles    = 1
 	landlockRefer    = 2
 	landlockTruncate = 3
-	landlockTCP      = 4
 	landlockScopes   = 6 // signals, and abstract Unix sockets
 	landlockUnix     = 9
-	landlockUDP      = 10
 )
 
-// Reading is not restricted, which also keeps checks off the common path.
+// Reading is restricted only where no mount can hide a secret, which keeps checks off the common path.
 const (
 	fileRights   = ll.AccessFSWriteFile | ll.AccessFSTruncate
 	folderRights = fileRights | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSMakeDir |
@@ -41,6 +41,10 @@ func (r *Rules) restrict() error {
 	}
 	config := landlock.V10.BestEffort()
 	config.HandledAccessFS = folder | deviceRights
+	if r.Level < OwnMounts && len(r.Hidden) > 0 {
+		config.HandledAccessFS |= ll.AccessFSReadFile
+		rules = append(rules, secrets.AllBut(r.Hidden))
+	}
 	if r.Level >= OwnNetwork { // every port and abstract socket is the run's own
 		config.HandledAccessNet, config.Scoped = 0, ll.ScopeSignal
 	}
@@ -49,9 +53,6 @@ func (r *Rules) restrict() error {
 		return err
 	}
 	defer func() { _ = unix.Close(ruleset) }()
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return err
-	}
 	return ll.LandlockRestrictSelf(ruleset, 0)
 }
 
@@ -76,6 +77,9 @@ func (r *Rules) pathRules(folder landlock.AccessFSSet) ([]landlock.Rule, error) 
 		}
 		rules = append(rules, landlock.PathAccess(rights, o.folder))
 	}
+	if r.ownIPC() {
+		rules = append(rules, landlock.PathAccess(fileRights, ownQueues()...))
+	}
 	// Programs reopen their output as /dev/stdout. Landlock leaves pipes alone.
 	for _, path := range []string{"/proc/self/fd/1", "/proc/self/fd/2"} {
 		if info, err := os.Stat(path); err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {
@@ -83,6 +87,19 @@ func (r *Rules) pathRules(folder landlock.AccessFSSet) ([]landlock.Rule, error) 
 		}
 	}
 	return rules, nil
+}
+
+// ownQueues gives a path, if it can, to the POSIX message queues of our IPC namespace. Its descriptors close at the exec.
+func ownQueues() []string {
+	system, err := unix.Fsopen("mqueue", unix.FSOPEN_CLOEXEC)
+	if err != nil || unix.FsconfigCreate(system) != nil {
+		return nil
+	}
+	root, err := unix.Fsmount(system, unix.FSMOUNT_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	return []string{descriptorPath(root)}
 }
 
 func landlockVersion() int {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/base/paths"
 )
 
 // A graft is a copy of the mounts at a path, to be put back there once other
@@ -42,7 +45,7 @@ func (r *Rules) mount() (changes *os.File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(r.Covered) > 0 && !slices.Contains(r.Writable, "/") {
+	if !slices.Contains(r.Writable, "/") {
 		if changes, err = r.mountOverlays(); err != nil {
 			return nil, err
 		}
@@ -55,7 +58,44 @@ func (r *Rules) mount() (changes *os.File, err error) {
 	if err := os.Mkdir(r.Scratch, 0o700); err != nil {
 		return nil, err
 	}
-	return changes, scratch.attach()
+	if err := errors.Join(scratch.attach(), r.hide(), reopenNull()); err != nil {
+		return nil, err
+	}
+	return changes, r.showInput()
+}
+
+// hide makes the hidden files and folders look empty.
+func (r *Rules) hide() error {
+	for _, path := range append([]string{"/dev/mqueue"}, r.Hidden...) { // reading a queue there takes its messages
+		info, err := os.Stat(path)
+		switch {
+		case err != nil: // there is nothing to hide
+			continue
+		case info.IsDir():
+			err = unix.Mount("tmpfs", path, "tmpfs", 0, "mode=0700,size=1m")
+		default:
+			err = unix.Mount(os.DevNull, path, "", unix.MS_BIND, "")
+		}
+		if err != nil {
+			return fmt.Errorf("hiding %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// reopenNull moves the standard streams to the read-only mount, or root's fchmod would change the machine's /dev/null.
+func reopenNull() error {
+	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(null) }()
+	for fd := range unix.Stderr + 1 {
+		if paths.Same(descriptorPath(fd), os.DevNull) {
+			err = errors.Join(err, unix.Dup2(null, fd))
+		}
+	}
+	return err
 }
 
 // mountOverlays makes everything read-only, lays overlays on the covered folders,
@@ -110,10 +150,5 @@ func mountPoints() (points []string) {
 }
 
 var unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
-
-// within reports whether path is folder or lies below it.
-func within(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, folder+"/")
-}
 
 func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }

@@ -1,11 +1,14 @@
 package sandbox
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/base/secrets"
 )
 
 // Level is how much a machine lets a process keep to itself.
@@ -18,6 +21,15 @@ const (
 	OwnMounts               // a view of the files, with overlays
 )
 
+// Isolation is how a process gets its namespaces.
+type Isolation struct {
+	Level Level
+	// Mapped gives root a user namespace too, with the same ids, for the capabilities that a container withholds.
+	Mapped bool
+}
+
+func (r *Rules) ownIPC() bool { return r.Level >= OwnNetwork && len(r.Segments) == 0 }
+
 // Isolate makes a new process start in the namespaces that the rules need. An
 // ordinary user needs a user namespace for that, in which the user keeps their
 // ids, and has the capabilities to set the others up until Enter drops them.
@@ -26,7 +38,7 @@ func (r *Rules) Isolate(attr *syscall.SysProcAttr) {
 		return
 	}
 	attr.Cloneflags |= syscall.CLONE_NEWNET
-	if r.OwnIPC {
+	if r.ownIPC() {
 		attr.Cloneflags |= syscall.CLONE_NEWIPC
 	}
 	if r.Level == OwnMounts {
@@ -34,6 +46,11 @@ func (r *Rules) Isolate(attr *syscall.SysProcAttr) {
 	}
 	uid, gid := os.Geteuid(), os.Getegid()
 	if uid == 0 {
+		if r.Mapped {
+			attr.Cloneflags |= syscall.CLONE_NEWUSER
+			attr.UidMappings = []syscall.SysProcIDMap{{Size: math.MaxUint32}}
+			attr.GidMappings, attr.GidMappingsEnableSetgroups = attr.UidMappings, true
+		}
 		return
 	}
 	attr.Cloneflags |= syscall.CLONE_NEWUSER
@@ -43,13 +60,21 @@ func (r *Rules) Isolate(attr *syscall.SysProcAttr) {
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE}
 }
 
-// dropCapabilities takes from an ordinary user what Isolate gave.
-func dropCapabilities() error {
-	if os.Geteuid() == 0 {
-		return nil
+// rootKeeps has the capabilities that daemons use to set themselves up, and that reach no
+// further than the sandbox lets them. Root loses those over mounts, the clock, devices and the kernel.
+const rootKeeps = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_DAC_READ_SEARCH | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
+	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETPCAP | 1<<unix.CAP_SETFCAP | 1<<unix.CAP_SYS_CHROOT |
+	1<<unix.CAP_NET_BIND_SERVICE | 1<<unix.CAP_IPC_LOCK | 1<<unix.CAP_IPC_OWNER | 1<<unix.CAP_SYS_NICE | 1<<unix.CAP_SYS_RESOURCE | 1<<unix.CAP_AUDIT_WRITE
+
+// dropCapabilities also takes from an ordinary user what Isolate gave.
+func (r *Rules) dropCapabilities() error {
+	switch {
+	case os.Geteuid() != 0:
+		return secrets.KeepCapabilities(0)
+	case r.Level >= OwnNetwork:
+		return secrets.KeepCapabilities(rootKeeps | 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_NET_BROADCAST)
 	}
-	var none [2]unix.CapUserData
-	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+	return secrets.KeepCapabilities(rootKeeps)
 }
 
 // raiseLoopback lets the program talk to itself, on any port.

@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/base/paths"
 )
 
 // UsualFolders lists where programs write without being told to, as far as this user may.
@@ -55,7 +57,7 @@ func (r *Rules) planOverlays() (planned []overlay) {
 	var folders []string
 	for _, path := range r.Covered {
 		folder, err := filepath.EvalSymlinks(path)
-		if err == nil && folder != "/" && !slices.ContainsFunc(r.Writable, func(real string) bool { return within(folder, real) }) {
+		if err == nil && folder != "/" && !r.isWritable(folder) {
 			folders = append(folders, folder)
 		}
 	}
@@ -87,7 +89,7 @@ func ownedFrom(folder string, mountPoints []string) string {
 
 func mountsBelow(folder string, mountPoints []string) (below []graft) {
 	for _, point := range mountPoints {
-		if point == folder || !within(point, folder) || slices.ContainsFunc(below, func(g graft) bool { return within(point, g.path) }) {
+		if point == folder || !paths.Within(point, folder) || slices.ContainsFunc(below, func(g graft) bool { return paths.Within(point, g.path) }) {
 			continue
 		}
 		if g, err := cut(point); err == nil { // else another mount hides it already
@@ -100,7 +102,7 @@ func mountsBelow(folder string, mountPoints []string) (below []graft) {
 
 // servedBy reports whether an outer overlay makes this one needless.
 func (o overlay) servedBy(outer overlay) bool {
-	return within(o.folder, outer.folder) && (o.ownedFrom == "/" || within(outer.folder, o.ownedFrom))
+	return paths.Within(o.folder, outer.folder) && (o.ownedFrom == "/" || paths.Within(outer.folder, o.ownedFrom))
 }
 
 func (o overlay) mount(changes *os.File, number int) (err error) {

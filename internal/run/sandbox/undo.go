@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"spotfuzz/internal/base/paths"
 )
 
 // Changes is what a process has done to its covered folders. It lets a process
@@ -15,6 +17,8 @@ import (
 type Changes struct {
 	view   *os.Root // the program's root folder
 	layers []layer
+	// The input's path is one of these, as it has a copy there or the file itself.
+	input, mounted string
 }
 
 // layer is one overlay's record of changes.
@@ -25,12 +29,15 @@ type layer struct {
 
 // OpenChanges takes the root folder of a process that has yet to run, and the
 // folder that Build returned there. Both must stay open.
-func OpenChanges(root, changes *os.File) (*Changes, error) {
+func (r *Rules) OpenChanges(root, changes *os.File) (*Changes, error) {
 	view, err := os.OpenRoot(descriptorPath(int(root.Fd())))
 	if err != nil {
 		return nil, err
 	}
-	c := &Changes{view: view}
+	c := &Changes{view: view, mounted: r.Input.Path}
+	if in := r.Input; in.Path != "" && !paths.Same(descriptorPath(int(root.Fd()))+in.Path, in.File) {
+		c.input, c.mounted = in.Path, ""
+	}
 	for number := 0; ; number++ {
 		dir := filepath.Join(descriptorPath(int(changes.Fd())), strconv.Itoa(number))
 		l := layer{upper: filepath.Join(dir, upperName)}
@@ -87,6 +94,8 @@ func (c *Changes) undoEntry(path, upper string, kind fs.FileMode) error {
 	const removed = fs.ModeDevice | fs.ModeCharDevice // how an overlay marks that
 	real, err := os.Lstat(path)
 	switch inView := path[1:]; {
+	case path == c.input || path == c.mounted:
+		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return c.view.RemoveAll(inView)
 	case err != nil:

@@ -1,0 +1,173 @@
+package launch
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Without -m, a program is limited in the memory that it really uses, and not in
+// address space, of which many runtimes reserve terabytes. At the limit it is
+// killed. No allocation fails, so it has no occasion to abort or to follow a null pointer.
+const (
+	// generousMemory is twice libFuzzer's limit.
+	generousMemory = 4 << 30
+	// A program touches some 2 GiB a second, and so gets 100 MiB further between two looks.
+	lookEvery = 50 * time.Millisecond
+	// A look is at the machine as a whole. Processes are counted when its use
+	// has grown by this part of the limit, or after so many looks.
+	growthShare, mostLooks = 16, 100
+)
+
+// MemoryLimit is the default limit, in bytes.
+var MemoryLimit = sync.OnceValue(func() int64 { return min(generousMemory, machineMemory()/2) })
+
+// machineMemory is less than the machine has if we are in a control group with a limit, as in a container.
+func machineMemory() int64 {
+	total := kilobytes("/proc/meminfo", "MemTotal")
+	groups, _ := os.ReadFile("/proc/self/cgroup") // without it there is no limit to find
+	for line := range strings.Lines(string(groups)) {
+		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
+		controllers, group, _ := strings.Cut(line, ":")
+		root, name := "/sys/fs/cgroup", "memory.max"
+		if controllers == "memory" {
+			root, name = "/sys/fs/cgroup/memory", "memory.limit_in_bytes"
+		} else if controllers != "" {
+			continue
+		}
+		for dir := filepath.Join(root, group); strings.HasPrefix(dir, root); dir = filepath.Dir(dir) {
+			text, _ := os.ReadFile(filepath.Join(dir, name))
+			if limit, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64); err == nil {
+				total = min(total, limit)
+			}
+		}
+	}
+	return total
+}
+
+// kilobytes adds up some lines of a file in /proc, and returns bytes. That of a process which is gone has none.
+func kilobytes(path string, keys ...string) (sum int64) {
+	text, _ := os.ReadFile(path)
+	for line := range bytes.Lines(text) {
+		if key, value, _ := bytes.Cut(line, []byte(":")); slices.Contains(keys, string(key)) {
+			n, _ := strconv.ParseInt(string(bytes.Trim(value, " \tkB\n")), 10, 64)
+			sum += n << 10
+		}
+	}
+	return sum
+}
+
+// limited has the processes that the default limit applies to. Each counts with all that it has started.
+var limited struct {
+	sync.Mutex
+	all      map[*Process]bool
+	watching bool
+	warn     sync.Once
+}
+
+func (p *Process) limitMemory() {
+	limited.Lock()
+	defer limited.Unlock()
+	if !limited.watching {
+		limited.all, limited.watching = map[*Process]bool{}, true
+		go watchMemory(MemoryLimit())
+	}
+	limited.all[p] = true
+}
+
+func (p *Process) unlimitMemory() {
+	limited.Lock()
+	defer limited.Unlock()
+	delete(limited.all, p)
+}
+
+func watchMemory(limit int64) {
+	var least int64 // since the last count
+	for looks := 0; ; looks++ {
+		time.Sleep(lookEvery)
+		used := kilobytes("/proc/meminfo", "AnonPages", "Shmem", "PageTables")
+		if least = min(least, used); used-least < limit/growthShare && looks < mostLooks {
+			continue
+		}
+		least, looks = used, 0
+		limited.Lock()
+		all := slices.Collect(maps.Keys(limited.all))
+		limited.watching = len(all) > 0
+		limited.Unlock()
+		if len(all) == 0 {
+			return
+		}
+		enforceMemory(all, limit)
+	}
+}
+
+// enforceMemory also ends the largest program when several, each within the limit, have together used up the machine.
+func enforceMemory(all []*Process, limit int64) {
+	families, sizes := map[*Process][]int{}, map[*Process]int64{}
+	largest := all[0]
+	for _, pid := range processes() {
+		session, resident := sessionAndSize(pid)
+		if resident == 0 {
+			continue
+		}
+		if i := slices.IndexFunc(all, func(p *Process) bool { return p.Pid == session || resident > limit>>10 && p.hasStray(pid) }); i >= 0 {
+			p := all[i]
+			families[p], sizes[p] = append(families[p], pid), sizes[p]+resident
+			if sizes[p] > sizes[largest] {
+				largest = p
+			}
+		}
+	}
+	scarce := kilobytes("/proc/meminfo", "MemAvailable") < limit/4
+	for p, pids := range families {
+		allowed := limit
+		if scarce && p == largest {
+			allowed /= 4
+		}
+		if sizes[p] > allowed && ownMemory(pids) > allowed {
+			p.killAll()
+			limited.warn.Do(func() {
+				Warn(fmt.Sprintf("the program was ended for using over %d MiB of memory, which is no crash; -m sets another limit", allowed>>20))
+			})
+		}
+	}
+}
+
+// sessionAndSize counts pages that are shared, or that belong to files, as the process's own.
+func sessionAndSize(pid int) (session int, resident int64) {
+	const sessionField, residentField = 3, 21 // after the name
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	if len(fields) <= residentField {
+		return 0, 0
+	}
+	session, _ = strconv.Atoi(fields[sessionField])
+	pages, _ := strconv.ParseInt(fields[residentField], 10, 64)
+	return session, pages * int64(os.Getpagesize())
+}
+
+// ownMemory counts once what forks share, which takes a walk through their page tables.
+func ownMemory(pids []int) (sum int64) {
+	for _, pid := range pids {
+		size := kilobytes(fmt.Sprintf("/proc/%d/smaps_rollup", pid), "Pss_Anon", "Pss_Shmem", "SwapPss")
+		if size == 0 { // it may be closed to us
+			size = kilobytes(fmt.Sprintf("/proc/%d/status", pid), "RssAnon", "RssShmem")
+		}
+		sum += size
+	}
+	return sum
+}
+
+// hasStray reports whether a process that has left the session is still in the pen.
+func (p *Process) hasStray(pid int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.pen != pen{} && p.pen.holds("/proc/"+strconv.Itoa(pid))
+}
