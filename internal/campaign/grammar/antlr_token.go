@@ -101,7 +101,7 @@ func (a *antlr) defineModes() {
 	entered := map[string]bool{defaultMode: true} // between two tokens
 	for _, x := range a.lexed {
 		m, skipped := a.modeNamed(x.in), x.token == "" && !x.more
-		m.lexemes = append(m.lexemes, lexeme{x.alternative, skipped && (x.next == x.in || x.next == "")})
+		m.lexemes = append(m.lexemes, lexeme{x.alternative, skipped, skipped && (x.next == x.in || x.next == "")})
 		m.skips = m.skips || skipped
 		if x.more && x.next != "" {
 			next := a.modeNamed(x.next)
@@ -127,7 +127,7 @@ func (a *antlr) defineModes() {
 			symbols = a.withGap(symbols, x.next)
 		}
 		for _, in := range []*modeRules{cmp.Or(m.opener, m), anyMode} {
-			a.addAlternative(in.skipped, symbols...)
+			a.addAlternative(in.skipped, symbols...).skippedIn = &m.mode
 			in.skips = true
 		}
 	}

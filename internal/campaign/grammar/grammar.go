@@ -33,6 +33,8 @@ type alternative struct {
 	rule    symbol
 	// mode is set if this is a whole token, to the mode in which the lexer meets it.
 	mode *mode
+	// skippedIn is set if this is text that the lexer skips, to its mode there.
+	skippedIn *mode
 	summary
 }
 

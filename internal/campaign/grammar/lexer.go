@@ -12,8 +12,8 @@ type mode struct {
 
 type lexeme struct {
 	*alternative
-	// separates is set if the lexer drops its text and stays in the mode.
-	separates bool
+	// skipped is set if the lexer drops its text, and separates if it then stays in the mode.
+	skipped, separates bool
 }
 
 // lexer tells where a mode's tokens end. It is an automaton whose states are made as they are needed.
@@ -168,6 +168,16 @@ func (l *lexer) takesMore(m *mode, input []byte, n int) bool {
 		}
 	}
 	return s.isToken()
+}
+
+// keeps reports whether a short text is a token for the parser, as a space is where an earlier rule takes it.
+func (l *lexer) keeps(m *mode, text []byte) bool {
+	const short = 2 // bytes, as in "\r\n"; a parse asks about every part of a run of spaces
+	if len(text) > short {
+		return false
+	}
+	s := l.read(m, text)
+	return s.isToken() && !m.lexemes[s.lexeme].skipped
 }
 
 // separator returns white space that the mode skips and that ends a token, if there is any.

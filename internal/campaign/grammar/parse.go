@@ -96,6 +96,9 @@ func (p *parser) parse(input []byte) parsed {
 func (p *parser) process(index int32) {
 	it := p.items[index]
 	if int(it.dot) == len(it.symbols) {
+		if it.skippedIn != nil && p.lexer.keeps(it.skippedIn, p.input[it.origin:it.end]) {
+			return
+		}
 		// A rule that ends where it began is nullable, and has been passed over already.
 		w, wanted := p.waiting[[2]int32{it.origin, int32(it.rule)}]
 		for ; wanted && w != none && it.origin < it.end; w = p.items[w].nextWaiting {
