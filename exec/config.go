@@ -41,9 +41,22 @@ type Program struct {
 	Unchanged interface{ Check() error } `json:"-"`
 }
 
+// World is all that a run depends on besides its input and the host's files.
+type World struct {
+	// Clock and Uptime are CLOCK_REALTIME and CLOCK_MONOTONIC as the program starts, in nanoseconds.
+	Clock  uint64 `json:"clock_ns"`
+	Uptime uint64 `json:"uptime_ns"`
+	// Seed chooses the random bytes.
+	Seed uint64 `json:"seed"`
+	// Pid is the program's process id.
+	Pid uint64 `json:"pid"`
+}
+
 // Config says what an executor runs.
 type Config struct {
 	Program Program
+	// World is the workspace's. If it is zero, one is chosen for as long as this process lives.
+	World World
 	// TargetDir is the folder that the rewriter wrote.
 	TargetDir string
 	// Timeout is the time that one run may take.

@@ -42,7 +42,8 @@ var endings = []struct {
 	{"id from start-up, signalled", crash(syscall.SIGUSR1), false},
 	{"Id from start-up, signalled by a thread", crash(syscall.SIGUSR2), false},
 	{"gone input", exit(11), false},
-	{"call that is real", exit(15), true},
+	{"command in a shell", exit(15), false},
+	{"GS base, which is real", exit(17), true},
 	{"wild writes", crash(syscall.SIGSEGV), true},
 	{"Wild writes to shared memory", exit(10), true},
 }

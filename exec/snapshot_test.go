@@ -106,9 +106,9 @@ func repeated(input string, count int) ([][]byte, []exec.Result) {
 
 func TestFrequentFallbackIsExplainedAndUndone(t *testing.T) {
 	e := start(t, snapshot.Start, rewritten(t, build(t, "endings.c")))
-	inputs, results := repeated("call", 100)
+	inputs, results := repeated("GS", 100)
 	runAll(t, e, inputs, results)
-	if info := e.Info(); info.Name != "fork" || info.Fallbacks != 100 || !strings.Contains(info.Note, "calls execve") {
+	if info := e.Info(); info.Name != "fork" || info.Fallbacks != 100 || !strings.Contains(info.Note, "calls arch_prctl") {
 		t.Errorf("%+v", info)
 	}
 	inputs, results = repeated("x", 1100)

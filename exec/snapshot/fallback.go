@@ -68,8 +68,6 @@ func (f *fallback) note() string {
 func advice(call string) string {
 	const skip = "end runs before it with --exit, or call the parser alone with --function"
 	switch call {
-	case "execve", "execveat":
-		return "fuzz the program that it executes, or " + skip
 	case "open", "openat", "read", "readv", "write", "writev", "poll", "ppoll", "select", "pselect6", "ioctl", "lseek":
 		return "it uses a device or another program's pipe, so give it a file instead, or " + skip
 	}

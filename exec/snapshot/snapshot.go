@@ -4,6 +4,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 
 	"spotfuzz/exec"
@@ -27,7 +28,7 @@ func Start(cfg exec.Config) (exec.Executor, error) {
 
 func (e *executor) Info() exec.Info {
 	info := e.Executor.Info()
-	if info.Fallbacks, info.Note = e.fallback.runs, e.fallback.note(); e.fallback.all() {
+	if info.Fallbacks, info.Note = info.Fallbacks+e.fallback.runs, cmp.Or(info.Note, e.fallback.note()); e.fallback.all() {
 		info.Name = "fork"
 	}
 	return info
@@ -77,6 +78,10 @@ func (e *executor) Run(inputs [][]byte, results []exec.Result) (int, error) {
 		e.fallback.served(1)
 		e.Outcome(n, &results[n])
 		results[n] = exec.Result{Status: exec.TimedOut, Duration: results[n].Duration}
+	case abi.StopReal:
+		if results[n], err = e.RunReal(inputs[n], e.Detail(n)); err != nil {
+			return n, err
+		}
 	default:
 		// These two do not mean that later runs will need a fork.
 		if stop != abi.StopRetry && stop != abi.StopNeedsParent {

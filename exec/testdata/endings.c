@@ -1,5 +1,6 @@
 // Ends in the way that the input's first byte names.
 #define _GNU_SOURCE
+#include <asm/prctl.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -9,6 +10,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -70,6 +72,7 @@ int main(int argc, char **argv) {
 		break;
 	}
 	case 'c': return system("exit 15") >> 8;
+	case 'G': return syscall(SYS_arch_prctl, ARCH_SET_GS, 4096) + 17;
 	case 'g': return argc > 1 && unlink(argv[1]) ? 0 : 11;
 	case 't': {
 		pthread_t thread;

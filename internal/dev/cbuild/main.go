@@ -4,7 +4,7 @@
 //	//go:generate go run spotfuzz/internal/dev/cbuild KIND OUTPUT SOURCE... [FLAG...]
 //
 // KIND is "blob" (freestanding, position-independent, free of relocations and
-// vector registers; see inject.Load), "agent" (the same, but linked at abi.AgentBase,
+// vector registers; see inject.Load), "agent" (the same, but a program linked at abi.AgentBase,
 // so that it can have tables of pointers), "shared" or "program". A SOURCE may be a
 // pattern. Sources can include "abi.h", which mirrors package abi, and the
 // headers in internal/target/inject/c.
@@ -26,11 +26,10 @@ var commonFlags = strings.Fields(`-std=gnu11 -O2 -Wall -Wextra -Werror -fno-iden
 	-fno-stack-protector -Wl,--build-id=none -Wl,-z,noexecstack`)
 
 const freestanding = `-ffreestanding -nostdlib -fPIE -fvisibility=hidden -mgeneral-regs-only
-	-fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-tree-loop-distribute-patterns
-	-Wl,-e,0 -Wl,-n -Wl,--no-warn-rwx-segments`
+	-fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-tree-loop-distribute-patterns`
 
 var kindFlags = map[string][]string{
-	"blob": strings.Fields(freestanding + ` -static-pie`),
+	"blob": strings.Fields(freestanding + ` -static-pie -Wl,-e,0 -Wl,-n -Wl,--no-warn-rwx-segments`),
 	// A bad pointer must fault where the source uses it, since the agent turns the fault into EFAULT.
 	"agent":   strings.Fields(freestanding + ` -static -no-pie -fno-delete-null-pointer-checks -Wl,--no-relax`),
 	"shared":  strings.Fields(`-shared -fPIC -s`),
@@ -52,7 +51,8 @@ const blobLayout = `SECTIONS {
 `
 
 // agentLayout is the same at a fixed address, with the STATE variables last, on pages of their own.
-var agentLayout = fmt.Sprintf(`SECTIONS {
+var agentLayout = fmt.Sprintf(`ENTRY(_start)
+SECTIONS {
 	.text %#x : { *(.text .text.*) *(.rodata .rodata.*) *(.data.rel.ro .data.rel.ro.*) *(.got .got.*) }
 	.bss ALIGN(4096) : { *(.bss COMMON) . = ALIGN(4096); state_start = .; *(.bss.state) state_end = .; }
 	.data : { *(.data .data.*) }

@@ -3,12 +3,17 @@ package forkserver
 import (
 	"errors"
 	"fmt"
+	"os"
+	"sync"
+	"time"
 	"unsafe"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
+	"spotfuzz/internal/target/world"
 
 	_ "embed"
 )
@@ -18,11 +23,15 @@ import (
 //go:embed agent.elf
 var agentELF []byte
 
+var agentFile = sync.OnceValues(func() (*os.File, error) { return launch.SealedFile("spotfuzz-agent", agentELF) })
+
 // agent is our side of the memory shared with the code in the agent folder.
 type agent struct {
 	segment segment
 	shared  *abi.Shared
 	setup   abi.Setup // the program can spoil shared's
+	// programs has the paths of each covered program and of its build, the fuzzed one first.
+	programs []string
 	// first is the input with which the program reached setup.Entry.
 	first []byte
 	// preloaded lists the libraries that we have the program load.
@@ -63,7 +72,7 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 		return nil, err
 	}
 	s.mapSize = mapSize
-	s.options.File = manifest.File(build, 0)
+	setup.World = abi.World(world.OrDefault(cfg.World))
 	// With equal addresses, code that hashes or sorts pointers takes equal edges.
 	s.options.FixedLayout = true
 	if cfg.Program.MemoryMB != 0 {
@@ -77,7 +86,10 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 		err = s.shareControl(&setup)
 	}
 	if err == nil {
-		err = s.share(setup)
+		err = s.share(setup, []string{cfg.Program.Path, manifest.File(build, 0)})
+	}
+	if err == nil {
+		err = s.simulate()
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -100,7 +112,16 @@ func Start(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 
 const sharedSize = int(unsafe.Sizeof(abi.Shared{}))
 
-func (s *Server) share(setup abi.Setup) error {
+// putPaths stores a list of paths, each ending in a NUL, and reports whether they fit.
+func putPaths(to []byte, paths []string) bool {
+	var list string
+	for _, path := range paths {
+		list += path + "\x00"
+	}
+	return copy(to[:len(to)-1], list) == len(list)
+}
+
+func (s *Server) share(setup abi.Setup, programs []string) error {
 	blob, err := inject.Load(agentELF)
 	if err != nil {
 		return err
@@ -113,21 +134,30 @@ func (s *Server) share(setup abi.Setup) error {
 	copy(shared.Agent[:len(blob.Text)], blob.Text)
 	copy(shared.InputPath[:len(shared.InputPath)-1], s.launcher.InputPath())
 	copy(shared.ScratchPath[:len(shared.ScratchPath)-1], s.launcher.Scratch())
-	var realFolders string
-	for _, folder := range s.program.AllowWrite {
-		realFolders += folder + "\x00"
+	if !putPaths(shared.Programs[:], programs) {
+		return errors.Join(fmt.Errorf("the paths of the covered programs are over the limit of %d bytes in all", len(shared.Programs)-1), segment.close())
 	}
-	if copy(shared.RealFolders[:len(shared.RealFolders)-1], realFolders) < len(realFolders) {
+	if !putPaths(shared.RealFolders[:], s.program.AllowWrite) {
 		return errors.Join(fmt.Errorf("the paths given to --allow-write are over the limit of %d bytes in all", len(shared.RealFolders)-1), segment.close())
 	}
-	setup.Windows = uint32(copy(shared.Window[:], s.windows))
+	if s.mapSize != 0 {
+		setup.Windows = uint32(copy(shared.Window[:], s.windows))
+	}
 	setup.AgentText = uint32(len(blob.Text))
 	setup.AgentSize = uint32(blob.BSSOffset + blob.BSSSize)
-	setup.AgentEntry = uint32(blob.Symbols["agent_main"])
+	setup.AgentEntry = uint32(blob.Symbols["serve_plainly"])
 	setup.Segments = [2]int32{int32(s.log.id), int32(segment.id)}
-	s.agent = &agent{segment: segment, shared: shared, setup: setup}
-	s.options.Env = []string{s.log.setting(abi.MapEnv), segment.setting(abi.SharedEnv), withoutRseq(s.program)}
+	s.agent = &agent{segment: segment, shared: shared, setup: setup, programs: programs}
+	s.options.Env = []string{s.log.setting(abi.MapEnv), segment.setting(abi.SharedEnv)}
 	return nil
+}
+
+// simulate has the agent start in the program's place, and load it.
+func (s *Server) simulate() error {
+	file, err := agentFile()
+	s.options.File, s.options.Files = launch.DescriptorPath(abi.AgentFD), map[int]*os.File{abi.AgentFD: file}
+	s.simulated = true
+	return err
 }
 
 func (s *Server) startAgent(input []byte) error {
@@ -141,13 +171,13 @@ func (s *Server) startAgent(input []byte) error {
 	a.shared.Setup = a.setup
 	a.shared.Notes.SpinCount = 0
 	a.load([][]byte{input})
+	began := time.Now()
 	err := s.start()
-	switch {
-	case err == nil && !s.hasAgent && !s.startsEarly():
-		if err := s.startEarly(); err != nil {
-			return err
-		}
-		return s.startAgent(input)
+	s.startUp = time.Since(began)
+	switch call, needsReal := errors.AsType[realCall](err); {
+	case needsReal:
+		s.leaveSimulation(call.Error())
+		return s.Ready(input)
 	case errors.Is(err, errNoHello) && s.program.Socket != "":
 		return s.neverListened(err)
 	case errors.Is(err, errNoHello) && a.setup.Start == abi.StartAtInput:
@@ -157,6 +187,9 @@ func (s *Server) startAgent(input []byte) error {
 			clear(s.log.mem)
 		}
 		return s.startAgent(input)
+	case errors.Is(err, errNoHello) && a.setup.Start == abi.StartAtEntry && s.simulated:
+		s.leaveSimulation("the program does not load on the simulated kernel")
+		return s.Ready(input)
 	case err != nil || a.setup.Start != abi.StartAtPoint && a.setup.Exit.Addr == 0:
 		return err
 	case !s.hasAgent:

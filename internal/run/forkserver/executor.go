@@ -54,4 +54,6 @@ func (e *Executor) Trace(input []byte) (exec.Result, error) {
 func (e *Executor) Ignore(hits []exec.Hit) { e.Map.Ignore(hits) }
 
 // Info implements exec.Executor.
-func (e *Executor) Info() exec.Info { return exec.Info{Name: e.name, Edges: e.mapSize} }
+func (e *Executor) Info() exec.Info {
+	return exec.Info{Name: e.name, Edges: e.mapSize, Fallbacks: e.real.count, Note: e.real.note}
+}

@@ -23,10 +23,6 @@ func extended(p exec.Program, name string, more ...string) string {
 	return name + "=" + strings.Join(append(list, more...), ":")
 }
 
-// withoutRseq keeps glibc from registering a restartable sequence before the agent
-// comes. The real kernel would write to it at any time, also while its page is protected.
-func withoutRseq(p exec.Program) string { return extended(p, "GLIBC_TUNABLES", "glibc.pthread.rseq=0") }
-
 // HasShortcuts reports whether a program calls into a glibc that is not covered. In one that is, the work that they skip takes edges.
 func HasShortcuts(manifest *target.Manifest) bool {
 	const glibc = "libc.so.6"

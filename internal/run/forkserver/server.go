@@ -30,6 +30,7 @@ func SlowTimeout(fast time.Duration) time.Duration {
 // Server is one program, kept ready to run. It is started again if it dies.
 type Server struct {
 	program  exec.Program
+	launched exec.Program // as the launcher has it
 	launcher *launch.Launcher
 	options  launch.Options
 	timeout  time.Duration
@@ -52,6 +53,8 @@ type Server struct {
 	hasWorker         bool
 	fullPath          bool
 	simulated         bool // the agent serves the program's system calls, and gives it its input
+	startUp           time.Duration
+	real              realRuns
 	// OnStart, if set, is called after each start, while the log still holds start-up's part.
 	OnStart func()
 }
@@ -61,7 +64,7 @@ func newServer(cfg exec.Config, launched exec.Program, logSize int) (*Server, er
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{program: cfg.Program, launcher: launcher, timeout: cmp.Or(cfg.Timeout, time.Second)}
+	s := &Server{program: cfg.Program, launched: launched, launcher: launcher, timeout: cmp.Or(cfg.Timeout, time.Second)}
 	s.maxInput = exec.MaxInput
 	if cfg.LongInputs {
 		s.maxInput = exec.MaxLongInput
@@ -84,9 +87,9 @@ func (s *Server) SetTimeout(d time.Duration) { s.timeout = d }
 // Close ends the program and frees all that it used.
 func (s *Server) Close() error {
 	s.stop()
-	var err error
+	err := s.real.close()
 	if s.agent != nil {
-		err = s.agent.segment.close()
+		err = errors.Join(err, s.agent.segment.close())
 	}
 	return errors.Join(err, s.log.close(), s.control.Close(), s.launcher.Close())
 }
@@ -109,6 +112,9 @@ func (s *Server) run(input []byte, kind abi.CommandKind) (exec.Result, error) {
 		if err := s.Ready(input); err != nil {
 			return exec.Result{}, err
 		}
+		if s.talksForReal() {
+			return s.talkForReal(input)
+		}
 		if err := s.deliver(input); err != nil {
 			return exec.Result{}, err
 		}
@@ -129,6 +135,8 @@ func (s *Server) run(input []byte, kind abi.CommandKind) (exec.Result, error) {
 				continue
 			}
 			// Twice in a row is the input's doing, and the server's end is the run's.
+		} else if s.simulated && status.Exited() && abi.Stop(status.ExitStatus()) == abi.StopReal {
+			return s.RunReal(input, s.Detail(0))
 		} else if s.simulated {
 			var again bool
 			status, overdue, again = s.simulatedEnding(status, overdue)
@@ -149,7 +157,7 @@ func (s *Server) deliver(input []byte) error {
 		s.agent.shared.Progress.Patience = s.patience()
 	}
 	if s.simulated {
-		return s.clearLitter()
+		return nil
 	}
 	return s.launcher.SetInput(input)
 }
@@ -190,7 +198,7 @@ func (s *Server) fork(kind abi.CommandKind) (status syscall.WaitStatus, overdue 
 // Ready starts the program if it is down. The input is for a start-up that reads it.
 func (s *Server) Ready(input []byte) error {
 	s.preloadModule()
-	if s.process != nil {
+	if s.process != nil || s.talksForReal() {
 		return nil
 	}
 	start := s.start
@@ -247,12 +255,13 @@ func (s *Server) greet() error {
 	if hello.Kind == abi.ThreadsHello {
 		return errThreads
 	}
-	s.hasAgent, s.simulated = s.agent != nil && hello.Kind == abi.AgentHello, false
-	if !s.hasAgent {
+	if s.hasAgent = s.agent != nil && (hello.Kind == abi.AgentHello || hello.Kind == abi.RealHello); !s.hasAgent {
 		return s.greetAFL(uint32(hello.Kind))
 	}
 	err := s.replies.receive(bytesOf(&hello.Value), grace)
-	s.simulated = hello.Value != 0
+	if err == nil && hello.Kind == abi.RealHello {
+		return realCall(hello.Value)
+	}
 	return err
 }
 

@@ -40,17 +40,6 @@ func (s *Server) simulatedEnding(child syscall.WaitStatus, killed bool) (status 
 	return syscall.WaitStatus(syscall.SIGKILL), false, again
 }
 
-// clearLitter undoes what a run that executed another program has left on disk.
-func (s *Server) clearLitter() error {
-	notes := &s.agent.shared.Notes
-	if notes.Littered == 0 {
-		return nil
-	}
-	notes.Littered = 0
-	s.launcher.ClearScratch()
-	return s.launcher.SetInput(nil)
-}
-
 func (s *Server) notes() *abi.Notes {
 	if s.agent == nil {
 		return new(abi.Notes)

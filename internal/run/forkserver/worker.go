@@ -26,9 +26,6 @@ func (s *Server) Load(inputs [][]byte) (int, error) {
 	if err := s.Ready(inputs[0]); err != nil {
 		return 0, err
 	}
-	if err := s.clearLitter(); err != nil {
-		return 0, err
-	}
 	if !s.hasWorker {
 		if err := s.startWorker(); err != nil {
 			return 0, fmt.Errorf("%w: %w", ErrNoWorker, err)
@@ -39,10 +36,8 @@ func (s *Server) Load(inputs [][]byte) (int, error) {
 
 func (s *Server) startWorker() error {
 	switch {
-	case !s.hasAgent:
-		return errors.New("a library starts threads as it loads")
 	case !s.simulated:
-		return errors.New("the simulated kernel needs Linux 5.11 and 2 GiB of address space")
+		return errors.New(s.real.note)
 	case !cpu.X86.HasAVX2:
 		return errors.New("the processor lacks AVX2")
 	case s.mapSize > abi.AFLMaxMap:

@@ -4,10 +4,12 @@ import "unsafe"
 
 // The environment variables that name System V segments.
 const (
+	// EnvPrefix starts ours. A simulated program does not see them.
+	EnvPrefix = "__SPOTFUZZ_"
 	// MapEnv names the fast build's counters, or another build's log.
-	MapEnv = "__SPOTFUZZ_MAP_ID"
+	MapEnv = EnvPrefix + "MAP_ID"
 	// SharedEnv names a Shared. Without it the runtime speaks AFL's protocol.
-	SharedEnv = "__SPOTFUZZ_SHM_ID"
+	SharedEnv = EnvPrefix + "SHM_ID"
 	AFLMapEnv = "__AFL_SHM_ID"
 )
 
@@ -22,6 +24,9 @@ const (
 	AFLReplyFD   = AFLCommandFD + 1
 )
 
+// AgentFD is the agent's own file, from which it is executed.
+const AgentFD = 182
+
 // The bits of AFL's one-word hello.
 const (
 	AFLOptions    = 0x80000001
@@ -31,9 +36,13 @@ const (
 
 // The agent's first Reply, in place of AFL's hello.
 const (
-	AgentHello   ReplyKind = 0x746f7073 + iota // "spot"; Value is 1 if the kernel is simulated
+	AgentHello   ReplyKind = 0x746f7073 + iota // "spot"
 	ThreadsHello                               // there are threads at Setup.Entry, and the kernel is not simulated
+	RealHello                                  // start-up needs the real kernel; Value is the system call, or NoCall
 )
+
+// NoCall stands for the number of a system call where the cause is none.
+const NoCall = 0xffff
 
 // Where the agent and the Shared lie: far from the program, so that they neither
 // shift its addresses nor sit in reach of its overflows.
@@ -79,7 +88,7 @@ type Setup struct {
 	// DataArg and SizeArg, from 1, are the arguments that get the input when
 	// Entry is a function to fuzz; otherwise 0.
 	DataArg, SizeArg uint32
-	// The agent's text is AgentText bytes of AgentSize, and is called at AgentEntry.
+	// The agent's text is AgentText bytes of AgentSize, and serves plain forks from AgentEntry.
 	AgentText, AgentSize, AgentEntry uint32
 	Windows                          uint32   // how many of Shared.Window are set
 	Segments                         [2]int32 // the ids in MapEnv and SharedEnv
@@ -102,12 +111,14 @@ type Shared struct {
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8
 	RealFolders            [4 * PageSize]uint8 // --allow-write's; each ends in a NUL, and so does the list
-	Agent                  [128 * PageSize]uint8
-	Window                 [MaxWindows]Span // the parts of the map that have counters
-	Batch                  [MaxBatch]Span   // the parts of Inputs
-	Socket                 Socket
-	_                      [PageSize - 128]uint8
-	Inputs                 [MaxInput]uint8
+	// Programs has the paths of each covered program and of its build, the fuzzed one first, in the same form.
+	Programs [4 * PageSize]uint8
+	Agent    [128 * PageSize]uint8
+	Window   [MaxWindows]Span // the parts of the map that have counters
+	Batch    [MaxBatch]Span   // the parts of Inputs
+	Socket   Socket
+	_        [PageSize - 128]uint8
+	Inputs   [MaxInput]uint8
 }
 
 // CommandKind is what an executor asks for.
@@ -191,7 +202,7 @@ type Notes struct {
 	SpinCount  uint32
 	AbsentCall uint32 // the last call that got ENOSYS though the program may need it; 0 for none
 	Threaded   uint32 // whether the last run had a second thread or process
-	Littered   uint32 // whether a run has written to the real scratch folder
+	_          uint32
 	// Module is the path of a module of libc's that a run has loaded, ending in a NUL.
 	Module [256]uint8
 }

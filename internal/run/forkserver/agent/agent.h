@@ -1,8 +1,9 @@
-// The agent is the half of the executor that lives in the fuzzed process. From
-// the program's entry point on, it serves every system call itself:
+// The agent is the half of the executor that lives in the fuzzed process. It
+// loads the program, and serves every system call itself:
 //
 //	.      start-up, the fork server, the snapshot worker, and the ways in and out
 //	task/  threads, processes, signals, time and identity
+//	image/ executing a program
 //	io/    descriptors, and waiting for them
 //	fs/    files: the host's, under an overlay in memory
 //	mem/   the address space
@@ -50,6 +51,9 @@ typedef uint16_t u16;
 #define SMALL_SLOTS_BASE (ABI_AGENT_BASE + 16 * GIB)
 #define LARGE_SLOTS_BASE (ABI_AGENT_BASE + 256 * GIB)
 
+// The end of the addresses that a program can have.
+#define ADDRESS_END ((1ul << 47) - PAGE)
+
 #define SECOND 1000000000ul
 #define NEVER UINT64_MAX
 
@@ -87,10 +91,15 @@ long parse_number(const char *text);
 // setup is a private copy of shared->setup, out of reach of the runs.
 extern struct abi_setup setup;
 extern bool is_go_program;
-// is_simulated is false where the real kernel cannot trap system calls. Runs are then plain forks.
+// is_simulated is false in a server whose runs are plain forks, on the real kernel.
 extern bool is_simulated;
+// take_setup makes that copy, and applies the memory limit.
+void take_setup(void);
 // auxiliary returns an entry of the program's auxiliary vector, or 0.
 u64 auxiliary(u64 type);
+
+// points.c
+
 // at_breakpoint tells whether a SIGTRAP came from --entry, --function or --exit. It removes the entry's breakpoint.
 enum breakpoint { NOT_OURS, ENTRY_POINT, EXIT_POINT } at_breakpoint(struct registers *r);
 // pass_input puts the input where a run finds it, other than in its file.
@@ -142,7 +151,7 @@ void extend_time_out(u64 nanos);
 // dispatch.c
 
 // The agent's own calls, numbered past the kernel's.
-enum { CALL_START_HERE = 0x5f0, CALL_SPIN, CALL_SLICE };
+enum { CALL_SPIN = 0x5f1, CALL_SLICE };
 // entries counts the times that the program has entered the agent.
 extern u64 entries;
 // serve_call serves the call in the current thread's registers.
@@ -195,10 +204,8 @@ void stub_add_call(struct stub *s);
 void stub_add_jump(struct stub *s, const u8 *target);
 // stub_install writes the stub, and a jump to it at from.
 bool stub_install(const struct stub *s, u8 *from);
-
-// vdso.c
-
-void divert_vdso(void);
+// forget_stubs is for a new program, which has none.
+void forget_stubs(void);
 
 // spin.c
 
@@ -211,6 +218,9 @@ void on_tick(int sig, siginfo_t *info, struct ucontext *context);
 bool on_step(const siginfo_t *info, struct ucontext *context);
 // hook_spins makes the spin-waits that earlier runs found yield by themselves.
 void hook_spins(void);
+// note_new_image follows each execve. Spin-waits are looked for in one program, which spins_at_start_point makes this one.
+void note_new_image(void);
+void spins_at_start_point(void);
 long serve_spin(void);
 long serve_slice(void);
 
@@ -259,8 +269,6 @@ void clear_counters(void);
 void hook_entry(void);
 void restore_signal(void);
 void function_return(void);
-// start_here makes its return the start point.
-void start_here(void);
 // on_kernel_stack drops all of the agent's frames, and calls a function that does not return.
 NORETURN void on_kernel_stack(void (*function)(void));
 NORETURN void load_registers(const struct registers *r);

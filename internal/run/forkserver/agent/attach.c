@@ -1,5 +1,6 @@
 // Connects a rewritten module to the fuzzer: its counters or its log, and its breakpoints.
 #include "mem/mem.h"
+#include "plant.h"
 #include "shortcut/shortcut.h"
 
 // With an old size of 0, mremap makes a second view of shared pages.
@@ -16,9 +17,18 @@ static void map_window(const struct abi_module *m, u64 bias) {
 	counters_unwatched();
 }
 
+static void attach(const struct abi_module *module, u64 *stack) {
+	if (module->build == ABI_FAST) map_window(module, bias_of(module));
+	if (phase == STARTING) plant(&shared->setup.entry, module);
+	plant(&shared->setup.exit, module);
+	if (!stack) return;
+	is_go_program = module->flags & ABI_MODULE_GO;
+	if (phase == STARTING) divert_finish(stack);
+}
+
 long attach_module(const struct abi_module *module, u64 *stack) {
-	u64 bias = bias_of(module);
-	if (module->build == ABI_FAST) map_window(module, bias);
-	if (stack && phase == STARTING) divert_finish(stack);
+	if (!current->is_repeat) attach(module, stack);
+	current->is_repeat = true; // as it is in each run, if this becomes the start point
+	if (stack && setup.start == ABI_START_AT_ENTRY) need_input();
 	return COUNTERS_BASE;
 }

@@ -69,9 +69,7 @@ static long dispatch(const struct registers *r) {
 	if (nr < COUNT(handlers) && handlers[nr]) return handlers[nr](r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9);
 	if (nr == CALL_SPIN) return serve_spin();
 	if (nr == CALL_SLICE) return serve_slice();
-	if (nr != CALL_START_HERE) return -ENOSYS;
-	need_input();
-	return 0;
+	return -ENOSYS;
 }
 
 void repeat_call(void) {
@@ -80,14 +78,22 @@ void repeat_call(void) {
 	current->in_call = false;
 }
 
+// Builds differ in the memory that they take, and the cmp build tests pointers by a call that cannot succeed.
+// So that each sees the same times and order of threads, such calls do not count.
+static bool is_counted(const struct registers *r) {
+	enum { MEMORY = 1 << __NR_mmap | 1 << __NR_mprotect | 1 << __NR_munmap | 1 << __NR_brk | 1 << __NR_mremap | 1 << __NR_madvise };
+	return r->rax > __NR_madvise || !(MEMORY >> r->rax & 1 || (r->rax == __NR_rt_sigprocmask && (u32)r->rdi > SIG_SETMASK));
+}
+
 void serve_call(void) {
+	bool counts = is_counted(&current->regs);
 	entries++;
-	now += CALL_NANOS;
+	if (counts) count_call();
 	current->in_call = true;
 	current->is_repeat = false;
 	current->done = 0;
 	repeat_call();
-	if (is_busy) after_call();
+	if (is_busy && counts) after_call();
 }
 
 void fail_call(long error) {

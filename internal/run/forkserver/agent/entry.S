@@ -10,8 +10,14 @@
 	.set offset, offset + 8
 	.endr
 	.set PLAIN_FLAGS, 0x202
-	.set CALL_START_HERE, 0x5f0
 	.set STACK_SIZE, 128 << 10
+
+// The real kernel starts the agent here. Its stack goes when the program is loaded.
+	.globl _start
+_start:
+	mov %rsp, %rdi
+	lea kernel_stack_end(%rip), %rsp
+	call agent_start
 
 	.globl restore_signal
 restore_signal:
@@ -26,11 +32,6 @@ function_return:
 	cmpb $0, is_simulated(%rip)
 	jne hook_entry
 	syscall
-
-	.globl start_here
-start_here:
-	pop %rcx
-	mov $CALL_START_HERE, %eax
 
 // Stands for a syscall instruction: it returns to rcx, and spoils r11. The agent
 // keeps off the program's stack, which may be tiny, and whose pages it would have to restore.

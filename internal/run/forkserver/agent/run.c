@@ -24,8 +24,7 @@ void need_fork(void) {
 }
 
 void need_real_kernel(void) {
-	need_input();
-	stop_run(ABI_STOP_REAL, current->regs.rax);
+	stop_run(ABI_STOP_REAL, current->in_call ? current->regs.rax : ABI_NO_CALL);
 }
 
 // Takes the page faults that would otherwise pass for slow edges. Paging in a huge mapping costs more than it is worth.
@@ -39,6 +38,7 @@ void reach_start_point(void) {
 	forget_waits();
 	freeze_others();
 	leave_hosts();
+	spins_at_start_point();
 	proc_at_start_point();
 	contents_at_start_point();
 	nodes_at_start_point();
@@ -80,6 +80,7 @@ void stop_run(u32 stop, u32 detail) {
 		shared->outcomes[0].status = detail;
 		quit((int)stop);
 	}
+	if (stop == ABI_STOP_REAL) reply(ABI_REAL_HELLO, detail);
 	// Start-up has ended without needing the input.
 	if (stop == ABI_STOP_DONE && detail & 0x7f) die_of((int)detail & 0x7f);
 	quit(stop == ABI_STOP_DONE ? (int)detail >> 8 : 1);

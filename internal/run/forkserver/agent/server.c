@@ -113,7 +113,7 @@ u32 serve(void) {
 	sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
 	// A simulated run keeps start-up's ids.
 	int *tid = is_simulated ? NULL : cached_tid(GLIBC_TID_LIMIT);
-	reply(ABI_AGENT_HELLO, is_simulated);
+	reply(ABI_AGENT_HELLO, 0);
 	for (;;) {
 		struct abi_command command;
 		next_command(&command);

@@ -36,6 +36,22 @@ static struct {
 
 static u32 hooked_count; // of shared->notes.spins
 
+// The notes' addresses are those of one executed program. Each has a number, from 1.
+static STATE u32 image_count, noted_image;
+static u32 image;
+
+static void note_spins_here(void) {
+	if (noted_image != image) shared->notes.spin_count = hooked_count = 0;
+	noted_image = image;
+}
+
+void note_new_image(void) {
+	image = ++image_count;
+	if (phase == STARTING && self->pid == first_pid) note_spins_here();
+}
+
+void spins_at_start_point(void) { note_spins_here(); }
+
 void start_ticks(void) {
 	if (is_ticking) return;
 	is_ticking = true;
@@ -158,7 +174,7 @@ void on_tick(int, siginfo_t *, struct ucontext *context) {
 	if (!silent_ticks || is_agent_code(r->rip) || loop.is_stepping || !is_busy) return;
 	if (silent_ticks >= TICKS_IN_A_SLICE) enter_from_signal(context, preempt);
 	// Go preempts its own loops by a signal, but only at an address that it knows, and so never in a stub.
-	if (is_go_program || silent_ticks > 1 || shared->notes.spin_count >= COUNT(shared->notes.spins)) return;
+	if (is_go_program || image != noted_image || silent_ticks > 1 || shared->notes.spin_count >= COUNT(shared->notes.spins)) return;
 	zero(&loop, sizeof loop);
 	loop.is_stepping = has_stepped = true;
 	r->eflags |= TRAP_FLAG;

@@ -5,6 +5,8 @@ enum { JUMP = 0xe9, REACH = 0x70000000, MAX_PAGES = 64 };
 
 static u8 *next_free[MAX_PAGES]; // in each page of stubs
 
+void forget_stubs(void) { zero(next_free, sizeof next_free); }
+
 static bool in_reach(const u8 *a, const u8 *b) { return (u64)(a - b + REACH) < 2ul * REACH; }
 
 static u8 *map_code(u64 hint, u64 size, int placement) {

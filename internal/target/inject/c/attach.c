@@ -1,6 +1,5 @@
 // Connects a module to the fuzzer, if there is one.
-#include <linux/resource.h>
-
+#include "plant.h"
 #include "runtime.h"
 #include "thread.h"
 
@@ -52,6 +51,19 @@ static void warn_of_small_map(u32 needed) {
 	say(first, digits + sizeof digits - first);
 }
 
+static void take_log(long log) {
+	if (spot_module.build == ABI_FAST) return;
+	spot_log = (void *)log;
+	if (spot_module.build == ABI_TIMED) timed_attach();
+}
+
+// On the simulated kernel, the agent does all of the attaching.
+static bool attach_to_agent(const long *stack) {
+	long log = sys(prctl, ABI_ATTACH_OPTION, &spot_module, stack);
+	if (!failed(log)) take_log(log);
+	return !failed(log);
+}
+
 // attach_map returns the size of the segment, or 0 if it is of no use.
 static u64 attach_map(const struct segments *ids) {
 	const struct abi_module *m = &spot_module;
@@ -60,72 +72,54 @@ static u64 attach_map(const struct segments *ids) {
 	u64 size = page_up(segment_size(ids->map));
 	long base = sys(shmat, ids->map, 0, 0);
 	if (failed(base)) return 0;
-	if (m->build != ABI_FAST) {
-		spot_log = (void *)base;
-		if (m->build == ABI_TIMED) timed_attach();
-		return size;
-	}
+	take_log(base);
+	if (m->build != ABI_FAST) return size;
 	if (size < m->map_size && m->flags & ABI_MODULE_MAIN) warn_of_small_map(m->map_size);
 	// With an old size of 0, mremap makes a second view of shared pages.
-	u64 window = page_up(m->probed), bias = (u64)m - m->self;
+	u64 window = page_up(m->probed);
 	if (window && m->first_edge + window <= size)
-		sys(mremap, base + m->first_edge, 0, window, MREMAP_MAYMOVE | MREMAP_FIXED, bias + m->window);
+		sys(mremap, base + m->first_edge, 0, window, MREMAP_MAYMOVE | MREMAP_FIXED, bias_of(m) + m->window);
 	sys(munmap, base, size);
 	return size;
 }
 
-static void plant(struct abi_point *point) {
-	if (!point->addr || point->module != spot_module.index) return;
-	u8 *code = (u8 *)&spot_module - spot_module.self + point->addr, int3 = 0xcc;
-	point->planted = (u64)code;
-	point->byte = *code;
-	write_code(code, &int3, 1);
+static void plant_points(struct abi_setup *setup) {
+	plant(&setup->entry, &spot_module);
+	plant(&setup->exit, &spot_module);
 }
 
 void attach_library(void) {
+	if (attach_to_agent(NULL)) return;
 	struct segments ids = {-1, -1};
 	read_environ(&ids);
 	if (!attach_map(&ids) || ids.shared < 0) return;
 	struct abi_shared *shared = (void *)sys(shmat, ids.shared, 0, 0);
 	if (failed((long)shared)) return;
-	plant(&shared->setup.entry);
-	plant(&shared->setup.exit);
+	plant_points(&shared->setup);
 	sys(munmap, shared, segment_size(ids.shared));
 }
 
-// run_agent loads the executor's own server, which stays out of the file so
+// run_agent loads the executor's own server for runs on the real kernel. It stays out of the file so
 // that each module carries only what it needs to run alone or under AFL.
-static bool run_agent(struct abi_shared *shared, const long *stack) {
+static bool run_agent(struct abi_shared *shared) {
 	struct abi_setup *setup = &shared->setup;
 	u8 *agent = (u8 *)sys(mmap, ABI_AGENT_BASE, setup->agent_size, PROT_RW, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1);
 	if (failed((long)agent)) return false;
 	copy(agent, shared->agent, setup->agent_text);
 	if (sys(mprotect, agent, setup->agent_text, PROT_READ | PROT_EXEC)) return false;
-	plant(&setup->entry);
-	plant(&setup->exit);
-	((void (*)(const struct abi_module *, const long *))(agent + setup->agent_entry))(&spot_module, stack);
+	plant_points(setup);
+	((void (*)(void))(agent + setup->agent_entry))();
 	return true;
 }
 
-// Only the soft limit is set, since the snapshot worker needs room of its own.
-static void limit_memory(u64 bytes) {
-	struct rlimit limit;
-	if (sys(getrlimit, RLIMIT_AS, &limit)) return;
-	limit.rlim_cur = min(bytes, limit.rlim_max);
-	sys(setrlimit, RLIMIT_AS, &limit);
-}
-
 void attach_program(long *stack) {
+	if (attach_to_agent(stack)) return;
 	char **argv = (char **)stack + 1, **envp = argv + stack[0] + 1;
 	struct segments ids = {-1, -1};
 	for (char **setting = envp; *setting; setting++) read_setting(*setting, &ids);
 	int commands = ids.shared < 0 ? ABI_AFL_COMMAND_FD : ABI_COMMAND_FD;
 	if (!attach_map(&ids) || failed(sys(fcntl, commands, F_GETFD))) return;
 	struct abi_shared *shared = (void *)sys(shmat, ids.shared, ABI_SHARED_BASE, 0);
-	if (!failed((long)shared)) {
-		struct abi_setup *setup = &shared->setup;
-		if (setup->memory_limit) limit_memory(setup->memory_limit + setup->agent_size + segment_size(ids.shared));
-		if (!has_threads() && run_agent(shared, stack)) return;
-	}
+	if (!failed((long)shared) && !has_threads() && run_agent(shared)) return;
 	afl_serve(argv, envp, commands);
 }

@@ -28,7 +28,6 @@
 // Defined here so that the compiler cannot fold its zeros into the code.
 	.section .rodata
 	.balign 8
-	.quad attach_program - spot_module // for the executor's early library
 	.globl spot_module
 spot_module:
 	.zero 128

@@ -215,9 +215,4 @@ long lock_records(struct file *f, int command, struct flock *request);
 // unlock_all removes the locks that a file or a process has on a node.
 void unlock_all(const void *owner, const struct node *n);
 
-// export.c
-
-// export_scratch writes the scratch folder to disk, and makes it real from here on.
-void export_scratch(void);
-
 #pragma GCC visibility pop

@@ -98,6 +98,7 @@ static struct node *text_file(struct node *folder, int which) {
 static struct node *find_in_self(const char *name) {
 	if (same_text(name, "fd")) return fds_node;
 	if (same_text(name, "task")) return tasks_node;
+	if (same_text(name, "exe")) return link_to(self_node, self->image.file);
 	if (same_text(name, "cwd")) return link_to(self_node, self->cwd);
 	for (int which = 0; which < TEXTS; which++)
 		if (same_text(name, text_names[which])) return text_file(self_node, which);

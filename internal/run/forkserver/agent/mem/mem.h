@@ -67,6 +67,8 @@ extern struct ranges saved;
 // is_space_saved is set while this real process has the memory of the start point.
 extern bool is_space_saved;
 bool memory_at_start_point(void);
+// forget_saved is for a real process whose memory is all gone, as it executes a program.
+void forget_saved(void);
 void note_mappings_changed(void);
 // unshare_saved gives this process its own copy of the shared memory that start-up made.
 void unshare_saved(void);

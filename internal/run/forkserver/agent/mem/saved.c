@@ -18,6 +18,11 @@ static bool list_saved(bool in_detail) {
 
 void note_mappings_changed(void) { is_current = false; }
 
+void forget_saved(void) {
+	is_space_saved = is_current = false;
+	saved.count = 0;
+}
+
 bool memory_at_start_point(void) {
 	is_space_saved = true;
 	limit_at_start_point();

@@ -24,6 +24,11 @@ static void short_finish(void) {
 	for (u32 i = 0; i < call_count; i++) calls[i].function(calls[i].argument);
 }
 
+void forget_finish(void) {
+	real_finish = NULL;
+	module_count = 0;
+}
+
 // The program's entry stub has saved the registers just below the stack. Of them, rdx has the loader's function.
 void divert_finish(u64 *stack) {
 	enum { RETURN_ADDRESS = -1, RDX = -5, STUB_SIZE = 64 };

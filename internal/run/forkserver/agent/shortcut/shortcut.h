@@ -49,6 +49,8 @@ const char *module_text(const struct module *m, u64 offset);
 // divert_finish is called at the program's entry point. Exit goes on as ever until plan_finish.
 void divert_finish(u64 *stack);
 void plan_finish(void);
+// forget_finish is for a process that executes another program.
+void forget_finish(void);
 
 // clear.S
 

@@ -1,5 +1,5 @@
-// The virtual clocks. They start at the real time, move a little with each call,
-// and jump to the next deadline when every thread waits. Every run starts at the same time.
+// The virtual clocks. They start at the world's time, move a little with each reading, and
+// jump to the next deadline when every thread waits. Package world moves the original's alike.
 #include <linux/time.h>
 #include <linux/times.h>
 
@@ -8,20 +8,36 @@
 enum { TICKS_PER_SECOND = 100 }; // USER_HZ
 
 STATE u64 now;
+STATE bool has_read_twice;
 static STATE u64 cpu_offset; // it falls behind while every thread waits
-static u64 real_offset, boot_offset;
-
-static u64 real_reading(int clock) {
-	struct __kernel_timespec time = {0};
-	sys(clock_gettime, clock, &time);
-	return time.tv_sec * SECOND + time.tv_nsec;
-}
+static STATE u32 calls_unread, quick_readings;
+static u64 real_offset, coarse_nanos;
 
 void clock_start(void) {
-	now = real_reading(CLOCK_MONOTONIC);
-	real_offset = real_reading(CLOCK_REALTIME) - now;
-	boot_offset = real_reading(CLOCK_BOOTTIME) - now;
-	cpu_offset = real_reading(CLOCK_PROCESS_CPUTIME_ID) - now;
+	struct __kernel_timespec tick = {0};
+	sys(clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+	coarse_nanos = max(tick.tv_nsec, 1);
+	now = setup.world.uptime;
+	real_offset = setup.world.clock - now;
+	cpu_offset = -now;
+	calls_unread = 1;
+}
+
+// A thread may make calls until a timer fires, or another thread wakes. So a long row of them takes time too.
+void count_call(void) {
+	enum { ROW = 256 };
+	if (++calls_unread % ROW == 0 && is_busy) now += (u64)ROW * ABI_READING_NANOS;
+}
+
+// take_reading is read_clock for the program. The real kernel is entered for the processor's time, so that is never quick.
+static u64 take_reading(int clock) {
+	quick_readings = calls_unread <= 1 && !is_cpu_clock(clock) ? quick_readings + 1 : 0;
+	calls_unread = 0;
+	bool is_quick = quick_readings && quick_readings <= ABI_QUICK_READINGS;
+	has_read_twice |= is_quick;
+	now += is_quick ? ABI_QUICK_NANOS : ABI_READING_NANOS - now % ABI_READING_NANOS;
+	u64 reading = read_clock(clock);
+	return clock == CLOCK_REALTIME_COARSE || clock == CLOCK_MONOTONIC_COARSE ? reading - now % coarse_nanos : reading;
 }
 
 // A negative id names the processor time of a process or a thread.
@@ -37,8 +53,6 @@ u64 read_clock(int clock) {
 	switch (clock) {
 	case CLOCK_REALTIME: case CLOCK_REALTIME_COARSE: case CLOCK_REALTIME_ALARM: case CLOCK_TAI:
 		return now + real_offset;
-	case CLOCK_BOOTTIME: case CLOCK_BOOTTIME_ALARM:
-		return now + boot_offset;
 	default:
 		return now;
 	}
@@ -67,32 +81,32 @@ u64 deadline_at(int clock, u64 nanos) {
 
 long sys_clock_gettime(int clock, struct __kernel_timespec *out) {
 	if (!is_clock(clock)) return -EINVAL;
-	*out = timespec_of(read_clock(clock));
+	*out = timespec_of(take_reading(clock));
 	return 0;
 }
 
 long sys_clock_getres(int clock, struct __kernel_timespec *out) {
 	if (!is_clock(clock)) return -EINVAL;
 	struct __kernel_timespec resolution = {0, 1};
-	if (clock == CLOCK_REALTIME_COARSE || clock == CLOCK_MONOTONIC_COARSE) sys(clock_getres, clock, &resolution);
+	if (clock == CLOCK_REALTIME_COARSE || clock == CLOCK_MONOTONIC_COARSE) resolution = timespec_of(coarse_nanos);
 	if (out) *out = resolution;
 	return 0;
 }
 
 long sys_gettimeofday(struct __kernel_old_timeval *out, struct timezone *zone) {
-	if (out) *out = timeval_of(read_clock(CLOCK_REALTIME));
+	if (out) *out = timeval_of(take_reading(CLOCK_REALTIME));
 	if (zone) *zone = (struct timezone){0};
 	return 0;
 }
 
 long sys_time(long *out) {
-	long seconds = (long)(read_clock(CLOCK_REALTIME) / SECOND);
+	long seconds = (long)(take_reading(CLOCK_REALTIME) / SECOND);
 	if (out) *out = seconds;
 	return seconds;
 }
 
 long sys_times(struct tms *out) {
-	if (out) *out = (struct tms){.tms_utime = (long)(read_clock(CLOCK_PROCESS_CPUTIME_ID) / (SECOND / TICKS_PER_SECOND))};
+	if (out) *out = (struct tms){.tms_utime = (long)(take_reading(CLOCK_PROCESS_CPUTIME_ID) / (SECOND / TICKS_PER_SECOND))};
 	return (long)(now / (SECOND / TICKS_PER_SECOND));
 }
 
@@ -101,7 +115,7 @@ long sys_getrusage(int who, struct rusage *out) {
 	if (who != RUSAGE_SELF && who != RUSAGE_CHILDREN && who != RUSAGE_THREAD) return -EINVAL;
 	zero(out, sizeof *out);
 	if (who == RUSAGE_CHILDREN) return 0;
-	out->ru_utime = timeval_of(read_clock(CLOCK_PROCESS_CPUTIME_ID));
+	out->ru_utime = timeval_of(take_reading(CLOCK_PROCESS_CPUTIME_ID));
 	out->ru_maxrss = RESIDENT_KIB;
 	return 0;
 }

@@ -12,6 +12,7 @@ struct host *this_host;
 // The first is the real parent of all the others, and outlives them.
 static STATE struct host *first_host;
 static STATE u32 ending_stop, ending_detail;
+static STATE int server_pid;
 static bool adopts; // this real process has become the parent of its orphans
 
 void hosts_start(void) {
@@ -28,10 +29,11 @@ static void hand(struct host *to, u32 baton) {
 	sys(futex, &to->baton, FUTEX_WAKE, 1);
 }
 
-// The fuzzer knows the process that it started, so that one stays while another serves.
+// The fuzzer knows the process that it started, so that one stays while another serves. They
+// have one table of descriptors, so the fuzzer's pipes close only if it ends when that one does.
 static NORETURN void park(void) {
-	for (int fd = ABI_WORKER_FD; fd <= ABI_REPLY_FD; fd++) sys(close, fd);
-	for (;;) sys(pause);
+	while (sys(wait4, server_pid, 0, 0) == -EINTR) {}
+	quit(0);
 }
 
 static void await_baton(void) {
@@ -91,7 +93,7 @@ void gather_hosts(u32 stop, u32 detail) {
 
 void leave_hosts(void) {
 	kill_others();
-	sys(unshare, CLONE_FILES);
+	server_pid = this_host->real_pid;
 	if (this_host != first_host) hand(first_host, PARK);
 	if (!share_pools(false)) quit(1);
 	adopts = false;

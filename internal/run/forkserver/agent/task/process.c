@@ -23,10 +23,8 @@ void processes_start(void) {
 	struct process *p = followed = NEW(struct process);
 	hosts_start();
 	p->host = this_host;
-	p->pid = first_pid = (int)sys(getpid);
-	first_parent = (int)sys(getppid);
-	p->group = (int)sys(getpgrp);
-	p->session = (int)sys(getsid, 0);
+	p->pid = p->group = p->session = first_pid = (int)setup.world.pid;
+	first_parent = first_pid - 1;
 	p->umask = sys(umask, 0);
 	sys(umask, p->umask);
 	add_process(p);
@@ -63,6 +61,7 @@ struct process *new_process(void) {
 	p->umask = self->umask;
 	p->root = self->root;
 	p->cwd = self->cwd;
+	p->image = self->image;
 	p->credentials = self->credentials;
 	copy(p->actions, self->actions, sizeof p->actions);
 	copy(p->limits, self->limits, sizeof p->limits);
@@ -104,6 +103,8 @@ static void orphan_children(const struct process *parent) {
 void exit_process(u32 status) {
 	struct process *p = self;
 	int sig = (int)status & 0x7f;
+	// It may have divided by the time between the two, which in truth depends on the work done.
+	if (sig == SIGFPE && has_read_twice) need_real_kernel();
 	if (sig && (p == followed || signal_bit(sig) & CRASHES)) end_run(status);
 	if (p == followed) {
 		// Its parent may go on with what it has left, unless that only accepts connections.

@@ -164,7 +164,7 @@ void threads_start(struct process *first);
 
 extern struct process *processes;
 #define EACH_PROCESS(p) for (struct process *p = processes; p; p = p->next)
-// The ids of the process that the fuzzer started, and of its real parent.
+// The ids of the process that the fuzzer started, and of its parent.
 extern int first_pid, first_parent;
 void processes_start(void);
 struct process *find_process(int pid);
@@ -251,11 +251,13 @@ void release_robust_futexes(struct thread *t);
 
 // clock.c
 
-// Each system call or reading of a clock takes this long.
-enum { CALL_NANOS = 1000 };
 // now is the virtual CLOCK_MONOTONIC, in nanoseconds.
 extern u64 now;
+// has_read_twice is set once two readings have fallen in one microsecond.
+extern bool has_read_twice;
 void clock_start(void);
+// count_call comes before each call that could take time.
+void count_call(void);
 bool is_clock(int clock);
 bool is_cpu_clock(int clock);
 u64 read_clock(int clock);
@@ -286,6 +288,7 @@ struct timer {
 struct timer *new_timer(int clock);
 void delete_timer(struct timer *t);
 void delete_timers(const struct process *p);
+void delete_posix_timers(const struct process *p);
 long set_timer(struct timer *t, bool is_absolute, const struct __kernel_itimerspec *new, struct __kernel_itimerspec *old);
 // timer_overrun counts the expiries that a POSIX timer's queued signal also stands for.
 int timer_overrun(int id);

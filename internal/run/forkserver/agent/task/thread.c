@@ -4,7 +4,6 @@
 
 #include "../mem/mem.h"
 #include "task.h"
-#include "thread.h"
 
 static STATE int last_id;
 
@@ -26,14 +25,10 @@ static struct thread *blank_thread(struct process *p, int tid) {
 }
 
 void threads_start(struct process *first) {
-	u64 size = 0;
 	last_id = first->pid;
 	current = blank_thread(first, first->pid);
 	add_thread(current);
 	keep_context(current);
-	sys(prctl, PR_GET_NAME, current->name);
-	sys(get_robust_list, 0, &current->robust_list, &size);
-	if (sys(prctl, PR_GET_TID_ADDRESS, &current->clear_tid)) current->clear_tid = cached_tid(GLIBC_TID_LIMIT);
 }
 
 static struct thread *new_thread(struct process *p, int tid) {

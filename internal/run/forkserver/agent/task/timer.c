@@ -37,6 +37,13 @@ void delete_timers(const struct process *p) {
 	}
 }
 
+void delete_posix_timers(const struct process *p) {
+	for (struct timer *t = timers, *next; t; t = next) {
+		next = t->next;
+		if (t->process == p && t->id >= 0) delete_timer(t);
+	}
+}
+
 static void fire(struct timer *t) {
 	u64 count = t->interval ? (now - t->deadline) / t->interval + 1 : 1;
 	t->deadline = t->interval && t->interval < NEVER - now ? t->deadline + count * t->interval : NEVER;

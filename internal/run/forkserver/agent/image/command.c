@@ -1,0 +1,129 @@
+// Finds what a command runs: an ELF file and its loader, through any scripts. All that can fail in execve fails here.
+#include "image.h"
+
+enum { MAX_BUILDS = 64, MAX_SCRIPTS = 5, SCRIPT_LINE = 256, LONGEST_TEXT = 32 * PAGE };
+
+// A covered program's build runs in its place, under whatever name it is executed.
+static struct build { struct node *original, *file; } builds[MAX_BUILDS];
+static u32 build_count;
+
+static struct node *next_file(const char **list) {
+	struct place p;
+	const char *path = *list;
+	*list += text_size(path) + 1;
+	return walk(AT_FDCWD, path, FOLLOW, &p) ? NULL : p.node;
+}
+
+struct node *builds_start(void) {
+	for (const char *list = (char *)shared->programs; *list && build_count < MAX_BUILDS; build_count++) {
+		builds[build_count].original = next_file(&list);
+		builds[build_count].file = next_file(&list);
+	}
+	return builds[0].file;
+}
+
+static struct node *build_of(struct node *n) {
+	for (const struct build *b = builds; b < builds + build_count; b++)
+		if (b->original && b->file && !n->is_ours && n->stat.st_ino == b->original->stat.st_ino && n->stat.st_dev == b->original->stat.st_dev) return b->file;
+	return n;
+}
+
+static void add_bytes(struct bytes *to, const void *data, u64 size) {
+	need_room(bytes_reserve(to, to->size + size));
+	copy(to->data + to->size, data, size);
+	to->size += size;
+}
+
+static void add_text(struct bytes *to, const char *text) {
+	u64 size = text_size(text) + 1;
+	if (size > LONGEST_TEXT) fail_call(-E2BIG);
+	add_bytes(to, text, size);
+}
+
+void add_texts(struct bytes *to, char *const *list, const char *unwanted) {
+	for (; list && *list; list++)
+		if (!unwanted || !starts_with(*list, unwanted)) add_text(to, *list);
+}
+
+static u64 read_part(struct node *n, void *to, u64 size, u64 offset) {
+	struct iovec part = {to, size};
+	struct io io = io_of(&part, 1);
+	long got = offset > INT64_MAX ? 0 : read_node(n, &io, (long)offset);
+	if (failed(got)) need_real_kernel(); // a program may be executable, and not readable
+	return got;
+}
+
+static void check_executable(const struct node *n) {
+	if (is_link(n)) fail_call(-ELOOP);
+	if (!is_regular(n) || !may(n, MAY_EXECUTE)) fail_call(-EACCES);
+	EACH_PROCESS(p)
+		for (const struct descriptor *d = p->fds; d < p->fds + p->fd_room; d++)
+			if (d->file && d->file->node == n && can_write(d->file) && !n->is_memfd) fail_call(-ETXTBSY);
+}
+
+static bool read_elf(struct elf *e, struct node *file) {
+	const Elf64_Ehdr *h = &e->header;
+	e->file = file;
+	if (read_part(file, &e->header, sizeof *h, 0) != sizeof *h || !starts_with((char *)h->e_ident, ELFMAG)) return false;
+	if (h->e_machine != EM_X86_64 || h->e_ident[EI_CLASS] != ELFCLASS64 || h->e_phnum > MAX_SEGMENTS) need_real_kernel();
+	u64 size = h->e_phnum * sizeof(Elf64_Phdr);
+	return (h->e_type == ET_EXEC || h->e_type == ET_DYN) && h->e_phentsize == sizeof(Elf64_Phdr) && size && read_part(file, e->segments, size, h->e_phoff) == size;
+}
+
+static void find_loader(struct command *c) {
+	char path[PATH_MAX];
+	c->loader.file = NULL;
+	EACH_SEGMENT(s, &c->program, PT_INTERP) {
+		if (s->p_filesz < 2 || s->p_filesz > PATH_MAX) fail_call(-ENOEXEC);
+		if (read_part(c->program.file, path, s->p_filesz, s->p_offset) != s->p_filesz) fail_call(-EIO);
+		if (path[s->p_filesz - 1]) fail_call(-ENOEXEC);
+		struct node *file = node_at(AT_FDCWD, path, 0);
+		check_executable(file);
+		if (!read_elf(&c->loader, file)) fail_call(-ELIBBAD);
+		return;
+	}
+}
+
+static bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+// "#!INTERPRETER ARGUMENT" puts those two and the script's path in place of the first argument. The path becomes the interpreter's.
+static void follow_script(struct command *c, char *line, char *path) {
+	char *end = line, *name = line + 2;
+	while (*end && *end != '\n') end++;
+	bool is_cut = end == line + SCRIPT_LINE - 1;
+	while (is_blank(end[-1])) end--;
+	*end = '\0';
+	while (is_blank(*name)) name++;
+	char *argument = name;
+	while (*argument && !is_blank(*argument)) argument++;
+	if (!*name || (is_cut && argument == line + SCRIPT_LINE - 1)) fail_call(-ENOEXEC);
+	while (is_blank(*argument)) *argument++ = '\0';
+
+	struct bytes arguments = {0};
+	u64 first = text_size((char *)c->arguments.data) + 1;
+	add_text(&arguments, name);
+	if (*argument) add_text(&arguments, argument);
+	add_text(&arguments, path);
+	add_bytes(&arguments, c->arguments.data + first, c->arguments.size - first);
+	bytes_free(&c->arguments);
+	c->arguments = arguments;
+	put_text(path, name);
+}
+
+void find_program(struct command *c, struct node *file) {
+	char path[sizeof c->path];
+	put_text(path, c->path);
+	if (!c->arguments.size) add_text(&c->arguments, "");
+	for (int scripts = 0; scripts <= MAX_SCRIPTS; scripts++) {
+		char line[SCRIPT_LINE] = {0};
+		check_executable(file);
+		read_part(file, line, sizeof line - 1, 0);
+		if (!starts_with(line, "#!")) {
+			if (!read_elf(&c->program, build_of(file))) fail_call(-ENOEXEC);
+			return find_loader(c);
+		}
+		follow_script(c, line, path);
+		file = node_at(AT_FDCWD, path, 0);
+	}
+	fail_call(-ELOOP);
+}

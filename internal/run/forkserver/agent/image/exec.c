@@ -1,0 +1,106 @@
+// execve: what it keeps of a process, and what it drops.
+#include "../mem/mem.h"
+#include "image.h"
+
+// It is too large for the kernel's stack to hold beside a walk. A real fork copies it.
+static struct command command;
+
+static void check_size(const struct command *c) {
+	enum { LEAST = 32 * PAGE, MOST = 6 << 20 };
+	u64 limit = max(LEAST, min(MOST, self->limits[RLIMIT_STACK].rlim_cur / 4));
+	u64 pointers = (count_texts(c->arguments) + count_texts(c->environment)) * sizeof(char *);
+	if (text_size(c->path) + 1 + c->arguments.size + c->environment.size + pointers > limit) fail_call(-E2BIG);
+}
+
+static void end_other_threads(void) {
+	for (struct thread *t = current->next, *next; t != current; t = next) {
+		next = t->next;
+		if (t->process == self) delete_thread(t);
+	}
+	release_robust_futexes(current);
+}
+
+// The memory may be a vfork's parent's too, or the one that the snapshot worker puts back. Then the process moves to a fork of it.
+static void take_own_host(void) {
+	if (this_host->process_count == 1 && (phase != SNAPSHOT || is_child_host())) return;
+	drop_context(current);
+	need_room(fork_host(self));
+	if (self->host == this_host) return;
+	pass_baton(self->host);
+	on_kernel_stack(proceed);
+}
+
+static void reset_process(void) {
+	for (u32 fd = 0; fd < self->fd_room; fd++)
+		if (self->fds[fd].close_on_exec) sys_close((int)fd);
+	for (struct action *a = self->actions; a < self->actions + SIGNALS; a++) *a = (struct action){.handler = is_function(a->handler) ? NULL : a->handler};
+	delete_posix_timers(self);
+	struct credentials *c = &self->credentials;
+	c->user[2] = c->user[1];
+	c->group[2] = c->group[1];
+	c->keeps_capabilities = false;
+	self->exit_signal = SIGCHLD;
+	self->holds_parent = false;
+	announce_event();
+}
+
+static void reset_thread(const char *path) {
+	enum { X87_CONTROL = 0x37f, SSE_CONTROL = 0x1f80 };
+	drop_context(current);
+	zero(current->vectors, VECTORS_SIZE);
+	((struct _fpstate *)current->vectors)->cwd = X87_CONTROL;
+	((struct _fpstate *)current->vectors)->mxcsr = SSE_CONTROL;
+	current->fs_base = 0;
+	current->tid = self->pid;
+	current->clear_tid = NULL;
+	current->robust_list = NULL;
+	current->signal_stack = (stack_t){.ss_flags = SIGNAL_STACK_OFF};
+	zero(&current->fault, sizeof current->fault);
+	zero(current->name, sizeof current->name);
+	const char *name = path + text_size(path);
+	while (name > path && name[-1] != '/') name--;
+	copy(current->name, name, min(text_size(name), sizeof current->name - 1));
+}
+
+static NORETURN void execute(struct node *file) {
+	enum { PLAIN_FLAGS = 0x202 };
+	find_program(&command, file);
+	check_size(&command);
+	end_other_threads();
+	take_own_host();
+	reset_process();
+	reset_thread(command.path);
+	is_go_program = false;
+	u64 entry = load_image(&command), stack = push_command(&command);
+	note_new_image();
+	current->regs = (struct registers){.rip = entry, .rsp = stack, .eflags = PLAIN_FLAGS};
+	current->in_call = false;
+	on_kernel_stack(proceed);
+}
+
+static void take_texts(char *const *argv, char *const *envp, const char *unwanted) {
+	command.arguments = command.environment = (struct bytes){0};
+	add_texts(&command.arguments, argv, NULL);
+	add_texts(&command.environment, envp, unwanted);
+}
+
+void execute_first(char *const *argv, char *const *envp) {
+	struct node *build = builds_start();
+	if (!build) need_real_kernel();
+	put_text(command.path, (char *)shared->programs);
+	take_texts(argv, envp, ABI_ENV_PREFIX);
+	execute(build);
+}
+
+long sys_execveat(int at, const char *path, char *const *argv, char *const *envp, int flags) {
+	check_fault_handler(); // a handler starts a program only to report the crash
+	if (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)) return -EINVAL;
+	struct node *file = node_at(at, path, flags);
+	char *end = command.path;
+	if (at != AT_FDCWD && *path != '/') end = put_text(put_number(put_text(end, "/dev/fd/"), at), *path ? "/" : "");
+	put_text(end, path);
+	take_texts(argv, envp, NULL);
+	execute(file);
+}
+
+long sys_execve(const char *path, char *const *argv, char *const *envp) { return sys_execveat(AT_FDCWD, path, argv, envp, 0); }

@@ -1,0 +1,59 @@
+// Executing a program. The agent loads it, as the real kernel would, so it runs on the
+// simulated kernel from its first instruction. The fuzzed program starts in this way too.
+#pragma once
+#include <linux/elf.h>
+
+#include "../fs/fs.h"
+
+#pragma GCC visibility push(hidden)
+
+enum { MAX_SEGMENTS = PAGE / sizeof(Elf64_Phdr) };
+
+// An ELF file that is to be loaded.
+struct elf {
+	struct node *file;
+	Elf64_Ehdr header;
+	Elf64_Phdr segments[MAX_SEGMENTS];
+	u64 bias; // once it is mapped
+};
+#define EACH_SEGMENT(s, elf, type) for (const Elf64_Phdr *s = (elf)->segments; s < (elf)->segments + (elf)->header.e_phnum; s++) if (s->p_type == (type))
+
+// A command is all that execve needs from the old program's memory, and from the files.
+struct command {
+	char path[PATH_MAX + 32]; // as it was given; there is room for "/dev/fd/N/" before it
+	struct bytes arguments, environment; // each text ends in a NUL
+	struct elf program, loader; // a static program's loader has no file
+};
+
+// command.c
+
+// builds_start reads the list of programs that have a rewritten build, and returns the fuzzed one's.
+struct node *builds_start(void);
+// add_texts appends a list such as argv, less the texts that start with unwanted, if that is not NULL.
+void add_texts(struct bytes *to, char *const *list, const char *unwanted);
+// find_program fills in the files of a command, following "#!". If it cannot be executed, the call fails.
+void find_program(struct command *c, struct node *file);
+
+// load.c
+
+// load_image replaces the real process's memory with the command's program, and returns where it starts.
+u64 load_image(struct command *c);
+// mapped_end returns the first address after a program.
+u64 mapped_end(const struct elf *e);
+// first_break is where its heap starts.
+u64 first_break(const struct command *c);
+
+// stack.c
+
+// auxiliary_start keeps what the real kernel has said of the processor.
+void auxiliary_start(const u64 *vector);
+u64 count_texts(struct bytes texts);
+// push_command makes the program's first stack, and returns the stack pointer.
+u64 push_command(const struct command *c);
+
+// exec.c
+
+// execute_first starts the fuzzed program.
+NORETURN void execute_first(char *const *argv, char *const *envp);
+
+#pragma GCC visibility pop
