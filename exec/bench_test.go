@@ -17,9 +17,13 @@ import (
 	"spotfuzz/internal/dev/testprog"
 )
 
-// pin keeps a benchmark, and the programs that it starts, on one core.
+// pin keeps a benchmark, and the programs that it starts, on one of the cores that it may use.
 func pin(b *testing.B) {
-	if err := parallel.Pin(0); err != nil {
+	cores, release := parallel.ClaimCores(parallel.Cores{}, 1)
+	if b.Cleanup(release); len(cores) == 0 {
+		b.Fatal("no core is free; choose one with taskset")
+	}
+	if err := parallel.Pin(cores[0]); err != nil {
 		b.Fatal(err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/campaign/grammar"
+	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/store/workspace"
 )
@@ -33,6 +34,7 @@ func (k *Knowledge) recall(last workspace.Knowledge, typed func(flag string) boo
 
 // load reads the grammar and finds the mutators. Paths become absolute, since they are remembered.
 func (k *Knowledge) load(config *campaign.Config) (err error) {
+	const shownWarnings = 3
 	named := strings.FieldsFunc(os.Getenv("AFL_CUSTOM_MUTATOR_LIBRARY"), func(r rune) bool { return strings.ContainsRune(";:,", r) })
 	named, k.Mutators = append(named, k.Mutators...), nil
 	for _, library := range named {
@@ -55,6 +57,10 @@ func (k *Knowledge) load(config *campaign.Config) (err error) {
 	if config.Grammar, err = grammar.Load(k.Grammar); err != nil {
 		return err
 	}
+	for _, warning := range config.Grammar.Warnings[:min(len(config.Grammar.Warnings), shownWarnings)] {
+		console.Notef("warning: grammar %s: %s", k.Grammar, warning)
+	}
+	console.Notef("the grammar starts from its rule %s; --grammar FILE@RULE names another", config.Grammar.Start())
 	k.Grammar, err = filepath.Abs(k.Grammar)
 	return err
 }

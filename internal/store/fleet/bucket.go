@@ -13,6 +13,7 @@ package fleet
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -74,24 +75,29 @@ func Open(address string) (*Bucket, error) {
 	if !ok || s3utils.CheckValidBucketName(name) != nil {
 		return nil, fmt.Errorf("%q is not a place to sync through; write s3://BUCKET/PREFIX", address)
 	}
-	endpoint, region, err := locateStore()
+	store, err := locateStore()
 	if err != nil {
 		return nil, err
 	}
-	server, err := url.Parse(endpoint)
+	server, err := url.Parse(store.endpoint)
 	if err != nil || server.Scheme != "http" && server.Scheme != "https" || strings.Trim(server.Path, "/") != "" {
-		return nil, fmt.Errorf("the S3 endpoint %q is not of the form https://HOST:PORT; correct AWS_ENDPOINT_URL, or endpoint_url in the profile", endpoint)
+		return nil, fmt.Errorf("the S3 endpoint %q is not of the form https://HOST:PORT; correct AWS_ENDPOINT_URL, or endpoint_url in the profile", store.endpoint)
 	}
 	keys := credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}})
 	if value, err := keys.GetWithContext(nil); err != nil || value.AccessKeyID == "" || value.SecretAccessKey == "" {
 		return nil, errors.New("there are no S3 credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or write ~/.aws/credentials")
 	}
+	secure := server.Scheme == "https"
+	transport, err := store.transport(secure)
+	if err != nil {
+		return nil, err
+	}
 	b := &Bucket{
 		url: address, name: name, prefix: path.Join("/", prefix, layout)[1:] + "/", host: server.Host,
-		options: minio.Options{Creds: keys, Secure: server.Scheme == "https", MaxRetries: tries},
+		options: minio.Options{Creds: keys, Secure: secure, Transport: transport, MaxRetries: tries},
 	}
-	if err := b.connect(region); err != nil {
-		return nil, fmt.Errorf("the S3 endpoint %q: %w", endpoint, err)
+	if err := b.connect(store.region); err != nil {
+		return nil, fmt.Errorf("the S3 endpoint %q: %w", store.endpoint, err)
 	}
 	return b, nil
 }
@@ -133,6 +139,8 @@ func elsewhere(answer minio.ErrorResponse) bool {
 func refusal(err error) string {
 	var answer minio.ErrorResponse
 	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return "if the store's certificate is from an authority of your own, name that one's file in AWS_CA_BUNDLE"
 	case !errors.As(err, &answer):
 	case errors.Is(err, errReadOnly):
 		return "to share this machine's finds, use credentials that may put objects there"
@@ -144,7 +152,7 @@ func refusal(err error) string {
 	return ""
 }
 
-// Check fails if the store answers that the bucket or the credentials are wrong.
+// Check fails if the store answers that the bucket or the credentials are wrong, or is not trusted.
 // An outage is no failure: it only delays syncing.
 func (b *Bucket) Check(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)

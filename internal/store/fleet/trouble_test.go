@@ -110,8 +110,8 @@ s3 =
 				key, value, _ := strings.Cut(setting, "=")
 				t.Setenv(key, value)
 			}
-			if endpoint, region, err := locateStore(); err != nil || endpoint != test.endpoint || region != test.region {
-				t.Errorf("%s: got %s, %s, %v", test.env, endpoint, region, err)
+			if store, err := locateStore(); err != nil || store.endpoint != test.endpoint || store.region != test.region {
+				t.Errorf("%s: got %s, %s, %v", test.env, store.endpoint, store.region, err)
 			}
 		}
 	}
