@@ -1,6 +1,5 @@
 // Ends in the way that the input's first byte names.
 #define _GNU_SOURCE
-#include <asm/prctl.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -72,7 +71,7 @@ int main(int argc, char **argv) {
 		break;
 	}
 	case 'c': return system("exit 15") >> 8;
-	case 'G': return syscall(SYS_arch_prctl, ARCH_SET_GS, 4096) + 17;
+	case 'G': return syscall(SYS_arch_prctl, 0x1001 /* ARCH_SET_GS */, 4096) + 17;
 	case 'g': return argc > 1 && unlink(argv[1]) ? 0 : 11;
 	case 't': {
 		pthread_t thread;
