@@ -75,6 +75,7 @@ func (l *Linger) Next(f Family) (Event, bool) {
 		var status syscall.WaitStatus
 		pid, _ := syscall.Wait4(int(Any), &status, unix.WCLONE|unix.WNOTHREAD|unix.WNOHANG, nil)
 		switch e := (Event{Task(pid), status}); {
+		case pid > 0 && e.staysStopped():
 		case pid > 0 && (e.Gone() || time.Now().Before(l.deadline)):
 			l.idle, l.pause = time.Time{}, 0
 			return e, true
@@ -108,7 +109,7 @@ func activityOf(task int) (most activity) {
 		// The state follows the name, which may hold any byte. A thread that is gone has neither.
 		stat, _ := os.ReadFile(thread + "/stat")
 		state := bytes.TrimSpace(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(state) > 0 && state[0] != 'S' && state[0] != 'Z' && state[0] != 'T' {
+		if len(state) > 0 && state[0] != 'S' && state[0] != 'Z' && state[0] != 'T' && (state[0] != 't' || !isListening(thread)) {
 			return computing
 		}
 		call, _ := os.ReadFile(thread + "/syscall")

@@ -65,8 +65,8 @@ func Wait(task Task) (Event, error) {
 		// Tracees always count as clone children, and ordinary children never
 		// do, so this cannot reap a process that other code has started.
 		pid, err := syscall.Wait4(int(task), &status, unix.WCLONE|unix.WNOTHREAD, nil)
-		if err != syscall.EINTR {
-			return Event{Task(pid), status}, err
+		if e := (Event{Task(pid), status}); err != syscall.EINTR && (err != nil || !e.staysStopped()) {
+			return e, err
 		}
 	}
 }
@@ -94,22 +94,12 @@ func (e Event) Kind() int { return int(e.Status >> 16) }
 // InSyscall reports a stop at the entry to or exit from a system call.
 func (e Event) InSyscall() bool { return e.Status.StopSignal() == syscall.SIGTRAP|0x80 }
 
-// Signal is the signal to pass on to the task, or 0. Signals that would stop it
-// are dropped: a new task starts with one, and nobody would end the stop.
+// Signal is the signal to pass on to the task, or 0.
 func (e Event) Signal() syscall.Signal {
-	switch signal := e.Status.StopSignal(); {
-	case e.Gone(), e.Kind() != 0, e.InSyscall(), signal >= syscall.SIGSTOP && signal <= syscall.SIGTTOU:
+	if e.Gone() || e.Kind() != 0 || e.InSyscall() {
 		return 0
-	default:
-		return signal
 	}
-}
-
-// Follow makes every thread and child of a stopped task a tracee too, which dies
-// with the tracer. More holds further PTRACE_O options.
-func (t Task) Follow(more int) {
-	_ = unix.PtraceSetOptions(int(t), more|unix.PTRACE_O_EXITKILL|unix.PTRACE_O_TRACESYSGOOD|
-		unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_TRACEFORK|unix.PTRACE_O_TRACEVFORK|unix.PTRACE_O_TRACEEXEC)
+	return e.Status.StopSignal()
 }
 
 // Continue resumes the task, delivering signal unless it is 0.
@@ -182,51 +172,4 @@ func (t Task) Watch(addr uint64, access Access) {
 	)
 	t.request(unix.PTRACE_POKEUSR, debugRegisters, uintptr(addr&^7))
 	t.request(unix.PTRACE_POKEUSR, debugRegisters+7*8, firstWord|uintptr(access)<<16)
-}
-
-// Family is the set of tasks of one run.
-type Family map[Task]bool
-
-// Note keeps the set up to date, and reports whether e is a new task's first stop.
-func (f Family) Note(e Event) (first bool) {
-	if e.Gone() {
-		delete(f, e.Task)
-		return false
-	}
-	switch e.Kind() {
-	case unix.PTRACE_EVENT_CLONE, unix.PTRACE_EVENT_FORK, unix.PTRACE_EVENT_VFORK:
-		// The new task's own events may come before this one, even its last.
-		if child := Task(e.Task.Message()); child > 0 && !f[child] && child.traced() {
-			f[child] = false
-		}
-	case unix.PTRACE_EVENT_EXEC:
-		// A thread that executes takes its leader's id, and its own ends unreported.
-		delete(f, Task(e.Task.Message()))
-	}
-	first = !f[e.Task] && e.Kind() == 0
-	f[e.Task] = true
-	return first
-}
-
-func (t Task) traced() bool {
-	var info unix.Siginfo
-	return unix.Waitid(unix.P_PID, int(t), &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) == nil
-}
-
-// End kills and reaps every task, those born meanwhile too.
-func (f Family) End() {
-	for task := range f {
-		task.Kill()
-	}
-	for len(f) > 0 {
-		e, err := Wait(Any)
-		if err != nil {
-			clear(f)
-			return
-		}
-		if f.Note(e); !e.Gone() {
-			e.Task.Kill()
-			e.Task.Continue(0)
-		}
-	}
 }

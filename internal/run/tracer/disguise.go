@@ -1,0 +1,155 @@
+package tracer
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Disguise makes a program behave as it does with no tracer. It gives up a task
+// that the program wants to trace itself, and takes the tracer out of /proc.
+type Disguise struct {
+	// Needed is set once the program has done what would have shown the tracer.
+	Needed bool
+	// RootTraced is set once the first process has asked its parent to trace it.
+	RootTraced bool
+
+	root   Task
+	family Family
+	lent   map[Task]Task // each to its borrower
+	// pending has the results of calls that are being skipped.
+	pending map[Task]unix.Errno
+	readers map[reader]*statusFilter
+}
+
+type reader struct {
+	task Task
+	fd   uint64
+}
+
+// NewDisguise is for one run, which starts with root.
+func NewDisguise(root Task, family Family) *Disguise {
+	return &Disguise{root: root, family: family, lent: map[Task]Task{}, pending: map[Task]unix.Errno{}, readers: map[reader]*statusFilter{}}
+}
+
+// Entering reports whether registers are those of the entry to a system call, and not of the exit.
+func Entering(r *Registers) bool { return unix.Errno(-r.Rax) == unix.ENOSYS }
+
+// Syscall acts on a stop at a system call. It reports whether the task is still ours to resume.
+func (d *Disguise) Syscall(task Task, r *Registers) bool {
+	if result, skipped := d.pending[task]; skipped {
+		delete(d.pending, task)
+		r.Rax = -uint64(result)
+		task.SetRegisters(r)
+		return true
+	}
+	switch {
+	case r.Orig_rax == unix.SYS_PTRACE:
+		d.Needed = true
+		return d.ptrace(task, r)
+	case (r.Orig_rax == unix.SYS_READ || r.Orig_rax == unix.SYS_PREAD64) && int64(r.Rax) > 0 && len(d.lent) == 0:
+		d.read(task, r)
+	}
+	return true
+}
+
+func (d *Disguise) ptrace(task Task, r *Registers) bool {
+	switch request := r.Rdi; {
+	case request == unix.PTRACE_TRACEME && Entering(r):
+		process, parent := task.Process()
+		if process != d.root {
+			d.lend(task, parent)
+			return false
+		}
+		// Its parent is the fuzzer, which traces it already.
+		if d.pending[task] = 0; d.RootTraced {
+			d.pending[task] = unix.EPERM
+		}
+		d.RootTraced, r.Orig_rax = true, ^uint64(0)
+		task.SetRegisters(r)
+	case (request == unix.PTRACE_ATTACH || request == unix.PTRACE_SEIZE) && Entering(r):
+		for other := range d.family {
+			if other != task && other.OwnID() == int(int32(r.Rsi)) {
+				d.lend(other, task)
+			}
+		}
+	case request == unix.PTRACE_DETACH || int64(r.Rax) < 0 && !Entering(r):
+		d.reclaim(task)
+	}
+	return true
+}
+
+func (d *Disguise) lend(task, borrower Task) {
+	task.Release()
+	delete(d.family, task)
+	d.lent[task] = borrower
+}
+
+// reclaim takes back those of a borrower's tasks that it no longer traces.
+func (d *Disguise) reclaim(borrower Task) {
+	for task, to := range d.lent {
+		if to == borrower && task.Seize() {
+			delete(d.lent, task)
+			d.family[task] = false
+		}
+	}
+}
+
+// Gone is told of each task that has ended.
+func (d *Disguise) Gone(task Task) { d.reclaim(task) }
+
+// Lent reports whether the program has taken a task from the tracer.
+func (d *Disguise) Lent(task Task) bool { return d.lent[task] != 0 }
+
+// read makes a status file that has just been read name no tracer.
+func (d *Disguise) read(task Task, r *Registers) {
+	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", task, int32(r.Rdi))) // it has been closed, then
+	if !strings.HasPrefix(path, "/proc/") || !strings.HasSuffix(path, "/status") {
+		return
+	}
+	key := reader{task, r.Rdi}
+	if d.readers[key] == nil {
+		d.readers[key] = new(statusFilter)
+	}
+	data := task.Read(r.Rsi, int(r.Rax))
+	kept, changed := d.readers[key].apply(data)
+	if !changed {
+		return
+	}
+	d.Needed = true
+	task.Poke(r.Rsi, append(kept, make([]byte, len(data)-len(kept))...)...)
+	if r.Rax = uint64(len(kept)); len(kept) == 0 { // that would be the file's end, so it reads on
+		const syscallSize = 2
+		r.Rax, r.Rip = r.Orig_rax, r.Rip-syscallSize
+	}
+	task.SetRegisters(r)
+}
+
+// statusFilter replaces the number after TracerPid with 0, in pieces of any size.
+type statusFilter struct {
+	matched, digits int
+}
+
+func (f *statusFilter) apply(data []byte) (kept []byte, changed bool) {
+	const label = "\nTracerPid:\t"
+	for _, b := range data {
+		switch {
+		case f.matched == len(label) && b >= '0' && b <= '9':
+			changed = changed || b != '0' || f.digits > 0
+			if f.digits++; f.digits == 1 {
+				kept = append(kept, '0')
+			}
+			continue
+		case b == '\n':
+			*f = statusFilter{matched: 1}
+		case f.matched < len(label) && b == label[f.matched]:
+			f.matched++
+		default:
+			*f = statusFilter{}
+		}
+		kept = append(kept, b)
+	}
+	return kept, changed
+}
