@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/binary/x86"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/triage/unwind"
@@ -21,6 +22,10 @@ type scene struct {
 	stack unwind.Stack
 	// atStackEnd is set for a fault that touched the end of the stack.
 	atStackEnd bool
+	// constantAddress is set for one whose address is written in the instruction.
+	constantAddress bool
+	// survived is set for a fault that the run may live through.
+	survived *exec.ExpectedFault
 }
 
 // nullRange is the low memory that Linux keeps unmapped by default.
@@ -45,6 +50,7 @@ func observe(space *unwind.Space, f *fault) *scene {
 		if operand, explicit := in.operand(r); explicit && access != execute && !s.stack.Frames[0].InRuntime() && addr-operand < uint64(in.Access().Width) {
 			c.Size, c.Value = uint64(in.Access().Width), in.stored(r)
 		}
+		s.constantAddress = in.RM.Memory && in.RM.Base == x86.NoReg && in.RM.Index == x86.NoReg && addr < nullRange
 		s.atStackEnd = atStackEnd(space.Mappings, r, addr)
 		if popped, _ := space.Task.Word(r.Rsp - 8); access == execute && popped == r.Rip && !calledFrom(space, r) {
 			c.lostReturn, c.Stack = r.Rsp-8, c.Stack[:1]
@@ -86,10 +92,14 @@ var (
 func (x *Examiner) classify(s *scene, lastLine string) *Crash {
 	c, frames := s.crash, s.stack.Frames
 	culprit := culprit(frames, s.fault.raised())
-	site := placeOf(culprit)
+	site, route := placeOf(culprit), ""
 	freedWrongly := c.Heap != nil && c.Access == ""
 	if freedWrongly || inAllocator(frames[:slices.Index(frames, culprit)]) {
 		site = placeOf(pastWrappers(frames[slices.Index(frames, culprit):]))
+	} else if s.isDeliberate() && c.Heap == nil {
+		var caller unwind.Frame
+		caller, route = pastFatal(frames[slices.Index(frames, culprit):], lastLine)
+		site = placeOf(caller)
 	}
 	if s.fault.signal() == unix.SIGABRT {
 		c.Message = lastLine
@@ -113,11 +123,10 @@ func (x *Examiner) classify(s *scene, lastLine string) *Crash {
 		c.identify(string(c.Class), site)
 	case c.Access != "":
 		c.Class = accessClass(c.Access, *c.Address)
-		c.identify("memory fault", site)
+		c.identify("memory fault"+route, site)
 	default:
 		c.Class = signalClass(s.fault.signal())
-		// Compilers merge the calls of failed assertions, which only their text tells apart.
-		c.identify(c.Signal+assertMessage.FindString(c.Message), site)
+		c.identify(c.Signal+route, site)
 	}
 	return c
 }

@@ -54,6 +54,8 @@ type Frame struct {
 	Address  Address `json:"address"`
 	Function string  `json:"function,omitempty"`
 	Offset   uint64  `json:"offset,omitempty"` // into Function
+	// Guessed is set in a stack's frames that lie outside code with no unwind table.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 func (f Frame) String() string {
@@ -74,7 +76,9 @@ const shownFrames = 32
 func framesOf(stack []unwind.Frame) []Frame {
 	frames := []Frame{}
 	for _, f := range stack[:min(len(stack), shownFrames)] {
-		frames = append(frames, frameAt(f.Place, f.PC))
+		frame := frameAt(f.Place, f.PC)
+		frame.Guessed = f.Guessed
+		frames = append(frames, frame)
 	}
 	return frames
 }
@@ -101,6 +105,8 @@ type Crash struct {
 	// Rung is how the original was run to show it, and DependsOn what it needs if that was not the first way tried.
 	Rung      Rung   `json:"rung,omitempty"`
 	DependsOn string `json:"depends_on,omitempty"`
+	// Caught is set if a handler of the program's jumped out of the fault, so that the program went on.
+	Caught bool `json:"caught,omitempty"`
 	// Confirmed says what bears out an error that only the checked build sees.
 	Confirmed string `json:"confirmed_by,omitempty"`
 	// Message is the last line on stderr before an abort, or a panic's own.
@@ -116,6 +122,7 @@ type Crash struct {
 	lostReturn uint64
 	heapMode   abi.HeapMode
 	checked    bool // it is a finding of the checked build
+	survived   bool // it is caught, or a child's whose parent was there
 	// compared is comparedWith of its instruction.
 	compared []uint64
 }

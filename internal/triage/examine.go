@@ -28,6 +28,15 @@ type Finding struct {
 	Detached bool
 	// Concurrent is set if it had several threads or processes.
 	Concurrent bool
+	// Wary is set if it would have behaved otherwise under a tracer that does not hide.
+	Wary bool
+	// Excused is set if more children died by design than an executor allows for.
+	Excused bool
+
+	rootCrashed bool
+	// vetoed is set if it crashes under the tracer alone.
+	vetoed   bool
+	survived map[exec.ExpectedFault]int
 }
 
 // Examiner runs inputs under ptrace. One goroutine uses it at a time.
@@ -50,6 +59,10 @@ type Examiner struct {
 	// rungs are those that an input climbs, and rung is the one that runs now use.
 	rungs []*rung
 	rung  *rung
+	// expected has the faults that the program makes by design. It is nil until somebody has looked.
+	expected exec.ExpectedFaults
+	// wary is set once a run was, and tracesRoot once the first process has asked to be traced.
+	wary, tracesRoot bool
 }
 
 // New prepares to examine the program of config, with its time-out but no less
@@ -141,6 +154,9 @@ type trial struct {
 	heap  abi.HeapMode
 	// checked runs the checked build. Quick is as in Options.
 	checked, quick bool
+	// forgives takes no fault that the run lives through for a crash.
+	forgives       bool
+	stealth        stealth
 	stdout, stderr io.Writer
 	observer       observer
 	panics         *panics.Watcher

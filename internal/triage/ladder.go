@@ -41,11 +41,14 @@ func init() {
 		// Addresses are fixed in a debugger and under the executors, so that a crash repeats.
 		{name: FixedAddresses, checksMemory: true},
 		// But then the heap adjoins the program's data, and hides accesses that fault in a plain run.
-		{name: RandomAddresses, randomLayout: true, dependsOn: always("the layout of memory; in gdb, first set disable-randomization off")},
+		{name: RandomAddresses, randomLayout: true, applies: (*Examiner).isThorough, dependsOn: always("the layout of memory; in gdb, first set disable-randomization off")},
 		// With --function or --exit, it takes a tracer to give the input or to end the run.
-		{name: NoTracer, untraced: true, applies: func(x *Examiner) bool { return len(x.points) == 0 }, dependsOn: always("running with no debugger attached")},
+		{name: NoTracer, untraced: true, applies: func(x *Examiner) bool { return x.isThorough() && len(x.points) == 0 }, dependsOn: always("running with no debugger attached")},
 	}
 }
+
+// isThorough is false in a campaign with --heap-check, most of whose inputs here are sound.
+func (x *Examiner) isThorough() bool { return !x.quick || !x.config.Program.HeapCheck }
 
 func always(text string) func(*Examiner, []byte, *Crash) string {
 	return func(*Examiner, []byte, *Crash) string { return text }
@@ -67,8 +70,8 @@ func (x *Examiner) standOn(r *rung) (stepOff func()) {
 
 // climb tries each rung until one gives a crash. If none does, the finding is the first one's.
 func (x *Examiner) climb(t trial) (Finding, error) {
-	first, err := x.tryRung(x.rungs[0], t)
-	if err != nil || first.Status != exec.Exited || x.emulator != nil || t.stdout != nil && x.writesLast() {
+	first, err := x.step(x.rungs[0], t)
+	if err != nil || first.Status != exec.Exited || first.vetoed || x.emulator != nil || t.stdout != nil && x.writesLast() {
 		return first, err
 	}
 	t.stdout, t.stderr = nil, nil
@@ -76,11 +79,21 @@ func (x *Examiner) climb(t trial) (Finding, error) {
 		if r.applies != nil && !r.applies(x) {
 			continue
 		}
-		if found, err := x.tryRung(r, t); err != nil || found.Crash != nil {
+		if found, err := x.step(r, t); err != nil || found.Crash != nil || found.vetoed {
 			return found, err
 		}
 	}
 	return first, nil
+}
+
+// step is tryRung, but believes a crash under a plain tracer only if the tracer is not its cause.
+func (x *Examiner) step(r *rung, t trial) (Finding, error) {
+	defer x.standOn(r)()
+	found, err := x.tryRung(r, t)
+	if err != nil || found.Crash == nil || r.untraced || r.observer != nil || len(x.rungs) == 1 || t.stdout != nil && x.writesLast() {
+		return found, err
+	}
+	return x.vet(t.input, found)
 }
 
 func (x *Examiner) tryRung(r *rung, t trial) (Finding, error) {

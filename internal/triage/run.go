@@ -6,9 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
@@ -33,40 +32,15 @@ func (x *Examiner) run(t trial) (Finding, error) {
 	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked { // where ptrace is forbidden, the signal still tells
 		return x.runPlainly(t)
 	}
-	return found, err
-}
-
-// runUntraced believes only a run with no tracer. If that crashes, it looks for the place with a tracer that hides.
-func (x *Examiner) runUntraced(t trial) (Finding, error) {
-	plain, err := x.runPlainly(t)
-	if err != nil || plain.Crash == nil {
-		return plain, err
+	if err != nil || found.Crash == nil || !found.Crash.survived || x.expected != nil {
+		return found, err
+	}
+	// Nobody has looked for the faults that the program makes by design.
+	if _, err := x.Expect(slices.Values([][]byte{})); err != nil || len(x.expected) == 0 {
+		return found, err
 	}
 	t.stdout, t.stderr = nil, nil
-	if traced, err := x.runTraced(t); err == nil && traced.Crash != nil {
-		return traced, nil
-	}
-	return plain, nil
-}
-
-// runPlainly has no tracer, so all that it learns of a crash is the signal.
-func (x *Examiner) runPlainly(t trial) (Finding, error) {
-	options, timeout := x.options(t)
-	out, err := x.launcher.Run(options, t.input, timeout)
-	if t.stdout != nil {
-		_, _ = t.stdout.Write(out.Stdout)
-		_, _ = t.stderr.Write(out.Stderr)
-	}
-	return withoutScene(Finding{Result: out.Result}), err
-}
-
-// withoutScene describes a crash that no tracer saw, if there was one.
-func withoutScene(found Finding) Finding {
-	if found.Status == exec.Crashed {
-		found.Crash = &Crash{Class: signalClass(found.Signal), Signal: unix.SignalName(found.Signal), Stack: []Frame{}}
-		found.Crash.identify(found.Crash.Signal, Frame{})
-	}
-	return found
+	return x.runTraced(t)
 }
 
 func (x *Examiner) options(t trial) (options launch.Options, timeout time.Duration) {
@@ -116,12 +90,13 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	}
 	found.Status, found.Signal = exec.Crashed, crash.fault.signal()
 	found.Crash = x.classify(crash, tail.lastLine())
-	found.Crash.heapMode = t.heap
+	found.Crash.heapMode, found.Crash.survived = t.heap, crash.survived != nil
+	found.Crash.Caught = crash.survived != nil && crash.survived.Handled
 	return found, nil
 }
 
 // trace runs on the tracing thread.
-func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial) (_ Finding, crash *scene, _ error) {
+func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial) (found Finding, _ *scene, _ error) {
 	options.Timeout = timeout
 	process, err := x.launcher.Start(options)
 	if err != nil {
@@ -133,30 +108,42 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 	if t.checked {
 		points = x.checked.points
 	}
+	expects := x.expects
+	if t.forgives {
+		expects = func(exec.ExpectedFault) bool { return true }
+	}
+	root := tracer.Task(process.Pid)
+	family := tracer.Family{root: false}
 	f := follower{
 		observer:  t.observer,
 		panics:    t.panics,
 		steering:  &steering{x.config, t.input, slices.Concat(points, t.points), map[uint64]planted{}},
-		root:      tracer.Task(process.Pid),
+		witness:   newWitness(x.modules, expects),
+		process:   process,
+		root:      root,
+		family:    family,
 		crashExit: x.config.Program.CrashExitCode,
 		deadline:  start.Add(timeout),
-		crashed:   func(task tracer.Task, f *fault) { crash = observe(x.modules.Space(task), f) },
 		faults:    map[tracer.Task]*fault{},
+		disguise:  tracer.NewDisguise(root, family),
+		stealth:   t.stealth,
 	}
 	if process.Talks() {
 		timer.Stop()
-		result, err := process.JudgeTalk(x.config.Program, f.followAll())
-		result.Duration = time.Since(start)
-		return Finding{Result: result, Detached: f.detached, Concurrent: f.tasks > 1}, crash, err
+		found.Result, err = process.JudgeTalk(x.config.Program, f.followAll())
+	} else {
+		var status syscall.WaitStatus
+		f.endsAtPanic = t.stdout == nil
+		status, err = f.follow()
+		if found.Result = launch.Judge(x.config.Program, status, !timer.Stop()); f.overdue {
+			found.Result = exec.Result{Status: exec.TimedOut}
+		}
 	}
-	f.endsAtPanic = t.stdout == nil
-	status, err := f.follow()
-	result := launch.Judge(x.config.Program, status, !timer.Stop())
-	if f.overdue {
-		result = exec.Result{Status: exec.TimedOut}
-	}
-	result.Duration = time.Since(start)
-	return Finding{Result: result, Detached: f.detached, Concurrent: f.tasks > 1}, crash, err
+	found.Duration, found.rootCrashed = time.Since(start), found.Status == exec.Crashed
+	found.Detached, found.Concurrent, found.Wary = f.detached, f.tasks > 1, f.disguise.Needed
+	found.survived, found.Excused = f.witness.survived, exceeds(f.witness.survived, x.expected)
+	x.wary, x.tracesRoot = x.wary || found.Wary, x.tracesRoot || f.disguise.RootTraced
+	return found, f.witness.crash, err
 }
 
 // relayOutput adds pipes to files. Stdout and stderr are both nil or both set.

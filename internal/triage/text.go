@@ -22,6 +22,9 @@ func (l *lines) stack(label string, frames []Frame) {
 			l.add("", "... the last %d again and again", period)
 			return
 		}
+		if frame.Guessed && (i == 0 || !frames[i-1].Guessed) {
+			l.add("", "there is no unwind table here, so the rest is a best guess")
+		}
 		l.add(label, "#%-2d %s", i, frame)
 		label = ""
 	}
@@ -50,6 +53,9 @@ func (c *Crash) Text() string {
 	}
 	if c.Confirmed != "" {
 		l.add("confirmed by", "%s", c.Confirmed)
+	}
+	if c.Caught {
+		l.add("caught", "the program's handler jumps out, and the program goes on")
 	}
 	if c.Rung != "" {
 		l.add("seen with", "%s", c.Rung)

@@ -60,7 +60,7 @@ func TestEndings(t *testing.T) {
 	for input, want := range map[string]string{
 		"":                         "",
 		"orphan":                   "",
-		"handler jumps":            "",
+		"handler jumps":            "null access, SIGSEGV, write, fault",
 		"handler repairs":          "",
 		"null":                     "null access, SIGSEGV, write, fault",
 		"thread":                   "null access, SIGSEGV, write, fault",
@@ -79,7 +79,7 @@ func TestEndings(t *testing.T) {
 		"assert 1":                 "abort, SIGABRT, , first_check",
 		"double free":              "heap misuse, SIGABRT, , main",
 		"trap":                     "illegal instruction, SIGILL, , main",
-		"pipe":                     "fatal signal, SIGPIPE, , main",
+		"pipe":                     "",
 		"exit":                     "exit code, , , _start",
 	} {
 		got := ""

@@ -70,10 +70,13 @@ func TestFallbacksRun(t *testing.T) {
 			}
 			e.Ignore(hits)
 		}
-		for input, signal := range map[string]syscall.Signal{"c": syscall.SIGSEGV, "a": syscall.SIGABRT, "k": syscall.SIGKILL, "w": syscall.SIGSEGV, "d": syscall.SIGSEGV} {
+		for input, signal := range map[string]syscall.Signal{"c": syscall.SIGSEGV, "a": syscall.SIGABRT, "w": syscall.SIGSEGV, "d": syscall.SIGSEGV} {
 			if r := run(input); r.Status != exec.Crashed || r.Signal != signal {
 				t.Errorf("%q gave %+v", input, r)
 			}
+		}
+		if r := run("k"); r.Status != exec.Exited || r.ExitCode != 128+int(syscall.SIGKILL) {
+			t.Errorf("a program that kills itself gave %+v", r)
 		}
 		if r := run("l\x01"); r.New || r.ExitCode != 1 {
 			t.Errorf("a known input gave %+v", r)

@@ -3,6 +3,7 @@ package launch
 import (
 	"maps"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -61,8 +62,8 @@ func Judge(p exec.Program, status syscall.WaitStatus, overdue bool) exec.Result 
 	switch {
 	case overdue && status.Signal() == syscall.SIGKILL:
 		return exec.Result{Status: exec.TimedOut}
-	// These come from our limits on memory and on files, and no fault raises either.
-	case status.Signal() == syscall.SIGKILL, status.Signal() == syscall.SIGXFSZ && !p.NoSandbox:
+	// No fault raises any other signal. The program has ended itself, or has reached a limit.
+	case status.Signaled() && !slices.Contains(tracer.Faults, status.Signal()):
 		return exec.Result{ExitCode: 128 + int(status.Signal())}
 	case status.Signaled():
 		return exec.Result{Status: exec.Crashed, Signal: status.Signal()}

@@ -20,6 +20,7 @@ type Module struct {
 	image     *elfimage.Image
 	fdes      ehframe.Table
 	functions symbols.Functions
+	isGo      bool
 
 	// These are set for a rewritten copy of a file; see NewCopy.
 	returns  func(moved uint64) (original uint64, ok bool)
@@ -32,8 +33,8 @@ type Modules map[string]*Module
 
 // NewModule describes a parsed file.
 func NewModule(name string, image *elfimage.Image) *Module {
-	m := &Module{Name: name, image: image}
-	m.fdes, _ = image.Frames() // without them, frame pointers may still do
+	m := &Module{Name: name, image: image, isGo: image.Section(".gopclntab") != nil || image.Section(".go.buildinfo") != nil}
+	m.fdes, _ = image.Frames() // without them, stacks are guessed
 	if file, err := elf.NewFile(bytes.NewReader(image.Data)); err == nil {
 		m.functions = symbols.ReadFunctions(file)
 	}
@@ -107,6 +108,7 @@ type Site struct {
 	symbols.Place
 	module *Module
 	end    uint64
+	entry  uint64 // the last that was found to lead here
 	fde    *ehframe.FDE
 	cfi    *ehframe.Frame
 }

@@ -18,6 +18,8 @@ type Frame struct {
 	PC uint64
 	// CFA is the caller's stack pointer; the return address lies just below it.
 	CFA uint64
+	// Guessed is set from the caller of the first function with no unwind table on.
+	Guessed bool
 }
 
 // Stack lists frames from the innermost outwards.
@@ -54,21 +56,24 @@ func (s *Space) SavedStack(pc, sp, bp uint64, saved []byte) Stack {
 func (s *Space) walk(r registers, read memory) (stack Stack) {
 	// A return address can lie past the end of its function, so callers are
 	// looked up one byte earlier. An interrupted instruction is not.
-	back := uint64(0)
+	back, guessed := uint64(0), false
 	for len(stack.Frames) < MaxFrames {
 		site := s.Site(r[ehframe.RegRIP] - back)
 		var caller registers
-		var ok bool
+		var ok, guesses bool
 		switch {
 		case site.cfi != nil:
 			caller, ok = applyRow(&site.cfi.Rows[site.cfi.RowIndex(site.Addr)], site.cfi.Expressions, &r, read)
 		case !s.Mappings.At(r[ehframe.RegRIP]).Exec, back == 0 && site.Addr == site.Start: // a call through a bad pointer, or one just made
 			caller, ok = applyRow(&ehframe.EntryRow, nil, &r, read)
+		case site.module != nil && site.module.isGo:
+			caller, ok = byFramePointer(&r, read)
 		default:
-			caller, ok = applyRow(&framePointerRow, nil, &r, read)
-			ok = ok && caller[ehframe.RegRSP] > r[ehframe.RegRSP]
+			caller, ok = s.guess(site, &r, read)
+			guesses = true
 		}
-		stack.Frames = append(stack.Frames, Frame{site, site.Addr + back, caller[ehframe.RegRSP]})
+		stack.Frames = append(stack.Frames, Frame{site, site.Addr + back, caller[ehframe.RegRSP], guessed})
+		guessed = guessed || guesses
 		if !ok || caller[ehframe.RegRIP] == 0 || caller == r {
 			break
 		}
@@ -76,21 +81,12 @@ func (s *Space) walk(r registers, read memory) (stack Stack) {
 		if site.fde != nil && site.fde.CIE.Signal {
 			back = 0
 		} else if !s.Mappings.At(caller[ehframe.RegRIP] - 1).Exec {
-			stack.Smashed = site.cfi != nil
+			stack.Smashed = site.cfi != nil && !guessed
 			break
 		}
 		r = caller
 	}
 	return stack
-}
-
-// framePointerRow is the guess for code with no unwind table, such as Go's.
-var framePointerRow = ehframe.Row{
-	CFA: ehframe.CFA{Reg: ehframe.RegRBP, Offset: 16},
-	Rules: [ehframe.Registers]ehframe.Rule{
-		ehframe.RegRIP: {Kind: ehframe.AtOffset, Value: -8},
-		ehframe.RegRBP: {Kind: ehframe.AtOffset, Value: -16},
-	},
 }
 
 // applyRow finds the caller's registers. It fails where the stack ends.

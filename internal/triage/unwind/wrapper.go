@@ -14,25 +14,43 @@ func (s *Site) PassesArgumentOn() bool {
 	if s.module == nil || s.Function == "main" || s.end == 0 || s.end-s.Start > longestWrapper {
 		return false
 	}
-	// Unoptimised code keeps its arguments in the frame.
-	derived, slots := arguments, map[x86.Operand]bool{}
+	values := newArgumentValues()
 	var in x86.Inst
 	for addr := s.Start; in.Decode(s.module.code().At(addr), addr) && addr <= s.Addr; addr = in.End() {
 		if in.Flow().Calls() {
-			return in.End() > s.Addr && derived.Has(x86.RDI) && !s.loops()
+			return in.End() > s.Addr && values.registers.Has(x86.RDI) && !s.loops()
 		}
-		reads, replaced, moves := in.Move()
-		switch loads := in.RM.Memory && !in.IsLEA(); {
-		case !moves:
-		case replaced == x86.NoReg:
-			slots[in.RM] = derived.Has(in.Reg) && (in.RM.Base == x86.RBP || in.RM.Base == x86.RSP)
-		case loads && slots[in.RM], !loads && reads&derived != 0:
-			derived |= 1 << replaced
-		default:
-			derived &^= 1 << replaced
-		}
+		values.follow(&in)
 	}
 	return false
+}
+
+// argumentValues are the places that hold a function's arguments. Unoptimised code keeps them in the frame.
+type argumentValues struct {
+	registers x86.RegSet
+	slots     map[x86.Operand]bool
+}
+
+func newArgumentValues() *argumentValues { return &argumentValues{arguments, map[x86.Operand]bool{}} }
+
+func (v *argumentValues) has(o x86.Operand) bool {
+	if o.Memory {
+		return v.slots[o]
+	}
+	return v.registers.Has(o.Base)
+}
+
+func (v *argumentValues) follow(in *x86.Inst) {
+	reads, replaced, moves := in.Move()
+	switch loads := in.RM.Memory && !in.IsLEA(); {
+	case !moves:
+	case replaced == x86.NoReg:
+		v.slots[in.RM] = v.registers.Has(in.Reg) && (in.RM.Base == x86.RBP || in.RM.Base == x86.RSP)
+	case loads && v.slots[in.RM], !loads && reads&v.registers != 0:
+		v.registers |= 1 << replaced
+	default:
+		v.registers &^= 1 << replaced
+	}
 }
 
 // loops reports whether the site's call can be reached again.
