@@ -30,7 +30,7 @@ func TestLimits(t *testing.T) {
 			input string
 			want  syscall.Errno
 		}{
-			{"processes", syscall.EAGAIN}, {"threads", syscall.EAGAIN}, {"file size", syscall.EFBIG}, {"names", syscall.ENOSPC},
+			{"processes", syscall.EAGAIN}, {"threads", syscall.EAGAIN}, {"names", 0},
 			{"descriptors", syscall.EMFILE}, {"mappings", 0}, {"sleep", 0},
 		} {
 			for range 2 {

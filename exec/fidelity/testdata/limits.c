@@ -37,18 +37,13 @@ static int processes(void) {
 	return at(count, 128, errno);
 }
 
-static int file_size(void) {
-	int fd = open("big", O_RDWR | O_CREAT, 0600);
-	if (ftruncate(fd, 256 << 20) || !ftruncate(fd, (256 << 20) + 1) || errno != EFBIG) return WRONG_COUNT;
-	return at(pwrite(fd, "x", 1, 256 << 20), -1, errno);
-}
-
+// 0 if it could make them all.
 static int names(void) {
 	char name[16];
-	long count = 1;
 	if (mkdir("many", 0700) || chdir("many")) return WRONG_COUNT;
-	for (int fd; sprintf(name, "%ld", count), (fd = open(name, O_WRONLY | O_CREAT, 0600)) >= 0; count++) close(fd);
-	return at(count, 65536, errno);
+	for (int count = 0; count < 70000; count++)
+		if (sprintf(name, "%d", count), close(open(name, O_WRONLY | O_CREAT, 0600))) return 1;
+	return 0;
 }
 
 static int descriptors(void) {
@@ -71,7 +66,6 @@ int main(void) {
 	switch (getchar()) {
 	case 't': return threads();
 	case 'p': return processes();
-	case 'f': return file_size();
 	case 'n': return names();
 	case 'd': return descriptors();
 	case 'm': return mappings();

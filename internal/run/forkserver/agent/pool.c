@@ -56,7 +56,7 @@ void *allocate(u64 size) {
 	} else if (size <= STATE_SIZE - state_used) {
 		state_used += size;
 	} else {
-		fail_call(-ENOMEM);
+		need_real_kernel();
 	}
 	zero(block, size);
 	return block;
@@ -74,7 +74,7 @@ void release(void *block, u64 size) {
 
 void *allocate_cached(u64 size) {
 	size = (size + 7) & -8ul;
-	if (size > CACHE_SIZE - cache_size) fail_call(-ENOMEM);
+	if (size > CACHE_SIZE - cache_size) need_real_kernel();
 	cache_size += size;
 	return (u8 *)CACHE_BASE + cache_size - size;
 }

@@ -1,5 +1,6 @@
 // The real signals. They all come to the agent: trapped system calls, writes to
 // watched pages, breakpoints, the tick, and the program's own faults.
+#include "io/io.h"
 #include "mem/mem.h"
 #include "shortcut/shortcut.h"
 
@@ -52,7 +53,12 @@ static struct sigcontext machine;
 
 static NORETURN void hand_over_fault(void) { deliver_fault(&fault, &machine); }
 static NORETURN void end_at_exit_point(void) { end_run(0); }
-static NORETURN void fail_for_pointer(void) { fail_call(-EFAULT); }
+
+// How much the real kernel moves before a bad page depends on the kind of file.
+static NORETURN void fail_for_pointer(void) {
+	if (is_partial_transfer((u64)fault.si_addr)) need_real_kernel();
+	fail_call(-EFAULT);
+}
 
 // The agent touches the program's memory outside a call only to make a signal frame.
 static NORETURN void die_for_frame(void) { exit_process(SIGSEGV); }

@@ -13,12 +13,14 @@ static const char *path_on_host(const struct node *n) {
 	return path;
 }
 
-static long change_mode(struct node *n, u32 mode) {
+long change_mode(struct node *n, u32 mode) {
 	if (n->kind == REAL) return sys(chmod, path_on_host(n), mode);
 	if (is_link(n)) return -EOPNOTSUPP;
-	if (!owns(n)) return -EPERM;
+	if (n->stat.st_mode == ANONYMOUS_MODE) need_real_kernel(); // kernels differ
+	if (!owns(n) || (n->seals & SEAL_EXECUTE && (n->stat.st_mode ^ mode) & 0111)) return -EPERM;
 	stamp(n, CHANGED);
-	n->stat.st_mode = (n->stat.st_mode & S_IFMT) | (mode & 07777);
+	n->stat.st_mode = (n->stat.st_mode & S_IFMT) | (mode & (may_keep_group(n) ? 07777 : 07777 & ~S_ISGID));
+	notify(n, IN_ATTRIB);
 	return 0;
 }
 
@@ -32,10 +34,15 @@ static long change_owner(struct node *n, u32 user, u32 group) {
 	bool may_set_user = user == KEEP || (owns(n) && user == n->stat.st_uid);
 	bool may_set_group = group == KEEP || (owns(n) && (group == n->stat.st_gid || group == effective_group() || is_in_group(group)));
 	if (effective_user() && !(may_set_user && may_set_group)) return -EPERM;
+	if (n->stat.st_mode == ANONYMOUS_MODE) need_real_kernel();
+	struct node after = *n;
+	if (!is_folder(n)) drop_privileges(&after);
+	if (after.stat.st_mode != n->stat.st_mode && !owns(n)) return -EPERM;
+	if (after.stat.st_mode != n->stat.st_mode || user != KEEP || group != KEEP) notify(n, IN_ATTRIB);
 	stamp(n, CHANGED);
+	n->stat.st_mode = after.stat.st_mode;
 	if (user != KEEP) n->stat.st_uid = user;
 	if (group != KEEP) n->stat.st_gid = group;
-	if (!is_folder(n)) n->stat.st_mode &= ~(S_ISUID | (n->stat.st_mode & S_IXGRP ? S_ISGID : 0));
 	return 0;
 }
 
@@ -54,7 +61,7 @@ long sys_utimensat(int at, const char *path, const struct __kernel_timespec *giv
 	struct __kernel_timespec times[2] = {{0, TIME_IS_NOW}, {0, TIME_IS_NOW}};
 	if (given) copy(times, given, sizeof times);
 	if (times[0].tv_nsec == TIME_IS_KEPT && times[1].tv_nsec == TIME_IS_KEPT) return 0;
-	if (flags & ~PATH_FLAGS) return -EINVAL;
+	if (flags & ~(path || at == AT_FDCWD ? PATH_FLAGS : 0)) return -EINVAL;
 	struct node *n = path || at == AT_FDCWD ? node_at(at, path, flags) : node_of(file_of(at));
 	if (n->kind == REAL) return sys(utimensat, AT_FDCWD, path_on_host(n), times, n->real ? 0 : AT_SYMLINK_NOFOLLOW);
 	for (int i = 0; i < 2; i++)
@@ -64,6 +71,7 @@ long sys_utimensat(int at, const char *path, const struct __kernel_timespec *giv
 	stamp(n, CHANGED | (times[0].tv_nsec == TIME_IS_NOW ? ACCESSED : 0) | (times[1].tv_nsec == TIME_IS_NOW ? MODIFIED : 0));
 	if (is_given(&times[0])) n->stat.st_atime = times[0].tv_sec, n->stat.st_atime_nsec = times[0].tv_nsec;
 	if (is_given(&times[1])) n->stat.st_mtime = times[1].tv_sec, n->stat.st_mtime_nsec = times[1].tv_nsec;
+	notify(n, times[0].tv_nsec == TIME_IS_KEPT ? IN_MODIFY : times[1].tv_nsec == TIME_IS_KEPT ? IN_ACCESS : IN_ATTRIB);
 	return 0;
 }
 

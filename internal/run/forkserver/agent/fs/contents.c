@@ -1,33 +1,21 @@
 // The contents of regular files. They lie in one of three places: on the host, until
 // the program changes them; in memory; or behind a real descriptor. That is for a
-// file in a real folder, and for one that is mapped or given to another program.
-#include <linux/memfd.h>
+// file in a real folder, and for one that is mapped, large or sparse.
+#include <linux/fs.h>
 
 #include "../mem/mem.h"
 #include "fs.h"
 
-// A larger file on the host is read as it is needed.
-enum { MOST_LOADED = 256 << 10 };
-
-// The files that start-up has moved to a memfd.
-struct moved {
-	struct moved *next;
-	struct node *node;
+enum {
+	// A larger file on the host is read as it is needed.
+	MOST_LOADED = 256 << 10,
+	// Filling a larger hole with zeros costs more than a memfd does.
+	MOST_ZEROED = 1 << 20,
 };
-static STATE struct moved *moved;
 
-void note_shared_mapping(struct node *n) {
-	if (phase != STARTING || setup.start == ABI_START_AT_POINT || n->kind == REAL || n->mapped_at) return;
-	u32 point = note_turning_point();
-	change(n);
-	n->mapped_at = point;
-}
-
-// At the start point a mapping parts from its file, since each is put back in its own way.
-// A run that goes on to use the file must therefore make the mapping itself.
-static void need_contents(struct node *n) {
+void need_contents(struct node *n, bool changes) {
 	if (n == input_node) need_input();
-	if (n->mapped_at && phase != STARTING) stop_run(ABI_STOP_NEEDS_PARENT, n->mapped_at);
+	if (n->was_mapped) need_views_to_follow(n, changes);
 }
 
 u64 size_of(struct node *n) {
@@ -37,10 +25,10 @@ u64 size_of(struct node *n) {
 	return !n->is_ours && n->origin->is_loaded ? n->origin->contents.size : (u64)n->stat.st_size;
 }
 
-bool contents_of(struct node *n, struct bytes *out) {
-	need_contents(n);
-	if (n->real) return false;
-	if (!n->is_ours && (n->stat.st_size > MOST_LOADED || n->origin->real || load_origin(n))) return false;
+// contents_of returns a file's contents if they are in memory. Their size may be less than the file's.
+static bool contents_of(struct node *n, struct bytes *out) {
+	if (n->real || n->base) return false;
+	if (!n->is_ours && (n->stat.st_size > MOST_LOADED || (n->origin->real && !n->origin->is_loaded) || load_origin(n))) return false;
 	*out = n->is_ours ? n->bytes : n->origin->contents;
 	return true;
 }
@@ -56,8 +44,7 @@ static long read_real(long real, struct io *io, long position, u64 size) {
 	if (failed(real)) return real;
 	u64 done = 0;
 	while (done < size) {
-		struct iovec piece = io_next(io, size - done);
-		writable(piece.iov_base, piece.iov_len);
+		struct iovec piece = io_next_writable(io, size - done);
 		long got = sys(pread64, real, piece.iov_base, piece.iov_len, position + done);
 		if (got < 0 && !done) return got;
 		done += got > 0 ? got : 0;
@@ -68,130 +55,89 @@ static long read_real(long real, struct io *io, long position, u64 size) {
 
 long read_node(struct node *n, struct io *io, long position) {
 	struct bytes contents;
+	need_contents(n, false);
 	bool is_in_memory = contents_of(n, &contents);
 	u64 file_size = size_of(n), size = min(io->left, file_size - min(file_size, position));
-	if (!is_in_memory) return read_real(n->real ?: origin_fd(n), io, position, size);
+	if (!is_in_memory) return read_real(n->real ?: n->base ?: origin_fd(n), io, position, size);
 	u64 held = min(size, contents.size - min(contents.size, position));
 	io_give(io, contents.data + position, held);
 	io_give(io, NULL, size - held);
 	return (long)size;
 }
 
-// take_over moves the first size bytes of a file to memory of the overlay's own.
-static long take_over(struct node *n, u64 size) {
-	if (n->is_ours) return 0;
+// room_at returns where the bytes from start to end go in a file that is in memory. Call note_held once they are there.
+static u8 *room_at(struct node *n, u64 start, u64 end) {
+	struct bytes *b = &n->bytes;
+	if (!bytes_reserve(b, end)) need_real_kernel();
+	if (start > b->size) zero(b->data + b->size, start - b->size);
+	return b->data + start;
+}
+
+long take_over(struct node *n, u64 size) {
+	if (n->is_ours && !n->base && !n->real) return 0;
 	size = min(size, size_of(n));
-	struct bytes bytes = {0};
-	if (size > MAX_FILE_SIZE) return -EFBIG;
-	if (size && !bytes_reserve(&bytes, size)) return -ENOSPC;
-	struct iovec whole = {bytes.data, size};
-	struct io io = io_of(&whole, 1);
-	long got = size ? read_node(n, &io, 0) : 0;
-	if (got < 0) return got;
+	if (size > MOST_IN_MEMORY) return move_to_memfd(n, size);
+	struct node taken = {0};
+	EACH_EXTENT(e, n, size) {
+		struct iovec whole = {room_at(&taken, e.start, e.end), e.end - e.start};
+		struct io io = io_of(&whole, 1);
+		long got = read_node(n, &io, (long)e.start);
+		if (got < 0) return got;
+		note_held(&taken, e.start, e.start + got);
+	}
 	change(n);
 	n->is_ours = true;
-	n->bytes = bytes;
-	n->bytes.size = n->stat.st_size = got;
+	n->real = n->base = 0;
+	n->bytes = taken.bytes;
+	n->holes = taken.holes;
+	n->stat.st_size = (long)size;
 	return 0;
 }
 
-// allowed_size is the most that a file can grow to. The program's own limit also raises a signal.
-static u64 allowed_size(u64 wanted, bool is_all_or_nothing, u64 position) {
+static NORETURN void exceed_limit(void) {
+	raise_signal(SIGXFSZ);
+	fail_call(-EFBIG);
+}
+
+u64 allowed_write(u64 position, u64 size) {
 	u64 limit = self->limits[RLIMIT_FSIZE].rlim_cur;
-	if (limit < MAX_FILE_SIZE && (is_all_or_nothing ? wanted > limit : position >= limit)) raise_signal(SIGXFSZ);
-	return min(wanted, min(limit, MAX_FILE_SIZE));
+	if (position >= limit) exceed_limit();
+	return min(size, limit - position);
 }
 
-long seal(struct file *f, bool adds, u32 seals) {
-	enum { KNOWN = F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE | F_SEAL_FUTURE_WRITE };
-	if (!f->node || !f->node->is_memfd || (adds && seals & ~KNOWN)) return -EINVAL;
-	if (!adds) return f->node->seals;
-	if (f->node->seals & F_SEAL_SEAL || !can_write(f)) return -EPERM;
-	f->node->seals |= seals;
-	return 0;
-}
-
-// is_sealed reports whether a file has one of some seals, or one against taking a size.
-static bool is_sealed(struct node *n, u64 size, u32 seals) {
-	return n->seals & (seals | (size > size_of(n) ? F_SEAL_GROW : 0) | (size < size_of(n) ? F_SEAL_SHRINK : 0));
-}
-
-static long write_real(int real, struct io *io, long position) {
-	long done = 0;
-	while (io->left) {
-		struct iovec piece = io_next(io, io->left);
-		long put = sys(pwrite64, real, piece.iov_base, piece.iov_len, position + done);
-		if (put < 0) return done ?: put;
-		done += put;
-		if ((u64)put != piece.iov_len) break;
-	}
-	return done;
+void note_modified(struct node *n) {
+	if (n->kind == REAL) return;
+	stamp(n, MODIFIED | CHANGED);
+	if (effective_user()) drop_privileges(n);
 }
 
 long write_node(struct node *n, struct io *io, long position) {
-	need_contents(n);
-	if (n->seals && io->left && is_sealed(n, max(position + io->left, size_of(n)), F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) return -EPERM;
-	if (n->real) return write_real(n->real, io, position);
 	if (!io->left) return 0;
-	u64 end = allowed_size(position + io->left, false, position);
-	if (end <= (u64)position) return -EFBIG;
-	long error = take_over(n, UINT64_MAX);
+	need_contents(n, true);
+	io->left = allowed_write(position, io->left);
+	u64 end = position + io->left;
+	if (n->seals && is_sealed(n, max(end, size_of(n)), F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) return -EPERM;
+	long error = n->real ? 0 : take_over(n, UINT64_MAX);
+	if (!error && !n->real && (end > MOST_IN_MEMORY || (u64)position > n->bytes.size + MOST_ZEROED)) error = move_to_memfd(n, UINT64_MAX);
 	if (error) return error;
-	stamp(n, MODIFIED | CHANGED);
-	struct bytes *b = &n->bytes;
-	if (!bytes_reserve(b, end)) return -ENOSPC;
-	if ((u64)position > b->size) zero(b->data + b->size, position - b->size);
-	io_take(io, b->data + position, end - position);
-	b->size = max(b->size, end);
+	note_modified(n);
+	if (n->real) return write_real(n, io, position);
+	io_take(io, room_at(n, position, end), end - position);
+	note_held(n, position, end);
 	n->stat.st_size = (long)max(n->stat.st_size, end);
 	return (long)end - position;
 }
 
 long resize_node(struct node *n, u64 size) {
-	need_contents(n);
+	need_contents(n, true);
 	if (n->seals && is_sealed(n, size, 0)) return -EPERM;
-	if (n->real) return sys(ftruncate, n->real, size);
-	if (size > size_of(n) && allowed_size(size, true, 0) < size) return -EFBIG;
-	long error = take_over(n, size);
+	if (size > self->limits[RLIMIT_FSIZE].rlim_cur && size > size_of(n)) exceed_limit();
+	long error = n->real ? 0 : take_over(n, size);
 	if (error) return error;
-	stamp(n, MODIFIED | CHANGED);
+	note_modified(n);
+	n->reserved = min(n->reserved, size);
+	if (n->real) return sys(ftruncate, n->real, size);
 	n->bytes.size = min(n->bytes.size, size);
 	n->stat.st_size = (long)size;
 	return 0;
-}
-
-long copy_contents(struct node *n, int real) {
-	long error = take_over(n, UINT64_MAX) ?: sys(ftruncate, real, n->stat.st_size);
-	struct iovec whole = {n->bytes.data, n->bytes.size};
-	struct io io = io_of(&whole, 1);
-	return error ?: write_real(real, &io, 0) == (long)whole.iov_len ? 0 : -ENOSPC;
-}
-
-long real_contents(struct node *n, bool to_write) {
-	need_contents(n);
-	if (n->real) return n->real;
-	if (!n->is_ours && !to_write) return origin_fd(n);
-	long real = own_real(sys(memfd_create, MEMFD_NAME, MFD_CLOEXEC));
-	long error = failed(real) ? real : copy_contents(n, (int)real);
-	if (error) return error;
-	change(n);
-	n->real = (int)real;
-	bytes_free(&n->bytes);
-	if (phase == STARTING) {
-		struct moved *m = NEW(struct moved);
-		*m = (struct moved){moved, n};
-		moved = m;
-	}
-	return real;
-}
-
-// A write to a memfd would outlast the run, so start-up's go back to memory.
-void contents_at_start_point(void) {
-	for (; moved; moved = moved->next) {
-		struct node *n = moved->node;
-		if (!n->real) continue;
-		n->is_ours = false;
-		take_over(n, UINT64_MAX);
-		n->real = 0;
-	}
 }

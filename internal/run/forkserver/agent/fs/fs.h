@@ -2,13 +2,17 @@
 // program changes goes to an overlay in memory, which each run starts afresh.
 // Folders named by --allow-write are the exception: calls there are real.
 #pragma once
+#include <linux/inotify.h>
+
 #include "../io/io.h"
 
 #pragma GCC visibility push(hidden)
 
 enum {
-	MAX_FILE_SIZE = 256 << 20,
-	MAX_NAMES = 1 << 16, // that the program can make or remove
+	// A larger file is kept in a memfd, which grows without being copied.
+	MOST_IN_MEMORY = 64 << 20,
+	// A run that puts more in memfds goes to the real kernel.
+	MOST_WRITTEN = 1 << 30,
 	MAY_EXECUTE = 1, MAY_WRITE = 2, MAY_READ = 4,
 };
 
@@ -16,7 +20,8 @@ enum {
 struct origin {
 	const char *path;
 	int real; // a descriptor for reading it, or 0
-	bool is_loaded;
+	bool is_loaded, has_no_xattrs;
+	u8 xattr_spaces[4]; // for each kind of extended attribute: 2 if its file system has them, 1 if not
 	struct bytes contents; // or a link's target, or a folder's entries as getdents gives them
 };
 
@@ -40,14 +45,20 @@ struct node {
 	bool is_journaled;
 	bool is_for_all; // it lies on the way to the input, which any user must reach
 	int real;        // a descriptor that holds its contents instead, or 0
+	int base;        // likewise, but start-up's, which no run may change
 	u8 seals;        // a memfd's
 	bool is_memfd;
-	u32 mapped_at;   // the turning point at which start-up mapped it for writing, or 0
+	bool was_mapped; // in this run or another
+	bool has_other_names, has_own_xattrs;
+	bool is_linkable; // O_TMPFILE made it, and it has had no name yet
 	u32 open_count;  // kept only for nodes that the program made
 	struct node *parent;
 	const char *name;
 	struct origin *origin; // NULL if the program made it
 	struct bytes bytes;
+	u64 *holes;
+	u64 reserved; // how much fallocate has set aside
+	struct xattr *xattrs;
 	struct name *names; // those that the program has changed in a folder
 	void *target;       // a PROC_LINK's node, a PROC_FILE's file, or a FIFO's pipe
 };
@@ -70,6 +81,8 @@ struct place {
 static inline bool is_folder(const struct node *n) { return S_ISDIR(n->stat.st_mode); }
 static inline bool is_regular(const struct node *n) { return S_ISREG(n->stat.st_mode); }
 static inline bool is_link(const struct node *n) { return S_ISLNK(n->stat.st_mode); }
+// Each look-up in a real folder makes another node for the same file.
+static inline bool is_same_file(const struct node *a, const struct node *b) { return a->stat.st_ino == b->stat.st_ino && a->stat.st_dev == b->stat.st_dev; }
 static inline bool is_dots(const char *name) { return name[0] == '.' && (!name[1] || (name[1] == '.' && !name[2])); }
 
 // root.c
@@ -123,6 +136,10 @@ void stamp(struct node *n, int which);
 bool may(const struct node *n, int rights);
 bool may_as(const struct node *n, int rights, u32 user, u32 group);
 bool owns(const struct node *n);
+// may_keep_group reports whether a file may be set-group-ID after the process has changed it.
+bool may_keep_group(const struct node *n);
+// drop_privileges clears the bits of a file's mode that do not survive a write or a new owner.
+void drop_privileges(struct node *n);
 // path_of returns a node's absolute path. The text lasts until the next call.
 const char *path_of(const struct node *n);
 
@@ -142,6 +159,7 @@ enum {
 	FOLLOW = 1,     // a link at the end
 	LAST_AS_IS = 2, // for a call that makes or removes the last name: a slash after it neither follows it nor is checked
 	AS_REAL_USER = 4,
+	RESOLVING = 8, // times openat2's RESOLVE_ flags
 };
 // walk follows a path from a folder's descriptor or AT_FDCWD.
 long walk(int at, const char *path, int flags, struct place *out);
@@ -155,10 +173,32 @@ long find_name(struct node *folder, const char *name, struct node **out);
 // link_target returns a link's text, which does not end in a NUL.
 struct bytes link_target(struct node *link);
 
-// note_shared_mapping is called before a file is mapped for writing.
-void note_shared_mapping(struct node *n);
+// memfd.c
+
+enum { SEAL_EXECUTE = 0x20 }; // F_SEAL_EXEC
 // seal serves F_GET_SEALS and F_ADD_SEALS.
 long seal(struct file *f, bool adds, u32 seals);
+// is_sealed reports whether a file has one of some seals, or one against taking a size.
+bool is_sealed(struct node *n, u64 size, u32 seals);
+
+// attributes.c
+
+long change_mode(struct node *n, u32 mode);
+
+// inotify.c
+
+extern const struct file_ops inotify_ops;
+extern struct node_watch *node_watches;
+void tell_watches(const struct node *n, u32 event);
+// notify reports an event of a file to the watches on it and on its folder, and notify_self only to the first.
+static inline void notify(const struct node *n, u32 event) {
+	if (node_watches) tell_watches(n, event);
+}
+void notify_self(const struct node *n, u32 event);
+// notify_name reports that a file has gained or lost a name.
+void notify_name(const struct place *p, const struct node *n, u32 event);
+// notify_if_gone ends the watches on a file that has no name and is not open.
+void notify_if_gone(const struct node *n);
 
 // proc.c
 
@@ -169,18 +209,39 @@ void proc_at_start_point(void);
 
 // contents.c
 
-// contents_of returns a regular file's contents if they are in memory. Their size may be less than the file's.
-bool contents_of(struct node *n, struct bytes *out);
+// need_contents comes before a file is read or changed.
+void need_contents(struct node *n, bool changes);
 // check_readable returns the error, if any, with which the host refuses to let a file be read.
 long check_readable(struct node *n);
 long read_node(struct node *n, struct io *io, long position);
 long write_node(struct node *n, struct io *io, long position);
 long resize_node(struct node *n, u64 size);
 u64 size_of(struct node *n);
-// real_contents returns a real descriptor that holds a file's contents, for mmap or another program.
+// allowed_write cuts a write down to the program's limit. If that leaves nothing, the call fails.
+u64 allowed_write(u64 position, u64 size);
+void note_modified(struct node *n);
+// take_over makes the first size bytes of a file the overlay's own, and drops the rest.
+long take_over(struct node *n, u64 size);
+
+// holes.c
+
+// note_held records that some bytes of a file in memory have been written.
+void note_held(struct node *n, u64 start, u64 end);
+// seek_extent serves SEEK_DATA and SEEK_HOLE.
+long seek_extent(struct node *n, u64 position, int whence);
+struct extent { u64 start, end; } next_extent(struct node *n, u64 position, u64 limit);
+#define EACH_EXTENT(e, n, limit) for (struct extent e = {0}; (e = next_extent(n, e.end, limit)).end;)
+// blocks_of is st_blocks, for a file of the overlay's.
+u64 blocks_of(struct node *n);
+
+// backing.c
+
+void need_space(u64 size);
+// move_to_memfd is take_over for a file that is not to be in memory.
+long move_to_memfd(struct node *n, u64 size);
+long write_real(struct node *n, struct io *io, long position);
+// real_contents returns a real descriptor that holds a file's contents, for mmap.
 long real_contents(struct node *n, bool to_write);
-// copy_contents writes a file's contents to a real descriptor.
-long copy_contents(struct node *n, int real);
 void contents_at_start_point(void);
 
 // regular.c

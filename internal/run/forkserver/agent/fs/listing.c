@@ -16,7 +16,7 @@ struct entry {
 
 static void add_entry(struct bytes *list, const char *name, u64 inode, u32 mode) {
 	u64 size = (offsetof(struct entry, name) + text_size(name) + 1 + 7) & -8ul;
-	if (!bytes_reserve(list, list->size + size)) fail_call(-ENOMEM);
+	if (!bytes_reserve(list, list->size + size)) need_real_kernel();
 	struct entry *e = (struct entry *)(list->data + list->size);
 	zero(e, size);
 	list->size += size;
@@ -73,6 +73,7 @@ static struct bytes *list_of(struct file *f) {
 	if (f->ops != &folder_ops) fail_call(-ENOTDIR);
 	if (!f->data) f->data = NEW(struct bytes);
 	struct bytes *list = f->data;
+	if (!f->node->stat.st_nlink) fail_call(-ENOENT);
 	if (f->position && list->size) return list;
 	bytes_free(list);
 	long error = list_folder(f->node, list);
@@ -89,6 +90,7 @@ static void make_old(u8 *to, const struct entry *e) {
 static long read_entries(int fd, u8 *out, u32 room, bool is_old) {
 	struct file *f = file_of(fd);
 	const struct bytes *list = list_of(f);
+	notify(f->node, IN_ACCESS);
 	// Only a position that an entry gave can be trusted.
 	if (f->position != (long)f->value) {
 		f->value = 0;
@@ -114,8 +116,9 @@ long sys_getdents(int fd, u8 *out, u32 room) { return read_entries(fd, out, room
 static long read_folder(struct file *, struct io *) { return -EISDIR; }
 
 static long seek_folder(struct file *f, long offset, int whence) {
+	if (whence > SEEK_CUR) need_real_kernel(); // each file system has its own answer
 	if (whence == SEEK_CUR) offset += f->position;
-	if (offset < 0 || whence > SEEK_CUR) return -EINVAL;
+	if (offset < 0) return -EINVAL;
 	f->position = offset;
 	return offset;
 }

@@ -47,6 +47,7 @@ struct node *create(const struct place *p, u32 mode, long *error) {
 	struct node *n = new_node(p->folder, mode);
 	n->stat.st_nlink = is_folder(n) ? 2 : 1;
 	attach(p, n);
+	notify_name(p, n, IN_CREATE);
 	return n;
 }
 
@@ -67,6 +68,8 @@ long sys_mknodat(int at, const char *path, u32 mode, u32 device) {
 	long error = 0;
 	mode = type | (mode & 07777 & ~self->umask);
 	if (is_real(&p)) return sys(mknod, real_path(&p), mode, device);
+	// Anyone may make the device 0, which is an overlay's whiteout.
+	if (type == S_IFCHR && !device && !check_free(&p, false)) need_real_kernel();
 	if (type == S_IFCHR || type == S_IFBLK) return check_free(&p, false) ?: -EPERM;
 	create(&p, mode, &error);
 	return error;
@@ -86,18 +89,30 @@ long sys_symlinkat(const char *target, int at, const char *path) {
 	return 0;
 }
 
+// fs.protected_hardlinks decides whether a user may link to any other file.
+static bool may_link(const struct node *n) {
+	u32 mode = n->stat.st_mode;
+	return owns(n) || (is_regular(n) && !(mode & S_ISUID) && !(mode & S_ISGID && mode & S_IXGRP) && may(n, MAY_READ | MAY_WRITE));
+}
+
 long sys_linkat(int from_at, const char *from, int at, const char *path, int flags) {
 	if (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) return -EINVAL;
 	struct node *n = node_at(from_at, from, (flags & AT_EMPTY_PATH) | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW));
 	struct place p = place_at(at, path);
 	if (is_real(&p) && n->kind == REAL && n->origin) return sys(link, n->origin->path, real_path(&p));
 	long error = check_free(&p, false);
-	if (error) return error;
+	if (error && error != -EACCES) return error;
 	if (is_real(&p) || n->kind != PLAIN || n->stat.st_dev != p.folder->stat.st_dev) return -EXDEV;
-	if (is_folder(n)) return -EPERM;
+	if (!may_link(n)) need_real_kernel();
+	if (error || is_folder(n)) return error ?: -EPERM;
+	if (!n->stat.st_nlink && !n->is_linkable) return -ENOENT;
 	attach(&p, n);
 	stamp(n, CHANGED);
+	n->has_other_names = true;
+	n->is_linkable = false;
 	n->stat.st_nlink++;
+	notify_self(n, IN_ATTRIB);
+	notify_name(&p, n, IN_CREATE);
 	return 0;
 }
 
@@ -122,7 +137,9 @@ long sys_unlinkat(int at, const char *path, int flags) {
 	long error = flags ? check_rmdir(&p) : check_unlink(&p);
 	if (error) return error;
 	detach(&p);
+	if (!flags) notify_self(p.node, IN_ATTRIB);
 	unlink_node(p.node);
+	notify_name(&p, p.node, IN_DELETE);
 	return 0;
 }
 
@@ -149,6 +166,7 @@ static long check_rename(const struct place *from, const struct place *to, bool 
 }
 
 long sys_renameat2(int from_at, const char *from_path, int to_at, const char *to_path, u32 flags) {
+	if ((flags & ~RENAME_NOREPLACE) == RENAME_WHITEOUT) need_real_kernel();
 	if (flags && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE) return -EINVAL;
 	struct place from = place_at(from_at, from_path), to = place_at(to_at, to_path);
 	if (is_real(&from) && is_real(&to)) return sys(renameat2, AT_FDCWD, real_path(&from), AT_FDCWD, real_path(&to), flags);
@@ -158,13 +176,20 @@ long sys_renameat2(int from_at, const char *from_path, int to_at, const char *to
 	if (flags == RENAME_NOREPLACE && to.node) return -EEXIST;
 	long error = check_rename(&from, &to, flags == RENAME_EXCHANGE);
 	if (error || from.node == to.node) return error;
-	set_name(to.folder, to.name, to.node); // if the overlay is full, this fails before anything has changed
 	detach(&from);
 	if (to.node) detach(&to);
 	attach(&to, from.node);
 	stamp(from.node, CHANGED);
-	if (flags == RENAME_EXCHANGE) attach(&from, to.node);
-	else if (to.node) unlink_node(to.node);
+	notify_name(&from, from.node, IN_MOVED_FROM);
+	notify_name(&to, from.node, IN_MOVED_TO);
+	if (to.node && !flags) notify_self(to.node, IN_ATTRIB);
+	notify_self(from.node, IN_MOVE_SELF);
+	if (to.node && !flags) unlink_node(to.node);
+	if (flags != RENAME_EXCHANGE) return 0;
+	attach(&from, to.node);
+	notify_name(&to, to.node, IN_MOVED_FROM);
+	notify_name(&from, to.node, IN_MOVED_TO);
+	notify_self(to.node, IN_MOVE_SELF);
 	return 0;
 }
 

@@ -60,6 +60,8 @@ struct node *new_node(struct node *folder, u32 mode) {
 	n->stat.st_uid = effective_user();
 	n->stat.st_gid = takes_group ? folder->stat.st_gid : effective_group();
 	n->stat.st_blksize = PAGE;
+	n->stat.st_size = S_ISDIR(mode) ? PAGE : 0;
+	if (S_ISREG(mode) && mode & S_IXGRP && !may_keep_group(n)) n->stat.st_mode &= ~S_ISGID;
 	stamp(n, ACCESSED | MODIFIED | CHANGED);
 	return n;
 }
@@ -94,7 +96,6 @@ static void grow_buckets(void) {
 
 void set_name(struct node *folder, const char *text, struct node *n) {
 	struct name *name = find_changed(folder, text);
-	if (!name && name_count == MAX_NAMES) fail_call(-ENOSPC);
 	stamp(folder, MODIFIED | CHANGED);
 	if (!name) {
 		if (name_count == bucket_count) grow_buckets();
@@ -116,6 +117,7 @@ void set_name(struct node *folder, const char *text, struct node *n) {
 static void free_if_unused(struct node *n) {
 	if (is_cached(n) || n->open_count || (n->stat.st_nlink && n->kind != REAL)) return;
 	bytes_free(&n->bytes);
+	if (n->real && n->was_mapped) n->stat.st_size = (long)size_of(n);
 	if (n->real) close_real(n->real);
 	n->real = 0;
 }
@@ -133,6 +135,7 @@ void close_node(struct node *n) {
 void unlink_node(struct node *n) {
 	stamp(n, CHANGED);
 	n->stat.st_nlink = is_folder(n) ? 0 : n->stat.st_nlink - 1;
+	notify_if_gone(n);
 	free_if_unused(n);
 }
 
@@ -150,6 +153,10 @@ bool may_as(const struct node *n, int rights, u32 user, u32 group) {
 
 bool may(const struct node *n, int rights) { return may_as(n, rights, effective_user(), effective_group()); }
 bool owns(const struct node *n) { return !effective_user() || effective_user() == n->stat.st_uid; }
+
+bool may_keep_group(const struct node *n) { return !effective_user() || n->stat.st_gid == effective_group() || is_in_group(n->stat.st_gid); }
+
+void drop_privileges(struct node *n) { n->stat.st_mode &= ~(S_ISUID | (n->stat.st_mode & S_IXGRP || !may_keep_group(n) ? S_ISGID : 0)); }
 
 const char *path_of(const struct node *n) {
 	static char path[PATH_MAX];

@@ -1,12 +1,18 @@
 // Opening files.
-#include <linux/memfd.h>
+#include <linux/openat2.h>
 
 #include "fs.h"
 
+enum {
+	PATH_FLAGS = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
+	KNOWN_FLAGS = PATH_FLAGS | O_ACCMODE | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_APPEND | O_NONBLOCK | O_SYNC | FASYNC | O_DIRECT | O_LARGEFILE | O_NOATIME | O_TMPFILE,
+};
+
 long open_file(struct node *n, const struct file_ops *ops, int flags) {
-	struct file *f = new_file(ops, flags & O_PATH ? flags & (O_PATH | O_DIRECTORY | O_NOFOLLOW) : flags | O_LARGEFILE);
+	struct file *f = new_file(ops, flags & O_PATH ? flags : flags | O_LARGEFILE);
 	f->node = n;
 	open_node(n);
+	if (!(flags & O_PATH)) notify(n, IN_OPEN);
 	return add_fd(f, 0, flags & O_CLOEXEC);
 }
 
@@ -36,9 +42,10 @@ static long open_real(const struct place *p, int flags, u32 mode) {
 
 static long open_unnamed(struct node *folder, int flags, u32 mode) {
 	if (!is_folder(folder)) return -ENOTDIR;
-	if ((flags & O_ACCMODE) == O_RDONLY || (flags & (O_TMPFILE | O_CREAT)) != O_TMPFILE) return -EINVAL;
 	if (!may(folder, MAY_WRITE | MAY_EXECUTE)) return -EACCES;
-	return open_file(new_node(folder, S_IFREG | (mode & 07777 & ~self->umask)), &regular_ops, flags);
+	struct node *n = new_node(folder, S_IFREG | (mode & 07777 & ~self->umask));
+	n->is_linkable = !(flags & O_EXCL);
+	return open_file(n, &regular_ops, flags);
 }
 
 static long open_existing(struct node *n, int flags) {
@@ -47,51 +54,59 @@ static long open_existing(struct node *n, int flags) {
 	if (is_link(n)) return -ELOOP;
 	if (is_folder(n) && (rights & MAY_WRITE || flags & O_CREAT)) return -EISDIR;
 	if (!may(n, rights)) return -EACCES;
+	if (flags & O_NOATIME && !owns(n)) return -EPERM;
+	if (flags & O_DIRECT && !is_regular(n)) need_real_kernel();
 	if (is_folder(n)) return open_file(n, &folder_ops, flags);
-	if (n->kind == PROC_FILE) { // it stands for a descriptor, of which this makes a copy
-		struct file *f = n->target;
-		if (!S_ISFIFO(n->stat.st_mode)) return -ENXIO;
-		f->references++;
-		return add_fd(f, 0, flags & O_CLOEXEC);
-	}
+	if (n->kind == PROC_FILE) return S_ISFIFO(n->stat.st_mode) ? reopen_pipe(n->target, flags) : -ENXIO;
 	if (device_ops(&n->stat)) return open_file(n, device_ops(&n->stat), flags);
 	if (S_ISFIFO(n->stat.st_mode) && !n->origin) return open_fifo(n, flags);
 	if (!is_regular(n)) return open_special(n, n->origin ? n->origin->path : NULL, flags);
 	long error = flags & O_TRUNC ? resize_node(n, 0) : rights & MAY_READ ? check_readable(n) : 0;
-	return error ?: open_file(n, &regular_ops, flags);
+	long fd = error ?: open_file(n, &regular_ops, flags);
+	if (!error && flags & O_TRUNC) notify(n, IN_MODIFY);
+	return fd;
 }
 
-long sys_openat(int at, const char *path, int flags, u32 mode) {
-	if (flags & O_PATH) flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+static long open_new(const struct place *p, int flags, u32 mode) {
+	long error = 0;
+	struct node *n = create(p, S_IFREG | (mode & 07777 & ~self->umask), &error);
+	long fd = n ? open_file(n, &regular_ops, flags) : error;
+	if (!failed(fd)) find_file((int)fd)->was_created = true;
+	return fd;
+}
+
+static long open_path(int at, const char *path, int flags, u32 mode, int resolving) {
+	if (flags & O_CREAT && flags & O_DIRECTORY) return -EINVAL;
+	if (flags & __O_TMPFILE && (!(flags & O_DIRECTORY) || (flags & O_ACCMODE) == O_RDONLY)) return -EINVAL;
+	if (flags & __O_SYNC) flags |= O_DSYNC;
 	bool must_be_new = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
 	struct place p;
 	need_free_fds(1);
 	bool creates_folder = flags & O_CREAT && *path && path[text_size(path) - 1] == '/';
-	long error = walk(at, path, creates_folder ? LAST_AS_IS : flags & O_NOFOLLOW || must_be_new ? 0 : FOLLOW, &p);
+	long error = walk(at, path, resolving | (creates_folder ? LAST_AS_IS : flags & O_NOFOLLOW || must_be_new ? 0 : FOLLOW), &p);
 	if (error) return error;
 	if (flags & O_CREAT && p.ends_in_slash) return -EISDIR;
 	if (!p.node && !(flags & O_CREAT)) return -ENOENT;
-	if (flags & __O_TMPFILE) return p.node ? open_unnamed(p.node, flags, mode) : -EINVAL;
+	if (flags & __O_TMPFILE) return open_unnamed(p.node, flags, mode);
 	if (p.node && must_be_new) return -EEXIST;
 	if (p.node && flags & O_DIRECTORY && !is_folder(p.node)) return -ENOTDIR;
 	if (flags & O_PATH) return open_file(p.node, &regular_ops, flags);
 	if (is_real(&p) && (!p.node || is_regular(p.node))) return open_real(&p, flags, mode);
-	if (p.node) return open_existing(p.node, flags);
-	struct node *n = create(&p, S_IFREG | (mode & 07777 & ~self->umask), &error);
-	return n ? open_file(n, &regular_ops, flags) : error;
+	return p.node ? open_existing(p.node, flags) : open_new(&p, flags, mode);
 }
 
+long sys_openat(int at, const char *path, int flags, u32 mode) { return open_path(at, path, flags & (flags & O_PATH ? PATH_FLAGS : KNOWN_FLAGS), mode, 0); }
 long sys_open(const char *path, int flags, u32 mode) { return sys_openat(AT_FDCWD, path, flags, mode); }
 long sys_creat(const char *path, u32 mode) { return sys_open(path, O_WRONLY | O_CREAT | O_TRUNC, mode); }
 
-long sys_memfd_create(const char *name, u32 flags) {
-	enum { LONGEST_NAME = NAME_MAX - sizeof "memfd:" + 1, KNOWN_FLAGS = 0x1f };
-	if (text_size(name) > LONGEST_NAME || flags & ~KNOWN_FLAGS) return -EINVAL;
-	struct node *n = new_node(self->root, S_IFREG | 0777);
-	char *text = allocate(NAME_MAX + 1);
-	put_text(put_text(text, "memfd:"), name);
-	n->name = text;
-	n->is_memfd = true;
-	n->seals = flags & MFD_ALLOW_SEALING ? 0 : F_SEAL_SEAL;
-	return open_file(n, &regular_ops, O_RDWR | (flags & MFD_CLOEXEC ? O_CLOEXEC : 0));
+long sys_openat2(int at, const char *path, const struct open_how *given, u64 size) {
+	enum { SCOPES = RESOLVE_BENEATH | RESOLVE_IN_ROOT, KNOWN = SCOPES | RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_CACHED };
+	if (size < sizeof *given || size > PAGE) return size > PAGE ? -E2BIG : -EINVAL;
+	for (u64 i = sizeof *given; i < size; i++)
+		if (((const u8 *)given)[i]) return -E2BIG;
+	struct open_how how = *given;
+	if (how.flags & ~(how.flags & O_PATH ? PATH_FLAGS : KNOWN_FLAGS) || how.resolve & ~KNOWN || (how.resolve & SCOPES) == SCOPES) return -EINVAL;
+	if (how.mode & ~(how.flags & (O_CREAT | __O_TMPFILE) ? 07777ul : 0)) return -EINVAL;
+	if (how.resolve & RESOLVE_CACHED && how.flags & (O_TRUNC | O_CREAT | __O_TMPFILE)) return -EAGAIN;
+	return open_path(at, path, (int)how.flags, how.mode, (int)how.resolve * RESOLVING);
 }

@@ -103,6 +103,7 @@ static long open_origin(const struct node *n) { return sys(open, *n->origin->pat
 long origin_fd(struct node *n) {
 	if (n->origin->real) return n->origin->real;
 	long real = is_cached(n) ? open_origin(n) : own_real(open_origin(n));
+	if (real == -EMFILE) need_real_kernel();
 	if (failed(real)) return real;
 	cache->fd_count += is_cached(n);
 	n->origin->real = (int)real;
@@ -112,18 +113,18 @@ long origin_fd(struct node *n) {
 long read_whole(int real, bool is_listing, struct bytes *out) {
 	enum { STEP = 64 << 10 };
 	while (out->size < MOST_UNSIZED) {
-		if (!bytes_reserve(out, out->size + STEP)) return -ENOMEM;
+		if (!bytes_reserve(out, out->size + STEP)) need_real_kernel();
 		u8 *end = out->data + out->size;
 		long got = is_listing ? sys(getdents64, real, end, STEP) : sys(read, real, end, STEP);
 		if (got <= 0) return out->size ? 0 : got;
 		out->size += got;
 	}
-	return 0;
+	need_real_kernel();
 }
 
 static long read_origin(struct node *n, struct bytes *out) {
 	if (is_link(n)) {
-		if (!bytes_reserve(out, PATH_MAX)) return -ENOMEM;
+		if (!bytes_reserve(out, PATH_MAX)) need_real_kernel();
 		long size = sys(readlink, n->origin->path, out->data, PATH_MAX);
 		out->size = failed(size) ? 0 : size;
 		return failed(size) ? size : 0;

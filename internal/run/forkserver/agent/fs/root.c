@@ -1,4 +1,5 @@
 // The fixed points of the file system: its root, the working folder, the input and the real folders.
+#include "../mem/mem.h"
 #include "fs.h"
 
 struct node *input_node, *scratch_node;
@@ -19,6 +20,9 @@ static struct node *working_folder(void) {
 bool files_start(void) {
 	struct stat st;
 	if (sys(stat, "/", &st)) return false;
+	// The program's limit on the size of files is kept by counting, and must not bind the overlay's memfds.
+	struct rlimit size = {self->limits[RLIMIT_FSIZE].rlim_max, self->limits[RLIMIT_FSIZE].rlim_max};
+	sys(setrlimit, RLIMIT_FSIZE, &size);
 	origins_start();
 	self->root = self->cwd = host_node(NULL, "", "", &st);
 	proc_start();
@@ -39,6 +43,7 @@ bool files_start(void) {
 
 // It is done in every run, so it needs no journal.
 void set_input_file(void) {
+	need_separate_views();
 	input_node->is_ours = true;
 	input_node->bytes = (struct bytes){(u8 *)input.data, input.size, 0};
 	input_node->stat.st_size = (long)input.size;

@@ -1,5 +1,6 @@
 // Reading a file's attributes.
 #include <asm/statfs.h>
+#include <linux/magic.h>
 
 #include "fs.h"
 
@@ -10,7 +11,7 @@ void stat_node(struct node *n, struct stat *out) {
 	if (n == input_node) need_input();
 	if (n->kind == REAL && n->real) sys(fstat, n->real, &st);
 	else if (n->real) st.st_size = (long)size_of(n);
-	if (n->is_ours && is_regular(n) && n->kind != REAL) st.st_blocks = (long)page_up(n->real ? (u64)st.st_size : n->bytes.size) / 512;
+	if (n->is_ours && is_regular(n) && n->kind != REAL) st.st_blocks = (long)blocks_of(n);
 	*out = st;
 }
 
@@ -27,9 +28,10 @@ long sys_fstat(int fd, struct stat *out) { return fd < 0 ? -EBADF : sys_newfstat
 static u32 major_of(u64 device) { return device >> 8 & 0xfff; }
 static u32 minor_of(u64 device) { return (device & 0xff) | (device >> 12 & 0xfff00); }
 
-long sys_statx(int at, const char *path, int flags, u32, struct statx *out) {
+long sys_statx(int at, const char *path, int flags, u32 mask, struct statx *out) {
 	struct stat st;
-	if (!out) return -EFAULT; // how Rust asks whether the call exists
+	if (!path && !(flags & AT_EMPTY_PATH)) return -EFAULT; // how Rust asks whether the call exists
+	if (mask & STATX__RESERVED || (flags & AT_STATX_SYNC_TYPE) == AT_STATX_SYNC_TYPE) return -EINVAL;
 	long error = sys_newfstatat(at, path, &st, flags);
 	if (error) return error;
 	*out = (struct statx){
@@ -58,6 +60,11 @@ long sys_access(const char *path, int rights) { return sys_faccessat2(AT_FDCWD, 
 
 // A file that the program made lies in the file system of the nearest folder that it did not.
 static long stat_file_system(const struct node *n, struct statfs *out) {
+	if (n->is_memfd || n->kind == PROC_FILE) {
+		long type = n->is_memfd ? TMPFS_MAGIC : S_ISFIFO(n->stat.st_mode) ? PIPEFS_MAGIC : S_ISSOCK(n->stat.st_mode) ? SOCKFS_MAGIC : ANON_INODE_FS_MAGIC;
+		*out = (struct statfs){.f_type = type, .f_bsize = PAGE, .f_frsize = PAGE, .f_namelen = NAME_MAX};
+		return 0;
+	}
 	while (n && !n->origin) n = n->parent;
 	struct statfs st;
 	long error = sys(statfs, n && *n->origin->path ? n->origin->path : "/", &st);
@@ -71,19 +78,3 @@ static long stat_file_system(const struct node *n, struct statfs *out) {
 
 long sys_statfs(const char *path, struct statfs *out) { return stat_file_system(node_at(AT_FDCWD, path, 0), out); }
 long sys_fstatfs(int fd, struct statfs *out) { return fd < 0 ? -EBADF : stat_file_system(node_at(fd, "", AT_EMPTY_PATH), out); }
-
-// Files have no extended attributes, as on a file system without them.
-static long answer_if_there(long answer, int at, const char *path, int flags) { return node_at(at, path, flags) ? answer : -ENOENT; }
-
-long sys_getxattr(const char *path) { return answer_if_there(-EOPNOTSUPP, AT_FDCWD, path, 0); }
-long sys_lgetxattr(const char *path) { return answer_if_there(-EOPNOTSUPP, AT_FDCWD, path, AT_SYMLINK_NOFOLLOW); }
-long sys_fgetxattr(int fd) { return answer_if_there(-EOPNOTSUPP, fd, "", AT_EMPTY_PATH); }
-long sys_setxattr(const char *path) { return sys_getxattr(path); }
-long sys_lsetxattr(const char *path) { return sys_lgetxattr(path); }
-long sys_fsetxattr(int fd) { return sys_fgetxattr(fd); }
-long sys_removexattr(const char *path) { return sys_getxattr(path); }
-long sys_lremovexattr(const char *path) { return sys_lgetxattr(path); }
-long sys_fremovexattr(int fd) { return sys_fgetxattr(fd); }
-long sys_listxattr(const char *path) { return answer_if_there(0, AT_FDCWD, path, 0); }
-long sys_llistxattr(const char *path) { return answer_if_there(0, AT_FDCWD, path, AT_SYMLINK_NOFOLLOW); }
-long sys_flistxattr(int fd) { return answer_if_there(0, fd, "", AT_EMPTY_PATH); }

@@ -1,4 +1,6 @@
 // Follows paths, and keeps the working folder.
+#include <linux/openat2.h>
+
 #include "fs.h"
 
 enum { MAX_LINKS = 40 };
@@ -22,7 +24,13 @@ struct bytes link_target(struct node *link) {
 	return link->origin->contents;
 }
 
-static long walk_text(struct node *folder, const char *text, const char *end, int flags, u32 *links, struct place *out);
+// What holds for the whole of a walk.
+struct walker {
+	struct node *top; // where "/" leads and ".." stops
+	u32 links, resolve;
+};
+
+static long walk_text(struct node *folder, const char *text, const char *end, int flags, struct walker *w, struct place *out);
 
 static bool may_search(const struct node *folder, int flags) {
 	const struct credentials *c = &self->credentials;
@@ -30,19 +38,29 @@ static bool may_search(const struct node *folder, int flags) {
 	return !c->user[which] || may_as(folder, MAY_EXECUTE, c->user[which], c->group[which]);
 }
 
-static long follow_link(int flags, u32 *links, struct place *p) {
-	if (++*links > MAX_LINKS) return -ELOOP;
+static long follow_link(int flags, struct walker *w, struct place *p) {
+	if (++w->links > MAX_LINKS || w->resolve & RESOLVE_NO_SYMLINKS) return -ELOOP;
 	if (p->node->kind == PROC_LINK) {
+		if (w->resolve & ~RESOLVE_CACHED) return w->resolve & RESOLVE_NO_MAGICLINKS ? -ELOOP : -EXDEV;
 		p->node = p->node->target;
 		return 0;
 	}
 	struct bytes target = link_target(p->node);
-	return walk_text(p->folder, (char *)target.data, (char *)target.data + target.size, FOLLOW | (flags & AS_REAL_USER), links, p);
+	return walk_text(p->folder, (char *)target.data, (char *)target.data + target.size, FOLLOW | (flags & AS_REAL_USER), w, p);
 }
 
-static long walk_text(struct node *folder, const char *text, const char *end, int flags, u32 *links, struct place *out) {
+static long take_step(const struct walker *w, struct place *p) {
+	if (!w->resolve) return find_name(p->folder, p->name, &p->node);
+	if (p->folder == w->top && same_text(p->name, "..")) return w->resolve & RESOLVE_BENEATH ? -EXDEV : 0;
+	long error = find_name(p->folder, p->name, &p->node);
+	bool crosses = !error && p->node && is_folder(p->node) && p->node->stat.st_dev != p->folder->stat.st_dev;
+	return crosses && w->resolve & RESOLVE_NO_XDEV ? -EXDEV : error;
+}
+
+static long walk_text(struct node *folder, const char *text, const char *end, int flags, struct walker *w, struct place *out) {
 	if (text == end) return -ENOENT;
-	out->folder = out->node = *text == '/' ? self->root : folder;
+	if (*text == '/' && (w->resolve & RESOLVE_BENEATH || (w->resolve & RESOLVE_NO_XDEV && w->links && folder->stat.st_dev != w->top->stat.st_dev))) return -EXDEV;
+	out->folder = out->node = *text == '/' ? w->top : folder;
 	put_text(out->name, ".");
 	while (text < end && *text == '/') text++;
 	while (text < end) {
@@ -58,10 +76,10 @@ static long walk_text(struct node *folder, const char *text, const char *end, in
 		bool has_slash = text < end;
 		while (text < end && *text == '/') text++;
 		out->folder = out->node;
-		long error = find_name(out->folder, out->name, &out->node);
+		long error = take_step(w, out);
 		note_step(out->folder, out->node);
 		bool follows = text < end || flags & FOLLOW || (has_slash && !(flags & LAST_AS_IS));
-		if (!error && out->node && is_link(out->node) && follows) error = follow_link(flags, links, out);
+		if (!error && out->node && is_link(out->node) && follows) error = follow_link(flags, w, out);
 		if (error) return error;
 		if (text == end) out->ends_in_slash |= has_slash;
 		else out->ends_in_slash = false;
@@ -75,6 +93,7 @@ struct node *node_of(struct file *f) {
 	f->node->kind = PROC_FILE;
 	f->node->target = f;
 	f->node->stat.st_nlink = f->node->open_count = 1;
+	if (is_anonymous(f)) f->node->stat.st_uid = f->node->stat.st_gid = 0;
 	if (f->ops == &real_ops) sys(fstat, f->real, &f->node->stat);
 	return f->node;
 }
@@ -87,14 +106,15 @@ static struct node *start_of(int at) {
 }
 
 long walk(int at, const char *path, int flags, struct place *out) {
-	u32 links = 0;
+	struct walker w = {self->root, 0, flags / RESOLVING};
 	u64 size = text_size(path);
 	if (size >= PATH_MAX) return -ENAMETOOLONG;
 	out->ends_in_slash = false;
-	struct node *start = *path == '/' || !size ? NULL : start_of(at);
+	struct node *start = (*path == '/' && !(w.resolve & RESOLVE_IN_ROOT)) || !size ? NULL : start_of(at);
+	if (start && w.resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT)) w.top = start;
 	long error;
 	if (!recall_walk(start, path, size, flags, out, &error)) {
-		error = walk_text(start, path, path + size, flags, &links, out);
+		error = walk_text(start, path, path + size, flags, &w, out);
 		remember_walk(start, path, size, flags, out, error);
 	}
 	return !error && out->ends_in_slash && out->node && !is_folder(out->node) && !(flags & LAST_AS_IS) ? -ENOTDIR : error;
@@ -120,7 +140,7 @@ long sys_fchdir(int fd) { return fd < 0 ? -EBADF : enter(&self->cwd, start_of(fd
 
 long sys_chroot(const char *path) {
 	struct node *n = node_at(AT_FDCWD, path, 0);
-	return is_folder(n) && effective_user() ? -EPERM : enter(&self->root, n);
+	return is_folder(n) && may(n, MAY_EXECUTE) && effective_user() ? -EPERM : enter(&self->root, n);
 }
 
 long sys_getcwd(char *out, u64 room) {

@@ -8,10 +8,13 @@
 
 #pragma GCC visibility push(hidden)
 
-// The most descriptors that a process can have, whatever its RLIMIT_NOFILE.
+// A process that has more descriptors than this goes to the real kernel.
 enum { MAX_FDS = 1 << 16 };
 enum { READABLE = POLLIN | POLLRDNORM, WRITABLE = POLLOUT | POLLWRNORM };
-enum { PIPE_MODE = S_IFIFO | 0600 };
+// Linux moves at most this much in one call.
+enum { MOST_AT_ONCE = 0x7ffff000 };
+// An anonymous file, such as an eventfd, has no type.
+enum { PIPE_MODE = S_IFIFO | 0600, ANONYMOUS_MODE = 0600 };
 
 // An io is what is left of the program's buffers in a read or a write.
 struct io {
@@ -19,6 +22,7 @@ struct io {
 	u64 offset; // in the part
 	u64 left;   // in all parts
 	long *position; // in the file, if it has one
+	int flipped; // the file's flags that are the other way round for this call
 };
 
 struct file;
@@ -38,8 +42,6 @@ struct file_ops {
 	long (*ioctl)(struct file *f, u32 request, void *argument);
 	// close is called when the last reference goes.
 	void (*close)(struct file *f);
-	// make_real turns the file into a real one, for a program that is to be executed.
-	void (*make_real)(struct file *f);
 	u32 mode;         // for fstat, if the file has no node
 	const char *name; // as /proc/self/fd shows it, likewise
 };
@@ -49,10 +51,11 @@ struct file {
 	const struct file_ops *ops;
 	u32 references;
 	int flags;
-	u32 changes;     // see file_changed
 	u32 watch_count; // epoll's
 	int real;        // the real kernel's descriptor, in a real file
 	bool is_frozen;  // a process that was left behind at the start point has it open
+	bool was_created; // by the open that made it
+	struct { struct f_owner_ex who; int sig, fd; bool is_signalled; } owner; // for O_ASYNC
 	long position;
 	struct node *node;
 	void *data; // the kind's own
@@ -64,8 +67,10 @@ struct descriptor {
 	bool close_on_exec;
 };
 
-static inline bool can_read(const struct file *f) { return (f->flags & O_ACCMODE) != O_WRONLY; }
-static inline bool can_write(const struct file *f) { return (f->flags & O_ACCMODE) != O_RDONLY; }
+// A file with the access mode 3 can do neither.
+static inline bool can_read(const struct file *f) { return (f->flags + 1) & 1; }
+static inline bool can_write(const struct file *f) { return (f->flags + 1) & 2; }
+static inline bool is_anonymous(const struct file *f) { return f->ops->mode == ANONYMOUS_MODE; }
 
 // table.c
 
@@ -84,8 +89,17 @@ long duplicate(int fd, u32 least, bool close_on_exec);
 long sys_close(int fd);
 void copy_fds(struct process *to);
 void close_all_fds(struct process *p);
-// file_changed tells those who wait that the file may have become ready. It is an edge for EPOLLET.
-void file_changed(struct file *f);
+// file_became tells those who wait that some events may have become true of a file. It is an edge for EPOLLET.
+void file_became(struct file *f, u32 events);
+static inline void file_changed(struct file *f) { file_became(f, UINT32_MAX); }
+
+// async.c
+
+long set_async(struct file *f, int fd, bool is_on);
+// control_owner serves the commands of fcntl that say who is signalled, and how.
+long control_owner(struct file *f, int command, u64 argument);
+// signal_ready signals a file's owner, if it has O_ASYNC. The reason is POLL_IN or the like.
+void signal_ready(const struct file *f, int reason);
 
 // transfer.c
 
@@ -97,6 +111,14 @@ u64 io_take(struct io *io, void *to, u64 size);
 // io_next returns the next unbroken piece, of at most size bytes, and moves past it.
 struct iovec io_next(struct io *io, u64 size);
 void io_skip(struct io *io, u64 size);
+// io_next_writable is io_next for a piece that the real kernel is to write to.
+struct iovec io_next_writable(struct io *io, u64 size);
+// is_partial_transfer reports whether a fault of the agent's came after some of the program's buffers had been moved.
+bool is_partial_transfer(u64 addr);
+// need_writable fails the call with EFAULT, before it has done anything, unless a small result can be stored.
+static inline void need_writable(void *start, u64 size) { __asm__ volatile("orb $0, %0; orb $0, %1" : "+m"(*(u8 *)start), "+m"(((u8 *)start)[size - 1])); }
+// check_span fails the call unless the bytes from a position on all have one.
+void check_span(long position, u64 size);
 // read_file and write_file wait if the file is blocking.
 long read_file(struct file *f, struct io *io);
 long write_file(struct file *f, struct io *io);
@@ -112,7 +134,7 @@ struct queue {
 };
 static inline u64 queue_size(const struct queue *q) { return q->bytes.size - q->head; }
 static inline const u8 *queue_front(const struct queue *q) { return q->bytes.data + q->head; }
-// queue_put moves size bytes from the program. If memory is full, the call fails.
+// queue_put moves size bytes from the program.
 void queue_put(struct queue *q, struct io *io, u64 size);
 void queue_drop(struct queue *q, u64 size);
 
@@ -127,6 +149,8 @@ u64 nanos_of_millis(int millis);
 
 // epoll.c
 
+// wake_watches is file_became for the epoll sets that watch a file.
+void wake_watches(const struct file *f, u32 events);
 // forget_watches takes a file that is closing out of every epoll set.
 void forget_watches(struct file *f);
 
@@ -134,13 +158,30 @@ void forget_watches(struct file *f);
 
 // open_fifo opens a named pipe.
 long open_fifo(struct node *node, int flags);
-long pipe_size(struct file *f, long new_size);
+// reopen_pipe opens the pipe of another file, as through /proc/self/fd.
+long reopen_pipe(const struct file *f, int flags);
+long pipe_size(struct file *f, bool sets, u32 size);
+
+// splice.c
+
+struct pipe;
+long splice_to_pipe(struct file *from, long *position, struct pipe *to, u64 size, bool waits);
+
+// copy.c
+
+// gives_pages and takes_pages report whether splice and sendfile can read and write a file that is not a pipe.
+bool gives_pages(const struct file *f);
+bool takes_pages(const struct file *f);
+// put_bytes writes the agent's own bytes, and does not wait.
+long put_bytes(struct file *to, long *position, const void *data, u64 size);
 
 // device.c
 
 // device_ops returns the operations of a simulated device, or NULL.
 const struct file_ops *device_ops(const struct stat *st);
+bool is_device(const struct file *f);
 bool is_null_device(const struct file *f);
+bool is_full_device(const struct file *f);
 bool is_zero_device(const struct file *f);
 
 // real.c

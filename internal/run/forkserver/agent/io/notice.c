@@ -1,4 +1,4 @@
-// The descriptors that stand for events: eventfd, timerfd, signalfd and inotify.
+// The descriptors that stand for events: eventfd, timerfd and signalfd.
 #include <linux/signalfd.h>
 #include <linux/time.h>
 #include <linux/timerfd.h>
@@ -22,7 +22,7 @@ static long read_events(struct file *f, struct io *io) {
 	long result = give_count(io, count);
 	if (result < 0) return result;
 	f->value -= count;
-	announce_event();
+	file_became(f, POLLOUT);
 	return result;
 }
 
@@ -34,13 +34,13 @@ static long write_events(struct file *f, struct io *io) {
 	if (count > MOST_EVENTS - f->value) return -EAGAIN;
 	if (f->is_frozen) need_frozen();
 	f->value += count;
-	file_changed(f);
+	file_became(f, POLLIN);
 	return sizeof count;
 }
 
 static u32 poll_events(struct file *f) { return (f->value ? POLLIN : 0) | (f->value < MOST_EVENTS ? POLLOUT : 0); }
 
-static const struct file_ops event_ops = {.read = read_events, .write = write_events, .poll = poll_events, .mode = 0600, .name = "anon_inode:[eventfd]"};
+static const struct file_ops event_ops = {.read = read_events, .write = write_events, .poll = poll_events, .mode = ANONYMOUS_MODE, .name = "anon_inode:[eventfd]"};
 
 long sys_eventfd2(u32 count, int flags) {
 	if (flags & ~(COMMON_FLAGS | AS_SEMAPHORE)) return -EINVAL;
@@ -67,11 +67,12 @@ static u32 poll_timer(struct file *f) {
 
 static void close_timer(struct file *f) { delete_timer(f->data); }
 
-static const struct file_ops timer_ops = {.read = read_timer, .poll = poll_timer, .close = close_timer, .mode = 0600, .name = "anon_inode:[timerfd]"};
+static const struct file_ops timer_ops = {.read = read_timer, .poll = poll_timer, .close = close_timer, .mode = ANONYMOUS_MODE, .name = "anon_inode:[timerfd]"};
 
 long sys_timerfd_create(int clock, int flags) {
 	bool is_offered = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || (clock >= CLOCK_BOOTTIME && clock <= CLOCK_BOOTTIME_ALARM);
 	if (!is_offered || flags & ~COMMON_FLAGS) return -EINVAL;
+	if (clock > CLOCK_BOOTTIME) need_real_kernel(); // an alarm needs a capability
 	struct timer *t = new_timer(clock);
 	t->file = new_notice(&timer_ops, flags);
 	t->file->data = t;
@@ -85,7 +86,7 @@ static struct file *file_of_kind(int fd, const struct file_ops *ops) {
 }
 
 long sys_timerfd_settime(int fd, int flags, const struct __kernel_itimerspec *new, struct __kernel_itimerspec *old) {
-	if (!new) return -EFAULT;
+	nanos_of(&new->it_value), nanos_of(&new->it_interval);
 	if (flags & ~(TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET)) return -EINVAL;
 	return set_timer(file_of_kind(fd, &timer_ops)->data, flags & TFD_TIMER_ABSTIME, new, old);
 }
@@ -93,19 +94,22 @@ long sys_timerfd_settime(int fd, int flags, const struct __kernel_itimerspec *ne
 long sys_timerfd_gettime(int fd, struct __kernel_itimerspec *out) { return set_timer(file_of_kind(fd, &timer_ops)->data, false, NULL, out); }
 
 static struct signalfd_siginfo describe(const siginfo_t *info) {
-	struct signalfd_siginfo out = {.ssi_signo = info->si_signo, .ssi_code = info->si_code};
-	if (info->si_code == SI_TIMER) {
+	struct signalfd_siginfo out = {.ssi_signo = info->si_signo, .ssi_errno = info->si_errno, .ssi_code = info->si_code};
+	int code = info->si_code;
+	bool has_reason = code > SI_USER && code < SI_KERNEL;
+	if (code == SI_TIMER) {
 		out.ssi_tid = info->si_tid;
+		out.ssi_overrun = info->si_overrun;
+	} else if (code == SI_SIGIO || (has_reason && info->si_signo != SIGCHLD)) {
+		out.ssi_band = info->si_band;
+		out.ssi_fd = info->si_fd;
+		return out;
 	} else {
 		out.ssi_pid = info->si_pid;
 		out.ssi_uid = info->si_uid;
 	}
-	if (info->si_signo == SIGCHLD) {
-		out.ssi_status = info->si_status;
-	} else {
-		out.ssi_int = info->si_int;
-		out.ssi_ptr = (u64)info->si_ptr;
-	}
+	if (has_reason) out.ssi_status = info->si_status;
+	if (code < 0) out.ssi_int = info->si_int, out.ssi_ptr = (u64)info->si_ptr;
 	return out;
 }
 
@@ -121,14 +125,14 @@ static long read_signals(struct file *f, struct io *io) {
 	return size ?: -EAGAIN;
 }
 
-// Nothing tells the file when a signal comes, so it counts a change whenever it has one.
+// Nothing tells the file when a signal comes, so it has an edge whenever it has one.
 static u32 poll_signals(struct file *f) {
 	bool has_one = pending_signals() & f->value;
-	f->changes += has_one;
+	if (has_one && f->watch_count) wake_watches(f, POLLIN);
 	return has_one ? POLLIN : 0;
 }
 
-static const struct file_ops signal_ops = {.read = read_signals, .poll = poll_signals, .mode = 0600, .name = "anon_inode:[signalfd]"};
+static const struct file_ops signal_ops = {.read = read_signals, .poll = poll_signals, .mode = ANONYMOUS_MODE, .name = "anon_inode:[signalfd]"};
 
 long sys_signalfd4(int fd, const u64 *mask, u64 size, int flags) {
 	if (size != sizeof *mask || flags & ~COMMON_FLAGS) return -EINVAL;
@@ -140,21 +144,3 @@ long sys_signalfd4(int fd, const u64 *mask, u64 size, int flags) {
 }
 
 long sys_signalfd(int fd, const u64 *mask, u64 size) { return sys_signalfd4(fd, mask, size, 0); }
-
-// An inotify descriptor reports nothing: no other process changes a file during a run.
-static long read_nothing(struct file *, struct io *) { return -EAGAIN; }
-static u32 poll_nothing(struct file *) { return 0; }
-static long nothing_unread(struct file *) { return 0; }
-
-static const struct file_ops inotify_ops = {.read = read_nothing, .poll = poll_nothing, .unread = nothing_unread, .mode = 0600, .name = "anon_inode:inotify"};
-
-long sys_inotify_init1(int flags) { return flags & ~COMMON_FLAGS ? -EINVAL : add_fd(new_file(&inotify_ops, O_RDONLY | flags), 0, flags & O_CLOEXEC); }
-long sys_inotify_init(void) { return sys_inotify_init1(0); }
-
-long sys_inotify_add_watch(int fd, const char *path) {
-	struct file *f = file_of_kind(fd, &inotify_ops);
-	node_at(AT_FDCWD, path, 0);
-	return (long)++f->value;
-}
-
-long sys_inotify_rm_watch(int fd, u32 watch) { return watch - 1 < file_of_kind(fd, &inotify_ops)->value ? 0 : -EINVAL; }

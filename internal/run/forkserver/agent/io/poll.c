@@ -45,6 +45,13 @@ long sys_ppoll(struct pollfd *fds, u32 count, struct __kernel_timespec *timeout,
 
 enum { SETS = 3, WORD_BITS = 64 };
 
+// select takes a descriptor with O_PATH for ready in every way.
+static u32 poll_selected(int fd) {
+	struct file *f = find_file(fd);
+	if (!f) fail_call(-EBADF);
+	return f->flags & O_PATH ? UINT32_MAX : poll_file(f);
+}
+
 static long select_until(int count, u64 *sets[SETS], u64 deadline) {
 	const u32 meanings[SETS] = {READABLE | POLLRDBAND | POLLHUP | POLLERR, WRITABLE | POLLWRBAND | POLLERR, POLLPRI};
 	static u64 results[SETS][MAX_FDS / WORD_BITS];
@@ -58,7 +65,7 @@ static long select_until(int count, u64 *sets[SETS], u64 deadline) {
 			results[set][word] = 0;
 			for (u64 bits = sets[set][word]; bits; bits &= bits - 1) {
 				u32 fd = word * WORD_BITS + __builtin_ctzl(bits);
-				if (fd >= limit || !(poll_file(file_of((int)fd)) & meanings[set])) continue;
+				if (fd >= limit || !(poll_selected((int)fd) & meanings[set])) continue;
 				results[set][word] |= bits & -bits;
 				ready++;
 			}

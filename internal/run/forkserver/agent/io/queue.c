@@ -6,7 +6,7 @@ void queue_put(struct queue *q, struct io *io, u64 size) {
 	size = min(size, io->left);
 	// What has been read is reclaimed once it outweighs what has not, so each byte moves once on average.
 	bool compacts = q->head >= held;
-	if (!bytes_reserve(&q->bytes, compacts ? held + size : q->bytes.size + size)) fail_call(-ENOMEM);
+	if (!bytes_reserve(&q->bytes, compacts ? held + size : q->bytes.size + size)) need_real_kernel();
 	if (compacts) {
 		copy(q->bytes.data, queue_front(q), held);
 		q->head = 0;

@@ -1,4 +1,4 @@
-// Files that stand for real descriptors: devices, and pipes to other programs.
+// Files that stand for real descriptors: devices, and inherited pipes and sockets.
 // Using one cannot be undone, so it sends the run to a fork.
 #include <linux/fs.h>
 
@@ -58,8 +58,8 @@ static long move_real(struct file *f, struct io *io, bool writes) {
 	return size;
 }
 
-static long read_real(struct file *f, struct io *io) { return move_real(f, io, false); }
-static long write_real(struct file *f, struct io *io) { return move_real(f, io, true); }
+static long read_device(struct file *f, struct io *io) { return move_real(f, io, false); }
+static long write_device(struct file *f, struct io *io) { return move_real(f, io, true); }
 
 static long seek_real(struct file *f, long offset, int whence) {
 	need_fork();
@@ -74,7 +74,7 @@ static long control_real(struct file *f, u32 request, void *argument) {
 static void close_real_file(struct file *f) { close_real(f->real); }
 
 const struct file_ops real_ops = {
-	.read = read_real, .write = write_real, .seek = seek_real, .poll = poll_real, .ioctl = control_real,
+	.read = read_device, .write = write_device, .seek = seek_real, .poll = poll_real, .ioctl = control_real,
 	.close = close_real_file, .name = "real",
 };
 

@@ -16,14 +16,16 @@ void drop_file(struct file *f) {
 	if (f->watch_count) forget_watches(f);
 	if (f->ops->close) f->ops->close(f);
 	if (f->node) {
+		if (!(f->flags & O_PATH)) notify(f->node, can_write(f) ? IN_CLOSE_WRITE : IN_CLOSE_NOWRITE);
+		notify_if_gone(f->node);
 		unlock_all(f, f->node);
 		close_node(f->node);
 	}
 	DELETE(f);
 }
 
-void file_changed(struct file *f) {
-	f->changes++;
+void file_became(struct file *f, u32 events) {
+	if (f->watch_count) wake_watches(f, events);
 	announce_event();
 }
 
@@ -35,7 +37,7 @@ struct file *file_of(int fd) {
 	return f;
 }
 
-static u32 fd_limit(void) { return min(self->limits[RLIMIT_NOFILE].rlim_cur, MAX_FDS); }
+static u32 fd_limit(void) { return min(self->limits[RLIMIT_NOFILE].rlim_cur, INT32_MAX); }
 
 static u32 free_fd_from(u32 fd) {
 	fd = max(fd, self->lowest_free_fd);
@@ -53,6 +55,7 @@ void need_free_fds(u32 count) {
 static void make_room(struct process *p, u32 fd) {
 	enum { FIRST_ROOM = 16 };
 	if (fd < p->fd_room) return;
+	if (fd >= MAX_FDS) need_real_kernel();
 	u32 room = max(FIRST_ROOM, 2ul << (63 - __builtin_clzl(fd | 1)));
 	struct descriptor *fds = allocate(room * sizeof *fds);
 	copy(fds, p->fds, p->fd_room * sizeof *fds);
@@ -79,7 +82,7 @@ static void close_fd(struct process *p, u32 fd) {
 	if (!f) return;
 	p->fds[fd].file = NULL;
 	p->lowest_free_fd = min(p->lowest_free_fd, fd);
-	if (f->node) unlock_all(p, f->node);
+	if (f->node && !(f->flags & O_PATH)) unlock_all(p, f->node);
 	drop_file(f);
 }
 
@@ -91,6 +94,7 @@ long sys_close(int fd) {
 
 long sys_close_range(u32 first, u32 last, u32 flags) {
 	if (first > last || flags & ~(CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC)) return -EINVAL;
+	if (flags & CLOSE_RANGE_UNSHARE && self->thread_count > 1) need_real_kernel();
 	for (u32 fd = first; fd <= last && fd < self->fd_room; fd++) {
 		if (flags & CLOSE_RANGE_CLOEXEC) self->fds[fd].close_on_exec = true;
 		else close_fd(self, fd);
@@ -114,6 +118,7 @@ long duplicate(int fd, u32 least, bool close_on_exec) {
 	struct file *f = find_file(fd);
 	if (!f) return -EBADF;
 	if (least >= fd_limit()) return least ? -EINVAL : -EMFILE;
+	if (least >= MAX_FDS) need_real_kernel();
 	f->references++;
 	return add_fd(f, least, close_on_exec);
 }
@@ -123,6 +128,7 @@ long sys_dup(int fd) { return duplicate(fd, 0, false); }
 long sys_dup3(int fd, int to, int flags) {
 	if (fd == to || flags & ~O_CLOEXEC) return -EINVAL;
 	if (!find_file(fd) || (u32)to >= fd_limit()) return -EBADF;
+	if (to >= MAX_FDS) need_real_kernel();
 	sys_close(to);
 	return duplicate(fd, to, flags);
 }

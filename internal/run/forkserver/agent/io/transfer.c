@@ -2,9 +2,24 @@
 #include <linux/fs.h>
 
 #include "../fs/fs.h"
+#include "../mem/mem.h"
 
-// Linux moves at most this much in one call.
-enum { MOST_AT_ONCE = 0x7ffff000 };
+// Where the call's first transfer began, and whether one is under way.
+static u64 first_byte, first_entry;
+static bool is_moving;
+
+static void begin_moving(const void *start) {
+	if (first_entry != entries) first_byte = (u64)start;
+	first_entry = entries;
+	is_moving = true;
+	__asm__ volatile("" : : : "memory");
+}
+
+bool is_partial_transfer(u64 addr) {
+	bool was_moving = is_moving;
+	is_moving = false;
+	return was_moving && page_down(addr) != page_down(first_byte);
+}
 
 struct io io_of(const struct iovec *parts, long count) {
 	enum { ADDRESS_BITS = 47 };
@@ -30,12 +45,22 @@ struct iovec io_next(struct io *io, u64 size) {
 	return piece;
 }
 
+struct iovec io_next_writable(struct io *io, u64 size) {
+	struct iovec piece = io_next(io, size);
+	begin_moving(piece.iov_base);
+	writable(piece.iov_base, piece.iov_len);
+	is_moving = false;
+	return piece;
+}
+
 u64 io_give(struct io *io, const void *from, u64 size) {
 	size = min(size, io->left);
 	for (u64 done = 0; done < size;) {
 		struct iovec piece = io_next(io, size - done);
+		begin_moving(piece.iov_base);
 		if (from) copy(piece.iov_base, (const u8 *)from + done, piece.iov_len);
 		else zero(piece.iov_base, piece.iov_len);
+		is_moving = false;
 		done += piece.iov_len;
 	}
 	return size;
@@ -45,7 +70,9 @@ u64 io_take(struct io *io, void *to, u64 size) {
 	size = min(size, io->left);
 	for (u64 done = 0; done < size;) {
 		struct iovec piece = io_next(io, size - done);
+		begin_moving(piece.iov_base);
 		copy((u8 *)to + done, piece.iov_base, piece.iov_len);
+		is_moving = false;
 		done += piece.iov_len;
 	}
 	return size;
@@ -57,21 +84,23 @@ void io_skip(struct io *io, u64 size) {
 
 void wait_for_file(struct file *f, u64 deadline) { wait_for(deadline, ON_EVENTS | RESTARTS | (f->ops == &real_ops ? ON_REAL_EVENTS : 0)); }
 
+void check_span(long position, u64 size) {
+	if (position < 0 || size > (u64)(INT64_MAX - position)) fail_call(-EINVAL);
+}
+
+static bool blocks(const struct file *f, const struct io *io) { return !((f->flags ^ io->flipped) & O_NONBLOCK); }
+
 long read_file(struct file *f, struct io *io) {
-	if (!can_read(f)) return -EBADF;
-	if (!f->ops->read) return -EINVAL;
 	if (!io->position) io->position = &f->position;
 	long result = f->ops->read(f, io);
-	if (result == -EAGAIN && !(f->flags & O_NONBLOCK)) wait_for_file(f, NEVER);
+	if (result == -EAGAIN && blocks(f, io)) wait_for_file(f, NEVER);
 	return result;
 }
 
 // A blocking write to a pipe or a socket goes on until it has written everything.
 long write_file(struct file *f, struct io *io) {
-	if (!can_write(f)) return -EBADF;
-	if (!f->ops->write) return -EINVAL;
 	if (!io->position) io->position = &f->position;
-	if (f->flags & O_NONBLOCK || (f->ops->seek && f->ops != &real_ops)) return f->ops->write(f, io);
+	if (!blocks(f, io) || (f->ops->seek && f->ops != &real_ops)) return f->ops->write(f, io);
 	io_skip(io, current->done);
 	long result;
 	do {
@@ -82,50 +111,69 @@ long write_file(struct file *f, struct io *io) {
 	return current->done ? (long)current->done : result;
 }
 
-typedef long mover(struct file *f, struct io *io);
+enum direction { READ, WRITE };
+// The position of a call that uses the file's own.
+enum { NO_POSITION = -1 };
 
-static long move_one(mover *move, int fd, void *buffer, u64 size) {
+static struct file *file_for(enum direction d, int fd, long position) {
 	struct file *f = file_of(fd);
+	if (position != NO_POSITION && !f->ops->seek) fail_call(-ESPIPE);
+	if (!(d == WRITE ? can_write(f) : can_read(f))) fail_call(-EBADF);
+	if (d == WRITE ? !f->ops->write : !f->ops->read) fail_call(-EINVAL);
+	return f;
+}
+
+static long move(enum direction d, struct file *f, struct io *io, long position) {
+	if (position != NO_POSITION) {
+		check_span(position, io->left);
+		io->position = &position;
+	}
+	long result = d == WRITE ? write_file(f, io) : read_file(f, io);
+	io->position = NULL;
+	return result;
+}
+
+static long move_one(enum direction d, int fd, void *buffer, u64 size, long position) {
+	struct file *f = file_for(d, fd, position);
 	if ((long)size < 0) return -EFAULT;
 	struct iovec part = {buffer, size};
 	struct io io = io_of(&part, 1);
-	return move(f, &io);
+	return move(d, f, &io, position);
 }
 
-static long move_at(mover *move, int fd, const struct iovec *parts, long count, long position) {
-	if (position < 0) return -EINVAL;
-	struct file *f = file_of(fd);
-	if (!f->ops->seek) return -ESPIPE;
+// flipped_by returns the file's flags that those of preadv2 or pwritev2 override.
+static int flipped_by(const struct file *f, enum direction d, int flags) {
+	enum { NO_APPEND = 0x20, SIMULATED = RWF_HIPRI | RWF_DSYNC | RWF_SYNC | RWF_NOWAIT | RWF_APPEND | NO_APPEND, ALL = 0x1ff };
+	if (flags & ~ALL || (flags & ~RWF_HIPRI && (f->ops == &folder_ops || f->ops == &inotify_ops))) fail_call(-EOPNOTSUPP);
+	if (flags & RWF_APPEND && flags & NO_APPEND) fail_call(-EINVAL);
+	// Every file's contents are at hand, but not every kind of file or file system lets a program ask.
+	bool can_refuse_to_wait = f->ops == &regular_ops ? d == READ : f->ops->mode == PIPE_MODE && f->node == NULL;
+	if (flags & ~SIMULATED || (flags & RWF_NOWAIT && !can_refuse_to_wait)) need_real_kernel();
+	return (flags & RWF_NOWAIT ? ~f->flags & O_NONBLOCK : 0) | (flags & (f->flags & O_APPEND ? NO_APPEND : RWF_APPEND) ? O_APPEND : 0);
+}
+
+static long move_parts(enum direction d, int fd, const struct iovec *parts, int count, long position, int flags) {
+	if (position < NO_POSITION) return -EINVAL;
+	struct file *f = file_for(d, fd, position);
 	struct io io = io_of(parts, count);
-	io.position = &position;
-	return move(f, &io);
+	if (!io.left) return 0;
+	if (flags) io.flipped = flipped_by(f, d, flags);
+	return move(d, f, &io, position);
 }
 
-static long move_parts(mover *move, int fd, const struct iovec *parts, long count) {
-	struct file *f = file_of(fd);
-	struct io io = io_of(parts, count);
-	return move(f, &io);
-}
-
-long sys_read(int fd, void *to, u64 size) { return move_one(read_file, fd, to, size); }
-long sys_write(int fd, void *from, u64 size) { return move_one(write_file, fd, from, size); }
-long sys_readv(int fd, const struct iovec *parts, int count) { return move_parts(read_file, fd, parts, count); }
-long sys_writev(int fd, const struct iovec *parts, int count) { return move_parts(write_file, fd, parts, count); }
-long sys_pread64(int fd, void *to, u64 size, long position) { return move_at(read_file, fd, &(struct iovec){to, size}, 1, position); }
-long sys_pwrite64(int fd, void *from, u64 size, long position) { return move_at(write_file, fd, &(struct iovec){from, size}, 1, position); }
-long sys_preadv(int fd, const struct iovec *parts, int count, long position) { return move_at(read_file, fd, parts, count, position); }
-long sys_pwritev(int fd, const struct iovec *parts, int count, long position) { return move_at(write_file, fd, parts, count, position); }
-
-long sys_preadv2(int fd, const struct iovec *parts, int count, long position, long, int flags) {
-	return flags ? -EOPNOTSUPP : position == -1 ? sys_readv(fd, parts, count) : sys_preadv(fd, parts, count, position);
-}
-
-long sys_pwritev2(int fd, const struct iovec *parts, int count, long position, long, int flags) {
-	return flags ? -EOPNOTSUPP : position == -1 ? sys_writev(fd, parts, count) : sys_pwritev(fd, parts, count, position);
-}
+long sys_read(int fd, void *to, u64 size) { return move_one(READ, fd, to, size, NO_POSITION); }
+long sys_write(int fd, void *from, u64 size) { return move_one(WRITE, fd, from, size, NO_POSITION); }
+long sys_pread64(int fd, void *to, u64 size, long position) { return position < 0 ? -EINVAL : move_one(READ, fd, to, size, position); }
+long sys_pwrite64(int fd, void *from, u64 size, long position) { return position < 0 ? -EINVAL : move_one(WRITE, fd, from, size, position); }
+long sys_readv(int fd, const struct iovec *parts, int count) { return move_parts(READ, fd, parts, count, NO_POSITION, 0); }
+long sys_writev(int fd, const struct iovec *parts, int count) { return move_parts(WRITE, fd, parts, count, NO_POSITION, 0); }
+long sys_preadv(int fd, const struct iovec *parts, int count, long position) { return position < 0 ? -EINVAL : move_parts(READ, fd, parts, count, position, 0); }
+long sys_pwritev(int fd, const struct iovec *parts, int count, long position) { return position < 0 ? -EINVAL : move_parts(WRITE, fd, parts, count, position, 0); }
+long sys_preadv2(int fd, const struct iovec *parts, int count, long position, long, int flags) { return move_parts(READ, fd, parts, count, position, flags); }
+long sys_pwritev2(int fd, const struct iovec *parts, int count, long position, long, int flags) { return move_parts(WRITE, fd, parts, count, position, flags); }
 
 long sys_lseek(int fd, long offset, u32 whence) {
 	struct file *f = file_of(fd);
 	if (whence > SEEK_MAX) return -EINVAL;
-	return f->ops->seek ? f->ops->seek(f, offset, (int)whence) : -ESPIPE;
+	return f->ops->seek ? f->ops->seek(f, offset, (int)whence) : is_anonymous(f) ? 0 : -ESPIPE;
 }

@@ -11,6 +11,9 @@
 // The name of the memfds that hold mapped files of the overlay.
 #define MEMFD_NAME "spotfuzz-overlay"
 
+#define ADDRESS_LIMIT ((1ul << 47) - PAGE)
+enum { ANY_ACCESS = PROT_READ | PROT_WRITE | PROT_EXEC };
+
 // What lies in a range of addresses.
 enum range_kind {
 	UNMAPPED,
@@ -55,6 +58,68 @@ struct range range_at(struct ranges *all, u64 start, u64 end);
 // set_range replaces what a range overlaps. The kind UNMAPPED leaves a gap.
 void set_range(struct ranges *all, struct range r);
 
+// marks.c
+
+enum {
+	VIEW = 1, // of a file
+	SHARED = 2,
+	READ_ONLY = 4, // shared, and cannot be made writable
+	LOCKED = 8,
+	NOT_FORKED = 0x10,
+	WIPED_ON_FORK = 0x20,
+	ALL_MARKS = 0x3f,
+};
+struct view {
+	struct node *node; // NULL if the real kernel keeps the mapping and the file alike
+	u64 offset;
+	u32 turning_point; // at which start-up made it, if making it in each run would keep them alike
+	bool is_parted;    // it will not show a change of the file
+	bool is_own_copy;  // nor will the file show a change of it
+};
+extern struct mark {
+	struct mark *next;
+	const struct host *host;
+	u64 start, end;
+	u32 kinds;
+	struct view view;
+} *marks;
+// These are for the present host's marks that have any of some kinds.
+void add_mark(u32 kinds, u64 start, u64 end, struct view view);
+void unmark(u32 kinds, u64 start, u64 end);
+const struct mark *first_mark(u32 kinds, u64 start, u64 end);
+u64 unmarked_until(u32 kinds, u64 start, u64 end);
+u64 marked_size(u32 kinds, u64 start, u64 end);
+// move_marks follows an mremap, after which the old range may stay mapped.
+void move_marks(u64 start, u64 size, u64 target, u64 new_size, bool stays);
+// At a fork, the parent calls pass_marks, and the child then obey_fork_marks.
+void pass_marks(const struct host *child);
+void obey_fork_marks(void);
+
+// views.c
+
+// need_views_to_follow comes before a file is read, or changed.
+void need_views_to_follow(const struct node *n, bool changes);
+bool has_writing_view(const struct node *n);
+void views_at_start_point(void);
+// need_separate_views begins a run. A mapping's own copy cannot be seen through another, or end with its file.
+void need_separate_views(void);
+
+// calls.c
+
+// end_of returns the end of the pages that a call names. If they are not valid, it fails.
+u64 end_of(u64 start, u64 size, long too_far);
+
+// map.c
+
+long map_anywhere(u64 size);
+void remove_mappings(u64 start, u64 end);
+
+// lock.c
+
+bool may_lock(u64 more);
+// is_locked_at_once takes the flags of an mmap.
+bool is_locked_at_once(int flags);
+
 // maps.c
 
 // each_mapping visits the real mappings in order, except the agent's. Only if
@@ -70,6 +135,8 @@ bool memory_at_start_point(void);
 // forget_saved is for a real process whose memory is all gone, as it executes a program.
 void forget_saved(void);
 void note_mappings_changed(void);
+// list_space makes piece_at true of a space that is not saved, until its mappings change.
+void list_space(void);
 // unshare_saved gives this process its own copy of the shared memory that start-up made.
 void unshare_saved(void);
 // is_lasting_code reports whether an address is in code that every run has, and so may be hooked.
@@ -78,6 +145,10 @@ bool is_lasting_code(u64 addr);
 bool is_left_free(u64 addr);
 // each_resident visits the pages of a range that are in memory.
 void each_resident(u64 start, u64 end, void (*visit)(u8 *page));
+// each_touched visits the pages of anonymous memory that may not be all zeros.
+void each_touched(u64 start, u64 end, void (*visit)(u8 *page));
+// copy_pages copies anonymous memory to where there are only zeros, and returns how much it had to.
+u64 copy_pages(u64 start, u64 end, u64 to);
 
 // pages.c
 
@@ -87,6 +158,8 @@ void pages_restore(void);
 bool pages_track(u64 addr);
 // writable prepares memory for the real kernel to write to, which would fail where it is watched.
 void writable(void *start, u64 size);
+// readable is the same for the real kernel to read. It reports whether it has opened anything.
+bool readable(const void *start, u64 size);
 // protect_saved sets the protection of saved memory, and unprotect_saved undoes that.
 long protect_saved(u64 start, u64 end, int prot);
 void unprotect_saved(u64 start, u64 end, int prot);
@@ -127,14 +200,18 @@ bool is_zero_page(const u8 *page);
 
 // slots.c
 
-// How far a run can grow the heap. malloc goes on with mmap.
+// A run that grows the heap further than this goes to the real kernel.
 enum { HEAP_SIZE = 1 << 30 };
 bool is_in_slot(u64 addr);
 bool is_in_heap(u64 addr);
+// is_ours reports whether a range meets the agent's own addresses.
+bool is_ours(u64 start, u64 end);
 // take_slot returns an address for a new mapping, or 0 if no slot can take it.
 u64 take_slot(u64 size);
 // slot_limit returns how far a mapping in a slot may reach, or 0.
 u64 slot_limit(u64 addr);
+// slot_reach returns where the mapping that took a slot ended.
+u64 slot_reach(u64 addr);
 void note_slot_freed(u64 addr);
 long set_break(u64 addr);
 void slots_at_start_point(void);
@@ -147,10 +224,16 @@ struct range piece_at(u64 start, u64 end);
 #define EACH_PIECE(p, from, to) for (struct range p = {0, (from), 0, 0}; p.end < (to) && (p = piece_at(p.end, to), true);)
 bool is_mapped(u64 start, u64 end);
 bool is_free(u64 start, u64 end);
-bool map_plain(u64 start, u64 end, int prot);
+// is_really_free reports whether the real kernel has nothing of the agent's in a free range.
+bool is_really_free(u64 start, u64 end);
+// anonymous_until returns the first address that is of a file or of shared memory, or end.
+u64 anonymous_until(u64 start, u64 end);
+bool has_unmapped(void);
+void forget_changes(void);
+void map_plain(u64 start, u64 end, int prot);
 // reserve_slot maps a slot with no access, but leaves the real protection to the mprotect that is to follow.
 void reserve_slot(u64 start, u64 end);
-// map_copy fills a slot with a copy of a file. The pages past its end fault.
+// map_copy fills a slot with a copy of a file.
 bool map_copy(u64 start, u64 end, int prot, struct bytes contents);
 // map_real makes a mapping on the real kernel, as mmap does.
 long map_real(u64 start, u64 size, int prot, int flags, int real, u64 offset);
@@ -171,9 +254,19 @@ void space_restore(void);
 void allow_more(u64 size);
 // limit_at_start_point takes the limit over from the real kernel.
 void limit_at_start_point(void);
+// limit_new_program hands it back, in a real process that has nothing left but the agent.
+void limit_new_program(void);
 // charge counts memory that a run maps or unmaps.
 void charge(long size);
-bool within_limit(u64 more);
+// may_map reports whether the limits allow a mapping, which replaces what is at start unless that is 0. Data is private and writable.
+bool may_map(u64 start, u64 size, bool is_data);
+// may_open reports whether they allow a range to be made writable.
+bool may_open(u64 start, u64 end);
+// may_commit reports whether the real kernel would promise so much memory.
+bool may_commit(u64 size);
+// is_counted reports whether a piece is the program's own.
+bool is_counted(struct range p);
+struct usage { u64 all, data; } count_space(void);
 void limit_restore(void);
 
 #pragma GCC visibility pop

@@ -2,7 +2,6 @@
 // write-protected. The first write to a page saves it and makes it hot: writable,
 // and restored after every run. So the cost follows what runs write, on any kernel.
 #include <linux/resource.h>
-#include <linux/sysinfo.h>
 
 #include "../task/task.h"
 #include "mem.h"
@@ -29,7 +28,6 @@ static struct hot {
 } hot[MAX_HOT];
 static u32 hot_count;
 static u64 runs;
-static bool has_swap;
 
 static u8 *saved_copy(u32 index) { return (u8 *)SAVED_PAGES_BASE + index * PAGE; }
 static int watching(int prot) { return prot & PROT_WRITE ? (prot & ~PROT_WRITE) | PROT_READ : prot; }
@@ -73,6 +71,8 @@ void writable(void *start, u64 size) {
 	for (u64 at = (u64)start; phase == SNAPSHOT && at < (u64)start + size; at = page_down(at) + PAGE) __asm__ volatile("orb $0, %0" : "+m"(*(u8 *)at));
 }
 
+bool readable(const void *, u64) { return false; }
+
 // The kernel grows a stack only from a writable end, so the rest of it is mapped now.
 static void complete_stack(struct range *stack) {
 	enum { UNLIMITED_STACK = 256 << 20, GUARD = 1 << 20 };
@@ -84,9 +84,6 @@ static void complete_stack(struct range *stack) {
 }
 
 bool pages_save(void) {
-	struct sysinfo info = {0};
-	sys(sysinfo, &info);
-	has_swap = info.totalswap;
 	if (failed(sys(mmap, SAVED_PAGES_BASE, MAX_HOT * PAGE, PROT_RW, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1))) return false;
 	EACH_RANGE(r, &saved, 0, UINT64_MAX) {
 		if (r->kind == SAVED_STACK) complete_stack(r);
@@ -130,10 +127,9 @@ static void clear_page(u8 *page) {
 	if (!is_zero_page(page)) zero(page, PAGE);
 }
 
-// A page that is not in memory is all zeros, unless it may be in a file or in swap.
 void clear_saved(struct range r) {
 	if (phase != SNAPSHOT) sys(mmap, r.start, r.end - r.start, r.prot, MAP_ZEROS | MAP_FIXED, -1);
-	else if (r.kind != SAVED_FILE && !has_swap) each_resident(r.start, r.end, clear_page);
+	else if (r.kind != SAVED_FILE) each_touched(r.start, r.end, clear_page);
 	else for (u64 at = r.start; at < r.end; at += PAGE) clear_page((u8 *)at);
 }
 

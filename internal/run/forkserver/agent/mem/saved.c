@@ -1,12 +1,13 @@
 // The mappings that the program has at the start point.
 #include <linux/auxvec.h>
+#include <linux/sysinfo.h>
 
 #include "mem.h"
 
 struct ranges saved;
 bool is_space_saved;
 // During start-up, the list is only what was last read.
-static bool is_current;
+static bool is_current, has_swap;
 
 static void add_saved(const struct range *r) { set_range(&saved, *r); }
 
@@ -21,19 +22,32 @@ void note_mappings_changed(void) { is_current = false; }
 void forget_saved(void) {
 	is_space_saved = is_current = false;
 	saved.count = 0;
+	unmark(ALL_MARKS, 0, UINT64_MAX);
+	limit_new_program();
+}
+
+void list_space(void) {
+	if (is_space_saved || is_current) return;
+	forget_changes();
+	list_saved(false);
 }
 
 bool memory_at_start_point(void) {
+	struct sysinfo info = {0};
+	sys(sysinfo, &info);
+	has_swap = info.totalswap;
 	is_space_saved = true;
+	if (!list_saved(true)) return false;
 	limit_at_start_point();
 	slots_at_start_point();
-	return list_saved(true);
+	views_at_start_point();
+	return true;
 }
 
 bool is_lasting_code(u64 addr) {
 	enum { MARGIN = 16 }; // for the longest instruction
 	if (phase != STARTING && !is_space_saved) return false;
-	if (phase == STARTING && !is_current) list_saved(false);
+	list_space();
 	struct range r = piece_at(addr, addr + MARGIN);
 	return r.kind == SAVED_FILE && r.prot == (PROT_READ | PROT_EXEC) && r.end == addr + MARGIN;
 }
@@ -57,9 +71,28 @@ void each_resident(u64 start, u64 end, void (*visit)(u8 *page)) {
 	}
 }
 
-static long distance_to_copy;
+// A page that is not in memory may be in swap.
+void each_touched(u64 start, u64 end, void (*visit)(u8 *page)) {
+	enum { FEW_PAGES = 16 };
+	if (!has_swap && end - start > FEW_PAGES * PAGE) return each_resident(start, end, visit);
+	for (; start < end; start += PAGE) visit((u8 *)start);
+}
 
-static void copy_page(u8 *page) { copy(page + distance_to_copy, page, PAGE); }
+static long distance_to_copy;
+static u64 copied;
+
+static void copy_page(u8 *page) {
+	if (is_zero_page(page)) return;
+	copy(page + distance_to_copy, page, PAGE);
+	copied += PAGE;
+}
+
+u64 copy_pages(u64 start, u64 end, u64 to) {
+	distance_to_copy = (long)(to - start);
+	copied = 0;
+	each_touched(start, end, copy_page);
+	return copied;
+}
 
 void unshare_saved(void) {
 	EACH_RANGE(r, &saved, 0, UINT64_MAX) {

@@ -2,12 +2,15 @@
 // takes at most half of it, so what lies past either end faults.
 #include "mem.h"
 
-static const struct size_class { u64 base, spacing, count; } classes[] = {
-	{SMALL_SLOTS_BASE, 2 << 20, 32768},
+enum { SMALL_SLOTS = 32768, LARGE_SLOTS = 1024 };
+
+static const struct size_class { u64 base, spacing, count, first; } classes[] = {
+	{SMALL_SLOTS_BASE, 2 << 20, SMALL_SLOTS, 0},
 	// Larger mappings are left to the real kernel, which knows which it would refuse.
-	{LARGE_SLOTS_BASE, 512 << 20, 1024},
+	{LARGE_SLOTS_BASE, 512 << 20, LARGE_SLOTS, SMALL_SLOTS},
 };
 static u64 lowest_free[COUNT(classes)];
+static u32 sizes_taken[SMALL_SLOTS + LARGE_SLOTS];
 
 static u64 start_break, current_break, heap_base;
 // The heap stays open as far as every run has grown it, which saves each run two system calls.
@@ -23,6 +26,14 @@ static const struct size_class *class_at(u64 addr) {
 bool is_in_slot(u64 addr) { return class_at(addr); }
 bool is_in_heap(u64 addr) { return addr - heap_base < HEAP_SIZE; }
 
+bool is_ours(u64 start, u64 end) { return start < AGENT_END && end > ABI_AGENT_BASE && !(is_in_slot(start) && class_at(start) == class_at(end - 1)); }
+
+u64 slot_reach(u64 addr) {
+	const struct size_class *c = class_at(addr);
+	u64 index = (addr - c->base) / c->spacing;
+	return c->base + index * c->spacing + sizes_taken[c->first + index];
+}
+
 u64 slot_limit(u64 addr) {
 	const struct size_class *c = class_at(addr);
 	return c ? addr - (addr - c->base) % c->spacing + c->spacing / 2 : 0;
@@ -33,7 +44,9 @@ u64 take_slot(u64 size) {
 		const struct size_class *c = &classes[i];
 		for (; size <= c->spacing / 2 && lowest_free[i] < c->count; lowest_free[i]++) {
 			u64 start = c->base + lowest_free[i] * c->spacing;
-			if (is_free(start, start + c->spacing)) return open_recycled(start + size, start + c->spacing, PROT_NONE) ? start : 0;
+			if (!is_free(start, start + c->spacing)) continue;
+			sizes_taken[c->first + lowest_free[i]] = size;
+			return open_recycled(start + size, start + c->spacing, PROT_NONE) ? start : 0;
 		}
 	}
 	return 0;
@@ -53,9 +66,13 @@ void slots_at_start_point(void) {
 long set_break(u64 addr) {
 	u64 old_end = page_up(current_break), end = page_up(addr);
 	bool is_in_saved_heap = addr < start_break && range_at(&saved, addr, start_break).end == start_break && range_at(&saved, addr, start_break).kind == SAVED_PLAIN;
-	if (addr < start_break ? !is_in_saved_heap : addr - start_break > HEAP_SIZE - PAGE) return (long)current_break;
-	if (end > old_end && (!within_limit(end - old_end) || !is_free(old_end, end + PAGE) || !map_plain(old_end, end, PROT_RW))) return (long)current_break;
-	if (end < old_end) unmap(end, old_end);
+	if (addr < start_break ? !is_in_saved_heap : addr >= ADDRESS_LIMIT) return (long)current_break;
+	if (end > old_end) {
+		if (!may_map(0, end - old_end, true) || !is_free(old_end, end + PAGE) || !may_commit(end - old_end)) return (long)current_break;
+		if (end > heap_base + HEAP_SIZE - PAGE) need_real_kernel();
+		map_plain(old_end, end, PROT_RW);
+	}
+	if (end < old_end) remove_mappings(end, old_end);
 	heap_peak = max(heap_peak, max(end, heap_base) - heap_base);
 	current_break = addr;
 	return (long)addr;

@@ -6,6 +6,7 @@ enum { MAX_COPIES = 64 };
 static struct ranges changes;
 // A slot that is still open as the last run left it, though the program has no access to it yet.
 static struct range reserved;
+static bool has_made_room;
 
 // What the run's copies of files were made from. Dropping their pages brings it back.
 static struct file_copy {
@@ -35,6 +36,28 @@ bool is_free(u64 start, u64 end) {
 
 #define EACH_BENEATH(r, from, to) for (struct range r = {0, (from), 0, 0}; r.end < (to) && (r = range_at(&saved, r.end, to), true);)
 
+bool is_really_free(u64 start, u64 end) {
+	EACH_BENEATH(r, start, end) {
+		if (r.kind != UNMAPPED) continue;
+		if (is_ours(r.start, r.end) || failed(sys(mmap, r.start, r.end - r.start, PROT_NONE, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1))) return false;
+		sys(munmap, r.start, r.end - r.start);
+	}
+	return true;
+}
+
+u64 anonymous_until(u64 start, u64 end) {
+	EACH_PIECE(p, start, unmarked_until(VIEW | SHARED, start, end)) {
+		if (p.kind == SAVED_FILE || p.kind == SAVED_SHARED || p.kind == SAVED_OTHER) return p.start;
+		if (p.kind != RUN_CHANGED) continue;
+		EACH_BENEATH(r, p.start, p.end)
+			if (r.kind == SAVED_FILE || r.kind == SAVED_SHARED) return r.start;
+	}
+	return unmarked_until(VIEW | SHARED, start, end);
+}
+
+bool has_unmapped(void) { return has_made_room; }
+void forget_changes(void) { changes.count = 0; }
+
 static void note(u64 start, u64 end, int prot, int kind) { set_range(&changes, (struct range){start, end, prot, kind}); }
 
 static long change_saved(u64 start, u64 end, int prot) {
@@ -61,17 +84,18 @@ static void close_reserved(void) {
 	reserved = (struct range){0};
 }
 
-bool map_plain(u64 start, u64 end, int prot) {
+// The gaps between slots are mappings too, so the real kernel's limit on those is met sooner here.
+void map_plain(u64 start, u64 end, int prot) {
 	EACH_BENEATH(r, start, end) {
 		bool recycles = r.kind == SAVED_EMPTY || (r.kind == UNMAPPED && (is_in_slot(r.start) || is_in_heap(r.start)));
 		if (!recycles && !has_contents(r.kind)) {
-			if (failed(map_real(r.start, r.end - r.start, prot, MAP_ZEROS | MAP_FIXED, -1, 0))) return false;
+			if (failed(map_real(r.start, r.end - r.start, prot, MAP_ZEROS | MAP_FIXED, -1, 0))) need_real_kernel();
 			continue;
 		}
-		if (!(recycles ? map_recycled(r.start, r.end, prot) : zero_saved(r, PROT_NONE, prot))) return false;
+		if (r.kind == SAVED_SHARED) need_fork(); // a child must not see it
+		if (!(recycles ? map_recycled(r.start, r.end, prot) : zero_saved(r, PROT_NONE, prot))) need_real_kernel();
 		charge((long)(r.end - r.start));
 	}
-	return true;
 }
 
 void reserve_slot(u64 start, u64 end) {
@@ -83,9 +107,9 @@ void reserve_slot(u64 start, u64 end) {
 
 static bool fill_copy(const struct file_copy *c, u64 start, u64 end, int prot) {
 	u64 offset = start - c->start, size = min(end - start, c->contents.size - min(c->contents.size, offset));
-	if (!open_recycled(start, start + page_up(size), PROT_RW)) return false;
+	if (!open_recycled(start, end, PROT_RW)) return false;
 	copy((void *)start, c->contents.data + offset, size);
-	return open_recycled(start, start + page_up(size), prot) && open_recycled(start + page_up(size), end, PROT_NONE);
+	return open_recycled(start, end, prot);
 }
 
 bool map_copy(u64 start, u64 end, int prot, struct bytes contents) {
@@ -94,9 +118,7 @@ bool map_copy(u64 start, u64 end, int prot, struct bytes contents) {
 	if (index == MAX_COPIES) return false;
 	copies[index] = (struct file_copy){start, contents};
 	copy_count = max(copy_count, index + 1);
-	u64 filled = min(end, start + page_up(contents.size));
-	note(start, filled, prot, RUN_COPY);
-	note(filled, end, PROT_NONE, RUN_FRESH);
+	note(start, end, prot, RUN_COPY);
 	charge((long)(end - start));
 	need_room(fill_copy(&copies[index], start, end, prot));
 	return true;
@@ -118,6 +140,7 @@ void need_unsaved(u64 start, u64 end) {
 long map_real(u64 start, u64 size, int prot, int flags, int real, u64 offset) {
 	if (flags & MAP_FIXED) need_unsaved(start, start + size);
 	long mapped = sys(mmap, start, size, prot, flags, real, offset);
+	if (mapped == -ENOMEM && !(flags & MAP_HUGETLB) && size < HEAP_SIZE && may_commit(size)) need_real_kernel(); // there are too many
 	if (failed(mapped)) return mapped;
 	EACH_PIECE(p, (u64)mapped, mapped + size)
 		if (!is_vacant(p.kind)) charge(-(long)(p.end - p.start));
@@ -127,6 +150,7 @@ long map_real(u64 start, u64 size, int prot, int flags, int real, u64 offset) {
 static void note_vacant(u64 start, u64 end) {
 	EACH_BENEATH(r, start, end) note(r.start, r.end, PROT_NONE, r.kind == UNMAPPED ? UNMAPPED : RUN_HOLE);
 	note_slot_freed(start);
+	has_made_room = true;
 	charge(-(long)(end - start));
 }
 
@@ -167,13 +191,23 @@ static long protect_piece(struct range p, int prot) {
 		if (!error) note(p.start, p.end, prot, RUN_REAL);
 		return error;
 	}
-	if (p.kind == SAVED_EMPTY || p.kind == RUN_FRESH) return map_recycled(p.start, p.end, prot) ? 0 : -ENOMEM;
-	if (is_recycled(p.kind)) {
-		note(p.start, p.end, prot, p.kind);
-		return open_recycled(p.start, p.end, prot) ? 0 : -ENOMEM;
-	}
+	// Whether so much may be made writable depends on flags that are not kept. What is shared with the fuzzer's other runs must not be.
+	if (prot & PROT_WRITE && (p.kind == SAVED_OTHER || !may_commit(p.end - p.start))) need_real_kernel();
 	if (p.kind == SAVED_OTHER) need_fork();
-	return change_saved(p.start, p.end, prot);
+	bool is_done;
+	if (p.kind == SAVED_EMPTY || p.kind == RUN_FRESH) {
+		is_done = map_recycled(p.start, p.end, prot);
+	} else if (is_recycled(p.kind)) {
+		note(p.start, p.end, prot, p.kind);
+		is_done = open_recycled(p.start, p.end, prot);
+	} else if (p.kind == SAVED_OTHER) {
+		is_done = !sys(mprotect, p.start, p.end - p.start, prot);
+		note(p.start, p.end, prot, SAVED_OTHER);
+	} else {
+		is_done = !change_saved(p.start, p.end, prot);
+	}
+	if (!is_done) need_real_kernel();
+	return 0;
 }
 
 long protect(u64 start, u64 end, int prot) {
@@ -230,6 +264,7 @@ void space_restore(void) {
 	}
 	changes.count = copy_count = 0;
 	reserved = (struct range){0};
+	has_made_room = false;
 	slots_restore();
 	recycled_restore();
 	limit_restore();

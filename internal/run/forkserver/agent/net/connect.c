@@ -23,6 +23,7 @@ void connect_to(struct socket *s, struct socket *listener, const struct address 
 	while (*last) last = &(*last)->next_in_backlog;
 	*last = end, listener->backlog_count++;
 	socket_changed(listener);
+	signal_socket(listener, POLL_IN);
 }
 
 struct socket *take_connection(struct socket *listener) {
@@ -110,6 +111,7 @@ void shut_writing(struct socket *s) {
 	if (!s->peer || !needs_connection(s)) return;
 	s->peer->read_shut = true;
 	socket_changed(s->peer);
+	signal_socket(s->peer, s->peer->write_shut ? POLL_HUP : POLL_IN);
 }
 
 long sys_shutdown(int fd, u32 how) {

@@ -118,6 +118,8 @@ struct socket *socket_of(int fd);
 long open_socket(struct socket *s, int flags);
 // socket_changed tells those who wait that a socket may have become ready.
 void socket_changed(struct socket *s);
+// signal_socket is signal_ready for a socket, which may have no file yet.
+void signal_socket(const struct socket *s, int reason);
 // take_error returns and clears the pending error, negated.
 long take_error(struct socket *s);
 // await_socket waits for a change in a socket, unless it is non-blocking or the time-out in the option has passed.
@@ -188,7 +190,6 @@ long socket_ioctl(struct file *f, u32 request, void *argument);
 
 // real.c
 
-void make_socket_real(struct file *f);
 bool is_real_socket(int fd);
 // move_on_real sends or receives a message's bytes, and no more, on a socket that has been made real.
 long move_on_real(int fd, const struct msghdr *m, int flags, bool sends);

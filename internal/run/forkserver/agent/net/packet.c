@@ -11,7 +11,7 @@ struct packet *new_packet(const struct socket *from, const struct address *to) {
 
 void fill_packet(struct packet *p, struct io *io, u64 size) {
 	if (!size) return;
-	if (!bytes_reserve(&p->bytes, size)) fail_call(-ENOBUFS);
+	if (!bytes_reserve(&p->bytes, size)) need_real_kernel();
 	p->bytes.size = io_take(io, p->bytes.data, size);
 }
 
@@ -19,6 +19,7 @@ void add_packet(struct socket *to, struct packet *p) {
 	*(to->first ? &to->last->next : &to->first) = p;
 	to->last = p, to->unread += p->bytes.size;
 	socket_changed(to);
+	signal_socket(to, POLL_IN);
 }
 
 void drop_packet(struct socket *s) {

@@ -1,27 +1,5 @@
-// Pairs of Unix sockets of which another program is given one end. They must be real from then on.
+// The real sockets that a program has inherited.
 #include "net.h"
-
-// move_packets gives a socket's unread packets to the real one that takes its place, by way of that one's peer.
-static void move_packets(const struct socket *s, int real_peer) {
-	for (const struct packet *p = s->first; p; p = p->next) sys(sendto, real_peer, p->bytes.data + p->taken, p->bytes.size - p->taken, MSG_DONTWAIT);
-	if (s->read_shut) sys(shutdown, real_peer, SHUT_WR);
-}
-
-void make_socket_real(struct file *f) {
-	struct socket *s = f->data, *peer = s->peer;
-	if (s->family != AF_UNIX || !s->is_connected || (peer && !peer->file)) return;
-	int real[2] = {-1, -1};
-	need_room(!sys(socketpair, AF_UNIX, s->type, 0, real));
-	move_packets(s, real[1]);
-	become_real(f, real[0]);
-	if (peer) {
-		move_packets(peer, real[0]);
-		become_real(peer->file, real[1]);
-	} else {
-		sys(close, real[1]);
-	}
-	announce_event(); // those who wait for them must now wait in another way
-}
 
 bool is_real_socket(int fd) {
 	const struct file *f = file_of(fd);

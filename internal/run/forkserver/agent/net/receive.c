@@ -45,7 +45,7 @@ static long receive_some(struct socket *s, struct io *io, struct msghdr *m, int 
 	if (!s->first) return 0;
 	bool was_full = !has_room(s);
 	long size = s->type == SOCK_STREAM ? receive_stream(s, io, flags) : receive_packet(s, io, m, flags);
-	if (was_full && s->peer) socket_changed(s->peer);
+	if (was_full && s->peer) socket_changed(s->peer), signal_socket(s->peer, POLL_OUT);
 	if (was_full) announce_event();
 	return size;
 }

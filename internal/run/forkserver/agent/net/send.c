@@ -55,7 +55,7 @@ static long send_datagram(struct socket *s, struct io *io, const struct msghdr *
 	if (!error) return deliver(s, receiver, &to, io, io->left, m);
 	if (!is_ip(s) || error != -ECONNREFUSED) return error;
 	// The datagram goes, and a connected socket is told by ICMP that nobody was there.
-	if (s->is_connected || option_is_on(s, IPPROTO_IP, IP_RECVERR)) s->error = ECONNREFUSED, socket_changed(s);
+	if (s->is_connected || option_is_on(s, IPPROTO_IP, IP_RECVERR)) s->error = ECONNREFUSED, socket_changed(s), signal_socket(s, POLL_ERR);
 	long size = io->left;
 	io_skip(io, size);
 	return size;

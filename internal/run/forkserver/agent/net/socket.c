@@ -15,6 +15,10 @@ void socket_changed(struct socket *s) {
 	if (s->file) file_changed(s->file);
 }
 
+void signal_socket(const struct socket *s, int reason) {
+	if (s->file) signal_ready(s->file, reason);
+}
+
 long take_error(struct socket *s) {
 	long error = -s->error;
 	s->error = 0;
@@ -39,6 +43,7 @@ static void leave_peer(struct socket *s) {
 		if (s->first) peer->error = ECONNRESET;
 	}
 	socket_changed(peer);
+	if (needs_connection(s)) signal_socket(peer, peer->write_shut ? POLL_HUP : POLL_IN);
 }
 
 void close_socket(struct socket *s) {
@@ -73,7 +78,7 @@ static long unread_bytes(struct file *f) {
 
 static const struct file_ops socket_ops = {
 	.read = read_socket, .write = write_socket, .poll = poll_socket, .unread = unread_bytes, .ioctl = socket_ioctl, .close = close_file,
-	.make_real = make_socket_real, .mode = S_IFSOCK | 0777, .name = "socket:[1]",
+	.mode = S_IFSOCK | 0777, .name = "socket:[1]",
 };
 
 struct socket *socket_of(int fd) {

@@ -73,6 +73,7 @@ static long wait_for_vfork(void) {
 
 // A forked child writes its id to its own copy of the memory.
 static NORETURN void start_in_new_host(u64 flags, int *child_tid) {
+	obey_fork_marks();
 	if (flags & CLONE_CHILD_SETTID) *child_tid = current->tid;
 	on_kernel_stack(proceed);
 }
@@ -114,6 +115,8 @@ long sys_clone(u64 flags, u64 stack, int *parent_tid, int *child_tid, u64 tls) {
 		return -EAGAIN;
 	} else if (current == t) {
 		start_in_new_host(flags, child_tid);
+	} else {
+		pass_marks(p->host);
 	}
 	if (flags & CLONE_PARENT_SETTID) *parent_tid = tid;
 	current->done = tid;
