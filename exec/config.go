@@ -57,6 +57,8 @@ type Config struct {
 	Program Program
 	// World is the workspace's. If it is zero, one is chosen for as long as this process lives.
 	World World
+	// Expected has the faults that are no crash. It is nil if nobody has looked for them.
+	Expected ExpectedFaults
 	// TargetDir is the folder that the rewriter wrote.
 	TargetDir string
 	// Timeout is the time that one run may take.

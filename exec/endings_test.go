@@ -32,7 +32,7 @@ var endings = []struct {
 	{"much memory", exit(7), false},
 	{"divide, with an early handler that exits", crash(syscall.SIGFPE), false},
 	{"late handler that exits", crash(syscall.SIGSEGV), false},
-	{"jump out of a handler", exit(5), false},
+	{"jump out of a handler", crash(syscall.SIGSEGV), false},
 	{"repair in a handler", exit(6), false},
 	{"efault", exit(9), false},
 	{"thread", exit(12), false},

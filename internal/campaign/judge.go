@@ -42,17 +42,11 @@ func (j *judge) try(from origin, inputs [][]byte) ([]exec.Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		recovered := j.runner.recovered()
 		n, err := j.runner.run(inputs[done:done+limit], j.results[done:done+limit])
 		if err != nil {
 			return nil, err
 		}
-		hidFault := j.runner.recovered() > recovered
-		err = j.examine(from, inputs, done, done+n)
-		if err == nil && hidFault {
-			err = j.keepRecovered(from, inputs, done, done+n)
-		}
-		if err != nil {
+		if err := j.examine(from, inputs, done, done+n); err != nil {
 			return nil, err
 		}
 		done += n

@@ -119,6 +119,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		checked:   checked,
 		guardable: unguardable == nil,
 		quick:     o.Quick,
+		expected:  config.Expected,
 		rungs:     ladder,
 		rung:      ladder[0],
 		runtimes:  panics.Runtimes{Libraries: coveredLibraries(config.TargetDir)},

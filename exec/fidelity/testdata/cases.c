@@ -230,8 +230,8 @@ CASE(turned_into_exit, "ptrace") { signal(SIGSEGV, report_and_exit), load(), par
 static sigjmp_buf escape;
 static void jump_out(int sig) { siglongjmp(escape, sig); }
 
-// No executor calls this a crash, but a campaign reports it.
-CASE(hidden_by_jump, "original snapshot fork ptrace") {
+// The ptrace executor does not watch handlers.
+CASE(hidden_by_jump, "ptrace") {
 	signal(SIGSEGV, jump_out), load();
 	if (!sigsetjmp(escape, 1)) parse(input);
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/target"
@@ -32,6 +33,15 @@ func newSetup(cfg exec.Config, manifest *target.Manifest, build abi.Build) (setu
 		setup.Start = abi.StartAtPoint
 		if setup.Entry, err = findPoint(manifest, build, entry); err != nil {
 			return setup, fmt.Errorf("%s %s: %w", flag, entry, err)
+		}
+	}
+	for _, f := range cfg.Expected {
+		if f.Signal < 1 || int(f.Signal) >= len(setup.ExpectedDeaths) {
+			return setup, fmt.Errorf("the workspace expects a fault with signal %d, which no fault has", f.Signal)
+		}
+		setup.ExpectedDeaths[f.Signal] = uint8(min(cfg.Expected.Children(f.Signal), math.MaxUint8))
+		if f.Handled {
+			setup.ExpectedJumps |= 1 << (f.Signal - 1)
 		}
 	}
 	if cfg.Shortcuts && HasShortcuts(manifest) {

@@ -47,8 +47,12 @@ func (s *Server) notes() *abi.Notes {
 	return &s.agent.shared.Notes
 }
 
-// Recovered counts the faults, over all runs, whose handler was left by a jump.
-func (s *Server) Recovered() uint64 { return s.notes().Recovered }
+// TakeCalls returns the kinds of system call that runs have made since the last call.
+func (s *Server) TakeCalls() (kinds abi.CallKinds) {
+	notes := s.notes()
+	kinds, notes.Kinds = notes.Kinds, kinds
+	return kinds
+}
 
 // Threaded reports whether the last run had more than one thread or process.
 func (s *Server) Threaded() bool { return s.notes().Threaded != 0 }

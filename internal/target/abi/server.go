@@ -96,6 +96,10 @@ type Setup struct {
 	StartFork uint32
 	// Shortcuts, if not 0, lets the snapshot worker stand in for parts of glibc.
 	Shortcuts uint32
+	// ExpectedDeaths is how many children of a run die of each signal by design.
+	ExpectedDeaths [32]uint8
+	// ExpectedJumps is the set of signals whose handlers jump out by design.
+	ExpectedJumps uint32
 }
 
 // Shared is the memory that an executor shares with the agent. After it come
@@ -195,10 +199,13 @@ type Progress struct {
 // StartUpPatience is the same for start-up: ten minutes.
 const StartUpPatience = 600_000_000_000
 
+// CallKinds has a bit for each kind of system call, by a hash. A large program makes a few hundred kinds.
+type CallKinds = [64]uint64
+
 // Notes is what the simulated kernel has seen, over all runs.
 type Notes struct {
 	Spins      [32]uint64 // the addresses at which threads spin
-	Recovered  uint64     // faults whose handler was left by a jump
+	Kinds      CallKinds
 	SpinCount  uint32
 	AbsentCall uint32 // the last call that got ENOSYS though the program may need it; 0 for none
 	Threaded   uint32 // whether the last run had a second thread or process

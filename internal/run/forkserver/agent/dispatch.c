@@ -1,5 +1,6 @@
 // Gives each system call the treatment that the table names.
 #include "io/io.h"
+#include "kinds.h"
 
 u64 entries;
 
@@ -74,6 +75,7 @@ static long dispatch(const struct registers *r) {
 
 void repeat_call(void) {
 	long result = dispatch(&current->regs);
+	note_error(current->regs.rax, result);
 	current->regs.rax = result;
 	current->in_call = false;
 }
@@ -89,6 +91,8 @@ void serve_call(void) {
 	bool counts = is_counted(&current->regs);
 	entries++;
 	if (counts) count_call();
+	note_kind(kind_of_call(&current->regs));
+	if (current->fault.sig) check_jump_out();
 	current->in_call = true;
 	current->is_repeat = false;
 	current->done = 0;
@@ -98,6 +102,7 @@ void serve_call(void) {
 
 void fail_call(long error) {
 	if (!current || !current->in_call) stop_run(ABI_STOP_CAPACITY, 0);
+	note_error(current->regs.rax, error);
 	current->regs.rax = error;
 	current->in_call = false;
 	on_kernel_stack(proceed);

@@ -59,7 +59,7 @@ void finish_snapshot_run(u32 stop, u32 status) {
 	outcome->status = status;
 	outcome->nanos = ended - run_began;
 	if (stop == ABI_STOP_DONE) {
-		bool crashed = status & 0x7f || (status && status == shared->progress.crash_status);
+		bool crashed = (status & 0x7f && signal_bit((int)status & 0x7f) & CRASHES) || (status && status == shared->progress.crash_status);
 		if (batch.kind == ABI_COMMAND_SINGLE || crashed || scan_counters(&outcome->path)) stop = ABI_STOP_NOTABLE;
 		else clear_counters();
 		counters_rest();

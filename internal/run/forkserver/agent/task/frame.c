@@ -1,5 +1,4 @@
-// Calls a signal handler as Linux does, and returns from it. A fault's handler is
-// watched: one that exits has not recovered, so the run dies of the fault instead.
+// Calls a signal handler as Linux does, and returns from it.
 #include "task.h"
 
 enum { RED_ZONE = 128, TRAP_FLAG = 0x100, DIRECTION_FLAG = 0x400, CODE_SEGMENT = 0x33, STACK_SEGMENT = 0x2b };
@@ -20,32 +19,6 @@ static void put_vectors(u8 *to) {
 		.xstate_size = VECTORS_SIZE,
 	};
 	*(u32 *)(to + VECTORS_SIZE) = FP_XSTATE_MAGIC2;
-}
-
-static bool is_in_fault_handler(void) {
-	enum { DEEPEST_HANDLER = 1 << 20 };
-	const u64 *frame = (u64 *)current->fault.frame;
-	return current->fault.sig && (u64)frame - current->regs.rsp < DEEPEST_HANDLER && *frame == current->fault.restorer;
-}
-
-static void note_jump_out(void) {
-	if (!current->fault.sig) return;
-	current->fault.sig = 0;
-	shared->notes.recovered++;
-}
-
-void check_fault_handler(void) {
-	if (is_in_fault_handler()) exit_process(current->fault.sig);
-	note_jump_out();
-}
-
-// Go recovers from faults or dies of them by itself, and moves stacks under a handler.
-static void watch_handler(int sig, const struct frame *frame) {
-	if (is_go_program || !(signal_bit(sig) & (FAULTS | signal_bit(SIGABRT))) || is_in_fault_handler()) return;
-	note_jump_out();
-	current->fault.sig = sig;
-	current->fault.frame = (u64)frame;
-	current->fault.restorer = (u64)frame->restorer;
 }
 
 void call_handler(const siginfo_t *info, const struct sigcontext *machine) {
@@ -73,7 +46,7 @@ void call_handler(const siginfo_t *info, const struct sigcontext *machine) {
 	saved->cs = CODE_SEGMENT;
 	saved->ss = STACK_SEGMENT;
 	saved->fpstate = (struct _fpstate *)vectors;
-	watch_handler(sig, frame);
+	watch_handler(info, (u64 *)frame, &stack);
 
 	r->rip = (u64)action->handler;
 	r->rsp = (u64)frame;

@@ -99,13 +99,13 @@ static void orphan_children(const struct process *parent) {
 	}
 }
 
-// A child's crash is the run's. A child that is merely killed is its parent's business.
+// Any process's crash is the run's. One that is merely killed is its parent's business.
 void exit_process(u32 status) {
 	struct process *p = self;
 	int sig = (int)status & 0x7f;
 	// It may have divided by the time between the two, which in truth depends on the work done.
 	if (sig == SIGFPE && has_read_twice) need_real_kernel();
-	if (sig && (p == followed || signal_bit(sig) & CRASHES)) end_run(status);
+	if (sig && signal_bit(sig) & CRASHES && !is_expected_death(sig)) end_run(status);
 	if (p == followed) {
 		// Its parent may go on with what it has left, unless that only accepts connections.
 		if (frozen_count && !shared->socket.type) need_frozen();

@@ -46,7 +46,7 @@ struct thread {
 	struct pending pending;
 	stack_t signal_stack;
 	// The fault whose handler is running, and where that handler's frame lies.
-	struct { int sig; u64 frame, restorer; } fault;
+	struct { int sig; bool shows_error; u64 frame, restorer, deepest; } fault;
 
 	u64 fs_base, spin_state;
 	u8 *vectors;
@@ -241,6 +241,15 @@ long sys_sigaltstack(const stack_t *new, stack_t *old);
 
 // call_handler makes the current thread enter a handler. machine is NULL unless it is for a fault.
 void call_handler(const siginfo_t *info, const struct sigcontext *machine);
+
+// fault.c
+
+// is_expected_death reports whether the current process is a child that dies of a signal by design, and counts it.
+bool is_expected_death(int sig);
+// watch_handler is told of each signal frame that the current thread gets.
+void watch_handler(const siginfo_t *info, const u64 *frame, const stack_t *signal_stack);
+// check_jump_out ends the run as a crash if the current thread has left a fault's handler by a jump.
+void check_jump_out(void);
 // check_fault_handler ends the run as a crash if a fault's handler is giving up, not recovering.
 void check_fault_handler(void);
 
