@@ -11,7 +11,6 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
-	"spotfuzz/internal/run/sandbox"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/triage/unwind"
 )
@@ -73,9 +72,6 @@ func makesCode(r *tracer.Registers) bool {
 // refusal explains a failed call, if the sandbox was the likely cause.
 func refusal(task tracer.Task, r *tracer.Registers, result unix.Errno) string {
 	const writing = unix.O_ACCMODE | unix.O_CREAT | unix.O_TRUNC
-	if result == unix.EFBIG {
-		return fmt.Sprintf("the sandbox kept the program from writing a file of over %d MiB; --no-sandbox allows that and all else", sandbox.MaxFileSize>>20)
-	}
 	// An overlay gives EOVERFLOW below a folder whose owner the user namespace does not know.
 	if result != unix.EACCES && result != unix.EROFS && result != unix.EOVERFLOW && result != unix.ENETUNREACH {
 		return ""

@@ -64,12 +64,13 @@ func kilobytes(path string, keys ...string) (sum int64) {
 	return sum
 }
 
-// limited has the processes that the default limit applies to. Each counts with all that it has started.
+// limited has the processes that a default limit applies to. Each counts with all that it has started.
 var limited struct {
 	sync.Mutex
 	all      map[*Process]bool
 	watching bool
-	warn     sync.Once
+
+	warn, warnOfSpace sync.Once
 }
 
 func (p *Process) limitMemory() {
@@ -131,7 +132,8 @@ func enforceMemory(all []*Process, limit int64) {
 		if scarce && p == largest {
 			allowed /= 4
 		}
-		if sizes[p] > allowed && ownMemory(pids) > allowed {
+		p.enforceSpace(pids, limit)
+		if p.hasMemoryLimit && sizes[p] > allowed && ownMemory(pids) > allowed {
 			p.killAll()
 			limited.warn.Do(func() {
 				Warn(fmt.Sprintf("the program was ended for using over %d MiB of memory, which is no crash; -m sets another limit", allowed>>20))

@@ -22,6 +22,9 @@ type Process struct {
 	changes    *sandbox.Changes
 	supervisor *sandbox.Supervisor
 	talk       *talk
+	// The default limits.
+	hasMemoryLimit bool
+	space          fileSpace
 
 	mu     sync.Mutex
 	reaped bool

@@ -104,7 +104,6 @@ func (s *stage) become(control *os.File) error {
 			return sandboxError(err)
 		}
 		s.closeInherited()
-		lowerLimit(unix.RLIMIT_FSIZE, sandbox.MaxFileSize)
 		lowerLimit(unix.RLIMIT_NPROC, s.MaxTasks)
 	}
 	lowerLimit(unix.RLIMIT_CORE, 0)

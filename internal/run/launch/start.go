@@ -108,7 +108,11 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 	if l.inputFile != l.inputPath {
 		l.viewer = p
 	}
-	if l.program.MemoryMB == 0 && !l.program.NoMemoryLimit {
+	p.hasMemoryLimit = l.program.MemoryMB == 0 && !l.program.NoMemoryLimit
+	if s.Sandbox != nil {
+		p.space = fileSpace{l.scratch.dir, time.Now()}
+	}
+	if p.hasMemoryLimit || s.Sandbox != nil {
 		p.limitMemory()
 	}
 	if o.Private {

@@ -94,9 +94,6 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
-// MaxFileSize stops one file from filling memory, where the scratch space lies.
-const MaxFileSize = 256 << 20
-
 // spareTasks is how many processes and threads a program may have: room for a
 // thread on each core of a large machine, and far below the kernel's own limit.
 const spareTasks = 1024

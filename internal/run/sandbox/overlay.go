@@ -29,7 +29,7 @@ const (
 
 // A write beyond these fails as on a full disk.
 const (
-	maxChangedBytes = 4 * MaxFileSize
+	maxChangedBytes = 1 << 30
 	maxChangedFiles = 100_000
 )
 
