@@ -9,6 +9,7 @@ import (
 
 	"spotfuzz/internal/base/limits"
 	"spotfuzz/internal/base/release"
+	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/output/console"
@@ -31,6 +32,7 @@ var commands []func() *cobra.Command
 var user = prepare.User{Note: console.Notef, Progress: console.Progress}
 
 func run(args []string) int {
+	safetext.Names(args...)
 	if warning := limits.Warning(); warning != "" {
 		console.Notef("warning: %s", warning)
 	}

@@ -63,6 +63,9 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err := f.Outposts.open(ctx); err != nil {
 		return err
 	}
+	if err := f.oweEarly(r.Dir); err != nil {
+		return err
+	}
 	r.TimeLimit = f.Config.MaxTime
 	t, err := r.Own()
 	if err != nil {
@@ -104,6 +107,12 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
+	if t.Version == 0 { // a new workspace can be resumed from here on
+		first := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Seeds: f.seedPaths, AllSeeds: config.AllSeeds}
+		if err := errors.Join(config.Instance.SaveOptions(first), t.Save()); err != nil {
+			return err
+		}
+	}
 	if err := t.ForCampaign(f.Name, config.Seeds, !f.NoVerify); err != nil {
 		return err
 	}

@@ -42,6 +42,33 @@ func (f *Fuzz) owedSeeds(in workspace.Instance) error {
 	return nil
 }
 
+// oweEarly adds -i to the seeds that a workspace owes, at once: the program has yet to be
+// looked at and rewritten, which can take minutes and be interrupted.
+func (f *Fuzz) oweEarly(dir string) error {
+	w, err := workspace.Open(dir)
+	if err != nil || len(f.Seeds) == 0 {
+		return nil // with no program, there is nothing to resume
+	}
+	in := w.Instance(f.Name)
+	lock, err := in.Lock()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	queue, err := in.Entries(workspace.Queue)
+	if err != nil {
+		return err
+	}
+	options, _ := in.Options()
+	for _, path := range f.Seeds {
+		absolute, err := filepath.Abs(path)
+		if _, missing := os.Stat(path); err == nil && missing == nil && !slices.Contains(options.Seeds, absolute) {
+			options.Seeds, options.AllSeeds = append(options.Seeds, absolute), options.AllSeeds || len(queue) == 0
+		}
+	}
+	return in.SaveOptions(options)
+}
+
 // oweSeeds saves the options with the seeds that are to be taken in, and has
 // them saved again without those once that is done.
 func (s *session) oweSeeds(options workspace.Options, paths []string) error {

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,6 +81,11 @@ func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status
 	if err != nil {
 		return status, "", err
 	}
+	pins, err := s.target.Pin()
+	if err != nil {
+		return status, "", err
+	}
+	s.target.Program.Unchanged = pins
 	s.config.Target, s.config.Entered = campaignTarget(s.target, !s.config.NoShortcuts), lookout.Offer
 	// The heap is mostly the seeds' edges, which hold no pointers, so collecting often is cheap.
 	debug.FreeOSMemory()
@@ -98,8 +104,13 @@ func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status
 			stop()
 		}
 	})
+	var replaced error
+	looking.Go(func() {
+		replaced = pins.Await(ctx)
+		stop()
+	})
 	err = s.display.Show(c.Status, quit, func() error { return c.Run(ctx) })
 	stop()
 	looking.Wait()
-	return c.Status(), lead, err
+	return c.Status(), lead, cmp.Or(err, replaced)
 }

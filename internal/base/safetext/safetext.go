@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -29,8 +30,26 @@ func Terminal(s string) string {
 	return out.String()
 }
 
+// names has the keys that Names was given.
+var names sync.Map
+
+// Names keeps some paths or arguments on one line in all that Lines returns. Once one is
+// part of an error's text, its newlines cannot otherwise be told from ours.
+func Names(given ...string) {
+	for _, path := range given {
+		for name := range strings.SplitSeq(path, "/") {
+			if strings.Contains(name, "\n") {
+				names.Store(name, nil)
+			}
+		}
+	}
+}
+
 // Lines is Terminal for text of several lines.
 func Lines(s string) string {
+	for name := range names.Range {
+		s = strings.ReplaceAll(s, name.(string), Terminal(name.(string)))
+	}
 	lines := strings.Split(s, "\n")
 	for i, line := range lines {
 		lines[i] = Terminal(line)
@@ -38,8 +57,30 @@ func Lines(s string) string {
 	return strings.Join(lines, "\n")
 }
 
-// Shell returns a command line that a POSIX shell splits into exactly args.
-func Shell(args ...string) string { return shellescape.QuoteCommand(args) }
+// Shell returns a command line that a POSIX shell splits into exactly args. It can be shown and copied,
+// since printf makes each character that Terminal would escape, but for newlines at an argument's end.
+func Shell(args ...string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		body := strings.TrimRight(arg, "\n") // a command substitution would drop them
+		if Terminal(body) == body {
+			words[i] = shellescape.Quote(arg)
+			continue
+		}
+		var format strings.Builder
+		for _, b := range []byte(body) {
+			if b < ' ' || b > '~' || strings.IndexByte(`'%\`, b) >= 0 || b == '-' && format.Len() == 0 {
+				fmt.Fprintf(&format, `\%03o`, b)
+			} else {
+				format.WriteByte(b)
+			}
+		}
+		if words[i] = `"$(printf '` + format.String() + `')"`; body != arg {
+			words[i] += shellescape.Quote(arg[len(body):])
+		}
+	}
+	return strings.Join(words, " ")
+}
 
 // Inert replaces each character that means something to a shell, even between
 // double quotes, with "_". It is for values that another tool will evaluate.

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -8,10 +9,13 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 )
 
-// ErrReplaced is wrapped by the error for a file that has changed since Pin.
-var ErrReplaced = errors.New("has changed since the campaign began")
+// Replaced is the error for a file that has changed since Pin.
+func Replaced(path string) error {
+	return fmt.Errorf("%s was replaced or removed during the campaign; all that was found is kept, and `spotfuzz fuzz` goes on with what is there now", path)
+}
 
 // Pins remember some files, so that what one program did is not judged on another.
 type Pins struct {
@@ -60,11 +64,27 @@ func (p *Pins) Check() error {
 		}
 		now, err := pinOf(old.path)
 		if err != nil || now.sum != old.sum {
-			return fmt.Errorf("%s %w", old.path, ErrReplaced)
+			return Replaced(old.path)
 		}
 		p.pins[i] = now
 	}
 	return nil
+}
+
+// Await returns Check's first error, or nil when ctx ends.
+func (p *Pins) Await(ctx context.Context) error {
+	ticker := time.NewTicker(time.Second / 4)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+			if err := p.Check(); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // changeTime, unlike the time of modification, cannot be set back.

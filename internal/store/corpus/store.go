@@ -117,6 +117,9 @@ func (s *Store) write(folder workspace.Folder, path string, data []byte) error {
 	if s.Form != nil {
 		data = s.Form(folder, data)
 	}
+	if folder != workspace.Queue { // these are few, and may have taken days to find
+		return s.in.WriteLasting("input", path, data)
+	}
 	return s.in.WriteFile("input", path, data)
 }
 

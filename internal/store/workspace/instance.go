@@ -2,11 +2,14 @@ package workspace
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 // DefaultInstance is the name of a campaign that -S does not name.
@@ -90,10 +93,40 @@ func (in Instance) Path(folder Folder) string { return filepath.Join(in.Dir, str
 // strands one temporary file at most, and the next write takes it over. It does
 // not wait for the disk: a young campaign saves hundreds of inputs a second.
 func (in Instance) WriteFile(writer, path string, data []byte) error {
+	return in.write(writer, path, data, func(string) error { return nil })
+}
+
+// WriteLasting is WriteFile that returns once a power cut cannot lose the file, or a folder that leads to it.
+func (in Instance) WriteLasting(writer, path string, data []byte) error {
+	if err := in.write(writer, path, data, flush); err != nil {
+		return err
+	}
+	workspace := filepath.Dir(in.Dir)
+	_ = flush(filepath.Dir(workspace)) // it may be closed to us
+	return errors.Join(flush(filepath.Dir(path)), flush(in.Dir), flush(workspace))
+}
+
+func (in Instance) write(writer, path string, data []byte, beforeNaming func(temp string) error) error {
 	temp := filepath.Join(in.Dir, "."+writer+".tmp")
-	if err := os.WriteFile(temp, data, 0o644); err != nil {
+	err := os.WriteFile(temp, data, 0o644)
+	if err == nil {
+		err = beforeNaming(temp)
+	}
+	if err != nil {
 		_ = os.Remove(temp) // the first error is the one to tell
 		return err
 	}
 	return os.Rename(temp, path)
+}
+
+func flush(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := file.Sync(); !errors.Is(err, unix.EINVAL) { // some file systems flush no folders
+		return err
+	}
+	return nil
 }

@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/google/renameio/v2"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/base/stored"
 )
 
@@ -120,6 +122,7 @@ func OpenOrNew(dir string) (*Workspace, error) {
 	if err := stored.Unmarshal(data, &w.Settings); err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); delete it and name the program again, which keeps the queue", path, err)
 	}
+	safetext.Names(slices.Concat([]string{dir, w.Program.Path, w.Program.Dir, w.Named}, w.Program.Args, w.Rewrite.Found)...)
 	if w.Version != Version && w.Version != MessagesVersion {
 		return nil, fmt.Errorf("%s has format version %d, and this spotfuzz reads versions up to %d; use the release that wrote it, or pass its queue to -i in a new workspace", path, w.Version, MessagesVersion)
 	}
