@@ -54,6 +54,9 @@ func (t *Target) Prepare() error {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
+	if err := t.KeepWorld(); err != nil {
+		return err
+	}
 	sum, err := hashFile(t.Program.Path)
 	if err != nil {
 		return fmt.Errorf("cannot read the program: %w; if it has moved, name it again after --", err)

@@ -21,6 +21,9 @@ func (x *Examiner) Compare(input []byte, exitCode int) (found Finding, differs b
 	if err != nil || !differs {
 		return Finding{}, false, err
 	}
+	if found.Crash == nil && x.exitsInWorld(input, exitCode) {
+		return Finding{}, false, nil
+	}
 	survey, err := x.Survey(input)
 	if err != nil || survey.Hint != "" {
 		return Finding{}, false, err

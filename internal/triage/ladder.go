@@ -14,6 +14,7 @@ const (
 	FixedAddresses  Rung = "fixed addresses"
 	RandomAddresses Rung = "random addresses"
 	NoTracer        Rung = "no tracer"
+	StoredWorld     Rung = "stored world"
 )
 
 // A rung is one way to run the original program.
@@ -31,6 +32,8 @@ type rung struct {
 	observer func(*Examiner) observer
 	// dependsOn, if set, says what a crash needs that the rungs before lack. It may run the input again.
 	dependsOn func(x *Examiner, input []byte, c *Crash) string
+	// decides says that a crash for which dependsOn finds nothing is none.
+	decides bool
 }
 
 // ladder has the rungs in the order in which they are tried. It is set in init since a row may run the program.
@@ -44,7 +47,9 @@ func init() {
 		{name: RandomAddresses, randomLayout: true, applies: (*Examiner).isThorough, dependsOn: always("the layout of memory; in gdb, first set disable-randomization off")},
 		// With --function or --exit, it takes a tracer to give the input or to end the run.
 		{name: NoTracer, untraced: true, applies: func(x *Examiner) bool { return x.isThorough() && len(x.points) == 0 }, dependsOn: always("running with no debugger attached")},
+		storedWorld,
 	}
+	storedWorld.dependsOn = (*Examiner).neededOfWorld
 }
 
 // isThorough is false in a campaign with --heap-check, most of whose inputs here are sound.
@@ -101,13 +106,16 @@ func (x *Examiner) tryRung(r *rung, t trial) (Finding, error) {
 	found, err := x.examine(t)
 	if err == nil && found.Crash != nil {
 		x.label(found.Crash, r, t.input)
+		if r.decides && len(x.rungs) > 1 && found.Crash.DependsOn == "" {
+			return Finding{}, nil
+		}
 	}
 	return found, err
 }
 
 func (x *Examiner) label(c *Crash, r *rung, input []byte) {
 	c.Rung = r.name
-	if r.dependsOn != nil {
+	if r.dependsOn != nil && (!r.decides || len(x.rungs) > 1) { // variants of one crash need no more runs
 		c.DependsOn = r.dependsOn(x, input, c)
 	}
 }

@@ -91,6 +91,7 @@ type Rewrite struct {
 type Workspace struct {
 	Dir string // absolute
 	Settings
+	World exec.World
 	// Borrowed keeps Save from changing what a campaign has left.
 	Borrowed bool
 }
@@ -111,6 +112,9 @@ func OpenOrNew(dir string) (*Workspace, error) {
 		return nil, err
 	}
 	w := &Workspace{Dir: dir}
+	if err := w.readWorld(); err != nil {
+		return nil, err
+	}
 	path := filepath.Join(dir, settingsFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -156,6 +160,7 @@ func (w *Workspace) TargetDir() string { return filepath.Join(w.Dir, targetDir) 
 func (w *Workspace) Config() exec.Config {
 	return exec.Config{
 		Program:    w.Program,
+		World:      w.World,
 		TargetDir:  w.TargetDir(),
 		Timeout:    max(time.Second, time.Duration(w.TimeoutMS)*time.Millisecond),
 		Entry:      w.Entry,

@@ -3,6 +3,9 @@
 package world
 
 import (
+	"errors"
+	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -20,6 +23,18 @@ func New() exec.World {
 		Seed:   1,
 		Pid:    20_417,
 	}
+}
+
+// Check fails for a world that no machine has.
+func Check(w exec.World) error {
+	const leastPid, mostPid = 3, 1 << 22 // 1 is init's, and 2 would be the parent's
+	switch {
+	case w.Pid < leastPid || w.Pid > mostPid:
+		return fmt.Errorf("the pid must be from %d to %d", leastPid, mostPid)
+	case w.Clock > math.MaxInt64 || w.Uptime >= w.Clock/2:
+		return errors.New("the clock must be before the year 2262, and over twice the uptime")
+	}
+	return nil
 }
 
 var fallback = sync.OnceValue(New)

@@ -1,0 +1,64 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/base/stored"
+	"spotfuzz/internal/target/world"
+)
+
+const (
+	worldFile    = "world.json"
+	worldVersion = 1
+)
+
+type storedWorld struct {
+	Version int `json:"version"`
+	exec.World
+}
+
+// readWorld chooses a world if none is stored.
+func (w *Workspace) readWorld() error {
+	path := filepath.Join(w.Dir, worldFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		w.World = world.New()
+		return nil
+	}
+	var read storedWorld
+	if err == nil {
+		err = stored.Unmarshal(data, &read)
+	}
+	if err == nil && read.Version != worldVersion {
+		return fmt.Errorf("%s has format version %d, and this spotfuzz reads version %d; use the release that wrote it", path, read.Version, worldVersion)
+	}
+	if err == nil {
+		err = world.Check(read.World)
+	}
+	if err != nil {
+		return fmt.Errorf("%s is damaged (%w); delete it for a new world, in which inputs that hold a time may do less", path, err)
+	}
+	w.World = read.World
+	return nil
+}
+
+// KeepWorld stores the world, unless there is one. The caller holds LockTarget, so
+// that of commands that start together, all get the first one's.
+func (w *Workspace) KeepWorld() error {
+	path := filepath.Join(w.Dir, worldFile)
+	if _, err := os.Stat(path); err == nil {
+		return w.readWorld()
+	}
+	data, err := stored.Marshal(storedWorld{worldVersion, w.World})
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, data, 0o644)
+}
