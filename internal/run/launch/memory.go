@@ -26,9 +26,6 @@ const (
 	growthShare, mostLooks = 16, 100
 )
 
-// MemoryLimit is the default limit, in bytes.
-var MemoryLimit = sync.OnceValue(func() int64 { return min(generousMemory, machineMemory()/2) })
-
 // machineMemory is less than the machine has if we are in a control group with a limit, as in a container.
 func machineMemory() int64 {
 	total := kilobytes("/proc/meminfo", "MemTotal")
@@ -68,7 +65,9 @@ func kilobytes(path string, keys ...string) (sum int64) {
 var limited struct {
 	sync.Mutex
 	all      map[*Process]bool
+	limit    int64 // in bytes
 	watching bool
+	lastKill time.Time
 
 	warn, warnOfSpace sync.Once
 }
@@ -76,9 +75,12 @@ var limited struct {
 func (p *Process) limitMemory() {
 	limited.Lock()
 	defer limited.Unlock()
+	if limited.limit == 0 {
+		limited.limit = min(generousMemory, machineMemory()/2)
+	}
 	if !limited.watching {
 		limited.all, limited.watching = map[*Process]bool{}, true
-		go watchMemory(MemoryLimit())
+		go watchMemory()
 	}
 	limited.all[p] = true
 }
@@ -89,10 +91,20 @@ func (p *Process) unlimitMemory() {
 	delete(limited.all, p)
 }
 
-func watchMemory(limit int64) {
+// killedForMemory reports whether a SIGKILL that is seen now may be ours. It takes a while to free gigabytes.
+func killedForMemory() bool {
+	limited.Lock()
+	defer limited.Unlock()
+	return time.Since(limited.lastKill) < 5*time.Second
+}
+
+func watchMemory() {
 	var least int64 // since the last count
 	for looks := 0; ; looks++ {
 		time.Sleep(lookEvery)
+		limited.Lock()
+		limit := limited.limit
+		limited.Unlock()
 		used := kilobytes("/proc/meminfo", "AnonPages", "Shmem", "PageTables")
 		if least = min(least, used); used-least < limit/growthShare && looks < mostLooks {
 			continue
@@ -134,9 +146,12 @@ func enforceMemory(all []*Process, limit int64) {
 		}
 		p.enforceSpace(pids, limit)
 		if p.hasMemoryLimit && sizes[p] > allowed && ownMemory(pids) > allowed {
+			limited.Lock()
+			limited.lastKill = time.Now()
+			limited.Unlock()
 			p.killAll()
 			limited.warn.Do(func() {
-				Warn(fmt.Sprintf("the program was ended for using over %d MiB of memory, which is no crash; -m sets another limit", allowed>>20))
+				Warn(fmt.Sprintf("the program was ended for using over %d MiB of memory, which counts as a hang and not as a crash; -m sets another limit", allowed>>20))
 			})
 		}
 	}

@@ -60,7 +60,7 @@ func (l *Launcher) Run(o Options, input []byte, timeout time.Duration) (Outcome,
 // Judge turns a wait status into a result. Overdue says that we sent SIGKILL.
 func Judge(p exec.Program, status syscall.WaitStatus, overdue bool) exec.Result {
 	switch {
-	case overdue && status.Signal() == syscall.SIGKILL:
+	case status.Signal() == syscall.SIGKILL && (overdue || killedForMemory()):
 		return exec.Result{Status: exec.TimedOut}
 	// No fault raises any other signal. The program has ended itself, or has reached a limit.
 	case status.Signaled() && !slices.Contains(tracer.Faults, status.Signal()):

@@ -72,6 +72,9 @@ static long stat_file_system(const struct node *n, struct statfs *out) {
 	// How full it is would differ from run to run.
 	st.f_bfree = st.f_bavail = st.f_blocks / 2;
 	st.f_ffree = st.f_files / 2;
+	// The sandbox mounts everything read-only, but a run can write to the overlay.
+	enum { READ_ONLY = 1 };
+	st.f_flags &= ~READ_ONLY;
 	*out = st;
 	return 0;
 }
