@@ -23,6 +23,17 @@ static int by_list(FILE *stream, char *buffer, size_t size, const char *format, 
 	return length;
 }
 
+// Takes an argument after the format has taken its own, which works with glibc.
+static long after_list(FILE *stream, const char *format, ...) {
+	char text[64];
+	va_list list;
+	va_start(list, format);
+	stream ? vfprintf(stream, format, list) : vsnprintf(text, sizeof text, format, list);
+	long next = va_arg(list, long);
+	va_end(list);
+	return next;
+}
+
 // Each format has three conversions, and up to nine arguments, so that some are on the stack.
 static void make_format(char *format, long *argument) {
 	for (int i = 0; i < 3; i++) {
@@ -101,6 +112,13 @@ int main(void) {
 		for (int i = 1; i <= 1000; i *= 10) length += printf("%d%%%d%x%*d" HUNDRED HUNDRED HUNDRED "%s%d%d%d%.*s!", i, i, i, 5, i, input, i, i, i, i, TEN) - 300;
 		return length;
 	}
+	case 'v':
+		CHECK(after_list(NULL, "%d", 1, 2l) == 2 && after_list(stdout, "%*d%s%d%d", 1, 2, "3", 4, 5, 6l) == 6);
+		return 0;
+	case 'b': // the stream's buffer is smaller than it is told
+		setvbuf(stdout, page + 4000, _IOFBF, 4096);
+		for (int i = 0; i < 50; i++) printf("%d", 1000 + i);
+		return 0;
 	case 's': return printf("[%s]", page);
 	case '0': {
 		const char *volatile none = NULL;

@@ -29,9 +29,14 @@ const (
 type checkedBuild struct {
 	manifest *target.Manifest
 	points   []point
+	names    []string           // of the modules, as frames have them
 	control  *heapcheck.Control // made at the first run
 	// constants remembers comparedWith for each site that has read fresh memory.
 	constants map[uint32][]uint64
+	// walkers has the sites that are known to read stacks as a whole.
+	walkers map[uint32]bool
+	// code has each module's, once it is needed.
+	code []*moduleCode
 }
 
 // findChecked returns nil unless the target folder has a checked build of the program as it is now.
@@ -45,7 +50,7 @@ func findChecked(config exec.Config) *checkedBuild {
 			return nil
 		}
 	}
-	return &checkedBuild{manifest: manifest, constants: map[uint32][]uint64{}}
+	return &checkedBuild{manifest: manifest, constants: map[uint32][]uint64{}, walkers: map[uint32]bool{}, code: make([]*moduleCode, len(manifest.Modules))}
 }
 
 // openChecked prepares for the first run, and teaches the unwinder the build's files.
@@ -65,6 +70,7 @@ func (x *Examiner) openChecked() (err error) {
 			return err
 		}
 		x.modules[path] = unwind.NewCopy(module.Path, image, returns.Original)
+		b.names = append(b.names, x.modules[path].Name)
 		for _, p := range x.points {
 			if p.path != module.Path {
 				continue
@@ -90,10 +96,27 @@ type checkedRun struct {
 	// fresh has the sites that read memory which was never written.
 	fresh []uint32
 	edges []byte
+	// overread is set if the crash is a read of a canary.
+	overread *overread
 }
 
 // runChecked runs an input with the settings that set makes.
-func (x *Examiner) runChecked(input []byte, set func(*abi.CheckControl)) (run checkedRun, err error) {
+func (x *Examiner) runChecked(input []byte, set func(*abi.CheckControl)) (checkedRun, error) {
+	for {
+		run, err := x.observeChecked(input, set, observer{})
+		if err != nil || run.overread == nil {
+			return run, err
+		}
+		walks, err := x.walksStack(input, set, &run)
+		if err != nil || !walks {
+			return run, err
+		}
+		x.checked.walkers[run.report.Site] = true
+	}
+}
+
+// observeChecked is one run, with one more observer.
+func (x *Examiner) observeChecked(input []byte, set func(*abi.CheckControl), also observer) (run checkedRun, err error) {
 	if err := x.openChecked(); err != nil {
 		return run, err
 	}
@@ -101,16 +124,29 @@ func (x *Examiner) runChecked(input []byte, set func(*abi.CheckControl)) (run ch
 	control.Reset()
 	control.Traced = 1
 	set(control.CheckControl)
+	for site := range x.checked.walkers {
+		control.Quiet(site)
+	}
+	var stacks stacks
 	history := map[uint32]*blockHistory{}
 	// Where ptrace is forbidden this run fails, and so finds nothing. The original's own run says if more is wrong.
-	found, _ := x.run(trial{input: input, checked: true, observer: observer{trap: func(task tracer.Task) bool {
+	found, _ := x.run(trial{input: input, checked: true, observer: also.and(observer{born: stacks.add, trap: func(task tracer.Task) bool {
 		report := control.Report
 		control.Report.Event = abi.EventNone
-		if report.Event != abi.EventNone && run.crash == nil {
-			run.crash, run.report = x.onEvent(x.modules.Space(task), &report, history), report
+		if report.Event == abi.EventNone || run.crash != nil && (report.Event != abi.EventFrameOverrun || control.Ruling == abi.RulingOverrun) {
+			return report.Event != abi.EventNone
 		}
-		return report.Event != abi.EventNone
-	}}})
+		space := x.modules.Space(task)
+		if report.Event == abi.EventFrameOverrun {
+			var read *overread
+			if control.Ruling, read = x.ruleOnCanary(space, &report, &stacks); control.Ruling != abi.RulingOverrun || run.crash != nil {
+				return true
+			}
+			run.overread = read
+		}
+		run.crash, run.report = x.onEvent(space, &report, history), report
+		return true
+	}})})
 	run.Result, run.fresh, run.edges = found.Result, control.FreshSites(), slices.Clone(control.Counters)
 	return run, nil
 }

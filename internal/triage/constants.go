@@ -26,7 +26,8 @@ func comparedWith(load unwind.Frame) []uint64 {
 // each read the constant that its code compares with. Refilled is a run with another
 // fill, in which data that merely looks like the first is not fresh.
 func (x *Examiner) findByConstant(input []byte, base, refilled *checkedRun) (*Crash, error) {
-	for _, site := range base.suspects() {
+	const mostSites = 16 // each costs a few runs, and nothing has shown that one matters
+	for _, site := range base.suspects()[:min(len(base.fresh), mostSites)] {
 		if !slices.Contains(refilled.fresh, site) {
 			continue
 		}
@@ -47,14 +48,34 @@ func (x *Examiner) findByConstant(input []byte, base, refilled *checkedRun) (*Cr
 			if err != nil {
 				return nil, err
 			}
-			_, steady, err := x.steadyDifference(input, base, &flipped, flip)
+			d, err := x.steadyDifference(input, base, &flipped, flip)
 			if err != nil {
 				return nil, err
 			}
-			if steady && flipped.report.Event == abi.EventFreshRead {
+			if !d.matters() || flipped.report.Event != abi.EventFreshRead {
+				continue
+			}
+			unwritten, err := x.readsOnlyUnwritten(input, site)
+			if err != nil {
+				return nil, err
+			}
+			if unwritten {
 				return x.describeRead(input, site, &flipped)
 			}
 		}
 	}
 	return nil, nil
+}
+
+// readsOnlyUnwritten reports whether a site takes the same bytes for fresh under two fills. Code that is
+// not checked writes without clearing marks, and among random bytes of its there are some like any fill.
+func (x *Examiner) readsOnlyUnwritten(input []byte, site uint32) (bool, error) {
+	var tallies [2]uint64
+	for i, fill := range []uint32{abi.CheckFill, otherFills[1]} {
+		if _, err := x.runChecked(input, func(c *abi.CheckControl) { c.Fill, c.TallySite = fill, site }); err != nil {
+			return false, err
+		}
+		tallies[i] = x.checked.control.Tally
+	}
+	return tallies[0] == tallies[1], nil
 }

@@ -90,7 +90,7 @@ func (x *Examiner) onEvent(space *unwind.Space, report *abi.CheckReport, history
 
 // overranFrame names a write as the stack protector's own abort is named, so that the two are one bug.
 func (c *Crash) overranFrame(frames []unwind.Frame, addr uint64) {
-	owner := slices.IndexFunc(frames, func(f unwind.Frame) bool { return f.CFA > addr })
+	owner := ownerOf(frames, addr)
 	if c.Access == write {
 		c.smashed(frames[max(owner, 0)])
 		return

@@ -10,6 +10,8 @@ type Symbol struct {
 	Name       string
 	Addr, Size uint64
 	Type       elf.SymType
+	// Private is set for one that only its own source file sees, as C's static does.
+	Private bool
 }
 
 // Symbols returns the defined symbols: the exported ones, and the full table's
@@ -18,7 +20,7 @@ func (im *Image) Symbols() []Symbol {
 	var all []Symbol
 	for i := range im.dynamicSymbolCount() {
 		if s := im.dynamicSymbol(i); s.Shndx != 0 {
-			all = append(all, Symbol{im.String(uint64(s.Name)), s.Value, s.Size, elf.ST_TYPE(s.Info)})
+			all = append(all, Symbol{im.String(uint64(s.Name)), s.Value, s.Size, elf.ST_TYPE(s.Info), false})
 		}
 	}
 	if im.file == nil {
@@ -27,7 +29,8 @@ func (im *Image) Symbols() []Symbol {
 	full, _ := im.file.Symbols() // most files have none
 	for _, s := range full {
 		if s.Section != elf.SHN_UNDEF {
-			all = append(all, Symbol{s.Name, s.Value, s.Size, elf.ST_TYPE(s.Info)})
+			private := elf.ST_BIND(s.Info) == elf.STB_LOCAL && elf.ST_VISIBILITY(s.Other) == elf.STV_DEFAULT
+			all = append(all, Symbol{s.Name, s.Value, s.Size, elf.ST_TYPE(s.Info), private})
 		}
 	}
 	return all

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -69,10 +70,16 @@ func (c *Control) Close() error {
 
 // FreshSites lists the sites that have newly read memory which was never written.
 func (c *Control) FreshSites() []uint32 {
-	return append([]uint32(nil), c.Fresh[:min(c.FreshCount, abi.CheckMaxFresh)]...)
+	if next := c.FreshCount % abi.CheckMaxFresh; c.FreshCount > next { // the list has wrapped around
+		return slices.Concat(c.Fresh[next:], c.Fresh[:next])
+	}
+	return slices.Clone(c.Fresh[:c.FreshCount])
 }
 
 func (c *Control) noted(site uint32) *uint8 { return &c.Noted[site>>(32-abi.CheckNotedBits)] }
+
+// Quiet keeps a site from being noted, and from stopping at a canary.
+func (c *Control) Quiet(site uint32) { *c.noted(site) = 1 }
 
 // firstPause is how long a site stays quiet at first. Most such reads are of
 // padding, and come in every run, so each pause is twice the last.

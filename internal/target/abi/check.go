@@ -33,8 +33,15 @@ const (
 	ShadowRedzone = 0xfa
 	ShadowLarge   = 0xfb // a large block's redzone
 	ShadowFreed   = 0xfd
-	ShadowCanary  = 0xff // a stack protector's slot
+	ShadowCanary  = 0xff // the upper half of a stack protector's slot
 )
+
+// CanaryTag is the shadow of the lower half of a stack protector's slot. A mark outlives
+// a frame that never returns, so it names its function and its distance below the frame's
+// end, or 0 where that varies. Each byte is poison, and none is another mark.
+func CanaryTag(function, distance uint64) uint32 {
+	return uint32((function^distance<<40)*0x9e3779b97f4a7c15>>32)&0x3f3f3f3f | 0x80808080
+}
 
 // The checker's entry points. Each keeps every register but a hook's result.
 const (
@@ -63,83 +70,6 @@ const (
 	AccessScans = 1 << 10
 )
 
-// Rule says how a function or a string instruction uses its arguments.
-type Rule uint32
-
-// The rules, in the low byte. Each is named after its best-known function.
-const (
-	RuleMemcpy Rule = iota + 1
-	RuleBcopy
-	RuleMemset
-	RuleBzero
-	RuleMemcmp
-	RuleMemchr
-	RuleMemrchr
-	RuleMemmem
-	RuleStrlen
-	RuleStrnlen
-	RuleStrchr
-	RuleStrcpy
-	RuleStrncpy
-	RuleStrcat
-	RuleStrncat
-	RuleStrcmp
-	RuleStrncmp
-	RuleStrcasecmp
-	RuleStrncasecmp
-	RuleStrstr
-	RuleStrspn
-	RuleStrcspn
-	RuleWrite
-	RuleFwrite
-	RulePrintf
-	// These fill a buffer, by how much their result says.
-	RuleRead
-	RuleFread
-	RuleFgets
-	RuleSprintf
-	RuleSnprintf
-	// The string instructions.
-	RuleMovs
-	RuleCmps
-	RuleStos
-	RuleLods
-	RuleScas
-	// RuleLongjmp comes before frames are left without returning, and RuleLanded after.
-	RuleLongjmp
-	RuleLanded
-	// The hooks of an allocator that is linked into the program.
-	RuleMalloc
-	RuleCalloc
-	RuleRealloc
-	RuleFree
-	RuleUsableSize
-	RuleMemalign
-	RulePosixMemalign
-	RuleOwnAlloc
-	RuleOwnFree
-)
-
-// Where a rule has its two numbers.
-const (
-	RuleUnitShift = 8  // 2 bits: the size of an element, as a power of two
-	RuleArgShift  = 10 // 3 bits: which argument, from 1, is the format, the size or the block
-)
-
-// A rule's kind, and its other bits.
-const (
-	RuleKind Rule = 0xff
-	// RuleList says that a va_list follows the format.
-	RuleList Rule = 1 << 13
-	// RuleTail says that the function is jumped to, so a return address is on the stack.
-	RuleTail Rule = 1 << 14
-	// RuleAfter says that the function has returned.
-	RuleAfter Rule = 1 << 15
-	// RuleRep and RuleRepNE are a string instruction's prefix.
-	RuleRep   Rule = 1 << 16
-	RuleRepNE Rule = 1 << 17
-)
-
 // CheckFD is where a checked build looks for a file that starts with a CheckControl.
 const CheckFD = 181
 
@@ -166,6 +96,17 @@ const (
 	EventFreed
 )
 
+// CheckRuling is the tracer's answer to EventFrameOverrun, since it takes an
+// unwinder to know whose frame a canary's mark lies in.
+type CheckRuling uint32
+
+// The rulings.
+const (
+	RulingStale   CheckRuling = iota // the frame is gone
+	RulingPass                       // the program works on its stack as a whole
+	RulingOverrun                    // the run ends
+)
+
 // CheckReport describes an event.
 type CheckReport struct {
 	// Addr is the first bad byte. Start and Width are those of the whole access.
@@ -182,6 +123,8 @@ type CheckReport struct {
 	Access uint32
 	// Pushed is how many bytes the program's stack pointer lies above the frame's Arg.
 	Pushed uint32
+	// Site is the load's or the call's. Tag is the mark's, for EventFrameOverrun.
+	Site, Tag uint32
 }
 
 // CheckFrame is what an entry point saves.
@@ -194,7 +137,7 @@ type CheckFrame struct {
 // The sizes of CheckControl's tables.
 const (
 	CheckNotedBits = 16
-	CheckMaxFresh  = 64
+	CheckMaxFresh  = 512
 )
 
 // CheckControl is shared between a checked build and whoever runs it. A site is
@@ -206,8 +149,14 @@ type CheckControl struct {
 	// Fill is the byte that fresh blocks get.
 	Fill uint32
 	// FlipSite has the fresh bytes that it reads replaced by those of FlipTo.
-	FlipTo      uint64
-	FlipSite, _ uint32
+	FlipTo   uint64
+	FlipSite uint32
+	// TallySite has the addresses of the fresh bytes that it reads added to Tally.
+	TallySite uint32
+	Tally     uint64
+	Ruling    CheckRuling
+	// RestoredSite has copied a part of the stack that was later copied back.
+	RestoredSite uint32
 	// StopSite makes its first read of fresh bytes an event.
 	StopSite uint32
 	// Allocating and freeing are events for blocks of WatchSize whose serial is
@@ -218,6 +167,7 @@ type CheckControl struct {
 	MapOffset uint64
 	Report    CheckReport
 	// Fresh lists the sites that have read fresh bytes, if Noted did not have them yet.
+	// With no tracer it also has those that have touched a canary.
 	FreshCount uint64
 	Fresh      [CheckMaxFresh]uint32
 	// Noted is indexed by a site's top bits.

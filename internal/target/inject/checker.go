@@ -3,7 +3,7 @@ package inject
 import _ "embed"
 
 //go:generate go run spotfuzz/internal/dev/cbuild blob checker.elf checker/*.c
-//go:generate go run spotfuzz/internal/dev/cbuild shared checker-library.elf checker/library/*.c checker/state.c checker/heap.c checker/blocks.c checker/judge.c -nostdlib -fno-builtin -fno-strict-aliasing -fno-tree-loop-distribute-patterns -Wl,-z,initfirst -Wl,-z,now
+//go:generate go run spotfuzz/internal/dev/cbuild shared checker-library.elf checker/library/*.c checker/state.c checker/heap.c checker/blocks.c checker/judge.c checker/frames.c -nostdlib -fno-builtin -fno-strict-aliasing -fno-tree-loop-distribute-patterns -Wl,-z,initfirst -Wl,-z,now
 
 //go:embed checker.elf
 var checkerELF []byte

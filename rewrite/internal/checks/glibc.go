@@ -12,11 +12,14 @@ import (
 
 // What glibc's allocator prints when its checks fail. An assertion names its function.
 const (
-	inMalloc  = "__libc_malloc"
-	inCalloc  = "__libc_calloc"
-	inRealloc = "realloc(): invalid pointer"
-	inFree    = "free(): invalid pointer"
-	inUnmap   = "munmap_chunk(): invalid pointer"
+	inMalloc = "__libc_malloc"
+	inCalloc = "__libc_calloc"
+	// Since 2.42, malloc and calloc try the thread's cache and leave the rest to these.
+	behindMalloc = "__libc_malloc2"
+	behindCalloc = "__libc_calloc2"
+	inRealloc    = "realloc(): invalid pointer"
+	inFree       = "free(): invalid pointer"
+	inUnmap      = "munmap_chunk(): invalid pointer"
 )
 
 // outline is what one function refers to.
@@ -29,11 +32,12 @@ type outline struct {
 // recogniseGlibc finds the allocator of a stripped static program by its messages.
 func (p *Plan) recogniseGlibc() {
 	g := p.graph
-	outlines := outlineFunctions(g, findStrings(g, inMalloc, inCalloc, inRealloc, inFree, inUnmap))
+	outlines := outlineFunctions(g, findStrings(g, inMalloc, inCalloc, behindMalloc, behindCalloc, inRealloc, inFree, inUnmap))
 	says := func(f int32, message string) bool { return slices.Contains(outlines[f].messages, message) }
-	leadsTo := func(f int32, message string) bool {
-		return says(f, message) || slices.ContainsFunc(outlines[f].callees, func(callee int32) bool { return says(callee, message) })
+	calls := func(f int32, message string) bool {
+		return slices.ContainsFunc(outlines[f].callees, func(callee int32) bool { return says(callee, message) })
 	}
+	leadsTo := func(f int32, message string) bool { return says(f, message) || calls(f, message) }
 	// Where the compiler has copied a function into another, the one with more callers is meant.
 	found := map[abi.Rule]int32{}
 	offer := func(rule abi.Rule, f int32) {
@@ -45,11 +49,12 @@ func (p *Plan) recogniseGlibc() {
 		switch {
 		case says(f, inRealloc):
 			offer(abi.RuleRealloc, f)
-		case says(f, inCalloc):
+		case says(f, inCalloc), calls(f, behindCalloc):
 			offer(abi.RuleCalloc, f)
-		case says(f, inMalloc):
+		case says(f, inMalloc), calls(f, behindMalloc):
 			offer(abi.RuleMalloc, f)
-		case leadsTo(f, inFree) && leadsTo(f, inUnmap):
+		case leadsTo(f, inFree) && leadsTo(f, inUnmap),
+			says(f, inFree) && slices.ContainsFunc(outlines[f].callees, func(callee int32) bool { return calls(callee, inUnmap) }):
 			offer(abi.RuleFree, f)
 		case isUsableSize(g, &g.Functions[f]):
 			offer(abi.RuleUsableSize, f)

@@ -47,7 +47,7 @@ func Analyse(g *cfg.Graph, program bool) *Plan {
 		if hook, ok := allocatorRules[s.Name]; ok && program && g.BlockAt(s.Addr) != cfg.None {
 			p.Hooks[s.Addr] = hook
 		}
-		if rule := ruleOf(s.Name); rule != 0 && static {
+		if rule := ruleOf(s.Name); rule != 0 && static && !s.Private {
 			p.linked[s.Addr] = rule
 		}
 		if s.Type == gnuIndirectFunction && !static {

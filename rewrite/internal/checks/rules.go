@@ -9,7 +9,7 @@ import (
 // wide marks a function on wchar_t.
 const wide abi.Rule = 2 << abi.RuleUnitShift
 
-// Argument gives a rule the position, from 1, of its format, size or block.
+// Argument gives a rule the position, from 1, of its format, buffer, size or block.
 func Argument(position int) abi.Rule { return abi.Rule(position) << abi.RuleArgShift }
 
 func names(groups map[abi.Rule]string) map[string]abi.Rule {
@@ -22,63 +22,45 @@ func names(groups map[abi.Rule]string) map[string]abi.Rule {
 	return all
 }
 
-var libraryRules = names(map[abi.Rule]string{
-	abi.RuleMemcpy:         "memcpy memmove mempcpy",
-	abi.RuleMemcpy | wide:  "wmemcpy wmemmove",
-	abi.RuleBcopy:          "bcopy",
-	abi.RuleMemset:         "memset",
-	abi.RuleMemset | wide:  "wmemset",
-	abi.RuleBzero:          "bzero explicit_bzero",
-	abi.RuleMemcmp:         "memcmp bcmp memcmpeq",
-	abi.RuleMemcmp | wide:  "wmemcmp",
-	abi.RuleMemchr:         "memchr",
-	abi.RuleMemrchr:        "memrchr",
-	abi.RuleMemmem:         "memmem",
-	abi.RuleStrlen:         "strlen strrchr rindex strdup puts fputs",
-	abi.RuleStrlen | wide:  "wcslen wcsdup",
-	abi.RuleStrnlen:        "strnlen strndup",
-	abi.RuleStrnlen | wide: "wcsnlen",
-	abi.RuleStrchr:         "strchr index strchrnul",
-	abi.RuleStrcpy:         "strcpy stpcpy",
-	abi.RuleStrcpy | wide:  "wcscpy",
-	abi.RuleStrncpy:        "strncpy stpncpy",
-	abi.RuleStrncpy | wide: "wcsncpy",
-	abi.RuleStrcat:         "strcat",
-	abi.RuleStrcat | wide:  "wcscat",
-	abi.RuleStrncat:        "strncat",
-	abi.RuleStrcmp:         "strcmp",
-	abi.RuleStrncmp:        "strncmp",
-	abi.RuleStrcasecmp:     "strcasecmp",
-	abi.RuleStrncasecmp:    "strncasecmp",
-	abi.RuleStrstr:         "strstr",
-	abi.RuleStrspn:         "strspn",
-	abi.RuleStrcspn:        "strcspn strpbrk",
-	abi.RuleWrite:          "write pwrite pwrite64",
-	abi.RuleFwrite:         "fwrite",
-	abi.RuleRead:           "read pread pread64",
-	abi.RuleFread:          "fread",
-	abi.RuleFgets:          "fgets gets",
-	abi.RuleLongjmp:        "longjmp _longjmp siglongjmp setcontext pthread_exit thrd_exit",
+// texts says which arguments, from 1, are strings that are read whole.
+func texts(positions ...int) (rule abi.Rule) {
+	for _, position := range positions {
+		rule |= 1 << (abi.RuleStringsShift + position - 1)
+	}
+	return rule
+}
 
-	abi.RulePrintf | Argument(1):   "printf",
-	abi.RulePrintf | Argument(2):   "fprintf dprintf asprintf syslog",
-	abi.RuleSprintf | Argument(2):  "sprintf",
-	abi.RuleSnprintf | Argument(3): "snprintf",
-})
-
-// ruleOf also knows a function's variants: unlocked, with a va_list, and fortified.
+// ruleOf also knows a function's variants: for a standard, for large files,
+// unlocked, with a va_list, and fortified.
 func ruleOf(name string) abi.Rule {
 	name, fortified := strings.CutSuffix(strings.TrimPrefix(name, "__"), "_chk")
-	name = strings.TrimSuffix(name, "_unlocked")
+	for _, standard := range []string{"isoc99_", "isoc23_"} {
+		name = strings.TrimPrefix(name, standard)
+	}
+	for _, variant := range []string{"_unlocked", "_2", "64"} {
+		name = strings.TrimSuffix(name, variant)
+	}
 	rule := libraryRules[name]
-	if plain, list := strings.CutPrefix(name, "v"); list && strings.HasSuffix(name, "printf") && libraryRules[plain] != 0 {
+	if plain, list := strings.CutPrefix(name, "v"); list && variadic(libraryRules[plain]) {
 		rule = libraryRules[plain] | abi.RuleList
 	}
 	if fortified {
-		// How many more arguments come before the format, or before fread's size.
-		rule += Argument(map[abi.Rule]int{abi.RulePrintf: 1, abi.RuleSprintf: 2, abi.RuleSnprintf: 2, abi.RuleFread: 1}[rule&abi.RuleKind])
+		rule += Argument(fortifiedArguments[rule&abi.RuleKind])
 	}
 	return rule
+}
+
+// fortifiedArguments has how many more come before the argument that a rule names.
+var fortifiedArguments = map[abi.Rule]int{abi.RulePrintf: 1, abi.RuleSprintf: 2, abi.RuleSnprintf: 2, abi.RuleFread: 1, abi.RuleRecvfrom: 1}
+
+// HasStackArguments reports whether a rule's function may take more arguments than there are registers for.
+func HasStackArguments(rule abi.Rule) bool {
+	return variadic(rule) || rule&^abi.RuleTail == ruleOf("__recvfrom_chk")
+}
+
+func variadic(rule abi.Rule) bool {
+	kind := rule & abi.RuleKind
+	return rule&abi.RuleList == 0 && (kind == abi.RulePrintf || kind >= abi.RuleScanf && kind <= abi.RuleSnprintf)
 }
 
 // Fills reports whether a rule is applied again once its function has returned.

@@ -1,9 +1,12 @@
 package emit
 
 import (
+	"encoding/binary"
 	"slices"
 
+	"spotfuzz/internal/binary/ehframe"
 	"spotfuzz/internal/binary/x86"
+	"spotfuzz/internal/target/abi"
 )
 
 // A stack protector copies a secret from the thread block into a slot just above
@@ -43,9 +46,21 @@ func (c *checker) readsCanary(w *writer, in *x86.Inst) bool {
 	return c.traits.fillsCanary != 0 && in.RM == c.traits.canary || c.usesSecret
 }
 
-// markSlot sets the shadow of eight bytes to 0 or 0xff.
-func (w *writer) markSlot(slot x86.Operand, mark byte) {
+// canaryTag is that of the slot which w.in fills.
+func (w *writer) canaryTag() uint32 {
+	var distance int32
+	if slot := w.in.RM; len(w.frame.Rows) > 0 {
+		cfa := w.frame.Rows[w.frame.RowIndex(w.in.Addr)].CFA
+		if !cfa.IsExpression && (cfa.Reg == ehframe.RegRBP && slot.Base == x86.RBP || cfa.Reg == ehframe.RegRSP && slot.Base == x86.RSP) {
+			distance = cfa.Offset - slot.Disp
+		}
+	}
+	return abi.CanaryTag(w.f.Start, uint64(distance))
+}
+
+// markSlot sets the shadow of eight bytes to 0, or to a tag, whose sign fills the upper half.
+func (w *writer) markSlot(slot x86.Operand, tag uint32) {
 	w.standFor(w.in.Addr, 0)
 	w.opOn(x86.Set64, x86.RAX, &w.in, shadowOf(slot, 0))
-	w.bytes(mark, mark, mark, mark)
+	w.bytes(binary.LittleEndian.AppendUint32(nil, tag)...)
 }

@@ -96,7 +96,7 @@ func (c *checker) instruction(w *writer, b *cfg.Block, code []byte) {
 	}
 	w.copy(in, code)
 	if in.Addr == c.traits.fillsCanary {
-		w.markSlot(in.RM, abi.ShadowCanary)
+		w.markSlot(in.RM, w.canaryTag())
 	}
 }
 
@@ -124,7 +124,23 @@ func (c *checker) beforeTransfer(w *writer, b *cfg.Block) {
 			rule |= abi.RuleTail
 		}
 		w.applyAtCall(rule, w.in.End()-1)
+		if rule&abi.RuleTail != 0 && checks.Fills(rule) && !checks.HasStackArguments(rule) {
+			w.returnHere(rule)
+		}
 	}
+}
+
+// returnHere makes a call of the tail jump that is written next, so that what its function fills can be judged.
+func (w *writer) returnHere(rule abi.Rule) {
+	const alignment = 8
+	tail := w.newLabel()
+	w.reserve(alignment)
+	w.jump(jumpCall, tail)
+	w.reserve(-alignment)
+	w.applyAtCall(rule|abi.RuleAfter, w.in.End()-1)
+	w.bytes(0xc3) // ret
+	w.place(tail)
+	w.standFor(w.in.Addr, alignment+8)
 }
 
 func (c *checker) afterCall(w *writer) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "family.h"
+#include "redirect.h"
 
 static bool locked;
 
@@ -61,6 +62,7 @@ const uint8_t *first_unlike(const uint8_t *from, size_t size, uint8_t pattern) {
 static void *allocate(size_t size, size_t align, bool zero, uintptr_t caller) {
 	int saved = errno;
 	void *p = NULL;
+	redirect_glibc();
 	if (size <= PTRDIFF_MAX / 2 && align <= PTRDIFF_MAX / 2) {
 		size_t usual = align > ALIGN ? align : ALIGN;
 		lock();

@@ -31,19 +31,16 @@ static void catch_up(u64 addr) {
 // It returns whether the rest of the access needs no look for fresh bytes.
 static bool read_fresh(struct operation op, u64 addr, u64 start, u64 width) {
 	if (!is_fresh(addr)) return catch_up(addr), false;
-	u32 site = site_of(op.frame);
-	u8 *noted = &control->noted[site >> (32 - ABI_CHECK_NOTED_BITS)];
-	if (!*noted) {
-		*noted = 1;
-		control->fresh[__atomic_fetch_add(&control->fresh_count, 1, __ATOMIC_RELAXED) % ABI_CHECK_MAX_FRESH] = site;
-	}
+	u32 site = site_of(op);
+	suspect(site);
+	if (site == control->tally_site) control->tally += addr;
 	if (site == control->stop_site) {
 		control->stop_site = 0;
 		describe(start, width, ABI_ACCESS_READS);
 		tell(op, ABI_EVENT_FRESH_READ, addr, nearest_block(addr));
 	}
 	if (site == control->flip_site) *(u8 *)addr = control->flip_to >> 8 * ((addr - start) % 8);
-	return site != control->flip_site;
+	return site != control->flip_site && site != control->tally_site;
 }
 
 void judge_scanned(struct operation op, u64 start, u64 addr) {
@@ -72,12 +69,4 @@ void on_access(frame *f) {
 		if (*mark == ABI_SHADOW_FRESH && access & ABI_ACCESS_WRITES) *mark = 0;
 		if (*mark & ABI_SHADOW_POISON && !excused) judge(op, addr, start, width, access);
 	}
-}
-
-// forget_frames clears the canaries' marks up or down the stack, until there has
-// been none for a long way.
-void forget_frames(u64 from, long direction) {
-	enum { LONGEST_GAP = 64 << 10 };
-	for (u64 at = from & -8, gap = 0; gap < LONGEST_GAP; at += 8 * direction, gap += 8)
-		if (*(u64 *)shadow(at) == eight_of(ABI_SHADOW_CANARY)) *(u64 *)shadow(at) = 0, gap = 0;
 }

@@ -1,7 +1,7 @@
 // The runtime of the checked build. Each module holds a copy of this code, and
 // so does the allocator's library. All share one state, at a fixed address.
 #pragma once
-#include "sys.h"
+#include "arguments.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -21,6 +21,7 @@ enum {
 	SIZE_CLASSES = 72,
 	MAX_LARGE = 256,
 	PENDING_CALLS = 64,
+	STACK_COPIES = 64,
 };
 
 // A block as a report names it.
@@ -36,6 +37,16 @@ struct large {
 	struct block block;
 };
 
+// A call of input or output, as it was before it lost its registers.
+struct call {
+	u64 stack; // tells it from others in progress
+	u64 registers[INTEGER_ARGUMENTS];
+	union {
+		struct arguments rest; // after a format
+		u64 address_room;      // for a peer's address
+	};
+};
+
 struct state {
 	bool locked;
 	bool pool_first; // the program's own allocator takes a pool before the size
@@ -46,9 +57,12 @@ struct state {
 	u64 quarantined;
 	u64 large_low, large_high;
 	u32 large_count, large_reused;
-	// The buffers of calls in progress, by their stack pointers.
-	struct pending { u64 stack, buffer, size; } pending[PENDING_CALLS];
+	// A block that is smaller than setvbuf was told.
+	struct block lent;
+	bool copies_stacks;
+	struct call pending[PENDING_CALLS];
 	struct large large[MAX_LARGE];
+	struct stack_copy { u64 start, size; u32 site; } stack_copies[STACK_COPIES];
 };
 
 #define state ((struct state *)ABI_CHECK_STATE_ADDR)
@@ -64,10 +78,31 @@ struct operation {
 // operation_of takes how far above the frame's last word the program's stack pointer is.
 static inline struct operation operation_of(frame *f, u32 pushed) { return (struct operation){f, (u64)&f->arg + pushed}; }
 
+static inline u32 position_of(u32 rule) { return rule >> ABI_RULE_ARG_SHIFT & 7; }
+static inline u64 unit_of(u32 rule) { return 1 << (rule >> ABI_RULE_UNIT_SHIFT & 3); }
+
+// size_of_all is the largest size if it overflows.
+static inline u64 size_of_all(u64 count, u64 size) {
+	u64 total;
+	return __builtin_mul_overflow(count, size, &total) ? -1ul : total;
+}
+
 static inline u8 *shadow(u64 addr) { return (u8 *)ABI_CHECK_SHADOW_ADDR + (u32)addr; }
 static inline bool in_arena(u64 addr) { return addr - ABI_CHECK_ARENA_ADDR < ABI_CHECK_ARENA_SIZE; }
 static inline u64 eight_of(u8 byte) { return byte * 0x0101010101010101; }
 static inline bool has_zero(u64 word) { return (word - eight_of(1)) & ~word & eight_of(0x80); }
+
+// The library and the modules each have their own site_of.
+u32 site_of(struct operation op);
+static inline u32 site_at(u64 place) { return place * 0x9e3779b97f4a7c15 >> 32 | 1; }
+static inline u8 *noted(u32 site) { return &control->noted[site >> (32 - ABI_CHECK_NOTED_BITS)]; }
+
+// suspect asks for the run's input to be examined, unless the site has done so lately.
+static inline void suspect(u32 site) {
+	if (*noted(site)) return;
+	*noted(site) = 1;
+	control->fresh[__atomic_fetch_add(&control->fresh_count, 1, __ATOMIC_RELAXED) % ABI_CHECK_MAX_FRESH] = site;
+}
 
 // A stack is taken to reach this far above the stack pointer, as Linux's does by default.
 enum { STACK_REACH = 8 << 20 };
@@ -120,6 +155,13 @@ void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access);
 void describe(u64 start, u64 width, u32 access);
 void check_range(struct operation op, u64 addr, u64 size, u32 access);
 
+// frames.c
+static inline bool is_canary(u64 addr) { return *(u32 *)(shadow(addr & -8) + 4) == (u32)eight_of(ABI_SHADOW_CANARY); }
+void judge_canary(struct operation op, u64 addr, u64 start, u64 width, u32 access);
+// restores_stack reports whether a write puts back a part of a stack that was copied away.
+bool restores_stack(u64 start, u64 size);
+void forget_frames(u64 from, long direction);
+
 // access.c
 void on_access(frame *f);
 // scan_byte reads one byte of a scan that began at start.
@@ -128,14 +170,23 @@ static inline u8 scan_byte(struct operation op, u64 start, u64 addr) {
 	if (__builtin_expect(*shadow(addr), 0)) judge_scanned(op, start, addr);
 	return *(u8 *)addr;
 }
-void forget_frames(u64 from, long direction);
-u32 site_of(const frame *f);
 
-// strings.c, formats.c, hooks.c
+// formats.c
+void check_printed(struct operation op, u64 format, struct arguments args);
+// check_scanned judges what scanf has written for so many conversions.
+void check_scanned(struct operation op, u64 format, struct arguments args, int assigned);
+
+// io.c
+enum { READS = ABI_ACCESS_READS, WRITES = ABI_ACCESS_WRITES, WROTE = ABI_ACCESS_WRITES | ABI_RULE_AFTER };
+void check_io_rule(struct operation op, u32 rule);
+// check_wrote_string judges a string that a call has written, with characters of unit bytes.
+void check_wrote_string(struct operation op, u64 s, u64 unit);
+
+// strings.c, hooks.c
+u64 string_length(struct operation op, u64 s, u64 limit, u64 unit);
 u64 scan_string(struct operation op, u64 s, u64 limit, u8 stop);
 void check_string_rule(struct operation op, u32 rule);
 void check_instruction_rule(struct operation op, u32 rule);
-void check_io_rule(struct operation op, u32 rule);
 bool run_hook(struct operation op, u32 rule);
 const struct abi_module *this_module(void);
 

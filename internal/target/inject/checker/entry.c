@@ -22,9 +22,9 @@ extern const long check_module __attribute__((visibility("hidden")));
 
 const struct abi_module *this_module(void) { return (void *)((u64)&check_module + check_module); }
 
-u32 site_of(const frame *f) {
+u32 site_of(struct operation op) {
 	const struct abi_module *m = this_module();
-	return ((f->resume - (u64)m) ^ (u64)m->index << 40) * 0x9e3779b97f4a7c15 >> 32 | 1;
+	return site_at((op.frame->resume - (u64)m) ^ (u64)m->index << 40);
 }
 
 __attribute__((used)) static void on_attach(void) {
@@ -38,6 +38,8 @@ __attribute__((used)) static void on_attach(void) {
 
 static bool apply(struct operation op) {
 	u32 rule = op.frame->arg, kind = rule & ABI_RULE_KIND;
+	for (u32 i = 0, strings = rule & ABI_RULE_AFTER ? 0 : rule >> ABI_RULE_STRINGS_SHIFT; strings; i++, strings >>= 1)
+		if (strings & 1 && is_watched(op, argument(op.frame, i))) scan_string(op, argument(op.frame, i), -1, 0);
 	if (kind < ABI_RULE_WRITE) check_string_rule(op, rule);
 	else if (kind < ABI_RULE_MOVS) check_io_rule(op, rule);
 	else if (kind < ABI_RULE_LONGJMP) check_instruction_rule(op, rule);

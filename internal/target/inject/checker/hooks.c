@@ -35,8 +35,8 @@ bool run_hook(struct operation op, u32 rule) {
 	u64 a = argument(op.frame, 0), b = argument(op.frame, 1), *result = &op.frame->registers[RAX], total;
 	void *p = (void *)a;
 	switch (rule & ABI_RULE_KIND) {
-	case ABI_RULE_OWN_ALLOC: return own_allocate(op, rule >> ABI_RULE_ARG_SHIFT & 7);
-	case ABI_RULE_OWN_FREE: return own_free(op, rule >> ABI_RULE_ARG_SHIFT & 7);
+	case ABI_RULE_OWN_ALLOC: return own_allocate(op, position_of(rule));
+	case ABI_RULE_OWN_FREE: return own_free(op, position_of(rule));
 	case ABI_RULE_MALLOC: p = heap_allocate(op, a, 0, 0); break;
 	case ABI_RULE_MEMALIGN: p = heap_allocate(op, b, a, 0); break;
 	case ABI_RULE_CALLOC: p = __builtin_mul_overflow(a, b, &total) ? NULL : heap_allocate(op, total, 0, ZEROED); break;

@@ -1,14 +1,8 @@
 // Judging whether memory may be touched.
 #include "check.h"
 
-static u64 canary(void) {
-	u64 value;
-	__asm__("mov %%fs:0x28, %0" : "=r"(value));
-	return value;
-}
-
 // forbids says what touching a byte would be. A mark may be another address's.
-static u32 forbids(struct operation op, u64 addr, u32 access) {
+static u32 forbids(u64 addr) {
 	switch (*shadow(addr)) {
 	case ABI_SHADOW_HEADER:
 	case ABI_SHADOW_REDZONE:
@@ -19,8 +13,6 @@ static u32 forbids(struct operation op, u64 addr, u32 access) {
 		struct large *l = large_around(addr);
 		return l && !l->block.freed && addr - l->block.addr >= l->block.size ? ABI_EVENT_OVERFLOW : ABI_EVENT_NONE;
 	}
-	case ABI_SHADOW_CANARY: // once a call has returned, its writes have changed the slot
-		return on_stack(op, addr) && (access & ABI_RULE_AFTER || *(u64 *)(addr & -8) == canary()) ? ABI_EVENT_FRAME_OVERRUN : ABI_EVENT_NONE;
 	}
 	return ABI_EVENT_NONE;
 }
@@ -31,11 +23,11 @@ void describe(u64 start, u64 width, u32 access) {
 }
 
 void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access) {
-	u32 event = forbids(op, addr, access);
+	if (is_canary(addr)) return judge_canary(op, addr, start, width, access);
+	u32 event = forbids(addr);
 	if (event == ABI_EVENT_NONE) return;
-	struct block block = {0};
 	// An access that runs out of a block belongs to it, however near the next one is.
-	if (event != ABI_EVENT_FRAME_OVERRUN) block = nearest_block(addr > start ? addr - 1 : addr);
+	struct block block = nearest_block(addr > start ? addr - 1 : addr);
 	if (event == ABI_EVENT_OVERFLOW && addr < block.addr) event = ABI_EVENT_UNDERFLOW;
 	describe(start, width, access);
 	fail(op, event, addr, block);
@@ -44,6 +36,7 @@ void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access) {
 void check_range(struct operation op, u64 start, u64 size, u32 access) {
 	u64 stride = HEADER, reach = size;
 	if (!size || !is_watched(op, start)) return;
+	if (state->copies_stacks && access == WRITES && restores_stack(start, size)) return;
 	if (in_arena(start)) {
 		reach = min(size, max(state->mapped, start + 1) - start);
 	} else if (on_stack(op, start) && !large_around(start)) {

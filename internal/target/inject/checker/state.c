@@ -46,6 +46,7 @@ void tell(struct operation op, u32 event, u64 addr, struct block block) {
 	r->addr = addr, r->block = block.addr, r->size = block.size, r->serial = block.serial;
 	r->frame = (u64)op.frame, r->resume = op.frame ? op.frame->resume : 0;
 	r->pushed = op.frame ? op.stack - (u64)&op.frame->arg : 0, r->event = event;
+	r->site = op.stack ? site_of(op) : 0;
 	if (control->traced) __asm__ volatile("int3" ::: "memory");
 }
 

@@ -2,7 +2,6 @@
 // reads past the end by design, so they are judged at the call, by their contract.
 #include "check.h"
 
-enum { READS = ABI_ACCESS_READS, WRITES = ABI_ACCESS_WRITES };
 static const u64 NO_LIMIT = -1;
 
 // is_plain_word reports whether eight bytes have no mark, and lie in one page.
@@ -24,8 +23,8 @@ static bool is_zero(struct operation op, u64 start, u64 addr, u64 unit) {
 	return !bits;
 }
 
-// length is in bytes, for characters of any width.
-static u64 length(struct operation op, u64 s, u64 limit, u64 unit) {
+// string_length is in bytes, for characters of any width.
+u64 string_length(struct operation op, u64 s, u64 limit, u64 unit) {
 	if (unit == 1) return scan_string(op, s, limit, 0);
 	u64 n = 0;
 	while (n < limit && !is_zero(op, s, s + n, unit)) n += unit;
@@ -34,10 +33,12 @@ static u64 length(struct operation op, u64 s, u64 limit, u64 unit) {
 
 static u8 lower(u8 c) { return c >= 'A' && c <= 'Z' ? c + 'a' - 'A' : c; }
 
+static bool is_same(u8 x, u8 y, bool any_case) { return any_case ? lower(x) == lower(y) : x == y; }
+
 static void compare_strings(struct operation op, u64 a, u64 b, u64 limit, bool any_case) {
 	for (u64 i = 0; i < limit; i++) {
 		u8 x = scan_byte(op, a, a + i), y = scan_byte(op, b, b + i);
-		if (!x || (any_case ? lower(x) != lower(y) : x != y)) return;
+		if (!x || !is_same(x, y, any_case)) return;
 	}
 }
 
@@ -61,26 +62,49 @@ static void compare_memory(struct operation op, u64 a, u64 b, u64 size) {
 	}
 }
 
-static void scan_set(struct operation op, u64 s, u64 members, bool inside) {
+// scan_set returns where the bytes that are inside or outside a set end.
+static u64 scan_set(struct operation op, u64 s, u64 members, bool inside) {
 	u64 bits[4] = {0, 0, 0, 0};
 	for (u64 i = 0, n = scan_string(op, members, NO_LIMIT, 0); i < n; i++) bits[((u8 *)members)[i] / 64] |= 1ul << ((u8 *)members)[i] % 64;
-	u8 c;
-	for (u64 i = 0; (c = scan_byte(op, s, s + i)) && (bits[c / 64] >> c % 64 & 1) == inside;) i++;
+	u64 at = s;
+	for (u8 c; (c = scan_byte(op, s, at)) && (bits[c / 64] >> c % 64 & 1) == inside;) at++;
+	return at;
 }
 
-static void search(struct operation op, u64 text, u64 word) {
+static void search(struct operation op, u64 text, u64 word, bool any_case) {
 	enum { LONGEST_TRY = 64 }; // taking this much of the word for a match keeps the search linear
 	u64 size = min(scan_string(op, word, NO_LIMIT, 0), LONGEST_TRY);
 	for (u64 at = text;; at++) {
 		u64 i = 0;
-		while (i < size && scan_byte(op, text, at + i) == ((u8 *)word)[i]) i++;
+		while (i < size && is_same(scan_byte(op, text, at + i), ((u8 *)word)[i], any_case)) i++;
 		if (i == size || !*(u8 *)(at + i)) return;
 	}
 }
 
-static u64 product(u64 a, u64 b) {
-	u64 p;
-	return __builtin_mul_overflow(a, b, &p) ? NO_LIMIT : p;
+static bool is_space(u8 c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+static u32 digit_value(u8 c) { return c >= '0' && c <= '9' ? c - '0' : lower(c) >= 'a' && lower(c) <= 'z' ? lower(c) - 'a' + 10 : 36; }
+
+// scan_number reads up to the first byte that is no digit. A fraction and an exponent are left out.
+static void scan_number(struct operation op, u64 s, u32 base) {
+	u64 at = s;
+	if (base == 1 || base > 36) return;
+	while (is_space(scan_byte(op, s, at))) at++;
+	at += *(u8 *)at == '+' || *(u8 *)at == '-';
+	bool zero = scan_byte(op, s, at) == '0';
+	if (zero && (!base || base == 16) && lower(scan_byte(op, s, at + 1)) == 'x') at += 2, base = 16;
+	if (!base) base = zero ? 8 : 10;
+	while (digit_value(scan_byte(op, s, at)) < base) at++;
+}
+
+// check_cut_copy judges a copy of a string that is cut to fit its room.
+static void check_cut_copy(struct operation op, u64 to, u64 from, u64 room) {
+	check_range(op, to, min(scan_string(op, from, NO_LIMIT, 0) + 1, room), WRITES);
+}
+
+static u64 scan_memory(struct operation op, u64 s, u64 size, u8 stop) {
+	u64 n = 0;
+	while (n < size && scan_byte(op, s, s + n++) != stop) {}
+	return n;
 }
 
 static void check_copy(struct operation op, u64 to, u64 from, u64 size) {
@@ -90,10 +114,11 @@ static void check_copy(struct operation op, u64 to, u64 from, u64 size) {
 
 void check_string_rule(struct operation op, u32 rule) {
 	const frame *f = op.frame;
-	u64 a = f->registers[RDI], b = f->registers[RSI], unit = 1 << (rule >> ABI_RULE_UNIT_SHIFT & 3), n = product(f->registers[RDX], unit);
+	u64 a = f->registers[RDI], b = f->registers[RSI], unit = unit_of(rule), n = size_of_all(f->registers[RDX], unit);
 	u32 kind = rule & ABI_RULE_KIND;
 	if (kind == ABI_RULE_MEMCPY) return check_copy(op, a, b, n);
-	if (!is_watched(op, a) && !is_watched(op, b)) return;
+	if (kind == ABI_RULE_STRSEP) a = *(u64 *)a;
+	if (!a || (!is_watched(op, a) && !is_watched(op, b))) return;
 	switch (kind) {
 	case ABI_RULE_BCOPY: return check_copy(op, b, a, n);
 	case ABI_RULE_MEMSET: return check_range(op, a, n, WRITES);
@@ -103,35 +128,44 @@ void check_string_rule(struct operation op, u32 rule) {
 	case ABI_RULE_MEMMEM:
 		check_range(op, a, b, READS);
 		return check_range(op, n, f->registers[RCX], READS);
-	case ABI_RULE_MEMCHR:
-		for (u64 i = 0; i < n && scan_byte(op, a, a + i) != (u8)b;) i++;
-		return;
-	case ABI_RULE_STRLEN: return (void)length(op, a, NO_LIMIT, unit);
-	case ABI_RULE_STRNLEN: return (void)length(op, a, product(b, unit), unit);
+	case ABI_RULE_MEMCHR: return (void)scan_memory(op, a, n, b);
+	case ABI_RULE_MEMCCPY: return check_range(op, a, scan_memory(op, b, f->registers[RCX], n), WRITES);
+	case ABI_RULE_STRLEN: return (void)string_length(op, a, NO_LIMIT, unit);
+	case ABI_RULE_STRNLEN: return (void)string_length(op, a, size_of_all(b, unit), unit);
 	case ABI_RULE_STRCHR: return (void)scan_string(op, a, NO_LIMIT, b);
-	case ABI_RULE_STRCPY: return check_range(op, a, length(op, b, NO_LIMIT, unit) + unit, WRITES);
+	case ABI_RULE_STRCPY: return check_range(op, a, string_length(op, b, NO_LIMIT, unit) + unit, WRITES);
 	case ABI_RULE_STRNCPY:
-		length(op, b, n, unit);
+		string_length(op, b, n, unit);
 		return check_range(op, a, n, WRITES);
+	case ABI_RULE_STRLCPY: return check_cut_copy(op, a, b, n);
+	case ABI_RULE_STRLCAT: {
+		u64 used = scan_string(op, a, n, 0);
+		return check_cut_copy(op, a + used, b, n - used);
+	}
 	case ABI_RULE_STRCAT:
 	case ABI_RULE_STRNCAT:
-		a += length(op, a, NO_LIMIT, unit);
-		return check_range(op, a, length(op, b, kind == ABI_RULE_STRCAT ? NO_LIMIT : n, unit) + unit, WRITES);
+		a += string_length(op, a, NO_LIMIT, unit);
+		return check_range(op, a, string_length(op, b, kind == ABI_RULE_STRCAT ? NO_LIMIT : n, unit) + unit, WRITES);
 	case ABI_RULE_STRCMP: return compare_strings(op, a, b, NO_LIMIT, false);
 	case ABI_RULE_STRNCMP: return compare_strings(op, a, b, n, false);
 	case ABI_RULE_STRCASECMP: return compare_strings(op, a, b, NO_LIMIT, true);
 	case ABI_RULE_STRNCASECMP: return compare_strings(op, a, b, n, true);
-	case ABI_RULE_STRSTR: return search(op, a, b);
-	case ABI_RULE_STRSPN: return scan_set(op, a, b, true);
-	case ABI_RULE_STRCSPN: return scan_set(op, a, b, false);
+	case ABI_RULE_STRSTR: return search(op, a, b, false);
+	case ABI_RULE_STRCASESTR: return search(op, a, b, true);
+	case ABI_RULE_STRSPN: return (void)scan_set(op, a, b, true);
+	case ABI_RULE_STRSEP:
+	case ABI_RULE_STRCSPN: return (void)scan_set(op, a, b, false);
+	case ABI_RULE_STRTOK: return (void)scan_set(op, scan_set(op, a, b, true), b, false);
+	case ABI_RULE_STRTOL:
+		if (is_watched(op, a)) scan_number(op, a, position_of(rule) ? (u32)n : 10);
 	}
 }
 
 void check_instruction_rule(struct operation op, u32 rule) {
 	enum { DIRECTION_FLAG = 1 << 10 };
 	const frame *f = op.frame;
-	u64 to = f->registers[RDI], from = f->registers[RSI], unit = 1 << (rule >> ABI_RULE_UNIT_SHIFT & 3);
-	u64 count = rule & (ABI_RULE_REP | ABI_RULE_REP_NE) ? f->registers[RCX] : 1, size = product(count, unit);
+	u64 to = f->registers[RDI], from = f->registers[RSI], unit = unit_of(rule);
+	u64 count = rule & (ABI_RULE_REP | ABI_RULE_REP_NE) ? f->registers[RCX] : 1, size = size_of_all(count, unit);
 	u64 back = f->flags & DIRECTION_FLAG ? size - unit : 0;
 	u32 kind = rule & ABI_RULE_KIND;
 	if (kind == ABI_RULE_MOVS || kind == ABI_RULE_LODS) check_range(op, from - back, size, READS);

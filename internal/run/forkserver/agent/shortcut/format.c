@@ -18,8 +18,6 @@ struct conversion {
 	u32 bits;
 };
 
-INLINE u64 next(struct arguments *a) { return a->saved < a->saved_end ? *a->saved++ : *a->stacked++; }
-
 INLINE void put(struct output *o, const char *from, u64 size) {
 	for (u64 i = 0; o->prints && i < size && o->length + size < TEXT_ROOM; i++) o->text[o->length + i] = from[i];
 	o->length += size;
@@ -91,9 +89,9 @@ INLINE bool convert(struct output *o, const struct conversion *c, char kind, u64
 
 // take_stars completes a conversion from the arguments, and reports whether it is within the limits.
 INLINE bool take_stars(struct conversion *c, struct arguments *args) {
-	if (c->width == STAR) c->width = (int)next(args);
+	if (c->width == STAR) c->width = (int)next_integer(args);
 	if (c->width < 0 && c->width >= -MAX_WIDTH) c->to_left = true, c->width = -c->width;
-	if (c->precision == STAR) c->precision = (int)next(args);
+	if (c->precision == STAR) c->precision = (int)next_integer(args);
 	if (c->precision < 0) c->precision = NO_PRECISION;
 	return (u32)c->width <= MAX_WIDTH && c->precision <= MAX_WIDTH;
 }
@@ -106,14 +104,14 @@ INLINE long print(struct output *o, const char *at, struct arguments *args) {
 			if (s->kind == GO_ON) continue;
 			struct conversion c = {s->to_left, s->zero_pads, s->alternate, "\0 +"[s->sign], s->width, s->precision, 8u << s->log_bytes};
 			if (s->kind == REFUSED || (s->has_star && !take_stars(&c, args))) return DECLINED;
-			if (!convert(o, &c, s->kind, next(args))) return DECLINED;
+			if (!convert(o, &c, s->kind, next_integer(args))) return DECLINED;
 		}
 	}
 }
 
-long printed_length(const char *format, struct arguments args) { return print(&(struct output){0}, format, &args); }
+long printed_length(const char *format, struct arguments *args) { return print(&(struct output){0}, format, args); }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): it is written through the output
-long print_text(char text[TEXT_ROOM], const char *destination, const char *format, struct arguments args) {
-	return print(&(struct output){true, text, destination, 0}, format, &args);
+long print_text(char text[TEXT_ROOM], const char *destination, const char *format, struct arguments *args) {
+	return print(&(struct output){true, text, destination, 0}, format, args);
 }

@@ -38,11 +38,11 @@ static const struct function {
 };
 
 // These are shared with print_entry.S.
-enum { ENTRY_SIZE = 16, ENTRIES = 16, REGISTERS = 6 };
+enum { ENTRY_SIZE = 16, ENTRIES = 16 };
 _Static_assert(COUNT(functions) == ENTRIES, "print_entry.S");
 extern const u8 print_entries[], decline_print[];
 struct print_call {
-	u64 arguments[REGISTERS];
+	u64 arguments[INTEGER_ARGUMENTS];
 	const u64 *stack; // from the return address up
 	u64 function, kept[7];
 } print_call;
@@ -69,17 +69,13 @@ bool decline_on_fault(struct sigcontext *r) {
 
 static u64 argument(u32 number) { return print_call.arguments[number - 1]; }
 
-static struct arguments arguments_after(const struct function *f) {
-	if (!f->takes_list) return (struct arguments){print_call.arguments + f->format, print_call.arguments + REGISTERS, print_call.stack + 1};
-	const struct { u32 integers_at, vectors_at; const u64 *stacked, *saved; } *list = (void *)argument(f->format + 1);
-	return (struct arguments){list->saved + list->integers_at / 8, list->saved + REGISTERS, list->stacked};
-}
-
 // A stream's first output allocates its buffer, and the heap must be as it would be, so that is left to glibc.
+// So is a buffer that the program has given, which may be too small or gone.
 static bool is_thrown_away(const struct stream *s) {
-	enum { NO_WRITES = 8, FAILED = 0x20, WRITING = 0x800, IS_FILE = 0x2000 };
+	enum { GIVEN_BUFFER = 1, UNBUFFERED = 2, NO_WRITES = 8, FAILED = 0x20, WRITING = 0x800, IS_FILE = 0x2000 };
 	const u32 magic = 0xfbad0000, mask = 0xffff0000 | NO_WRITES | FAILED | WRITING | IS_FILE;
 	if ((s->flags & mask) != (magic | WRITING | IS_FILE) || !s->buffer || s->orientation >= 0) return false;
+	if ((s->flags & (GIVEN_BUFFER | UNBUFFERED)) == GIVEN_BUFFER) return false;
 	// Only a system call can change what a descriptor is.
 	static u64 known_at;
 	static int known_fd;
@@ -91,12 +87,12 @@ static bool is_thrown_away(const struct stream *s) {
 	return true;
 }
 
-static long print_to_buffer(const struct function *f, const char *format) {
+static long print_to_buffer(const struct function *f, const char *format, struct arguments *args) {
 	static char text[TEXT_ROOM];
 	char *buffer = (char *)argument(1);
 	u64 limit = f->limit ? argument(f->limit) : UINT64_MAX, room = f->room ? argument(f->room) : UINT64_MAX;
 	if ((u64)(format - buffer + TEXT_ROOM) < 2ul * TEXT_ROOM) return DECLINED;
-	long length = print_text(text, buffer, format, arguments_after(f));
+	long length = print_text(text, buffer, format, args);
 	if (length == DECLINED || room < (f->limit ? limit : length + 1ul)) return DECLINED;
 	if (!limit) return length;
 	u64 size = min(length, limit - 1);
@@ -110,9 +106,12 @@ static long print(const struct function *f) {
 	const char *format = (char *)argument(f->format);
 	if (!format) return DECLINED;
 	(void)*((volatile u8 *)print_call.stack - FRAMES);
-	if (f->to == TO_BUFFER) return print_to_buffer(f, format);
-	if (!is_thrown_away(f->to == TO_STREAM ? (struct stream *)argument(1) : *standard_output)) return DECLINED;
-	return printed_length(format, arguments_after(f));
+	if (f->to != TO_BUFFER && !is_thrown_away(f->to == TO_STREAM ? (struct stream *)argument(1) : *standard_output)) return DECLINED;
+	struct arguments *list = f->takes_list ? (void *)argument(f->format + 1) : NULL;
+	struct arguments args = f->takes_list ? *list : arguments_from(print_call.arguments, f->format, print_call.stack + 1);
+	long length = f->to == TO_BUFFER ? print_to_buffer(f, format, &args) : printed_length(format, &args);
+	if (f->takes_list && length != DECLINED) *list = args; // glibc leaves it after the last argument that it took
+	return length;
 }
 
 long try_print(void) {

@@ -5,6 +5,7 @@
 #include <linux/elf.h>
 
 #include "../task/task.h"
+#include "arguments.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -93,17 +94,12 @@ const struct plan *plan_of(const char *format);
 
 // format.c
 
-// The integer arguments of a call that remain, as in a va_list.
-struct arguments {
-	const u64 *saved, *saved_end, *stacked;
-};
-
 enum { DECLINED = -1, TEXT_ROOM = 1024 };
 
 // printed_length returns what printf would, after reading all that printf would.
-long printed_length(const char *format, struct arguments args);
+long printed_length(const char *format, struct arguments *args);
 // print_text prints to text, which stands in for destination. Arguments that lie in that are declined.
-long print_text(char text[TEXT_ROOM], const char *destination, const char *format, struct arguments args);
+long print_text(char text[TEXT_ROOM], const char *destination, const char *format, struct arguments *args);
 
 // print.c
 

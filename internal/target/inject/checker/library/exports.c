@@ -2,6 +2,7 @@
 // other. It names no C library, so that it loads with glibc and musl alike.
 #include "../check.h"
 #include "family.h"
+#include "redirect.h"
 
 #pragma GCC visibility push(default)
 int *__errno_location(void);
@@ -24,35 +25,44 @@ static void *or_no_memory(void *p) {
 
 // successor returns the function that the original would have called. It is for a
 // pointer that is not ours: that of an allocator with functions of its own, or a bad one.
-static void *successor(const char *name, void *p) {
+static void *successor(const char *name, const char *glibc_name, void *p) {
 	attach();
 	if (heap_owns(p)) return NULL;
-	void *next = dlsym ? dlsym((void *)-1 /* RTLD_NEXT */, name) : NULL;
+	void *const rtld_next = (void *)-1, *next = dlsym ? dlsym(rtld_next, name) : NULL;
+	if (is_replacement(next)) next = glibc_name ? dlsym(rtld_next, glibc_name) : NULL;
 	if (!next) fail(unframed, ABI_EVENT_INVALID_FREE, (u64)p, (struct block){0});
 	return next;
 }
 
 static void *allocate(size_t size, size_t align, bool zero, uintptr_t) {
 	attach();
+	redirect_glibc();
 	return or_no_memory(heap_allocate(unframed, size, align, zero ? ZEROED : 0));
 }
 
 static void *reallocate(void *p, size_t size, uintptr_t) {
 	if (!p) return allocate(size, 0, false, 0);
-	void *(*next)(void *, size_t) = successor("realloc", p);
+	void *(*next)(void *, size_t) = successor("realloc", "__libc_realloc", p);
 	if (next) return next(p, size);
 	p = heap_reallocate(unframed, p, size);
 	return size ? or_no_memory(p) : p;
 }
 
 static void release(void *p) {
-	void (*next)(void *) = successor("free", p);
+	void (*next)(void *) = successor("free", "__libc_free", p);
 	next ? next(p) : heap_free(unframed, p);
 }
 
 static size_t usable_size(void *p) {
-	size_t (*next)(void *) = successor("malloc_usable_size", p);
+	size_t (*next)(void *) = successor("malloc_usable_size", NULL, p);
 	return next ? next(p) : heap_size(unframed, p);
+}
+
+// A signal handler may have called exit from inside malloc, so the lock is not taken.
+__attribute__((destructor)) static void finish(void) {
+	if (!state->lent.addr) return;
+	struct block now = nearest_block(state->lent.addr);
+	if (now.serial == state->lent.serial && !now.freed) heap_size(unframed, (void *)now.addr);
 }
 
 // The library is initialised first, since another's constructor may call checked code.

@@ -8,6 +8,12 @@ __attribute__((weak)) void *dlsym(void *, const char *);
 #define EXPORT __attribute__((visibility("default")))
 #define CALLER ((struct operation){NULL, (u64)__builtin_dwarf_cfa()})
 
+// A caller's address may differ from run to run, but its place in its page and the call's own bytes do not.
+u32 site_of(struct operation op) {
+	u64 resume = ((u64 *)op.stack)[-1];
+	return site_at(resume % PAGE ^ (u64)((u32 *)resume)[-1] << 12);
+}
+
 // These serve until the C library's own are known, and where there is no dlsym.
 static void *plain_move(void *to, const void *from, size_t size) {
 	if ((u64)(to - from) >= size) copy(to, from, size);
