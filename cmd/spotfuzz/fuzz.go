@@ -40,6 +40,7 @@ first if need be. Running fuzz again in a workspace resumes it.`,
 	flags.Uint32VarP(&f.Seconds, "max-time", "V", 0, "stop after so many `seconds`")
 	flags.Uint64VarP(&f.Config.MaxExecs, "max-execs", "E", 0, "stop after about so many `runs`")
 	flags.BoolVar(&f.Config.UntilCrash, "until-crash", false, "stop at the first crash, with exit status 3")
+	flags.StringArrayVar((*[]string)(&f.Ignore), "ignore", nil, "count the bug with this `id` apart, and do not stop for it; none clears the list")
 	flags.StringVar(&f.Explore, "explore", "", "make variants of this `crash`, and say how far the input controls it")
 	flags.Uint64VarP(&f.Config.RandSeed, "seed", "s", 0, "the `number` that seeds all random choices")
 	flags.IntVarP(&f.Config.Workers, "jobs", "j", 1, "fuzz on `N` cores")

@@ -25,8 +25,12 @@ may hold crashes, or be another fuzzer's output.`,
 	dir := workspaceFlag(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	export := cmd.Flags().String("export", "", "write each bug's input, report and reproducing script below this `folder`")
+	ignore := cmd.Flags().StringArray("ignore", nil, "list the bug with this `id` apart, beside those that the campaigns ignore; none lists all")
 	conditions := addConditions(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := job.Ignore(*ignore).Check(); err != nil {
+			return err
+		}
 		own, command := splitAtDash(cmd, args)
 		if len(own) == 1 && len(command) == 0 && !cmd.Flags().Changed("output") {
 			if _, err := workspace.Open(own[0]); err == nil { // it knows its own program
@@ -37,7 +41,7 @@ may hold crashes, or be another fuzzer's output.`,
 		if err != nil {
 			return err
 		}
-		return job.Triage(t, own, *export, *asJSON)
+		return job.Triage(t, own, *export, *ignore, *asJSON)
 	}
 	return cmd
 }

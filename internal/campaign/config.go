@@ -47,6 +47,8 @@ type Config struct {
 	MaxTime    time.Duration
 	MaxExecs   uint64
 	UntilCrash bool
+	// Ignore has the bugs that do not end it, and are counted apart.
+	Ignore []string
 
 	// Sources offer inputs that were found elsewhere. Other instances of the
 	// workspace need not be listed.

@@ -28,12 +28,14 @@ type faults struct {
 	archive    *archive
 	accounts   *accounts
 	untilCrash bool
+	ignored    []string
 	// These count the seeds that the heap and the checked stages have taken.
 	guardedSeeds, checkedSeeds atomic.Int64
 
 	mu          sync.Mutex // guards all below
 	crashes     map[syscall.Signal]*coverage.Faults
 	bugs        map[string]int // the id of each one's first crash
+	lookAlikes  lookAlikes
 	unconfirmed unrepeated
 	hangs       coverage.Faults
 	knownHangs  int        // those that are in hangs; the folder may also hold an earlier program's
@@ -46,7 +48,7 @@ type faults struct {
 
 func newFaults(config *Config, ar *archive, as *accounts, past past) *faults {
 	return &faults{
-		archive: ar, accounts: as, untilCrash: config.UntilCrash,
+		archive: ar, accounts: as, untilCrash: config.UntilCrash, ignored: config.Ignore,
 		crashes: map[syscall.Signal]*coverage.Faults{}, bugs: map[string]int{},
 		lastCrash: past.lastCrash, lastHang: past.lastHang,
 	}
@@ -115,6 +117,7 @@ func (f *faults) remember(r *corpus.Record) {
 		f.knownHangs++
 	case r.Kind == corpus.Crash && r.Text != "" && !seen:
 		f.bugs[r.Text] = r.ID
+		f.lookAlikes.sampling = f.lookAlikes.sampling || f.ignores(r.Text)
 	}
 }
 
@@ -148,7 +151,7 @@ func (f *faults) saveHang(hang finding) error {
 // It returns ErrCrashFound for a crash that ends the campaign.
 func (f *faults) save(r *corpus.Record, signal syscall.Signal, from origin, input []byte, isNew func() bool) error {
 	return f.archive.write(func(store *corpus.Store) error {
-		if !isNew() {
+		if !isNew() || f.isKnownAndIgnored(r) {
 			return nil
 		}
 		description := from.describe(f.accounts.age())
@@ -164,7 +167,7 @@ func (f *faults) save(r *corpus.Record, signal syscall.Signal, from origin, inpu
 		f.remember(r)
 		f.stamp(r.Kind)
 		err = store.Log(r)
-		if err == nil && r.Kind == corpus.Crash && f.untilCrash {
+		if err == nil && r.Kind == corpus.Crash && f.untilCrash && !f.ignores(r.Text) {
 			return ErrCrashFound
 		}
 		return err
@@ -212,17 +215,24 @@ func (f *faults) addSlow(hits []exec.Hit) {
 	f.slow.Add(hits)
 }
 
-// firstCrashes returns the id of each bug's first crash.
+// firstCrashes returns the id of each bug's first crash, but for the ignored.
 func (f *faults) firstCrashes() map[string]int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return maps.Clone(f.bugs)
+	bugs := maps.Clone(f.bugs)
+	maps.DeleteFunc(bugs, func(bug string, _ int) bool { return f.ignores(bug) })
+	return bugs
 }
 
 // report fills in the faults' part of a status.
 func (f *faults) report(s *Status) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	s.Bugs, s.CrashRuns, s.TimeoutRuns = len(f.bugs), f.crashRuns, f.timeoutRuns
+	for bug := range f.bugs {
+		if f.ignores(bug) {
+			s.Ignored++
+		}
+	}
+	s.Bugs, s.CrashRuns, s.TimeoutRuns = len(f.bugs)-s.Ignored, f.crashRuns, f.timeoutRuns
 	s.LastCrash, s.LastHang = f.lastCrash, f.lastHang
 }

@@ -88,7 +88,7 @@ func (j *judge) examine(from origin, inputs [][]byte, first, end int) error {
 // screen reports whether a run deserves a closer look.
 func (j *judge) screen(r *exec.Result) bool {
 	if r.Status != exec.Exited {
-		return j.faults.screen(r)
+		return j.faults.screen(r) || j.faults.mayHide(r)
 	}
 	return r.New && j.queue.reached.isNovel(r.Hits)
 }
@@ -130,7 +130,7 @@ func (j *judge) confirmFind(f finding) error {
 // confirmCrash deals with a crash that the executor's Run reported.
 func (j *judge) confirmCrash(f finding) error {
 	if !j.faults.isNew(corpus.Crash, f.Signal, f.Hits) {
-		return nil
+		return j.confirmLookAlike(f)
 	}
 	stage := j.clock.enter(j.clock.accounts.confirming)
 	defer j.clock.enter(stage)

@@ -125,6 +125,7 @@ func (c *Campaign) statsLines(s Status) []workspace.Stat {
 	add("shortcut_disagreements", s.Shortcuts.Disagreements)
 	add("unconfirmed_crashes", s.Unconfirmed)
 	add("bugs", s.Bugs)
+	add("ignored_bugs", s.Ignored)
 	add("schedule", s.Schedule)
 	add("workers", s.Workers)
 	add("random_seed", c.config.RandSeed)

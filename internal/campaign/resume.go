@@ -112,7 +112,7 @@ func (in *intake) remeasureCrash(entry workspace.Entry, known bool) error {
 		in.faults.remember(record)
 		err = in.faults.archive.log(record)
 	}
-	if err == nil && in.config.UntilCrash {
+	if err == nil && in.config.UntilCrash && !in.faults.ignores(verdict.Bug) {
 		in.config.notef("a crash that was saved earlier still repeats: %s", entry.Path)
 		return ErrCrashFound
 	}

@@ -127,7 +127,9 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 		r.freshReaders = append(r.freshReaders, readers...)
 	}
 	for i := range results[:n] {
-		r.panics.review(inputs[i], &results[i], r.confirmer)
+		if results[i].Status != exec.TimedOut || r.timeout() >= r.hangTimeout { // else it is traced with more time
+			r.panics.review(inputs[i], &results[i], r.confirmer)
+		}
 	}
 	r.countForked(n)
 	r.countRuns(n)

@@ -36,6 +36,7 @@ type Status struct {
 	Corpus, Imported, Current, MaxDepth, DryCycles int
 
 	Bugs, Crashes, Unconfirmed, Hangs int
+	Ignored                           int    // bugs that have been found, and are not among Bugs
 	CrashRuns, TimeoutRuns            uint64 // in this session
 
 	Stages []StageStatus // in this session

@@ -47,11 +47,11 @@ func Report(ctx context.Context, r prepare.Request, name, syncURL string) error 
 	if err != nil {
 		return err
 	}
-	found, err := groupCrashes(t, crashes, "")
+	found, err := groupCrashes(t, crashes, "", nil)
 	if err != nil {
 		return err
 	}
-	c.Bugs = found.Bugs
+	c.Bugs, c.Ignored = found.Bugs, found.Ignored
 	path := filepath.Join(r.Dir, "report.html")
 	if err := report.Write(path, c); err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 )
 
 // Triage groups crash files, and those in folders, into bugs. With none given, it takes those of every campaign.
-func Triage(t *prepare.Target, paths []string, export string, asJSON bool) error {
+func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJSON bool) error {
 	files, err := triage.ListFiles(paths)
 	if len(paths) == 0 {
 		files, err = t.CrashFiles()
@@ -26,9 +26,9 @@ func Triage(t *prepare.Target, paths []string, export string, asJSON bool) error
 			return err
 		}
 	}
-	report, err := groupCrashes(t, files, export)
+	report, err := groupCrashes(t, files, export, ignore)
 	if err == nil && len(paths) == 0 && len(report.NotReproduced) > 0 && t.RestoreChecks() {
-		report, err = groupCrashes(t, files, export)
+		report, err = groupCrashes(t, files, export, ignore)
 	}
 	if err != nil {
 		return err
@@ -40,23 +40,31 @@ func Triage(t *prepare.Target, paths []string, export string, asJSON bool) error
 	for _, bug := range report.Bugs {
 		fmt.Fprintln(&text, bug.Text())
 	}
+	for _, bug := range report.Ignored {
+		fmt.Fprintf(&text, "ignored %s: %s (crash files: %d)\n", bug.ID, safetext.Terminal(bug.Title()), len(bug.Files))
+	}
 	for _, file := range report.NotReproduced {
 		fmt.Fprintln(&text, "did not crash the original program:", safetext.Terminal(file))
 	}
-	fmt.Fprintf(&text, "bugs: %d, from crash files: %d\n", len(report.Bugs), len(files))
+	fmt.Fprintf(&text, "bugs: %d, from crash files: %d", len(report.Bugs), len(files))
+	if len(report.Ignored) > 0 {
+		fmt.Fprintf(&text, "; ignored bugs: %d", len(report.Ignored))
+	}
+	text.WriteByte('\n')
 	_, err = os.Stdout.WriteString(text.String())
 	return err
 }
 
-func groupCrashes(t *prepare.Target, files []string, export string) (*triage.Report, error) {
+func groupCrashes(t *prepare.Target, files []string, export string, ignore Ignore) (*triage.Report, error) {
 	converted, err := t.Convert(files, exec.MaxInput)
 	if err != nil {
 		return nil, err
 	}
 	defer converted.Remove()
+	campaigns, _ := t.Instances() // there may be no workspace
 	advance, finish := longWork(t, "triaging")
 	defer finish()
-	report, err := triage.Options{Unchecked: t.Unchecked, Export: export, Progress: advance}.Files(t.Config(), converted.Paths)
+	report, err := triage.Options{Unchecked: t.Unchecked, Export: export, Ignore: ignore.after(campaigns...), Progress: advance}.Files(t.Config(), converted.Paths)
 	if err == nil {
 		report.Rename(converted.Origin)
 	}

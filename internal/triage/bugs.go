@@ -1,6 +1,11 @@
 package triage
 
-import "spotfuzz/exec"
+import (
+	"path/filepath"
+	"slices"
+
+	"spotfuzz/exec"
+)
 
 // Bug is a group of crashes, described by its smallest input.
 type Bug struct {
@@ -23,6 +28,8 @@ type Bug struct {
 // Report is the triage of a set of crash files.
 type Report struct {
 	Bugs []Bug `json:"bugs"`
+	// Ignored has the bugs that Options.Ignore names.
+	Ignored []Bug `json:"ignored"`
 	// NotReproduced lists the files that did not crash the original program.
 	NotReproduced []string `json:"not_reproduced"`
 }
@@ -46,7 +53,7 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 		return nil, err
 	}
 	defer x.Close()
-	report := &Report{Bugs: []Bug{}, NotReproduced: []string{}}
+	report := &Report{Bugs: []Bug{}, Ignored: []Bug{}, NotReproduced: []string{}}
 	index := map[string]int{}
 	// Completing a bug takes about as long as this many files.
 	const perBug = 4
@@ -74,20 +81,38 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 		stepOff := x.standOn(rungNamed(report.Bugs[i].Rung))
 		err := x.complete(&report.Bugs[i])
 		if err == nil && o.Export != "" {
-			err = x.export(&report.Bugs[i], o.Export)
+			err = x.export(&report.Bugs[i], o.folderFor(report.Bugs[i]))
 		}
 		if stepOff(); err != nil {
 			return nil, err
 		}
 	}
+	for _, bug := range report.Bugs {
+		if o.ignores(bug) {
+			report.Ignored = append(report.Ignored, bug)
+		}
+	}
+	report.Bugs = slices.DeleteFunc(report.Bugs, o.ignores)
 	return report, nil
+}
+
+func (o Options) ignores(bug Bug) bool { return slices.Contains(o.Ignore, bug.ID) }
+
+// folderFor is where a bug's own folder goes.
+func (o Options) folderFor(bug Bug) string {
+	if o.ignores(bug) {
+		return filepath.Join(o.Export, "ignored")
+	}
+	return o.Export
 }
 
 // Rename changes the name of every file in the report.
 func (r *Report) Rename(name func(string) string) {
 	all := [][]string{r.NotReproduced}
-	for i := range r.Bugs {
-		r.Bugs[i].Input, all = name(r.Bugs[i].Input), append(all, r.Bugs[i].Files)
+	for _, bugs := range [][]Bug{r.Bugs, r.Ignored} {
+		for i := range bugs {
+			bugs[i].Input, all = name(bugs[i].Input), append(all, bugs[i].Files)
+		}
 	}
 	for _, files := range all {
 		for i := range files {

@@ -33,8 +33,8 @@ type Campaign struct {
 	// TargetDir holds the tables that name History's edges. It is empty if there are none.
 	TargetDir string
 	// Uncovered names the libraries that run without probes.
-	Uncovered []string
-	Bugs      []triage.Bug
+	Uncovered     []string
+	Bugs, Ignored []triage.Bug
 	// Blockers is nil where edges have no addresses.
 	Blockers *blockers.Report
 	// Savings is nil if the campaign took no shortcuts.
@@ -161,4 +161,11 @@ func top[T any, V cmp.Ordered](items []T, n int, value func(T) V) []T {
 
 func share[T ~int | ~int64 | ~uint64](part, whole T) float64 {
 	return float64(part) / float64(max(whole, 1))
+}
+
+// Listing is the view with other bugs in place of its own, for their table.
+func (v *view) Listing(bugs []triage.Bug) *view {
+	listing := *v
+	listing.Bugs = bugs
+	return &listing
 }

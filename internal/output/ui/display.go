@@ -114,6 +114,9 @@ func (d *Display) showLines(status func() campaign.Status, done <-chan struct{})
 func (d *Display) printLine(s campaign.Status) {
 	line := fmt.Sprintf("[%s] %s runs, %s/s, %s; %s edges, queue %s, stability %.1f%%; bugs %d, crashes %d, hangs %d",
 		Span(s.Elapsed), Count(s.Execs), Count(s.MinuteRate), s.Executor, Count(s.Edges), Count(s.Corpus), 100*s.Stability, s.Bugs, s.Crashes, s.Hangs)
+	if s.Ignored > 0 {
+		line += fmt.Sprintf(", ignored bugs %d", s.Ignored)
+	}
 	if s.Unconfirmed > 0 {
 		line += fmt.Sprintf(", unconfirmed %d", s.Unconfirmed)
 	}

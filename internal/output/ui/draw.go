@@ -100,6 +100,10 @@ func timing(s campaign.Status) panel {
 }
 
 func findings(s campaign.Status) panel {
+	bugs := when(s.Bugs > 0, alarm, Count(s.Bugs))
+	if s.Ignored > 0 {
+		bugs += fmt.Sprintf(" +%s ignored", Count(s.Ignored))
+	}
 	crashes := Count(s.Crashes)
 	if s.Unconfirmed > 0 {
 		crashes += warning.Render(fmt.Sprintf(" +%s unconfirmed", Count(s.Unconfirmed)))
@@ -109,7 +113,7 @@ func findings(s campaign.Status) panel {
 		hangs = warning.Render(hangs) + ", last " + Ago(s.Now, s.LastHang)
 	}
 	return panel{"findings", []string{
-		field("bugs", "%s", when(s.Bugs > 0, alarm, Count(s.Bugs))),
+		field("bugs", "%s", bugs),
 		field("crashes", "%s", crashes),
 		field("last crash", "%s", Ago(s.Now, s.LastCrash)),
 		field("hangs", "%s", hangs),

@@ -36,6 +36,9 @@ func WriteSummaries(out io.Writer, summaries []workspace.Summary) error {
 		if s.ExecutorNote != "" {
 			row(s.Name + ": " + s.ExecutorNote)
 		}
+		if s.Ignored > 0 {
+			row(fmt.Sprintf("%s: ignored bugs: %d", s.Name, s.Ignored))
+		}
 		if s.Unconfirmed > 0 {
 			row(fmt.Sprintf("%s: crashes that did not repeat on the original program: %d", s.Name, s.Unconfirmed))
 		}

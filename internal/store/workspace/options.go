@@ -16,6 +16,8 @@ type Options struct {
 	// AllSeeds says that they started the campaign, which takes each that runs.
 	Seeds    []string `json:"seeds,omitempty"`
 	AllSeeds bool     `json:"all_seeds,omitempty"`
+	// Ignore has the ids of --ignore.
+	Ignore []string `json:"ignore,omitempty"`
 	Knowledge
 }
 

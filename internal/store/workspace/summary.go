@@ -27,6 +27,7 @@ type Summary struct {
 	Stability float64 `json:"stability"` // percent
 
 	Bugs        int `json:"bugs"`
+	Ignored     int `json:"ignored_bugs"`
 	Crashes     int `json:"crashes"`
 	Unconfirmed int `json:"unconfirmed_crashes"`
 	Hangs       int `json:"hangs"`
@@ -48,7 +49,7 @@ func (s Stats) Summarize(name string, running bool) Summary {
 		ForkedShare: s.Number("forked_share"),
 		RunTime:     int64(s.Number("run_time")), Execs: uint64(s.Number("execs_done")), ExecsPerSec: speed,
 		Edges: int(s.Number("edges_found")), Queue: int(s.Number("corpus_count")), Stability: s.Number("stability"),
-		Bugs: int(s.Number("bugs")), Crashes: int(s.Number("saved_crashes")),
+		Bugs: int(s.Number("bugs")), Ignored: int(s.Number("ignored_bugs")), Crashes: int(s.Number("saved_crashes")),
 		Unconfirmed: int(s.Number("unconfirmed_crashes")), Hangs: int(s.Number("saved_hangs")),
 		LastUpdate: s.Time("last_update"), LastFind: s.Time("last_find"),
 	}

@@ -1,0 +1,55 @@
+package campaign
+
+import (
+	"slices"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/store/corpus"
+)
+
+// lookAlikes picks, of the crashes whose path is known, those that the original is to see all the
+// same. Coverage cannot tell two faults in one basic block apart, so an ignored bug could hide another.
+type lookAlikes struct {
+	// sampling is set once an ignored bug has been met.
+	sampling  bool
+	restUntil time.Time
+}
+
+func (f *faults) ignores(bug string) bool { return slices.Contains(f.ignored, bug) }
+
+// isKnownAndIgnored reports whether a crash is of an ignored bug that has its one saved input. Its path is known from now on.
+func (f *faults) isKnownAndIgnored(r *corpus.Record) bool {
+	f.mu.Lock()
+	_, saved := f.bugs[r.Text]
+	f.mu.Unlock()
+	if !saved || !f.ignores(r.Text) {
+		return false
+	}
+	f.remember(r)
+	return true
+}
+
+// mayHide reports whether a crash on a known path is to be shown to the original.
+func (f *faults) mayHide(r *exec.Result) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return r.Status == exec.Crashed && f.lookAlikes.sampling && time.Now().After(f.lookAlikes.restUntil)
+}
+
+// confirmLookAlike saves a crash on a known path if it is a new bug.
+func (j *judge) confirmLookAlike(f finding) error {
+	if !j.faults.mayHide(&f.Result) {
+		return nil
+	}
+	stage, began := j.clock.enter(j.clock.accounts.confirming), time.Now()
+	defer j.clock.enter(stage)
+	verdict := j.confirmer.ask(f.input)
+	j.faults.mu.Lock()
+	j.faults.lookAlikes.restUntil = time.Now().Add(restFactor * time.Since(began))
+	j.faults.mu.Unlock()
+	if !verdict.Crashed {
+		return nil
+	}
+	return j.faults.saveBug(f.input, f.from, verdict)
+}
