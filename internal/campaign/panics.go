@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/binary/panicking"
 	"spotfuzz/internal/campaign/coverage"
 )
 
@@ -29,10 +30,6 @@ const (
 	wayOut     = 16
 )
 
-// rustPanicked is the exit status of a Rust program whose main has panicked. It tells
-// where the runtime has no edges: in a helper, in a shared libstd, under --only or under QEMU.
-const rustPanicked = 101
-
 func (p *panics) raises(hit exec.Hit) bool {
 	_, found := slices.BinarySearch(p.edges, hit.Edge)
 	return found
@@ -46,9 +43,10 @@ func (p *panics) without(hits []exec.Hit) []exec.Hit {
 	return slices.DeleteFunc(slices.Clone(hits), p.raises)
 }
 
-// review makes a crash of a run whose panic is a bug.
+// review makes a crash of a run whose panic is a bug. Rust's exit status tells where the runtime
+// has no edges: in a helper, in a shared libstd, under --only or under QEMU.
 func (p *panics) review(input []byte, r *exec.Result, original *confirmer) {
-	if r.Hits == nil || r.Status == exec.Crashed || r.ExitCode != rustPanicked && !p.isAmong(r.Hits) {
+	if r.Hits == nil || r.Status == exec.Crashed || r.ExitCode != panicking.RustStatus && !p.isAmong(r.Hits) {
 		return
 	}
 	p.mu.Lock()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -110,7 +109,10 @@ func (x *Examiner) classify(s *scene, lastLine string) *Crash {
 		c.identify(c.Heap.Misuse, c.Heap.site(site))
 	case s.atStackEnd:
 		c.Class = StackExhaustion
-		c.identify(string(c.Class), x.cycleSite(frames, site))
+		if function, recurs := unwind.Recursion(frames); recurs {
+			site = frameAt(function, function.Addr)
+		}
+		c.identify(string(c.Class), site)
 	case c.lostReturn != 0:
 		c.Class = SmashedStack
 		c.identify(string(c.Class), Frame{}) // until a second run finds the function
@@ -180,38 +182,4 @@ func culprit(frames []unwind.Frame, raised bool) unwind.Frame {
 		first = slices.IndexFunc(frames, func(f unwind.Frame) bool { return !f.InRuntime() })
 	}
 	return frames[max(first, 0)]
-}
-
-// cycleSite names a runaway recursion. Where the stack ends is chance, and so is
-// which of a parser's mutually recursive functions an input goes through, so all
-// cycles that share a function are one bug. With no cycle, it is site.
-func (x *Examiner) cycleSite(frames []unwind.Frame, site Frame) Frame {
-	const recurs = 4 // a function may be on the stack a few times by chance
-	counts := map[Frame]int{}
-	var cycle []Frame
-	for _, f := range frames {
-		function := frameAt(f.Place, cmp.Or(f.Start, f.PC))
-		if counts[function]++; counts[function] == recurs && !f.InRuntime() {
-			cycle = append(cycle, function)
-		}
-	}
-	if len(cycle) == 0 {
-		return site
-	}
-	slices.SortFunc(cycle, func(a, b Frame) int {
-		return cmp.Or(cmp.Compare(a.Address, b.Address), strings.Compare(a.Module, b.Module))
-	})
-	site = cycle[0]
-	for _, function := range cycle {
-		if known, ok := x.cycles[function]; ok {
-			site = known
-			break
-		}
-	}
-	for _, function := range cycle {
-		if _, ok := x.cycles[function]; !ok {
-			x.cycles[function] = site
-		}
-	}
-	return site
 }

@@ -49,13 +49,12 @@ type Examiner struct {
 	points   []point
 	// emulator is set for a program of another architecture.
 	emulator *emulator.Emulator
-	// cycles maps each function seen in a runaway recursion to its bug's site.
-	cycles map[Frame]Frame
 	// checked is nil if there is no checked build to use.
 	checked *checkedBuild
 	// guardable is set if the program takes a preloaded allocator.
 	guardable bool
 	quick     bool
+	ignored   []string
 	// rungs are those that an input climbs, and rung is the one that runs now use.
 	rungs []*rung
 	rung  *rung
@@ -78,6 +77,8 @@ type Options struct {
 	Quick bool
 	// Export is a folder in which Files writes one for each bug.
 	Export string
+	// Ignore has the ids of the bugs that Files lists apart, and that give way to any other in the same run.
+	Ignore []string
 	// Progress, if set, is called as Files advances.
 	Progress func(done, total int)
 }
@@ -120,13 +121,13 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		guardable: unguardable == nil,
 		quick:     o.Quick,
 		expected:  config.Expected,
+		ignored:   o.Ignore,
 		rungs:     ladder,
 		rung:      ladder[0],
 		runtimes:  panics.Runtimes{Libraries: coveredLibraries(config.TargetDir)},
 		points:    points,
 		thread:    tracer.NewThread(),
 		modules:   unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
-		cycles:    map[Frame]Frame{},
 	}, nil
 }
 
@@ -153,6 +154,8 @@ func (x *Examiner) Close() error {
 type trial struct {
 	input []byte
 	heap  abi.HeapMode
+	// untraceable is set where ptrace is forbidden.
+	untraceable bool
 	// checked runs the checked build. Quick is as in Options.
 	checked, quick bool
 	// forgives takes no fault that the run lives through for a crash.
@@ -196,6 +199,9 @@ func (x *Examiner) examine(t trial) (Finding, error) {
 		if cause, err := x.findCause(t, plain.Crash, firstChecked); err != nil || cause.Crash != nil {
 			return cause, err
 		}
+	}
+	if err == nil && plain.Crash != nil && !x.config.Program.HeapCheck {
+		err = x.shareName(t, plain.Crash, firstChecked)
 	}
 	if err == nil && plain.Crash != nil && plain.Crash.lostReturn != 0 && !x.rung.randomLayout {
 		err = x.findVictim(t, plain.Crash)

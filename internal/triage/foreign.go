@@ -4,6 +4,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/triage/panics"
 )
 
 // emulatedSlowdown allows for QEMU's start, and for a callback on each instruction.
@@ -30,6 +31,9 @@ func (x *Examiner) emulate(t trial) (Finding, error) {
 	place, ran, err := x.emulator.LastPlace(kept)
 	if err == nil && !ran {
 		err = x.emulator.NotLoaded(tail.data)
+	}
+	if p := panics.Printed(x.config.Program.Path, t.input, out.Result, tail.data); p != nil && err == nil {
+		return withPanic(Finding{Result: out.Result}, p), nil
 	}
 	if err != nil || out.Status != exec.Crashed {
 		return Finding{Result: out.Result}, err

@@ -1,6 +1,8 @@
 package triage
 
 import (
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
@@ -13,7 +15,10 @@ func (x *Examiner) watchPanics(t trial) *panics.Watcher {
 	if t.checked {
 		return nil
 	}
-	return x.runtimes.NewWatcher(x.modules)
+	w := x.runtimes.NewWatcher(x.modules)
+	w.Serves = x.config.Program.Socket != ""
+	w.Ignores = func(p *panics.Panic) bool { return slices.Contains(x.ignored, withPanic(Finding{}, p).Crash.ID) }
+	return w
 }
 
 // coveredLibraries is empty if there is no workspace.

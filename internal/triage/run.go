@@ -30,6 +30,7 @@ func (x *Examiner) run(t trial) (Finding, error) {
 	}
 	found, err := x.runTraced(t)
 	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked { // where ptrace is forbidden, the signal still tells
+		t.untraceable = true
 		return x.runPlainly(t)
 	}
 	if err != nil || found.Crash == nil || !found.Crash.survived || x.expected != nil {
@@ -82,7 +83,7 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	var crash *scene
 	x.thread.Do(func() { found, crash, err = x.trace(options, timeout, t) })
 	finish()
-	if p := t.panics.Result(x.config.Program.Socket != ""); p != nil && err == nil {
+	if p := t.panics.Result(); p != nil && err == nil {
 		return withPanic(found, p), nil
 	}
 	if err != nil || crash == nil {

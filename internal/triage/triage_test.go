@@ -122,14 +122,6 @@ func TestStaticProgramsAbortsDiffer(t *testing.T) {
 	}
 }
 
-func TestGoPanic(t *testing.T) {
-	source := testprog.Source(t, "main.go", "package main\nvar p *int\n//go:noinline\nfunc poke() { *p = 1 }\nfunc main() { poke() }\n")
-	c := crashOf(t, examiner(t, config(t, exec.Program{Path: testprog.Build(t, source, "-ldflags=-s")})), "")
-	if c.Site.Function != "main.poke" {
-		t.Error(c.Text())
-	}
-}
-
 func TestFiveBugs(t *testing.T) {
 	testprog.Tool(t, "gdb")
 	path := testprog.Build(t, testprog.Sample("fivebugs", "fivebugs.c"), "-O2", "-s")

@@ -4,6 +4,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/triage/panics"
 )
 
 // stealth says how far a traced run goes to behave as an untraced one. It takes two stops for each system call.
@@ -48,6 +49,11 @@ func (x *Examiner) runPlainly(t trial) (Finding, error) {
 	if t.stdout != nil {
 		_, _ = t.stdout.Write(out.Stdout)
 		_, _ = t.stderr.Write(out.Stderr)
+	}
+	if t.untraceable && err == nil {
+		if p := panics.Printed(x.config.Program.Path, t.input, out.Result, out.Stderr); p != nil {
+			return withPanic(Finding{Result: out.Result}, p), nil
+		}
 	}
 	return withoutScene(Finding{Result: out.Result}), err
 }

@@ -20,8 +20,14 @@ var rustTexts = map[Role]string{
 // other pieces: their bytes in newer releases, and a pointer and a length each in older ones.
 const lead = 64
 
+// RustStatus is what a program exits with once its main has panicked.
+const RustStatus = 101
+
+// IsRust reports whether a file, for any processor, holds Rust's standard library.
+func IsRust(file []byte) bool { return bytes.Contains(file, []byte(rustTexts[Raises])) }
+
 func (r *Runtime) findRust(image *elfimage.Image) {
-	if !bytes.Contains(image.Data, []byte(rustTexts[Raises])) {
+	if !IsRust(image.Data) {
 		return
 	}
 	frames, _ := image.Frames() // without them no function is found

@@ -1,7 +1,6 @@
 package panics
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"slices"
@@ -29,14 +28,6 @@ type breakpoint struct {
 func programOf(task tracer.Task) string {
 	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", task)) // a task that is gone has none
 	return path
-}
-
-// processOf returns the id of the task's first thread.
-func processOf(task tracer.Task) (pid tracer.Task) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", task)) // a task that is gone has none
-	_, field, _ := bytes.Cut(status, []byte("\nTgid:"))
-	_, _ = fmt.Sscan(string(field), &pid)
-	return pid
 }
 
 // plant reports whether the file's code is in place. Functions that are also called

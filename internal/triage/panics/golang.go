@@ -40,7 +40,8 @@ var whilePanicking = []panicking.Role{panicking.Recovers, panicking.TakesStack, 
 // start in rax and rbx. An older program's panics are seen only as aborts.
 func (s *stop) inGo() {
 	r := &s.registers
-	g := goroutine{processOf(s.task), r.R14}
+	process, _ := s.task.Process()
+	g := goroutine{process, r.R14}
 	if s.role == panicking.Ends { // it runs on the thread's own stack
 		g.g = r.Rax
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/binary/panicking"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/triage/unwind"
 )
@@ -70,13 +71,15 @@ func (s *stop) rustUnwinds() {
 		}
 		s.threads[s.task] = p
 	}
-	p.state, p.inMain = uncaught, processOf(s.task) == s.task
+	process, _ := s.task.Process()
+	p.state, p.inMain = uncaught, process == s.task
 	first := slices.IndexFunc(frames, unwind.Frame.Catches)
 	// A thread's own catch is followed by a few calls of the standard library's, more of them without -O.
 	const startUpFrames = 10
 	switch outer := frames[first+1:]; {
 	case first < 0:
 	case inTaskRunner(space, frames, first):
+		p.state = caught
 		s.settle(p.Panic, ReachesCatchAll)
 	case slices.ContainsFunc(outer, unwind.Frame.Catches), len(outer) > startUpFrames:
 		p.state = caught
@@ -88,14 +91,13 @@ func (s *stop) rustUnwinds() {
 	}
 }
 
+// rustEnding asks for the exit status too, since a main that is not Rust's may have the outermost catch itself.
 func (w *Watcher) rustEnding(task tracer.Task, status syscall.WaitStatus) {
-	// This is what main exits with after a panic. A main that is not Rust's may have the outermost catch itself.
-	const panicked = 101
 	p := w.threads[task]
 	delete(w.threads, task)
 	switch {
 	case p == nil || p.state == caught || status.Signal() == unix.SIGKILL:
-	case p.state == inHook, status.ExitStatus() == panicked, status.Signal() == unix.SIGABRT, status.Signal() == unix.SIGILL:
+	case p.state == inHook, status.ExitStatus() == panicking.RustStatus, status.Signal() == unix.SIGABRT, status.Signal() == unix.SIGILL:
 		w.settle(p.Panic, EndsProcess)
 	}
 }
@@ -118,15 +120,13 @@ func inTaskRunner(space *unwind.Space, frames []unwind.Frame, catch int) bool {
 var accident = regexp.MustCompile("^(index out of bounds|range (start|end) index|slice index starts|byte index|attempt to |" +
 	"called `(Option|Result)::unwrap|assertion (`|failed)|internal error: entered unreachable|not (yet )?implemented|capacity overflow)")
 
-// caughtByAccident returns a panic that a worker thread or a server reported as a failed check, and lived through.
-func (w *Watcher) caughtByAccident(serves bool) *Panic {
+// judgeSuspects looks for a panic that a worker thread or a server reported as a failed check, and lived through.
+func (w *Watcher) judgeSuspects() {
 	for _, p := range w.suspects {
-		if p.Message = w.log.message(p.Panic); accident.MatchString(p.Message) && (serves || !p.inMain) {
-			p.Ending = ReachesCatchAll
-			return p.Panic
+		if w.found == nil && (w.Serves || !p.inMain) && accident.MatchString(w.log.message(p.Panic)) {
+			w.settle(p.Panic, ReachesCatchAll)
 		}
 	}
-	return nil
 }
 
 var inRustLibrary = regexp.MustCompile(`(^|/)library/\w+/src/|^/rust(c|/deps)/`)

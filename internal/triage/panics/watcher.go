@@ -1,6 +1,7 @@
 package panics
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -12,6 +13,11 @@ import (
 
 // Watcher watches one run. A nil Watcher sees nothing.
 type Watcher struct {
+	// Serves says that the program is a server or a client.
+	Serves bool
+	// Ignores reports whether a panic that the program is made to live through gives way to any later bug.
+	Ignores func(*Panic) bool
+
 	files   *Runtimes
 	modules unwind.Modules
 	// waiting has the names of the libraries with a runtime that are yet to be loaded.
@@ -22,8 +28,8 @@ type Watcher struct {
 
 	golang
 	rust
-	log   log
-	found *Panic
+	log            log
+	found, skipped *Panic
 	// over is set once nothing more is to be learned from the run.
 	over bool
 }
@@ -120,7 +126,11 @@ func (s *stop) stack() (*unwind.Space, []unwind.Frame) {
 }
 
 func (w *Watcher) settle(p *Panic, ending Ending) {
-	w.found, p.Ending = p, ending
+	if p.Ending = ending; (ending == ReachesCatchAll || ending == EndsThread && w.Serves) && w.Ignores(p) {
+		w.skipped = cmp.Or(w.skipped, p)
+	} else {
+		w.found = p
+	}
 }
 
 // Ending is for a task that is about to end.
@@ -141,16 +151,17 @@ func (w *Watcher) Crashed() {
 }
 
 // Result returns the run's bug, or nil, once all of stderr has been written.
-// Serves says that the program is a server or a client.
-func (w *Watcher) Result(serves bool) *Panic {
-	switch {
-	case w == nil:
+func (w *Watcher) Result() *Panic {
+	if w == nil {
 		return nil
-	case w.found == nil:
-		return w.caughtByAccident(serves)
 	}
-	if message := w.log.message(w.found); message != "" {
-		w.found.Message = message
+	w.judgeSuspects()
+	p := w.found
+	if p == nil && !w.over {
+		p = w.skipped
 	}
-	return w.found
+	if p != nil {
+		p.Message = cmp.Or(w.log.message(p), p.Message)
+	}
+	return p
 }

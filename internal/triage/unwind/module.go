@@ -21,6 +21,7 @@ type Module struct {
 	fdes      ehframe.Table
 	functions symbols.Functions
 	isGo      bool
+	calls     *callGraph // made when first needed
 
 	// These are set for a rewritten copy of a file; see NewCopy.
 	returns  func(moved uint64) (original uint64, ok bool)
