@@ -12,12 +12,13 @@ import (
 type Functions []elf.Symbol
 
 // ReadFunctions gathers what names the file has. A stripped file may have none.
-func ReadFunctions(f *elf.File) Functions {
+// goTable finds Go's table where its section does not tell enough, as after linking with C. It may be nil.
+func ReadFunctions(f *elf.File, goTable func() *gosym.Table) Functions {
 	static, _ := f.Symbols()
 	dynamic, _ := f.DynamicSymbols()
 	all := slices.Concat(dynamic, static)
 	if len(static) == 0 {
-		all = append(all, goFunctions(f)...)
+		all = append(all, goFunctions(f, goTable)...)
 	}
 	all = slices.DeleteFunc(all, func(s elf.Symbol) bool {
 		return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Value == 0 || s.Size == 0
@@ -29,8 +30,8 @@ func ReadFunctions(f *elf.File) Functions {
 	return slices.CompactFunc(all, func(a, b elf.Symbol) bool { return a.Value == b.Value })
 }
 
-// goFunctions reads the table that even a stripped Go program keeps.
-func goFunctions(f *elf.File) []elf.Symbol {
+// sectionTable reads the table that even a stripped Go program keeps, or returns nil.
+func sectionTable(f *elf.File) *gosym.Table {
 	section, text := f.Section(".gopclntab"), f.Section(".text")
 	if section == nil || text == nil {
 		return nil
@@ -39,8 +40,18 @@ func goFunctions(f *elf.File) []elf.Symbol {
 	if err != nil {
 		return nil
 	}
-	table, err := gosym.NewTable(nil, gosym.NewLineTable(data, text.Addr))
-	if err != nil {
+	table, _ := gosym.NewTable(nil, gosym.NewLineTable(data, text.Addr)) // a damaged one counts as none
+	return table
+}
+
+func goFunctions(f *elf.File, find func() *gosym.Table) []elf.Symbol {
+	var table *gosym.Table
+	if find != nil {
+		table = find()
+	} else {
+		table = sectionTable(f)
+	}
+	if table == nil {
 		return nil
 	}
 	var functions []elf.Symbol

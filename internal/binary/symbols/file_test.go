@@ -17,7 +17,7 @@ func TestAnAddressHasOnlyItsOwnFunctionsName(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	functions, starts := ReadFunctions(file), map[string]uint64{}
+	functions, starts := ReadFunctions(file, nil), map[string]uint64{}
 	for _, f := range functions {
 		name, start, _, _ := functions.At(f.Value)
 		starts[name] = start

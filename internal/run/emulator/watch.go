@@ -65,7 +65,7 @@ func placeInFile(path string, offset uint64) (symbols.Place, bool) {
 	for _, prog := range file.Progs {
 		if prog.Type == elf.PT_LOAD && offset-prog.Off < prog.Filesz {
 			place := symbols.Place{Module: filepath.Base(path), Addr: offset - prog.Off + prog.Vaddr}
-			place.Function, place.Start, _, _ = symbols.ReadFunctions(file).At(place.Addr)
+			place.Function, place.Start, _, _ = symbols.ReadFunctions(file, nil).At(place.Addr)
 			return place, true
 		}
 	}

@@ -37,7 +37,7 @@ func NewModule(name string, image *elfimage.Image) *Module {
 	m := &Module{Name: name, image: image, isGo: image.Section(".gopclntab") != nil || image.Section(".go.buildinfo") != nil}
 	m.fdes, _ = image.Frames() // without them, stacks are guessed
 	if file, err := elf.NewFile(bytes.NewReader(image.Data)); err == nil {
-		m.functions = symbols.ReadFunctions(file)
+		m.functions = symbols.ReadFunctions(file, image.GoTable)
 	}
 	return m
 }
