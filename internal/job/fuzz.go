@@ -41,6 +41,7 @@ type Fuzz struct {
 	// Explore is a crash to make variants of, in place of a campaign.
 	Explore   string
 	Knowledge Knowledge
+	Ignore    Ignore
 	// Config has the flags that need no parsing. Run fills in the rest.
 	Config campaign.Config
 	// Typed reports whether the flag of that name was given.
@@ -82,6 +83,9 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if len(r.Command) == 0 {
 		f.recall(t.Instance(f.Name))
 	}
+	if f.Config.Ignore = f.Ignore.after(t.Instance(f.Name)); len(f.Config.Ignore) > 0 {
+		console.Notef("ignoring these bugs: %s; --ignore %s clears the list", strings.Join(f.Config.Ignore, ", "), ignoreNone)
+	}
 	if launch.SharesInput(t.Program) && f.Config.Workers > 1 {
 		return usage.Errorf("without the sandbox's mounts, workers would share the one input file of -f; use -j 1, or @@ with -e")
 	}
@@ -108,7 +112,7 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	}
 	defer func() { _ = lock.Close() }()
 	if t.Version == 0 { // a new workspace can be resumed from here on
-		first := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Seeds: f.seedPaths, AllSeeds: config.AllSeeds}
+		first := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Ignore: config.Ignore, Seeds: f.seedPaths, AllSeeds: config.AllSeeds}
 		if err := errors.Join(config.Instance.SaveOptions(first), t.Save()); err != nil {
 			return err
 		}
@@ -122,7 +126,7 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err := f.Knowledge.apply(t, &config); err != nil {
 		return err
 	}
-	options := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Knowledge: workspace.Knowledge(f.Knowledge)}
+	options := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Ignore: config.Ignore, Knowledge: workspace.Knowledge(f.Knowledge)}
 	s := &session{target: t, config: config, outposts: &f.Outposts, compare: !f.NoVerify}
 	if err := errors.Join(t.Save(), s.oweSeeds(options, f.seedPaths)); err != nil {
 		return err
@@ -149,6 +153,9 @@ func (f *Fuzz) parse() (err error) {
 		return fmt.Errorf("-j takes a number of cores; %d can be used here", runtime.NumCPU())
 	case c.MaxLen < 1 || c.MaxLen > exec.MaxLongInput:
 		return fmt.Errorf("-G takes a length from 1 to %d (64 MiB)", exec.MaxLongInput)
+	}
+	if err := f.Ignore.Check(); err != nil {
+		return err
 	}
 	if c.Cores, err = parallel.ParseCores(f.CPU, c.Workers); err != nil {
 		return fmt.Errorf("--cpu: %w", err)

@@ -86,7 +86,7 @@ func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status
 		return status, "", err
 	}
 	s.target.Program.Unchanged = pins
-	s.config.Target, s.config.Entered = campaignTarget(s.target, !s.config.NoShortcuts), lookout.Offer
+	s.config.Target, s.config.Entered = campaignTarget(s.target, !s.config.NoShortcuts, s.config.Ignore), lookout.Offer
 	// The heap is mostly the seeds' edges, which hold no pointers, so collecting often is cheap.
 	debug.FreeOSMemory()
 	debug.SetGCPercent(25)

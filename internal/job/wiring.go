@@ -22,7 +22,7 @@ import (
 )
 
 // campaignTarget wires a prepared workspace's program to a campaign.
-func campaignTarget(t *prepare.Target, shortcuts bool) campaign.Target {
+func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign.Target {
 	name, config := t.ExecutorName(), t.Config()
 	quick := config
 	manifest, err := target.Open(t.TargetDir())
@@ -43,7 +43,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool) campaign.Target {
 		Shortcuts:     quick.Shortcuts,
 		StartProfiler: func() (exec.Profiler, error) { return executors.StartProfiler(name, config) },
 		StartConfirmer: func() (campaign.Confirmer, error) {
-			examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true}.New(triage.ForCrashes(config))
+			examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true, Ignore: ignore}.New(triage.ForCrashes(config))
 			if err != nil {
 				return nil, err
 			}
