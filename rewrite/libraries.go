@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"bytes"
 	"debug/elf"
 	"path/filepath"
 	"slices"
@@ -61,7 +62,7 @@ func (m *module) leadToLibraries(e *elfimage.Extension, b abi.Build) {
 	path := expand(old)
 	if len(m.modules) > 1 || m.needsAllocator(b) {
 		here, _ := filepath.Rel(filepath.Dir(m.manifest.File(b, m.index)), m.manifest.LibDir(b)) // both are absolute
-		path = strings.TrimSuffix("$ORIGIN/"+here+":"+path, ":")
+		path = strings.TrimSuffix("$ORIGIN/"+here+m.padding()+":"+path, ":")
 		// Only DT_RPATH comes before LD_LIBRARY_PATH. It is not used without need,
 		// since the libraries' own dependencies would then be looked for there too.
 		if m.onLibraryPath() {
@@ -71,6 +72,25 @@ func (m *module) leadToLibraries(e *elfimage.Extension, b abi.Build) {
 	if path != old {
 		e.SetSearchPath(tag, path)
 	}
+}
+
+func (j *job) loadedByGlibc() bool {
+	program := j.modules[0].image
+	interpreter := program.Prog(elf.PT_INTERP)
+	if interpreter == nil {
+		return false
+	}
+	path, _, _ := bytes.Cut(program.At(interpreter.Vaddr), []byte{0})
+	return strings.HasPrefix(filepath.Base(string(path)), "ld-linux")
+}
+
+// padding makes the path by which the loader finds a rewritten library no shorter than that of the original, which is written over it.
+func (j *job) padding() string {
+	longest := 0
+	for _, m := range j.modules[1:] {
+		longest = max(longest, len(m.path))
+	}
+	return strings.Repeat("/.", (longest+1)/2)
 }
 
 // onLibraryPath reports whether LD_LIBRARY_PATH leads to the original of a rewritten library.

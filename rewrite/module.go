@@ -108,7 +108,7 @@ func build(b abi.Build) func(*module) error {
 		m.leadToLibraries(extension, b)
 		out, err := emit.Link(emit.Input{
 			Graph: m.graph, Plan: m.plan, Checks: m.checks, Build: b, Descriptor: m.descriptor(b),
-			Origin: m.origin(), Libraries: m.libraries(),
+			Origin: m.origin(), Libraries: m.libraries(), Renames: m.index > 0 && m.loadedByGlibc(),
 		}, extension.Start())
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/run/executors"
@@ -46,6 +47,9 @@ func (b *bench) prepare(ctx context.Context, t *Target) error {
 			return err
 		}
 	}
+	if err := t.findRoomToWrite(filepath.Join(home, "cwd")); err != nil {
+		return err
+	}
 	log := filepath.Join(home, "log")
 	if len(t.Libs) > 0 {
 		if err := t.rewriteWith(b.Self, t.workspace).run(ctx, log); err != nil {
@@ -58,6 +62,22 @@ func (b *bench) prepare(ctx context.Context, t *Target) error {
 		return t.blame("command", err)
 	}
 	return t.describe()
+}
+
+// findRoomToWrite moves the commands of a suite that is read-only to a folder of links to its files.
+// A program that cannot make its output would give up at once, and every fuzzer would look alike.
+func (t *Target) findRoomToWrite(dir string) error {
+	from, err := filepath.Abs(t.Dir)
+	if err != nil || unix.Access(from, unix.W_OK) == nil {
+		return err
+	}
+	entries, err := os.ReadDir(from)
+	errs := []error{err, os.RemoveAll(dir), os.Mkdir(dir, 0o755)}
+	for _, entry := range entries {
+		errs = append(errs, os.Symlink(filepath.Join(from, entry.Name()), filepath.Join(dir, entry.Name())))
+	}
+	t.Dir = dir
+	return errors.Join(errs...)
 }
 
 // rewriteWith is the command by which a spotfuzz binary rewrites the target into a workspace.

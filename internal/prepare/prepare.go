@@ -146,12 +146,13 @@ func (t *Target) ForCampaign(instance string, seeds []string, compare bool) (err
 			return err
 		}
 	}
-	if t.Function == "" && t.Program.Socket == "" {
-		if err := feed.Check(t.Config(), t.starter()); err != nil {
-			return err
-		}
+	if err := t.checkFed(); err != nil {
+		return err
 	}
 	t.tellCoverage()
+	if err := t.tellUnseenWork(); err != nil {
+		return err
+	}
 	return t.tellChecks()
 }
 

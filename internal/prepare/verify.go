@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/prepare/verify"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target"
@@ -97,7 +99,7 @@ func (v *verifier) compare(seed string) (mended bool, err error) {
 		return false, err
 	}
 	if culprit == nil {
-		return false, unfaithful{"even with no function moved, so it probably reads its own file or layout"}
+		return true, v.leaveOutLibrary(config, input)
 	}
 	if v.t.checksItself(culprit.Range(), input) {
 		return false, unfaithful{fmt.Sprintf("since it reads the code of %v", culprit)}
@@ -107,6 +109,34 @@ func (v *verifier) compare(seed string) (mended bool, err error) {
 	v.t.Rewrite.Skip = append(v.t.Rewrite.Skip, culprit.Range())
 	_, err = v.t.rewrite(false)
 	return true, err
+}
+
+// leaveOutLibrary mends a difference that comes from where a library's copy lies, and fails if that is not the cause.
+func (v *verifier) leaveOutLibrary(config exec.Config, input []byte) error {
+	t := v.t
+	library, err := verify.MisplacedLibrary(config, input, func(dir string, libraries, skip []string) error {
+		_, err := rewrite.Program(t.Program.Path, rewrite.Options{Dir: dir, Libs: libraries, LibraryPath: t.libraryPath(), Skip: skip})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if library == "" {
+		return unfaithful{"even with no function moved, so it probably reads its own file or layout"}
+	}
+	why := filepath.Base(library) + " does not work as a copy in another folder, so it probably finds other files by its own path, or reads its own file"
+	choice, err := t.libraries()
+	if err != nil {
+		return err
+	}
+	if choice.Named(library) || !choice.GiveUp(library) {
+		return unfaithful{"since " + why}
+	}
+	t.Note("%s; it runs uncovered", why)
+	t.Rewrite.Unfit = choice.Unfit
+	v.culprits++
+	_, err = t.rewrite(false)
+	return err
 }
 
 func (v *verifier) rewriteSkipping(dir string, skip []string) error {

@@ -104,5 +104,8 @@ func refusal(task tracer.Task, r *tracer.Registers, result unix.Errno) string {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		allow = path // a device, or tmpfile's folder
 	}
+	if unix.Access(path, unix.W_OK) != nil && unix.Access(allow, unix.W_OK) == unix.EACCES {
+		return fmt.Sprintf("the program cannot write to %s, since you may not; have it write somewhere else, or work in a folder of your own", path)
+	}
 	return fmt.Sprintf("the sandbox kept the program from writing to %s; if it needs to, add --allow-write %s", path, safetext.Shell(allow))
 }

@@ -187,6 +187,20 @@ func TestLibraryKnowsItsPlace(t *testing.T) {
 	rewritten(t, command(testprog.C(t, "int covered_place(void); int main(void) { return covered_place(); }", lib))).wantSame(t, finished)
 }
 
+// The library asks in every other way too, from a path far longer than its copy's, and with its code moved or not.
+func TestLibraryFindsItsHome(t *testing.T) {
+	home := filepath.Join(t.TempDir(), strings.Repeat("long/", 40))
+	check(t, os.MkdirAll(home, 0o755))
+	lib := filepath.Join(home, "libhome.so")
+	testprog.Compile(t, "clang", "testdata/libs/home.c", lib, "-O2", "-fPIC", "-shared")
+	p := command(testprog.C(t, "int covered_home(int); int main(int argc) { return covered_home(argc); }", lib))
+	s := rewritten(t, p)
+	s.wantSame(t, finished)
+	_, err := rewrite.Program(p.Path, rewrite.Options{Dir: s.config.TargetDir, Libs: []string{lib}, Skip: []string{"by_name"}})
+	check(t, err)
+	s.wantSame(t, finished)
+}
+
 func TestSkippedCalleeGetsItsReturnAddress(t *testing.T) {
 	p := command(compile(t, "asm/inline_argument.S", "gcc", "testdata/asm/driver.c"))
 	s := rewritten(t, p)

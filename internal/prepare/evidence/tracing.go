@@ -47,6 +47,8 @@ type tracing struct {
 	socket   bool           // the input is messages
 	sent     atomic.Bool    // one has been
 	read     bool           // the input has been
+	// failed, if set, is told of each system call that failed.
+	failed func(task tracer.Task, regs tracer.Registers)
 }
 
 func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
@@ -141,6 +143,8 @@ func (t *tracing) handle(e tracer.Event, o observer) bool {
 		regs := e.Task.Registers()
 		if int64(regs.Rax) >= 0 { // on the way into a call it is -ENOSYS
 			o.returned(e.Task, regs)
+		} else if t.failed != nil && unix.Errno(-regs.Rax) != unix.ENOSYS {
+			t.failed(e.Task, regs)
 		}
 	case signal == unix.SIGTRAP && o.trap(e.Task):
 		signal = 0

@@ -3,8 +3,10 @@ package feed
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,65 +14,77 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/prepare/evidence"
 	"spotfuzz/internal/run/launch"
 )
 
 // Starter starts the executor that the campaign will use.
 type Starter func(exec.Config) (exec.Executor, error)
 
-// evidence is how sure we are that a program reads its input.
-type evidence uint8
+// reading is how sure we are that a program reads its input.
+type reading uint8
 
 const (
-	ignores evidence = iota
-	unclear          // it crashed or hung first, or could not be watched
+	ignores reading = iota
+	unclear         // it crashed or hung first, or could not be watched
 	reads
 )
 
 // trial is what one command line did.
 type trial struct {
-	evidence
+	reading
 	edges   int
 	printed string
+	// failure is set if it gave up before it read anything.
+	failure *failure
 }
 
 // Discover returns the command line with which config's program reads its input:
 // as it is, for stdin, or with a file argument added.
 func Discover(config exec.Config, start Starter) ([]string, error) {
-	onStdin, err := try(config, start)
-	if err != nil || onStdin.evidence == reads {
+	onStdin, err := try(config, start, nil)
+	if err != nil || onStdin.reading == reads {
 		return config.Program.Args, err
 	}
 	withFile := config
 	withFile.Program.Args = append(slices.Clone(config.Program.Args), "@@")
-	asFile, err := try(withFile, start)
+	asFile, err := try(withFile, start, nil)
 	switch {
 	case err != nil:
 		return nil, err
-	case asFile.evidence == ignores && onStdin.evidence == ignores:
+	case asFile.reading == ignores && onStdin.reading == ignores && asFile.failure != nil && asFile.failure.hasCause():
+		return nil, errors.New(asFile.failure.describe(""))
+	case asFile.reading == ignores && onStdin.reading == ignores:
 		return nil, fmt.Errorf("%s ignores its input, on stdin and as a file argument%s\n"+
 			"Give its whole command line, with @@ for the input's path: spotfuzz fuzz -- %s OPTIONS @@",
 			config.Program.Args[0], asFile.printed, safetext.Shell(config.Program.Args[0]))
-	case asFile.evidence > onStdin.evidence || asFile.evidence == onStdin.evidence && asFile.edges > onStdin.edges:
+	case asFile.reading > onStdin.reading || asFile.reading == onStdin.reading && asFile.edges > onStdin.edges:
 		return withFile.Program.Args, nil
 	}
 	return config.Program.Args, nil
 }
 
-// Check fails if config's program plainly ignores its input.
-func Check(config exec.Config, start Starter) error {
+// Check fails if config's program plainly ignores its input, or gives up before
+// it has read any. It warns if the program may have refused the seed for its size.
+func Check(config exec.Config, start Starter, seed []byte) (warning string, _ error) {
 	if config.Program.InputArg {
-		return nil // nothing shows whether an argument is read
+		return "", nil // nothing shows whether an argument is read
 	}
-	t, err := try(config, start)
-	if err != nil || t.evidence != ignores {
-		return err
+	t, err := try(config, start, seed)
+	if err != nil || t.reading == reads || t.reading == unclear && t.failure == nil {
+		return "", err
 	}
 	cause, fix := "never opens the input file", "Check its options; if it reads stdin, leave out @@ and -f, and if it wants a file name ending, give -e"
 	if launch.OnStdin(config.Program) {
 		cause, fix = "never reads stdin", "If it takes a file, put @@ where the file's path goes, or give the fixed path with -f; if it is a server or a client, --port names its socket"
 	}
-	return fmt.Errorf("`%s` ignores its input: it %s%s\n%s", safetext.Shell(config.Program.Args...), cause, t.printed, fix)
+	switch {
+	case t.reading == unclear:
+		return t.failure.describe(fix), nil
+	case t.failure != nil:
+		return "", errors.New(t.failure.describe("It " + cause + ". " + fix))
+	}
+	return "", fmt.Errorf("`%s` ignores its input: it %s%s\n%s", safetext.Shell(config.Program.Args...), cause, t.printed, fix)
 }
 
 // probes differ in all that a program is likely to look at first.
@@ -78,9 +92,12 @@ var probes = [][]byte{
 	[]byte("name = 1\n"), {}, {0}, bytes.Repeat([]byte{0xff}, 70), bytes.Repeat([]byte("<a b=\"1\">\n"), 500),
 }
 
-func try(config exec.Config, start Starter) (trial, error) {
-	t := watch(config)
-	if t.evidence == reads {
+func try(config exec.Config, start Starter, seed []byte) (trial, error) {
+	t, inputs := watch(config, probes[0]), probes
+	if t.reading != reads && len(seed) > 0 {
+		t, inputs = watch(config, seed), append([][]byte{seed}, probes...)
+	}
+	if t.reading == reads {
 		return t, nil
 	}
 	// Mapping stdin leaves no event, and another architecture's program does not run by itself.
@@ -89,7 +106,7 @@ func try(config exec.Config, start Starter) (trial, error) {
 		return t, err
 	}
 	var first exec.Result
-	for i, probe := range probes {
+	for i, probe := range inputs {
 		r, err := executor.Trace(probe)
 		if err != nil {
 			return t, errors.Join(err, executor.Close())
@@ -98,38 +115,96 @@ func try(config exec.Config, start Starter) (trial, error) {
 			first = r
 		}
 		if r.Status == exec.TimedOut {
-			t.evidence = unclear
+			t.reading = unclear
 			break
 		}
-		if r.Path != first.Path || r.ExitCode != first.ExitCode {
-			t.evidence = reads
+		if r.Path != first.Path || r.ExitCode != first.ExitCode || t.failure != nil && r.Status == exec.Exited && r.ExitCode == 0 {
+			t.reading = reads
 			break
 		}
 	}
 	return t, executor.Close()
 }
 
+// VaryingEdges counts the edges that some of the inputs, or of a few others, take and some do not.
+func VaryingEdges(config exec.Config, start Starter, inputs [][]byte) (varying int, err error) {
+	const enough = 3 // of the inputs; each run may be slow
+	executor, err := start(config)
+	if err != nil {
+		return 0, err
+	}
+	inputs = slices.Concat(inputs[:min(len(inputs), enough)], probes)
+	takers := map[uint32]int{}
+	for _, input := range inputs {
+		r, err := executor.Trace(input)
+		if err != nil {
+			return 0, errors.Join(err, executor.Close())
+		}
+		for _, hit := range r.Hits {
+			takers[hit.Edge]++
+		}
+	}
+	for _, n := range takers {
+		if n < len(inputs) {
+			varying++
+		}
+	}
+	return varying, executor.Close()
+}
+
 // watch runs the original and asks the kernel whether it touched the input.
-func watch(config exec.Config) trial {
+func watch(config exec.Config, input []byte) trial {
 	l, err := launch.New(config.Program)
 	if err != nil {
-		return trial{evidence: unclear}
+		return trial{reading: unclear}
 	}
 	defer func() { _ = l.Close() }()
 	events, err := l.WatchInput(unix.IN_OPEN | unix.IN_ACCESS)
 	if err != nil {
-		return trial{evidence: unclear}
+		return trial{reading: unclear}
 	}
 	// Closing waits some 10 ms for the kernel's readers.
 	defer func() { go events.Close() }()
-	outcome, err := l.Run(launch.Options{}, probes[0], config.Timeout)
-	if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(events.Fd()), Events: unix.POLLIN}}, 0); n > 0 {
-		return trial{evidence: reads}
+	outcome, err := l.Run(launch.Options{}, input, config.Timeout)
+	seen := happened(events)
+	switch ended := err == nil && outcome.Status != exec.TimedOut; {
+	case seen&unix.IN_ACCESS != 0, seen != 0 && (!ended || outcome.Status == exec.Exited && outcome.ExitCode == 0):
+		return trial{reading: reads}
+	case !ended:
+		return trial{reading: unclear}
 	}
-	if err != nil || outcome.Status != exec.Exited {
-		return trial{evidence: unclear}
+	t := trial{printed: Quote(append(outcome.Stderr, outcome.Stdout...))}
+	if outcome.Status == exec.Exited && outcome.ExitCode == 0 {
+		return t
 	}
-	return trial{printed: Quote(append(outcome.Stderr, outcome.Stdout...))}
+	// Only a tracer sees the input mapped or measured, and what else went wrong. Some programs refuse to be traced.
+	outset, err := evidence.Watch(config.Program, input)
+	switch {
+	case outset.Reads, seen != 0 && !outset.Opens:
+		t.reading = reads
+	case err != nil && outcome.Status == exec.Crashed:
+		t.reading = unclear
+	case err == nil:
+		if t.failure = (&failure{config.Program, outcome, outset}); !t.failure.certain() {
+			t.reading = unclear
+		}
+	}
+	return t
+}
+
+// happened merges the masks of the events that are waiting.
+func happened(events *os.File) (mask uint32) {
+	if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(events.Fd()), Events: unix.POLLIN}}, 0); n <= 0 {
+		return 0
+	}
+	// Events on one file have no name, and equal ones in a row are merged.
+	const size, maskAt = unix.SizeofInotifyEvent, 4
+	buffer := make([]byte, 256*size)
+	n, _ := events.Read(buffer)
+	for event := range slices.Chunk(buffer[:n], size) {
+		mask |= binary.NativeEndian.Uint32(event[maskAt:])
+	}
+	return mask & (unix.IN_OPEN | unix.IN_ACCESS)
 }
 
 // Quote shows the start of what a program printed, which is often its usage.

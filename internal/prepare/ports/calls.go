@@ -19,6 +19,7 @@ import (
 // calls learns of sockets from a program's system calls.
 type calls struct {
 	scratch   string
+	display   uint16 // the port of the X server that it has been told of, or 0
 	addresses converse.Addresses
 	// foreign is the one address of another network that the program has been given.
 	foreign netip.Addr
@@ -37,7 +38,9 @@ type socket struct {
 	serves, asks bool
 }
 
-func newCalls(scratch string) *calls { return &calls{scratch: scratch, open: map[uint64]*socket{}} }
+func newCalls(scratch string, env []string) *calls {
+	return &calls{scratch: scratch, display: displayPort(env), open: map[uint64]*socket{}}
+}
 
 // note is called as a task enters a system call, and as it leaves.
 func (c *calls) note(task tracer.Task) {
@@ -131,7 +134,7 @@ func (c *calls) survey() Survey {
 		found.Client = true
 		if s.serves {
 			found = s.local
-		} else if incidental(found) {
+		} else if incidental(found) || found.Path == "" && found.IP.Port() == c.display {
 			list = &survey.Incidental
 		}
 		if (s.serves || s.asks) && found.Network() != "" && !slices.Contains(*list, found) {
@@ -159,7 +162,7 @@ func rank(s messages.Socket) int {
 }
 
 // services are parts of the paths at which libc and other common libraries look for the system's daemons.
-var services = []string{"/nscd/", syslogPath, "/systemd/", "/dbus/", "/sss/", "/setrans/", "/avahi-daemon/", "/.X11-unix/", "/winbindd/", "/nslcd/"}
+var services = []string{"/nscd/", syslogPath, "/systemd/", "/dbus/", "/sss/", "/setrans/", "/avahi-daemon/", "/.X11-unix/", "/wayland-", "/pulse/native", "/winbindd/", "/nslcd/"}
 
 // incidental reports whether reaching for a socket says nothing of what a program is for.
 func incidental(s messages.Socket) bool {

@@ -56,7 +56,7 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 	if err := l.CheckNetwork(); err != nil {
 		return survey, err
 	}
-	w := &watcher{want: want, workLimit: workLimit, calls: newCalls(l.Scratch())}
+	w := &watcher{want: want, workLimit: workLimit, calls: newCalls(l.Scratch(), program.Env)}
 	// With --port, stdin is as empty as it will be in the campaign.
 	if want == (messages.Port{}) {
 		if w.input, err = watchInput(l); err != nil {

@@ -2,8 +2,6 @@ package verify
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/target"
@@ -40,32 +38,9 @@ func Narrow(config exec.Config, input []byte, rewrite Rewriter) (*Culprit, error
 	if err != nil {
 		return nil, err
 	}
-	// Beside the target, since the folder for temporary files may forbid running them.
-	scratch, err := os.MkdirTemp(filepath.Dir(config.TargetDir), ".narrow-")
-	if err != nil {
+	good, err := bisect(config, input, len(suspects), func(dir string, moved int) error { return rewrite(dir, spans(suspects[moved:])) })
+	if err != nil || good < 0 {
 		return nil, err
-	}
-	defer os.RemoveAll(scratch)
-	config.TargetDir = filepath.Join(scratch, "target")
-
-	// Moving the first good functions is harmless; moving the first bad is not.
-	good, bad := -1, len(suspects)
-	for moved := 0; good+1 < bad; moved = (good + bad) / 2 {
-		if err := rewrite(config.TargetDir, spans(suspects[moved:])); err != nil {
-			return nil, err
-		}
-		difference, err := Compare(config, input)
-		if err != nil {
-			return nil, err
-		}
-		if difference == "" {
-			good = moved
-		} else {
-			bad = moved
-		}
-	}
-	if good < 0 {
-		return nil, nil
 	}
 	return &suspects[good], nil
 }

@@ -8,8 +8,8 @@ import (
 	"spotfuzz/rewrite/internal/cfg"
 )
 
-// starterSize is the room for two calls and a jump.
-const starterSize = 3 * cfg.JumpSize
+// starterSize is the room for three calls and a jump.
+const starterSize = 4 * cfg.JumpSize
 
 // writeStarter writes, at addr, the code that calls the runtime before a
 // program's entry point or a library's DT_INIT.
@@ -20,6 +20,10 @@ func (m *module) writeStarter(addr uint64, add *elfimage.Addition) {
 		first, original, add.Entry = start, starts[0], addr
 	} else {
 		add.Init = addr
+	}
+	if m.Renames {
+		appendJump(m.out[addr-m.base:][:0], jumpCall, addr, m.routines[rename])
+		addr += cfg.JumpSize
 	}
 	if m.Build == abi.Checked {
 		appendJump(m.out[addr-m.base:][:0], jumpCall, addr, m.routines[checkAttach])

@@ -28,6 +28,8 @@ type Input struct {
 	// Origin is the original's folder, and Libraries are all that are rewritten.
 	Origin    string
 	Libraries []support.Library
+	// Renames is set for a library that glibc loads, which then goes by the name of its original.
+	Renames bool
 }
 
 // routine is an entry point of the runtime or the support blob.
@@ -47,6 +49,8 @@ const (
 	pathSecond
 	dlopen
 	dladdr
+	dlinfo
+	rename
 	config
 	checkModule
 	checkAttach
@@ -59,7 +63,7 @@ const (
 var routineSymbols = [routineCount]string{
 	abi.SymStart, abi.SymAttach, abi.SymEdge, abi.SymCompare, abi.SymCompareCall, abi.SymModule,
 	support.SymLookUp, support.SymLookUpGo, support.SymGoSignal,
-	support.SymPathFirst, support.SymPathSecond, support.SymDlopen, support.SymDladdr, support.SymConfig,
+	support.SymPathFirst, support.SymPathSecond, support.SymDlopen, support.SymDladdr, support.SymDlinfo, support.SymRename, support.SymConfig,
 	abi.SymCheckModule, abi.SymCheckAttach, abi.SymCheckAccess, abi.SymCheckInline, abi.SymCheckCall,
 }
 

@@ -7,7 +7,7 @@ import (
 
 // wrappers names the imports that would notice that the file has moved.
 var wrappers = map[string]routine{
-	"dlopen": dlopen, "dladdr": dladdr, "dladdr1": dladdr,
+	"dlopen": dlopen, "dladdr": dladdr, "dladdr1": dladdr, "dlinfo": dlinfo,
 	"readlink": pathFirst, "__readlink_chk": pathFirst, "readlinkat": pathSecond, "__readlinkat_chk": pathSecond,
 	"realpath": pathFirst, "__realpath_chk": pathFirst, "canonicalize_file_name": pathFirst,
 }

@@ -26,6 +26,8 @@ const (
 	SymPathSecond = "support_path_second"
 	SymDlopen     = "support_dlopen"
 	SymDladdr     = "support_dladdr"
+	SymDlinfo     = "support_dlinfo"
+	SymRename     = "support_rename"
 )
 
 // OriginLink is the name of the link to the original that lies beside each build of a program.

@@ -1,41 +1,5 @@
-// Wrappers for the C library's functions that would notice that the file has
-// moved. Each takes the real function in place of a sixth argument.
-#include "config.h"
-
-enum { SYS_STAT = 4, SYS_GETPID = 39, SYS_READLINK = 89, PATH_MAX = 4096 };
-
-typedef long function(long, long, long, long, long);
-
-static long system_call(long number, const void *a, void *b, long c)
-{
-	long result;
-	__asm__ volatile("syscall" : "=a"(result) : "a"(number), "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
-	return result;
-}
-
-// after returns what follows prefix in s, or 0 if s starts otherwise.
-static const char *after(const char *s, const char *prefix)
-{
-	while (*prefix)
-		if (*s++ != *prefix++)
-			return 0;
-	return s;
-}
-
-static const char *next_string(const char *s)
-{
-	while (*s++) {
-	}
-	return s;
-}
-
-// append copies s to path[at], and returns the new length or PATH_MAX if it does not fit.
-static long append(char *path, long at, const char *s)
-{
-	while (at < PATH_MAX && (path[at] = *s++))
-		at++;
-	return at;
-}
+// Wrappers for the C library's functions that would notice that the file has moved.
+#include "text.h"
 
 static int names_own_file(const char *path)
 {
@@ -76,12 +40,6 @@ long support_path_second(long a, long b, long c, long d, long e, function *real)
 	return names_own_file((const char *)b) ? with_origin((long[]){a, b, c, d, e}, 1, real) : real(a, b, c, d, e);
 }
 
-static int same_file(const char *a, const char *b)
-{
-	uint64_t first[18], second[18]; // a struct stat starts with the device and the inode
-	return !system_call(SYS_STAT, a, first, 0) && !system_call(SYS_STAT, b, second, 0) && first[0] == second[0] && first[1] == second[1];
-}
-
 // rewritten_name returns the bare name of the rewritten copy of a library, which
 // the loader finds through this module's search path, or else path.
 static const char *rewritten_name(const char *path, const char *libraries)
@@ -106,20 +64,4 @@ long support_dlopen(const char *path, long flags, long c, long d, long e, functi
 		path = rewritten_name(path, next_string(origin));
 	}
 	return real((long)path, flags, c, d, e);
-}
-
-// A library finds the files beside it by dladdr, whose answer starts with its path.
-long support_dladdr(long address, const char **file, long c, long d, long e, function *real)
-{
-	char path[PATH_MAX];
-	long found = real(address, (long)file, c, d, e), at = (int)found && *file ? append(path, 0, *file) : 0;
-	while (at > 0 && path[at - 1] != '/')
-		at--;
-	for (const char *library = next_string(config_at(support_config.paths)); at > 0 && *library; library = next_string(next_string(library))) {
-		if (append(path, at, next_string(library)) < PATH_MAX && same_file(path, *file)) {
-			*file = library;
-			break;
-		}
-	}
-	return found;
 }
