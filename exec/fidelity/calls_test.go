@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sort"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,6 +25,9 @@ func TestCalls(t *testing.T) {
 	t.Parallel()
 	sources, _ := filepath.Glob("testdata/calls/*.c")
 	eachLibc(t, sources, func(t *testing.T, config exec.Config) {
+		for _, signal := range []syscall.Signal{syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE} {
+			config.Expected = append(config.Expected, exec.ExpectedFault{Signal: signal, Handled: true})
+		}
 		for group := range strings.FieldsSeq(testprog.Run(t, config.Program.Path)) {
 			t.Run(group, func(t *testing.T) {
 				records := recordReal(t, furnished(t, with(t, config, group, "late", "@@")))

@@ -49,15 +49,11 @@ func TestLimits(t *testing.T) {
 	}
 
 	e := start(t, simulated["snapshot"], config)
-	if r := run(t, e, []byte("ipc")); r.ExitCode != int(syscall.ENOENT) {
-		t.Errorf("shmget: %+v", r)
+	if r := run(t, e, []byte("real")); r.Status != exec.Exited || r.ExitCode == 0 {
+		t.Errorf("sysfs: %+v", r)
 	}
-	if info := e.Info(); info.Fallbacks != 1 || !strings.Contains(info.Note, "calls shmget") || !strings.Contains(info.Note, "--entry") {
+	if info := e.Info(); info.Fallbacks != 1 || !strings.Contains(info.Note, "sysfs") {
 		t.Errorf("%+v", info)
-	}
-	r := run(t, e, []byte("absent"))
-	if call := e.(interface{ AbsentCall() string }).AbsentCall(); r.ExitCode != int(syscall.ENOSYS) || call != "userfaultfd" {
-		t.Errorf("%+v, %q", r, call)
 	}
 }
 

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -32,9 +31,9 @@ static int threads(void) {
 
 static int processes(void) {
 	int count = 1;
-	for (pid_t pid; (pid = fork()) >= 0; count++)
+	for (pid_t pid; (pid = vfork()) >= 0; count++)
 		if (!pid) _exit(0);
-	return at(count, 128, errno);
+	return at(count, 1024, errno);
 }
 
 // 0 if it could make them all.
@@ -72,7 +71,6 @@ int main(void) {
 	case 's': return sleep(59);
 	case 'S': return sleep(61);
 	case 'w': return pause();
-	case 'i': return shmget(-1, 0, 0) < 0 ? errno : 0;
-	case 'a': return syscall(SYS_userfaultfd, 0) < 0 ? errno : 0;
+	case 'r': return syscall(SYS_sysfs, 0) < 0 ? errno : 0;
 	}
 }

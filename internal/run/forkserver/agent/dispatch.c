@@ -6,45 +6,17 @@ u64 entries;
 
 typedef long handler(u64, u64, u64, u64, u64, u64);
 
-static long perform_with(u64 first) {
+long perform_call(void) {
 	const struct registers *r = &current->regs;
-	return syscall6((long)r->rax, (long)first, (long)r->rsi, (long)r->rdx, (long)r->r10, (long)r->r8, (long)r->r9);
+	return syscall6((long)r->rax, (long)r->rdi, (long)r->rsi, (long)r->rdx, (long)r->r10, (long)r->r8, (long)r->r9);
 }
-
-long perform_call(void) { return perform_with(current->regs.rdi); }
 
 static long ignored(u64, u64, u64, u64, u64, u64) { return 0; }
 static long denied(u64, u64, u64, u64, u64, u64) { return -EPERM; }
 
-static long absent(u64, u64, u64, u64, u64, u64) {
-	shared->notes.absent_call = current->regs.rax;
-	return -ENOSYS;
-}
-
 static long declined(u64, u64, u64, u64, u64, u64) { return -ENOSYS; }
 
 static long real(u64, u64, u64, u64, u64, u64) { need_real_kernel(); }
-
-static long forked(u64, u64, u64, u64, u64, u64) {
-	need_fork();
-	return perform_call();
-}
-
-static long forked_on_fd(u64 fd, u64, u64, u64, u64, u64) {
-	const struct file *f = file_of((int)fd);
-	if (f->ops != &real_ops) return -EBADF;
-	need_fork();
-	return perform_with(f->real);
-}
-
-static long forked_open(u64, u64, u64, u64, u64, u64) {
-	need_fork();
-	long real = perform_call();
-	if (failed(real)) return real;
-	struct file *f = new_file(&real_ops, O_RDWR);
-	become_real(f, (int)real);
-	return add_fd(f, 0, true);
-}
 
 // A simulated call's function takes the call's own parameters, which come in the same registers as these.
 #define CALL(number, name, ...) handler simulate_##name __asm__("sys_" #name);
@@ -55,11 +27,7 @@ static long forked_open(u64, u64, u64, u64, u64, u64) {
 #define IGNORED(name) ignored
 #define DENIED(name) denied
 #define DECLINED(name) declined
-#define ABSENT(name) absent
 #define REAL(name) real
-#define FORKED(name) forked
-#define FORKED_ON_FD(name) forked_on_fd
-#define FORKED_OPEN(name) forked_open
 #define CALL(number, name, treatment, ...) [number] = treatment(name),
 static handler *const handlers[] = {
 #include "../../syscalls/table.def"
@@ -96,7 +64,7 @@ void serve_call(void) {
 	current->in_call = true;
 	current->is_repeat = false;
 	current->done = 0;
-	repeat_call();
+	if (!current->filter || filter_call()) repeat_call();
 	if (is_busy && counts) after_call();
 }
 

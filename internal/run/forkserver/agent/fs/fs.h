@@ -29,9 +29,9 @@ enum node_kind {
 	PLAIN,
 	REAL,         // every operation on it, or in it, is real
 	PROC,         // /proc
-	PROC_SELF,    // /proc/self
-	PROC_FDS,     // /proc/self/fd
-	PROC_TASKS,   // /proc/self/task
+	PROC_PROCESS, // /proc/PID. Its target, and that of the folders in it, is the id
+	PROC_FDS, PROC_FD_TEXTS, PROC_TASKS, PROC_NAMESPACES, // fd, fdinfo, task and ns
+	PROC_TEXT,    // a file whose text is made when it is read
 	PROC_LINK,    // leads straight to its target
 	PROC_FILE,    // what a PROC_LINK to a pipe or the like leads to
 };
@@ -204,6 +204,9 @@ void notify_if_gone(const struct node *n);
 
 // find_in_proc reports whether it has looked up a name whose meaning depends on the process.
 bool find_in_proc(struct node *folder, const char *name, struct node **out);
+// list_in_proc adds the entries that depend on the processes, and reports whether those are all.
+bool list_in_proc(const struct node *folder, struct bytes *list);
+long open_in_proc(struct node *n, int flags);
 void proc_start(void);
 void proc_at_start_point(void);
 
@@ -251,6 +254,7 @@ extern const struct file_ops regular_ops;
 // listing.c
 
 extern const struct file_ops folder_ops;
+void add_to_listing(struct bytes *list, const char *name, u64 inode, u32 mode);
 bool is_empty_folder(struct node *folder);
 
 // open.c

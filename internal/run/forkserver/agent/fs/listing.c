@@ -14,7 +14,7 @@ struct entry {
 #define EACH_ENTRY(e, list) \
 	for (const struct entry *e = (struct entry *)(list).data; (u8 *)e < (list).data + (list).size; e = (struct entry *)((u8 *)e + e->size))
 
-static void add_entry(struct bytes *list, const char *name, u64 inode, u32 mode) {
+void add_to_listing(struct bytes *list, const char *name, u64 inode, u32 mode) {
 	u64 size = (offsetof(struct entry, name) + text_size(name) + 1 + 7) & -8ul;
 	if (!bytes_reserve(list, list->size + size)) need_real_kernel();
 	struct entry *e = (struct entry *)(list->data + list->size);
@@ -27,35 +27,19 @@ static void add_entry(struct bytes *list, const char *name, u64 inode, u32 mode)
 	put_text(e->name, name);
 }
 
-static void list_fds(struct bytes *list) {
-	char name[16];
-	for (u32 fd = 0; fd < self->fd_room; fd++) {
-		put_number(name, fd);
-		if (self->fds[fd].file) add_entry(list, name, fd + 1, S_IFLNK);
-	}
-}
-
-static void list_threads(struct bytes *list) {
-	char name[16];
-	EACH_THREAD(t) {
-		put_number(name, t->tid);
-		if (t->process == self) add_entry(list, name, t->tid, S_IFDIR);
-	}
-}
-
 static long list_folder(struct node *folder, struct bytes *list) {
 	if (!folder->stat.st_nlink) return -ENOENT;
-	add_entry(list, ".", folder->stat.st_ino, S_IFDIR);
-	add_entry(list, "..", (folder->parent ?: folder)->stat.st_ino, S_IFDIR);
+	add_to_listing(list, ".", folder->stat.st_ino, S_IFDIR);
+	add_to_listing(list, "..", (folder->parent ?: folder)->stat.st_ino, S_IFDIR);
 	for (const struct name *name = folder->names; name; name = name->next_in_folder)
-		if (name->node) add_entry(list, name->text, name->node->stat.st_ino, name->node->stat.st_mode);
-	if (folder->kind == PROC_FDS) list_fds(list);
-	if (folder->kind == PROC_TASKS) list_threads(list);
-	if (folder->kind == PROC_FDS || folder->kind == PROC_TASKS || !folder->origin) return 0;
+		if (name->node) add_to_listing(list, name->text, name->node->stat.st_ino, name->node->stat.st_mode);
+	if (!folder->origin || (folder->kind > REAL && list_in_proc(folder, list))) return 0;
 	long error = load_origin(folder);
 	if (error) return error;
-	EACH_ENTRY(e, folder->origin->contents)
-		if (!is_dots(e->name) && !find_changed(folder, e->name)) add_entry(list, e->name, e->inode, (u32)e->type << 12);
+	EACH_ENTRY(e, folder->origin->contents) {
+		bool is_hosts_process = folder->kind == PROC && parse_number(e->name) > 1;
+		if (!is_dots(e->name) && !is_hosts_process && !find_changed(folder, e->name)) add_to_listing(list, e->name, e->inode, (u32)e->type << 12);
+	}
 	return 0;
 }
 

@@ -57,6 +57,7 @@ static long open_existing(struct node *n, int flags) {
 	if (flags & O_NOATIME && !owns(n)) return -EPERM;
 	if (flags & O_DIRECT && !is_regular(n)) need_real_kernel();
 	if (is_folder(n)) return open_file(n, &folder_ops, flags);
+	if (n->kind == PROC_TEXT) return open_in_proc(n, flags);
 	if (n->kind == PROC_FILE) return S_ISFIFO(n->stat.st_mode) ? reopen_pipe(n->target, flags) : -ENXIO;
 	if (device_ops(&n->stat)) return open_file(n, device_ops(&n->stat), flags);
 	if (S_ISFIFO(n->stat.st_mode) && !n->origin) return open_fifo(n, flags);

@@ -1,29 +1,30 @@
-// The parts of /proc that describe the process. The real kernel's would describe the agent's.
-#include "fs.h"
+// The folders and links of /proc that describe processes. Each is made when it is looked up.
+#include "proc.h"
 
-static STATE struct node *self_node, *fds_node, *tasks_node;
-
-// Runs see these files as they were at the start point. Later they would differ from
-// run to run, and the snapshot worker's protections split mappings.
-enum { MAPS, STATUS, STAT, STATM, TEXTS };
-static const char text_names[TEXTS][8] = {"maps", "status", "stat", "statm"};
-static STATE struct bytes saved_texts[TEXTS];
-
-static struct node *lasting_folder(struct node *parent, const char *name, const char *path, u8 kind) {
-	struct stat st;
-	if (sys(stat, path, &st)) return NULL;
-	struct node *n = host_node(parent, name, path, &st);
-	n->kind = kind;
-	return n;
-}
+// The host's /proc/self, which has the files that are the same for every process.
+static STATE struct node *real_self;
+static STATE int real_parent;
 
 void proc_start(void) {
 	struct node *proc = NULL;
-	if (find_name(self->root, "proc", &proc) || !proc) return;
-	self_node = lasting_folder(proc, "self", "/proc/self", PROC_SELF);
-	if (!self_node) return;
-	fds_node = lasting_folder(self_node, "fd", "/proc/self/fd", PROC_FDS);
-	tasks_node = lasting_folder(self_node, "task", "/proc/self/task", PROC_TASKS);
+	struct stat st;
+	real_parent = (int)sys(getppid);
+	if (!find_name(self->root, "proc", &proc) && proc && !sys(stat, "/proc/self", &st)) real_self = host_node(proc, "self", "/proc/self", &st);
+}
+
+static int id_of(const struct node *folder) { return (int)(u64)folder->target; }
+
+static struct node *new_folder(struct node *parent, const char *name, u8 kind, int id) {
+	struct node *n = NEW(struct node);
+	char *kept = allocate(text_size(name) + 1);
+	put_text(kept, name);
+	*n = (struct node){.stat = real_self->stat, .kind = kind, .parent = parent, .name = kept, .origin = real_self->origin, .target = (void *)(u64)id};
+	n->stat.st_ino = (u64)id << 8 | kind;
+	n->stat.st_uid = find_owner(id)->credentials.user[EFFECTIVE_ID];
+	n->stat.st_gid = find_owner(id)->credentials.group[EFFECTIVE_ID];
+	// Programs count their threads by this.
+	if (kind == PROC_TASKS) n->stat.st_nlink = 2 + max(find_owner(id)->thread_count, 1);
+	return n;
 }
 
 static struct node *text_link(struct node *folder, const char *text) {
@@ -53,77 +54,86 @@ static struct node *link_to(struct node *folder, struct node *target) {
 	return link;
 }
 
-static void read_text(int which, struct bytes *out) {
-	char path[32];
-	put_text(put_text(path, "/proc/self/"), text_names[which]);
-	long real = sys(open, path, O_RDONLY);
-	read_whole((int)real, false, out);
-	sys(close, real);
+static struct node *find_namespace(struct node *folder, const char *name) {
+	char path[NAME_MAX + sizeof "/proc/self/ns/"], text[64];
+	put_text(put_text(path, "/proc/self/ns/"), name);
+	long size = sys(readlink, path, text, sizeof text - 1);
+	if (failed(size)) return NULL;
+	text[size] = '\0';
+	struct node *link = text_link(folder, text), *target = real_only(folder, S_IFREG | 0444);
+	sys(stat, path, &target->stat);
+	link->kind = PROC_LINK;
+	link->target = target;
+	return link;
 }
 
-void proc_at_start_point(void) {
-	for (int which = 0; which < TEXTS; which++) read_text(which, &saved_texts[which]);
-}
-
-// set_number replaces the digits after the first label in a text.
-static void set_number(struct bytes *text, const char *label, u64 number) {
-	struct bytes changed = {0};
-	u64 start = 0, size = text_size(label);
-	while (start + size < text->size && !starts_with((char *)text->data + start, label)) start++;
-	if (start + size >= text->size || !bytes_reserve(&changed, text->size + sizeof "4294967295")) return;
-	u64 end = start += size;
-	while (end < text->size && text->data[end] >= '0' && text->data[end] <= '9') end++;
-	copy(changed.data, text->data, start);
-	u8 *rest = (u8 *)put_number((char *)changed.data + start, number);
-	copy(rest, text->data + end, text->size - end);
-	changed.size = rest - changed.data + text->size - end;
-	bytes_free(text);
-	*text = changed;
-}
-
-static struct node *text_file(struct node *folder, int which) {
-	struct node *n = new_node(folder, S_IFREG | 0444);
-	if (phase == STARTING) read_text(which, &n->bytes);
-	else n->bytes = (struct bytes){saved_texts[which].data, saved_texts[which].size, 0};
-	if (which == STAT) set_number(&n->bytes, "", self->pid);
-	if (which == STATUS) {
-		set_number(&n->bytes, "\nTgid:\t", self->pid);
-		set_number(&n->bytes, "\nPid:\t", self->pid);
-		set_number(&n->bytes, "\nThreads:\t", self->thread_count);
-	}
-	n->stat.st_size = (long)n->bytes.size;
+static struct node *find_in_process(struct node *folder, const char *name, const struct process *p) {
+	static const struct { char name[8]; u8 kind; } folders[] = {{"fd", PROC_FDS}, {"fdinfo", PROC_FD_TEXTS}, {"task", PROC_TASKS}, {"ns", PROC_NAMESPACES}};
+	for (u32 i = 0; i < COUNT(folders); i++)
+		if (same_text(name, folders[i].name)) return new_folder(folder, name, folders[i].kind, id_of(folder));
+	if (same_text(name, "cwd")) return link_to(folder, p->cwd);
+	if (same_text(name, "root")) return link_to(folder, p->root);
+	if (same_text(name, "exe")) return link_to(folder, p->image.file);
+	struct node *n = process_file(folder, name, id_of(folder));
+	if (!n) find_on_host(real_self, name, &n);
 	return n;
 }
 
-static struct node *find_in_self(const char *name) {
-	if (same_text(name, "fd")) return fds_node;
-	if (same_text(name, "task")) return tasks_node;
-	if (same_text(name, "exe")) return link_to(self_node, self->image.file);
-	if (same_text(name, "cwd")) return link_to(self_node, self->cwd);
-	for (int which = 0; which < TEXTS; which++)
-		if (same_text(name, text_names[which])) return text_file(self_node, which);
-	return NULL;
+// Of the host's processes, a run sees only init and its own parent.
+static bool find_at_top(struct node *folder, const char *name, struct node **out) {
+	char text[32];
+	long id = parse_number(name);
+	if (same_text(name, "self") || same_text(name, "thread-self")) {
+		char *end = put_number(text, self->pid);
+		if (*name == 't') put_number(put_text(end, "/task/"), current->tid);
+		*out = text_link(folder, text);
+	} else if (id > 0 && find_owner((int)id)) {
+		*out = new_folder(folder, name, PROC_PROCESS, (int)id);
+	} else if (id > 0 && is_outside((int)id)) {
+		put_number(text, id == first_parent ? real_parent : id);
+		find_on_host(folder, text, out);
+	} else if (id < 0) {
+		*out = system_file(folder, name);
+	}
+	return *out || id >= 0;
 }
 
 bool find_in_proc(struct node *folder, const char *name, struct node **out) {
+	if (folder->kind == PROC) return real_self && find_at_top(folder, name, out);
+	const struct process *p = find_owner(id_of(folder));
 	long number = parse_number(name);
-	char pid[16];
-	if (folder->kind == PROC_FDS) {
-		struct file *f = number < 0 ? NULL : find_file((int)number);
-		*out = f ? link_to(folder, node_of(f)) : NULL;
-		return true;
+	struct file *f = p && (u64)number < p->fd_room ? p->fds[number].file : NULL;
+	switch (p ? folder->kind : PLAIN) {
+	case PROC_PROCESS: *out = find_in_process(folder, name, p); break;
+	case PROC_FDS: *out = f ? link_to(folder, node_of(f)) : NULL; break;
+	case PROC_FD_TEXTS: *out = f ? descriptor_file(folder, p->pid, (int)number) : NULL; break;
+	case PROC_TASKS: *out = number > 0 && find_owner((int)number) == p ? new_folder(folder, name, PROC_PROCESS, (int)number) : NULL; break;
+	case PROC_NAMESPACES: *out = find_namespace(folder, name); break;
+	default: *out = NULL;
 	}
-	if (folder->kind == PROC_TASKS) { // a thread's folder is much like its process's
-		*out = number > 0 && find_thread((int)number) ? self_node : NULL;
-		return true;
-	}
-	if (folder->kind == PROC && (same_text(name, "self") || same_text(name, "thread-self"))) {
-		put_number(pid, self->pid);
-		*out = text_link(folder, pid);
-	} else if (folder->kind == PROC && number > 0 && (find_process((int)number) || find_thread((int)number))) {
-		*out = self_node;
-	} else if (folder->kind == PROC_SELF) {
-		*out = find_in_self(name);
-	}
-	return *out;
+	return true;
+}
+
+static void add_number(struct bytes *list, long number, u32 mode) {
+	char name[16];
+	put_number(name, number);
+	add_to_listing(list, name, number + 1, mode);
+}
+
+// The list has the youngest first.
+static void add_processes(struct bytes *list, const struct process *p) {
+	if (p->next) add_processes(list, p->next);
+	add_number(list, p->pid, S_IFDIR);
+}
+
+bool list_in_proc(const struct node *folder, struct bytes *list) {
+	if (folder->kind == PROC) return add_processes(list, processes), false;
+	const struct process *p = find_owner(id_of(folder));
+	if (!p) fail_call(-ENOENT);
+	if (folder->kind == PROC_NAMESPACES) need_real_kernel();
+	for (u32 fd = 0; fd < p->fd_room && (folder->kind == PROC_FDS || folder->kind == PROC_FD_TEXTS); fd++)
+		if (p->fds[fd].file) add_number(list, fd, folder->kind == PROC_FDS ? S_IFLNK : S_IFREG);
+	EACH_THREAD(t)
+		if (folder->kind == PROC_TASKS && t->process == p) add_number(list, t->tid, S_IFDIR);
+	return folder->kind != PROC_PROCESS;
 }

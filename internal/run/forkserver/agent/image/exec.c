@@ -15,9 +15,9 @@ static void check_size(const struct command *c) {
 static void end_other_threads(void) {
 	for (struct thread *t = current->next, *next; t != current; t = next) {
 		next = t->next;
-		if (t->process == self) delete_thread(t);
+		if (t->process == self) end_thread(t);
 	}
-	release_robust_futexes(current);
+	release_futexes(current);
 }
 
 // The memory may be a vfork's parent's too, or the one that the snapshot worker puts back. Then the process moves to a fork of it.
@@ -34,12 +34,7 @@ static void reset_process(void) {
 	for (u32 fd = 0; fd < self->fd_room; fd++)
 		if (self->fds[fd].close_on_exec) sys_close((int)fd);
 	for (struct action *a = self->actions; a < self->actions + SIGNALS; a++) *a = (struct action){.handler = is_function(a->handler) ? NULL : a->handler};
-	delete_posix_timers(self);
-	struct credentials *c = &self->credentials;
-	c->user[2] = c->user[1];
-	c->group[2] = c->group[1];
-	c->keeps_capabilities = false;
-	self->exit_signal = SIGCHLD;
+	reset_for_exec();
 	self->holds_parent = false;
 	announce_event();
 }
@@ -52,20 +47,18 @@ static void reset_thread(const char *path) {
 	((struct _fpstate *)current->vectors)->mxcsr = SSE_CONTROL;
 	current->fs_base = 0;
 	current->tid = self->pid;
-	current->clear_tid = NULL;
-	current->robust_list = NULL;
 	current->signal_stack = (stack_t){.ss_flags = SIGNAL_STACK_OFF};
 	zero(&current->fault, sizeof current->fault);
-	zero(current->name, sizeof current->name);
 	const char *name = path + text_size(path);
 	while (name > path && name[-1] != '/') name--;
-	copy(current->name, name, min(text_size(name), sizeof current->name - 1));
+	set_thread_name(current, name, text_size(name));
 }
 
 static NORETURN void execute(struct node *file) {
 	enum { PLAIN_FLAGS = 0x202 };
 	find_program(&command, file);
 	check_size(&command);
+	if (self->is_traced && self->parent) need_real_kernel(); // its parent is to see it stop
 	end_other_threads();
 	take_own_host();
 	reset_process();

@@ -45,19 +45,3 @@ long sys_msync(u64 start, u64 size, int flags) {
 	if (!is_space_saved) return sys(msync, start, size, MS_ASYNC);
 	return is_mapped(start, end) ? 0 : -ENOMEM;
 }
-
-// A rewritten plug-in attaches the fuzzer's segments as it loads. Any other segment is the machine's.
-static bool is_fuzzers(int id) { return id == setup.segments[0] || id == setup.segments[1]; }
-
-long sys_shmat(int id, u64 start) {
-	if (!is_fuzzers(id) || start) need_fork();
-	counters_unwatched();
-	return is_space_saved ? note_real(perform_call(), segment_size(id), PROT_RW) : perform_call();
-}
-
-long sys_shmctl(int id, int, void *out) {
-	enum { STATUS_SIZE = 112 };
-	if (is_fuzzers(id)) writable(out, STATUS_SIZE);
-	else need_fork();
-	return perform_call();
-}

@@ -137,9 +137,7 @@ static long map(struct mapping m, struct file *f, struct view *view) {
 	return map_anonymous(m);
 }
 
-long sys_mmap(u64 start, u64 size, int prot, int flags, int fd, u64 offset) {
-	if (offset % PAGE) return -EINVAL;
-	struct file *f = flags & MAP_ANONYMOUS ? NULL : file_of(fd);
+long map_memory(u64 start, u64 size, int prot, int flags, struct file *f, u64 offset) {
 	if (!size || (f && flags & MAP_HUGETLB)) return -EINVAL;
 	if (size > ADDRESS_LIMIT || (flags & FIXED && start > ADDRESS_LIMIT - page_up(size))) return -ENOMEM;
 	if (flags & FIXED && start % PAGE) return -EINVAL;
@@ -155,6 +153,10 @@ long sys_mmap(u64 start, u64 size, int prot, int flags, int fd, u64 offset) {
 	return mapped;
 }
 
+long sys_mmap(u64 start, u64 size, int prot, int flags, int fd, u64 offset) {
+	return offset % PAGE ? -EINVAL : map_memory(start, size, prot, flags, flags & MAP_ANONYMOUS ? NULL : file_of(fd), offset);
+}
+
 void remove_mappings(u64 start, u64 end) {
 	if (is_ours(start, end)) need_real_kernel();
 	unmark(ALL_MARKS, start, end);
@@ -168,5 +170,6 @@ long sys_munmap(u64 start, u64 size) {
 	u64 end = end_of(start, size, -EINVAL);
 	if (!size) return -EINVAL;
 	remove_mappings(start, end);
+	detach_segments(start, end);
 	return 0;
 }

@@ -111,6 +111,10 @@ u64 end_of(u64 start, u64 size, long too_far);
 
 // map.c
 
+// map_memory is mmap for an open file, or NULL.
+struct file;
+long map_memory(u64 start, u64 size, int prot, int flags, struct file *f, u64 offset);
+long sys_munmap(u64 start, u64 size);
 long map_anywhere(u64 size);
 void remove_mappings(u64 start, u64 end);
 

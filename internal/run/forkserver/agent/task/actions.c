@@ -1,6 +1,7 @@
 // Signal actions, masks and stacks, and waiting for signals. The real kernel sees none of them.
 #include "task.h"
 
+#define KNOWN_FLAGS (SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | SA_RESETHAND | SA_RESTORER | SA_EXPOSE_TAGBITS)
 #define UNBLOCKABLE (signal_bit(SIGKILL) | signal_bit(SIGSTOP))
 
 void signals_start(void) {
@@ -15,23 +16,22 @@ static void check_set_size(u64 size) {
 
 long sys_rt_sigaction(int sig, const struct action *new, struct action *old, u64 size) {
 	check_set_size(size);
+	struct action action = new ? FETCH(new) : (struct action){0};
 	if (sig < 1 || sig >= SIGNALS || (new && signal_bit(sig) & UNBLOCKABLE)) return -EINVAL;
 	struct action previous = self->actions[sig];
-	if (new) {
-		struct action action = *new;
-		action.mask &= ~UNBLOCKABLE;
-		self->actions[sig] = action;
-	}
-	if (new && is_ignored(self, sig)) {
-		drop_signals(&self->pending, signal_bit(sig));
-		EACH_THREAD(t)
-			if (t->process == self) drop_signals(&t->pending, signal_bit(sig));
-	}
+	if (new) self->actions[sig] = (struct action){action.handler, action.flags & KNOWN_FLAGS, action.restorer, action.mask & ~UNBLOCKABLE};
+	if (new && is_ignored(self, sig)) drop_all_signals(self, signal_bit(sig));
 	if (old) *old = previous;
 	return 0;
 }
 
-void set_blocked(u64 mask) { current->blocked = mask & ~UNBLOCKABLE; }
+void set_blocked(u64 mask) {
+	u64 before = current->blocked;
+	current->blocked = mask & ~UNBLOCKABLE;
+	if (!self->pending.set) return;
+	current->is_chosen |= before != current->blocked;
+	pass_on_signals(self, current->blocked & ~before);
+}
 
 long sys_rt_sigprocmask(u32 how, const u64 *new, u64 *old, u64 size) {
 	check_set_size(size);
@@ -60,6 +60,7 @@ void wait_under_mask(const u64 *mask, u64 size) {
 }
 
 long sys_rt_sigsuspend(const u64 *mask, u64 size) {
+	check_set_size(size);
 	if (!mask) return -EFAULT;
 	wait_under_mask(mask, size);
 	wait_for(NEVER, 0);
@@ -69,9 +70,9 @@ long sys_pause(void) { wait_for(NEVER, 0); }
 
 long sys_rt_sigtimedwait(const u64 *set, siginfo_t *out, const struct __kernel_timespec *timeout, u64 size) {
 	check_set_size(size);
-	u64 deadline = deadline_after(timeout ? nanos_of(timeout) : NEVER);
+	u64 wanted = FETCH(set) & ~UNBLOCKABLE, deadline = deadline_after(timeout ? nanos_of(timeout) : NEVER);
 	siginfo_t info;
-	if (take_signal(*set & ~UNBLOCKABLE, &info)) {
+	if (take_signal(wanted, &info)) {
 		if (out) *out = info;
 		return info.si_signo;
 	}
@@ -90,11 +91,12 @@ long sys_sigaltstack(const stack_t *new, stack_t *old) {
 	stack_t previous = current->signal_stack;
 	previous.ss_flags = signal_stack_flags(current->regs.rsp);
 	if (new) {
-		stack_t stack = *new;
+		stack_t stack = FETCH(new);
 		u32 mode = stack.ss_flags & ~AUTO_DISARM;
 		if (previous.ss_flags == ON_SIGNAL_STACK) return -EPERM;
 		if (mode > SIGNAL_STACK_OFF) return -EINVAL;
 		if (mode != SIGNAL_STACK_OFF && stack.ss_size < MINSIGSTKSZ) return -ENOMEM;
+		if (stack.ss_flags & AUTO_DISARM) need_real_kernel();
 		current->signal_stack = mode == SIGNAL_STACK_OFF ? (stack_t){.ss_flags = SIGNAL_STACK_OFF} : stack;
 	}
 	if (old) *old = previous;

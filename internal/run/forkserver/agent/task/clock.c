@@ -1,11 +1,8 @@
 // The virtual clocks. They start at the world's time, move a little with each reading, and
 // jump to the next deadline when every thread waits. Package world moves the original's alike.
 #include <linux/time.h>
-#include <linux/times.h>
 
 #include "task.h"
-
-enum { TICKS_PER_SECOND = 100 }; // USER_HZ
 
 STATE u64 now;
 STATE bool has_read_twice;
@@ -29,8 +26,8 @@ void count_call(void) {
 	if (++calls_unread % ROW == 0 && is_busy) now += (u64)ROW * ABI_READING_NANOS;
 }
 
-// take_reading is read_clock for the program. The real kernel is entered for the processor's time, so that is never quick.
-static u64 take_reading(int clock) {
+// The real kernel is entered for the processor's time, so that is never quick.
+u64 take_reading(int clock) {
 	quick_readings = calls_unread <= 1 && !is_cpu_clock(clock) ? quick_readings + 1 : 0;
 	calls_unread = 0;
 	bool is_quick = quick_readings && quick_readings <= ABI_QUICK_READINGS;
@@ -43,13 +40,12 @@ static u64 take_reading(int clock) {
 // A negative id names the processor time of a process or a thread.
 bool is_cpu_clock(int clock) { return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID; }
 
-bool is_clock(int clock) {
-	enum { OF_A_DESCRIPTOR = 3 };
-	return clock < 0 ? (clock & 3) != OF_A_DESCRIPTOR : clock <= CLOCK_TAI && clock != CLOCK_SGI_CYCLE;
-}
+bool is_clock(int clock) { return clock < 0 ? cpu_time(clock) != NULL : clock <= CLOCK_TAI && clock != CLOCK_SGI_CYCLE; }
+
+u64 busy_time(void) { return now + cpu_offset; }
 
 u64 read_clock(int clock) {
-	if (is_cpu_clock(clock)) return now + cpu_offset;
+	if (is_cpu_clock(clock)) return cpu_time(clock) ? *cpu_time(clock) : 0;
 	switch (clock) {
 	case CLOCK_REALTIME: case CLOCK_REALTIME_COARSE: case CLOCK_REALTIME_ALARM: case CLOCK_TAI:
 		return now + real_offset;
@@ -62,7 +58,6 @@ void sleep_until(u64 deadline) {
 	u64 nanos = time_until(deadline);
 	now += nanos;
 	cpu_offset -= nanos;
-	delay_cpu_timers(nanos);
 }
 
 static u64 checked_nanos(long seconds, long parts, long parts_per_second) {
@@ -105,23 +100,9 @@ long sys_time(long *out) {
 	return seconds;
 }
 
-long sys_times(struct tms *out) {
-	if (out) *out = (struct tms){.tms_utime = (long)(take_reading(CLOCK_PROCESS_CPUTIME_ID) / (SECOND / TICKS_PER_SECOND))};
-	return (long)(now / (SECOND / TICKS_PER_SECOND));
-}
-
-long sys_getrusage(int who, struct rusage *out) {
-	enum { RESIDENT_KIB = 8 << 10 }; // what it really is would differ from run to run
-	if (who != RUSAGE_SELF && who != RUSAGE_CHILDREN && who != RUSAGE_THREAD) return -EINVAL;
-	zero(out, sizeof *out);
-	if (who == RUSAGE_CHILDREN) return 0;
-	out->ru_utime = timeval_of(take_reading(CLOCK_PROCESS_CPUTIME_ID));
-	out->ru_maxrss = RESIDENT_KIB;
-	return 0;
-}
-
 long sys_clock_nanosleep(int clock, int flags, const struct __kernel_timespec *time, struct __kernel_timespec *left) {
-	if (!is_clock(clock) || clock == CLOCK_THREAD_CPUTIME_ID) return -EINVAL;
+	check_timer_clock(clock);
+	if (is_cpu_clock(clock)) return clock == CLOCK_THREAD_CPUTIME_ID ? -EOPNOTSUPP : (need_real_kernel(), 0);
 	bool is_absolute = flags & TIMER_ABSTIME;
 	u64 deadline = current->is_repeat ? current->deadline : is_absolute ? deadline_at(clock, nanos_of(time)) : deadline_after(nanos_of(time));
 	if (current->is_repeat && deadline <= now) return 0;

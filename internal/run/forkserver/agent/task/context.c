@@ -66,6 +66,8 @@ long sys_arch_prctl(int code, u64 value) {
 		load_context();
 		return 0;
 	}
+	if (code == ARCH_GET_CPUID) return perform_call();
+	if (code == ARCH_SET_CPUID) need_real_kernel();
 	// The GS base is common to all threads.
 	if (code != ARCH_SET_GS && code != ARCH_GET_GS) return -EINVAL;
 	if (code == ARCH_GET_GS) *(u64 *)value = 0; // so that the page is writable

@@ -1,118 +1,70 @@
-// Parents and children, process groups and sessions.
-#include <linux/wait.h>
-
+// Process ids, groups and sessions.
 #include "task.h"
 
-enum { INIT = 1, STOPPED = 0x7f, CONTINUED = 0xffff };
+enum { INIT = 1 };
 
-static siginfo_t news_of(const struct process *p) {
-	siginfo_t info = {.si_signo = SIGCHLD};
-	info.si_pid = p->pid;
-	info.si_uid = p->credentials.user[0];
-	if (!p->is_zombie) {
-		info.si_code = p->is_stopped ? CLD_STOPPED : CLD_CONTINUED;
-		info.si_status = p->is_stopped ? (int)p->status >> 8 : SIGCONT;
-	} else {
-		info.si_code = p->status & 0x7f ? CLD_KILLED : CLD_EXITED;
-		info.si_status = (int)(p->status & 0x7f ?: p->status >> 8);
-	}
-	return info;
+bool is_outside(int pid) { return pid == INIT || pid == first_parent; }
+
+struct process *find_owner(int id) {
+	const struct thread *t = find_thread(id);
+	return t ? t->process : find_process(id);
 }
 
-void tell_parent(struct process *p) {
-	struct process *parent = p->parent;
-	bool is_wanted = false;
-	announce_event();
-	p->has_news = true;
-	if (parent && !parent->is_frozen) {
-		const struct action *action = &parent->actions[SIGCHLD];
-		siginfo_t info = news_of(p);
-		if (p->is_zombie) info.si_signo = p->exit_signal;
-		if (info.si_signo && (p->is_zombie || !(action->flags & SA_NOCLDSTOP))) signal_process(parent, &info);
-		is_wanted = (void *)action->handler != (void *)SIG_IGN && !(action->flags & SA_NOCLDWAIT);
-	}
-	if (p->is_zombie && !is_wanted) delete_process(p);
-}
-
-// pid is as for wait4. The result is NULL if WNOHANG finds no news.
-static struct process *await_child(int pid, int options) {
-	bool has_child = false;
-	struct process *oldest = NULL;
-	EACH_PROCESS(p) {
-		bool matches = pid > 0 ? p->pid == pid : pid == -1 || p->group == (pid ? -pid : self->group);
-		if (p->parent != self || !matches) continue;
-		has_child = true;
-		int needs = p->is_zombie ? WEXITED : p->is_stopped ? WSTOPPED : WCONTINUED;
-		if (p->has_news && options & needs) oldest = p;
-	}
-	if (!has_child) fail_call(-ECHILD);
-	if (!oldest && !(options & WNOHANG)) wait_for(NEVER, ON_EVENTS | RESTARTS);
-	return oldest;
-}
-
-static void reap(struct process *p) {
-	p->has_news = false;
-	if (p->is_zombie) delete_process(p);
-}
-
-long sys_wait4(int pid, u32 *status, int options, struct rusage *usage) {
-	if (options & ~(WNOHANG | WUNTRACED | WCONTINUED | __WNOTHREAD | __WCLONE | __WALL)) return -EINVAL;
-	struct process *p = await_child(pid, options | WEXITED);
-	if (!p) return 0;
-	if (status) *status = p->is_zombie || p->is_stopped ? p->status : CONTINUED;
-	if (usage) zero(usage, sizeof *usage);
-	pid = p->pid;
-	reap(p);
-	return pid;
-}
-
-long sys_waitid(int type, int id, siginfo_t *out, int options, struct rusage *usage) {
-	if (!(options & (WEXITED | WSTOPPED | WCONTINUED)) || type > P_PGID || id < (type == P_PID)) return -EINVAL;
-	struct process *p = await_child(type == P_ALL ? -1 : type == P_PID ? id : -id, options);
-	if (out) *out = p ? news_of(p) : (siginfo_t){0};
-	if (usage) zero(usage, sizeof *usage);
-	if (p && !(options & WNOWAIT)) reap(p);
-	return 0;
-}
-
-void stop_process(int sig) {
-	self->is_stopped = true;
-	self->status = sig << 8 | STOPPED;
-	tell_parent(self);
-	schedule();
-}
-
-long sys_getpid(void) { return self->pid; }
-
-long sys_getppid(void) {
-	if (self->parent) return self->parent->pid;
-	return self->pid == first_pid ? first_parent : INIT;
-}
-
-static struct process *process_or_self(int pid) {
-	struct process *p = pid ? find_process(pid) : self;
+struct process *process_named(int id) {
+	struct process *p = id ? find_owner(id) : self;
+	if (!p && is_outside(id)) need_real_kernel();
 	if (!p) fail_call(-ESRCH);
 	return p;
 }
 
+int parent_id(const struct process *p) { return p->parent ? p->parent->pid : p->pid == first_pid ? first_parent : INIT; }
+
+long sys_getpid(void) { return self->pid; }
+long sys_getppid(void) { return parent_id(self); }
 long sys_getpgrp(void) { return self->group; }
-long sys_getpgid(int pid) { return process_or_self(pid)->group; }
-long sys_getsid(int pid) { return process_or_self(pid)->session; }
+
+// The run has a session of its own, and its parent is said to lead another.
+long sys_getpgid(int pid) { return pid == INIT ? perform_call() : is_outside(pid) ? pid : process_named(pid)->group; }
+long sys_getsid(int pid) { return pid == INIT ? perform_call() : is_outside(pid) ? pid : process_named(pid)->session; }
 
 long sys_setpgid(int pid, int group) {
+	pid = pid ?: self->pid;
+	group = group ?: pid;
 	if (group < 0) return -EINVAL;
-	struct process *p = process_or_self(pid);
-	if (p != self && p->parent != self) return -ESRCH;
-	bool exists = !group || group == p->pid;
+	struct process *p = find_owner(pid);
+	if (p && p->pid != pid) return -EINVAL;
+	if (!p || (p != self && p->parent != self)) return -ESRCH;
+	if (p->session != self->session) return -EPERM;
+	if (p != self && p->has_executed) return -EACCES;
+	bool exists = group == pid;
 	EACH_PROCESS(other) exists |= other->group == group && other->session == p->session;
-	if (p->session == p->pid || p->session != self->session || !exists) return -EPERM;
-	p->group = group ?: p->pid;
+	if (p->session == pid || !exists) return -EPERM;
+	p->group = group;
 	return 0;
 }
 
 long sys_setsid(void) {
 	EACH_PROCESS(p)
-		if (p->group == self->pid) return -EPERM;
+		if (p->group == self->pid || p->session == self->pid) return -EPERM;
 	self->group = self->session = self->pid;
 	return self->pid;
+}
+
+bool holds_group(const struct process *p) { return p->parent && p->parent->group != p->group && p->parent->session == p->session; }
+
+bool is_orphaned(int group) {
+	EACH_PROCESS(p)
+		if (p->group == group && !p->is_zombie && holds_group(p)) return false;
+	return true;
+}
+
+void hang_up_if_orphaned(int group) {
+	bool has_stopped = false;
+	EACH_PROCESS(p) has_stopped |= p->group == group && p->is_stopped && !p->is_zombie;
+	if (!has_stopped || !is_orphaned(group)) return;
+	EACH_PROCESS(p) {
+		if (p->group != group) continue;
+		signal_process(p, &(siginfo_t){.si_signo = SIGHUP, .si_code = SI_KERNEL});
+		signal_process(p, &(siginfo_t){.si_signo = SIGCONT, .si_code = SI_KERNEL});
+	}
 }

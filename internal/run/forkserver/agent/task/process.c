@@ -89,16 +89,6 @@ void delete_process(struct process *p) {
 	DELETE(p);
 }
 
-static void orphan_children(const struct process *parent) {
-	for (struct process *p = processes, *next; p; p = next) {
-		next = p->next;
-		if (p->parent != parent) continue;
-		p->parent = NULL;
-		if (p->is_zombie) delete_process(p);
-		else if (p->parent_death_signal) signal_process(p, &(siginfo_t){.si_signo = p->parent_death_signal, .si_code = SI_USER});
-	}
-}
-
 // Any process's crash is the run's. One that is merely killed is its parent's business.
 void exit_process(u32 status) {
 	struct process *p = self;
@@ -113,11 +103,7 @@ void exit_process(u32 status) {
 		followed_status = status;
 	}
 	if (living_count == 1) end_run(followed_status);
-	while (p->thread_count) {
-		struct thread *t = first_thread;
-		while (t->process != p) t = t->next;
-		delete_thread(t);
-	}
+	end_threads();
 	release_process(p);
 	p->status = status;
 	orphan_children(p);

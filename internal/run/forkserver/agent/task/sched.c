@@ -94,6 +94,7 @@ void schedule(void) {
 			idle();
 			continue;
 		}
+		charge_time();
 		current = next;
 		current->is_waiting = false;
 		slice_used = 0;
@@ -103,6 +104,7 @@ void schedule(void) {
 }
 
 void proceed(void) {
+	if (self->fatal_signal) exit_process(self->fatal_signal);
 	if (current->in_call) repeat_call();
 	deliver_signals();
 	resume();
@@ -129,7 +131,7 @@ u64 deadline_after(u64 nanos) {
 }
 
 static NORETURN void interrupt_call(int sig, int flags) {
-	if (flags & RESTARTS && self->actions[sig].flags & SA_RESTART) current->regs.rip -= SYSCALL_SIZE;
+	if (flags & ALWAYS_RESTARTS || (flags & RESTARTS && self->actions[sig].flags & SA_RESTART)) current->regs.rip -= SYSCALL_SIZE;
 	else current->regs.rax = -EINTR;
 	current->in_call = false;
 	on_kernel_stack(proceed);

@@ -1,4 +1,4 @@
-// Sending signals, and deciding what a thread does with them.
+// Queueing signals, and deciding what a thread does with them.
 #include "task.h"
 
 enum { MAX_QUEUED = 4096 };
@@ -17,12 +17,16 @@ bool is_ignored(const struct process *p, int sig) {
 	return handler == (void *)SIG_IGN || (!handler && signal_bit(sig) & HARMLESS);
 }
 
-static long enqueue(struct pending *pending, const siginfo_t *info) {
+static long enqueue(const struct process *p, struct pending *pending, const siginfo_t *info) {
 	int sig = info->si_signo;
 	is_busy = true;
 	announce_event(); // for sigwait and signalfd
 	if (sig < SIGRTMIN && pending->set & signal_bit(sig)) return 0;
-	if (sig >= SIGRTMIN && queued_count >= MAX_QUEUED) return -EAGAIN;
+	// A timer has room set aside for its signal, and kill cannot fail for want of any.
+	if (sig >= SIGRTMIN && info->si_code != SI_TIMER && queued_count >= min(MAX_QUEUED, p->limits[RLIMIT_SIGPENDING].rlim_cur)) {
+		if (info->si_code != SI_USER) return -EAGAIN;
+		if (pending->set & signal_bit(sig)) return 0;
+	}
 	struct queued_signal **last = &pending->first;
 	while (*last) last = &(*last)->next;
 	*last = NEW(struct queued_signal);
@@ -51,72 +55,103 @@ void drop_signals(struct pending *pending, u64 set) {
 	while (pending->set & set) dequeue(pending, __builtin_ctzl(pending->set & set) + 1, &info);
 }
 
-static void resume_process(struct process *p, int sig) {
-	if (!p->is_stopped || (sig != SIGCONT && sig != SIGKILL)) return;
-	p->is_stopped = false;
-	if (sig == SIGCONT) tell_parent(p);
+void drop_all_signals(struct process *p, u64 set) {
+	drop_signals(&p->pending, set);
+	EACH_THREAD(t)
+		if (t->process == p) drop_signals(&t->pending, set);
+}
+
+bool has_timer_signal(const struct pending *pending, int id) {
+	const struct queued_signal *s = pending->first;
+	while (s && (s->info.si_code != SI_TIMER || s->info.si_tid != id)) s = s->next;
+	return s;
+}
+
+// prepare does what a signal does as soon as it is sent, and reports whether it is to be queued.
+static bool prepare(struct thread *t, int sig) {
+	struct process *p = t->process;
+	if (p->is_traced && p->parent && sig != SIGKILL) need_real_kernel(); // its parent is to see it stop
+	if (signal_bit(sig) & STOPPING) drop_all_signals(p, signal_bit(SIGCONT));
+	if (sig == SIGCONT) drop_all_signals(p, STOPPING);
+	if (p->is_stopped && sig == SIGCONT) {
+		p->is_stopped = false;
+		tell_parent(p);
+	}
+	return t->blocked & signal_bit(sig) || !is_ignored(p, sig);
+}
+
+// A process that another kills does nothing more, not even finish a call that it waits in.
+static void rouse(struct thread *t, int sig) {
+	struct process *p = t->process;
+	t->is_waiting = false;
+	t->is_chosen = true;
+	if (p == self || p->actions[sig].handler || signal_bit(sig) & (HARMLESS | STOPPING) || (p->is_stopped && sig != SIGKILL)) return;
+	p->fatal_signal = p->fatal_signal ?: sig;
+	p->is_stopped = p->has_news = false;
 }
 
 long signal_thread(struct thread *t, const siginfo_t *info) {
-	int sig = info->si_signo;
-	resume_process(t->process, sig);
-	bool is_blocked = t->blocked & signal_bit(sig);
-	if (!is_blocked && is_ignored(t->process, sig)) return 0;
-	if (!is_blocked) t->is_waiting = false;
-	return enqueue(&t->pending, info);
+	if (!prepare(t, info->si_signo)) return 0;
+	long error = enqueue(t->process, &t->pending, info);
+	if (!error && !(t->blocked & signal_bit(info->si_signo))) rouse(t, info->si_signo);
+	return error;
 }
 
-// As on Linux, the first thread that does not block the signal gets it.
+// As on Linux, the first thread that does not block a signal is chosen for it.
+void pass_on_signals(struct process *p, u64 set) {
+	set &= p->pending.set;
+	if (!set) return;
+	EACH_THREAD(t) {
+		if (t->process != p || !(set & ~t->blocked)) continue;
+		rouse(t, __builtin_ctzl(set & ~t->blocked) + 1);
+		set &= t->blocked;
+	}
+}
+
 long signal_process(struct process *p, const siginfo_t *info) {
-	if (p->is_zombie) return 0;
 	if (p->is_frozen) need_frozen();
-	if (p->external_pid) return sys(kill, p->external_pid, info->si_signo);
-	EACH_THREAD(t)
-		if (t->process == p && !(t->blocked & signal_bit(info->si_signo))) return signal_thread(t, info);
-	resume_process(p, info->si_signo);
-	return enqueue(&p->pending, info);
-}
-
-static siginfo_t sent_by_self(int sig, int code) {
-	if ((u32)sig >= SIGNALS) fail_call(-EINVAL);
-	siginfo_t info = {.si_signo = sig, .si_code = code};
-	info.si_pid = self->pid;
-	info.si_uid = self->credentials.user[0];
-	return info;
-}
-
-void raise_signal(int sig) {
-	siginfo_t info = sent_by_self(sig, SI_USER);
-	signal_thread(current, &info);
+	if (!p->thread_count) return 0;
+	struct thread *first = first_thread;
+	while (first->process != p) first = first->next;
+	if (!prepare(first, info->si_signo)) return 0;
+	long error = enqueue(p, &p->pending, info);
+	pass_on_signals(p, signal_bit(info->si_signo));
+	return error;
 }
 
 u64 pending_signals(void) { return current->pending.set | self->pending.set; }
 
+// A thread's own signals come before its process's, and those that a fault could raise before the rest.
+static int first_of(u64 wanted, u64 shared_set) {
+	u64 set = current->pending.set & wanted ?: shared_set & wanted;
+	return __builtin_ffsl((long)(set & CRASHES & ~signal_bit(SIGABRT) ?: set));
+}
+
 bool take_signal(u64 wanted, siginfo_t *out) {
-	u64 set = pending_signals() & wanted;
-	if (!set) return false;
-	int sig = __builtin_ctzl(set) + 1;
+	int sig = first_of(wanted, self->pending.set);
+	if (!sig) return false;
 	if (!dequeue(&current->pending, sig, out)) dequeue(&self->pending, sig, out);
-	if (out->si_code == SI_TIMER) out->si_overrun = timer_overrun(out->si_tid);
+	if (out->si_code == SI_TIMER) note_timer_signal(out);
 	return true;
 }
 
 // A signal that does not call a handler takes effect here, and leaves a waiting call as it is.
 int due_signal(void) {
-	for (u64 due; (due = pending_signals() & ~current->blocked);) {
-		int sig = __builtin_ctzl(due) + 1;
+	for (int sig; (sig = first_of(~current->blocked, current->is_chosen ? self->pending.set : 0));) {
 		siginfo_t info;
 		if (is_function(self->actions[sig].handler)) return sig;
 		take_signal(signal_bit(sig), &info);
 		if (is_ignored(self, sig)) continue;
-		if (signal_bit(sig) & STOPPING) stop_process(sig);
-		exit_process(sig);
+		if (!(signal_bit(sig) & STOPPING)) exit_process(sig);
+		// No shell could continue an orphaned group, so only SIGSTOP stops one.
+		if (sig == SIGSTOP || !is_orphaned(self->group)) stop_process(sig);
 	}
+	current->is_chosen = false;
 	return 0;
 }
 
 static void restore_mask(void) {
-	if (current->has_saved_mask) current->blocked = current->saved_mask;
+	if (current->has_saved_mask) set_blocked(current->saved_mask);
 	current->has_saved_mask = false;
 }
 
@@ -137,54 +172,4 @@ void deliver_fault(const siginfo_t *info, const struct sigcontext *machine) {
 	if (!is_function(self->actions[sig].handler) || current->blocked & signal_bit(sig)) exit_process(sig);
 	call_handler(info, machine);
 	proceed();
-}
-
-static long send_to_process(struct process *p, const siginfo_t *info) {
-	if (!p) return -ESRCH;
-	return info->si_signo ? signal_process(p, info) : 0;
-}
-
-static long send_to_thread(int pid, int tid, const siginfo_t *info) {
-	if (tid <= 0) return -EINVAL;
-	struct thread *t = find_thread(tid);
-	if (!t || (pid && t->process->pid != pid)) return -ESRCH;
-	return info->si_signo ? signal_thread(t, info) : 0;
-}
-
-// The processes outside the run exist, but take no signals.
-long sys_kill(int pid, int sig) {
-	siginfo_t info = sent_by_self(sig, SI_USER);
-	if (pid == 1 || pid == first_parent) return sig ? -EPERM : 0;
-	if (pid > 0) return send_to_process(find_process(pid), &info);
-	long result = -ESRCH;
-	EACH_PROCESS(p)
-		if (pid == -1 ? p != self : p->group == (pid ? -pid : self->group)) result = send_to_process(p, &info);
-	return result;
-}
-
-long sys_tkill(int tid, int sig) {
-	siginfo_t info = sent_by_self(sig, SI_TKILL);
-	return send_to_thread(0, tid, &info);
-}
-
-long sys_tgkill(int pid, int tid, int sig) {
-	siginfo_t info = sent_by_self(sig, SI_TKILL);
-	return pid > 0 ? send_to_thread(pid, tid, &info) : -EINVAL;
-}
-
-static siginfo_t given_by_self(int sig, const siginfo_t *given) {
-	if ((u32)sig >= SIGNALS) fail_call(-EINVAL);
-	siginfo_t info = *given;
-	info.si_signo = sig;
-	return info;
-}
-
-long sys_rt_sigqueueinfo(int pid, int sig, const siginfo_t *given) {
-	siginfo_t info = given_by_self(sig, given);
-	return send_to_process(find_process(pid), &info);
-}
-
-long sys_rt_tgsigqueueinfo(int pid, int tid, int sig, const siginfo_t *given) {
-	siginfo_t info = given_by_self(sig, given);
-	return pid > 0 ? send_to_thread(pid, tid, &info) : -EINVAL;
 }

@@ -4,24 +4,21 @@
 #pragma once
 #include <linux/resource.h>
 
-#include "../agent.h"
+#include "settings.h"
+#include "signals.h"
+#include "timing.h"
 
 #pragma GCC visibility push(hidden)
 
 enum {
 	MAX_THREADS = 1024,
-	MAX_PROCESSES = 128,
+	MAX_PROCESSES = MAX_THREADS,
 	SIGNALS = 65,
 	ON_SIGNAL_STACK = 1,  // SS_ONSTACK
 	SIGNAL_STACK_OFF = 2, // SS_DISABLE
 	// The x87, SSE, AVX and AVX-512 registers, and their size as xsave stores them.
 	VECTOR_FEATURES = 0xe7,
 	VECTORS_SIZE = 2688,
-};
-
-struct pending {
-	u64 set;
-	struct queued_signal *first;
 };
 
 struct thread {
@@ -39,10 +36,11 @@ struct thread {
 	u64 usual_deadline; // the one that it had at the start point of a conversation
 	u64 done;      // how far the call had got before it waited
 	void *subject; // what the call had made or found by then
-	struct { u32 *word, bits; bool is_shared; u64 order; } futex; // the word is NULL once it has been woken
+	struct wait_request *request;
 
 	u64 blocked, saved_mask;
 	bool has_saved_mask; // by a call that waits under another
+	bool is_chosen;      // to take a signal of its process's
 	struct pending pending;
 	stack_t signal_stack;
 	// The fault whose handler is running, and where that handler's frame lies.
@@ -53,12 +51,9 @@ struct thread {
 	int *clear_tid;
 	struct robust_list_head *robust_list;
 	char name[16];
-};
-
-struct credentials {
-	u32 user[3], group[3]; // real, effective, saved
-	u32 group_count, *groups;
-	bool changed, keeps_capabilities;
+	u64 cpu_nanos;
+	struct scheduling scheduling;
+	const struct filter *filter;
 };
 
 // A host is the real process in which a simulated one runs.
@@ -82,10 +77,16 @@ struct process {
 	struct host *host;
 	u32 thread_count, status, umask;
 	int exit_signal, parent_death_signal;
+	int fatal_signal;  // another process has killed it
+	int parent_thread; // the one that made it
 	bool is_zombie, is_stopped, has_news; // of being stopped or continued
 	bool is_frozen;                       // it was left behind at the start point
 	bool holds_parent;                    // a vfork waits for it
-	int external_pid;                     // of the real program that it executed
+	int external_pid;
+	bool is_subreaper, is_traced, has_executed;
+	char last_name[16]; // that of its first thread, once that has ended
+	u64 cpu_nanos, children_nanos;
+	int next_timer_id;
 
 	struct descriptor *fds;
 	u32 fd_room, lowest_free_fd;
@@ -93,6 +94,7 @@ struct process {
 	struct image image;
 
 	struct credentials credentials;
+	struct settings settings;
 	struct pending pending;
 	struct action actions[SIGNALS];
 	struct rlimit limits[RLIM_NLIMITS];
@@ -116,6 +118,7 @@ enum {
 	ON_REAL_EVENTS = 2, // wake now and then, since a real descriptor may be ready
 	RESTARTS = 4,       // a handler with SA_RESTART has the call made again, not failed with EINTR
 	IGNORES_SIGNALS = 8,
+	ALWAYS_RESTARTS = 16,
 };
 // wait_for lets other threads run. The current call is made again at the deadline,
 // or earlier if it may have something to do.
@@ -157,6 +160,12 @@ NORETURN void resume(void);
 
 int new_id(void);
 struct thread *find_thread(int tid);
+// new_thread makes a copy of the current thread.
+struct thread *new_thread(struct process *p, int tid);
+// end_thread is delete_thread for one that has run in this host: it gives up what it holds.
+void end_thread(struct thread *t);
+// end_threads ends all of the current process's.
+void end_threads(void);
 void delete_thread(struct thread *t);
 void threads_start(struct process *first);
 
@@ -187,9 +196,57 @@ NORETURN void end_stuck(void);
 
 // family.c
 
+// is_outside reports whether an id is init's or the first process's parent's, which exist but are no part of the run.
+bool is_outside(int pid);
+// find_owner finds a process by its own id or a thread's. process_named takes 0 for the current one too, or fails the call.
+struct process *find_owner(int id);
+struct process *process_named(int id);
+int parent_id(const struct process *p);
+// holds_group reports whether a process keeps its group from being orphaned.
+bool holds_group(const struct process *p);
+bool is_orphaned(int group);
+// hang_up_if_orphaned ends the wait of stopped processes that no shell can now continue.
+void hang_up_if_orphaned(int group);
+
+// wait.c
+
 // tell_parent reports the end of a process, or that it has stopped or continued.
 void tell_parent(struct process *p);
 NORETURN void stop_process(int sig);
+// bereave_children is for a thread that ends, and orphan_children for a process.
+void bereave_children(const struct thread *t);
+void orphan_children(struct process *parent);
+
+// inspect.c
+
+struct file;
+long open_pidfd(int pid, int flags);
+// pid_in returns 0 unless the file is a pidfd.
+int pid_in(const struct file *f);
+void tell_pidfds(int pid);
+
+// request.c
+
+// A request is a waiting call that another thread completes. Linux hands a message or a semaphore
+// straight to the first in line, so that it cannot miss one that is there only for a moment.
+struct wait_request {
+	const void *object;
+	struct thread *thread;
+	u64 order;
+	bool is_done;
+	long result;
+	struct message *message; // the one that it was given
+	u64 size;
+	long details[]; // the call's own, of that size
+};
+
+struct wait_request *post_request(const void *object, const void *details, u64 size);
+// await_request returns once the current call's request is done, or has failed with ETIMEDOUT. flags are wait_for's.
+struct completion { long result; struct message *message; } await_request(u64 deadline, int flags);
+// next_request returns the oldest that waits for an object, and came after another or NULL.
+struct wait_request *next_request(const void *object, const struct wait_request *after);
+#define EACH_REQUEST(r, object) for (struct wait_request *r = NULL; (r = next_request(object, r));)
+void complete_request(struct wait_request *r, long result);
 
 // host.c
 
@@ -206,116 +263,20 @@ void gather_hosts(u32 stop, u32 detail);
 // leave_hosts makes this host the only one, at the start point.
 void leave_hosts(void);
 
-// signal.c
+// mutex.c
 
-#define FAULTS (signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE))
-#define CRASHES (FAULTS | signal_bit(SIGABRT) | signal_bit(SIGTRAP) | signal_bit(SIGSYS))
-static inline bool is_function(signal_handler *handler) { return (u64)handler > (u64)SIG_IGN; }
-// signal_thread and signal_process return 0, or -EAGAIN if the queue is full.
-long signal_thread(struct thread *t, const siginfo_t *info);
-long signal_process(struct process *p, const siginfo_t *info);
-// raise_signal sends the current thread a signal from the kernel, such as SIGPIPE.
-void raise_signal(int sig);
-bool is_ignored(const struct process *p, int sig);
-u64 pending_signals(void);
-// take_signal takes one of the wanted signals from the current thread's queues.
-bool take_signal(u64 wanted, siginfo_t *out);
-void drop_signals(struct pending *pending, u64 set);
-// due_signal returns the signal that would interrupt the current thread now, or 0.
-int due_signal(void);
-void deliver_signals(void);
-// deliver_fault hands the program a fault of its own.
-NORETURN void deliver_fault(const siginfo_t *info, const struct sigcontext *machine);
+// release_futexes wakes those who wait for a thread's end, or for a lock that it holds.
+void release_futexes(struct thread *t);
 
-// actions.c
+// ../ipc
 
-// signals_start takes over the signal state that the real process has.
-void signals_start(void);
-// wait_under_mask blocks other signals until the current call returns.
-void wait_under_mask(const u64 *mask, u64 size);
-void set_blocked(u64 mask);
-int signal_stack_flags(u64 sp);
-long sys_sigaltstack(const stack_t *new, stack_t *old);
+// detach_segments notes that the current host has unmapped a range.
+void detach_segments(u64 start, u64 end);
+void inherit_segments(const struct host *child);
+void undo_semaphores(int pid);
 
-// frame.c
-
-// call_handler makes the current thread enter a handler. machine is NULL unless it is for a fault.
-void call_handler(const siginfo_t *info, const struct sigcontext *machine);
-
-// fault.c
-
-// is_expected_death reports whether the current process is a child that dies of a signal by design, and counts it.
-bool is_expected_death(int sig);
-// watch_handler is told of each signal frame that the current thread gets.
-void watch_handler(const siginfo_t *info, const u64 *frame, const stack_t *signal_stack);
-// check_jump_out ends the run as a crash if the current thread has left a fault's handler by a jump.
-void check_jump_out(void);
-// check_fault_handler ends the run as a crash if a fault's handler is giving up, not recovering.
-void check_fault_handler(void);
-
-// futex.c
-
-long wake_futex(u32 *word, u32 count, u32 bits, bool is_shared);
-void release_robust_futexes(struct thread *t);
-
-// clock.c
-
-// now is the virtual CLOCK_MONOTONIC, in nanoseconds.
-extern u64 now;
-// has_read_twice is set once two readings have fallen in one microsecond.
-extern bool has_read_twice;
-void clock_start(void);
-// count_call comes before each call that could take time.
-void count_call(void);
-bool is_clock(int clock);
-bool is_cpu_clock(int clock);
-u64 read_clock(int clock);
-// sleep_until moves the clock on while every thread waits.
-void sleep_until(u64 deadline);
-// nanos_of returns a time in nanoseconds. If it is not a valid one, the call fails with EINVAL.
-u64 nanos_of(const struct __kernel_timespec *time);
-u64 nanos_of_timeval(const struct __kernel_old_timeval *time);
-// deadline_at turns a reading of any clock into a deadline.
-u64 deadline_at(int clock, u64 nanos);
-static inline struct __kernel_timespec timespec_of(u64 nanos) { return (struct __kernel_timespec){nanos / SECOND, nanos % SECOND}; }
-static inline struct __kernel_old_timeval timeval_of(u64 nanos) { return (struct __kernel_old_timeval){nanos / SECOND, nanos % SECOND / 1000}; }
-static inline u64 time_until(u64 deadline) { return deadline - min(now, deadline); }
-
-// timer.c
-
-struct timer {
-	struct timer *next;
-	u64 deadline, interval; // the deadline is NEVER while it is off
-	u64 expirations;
-	int clock, id;
-	// It either signals a process or one of its threads, or makes a descriptor ready.
-	struct process *process;
-	int tid, sig;
-	sigval_t value;
-	struct file *file;
-};
-struct timer *new_timer(int clock);
-void delete_timer(struct timer *t);
-void delete_timers(const struct process *p);
-void delete_posix_timers(const struct process *p);
-long set_timer(struct timer *t, bool is_absolute, const struct __kernel_itimerspec *new, struct __kernel_itimerspec *old);
-// timer_overrun counts the expiries that a POSIX timer's queued signal also stands for.
-int timer_overrun(int id);
-void run_timers(void);
-// next_timer returns the first deadline of a timer that runs while every thread waits.
-u64 next_timer(void);
-void delay_cpu_timers(u64 nanos);
-
-// user.c
-
-void user_start(struct credentials *c);
-static inline u32 effective_user(void) { return self->credentials.user[1]; }
-static inline u32 effective_group(void) { return self->credentials.group[1]; }
-bool is_in_group(u32 group);
-
-// system.c
-
-void system_start(struct process *first);
+static inline u32 effective_user(void) { return self->credentials.user[EFFECTIVE_ID]; }
+static inline u32 effective_group(void) { return self->credentials.group[EFFECTIVE_ID]; }
 
 // random.c
 
