@@ -49,7 +49,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, examiner.Close()) }()
-	found, err := examiner.Examine(crash)
+	found, err := examiner.ExamineFirst(crash)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, executor.Close()) }()
-	executor.SetTimeout(min(max(10*found.Duration, 50*time.Millisecond), max(config.Timeout, time.Second)))
+	executor.SetTimeout(min(max(10*found.Duration, 50*time.Millisecond), max(config.Timeout, 3*found.Duration)))
 
 	mutator := mutate.New(f.Config.RandSeed, f.Config.Tokens)
 	havoc := mutator.Havoc

@@ -25,6 +25,10 @@ func Replay(t *prepare.Target, path string) error {
 		return err
 	}
 	config := t.Config()
+	// A crash may come long after a time-out, even one that the user gave the campaign.
+	if t.TimeoutMS == 0 || triage.LiesAmongCrashes(path) {
+		config = triage.ForCrashes(config)
+	}
 	examiner, err := triage.Options{Unchecked: t.Unchecked}.New(config)
 	if err != nil {
 		return err

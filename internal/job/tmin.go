@@ -77,7 +77,7 @@ func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly
 		return nil, "", err
 	}
 	defer func() { err = errors.Join(err, examiner.Close()) }()
-	want, err := examiner.Examine(input)
+	want, err := examiner.ExamineFirst(input)
 	if err != nil {
 		return nil, "", err
 	}
@@ -88,7 +88,6 @@ func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly
 	switch {
 	case want.Crash != nil:
 		kept = "bug: " + want.Crash.Title()
-		examiner.Focus(want.Crash)
 	case want.Status == exec.TimedOut:
 		kept = "time-out"
 	default:

@@ -18,7 +18,7 @@ import (
 // Identity changes with anything that decides which edges an input takes, or their ids.
 func (t *Target) Identity() string {
 	config, ids := t.Config(), t.ExecutorName()
-	config.TargetDir, config.Timeout = "", 0
+	config.TargetDir, config.Timeout, config.Expected = "", 0, nil
 	if ids == executors.Snapshot {
 		ids = executors.Fork
 	}

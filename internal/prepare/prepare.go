@@ -5,6 +5,7 @@ package prepare
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"spotfuzz/exec"
@@ -133,11 +134,17 @@ func (t *Target) ForCampaign(instance string, seeds []string, compare bool) (err
 			t.Inputs = append(t.Inputs, entry.Path)
 		}
 	}
-	for _, step := range []func() error{t.checkNotStuck, t.Prepare, t.followFunction} {
+	expect := func() error { return t.expectFaults(seeds) }
+	steps := []func() error{t.checkNotStuck, t.Prepare, t.followFunction, expect}
+	if t.mustDiscoverArgs() { // that takes runs, which such a fault would cut short
+		steps = slices.Insert(steps, 1, expect)
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}
 	}
+	t.tellExpected()
 	if err := t.survey(seeds); err != nil {
 		return err
 	}

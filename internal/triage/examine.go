@@ -158,6 +158,8 @@ type trial struct {
 	untraceable bool
 	// checked runs the checked build. Quick is as in Options.
 	checked, quick bool
+	// cancel, if set, ends a traced run early.
+	cancel <-chan struct{}
 	// forgives takes no fault that the run lives through for a crash.
 	forgives       bool
 	stealth        stealth

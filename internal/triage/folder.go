@@ -18,6 +18,12 @@ func startsWithAny(name string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
+// LiesAmongCrashes reports whether a file is in a fuzzer's folder of crashes.
+func LiesAmongCrashes(path string) bool {
+	path, _ = filepath.Abs(path) // without a working folder, it cannot be read either
+	return startsWithAny(filepath.Base(filepath.Dir(path)), crashFolders)
+}
+
 // ListFiles replaces each folder among paths by the crashes below it: those in a
 // fuzzer's crash folders if it has any, or else its files.
 func ListFiles(paths []string) (files []string, err error) {

@@ -105,6 +105,17 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 	}
 	defer process.Forget()
 	start, timer := time.Now(), time.AfterFunc(timeout, process.Kill)
+	if t.cancel != nil {
+		over := make(chan struct{})
+		defer close(over)
+		go func() {
+			select {
+			case <-t.cancel:
+				process.Kill()
+			case <-over:
+			}
+		}()
+	}
 	points := x.points
 	if t.checked {
 		points = x.checked.points

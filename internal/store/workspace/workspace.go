@@ -61,12 +61,13 @@ type Settings struct {
 	Port string `json:"port,omitempty"`
 
 	// These are as in exec.Config.
-	Entry      string `json:"entry,omitempty"`
-	Exit       string `json:"exit,omitempty"`
-	Function   string `json:"function,omitempty"`
-	DataArg    int    `json:"data_arg,omitempty"`
-	SizeArg    int    `json:"size_arg,omitempty"`
-	StartInput []byte `json:"start_input,omitempty"`
+	Entry      string              `json:"entry,omitempty"`
+	Exit       string              `json:"exit,omitempty"`
+	Function   string              `json:"function,omitempty"`
+	DataArg    int                 `json:"data_arg,omitempty"`
+	SizeArg    int                 `json:"size_arg,omitempty"`
+	StartInput []byte              `json:"start_input,omitempty"`
+	Expected   exec.ExpectedFaults `json:"expected_faults,omitzero"`
 
 	Rewrite Rewrite `json:"rewrite"`
 	// Uncovered names the libraries that the last campaign saw run without probes.
@@ -169,6 +170,7 @@ func (w *Workspace) Config() exec.Config {
 		DataArg:    w.DataArg,
 		SizeArg:    w.SizeArg,
 		StartInput: w.StartInput,
+		Expected:   w.Expected,
 		LongInputs: true,
 	}
 }
