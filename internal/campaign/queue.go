@@ -51,6 +51,7 @@ type queue struct {
 	aim      *aim
 	maxLen   int
 	entered  func(workspace.Entry, []exec.Hit) // as in Config
+	intake   intakeProgress
 
 	mu       sync.Mutex // guards all below
 	schedule *sched.Queue

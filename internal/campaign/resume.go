@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"os"
+	"slices"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/store/corpus"
@@ -14,14 +15,13 @@ func (in *intake) resume() error {
 	if err != nil {
 		return err
 	}
-	for _, entry := range in.queue.archive.found(workspace.Queue) {
-		if seeds[entry.ID] != nil {
-			continue
-		}
-		seeds[entry.ID], err = in.remeasureSeed(entry, seeds[entry.Parent])
-		if err != nil {
+	unknown := slices.DeleteFunc(slices.Clone(in.queue.archive.found(workspace.Queue)), func(e workspace.Entry) bool { return seeds[e.ID] != nil })
+	in.queue.intake.add(0, len(unknown))
+	for _, entry := range unknown {
+		if seeds[entry.ID], err = in.remeasureSeed(entry, seeds[entry.Parent]); err != nil {
 			return err
 		}
+		in.queue.intake.add(1, 0)
 	}
 	in.queue.restoreEffort(corpus.LoadEffort(in.config.Instance))
 	for _, entry := range in.queue.archive.found(workspace.Crashes) {

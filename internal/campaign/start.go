@@ -48,6 +48,8 @@ func (in *intake) fillQueue() error {
 	in.clock.enter(in.clock.accounts.calibrating)
 	in.queue.reached.resize(in.runner.executor.Info().Edges)
 	in.runner.setTimeout(in.config.hangTimeout())
+	in.queue.intake.add(0, len(in.config.Seeds))
+	defer in.queue.intake.end()
 	if err := in.resume(); err != nil {
 		return err
 	}
@@ -92,6 +94,7 @@ func (in *intake) takeSeeds() error {
 		if err := in.takeSeed(data, name); err != nil {
 			return err
 		}
+		in.queue.intake.add(1, 0)
 	}
 	return nil
 }

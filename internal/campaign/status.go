@@ -22,6 +22,8 @@ type Status struct {
 	Shortcuts     ShortcutStatus
 	Timeout       time.Duration
 
+	Intake IntakeStatus
+
 	Now                           time.Time
 	Elapsed, Session              time.Duration
 	LastFind, LastCrash, LastHang time.Time // zero for never
@@ -71,6 +73,7 @@ func (c *Campaign) Status() Status {
 	c.queue.report(&s)
 	c.faults.report(&s)
 	c.accounts.report(&s)
+	c.queue.intake.report(&s)
 	c.trends.report(&s)
 	return s
 }

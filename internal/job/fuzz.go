@@ -117,7 +117,9 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 			return err
 		}
 	}
-	if err := t.ForCampaign(f.Name, config.Seeds, !f.NoVerify); err != nil {
+	_, finish := t.Progress("watching the program run")
+	err = t.ForCampaign(f.Name, config.Seeds, !f.NoVerify)
+	if finish(); err != nil {
 		return err
 	}
 	if t.Program.InputArg {

@@ -44,7 +44,7 @@ func (p *product) request(command []string, c Conditions, typed ...string) Reque
 	p.notes = nil
 	return Request{Dir: filepath.Join(p.dir, "out"), Command: command, Conditions: &c, User: User{
 		Note:     func(format string, args ...any) { p.notes = append(p.notes, fmt.Sprintf(format, args...)) },
-		Progress: func(string) (func(int, int), func()) { return nil, func() {} },
+		Progress: func(string) (func(int, int), func()) { return func(int, int) {}, func() {} },
 	}}
 }
 

@@ -47,7 +47,10 @@ func (t *Target) verify(seeds []string) error {
 		seeds = []string{""}
 	}
 	deadline := time.Now().Add(t.patience(verifyTime))
+	advance, finish := t.Progress("comparing the rewritten program with the original")
+	defer finish()
 	for i := 0; i < len(seeds); i++ {
+		advance(i, len(seeds))
 		if time.Now().After(deadline) {
 			t.Note("the rewritten program agrees with the original on the first %d of %d seeds; the rest would take too long", i, len(seeds))
 			break

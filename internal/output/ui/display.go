@@ -101,6 +101,10 @@ func (d *Display) showLines(status func() campaign.Status, done <-chan struct{})
 		case <-time.After(min(max(status().Session/10, 5*time.Second), 5*time.Minute)):
 		}
 		s := status()
+		if s.Intake.Going {
+			_, _ = fmt.Fprintf(d.out, "[%s] %s; %s edges\n", Span(s.Elapsed), intake(s), Count(s.Edges)) // as in printLine
+			continue
+		}
 		d.printLine(s)
 		for _, p := range problems(s) {
 			if !told[p.name] {

@@ -187,6 +187,9 @@ func advice(s campaign.Status, notes []string, width int) []string {
 			lines = append(lines, style.Render(line))
 		}
 	}
+	if s.Intake.Going {
+		add(heading, intakeBar(s))
+	}
 	for _, p := range problems(s) {
 		add(warning, "! "+p.String())
 	}

@@ -25,7 +25,8 @@ const (
 
 // problems lists what is wrong, worst first.
 func problems(s campaign.Status) []problem {
-	if s.Session < settling {
+	fuzzing := s.Session - s.Intake.Took
+	if fuzzing < settling {
 		return nil
 	}
 	var found []problem
@@ -36,14 +37,17 @@ func problems(s campaign.Status) []problem {
 	}
 	workerTime := s.Session.Seconds() * float64(s.Workers)
 	lost := float64(s.TimeoutRuns) * s.Timeout.Seconds() / workerTime
-	dry := s.Now.Sub(s.LastFind)
+	dry, rate := s.Now.Sub(s.LastFind), s.MinuteRate
+	if fuzzing < time.Minute { // some of which went to the seeds
+		rate = max(rate, s.Rate)
+	}
 	add(s.LastFind.IsZero(), "No new edges", "check the arguments and the seeds, and --lib if a library does the work")
 	add(s.Unconfirmed > 0, "Unconfirmed crashes", "%d did not repeat on the original program; see unconfirmed/", s.Unconfirmed)
 	add(lost > maxTimeouts, "Many time-outs", "they take %.0f%% of the time; change -t, or shorten inputs with -G", 100*min(lost, 1))
 	add(s.Stability < minStability, "Unstable", "equal inputs take other edges; turn off threads, clocks and randomness, or --skip that code")
-	add(s.MinuteRate < minRate*float64(s.Workers), "Slow", "try smaller seeds, --entry after start-up, or --function; `spotfuzz hotspots` shows where time goes")
+	add(rate < minRate*float64(s.Workers), "Slow", "try smaller seeds, --entry after start-up, or --function; `spotfuzz hotspots` shows where time goes")
 	add(s.Note != "" && (s.Fallbacks == 0 || float64(s.Fallbacks) > maxFallbacks*float64(s.SessionExecs)), "Not at full speed", "%s", s.Note)
-	add(!s.LastFind.IsZero() && min(dry, s.Session) > minDrought && dry > s.Elapsed/droughtFactor,
+	add(!s.LastFind.IsZero() && min(dry, fuzzing) > minDrought && dry > s.Elapsed/droughtFactor,
 		"No new edges lately", "none for %s; add seeds (-i) or a dictionary (-x), or try other options of the program", Span(dry))
 	return found
 }
