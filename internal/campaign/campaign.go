@@ -40,6 +40,7 @@ type Campaign struct {
 	inbox     inbox
 	libraries []*custom.Library
 	given     givenBytes
+	backlog   backlog
 }
 
 // New prepares a campaign, which goes on from whatever its instance holds.
@@ -72,6 +73,7 @@ func New(config Config) (*Campaign, error) {
 
 // Run fuzzes until ctx is done or a limit is reached. Call it once.
 func (c *Campaign) Run(ctx context.Context) error {
+	unlimited := ctx
 	if c.config.MaxTime > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.config.MaxTime)
@@ -108,8 +110,8 @@ func (c *Campaign) Run(ctx context.Context) error {
 
 	err := group.Wait()
 	c.noteSlowest()
-	if errors.Is(err, errDone) {
-		err = nil
+	if err == nil || errors.Is(err, errDone) {
+		err = c.examineBacklog(unlimited)
 	}
 	closing := errors.Join(c.writeRecords(true), c.archive.close(), c.queue.aim.conclude(c.queue.list()))
 	if err != nil {

@@ -27,7 +27,7 @@ func asChecking(e exec.Executor) checking {
 	return nil
 }
 
-// freshReaders returns those of a batch that read unwritten memory at a new place.
+// freshReaders returns those of a batch that read unwritten memory, or touched a canary, at a new place.
 // That ends no run, so if any did, they are run again one at a time.
 func freshReaders(executor exec.Executor, post *postProcessor, inputs [][]byte, results []exec.Result) (readers [][]byte, err error) {
 	e := asChecking(executor)
@@ -79,30 +79,40 @@ func newCheckedStage(w *worker) stage {
 
 func (c *checkedStage) run(t *turn) error {
 	for c.clock.inBudget() && !c.clock.cancelled() && !c.failed {
-		own := asChecking(c.runner.executor) == nil
+		if c.slowIsDue() {
+			if err := c.finishSlow(); err != nil {
+				return err
+			}
+			continue
+		}
+		own, began := asChecking(c.runner.executor) == nil, time.Now()
 		// Mutants leave most of the bank to the seeds that are yet to come.
 		spare := own && len(c.slow) == 0 && c.clock.balance() > checkedBudget.bank*3/4
-		input, parent, err := c.next(t, &c.faults.checkedSeeds, spare)
+		s, err := c.next(t, &c.faults.checkedSeeds, "checked", spare)
 		if err != nil {
 			return err
 		}
-		if parent == nil {
+		if s.from.parent == nil {
 			return c.finishSlow()
 		}
-		if own && !c.suspects(input) {
-			continue
+		if own {
+			suspected := c.suspects(s)
+			if c.owe(began); !suspected {
+				continue
+			}
+			s.reason = likely
 		}
-		if err := c.ask(input, origin{op: "checked", parent: parent}, own); err != nil {
+		if err := c.ask(s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// suspects reports whether the checked build gives a reason to examine an input.
+// suspects reports whether the checked build gives a reason to examine an input, or was too slow to tell for a seed.
 // The campaign goes on without a build that does not run.
-func (c *checkedStage) suspects(input []byte) bool {
-	result, err := c.runChecked(input)
+func (c *checkedStage) suspects(s suspect) bool {
+	result, err := c.runChecked(s.input)
 	if err != nil {
 		c.failed = true
 		c.notef("the checked build does not run, so memory errors that do not crash go unseen: %v", err)
@@ -110,7 +120,7 @@ func (c *checkedStage) suspects(input []byte) bool {
 	}
 	readFresh, place := c.executor.ReadFresh(), c.executor.TakeReport()
 	if result.Status != exec.Crashed {
-		return readFresh
+		return readFresh || result.Status == exec.TimedOut && s.reason == queued
 	}
 	// One place can be several bugs, if it is in a helper. So it gets a few tries, ever further apart.
 	c.asked[place]++
@@ -135,4 +145,7 @@ func (c *checkedStage) runChecked(input []byte) (exec.Result, error) {
 	return results[0], err
 }
 
-func (c *checkedStage) Close() error { return closeAll(c.executor) }
+func (c *checkedStage) Close() error {
+	c.handOver()
+	return closeAll(c.executor)
+}

@@ -2,24 +2,20 @@ package campaign
 
 import "sync/atomic"
 
-// heapStage serves --heap-check. On the checked build it has the confirmer examine
-// the inputs that read memory which was never written. Without that build it replays
+// heapStage serves --heap-check. On the checked build it has the confirmer examine the
+// inputs that read memory which was never written, or touched a canary. Without that build it replays
 // inputs under the confirmer's guard pages, which see the bad reads that the preloaded
 // allocator cannot: each seed once, and then mutants, since a read can go wrong on a known path.
 type heapStage struct {
-	clock     *clock
-	queue     *queue
-	faults    *faults
-	runner    *runner
-	confirmer *confirmer
-	mutator   editor
-	fixups    *fixups
-	// slow are the suspects whose first examination ran out of time.
-	slow []finding
+	*examiner
+	queue   *queue
+	runner  *runner
+	mutator editor
+	fixups  *fixups
 }
 
 func heapStageOf(w *worker) *heapStage {
-	return &heapStage{w.clock, w.queue, w.faults, w.runner, w.confirmer, w.editor, w.fixups, nil}
+	return &heapStage{examinerOf(w), w.queue, w.runner, w.editor, w.fixups}
 }
 
 func newHeapStage(w *worker) stage {
@@ -31,66 +27,47 @@ func newHeapStage(w *worker) stage {
 
 func (h *heapStage) run(t *turn) (err error) {
 	for err == nil && h.clock.inBudget() && !h.clock.cancelled() {
-		input, from := h.runner.takeFreshReader(), origin{op: "heap", parent: t.seed}
-		suspected := input != nil
-		if !suspected {
-			if asChecking(h.runner.executor) != nil {
-				return h.finishSlow()
+		switch readers := h.runner.freshReaders; {
+		case h.slowIsDue():
+			err = h.finishSlow()
+		case len(readers) > 0: // the newest first, since its place is the likeliest to be new
+			h.runner.freshReaders = readers[:len(readers)-1]
+			err = h.ask(suspect{readers[len(readers)-1], origin{op: "heap", parent: t.seed}, likely})
+		case asChecking(h.runner.executor) != nil:
+			return h.finishSlow()
+		default:
+			var s suspect
+			if s, err = h.next(t, &h.faults.guardedSeeds, "heap", true); err == nil {
+				err = h.ask(s)
 			}
-			input, from.parent, err = h.next(t, &h.faults.guardedSeeds, true)
-		}
-		if err == nil {
-			err = h.ask(input, from, suspected)
 		}
 	}
 	return err
 }
 
-// ask saves an input if the confirmer soon sees a new bug in it. One that is suspected of a bug gets more time later.
-func (h *heapStage) ask(input []byte, from origin, suspected bool) error {
-	const mostWaiting = 256
-	verdict, finished := h.confirmer.probe(input)
-	switch {
-	case finished || !suspected:
-	case len(h.slow) < mostWaiting:
-		h.slow = append(h.slow, finding{input: input, from: from})
-	default:
-		verdict = h.confirmer.ask(input)
+func (h *heapStage) Close() error {
+	for _, input := range h.runner.freshReaders {
+		h.slow = append(h.slow, suspect{input, origin{orig: "suspect"}, likely})
 	}
-	return h.save(input, from, verdict)
-}
-
-// finishSlow gives the oldest slow suspect all the time that a crash would get, if the stage has time to spare.
-func (h *heapStage) finishSlow() error {
-	if len(h.slow) == 0 || !h.clock.hasTimeToSpare() {
-		return nil
-	}
-	f := h.slow[0]
-	h.slow = h.slow[1:]
-	return h.save(f.input, f.from, h.confirmer.ask(f.input))
-}
-
-func (h *heapStage) save(input []byte, from origin, verdict Verdict) error {
-	if !verdict.Crashed {
-		return nil
-	}
-	return h.faults.saveBug(input, from, verdict)
+	h.runner.freshReaders = nil
+	h.handOver()
+	return nil
 }
 
 // next returns the first seed that taken has not counted. Failing that, it returns
-// a mutant of the turn's if that is allowed, or else no parent.
-func (h *heapStage) next(t *turn, taken *atomic.Int64, mutants bool) (input []byte, parent *seed, err error) {
+// a mutant of the turn's if that is allowed, or else one with no parent.
+func (h *heapStage) next(t *turn, taken *atomic.Int64, op string, mutants bool) (suspect, error) {
 	seeds := h.queue.list()
 	for i := taken.Load(); int(i) < len(seeds); i = taken.Load() {
 		if taken.CompareAndSwap(i, i+1) {
-			input, err = h.queue.read(nil, seeds[i])
-			return input, seeds[i], err
+			input, err := h.queue.read(nil, seeds[i])
+			return suspect{input, origin{op: op, parent: seeds[i]}, queued}, err
 		}
 	}
 	if !mutants {
-		return nil, nil, nil
+		return suspect{}, nil
 	}
-	input, _ = h.mutator.Havoc(nil, t.data, nil)
-	input, err = h.fixups.apply(input)
-	return input, t.seed, err
+	input, _ := h.mutator.Havoc(nil, t.data, nil)
+	input, err := h.fixups.apply(input)
+	return suspect{input, origin{op: op, parent: t.seed}, sampled}, err
 }

@@ -51,7 +51,7 @@ type runner struct {
 	fullPath  bool          // the next runs are to do without shortcuts
 	startTime time.Duration // of the executor, with the program's start-up
 	told      int           // how much of the coverage map the executor has been told
-	// freshReaders are inputs that read unwritten memory, and wait to be examined.
+	// freshReaders are inputs that read unwritten memory or touched a canary, and wait to be examined.
 	freshReaders [][]byte
 }
 
@@ -138,15 +138,6 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 
 // ignore is Executor.Ignore.
 func (r *runner) ignore(hits []exec.Hit) { r.executor.Ignore(r.panics.without(hits)) }
-
-// takeFreshReader returns the newest, since its place is the likeliest to be new. It returns nil if there is none.
-func (r *runner) takeFreshReader() (input []byte) {
-	const mostWaiting = 64
-	if n := len(r.freshReaders); n > 0 {
-		input, r.freshReaders = r.freshReaders[n-1], r.freshReaders[max(0, n-mostWaiting):n-1]
-	}
-	return input
-}
 
 // countForked follows a Run of n inputs, before countRuns.
 func (r *runner) countForked(n int) {

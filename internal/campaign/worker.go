@@ -17,10 +17,11 @@ import (
 // and passes each turn through them.
 type worker struct {
 	// These are shared with the other workers.
-	config *Config
-	queue  *queue
-	faults *faults
-	inbox  inbox
+	config  *Config
+	queue   *queue
+	faults  *faults
+	inbox   inbox
+	backlog *backlog
 
 	rng       *rand.Rand
 	mutator   *mutate.Mutator
@@ -44,7 +45,7 @@ type worker struct {
 
 func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 	config, target := &c.config, &c.config.Target
-	w := &worker{config: config, queue: c.queue, faults: c.faults, inbox: c.inbox}
+	w := &worker{config: config, queue: c.queue, faults: c.faults, inbox: c.inbox, backlog: &c.backlog}
 	w.rng = rand.New(rand.NewPCG(config.RandSeed, uint64(index)+1))
 	w.chain = custom.NewChain(c.libraries, config.RandSeed+uint64(index))
 	post := newPostProcessor(w.chain, &c.given)
