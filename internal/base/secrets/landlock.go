@@ -91,6 +91,12 @@ func KeepCapabilities(kept uint64) error {
 	if err := unix.Capget(&header, &sets[0]); err != nil {
 		return err
 	}
+	// An exec by root would otherwise count as gaining them, and so turn address randomisation back on.
+	for capability := range uintptr(64) {
+		if kept>>capability&1 == 0 && unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0) != nil {
+			break // past the last one, or not permitted
+		}
+	}
 	for i := range sets {
 		half := uint32(kept >> (32 * i))
 		sets[i].Effective &= half
