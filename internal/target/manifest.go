@@ -34,7 +34,7 @@ type Manifest struct {
 	Unchecked string `json:"unchecked,omitempty"`
 	// Allocator is the program's own pair of functions, as it was named.
 	Allocator string `json:"allocator,omitempty"`
-	// Modules has the program first, then its libraries, in id order.
+	// Modules has the program first, then its libraries and helpers, in id order.
 	Modules []Module `json:"modules"`
 	// Files lists what the rewrite wrote, so that damage to it shows.
 	Files []File `json:"files,omitempty"`
@@ -48,6 +48,8 @@ type Module struct {
 	Name   string `json:"name"` // file name of its builds
 	Path   string `json:"path"` // absolute path of the original
 	SHA256 string `json:"sha256"`
+	// Helper is set for a program that the fuzzed one executes.
+	Helper bool `json:"helper,omitempty"`
 	// FirstEdge is the id of the module's edge 0, a multiple of the page size.
 	FirstEdge uint32 `json:"first_edge"`
 	// Edges is how many the timed build counts.
@@ -118,6 +120,11 @@ func (m *Manifest) Builds() []abi.Build {
 func (m *Manifest) File(build abi.Build, module int) string {
 	name := m.Modules[module].Name
 	switch {
+	case m.Modules[module].Helper:
+		if build == abi.Checked { // only the fuzzed program's checks can be confirmed
+			build = abi.Fast
+		}
+		return filepath.Join(m.Dir, MetaDir, fmt.Sprintf("%s-%d", build, module), name)
 	case module > 0:
 		return filepath.Join(m.LibDir(build), name)
 	case build == abi.Fast:

@@ -145,6 +145,12 @@ func (im *Image) IsLibrary() bool {
 	return im.Dynamic != nil && im.PositionIndependent() && im.Tag(elf.DT_FLAGS_1)&uint64(elf.DF_1_PIE) == 0
 }
 
+// IsProgram reports whether the file is one to execute. Older linkers do not mark a
+// program that can move, and a few libraries have a loader so that they can say their version.
+func (im *Image) IsProgram() bool {
+	return !im.IsLibrary() || im.Prog(elf.PT_INTERP) != nil && im.Strings(elf.DT_SONAME) == nil
+}
+
 // Prog returns the first program header of a type, or nil.
 func (im *Image) Prog(t elf.ProgType) *elf.Prog64 {
 	for i := range im.Progs {

@@ -112,7 +112,7 @@ func (r *run) trap(task tracer.Task) bool {
 	regs := task.Registers()
 	regs.Rip--
 	g := r.regionAt(regs.Rip)
-	if g == nil {
+	if g == nil || r.isInHelper(task) {
 		return false
 	}
 	code, offset := g.lib.code, g.offsetOf(regs.Rip)

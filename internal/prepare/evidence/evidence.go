@@ -13,7 +13,7 @@ import (
 	"spotfuzz/exec"
 )
 
-// Library is what the runs so far show about one shared library.
+// Library is what the runs so far show about one shared library, or one program that they executed.
 type Library struct {
 	// Path is absolute, and has the file name under which the library was opened.
 	Path     string
@@ -21,6 +21,8 @@ type Library struct {
 	// OpenedBy is the file whose call of dlopen first loaded the library, as a
 	// plug-in or as one's dependency. It is empty if none did.
 	OpenedBy string
+	// Executed says that it is a program.
+	Executed bool
 	// Ran says that its code ran after the input was read. Constructors and
 	// destructors do not count.
 	Ran bool

@@ -19,6 +19,10 @@ type run struct {
 	// entry is the address of the study's Function, and back is where it returns to.
 	entry, back uint64
 
+	// image is the program's, and inHelper has the tasks that are known to run another or not, once any has been executed.
+	image    string
+	inHelper map[tracer.Task]bool
+
 	regions []*region
 	opened  map[tracer.Task]string // the last path that each thread opened
 	opening map[tracer.Task]string // the file that called dlopen or dlclose, while the call lasts
@@ -28,7 +32,7 @@ type run struct {
 
 func (s *Study) run(input []byte, compare bool) error {
 	r := &run{
-		Study: s, tracing: new(tracing), input: input, compare: compare, returns: map[uint64]bool{},
+		Study: s, tracing: new(tracing), input: input, compare: compare, returns: map[uint64]bool{}, inHelper: map[tracer.Task]bool{},
 		opened: map[tracer.Task]string{}, opening: map[tracer.Task]string{}, exiting: map[tracer.Task]bool{},
 	}
 	if s.Function != nil {
@@ -37,13 +41,17 @@ func (s *Study) run(input []byte, compare bool) error {
 	return r.trace(s.program, input, r)
 }
 
-func (r *run) started(root tracer.Task) { r.noteKernelsMappings(root) }
-
-// executed lets go of another program, whose libraries cannot be rewritten.
-func (r *run) executed(tracer.Task) (follow bool) { return false }
+func (r *run) started(root tracer.Task) {
+	r.image = imageOf(root)
+	r.noteKernelsMappings(root)
+}
 
 func (r *run) returned(task tracer.Task, regs tracer.Registers) {
 	switch {
+	case r.isInHelper(task):
+		if r.isInputRead(task, regs) {
+			r.noteHelper(task)
+		}
 	case regs.Orig_rax == unix.SYS_OPEN:
 		r.opened[task] = task.Path(regs.Rdi)
 	case regs.Orig_rax == unix.SYS_OPENAT:

@@ -53,7 +53,7 @@ func (s *script) started(root tracer.Task) { s.env = list(root, "environ") }
 
 func (s *script) trap(tracer.Task) bool { return false }
 
-func (s *script) executed(task tracer.Task) bool {
+func (s *script) executed(task tracer.Task) {
 	p := s.given
 	p.Path, p.Dir, p.Args, p.Env = follow(task, "exe"), follow(task, "cwd"), list(task, "cmdline"), slices.Clone(p.Env)
 	for i := range p.Args {
@@ -69,7 +69,6 @@ func (s *script) executed(task tracer.Task) bool {
 		}
 	}
 	s.programs[task] = &p
-	return true
 }
 
 func (s *script) returned(task tracer.Task, regs tracer.Registers) {

@@ -29,8 +29,8 @@ const (
 // observer is told what a traced program does. Each call finds its task stopped.
 type observer interface {
 	started(root tracer.Task)
-	// executed is told that a task has become another program. The run ends if the first one is not followed.
-	executed(task tracer.Task) (follow bool)
+	// executed is told that a task has become another program.
+	executed(task tracer.Task)
 	// returned is told of each system call that succeeded.
 	returned(task tracer.Task, regs tracer.Registers)
 	// trap reports whether a SIGTRAP is the observer's own.
@@ -132,13 +132,8 @@ func (t *tracing) handle(e tracer.Event, o observer) bool {
 		signal = 0
 		t.root.Follow(0)
 		o.started(t.root)
-	case e.Kind() == unix.PTRACE_EVENT_EXEC && !o.executed(e.Task):
-		if e.Task == t.root {
-			return false
-		}
-		delete(t.family, e.Task)
-		_ = unix.PtraceDetach(int(e.Task)) // it has been killed, then
-		return len(t.family) > 0
+	case e.Kind() == unix.PTRACE_EVENT_EXEC:
+		o.executed(e.Task)
 	case e.InSyscall():
 		regs := e.Task.Registers()
 		if int64(regs.Rax) >= 0 { // on the way into a call it is -ENOSYS
@@ -157,8 +152,17 @@ func mapsFile(regs tracer.Registers) bool {
 	return regs.Orig_rax == unix.SYS_MMAP && regs.R10&unix.MAP_ANONYMOUS == 0
 }
 
-// readsInput reports whether a system call has read or mapped the input.
+// readsInput is isInputRead, and notes that the program has its input.
 func (t *tracing) readsInput(task tracer.Task, regs tracer.Registers) bool {
+	reads := t.isInputRead(task, regs)
+	if reads {
+		t.beginParsing()
+	}
+	return reads
+}
+
+// isInputRead reports whether a system call has read or mapped the input.
+func (t *tracing) isInputRead(task tracer.Task, regs tracer.Registers) bool {
 	fd := regs.Rdi
 	switch regs.Orig_rax {
 	case unix.SYS_READ, unix.SYS_READV, unix.SYS_PREAD64, unix.SYS_PREADV, unix.SYS_PREADV2, unix.SYS_SPLICE, unix.SYS_COPY_FILE_RANGE:
@@ -171,11 +175,7 @@ func (t *tracing) readsInput(task tracer.Task, regs tracer.Registers) bool {
 		}
 		fd = regs.R8
 	}
-	if !t.isInput(descriptor(task, fd)) {
-		return false
-	}
-	t.beginParsing()
-	return true
+	return t.isInput(descriptor(task, fd))
 }
 
 // beginParsing notes that the program has its input.

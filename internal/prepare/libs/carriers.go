@@ -19,6 +19,8 @@ type links struct {
 	runPath, rPath bool
 	// opens says that it may call dlopen: code that does has to name it.
 	opens bool
+	// program says that it is one, and executes that it may start another.
+	program, executes bool
 	// onlyData says that it has no code to rewrite, as a library of tables may not.
 	onlyData bool
 }
@@ -27,6 +29,7 @@ func readLinks(im *elfimage.Image) links {
 	return links{
 		needed: im.Strings(elf.DT_NEEDED), runPath: im.Strings(elf.DT_RUNPATH) != nil, rPath: im.Strings(elf.DT_RPATH) != nil,
 		opens: bytes.Contains(im.Data, []byte("dlopen\x00")), onlyData: len(im.Text()) == 0,
+		program: im.IsProgram(), executes: slices.ContainsFunc(starters, func(name string) bool { return bytes.Contains(im.Data, []byte(name+"\x00")) }),
 	}
 }
 

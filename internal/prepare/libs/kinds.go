@@ -15,7 +15,7 @@ var runtimes = regexp.MustCompile(`^(ld|ld-.*|lib(c|c\.musl.*|m|mvec|dl|rt|util|
 	`gcc_s|atomic|g?omp|iomp5|(je|mi|tc)malloc(_minimal)?|unwind|stdc\+\+|c\+\+|c\+\+abi|(a|l|t|ub|hwa)san|clang_rt\..*)(-[\d.]+)?)\.so(\.|$)`)
 
 // systemFolder matches paths in the folders that the distribution fills.
-var systemFolder = regexp.MustCompile(`^(/usr)?/lib(32|64|exec)?/`)
+var systemFolder = regexp.MustCompile(`^(/usr)?/(lib(32|64|exec)?|s?bin)/`)
 
 // WithoutRuntimes drops the C and C++ runtimes from a list of libraries.
 func WithoutRuntimes(names []string) []string { return slices.DeleteFunc(names, isRuntime) }

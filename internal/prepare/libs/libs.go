@@ -1,4 +1,4 @@
-// Package libs chooses the shared libraries that are rewritten with a program.
+// Package libs chooses the shared libraries that are rewritten with a program, and the programs that it executes.
 //
 // The program's own loader is asked where they are: only it knows all of its
 // search rules, which differ between C libraries and between their versions.
@@ -87,11 +87,11 @@ func Choose(p exec.Program, o Options) (c *Choice, err error) {
 	return c, nil
 }
 
-// undecided spares many programs the runs: those with only small libraries of their own, and no plug-ins.
+// undecided spares many programs the runs: those with only small libraries of their own, no plug-ins and no helpers.
 func (c *Choice) undecided() bool {
-	return c.opens || slices.ContainsFunc(c.loaded, func(lib library) bool {
+	return c.opens || c.executes || slices.ContainsFunc(c.loaded, func(lib library) bool {
 		info, err := os.Stat(lib.path)
-		return !isRuntime(lib.path) && (err != nil || info.Size() > big || c.NoDefault || !c.isOwn(lib.path) || c.opensPlugIns(lib.path))
+		return !isRuntime(lib.path) && (err != nil || info.Size() > big || c.NoDefault || !c.isOwn(lib.path) || c.opensPlugIns(lib.path) || c.linksOf(lib.path).executes)
 	})
 }
 
@@ -148,6 +148,9 @@ func (c *Choice) Paths() ([]string, error) {
 		add(path)
 	}
 	for i := 0; i < len(chosen); i++ {
+		for _, path := range c.helperLibraries(chosen[i]) {
+			add(path)
+		}
 		for _, path := range c.carriers(chosen[i]) {
 			if c.canCarry(path) {
 				add(path)
@@ -157,11 +160,11 @@ func (c *Choice) Paths() ([]string, error) {
 	return chosen, nil
 }
 
-// all lists the libraries in load order: those of the start, and then the plug-ins seen so far.
+// all lists the libraries in load order: those of the start, and then the plug-ins and helpers seen so far.
 func (c *Choice) all() []library {
 	all := slices.Clone(c.loaded)
 	for _, lib := range c.study.Libraries {
-		if lib.OpenedBy != "" {
+		if lib.OpenedBy != "" || lib.Executed {
 			all = append(all, library{name: filepath.Base(lib.Path), path: lib.Path})
 		}
 	}
@@ -173,6 +176,6 @@ func (c *Choice) all() []library {
 func (c *Choice) Remembered(chosen []string) []string {
 	return slices.DeleteFunc(slices.Clone(chosen), func(path string) bool {
 		lib := c.seen(path)
-		return !has(c.Found, path) && (lib == nil || lib.OpenedBy == "" && c.isOwn(path) && lib.CodeSize <= big)
+		return !has(c.Found, path) && (lib == nil || lib.OpenedBy == "" && !lib.Executed && c.isOwn(path) && lib.CodeSize <= big)
 	})
 }

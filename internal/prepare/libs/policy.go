@@ -32,6 +32,8 @@ func (c *Choice) wants(path string) bool {
 	switch {
 	case c.wasFound(path):
 		return true
+	case lib != nil && lib.Executed:
+		return lib.CodeSize <= small || lib.CodeSize <= big && c.isOwn(path)
 	case c.isOwn(path):
 		// Only a big one that is known to do no more than start up is left out.
 		return !c.linksOf(path).onlyData && (lib == nil || lib.CodeSize <= big || lib.Ran || !c.study.ReadsInput)
@@ -102,7 +104,7 @@ func (c *Choice) Uncovered(chosen []string) (names []string) {
 // GiveUp leaves out a library that could not be rewritten, if only evidence
 // chose it. It reports whether it did.
 func (c *Choice) GiveUp(path string) bool {
-	if has(c.Unfit, path) || paths.Same(path, c.program.Path) || c.isOwn(path) {
+	if has(c.Unfit, path) || paths.Same(path, c.program.Path) || c.isOwn(path) && !c.linksOf(path).program {
 		return false
 	}
 	c.Unfit = append(c.Unfit, path)
@@ -112,8 +114,11 @@ func (c *Choice) GiveUp(path string) bool {
 // Doors names the functions through which code can enter a library that might yet be chosen.
 func (c *Choice) Doors(chosen []string) map[string]bool {
 	names := map[string]bool{"dlopen": true, "dlsym": true}
+	for _, name := range starters {
+		names[name] = true
+	}
 	for _, lib := range c.all() {
-		if isRuntime(lib.path) || has(chosen, lib.path) || has(c.Unfit, lib.path) {
+		if isRuntime(lib.path) || c.linksOf(lib.path).program || has(chosen, lib.path) || has(c.Unfit, lib.path) {
 			continue
 		}
 		file, err := elf.Open(lib.path)

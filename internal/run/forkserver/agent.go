@@ -86,7 +86,7 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 		err = s.shareControl(&setup)
 	}
 	if err == nil {
-		err = s.share(setup, []string{cfg.Program.Path, manifest.File(build, 0)})
+		err = s.share(setup, programs(cfg, manifest, build))
 	}
 	if err == nil {
 		err = s.simulate()
@@ -96,6 +96,16 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 	}
 	s.agent.first, s.agent.shared.Socket = cfg.StartInput, socket
 	return s, nil
+}
+
+func programs(cfg exec.Config, manifest *target.Manifest, build abi.Build) []string {
+	paths := []string{cfg.Program.Path, manifest.File(build, 0)}
+	for i, module := range manifest.Modules {
+		if module.Helper {
+			paths = append(paths, module.Path, manifest.File(build, i))
+		}
+	}
+	return paths
 }
 
 // Start is New, and starts the program unless that takes an input.
