@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/generators"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
@@ -72,6 +73,7 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 		return nil, err
 	}
 	s.mapSize = mapSize
+	s.options.Generators = generators.Used(cfg.TargetDir)
 	setup.World = abi.World(world.OrDefault(cfg.World))
 	// With equal addresses, code that hashes or sorts pointers takes equal edges.
 	s.options.FixedLayout = true

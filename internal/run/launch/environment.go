@@ -13,8 +13,8 @@ import (
 var sanitizers = []string{"ASAN_OPTIONS", "LSAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}
 
 const (
-	// sanitizerDefaults leave signals to us, and save time. The last of two options counts.
-	sanitizerDefaults = "symbolize=0:allocator_may_return_null=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_sigill=0:handle_abort=0:log_path=stderr"
+	// sanitizerDefaults leave signals to us, let us preload libraries, and save time. The last of two options counts.
+	sanitizerDefaults = "symbolize=0:allocator_may_return_null=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_sigill=0:handle_abort=0:log_path=stderr:verify_asan_link_order=0"
 	// sanitizerMusts make a finding an abort. The search for leaks attaches with ptrace, so it would fail in every run that is traced.
 	sanitizerMusts = "abort_on_error=1:halt_on_error=1:detect_leaks=0"
 )

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/run/generators"
 	"spotfuzz/internal/run/heapcheck"
 )
 
@@ -31,7 +32,10 @@ func SealedFile(name string, data []byte) (*os.File, error) {
 // DescriptorPath is the path by which a program opens one of its descriptors.
 func DescriptorPath(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
 
-// allocatorFD is where the program finds the checking allocator.
-const allocatorFD = 180
+// These are where the program finds the libraries that we preload.
+const allocatorFD, generatorsFD = 180, 183
 
-var allocator = sync.OnceValues(func() (*os.File, error) { return SealedFile(heapcheck.Name, heapcheck.Library) })
+var (
+	allocator      = sync.OnceValues(func() (*os.File, error) { return SealedFile(heapcheck.Name, heapcheck.Library) })
+	generatorsFile = sync.OnceValues(func() (*os.File, error) { return SealedFile("spotfuzz-generators", generators.Library) })
+)

@@ -97,9 +97,6 @@ const (
 	maxLitterBytes = 16 << 20 // a container's /dev/shm holds 64 MiB
 )
 
-// ClearScratch empties the scratch space of all but the input.
-func (l *Launcher) ClearScratch() { l.scratch.clearLitter() }
-
 // Tidy empties the scratch space of all but the input, if much has piled up there.
 // Call it between runs, as often as is handy.
 func (l *Launcher) Tidy() {

@@ -37,6 +37,8 @@ type Options struct {
 	Control *os.File
 	// Preload loads the checking allocator, as the program's HeapCheck does for any other file.
 	Preload bool
+	// Generators loads the library of that package.
+	Generators bool
 	// FixedLayout turns address randomisation off where the kernel allows it.
 	FixedLayout bool
 	// Ptrace makes the calling thread, which must be locked, the tracer. The
@@ -85,6 +87,13 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 			return nil, err
 		}
 		files[allocatorFD], preloads = library, []string{DescriptorPath(allocatorFD)}
+	}
+	if o.Generators {
+		library, err := generatorsFile()
+		if err != nil {
+			return nil, err
+		}
+		files[generatorsFD], preloads = library, append(preloads, DescriptorPath(generatorsFD))
 	}
 	maps.Copy(files, o.Files)
 	replacement, err := l.replacement(o)
