@@ -45,16 +45,22 @@ func (j *job) prepareFolder() error {
 }
 
 func (j *job) prepareBuild(b abi.Build) error {
-	program, dir := j.modules[0], filepath.Dir(j.manifest.File(b, 0))
-	errs := []error{os.MkdirAll(dir, 0o755), os.MkdirAll(j.manifest.LibDir(b), 0o755)}
+	errs := []error{os.MkdirAll(j.manifest.LibDir(b), 0o755)}
 	link := func(to, dir, name string) {
 		if err := os.Symlink(to, filepath.Join(dir, name)); !errors.Is(err, fs.ErrExist) {
 			errs = append(errs, err)
 		}
 	}
-	link(program.realPath(), dir, support.OriginLink)
-	for _, name := range program.siblings() {
-		link(filepath.Join(program.origin(), name), dir, name)
+	for i, program := range j.modules {
+		if !program.isProgram() {
+			continue
+		}
+		dir := filepath.Dir(j.manifest.File(b, i))
+		errs = append(errs, os.MkdirAll(dir, 0o755))
+		link(program.realPath(), dir, support.OriginLink)
+		for _, name := range program.siblings() {
+			link(filepath.Join(program.origin(), name), dir, name)
+		}
 	}
 	// Other modules ask for a library by its soname, whatever its file is called.
 	// A build that has the same name replaces the link.

@@ -16,7 +16,7 @@ import (
 // origin is what $ORIGIN means in the original. For a program the loader asks
 // the kernel, which has followed the links; for a library it follows none.
 func (m *module) origin() string {
-	if m.index == 0 {
+	if m.isProgram() {
 		return filepath.Dir(m.realPath())
 	}
 	return filepath.Dir(m.path)
@@ -32,7 +32,9 @@ func (m *module) realPath() string {
 func (j *job) libraries() []support.Library {
 	var all []support.Library
 	for _, m := range j.modules[1:] {
-		all = append(all, support.Library{Path: m.path, Name: m.entry().Name})
+		if !m.isProgram() {
+			all = append(all, support.Library{Path: m.path, Name: m.entry().Name})
+		}
 	}
 	return all
 }
@@ -40,7 +42,7 @@ func (j *job) libraries() []support.Library {
 // leadToLibraries makes a build find the rewritten libraries, and all others
 // where the original did.
 func (m *module) leadToLibraries(e *elfimage.Extension, b abi.Build) {
-	if m.index == 0 && m.static() {
+	if m.isProgram() && m.static() {
 		return
 	}
 	expand := strings.NewReplacer("$ORIGIN", m.origin(), "${ORIGIN}", m.origin()).Replace

@@ -46,16 +46,13 @@ func (m *module) read() (err error) {
 	if m.image, err = elfimage.Open(m.path); err != nil {
 		return err
 	}
-	dynamic := m.image.Dynamic != nil
 	switch {
 	case m.image.Prog(abi.ModuleSegment) != nil:
 		return errors.New("it is already rewritten; name the original")
 	case m.index == 0 && (m.image.Header.Entry == 0 || m.static() && m.image.Strings(elf.DT_NEEDED) != nil):
 		return errors.New("it is a shared library; name a program that loads it, or fuzz one of its functions with --function")
-	case m.index == 0 && m.image.At(m.image.Header.Entry) == nil:
+	case m.isProgram() && m.image.At(m.image.Header.Entry) == nil:
 		return errors.New("it is damaged: its entry point lies outside it; get a whole copy")
-	case m.index > 0 && (!dynamic || !m.image.PositionIndependent()):
-		return errors.New("it is not a shared library")
 	}
 	name := filepath.Base(m.path)
 	if m.index > 0 && slices.ContainsFunc(m.manifest.Modules[1:], func(o target.Module) bool { return o.Name == name }) {
@@ -64,9 +61,12 @@ func (m *module) read() (err error) {
 	if name == target.MetaDir || name == support.OriginLink {
 		return errors.New("its name is one that the workspace needs; copy it to another")
 	}
-	m.manifest.Modules = append(m.manifest.Modules, target.Module{Name: name, Path: m.path, SHA256: fmt.Sprintf("%x", sha256.Sum256(m.image.Data))})
+	m.manifest.Modules = append(m.manifest.Modules, target.Module{Name: name, Path: m.path, Helper: m.index > 0 && m.isProgram(), SHA256: fmt.Sprintf("%x", sha256.Sum256(m.image.Data))})
 	return nil
 }
+
+// isProgram is true of the fuzzed program, and of those that it executes.
+func (m *module) isProgram() bool { return m.index == 0 || m.image.IsProgram() }
 
 func (m *module) static() bool { return m.image.Prog(elf.PT_INTERP) == nil }
 
@@ -104,11 +104,14 @@ func build(b abi.Build) func(*module) error {
 		if !slices.Contains(m.manifest.Builds(), b) {
 			return nil
 		}
-		extension := m.image.Extend(m.index > 0)
+		if b == abi.Checked && m.entry().Helper { // its fast build serves
+			return m.manifest.SaveReturns(m.index, nil)
+		}
+		extension := m.image.Extend(!m.isProgram())
 		m.leadToLibraries(extension, b)
 		out, err := emit.Link(emit.Input{
 			Graph: m.graph, Plan: m.plan, Checks: m.checks, Build: b, Descriptor: m.descriptor(b),
-			Origin: m.origin(), Libraries: m.libraries(), Renames: m.index > 0 && m.loadedByGlibc(),
+			Origin: m.origin(), Libraries: m.libraries(), Renames: !m.isProgram() && m.loadedByGlibc(),
 		}, extension.Start())
 		if err != nil {
 			return err
@@ -143,7 +146,7 @@ func (m *module) descriptor(b abi.Build) abi.Module {
 	if b == abi.Checked {
 		d.Build = abi.Fast
 	}
-	if m.index == 0 {
+	if m.isProgram() {
 		d.Flags |= abi.ModuleMain
 		if m.static() {
 			d.Flags |= abi.ModuleStatic

@@ -21,7 +21,8 @@ var ErrCannotRewrite = errors.New("cannot be rewritten")
 type Options struct {
 	// Dir is the folder that receives the builds, the edge tables and the manifest.
 	Dir string
-	// Libs has the paths of the libraries to rewrite, under the names that they are loaded by.
+	// Libs has the paths of the libraries to rewrite, under the names that they are loaded by,
+	// and of the programs that it executes.
 	Libs []string
 	// LibraryPath is the LD_LIBRARY_PATH that the program runs with, if any.
 	LibraryPath string

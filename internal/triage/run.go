@@ -11,6 +11,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
+	"spotfuzz/internal/run/generators"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
@@ -46,6 +47,7 @@ func (x *Examiner) run(t trial) (Finding, error) {
 
 func (x *Examiner) options(t trial) (options launch.Options, timeout time.Duration) {
 	options = launch.Options{Private: true, FixedLayout: !x.rung.randomLayout, Files: map[int]*os.File{}}
+	options.Generators = x.rung == storedWorld && generators.Used(x.config.TargetDir)
 	timeout = x.config.Timeout
 	if t.heap != abi.HeapCanary {
 		options.Preload, options.Env, timeout = true, []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown

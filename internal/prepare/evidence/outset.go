@@ -58,11 +58,10 @@ func (w *outset) started(root tracer.Task) { w.first = follow(root, "exe") }
 
 func (w *outset) trap(tracer.Task) bool { return false }
 
-func (w *outset) executed(task tracer.Task) bool {
+func (w *outset) executed(task tracer.Task) {
 	if path := follow(task, "exe"); path != w.first && !slices.Contains(shells, filepath.Base(path)) && !slices.Contains(w.Helpers, path) {
 		w.Helpers = append(w.Helpers, path)
 	}
-	return true
 }
 
 func (w *outset) returned(task tracer.Task, regs tracer.Registers) {
