@@ -55,6 +55,9 @@ func (t *Target) findSocket() error {
 	contained.NoSandbox = false
 	began, limit := time.Now(), t.patience(ports.LongestWork)
 	survey, err := ports.Watch(contained, want, limit)
+	if errors.Is(err, launch.ErrNoNetwork) || errors.Is(err, launch.ErrNoLoopback) {
+		return err
+	}
 	t.overdue = limit < ports.LongestWork && time.Since(began) > limit && !survey.ReadsInput
 	isWanted := t.Port != "" && slices.ContainsFunc(survey.Incidental, want.Matches)
 	if err == nil && !t.Program.NoSandbox && !isWanted && givesUp(survey) {

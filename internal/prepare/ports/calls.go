@@ -23,6 +23,8 @@ type calls struct {
 	addresses converse.Addresses
 	// foreign is the one address of another network that the program has been given.
 	foreign netip.Addr
+	// offline says that it has no network of its own. All that is then noted is whether it wants one.
+	offline, wantsNetwork bool
 
 	open    map[uint64]*socket // by descriptor, in whichever process
 	all     []*socket
@@ -47,6 +49,8 @@ func (c *calls) note(task tracer.Task) {
 	r := task.Registers()
 	result, s := int64(r.Rax), c.open[r.Rdi]
 	switch entering := result == -int64(unix.ENOSYS); {
+	case c.offline:
+		c.wantsNetwork = c.wantsNetwork || r.Orig_rax == unix.SYS_LISTEN || r.Orig_rax == unix.SYS_SOCKET && (r.Rdi == unix.AF_INET || r.Rdi == unix.AF_INET6)
 	case r.Orig_rax == unix.SYS_SOCKET && result >= 0:
 		s = &socket{kind: int(r.Rsi) &^ (unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK)}
 		c.open[r.Rax], c.all = s, append(c.all, s)

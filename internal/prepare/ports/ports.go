@@ -53,10 +53,12 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 		return survey, err
 	}
 	defer l.Close()
-	if err := l.CheckNetwork(); err != nil {
-		return survey, err
+	noNetwork := l.CheckNetwork()
+	if noNetwork != nil && want != (messages.Port{}) {
+		return survey, noNetwork
 	}
 	w := &watcher{want: want, workLimit: workLimit, calls: newCalls(l.Scratch(), program.Env)}
+	w.calls.offline = noNetwork != nil
 	// With --port, stdin is as empty as it will be in the campaign.
 	if want == (messages.Port{}) {
 		if w.input, err = watchInput(l); err != nil {
@@ -75,6 +77,9 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 	survey = w.calls.survey()
 	survey.Ending = Ending{!w.killed.Load(), w.ending.Status}
 	survey.ReadsInput, survey.Output = w.readsInput(), output.Finish()
+	if w.calls.wantsNetwork && !survey.ReadsInput {
+		return survey, noNetwork
+	}
 	return survey, err
 }
 
