@@ -41,6 +41,9 @@ func observe(space *unwind.Space, f *fault) *scene {
 		Stack:       framesOf(s.stack.Frames),
 	}
 	s.crash = c
+	if stack, overflowed := space.OverflowedGoroutine(s.stack, r); overflowed {
+		s.stack, s.atStackEnd, c.Stack = stack, true, framesOf(stack.Frames)
+	}
 	if f.raised() {
 		c.Instruction = "" // it is the one after a system call
 	} else if f.signal() == unix.SIGSEGV || f.signal() == unix.SIGBUS {

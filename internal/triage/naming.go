@@ -13,7 +13,7 @@ func (x *Examiner) shareName(t trial, c *Crash, firstChecked func() (checkedRun,
 		first, err = firstChecked()
 		cause = first.crash
 	}
-	if cause == nil && err == nil && x.guardable && (x.checked == nil || c.Class == HeapMisuse) {
+	if cause == nil && err == nil && x.guardable {
 		var guarded Finding
 		guarded, err = x.runGuarded(t)
 		cause = guarded.Crash

@@ -96,6 +96,11 @@ func TestGoPanics(t *testing.T) {
 		"gi":  {"index", panics.ReachesCatchAll, "out of range"},
 		"we":  {"explicit", panics.ReachesCatchAll, "bad state"},
 	}, "GG", echoedPanic, "rb", "pi", "pn", "pe", "le", "xf", "ge", "wb")
+	for input, function := range map[string]string{"DD": "main.deeper", "FF": "main.further"} {
+		if c := crashOf(t, x, input); c.Class != StackExhaustion || c.Site.Function != function {
+			t.Errorf("want a recursion of %s, got %s", function, c.Text())
+		}
+	}
 }
 
 func TestPrintedPanic(t *testing.T) {

@@ -97,7 +97,14 @@ func onlyBailouts() {
 	}
 }
 
+//go:noinline
+func deeper(n int) int { return deeper(n+1) + 1 }
+
+//go:noinline
+func further(n int) int { return further(n+2) + 1 }
+
 func main() {
+	debug.SetMaxStack(1 << 20)
 	text, _ := io.ReadAll(os.Stdin)
 	if len(text) < 2 {
 		return
@@ -109,6 +116,10 @@ func main() {
 	case how == 'E':
 		_, _ = os.Stderr.Write(text[1:])
 		os.Exit(2)
+	case how == 'D':
+		deeper(0)
+	case how == 'F':
+		further(0)
 	case f == nil:
 	case how == '-':
 		f(text)
