@@ -3,15 +3,15 @@
 
 #include "net.h"
 
-enum { FAMILY_SIZE = 2, MAX_ADDRESS_SIZE = 128, OLD_IPV6_SIZE = 24 };
+enum { FAMILY_SIZE = 2, OLD_IPV6_SIZE = 24 };
 
-static bool same_bytes(const void *a, const void *b, u64 size) {
+bool same_bytes(const void *a, const void *b, u64 size) {
 	for (u64 i = 0; i < size; i++)
 		if (((const u8 *)a)[i] != ((const u8 *)b)[i]) return false;
 	return true;
 }
 
-static const u8 mapped_prefix[IPV4_AT] = {[10] = 0xff, 0xff}, no_ip[16], loopback6[16] = {[15] = 1}, loopback4[4] = {127, 0, 0, 1};
+static const u8 mapped_prefix[IPV4_AT] = {[10] = 0xff, 0xff}, no_ip[16];
 
 bool is_ipv4(const struct address *a) { return same_bytes(a->ip, mapped_prefix, IPV4_AT); }
 bool is_any_ip(const struct address *a) { return is_ipv4(a) ? same_bytes(a->ip + IPV4_AT, no_ip, 4) : same_bytes(a->ip, no_ip, 16); }
@@ -23,24 +23,17 @@ bool same_address(const struct address *a, const struct address *b) {
 	return a->port == b->port && same_ip(a, b);
 }
 
-static bool is_loopback(const struct address *a) { return is_ipv4(a) ? a->ip[IPV4_AT] == 127 : same_bytes(a->ip, loopback6, 16); }
-
-bool is_local(const struct address *a) {
-	return is_any_ip(a) || is_loopback(a) || (fuzzed_address.family > AF_UNIX && same_ip(a, &fuzzed_address));
-}
-
-static struct address as_loopback(struct address a) {
-	if (is_ipv4(&a)) copy(a.ip + IPV4_AT, loopback4, sizeof loopback4);
-	else copy(a.ip, loopback6, sizeof loopback6);
+struct address any_ip(int family) {
+	struct address a = {.family = family};
+	if (family == AF_INET) copy(a.ip, mapped_prefix, IPV4_AT);
 	return a;
 }
 
-struct address reachable(struct address a) { return a.family != AF_UNIX && is_any_ip(&a) ? as_loopback(a) : a; }
-
-struct address source_for(const struct address *to, u16 port) {
-	struct address from = is_loopback(to) ? as_loopback(*to) : *to;
-	from.port = port;
-	return from;
+struct given_address *take_address(struct given_address *out, const void *from, int size) {
+	if ((u32)size > sizeof out->bytes) fail_call(-EINVAL);
+	*out = (struct given_address){.size = size};
+	copy(out->bytes, from, size);
+	return out;
 }
 
 static long read_path(const char *path, u32 size, struct address *out) {
@@ -52,31 +45,23 @@ static long read_path(const char *path, u32 size, struct address *out) {
 	return 0;
 }
 
-long read_address(int family, const void *from, int size, struct address *out) {
-	if (size < FAMILY_SIZE || size > MAX_ADDRESS_SIZE) return -EINVAL;
-	const struct sockaddr_in *in4 = from;
-	const struct sockaddr_in6 *in6 = from;
-	*out = (struct address){.family = family};
-	switch (family) {
-	case AF_UNIX:
-		return in4->sin_family == AF_UNIX ? read_path((const char *)from + FAMILY_SIZE, size - FAMILY_SIZE, out) : -EINVAL;
-	case AF_INET:
-		if (size < (int)sizeof *in4) return -EINVAL;
-		// Old programs leave the family of the wildcard address unset.
-		if (in4->sin_family != AF_INET && (in4->sin_family || in4->sin_addr.s_addr)) return -EAFNOSUPPORT;
-		copy(out->ip, mapped_prefix, IPV4_AT);
-		copy(out->ip + IPV4_AT, &in4->sin_addr, 4);
-		break;
-	case AF_INET6:
-		if (size < OLD_IPV6_SIZE) return -EINVAL;
-		if (in4->sin_family != AF_INET6) return -EAFNOSUPPORT;
-		copy(out->ip, &in6->sin6_addr, 16);
-		break;
-	default:
-		return size < (int)sizeof(struct sockaddr_nl) || in4->sin_family != family ? -EINVAL : 0;
+long read_address(int family, const struct given_address *given, struct address *out) {
+	*out = any_ip(family);
+	if (family == AF_UNIX) {
+		if (given->size <= FAMILY_SIZE || given->family != AF_UNIX) return -EINVAL;
+		return read_path((const char *)given->bytes + FAMILY_SIZE, given->size - FAMILY_SIZE, out);
 	}
-	out->port = in4->sin_port;
+	if (given->size < (family == AF_INET ? sizeof given->in4 : OLD_IPV6_SIZE)) return -EINVAL;
+	if (given->family != family) return -EAFNOSUPPORT;
+	if (family == AF_INET) copy(out->ip + IPV4_AT, &given->in4.sin_addr, 4);
+	else copy(out->ip, &given->in6.sin6_addr, 16);
+	out->port = given->in4.sin_port;
 	return 0;
+}
+
+static bool has_scope(const struct address *a) {
+	enum { LINK_SCOPE = 2 };
+	return a->ip[0] == 0xff ? (a->ip[1] & 0xf) <= LINK_SCOPE : a->ip[0] == 0xfe && (a->ip[1] & 0xc0) == 0x80;
 }
 
 void write_address(int family, const struct address *a, void *to, u32 *size) {
@@ -86,7 +71,7 @@ void write_address(int family, const struct address *a, void *to, u32 *size) {
 		struct sockaddr_in in4;
 		struct sockaddr_in6 in6;
 		struct sockaddr_nl netlink;
-		u8 bytes[MAX_ADDRESS_SIZE];
+		u8 bytes[sizeof(struct given_address)];
 	} out = {.bytes = {family}};
 	u32 full_size;
 	switch (family) {
@@ -102,27 +87,31 @@ void write_address(int family, const struct address *a, void *to, u32 *size) {
 	case AF_INET6:
 		out.in6.sin6_port = a->port;
 		copy(&out.in6.sin6_addr, a->ip, 16);
+		out.in6.sin6_scope_id = has_scope(a) ? LOOPBACK_INDEX : 0;
 		full_size = sizeof out.in6;
 		break;
 	default:
-		out.netlink.nl_pid = a->size;
+		out.netlink.nl_pid = a->size, out.netlink.nl_groups = *(const u32 *)a->ip;
 		full_size = sizeof out.netlink;
 	}
 	copy(to, &out, min(*size, full_size));
 	*size = full_size;
 }
 
-long sys_getsockname(int fd, void *address, u32 *size) {
-	struct socket *s = socket_of(fd);
-	if (!address) return -EFAULT;
-	write_address(s->family, &s->local, address, size);
+static long tell_address(const struct socket *s, const struct address *a, void *to, u32 *size) {
+	if (!to && (int)*size > 0) return -EFAULT;
+	write_address(s->family, a, to ?: size, size); // with no room, nothing is copied
 	return 0;
 }
 
+long sys_getsockname(int fd, void *address, u32 *size) {
+	const struct socket *s = socket_of(fd);
+	return tell_address(s, &s->local, address, size);
+}
+
 long sys_getpeername(int fd, void *address, u32 *size) {
-	struct socket *s = socket_of(fd);
-	if (!s->is_connected && s->family != AF_NETLINK) return -ENOTCONN;
-	if (!address) return -EFAULT;
-	write_address(s->family, &s->remote, address, size);
-	return 0;
+	const struct socket *s = socket_of(fd);
+	if (s->family == AF_UNIX) return s->peer ? tell_address(s, &s->peer->local, address, size) : -ENOTCONN;
+	if (is_ip(s) && (!s->is_connected || !s->remote.port)) return -ENOTCONN;
+	return tell_address(s, &s->remote, address, size);
 }

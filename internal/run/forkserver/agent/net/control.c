@@ -1,95 +1,98 @@
-// Control messages: files passed over Unix sockets, and what a program asks to be told of a packet.
+// The control messages that a program receives: files passed over Unix sockets, and what it asks to be told of a packet.
 #include <linux/ipv6.h>
 #include <linux/time.h>
 
 #include "net.h"
 
-enum { SCM_RIGHTS = 1, SCM_CREDENTIALS };
-
-struct cmsghdr {
-	u64 size;
-	int level, type;
-	int data[];
-};
-
-static u64 aligned(u64 size) { return (size + 7) & ~7ul; }
-
-// list_files finds the files that a message passes, and returns how many. A bad one fails the call.
-static u32 list_files(const struct msghdr *m, struct file *files[MAX_PASSED_FILES]) {
-	u32 count = 0;
-	for (u64 at = 0; m->control && at + sizeof(struct cmsghdr) <= m->control_size;) {
-		const struct cmsghdr *c = (const void *)(m->control + at);
-		if (c->size < sizeof *c || c->size > m->control_size - at) fail_call(-EINVAL);
-		u64 passed = c->level == SOL_SOCKET && c->type == SCM_RIGHTS ? (c->size - sizeof *c) / sizeof(int) : 0;
-		if (count + passed > MAX_PASSED_FILES) fail_call(-EINVAL);
-		for (u64 i = 0; i < passed; i++) files[count++] = file_of(c->data[i]);
-		at += aligned(c->size);
-	}
-	return count;
-}
-
-void check_files(const struct msghdr *m) {
-	struct file *files[MAX_PASSED_FILES];
-	list_files(m, files);
-}
-
-void take_files(struct packet *p, const struct msghdr *m) {
-	struct file *files[MAX_PASSED_FILES];
-	p->file_count = list_files(m, files);
-	if (!p->file_count) return;
-	p->files = allocate(sizeof files);
-	for (u32 i = 0; i < p->file_count; i++) (p->files[i] = files[i])->references++;
-}
-
 // put adds one control message, as far as there is room for it.
-static void put(struct msghdr *m, u64 room, int level, int type, const void *data, u64 size) {
-	u64 left = room - m->control_size, whole = sizeof(struct cmsghdr) + size;
-	if (left < whole) m->flags |= MSG_CTRUNC;
+static void put(struct receipt *r, int level, int type, const void *data, u64 size) {
+	u64 left = r->room - r->used, whole = sizeof(struct cmsghdr) + size;
+	if (left < whole) r->flags |= MSG_CTRUNC;
 	if (left < sizeof(struct cmsghdr)) return;
-	struct cmsghdr *c = (void *)(m->control + m->control_size);
+	struct cmsghdr *c = (void *)(r->control + r->used);
 	*c = (struct cmsghdr){min(whole, left), level, type};
 	copy(c->data, data, c->size - sizeof *c);
-	m->control_size += min(aligned(whole), left);
+	r->used += min((whole + 7) & ~7ul, left);
 }
 
-static void give_files(struct packet *p, struct msghdr *m, u64 room, int flags) {
-	u64 left = room - m->control_size, fitting = (left - min(left, sizeof(struct cmsghdr))) / sizeof(int);
+// offer is put, if the program has set the option.
+static void offer(const struct socket *s, struct receipt *r, int level, int option, int type, const void *data, u64 size) {
+	if (option_is_on(s, level, option)) put(r, level, type, data, size);
+}
+
+static void give_files(const struct packet *p, struct receipt *r, int flags) {
+	u64 left = r->room - r->used, fitting = (left - min(left, sizeof(struct cmsghdr))) / sizeof(int);
 	int fds[MAX_PASSED_FILES];
 	u32 count = 0;
-	for (u32 i = 0; i < p->file_count && p->files[i]; i++) {
-		p->files[i]->references++;
-		long fd = count < fitting ? add_fd(p->files[i], 0, flags & MSG_CMSG_CLOEXEC) : (drop_file(p->files[i]), -EMFILE);
-		if (fd < 0) m->flags |= MSG_CTRUNC;
-		else fds[count++] = fd;
-		if (!(flags & MSG_PEEK)) drop_file(p->files[i]), p->files[i] = NULL;
+	for (; count < min(p->file_count, fitting); count++) {
+		p->files[count]->references++;
+		if ((fds[count] = (int)add_fd(p->files[count], 0, flags & MSG_CMSG_CLOEXEC)) < 0) break;
 	}
-	if (count) put(m, room, SOL_SOCKET, SCM_RIGHTS, fds, count * sizeof *fds);
+	if (count < p->file_count) r->flags |= MSG_CTRUNC;
+	if (count) put(r, SOL_SOCKET, SCM_RIGHTS, fds, count * sizeof *fds);
 }
 
-// give_arrival tells a UDP server when a datagram came, and at which address.
-static void give_arrival(const struct socket *s, const struct packet *p, struct msghdr *m, u64 room) {
-	if (option_is_on(s, SOL_SOCKET, SO_TIMESTAMP_OLD)) {
-		struct __kernel_old_timeval time = timeval_of(read_clock(CLOCK_REALTIME));
-		put(m, room, SOL_SOCKET, SO_TIMESTAMP_OLD, &time, sizeof time);
-	} else if (option_is_on(s, SOL_SOCKET, SO_TIMESTAMPNS_OLD)) {
-		struct __kernel_timespec time = timespec_of(read_clock(CLOCK_REALTIME));
-		put(m, room, SOL_SOCKET, SO_TIMESTAMPNS_OLD, &time, sizeof time);
-	}
-	if (option_is_on(s, IPPROTO_IPV6, IPV6_RECVPKTINFO)) {
-		struct in6_pktinfo info = {.ipi6_ifindex = LOOPBACK_INDEX};
-		copy(&info.ipi6_addr, p->to.ip, sizeof p->to.ip);
-		put(m, room, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
-	}
-	if (option_is_on(s, IPPROTO_IP, IP_PKTINFO) && is_ipv4(&p->to)) {
-		struct in_addr to = *(const struct in_addr *)(p->to.ip + IPV4_AT);
-		put(m, room, IPPROTO_IP, IP_PKTINFO, &(struct in_pktinfo){LOOPBACK_INDEX, to, to}, sizeof(struct in_pktinfo));
-	}
-	if (option_is_on(s, IPPROTO_IP, IP_RECVTTL) && is_ipv4(&p->to)) put(m, room, IPPROTO_IP, IP_TTL, &(int){HOPS}, sizeof(int));
-	if (option_is_on(s, IPPROTO_IPV6, IPV6_RECVHOPLIMIT) && !is_ipv4(&p->to)) put(m, room, IPPROTO_IPV6, IPV6_HOPLIMIT, &(int){HOPS}, sizeof(int));
+// The two options for time stamps share one switch, so the last to be set decides.
+static void give_time(const struct socket *s, struct receipt *r) {
+	const struct option *o = s->options;
+	while (o && (o->level != SOL_SOCKET || (o->name != SO_TIMESTAMP_OLD && o->name != SO_TIMESTAMPNS_OLD))) o = o->next;
+	if (!o || !*(const int *)o->value) return;
+	struct __kernel_timespec time = timespec_of(read_clock(CLOCK_REALTIME));
+	if (o->name == SO_TIMESTAMP_OLD) time.tv_nsec /= 1000;
+	put(r, SOL_SOCKET, o->name, &time, sizeof time);
 }
 
-void give_control(const struct socket *s, struct packet *p, struct msghdr *m, u64 room, int flags) {
-	if (is_ip(s) && s->type == SOCK_DGRAM) give_arrival(s, p, m, room);
-	if (s->family == AF_UNIX && option_is_on(s, SOL_SOCKET, SO_PASSCRED)) put(m, room, SOL_SOCKET, SCM_CREDENTIALS, &p->sender, sizeof p->sender);
-	if (p->files) give_files(p, m, room, flags);
+static void give_header(const struct socket *s, const struct packet *p, struct receipt *r) {
+	bool is_v4 = is_ipv4(&p->to);
+	struct in6_pktinfo info = {.ipi6_ifindex = LOOPBACK_INDEX};
+	struct sockaddr_in6 to;
+	u32 size = sizeof to;
+	copy(&info.ipi6_addr, p->to.ip, sizeof p->to.ip);
+	write_address(is_v4 ? AF_INET : AF_INET6, &p->to, &to, &size);
+	offer(s, r, IPPROTO_IPV6, IPV6_RECVPKTINFO, IPV6_PKTINFO, &info, sizeof info);
+	if (is_v4) {
+		struct in_pktinfo old = {.ipi_ifindex = LOOPBACK_INDEX};
+		copy(&old.ipi_spec_dst, (is_local(&p->to) ? p->to : source_for(&p->to, 0)).ip + IPV4_AT, 4);
+		copy(&old.ipi_addr, p->to.ip + IPV4_AT, 4);
+		offer(s, r, IPPROTO_IP, IP_PKTINFO, IP_PKTINFO, &old, sizeof old);
+		offer(s, r, IPPROTO_IP, IP_RECVTTL, IP_TTL, &(int){p->hops}, sizeof(int));
+		offer(s, r, IPPROTO_IP, IP_RECVTOS, IP_TOS, &p->traffic_class, 1);
+		offer(s, r, IPPROTO_IP, IP_RECVORIGDSTADDR, IP_ORIGDSTADDR, &to, size);
+	} else {
+		offer(s, r, IPPROTO_IPV6, IPV6_RECVHOPLIMIT, IPV6_HOPLIMIT, &(int){p->hops}, sizeof(int));
+		offer(s, r, IPPROTO_IPV6, IPV6_RECVTCLASS, IPV6_TCLASS, &(int){p->traffic_class}, sizeof(int));
+		offer(s, r, IPPROTO_IPV6, IPV6_2292PKTINFO, IPV6_2292PKTINFO, &info, sizeof info);
+		offer(s, r, IPPROTO_IPV6, IPV6_RECVORIGDSTADDR, IPV6_ORIGDSTADDR, &to, size);
+	}
+}
+
+void give_control(const struct socket *s, struct packet *p, struct receipt *r, int flags) {
+	if (s->options && p && (s->type != SOCK_STREAM || is_ip(s)) && s->family != AF_NETLINK) give_time(s, r);
+	if (s->options && s->protocol == &udp) give_header(s, p, r);
+	if (s->family == AF_UNIX) offer(s, r, SOL_SOCKET, SO_PASSCRED, SCM_CREDENTIALS, p ? &p->credentials : &(struct ucred){0}, sizeof(struct ucred));
+	if (p && p->files) give_files(p, r, flags);
+}
+
+// The kernel's header for this needs libc's.
+struct sock_extended_err {
+	u32 error;
+	u8 origin, type, code, unused[9];
+};
+
+void give_error(const struct socket *s, struct packet *p, struct receipt *r) {
+	enum { SO_EE_ORIGIN_ICMP = 2, SO_EE_ORIGIN_ICMP6, UNREACHABLE_4 = 3, PORT_4 = 3, UNREACHABLE_6 = 1, PORT_6 = 4, CONTROL_CLASS = 0xc0, TOS_BITS = 0x1e };
+	bool is_v4 = is_ipv4(&p->to);
+	// The header is that of ICMP's message, which the packet's destination sent to its source.
+	struct packet icmp = {.to = p->from, .hops = HOPS, .traffic_class = is_v4 ? CONTROL_CLASS | (p->traffic_class & TOS_BITS) : 0};
+	struct address offender = p->to;
+	struct {
+		struct sock_extended_err error;
+		struct sockaddr_in6 offender;
+	} report = {.error = {ECONNREFUSED, is_v4 ? SO_EE_ORIGIN_ICMP : SO_EE_ORIGIN_ICMP6, is_v4 ? UNREACHABLE_4 : UNREACHABLE_6, is_v4 ? PORT_4 : PORT_6, {0}}};
+	u32 size = sizeof report.offender;
+	offender.port = 0, icmp.to.port = p->to.port;
+	write_address(s->family, &offender, &report.offender, &size);
+	give_time(s, r);
+	give_header(s, &icmp, r);
+	put(r, s->family == AF_INET ? IPPROTO_IP : IPPROTO_IPV6, s->family == AF_INET ? IP_RECVERR : IPV6_RECVERR, &report, sizeof report.error + size);
 }

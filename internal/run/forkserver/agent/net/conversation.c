@@ -35,12 +35,14 @@ enum {
 void start_conversation(void) {
 	const struct abi_socket *wanted = &shared->socket;
 	if (!wanted->type || fuzzed_address.family) return;
-	read_address(*(const u16 *)wanted->address, wanted->address, wanted->size, &fuzzed_address);
+	struct given_address given;
+	take_address(&given, wanted->address, (int)wanted->size);
+	read_address(given.family, &given, &fuzzed_address);
 	if (!wanted->is_client) return;
 	struct socket *s = new_socket(fuzzed_address.family, wanted->type);
 	struct address at = reachable(fuzzed_address);
 	bind_to(s, &at);
-	s->is_fuzzers = true, s->is_listening = needs_connection(s);
+	s->is_fuzzers = true, s->is_listening = needs_connection(s), s->backlog_limit = MAX_BACKLOG;
 	*(s->is_listening ? &talk.listener : &talk.end) = s;
 }
 
@@ -71,26 +73,37 @@ static bool open_end(void) {
 		struct address to = reachable(server->local);
 		talk.end = new_socket(server->family, server->type);
 		talk.end->is_fuzzers = true, talk.end->remote = to;
-		if (has_datagrams()) bind_to(talk.end, &(struct address){.family = server->family});
-		if (has_datagrams() && is_ip(server)) talk.end->local = source_for(&to, talk.end->local.port);
+		if (is_ip(server)) talk.end->local = source_for(&to, 0);
+		if (is_ip(server) || has_datagrams()) bind_if_need_be(talk.end);
 		if (!has_datagrams()) connect_to(talk.end, server, &to);
 	}
 	talk.connections += talk.end != NULL;
 	return talk.end;
 }
 
+// source_of_messages is our address, unless that is a group's.
+static struct address source_of_messages(void) {
+	const struct address *ours = &talk.end->local;
+	return is_ip(talk.end) && (is_multicast(ours) || is_broadcast(ours)) ? source_for(ours, ours->port) : *ours;
+}
+
 // program_end returns the socket that the next message would go to, or NULL.
 static struct socket *program_end(void) {
-	if (!talk.end || !has_datagrams()) return talk.end ? talk.end->peer : NULL;
+	if (!talk.end || !has_datagrams()) return talk.end ? open_peer(talk.end) : NULL;
+	if (!talk.end->remote.family) return NULL;
+	struct address from = source_of_messages();
+	if (is_ip(talk.end)) return find_by_port(SOCK_DGRAM, &from, &talk.end->remote);
 	struct socket *s;
-	return talk.end->remote.family && !find_receiver(talk.end, &talk.end->remote, &s) ? s : NULL;
+	return find_by_name(talk.end, &talk.end->remote, &s) || (s->peer && s->peer != talk.end) ? NULL : s;
 }
 
 static void send_message(struct socket *to, struct bytes message) {
 	talk.next += sizeof(u32) + message.size, talk.is_fruitless = talk.is_expecting = false;
 	if (to->type != SOCK_STREAM) message.size = min(message.size, ABI_MAX_DATAGRAM);
-	struct packet *p = new_packet(talk.end, &talk.end->remote);
+	struct packet *p = new_packet(NULL, 0);
 	p->bytes = message;
+	if (to->protocol == &udp) p->from = source_of_messages(), p->to = talk.end->remote, p->hops = is_multicast(&p->to) ? 1 : HOPS;
+	if (to->family == AF_UNIX) sign_packet(p, talk.end, to, NULL);
 	expect_reply(message);
 	add_packet(to, p);
 }
@@ -108,7 +121,7 @@ static bool step(void) {
 		return true;
 	}
 	struct socket *to = program_end();
-	if (!to || !to->is_watched || to->first || talk.end->write_shut) return false;
+	if (!to || !to->is_watched || (to->first && !to->wants_more) || talk.end->write_shut) return false;
 	if (phase == STARTING) {
 		if (talk.is_due) return false;
 		talk.is_due = true;
@@ -116,7 +129,7 @@ static bool step(void) {
 	} else if (has_message) {
 		send_message(to, message);
 	} else if (!has_datagrams()) {
-		shut_writing(talk.end);
+		talk.end->protocol->shutdown(talk.end, false, true);
 	}
 	return goes_on || !has_datagrams();
 }
@@ -187,7 +200,7 @@ static bool is_in_conversation(const struct socket *s) {
 
 void look_at(struct socket *s) {
 	s->is_watched = true;
-	if (s->first || s->backlog || !is_in_conversation(s)) return;
+	if ((s->first && !s->wants_more) || s->backlog || !is_in_conversation(s)) return;
 	talk.is_expecting |= !s->is_listening;
 	if (current->is_repeat && !talk.is_due) return;
 	if (talk.is_due && s == program_end()) {

@@ -1,66 +1,59 @@
-// The ioctls of sockets, most of which ask about the one interface.
+// The ioctls of sockets. Those that ask about interfaces are the real kernel's to answer.
 #include <asm/ioctls.h>
 #include <linux/sockios.h>
 
 #include "net.h"
 
 // The kernel's struct ifreq and struct ifconf, whose header needs libc's.
-struct ifreq {
-	char name[16];
-	union {
-		struct sockaddr_in address;
-		int number;
-		u16 flags;
-		u8 room[24];
-	};
-};
+struct ifreq { u8 bytes[40]; };
 struct ifconf {
 	int size;
 	struct ifreq *list;
 };
 
-static struct sockaddr_in ipv4(u32 address) { return (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = {__builtin_bswap32(address)}}; }
+static long ask_kernel(const struct socket *s, u32 request, void *argument) {
+	int real = open_shadow(&(struct socket){.family = s->family, .type = s->type});
+	long result = sys(ioctl, real, request, argument);
+	sys(close, real);
+	return result;
+}
 
-static long list_interfaces(struct ifconf *c) {
-	bool fits = c->size >= (int)sizeof *c->list;
-	if (c->list && fits) *c->list = (struct ifreq){"lo", {.address = ipv4(INADDR_LOOPBACK)}};
-	c->size = !c->list || fits ? sizeof *c->list : 0;
+static long list_interfaces(const struct socket *s, struct ifconf *c) {
+	struct ifreq list[32];
+	struct ifconf ours = {c->size < (int)sizeof list ? c->size : (int)sizeof list, c->list ? list : NULL};
+	long result = ask_kernel(s, SIOCGIFCONF, &ours);
+	if (result) return result;
+	if (c->list) copy(c->list, list, ours.size);
+	c->size = ours.size;
 	return 0;
 }
 
-static long describe_interface(u32 request, struct ifreq *r) {
-	if (request == SIOCGIFNAME ? r->number != LOOPBACK_INDEX : !same_text(r->name, "lo")) return -ENODEV;
-	switch (request) {
-	case SIOCGIFNAME: put_text(r->name, "lo"); break;
-	case SIOCGIFINDEX: r->number = LOOPBACK_INDEX; break;
-	case SIOCGIFFLAGS: r->flags = LOOPBACK_FLAGS; break;
-	case SIOCGIFMTU: r->number = LOOPBACK_MTU; break;
-	case SIOCGIFADDR: r->address = ipv4(INADDR_LOOPBACK); break;
-	case SIOCGIFNETMASK: r->address = ipv4(IN_CLASSA_NET); break;
-	case SIOCGIFBRDADDR: r->address = ipv4(INADDR_ANY); break;
-	case SIOCGIFHWADDR: r->address = (struct sockaddr_in){.sin_family = LOOPBACK_HARDWARE}; break;
-	}
+static long describe_interface(const struct socket *s, u32 request, struct ifreq *r) {
+	struct ifreq ours = *r;
+	return ask_kernel(s, request, &ours) ?: (*r = ours, 0);
+}
+
+// unsent is SIOCOUTQ. Loopback takes all that TCP and UDP send at once.
+static long unsent(const struct socket *s, int *out) {
+	if (s->family == AF_NETLINK) return -ENOTTY;
+	if (s->protocol == &tcp && s->is_listening) return -EINVAL;
+	*out = (int)s->charged;
 	return 0;
 }
 
 long socket_ioctl(struct file *f, u32 request, void *argument) {
+	enum { SOCKET_REQUESTS = 0x89, WIRELESS_REQUESTS = 0x8b };
 	const struct socket *s = f->data;
 	switch (request) {
-	case SIOCOUTQ:
-		*(int *)argument = s->family == AF_UNIX && s->peer ? s->peer->unread : 0;
-		return 0;
-	case SIOCATMARK:
-	case SIOCOUTQNSD:
-		*(int *)argument = 0;
-		return 0;
-	case FIOASYNC: // no SIGIO is ever sent; its users poll as well
-	case FIOSETOWN:
-		return 0;
+	case SIOCOUTQ: return unsent(s, argument);
+	case SIOCOUTQNSD: return s->protocol == &tcp ? unsent(s, argument) : -ENOTTY;
+	case SIOCATMARK: return s->protocol == &tcp || s->family == AF_UNIX ? *(int *)argument = 0 : -ENOTTY;
 	case SIOCGIFCONF:
-		return list_interfaces(argument);
-	case SIOCGIFNAME: case SIOCGIFINDEX: case SIOCGIFFLAGS: case SIOCGIFMTU:
-	case SIOCGIFADDR: case SIOCGIFNETMASK: case SIOCGIFBRDADDR: case SIOCGIFHWADDR:
-		return describe_interface(request, argument);
+		return list_interfaces(s, argument);
+	case SIOCGIFNAME: case SIOCGIFINDEX: case SIOCGIFFLAGS: case SIOCGIFMTU: case SIOCGIFMETRIC: case SIOCGIFTXQLEN: case SIOCGIFMAP:
+	case SIOCGIFADDR: case SIOCGIFNETMASK: case SIOCGIFBRDADDR: case SIOCGIFDSTADDR: case SIOCGIFHWADDR:
+		return describe_interface(s, request, argument);
 	}
+	if (request >> 8 == SOCKET_REQUESTS || request >> 8 == WIRELESS_REQUESTS) need_real_kernel();
 	return -ENOTTY;
 }

@@ -14,8 +14,9 @@
 enum { AF_UNSPEC, AF_UNIX, AF_INET, AF_INET6 = 10, AF_NETLINK = 16 };
 enum { SOCK_STREAM = 1, SOCK_DGRAM, SOCK_RAW, SOCK_SEQPACKET = 5, SOCK_TYPE_MASK = 0xf };
 enum {
-	MSG_OOB = 1, MSG_PEEK = 2, MSG_CTRUNC = 8, MSG_TRUNC = 0x20, MSG_DONTWAIT = 0x40, MSG_WAITALL = 0x100,
-	MSG_ERRQUEUE = 0x2000, MSG_NOSIGNAL = 0x4000, MSG_WAITFORONE = 0x10000, MSG_FASTOPEN = 0x20000000, MSG_CMSG_CLOEXEC = 0x40000000,
+	MSG_OOB = 1, MSG_PEEK = 2, MSG_CTRUNC = 8, MSG_PROBE = 0x10, MSG_TRUNC = 0x20, MSG_DONTWAIT = 0x40, MSG_WAITALL = 0x100,
+	MSG_ERRQUEUE = 0x2000, MSG_NOSIGNAL = 0x4000, MSG_MORE = 0x8000, MSG_WAITFORONE = 0x10000, MSG_ZEROCOPY = 0x4000000,
+	MSG_FASTOPEN = 0x20000000, MSG_CMSG_CLOEXEC = 0x40000000,
 };
 enum { SHUT_RD, SHUT_WR, SHUT_RDWR };
 struct msghdr {
@@ -29,16 +30,29 @@ struct msghdr {
 };
 struct mmsghdr { struct msghdr header; u32 size; };
 struct ucred { int pid; u32 user, group; };
+struct cmsghdr { u64 size; int level, type; int data[]; };
+enum { SCM_RIGHTS = 1, SCM_CREDENTIALS, SOL_NETLINK = 270 };
 
 enum {
 	BUFFER_SIZE = 212992, // Linux's default for what a socket holds unread
+	PACKET_COST = 768,    // about what it counts for each packet, beside the bytes
 	MAX_BACKLOG = 4096,
 	MAX_PASSED_FILES = 253,
 	HOPS = 64, // a packet's time to live
+	LOOPBACK_INDEX = 1,
+	LOOPBACK_MTU = 65536,
 };
 
-// The one interface. Its flags are IFF_UP, IFF_LOOPBACK and IFF_RUNNING.
-enum { LOOPBACK_INDEX = 1, LOOPBACK_FLAGS = 0x49, LOOPBACK_MTU = 65536, LOOPBACK_HARDWARE = 772 };
+// A struct sockaddr as the program gave it, with zeros after its end.
+struct given_address {
+	union {
+		u16 family;
+		struct sockaddr_in in4;
+		struct sockaddr_in6 in6;
+		u8 bytes[128];
+	};
+	u32 size;
+};
 
 // An address of any family. An IPv4 one is kept in its IPv6 form, ::ffff:a.b.c.d.
 enum { IPV4_AT = 12 };
@@ -52,36 +66,82 @@ struct address {
 	};
 };
 
+struct socket;
+
+// What the control messages of a send ask for.
+struct extras {
+	struct file *files[MAX_PASSED_FILES];
+	u32 file_count;
+	bool has_credentials, has_source, is_segmented;
+	struct ucred credentials;
+	u8 source[16];
+	int hops, traffic_class; // -1 if the socket's options decide
+};
+
 // A packet is one send, until it has been read.
 struct packet {
 	struct packet *next;
 	struct bytes bytes;
 	u64 taken;
+	// UDP's header.
 	struct address from, to;
-	struct ucred sender;
+	u8 hops, traffic_class;
+	// A Unix socket's packet counts against its sender's buffer.
+	struct socket *sender;
+	struct ucred credentials;
 	struct file **files; // passed with SCM_RIGHTS
 	u32 file_count;
 };
 
+// A sending is one call that sends.
+struct sending {
+	struct io *io;
+	const struct given_address *to; // NULL if there is none
+	const struct msghdr *message;   // for its control messages; NULL if there are none
+	int flags;
+};
+
+// What differs between TCP, UDP, Unix sockets and netlink. A call that has to wait returns -EAGAIN.
+struct protocol {
+	long (*bind)(struct socket *s, const struct given_address *a);
+	long (*connect)(struct socket *s, const struct given_address *a);
+	long (*send)(struct socket *s, struct sending *what);
+	long (*shutdown)(struct socket *s, bool reads, bool writes);
+	// writable returns the events that say so, if it is.
+	u32 (*writable)(const struct socket *s);
+	// leave is called as the socket is closed. It may be NULL.
+	void (*leave)(struct socket *s);
+};
+extern const struct protocol tcp, udp, unix_stream, unix_datagrams, netlink;
+
 struct socket {
 	struct socket *next; // among those that have been given an address
 	struct file *file;   // NULL until it is accepted, and for the fuzzer's
+	const struct protocol *protocol;
 	int family, type, error;
+	u32 holds; // it outlives its closing while a peer or a packet refers to it
 	struct address local, remote;
 	struct node *node; // of its path
 	struct ucred owner, peer_owner;
 	const struct option *options;
 
-	struct socket *peer; // the other end of a connection or a pair, until that is closed
-	bool is_bound, is_listening, is_connected;
-	bool is_connecting; // connect has said EINPROGRESS, and has yet to say how that went
-	bool has_chosen_source; // connect has made its wildcard address a definite one
+	struct socket *peer; // of a connection, or of a connected Unix socket
+	bool is_bound, is_listening, is_connected, is_closed;
+	bool keeps_ip, keeps_port; // the program chose them, so they outlast a connection
 	bool read_shut, write_shut;
+	// What TCP's connect has said: nothing, EINPROGRESS, or that it is done.
+	enum { NOT_CALLED, IN_PROGRESS, COMPLETED, SPOILED } progress;
+	bool is_caller, got_fin, sent_fin;
+	u64 sent, received; // in bytes, for TCP_INFO
+	u64 expiry; // of TIME_WAIT, or 0
 	struct socket *backlog, *next_in_backlog;
-	u32 backlog_count;
+	u32 backlog_count, backlog_limit;
 
 	struct packet *first, *last;
-	u64 unread;
+	struct packet *errors; // what IP_RECVERR has kept
+	u64 unread, packet_count;
+	u64 charged;     // for a Unix socket's packets that others have yet to read
+	bool wants_more; // a call waits for more than it holds, and reads nothing meanwhile
 
 	bool is_fuzzers; // the fuzzer holds it, not the program
 	bool is_chosen;  // the program bound it to the address that takes the input
@@ -90,51 +150,85 @@ struct socket {
 
 static inline bool is_ip(const struct socket *s) { return s->family == AF_INET || s->family == AF_INET6; }
 static inline bool needs_connection(const struct socket *s) { return s->type == SOCK_STREAM || s->type == SOCK_SEQPACKET; }
+static inline struct socket *open_peer(const struct socket *s) { return s->peer && !s->peer->is_closed ? s->peer : NULL; }
 
 // address.c
 
-// read_address takes a struct sockaddr from the program. It returns 0 or an error.
-long read_address(int family, const void *from, int size, struct address *out);
+// take_address copies one from the program. If it cannot, the call fails.
+struct given_address *take_address(struct given_address *out, const void *from, int size);
+// read_address takes one for a socket of a family. It returns 0 or an error.
+long read_address(int family, const struct given_address *given, struct address *out);
 // write_address gives one to the program, unless to is NULL.
 void write_address(int family, const struct address *a, void *to, u32 *size);
+bool same_bytes(const void *a, const void *b, u64 size);
 bool same_address(const struct address *a, const struct address *b);
 bool same_ip(const struct address *a, const struct address *b);
 bool is_ipv4(const struct address *a);
 bool is_any_ip(const struct address *a);
+struct address any_ip(int family);
+
+// route.c
+
 // is_local reports whether an IP address is one of the host's own.
 bool is_local(const struct address *a);
+bool is_multicast(const struct address *a);
+bool is_broadcast(const struct address *a);
+bool is_only_ipv6(const struct socket *s);
 // reachable turns the wildcard address into loopback, as connecting to it does.
 struct address reachable(struct address a);
 // source_for is the address that the host uses to reach one of its own.
 struct address source_for(const struct address *to, u16 port);
+// find_route settles where a socket's packets for an address go, and where they are from. It returns 0 or an error.
+long find_route(const struct socket *s, struct address *to, struct address *from);
+// is_joined reports whether the host takes a multicast group's packets.
+bool is_joined(const struct address *group);
 
 // socket.c
 
 struct socket *new_socket(int family, int type);
 void close_socket(struct socket *s);
+struct socket *hold(struct socket *s);
+void let_go(struct socket *s);
+// set_peer takes NULL for none.
+void set_peer(struct socket *s, struct socket *peer);
 // socket_of fails the call unless the descriptor is a socket.
 struct socket *socket_of(int fd);
 // open_socket gives a socket a descriptor. flags are O_NONBLOCK and O_CLOEXEC.
 long open_socket(struct socket *s, int flags);
 // socket_changed tells those who wait that a socket may have become ready.
 void socket_changed(struct socket *s);
-// signal_socket is signal_ready for a socket, which may have no file yet.
-void signal_socket(const struct socket *s, int reason);
+// socket_became does so for one reason, such as POLL_IN, and sends SIGIO if that is asked for.
+void socket_became(struct socket *s, int reason);
 // take_error returns and clears the pending error, negated.
 long take_error(struct socket *s);
+bool may_wait(const struct socket *s, int flags);
 // await_socket waits for a change in a socket, unless it is non-blocking or the time-out in the option has passed.
+// A call that has begun to move data does not wait past a signal either.
 void await_socket(struct socket *s, int flags, int option);
+struct ucred own_credentials(void);
 
-// bind.c
+// ports.c
 
 extern struct socket *bound_sockets;
-// bind_to gives a socket an address without any check. A port of 0 becomes a free one.
+#define EACH_BOUND(s) for (struct socket *s = bound_sockets; s; s = s->next)
+// bind_to gives a socket an address without any check. A port of 0, or an empty name, becomes a free one.
 void bind_to(struct socket *s, const struct address *a);
-// bind_if_need_be gives an IP socket a port.
 void bind_if_need_be(struct socket *s);
 void unbind(struct socket *s);
-// find_receiver looks for the socket that takes connections or datagrams at an address. It returns 0 or an error.
-long find_receiver(const struct socket *from, const struct address *to, struct socket **out);
+long bind_ip(struct socket *s, const struct given_address *given);
+bool is_port_taken(const struct socket *s, const struct address *a);
+// note_bound is called when the program has bound a socket to what it asked for.
+void note_bound(struct socket *s, const struct address *asked);
+// takes_packet reports whether an IP socket is one for a packet, or a connection, of a type.
+bool takes_packet(const struct socket *s, int type, const struct address *from, const struct address *to);
+// find_by_port returns the best of those, or NULL.
+struct socket *find_by_port(int type, const struct address *from, const struct address *to);
+
+// names.c
+
+long bind_unix(struct socket *s, const struct given_address *given);
+// find_by_name looks for the Unix socket at an address. It returns 0 or an error.
+long find_by_name(const struct socket *from, const struct address *to, struct socket **out);
 
 // connect.c
 
@@ -143,56 +237,93 @@ void pair_sockets(struct socket *a, struct socket *b);
 void connect_to(struct socket *s, struct socket *listener, const struct address *to);
 // take_connection returns the first of a listener's backlog, or NULL.
 struct socket *take_connection(struct socket *listener);
-void shut_writing(struct socket *s);
-long sys_connect(int fd, const void *address, int size);
+// stop_listening resets the connections that were never accepted.
+void stop_listening(struct socket *s);
+
+// tcp.c
+
+// reset_connection ends a socket's connection with a RST to its peer.
+void reset_connection(struct socket *s);
 
 // packet.c
 
-// new_packet makes one from a socket, for an address. Its bytes are empty.
-struct packet *new_packet(const struct socket *from, const struct address *to);
-// fill_packet moves size bytes from the program. If memory is full, the call fails.
-void fill_packet(struct packet *p, struct io *io, u64 size);
+// new_packet moves size bytes from the program.
+struct packet *new_packet(struct io *io, u64 size);
+// sign_packet notes who sends it from a Unix socket, and gives it the files. extras may be NULL.
+void sign_packet(struct packet *p, struct socket *from, const struct socket *to, const struct extras *extras);
 void add_packet(struct socket *to, struct packet *p);
-void drop_packet(struct socket *s);
-bool has_room(const struct socket *s);
+void drop_files(struct packet *p);
+void free_packet(struct packet *p);
+// take_packet takes the first out of a socket.
+struct packet *take_packet(struct socket *s);
+void drop_packets(struct socket *s);
 
 // send.c
 
 long write_socket(struct file *f, struct io *io);
+// skip_all takes data that goes nowhere, and returns how much that is.
+long skip_all(struct io *io);
 
 // receive.c
 
 long read_socket(struct file *f, struct io *io);
 
+// extras.c
+
+// read_extras checks a sending's control messages. A bad one fails the call.
+const struct extras *read_extras(const struct socket *s, const struct sending *what, const struct address *to);
+
 // control.c
 
-// take_files adds to a packet the descriptors in a message's SCM_RIGHTS.
-void take_files(struct packet *p, const struct msghdr *m);
-// check_files fails the call if take_files would meet a bad one.
-void check_files(const struct msghdr *m);
-// give_control writes what comes with a packet, in room bytes of the message's control buffer.
-void give_control(const struct socket *s, struct packet *p, struct msghdr *m, u64 room, int flags);
+// A receipt is what a receiving call tells the program, beside the bytes.
+struct receipt {
+	struct address from;
+	bool has_name;
+	u8 *control;
+	u64 room, used;
+	int flags;
+};
+// give_control writes what comes with a packet. That is NULL at the end of a stream.
+void give_control(const struct socket *s, struct packet *p, struct receipt *r, int flags);
+// give_error writes the same for one that came back.
+void give_error(const struct socket *s, struct packet *p, struct receipt *r);
 
 // options.c
 
+// Options form a list that is never changed, so an accepted socket shares its listener's. The newest comes first.
+struct option {
+	const struct option *next;
+	u64 key; // stands for the whole list
+	int level, name;
+	u32 size;
+	_Alignas(8) u8 value[]; // with zeros after it, up to the size of a struct timeval
+};
+enum { MAX_OPTION_SIZE = 320 }; // the largest that are kept, for joining a group, have 264 bytes
 // option_value returns the program's setting, or NULL.
 const void *option_value(const struct socket *s, int level, int name);
 bool option_is_on(const struct socket *s, int level, int name);
+int option_or(const struct socket *s, int level, int name, int usual);
+// inherit_options gives the other end of a new connection those that Linux passes on.
+void inherit_options(struct socket *s, const struct socket *listener);
 
-// netlink.c
+// values.c
 
-// ask_netlink queues the answer to one request.
-long ask_netlink(struct socket *s, struct io *io);
+// buffer_size is SO_SNDBUF or SO_RCVBUF.
+u64 buffer_size(const struct socket *s, int name);
+
+// shadow.c
+
+u64 digest(u64 seed, const void *data, u64 size);
+// open_shadow makes a real socket of the same kind, with the same options. The caller closes it.
+int open_shadow(const struct socket *s);
+// try_option returns what the real kernel says to a setting. The size may be negative.
+long try_option(const struct socket *s, int level, int name, const void *value, int size);
+// ask_option is getsockopt on the real kernel, for a socket that has never been bound or connected.
+long ask_option(const struct socket *s, int level, int name, void *value, int *size);
 
 // interface.c
 
 long socket_ioctl(struct file *f, u32 request, void *argument);
-
-// real.c
-
-bool is_real_socket(int fd);
-// move_on_real sends or receives a message's bytes, and no more, on a socket that has been made real.
-long move_on_real(int fd, const struct msghdr *m, int flags, bool sends);
 
 // conversation.c
 

@@ -1,79 +1,109 @@
-// Routing netlink, by which getifaddrs and getaddrinfo learn that there is only loopback.
+// Routing netlink, by which getifaddrs and getaddrinfo learn of the interfaces. The real kernel
+// answers each question once. Nothing changes meanwhile, so there is never any news.
 #include <linux/rtnetlink.h>
 
 #include "net.h"
 
-// An answer is one or more netlink messages, which go in one packet.
-struct answer {
-	const struct nlmsghdr *request;
-	u32 port, size;
-	struct nlmsghdr *last;
-	u32 words[64];
+enum { LONGEST_REQUEST = 256, LONGEST_PACKET = 4096, KEPT_SIZE = 8 * LONGEST_PACKET };
+
+// The packets of all answers lie one after another. An empty one ends each answer.
+struct kept {
+	u64 key, size;
+	u8 bytes[];
 };
+static _Alignas(8) u8 kept[KEPT_SIZE];
+static u64 kept_size;
 
-static void *add(struct answer *a, const void *data, u32 size) {
-	u8 *at = (u8 *)a->words + a->size;
-	copy(at, data, size);
-	a->size += NLMSG_ALIGN(size);
-	if (a->last) a->last->nlmsg_len = (u8 *)a->words + a->size - (u8 *)a->last;
-	return at;
-}
+static struct kept *after(const struct kept *k) { return (struct kept *)(k->bytes + ((k->size + 7) & ~7ul)); }
 
-static void add_message(struct answer *a, u16 type, const void *body, u32 size) {
-	struct nlmsghdr header = {0, type, type == NLMSG_ERROR ? 0 : NLM_F_MULTI, a->request->nlmsg_seq, a->port};
-	a->last = NULL;
-	a->last = add(a, &header, sizeof header);
-	add(a, body, size);
-}
-
-static void add_attribute(struct answer *a, u16 type, const void *value, u16 size) {
-	add(a, &(struct rtattr){RTA_LENGTH(size), type}, sizeof(struct rtattr));
-	add(a, value, size);
-}
-
-static void add_link(struct answer *a) {
-	struct ifinfomsg link = {.ifi_type = LOOPBACK_HARDWARE, .ifi_index = LOOPBACK_INDEX, .ifi_flags = LOOPBACK_FLAGS};
-	add_message(a, RTM_NEWLINK, &link, sizeof link);
-	add_attribute(a, IFLA_IFNAME, "lo", sizeof "lo");
-	add_attribute(a, IFLA_MTU, &(u32){LOOPBACK_MTU}, sizeof(u32));
-	add_attribute(a, IFLA_ADDRESS, (u8[6]){0}, 6);
-}
-
-static void add_addresses(struct answer *a, u8 family) {
-	if (family != AF_INET6) {
-		static const u8 loopback[4] = {127, 0, 0, 1};
-		add_message(a, RTM_NEWADDR, &(struct ifaddrmsg){AF_INET, 8, IFA_F_PERMANENT, RT_SCOPE_HOST, LOOPBACK_INDEX}, sizeof(struct ifaddrmsg));
-		add_attribute(a, IFA_ADDRESS, loopback, sizeof loopback);
-		add_attribute(a, IFA_LOCAL, loopback, sizeof loopback);
-		add_attribute(a, IFA_LABEL, "lo", sizeof "lo");
+static const struct kept *answer_to(const struct socket *s, const void *request, u64 size) {
+	u64 key = digest(s->options ? s->options->key : 0, request, size);
+	struct kept *k = (void *)kept;
+	for (; (u8 *)k < kept + kept_size; k = after(k))
+		if (k->key == key) return k;
+	if (kept_size > KEPT_SIZE / 2) kept_size = 0, k = (void *)kept;
+	const struct kept *first = k;
+	int real = open_shadow(s);
+	long got = sys(sendto, real, request, size);
+	for (; got > 0 && got <= LONGEST_PACKET && k->bytes + LONGEST_PACKET + sizeof *k <= kept + KEPT_SIZE; k = after(k)) {
+		got = sys(recvfrom, real, k->bytes, LONGEST_PACKET, MSG_TRUNC);
+		*k = (struct kept){key, got < 0 ? 0 : got};
 	}
-	if (family != AF_INET) {
-		add_message(a, RTM_NEWADDR, &(struct ifaddrmsg){AF_INET6, 128, IFA_F_PERMANENT, RT_SCOPE_HOST, LOOPBACK_INDEX}, sizeof(struct ifaddrmsg));
-		add_attribute(a, IFA_ADDRESS, (u8[16]){[15] = 1}, 16);
+	sys(close, real);
+	if (got != -EAGAIN) need_real_kernel();
+	kept_size = (u8 *)k - kept;
+	return first;
+}
+
+// address_answer puts in what was left out of the question.
+static void address_answer(struct packet *p, const struct nlmsghdr *request, u32 port) {
+	int left = (int)p->bytes.size;
+	for (struct nlmsghdr *h = (void *)p->bytes.data; NLMSG_OK(h, left); h = NLMSG_NEXT(h, left)) {
+		h->nlmsg_seq = request->nlmsg_seq, h->nlmsg_pid = port;
+		if (h->nlmsg_type == NLMSG_ERROR) ((struct nlmsgerr *)NLMSG_DATA(h))->msg = *request;
 	}
 }
 
-long ask_netlink(struct socket *s, struct io *io) {
-	struct { struct nlmsghdr header; u8 family; } request = {0};
-	long size = io->left;
-	io_take(io, &request, sizeof request);
-	io_skip(io, io->left);
-	if (size < (long)sizeof request.header) return size;
-	if (!has_room(s)) return -ENOBUFS;
-	if (!s->local.size) s->local.size = self->pid; // it keeps its id in a child
-	struct answer a = {.request = &request.header, .port = s->local.size};
-	if ((request.header.nlmsg_flags & NLM_F_DUMP) != NLM_F_DUMP || request.header.nlmsg_type % 4 != RTM_GETLINK % 4) {
-		// Nothing can be changed, and there is no route to look up.
-		struct nlmsgerr error = {request.header.nlmsg_type == RTM_GETROUTE ? -ENETUNREACH : -EPERM, request.header};
-		add_message(&a, NLMSG_ERROR, &error, sizeof error);
-	} else {
-		if (request.header.nlmsg_type == RTM_GETLINK) add_link(&a);
-		if (request.header.nlmsg_type == RTM_GETADDR) add_addresses(&a, request.family);
-		add_message(&a, NLMSG_DONE, &(int){0}, sizeof(int));
-	}
-	struct packet *p = NEW(struct packet);
-	struct iovec answer = {a.words, a.size};
-	fill_packet(p, &(struct io){.part = &answer, .left = a.size}, a.size);
-	add_packet(s, p);
-	return size;
+static bool is_taken(u32 port) {
+	EACH_BOUND(s)
+		if (s->family == AF_NETLINK && s->local.size == port) return true;
+	return false;
 }
+
+// A process's first socket has its pid for a port, and the others negative numbers.
+static void take_port(struct socket *s, u32 port) {
+	enum { FIRST_SPARE = -4097 };
+	if (s->is_bound) return;
+	if (!port) port = self->pid;
+	for (u32 spare = FIRST_SPARE; is_taken(port); spare--) port = spare;
+	s->local.size = port;
+	bind_to(s, &s->local);
+}
+
+static long bind_netlink(struct socket *s, const struct given_address *given) {
+	const struct sockaddr_nl *a = (const void *)given->bytes;
+	if (given->size < sizeof *a || given->family != AF_NETLINK || (s->is_bound && a->nl_pid != s->local.size)) return -EINVAL;
+	if (!s->is_bound && a->nl_pid && is_taken(a->nl_pid)) return -EADDRINUSE;
+	take_port(s, a->nl_pid);
+	*(u32 *)s->local.ip = a->nl_groups;
+	return 0;
+}
+
+static long check_destination(const struct given_address *given) {
+	const struct sockaddr_nl *a = (const void *)given->bytes;
+	if (given->size < sizeof *a || given->family != AF_NETLINK) return -EINVAL;
+	if (a->nl_pid || a->nl_groups) need_real_kernel();
+	return 0;
+}
+
+static long connect_netlink(struct socket *s, const struct given_address *given) {
+	return given->family == AF_UNSPEC ? 0 : check_destination(given) ?: (take_port(s, 0), 0);
+}
+
+static long send_netlink(struct socket *s, struct sending *what) {
+	union {
+		struct nlmsghdr header;
+		u8 bytes[LONGEST_REQUEST];
+	} request = {0};
+	u64 size = what->io->left;
+	long error = what->flags & MSG_OOB ? -EOPNOTSUPP : !size ? -ENODATA : what->to ? check_destination(what->to) : 0;
+	if (error) return error;
+	if (size > sizeof request || s->unread > BUFFER_SIZE) need_real_kernel();
+	io_take(what->io, &request, size);
+	struct nlmsghdr header = request.header;
+	bool is_alone = size < NLMSG_ALIGN((u64)header.nlmsg_len) + sizeof header || !*(u32 *)(request.bytes + NLMSG_ALIGN(header.nlmsg_len));
+	if (!is_alone || header.nlmsg_type % 4 != RTM_GETLINK % 4) need_real_kernel(); // it may change something
+	take_port(s, 0);
+	request.header.nlmsg_seq = request.header.nlmsg_pid = 0;
+	for (const struct kept *k = answer_to(s, &request, size); k->size; k = after(k)) {
+		struct iovec part = {(void *)k->bytes, k->size};
+		struct packet *p = new_packet(&(struct io){.part = &part, .left = k->size}, k->size);
+		address_answer(p, &header, s->local.size);
+		add_packet(s, p);
+	}
+	return (long)size;
+}
+
+static u32 netlink_writable(const struct socket *) { return WRITABLE | POLLWRBAND; }
+
+const struct protocol netlink = {bind_netlink, connect_netlink, send_netlink, NULL, netlink_writable, NULL};
