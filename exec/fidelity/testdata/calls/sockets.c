@@ -109,7 +109,7 @@ enum { FIRST = 20, SLOTS = 4 };
 static long ask_routing(int fd, int type, int flags, int family, int index) {
 	struct { uint32_t size; uint16_t type, flags; uint32_t number, port; int family, index, rest[2]; } request = {sizeof request, type, flags, below(9), 0, family, index};
 	struct { uint16_t family, unused; uint32_t port, groups; } own;
-	if (option(fd, SOL_SOCKET, SO_DOMAIN) != AF_NETLINK) return 0;
+	if (option(fd, SOL_SOCKET, SO_DOMAIN) != AF_NETLINK || option(fd, SOL_SOCKET, SO_RCVBUF) < 100000) return 0;
 	long sum = send(fd, &request, sizeof request, 0);
 	getsockname(fd, (void *)&own, &(socklen_t){sizeof own});
 	for (long size; (size = recv(fd, buffer, sizeof buffer, 0)) > 0;) {

@@ -6,6 +6,7 @@ enum { FIRST = 20, SLOTS = 5, PASSED = 19, ROUNDS = 24, ROUND_STEPS = 150 };
 // The present round's sockets.
 static int family, type, first_port;
 static int broken_pipes;
+static char was_connected[CLOSED + 1];
 
 static void count_pipe(int sig) { broken_pipes++; }
 static int is_tcp(void) { return family != AF_UNIX && type == SOCK_STREAM; }
@@ -13,6 +14,7 @@ static int is_tcp(void) { return family != AF_UNIX && type == SOCK_STREAM; }
 static long place(int made, int fd) {
 	if (made < 0) return -1;
 	if (is_tcp()) set_option(made, IPPROTO_TCP, TCP_NODELAY, 1);
+	was_connected[fd] = 0;
 	return fcntl(made, F_SETFL, O_NONBLOCK), dup2(made, fd), close(made);
 }
 
@@ -135,6 +137,7 @@ static void traffic_step(void) {
 	const struct name *named = type == SOCK_DGRAM && below(3) || !below(12) ? &to : NULL;
 	long all = broken_pipes;
 	for (int i = 0; i < SLOTS; i++) all = all * 4096 + events_of(FIRST + i) % 1024 + (events_of(FIRST + i) & POLLRDHUP) / 8;
+	for (int i = FIRST; is_tcp() && i < FIRST + SLOTS; i++) was_connected[i] |= own_name(SYS_getpeername, i, 128) >= 0;
 	R(all & LONG_MAX);
 	memset(buffer, 'a' + below(26), 400);
 	operands("kind=%d,%d fd=%d,%d size=%d flags=%#x,%#x room=%d n=%lx to=%lx%s", family, type, fd, other, size, flags, sending, room, *(long *)&n + n.size * 16, *(long *)&to + to.size * 16, named ? "" : "-");
@@ -142,9 +145,9 @@ static void traffic_step(void) {
 	MAYBE(is_socket ? renew_pair(fd, other) : 0);
 	MAYBE(is_socket ? (renew(fd), n = any_name(fd), bind(fd, AT(n)) ?: listen(fd, is_tcp() ? 200 : size % 2)) : 0);
 	MAYBE(bind(fd, AT(n)));
-	MAYBE(listen(fd, 200));
-	MAYBE(connect(fd, AT(to)));
-	MAYBE(renew(other), to = name_at(fd), to.size *= is_socket && is_simulated(other, to) && (!is_tcp() || option(fd, SOL_SOCKET, SO_ACCEPTCONN)), connect(other, AT(to)));
+	MAYBE(is_tcp() && was_connected[fd] && tcp_state(fd) == TCP_CLOSE ? 0 : listen(fd, 200)); // kernels differ in that
+	MAYBE(was_connected[fd] = 1, connect(fd, AT(to)));
+	MAYBE(renew(other), was_connected[other] = 1, to = name_at(fd), to.size *= is_socket && is_simulated(other, to) && (!is_tcp() || option(fd, SOL_SOCKET, SO_ACCEPTCONN)), connect(other, AT(to)));
 	MAYBE(accept_as(fd, other, 0));
 	MAYBE(accept_as(fd, other, ONE_OF(int, SOCK_CLOEXEC, SOCK_NONBLOCK, SOCK_NONBLOCK, 1)));
 	MAYBE(below(2) ? shutdown(fd, below(4)) : unlink("one"));

@@ -2,13 +2,13 @@
 #include "net.h"
 
 void pair_sockets(struct socket *a, struct socket *b) {
-	set_peer(a, b), a->remote = b->local, a->peer_owner = b->owner, a->is_connected = true;
-	set_peer(b, a), b->remote = a->local, b->peer_owner = a->owner, b->is_connected = true;
+	set_peer(a, b), a->remote = b->local, a->peer_owner = b->owner, a->is_connected = a->was_connected = true;
+	set_peer(b, a), b->remote = a->local, b->peer_owner = a->owner, b->is_connected = b->was_connected = true;
 }
 
 void connect_to(struct socket *s, struct socket *listener, const struct address *to) {
 	struct socket *end = new_socket(listener->family, listener->type), **last = &listener->backlog;
-	end->local = listener->local, end->keeps_ip = listener->keeps_ip, end->progress = COMPLETED;
+	end->local = listener->local, end->keeps_ip = listener->keeps_ip, end->had_ipv6 = listener->had_ipv6, end->progress = COMPLETED;
 	end->owner = listener->owner, end->is_fuzzers = listener->is_fuzzers;
 	inherit_options(end, listener);
 	if (is_ip(s)) bind_to(end, to);
@@ -38,6 +38,7 @@ long sys_listen(int fd, u32 backlog) {
 	struct socket *s = socket_of(fd);
 	if (!needs_connection(s)) return -EOPNOTSUPP;
 	if (s->is_connected || (is_ip(s) ? s->progress != NOT_CALLED : !s->is_bound)) return -EINVAL;
+	if (s->was_connected || s->is_caller) need_real_kernel(); // kernels differ in whether it may
 	if (is_ip(s) && s->is_bound && !s->is_listening && is_port_taken(s, &s->local)) return -EADDRINUSE;
 	bind_if_need_be(s);
 	s->is_listening = true, s->backlog_limit = min(backlog, MAX_BACKLOG), s->owner = own_credentials();

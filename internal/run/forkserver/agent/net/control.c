@@ -44,15 +44,15 @@ static void give_time(const struct socket *s, struct receipt *r) {
 
 static void give_header(const struct socket *s, const struct packet *p, struct receipt *r) {
 	bool is_v4 = is_ipv4(&p->to);
-	struct in6_pktinfo info = {.ipi6_ifindex = LOOPBACK_INDEX};
+	struct in6_pktinfo info = {.ipi6_ifindex = is_v4 && !p->has_arrival ? 0 : LOOPBACK_INDEX};
 	struct sockaddr_in6 to;
 	u32 size = sizeof to;
 	copy(&info.ipi6_addr, p->to.ip, sizeof p->to.ip);
 	write_address(is_v4 ? AF_INET : AF_INET6, &p->to, &to, &size);
 	offer(s, r, IPPROTO_IPV6, IPV6_RECVPKTINFO, IPV6_PKTINFO, &info, sizeof info);
 	if (is_v4) {
-		struct in_pktinfo old = {.ipi_ifindex = LOOPBACK_INDEX};
-		copy(&old.ipi_spec_dst, (is_local(&p->to) ? p->to : source_for(&p->to, 0)).ip + IPV4_AT, 4);
+		struct in_pktinfo old = {.ipi_ifindex = info.ipi6_ifindex};
+		if (p->has_arrival) copy(&old.ipi_spec_dst, (is_local(&p->to) ? p->to : source_for(&p->to, 0)).ip + IPV4_AT, 4);
 		copy(&old.ipi_addr, p->to.ip + IPV4_AT, 4);
 		offer(s, r, IPPROTO_IP, IP_PKTINFO, IP_PKTINFO, &old, sizeof old);
 		offer(s, r, IPPROTO_IP, IP_RECVTTL, IP_TTL, &(int){p->hops}, sizeof(int));
@@ -83,7 +83,7 @@ void give_error(const struct socket *s, struct packet *p, struct receipt *r) {
 	enum { SO_EE_ORIGIN_ICMP = 2, SO_EE_ORIGIN_ICMP6, UNREACHABLE_4 = 3, PORT_4 = 3, UNREACHABLE_6 = 1, PORT_6 = 4, CONTROL_CLASS = 0xc0, TOS_BITS = 0x1e };
 	bool is_v4 = is_ipv4(&p->to);
 	// The header is that of ICMP's message, which the packet's destination sent to its source.
-	struct packet icmp = {.to = p->from, .hops = HOPS, .traffic_class = is_v4 ? CONTROL_CLASS | (p->traffic_class & TOS_BITS) : 0};
+	struct packet icmp = {.to = p->from, .has_arrival = true, .hops = HOPS, .traffic_class = is_v4 ? CONTROL_CLASS | (p->traffic_class & TOS_BITS) : 0};
 	struct address offender = p->to;
 	struct {
 		struct sock_extended_err error;

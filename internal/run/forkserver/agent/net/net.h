@@ -72,6 +72,7 @@ struct socket;
 struct extras {
 	struct file *files[MAX_PASSED_FILES];
 	u32 file_count;
+	long error; // of the first that is bad
 	bool has_credentials, has_source, is_segmented;
 	struct ucred credentials;
 	u8 source[16];
@@ -86,6 +87,7 @@ struct packet {
 	// UDP's header.
 	struct address from, to;
 	u8 hops, traffic_class;
+	bool has_arrival; // IPv4 notes the interface only for a socket that has asked by then
 	// A Unix socket's packet counts against its sender's buffer.
 	struct socket *sender;
 	struct ucred credentials;
@@ -126,8 +128,9 @@ struct socket {
 	const struct option *options;
 
 	struct socket *peer; // of a connection, or of a connected Unix socket
-	bool is_bound, is_listening, is_connected, is_closed;
+	bool is_bound, is_listening, is_connected, was_connected, is_closed;
 	bool keeps_ip, keeps_port; // the program chose them, so they outlast a connection
+	bool had_ipv6;             // binding to one IPv6 address implies IPV6_V6ONLY
 	bool read_shut, write_shut;
 	// What TCP's connect has said: nothing, EINPROGRESS, or that it is done.
 	enum { NOT_CALLED, IN_PROGRESS, COMPLETED, SPOILED } progress;
@@ -270,7 +273,7 @@ long read_socket(struct file *f, struct io *io);
 
 // extras.c
 
-// read_extras checks a sending's control messages. A bad one fails the call.
+// read_extras checks a sending's control messages.
 const struct extras *read_extras(const struct socket *s, const struct sending *what, const struct address *to);
 
 // control.c

@@ -23,6 +23,7 @@ void sign_packet(struct packet *p, struct socket *from, const struct socket *to,
 
 void add_packet(struct socket *to, struct packet *p) {
 	if (to->file && to->file->is_frozen) need_frozen();
+	if (to->protocol == &udp) p->has_arrival = option_is_on(to, IPPROTO_IP, IP_PKTINFO) || option_is_on(to, IPPROTO_IPV6, IPV6_RECVPKTINFO);
 	*(to->first ? &to->last->next : &to->first) = p;
 	to->last = p, to->unread += p->bytes.size, to->received += p->bytes.size, to->packet_count++, to->wants_more = false;
 	socket_became(to, POLL_IN);

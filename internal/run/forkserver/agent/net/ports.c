@@ -47,7 +47,7 @@ void unbind(struct socket *s) {
 // covers reports whether a socket that is bound to an IP address gets what is sent to another.
 static bool covers(const struct socket *s, const struct address *bound, const struct address *to) {
 	if (!is_any_ip(bound)) return same_ip(bound, to);
-	return is_ipv4(bound) ? is_ipv4(to) : !is_ipv4(to) || !option_is_on(s, IPPROTO_IPV6, IPV6_V6ONLY);
+	return is_ipv4(bound) ? is_ipv4(to) : !is_ipv4(to) || !is_only_ipv6(s);
 }
 
 static bool both_set(const struct socket *a, const struct socket *b, int option) {
@@ -85,7 +85,7 @@ long bind_ip(struct socket *s, const struct given_address *given) {
 		return -EADDRINUSE;
 	}
 	bind_to(s, &a);
-	s->keeps_ip |= !is_any_ip(&a), s->keeps_port = a.port;
+	s->keeps_ip |= !is_any_ip(&a), s->keeps_port = a.port, s->had_ipv6 |= !is_any_ip(&a) && !is_ipv4(&a);
 	note_bound(s, &a);
 	return 0;
 }

@@ -15,9 +15,8 @@ bool is_local(const struct address *a) {
 	return is_any_ip(a) || is_loopback(a) || (fuzzed_address.family > AF_UNIX && same_ip(a, &fuzzed_address));
 }
 
-// Binding to one IPv6 address implies the option.
 bool is_only_ipv6(const struct socket *s) {
-	return s->family == AF_INET6 && (option_is_on(s, IPPROTO_IPV6, IPV6_V6ONLY) || (s->keeps_ip && !is_ipv4(&s->local)));
+	return s->family == AF_INET6 && (option_is_on(s, IPPROTO_IPV6, IPV6_V6ONLY) || s->had_ipv6);
 }
 
 static struct address as_loopback(struct address a) {

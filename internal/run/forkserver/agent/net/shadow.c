@@ -67,7 +67,7 @@ long ask_option(const struct socket *s, int level, int name, void *value, int *s
 		a->key = key, a->size = room, a->result = (int)sys(getsockopt, real, level, name, kept, &a->size);
 		sys(close, real);
 	}
-	if (a->result >= 0) copy(value, kept, min(a->size, room));
+	if (a->result >= 0) copy(value, kept, min((u32)a->size, min((u32)room, MAX_OPTION_SIZE)));
 	if (a->result >= 0 || a->size != room) *size = a->size;
 	return a->result;
 }

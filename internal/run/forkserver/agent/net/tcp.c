@@ -59,6 +59,15 @@ static void disconnect(struct socket *s) {
 	socket_changed(s);
 }
 
+static long shut_tcp(struct socket *s, bool reads, bool writes) {
+	if (s->progress == IN_PROGRESS) s->progress = s->is_connected ? COMPLETED : SPOILED;
+	if (s->is_listening) return reads ? disconnect(s), 0 : 0;
+	s->read_shut |= reads, s->write_shut |= writes;
+	if (!s->is_connected) return -ENOTCONN;
+	if (writes) send_fin(s);
+	return 0;
+}
+
 // has_twin reports whether another connection, or what is left of one, has the same two ends.
 static bool has_twin(const struct socket *s, const struct address *to) {
 	EACH_BOUND(other)
@@ -78,6 +87,7 @@ static long begin_connecting(struct socket *s, const struct given_address *given
 	bind_if_need_be(s);
 	if (listener) connect_to(s, listener, &to);
 	else s->error = ECONNREFUSED, finish(s);
+	if (listener) shut_tcp(s->peer, listener->read_shut, listener->write_shut); // it may have been shut before it listened
 	socket_changed(s);
 	return 0;
 }
@@ -105,7 +115,7 @@ static long send_tcp(struct socket *s, struct sending *what) {
 		if (error) return error;
 	}
 	if (!s->is_connected || s->sent_fin) return take_error(s) ?: -EPIPE;
-	read_extras(s, what, &s->remote);
+	if (read_extras(s, what, &s->remote)->error) return -EINVAL;
 	if (s->error || s->write_shut) return take_error(s) ?: -EPIPE;
 	struct socket *peer = s->peer;
 	if (!what->io->left) return 0;
@@ -123,15 +133,6 @@ static long send_tcp(struct socket *s, struct sending *what) {
 	add_packet(peer, new_packet(what->io, size));
 	s->sent += size;
 	return (long)size;
-}
-
-static long shut_tcp(struct socket *s, bool reads, bool writes) {
-	if (s->progress == IN_PROGRESS) s->progress = s->is_connected ? COMPLETED : SPOILED;
-	if (s->is_listening) return reads ? disconnect(s), 0 : 0;
-	s->read_shut |= reads, s->write_shut |= writes;
-	if (!s->is_connected) return -ENOTCONN;
-	if (writes) send_fin(s);
-	return 0;
 }
 
 static u32 tcp_writable(const struct socket *s) { return !s->peer || s->write_shut || s->peer->is_fuzzers || s->peer->unread < window(s) ? WRITABLE : 0; }

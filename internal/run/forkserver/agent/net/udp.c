@@ -25,12 +25,12 @@ static long connect_udp(struct socket *s, const struct given_address *given) {
 
 static long read_destination(const struct socket *s, const struct given_address *given, struct address *to) {
 	if (given && given->size < sizeof given->family) return -EINVAL;
-	if (!given || (s->family == AF_INET6 && given->family == AF_UNSPEC)) return *to = s->remote, s->is_connected ? 0 : -EDESTADDRREQ;
+	if (!given || (s->family == AF_INET6 && given->family == AF_UNSPEC)) return *to = s->remote, !s->is_connected ? -EDESTADDRREQ : s->family == AF_INET6 && is_ipv4(to) && !to->port ? -EINVAL : 0;
 	struct given_address meant = *given;
 	if (meant.family == AF_UNSPEC) meant.family = AF_INET;
 	long error = read_address(family_for(s, &meant), &meant, to);
-	if (error) return s->family == AF_INET6 ? -EINVAL : error;
-	if (is_ipv4(to) && is_only_ipv6(s)) return -ENETUNREACH;
+	if (!error && is_ipv4(to) && is_only_ipv6(s)) error = -ENETUNREACH;
+	if (error) return *to = any_ip(s->family), s->family == AF_INET6 && error == -EAFNOSUPPORT ? -EINVAL : error;
 	return to->port ? 0 : -EINVAL;
 }
 
@@ -86,12 +86,13 @@ static long send_udp(struct socket *s, struct sending *what) {
 	bind_if_need_be(s);
 	struct packet header = {0};
 	long error = read_destination(s, what->to, &header.to);
-	bool is_v4 = s->family == AF_INET || (!error && is_ipv4(&header.to));
+	bool is_v4 = s->family == AF_INET || is_ipv4(&header.to);
 	if (is_v4 && what->io->left > MOST_IN_A_CALL) return -EMSGSIZE;
 	if (is_v4 && what->flags & MSG_OOB) return -EOPNOTSUPP;
 	if (error) return error;
 	const struct extras *extras = read_extras(s, what, &header.to);
-	if ((error = find_route(s, &header.to, &header.from))) return error;
+	if (extras->has_source && is_ipv4(&header.to) && is_any_ip(&header.to)) copy(header.to.ip, extras->source, sizeof extras->source);
+	if ((error = extras->error ?: find_route(s, &header.to, &header.from))) return error;
 	if (what->io->left > (is_v4 ? ABI_MAX_DATAGRAM : MOST_IN_IPV6)) {
 		if (keeps_errors(s, &header.to)) need_real_kernel();
 		return -EMSGSIZE;

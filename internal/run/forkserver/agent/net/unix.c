@@ -65,6 +65,7 @@ static bool is_crowded(const struct socket *s, const struct socket *to) { return
 static long send_datagram(struct socket *s, struct sending *what) {
 	enum { RESERVE = 32 };
 	const struct extras *extras = read_extras(s, what, NULL);
+	if (extras->error) return extras->error;
 	if (what->flags & MSG_OOB) return -EOPNOTSUPP;
 	struct address name;
 	struct socket *to = s->peer;
@@ -85,6 +86,7 @@ static long send_datagram(struct socket *s, struct sending *what) {
 static long send_stream(struct socket *s, struct sending *what) {
 	if (s->type == SOCK_SEQPACKET) return take_error(s) ?: s->is_connected ? send_datagram(s, what) : -ENOTCONN;
 	const struct extras *extras = read_extras(s, what, NULL);
+	if (extras->error) return extras->error;
 	if (what->flags & MSG_OOB && !(what->io->left && s->peer && s->peer->is_fuzzers)) need_real_kernel();
 	if (what->to) return s->is_connected ? -EISCONN : -EOPNOTSUPP;
 	if (!s->peer) return -ENOTCONN;
@@ -109,7 +111,7 @@ static u32 unix_writable(const struct socket *s) {
 }
 
 static void leave_unix(struct socket *s) {
-	if (s->peer && needs_connection(s) && s->first) s->peer->error = ECONNRESET;
+	if (s->peer && needs_connection(s) && (s->unread || s->packet_count > 1)) s->peer->error = ECONNRESET;
 	shut_unix(s, true, true);
 	set_peer(s, NULL);
 }

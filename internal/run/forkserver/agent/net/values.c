@@ -91,7 +91,7 @@ long sys_getsockopt(int fd, int level, int name, void *value, int *size) {
 	}
 	if (is_ip(s) && level == IPPROTO_IP && name == IP_MTU && s->is_connected) return give_number(value, size, LOOPBACK_MTU - is_ipv4(&s->remote));
 	if (s->family == AF_INET6 && level == IPPROTO_IPV6) {
-		if (name == IPV6_V6ONLY) return give_number(value, size, is_only_ipv6(s));
+		if (name == IPV6_V6ONLY && s->had_ipv6) return give_number(value, size, true);
 		if (name == IPV6_MTU && s->is_connected) return give_number(value, size, LOOPBACK_MTU - is_ipv4(&s->remote));
 		if (name == IPV6_PATHMTU) need_real_kernel();
 	}
