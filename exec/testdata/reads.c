@@ -12,7 +12,7 @@ static void *timer(void *unused) {
 }
 
 static void *tick(void *unused) {
-	for (int i = 0; i < 20; i++) sleep(1);
+	for (int i = 0; i < 60; i++) sleep(1);
 	exit(9);
 }
 

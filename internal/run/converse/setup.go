@@ -12,11 +12,16 @@ import (
 	"spotfuzz/internal/target/messages"
 )
 
-// prepare gives the namespace the socket's address, and makes the sockets that so many messages may need.
-func (l *link) prepare(count int) error {
-	addresses := OpenAddresses(l.host)
+// Furnish gives a namespace its routes, and the socket's address.
+func Furnish(host Host, socket messages.Socket) error {
+	addresses := OpenAddresses(host)
 	defer addresses.Close()
-	if err := addresses.Add(l.socket.IP.Addr()); err != nil {
+	return addresses.Add(socket.IP.Addr())
+}
+
+// prepare furnishes the namespace, and makes the sockets that so many messages may need.
+func (l *link) prepare(count int) error {
+	if err := Furnish(l.host, l.socket); err != nil {
 		return err
 	}
 	if l.socket.Client {

@@ -47,6 +47,20 @@ func (l *link) boundPort() uint16 {
 	return 0
 }
 
+// deferred reports whether a server has asked, by TCP_DEFER_ACCEPT, not to be given our connection until it has data.
+func (l *link) deferred() bool {
+	if l.conn == nil || l.socket.Client || l.socket.Network() != "tcp" {
+		return false
+	}
+	ours := askAddress(unix.SYS_GETSOCKNAME, fd(l.conn)).port()
+	for r := range l.table {
+		if r.remotePort == ours {
+			return r.state == unix.BPF_TCP_SYN_RECV
+		}
+	}
+	return false
+}
+
 // unread reports whether the program has yet to read something that it was sent.
 func (l *link) unread() bool {
 	if l.socket.Path != "" {

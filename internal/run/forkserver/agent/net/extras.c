@@ -36,7 +36,7 @@ static void read_source(int family, const void *ip, int interface, struct extras
 	struct address source = any_ip(family);
 	copy(source.ip + (family == AF_INET ? IPV4_AT : 0), ip, family == AF_INET ? 4 : 16);
 	if ((interface && interface != LOOPBACK_INDEX) || !is_local(&source)) need_real_kernel();
-	out->has_source = !is_any_ip(&source);
+	out->has_source = family == AF_INET || !is_any_ip(&source); // IPv4's wildcard overrides a bound address
 	copy(out->source, source.ip, sizeof source.ip);
 }
 

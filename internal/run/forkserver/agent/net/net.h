@@ -217,6 +217,7 @@ extern struct socket *bound_sockets;
 // bind_to gives a socket an address without any check. A port of 0, or an empty name, becomes a free one.
 void bind_to(struct socket *s, const struct address *a);
 void bind_if_need_be(struct socket *s);
+void forget_ip(struct socket *s);
 void unbind(struct socket *s);
 long bind_ip(struct socket *s, const struct given_address *given);
 bool is_port_taken(const struct socket *s, const struct address *a);

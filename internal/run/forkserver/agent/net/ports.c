@@ -37,6 +37,11 @@ void bind_if_need_be(struct socket *s) {
 	bind_to(s, &s->local);
 }
 
+void forget_ip(struct socket *s) {
+	struct address any = any_ip(s->family);
+	copy(s->local.ip, any.ip, sizeof any.ip);
+}
+
 void unbind(struct socket *s) {
 	struct socket **link = &bound_sockets;
 	while (s->is_bound && *link != s) link = &(*link)->next;
@@ -80,10 +85,7 @@ long bind_ip(struct socket *s, const struct given_address *given) {
 	if (s->family == AF_INET6 && (is_late || (is_ipv4(&a) ? is_only_ipv6(s) : is_multicast(&a) && s->type == SOCK_STREAM))) return -EINVAL;
 	if (!may_bind(s, &a)) return -EADDRNOTAVAIL;
 	if (is_late) return -EINVAL;
-	if (a.port && is_port_taken(s, &a)) {
-		s->local = any_ip(s->family), s->local.port = 0;
-		return -EADDRINUSE;
-	}
+	if (a.port && is_port_taken(s, &a)) return forget_ip(s), -EADDRINUSE;
 	bind_to(s, &a);
 	s->keeps_ip |= !is_any_ip(&a), s->keeps_port = a.port, s->had_ipv6 |= !is_any_ip(&a) && !is_ipv4(&a);
 	note_bound(s, &a);

@@ -9,10 +9,11 @@ static bool ends_read(const struct socket *s, const struct ucred *first, const s
 // receive_stream takes bytes from as many packets as fit. It sets is_last if the call must end with them.
 static long receive_stream(struct socket *s, struct io *io, struct receipt *r, int flags, bool *is_last) {
 	bool discards = flags & MSG_TRUNC && is_ip(s), was_writable = !s->peer || s->peer->protocol->writable(s->peer);
+	bool sees_all = flags & MSG_PEEK && s->family == AF_UNIX; // it finds files beyond its buffer
 	struct packet told = {.credentials = s->first->credentials};
 	if (r && s->family == AF_UNIX && s->first->sender->local.size) r->from = s->first->sender->local, r->has_name = true;
 	u64 total = 0;
-	for (struct packet *p = s->first, *next; p && !(*is_last = told.files || ends_read(s, &told.credentials, p)); p = io->left ? next : NULL) {
+	for (struct packet *p = s->first, *next; p && !(*is_last = told.files || ends_read(s, &told.credentials, p)); p = io->left || sees_all ? next : NULL) {
 		u64 size = min(p->bytes.size - p->taken, io->left);
 		if (discards) io_skip(io, size);
 		else io_give(io, p->bytes.data + p->taken, size);

@@ -54,7 +54,7 @@ static void disconnect(struct socket *s) {
 	stop_listening(s);
 	drop_packets(s);
 	if (!s->keeps_port) unbind(s);
-	if (!s->keeps_ip) copy(s->local.ip, any_ip(s->family).ip, sizeof s->local.ip);
+	if (!s->keeps_ip) forget_ip(s);
 	s->read_shut = s->write_shut = s->got_fin = s->sent_fin = false, s->progress = NOT_CALLED, s->remote.port = 0;
 	socket_changed(s);
 }

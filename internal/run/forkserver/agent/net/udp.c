@@ -2,7 +2,7 @@
 #include "net.h"
 
 static long disconnect(struct socket *s) {
-	if (!s->keeps_ip) copy(s->local.ip, any_ip(s->family).ip, sizeof s->local.ip);
+	if (!s->keeps_ip) forget_ip(s);
 	if (!s->keeps_port) unbind(s), s->local.port = 0;
 	s->is_connected = false, s->remote.port = 0;
 	return 0;
@@ -78,6 +78,7 @@ static void fill_header(const struct socket *s, const struct extras *extras, str
 	int traffic_class = extras->traffic_class >= 0 ? extras->traffic_class : option_or(s, level, is_v4 ? IP_TOS : IPV6_TCLASS, 0);
 	header->traffic_class = !is_v4 && traffic_class < 0 ? 0 : traffic_class;
 	if (extras->has_source) copy(header->from.ip, extras->source, sizeof extras->source);
+	if (is_any_ip(&header->from)) header->from = source_for(&header->to, header->from.port);
 }
 
 static long send_udp(struct socket *s, struct sending *what) {
@@ -91,7 +92,7 @@ static long send_udp(struct socket *s, struct sending *what) {
 	if (is_v4 && what->flags & MSG_OOB) return -EOPNOTSUPP;
 	if (error) return error;
 	const struct extras *extras = read_extras(s, what, &header.to);
-	if (extras->has_source && is_ipv4(&header.to) && is_any_ip(&header.to)) copy(header.to.ip, extras->source, sizeof extras->source);
+	if (extras->has_source && is_ipv4(&header.to) && is_any_ip(&header.to)) copy(header.to.ip, extras->source, sizeof extras->source), header.to = reachable(header.to);
 	if ((error = extras->error ?: find_route(s, &header.to, &header.from))) return error;
 	if (what->io->left > (is_v4 ? ABI_MAX_DATAGRAM : MOST_IN_IPV6)) {
 		if (keeps_errors(s, &header.to)) need_real_kernel();
