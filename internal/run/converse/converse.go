@@ -233,7 +233,9 @@ func (c *Conversation) awaitAttention() error {
 		return nil
 	}
 	spins, stirs := c.spinning(), c.stirs
-	ok, err := c.await(mostStirs, func() (bool, error) { return c.closed || c.attends() || spins() || c.state != Busy && c.deferred(), nil })
+	ok, err := c.await(mostStirs, func() (bool, error) {
+		return c.closed || c.attends() || spins() || c.state != Busy && c.deferred(), nil
+	})
 	c.polls = !ok && c.usual == nil && c.stirs > stirs
 	return err
 }

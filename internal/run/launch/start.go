@@ -65,6 +65,10 @@ func (l *Launcher) Start(o Options) (*Process, error) {
 	if o.Private && l.program.Socket != "" {
 		return l.startTalking(o)
 	}
+	// The simulated kernel asks the real one about interfaces and groups, so its network is like the original's.
+	if socket, err := l.Socket(); err == nil && l.CheckNetwork() == nil {
+		o.BeforeExec = func(n *Network) error { return converse.Furnish(n, socket) }
+	}
 	return l.startProcess(o)
 }
 
