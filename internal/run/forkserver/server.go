@@ -142,6 +142,8 @@ func (s *Server) run(input []byte, kind abi.CommandKind) (exec.Result, error) {
 			status, overdue, again = s.simulatedEnding(status, overdue)
 			if again && attempt < maxAttempts {
 				continue
+			} else if again {
+				return s.RunReal(input, abi.NoCall)
 			}
 		}
 		result := launch.Judge(s.program, status, overdue)

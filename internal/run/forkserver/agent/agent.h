@@ -130,7 +130,9 @@ NORETURN void stop_run(u32 stop, u32 detail);
 // end_run ends the run with a status as wait gives it.
 static inline NORETURN void end_run(u32 status) { stop_run(ABI_STOP_DONE, status); }
 static inline void need_room(bool there_is) {
-	if (!there_is) stop_run(ABI_STOP_CAPACITY, 0);
+	if (there_is) return;
+	if (phase == SNAPSHOT) stop_run(ABI_STOP_CAPACITY, 0);
+	need_real_kernel();
 }
 // counters is the coverage map. It is NULL in a build that has none.
 extern u8 *counters;

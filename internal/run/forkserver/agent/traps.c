@@ -81,7 +81,8 @@ static NORETURN void on_agent_fault(struct ucontext *context) {
 static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
 	enum { WRITE_FAULT = 2 };
 	struct sigcontext *r = &context->uc_mcontext;
-	if (sig == SIGSEGV && phase == SNAPSHOT && is_space_saved && r->err & WRITE_FAULT && (pages_track((u64)info->si_addr) || counters_track((u64)info->si_addr))) return;
+	u64 addr = (u64)info->si_addr;
+	if (sig == SIGSEGV && phase == SNAPSHOT && is_space_saved && ((r->err & WRITE_FAULT && (pages_track(addr) || counters_track(addr))) || open_shut(addr))) return;
 	if (sig == SIGTRAP && on_step(info, context)) return;
 	enum breakpoint which = sig == SIGTRAP ? at_breakpoint((struct registers *)r) : NOT_OURS;
 	if (which != NOT_OURS) enter_from_signal(context, which == ENTRY_POINT ? reach_start_point : end_at_exit_point);

@@ -18,25 +18,17 @@ void need_space(u64 size) {
 	if (size > MOST_WRITTEN || written > MOST_WRITTEN) need_real_kernel();
 }
 
-static long write_at(int real, struct io *io, long position) {
+long write_real(struct node *n, struct io *io, long position) {
 	long done = 0;
+	if (n->kind != REAL) need_space(io->left);
 	while (io->left) {
-		struct iovec piece = io_next(io, io->left);
-		long put = sys(pwrite64, real, piece.iov_base, piece.iov_len, position + done);
-		if (put == -EFAULT && readable(piece.iov_base, piece.iov_len)) put = sys(pwrite64, real, piece.iov_base, piece.iov_len, position + done);
+		struct iovec piece = io_next_touched(io, io->left, false);
+		long put = sys(pwrite64, n->real, piece.iov_base, piece.iov_len, position + done);
 		if (put < 0) return done ?: put;
 		done += put;
-		if ((u64)put == piece.iov_len) continue;
-		// The rest of the piece may be in memory that the snapshot opens on demand.
-		io->offset -= piece.iov_len - put;
-		io->left += piece.iov_len - put;
+		if ((u64)put != piece.iov_len) break;
 	}
 	return done;
-}
-
-long write_real(struct node *n, struct io *io, long position) {
-	if (n->kind != REAL) need_space(io->left);
-	return write_at(n->real, io, position);
 }
 
 static long copy_start(struct node *n, int real, u64 size) {

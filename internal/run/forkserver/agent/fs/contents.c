@@ -44,7 +44,7 @@ static long read_real(long real, struct io *io, long position, u64 size) {
 	if (failed(real)) return real;
 	u64 done = 0;
 	while (done < size) {
-		struct iovec piece = io_next_writable(io, size - done);
+		struct iovec piece = io_next_touched(io, size - done, true);
 		long got = sys(pread64, real, piece.iov_base, piece.iov_len, position + done);
 		if (got < 0 && !done) return got;
 		done += got > 0 ? got : 0;

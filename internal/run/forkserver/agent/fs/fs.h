@@ -51,6 +51,7 @@ struct node {
 	bool was_mapped; // in this run or another
 	bool has_other_names, has_own_xattrs;
 	bool is_linkable; // O_TMPFILE made it, and it has had no name yet
+	u32 mapped_at;   // the turning point at which start-up first mapped its memfd, or 0
 	u32 open_count;  // kept only for nodes that the program made
 	struct node *parent;
 	const char *name;

@@ -98,15 +98,15 @@ long sys_fsync(int fd) { return is_on_disk(file_of(fd)) ? 0 : -EINVAL; }
 long sys_fdatasync(int fd) { return sys_fsync(fd); }
 long sys_syncfs(int fd) { return file_of(fd) ? 0 : -EBADF; }
 
-long sys_fadvise64(int fd, long, long size, u32 advice) {
+long sys_fadvise64(int fd, long position, long size, u32 advice) {
 	if (file_of(fd)->ops->mode == PIPE_MODE) return -ESPIPE;
-	return size < 0 || advice > POSIX_FADV_NOREUSE ? -EINVAL : 0;
+	return position < 0 || size < 0 || advice > POSIX_FADV_NOREUSE ? -EINVAL : 0;
 }
 
-long sys_readahead(int fd, long, long size) {
+long sys_readahead(int fd, long position, long size) {
 	const struct file *f = file_of(fd);
 	if (!can_read(f)) return -EBADF;
-	return f->ops == &regular_ops && size >= 0 ? 0 : -EINVAL;
+	return f->ops == &regular_ops && position >= 0 && size >= 0 ? 0 : -EINVAL;
 }
 
 long sys_sync_file_range(int fd, long position, long size, u32 flags) {

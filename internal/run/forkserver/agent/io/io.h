@@ -111,8 +111,8 @@ u64 io_take(struct io *io, void *to, u64 size);
 // io_next returns the next unbroken piece, of at most size bytes, and moves past it.
 struct iovec io_next(struct io *io, u64 size);
 void io_skip(struct io *io, u64 size);
-// io_next_writable is io_next for a piece that the real kernel is to write to.
-struct iovec io_next_writable(struct io *io, u64 size);
+// io_next_touched is io_next for the real kernel, which would fail at the pages that the snapshot opens only at a fault.
+struct iovec io_next_touched(struct io *io, u64 size, bool to_write);
 // is_partial_transfer reports whether a fault of the agent's came after some of the program's buffers had been moved.
 bool is_partial_transfer(u64 addr);
 // need_writable fails the call with EFAULT, before it has done anything, unless a small result can be stored.

@@ -45,10 +45,12 @@ struct iovec io_next(struct io *io, u64 size) {
 	return piece;
 }
 
-struct iovec io_next_writable(struct io *io, u64 size) {
+struct iovec io_next_touched(struct io *io, u64 size, bool to_write) {
 	struct iovec piece = io_next(io, size);
 	begin_moving(piece.iov_base);
-	writable(piece.iov_base, piece.iov_len);
+	u64 start = (u64)piece.iov_base;
+	if (to_write) writable(piece.iov_base, piece.iov_len);
+	else for (u64 at = start; at < start + piece.iov_len; at = page_down(at) + PAGE) (void)*(volatile u8 *)at;
 	is_moving = false;
 	return piece;
 }

@@ -83,7 +83,10 @@ static long map_regular(struct mapping m, struct file *f, struct view *view) {
 	struct node *n = f->node;
 	bool is_anywhere = !m.start && !(m.flags & FIXED), moves = can_write(f) && (is_shared(&m) || n->is_ours);
 	need_contents(n, false);
-	if (phase == STARTING && setup.start != ABI_START_AT_POINT && n->kind != REAL && (moves || n->is_ours)) view->turning_point = note_turning_point();
+	if (phase == STARTING && setup.start != ABI_START_AT_POINT && n->kind != REAL && (moves || n->is_ours)) {
+		n->mapped_at = n->mapped_at ?: note_turning_point();
+		view->turning_point = n->mapped_at;
+	}
 	place(&m);
 	// The loader's mappings are many, and nothing writes to a library that is in use.
 	view->node = n->kind == REAL || m.flags & MAP_DENYWRITE ? NULL : n;

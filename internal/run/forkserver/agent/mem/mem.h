@@ -72,7 +72,7 @@ enum {
 struct view {
 	struct node *node; // NULL if the real kernel keeps the mapping and the file alike
 	u64 offset;
-	u32 turning_point; // at which start-up made it, if making it in each run would keep them alike
+	u32 turning_point; // at which start-up first mapped the file, if making it in each run would keep them alike
 	bool is_parted;    // it will not show a change of the file
 	bool is_own_copy;  // nor will the file show a change of it
 };
@@ -162,14 +162,34 @@ void pages_restore(void);
 bool pages_track(u64 addr);
 // writable prepares memory for the real kernel to write to, which would fail where it is watched.
 void writable(void *start, u64 size);
-// readable is the same for the real kernel to read. It reports whether it has opened anything.
-bool readable(const void *start, u64 size);
+// hot_ranges lists the pages in a range that are writable for good. The list lasts until the next call.
+struct ranges *hot_ranges(u64 start, u64 end);
 // protect_saved sets the protection of saved memory, and unprotect_saved undoes that.
 long protect_saved(u64 start, u64 end, int prot);
 void unprotect_saved(u64 start, u64 end, int prot);
 void clear_saved(struct range r);
 // track_shared_pages is for a fork, after which this process would miss the child's writes to them.
 void track_shared_pages(void);
+
+// freed.c
+
+// free_block makes a piece of saved memory fault, if it is large enough to need a better way than protect_saved.
+bool free_block(struct range r);
+// empty_block makes as much as it can of such a piece SAVED_EMPTY for the rest of the run, and returns where that ends.
+u64 empty_block(struct range r);
+// open_shut opens a page, if it faulted only because its block is kept shut.
+bool open_shut(u64 addr);
+void note_opened(u64 start, u64 end);
+// open_part returns the first part of a range that is not kept shut. It is empty if there is none.
+struct range open_part(u64 start, u64 end);
+#define EACH_OPEN_PART(r, from, to) for (struct range r = open_part(from, to); r.start < r.end; r = open_part(r.end, to))
+void freed_restore(void);
+
+// parked.c
+
+// park_saved is empty_block for memory that is all open.
+u64 park_saved(struct range r);
+void unpark_saved(void);
 
 // counters.c
 

@@ -53,10 +53,12 @@ bool pages_track(u64 addr) {
 	if (!(r.prot & PROT_WRITE) || !(has_contents(r.kind) || r.kind == RUN_CHANGED)) return false;
 	if (is_child_host()) { // it is never restored, so the rest of the mapping is opened at once
 		r = piece_at((u64)page, UINT64_MAX);
+		note_opened(r.start, r.end);
 		return !sys(mprotect, page, r.end - r.start, r.prot);
 	}
 	u64 size = size_to_open((u64)page);
 	need_room(hot_count + size / PAGE <= MAX_HOT && !sys(mprotect, page, size, r.prot));
+	note_opened((u64)page, (u64)page + size);
 	if (size > PAGE) sys(madvise, page, size, MADV_POPULATE_WRITE);
 	for (u8 *end = page + size; page < end; page += PAGE) {
 		hot[hot_count] = (struct hot){page, runs, blank_parts(page)};
@@ -70,8 +72,6 @@ bool pages_track(u64 addr) {
 void writable(void *start, u64 size) {
 	for (u64 at = (u64)start; phase == SNAPSHOT && at < (u64)start + size; at = page_down(at) + PAGE) __asm__ volatile("orb $0, %0" : "+m"(*(u8 *)at));
 }
-
-bool readable(const void *, u64) { return false; }
 
 // The kernel grows a stack only from a writable end, so the rest of it is mapped now.
 static void complete_stack(struct range *stack) {
@@ -92,20 +92,23 @@ bool pages_save(void) {
 	return true;
 }
 
-// Neighbouring hot pages are opened by one call.
-static long open_hot(u64 start, u64 end, int prot) {
-	static struct ranges open;
-	open.count = 0;
+struct ranges *hot_ranges(u64 start, u64 end) {
+	static struct ranges list;
+	list.count = 0;
 	for (u32 i = 0; i < hot_count; i++)
-		if ((u64)hot[i].page - start < end - start) set_range(&open, (struct range){(u64)hot[i].page, (u64)hot[i].page + PAGE, prot, SAVED_PLAIN});
-	long error = 0;
-	EACH_RANGE(r, &open, start, end) error = error ?: sys(mprotect, r->start, r->end - r->start, prot);
-	return error;
+		if ((u64)hot[i].page - start < end - start) set_range(&list, (struct range){(u64)hot[i].page, (u64)hot[i].page + PAGE, PROT_RW, SAVED_PLAIN});
+	return &list;
 }
 
 long protect_saved(u64 start, u64 end, int prot) {
-	long error = sys(mprotect, start, end - start, phase == SNAPSHOT ? watching(prot) : prot);
-	return error || !(prot & PROT_WRITE) ? error : open_hot(start, end, prot);
+	struct ranges *open = hot_ranges(start, prot & PROT_WRITE ? end : start);
+	long error = 0;
+	EACH_OPEN_PART(part, start, end) {
+		struct range first = range_at(open, part.start, part.end);
+		if (first.kind == UNMAPPED || first.end < part.end) error = error ?: sys(mprotect, part.start, part.end - part.start, phase == SNAPSHOT ? watching(prot) : prot);
+	}
+	EACH_RANGE(r, open, start, end) error = error ?: sys(mprotect, r->start, r->end - r->start, prot);
+	return error;
 }
 
 static void drop_hot(u32 index) {

@@ -12,7 +12,7 @@ static const struct size_class { u64 base, spacing, count, first; } classes[] = 
 static u64 lowest_free[COUNT(classes)];
 static u32 sizes_taken[SMALL_SLOTS + LARGE_SLOTS];
 
-static u64 start_break, current_break, heap_base;
+static u64 lowest_break, start_break, current_break, heap_base;
 // The heap stays open as far as every run has grown it, which saves each run two system calls.
 static u64 heap_peak, heap_floor;
 enum { MOST_LEFT_OPEN = 4 << 20 };
@@ -61,12 +61,13 @@ void slots_at_start_point(void) {
 	start_break = current_break = sys(brk, 0);
 	heap_base = page_up(start_break);
 	heap_floor = MOST_LEFT_OPEN;
+	const struct range *heap = first_range(&saved, start_break - 1);
+	lowest_break = heap->kind == SAVED_PLAIN ? min(heap->start, start_break) : start_break;
 }
 
 long set_break(u64 addr) {
 	u64 old_end = page_up(current_break), end = page_up(addr);
-	bool is_in_saved_heap = addr < start_break && range_at(&saved, addr, start_break).end == start_break && range_at(&saved, addr, start_break).kind == SAVED_PLAIN;
-	if (addr < start_break ? !is_in_saved_heap : addr >= ADDRESS_LIMIT) return (long)current_break;
+	if (addr < lowest_break || addr >= ADDRESS_LIMIT) return (long)current_break;
 	if (end > old_end) {
 		if (!may_map(0, end - old_end, true) || !is_free(old_end, end + PAGE) || !may_commit(end - old_end)) return (long)current_break;
 		if (end > heap_base + HEAP_SIZE - PAGE) need_real_kernel();

@@ -175,6 +175,10 @@ static bool is_saved_contents(int kind) { return has_contents(kind) || kind == R
 void unmap(u64 start, u64 end) {
 	EACH_PIECE(p, start, end) {
 		if (is_vacant(p.kind)) continue;
+		if (free_block(p)) {
+			note_vacant(p.start, p.end);
+			continue;
+		}
 		// A library's segments go in one call.
 		while (is_saved_contents(p.kind) && p.end < end && is_saved_contents(piece_at(p.end, end).kind)) p.end = piece_at(p.end, end).end;
 		if (p.kind == RUN_PLAIN || p.kind == RUN_COPY) wipe_recycled(p.start, p.end);
@@ -231,7 +235,9 @@ static void discard_saved(struct range p) {
 long discard(u64 start, u64 end) {
 	EACH_PIECE(p, start, end) {
 		if (p.kind == RUN_REAL) sys(madvise, p.start, p.end - p.start, MADV_DONTNEED);
-		if (is_saved_contents(p.kind)) discard_saved(p);
+		u64 emptied = empty_block(p);
+		if (emptied > p.start && !map_recycled(p.start, emptied, p.prot)) need_real_kernel();
+		if (is_saved_contents(p.kind)) discard_saved((struct range){emptied, p.end, p.prot, p.kind});
 		if (p.kind != RUN_PLAIN && p.kind != RUN_COPY) continue;
 		wipe_recycled(p.start, p.end);
 		need_room(open_recycled(p.start, p.end, p.prot));
@@ -265,6 +271,7 @@ void space_restore(void) {
 	changes.count = copy_count = 0;
 	reserved = (struct range){0};
 	has_made_room = false;
+	freed_restore();
 	slots_restore();
 	recycled_restore();
 	limit_restore();
