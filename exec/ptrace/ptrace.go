@@ -55,11 +55,16 @@ func StartProfiler(cfg exec.Config) (exec.Profiler, error) {
 }
 
 func start(cfg exec.Config) (*executor, error) {
-	if err := startup.Automatic(cfg); err != nil {
-		return nil, err
-	}
 	manifest, err := target.Open(cfg.TargetDir)
 	if err != nil {
+		return nil, err
+	}
+	return startWith(cfg, manifest)
+}
+
+// startWith sets no breakpoints if manifest is nil.
+func startWith(cfg exec.Config, manifest *target.Manifest) (*executor, error) {
+	if err := startup.Automatic(cfg); err != nil {
 		return nil, err
 	}
 	launcher, err := launch.New(cfg.Program)
@@ -86,6 +91,10 @@ func (e *executor) startParent() error {
 		e.parent.close()
 	}
 	e.parent = parent
+	if e.manifest == nil {
+		e.points = new(points)
+		return nil
+	}
 	if e.points, err = findPoints(e.manifest, parent.task); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package ptrace
 import (
 	"errors"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -40,6 +41,9 @@ type run struct {
 	replaced map[tracer.Task]bool
 	// lastSignal is where the last signal came, which tells crashes apart.
 	lastSignal uint64
+	// faulted is set once any task has had a fault, and died counts the children that each has ended.
+	faulted bool
+	died    map[syscall.Signal]int
 }
 
 // execute runs one input. It is called on the tracing thread.
@@ -68,7 +72,10 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 		}
 		began = time.Now()
 	}
-	r := &run{e.points, 1, map[int]uint32{}, map[tracer.Task]uint64{}, map[tracer.Task]bool{}, map[tracer.Task]bool{}, 0}
+	r := &run{
+		points: e.points, limit: 1, counts: map[int]uint32{}, lifted: map[tracer.Task]uint64{},
+		stepping: map[tracer.Task]bool{}, replaced: map[tracer.Task]bool{}, died: map[syscall.Signal]int{},
+	}
 	if m == counting {
 		r.limit = maxCount
 	}
@@ -89,7 +96,7 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 			break
 		}
 		family.Note(event)
-		if event.Gone() && (event.Task == child || slices.Contains(tracer.Faults, event.Status.Signal())) {
+		if event.Gone() && (event.Task == child || r.isCrash(event.Status.Signal(), e.config.Expected)) {
 			result = launch.Judge(e.config.Program, event.Status, !timer.Stop())
 			if result.Status != exec.Exited || len(family) == 0 {
 				break
@@ -105,6 +112,12 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 	}
 	result.Duration = time.Since(began)
 	return r, result, nil
+}
+
+// isCrash takes the signal that has ended a child, if any did.
+func (r *run) isCrash(signal syscall.Signal, expected exec.ExpectedFaults) bool {
+	r.died[signal]++
+	return slices.Contains(tracer.Faults, signal) && r.died[signal] > expected.Children(signal)
 }
 
 // next returns the run's next event, if it has more.
@@ -136,7 +149,7 @@ func (r *run) handle(e tracer.Event) bool {
 			r.pass(task, i)
 			return true
 		}
-		r.lastSignal = registers.Rip
+		r.lastSignal, r.faulted = registers.Rip, r.faulted || slices.Contains(tracer.Faults, signal)
 	}
 	r.stepping[task] = false
 	task.Continue(signal)

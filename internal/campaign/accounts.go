@@ -10,6 +10,8 @@ import (
 type budget struct {
 	// The share lies between floor and ceiling, by the stage's yield. With no ceiling it is floor.
 	floor, ceiling float64
+	// exhausted, if set, is its share while the other stages find nothing.
+	exhausted float64
 	// bank is how much time the stage starts with and may save up.
 	bank time.Duration
 	// waits keeps the stage from starting until the opening is over.
@@ -58,10 +60,12 @@ type accounts struct {
 	mu      sync.Mutex
 	runs    uint64 // in this session
 	opening opening
+	// lastFind is the campaign's age at the last find of a stage whose budget does not depend on that.
+	lastFind time.Duration
 }
 
 func newAccounts(past past) *accounts {
-	as := &accounts{started: time.Now(), earlierTime: past.time, earlierRuns: past.runs}
+	as := &accounts{started: time.Now(), earlierTime: past.time, earlierRuns: past.runs, lastFind: past.time}
 	open := func(name string, b budget) *account {
 		a := &account{name: name, budget: b, balance: b.bank}
 		as.all = append(as.all, a)
@@ -82,9 +86,12 @@ func (as *accounts) pay(elapsed time.Duration) {
 	as.mu.Lock()
 	defer as.mu.Unlock()
 	fade := math.Exp2(-elapsed.Seconds() / yieldHalfLife.Seconds())
-	reference := as.havoc.yield()
+	reference, exhausted := as.havoc.yield(), as.findsNothing()
 	for _, a := range as.all {
 		share := max(a.budget.floor, min(parityShare*a.yield()/reference, a.budget.ceiling))
+		if exhausted {
+			share = max(share, a.budget.exhausted)
+		}
 		a.balance = min(a.balance+time.Duration(share*float64(elapsed)), a.budget.bank)
 		a.recentFinds *= fade
 		a.recentSeconds *= fade
@@ -119,12 +126,29 @@ func (as *accounts) countFind(a *account, newEdge bool) {
 	as.mu.Lock()
 	defer as.mu.Unlock()
 	a.finds++
+	if a.budget.exhausted == 0 {
+		as.lastFind = as.earlierTime + time.Since(as.started)
+	}
 	if newEdge {
 		a.recentFinds++
 		as.opening.countEdge()
 	} else {
 		a.recentFinds += countFindWorth
 	}
+}
+
+// isExhausted reports whether the opening is over, and nothing has been found in the campaign's second half or for ten minutes.
+func (as *accounts) isExhausted() bool {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	return as.findsNothing()
+}
+
+// findsNothing is isExhausted for a caller that holds the lock.
+func (as *accounts) findsNothing() bool {
+	session := time.Since(as.started)
+	age := as.earlierTime + session
+	return !as.opening.lasts(session) && age-as.lastFind > min(age/2, 10*time.Minute)
 }
 
 // mustWait reports whether a stage is to be passed over for now, whatever its balance.

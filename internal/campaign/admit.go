@@ -84,8 +84,15 @@ func (q *queue) credit(c candidate, novelty coverage.Novelty) {
 
 // enter schedules a saved input. Besides admit, only the replay of what admit logged calls it.
 func (q *queue) enter(entry workspace.Entry, size int, r *corpus.Record) *seed {
-	q.reached.add(r.Hits)
 	s := &seed{id: entry.ID, parent: q.byID(entry.Parent), path: entry.Path, depth: r.Depth, runTime: r.Time, trace: r.Path}
+	if q.entered != nil {
+		defer q.entered(entry, r.Hits)
+	}
+	if isSlow(entry) {
+		q.slow.add(s, r.Hits)
+		return s
+	}
+	q.reached.add(r.Hits)
 	s.pioneer = entry.NewCov || s.parent == nil
 	scheduled := sched.Seed{Size: size, Time: r.Time, Depth: r.Depth, Path: r.Path, Hits: r.Hits}
 	if s.parent != nil {
@@ -98,8 +105,5 @@ func (q *queue) enter(entry workspace.Entry, size int, r *corpus.Record) *seed {
 	q.aim.add(entry.Path, r.Hits)
 	q.mu.Unlock()
 	q.accounts.charge(q.accounts.scheduling, time.Since(start)) // so that the model's whole cost shows in one place
-	if q.entered != nil {
-		q.entered(entry, r.Hits)
-	}
 	return s
 }

@@ -103,6 +103,7 @@ func (c *Campaign) Run(ctx context.Context) error {
 		})
 	}
 	group.Go(func() error { return c.keepRecords(ctx, ready) })
+	group.Go(func() error { return lateJudge{&c.config, c.faults, &c.queue.slow, &c.given}.watch(ctx, ready) })
 	// A source may block for long, so nothing waits for it.
 	for _, source := range c.config.Sources {
 		go c.inbox.listen(ctx, source, ready)

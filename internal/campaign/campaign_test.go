@@ -99,7 +99,7 @@ func TestHangsAreToldFromSlowRuns(t *testing.T) {
 	}
 	r := newRig(t, ends(exec.Exited))
 	r.Target.Start = func() (exec.Executor, error) { return script("fork", ends(exec.TimedOut), ends(exec.Exited)), nil }
-	if s := r.mustRun(); s.Hangs != 1 || s.Corpus != 1 || !r.holds(workspace.Hangs, "H") {
+	if s := r.mustRun(); s.Hangs != 1 || s.Corpus != 2 || !r.holds(workspace.Hangs, "H") || !r.holds(workspace.Queue, "S") {
 		t.Errorf("%+v", s)
 	}
 }

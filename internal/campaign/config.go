@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"context"
 	"syscall"
 	"time"
 
@@ -86,6 +87,8 @@ type Target struct {
 	StartOriginal  func() (exec.Executor, error)
 	StartProfiler  func() (exec.Profiler, error)
 	StartConfirmer func() (Confirmer, error)
+	// StartScreen, if set, starts a quicker way to run the original.
+	StartScreen func() (Screen, error)
 	// ChecksHeap says that the confirmer sees heap misuse that the executor does not.
 	ChecksHeap bool
 	// StartChecked starts the checked build. It is nil if there is none.
@@ -103,8 +106,17 @@ type Confirmer interface {
 	Confirm(input []byte) (Verdict, error)
 	// Compare reports whether an input always crashes, or exits with another code than this.
 	Compare(input []byte, exitCode int) (_ Verdict, differs bool, _ error)
+	// Outlast gives an input that seems to hang one run, of at most limit. It ends that when ctx is done.
+	Outlast(ctx context.Context, input []byte, limit time.Duration) (Verdict, error)
 	// SetTimeout shortens the time that each of its runs may take. 0 gives them all of it again.
 	SetTimeout(time.Duration)
+	Close() error
+}
+
+// Screen runs unmodified code quickly, but says little.
+type Screen interface {
+	// Doubts reports whether an input may crash, or exit with another code than this.
+	Doubts(input []byte, exitCode int) (bool, error)
 	Close() error
 }
 
@@ -116,6 +128,10 @@ type Verdict struct {
 	ExitCode int
 	// Concurrent is set if the run had several threads or processes.
 	Concurrent bool
+	// Wary is set if the program notices a tracer, and Excused if more of its children died by design than usually do.
+	Wary, Excused bool
+	TimedOut      bool
+	Duration      time.Duration
 }
 
 // Source offers inputs from outside. Poll is called every few seconds, from a

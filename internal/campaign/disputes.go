@@ -27,9 +27,10 @@ const (
 // disputes is the evidence that shortcuts, snapshots or the simulated kernel
 // change what the program does. Any goroutine may use it.
 type disputes struct {
-	reached *reached
-	notef   notifier
-	said    sync.Map
+	reached     *reached
+	notef       notifier
+	said        sync.Map
+	comparisons comparisons
 
 	mu                  sync.Mutex // guards all below
 	compared, wrongRuns int

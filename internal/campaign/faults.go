@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/bits"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -13,13 +12,6 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/coverage"
 	"spotfuzz/internal/store/corpus"
-)
-
-const (
-	// maxHangs is AFL's limit too: each costs a second to confirm, and few are distinct bugs.
-	maxHangs = 500
-	// maxSuspects bounds the time-outs that wait for their second of confirmation.
-	maxSuspects = 16
 )
 
 // faults knows and saves the crashes and hangs. Any goroutine may use it.
@@ -40,7 +32,8 @@ type faults struct {
 	hangs       coverage.Faults
 	knownHangs  int        // those that are in hangs; the folder may also hold an earlier program's
 	slow        unrepeated // time-outs that ended when given longer
-	suspects    []finding  // time-outs that have yet to be given longer
+	suspects    suspects
+	savedHangs  []savedHang // until the lateJudge takes them
 
 	crashRuns, timeoutRuns uint64
 	lastCrash, lastHang    time.Time
@@ -104,7 +97,7 @@ func (f *faults) screen(r *exec.Result) bool {
 		return f.known(corpus.Crash, r.Signal).IsNew(r.Hits) && f.unconfirmed.worthRetrying(r.Hits)
 	}
 	f.timeoutRuns++
-	return len(f.suspects) < maxSuspects && f.knownHangs < maxHangs && f.hangs.IsNew(r.Hits) && f.slow.worthRetrying(r.Hits)
+	return f.wantsTimeout(r.Hits)
 }
 
 // remember enters a saved fault.
@@ -130,6 +123,13 @@ func (f *faults) saveCrash(crash finding, verdict Verdict) error {
 	return f.save(r, signal, crash.from, crash.input, func() bool { return f.isNew(r.Kind, crash.Signal, crash.Hits) })
 }
 
+// dismiss keeps a crash that is no bug, and others on its path, from being examined again and again.
+func (f *faults) dismiss(crash finding) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.unconfirmed.Add(crash.Hits)
+}
+
 // saveBug saves one input for each bug that only the confirmer sees. The executor
 // reports no crash on its path, so coverage cannot tell whether it is new.
 func (f *faults) saveBug(input []byte, from origin, verdict Verdict) error {
@@ -140,11 +140,6 @@ func (f *faults) saveBug(input []byte, from origin, verdict Verdict) error {
 		return !seen
 	}
 	return f.save(&corpus.Record{Kind: corpus.Crash, Signal: int(verdict.Signal), Text: verdict.Bug}, verdict.Signal, from, input, isNew)
-}
-
-func (f *faults) saveHang(hang finding) error {
-	isNew := func() bool { return f.isNew(corpus.Hang, 0, hang.Hits) }
-	return f.save(&corpus.Record{Kind: corpus.Hang, Hits: hang.Hits}, 0, hang.from, hang.input, isNew)
 }
 
 // save writes and logs a fault, if isNew still holds when its turn to be written comes.
@@ -166,6 +161,9 @@ func (f *faults) save(r *corpus.Record, signal syscall.Signal, from origin, inpu
 		f.aim.watch(entry.Path, r.Hits)
 		f.remember(r)
 		f.stamp(r.Kind)
+		if r.Kind == corpus.Hang {
+			f.addSavedHang(savedHang{path: entry.Path, from: from})
+		}
 		err = store.Log(r)
 		if err == nil && r.Kind == corpus.Crash && f.untilCrash && !f.ignores(r.Text) {
 			return ErrCrashFound
@@ -184,35 +182,6 @@ func (f *faults) stamp(kind corpus.Kind) {
 	case corpus.Hang:
 		f.lastHang = time.Now()
 	}
-}
-
-// addSuspect notes a time-out, to be given longer when there is time.
-func (f *faults) addSuspect(timeout finding) {
-	timeout.input = slices.Clone(timeout.input)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.suspects = append(f.suspects, timeout)
-}
-
-// nextSuspect removes the oldest time-out that would be a new hang.
-func (f *faults) nextSuspect() (finding, bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for len(f.suspects) > 0 {
-		next := f.suspects[0]
-		f.suspects = f.suspects[1:]
-		if f.knownHangs < maxHangs && f.hangs.IsNew(next.Hits) {
-			return next, true
-		}
-	}
-	return finding{}, false
-}
-
-// addSlow notes the path of a time-out that ended when given longer.
-func (f *faults) addSlow(hits []exec.Hit) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.slow.Add(hits)
 }
 
 // firstCrashes returns the id of each bug's first crash, but for the ignored.

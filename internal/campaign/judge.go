@@ -3,6 +3,7 @@ package campaign
 import (
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/coverage"
@@ -29,6 +30,10 @@ type judge struct {
 	rng       *rand.Rand
 	// timeoutIsHang says that the time-out is long enough to make a hang.
 	timeoutIsHang bool
+	// keepsSlow says that the time-out is automatic, so that an input may pass it and still be queued.
+	keepsSlow bool
+	// deadline, if set, is when try gives up with errOverdrawn.
+	deadline time.Time
 
 	results []exec.Result // of the last try
 }
@@ -41,6 +46,9 @@ func (j *judge) try(from origin, inputs [][]byte) ([]exec.Result, error) {
 		limit, err := j.clock.allowed(len(inputs) - done)
 		if err != nil {
 			return nil, err
+		}
+		if !j.deadline.IsZero() && time.Now().After(j.deadline) {
+			return nil, errOverdrawn
 		}
 		n, err := j.runner.run(inputs[done:done+limit], j.results[done:done+limit])
 		if err != nil {
@@ -69,6 +77,8 @@ func (j *judge) examine(from origin, inputs [][]byte, first, end int) error {
 	for _, f := range found {
 		var err error
 		switch {
+		case f.Status == exec.Exited && j.runner.patience > 0 && f.Duration > j.runner.timeout():
+			err = j.keepSlow(f)
 		case f.Status == exec.Exited:
 			err = j.confirmFind(f)
 		case f.Status == exec.Crashed:
@@ -76,7 +86,7 @@ func (j *judge) examine(from origin, inputs [][]byte, first, end int) error {
 		case j.timeoutIsHang:
 			err = j.faults.saveHang(f)
 		default:
-			j.faults.addSuspect(f)
+			j.faults.addSuspect(f, j.queue.hasNewEdge(f.Hits))
 		}
 		if err != nil {
 			return err
@@ -149,6 +159,11 @@ func (j *judge) confirmCrash(f finding) error {
 // saveCrash confirms a crash on the original. One that only the simulated kernel repeats is labelled so.
 func (j *judge) saveCrash(f finding) error {
 	verdict := j.confirmer.confirm(f.input)
+	// The ptrace executor cannot hide.
+	if !verdict.Crashed && (verdict.Excused || verdict.Wary && !j.runner.simulates()) {
+		j.faults.dismiss(f)
+		return nil
+	}
 	if verdict.Crashed || !j.runner.simulates() || !j.faults.isNew(corpus.Unconfirmed, f.Signal, f.Hits) {
 		return j.faults.saveCrash(f, verdict)
 	}

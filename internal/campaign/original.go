@@ -30,33 +30,93 @@ func (j *judge) compareWithOriginal(f finding) (differs bool, err error) {
 	return differs, nil
 }
 
-// originalStage compares each seed with the original in time, on its turn.
+// compareSeed is compareWithOriginal for a queue entry.
+func (j *judge) compareSeed(s *seed, data []byte) error {
+	var results [1]exec.Result
+	if _, err := j.runner.run([][]byte{data}, results[:]); err != nil {
+		return err
+	}
+	differs, err := j.compareWithOriginal(finding{data, origin{op: "original", parent: s}, results[0]})
+	if s.diverges.Store(differs); err != nil {
+		return err
+	}
+	return j.runner.refresh() // before a trace of one executor is held against the other's
+}
+
+// originalStage takes every queue entry to the original in time, and first those that make a new kind of system call.
 type originalStage struct {
-	judge *judge
+	judge       *judge
+	comparisons *comparisons
+	// startScreen is nil if there is no screen, or it has failed.
+	startScreen func() (Screen, error)
+	screen      Screen
+	data        []byte
 }
 
 func newOriginalStage(w *worker) stage {
 	if !w.config.Target.Simulated {
 		return nil
 	}
-	return &originalStage{w.judge}
+	return &originalStage{judge: w.judge, comparisons: &w.judge.disputes.comparisons, startScreen: w.config.Target.StartScreen}
 }
 
-func (o *originalStage) run(t *turn) error {
-	if !t.owner || t.seed.compared || !o.judge.runner.simulates() {
-		return nil
+func (o *originalStage) run(*turn) (err error) {
+	for j := o.judge; err == nil && j.runner.simulates() && j.clock.inBudget() && !j.clock.cancelled(); {
+		if entry, ok := o.comparisons.take(true); ok {
+			err = o.compare(entry)
+		} else if s := o.comparisons.nextUnsorted(j.queue.list()); s != nil {
+			err = o.sort(s)
+		} else if entry, ok := o.comparisons.take(false); ok {
+			err = o.compare(entry)
+		} else {
+			break
+		}
 	}
-	t.seed.compared = true
-	var results [1]exec.Result
-	_, err := o.judge.runner.run([][]byte{t.data}, results[:])
-	if err == nil {
-		t.seed.diverges, err = o.judge.compareWithOriginal(finding{t.data, origin{op: "original", parent: t.seed}, results[0]})
-	}
-	if err != nil {
+	return err
+}
+
+// sort runs an entry on the simulated kernel, to see which calls it makes.
+func (o *originalStage) sort(s *seed) (err error) {
+	if o.data, err = o.judge.queue.read(o.data, s); err != nil {
 		return err
 	}
-	return o.judge.runner.refresh() // before a trace of one executor is held against the other's
+	var results [1]exec.Result
+	o.judge.runner.takeCalls()
+	if _, err = o.judge.runner.run([][]byte{o.data}, results[:]); err == nil {
+		o.comparisons.add(unverified{seed: s, exitCode: results[0].ExitCode}, o.judge.runner.takeCalls())
+	}
+	return err
 }
+
+func (o *originalStage) compare(entry unverified) (err error) {
+	if o.data, err = o.judge.queue.read(o.data, entry.seed); err != nil {
+		return err
+	}
+	if entry.newCall || o.doubts(entry) {
+		return o.judge.compareSeed(entry.seed, o.data)
+	}
+	o.judge.disputes.addOriginal("", false)
+	return nil
+}
+
+// doubts reports whether an entry needs more than a run on the screen.
+func (o *originalStage) doubts(entry unverified) bool {
+	var err error
+	if o.screen == nil && o.startScreen != nil {
+		o.screen, err = o.startScreen()
+	}
+	if err != nil || o.startScreen == nil {
+		o.startScreen = nil
+		return true
+	}
+	doubts, err := o.screen.Doubts(o.judge.runner.post.one(o.data), entry.exitCode)
+	if err != nil {
+		o.startScreen = nil
+	}
+	return doubts || err != nil
+}
+
+func (o *originalStage) Close() error { return closeAll(o.screen) }
 
 // divergedStage tries mutants on the original, of a seed on which the simulation
 // cannot be trusted to show a crash.
@@ -75,7 +135,7 @@ func newDivergedStage(w *worker) stage {
 
 func (d *divergedStage) run(t *turn) error {
 	j := d.judge
-	for t.owner && t.seed.diverges && j.runner.simulates() && j.clock.inBudget() && !j.clock.cancelled() {
+	for t.owner && t.seed.diverges.Load() && j.runner.simulates() && j.clock.inBudget() && !j.clock.cancelled() {
 		input, _ := d.mutator.Havoc(nil, t.data, nil)
 		input, err := d.fixups.apply(input)
 		if err != nil {

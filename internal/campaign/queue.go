@@ -36,11 +36,11 @@ type seed struct {
 
 	// known is nil until its first turn.
 	known atomic.Pointer[knowledge]
+	// diverges is set if the original ends otherwise than the simulation.
+	diverges atomic.Bool
 
 	// Only the turn that owns the seed uses these.
 	walk mutate.Walk
-	// compared is set once the original has run it, and diverges if that ended otherwise.
-	compared, diverges bool
 }
 
 // queue holds the seeds, their coverage and their schedule. Any goroutine may use it.
@@ -51,6 +51,7 @@ type queue struct {
 	aim      *aim
 	maxLen   int
 	entered  func(workspace.Entry, []exec.Hit) // as in Config
+	slow     slowSeeds
 	intake   intakeProgress
 
 	mu       sync.Mutex // guards all below

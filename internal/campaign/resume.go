@@ -74,6 +74,12 @@ func (in *intake) remeasureSeed(entry workspace.Entry, parent *seed) (*seed, err
 		from = origin{op: "resume", parent: parent}
 	}
 	f := finding{input: data, from: from}
+	if isSlow(entry) { // its time must not decide the time-out
+		if f.Result, err = in.runner.trace(data); err != nil {
+			return nil, err
+		}
+		return in.queue.admit(f.asSlow(candidate{merit: given, saved: &entry}))
+	}
 	// Past calibration's budget, a find is queued as a snapshot sees it.
 	quick := parent != nil && !in.clock.inBudget()
 	if quick {
@@ -100,8 +106,11 @@ func (in *intake) remeasureCrash(entry workspace.Entry, known bool) error {
 	}
 	in.runner.post.exempt(data)
 	traced, err := in.runner.trace(data)
-	if err != nil || traced.Status != exec.Crashed {
+	if err != nil {
 		return err
+	}
+	if traced.Status != exec.Crashed { // it may come late, or on the original alone
+		traced.Hits = nil
 	}
 	verdict := in.confirmer.confirm(data)
 	if !verdict.Crashed {

@@ -49,6 +49,7 @@ type runner struct {
 	trust     trust         // for which it was started
 	snapshots bool          // the executor's Run must be checked against its Trace
 	fullPath  bool          // the next runs are to do without shortcuts
+	patience  time.Duration // if set, it is the time-out of the next runs
 	startTime time.Duration // of the executor, with the program's start-up
 	told      int           // how much of the coverage map the executor has been told
 	// freshReaders are inputs that read unwritten memory or touched a canary, and wait to be examined.
@@ -86,7 +87,7 @@ func (r *runner) start() error {
 		return err
 	}
 	r.executor = executor
-	if timeout := r.timeout(); timeout > 0 {
+	if timeout := r.limit(); timeout > 0 {
 		executor.SetTimeout(timeout)
 	}
 	r.countRuns(0)
@@ -170,8 +171,8 @@ func (r *runner) survey(input []byte) (exec.Result, error) {
 }
 
 func (r *runner) traceBy(trace func([]byte) (exec.Result, error), input []byte) (exec.Result, error) {
-	r.executor.SetTimeout(r.hangTimeout)
-	defer r.executor.SetTimeout(r.timeout())
+	r.executor.SetTimeout(max(r.hangTimeout, r.patience))
+	defer r.executor.SetTimeout(r.limit())
 	result, err := trace(r.post.one(input))
 	r.countRuns(1)
 	result.Hits = slices.Clone(result.Hits)
@@ -191,6 +192,16 @@ func (r *runner) timeout() time.Duration {
 	r.all.mu.Lock()
 	defer r.all.mu.Unlock()
 	return r.all.timeout
+}
+
+func (r *runner) limit() time.Duration { return max(r.patience, r.timeout()) }
+
+// bePatient gives this worker's runs a longer time-out, or with 0 the usual one again.
+func (r *runner) bePatient(timeout time.Duration) {
+	if r.patience != timeout && r.executor != nil {
+		r.patience = timeout
+		r.executor.SetTimeout(r.limit())
+	}
 }
 
 // setTimeout applies to this executor, and to those that any worker starts later.

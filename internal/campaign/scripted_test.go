@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"bytes"
+	"context"
 	"hash/fnv"
 	"os"
 	"path/filepath"
@@ -92,6 +93,12 @@ func (s *scripted) Close() error                            { return nil }
 func (s *scripted) Confirm(input []byte) (Verdict, error) {
 	r := s.call(s.trace, input)
 	return Verdict{Crashed: r.Status == exec.Crashed, Signal: r.Signal, Bug: r.Signal.String(), ExitCode: r.ExitCode, Concurrent: s.name == "threads"}, nil
+}
+
+func (s *scripted) Outlast(_ context.Context, input []byte, _ time.Duration) (Verdict, error) {
+	verdict, err := s.Confirm(input)
+	verdict.TimedOut, verdict.Duration = s.last.Status == exec.TimedOut, s.last.Duration
+	return verdict, err
 }
 
 func (s *scripted) Compare(input []byte, exitCode int) (Verdict, bool, error) {

@@ -59,10 +59,11 @@ var stages = []struct {
 	{"splice", budget{floor: 0.02, ceiling: 0.15, bank: 100 * time.Millisecond}, newSpliceStage},
 	{"heap", budget{floor: 0.2, bank: 200 * time.Millisecond}, newHeapStage},
 	{"checked", checkedBudget, newCheckedStage},
-	{"hangs", budget{floor: 0.03, bank: time.Second}, newHangStage},
+	{"hangs", budget{floor: 0.03, exhausted: 0.1, bank: time.Second}, newHangStage},
 	{"check", budget{floor: 0.005, bank: 10 * time.Millisecond}, newCheckStage},
-	{"original", budget{floor: 0.01, bank: 20 * time.Millisecond}, newOriginalStage},
+	{"original", budget{floor: 0.01, exhausted: 0.2, bank: 100 * time.Millisecond}, newOriginalStage},
 	{"diverged", budget{floor: 0.2, bank: 200 * time.Millisecond}, newDivergedStage},
+	{"slow", slowBudget, newSlowStage},
 }
 
 // havocStage is the stage against whose yield the others are measured.

@@ -71,7 +71,7 @@ func (c *Campaign) newWorker(ctx context.Context, index int) *worker {
 	w.runner.panics, w.runner.confirmer = c.panics, w.confirmer
 	w.judge = &judge{
 		clock: w.clock, runner: w.runner, confirmer: w.confirmer, queue: c.queue, faults: c.faults, disputes: c.disputes,
-		announcer: &announcer{chain: w.chain, queue: c.queue}, rng: w.rng, timeoutIsHang: config.Timeout >= minHangTimeout,
+		announcer: &announcer{chain: w.chain, queue: c.queue}, rng: w.rng, timeoutIsHang: config.Timeout >= minHangTimeout, keepsSlow: config.Timeout == 0,
 	}
 	w.batch = &batch{judge: w.judge, queue: c.queue, fixups: w.fixups, rng: w.rng}
 	if config.uses("hot_bytes") {

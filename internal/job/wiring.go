@@ -2,12 +2,14 @@ package job
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/exec/ptrace"
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/campaign/dict"
 	"spotfuzz/internal/prepare"
@@ -76,6 +78,16 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 		wired.PanicEdges = places.PanicEdges(manifest)
 		wired.Words = dict.Words(files...)
 	}
+	// The screen does not see a panic that the program lives through.
+	if wired.Simulated && len(wired.PanicEdges) == 0 && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program) {
+		wired.StartScreen = func() (campaign.Screen, error) {
+			screen, err := ptrace.StartScreen(config)
+			if err != nil {
+				return nil, err
+			}
+			return screen, nil
+		}
+	}
 	return wired
 }
 
@@ -99,9 +111,17 @@ func (c confirmer) Compare(input []byte, exitCode int) (campaign.Verdict, bool, 
 	return verdict(finding), differs, err
 }
 
+func (c confirmer) Outlast(ctx context.Context, input []byte, limit time.Duration) (campaign.Verdict, error) {
+	finding, err := c.Examiner.Outlast(ctx, input, limit)
+	return verdict(finding), err
+}
+
 func verdict(f triage.Finding) campaign.Verdict {
 	if f.Crash == nil {
-		return campaign.Verdict{ExitCode: f.ExitCode, Concurrent: f.Concurrent}
+		return campaign.Verdict{
+			ExitCode: f.ExitCode, Concurrent: f.Concurrent, Wary: f.Wary, Excused: f.Excused,
+			TimedOut: f.Status == exec.TimedOut, Duration: f.Duration,
+		}
 	}
-	return campaign.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID}
+	return campaign.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID, Duration: f.Duration}
 }

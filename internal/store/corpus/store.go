@@ -110,6 +110,15 @@ func (s *Store) Save(folder workspace.Folder, description string, data []byte) (
 	return e, nil
 }
 
+// Remove deletes an input, which may be gone already.
+func (s *Store) Remove(folder workspace.Folder, path string) error {
+	if err := os.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	s.count[folder]--
+	return nil
+}
+
 // Replace puts data in a queue entry's place.
 func (s *Store) Replace(path string, data []byte) error { return s.write(workspace.Queue, path, data) }
 

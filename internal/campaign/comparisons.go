@@ -1,0 +1,64 @@
+package campaign
+
+import (
+	"sync"
+
+	"spotfuzz/internal/target/abi"
+)
+
+// comparisons has the queue's entries that the original has yet to run. Any goroutine may use it.
+type comparisons struct {
+	mu     sync.Mutex
+	sorted int // how many of the queue's entries have been handed out by nextUnsorted
+	calls  abi.CallKinds
+	// The entries wait by rank: with a new kind of system call, with a new edge, and the rest.
+	waiting [3][]unverified
+}
+
+// unverified is an entry, and how it exits on the simulated kernel.
+type unverified struct {
+	seed     *seed
+	exitCode int
+	newCall  bool
+}
+
+// nextUnsorted returns nil if all entries have been sorted.
+func (b *comparisons) nextUnsorted(seeds []*seed) *seed {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.sorted >= len(seeds) {
+		return nil
+	}
+	b.sorted++
+	return seeds[b.sorted-1]
+}
+
+func (b *comparisons) add(entry unverified, calls abi.CallKinds) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for i, word := range calls {
+		entry.newCall = entry.newCall || word&^b.calls[i] != 0
+		b.calls[i] |= word
+	}
+	rank := 2
+	if entry.newCall {
+		rank = 0
+	} else if entry.seed.pioneer {
+		rank = 1
+	}
+	b.waiting[rank] = append(b.waiting[rank], entry)
+}
+
+// take removes the newest entry of the first rank that has any. With urgent, it looks at the first alone.
+// Older entries have had their turn in an earlier session, if there was one.
+func (b *comparisons) take(urgent bool) (entry unverified, ok bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for rank, list := range b.waiting {
+		if last := len(list) - 1; last >= 0 && (rank == 0 || !urgent) {
+			entry, b.waiting[rank] = list[last], list[:last]
+			return entry, true
+		}
+	}
+	return entry, false
+}

@@ -1,0 +1,74 @@
+package campaign
+
+import (
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/coverage"
+)
+
+// slowBudget costs a campaign little while it finds things by other means.
+var slowBudget = budget{floor: 0.02, ceiling: 0.2, exhausted: 0.5, bank: 500 * time.Millisecond, waits: true}
+
+// slowStage solves and mutates the slow seeds, each with its own time-out.
+type slowStage struct {
+	solving
+	judge  *judge
+	queue  *queue
+	editor editor
+	data   []byte
+}
+
+func newSlowStage(w *worker) stage {
+	return &slowStage{solving: newSolving(w), judge: w.judge, queue: w.queue, editor: w.editor}
+}
+
+func (s *slowStage) run(t *turn) error {
+	defer s.judge.runner.bePatient(0)
+	if f, ok := s.queue.slow.nextUntraced(); ok {
+		s.judge.runner.bePatient(patienceFor(f.Duration))
+		traced, err := s.judge.runner.trace(f.input)
+		if err != nil || traced.Status != exec.Exited {
+			return err
+		}
+		return s.judge.keepSlow(finding{f.input, f.from, traced})
+	}
+	next, ok := s.queue.slow.next()
+	if !ok {
+		return nil
+	}
+	if s.queue.reached.judge(next.hits) != coverage.NewEdge { // quick inputs have got there too
+		s.queue.slow.retire(next.seed)
+		return nil
+	}
+	s.judge.runner.bePatient(patienceFor(next.runTime))
+	return s.visit(t, next)
+}
+
+func (s *slowStage) visit(t *turn, next slowSeed) (err error) {
+	// Solving takes some tens of runs. A campaign with nothing else to find can wait for them.
+	s.lab.overdraft = 500 * time.Millisecond
+	if s.clock.accounts.isExhausted() {
+		s.lab.overdraft = 15 * time.Second
+	}
+	s.judge.deadline = time.Now().Add(s.clock.balance() + s.lab.overdraft)
+	defer func() { s.judge.deadline = time.Time{} }()
+	if s.data, err = s.queue.read(s.data, next.seed); err != nil {
+		return err
+	}
+	if s.lab.logger.works() {
+		err = s.apply(s.solver.Solve, next.seed, t.viewOf(next.seed, s.data))
+	}
+	if err == nil && next.visits == 1 {
+		err = s.judge.compareSeed(next.seed, s.data)
+	}
+	const mutants = 16
+	s.editor.Focus(s.data, nil)
+	for i := 0; err == nil && i < mutants && s.clock.balance() > -s.lab.overdraft/10; i++ {
+		mutant, stacked := s.editor.Havoc(nil, s.data, nil)
+		if mutant, err = s.lab.fixups.finish(mutant); err == nil {
+			_, err = s.judge.try(origin{op: havocStage, parent: next.seed, stacked: []int{stacked}}, [][]byte{mutant})
+		}
+	}
+	return unlessCutShort(err)
+}
