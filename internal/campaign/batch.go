@@ -25,6 +25,7 @@ type batch struct {
 	hot    *mutate.HotBytes // nil if every mutant is to be run
 	rng    *rand.Rand
 
+	spare   spare
 	arena   []byte
 	used    int
 	limit   int
@@ -33,11 +34,17 @@ type batch struct {
 	results []exec.Result // of inputs, once they have run
 }
 
+func (b *batch) allocate() {
+	if b.arena == nil {
+		// An input may outgrow the longest allowed before it is cut.
+		b.arena = make([]byte, batchBytes+b.queue.maxLen+exec.MaxInput)
+		b.spare.tried = [][]byte{b.arena[:0]}
+	}
+}
+
 // reset empties the batch, for at most most mutants of a seed that runs for runTime.
 func (b *batch) reset(most int, runTime time.Duration) {
-	if b.arena == nil {
-		b.arena = make([]byte, batchBytes+2*max(exec.MaxInput, b.queue.maxLen))
-	}
+	b.allocate()
 	b.limit = min(most, batchInputs, 1+int(batchTime/max(runTime, 1)))
 	b.used, b.inputs, b.stacked, b.results = 0, b.inputs[:0], b.stacked[:0], b.results[:0]
 }

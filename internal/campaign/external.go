@@ -51,7 +51,7 @@ type customStage struct {
 	batch  *batch
 	rng    *rand.Rand
 
-	other   []byte
+	*spare
 	havoced [][]byte
 }
 
@@ -59,7 +59,7 @@ func newCustomStage(w *worker) stage {
 	if len(w.chain) == 0 {
 		return nil
 	}
-	return &customStage{chain: w.chain, only: w.config.Custom.Only, editor: w.editor, queue: w.queue, batch: w.batch, rng: w.rng}
+	return &customStage{chain: w.chain, only: w.config.Custom.Only, editor: w.editor, queue: w.queue, batch: w.batch, rng: w.rng, spare: &w.batch.spare}
 }
 
 func (s *customStage) run(t *turn) error {

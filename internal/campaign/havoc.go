@@ -28,12 +28,11 @@ type spliceStage struct {
 	batch   *batch
 	mutator editor
 	rng     *rand.Rand
-
-	other, joined []byte
+	*spare
 }
 
 func newSpliceStage(w *worker) stage {
-	return &spliceStage{clock: w.clock, queue: w.queue, batch: w.batch, mutator: w.editor, rng: w.rng}
+	return &spliceStage{clock: w.clock, queue: w.queue, batch: w.batch, mutator: w.editor, rng: w.rng, spare: &w.batch.spare}
 }
 
 func (s *spliceStage) run(t *turn) error {
@@ -43,8 +42,8 @@ func (s *spliceStage) run(t *turn) error {
 		if err != nil {
 			return err
 		}
-		joined, differ := s.mutator.Splice(s.joined, t.data, data)
-		s.other, s.joined = data, joined
+		joined, differ := s.mutator.Splice(s.parent, t.data, data)
+		s.other, s.parent = data, joined
 		if !differ {
 			continue
 		}

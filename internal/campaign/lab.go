@@ -30,13 +30,13 @@ type lab struct {
 	// steady is for experiments that need many bytes to be free of the path.
 	steady bool
 
-	whole   [][]byte // of the last Try, and then memory for more
-	logged  []byte
+	*spare
 	results []exec.Result
 }
 
 func newLab(w *worker, overdraft time.Duration) *lab {
-	return &lab{clock: w.clock, judge: w.judge, logger: w.logger, fixups: w.fixups, overdraft: overdraft}
+	w.batch.allocate()
+	return &lab{clock: w.clock, judge: w.judge, logger: w.logger, fixups: w.fixups, overdraft: overdraft, spare: &w.batch.spare}
 }
 
 // on sets what the next experiments are on.
@@ -71,21 +71,21 @@ func (l *lab) build(dst, data []byte, how shape.Mending) ([]byte, error) {
 func (l *lab) Mends(at int) bool { return l.view.Shape.SumAt(at) }
 
 func (l *lab) Log(data []byte) (_ []abi.Compare, _ []abi.CompareArgs, err error) {
-	l.logged, err = l.build(l.logged, data, shape.Follow)
+	l.tried[0], err = l.build(l.tried[0], data, shape.Follow)
 	if err != nil {
 		return nil, nil, err
 	}
-	return l.logger.log(l.logged)
+	return l.logger.log(l.tried[0])
 }
 
 // Try runs a solution that changes a size twice: as it is, and with its span refitted.
 func (l *lab) Try(op string, inputs [][]byte) ([]exec.Result, error) {
 	count := 0
 	add := func(data []byte, how shape.Mending) (err error) {
-		if count == len(l.whole) {
-			l.whole = append(l.whole, nil)
+		if count == len(l.tried) {
+			l.tried = append(l.tried, nil)
 		}
-		l.whole[count], err = l.build(l.whole[count], data, how)
+		l.tried[count], err = l.build(l.tried[count], data, how)
 		count++
 		return err
 	}
@@ -102,7 +102,7 @@ func (l *lab) Try(op string, inputs [][]byte) ([]exec.Result, error) {
 			return nil, err
 		}
 	}
-	results, err := l.judge.try(origin{op: op, parent: l.seed}, l.whole[:count])
+	results, err := l.judge.try(origin{op: op, parent: l.seed}, l.tried[:count])
 	if err != nil {
 		return nil, err
 	}

@@ -64,11 +64,11 @@ func (t *turn) viewOf(s *seed, data []byte) *shape.View {
 
 // inheritStage gives a seed an ancestor's shape, as far as that still holds. It makes no runs.
 type inheritStage struct {
-	queue  *queue
-	parent []byte
+	queue *queue
+	*spare
 }
 
-func newInheritStage(w *worker) stage { return &inheritStage{queue: w.queue} }
+func newInheritStage(w *worker) stage { return &inheritStage{w.queue, &w.batch.spare} }
 
 func (s *inheritStage) run(t *turn) error {
 	before := t.seed.known.Load()
@@ -219,7 +219,7 @@ func (s *learnStage) scorer(target solve.Target) shape.Scorer {
 		if score, known := scores[path]; known && path != 0 {
 			return score, nil
 		}
-		traced, err := s.runner.survey(s.lab.whole[0])
+		traced, err := s.runner.survey(s.lab.tried[0])
 		if first == nil {
 			first = traced.Hits
 		}

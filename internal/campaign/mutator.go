@@ -61,13 +61,12 @@ type mutateStage struct {
 	queue   *queue
 	batch   *batch
 	rng     *rand.Rand
-
-	parent, other []byte
+	*spare
 }
 
 // newMutateStage makes a stage of any Mutator.
 func newMutateStage(w *worker, op string, m Mutator) stage {
-	return &mutateStage{op: op, mutator: m, clock: w.clock, queue: w.queue, batch: w.batch, rng: w.rng}
+	return &mutateStage{op: op, mutator: m, clock: w.clock, queue: w.queue, batch: w.batch, rng: w.rng, spare: &w.batch.spare}
 }
 
 func (m *mutateStage) run(t *turn) (err error) {

@@ -11,11 +11,11 @@ type profileStage struct {
 	clock    *clock
 	queue    *queue
 	profiler *profiler
-	data     []byte
+	*spare
 }
 
 func newProfileStage(w *worker) stage {
-	return &profileStage{clock: w.clock, queue: w.queue, profiler: w.profiler}
+	return &profileStage{clock: w.clock, queue: w.queue, profiler: w.profiler, spare: &w.batch.spare}
 }
 
 func (p *profileStage) run(t *turn) (err error) {
@@ -24,11 +24,11 @@ func (p *profileStage) run(t *turn) (err error) {
 		if s == nil {
 			break
 		}
-		p.data, err = p.queue.read(p.data, s)
+		p.other, err = p.queue.read(p.other, s)
 		if err != nil {
 			return err
 		}
-		edges, err := p.profiler.profile(p.data)
+		edges, err := p.profiler.profile(p.other)
 		if err == nil && len(edges) > 0 {
 			err = p.queue.saveProfile(s, edges)
 		}

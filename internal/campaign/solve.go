@@ -82,14 +82,13 @@ type invertStage struct {
 	heirs   inheritStage
 	waiting []*seed
 	seen    int // of the queue
-	data    []byte
 }
 
 func newInvertStage(w *worker) stage {
 	if !w.logger.works() {
 		return nil
 	}
-	s := &invertStage{solving: newSolving(w), heirs: inheritStage{queue: w.queue}}
+	s := &invertStage{solving: newSolving(w), heirs: inheritStage{w.queue, &w.batch.spare}}
 	s.lab.steady = true
 	return s
 }
@@ -117,9 +116,9 @@ func (s *invertStage) invertOnce(t *turn, seed *seed) (err error) {
 	if known := seed.known.Load(); !seed.pioneer || known != nil && known.Done&inverted != 0 {
 		return nil
 	}
-	s.data, err = s.heirs.queue.read(s.data, seed)
+	s.heirs.other, err = s.heirs.queue.read(s.heirs.other, seed)
 	if err == nil {
-		err = s.heirs.inherit(t, seed, s.data)
+		err = s.heirs.inherit(t, seed, s.heirs.other)
 	}
 	known := seed.known.Load()
 	if err != nil || known == nil {
@@ -130,5 +129,5 @@ func (s *invertStage) invertOnce(t *turn, seed *seed) (err error) {
 	if !seed.known.CompareAndSwap(known, &marked) {
 		return nil
 	}
-	return s.apply(s.solver.InvertHardest, seed, t.viewOf(seed, s.data))
+	return s.apply(s.solver.InvertHardest, seed, t.viewOf(seed, s.heirs.other))
 }

@@ -35,14 +35,14 @@ type shaper struct {
 	records *shape.Mutator
 	rng     *rand.Rand
 
-	view        *shape.View
-	hasRecords  bool
-	other       *shape.View // the like view of a second seed
-	data, older []byte      // memory for that seed, and for the parent
+	view       *shape.View
+	hasRecords bool
+	other      *shape.View // the like view of a second seed
+	memory     *spare
 }
 
 func newShaper(w *worker) *shaper {
-	return &shaper{queue: w.queue, bytes: w.mutator, records: shape.NewMutator(contentHavoc{w.mutator}, w.rng), rng: w.rng}
+	return &shaper{queue: w.queue, bytes: w.mutator, records: shape.NewMutator(contentHavoc{w.mutator}, w.rng), rng: w.rng, memory: &w.batch.spare}
 }
 
 // contentHavoc suits havoc to each content in turn, since one record holds text and the next numbers.
@@ -64,19 +64,19 @@ func (s *shaper) begin(t *turn, view *shape.View, n int) error {
 		all := whole.All()
 		return all[max(len(all)-1-n, 0)]
 	}
-	other, data, err := s.queue.readRandom(s.data, s.rng)
+	other, data, err := s.queue.readRandom(s.memory.other, s.rng)
 	if err != nil {
 		return err
 	}
-	s.view, s.data, s.other = view, data, like(other, data)
+	s.view, s.memory.other, s.other = view, data, like(other, data)
 	s.hasRecords = s.records.Begin(view)
 	if s.hasRecords && s.other.Shape.Has(shape.Size) {
 		s.records.Borrow(s.other)
 	}
 	var parent []byte
 	if t.seed.parent != nil && t.earlierRuns < youngRuns {
-		s.older, err = s.queue.read(s.older, t.seed.parent)
-		parent = like(t.seed.parent, s.older).Data
+		s.memory.parent, err = s.queue.read(s.memory.parent, t.seed.parent)
+		parent = like(t.seed.parent, s.memory.parent).Data
 	}
 	s.bytes.Focus(view.Data, parent)
 	return err

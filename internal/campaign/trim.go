@@ -46,27 +46,24 @@ func newTrimStage(w *worker) stage {
 	return &s
 }
 
-// remnant is what is left of a seed, not yet mended, and the offset in the seed of each of its bytes.
+// remnant is what is left of a seed, not yet mended, and the parts of the seed that have gone, in order.
 type remnant struct {
-	data    []byte
-	offsets []int32
+	data []byte
+	gone []solve.Cut
 }
 
+// cut takes offsets in data.
 func (r *remnant) cut(from, to int) {
-	r.data, r.offsets = slices.Delete(r.data, from, to), slices.Delete(r.offsets, from, to)
-}
-
-// missing lists the offsets that have been cut from a seed of a size.
-func (r *remnant) missing(size int) (cut []int) {
-	left := r.offsets
-	for at := range size {
-		if len(left) > 0 && int(left[0]) == at {
-			left = left[1:]
-		} else {
-			cut = append(cut, at)
-		}
+	r.data = slices.Delete(r.data, from, to)
+	// An earlier cut before an end moves it. One between the two is swallowed.
+	first, last := 0, 0
+	for ; first < len(r.gone) && r.gone[first].From <= from; first++ {
+		from, to = from+r.gone[first].Len(), to+r.gone[first].Len()
 	}
-	return cut
+	for last = first; last < len(r.gone) && r.gone[last].From < to; last++ {
+		to += r.gone[last].Len()
+	}
+	r.gone = slices.Replace(r.gone, first, last, solve.Cut{From: from, To: to})
 }
 
 func (s *trimStage) run(t *turn) error {
@@ -77,10 +74,7 @@ func (s *trimStage) run(t *turn) error {
 		t.trimmed = true
 		return nil
 	}
-	r := &remnant{slices.Clone(t.data), make([]int32, len(t.data))}
-	for at := range r.offsets {
-		r.offsets[at] = int32(at)
-	}
+	r := &remnant{data: slices.Clone(t.data)}
 	size := 1 << bits.Len(uint(len(t.data)))
 	for steps := trimFirstSteps; steps <= trimLastSteps; steps *= 2 {
 		before, chunk := len(r.data), max(size/steps, trimMinChunk)
@@ -133,16 +127,14 @@ func (s *trimStage) pass(t *turn, r *remnant, chunk int) error {
 
 // keepCompared undoes the cuts that take or move bytes which an unpassed comparison reads.
 func (s *trimStage) keepCompared(t *turn, r *remnant) ([]byte, error) {
-	cut := r.missing(len(t.data))
-	if len(cut) == 0 || s.solver == nil || !s.lab.logger.works() {
+	if len(r.gone) == 0 || s.solver == nil || !s.lab.logger.works() {
 		return r.data, nil
 	}
-	kept, err := s.solver.ReadEnd(s.lab.on(t.seed, t.view), t.data, cut)
-	if err != nil || kept == 0 {
+	end, undone, err := s.solver.ReadEnd(s.lab.on(t.seed, t.view), t.data, r.gone)
+	if err != nil || undone == 0 {
 		return r.data, unlessCutShort(err)
 	}
-	end := cut[kept-1] + 1
-	return slices.Concat(t.data[:end], r.data[end-kept:]), nil
+	return slices.Concat(t.data[:end], r.data[end-undone:]), nil
 }
 
 // adopt overwrites a saved input, so it first makes sure that nothing is lost.

@@ -10,22 +10,23 @@ func (j *job) colorize() ([]byte, error) {
 		return nil, err
 	}
 	j.seedPath = want
-	colored, trial := bytes.Clone(j.seed), bytes.Clone(j.seed)
+	colored := bytes.Clone(j.seed)
 	parts := [][2]int{{0, len(j.seed)}}
 	for runs := 0; len(parts) > 0 && runs < maxColorRuns; runs++ {
 		from, to := parts[0][0], parts[0][1]
 		parts = parts[1:]
-		copy(trial, colored)
 		for i := from; i < to; i++ {
-			trial[i] = j.recolor(trial[i])
+			colored[i] = j.recolor(colored[i])
 		}
-		got, err := j.path(trial)
+		got, err := j.path(colored)
 		if err != nil {
 			return nil, err
 		}
-		if middle := (from + to) / 2; got == want {
-			colored, trial = trial, colored
-		} else if middle > from {
+		if got == want {
+			continue
+		}
+		copy(colored[from:to], j.seed[from:to])
+		if middle := (from + to) / 2; middle > from {
 			parts = append(parts, [2]int{from, middle}, [2]int{middle, to})
 		}
 	}

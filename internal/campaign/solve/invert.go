@@ -117,13 +117,7 @@ func (v *inverter) choose(watches []*watch, twin []byte) (chosen, unmoved []*wat
 			w.attempts.tried(v.seeds)
 		}
 	}
-	var places []int
-	for at := range twin {
-		if twin[at] != v.base[at] {
-			places = append(places, at)
-		}
-	}
-	v.findSources(sourceSearch{v.base, twin, maxSourceLogs}, places, chosen)
+	v.findSources(sourceSearch{v.base, twin, maxSourceLogs}, 0, len(twin), chosen)
 	slices.Reverse(unmoved) // the last in the run are the likeliest to guard new code
 	return slices.DeleteFunc(chosen, func(w *watch) bool { return len(w.usableSources()) == 0 }), unmoved
 }
@@ -159,7 +153,7 @@ func (v *inverter) measure(w *watch, input []byte) reading {
 	if r.seen {
 		v.pending = append(v.pending, input)
 	}
-	if len(v.pending) == batchSize {
+	if len(v.pending) >= batchOf(input) {
 		v.flush()
 	}
 	return r
@@ -171,6 +165,7 @@ func (v *inverter) flush() {
 		slices.Reverse(v.pending)
 		_, v.err = v.target.Try("invert", v.pending)
 	}
+	clear(v.pending)
 	v.pending = v.pending[:0]
 }
 

@@ -85,13 +85,11 @@ func (v *inverter) lastBroken(passed []abi.Compare, input []byte) (broken *watch
 func (v *inverter) solveAgain(w *watch, input []byte, keep change, sources map[key][][]int) []byte {
 	if _, known := sources[w.key]; !known {
 		twin := bytes.Clone(input)
-		var places []int
 		for at := range input[:v.size] {
 			twin[at] ^= 1
-			places = append(places, at)
 		}
 		w.base = v.read(input, []*watch{w})[0]
-		v.findSources(sourceSearch{input, twin, v.logs + maxSourceLogs}, places, []*watch{w})
+		v.findSources(sourceSearch{input, twin, v.logs + maxSourceLogs}, 0, v.size, []*watch{w})
 		sources[w.key] = w.usableSources()
 	}
 	for _, list := range sources[w.key] {

@@ -22,6 +22,12 @@ const (
 	batchSize    = 64
 )
 
+// batchOf is how many inputs of this size are run together. Long ones take so long to hand over that batches save nothing.
+func batchOf(input []byte) int {
+	const batchBytes = 4 << 20
+	return max(1, min(batchSize, batchBytes/max(len(input), 1)))
+}
+
 // Target is the program as the solver sees it. It changes none of the inputs.
 type Target interface {
 	// Log returns what an input compares. The next call may reuse the memory.
@@ -136,7 +142,7 @@ func (j *job) plan(v *view, edits func(*planner, *goal)) []edit {
 }
 
 func (j *job) try(base []byte, edits []edit) error {
-	for part := range slices.Chunk(edits, batchSize) {
+	for part := range slices.Chunk(edits, batchOf(base)) {
 		for i, e := range part {
 			e.history.tried(j.seeds)
 			j.batch[i] = e.apply(j.batch[i], base)

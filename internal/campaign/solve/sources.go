@@ -19,29 +19,42 @@ const (
 // loosen changes one bit, in twin, of bytes that it shares with the seed, where the path allows.
 // Such bytes hold flags beside other fields, or the marks of a varint.
 func (j *job) loosen(twin []byte) error {
-	var fixed []int
-	for at := range twin {
-		if twin[at] == j.seed[at] {
-			fixed = append(fixed, at)
+	fixed := len(twin) - differences(twin, j.seed)
+	before, left := j.rng.IntN(max(fixed-maxLooseBytes, 0)+1), maxLooseBytes
+	for at := 0; at < len(twin) && left > 0; at++ {
+		if twin[at] != j.seed[at] {
+			continue
 		}
-	}
-	first := j.rng.IntN(max(len(fixed)-maxLooseBytes, 0) + 1)
-	for _, at := range fixed[first:min(first+maxLooseBytes, len(fixed))] {
-		for bit := range 8 {
-			j.batch[bit] = append(j.batch[bit][:0], j.seed...)
-			j.batch[bit][at] ^= 1 << bit
+		if before--; before >= 0 {
+			continue
 		}
-		results, err := j.target.Try("color", j.batch[:8])
-		if err != nil {
-			return err
-		}
-		for bit, r := range results {
-			if r.Path == j.seedPath && twin[at] == j.seed[at] {
-				twin[at] ^= 1 << bit
+		left--
+		for bits := range slices.Chunk([]byte{1, 2, 4, 8, 16, 32, 64, 128}, batchOf(twin)) {
+			for i, bit := range bits {
+				j.batch[i] = append(j.batch[i][:0], j.seed...)
+				j.batch[i][at] ^= bit
+			}
+			results, err := j.target.Try("color", j.batch[:len(bits)])
+			if err != nil {
+				return err
+			}
+			for i, r := range results {
+				if r.Path == j.seedPath && twin[at] == j.seed[at] {
+					twin[at] ^= bits[i]
+				}
 			}
 		}
 	}
 	return nil
+}
+
+func differences(a, b []byte) (count int) {
+	for at := range a {
+		if a[at] != b[at] {
+			count++
+		}
+	}
+	return count
 }
 
 // moves reports whether a reading differs from the base in an operand whose sources are still sought.
@@ -71,25 +84,38 @@ type sourceSearch struct {
 	lastLog    int
 }
 
-// findSources takes the given bytes from the twin, by halves and halves of those, to see which move each watch.
-func (v *inverter) findSources(s sourceSearch, places []int, watches []*watch) {
-	if len(watches) == 0 || len(places) == 0 || v.logs >= s.lastLog {
+// nth returns the offset of the byte that has n others of those in which the twin differs between from and it.
+func (s sourceSearch) nth(from, n int) int {
+	for ; s.twin[from] == s.base[from] || n > 0; from++ {
+		if s.twin[from] != s.base[from] {
+			n--
+		}
+	}
+	return from
+}
+
+// findSources takes the bytes in a range from the twin, by halves and halves of those, to see which move each watch.
+func (v *inverter) findSources(s sourceSearch, from, to int, watches []*watch) {
+	if len(watches) == 0 || v.logs >= s.lastLog {
+		return
+	}
+	count := differences(s.twin[from:to], s.base[from:to])
+	if count == 0 {
 		return
 	}
 	trial := bytes.Clone(s.base)
-	for _, at := range places {
-		trial[at] = s.twin[at]
-	}
+	copy(trial[from:to], s.twin[from:to])
 	var moved []*watch
 	for i, r := range v.read(trial, watches) {
-		if w := watches[i]; w.moves(r) && len(places) == 1 {
-			w.addSource(places[0], r)
+		if w := watches[i]; w.moves(r) && count == 1 {
+			w.addSource(s.nth(from, 0), r)
 		} else if w.moves(r) {
 			moved = append(moved, w)
 		}
 	}
-	v.findSources(s, places[:len(places)/2], moved)
-	v.findSources(s, places[len(places)/2:], moved)
+	middle := s.nth(from, count/2)
+	v.findSources(s, from, middle, moved)
+	v.findSources(s, middle, to, moved)
 }
 
 // standsAsIs reports whether an operand that moved is in the input unchanged, where Solve finds it for less.

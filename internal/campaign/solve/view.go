@@ -5,13 +5,17 @@ import "bytes"
 // view is a seed and its coloured twin, indexed for searching. Without colour, the twin is the seed.
 type view struct {
 	seed, twin []byte
-	places     [256][]int32 // of each byte value in twin
+	// counts has how often twin holds each byte value, and places where it first does.
+	counts [256]int
+	places [256][]int32
 }
 
 func newView(seed, twin []byte) *view {
 	v := &view{seed: seed, twin: twin}
 	for at, b := range twin {
-		v.places[b] = append(v.places[b], int32(at))
+		if v.counts[b]++; v.counts[b] <= maxProbes {
+			v.places[b] = append(v.places[b], int32(at))
+		}
 	}
 	return v
 }
@@ -23,12 +27,11 @@ const maxProbes = 2048
 func (v *view) find(found []int, inSeed, inTwin []byte) []int {
 	rarest := 0
 	for i, b := range inTwin {
-		if len(v.places[b]) < len(v.places[inTwin[rarest]]) {
+		if v.counts[b] < v.counts[inTwin[rarest]] {
 			rarest = i
 		}
 	}
-	places := v.places[inTwin[rarest]]
-	for _, place := range places[:min(len(places), maxProbes)] {
+	for _, place := range v.places[inTwin[rarest]] {
 		if at := int(place) - rarest; at >= 0 && bytes.HasPrefix(v.twin[at:], inTwin) && bytes.HasPrefix(v.seed[at:], inSeed) {
 			found = append(found, at)
 		}
@@ -39,8 +42,8 @@ func (v *view) find(found []int, inSeed, inTwin []byte) []int {
 // longest appends the offsets at which both inputs hold the longest start of
 // their operands, and returns that length.
 func (v *view) longest(found []int, inSeed, inTwin []byte) ([]int, int) {
-	best, places := 1, v.places[inTwin[0]]
-	for _, at := range places[:min(len(places), maxProbes)] {
+	best := 1
+	for _, at := range v.places[inTwin[0]] {
 		n := min(commonPrefix(v.twin[at:], inTwin), commonPrefix(v.seed[at:], inSeed))
 		if n > best {
 			best, found = n, found[:0]

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -80,7 +81,11 @@ func ReadInput(buf []byte, path string, limit int) (data []byte, cut bool, err e
 	data = buf[:0]
 	for len(data) <= limit {
 		if len(data) == cap(data) {
-			data = append(data, make([]byte, 4096)...)[:len(data)]
+			// Growing step by step would leave several times a long input behind.
+			const spare = 4096
+			var status unix.Stat_t
+			_ = unix.Fstat(fd, &status) // without a size it does grow so
+			data = slices.Grow(data, max(min(int(status.Size), limit)-len(data), 0)+spare)
 		}
 		n, err := unix.Read(fd, data[len(data):min(cap(data), limit+1)])
 		switch {
