@@ -88,6 +88,26 @@ func TestLibrariesThatBindToGlibcShareTheAllocator(t *testing.T) {
 	wantErrors(t, c, want)
 }
 
+func TestAllocationGoesOnWhenTheArenaIsFull(t *testing.T) {
+	t.Parallel()
+	c := config(t, exec.Program{Path: testprog.C(t, `#include <stdlib.h>
+		int main(void) {
+			char *first = calloc(1, 1), *last;
+			for (int i = 0; i < 256; i++) malloc(1 << 17); // as many as get mappings of their own
+			for (int i = 0; i < 40; i++)
+				if (!(last = i % 2 ? malloc(60 << 20) : calloc(60, 1 << 20))) return 1;
+			*first = 7;
+			if (!(first = realloc(first, 60 << 20)) || *first != 7) return 2;
+			free(first), free(last);
+		}`, "-w")})
+	if _, err := rewrite.Program(c.Program.Path, rewrite.Options{Dir: c.TargetDir}); err != nil {
+		t.Fatal(err)
+	}
+	if run, err := examiner(t, c).runChecked(nil, asUsual); err != nil || run.crash != nil || run.Status != exec.Exited || run.ExitCode != 0 {
+		t.Errorf("%+v, %v", run.Result, err)
+	}
+}
+
 func TestStrippedStaticAllocatorOfNewerGlibc(t *testing.T) {
 	t.Parallel()
 	dir := os.Getenv("SPOTFUZZ_TEST_GLIBC")

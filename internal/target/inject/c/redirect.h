@@ -37,10 +37,14 @@ REPLACED(OWN_NAME)
 static const struct replacement { const char *name; void (*function)(void); } replacements[] = {REPLACED(REPLACEMENT)};
 static const struct replacement *const replacements_end = replacements + sizeof replacements / sizeof *replacements;
 
-static inline bool is_replacement(const void *function) {
+// The functions of the program's own glibc, once its symbols no longer lead to them.
+static void *originals[sizeof replacements / sizeof *replacements];
+
+// original_of undoes the redirection of what a look-up has given.
+static inline void *original_of(void *function) {
 	for (const struct replacement *r = replacements; r < replacements_end; r++)
-		if (function == (void *)r->function) return true;
-	return false;
+		if (function == (void *)r->function) return originals[r - replacements];
+	return function;
 }
 
 static bool is_same_name(const char *a, const char *b) {
@@ -84,18 +88,21 @@ static bool protect_symbols(const struct loaded *file, bool writable) {
 	return !result;
 }
 
-static void redirect_file(const struct loaded *file) {
+static void redirect_file(const struct loaded *file, bool first_namespace) {
 	uintptr_t name = file->dynamic ? dynamic_value(file, DT_SONAME) : 0;
 	if (!name || !is_same_name((char *)dynamic_address(file, DT_STRTAB) + name, "libc.so.6")) return;
 	Elf64_Sym *s = find_symbol(file, "malloc");
-	if (!s || is_replacement((void *)(file->bias + s->st_value)) || !protect_symbols(file, true)) return;
-	for (const struct replacement *r = replacements; r < replacements_end; r++)
-		if ((s = find_symbol(file, r->name))) s->st_value = (uintptr_t)r->function - file->bias;
+	if (!s || file->bias + s->st_value == (uintptr_t)own_malloc || !protect_symbols(file, true)) return;
+	for (const struct replacement *r = replacements; r < replacements_end; r++) {
+		if (!(s = find_symbol(file, r->name))) continue;
+		if (first_namespace) originals[r - replacements] = (void *)(file->bias + s->st_value);
+		s->st_value = (uintptr_t)r->function - file->bias;
+	}
 	protect_symbols(file, false);
 }
 
 // redirect_glibc is for each allocation.
 static inline void redirect_glibc(void) {
 	for (const struct namespace *n = &_r_debug; n; n = n->version >= 2 ? n->next : NULL)
-		for (const struct loaded *file = n->phase == ADDING ? n->first : NULL; file; file = file->next) redirect_file(file);
+		for (const struct loaded *file = n->phase == ADDING ? n->first : NULL; file; file = file->next) redirect_file(file, n == &_r_debug);
 }

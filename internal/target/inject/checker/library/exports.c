@@ -23,38 +23,56 @@ static void *or_no_memory(void *p) {
 	return p;
 }
 
-// successor returns the function that the original would have called. It is for a
-// pointer that is not ours: that of an allocator with functions of its own, or a bad one.
-static void *successor(const char *name, const char *glibc_name, void *p) {
+// next_function returns the one that the original would have called.
+static void *next_function(const char *name) { return dlsym ? original_of(dlsym((void *)-1 /* RTLD_NEXT */, name)) : NULL; }
+
+// successor is for a pointer that is not ours: that of another allocator, or a bad one.
+static void *successor(const char *name, void *p) {
 	attach();
 	if (heap_owns(p)) return NULL;
-	void *const rtld_next = (void *)-1, *next = dlsym ? dlsym(rtld_next, name) : NULL;
-	if (is_replacement(next)) next = glibc_name ? dlsym(rtld_next, glibc_name) : NULL;
+	void *next = next_function(name);
 	if (!next) fail(unframed, ABI_EVENT_INVALID_FREE, (u64)p, (struct block){0});
 	return next;
+}
+
+// allocate_unchecked serves once the arena is full, where the original would go on.
+static void *allocate_unchecked(size_t size, size_t align, bool zero) {
+	enum { USUAL_ALIGN = 16 };
+	if (align <= USUAL_ALIGN && !zero) {
+		void *(*next)(size_t) = next_function("malloc");
+		return next ? next(size) : NULL;
+	}
+	void *(*next)(size_t, size_t) = next_function(align <= USUAL_ALIGN ? "calloc" : "memalign");
+	void *p = next ? next(align <= USUAL_ALIGN ? 1 : align, size) : NULL;
+	if (p && zero && align > USUAL_ALIGN) set(p, 0, size);
+	return p;
 }
 
 static void *allocate(size_t size, size_t align, bool zero, uintptr_t) {
 	attach();
 	redirect_glibc();
-	return or_no_memory(heap_allocate(unframed, size, align, zero ? ZEROED : 0));
+	return or_no_memory(heap_allocate(unframed, size, align, zero ? ZEROED : 0) ?: allocate_unchecked(size, align, zero));
 }
 
 static void *reallocate(void *p, size_t size, uintptr_t) {
 	if (!p) return allocate(size, 0, false, 0);
-	void *(*next)(void *, size_t) = successor("realloc", "__libc_realloc", p);
+	void *(*next)(void *, size_t) = successor("realloc", p);
 	if (next) return next(p, size);
-	p = heap_reallocate(unframed, p, size);
-	return size ? or_no_memory(p) : p;
+	void *moved = heap_reallocate(unframed, p, size);
+	if (!moved && size && (moved = allocate_unchecked(size, 0, false))) {
+		copy(moved, p, min(size, heap_size(unframed, p)));
+		heap_free(unframed, p);
+	}
+	return size ? or_no_memory(moved) : moved;
 }
 
 static void release(void *p) {
-	void (*next)(void *) = successor("free", "__libc_free", p);
+	void (*next)(void *) = successor("free", p);
 	next ? next(p) : heap_free(unframed, p);
 }
 
 static size_t usable_size(void *p) {
-	size_t (*next)(void *) = successor("malloc_usable_size", NULL, p);
+	size_t (*next)(void *) = successor("malloc_usable_size", p);
 	return next ? next(p) : heap_size(unframed, p);
 }
 
