@@ -7,6 +7,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/triage"
@@ -64,9 +65,18 @@ func groupCrashes(t *prepare.Target, files []string, export string, ignore Ignor
 	campaigns, _ := t.Instances() // there may be no workspace
 	advance, finish := longWork(t, "triaging")
 	defer finish()
-	report, err := triage.Options{Unchecked: t.Unchecked, Export: export, Ignore: ignore.after(campaigns...), Progress: advance}.Files(t.Config(), converted.Paths)
+	report, err := triage.Options{Unchecked: t.Unchecked, Export: export, Shrink: shrinker(t), Ignore: ignore.after(campaigns...), Progress: advance}.Files(t.Config(), converted.Paths)
 	if err == nil {
 		report.Rename(converted.Origin)
 	}
 	return report, err
+}
+
+func shrinker(t *prepare.Target) triage.Shrinker {
+	if t.Program.Socket == "" {
+		return shrink.Input
+	}
+	return func(input []byte, same func([]byte) (bool, error)) ([]byte, error) {
+		return shrink.List(input, nil, same)
+	}
 }

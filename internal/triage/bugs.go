@@ -81,7 +81,7 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 		stepOff := x.standOn(rungNamed(report.Bugs[i].Rung))
 		err := x.complete(&report.Bugs[i])
 		if err == nil && o.Export != "" {
-			err = x.export(&report.Bugs[i], o.folderFor(report.Bugs[i]))
+			err = x.export(&report.Bugs[i], o.folderFor(report.Bugs[i]), o.Shrink)
 		}
 		if stepOff(); err != nil {
 			return nil, err

@@ -77,6 +77,8 @@ type Options struct {
 	Quick bool
 	// Export is a folder in which Files writes one for each bug.
 	Export string
+	// Shrink, if set, minimises the inputs that are exported.
+	Shrink Shrinker
 	// Ignore has the ids of the bugs that Files lists apart, and that give way to any other in the same run.
 	Ignore []string
 	// Progress, if set, is called as Files advances.

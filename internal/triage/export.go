@@ -39,6 +39,7 @@ type fileVersion struct {
 	Path    string `json:"path"`
 	SHA256  string `json:"sha256"`
 	BuildID string `json:"build_id,omitempty"`
+	Package *owner `json:"package,omitempty"`
 }
 
 // versions is what a vendor needs to know that they run the same thing.
@@ -61,12 +62,17 @@ func (b *Bug) folderName() string {
 }
 
 // export writes a bug's folder in dir. It replaces the files of an earlier export, and leaves any others.
-func (x *Examiner) export(b *Bug, dir string) error {
-	dir = filepath.Join(dir, b.folderName())
-	input, err := ReadFile(b.Input)
+func (x *Examiner) export(found *Bug, dir string, shrink Shrinker) error {
+	dir = filepath.Join(dir, found.folderName())
+	whole, err := ReadFile(found.Input)
 	if err != nil {
 		return err
 	}
+	minimised, input, err := x.minimise(*found, whole, shrink)
+	if err != nil {
+		return err
+	}
+	b := &minimised
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -89,9 +95,10 @@ func (x *Examiner) export(b *Bug, dir string) error {
 		return err
 	}
 	var report bytes.Buffer
-	err = reportTemplate.Execute(&report, map[string]any{"Bug": b, "Script": script, "Versions": v, "Command": safetext.Shell(x.config.Program.Args...)})
-	b.Exported = dir
+	err = reportTemplate.Execute(&report, map[string]any{"Bug": b, "Found": found, "Script": script, "Versions": v, "Command": safetext.Shell(x.config.Program.Args...)})
+	found.Exported = dir
 	return errors.Join(err,
+		os.WriteFile(filepath.Join(dir, "original-"+script.Input), whole, 0o644),
 		os.WriteFile(filepath.Join(dir, script.Input), input, 0o644),
 		os.WriteFile(filepath.Join(dir, "reproduce.sh"), []byte(script.Text), 0o755),
 		os.WriteFile(filepath.Join(dir, "report.md"), report.Bytes(), 0o644),
@@ -109,7 +116,7 @@ func (x *Examiner) versions(input []byte) versions {
 	program, _ := filepath.EvalSymlinks(x.config.Program.Path) // it has just been run
 	for _, path := range slices.Insert(slices.DeleteFunc(x.loadedFiles(input), func(path string) bool { return path == program }), 0, program) {
 		if sum, err := hashFile(path); err == nil && !strings.Contains(path, heapcheck.Name) {
-			v.Files = append(v.Files, fileVersion{path, sum, buildID(path)})
+			v.Files = append(v.Files, fileVersion{path, sum, buildID(path), packageOf(path)})
 		}
 	}
 	return v

@@ -2,90 +2,101 @@ package triage
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 )
 
-// GDB returns a shell command that runs the program on a file under gdb. For a
-// finding of the checking allocator, it writes that library into the target folder.
-// What only the checked build shows is run on that.
+// debugFolder, in a workspace, has what the gdb commands need. No campaign can have its name.
+const debugFolder = ".debug"
+
+// debugDir is a temporary folder if the workspace cannot be written to.
+func (x *Examiner) debugDir() (string, error) {
+	dir := filepath.Join(filepath.Dir(x.config.TargetDir), debugFolder)
+	if filepath.IsAbs(dir) && os.MkdirAll(dir, 0o755) == nil && unix.Access(dir, unix.W_OK) == nil {
+		return dir, nil
+	}
+	return os.MkdirTemp("", "spotfuzz-debug")
+}
+
+// GDB returns a shell command that runs the program on a file under gdb, where it changes no
+// file of the user's. More of gdb's options may follow. What only the checked build shows is run on that.
 func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
-	file, err := filepath.Abs(file)
+	dir, err := x.debugDir()
 	if err != nil {
 		return "", err
 	}
-	p, before := x.config.Program, ""
-	if p.Dir != "" {
-		before = safetext.Shell("cd", p.Dir) + " && "
+	var errs []error
+	helper := func(name string, data []byte) string {
+		errs = append(errs, renameio.WriteFile(filepath.Join(dir, name), data, 0o755))
+		return filepath.Join(dir, name)
 	}
-	if p.InputPath != "" || p.InputExt != "" {
-		path := cmp.Or(p.InputPath, launch.InputName(p))
-		before, file = before+safetext.Shell("cp", "-i", file, path)+" && ", path
+	file, err = filepath.Abs(file)
+	if err != nil {
+		return "", err
 	}
-	if p.InputArg {
-		before += fmt.Sprintf(`export input="$(head -c %d %s | head -z -n 1 | tr -d '\0'; echo .)" && `, abi.MaxArgument, safetext.Shell(file))
-	}
-	if x.emulator != nil {
-		return before + x.remoteGDB(file), nil
-	}
-	env := slices.Clone(p.Env)
-	if crash.checked && crash.Confirmed != byGuardPages {
+	p, checked := x.config.Program, crash.checked && crash.Confirmed != byGuardPages
+	env := ownSettings(p)
+	if checked {
 		p.Path = x.checked.manifest.File(abi.Checked, 0)
-	} else if crash.Heap != nil {
-		library := filepath.Join(x.config.TargetDir, target.MetaDir, heapcheck.Name)
-		if err := os.MkdirAll(filepath.Dir(library), 0o755); err != nil {
-			return "", err
-		}
-		if err := renameio.WriteFile(library, heapcheck.Library, 0o644); err != nil {
-			return "", err
-		}
-		env = append(env, "LD_PRELOAD="+library, heapcheck.Setting(crash.heapMode))
+	} else if crash.Heap != nil && x.emulator == nil {
+		preloads := strings.TrimSuffix(helper(heapcheck.Name, heapcheck.Library)+":"+launch.Setting(p, "LD_PRELOAD"), ":")
+		env = append(env, "LD_PRELOAD="+preloads, heapcheck.Setting(crash.heapMode))
 	}
-	command, run := []string{"gdb", "-q"}, "run"
-	if len(env) > 0 {
-		command = append(command, "-ex", "set exec-wrapper env "+safetext.Shell(env...))
+	f, err := x.callee(checked)
+	if err != nil {
+		return "", err
 	}
-	run += arguments(p, file)
+	given := file
+	if f != nil {
+		given = helper("start-input", x.config.StartInput)
+	}
+	before, place, word := "", cmp.Or(p.InputPath, launch.InputName(p)), `"$TMPDIR"/`+safetext.Shell(launch.InputName(p))
+	if p.InputPath != "" {
+		word = safetext.Shell(p.InputPath)
+	}
+	if p.InputArg { // a command substitution drops the newlines at its end, so a dot is added and taken off
+		before = fmt.Sprintf(`export text="$(head -c %d %s | head -z -n 1 | tr -d '\0'; echo .)" && `, abi.MaxArgument, safetext.Shell(file))
+		word = `"${text%.}"`
+	}
+	args, stdin := arguments(p, word), ""
 	if launch.OnStdin(p) && p.Socket == "" {
-		run += " < " + safetext.Shell(file)
+		stdin = " < " + word
 	}
-	return before + safetext.Shell(append(command, "-ex", run, p.Path)...), nil
-}
-
-// arguments is the program's arguments for a shell, each after a space.
-func arguments(p exec.Program, file string) (text string) {
-	for i, arg := range launch.Args(p, file)[1:] {
-		before, after, isInput := strings.Cut(p.Args[i+1], "@@")
-		if !p.InputArg || !isInput {
-			text += " " + safetext.Shell(arg)
-			continue
-		}
-		// A command substitution drops the newlines at its end, so a dot is added and taken off.
-		text += fmt.Sprintf(` %s"${input%%.}"%s`, safetext.Shell(before), safetext.Shell(after))
+	command := []string{"gdb", "-q"}
+	switch {
+	case x.emulator != nil:
+		command = x.remoteGDB(p, env, args+stdin)
+	case f != nil:
+		caller := safetext.Shell(helper("caller", callerProgram), "-g", f.module, fmt.Sprintf("%#x", f.addr), fmt.Sprint(f.dataArg), fmt.Sprint(f.sizeArg), file)
+		command = []string{"sh", "-c", fmt.Sprintf(`exec %s %s %s%s -- "$@"%s`, caller, withSettings(env, p.Path), safetext.Shell(p.Path), args, stdin), "sh"}
+	case len(env) > 0:
+		command = append(command, "-ex", "set exec-wrapper "+withSettings(env, p.Path))
+		fallthrough
+	default:
+		command = append(command, "-ex", "run"+args+stdin, p.Path)
 	}
-	return text
+	start := x.contained(safetext.Shell(helper("contain.sh", containScript)), safetext.Shell(given), safetext.Shell(place))
+	return before + start + " " + safetext.Shell(command...), errors.Join(errs...)
 }
 
 // remoteGDB starts QEMU with its gdb server on a socket, and gdb on that.
-func (x *Examiner) remoteGDB(file string) string {
-	const socket = "./spotfuzz-gdb.sock"
-	p := x.config.Program
-	qemu := safetext.Shell(slices.Concat([]string{"env"}, p.Env, x.emulator.Command(), []string{"-g", socket, p.Path})...) + arguments(p, file)
-	if launch.OnStdin(p) {
-		qemu += " < " + safetext.Shell(file)
-	}
-	gdb := safetext.Shell("gdb-multiarch", "-q", "-ex", "target remote "+socket, "-ex", "continue", p.Path)
-	return "{ " + qemu + " & sleep 1; " + gdb + "; rm " + socket + "; }"
+func (x *Examiner) remoteGDB(p exec.Program, env []string, args string) []string {
+	const socket = `"$TMPDIR"/gdb.sock`
+	qemu := x.emulator.Command()
+	path := safetext.Shell(p.Path)
+	script := fmt.Sprintf(`%s %s -g %s %s%s & sleep 1; gdb-multiarch -q -ex 'target remote '%s -ex continue %s "$@"`,
+		withSettings(env, qemu[0]), safetext.Shell(qemu...), socket, path, args, socket, path)
+	return []string{"sh", "-c", script, "sh"}
 }

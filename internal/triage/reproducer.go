@@ -1,16 +1,14 @@
 package triage
 
 import (
-	"cmp"
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
@@ -24,126 +22,193 @@ type script struct {
 	Input, Shows string
 	// Sends is set if the input is messages, which send.py gives to the program.
 	Sends bool
+	// Calls is the function whose buffer the input is, if any. Alone says that its library runs with no program.
+	Calls string
+	Alone bool
+
+	dir  string
+	errs []error
 }
 
-// inputMark stands for the input's path until the arguments have been quoted.
-const inputMark = "\x00"
+func (s *script) line(format string, args ...any) { s.Text += fmt.Sprintf(format+"\n", args...) }
+
+// add writes a file that the script needs, and returns the word for its path.
+func (s *script) add(name string, data []byte, mode os.FileMode) string {
+	path := filepath.Join(s.dir, name)
+	s.errs = append(s.errs, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, mode))
+	return `"$here"/` + safetext.Shell(name)
+}
+
+// preamble avoids command substitutions for paths, since they drop a newline at the end.
+const preamble = `fail() { printf '%s\n' "$*" >&2; exit 2; }
+is_build() { [ "$(sha256sum <"$2")" = "$1  -" ]; }
+case $0 in /*) here=$0 ;; *) here=$PWD/$0 ;; esac
+here=${here%/*}
+case $1 in /*) program=$1 ;; ?*) program=$PWD/$1 ;; esac
+[ -f "$program" ] || fail "$program is missing; give its path"
+scratch=$(mktemp -d /tmp/reproduce.XXXXXX) || exit 2
+trap 'rm -rf "$scratch"' EXIT`
+
+// way is how the script makes a bug show.
+type way int
+
+const (
+	byItself way = iota
+	underQEMU
+	withGuardPages
+	underValgrind
+	onCheckedCopy
+)
+
+var shows = map[way]string{
+	byItself:       "The program crashes.",
+	underQEMU:      "The program crashes under QEMU.",
+	withGuardPages: "The program need not crash by itself, so the script preloads a malloc that puts each block between unmapped pages.",
+	underValgrind:  "The program need not crash by itself, so the script runs it under Valgrind, which reports the error and exits with status 99.",
+	onCheckedCopy:  "The program need not crash by itself, so the script runs a copy of it that checks each access, and aborts at this one.",
+}
+
+func (x *Examiner) wayToShow(c *Crash, f *callee) way {
+	switch {
+	case x.emulator != nil:
+		return underQEMU
+	case c.Heap != nil && (!c.checked || c.Confirmed == byGuardPages):
+		return withGuardPages
+	// Valgrind cannot run a program whose call is taken over.
+	case c.Heap != nil && (f == nil && c.Heap.Misuse == uninitialised || f != nil && f.alone):
+		return underValgrind
+	case c.checked:
+		return onCheckedCopy
+	}
+	return byItself
+}
 
 // reproducer makes the script, and writes into dir any helper that it needs.
-func (x *Examiner) reproducer(c *Crash, dir string) (s script, err error) {
+func (x *Examiner) reproducer(c *Crash, dir string) (*script, error) {
 	p := x.config.Program
-	s.Input = "input"
+	f, err := x.callee(false)
+	if err != nil {
+		return nil, err
+	}
+	how := x.wayToShow(c, f)
+	s := &script{Input: "input", Shows: shows[how], Sends: p.Socket != "", Calls: x.config.Function, Alone: f != nil && f.alone, dir: dir}
 	if p.InputExt != "" && !notInName.MatchString(strings.ToLower(p.InputExt)) {
 		s.Input += "." + p.InputExt
 	}
-	driven, err := x.driver(&p, dir)
-	if err != nil {
-		return s, err
+	named, what := p.Path, "program"
+	if s.Alone {
+		named, what = f.module, "library"
 	}
-	var runner string
-	runner, s.Shows, err = x.runner(c, dir)
-	var text strings.Builder
-	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
-	line("#!/bin/sh\n# Reproduces bug %s. The argument, if any, is where the program is.\n# %s", c.ID, s.Shows)
-	line(`here=$(cd "$(dirname "$0")" && pwd) || exit`)
-	line(`program=%s`, safetext.Shell(p.Path))
-	line(`[ $# = 0 ] || program=$(realpath "$1") || exit`)
-	// The program may change its input, or write beside it.
-	line(`scratch=$(mktemp -d) || exit`)
-	line(`trap 'rm -rf "$scratch"' EXIT`)
+	s.line("#!/bin/sh\n# Reproduces bug %s. The argument, if any, is where the %s is.\n# %s", c.ID, what, s.Shows)
+	s.line("# Exit status 2 is the script's own, when it cannot run the %s.", what)
+	s.line("program=%s\n%s", safetext.Shell(named), preamble)
+	env := ownSettings(p)
+	if how == onCheckedCopy {
+		x.copyChecked(s, named)
+	}
+	file, caller := `"$here"/`+s.Input, ""
+	if f != nil {
+		caller = x.callFunction(s, &p, f, how, file)
+		if !s.Alone {
+			file = s.add("start-input", x.config.StartInput, 0o644)
+		}
+	}
+	s.line(`case $program in *=*) ln -s "$program" "$scratch/program" && program=$scratch/program ;; esac # env would take it for a variable`)
+
+	runner, redirect := "", ""
+	switch how {
+	case underQEMU:
+		runner = " " + safetext.Shell(x.emulator.Command()...)
+	case withGuardPages: // the loader takes no path with a space or a colon
+		s.line(`cp %s "$scratch" || exit 2`, s.add(heapcheck.Name, heapcheck.Library, 0o644))
+		runner = fmt.Sprintf(` LD_PRELOAD="$scratch"/%s%s %s`, heapcheck.Name, otherPreloads(p), heapcheck.Setting(c.heapMode))
+	case underValgrind:
+		runner = " valgrind -q --error-exitcode=99 --track-origins=yes --soname-synonyms=somalloc=NONE"
+	}
+	place := `"$scratch"/` + s.Input
 	if p.InputPath != "" {
-		line(`file=%s && cp -i "$here/%s" "$file" || exit`, safetext.Shell(p.InputPath), s.Input)
-	} else {
-		line(`file=$scratch/%[1]s && cp "$here/%[1]s" "$file" || exit`, s.Input)
+		place = safetext.Shell(p.InputPath)
 	}
+	word := place
 	if p.InputArg { // a command substitution drops the newlines at its end, so a dot is added and taken off
-		line(`file=$(head -c %d "$file" | head -z -n 1 | tr -d '\0'; echo .) && file=${file%%.}`, abi.MaxArgument)
+		s.line(`text=$(head -c %d %s | head -z -n 1 | tr -d '\0'; echo .)`, abi.MaxArgument, file)
+		word = `"${text%.}"`
 	}
-	if driven != "" {
-		line("%s", driven)
-	}
-	line(`cd %s 2>/dev/null || cd "$scratch" || exit`, safetext.Shell(cmp.Or(p.Dir, ".")))
-	if p.MemoryMB != 0 && !c.checked {
-		line("ulimit -v %d", p.MemoryMB<<10)
-	}
-	command := safetext.Shell(slices.Concat([]string{"env", "GOTRACEBACK=crash"}, p.Env)...) + " " + runner
-	if x.config.Function != "" && driven == "" {
-		s.Shows = "The input is the buffer that the function was called with, once the program had reached it. No command line of the program passes it, so the script only says this."
-		line("echo %s >&2\nexit 2", safetext.Shell("call "+x.config.Function+" with the bytes of the input"))
-	}
-	if driven != "" {
-		command += ` "$library"`
-	}
-	for _, arg := range launch.Args(p, inputMark)[1:] {
-		var parts []string
-		for part := range strings.SplitSeq(arg, inputMark) {
-			parts = append(parts, strings.TrimPrefix(safetext.Shell(part), "''"))
-		}
-		command += " " + cmp.Or(strings.Join(parts, `"$file"`), "''")
-	}
-	s.Sends = p.Socket != ""
+	sender := ""
 	if s.Sends {
-		line("%s", sendLine(p.Socket))
+		sender = " sh -c " + safetext.Shell(sendLine(p.Socket)+` exec "$@"`) + ` "$here"/send.py`
 	} else if launch.OnStdin(p) {
-		command += ` <"$file"`
+		s.line(`cp %s "$scratch/stdin" || exit 2`, file)
+		redirect = ` <"$scratch/stdin"`
 	}
-	line("%s", command)
-	s.Text = text.String()
-	return s, err
+	if p.MemoryMB != 0 && !c.checked {
+		s.line("ulimit -v %d", p.MemoryMB<<10)
+	}
+	args := arguments(p, word)
+	if s.Alone && caller == "" {
+		args = ` "$module" "$function" ` + place
+	}
+	s.line("%s%s%s \\\n\t%s%s \"$program\"%s%s", x.contained(s.add("contain.sh", containScript, 0o755), file, place), sender, caller,
+		withSettings(env, ""), runner, args, redirect)
+	return s, errors.Join(s.errs...)
 }
 
-//go:embed driver/driver.c
-var driverSource []byte
-
-// driver is for a function of a library: it writes a C program that calls it, makes
-// p that program's command, and returns the lines that compile it. It is empty for any other target.
-func (x *Examiner) driver(p *exec.Program, dir string) (string, error) {
-	i := slices.IndexFunc(x.points, func(at point) bool { return at.role == function && at.path != p.Path })
-	if i < 0 || !slices.Contains(p.Args, x.points[i].path) {
-		return "", nil
+// otherPreloads is the program's own, for the end of a list in a shell.
+func otherPreloads(p exec.Program) string {
+	if own := launch.Setting(p, "LD_PRELOAD"); own != "" {
+		return ":" + safetext.Shell(own)
 	}
-	p.Path, p.Args = x.points[i].path, []string{"driver", fmt.Sprintf("%#x", x.points[i].offset), "@@"}
-	lines := fmt.Sprintf("library=$program program=$scratch/driver\n"+`cc -DDATA_ARG=%d -DSIZE_ARG=%d -o "$program" "$here/driver.c" -ldl || exit`,
-		cmp.Or(x.config.DataArg, 1), cmp.Or(x.config.SizeArg, 2))
-	return lines, os.WriteFile(filepath.Join(dir, "driver.c"), driverSource, 0o644)
+	return ""
 }
 
-// runner is the start of the command: the program, under whatever makes the bug show.
-func (x *Examiner) runner(c *Crash, dir string) (command, shows string, err error) {
-	const program = `"$program"`
-	switch {
-	case x.emulator != nil:
-		return safetext.Shell(x.emulator.Command()...) + " " + program, "The program crashes under QEMU.", nil
-	case c.Heap != nil && (!c.checked || c.Confirmed == byGuardPages):
-		command = fmt.Sprintf(`LD_PRELOAD=/proc/self/fd/9 %s 9<"$here/%s" %s`, heapcheck.Setting(c.heapMode), heapcheck.Name, program)
-		shows = "The program need not crash by itself, so the script preloads a malloc that puts each block between unmapped pages."
-		return command, shows, os.WriteFile(filepath.Join(dir, heapcheck.Name), heapcheck.Library, 0o644)
-	case c.Heap != nil && (c.Heap.Misuse == uninitialised || x.config.Function != ""):
-		command = "valgrind -q --error-exitcode=99 --track-origins=yes --soname-synonyms=somalloc=NONE " + program
-		return command, "The program need not crash by itself, so the script runs it under Valgrind, which reports the error and exits with status 99.", nil
-	case c.checked && x.config.Function == "":
-		command, err = x.copyChecked(dir)
-		return command, "The program need not crash by itself, so the script runs a copy of it that checks each access, and aborts at this one.", err
+// callFunction adds the lines that build a C program for the call. That is then $program,
+// or else callFunction returns the words that run $program under it.
+func (x *Examiner) callFunction(s *script, p *exec.Program, f *callee, how way, input string) (caller string) {
+	driven := f.alone && how != onCheckedCopy
+	if how == onCheckedCopy {
+		checked, err := x.callee(true)
+		if s.errs = append(s.errs, err); err == nil {
+			s.line(`module="$here"/%s function=%#x`, safetext.Shell(checkedName(checked.module)), checked.addr)
+		}
+	} else {
+		module := safetext.Shell(f.module)
+		if f.alone || paths.Same(f.module, p.Path) {
+			module = "$program"
+		}
+		lines, err := f.locate(driven)
+		s.errs = append(s.errs, err)
+		s.line("module=%s\n%s", module, lines)
 	}
-	return program, "The program crashes.", nil
+	if driven {
+		p.Args = []string{"driver", "@@"}
+		s.line(`program=$scratch/driver`+"\n"+`cc -DDATA_ARG=%d -DSIZE_ARG=%d -o "$program" %s -ldl || exit 2`, f.dataArg, f.sizeArg, s.add("driver.c", driverSource, 0o644))
+		return ""
+	}
+	s.line(`cc -pthread -o "$scratch/caller" %s || exit 2`, s.add("caller.c", callerSource, 0o644))
+	return fmt.Sprintf(` "$scratch/caller" "$module" "$function" %d %d %s`, f.dataArg, f.sizeArg, input)
 }
 
-// copyChecked copies the checked build, whose program finds its libraries by a relative path.
-func (x *Examiner) copyChecked(dir string) (command string, err error) {
+// copyChecked makes $program a copy of the checked build, which finds its libraries by a relative path.
+func (x *Examiner) copyChecked(s *script, original string) {
 	m := x.checked.manifest
+	sum, err := hashFile(original)
+	s.errs = append(s.errs, err)
+	s.line(`is_build %s "$program" || fail "the copy is of another build, and shows nothing about $program"`, sum)
 	program := m.File(abi.Checked, 0)
-	files, _ := filepath.Glob(filepath.Join(globEscaper.Replace(m.LibDir(abi.Checked)), "*")) // the pattern is sound
-	for _, from := range append(files, program) {
-		to := filepath.Join(dir, filepath.Base(filepath.Dir(from)), filepath.Base(from))
-		data, err := os.ReadFile(from)
-		if err = errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o755)); err == nil {
-			err = os.WriteFile(to, data, 0o755)
-		}
-		if err != nil {
-			return "", err
-		}
+	libraries, _ := os.ReadDir(m.LibDir(abi.Checked)) // it may have none
+	files := []string{program}
+	for _, entry := range libraries {
+		files = append(files, filepath.Join(m.LibDir(abi.Checked), entry.Name()))
 	}
-	return `"$here"/` + safetext.Shell(filepath.Join(abi.Checked.String(), filepath.Base(program))), nil
+	for _, from := range files {
+		data, err := os.ReadFile(from)
+		s.errs = append(s.errs, err)
+		s.add(checkedName(from), data, 0o755)
+	}
+	s.line(`program="$here"/%s`, safetext.Shell(checkedName(program)))
 }
 
-var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+// checkedName is where the copy of a file of the checked build goes.
+func checkedName(path string) string {
+	return filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path))
+}

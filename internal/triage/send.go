@@ -53,12 +53,12 @@ func (x *Examiner) saveSendScript(id string, input []byte) (string, error) {
 	return safetext.Shell("python3", path), writeSendScript(path, x.config.Program.Socket, input)
 }
 
-// sendLine is the line of reproduce.sh that comes before the program starts. Whichever side listens gets a head start.
+// sendLine runs the script at $0, and comes before the program starts. Whichever side listens gets a head start.
 func sendLine(socketName string) string {
 	if socket, _ := messages.ParseSocket(socketName); socket.Client { // the program has just run with it
-		return `python3 "$here/send.py" & sleep 1`
+		return `python3 "$0" & sleep 1;`
 	}
-	return `{ sleep 2; python3 "$here/send.py"; } &`
+	return `{ sleep 2; python3 "$0"; } &`
 }
 
 // pythonBytes writes a literal in which no byte can end the string or the line.

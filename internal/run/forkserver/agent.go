@@ -60,7 +60,9 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	launched.MemoryMB = 0 // the runtime sets it, with room for what we add
+	if launched.MemoryMB != 0 { // the runtime sets it, with room for what we add
+		launched.MemoryMB, launched.NoMemoryLimit = 0, true
+	}
 	mapSize := int(manifest.MapSize())
 	if cfg.Program.Socket != "" {
 		mapSize += abi.ReplyRoom
@@ -97,6 +99,10 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.agent.first, s.agent.shared.Socket = cfg.StartInput, socket
+	if needsAgentsAddresses(cfg.Program.Path) {
+		s.agent.setup.AgentSize = 0
+		s.leaveSimulation("the program is built with MemorySanitizer")
+	}
 	return s, nil
 }
 

@@ -1,7 +1,7 @@
 // Calls one function of a library on the bytes of a file.
 //
 //	cc -DDATA_ARG=1 -DSIZE_ARG=2 -o driver driver.c -ldl
-//	./driver LIBRARY ADDRESS FILE
+//	./driver LIBRARY NAME|ADDRESS FILE
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <link.h>
@@ -17,10 +17,16 @@ int main(int argc, char **argv) {
 	void *library = argc == 4 ? dlopen(argv[1], RTLD_NOW) : NULL;
 	FILE *file = library ? fopen(argv[3], "rb") : NULL;
 	if (!file || dlinfo(library, RTLD_DI_LINKMAP, &map) || fstat(fileno(file), &status)) {
-		fprintf(stderr, "%s\n", dlerror() ?: "usage: driver LIBRARY ADDRESS FILE");
+		fprintf(stderr, "%s\n", dlerror() ?: "usage: driver LIBRARY NAME|ADDRESS FILE");
 		return 2;
 	}
-	void (*function)(long, ...) = (void *)(map->l_addr + strtoul(argv[2], NULL, 0));
+	char *end;
+	unsigned long address = strtoul(argv[2], &end, 0);
+	void (*function)(long, ...) = *end ? dlsym(library, argv[2]) : (void *)(map->l_addr + address);
+	if (!function) {
+		fprintf(stderr, "%s\n", dlerror());
+		return 2;
+	}
 
 	// The input ends where an unreadable page begins.
 	size_t size = status.st_size, room = (size / PAGE + 1) * PAGE;

@@ -120,6 +120,7 @@ void attach_program(long *stack) {
 	int commands = ids.shared < 0 ? ABI_AFL_COMMAND_FD : ABI_COMMAND_FD;
 	if (!attach_map(&ids) || failed(sys(fcntl, commands, F_GETFD))) return;
 	struct abi_shared *shared = (void *)sys(shmat, ids.shared, ABI_SHARED_BASE, 0);
-	if (!failed((long)shared) && !has_threads() && run_agent(shared)) return;
+	if (!failed((long)shared) && !shared->setup.agent_size) sys(shmdt, shared); // the program needs these addresses
+	else if (!failed((long)shared) && !has_threads() && run_agent(shared)) return;
 	afl_serve(argv, envp, commands);
 }

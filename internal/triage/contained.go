@@ -1,0 +1,104 @@
+package triage
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/base/secrets"
+	"spotfuzz/internal/run/launch"
+)
+
+// The commands that we give the user run the program outside our sandbox, so a script stands in for that.
+//
+//go:embed contain.sh
+var containScript []byte
+
+// contained is the start of a command that runs under that script. The arguments are words for a shell.
+func (x *Examiner) contained(script, input, place string) string {
+	p := x.config.Program
+	if x.hostsLibrary() {
+		p.Args = p.Args[:1]
+	}
+	return strings.Join([]string{"sh", script, safetext.Shell(cmp.Or(p.Dir, ".")), input, place, safetext.Shell(append(namedPaths(p), "--")...)}, " ")
+}
+
+// namedPaths lists the files and folders that the command line names.
+func namedPaths(p exec.Program) (named []string) {
+	for _, arg := range p.Args[1:] {
+		_, value, _ := strings.Cut(arg, "=")
+		if len(arg) > 2 && arg[0] == '-' && arg[1] != '-' && value == "" {
+			value = arg[2:]
+		}
+		for _, path := range []string{arg, value} {
+			whole := path
+			if !filepath.IsAbs(path) {
+				whole = filepath.Join(p.Dir, path)
+			}
+			info, err := os.Stat(whole)
+			if err == nil && path != "" && path != "--" && whole != p.InputPath && (info.IsDir() || info.Mode().IsRegular()) {
+				named = append(named, path)
+			}
+		}
+	}
+	return named
+}
+
+// ownSettings are those of the program's variables that it may not get from another shell.
+// What `--env KEY` passes on is left to that shell, since its value may be a secret.
+func ownSettings(p exec.Program) []string {
+	file, _ := os.ReadFile(p.Path) // it has just been run
+	has := func(marks ...string) bool {
+		return slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(file, []byte(mark)) })
+	}
+	sanitized, inGo := has("SAN_OPTIONS", "san.so", "libclang_rt."), has("GOTRACEBACK")
+	given := secrets.Resolve(p.Env)
+	return slices.DeleteFunc(launch.Settings(p), func(setting string) bool {
+		switch key, _, _ := strings.Cut(setting, "="); {
+		case slices.Contains(p.Env, key):
+			return true
+		case strings.HasSuffix(key, "SAN_OPTIONS") && sanitized, key == "GOTRACEBACK" && inGo, key == "LD_LIBRARY_PATH", key == "LD_PRELOAD":
+			return false
+		}
+		return !slices.Contains(given, setting)
+	})
+}
+
+// withSettings is a command that executes the words after it, once, with more variables.
+// Env is the plain way, but takes a program for a variable if its path has an "=".
+func withSettings(env []string, path string) string {
+	if !strings.Contains(path, "=") {
+		return safetext.Shell(append([]string{"env"}, env...)...)
+	}
+	var script string
+	for _, setting := range env {
+		if key, value, _ := strings.Cut(setting, "="); shellName.MatchString(key) {
+			script += key + "=" + safetext.Shell(value) + " "
+		}
+	}
+	return safetext.Shell("sh", "-c", script+`exec "$@"`, "sh")
+}
+
+var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// arguments is the program's arguments for a shell, each after a space, with a word for each "@@".
+func arguments(p exec.Program, word string) (text string) {
+	for _, arg := range p.Args[1:] {
+		var parts []string
+		for part := range strings.SplitSeq(arg, "@@") {
+			if part != "" {
+				part = safetext.Shell(part)
+			}
+			parts = append(parts, part)
+		}
+		text += " " + cmp.Or(strings.Join(parts, word), "''")
+	}
+	return text
+}
