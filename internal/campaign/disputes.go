@@ -151,6 +151,6 @@ func (d *disputes) report(s *Status) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s.Note, s.Disagreements = d.reason, d.wrongRuns+d.diverged+len(d.edges)+d.shortcuts.Disagreements
-	s.Shortcuts = d.shortcuts
+	s.Shortcuts, s.Compared = d.shortcuts, d.originals
 	s.Shortcuts.On = d.takesShortcuts()
 }

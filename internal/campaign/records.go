@@ -119,6 +119,7 @@ func (c *Campaign) statsLines(s Status) []workspace.Stat {
 	add("fork_fallbacks", s.Fallbacks)
 	add("forked_share", percent(s.ForkedShare))
 	add("disagreements", s.Disagreements)
+	add("compared_with_original", s.Compared)
 	add("shortcuts", map[bool]string{true: "on", false: "off"}[s.Shortcuts.On])
 	add("shortcuts_saved", percent(s.Shortcuts.Saved()))
 	add("shortcut_samples", s.Shortcuts.Sampled)

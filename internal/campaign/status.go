@@ -19,8 +19,10 @@ type Status struct {
 	ForkedShare float64
 	// Disagreements counts the inputs and edges that differed between the executors and the original.
 	Disagreements int
-	Shortcuts     ShortcutStatus
-	Timeout       time.Duration
+	// Compared counts the inputs that the original has run in this session, as a check on the simulated kernel.
+	Compared  int
+	Shortcuts ShortcutStatus
+	Timeout   time.Duration
 
 	Intake IntakeStatus
 
