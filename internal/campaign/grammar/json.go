@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 // reference matches the name of a rule, as in "<expr>".
@@ -17,7 +19,9 @@ var reference = regexp.MustCompile(`<[^<>\s]+>`)
 // readJSON reads an object whose keys are rules. An alternative is a list of
 // strings, each a rule or text, or else one string with the rules inside it.
 func (g *Grammar) readJSON(text string) error {
-	text = markBytes(text)
+	if !utf8.ValidString(text) { // each of its bytes then stands for itself
+		text, _ = charmap.ISO8859_1.NewDecoder().String(text) // which decodes anything
+	}
 	var rules map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(text), &rules); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -46,36 +50,21 @@ func (g *Grammar) readJSON(text string) error {
 	return nil
 }
 
-// The Grammar Mutator takes \u0080 to \u00ff for single bytes, since JSON has no other way to write those.
-// While the text is decoded, such a byte is the character that is so far above it, in a private plane.
-const byteMark = 0x10fe00
-
-var escapes = regexp.MustCompile(`\\(?:u00[89a-fA-F][[:xdigit:]]|\\)`)
-
-// markBytes also marks the bytes of a file that is not in UTF-8, which stay as they are.
-func markBytes(text string) string {
-	var marked strings.Builder
-	for i, r := range text {
-		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(r)) {
-			r = byteMark + rune(text[i])
-		}
-		marked.WriteRune(r)
-	}
-	return escapes.ReplaceAllStringFunc(marked.String(), func(escape string) string {
-		if b, err := strconv.ParseUint(escape[2:], 16, 8); err == nil {
-			return string(byteMark + rune(b))
-		}
-		return escape
-	})
-}
-
-func unmarkBytes(text string) string {
+// bytesOf follows the Grammar Mutator, in which the characters up to U+00FF are one byte each,
+// since JSON has no other way to write those. It warns once of one that looks like text.
+func (g *Grammar) bytesOf(text string) string {
 	var plain []byte
-	for _, r := range text {
-		if r&^0x7f == byteMark+0x80 {
-			plain = append(plain, byte(r))
-		} else {
+	for i, r := range text {
+		if r > unicode.MaxLatin1 {
 			plain = utf8.AppendRune(plain, r)
+			continue
+		}
+		plain = append(plain, byte(r))
+		if r <= unicode.MaxASCII || g.Warnings != nil || !unicode.IsLetter(r) {
+			continue
+		}
+		if utf := string(r); i > 0 && isLetter(text[i-1]) || i+len(utf) < len(text) && isLetter(text[i+len(utf)]) {
+			g.Warnings = []string{fmt.Sprintf(`%c in %.40q is the one byte %#x, as in AFL++'s Grammar Mutator; for UTF-8, write \u%04x\u%04x`, r, text, r, utf[0], utf[1])}
 		}
 	}
 	return string(plain)
@@ -125,7 +114,7 @@ func (g *Grammar) defineJSON(name string, value json.RawMessage) error {
 			case part != "" && reference.FindString(part) == part && strings.ContainsFunc(part, func(r rune) bool { return isLetter(byte(r)) }):
 				return fmt.Errorf(`it uses %s, which is not defined; if that is text, write it in a list, as ["<", %q]`, part, part[1:])
 			default:
-				symbols = append(symbols, g.literal(unmarkBytes(part), false)...)
+				symbols = append(symbols, g.literal(g.bytesOf(part), false)...)
 			}
 		}
 		g.addAlternative(g.byName[name], symbols...)

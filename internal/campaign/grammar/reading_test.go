@@ -67,14 +67,20 @@ func TestStartRule(t *testing.T) {
 	}
 }
 
-func TestJSONEscapesAreBytes(t *testing.T) {
-	g := mustLoad(t, "g.json", `{"<start>": [["\u0000\u0080\u00FF", "<caf\u00e9>"]], "<caf\u00e9>": ["\\u0080\u20acé`+"\xe9"+`"]}`)
-	want := "\x00\x80\xff" + `\u0080€é` + "\xe9"
-	eachMutant(t, g, want, func(mutant string) {
-		if mutant != want {
-			t.Fatalf("it made %q", mutant)
+func TestJSONCharactersAreBytes(t *testing.T) {
+	for _, c := range []struct {
+		text, want string
+		warns      bool
+	}{
+		{`\u0000\u0080\u00FF ÿ \\u0080\u20ac`, "\x00\x80\xff \xff \\u0080€", false}, {`caf\u00e9`, "caf\xe9", true}, {"\x89PNG", "\x89PNG", false},
+	} {
+		g := mustLoad(t, "g.json", `{"<start>": [["`+c.text+`"]]}`)
+		m := NewMutator(g, 1, 99)
+		_, _ = m.Begin(nil, nil)
+		if mutant, _, _ := m.Mutate(nil, nil, nil); string(mutant) != c.want || (g.Warnings != nil) != c.warns {
+			t.Errorf("%q gives %q, and %q", c.text, mutant, g.Warnings)
 		}
-	})
+	}
 }
 
 // Quadratic work on these would take minutes, but no time is asserted: the parser's items count the work.
