@@ -21,6 +21,13 @@ unsigned below(unsigned limit);
 // Every MAYBE must be reached in every step, and each has its turn before any has another.
 void draw(int steps, void (*step)(void));
 #define MAYBE(...) (is_drawn() ? record_step((long)(__VA_ARGS__), __FILE__, __LINE__, #__VA_ARGS__) : (void)0)
+// draw_apart is draw in a new process for each of some rounds, for calls that cannot be undone.
+void draw_apart(int rounds, int steps, void (*step)(void));
+// RAW makes a call by its name, with no help from the C library. Arguments that are left out are 0.
+#define RAW(name, ...) RAW_WITH(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define RAW_WITH(nr, a, b, c, d, e, f, ...) syscall(nr, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+// SELDOM is one of the odd values in a step out of eight.
+#define SELDOM(type, usual, ...) (below(8) ? (type)(usual) : ONE_OF(type, __VA_ARGS__))
 // operands describes the present step, for a report of a difference.
 void operands(const char *format, ...);
 
