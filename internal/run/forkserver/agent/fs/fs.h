@@ -31,6 +31,7 @@ enum node_kind {
 	PROC,         // /proc
 	PROC_PROCESS, // /proc/PID. Its target, and that of the folders in it, is the id
 	PROC_FDS, PROC_FD_TEXTS, PROC_TASKS, PROC_NAMESPACES, // fd, fdinfo, task and ns
+	PROC_IPC,     // /proc/sysvipc
 	PROC_TEXT,    // a file whose text is made when it is read
 	PROC_LINK,    // leads straight to its target
 	PROC_FILE,    // what a PROC_LINK to a pipe or the like leads to

@@ -92,6 +92,8 @@ static bool find_at_top(struct node *folder, const char *name, struct node **out
 	} else if (id > 0 && is_outside((int)id)) {
 		put_number(text, id == first_parent ? real_parent : id);
 		find_on_host(folder, text, out);
+	} else if (same_text(name, "sysvipc")) {
+		*out = new_folder(folder, name, PROC_IPC, self->pid);
 	} else if (id < 0) {
 		*out = system_file(folder, name);
 	}
@@ -108,6 +110,7 @@ bool find_in_proc(struct node *folder, const char *name, struct node **out) {
 	case PROC_FDS: *out = f ? link_to(folder, node_of(f)) : NULL; break;
 	case PROC_FD_TEXTS: *out = f ? descriptor_file(folder, p->pid, (int)number) : NULL; break;
 	case PROC_TASKS: *out = number > 0 && find_owner((int)number) == p ? new_folder(folder, name, PROC_PROCESS, (int)number) : NULL; break;
+	case PROC_IPC: *out = system_file(folder, name); break;
 	case PROC_NAMESPACES: *out = find_namespace(folder, name); break;
 	default: *out = NULL;
 	}
@@ -130,7 +133,7 @@ bool list_in_proc(const struct node *folder, struct bytes *list) {
 	if (folder->kind == PROC) return add_processes(list, processes), false;
 	const struct process *p = find_owner(id_of(folder));
 	if (!p) fail_call(-ENOENT);
-	if (folder->kind == PROC_NAMESPACES) need_real_kernel();
+	if (folder->kind == PROC_NAMESPACES || folder->kind == PROC_IPC) need_real_kernel();
 	for (u32 fd = 0; fd < p->fd_room && (folder->kind == PROC_FDS || folder->kind == PROC_FD_TEXTS); fd++)
 		if (p->fds[fd].file) add_number(list, fd, folder->kind == PROC_FDS ? S_IFLNK : S_IFREG);
 	EACH_THREAD(t)

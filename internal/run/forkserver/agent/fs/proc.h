@@ -41,7 +41,7 @@ u64 shared_memory_at(u64 addr, u64 *offset);
 
 // process_file returns the node of a file in a process's folder, or NULL if the host's will do.
 struct node *process_file(struct node *folder, const char *name, int id);
-// descriptor_file returns one in fdinfo, and system_file one in /proc itself, or NULL.
+// descriptor_file returns one in fdinfo, and system_file one in /proc itself or in sysvipc, or NULL.
 struct node *descriptor_file(struct node *folder, int id, int fd);
 struct node *system_file(struct node *folder, const char *name);
 // real_only returns a file that only the real kernel can open.

@@ -2,6 +2,7 @@
 #include <linux/fs.h>
 #include <linux/time.h>
 
+#include "../ipc/ipc.h"
 #include "../mem/mem.h"
 #include "proc.h"
 
@@ -60,23 +61,33 @@ static struct node *text_node(struct node *folder, u32 mode, struct text text) {
 struct node *real_only(struct node *folder, u32 mode) { return text_node(folder, mode, (struct text){0}); }
 struct node *descriptor_file(struct node *folder, int id, int fd) { return text_node(folder, S_IFREG | 0444, (struct text){describe_descriptor, id, fd}); }
 
+struct named_text {
+	const char *name;
+	u32 mode;
+	void (*describe)(struct bytes *, const struct subject *);
+};
+
+static struct node *find_text(struct node *folder, const char *name, int id, const struct named_text *files) {
+	while (files->name && !same_text(name, files->name)) files++;
+	return files->name ? text_node(folder, S_IFREG | files->mode, (struct text){files->describe, id, 0}) : NULL;
+}
+
 struct node *system_file(struct node *folder, const char *name) {
-	if (same_text(name, "sysvipc")) need_real_kernel();
-	return same_text(name, "uptime") ? text_node(folder, S_IFREG | 0444, (struct text){describe_uptime, self->pid, 0}) : NULL;
+	static const struct named_text top[] = {{"uptime", 0444, describe_uptime}, {0}};
+	static const struct named_text ipc[] = {{"shm", 0444, list_segments}, {"sem", 0444, list_sets}, {"msg", 0444, list_mailboxes}, {0}};
+	return find_text(folder, name, self->pid, folder->kind == PROC_IPC ? ipc : top);
 }
 
 struct node *process_file(struct node *folder, const char *name, int id) {
-	static const struct { const char *name; u32 mode; void (*describe)(struct bytes *, const struct subject *); } files[] = {
+	static const struct named_text files[] = {
 		{"stat", 0444, describe_stat}, {"statm", 0444, describe_statm}, {"status", 0444, describe_status}, {"limits", 0444, describe_limits},
 		{"maps", 0444, describe_maps}, {"smaps", 0444, describe_in_detail}, {"comm", 0644, describe_name}, {"children", 0444, describe_children},
 		{"cmdline", 0444, describe_arguments}, {"environ", 0400, describe_environment}, {"auxv", 0400, describe_auxiliary},
 		{"mem", 0600, NULL}, {"pagemap", 0400, NULL}, {"numa_maps", 0444, NULL}, {"smaps_rollup", 0444, NULL}, {"syscall", 0400, NULL},
-		{"wchan", 0444, NULL}, {"timers", 0444, NULL}, {"timerslack_ns", 0666, NULL}, {"personality", 0400, NULL},
+		{"wchan", 0444, NULL}, {"timers", 0444, NULL}, {"timerslack_ns", 0666, NULL}, {"personality", 0400, NULL}, {0},
 	};
 	if (same_text(name, "map_files")) need_real_kernel();
-	for (u32 i = 0; i < COUNT(files); i++)
-		if (same_text(name, files[i].name)) return text_node(folder, S_IFREG | files[i].mode, (struct text){files[i].describe, id, 0});
-	return NULL;
+	return find_text(folder, name, id, files);
 }
 
 static struct subject subject_of(const struct text *text) {

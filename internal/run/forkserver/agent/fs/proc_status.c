@@ -1,4 +1,5 @@
 // stat, statm, status and limits in a process's folder. Figures that only the real kernel keeps, such as the resident size, are the start point's.
+#include "../mem/mem.h"
 #include "proc.h"
 
 static const char *state_of(const struct subject *s) {
@@ -117,6 +118,7 @@ static bool say_value(struct bytes *out, const struct subject *s, const char *la
 	else if (starts_with(label, "Cpus_allowed_list:")) say_cpus(out, scheduling_in(s)->cpus);
 	else if (starts_with(label, "Seccomp:") && t && t->filter) say(out, "%d", (long)seccomp_mode(t));
 	else if (starts_with(label, "VmSize:") && size_in(s)) say(out, "%u kB", size_in(s) >> 10);
+	else if (starts_with(label, "VmLck:") && p->host == this_host) say(out, "%u kB", marked_size(LOCKED, 0, ADDRESS_LIMIT) >> 10);
 	else if (!starts_with(label, "Groups:")) return false;
 	else for (u32 i = 0; i < max(c->group_count, 1); i++) say(out, c->group_count ? "%u " : " ", c->group_count ? (long)c->groups[i] : 0);
 	return true;

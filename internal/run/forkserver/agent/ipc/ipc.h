@@ -1,7 +1,7 @@
 // System V shared memory, semaphores and messages, and POSIX message queues. They are part of the
 // kernel's state, so a run sees none of the host's, and leaves none behind. The limits are a new namespace's.
 #pragma once
-#include "../fs/fs.h"
+#include "../fs/proc.h"
 // This one needs the other first.
 #include <linux/ipc.h>
 
@@ -43,6 +43,14 @@ void *object_at(const struct objects *all, int index, int rights);
 void *own_object(const struct objects *all, int id, int capability);
 void change_owner(struct object *o, const struct ipc64_perm *to);
 long highest_index(const struct objects *all);
+// say_name and say_owner append the columns that every file of /proc/sysvipc has.
+void say_name(struct bytes *out, const struct object *o);
+void say_owner(struct bytes *out, const struct object *o);
+
+// These make the files of /proc/sysvipc.
+void list_segments(struct bytes *out, const struct subject *);
+void list_sets(struct bytes *out, const struct subject *);
+void list_mailboxes(struct bytes *out, const struct subject *);
 
 // message.c
 

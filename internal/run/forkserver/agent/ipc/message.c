@@ -144,6 +144,17 @@ static long describe(const struct mailbox *box, struct msqid64_ds *out) {
 	return box->object.id;
 }
 
+void list_mailboxes(struct bytes *out, const struct subject *) {
+	say(out, "key msqid perms cbytes qnum lspid lrpid uid gid cuid cgid stime rtime ctime\n");
+	for (const struct object *o = mailboxes.first; o; o = o->next) {
+		const struct msqid64_ds *s = &((struct mailbox *)o)->status;
+		say_name(out, o);
+		say(out, " %u %u %d %d", s->msg_cbytes, s->msg_qnum, (long)s->msg_lspid, (long)s->msg_lrpid);
+		say_owner(out, o);
+		say(out, " %d %d %d\n", s->msg_stime, s->msg_rtime, o->changed_at);
+	}
+}
+
 static long change_mailbox(int id, struct msqid64_ds wanted) {
 	struct mailbox *box = own_object(&mailboxes, id, CAP_SYS_ADMIN);
 	if ((int)wanted.msg_qbytes > MSGMNB && !is_capable(CAP_SYS_RESOURCE)) return -EPERM;

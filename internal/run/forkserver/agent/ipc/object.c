@@ -87,3 +87,6 @@ long highest_index(const struct objects *all) {
 	for (const struct object *o = all->first; o; o = o->next) highest = max(highest, o->id % INDEXES);
 	return (long)highest;
 }
+
+void say_name(struct bytes *out, const struct object *o) { say(out, "%d %d %o", (long)o->owner.key, (long)o->id, (long)o->owner.mode); }
+void say_owner(struct bytes *out, const struct object *o) { say(out, " %u %u %u %u", (long)o->owner.uid, (long)o->owner.gid, (long)o->owner.cuid, (long)o->owner.cgid); }

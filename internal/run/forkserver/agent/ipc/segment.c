@@ -123,6 +123,17 @@ static long describe_use(u64 *out) {
 	return highest_index(&segments);
 }
 
+void list_segments(struct bytes *out, const struct subject *) {
+	say(out, "key shmid perms size cpid lpid nattch uid gid cuid cgid atime dtime ctime rss swap\n");
+	for (const struct object *o = segments.first; o; o = o->next) {
+		const struct shmid64_ds *s = &((struct segment *)o)->status;
+		say_name(out, o);
+		say(out, " %u %d %d %u", s->shm_segsz, (long)s->shm_cpid, (long)s->shm_lpid, s->shm_nattch);
+		say_owner(out, o);
+		say(out, " %d %d %d %u 0\n", s->shm_atime, s->shm_dtime, o->changed_at, page_up(s->shm_segsz));
+	}
+}
+
 static long lock_segment(int id, bool locks) {
 	struct object *o = own_object(&segments, id, CAP_IPC_LOCK);
 	u64 limit = self->limits[RLIMIT_MEMLOCK].rlim_cur;

@@ -173,6 +173,16 @@ static long describe(const struct set *s, struct semid64_ds *out) {
 	return s->object.id;
 }
 
+void list_sets(struct bytes *out, const struct subject *) {
+	say(out, "key semid perms nsems uid gid cuid cgid otime ctime\n");
+	for (const struct object *o = sets.first; o; o = o->next) {
+		say_name(out, o);
+		say(out, " %u", (long)((struct set *)o)->count);
+		say_owner(out, o);
+		say(out, " %d %d\n", ((struct set *)o)->used_at, o->changed_at);
+	}
+}
+
 long sys_semctl(int id, u32 number, int command, void *argument) {
 	struct set *s;
 	if (id < 0) return -EINVAL;

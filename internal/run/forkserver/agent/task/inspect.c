@@ -50,9 +50,9 @@ long sys_pidfd_send_signal(int fd, int sig, const siginfo_t *given, u32 flags) {
 	enum { SCOPES = 7 };
 	if (flags & ~SCOPES || flags & (flags - 1)) return -EINVAL;
 	const struct file *f = file_of(fd);
-	// A folder of /proc will do for a pidfd too.
-	if (flags || (f->node && f->node->kind == PROC_PROCESS)) need_real_kernel();
-	int pid = process_behind(fd)->pid;
+	if (flags) need_real_kernel();
+	// A process's folder in /proc will do too.
+	int pid = f->node && f->node->kind == PROC_PROCESS ? (int)(u64)f->node->target : process_behind(fd)->pid;
 	if (given && given->si_signo != sig) return -EINVAL;
 	return given ? sys_rt_sigqueueinfo(pid, sig, given) : sys_kill(pid, sig);
 }
@@ -71,10 +71,12 @@ long sys_pidfd_getfd(int fd, u32 theirs, u32 flags) {
 // Unwinders read their own memory in this way, so that a bad pointer is no fault.
 long sys_process_vm_readv(int pid, const struct iovec *local, u64 local_count, const struct iovec *remote, u64 remote_count, u64 flags) {
 	if (flags || local_count > UIO_MAXIOV) return -EINVAL;
-	const struct process *p = find_process(pid);
-	if (!p || p->host != this_host) need_real_kernel();
+	const struct process *p = process_named(pid ?: -1);
+	if (p->is_zombie || !may_inspect(p)) need_real_kernel();
 	for (u64 i = 0; i < local_count; i++) writable(local[i].iov_base, local[i].iov_len);
-	return sys(process_vm_readv, this_host->real_pid, local, local_count, remote, remote_count, 0);
+	long size = sys(process_vm_readv, p->host->real_pid, local, local_count, remote, remote_count, 0);
+	if (size == -EPERM) need_real_kernel(); // Yama goes by the real processes' descent
+	return size;
 }
 
 // Some programs ask to be traced, to find out whether a debugger already does. That has

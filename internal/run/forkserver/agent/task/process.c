@@ -93,9 +93,10 @@ void delete_process(struct process *p) {
 void exit_process(u32 status) {
 	struct process *p = self;
 	int sig = (int)status & 0x7f;
+	bool is_crash = sig && signal_bit(sig) & CRASHES && !is_expected_death(sig);
 	// It may have divided by the time between the two, which in truth depends on the work done.
-	if (sig == SIGFPE && has_read_twice) need_real_kernel();
-	if (sig && signal_bit(sig) & CRASHES && !is_expected_death(sig)) end_run(status);
+	if (is_crash && sig == SIGFPE && has_read_twice) need_real_kernel();
+	if (is_crash) end_run(status);
 	if (p == followed) {
 		// Its parent may go on with what it has left, unless that only accepts connections.
 		if (frozen_count && !shared->socket.type) need_frozen();

@@ -3,7 +3,14 @@
 
 #include "../io/io.h"
 
-enum { STOPPED = 0x7f, CONTINUED = 0xffff, ANY_CHILD = __WNOTHREAD | __WCLONE | __WALL };
+enum { STOPPED = 0x7f, DUMPED = 0x80, CONTINUED = 0xffff, ANY_CHILD = __WNOTHREAD | __WCLONE | __WALL };
+
+// No core is written, but a parent is told that one was, as under the default core_pattern.
+static bool has_dumped_core(const struct process *p) {
+	int sig = (int)p->status & 0x7f;
+	bool asks_for_one = sig && signal_bit(sig) & (CRASHES | signal_bit(SIGQUIT) | signal_bit(SIGXCPU) | signal_bit(SIGXFSZ));
+	return p->is_zombie && asks_for_one && p->limits[RLIMIT_CORE].rlim_cur >= PAGE && !p->settings.is_undumpable;
+}
 
 static siginfo_t news_of(const struct process *p) {
 	siginfo_t info = {.si_signo = SIGCHLD};
@@ -13,7 +20,7 @@ static siginfo_t news_of(const struct process *p) {
 		info.si_code = p->is_stopped ? CLD_STOPPED : CLD_CONTINUED;
 		info.si_status = p->is_stopped ? (int)p->status >> 8 : SIGCONT;
 	} else {
-		info.si_code = p->status & 0x7f ? CLD_KILLED : CLD_EXITED;
+		info.si_code = has_dumped_core(p) ? CLD_DUMPED : p->status & 0x7f ? CLD_KILLED : CLD_EXITED;
 		info.si_status = (int)(p->status & 0x7f ?: p->status >> 8);
 	}
 	return info;
@@ -106,7 +113,7 @@ long sys_wait4(int pid, u32 *out, int options, struct rusage *usage) {
 	if (pid == INT32_MIN) return -ESRCH;
 	struct process *p = await_child(pid > 0 ? P_PID : pid == -1 ? P_ALL : P_PGID, pid > 0 ? pid : -pid, options | WEXITED);
 	if (!p) return 0;
-	u32 status = p->is_zombie || p->is_stopped ? p->status : CONTINUED;
+	u32 status = p->is_zombie || p->is_stopped ? p->status | has_dumped_core(p) * DUMPED : CONTINUED;
 	pid = p->pid;
 	reap(p, options, usage);
 	if (out) *out = status;
