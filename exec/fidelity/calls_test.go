@@ -39,8 +39,11 @@ func TestCalls(t *testing.T) {
 					t.Run(mode.executor+"-"+mode.when, func(t *testing.T) {
 						config := furnished(t, with(t, config, group, mode.when, "@@"))
 						before := tree(config.Program.Dir)
+						report := filepath.Join(t.TempDir(), "report")
+						config.Program.AllowWrite = []string{filepath.Dir(report)}
+						config.Program.Env = []string{"REPORT=" + report, seed()}
 						e := start(t, simulated[mode.executor], config)
-						expectRecords(t, e, records)
+						expectRecords(t, e, records, report)
 						if !strings.HasPrefix(group, "forked_") {
 							expectNoForks(t, e)
 						}
@@ -53,6 +56,9 @@ func TestCalls(t *testing.T) {
 		}
 	})
 }
+
+// seed passes on the choice of random sequences.
+func seed() string { return "SEED=" + os.Getenv("SEED") }
 
 // furnished fills the working folder as testdata/calls/files.c says.
 func furnished(t *testing.T, config exec.Config) exec.Config {
@@ -83,7 +89,7 @@ func tree(dir string) map[string]string {
 
 // recordReal lets the program really write, since an overlay has quirks of its own.
 func recordReal(t *testing.T, config exec.Config) []byte {
-	config.Program.AllowWrite = []string{config.Program.Dir}
+	config.Program.AllowWrite, config.Program.Env = []string{config.Program.Dir}, []string{seed()}
 	l, err := launch.New(config.Program)
 	if err != nil {
 		t.Fatal(err)
@@ -96,26 +102,24 @@ func recordReal(t *testing.T, config exec.Config) []byte {
 	return out.Stdout
 }
 
-func expectRecords(t *testing.T, e exec.Executor, records []byte) {
+func expectRecords(t *testing.T, e exec.Executor, records []byte, path string) {
 	// ask is the request that testdata/calls/main.c describes.
-	ask := func(at, limit int) exec.Result {
-		request := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, uint32(at)), uint32(limit))
-		return run(t, e, append(request, records...))
+	ask := func(limit int) exec.Result {
+		return run(t, e, append(binary.LittleEndian.AppendUint64(nil, uint64(limit)), records...))
 	}
-	report := func(limit int) (text []byte) {
-		for r := ask(0, limit); r.ExitCode != 0; r = ask(len(text), limit) {
-			text = append(text, byte(r.ExitCode))
-		}
+	report := func() []byte {
+		text, _ := os.ReadFile(path) // a group may leave the program unable to write one
 		return text
 	}
 	for attempt := range 3 {
-		switch r := ask(0, 0); {
+		switch r := ask(0); {
 		case r.Status != exec.Exited:
 			e.SetTimeout(time.Second)
-			sound := sort.Search(len(records)/8, func(n int) bool { return ask(0, n+1).Status != exec.Exited })
-			t.Fatalf("run %d: %+v after %d records, the last of these:\n%s", attempt, r, sound, report(sound))
+			sound := sort.Search(len(records)/8, func(n int) bool { return ask(n+1).Status != exec.Exited })
+			ask(sound)
+			t.Fatalf("run %d: %+v after %d records, the last of these:\n%s", attempt, r, sound, report())
 		case r.ExitCode != 0:
-			t.Fatalf("run %d:\n%s", attempt, report(0))
+			t.Fatalf("run %d:\n%s", attempt, report())
 		}
 	}
 }

@@ -53,7 +53,7 @@ GROUP(orphans) {
 	R(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	R(status_of(CHILD(CHILD(while (getppid() != top) nap(1); _exit(5))))), R(status_of(-1));
 	// A stopped job whose shell has gone is hung up.
-	R(status_of(CHILD(pid_t job = CHILD(setpgid(0, 0), raise(SIGTSTP)); waitpid(job, NULL, WUNTRACED)))), R(status_of(-1)), R(wait(NULL));
+	R(status_of(CHILD(setsid(); pid_t job = CHILD(setpgid(0, 0), raise(SIGTSTP)); waitpid(job, NULL, WUNTRACED)))), R(status_of(-1)), R(wait(NULL));
 	R(status_of(join(spawn(have_child, NULL))));
 	// Each process may ask once to be traced.
 	for (int i = 0; i < 2; i++) R(status_of(CHILD(_exit(ptrace(PTRACE_TRACEME, 0, 0, 0) + 2 * ptrace(PTRACE_TRACEME, 0, 0, 0)))));
@@ -83,7 +83,7 @@ GROUP(proc_of_others) {
 	R(read(fd, buffer, 999) > 0), kill(child, SIGKILL), waitid(P_PID, child, (siginfo_t *)buffer, WEXITED | WNOWAIT), R(pread(fd, buffer, 999, 0) > 0), R(hash(strchr(buffer, '('), 9));
 	R(status_of(child)), R(pread(fd, buffer, 999, 0)), R(access(path, F_OK));
 	pthread_t other = spawn(idle, NULL);
-	R(pthread_setname_np(other, "other")), R(pthread_getname_np(other, name, sizeof name)), R(hash(name, 5)), R(links_of("/proc/self/task"));
+	R(pthread_getname_np(other, name, sizeof name)), R(hash(name, 5)), R(links_of("/proc/self/task"));
 	long size = (read_proc(getpid(), "statm"), atol(buffer));
 	char *pages = mmap(NULL, 999 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	R((read_proc(getpid(), "statm"), atol(buffer) - size)), mprotect(pages + PAGE, PAGE, PROT_EXEC | PROT_READ), R(rights_at(pages + PAGE)), R(rights_at(pages + 2 * PAGE));

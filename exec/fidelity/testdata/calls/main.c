@@ -1,14 +1,12 @@
 // calls                    lists the groups
 // calls GROUP WHEN FILE    runs one, before it reads FILE if WHEN is "early"
 //
-// If FILE is empty, it prints its records. Otherwise FILE has a request and then
-// the records to expect. Under an executor only the exit code gets out, so the
-// program writes a report of the differences, and exits with one byte of it.
+// If FILE is empty, it prints its records. Otherwise FILE has a limit and then the records to
+// expect. If they differ, it exits with 1, and writes a report to the file that REPORT names.
 #include "random.h"
 
 static struct {
-	uint32_t at;    // the byte of the report to exit with
-	uint32_t limit; // if not 0, stop after this many records, and report the last
+	uint64_t limit; // if not 0, stop after this many records, and report the last
 	long records[MAX_RECORDS];
 } input;
 static long input_size;
@@ -21,7 +19,7 @@ static struct {
 static uint32_t count;
 
 static void finish(void) {
-	static char report[1000];
+	static char report[2500];
 	if (!input_size) _exit(write(1, values, count * sizeof *values) < 0);
 	size_t size = 0;
 	for (uint32_t i = 0; i < count && size < sizeof report - 300; i++) {
@@ -29,7 +27,8 @@ static void finish(void) {
 		size += sprintf(report + size, "%s:%d: %.200s is %ld, really %ld\n", strrchr(places[i].file, '/') + 1, places[i].line, places[i].text, values[i], input.records[i]);
 	}
 	if (!input.limit && input_size != 8 + 8 * count) strcat(report, "the number of records differs\n");
-	_exit(report[input.at]);
+	if (*report) seteuid(getuid()), write(open(getenv("REPORT"), O_WRONLY | O_CREAT | O_TRUNC, 0666), report, strlen(report));
+	_exit(*report != 0);
 }
 
 long record(long value, const char *file, int line, const char *text) {

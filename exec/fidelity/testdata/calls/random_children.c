@@ -113,7 +113,7 @@ static void futex_step(void) {
 	long got[2];
 	list[0] = (struct listed){(uint32_t)value, word, flags}, list[1] = (struct listed){words[b], &words[b], flags, SELDOM(int, 0, 1)};
 	operands("a=%d b=%d mode=%d count=%d bits=%d flags=%#x clock=%d word=%ld", a, b, mode, count, bits, flags, clock, word == BAD ? -1 : (char *)word - (char *)words);
-	MAYBE(add_waiter(&words[a], private, bits));
+	MAYBE(add_waiter(&words[a], private, 3 * below(2))); // they are alike, since their order after a requeue depends on a hash
 	MAYBE(RAW(futex, word, below(2) * 9 | mode, value, past, NULL, bits));
 	MAYBE(RAW(futex, word, ONE_OF(int, 1, 10, 2, 14) | mode, count, NULL, NULL, bits));
 	MAYBE(RAW(futex, word, 3 + below(2) | mode, count - 1, below(3), &words[b], value));

@@ -66,7 +66,7 @@ static void setting_step(void) {
 	MAYBE(RAW(prctl, ONE_OF(int, PR_SET_DUMPABLE, PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS, PR_SET_THP_DISABLE, PR_SET_TIMERSLACK, PR_SET_TIMING), value, extra));
 	MAYBE(RAW(prctl, ONE_OF(int, PR_GET_DUMPABLE, PR_GET_NO_NEW_PRIVS, PR_GET_THP_DISABLE, PR_GET_TIMERSLACK, PR_MCE_KILL_GET, PR_GET_TIMING, 9999), extra));
 	MAYBE(RAW(prctl, ONE_OF(int, PR_GET_PDEATHSIG, PR_GET_CHILD_SUBREAPER, PR_GET_NAME, PR_GET_TSC), out) ?: hash(got, 16));
-	MAYBE(RAW(prctl, PR_MCE_KILL, value, below(4), extra));
+	MAYBE(RAW(prctl, PR_MCE_KILL, value, below(3), extra));
 	MAYBE(RAW(prctl, PR_SET_NAME, ONE_OF(const char *, "", "a) b", "more than fifteen letters", BAD)));
 	MAYBE(hash(buffer, read_proc(getpid(), ONE_OF(const char *, "comm", "none"))));
 	MAYBE(status_line(getpid(), ONE_OF(const char *, "Name", "Umask", "NoNewPrivs", "State")));

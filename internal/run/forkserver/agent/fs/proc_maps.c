@@ -65,7 +65,8 @@ static void add_line(struct bytes *out, const struct line *l, int prot) {
 // line_for describes the start of a piece, as far as one line can.
 static struct line line_for(struct range p, struct line *source) {
 	static const char unnamed[] = "00:00 0 \n", heap[] = "00:00 0                          [heap]\n";
-	if (!source || !find_line(source, p.start)) {
+	// The stack has grown since its line was read.
+	if (!source || !find_line(source, p.kind == SAVED_STACK ? p.end - 1 : p.start)) {
 		const char *origin = is_in_heap(p.start) ? heap : unnamed;
 		return (struct line){p.start, p.end, 0, false, origin, origin + text_size(origin)};
 	}

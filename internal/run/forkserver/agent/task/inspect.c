@@ -71,6 +71,7 @@ long sys_pidfd_getfd(int fd, u32 theirs, u32 flags) {
 // Unwinders read their own memory in this way, so that a bad pointer is no fault.
 long sys_process_vm_readv(int pid, const struct iovec *local, u64 local_count, const struct iovec *remote, u64 remote_count, u64 flags) {
 	if (flags || local_count > UIO_MAXIOV) return -EINVAL;
+	if (!local_count || !remote_count) return 0;
 	const struct process *p = process_named(pid ?: -1);
 	if (p->is_zombie || !may_inspect(p)) need_real_kernel();
 	for (u64 i = 0; i < local_count; i++) writable(local[i].iov_base, local[i].iov_len);
