@@ -187,7 +187,7 @@ func (s *Server) startAgent(input []byte) error {
 		return err
 	}
 	a.shared.Setup = a.setup
-	a.shared.Notes.SpinCount = 0
+	a.shared.Notes.SpinCount, a.shared.Notes.SiteCount = 0, 0
 	a.load([][]byte{input})
 	began := time.Now()
 	err := s.start()

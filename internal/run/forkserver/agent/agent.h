@@ -181,6 +181,9 @@ static inline bool is_agent_code(u64 addr) { return addr - ABI_AGENT_BASE < setu
 // hook_site diverts the syscall instruction at site, which makes call nr. It
 // returns where to go instead of the site, or 0 if that cannot be done.
 u64 hook_site(u8 *site, long nr);
+// note_site is for a process that will soon end. It leaves the hook to hook_noted_sites, in the one that it was forked from.
+void note_site(const u8 *site, long nr);
+void hook_noted_sites(void);
 void forget_hooks(u64 start, u64 end);
 // shown_address turns an address in a hook into the one that the program expects to see, and real_address turns it back.
 u64 shown_address(u64 rip);

@@ -121,6 +121,26 @@ u64 hook_site(u8 *site, long nr) {
 	return h->entry;
 }
 
+void note_site(const u8 *site, long nr) {
+	struct abi_notes *notes = &shared->notes;
+	u32 count = min(notes->site_count, COUNT(notes->sites));
+	for (u32 i = 0; i < count; i++)
+		if (notes->sites[i].addr == (u64)site) return;
+	if (count == COUNT(notes->sites) || !is_lasting_code((u64)site)) return;
+	notes->sites[count] = (struct abi_site){(u64)site, nr};
+	notes->site_count = count + 1;
+}
+
+// The program can write to the notes, so each is checked.
+void hook_noted_sites(void) {
+	enum { SYSCALL = 0x050f };
+	static u32 taken;
+	while (taken < min(shared->notes.site_count, COUNT(shared->notes.sites))) {
+		struct abi_site s = shared->notes.sites[taken++];
+		if (is_lasting_code(s.addr) && *(u16 *)s.addr == SYSCALL) hook_site((u8 *)s.addr, (long)s.call);
+	}
+}
+
 void forget_hooks(u64 start, u64 end) {
 	for (u32 i = hook_count; i-- > 0;)
 		if ((u64)hooks[i].site - start < end - start) hooks[i] = hooks[--hook_count];

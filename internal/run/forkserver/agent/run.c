@@ -23,9 +23,7 @@ void need_fork(void) {
 	need_input();
 }
 
-void need_real_kernel(void) {
-	stop_run(ABI_STOP_REAL, current->in_call ? current->regs.rax : ABI_NO_CALL);
-}
+void need_real_kernel(void) { stop_run(ABI_STOP_REAL, current->in_call ? current->regs.rax : ABI_NO_CALL); }
 
 // Takes the page faults that would otherwise pass for slow edges. Paging in a huge mapping costs more than it is worth.
 static void page_in(const struct range *r) {
@@ -67,6 +65,7 @@ void begin_run(u32 index) {
 	keep_context(NULL);
 	if (is_busy) start_ticks();
 	hook_spins();
+	hook_noted_sites();
 	set_input_file();
 	pass_input(&current->regs);
 	on_kernel_stack(proceed);

@@ -117,6 +117,7 @@ u32 serve(void) {
 	for (;;) {
 		struct abi_command command;
 		next_command(&command);
+		if (is_simulated) hook_noted_sites();
 		if (command.kind == ABI_COMMAND_START_WORKER) {
 			if (start_worker()) return command.kind;
 			continue;

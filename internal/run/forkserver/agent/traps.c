@@ -40,9 +40,12 @@ static void on_syscall(int sig, siginfo_t *info, struct ucontext *context) {
 		r->rax = -ENOSYS;
 		return;
 	}
+	u8 *site = (u8 *)r->rip - SYSCALL_SIZE;
+	u64 hook = 0;
 	// A fork would lose the hook before it had paid. Unwinders know a signal frame by the code that calls sigreturn.
 	bool is_brief = phase == FORKED || (phase == SNAPSHOT && is_child_host());
-	u64 hook = is_brief || r->rax == __NR_rt_sigreturn ? 0 : hook_site((u8 *)r->rip - SYSCALL_SIZE, (long)r->rax);
+	if (r->rax != __NR_rt_sigreturn && is_brief) note_site(site, (long)r->rax);
+	else if (r->rax != __NR_rt_sigreturn) hook = hook_site(site, (long)r->rax);
 	if (!hook) enter_from_signal(context, serve_trapped_call);
 	r->rip = hook;
 }

@@ -30,6 +30,7 @@ bool files_start(void) {
 	input_node = node_of_path((char *)shared->input_path);
 	scratch_node = node_of_path((char *)shared->scratch_path);
 	if (!input_node) return false;
+	stamp(input_node, ACCESSED | MODIFIED | CHANGED); // its real times differ between builds
 	for (struct node *n = input_node; n; n = n->parent) n->is_for_all = true;
 	for (const char *path = (char *)shared->real_folders; *path; path += text_size(path) + 1) {
 		struct node *n = node_of_path(path);

@@ -177,8 +177,6 @@ static bool is_away(void) { return !talk.is_expecting && program_end() && !talk.
 
 bool converse(void) {
 	if (!fuzzed_address.family) return false;
-	EACH_PROCESS(p)
-		if (p->external_pid && !p->is_zombie) return false; // another program is at work
 	if (phase == STARTING) return take_step();
 	struct bytes message;
 	bool has_message = peek_message(&message);

@@ -82,7 +82,6 @@ struct process {
 	bool is_zombie, is_stopped, has_news; // of being stopped or continued
 	bool is_frozen;                       // it was left behind at the start point
 	bool holds_parent;                    // a vfork waits for it
-	int external_pid;
 	bool is_subreaper, is_traced, has_executed;
 	char last_name[16]; // that of its first thread, once that has ended
 	u64 cpu_nanos, children_nanos;
