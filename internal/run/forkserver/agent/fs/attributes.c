@@ -31,9 +31,10 @@ long sys_fchmod(int fd, u32 mode) { return change_mode(node_of(file_of(fd)), mod
 
 static long change_owner(struct node *n, u32 user, u32 group) {
 	if (n->kind == REAL) return n->real ? sys(fchown, n->real, user, group) : sys(lchown, n->origin->path, user, group);
-	bool may_set_user = user == KEEP || (owns(n) && user == n->stat.st_uid);
-	bool may_set_group = group == KEEP || (owns(n) && (group == n->stat.st_gid || group == effective_group() || is_in_group(group)));
-	if (effective_user() && !(may_set_user && may_set_group)) return -EPERM;
+	bool is_owner = effective_user() == n->stat.st_uid;
+	bool may_set_user = user == KEEP || (is_owner && user == n->stat.st_uid);
+	bool may_set_group = group == KEEP || (is_owner && (group == n->stat.st_gid || group == effective_group() || is_in_group(group)));
+	if (!is_capable(CAP_CHOWN) && !(may_set_user && may_set_group)) return -EPERM;
 	if (n->stat.st_mode == ANONYMOUS_MODE) need_real_kernel();
 	struct node after = *n;
 	if (!is_folder(n)) drop_privileges(&after);

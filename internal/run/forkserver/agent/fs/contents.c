@@ -108,7 +108,7 @@ u64 allowed_write(u64 position, u64 size) {
 void note_modified(struct node *n) {
 	if (n->kind == REAL) return;
 	stamp(n, MODIFIED | CHANGED);
-	if (effective_user()) drop_privileges(n);
+	if (!is_capable(CAP_FSETID)) drop_privileges(n);
 }
 
 long write_node(struct node *n, struct io *io, long position) {

@@ -51,6 +51,7 @@ struct node {
 	bool is_memfd;
 	bool was_mapped; // in this run or another
 	bool has_other_names, has_own_xattrs;
+	bool has_twin;    // another node stands for the same file on the host, and would not show a change
 	bool is_linkable; // O_TMPFILE made it, and it has had no name yet
 	u32 mapped_at;   // the turning point at which start-up first mapped its memfd, or 0
 	u32 open_count;  // kept only for nodes that the program made
@@ -134,16 +135,22 @@ void unlink_node(struct node *n);
 // The times that stamp sets.
 enum { ACCESSED = 1, MODIFIED = 2, CHANGED = 4 };
 void stamp(struct node *n, int which);
+// path_of returns a node's absolute path. The text lasts until the next call.
+const char *path_of(const struct node *n);
+
+// rights.c
+
 // may reports whether the process has some MAY_ rights to a node, as its effective user.
 bool may(const struct node *n, int rights);
-bool may_as(const struct node *n, int rights, u32 user, u32 group);
+// may_as takes REAL_ID or EFFECTIVE_ID.
+bool may_as(const struct node *n, int rights, int id);
 bool owns(const struct node *n);
 // may_keep_group reports whether a file may be set-group-ID after the process has changed it.
 bool may_keep_group(const struct node *n);
 // drop_privileges clears the bits of a file's mode that do not survive a write or a new owner.
 void drop_privileges(struct node *n);
-// path_of returns a node's absolute path. The text lasts until the next call.
-const char *path_of(const struct node *n);
+// is_running reports whether a process has executed a file, which can then not be written.
+bool is_running(const struct node *n);
 
 // memo.c
 
@@ -163,6 +170,8 @@ enum {
 	AS_REAL_USER = 4,
 	RESOLVING = 8, // times openat2's RESOLVE_ flags
 };
+// size_within is text_size for a text of the program's, of which no more than limit bytes are read.
+u64 size_within(const char *text, u64 limit);
 // walk follows a path from a folder's descriptor or AT_FDCWD.
 long walk(int at, const char *path, int flags, struct place *out);
 // With this beside the AT_ flags, node_at walks with AS_REAL_USER.

@@ -11,7 +11,7 @@ long sys_memfd_create(const char *name, u32 flags) {
 	enum { LONGEST_NAME = NAME_MAX - sizeof "memfd:" + 1 };
 	if (flags & MFD_HUGETLB) need_real_kernel();
 	if (flags & ~(MFD_CLOEXEC | MFD_ALLOW_SEALING | NEVER_EXECUTABLE | EXECUTABLE) || (flags & NEVER_EXECUTABLE && flags & EXECUTABLE)) return -EINVAL;
-	if (text_size(name) > LONGEST_NAME) return -EINVAL;
+	if (size_within(name, LONGEST_NAME + 1) > LONGEST_NAME) return -EINVAL;
 	struct node *n = new_node(self->root, S_IFREG | (flags & NEVER_EXECUTABLE ? 0666 : 0777));
 	char *text = allocate(NAME_MAX + 1);
 	put_text(put_text(text, "memfd:"), name);

@@ -69,14 +69,14 @@ long sys_mknodat(int at, const char *path, u32 mode, u32 device) {
 	mode = type | (mode & 07777 & ~self->umask);
 	if (is_real(&p)) return sys(mknod, real_path(&p), mode, device);
 	// Anyone may make the device 0, which is an overlay's whiteout.
-	if (type == S_IFCHR && !device && !check_free(&p, false)) need_real_kernel();
+	if ((type == S_IFCHR || type == S_IFBLK) && (is_capable(CAP_MKNOD) || (type == S_IFCHR && !device)) && !check_free(&p, false)) need_real_kernel();
 	if (type == S_IFCHR || type == S_IFBLK) return check_free(&p, false) ?: -EPERM;
 	create(&p, mode, &error);
 	return error;
 }
 
 long sys_symlinkat(const char *target, int at, const char *path) {
-	u64 size = text_size(target);
+	u64 size = size_within(target, PATH_MAX);
 	if (!size || size >= PATH_MAX) return size ? -ENAMETOOLONG : -ENOENT;
 	struct place p = place_at(at, path);
 	long error = 0;

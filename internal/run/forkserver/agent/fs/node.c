@@ -1,4 +1,4 @@
-// The overlay: the nodes and names that the program has changed, and who may change them.
+// The overlay: the nodes and names that the program has changed.
 #include <linux/time.h>
 
 #include "fs.h"
@@ -19,6 +19,7 @@ static STATE u32 name_count, bucket_count;
 static STATE u64 inode_count;
 
 void change(struct node *n) {
+	if (n->has_twin) need_real_kernel();
 	if (is_cached(n) && !n->is_journaled) {
 		struct journal *entry = NEW(struct journal);
 		entry->next = journal;
@@ -138,25 +139,6 @@ void unlink_node(struct node *n) {
 	notify_if_gone(n);
 	free_if_unused(n);
 }
-
-bool may_as(const struct node *n, int rights, u32 user, u32 group) {
-	u32 mode = n->stat.st_mode;
-	if (!user) return !(rights & MAY_EXECUTE) || is_folder(n) || mode & 0111;
-	// The scratch folder and the input are the fuzzer's, which must not stand in the way of a program that changes its user.
-	if (n->is_for_all && (n == input_node || n == scratch_node ? self->credentials.changed : rights == MAY_EXECUTE)) return true;
-	if (user == n->stat.st_uid) mode >>= 6;
-	else if (group == n->stat.st_gid || is_in_group(n->stat.st_gid)) mode >>= 3;
-	if ((mode & rights) == (u32)rights) return true;
-	// An access control list may allow what the mode does not.
-	return !n->is_changed && !self->credentials.changed && n->origin && !(rights & MAY_WRITE) && !sys(access, n->origin->path, rights);
-}
-
-bool may(const struct node *n, int rights) { return may_as(n, rights, effective_user(), effective_group()); }
-bool owns(const struct node *n) { return !effective_user() || effective_user() == n->stat.st_uid; }
-
-bool may_keep_group(const struct node *n) { return !effective_user() || n->stat.st_gid == effective_group() || is_in_group(n->stat.st_gid); }
-
-void drop_privileges(struct node *n) { n->stat.st_mode &= ~(S_ISUID | (n->stat.st_mode & S_IXGRP || !may_keep_group(n) ? S_ISGID : 0)); }
 
 const char *path_of(const struct node *n) {
 	static char path[PATH_MAX];

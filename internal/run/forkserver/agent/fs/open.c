@@ -54,6 +54,7 @@ static long open_existing(struct node *n, int flags) {
 	if (is_link(n)) return -ELOOP;
 	if (is_folder(n) && (rights & MAY_WRITE || flags & O_CREAT)) return -EISDIR;
 	if (!may(n, rights)) return -EACCES;
+	if (rights & MAY_WRITE && is_running(n)) return -ETXTBSY;
 	if (flags & O_NOATIME && !owns(n)) return -EPERM;
 	if (flags & O_DIRECT && !is_regular(n)) need_real_kernel();
 	if (is_folder(n)) return open_file(n, &folder_ops, flags);
@@ -83,7 +84,7 @@ static long open_path(int at, const char *path, int flags, u32 mode, int resolvi
 	bool must_be_new = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
 	struct place p;
 	need_free_fds(1);
-	bool creates_folder = flags & O_CREAT && *path && path[text_size(path) - 1] == '/';
+	bool creates_folder = flags & O_CREAT && *path && path[size_within(path, PATH_MAX) - 1] == '/';
 	long error = walk(at, path, resolving | (creates_folder ? LAST_AS_IS : flags & O_NOFOLLOW || must_be_new ? 0 : FOLLOW), &p);
 	if (error) return error;
 	if (flags & O_CREAT && p.ends_in_slash) return -EISDIR;

@@ -4,6 +4,7 @@
 
 enum {
 	BUCKETS = 1 << 14,
+	LINKED_BUCKETS = 1 << 8,
 	// A worker that has remembered this much is replaced, as when inputs name ever new files.
 	MOST_NAMES = 1 << 17,
 	MOST_FDS = 512,
@@ -15,6 +16,7 @@ enum {
 static struct cache {
 	u32 name_count, fd_count;
 	struct name *buckets[BUCKETS];
+	struct linked { struct linked *next; struct node *node; } *linked[LINKED_BUCKETS]; // the files that have several names
 } *cache;
 
 void origins_start(void) { cache = allocate_cached(sizeof *cache); }
@@ -69,6 +71,17 @@ static long ask_host(struct node *folder, const char *name, struct node **out) {
 	return 0;
 }
 
+static void note_hard_link(struct node *n) {
+	struct linked **bucket = &cache->linked[n->stat.st_ino % LINKED_BUCKETS], *entry = allocate_cached(sizeof *entry);
+	for (const struct linked *other = *bucket; other; other = other->next) {
+		if (!is_same_file(other->node, n) || other->node == n) continue;
+		if (other->node->is_changed) need_real_kernel();
+		other->node->has_twin = n->has_twin = true;
+	}
+	*entry = (struct linked){*bucket, n};
+	*bucket = entry;
+}
+
 long find_on_host(struct node *folder, const char *name, struct node **out) {
 	if (folder->kind == REAL || !is_cached(folder)) return ask_host(folder, name, out);
 	u64 hash = hash_name(folder, name);
@@ -80,6 +93,7 @@ long find_on_host(struct node *folder, const char *name, struct node **out) {
 	}
 	long error = ask_host(folder, name, out);
 	if (error) return error;
+	if (*out && is_regular(*out) && (*out)->stat.st_nlink > 1) note_hard_link(*out);
 	known = allocate_cached(sizeof *known + text_size(name) + 1);
 	*known = (struct name){*bucket, NULL, folder, *out, hash};
 	put_text(known->text, name);

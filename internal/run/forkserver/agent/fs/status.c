@@ -50,9 +50,7 @@ long sys_statx(int at, const char *path, int flags, u32 mask, struct statx *out)
 
 long sys_faccessat2(int at, const char *path, int rights, int flags) {
 	if (rights & ~(MAY_READ | MAY_WRITE | MAY_EXECUTE) || flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) return -EINVAL;
-	const struct credentials *c = &self->credentials;
-	int which = flags & AT_EACCESS ? 1 : 0;
-	return may_as(node_at(at, path, which ? flags : flags | AT_REAL_USER), rights, c->user[which], c->group[which]) ? 0 : -EACCES;
+	return (flags & AT_EACCESS ? may(node_at(at, path, flags), rights) : may_as(node_at(at, path, flags | AT_REAL_USER), rights, REAL_ID)) ? 0 : -EACCES;
 }
 
 long sys_faccessat(int at, const char *path, int rights) { return sys_faccessat2(at, path, rights, 0); }

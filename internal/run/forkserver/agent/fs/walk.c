@@ -1,6 +1,7 @@
 // Follows paths, and keeps the working folder.
 #include <linux/openat2.h>
 
+#include "../io/pipe.h"
 #include "fs.h"
 
 enum { MAX_LINKS = 40 };
@@ -32,12 +33,6 @@ struct walker {
 
 static long walk_text(struct node *folder, const char *text, const char *end, int flags, struct walker *w, struct place *out);
 
-static bool may_search(const struct node *folder, int flags) {
-	const struct credentials *c = &self->credentials;
-	int which = flags & AS_REAL_USER ? 0 : 1;
-	return !c->user[which] || may_as(folder, MAY_EXECUTE, c->user[which], c->group[which]);
-}
-
 static long follow_link(int flags, struct walker *w, struct place *p) {
 	if (++w->links > MAX_LINKS || w->resolve & RESOLVE_NO_SYMLINKS) return -ELOOP;
 	if (p->node->kind == PROC_LINK) {
@@ -66,7 +61,7 @@ static long walk_text(struct node *folder, const char *text, const char *end, in
 	while (text < end) {
 		if (!out->node) return -ENOENT;
 		if (!is_folder(out->node)) return -ENOTDIR;
-		if (!may_search(out->node, flags)) return -EACCES;
+		if (!may_as(out->node, MAY_EXECUTE, flags & AS_REAL_USER ? REAL_ID : EFFECTIVE_ID)) return -EACCES;
 		u32 size = 0;
 		while (text < end && *text != '/') {
 			if (size == NAME_MAX) return -ENAMETOOLONG;
@@ -93,6 +88,7 @@ struct node *node_of(struct file *f) {
 	f->node->kind = PROC_FILE;
 	f->node->target = f;
 	f->node->stat.st_nlink = f->node->open_count = 1;
+	if (pipe_of(f)) f->node->stat.st_ino = pipe_of(f)->inode = pipe_of(f)->inode ?: f->node->stat.st_ino;
 	if (is_anonymous(f)) f->node->stat.st_uid = f->node->stat.st_gid = 0;
 	if (f->ops == &real_ops) sys(fstat, f->real, &f->node->stat);
 	return f->node;
@@ -105,9 +101,15 @@ static struct node *start_of(int at) {
 	return node_of(f);
 }
 
+u64 size_within(const char *text, u64 limit) {
+	u64 size = 0;
+	while (size < limit && text[size]) size++;
+	return size;
+}
+
 long walk(int at, const char *path, int flags, struct place *out) {
 	struct walker w = {self->root, 0, flags / RESOLVING};
-	u64 size = text_size(path);
+	u64 size = size_within(path, PATH_MAX);
 	if (size >= PATH_MAX) return -ENAMETOOLONG;
 	out->ends_in_slash = false;
 	struct node *start = (*path == '/' && !(w.resolve & RESOLVE_IN_ROOT)) || !size ? NULL : start_of(at);
@@ -140,7 +142,7 @@ long sys_fchdir(int fd) { return fd < 0 ? -EBADF : enter(&self->cwd, start_of(fd
 
 long sys_chroot(const char *path) {
 	struct node *n = node_at(AT_FDCWD, path, 0);
-	return is_folder(n) && may(n, MAY_EXECUTE) && effective_user() ? -EPERM : enter(&self->root, n);
+	return is_folder(n) && may(n, MAY_EXECUTE) && !is_capable(CAP_SYS_CHROOT) ? -EPERM : enter(&self->root, n);
 }
 
 long sys_getcwd(char *out, u64 room) {

@@ -66,7 +66,7 @@ static bool is_supported(const struct node *n, enum space space) {
 static long check_access(struct node *n, const char *name, int right) {
 	enum space space = space_of(name);
 	long refusal = right == MAY_WRITE ? -EPERM : -ENODATA;
-	if (effective_user() && (space == TRUSTED || (space == SECURITY && right == MAY_WRITE))) return refusal;
+	if (!is_capable(CAP_SYS_ADMIN) && (space == TRUSTED || (space == SECURITY && right == MAY_WRITE))) return refusal;
 	if (space == USER && S_ISSOCK(n->stat.st_mode)) need_real_kernel(); // kernels differ
 	if (space == USER && !is_regular(n) && !is_folder(n)) return refusal;
 	if (space == USER && is_folder(n) && n->stat.st_mode & S_ISVTX && right == MAY_WRITE && !owns(n)) return -EPERM;
@@ -77,7 +77,7 @@ static long check_access(struct node *n, const char *name, int right) {
 }
 
 static const char *checked(const char *name) {
-	if (!*name || text_size(name) > XATTR_NAME_MAX) fail_call(-ERANGE);
+	if (!*name || size_within(name, XATTR_NAME_MAX + 1) > XATTR_NAME_MAX) fail_call(-ERANGE);
 	return name;
 }
 
@@ -101,7 +101,7 @@ static long list(struct node *n, char *out, u64 room) {
 	char *end = (char *)block;
 	load(n);
 	for (const struct xattr *x = n->xattrs; x; x = x->next)
-		if (!effective_user() || space_of(x->name) != TRUSTED) end = put_text(end, x->name) + 1;
+		if (is_capable(CAP_SYS_ADMIN) || space_of(x->name) != TRUSTED) end = put_text(end, x->name) + 1;
 	return give(out, room, block, end - (char *)block);
 }
 

@@ -1,7 +1,7 @@
 // O_ASYNC: signals for files that become ready.
 #include "../fs/fs.h"
 
-static bool can_signal(const struct file *f) { return f->ops->mode & S_IFMT || f->ops == &inotify_ops; }
+static bool can_signal(const struct file *f) { return S_ISFIFO(f->ops->mode) || S_ISSOCK(f->ops->mode) || f->ops == &inotify_ops; }
 
 long set_async(struct file *f, int fd, bool is_on) {
 	if (is_on == !!(f->flags & FASYNC)) return 0;

@@ -14,7 +14,7 @@ static long set_flags(struct file *f, int mask, int flags) {
 }
 
 static long set_status(struct file *f, int fd, int flags) {
-	if (flags & ~f->flags & O_NOATIME && !(f->node ? owns(f->node) : !is_anonymous(f) || !effective_user())) return -EPERM;
+	if (flags & ~f->flags & O_NOATIME && !(f->node ? owns(f->node) : !is_anonymous(f) || owns(node_of(f)))) return -EPERM;
 	if (flags & O_DIRECT && f->ops != &regular_ops && f->ops->mode != PIPE_MODE) return -EINVAL;
 	set_async(f, fd, flags & FASYNC);
 	return set_flags(f, O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME, flags);

@@ -56,10 +56,21 @@ static void close_set(struct file *f) {
 
 static const struct file_ops epoll_ops = {.poll = poll_set, .close = close_set, .mode = ANONYMOUS_MODE, .name = "anon_inode:[eventpoll]"};
 
+static bool has_waiter(const struct set *set) {
+	EACH_THREAD(t) {
+		u32 call = t->regs.rax;
+		if (t->is_waiting && t->subject == set && (call == __NR_epoll_wait || call == __NR_epoll_pwait || call == __NR_epoll_pwait2)) return true;
+	}
+	return false;
+}
+
+// Of the exclusive watches, none is woken after one that a thread waits for, unless the change may be a hang-up.
 void wake_watches(const struct file *f, u32 events) {
+	bool is_taken = false;
 	for (const struct set *set = sets; set; set = set->next) {
 		for (struct watch *w = set->first; w; w = w->next) {
-			if (w->file != f || !(w->events & events & EVENT_BITS)) continue;
+			if (w->file != f || !(w->events & events & EVENT_BITS) || (is_taken && w->events & EPOLLEXCLUSIVE)) continue;
+			is_taken |= w->events & EPOLLEXCLUSIVE && !(events & POLLHUP) && !w->turn && has_waiter(set);
 			if (!w->turn) w->turn = ++turns;
 			if (set->file->watch_count) wake_watches(set->file, POLLIN);
 		}
@@ -147,7 +158,7 @@ static long wait_on_set(int fd, struct epoll_event *out, int room, u64 nanos) {
 	const struct file *f = file_of(fd);
 	if (room <= 0 || (u64)room > INT32_MAX / sizeof *out || f->ops != &epoll_ops) return -EINVAL;
 	u64 deadline = deadline_after(nanos);
-	const struct set *set = f->data;
+	const struct set *set = current->subject = f->data;
 	int count = 0, due = 0;
 	begin_polling();
 	for (struct watch *w = set->first; w; w = w->next) due += (w->due = due_events(w)) != 0;

@@ -190,7 +190,7 @@ long pipe_size(struct file *f, bool sets, u32 size) {
 	if (size > 1u << 31) return -EINVAL;
 	u32 capacity = 1;
 	while (capacity * PAGE < size) capacity *= 2;
-	if (capacity > MAX_SLOTS && !effective_user()) need_real_kernel();
+	if (capacity > MAX_SLOTS && is_capable(CAP_SYS_RESOURCE)) need_real_kernel();
 	if (capacity > MAX_SLOTS) return -EPERM;
 	if (capacity < p->used) return -EBUSY;
 	p->capacity = capacity;

@@ -19,6 +19,7 @@ struct pipe {
 	u32 opened[2]; // how often it has been, for reading and for writing
 	struct end *ends;
 	struct node *fifo;
+	u64 inode; // its ends', once one has been asked
 	struct slot slots[MAX_SLOTS];
 };
 

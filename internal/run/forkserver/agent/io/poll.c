@@ -18,7 +18,7 @@ static long poll_until(struct pollfd *fds, u32 count, u64 deadline) {
 	if (count > self->limits[RLIMIT_NOFILE].rlim_cur) return -EINVAL;
 	long ready = 0;
 	begin_polling();
-	for (struct pollfd *p = fds; p < fds + count; p++) {
+	for (struct pollfd *p = fds; p != fds + count; p++) {
 		struct file *f = find_file(p->fd);
 		if (f && !(f->flags & O_PATH)) p->revents = (short)(poll_file(f) & (p->events | POLLERR | POLLHUP));
 		else p->revents = p->fd < 0 ? 0 : POLLNVAL;

@@ -80,7 +80,7 @@ bool may_map(u64 start, u64 size, bool is_data) {
 	u64 most = self->limits[RLIMIT_AS].rlim_cur, most_data = is_data ? self->limits[RLIMIT_DATA].rlim_cur : RLIM_INFINITY;
 	if (most >= fuzzers_limit) most = RLIM_INFINITY;
 	bool is_free_of_own = is_far_below(most, size) && is_far_below(most_data, size);
-	if (start && (is_space_saved || !is_free_of_own)) size -= usage_in(start, start + size).all;
+	if (start && ((is_space_saved && counts) || !is_free_of_own)) size -= usage_in(start, start + size).all;
 	if (is_space_saved && counts && size && (headroom <= charged || size > (u64)(headroom - charged))) return false;
 	if (is_free_of_own) return true;
 	struct usage u = count_space();

@@ -5,7 +5,7 @@
 // A lock on this address, which is past the last, stands for MCL_FUTURE.
 #define FUTURE ADDRESS_LIMIT
 
-static u64 lock_limit(void) { return effective_user() ? self->limits[RLIMIT_MEMLOCK].rlim_cur : RLIM_INFINITY; }
+static u64 lock_limit(void) { return is_capable(CAP_IPC_LOCK) ? RLIM_INFINITY : self->limits[RLIMIT_MEMLOCK].rlim_cur; }
 
 bool may_lock(u64 more) { return lock_limit() && marked_size(LOCKED, 0, FUTURE) + more <= lock_limit(); }
 bool is_locked_at_once(int flags) { return flags & MAP_LOCKED || first_mark(LOCKED, FUTURE, FUTURE + 1); }
