@@ -23,6 +23,8 @@ type Program struct {
 	// for a server or "connect unix:/run/app.sock" for a client. An input is then a list
 	// of messages, each after its length in 32 little-endian bits.
 	Socket string `json:"socket,omitempty"`
+	// OpenStdin gives a server a stdin that never ends, and not an empty one, since it has a console there.
+	OpenStdin bool `json:"open_stdin,omitempty"`
 	// MemoryMB limits the program's address space. With 0, it has a default limit on
 	// the memory that it uses, unless NoMemoryLimit is set.
 	MemoryMB      int  `json:"memory_mb,omitempty"`

@@ -51,10 +51,8 @@ func (t *Target) findSocket() error {
 	case t.Program.NoSandbox && t.Port != "":
 		return errors.New("--port does not go with --no-sandbox: " + needsSandbox)
 	}
-	contained := t.Program
-	contained.NoSandbox = false
 	began, limit := time.Now(), t.patience(ports.LongestWork)
-	survey, err := ports.Watch(contained, want, limit)
+	survey, err := t.watchSockets(want, limit)
 	if errors.Is(err, launch.ErrNoNetwork) || errors.Is(err, launch.ErrNoLoopback) {
 		return err
 	}
@@ -64,6 +62,9 @@ func (t *Target) findSocket() error {
 		return t.gaveUp(survey)
 	}
 	if t.Port == "" && t.Program.Socket == "" && (err != nil || survey.ReadsInput || len(survey.Sockets) == 0) {
+		if i := slices.IndexFunc(survey.Sockets, isServer); i >= 0 {
+			t.Note("the program reads stdin, so the input goes there; `--port %s` sends it to the socket", safetext.Shell(survey.Sockets[i].Where()))
+		}
 		return nil // if it takes no input at all, feed says so
 	}
 	if err != nil {
@@ -83,6 +84,26 @@ func (t *Target) findSocket() error {
 	t.Program.Socket, t.ArgsKnown = sockets[chosen].String(), true
 	t.Note("%s", describeChoice(sockets[chosen], survey.Sockets))
 	return nil
+}
+
+func isServer(s messages.Socket) bool { return !s.Client }
+
+// watchSockets always uses the sandbox. A server that reads stdin has a console there, which
+// may end it at EOF, so its stdin stays open unless it then never gets to its socket.
+func (t *Target) watchSockets(want messages.Port, limit time.Duration) (ports.Survey, error) {
+	t.Program.OpenStdin = false
+	p := t.Program
+	p.NoSandbox = false
+	survey, err := ports.Watch(p, want, limit)
+	isWanted := func(s messages.Socket) bool { return isServer(s) && want.Matches(s) }
+	if err != nil || t.Port == "" || !survey.MetEOF || slices.ContainsFunc(slices.Concat(survey.Sockets, survey.Incidental), func(s messages.Socket) bool { return s.Client && want.Matches(s) }) {
+		return survey, err
+	}
+	p.OpenStdin = true
+	if open, err := ports.Watch(p, want, limit); err == nil && slices.ContainsFunc(open.Sockets, isWanted) {
+		t.Program.OpenStdin, survey = true, open
+	}
+	return survey, nil
 }
 
 const needsSandbox = "a server or a client always gets a network of its own; --allow-write / lets it write anywhere"

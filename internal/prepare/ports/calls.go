@@ -29,6 +29,7 @@ type calls struct {
 	open    map[uint64]*socket // by descriptor, in whichever process
 	all     []*socket
 	failure error
+	metEOF  bool
 	logged  []byte
 }
 
@@ -55,6 +56,7 @@ func (c *calls) note(task tracer.Task) {
 		s = &socket{kind: int(r.Rsi) &^ (unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK)}
 		c.open[r.Rax], c.all = s, append(c.all, s)
 	case s == nil:
+		c.metEOF = c.metEOF || (r.Orig_rax == unix.SYS_READ || r.Orig_rax == unix.SYS_READV) && r.Rdi == 0 && result == 0
 	case entering:
 		c.entering(task, &r, s)
 	case r.Orig_rax == unix.SYS_CONNECT && s.remote.Path == syslogPath:
@@ -132,7 +134,7 @@ func (c *calls) address(task tracer.Task, s *socket, at, size uint64) messages.S
 }
 
 func (c *calls) survey() Survey {
-	survey := Survey{Failure: c.failure, Logged: c.logged}
+	survey := Survey{Failure: c.failure, Logged: c.logged, MetEOF: c.metEOF}
 	for _, s := range c.all {
 		found, list := s.remote, &survey.Sockets
 		found.Client = true

@@ -26,6 +26,8 @@ type Survey struct {
 	Incidental []messages.Socket
 	// ReadsInput is set if it read stdin.
 	ReadsInput bool
+	// MetEOF is set if it found stdin at its end.
+	MetEOF bool
 	// Failure is the last bind or listen that failed, if any did.
 	Failure error
 	Ending  Ending

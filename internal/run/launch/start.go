@@ -79,7 +79,13 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 		}
 	}
 	files := map[int]*os.File{}
-	if l.onStdin {
+	if l.program.OpenStdin {
+		ends, err := silentPipe()
+		if err != nil {
+			return nil, err
+		}
+		files[0] = ends[0]
+	} else if l.onStdin {
 		files[0] = l.input
 	}
 	var preloads []string

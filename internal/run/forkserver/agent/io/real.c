@@ -94,6 +94,12 @@ static struct node *inherited_node(int fd, const struct stat *st, int flags) {
 	return n;
 }
 
+// A server's console is a pipe that nobody writes to.
+static long read_console(struct file *, struct io *io) { return io->left ? -EAGAIN : 0; }
+static u32 poll_console(struct file *) { return 0; }
+static long unread_console(struct file *) { return 0; }
+static const struct file_ops console_ops = {.read = read_console, .poll = poll_console, .unread = unread_console};
+
 void inherit_fds(void) {
 	enum { MOST_INHERITED = 1024 };
 	for (int fd = 0; fd < MOST_INHERITED; fd++) {
@@ -101,6 +107,7 @@ void inherit_fds(void) {
 		if ((fd >= ABI_WORKER_FD && fd <= ABI_REPLY_FD) || sys(fstat, fd, &st)) continue;
 		int flags = (int)sys(fcntl, fd, F_GETFL);
 		const struct file_ops *ops = S_ISREG(st.st_mode) ? &regular_ops : S_ISDIR(st.st_mode) ? &folder_ops : device_ops(&st) ?: &real_ops;
+		if (!fd && shared->socket.type && S_ISFIFO(st.st_mode)) ops = &console_ops;
 		struct file *f = new_file(ops, flags);
 		f->real = fd;
 		f->position = ops == &regular_ops ? sys(lseek, fd, 0, SEEK_CUR) : 0;
