@@ -75,6 +75,10 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		stdin = " < " + word
 	}
 	command := []string{"gdb", "-q"}
+	if p.Socket != "" { // nothing outside reaches its network
+		command = append(command, "-ex", "shell "+safetext.Shell("sh", "-c", sendLine(p.Socket), x.sendScriptPath(crash.ID)))
+		given, place = "", ""
+	}
 	switch {
 	case x.emulator != nil:
 		command = x.remoteGDB(p, env, args+stdin)

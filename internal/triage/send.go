@@ -46,11 +46,15 @@ func (x *Examiner) saveSendScript(id string, input []byte) (string, error) {
 	if x.config.Program.Socket == "" {
 		return "", nil
 	}
-	path := filepath.Join(filepath.Dir(x.config.TargetDir), "send", id+".py")
+	path := x.sendScriptPath(id)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return "", err
 	}
 	return safetext.Shell("python3", path), writeSendScript(path, x.config.Program.Socket, input)
+}
+
+func (x *Examiner) sendScriptPath(id string) string {
+	return filepath.Join(filepath.Dir(x.config.TargetDir), "send", id+".py")
 }
 
 // sendLine runs the script at $0, and comes before the program starts. Whichever side listens gets a head start.

@@ -24,6 +24,7 @@ MESSAGES: list[bytes] = [
 {{- end}}
 ]
 PAUSE: float = 0.25  # seconds of silence after which the next message goes
+START_UP: float = 30  # seconds for which a server may not be listening yet
 LONGEST_PAUSE: float = 130  # seconds for which a program on this machine may leave a message unread
 
 KIND: int = {"udp": socket.SOCK_DGRAM, "unixgram": socket.SOCK_DGRAM, "unixpacket": socket.SOCK_SEQPACKET}.get(NETWORK, socket.SOCK_STREAM)
@@ -78,8 +79,15 @@ def connect(server: socket.socket | None) -> socket.socket:
         link.bind("")  # a name for replies to go to
     if NETWORK == "udp":
         reach_group(link, address)
-    link.connect(address)
-    return link
+    deadline = time.monotonic() + START_UP
+    while True:
+        try:
+            link.connect(address)
+            return link
+        except (ConnectionRefusedError, FileNotFoundError):
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(PAUSE)
 
 
 def is_unread(link: socket.socket) -> bool:
