@@ -1,10 +1,10 @@
 // Random calls on a few pages: start-up's, a run's own, and those of a file.
 #include "random.h"
 
-enum { PAGES = 12, RW = PROT_READ | PROT_WRITE, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS, WIPE_ON_FORK = 18, POPULATE_READ = 22, POPULATE_WRITE = 23 };
+enum { PAGES = 12, RW = PROT_READ | PROT_WRITE, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS, WIPE_ON_FORK = 18, POPULATE_READ = 22, POPULATE_WRITE = 23, MSEAL = 462 };
 
 typedef char page[PAGE];
-static page early[PAGES] __attribute__((aligned(PAGE))), *late;
+static page early[PAGES] __attribute__((aligned(PAGE))), sealed __attribute__((aligned(PAGE))), *late;
 static int probe, file, reader;
 
 __attribute__((constructor)) static void fill_early_pages(void) {
@@ -46,6 +46,7 @@ static void memory_step(void) {
 	MAYBE(syscall(SYS_munlock, at, size));
 	MAYBE(syscall(SYS_mlockall, ONE_OF(int, 0, MCL_FUTURE, 4, 8)));
 	MAYBE(syscall(SYS_munlockall));
+	MAYBE(syscall(MSEAL, SELDOM(char *, sealed, sealed + 1, (char *)PAGE), PAGE, SELDOM(long, 0, 1)));
 }
 
 GROUP(random_memory) {

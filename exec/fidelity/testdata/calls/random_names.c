@@ -176,10 +176,10 @@ static void watching_step(void) {
 	uint32_t mask = ONE_OF(uint32_t, IN_ALL_EVENTS, IN_ALL_EVENTS, IN_CLOSE | IN_MOVE, IN_MODIFY | IN_CREATE | IN_DELETE, 0) | ONE_OF(uint32_t, 0, 0, IN_MASK_ADD, IN_MASK_CREATE, IN_ONLYDIR);
 	operands("a=%s b=%s fd=%d mask=%#x", a, b, fd, mask);
 	R(events(3));
-	MAYBE(inotify_add_watch(3, a, mask));
+	for (int i = 0; i < 3; i++) MAYBE(inotify_add_watch(3, a, mask));
 	MAYBE(inotify_add_watch(below(5) ? 3 : fd, ".", mask));
 	MAYBE(inotify_rm_watch(3, below(12)));
-	MAYBE((close(fd), open(a, O_RDWR | O_CREAT, 0644)));
+	for (int i = 0; i < 3; i++) MAYBE((close(fd), open(a, O_RDWR | O_CREAT, 0644)));
 	MAYBE(close(fd));
 	MAYBE(pwrite(fd, "text", 4, 0) + ioctl(3, FIONREAD, &waiting) ?: waiting);
 	MAYBE(pread(fd, buffer, 4, 0));
@@ -187,7 +187,7 @@ static void watching_step(void) {
 	MAYBE(chmod(a, 0755));
 	MAYBE((close(FIRST_FD), close(FIRST_FD + 1), rename(a, b)));
 	MAYBE((close(FIRST_FD), close(FIRST_FD + 1), remove(a)));
-	MAYBE(mkdir(a, 0755));
+	MAYBE(below(3) ? 0 : mkdir(a, 0755));
 	MAYBE(close(syscall(SYS_inotify_init)));
 	MAYBE(close(inotify_init1(ONE_OF(int, IN_CLOEXEC, 1))));
 }

@@ -9,6 +9,7 @@ static u64 first_byte, first_entry;
 static bool is_moving;
 
 static void begin_moving(const void *start) {
+	if ((u64)start - ABI_AGENT_BASE < SMALL_SLOTS_BASE - ABI_AGENT_BASE) return; // the agent's own
 	if (first_entry != entries) first_byte = (u64)start;
 	first_entry = entries;
 	is_moving = true;

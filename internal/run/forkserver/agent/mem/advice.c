@@ -63,6 +63,7 @@ long sys_madvise(u64 start, u64 size, int advice) {
 	if (advice < 0 || advice >= MADV_COLLAPSE || (advice > MADV_DONTNEED && advice < MADV_FREE)) return -EINVAL;
 	if (start % PAGE || page_up(size) < size || start + page_up(size) < start) return -EINVAL;
 	u64 end = start + page_up(size), stop = is_among(advice, NOT_FOR_LOCKED) ? unmarked_until(LOCKED, start, end) : end;
+	need_unsealed(start, end);
 	if (!is_space_saved && !is_among(advice, NEEDS_LIST)) {
 		long error = sys(madvise, start, stop - start, advice);
 		return stop < end ? -EINVAL : error;

@@ -8,6 +8,23 @@ u64 end_of(u64 start, u64 size, long too_far) {
 	return start + page_up(size);
 }
 
+static STATE bool has_seals;
+
+long sys_mseal(u64 start, u64 size, u64 flags) {
+	enum { MSEAL = 462 };
+	long error = syscall6(MSEAL, 0, 0, (long)flags, 0, 0, 0); // an older kernel has no such call
+	if (error || start % PAGE || page_up(size) < size || start + page_up(size) < start) return error ?: -EINVAL;
+	list_space();
+	if (!is_mapped(start, start + page_up(size))) return -ENOMEM;
+	add_mark(SEALED, start, start + page_up(size), (struct view){0});
+	has_seals = true;
+	return 0;
+}
+
+void need_unsealed(u64 start, u64 end) {
+	if (has_seals && first_mark(SEALED, start, end)) need_real_kernel();
+}
+
 // PROT_GROWSDOWN takes a change to the bottom of the stack.
 static u64 bottom_of_stack(u64 addr) {
 	const struct range *r = first_range(&saved, addr);
@@ -21,6 +38,7 @@ long sys_mprotect(u64 start, u64 size, int prot) {
 	if (!size) return start % PAGE ? -EINVAL : 0;
 	u64 end = end_of(start, size, -ENOMEM);
 	if (prot & ~(ANY_ACCESS | PROT_GROWSDOWN | PROT_SEM)) return -EINVAL;
+	need_unsealed(start, end);
 	u64 stop = prot & PROT_WRITE ? unmarked_until(READ_ONLY, start, end) : end;
 	if (prot & PROT_WRITE && !may_open(start, stop)) return -ENOMEM;
 	if (is_space_saved && prot & PROT_GROWSDOWN) start = bottom_of_stack(start);

@@ -92,7 +92,9 @@ bool may_open(u64 start, u64 end) {
 	if (is_far_below(most, 0)) return true;
 	struct usage in = usage_in(start, end);
 	u64 more = in.all - in.data - min(in.all - in.data, marked_size(SHARED, start, end));
-	return !more || count_space().data + more <= most;
+	struct usage u = count_space();
+	// Linux lets it pass if a new mapping of that size would break the other limit.
+	return !more || u.data + more <= most || u.all + more > self->limits[RLIMIT_AS].rlim_cur;
 }
 
 bool may_commit(u64 size) {

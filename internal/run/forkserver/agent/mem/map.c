@@ -119,6 +119,7 @@ static long check_request(const struct mapping *m, const struct file *f) {
 	u64 end = m->start + m->size;
 	if (m->flags & FIXED && is_ours(m->start, end)) need_real_kernel();
 	if (m->flags & MAP_FIXED_NOREPLACE && is_space_saved && !is_free(m->start, end)) return -EEXIST;
+	if (m->flags & MAP_FIXED) need_unsealed(m->start, end);
 	if (m->flags & MAP_LOCKED && !may_lock(0)) return -EPERM;
 	if (is_locked_at_once(m->flags) && !may_lock(m->size)) return -EAGAIN;
 	if (type != MAP_PRIVATE && type != MAP_SHARED && !(f && type == MAP_SHARED_VALIDATE)) return -EINVAL;
@@ -162,6 +163,7 @@ long sys_mmap(u64 start, u64 size, int prot, int flags, int fd, u64 offset) {
 
 void remove_mappings(u64 start, u64 end) {
 	if (is_ours(start, end)) need_real_kernel();
+	need_unsealed(start, end);
 	unmark(ALL_MARKS, start, end);
 	if (is_space_saved) return unmap(start, end);
 	forget_hooks(start, end);

@@ -67,7 +67,8 @@ enum {
 	LOCKED = 8,
 	NOT_FORKED = 0x10,
 	WIPED_ON_FORK = 0x20,
-	ALL_MARKS = 0x3f,
+	SEALED = 0x40,
+	ALL_MARKS = 0x7f,
 };
 struct view {
 	struct node *node; // NULL if the real kernel keeps the mapping and the file alike
@@ -108,6 +109,8 @@ void need_separate_views(void);
 
 // end_of returns the end of the pages that a call names. If they are not valid, it fails.
 u64 end_of(u64 start, u64 size, long too_far);
+// need_unsealed comes before a range is changed. A program that has sealed it does not mean to.
+void need_unsealed(u64 start, u64 end);
 
 // map.c
 

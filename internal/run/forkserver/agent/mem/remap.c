@@ -96,6 +96,7 @@ long sys_mremap(u64 start, u64 size, u64 new_size, int flags, u64 target) {
 	if (!is_valid(&r)) return -EINVAL;
 	if (start >= ADDRESS_LIMIT || !is_there(start)) return -EFAULT;
 	if (r.size > ADDRESS_LIMIT - start) return -EINVAL;
+	need_unsealed(start, start + max(r.size, 1));
 	// A second mapping of shared memory would part from the first at the start point.
 	if (!r.size || (flags & MREMAP_DONTUNMAP && first_mark(SHARED, start, start + 1))) need_input();
 	if (flags & MREMAP_FIXED) remove_mappings(target, target + r.new_size);
