@@ -71,7 +71,9 @@ func (m *Module) straight(addr uint64) iter.Seq[*x86.Inst] {
 // callBefore decodes the call that has pushed a return address.
 func (m *Module) callBefore(returnAddr uint64) (x86.Inst, bool) {
 	for _, size := range []uint64{5, 6, 2, 3, 4, 7} { // a direct one first
-		if in, ok := m.decode(returnAddr - size); ok && in.End() == returnAddr && in.Flow().Calls() {
+		in, ok := m.decode(returnAddr - size)
+		// The end of another instruction can pass for a direct call, but seldom for one into the module.
+		if ok && in.End() == returnAddr && (in.Flow() == x86.IndirectCall || in.Flow() == x86.Call && len(m.code().At(in.Target())) > 0) {
 			return in, true
 		}
 	}
