@@ -19,7 +19,6 @@ type comparisons struct {
 type unverified struct {
 	seed     *seed
 	exitCode int
-	newCall  bool
 }
 
 // nextUnsorted returns nil if all entries have been sorted.
@@ -36,12 +35,13 @@ func (b *comparisons) nextUnsorted(seeds []*seed) *seed {
 func (b *comparisons) add(entry unverified, calls abi.CallKinds) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	newCall := false
 	for i, word := range calls {
-		entry.newCall = entry.newCall || word&^b.calls[i] != 0
+		newCall = newCall || word&^b.calls[i] != 0
 		b.calls[i] |= word
 	}
 	rank := 2
-	if entry.newCall {
+	if newCall {
 		rank = 0
 	} else if entry.seed.pioneer {
 		rank = 1

@@ -32,8 +32,8 @@ func (s *sleeper) Confirm(input []byte) (Verdict, error) {
 func TestASlowSuspectIsExaminedInTheEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		original := new(sleeper)
-		h := &heapStage{clock: newClock(t.Context(), newAccounts(past{}), 0), confirmer: &confirmer{original: original}}
-		err := errors.Join(h.ask(make([]byte, 30), origin{}, false), h.ask(make([]byte, 20), origin{}, true), h.finishSlow(), h.finishSlow())
+		h := &examiner{clock: newClock(t.Context(), newAccounts(past{}), 0), confirmer: &confirmer{original: original}}
+		err := errors.Join(h.ask(suspect{input: make([]byte, 30)}), h.ask(suspect{input: make([]byte, 20), reason: likely}), h.finishSlow(), h.finishSlow())
 		if err != nil || !slices.Equal(original.finished, []int{20}) {
 			t.Errorf("examined inputs of %v bytes to the end: %v", original.finished, err)
 		}

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// LateLimit is how long after its time-out a hang may still turn out to be a crash.
-	LateLimit = 20 * time.Second
+	// lateLimit is how long after its time-out a hang may still turn out to be a crash.
+	lateLimit = 20 * time.Second
 	// While several hangs wait, each first gets briefLook, since a true one takes all that it is given.
 	briefLook = 5 * time.Second
 	// The looks take lateBank at once, and from then on one part in lateShare of one core's time.
@@ -58,7 +58,7 @@ func (l lateJudge) watch(ctx context.Context, ready <-chan struct{}) (err error)
 				return nil //nolint:nilerr // the first crash will say why
 			}
 		}
-		hang, limit := waiting[0], l.config.hangTimeout()+LateLimit
+		hang, limit := waiting[0], l.config.hangTimeout()+lateLimit
 		waiting = waiting[1:]
 		brief := !hang.looked && len(waiting) > 0
 		if brief {

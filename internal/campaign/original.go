@@ -92,7 +92,7 @@ func (o *originalStage) compare(entry unverified) (err error) {
 	if o.data, err = o.judge.queue.read(o.data, entry.seed); err != nil {
 		return err
 	}
-	if entry.newCall || o.doubts(entry) {
+	if o.doubts(entry) {
 		return o.judge.compareSeed(entry.seed, o.data)
 	}
 	o.judge.disputes.addOriginal("", false)

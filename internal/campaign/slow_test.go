@@ -134,7 +134,7 @@ func TestEveryEntryIsComparedAndNewCallsFirst(t *testing.T) {
 		}), nil
 	}
 	s := r.mustRun()
-	if got := strings.Join(order, " "); !strings.Contains(got, "original:! screen:g screen:f original:f ") || !strings.Contains(got, "screen:a") || s.Crashes != 1 {
+	if got := strings.Join(order, " "); !strings.Contains(got, "screen:! screen:g screen:f original:f ") || !strings.Contains(got, "screen:a") || s.Crashes != 1 {
 		t.Errorf("got %s, and %d crashes", got, s.Crashes)
 	}
 }

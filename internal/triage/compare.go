@@ -36,18 +36,21 @@ func (x *Examiner) endsOtherwise(input []byte, exitCode int) (found Finding, dif
 	const repeats = 4
 	for i := range 1 + repeats {
 		again, err := x.run(trial{input: input})
+		if err == nil && again.Crash != nil {
+			again, err = x.vet(input, again)
+		}
 		switch {
 		case err != nil || again.Crash != nil:
 			return again, err == nil, err
-		case again.Status == exec.TimedOut, again.Detached, again.ExitCode == exitCode, i > 0 && again.ExitCode != found.ExitCode:
+		case again.Status == exec.TimedOut, again.vetoed, again.Detached, again.ExitCode == exitCode, i > 0 && again.ExitCode != found.ExitCode:
 			return again, false, nil
 		}
 		found = again
 	}
-	if len(x.points) > 0 {
+	if len(x.points) > 0 || x.tracesRoot {
 		return found, true, nil
 	}
-	// The tracer may be the cause: some programs refuse to run under a debugger.
+	// The tracer may be the cause, although it hides.
 	plain, err := x.launcher.Run(launch.Options{}, input, compareTime)
 	return found, err == nil && plain.Status == exec.Exited && plain.ExitCode == found.ExitCode, err
 }

@@ -3,6 +3,7 @@
 package triage
 
 import (
+	"context"
 	"io"
 	"slices"
 	"sync"
@@ -60,6 +61,8 @@ type Examiner struct {
 	rung  *rung
 	// expected has the faults that the program makes by design. It is nil until somebody has looked.
 	expected exec.ExpectedFaults
+	// patientFrom is the time-out from which a run is expected to crash, so that its long sleeps are waited out.
+	patientFrom time.Duration
 	// wary is set once a run was, and tracesRoot once the first process has asked to be traced.
 	wary, tracesRoot bool
 }
@@ -116,27 +119,28 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		return nil, err
 	}
 	return &Examiner{
-		config:    config,
-		launcher:  launcher,
-		emulator:  qemu,
-		checked:   checked,
-		guardable: unguardable == nil,
-		quick:     o.Quick,
-		expected:  config.Expected,
-		ignored:   o.Ignore,
-		rungs:     ladder,
-		rung:      ladder[0],
-		runtimes:  panics.Runtimes{Libraries: coveredLibraries(config.TargetDir)},
-		points:    points,
-		thread:    tracer.NewThread(),
-		modules:   unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
+		config:      config,
+		launcher:    launcher,
+		emulator:    qemu,
+		checked:     checked,
+		guardable:   unguardable == nil,
+		quick:       o.Quick,
+		expected:    config.Expected,
+		ignored:     o.Ignore,
+		patientFrom: lateLimit,
+		rungs:       ladder,
+		rung:        ladder[0],
+		runtimes:    panics.Runtimes{Libraries: coveredLibraries(config.TargetDir)},
+		points:      points,
+		thread:      tracer.NewThread(),
+		modules:     unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
 	}, nil
 }
 
 // ForCrashes gives a config for inputs that are expected to crash. An executor pays
 // for start-up once and leaves it out of the time-out, but here each run has it.
 func ForCrashes(config exec.Config) exec.Config {
-	config.Timeout += 20 * time.Second
+	config.Timeout += lateLimit
 	return config
 }
 
@@ -160,8 +164,8 @@ type trial struct {
 	untraceable bool
 	// checked runs the checked build. Quick is as in Options.
 	checked, quick bool
-	// cancel, if set, ends a traced run early.
-	cancel <-chan struct{}
+	// ctx, if set, ends the run early.
+	ctx context.Context
 	// forgives takes no fault that the run lives through for a crash.
 	forgives       bool
 	stealth        stealth

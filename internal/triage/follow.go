@@ -25,6 +25,9 @@ type follower struct {
 	faults    map[tracer.Task]*fault
 	disguise  *tracer.Disguise
 	stealth   stealth
+	// A sleep of longSleep or more puts off the deadline and its timer, by sleepLeft in all.
+	timer                *time.Timer
+	longSleep, sleepLeft time.Duration
 	// endsAtPanic stops a run in which a thread has panicked, since others may wait for it for ever.
 	endsAtPanic bool
 	// detached is set if a process outlived the first, and overdue if it was at work until the deadline.
@@ -132,6 +135,9 @@ func (f *follower) inSyscall(task tracer.Task) {
 	}
 	if f.syscall != nil {
 		f.syscall(task)
+	}
+	if f.sleepLeft > 0 && tracer.Entering(&r) {
+		f.allowSleep(task, &r)
 	}
 	if r.Orig_rax == unix.SYS_MMAP {
 		f.steering.plant(task)

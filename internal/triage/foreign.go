@@ -18,6 +18,7 @@ func (x *Examiner) emulate(t trial) (Finding, error) {
 	if err != nil {
 		return Finding{}, err
 	}
+	options.Context = t.ctx
 	var tail tail
 	finish, err := relayOutput(options.Files, t.stdout, t.stderr, &tail)
 	if err != nil {

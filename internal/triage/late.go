@@ -2,19 +2,49 @@ package triage
 
 import (
 	"context"
+	"math"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/tracer"
 )
+
+const (
+	// lateLimit is how long after the time-out a crash may still come.
+	lateLimit = 20 * time.Second
+	// longestSleep is how long a run may sleep on the simulated kernel, where that takes no time.
+	longestSleep = time.Minute
+)
+
+// allowSleep is called on entry to a system call. A wait with a time-out does not count, since it seldom lasts.
+func (f *follower) allowSleep(task tracer.Task, r *tracer.Registers) {
+	var seconds uint64
+	switch {
+	case r.Orig_rax == unix.SYS_NANOSLEEP:
+		seconds, _ = task.Word(r.Rdi)
+	case r.Orig_rax == unix.SYS_CLOCK_NANOSLEEP && r.Rsi&unix.TIMER_ABSTIME == 0:
+		seconds, _ = task.Word(r.Rdx)
+	}
+	sleep := time.Duration(min(seconds, math.MaxInt32)) * time.Second
+	if sleep >= f.longSleep && sleep <= f.sleepLeft && f.timer.Stop() {
+		f.sleepLeft, f.deadline = f.sleepLeft-sleep, f.deadline.Add(sleep)
+		f.timer.Reset(time.Until(f.deadline))
+	}
+}
 
 // Outlast gives an input that seems to hang one run, of at most limit. It ends that when ctx is done.
 func (x *Examiner) Outlast(ctx context.Context, input []byte, limit time.Duration) (Finding, error) {
-	if x.emulator != nil { // its run cannot be ended early
-		return Finding{Result: exec.Result{Status: exec.TimedOut}}, nil
-	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	defer x.SetTimeout(x.config.Timeout)
+	if x.emulator != nil {
+		x.SetTimeout(limit / emulatedSlowdown)
+		return x.emulate(trial{input: input, ctx: ctx})
+	}
 	x.SetTimeout(limit)
-	return x.runTraced(trial{input: input, cancel: ctx.Done()})
+	return x.run(trial{input: input, ctx: ctx})
 }
 
 // ExamineFirst is Examine for an input whose variants are to follow. It waits for a crash that comes

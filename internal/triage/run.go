@@ -46,7 +46,7 @@ func (x *Examiner) run(t trial) (Finding, error) {
 }
 
 func (x *Examiner) options(t trial) (options launch.Options, timeout time.Duration) {
-	options = launch.Options{Private: true, FixedLayout: !x.rung.randomLayout, Files: map[int]*os.File{}}
+	options = launch.Options{Context: t.ctx, Private: true, FixedLayout: !x.rung.randomLayout, Files: map[int]*os.File{}}
 	options.Generators = x.rung == storedWorld && generators.Used(x.config.TargetDir)
 	timeout = x.config.Timeout
 	if t.heap != abi.HeapCanary {
@@ -107,17 +107,6 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 	}
 	defer process.Forget()
 	start, timer := time.Now(), time.AfterFunc(timeout, process.Kill)
-	if t.cancel != nil {
-		over := make(chan struct{})
-		defer close(over)
-		go func() {
-			select {
-			case <-t.cancel:
-				process.Kill()
-			case <-over:
-			}
-		}()
-	}
 	points := x.points
 	if t.checked {
 		points = x.checked.points
@@ -138,6 +127,7 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		family:    family,
 		crashExit: x.config.Program.CrashExitCode,
 		deadline:  start.Add(timeout),
+		timer:     timer,
 		faults:    map[tracer.Task]*fault{},
 		disguise:  tracer.NewDisguise(root, family),
 		stealth:   t.stealth,
@@ -148,6 +138,9 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 	} else {
 		var status syscall.WaitStatus
 		f.endsAtPanic = t.stdout == nil
+		if x.config.Timeout >= x.patientFrom && t.ctx == nil {
+			f.sleepLeft, f.longSleep = longestSleep, timeout/4
+		}
 		status, err = f.follow()
 		if found.Result = launch.Judge(x.config.Program, status, !timer.Stop()); f.overdue {
 			found.Result = exec.Result{Status: exec.TimedOut}

@@ -97,6 +97,8 @@ func TestEndings(t *testing.T) {
 	if found := examine(t, x, "hang"); found.Status != exec.TimedOut {
 		t.Errorf("a hang gave %+v", found)
 	}
+	x.config.Timeout, x.patientFrom = 1900*time.Millisecond, time.Second
+	crashOf(t, x, "sleep")
 }
 
 func TestSmashedStackIsOneBug(t *testing.T) {

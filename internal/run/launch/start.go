@@ -2,6 +2,7 @@ package launch
 
 import (
 	"cmp"
+	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -54,6 +55,8 @@ type Options struct {
 	Room bool
 	// BeforeExec is called when the process has its namespaces, and waits to be executed.
 	BeforeExec func(*Network) error
+	// Context, if set, kills the process when it is done.
+	Context context.Context
 	// Timeout and Listen are for a private process of a program with a socket; see Process.Talks.
 	// Listen, if set, is told of each step of the conversation.
 	Timeout time.Duration
@@ -133,6 +136,9 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 	}
 	if p.hasMemoryLimit || s.Sandbox != nil {
 		p.limitMemory()
+	}
+	if o.Context != nil {
+		context.AfterFunc(o.Context, p.Kill)
 	}
 	if o.Private {
 		l.private = p

@@ -74,6 +74,7 @@ int main(void) {
 	WHEN("trap") __builtin_trap();
 	WHEN("pipe") raise(SIGPIPE);
 	WHEN("exit") return 7;
+	WHEN("sleep") sleep(2), fault(NULL);
 	WHEN("hang") pause();
 	return 0;
 }
