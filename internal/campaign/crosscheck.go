@@ -6,8 +6,9 @@ import (
 	"spotfuzz/exec"
 )
 
+// sameEnding goes by the signal and not by Crashed, since a panic may be judged between two runs.
 func sameEnding(a, b exec.Result) bool {
-	return a.Status == b.Status && a.Signal == b.Signal && a.ExitCode == b.ExitCode
+	return (a.Status == exec.TimedOut) == (b.Status == exec.TimedOut) && a.Signal == b.Signal && a.ExitCode == b.ExitCode
 }
 
 // compare weighs a result of Run against a trace of the same input. What also

@@ -37,7 +37,7 @@ func openLibraries(config *Config) (libraries []*custom.Library, _ error) {
 }
 
 // upkeep names the stages that run even on the turn of an entry that a custom mutator does not want fuzzed.
-var upkeep = []string{"remember", "inherit", "aim", "sync", "profile", "checked", "hangs", "check", "original"}
+var upkeep = []string{"remember", "inherit", "aim", "sync", "profile", "checked", "panics", "hangs", "check", "original"}
 
 // alwaysOn names those that run even if only custom mutators are to mutate.
 var alwaysOn = append([]string{"custom_trim", "trim", "custom", "heap"}, upkeep...)

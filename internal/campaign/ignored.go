@@ -16,6 +16,9 @@ type lookAlikes struct {
 	restUntil time.Time
 }
 
+// restFactor keeps the samples to a twentieth of the time.
+const restFactor = 20
+
 func (f *faults) ignores(bug string) bool { return slices.Contains(f.ignored, bug) }
 
 // isKnownAndIgnored reports whether a crash is of an ignored bug that has its one saved input. Its path is known from now on.

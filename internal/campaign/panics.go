@@ -19,16 +19,19 @@ type panics struct {
 	mu sync.Mutex
 	// fatal has the runs whose panic was a bug, and expected the others.
 	fatal, expected coverage.Faults
-	restUntil       time.Time
+	// wasted is the time that the original has spent on expected ones.
+	wasted time.Duration
+	// waiting has the runs that are left to the panic stage, and noted all that ever were.
+	waiting []finding
+	noted   coverage.Faults
 }
 
-// A parser that panics for its errors does so on thousands of paths. After each the original rests for
-// restFactor times what that took, unless a run has wayOut edges that none of them had. A run that
-// is passed over still joins the queue if it reaches anything new, and is compared with the original there.
-const (
-	restFactor = 20
-	wayOut     = 16
-)
+// A parser that panics for its errors does so on thousands of paths. Once the original has wasted
+// this long on them, it judges runs only within the panic stage's share of the time.
+const mostWasted = 300 * time.Millisecond
+
+// mostPanicsWaiting bounds their memory. A path that finds no room is noted the next time.
+const mostPanicsWaiting = 1024
 
 func (p *panics) raises(hit exec.Hit) bool {
 	_, found := slices.BinarySearch(p.edges, hit.Edge)
@@ -49,22 +52,33 @@ func (p *panics) review(input []byte, r *exec.Result, original *confirmer) {
 	if r.Hits == nil || r.Status == exec.Crashed || r.ExitCode != panicking.RustStatus && !p.isAmong(r.Hits) {
 		return
 	}
-	p.mu.Lock()
-	// The way out of a fatal panic has edges of its own, which no expected one takes.
-	unseen, fatal := p.expected.Unseen(r.Hits), !p.fatal.IsNew(r.Hits)
-	waits := unseen < wayOut && time.Now().Before(p.restUntil)
-	p.mu.Unlock()
-	if unseen == 0 || waits && !fatal {
-		return
-	}
-	if !fatal {
-		began := time.Now()
-		fatal = isFatal(input, r, original)
-		p.note(r.Hits, fatal, time.Since(began))
+	fatal, urgent := p.sort(input, r)
+	if urgent {
+		stage := original.clock.enter(original.clock.accounts.confirming)
+		fatal = p.judge(input, r, original).Crashed
+		original.clock.enter(stage)
 	}
 	if fatal {
 		r.Status, r.Signal = exec.Crashed, 0
 	}
+}
+
+// sort reports whether a run's panic is known to be fatal, or else is to be judged at once.
+// The way out of a fatal panic has edges of its own, which no expected one takes.
+func (p *panics) sort(input []byte, r *exec.Result) (fatal, urgent bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.expected.Unseen(r.Hits) == 0:
+	case !p.fatal.IsNew(r.Hits):
+		return true, false
+	case p.wasted < mostWasted:
+		return false, true
+	case len(p.waiting) < mostPanicsWaiting && p.noted.Unseen(r.Hits) > 0:
+		p.noted.Add(r.Hits)
+		p.waiting = append(p.waiting, finding{input: slices.Clone(input), Result: exec.Result{Status: r.Status, Hits: slices.Clone(r.Hits)}})
+	}
+	return false, false
 }
 
 func (p *panics) isAmong(hits []exec.Hit) bool {
@@ -74,23 +88,62 @@ func (p *panics) isAmong(hits []exec.Hit) bool {
 	})
 }
 
-func isFatal(input []byte, r *exec.Result, original *confirmer) bool {
-	stage := original.clock.enter(original.clock.accounts.confirming)
-	defer original.clock.enter(stage)
+func (p *panics) judge(input []byte, r *exec.Result, original *confirmer) (verdict Verdict) {
+	began := time.Now()
 	if r.Status == exec.TimedOut { // others may wait for the thread that has panicked, or it may be a plain hang
-		verdict, _ := original.probe(input)
-		return verdict.Crashed
+		verdict, _ = original.probe(input)
+	} else {
+		verdict = original.ask(input)
 	}
-	return original.ask(input).Crashed
-}
-
-func (p *panics) note(hits []exec.Hit, fatal bool, took time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if fatal {
-		p.fatal.Add(hits)
+	if verdict.Crashed {
+		p.fatal.Add(r.Hits)
 	} else {
-		p.expected.Add(hits)
-		p.restUntil = time.Now().Add(restFactor * took)
+		p.expected.Add(r.Hits)
+		p.wasted += time.Since(began)
 	}
+	return verdict
+}
+
+// next takes the waiting run that is least like the expected ones.
+func (p *panics) next() (_ finding, found bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = slices.DeleteFunc(p.waiting, func(f finding) bool { return p.expected.Unseen(f.Hits) == 0 })
+	best, most := 0, 0
+	for i, f := range p.waiting {
+		if unseen := p.expected.Unseen(f.Hits); unseen > most {
+			best, most = i, unseen
+		}
+	}
+	if most == 0 {
+		return finding{}, false
+	}
+	f := p.waiting[best]
+	p.waiting = slices.Delete(p.waiting, best, best+1)
+	return f, true
+}
+
+// panicStage has the original judge the runs that wait.
+type panicStage struct {
+	panics *panics
+	judge  *judge
+}
+
+func newPanicStage(w *worker) stage { return &panicStage{w.runner.panics, w.judge} }
+
+func (s *panicStage) run(t *turn) error {
+	for j := s.judge; j.clock.inBudget() && !j.clock.cancelled(); {
+		f, found := s.panics.next()
+		if !found {
+			break
+		}
+		if verdict := s.panics.judge(f.input, &f.Result, j.confirmer); verdict.Crashed {
+			if err := j.faults.saveBug(f.input, origin{op: "panics", parent: t.seed}, verdict); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

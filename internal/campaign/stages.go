@@ -59,6 +59,7 @@ var stages = []struct {
 	{"splice", budget{floor: 0.02, ceiling: 0.15, bank: 100 * time.Millisecond}, newSpliceStage},
 	{"heap", budget{floor: 0.2, bank: 200 * time.Millisecond}, newHeapStage},
 	{"checked", checkedBudget, newCheckedStage},
+	{"panics", budget{floor: 0.04, exhausted: 0.2, bank: 300 * time.Millisecond}, newPanicStage},
 	{"hangs", budget{floor: 0.03, exhausted: 0.1, bank: time.Second}, newHangStage},
 	{"check", budget{floor: 0.005, bank: 10 * time.Millisecond}, newCheckStage},
 	{"original", budget{floor: 0.01, exhausted: 0.2, bank: 100 * time.Millisecond}, newOriginalStage},
