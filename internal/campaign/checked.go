@@ -17,6 +17,8 @@ type checking interface {
 	Rewatch()
 	// TakeReport tells the error that ended the last run from others, or returns 0.
 	TakeReport() uint64
+	// Spare makes later runs live through these bad reads.
+	Spare(reads []uint32)
 }
 
 // asChecking returns nil unless the executor runs the checked build.
@@ -138,6 +140,7 @@ func (c *checkedStage) runChecked(input []byte) (exec.Result, error) {
 		// The checks take up to twice the time, and a run that touches new pages more.
 		c.executor.SetTimeout(4 * c.runner.timeout())
 	}
+	c.executor.Spare(c.confirmer.spared)
 	var results [1]exec.Result
 	_, err := c.runner.post.run(c.executor, [][]byte{input}, results[:])
 	c.clock.countRuns(1)

@@ -128,6 +128,8 @@ type Verdict struct {
 	ExitCode int
 	// Concurrent is set if the run had several threads or processes.
 	Concurrent bool
+	// Spared has the ignored bad reads that the checked build is to live through.
+	Spared []uint32
 	// Wary is set if the program notices a tracer, and Excused if more of its children died by design than usually do.
 	Wary, Excused bool
 	TimedOut      bool

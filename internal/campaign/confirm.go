@@ -13,6 +13,8 @@ type confirmer struct {
 	post  *postProcessor
 
 	original Confirmer
+	// spared has those of all its verdicts.
+	spared []uint32
 	// The shortest time that probe has taken within its limit, and its last limit.
 	quickest, limit time.Duration
 }
@@ -74,6 +76,7 @@ func (c *confirmer) ask(input []byte) (verdict Verdict) {
 	err := c.ready()
 	if err == nil {
 		verdict, err = c.original.Confirm(input)
+		c.noteSpared(verdict.Spared)
 	}
 	if err != nil {
 		c.notef("cannot replay a crash on the original program, so it is kept as unconfirmed: %v", err)

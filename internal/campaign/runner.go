@@ -114,6 +114,7 @@ func (r *runner) run(inputs [][]byte, results []exec.Result) (int, error) {
 		r.ignore(news)
 		r.told += len(news)
 	}
+	r.spare()
 	if s, ok := r.executor.(shortcutting); ok {
 		s.TakeFullPath(r.fullPath || !r.disputes.allowsShortcuts())
 	}

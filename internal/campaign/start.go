@@ -157,7 +157,7 @@ func (in *intake) takeSeed(data []byte, name string) error {
 }
 
 func (in *intake) traceSeed(data []byte, from origin) (finding, error) {
-	traced, err := in.runner.trace(data)
+	traced, err := in.tracePastIgnored(data, from)
 	switch {
 	case err != nil:
 	case traced.Status == exec.Crashed:

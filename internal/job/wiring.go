@@ -123,5 +123,5 @@ func verdict(f triage.Finding) campaign.Verdict {
 			TimedOut: f.Status == exec.TimedOut, Duration: f.Duration,
 		}
 	}
-	return campaign.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID, Duration: f.Duration}
+	return campaign.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID, Spared: f.Crash.Spared, Duration: f.Duration}
 }

@@ -35,6 +35,8 @@ type checkedBuild struct {
 	constants map[uint32][]uint64
 	// walkers has the sites that are known to read stacks as a whole.
 	walkers map[uint32]bool
+	// spared is for the runs that look behind an ignored bug.
+	spared []uint32
 	// code has each module's, once it is needed.
 	code []*moduleCode
 }
@@ -123,6 +125,7 @@ func (x *Examiner) observeChecked(input []byte, set func(*abi.CheckControl), als
 	control := x.checked.control
 	control.Reset()
 	control.Traced = 1
+	copy(control.Spared[:], x.checked.spared)
 	set(control.CheckControl)
 	for site := range x.checked.walkers {
 		control.Quiet(site)
@@ -145,6 +148,9 @@ func (x *Examiner) observeChecked(input []byte, set func(*abi.CheckControl), als
 			run.overread = read
 		}
 		run.crash, run.report = x.onEvent(space, &report, history), report
+		if run.crash != nil {
+			run.crash.spare = spareKey(run.crash, &report)
+		}
 		return true
 	}})})
 	run.Result, run.fresh, run.edges = found.Result, control.FreshSites(), slices.Clone(control.Counters)

@@ -117,12 +117,15 @@ type Crash struct {
 	Registers map[string]Address `json:"registers,omitempty"`
 	Stack     []Frame            `json:"stack"`
 	Heap      *Heap              `json:"heap,omitempty"`
+	// Spared has the ignored reads of its run that the checked build can live through, for abi.CheckControl.
+	Spared []uint32 `json:"-"`
 
 	// lostReturn is the stack slot from which a ret took a bad address.
 	lostReturn uint64
 	heapMode   abi.HeapMode
-	checked    bool // it is a finding of the checked build
-	survived   bool // it is caught, or a child's whose parent was there
+	checked    bool   // it is a finding of the checked build
+	survived   bool   // it is caught, or a child's whose parent was there
+	spare      uint32 // its spareKey
 	// compared is comparedWith of its instruction.
 	compared []uint64
 }

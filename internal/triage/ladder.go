@@ -103,7 +103,7 @@ func (x *Examiner) step(r *rung, t trial) (Finding, error) {
 
 func (x *Examiner) tryRung(r *rung, t trial) (Finding, error) {
 	defer x.standOn(r)()
-	found, err := x.examine(t)
+	found, err := x.examinePastIgnored(t)
 	if err == nil && found.Crash != nil {
 		x.label(found.Crash, r, t.input)
 		if r.decides && len(x.rungs) > 1 && found.Crash.DependsOn == "" {

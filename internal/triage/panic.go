@@ -1,8 +1,6 @@
 package triage
 
 import (
-	"slices"
-
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
@@ -17,7 +15,7 @@ func (x *Examiner) watchPanics(t trial) *panics.Watcher {
 	}
 	w := x.runtimes.NewWatcher(x.modules)
 	w.Serves = x.config.Program.Socket != ""
-	w.Ignores = func(p *panics.Panic) bool { return slices.Contains(x.ignored, withPanic(Finding{}, p).Crash.ID) }
+	w.Ignores = func(p *panics.Panic) bool { return x.ignores(withPanic(Finding{}, p).Crash) }
 	return w
 }
 

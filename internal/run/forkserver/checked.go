@@ -42,5 +42,8 @@ func (s *Server) ReadFresh() bool { return s.control.ReadFresh() }
 // Rewatch is heapcheck.Control's.
 func (s *Server) Rewatch() { s.control.Rewatch() }
 
+// Spare sets abi.CheckControl's Spared.
+func (s *Server) Spare(reads []uint32) { copy(s.control.Spared[:], reads) }
+
 // TakeReport is heapcheck.Control's.
 func (s *Server) TakeReport() uint64 { return s.control.TakeReport() }

@@ -138,6 +138,7 @@ type CheckFrame struct {
 const (
 	CheckNotedBits = 16
 	CheckMaxFresh  = 512
+	CheckMaxSpared = 64
 )
 
 // CheckControl is shared between a checked build and whoever runs it. A site is
@@ -166,6 +167,8 @@ type CheckControl struct {
 	// MapOffset, if not 0, is where the edge counters go in the file.
 	MapOffset uint64
 	Report    CheckReport
+	// Spared lists the bad reads that the program lives through, each as its site plus its event, up to a 0.
+	Spared [CheckMaxSpared]uint32
 	// Fresh lists the sites that have read fresh bytes, if Noted did not have them yet.
 	// With no tracer it also has those that have touched a canary.
 	FreshCount uint64

@@ -22,6 +22,12 @@ void describe(u64 start, u64 width, u32 access) {
 	control->report.access = access & (ABI_ACCESS_READS | ABI_ACCESS_WRITES);
 }
 
+static bool is_spared(struct operation op, u32 event) {
+	for (u32 i = 0; op.stack && i < ABI_CHECK_MAX_SPARED && control->spared[i]; i++)
+		if (control->spared[i] == site_of(op) + event) return true;
+	return false;
+}
+
 void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access) {
 	if (is_canary(addr)) return judge_canary(op, addr, start, width, access);
 	u32 event = forbids(addr);
@@ -29,6 +35,7 @@ void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access) {
 	// An access that runs out of a block belongs to it, however near the next one is.
 	struct block block = nearest_block(addr > start ? addr - 1 : addr);
 	if (event == ABI_EVENT_OVERFLOW && addr < block.addr) event = ABI_EVENT_UNDERFLOW;
+	if (!(access & ABI_ACCESS_WRITES) && is_spared(op, event)) return;
 	describe(start, width, access);
 	fail(op, event, addr, block);
 }
