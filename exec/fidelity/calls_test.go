@@ -89,7 +89,7 @@ func tree(dir string) map[string]string {
 
 // recordReal lets the program really write, since an overlay has quirks of its own.
 func recordReal(t *testing.T, config exec.Config) []byte {
-	config.Program.AllowWrite, config.Program.Env = []string{config.Program.Dir}, []string{seed()}
+	config.Program.AllowWrite, config.Program.Env = append(config.Program.AllowWrite, config.Program.Dir), []string{seed()}
 	l, err := launch.New(config.Program)
 	if err != nil {
 		t.Fatal(err)

@@ -31,7 +31,7 @@ func TestLimits(t *testing.T) {
 			want  syscall.Errno
 		}{
 			{"processes", syscall.EAGAIN}, {"threads", syscall.EAGAIN}, {"names", 0},
-			{"descriptors", syscall.EMFILE}, {"mappings", 0}, {"sleep", 0},
+			{"descriptors", syscall.EMFILE}, {"mappings", 0}, {"sleep", 0}, {"objects", 0},
 		} {
 			for range 2 {
 				if r := run(t, e, []byte(c.input)); r.Status != exec.Exited || r.ExitCode != int(c.want) {

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -61,6 +64,14 @@ static int mappings(void) {
 	return 0;
 }
 
+// 0 if it finds no System V object: neither the fuzzer's segments, nor what the last run left.
+static int objects(void) {
+	enum { KEY = 77, NEW = IPC_CREAT | IPC_EXCL | 0600 };
+	struct shm_info use;
+	if (shmctl(0, SHM_INFO, (void *)&use) || use.used_ids) return WRONG_COUNT;
+	return shmget(KEY, 1, NEW) < 0 || semget(KEY, 1, NEW) < 0 || msgget(KEY, NEW) < 0 ? errno : 0;
+}
+
 int main(void) {
 	switch (getchar()) {
 	case 't': return threads();
@@ -68,6 +79,7 @@ int main(void) {
 	case 'n': return names();
 	case 'd': return descriptors();
 	case 'm': return mappings();
+	case 'o': return objects();
 	case 's': return sleep(59);
 	case 'S': return sleep(61);
 	case 'w': return pause();

@@ -67,6 +67,7 @@ static void child_step(void) {
 	MAYBE(signalled(c, sig, RAW(pidfd_send_signal, SELDOM(int, c->fd, 1), sig, NULL, SELDOM(int, 0, 64))));
 	MAYBE((other = RAW(wait4, ONE_OF(int, c->pid, -c->pid, 0, -1, INT_MIN), &status, options, SELDOM(void *, NULL, buffer)), reaped(other, status, 0)));
 	MAYBE(RAW(waitid, type, type == BY_PIDFD ? c->fd : SELDOM(int, c->pid, 0, -1), &info, options | SELDOM(int, WEXITED, 0)) ?: reaped(info.si_pid, info.si_code + 10 * info.si_status, options));
+	MAYBE(c->state == ENDED ? (other = waitpid(c->pid, &status, ALL), reaped(other, status, 0)) : RAW(setsid));
 	MAYBE(RAW(setpgid, c->pid, other));
 	MAYBE(place_of(RAW(getpgid, below(2) ? c->pid : other)));
 	MAYBE(place_of(RAW(getsid, below(2) ? c->pid : other)) + 10 * place_of(RAW(getpgrp)));
@@ -79,7 +80,7 @@ static void child_step(void) {
 
 GROUP(random_children) {
 	for (int i = 0; i < CHILDREN; i++) children[i] = (struct child){NOBODY, CLOSED};
-	draw(450, child_step);
+	draw(480, child_step);
 	for (struct child *c = children; c < children + CHILDREN; c++) kill(c->pid, SIGKILL), waitpid(c->pid, NULL, ALL);
 }
 

@@ -118,7 +118,7 @@ long sys_futex(u32 *word, int operation, u32 value, const struct __kernel_timesp
 		BY_EITHER_CLOCK = 1 << FUTEX_WAIT_BITSET | 1 << FUTEX_WAIT_REQUEUE_PI | 1 << FUTEX_LOCK_PI2,
 		TIMED = BY_EITHER_CLOCK | 1 << FUTEX_WAIT | 1 << FUTEX_LOCK_PI,
 	};
-	if (current->request) return go_on_waiting();
+	if (current->request) return take_inherited(word, go_on_waiting());
 	u32 command = operation & FUTEX_CMD_MASK;
 	if (command > FUTEX_LOCK_PI2) return -ENOSYS;
 	bool is_shared = !(operation & FUTEX_PRIVATE_FLAG), is_real_time = operation & FUTEX_CLOCK_REALTIME;

@@ -31,6 +31,8 @@ bool is_for_futex(const struct wait_request *r);
 // mutex.c
 
 long lock_futex(struct futex f, bool may_wait, u64 deadline);
+// take_inherited ends a wait for one word. An owner that dies in another host leaves it to the heir to write its id.
+long take_inherited(u32 *word, long result);
 long unlock_futex(struct futex f);
 
 #pragma GCC visibility pop

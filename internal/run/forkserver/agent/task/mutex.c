@@ -19,13 +19,20 @@ long lock_futex(struct futex f, bool may_wait, u64 deadline) {
 static bool pass_on(struct futex f, u32 marks) {
 	struct wait_request *heir = first_waiter(&f);
 	if (!heir) return false;
-	*f.word = heir->thread->tid | FUTEX_WAITERS | marks;
-	complete_request(heir, 0);
+	u32 value = heir->thread->tid | FUTEX_WAITERS | marks;
+	if (f.host == this_host) *f.word = value;
+	complete_request(heir, f.host == this_host ? 0 : value);
 	EACH_THREAD(t) {
 		struct futex *other = is_for_futex(t->request) ? (struct futex *)t->request->details : NULL;
 		if (other && other->owner && (other->memory ? other->memory == f.memory && other->offset == f.offset : other->word == f.word)) other->owner = heir->thread->tid;
 	}
 	return true;
+}
+
+long take_inherited(u32 *word, long result) {
+	if (result <= 0) return result;
+	*word = result;
+	return 0;
 }
 
 long unlock_futex(struct futex f) {
@@ -59,8 +66,8 @@ static void release_robust(const struct thread *t, const struct robust_list *lin
 	if (owner_of(word) != t->tid) return;
 	*word = (*word & FUTEX_WAITERS) | FUTEX_OWNER_DIED;
 	if (!(*word & FUTEX_WAITERS)) return;
-	if (inherits) pass_on(futex_at(word, true), FUTEX_OWNER_DIED);
-	else wake_futex(futex_at(word, true), 1);
+	// musl does not mark its links, but those who wait for such a lock cannot merely be woken.
+	if (wake_futex(futex_at(word, true), 1) < 0) pass_on(futex_at(word, true), FUTEX_OWNER_DIED);
 }
 
 // A list that leads to bad memory ends there, as on Linux.
@@ -80,7 +87,7 @@ void release_futexes(struct thread *t) {
 	release_list(t, head);
 	EACH_THREAD(other) {
 		const struct futex *f = is_for_futex(other->request) ? (struct futex *)other->request->details : NULL;
-		if (f && f->owner == t->tid && f->host == this_host) pass_on(*f, FUTEX_OWNER_DIED);
+		if (f && f->owner == t->tid) pass_on(*f, FUTEX_OWNER_DIED);
 	}
 	bool has_company = t->process->thread_count > 1 || this_host->process_count > 1;
 	if (!clear_tid || !has_company || (u64)clear_tid % sizeof *clear_tid || !is_readable(clear_tid)) return;
