@@ -22,9 +22,6 @@ func (j *judge) compareWithOriginal(f finding) (differs bool, err error) {
 	difference := ""
 	if differs {
 		difference = fmt.Sprintf("%s exits with %d on the real kernel, but with %d on the simulated one", f.from.name(), verdict.ExitCode, f.ExitCode)
-		if call := j.runner.absentCall(); call != "" {
-			difference += ", which lacks the system call " + call
-		}
 	}
 	j.disputes.addOriginal(difference, j.runner.target.StartOriginal != nil)
 	return differs, nil

@@ -6,8 +6,6 @@ import "spotfuzz/internal/target/abi"
 type simulator interface {
 	// TakeCalls returns the kinds of system call that runs have made since the last call.
 	TakeCalls() abi.CallKinds
-	// AbsentCall names a system call that the program wanted and the simulation lacks, if any.
-	AbsentCall() string
 }
 
 func (r *runner) takeCalls() abi.CallKinds {
@@ -15,11 +13,4 @@ func (r *runner) takeCalls() abi.CallKinds {
 		return s.TakeCalls()
 	}
 	return abi.CallKinds{}
-}
-
-func (r *runner) absentCall() string {
-	if s, ok := r.executor.(simulator); ok {
-		return s.AbsentCall()
-	}
-	return ""
 }

@@ -89,8 +89,6 @@ type calling struct {
 	calls abi.CallKinds
 }
 
-func (e *calling) AbsentCall() string { return "" }
-
 func (e *calling) TakeCalls() (calls abi.CallKinds) {
 	calls, e.calls = e.calls, calls
 	return calls

@@ -4,7 +4,6 @@ import (
 	"syscall"
 	"time"
 
-	"spotfuzz/internal/run/syscalls"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -56,11 +55,3 @@ func (s *Server) TakeCalls() (kinds abi.CallKinds) {
 
 // Threaded reports whether the last run had more than one thread or process.
 func (s *Server) Threaded() bool { return s.notes().Threaded != 0 }
-
-// AbsentCall names the last system call that the simulated kernel lacks and the program may need, if any.
-func (s *Server) AbsentCall() string {
-	if number := s.notes().AbsentCall; number != 0 {
-		return syscalls.Name(int(number))
-	}
-	return ""
-}

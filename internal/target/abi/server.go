@@ -206,12 +206,12 @@ type CallKinds = [64]uint64
 type Notes struct {
 	Spins [32]uint64 // the addresses at which threads spin
 	// Sites has the system calls that were trapped in a process too brief to hook them.
-	Sites      [64]Site
-	Kinds      CallKinds
-	SpinCount  uint32
-	AbsentCall uint32 // the last call that got ENOSYS though the program may need it; 0 for none
-	Threaded   uint32 // whether the last run had a second thread or process
-	SiteCount  uint32
+	Sites     [64]Site
+	Kinds     CallKinds
+	SpinCount uint32
+	Threaded  uint32 // whether the last run had a second thread or process
+	SiteCount uint32
+	_         uint32
 	// Module is the path of a module of libc's that a run has loaded, ending in a NUL.
 	Module [256]uint8
 }

@@ -1,6 +1,7 @@
 // Handlers, masks, queues and stacks, and calls that a signal interrupts.
 #include "calls.h"
 
+#include <fenv.h>
 #include <ucontext.h>
 
 static volatile long seen; // the signals so far, as digits of base 100
@@ -86,6 +87,14 @@ static void unprotect(int sig, siginfo_t *info, void *context) { note_info(sig, 
 static int recurse(volatile char *above) {
 	volatile char frame[4000] = {*above};
 	return recurse(frame) + frame[1];
+}
+
+static void change_state(int sig) { seen = fegetround() + sig, fesetround(FE_UPWARD), sigaltstack(&(stack_t){spare_stack, 0, sizeof spare_stack}, NULL); }
+
+GROUP(handler_state) {
+	stack_t stack;
+	sigaltstack(&(stack_t){spare_stack, 0, 1 << 15}, NULL), fesetround(FE_DOWNWARD), handle(SIGUSR1, change_state, 0), raise(SIGUSR1);
+	R(take_seen()), R(fegetround()), R(sigaltstack(NULL, &stack)), R(stack.ss_size);
 }
 
 GROUP(faults) {

@@ -102,8 +102,10 @@ static long read_text(struct file *f, struct io *io) {
 	struct bytes *made = f->data;
 	if (!*io->position || !made->size) {
 		struct subject s = subject_of(text);
+		struct bytes fresh = {0}; // the call may start again half way
+		text->describe(&fresh, &s);
 		bytes_free(made);
-		text->describe(made, &s);
+		*made = fresh;
 	}
 	u64 skipped = min(*io->position, made->size);
 	long size = (long)io_give(io, made->data + skipped, made->size - skipped);

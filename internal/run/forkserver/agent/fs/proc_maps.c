@@ -35,9 +35,7 @@ static struct line first_line(const struct bytes *text) { return (struct line){.
 static bool is_there(struct range piece) { return is_mapped(piece.start, piece.start + 1); }
 
 u64 shared_memory_at(u64 addr, u64 *offset) {
-	int kind = is_space_saved ? piece_at(addr, addr + 1).kind : RUN_REAL;
-	if (kind == RUN_CHANGED) kind = range_at(&saved, addr, addr + 1).kind;
-	if (kind != RUN_REAL && kind != SAVED_SHARED && kind != SAVED_OTHER) return 0;
+	if (!first_mark(SHARED, addr, addr + 1)) return 0;
 	struct bytes text = {0};
 	add_real_text(&text, "/proc/self/maps");
 	struct line l = first_line(&text);

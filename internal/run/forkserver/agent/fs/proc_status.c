@@ -6,7 +6,8 @@ static const char *state_of(const struct subject *s) {
 	if (s->process->is_frozen) need_frozen();
 	if (!s->thread) return "Z (zombie)";
 	if (s->process->is_stopped) return "T (stopped)";
-	// One that an event has roused may find that it was for another.
+	// One that an event has roused may find that it was for another, so it has its turn first.
+	if (s->thread->is_waiting && others_can_run() && !current->is_repeat) wait_for(now, IGNORES_SIGNALS);
 	return s->thread->is_waiting && s->thread->deadline > now ? "S (sleeping)" : "R (running)";
 }
 

@@ -86,6 +86,11 @@ int signal_stack_flags(u64 sp) {
 	return sp - (u64)stack->ss_sp - 1 < stack->ss_size ? ON_SIGNAL_STACK : 0;
 }
 
+void restore_signal_stack(const stack_t *saved, u64 sp) {
+	bool is_off = saved->ss_flags & SIGNAL_STACK_OFF;
+	if (signal_stack_flags(sp) != ON_SIGNAL_STACK && (is_off || saved->ss_size >= MINSIGSTKSZ)) current->signal_stack = is_off ? (stack_t){.ss_flags = SIGNAL_STACK_OFF} : *saved;
+}
+
 long sys_sigaltstack(const stack_t *new, stack_t *old) {
 	enum { AUTO_DISARM = 1u << 31 };
 	stack_t previous = current->signal_stack;

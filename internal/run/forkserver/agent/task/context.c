@@ -38,6 +38,15 @@ void save_context(void) {
 	else sys(arch_prctl, ARCH_GET_FS, &loaded->fs_base);
 }
 
+// A clear bit in the header stands for a part's initial state.
+void reset_vectors(void) {
+	enum { SSE_CONTROL = 0x1f80 };
+	struct _xstate *state = (struct _xstate *)current->vectors;
+	drop_context(current);
+	state->xstate_hdr.xfeatures = 0;
+	state->fpstate.mxcsr = SSE_CONTROL;
+}
+
 void load_context(void) {
 	if (loaded == current) return;
 	save_context();

@@ -33,11 +33,12 @@ void call_handler(const siginfo_t *info, const struct sigcontext *machine) {
 
 	save_context();
 	put_vectors(vectors);
+	reset_vectors();
 	zero(frame, sizeof *frame);
 	frame->restorer = action->restorer;
 	frame->info = *info;
 	frame->context.uc_flags = UC_FP_XSTATE | UC_SIGCONTEXT_SS | UC_STRICT_RESTORE_SS;
-	frame->context.uc_stack = stack;
+	frame->context.uc_stack = current->signal_stack;
 	frame->context.uc_sigmask = current->has_saved_mask ? current->saved_mask : current->blocked;
 	struct sigcontext *saved = &frame->context.uc_mcontext;
 	if (machine) *saved = *machine;
@@ -67,6 +68,7 @@ long sys_rt_sigreturn(void) {
 	if ((u64)frame == current->fault.frame) current->fault.sig = 0;
 	set_blocked(frame->context.uc_sigmask);
 	copy(&current->regs, saved, sizeof current->regs);
+	restore_signal_stack(&frame->context.uc_stack, (u64)frame);
 	current->regs.rip = real_address(saved->rip);
 	if (saved->fpstate) load_vectors(saved->fpstate);
 	on_kernel_stack(proceed);

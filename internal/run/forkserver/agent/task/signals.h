@@ -52,7 +52,8 @@ void signals_start(void);
 void wait_under_mask(const u64 *mask, u64 size);
 void set_blocked(u64 mask);
 int signal_stack_flags(u64 sp);
-long sys_sigaltstack(const stack_t *new, stack_t *old);
+// restore_signal_stack undoes a change that a handler made.
+void restore_signal_stack(const stack_t *saved, u64 sp);
 
 // frame.c
 
