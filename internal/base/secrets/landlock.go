@@ -67,7 +67,7 @@ func Without(start func() error, needed ...string) error {
 
 func restrictThread(hidden []string) error {
 	// Without the right to refer, any ruleset forbids moving a file to another folder.
-	config := landlock.MustConfig(landlock.AccessFSSet(ll.AccessFSReadFile | ll.AccessFSRefer)).BestEffort()
+	config := landlock.Config{HandledAccessFS: ll.AccessFSReadFile | ll.AccessFSRefer}.BestEffort()
 	ruleset, _, err := config.NewRulesetFD(AllBut(hidden), landlock.PathAccess(ll.AccessFSRefer, "/"))
 	if err != nil || ruleset < 0 {
 		return err
