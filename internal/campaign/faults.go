@@ -53,6 +53,7 @@ type unrepeated struct {
 	coverage.Faults
 	repeats uint64
 	retried time.Time
+	cost    time.Duration // of the last try, if it was measured
 }
 
 func (u *unrepeated) worthRetrying(hits []exec.Hit) bool {
@@ -60,7 +61,12 @@ func (u *unrepeated) worthRetrying(hits []exec.Hit) bool {
 		return true
 	}
 	u.repeats++
-	if bits.OnesCount64(u.repeats) != 1 && time.Since(u.retried) < time.Second/4 {
+	// Tries that are costly take a third of the time at first, and then a twentieth.
+	rest := max(time.Second/4, 20*u.cost)
+	if bits.OnesCount64(u.repeats) == 1 {
+		rest = 2 * u.cost
+	}
+	if time.Since(u.retried) < rest {
 		return false
 	}
 	u.retried = time.Now()
@@ -121,6 +127,13 @@ func (f *faults) saveCrash(crash finding, verdict Verdict) error {
 		r.Kind, r.Text, signal = corpus.Crash, verdict.Bug, verdict.Signal
 	}
 	return f.save(r, signal, crash.from, crash.input, func() bool { return f.isNew(r.Kind, crash.Signal, crash.Hits) })
+}
+
+// noteUnconfirmed takes the time that was spent on a crash which the original did not repeat.
+func (f *faults) noteUnconfirmed(cost time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.unconfirmed.retried, f.unconfirmed.cost = time.Now(), cost
 }
 
 // dismiss keeps a crash that is no bug, and others on its path, from being examined again and again.

@@ -158,7 +158,11 @@ func (j *judge) confirmCrash(f finding) error {
 
 // saveCrash confirms a crash on the original. One that only the simulated kernel repeats is labelled so.
 func (j *judge) saveCrash(f finding) error {
+	began := time.Now()
 	verdict := j.confirmer.confirm(f.input)
+	if !verdict.Crashed {
+		j.faults.noteUnconfirmed(time.Since(began))
+	}
 	// The ptrace executor cannot hide.
 	if !verdict.Crashed && (verdict.Excused || verdict.Wary && !j.runner.simulates()) {
 		j.faults.dismiss(f)

@@ -43,6 +43,8 @@ typedef uint16_t u16;
 // The agent's terabyte of the address space.
 #define GIB (1ul << 30)
 #define AGENT_END (ABI_AGENT_BASE + 1024 * GIB)
+// The input of --function ends here, at unmapped memory.
+#define FUNCTION_INPUT_END ((u8 *)ABI_SHARED_BASE - (1 << 24))
 #define COUNTERS_BASE (ABI_AGENT_BASE + 2 * GIB)
 #define SAVED_PAGES_BASE (ABI_AGENT_BASE + 4 * GIB)
 #define SAVED_STATE_BASE (ABI_AGENT_BASE + 6 * GIB)

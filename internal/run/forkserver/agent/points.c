@@ -1,9 +1,6 @@
 // The breakpoints of --entry, --function and --exit, and the input of such a function.
 #include "mem/mem.h"
 
-// The function's input ends where an unmapped page begins, so that it cannot read on unnoticed.
-#define FUNCTION_INPUT_END ((u8 *)ABI_SHARED_BASE - (1 << 24))
-
 static void set_argument(struct registers *r, u32 number, u64 value) {
 	u64 *registers[] = {&r->rdi, &r->rsi, &r->rdx, &r->rcx, &r->r8, &r->r9};
 	*(number <= COUNT(registers) ? registers[number - 1] : (u64 *)r->rsp + number - COUNT(registers)) = value;

@@ -55,7 +55,11 @@ static siginfo_t fault;
 static struct sigcontext machine;
 
 static NORETURN void hand_over_fault(void) { deliver_fault(&fault, &machine); }
-static NORETURN void end_at_exit_point(void) { end_run(0); }
+
+static NORETURN void end_at_exit_point(void) {
+	check_jump_out();
+	end_run(0);
+}
 
 // How much the real kernel moves before a bad page depends on the kind of file.
 static NORETURN void fail_for_pointer(void) {
@@ -68,6 +72,16 @@ static NORETURN void die_for_frame(void) { exit_process(SIGSEGV); }
 
 static NORETURN void stop_for_damage(void) { stop_run(ABI_STOP_FAULT, fault.si_signo); }
 
+// A fault in the agent's memory shows damage, unless the program has sent it there: past the input of --function, or by a wild argument.
+static bool is_damage(u64 addr) {
+	if (!current) return true;
+	const struct registers *r = &current->regs;
+	const u64 pointers[] = {(u64)FUNCTION_INPUT_END, r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9};
+	for (u32 i = 0; i < COUNT(pointers) && current->in_call; i++)
+		if (addr - pointers[i] < PAGE) return false;
+	return addr - ABI_AGENT_BASE < SMALL_SLOTS_BASE - ABI_AGENT_BASE;
+}
+
 static NORETURN void on_agent_fault(struct ucontext *context) {
 	static u64 last_entry, repeats;
 	enum { MOST_REPEATS = MAX_THREADS };
@@ -76,8 +90,7 @@ static NORETURN void on_agent_fault(struct ucontext *context) {
 	if (repeats > MOST_REPEATS) die_of(fault.si_signo); // even the way out is damaged
 	load_vectors(context->uc_mcontext.fpstate);
 	bool is_pointer = fault.si_signo == SIGSEGV || fault.si_signo == SIGBUS;
-	bool is_in_our_memory = (u64)fault.si_addr - ABI_AGENT_BASE < SMALL_SLOTS_BASE - ABI_AGENT_BASE;
-	if (!is_pointer || is_in_our_memory || !current) on_kernel_stack(stop_for_damage);
+	if (!is_pointer || is_damage((u64)fault.si_addr)) on_kernel_stack(stop_for_damage);
 	on_kernel_stack(current->in_call ? fail_for_pointer : die_for_frame);
 }
 
