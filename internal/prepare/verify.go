@@ -87,6 +87,9 @@ func (v *verifier) compare(seed string) (mended bool, err error) {
 	}
 	config := v.t.Config()
 	difference, err := verify.Compare(config, input)
+	if err == nil && difference != "" { // in a long output that varies, one place may differ in every round by chance
+		difference, err = verify.Compare(config, input)
+	}
 	if err != nil || difference == "" {
 		return false, err
 	}

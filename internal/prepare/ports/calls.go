@@ -18,6 +18,7 @@ import (
 
 // calls learns of sockets from a program's system calls.
 type calls struct {
+	args      []string
 	scratch   string
 	display   uint16 // the port of the X server that it has been told of, or 0
 	addresses converse.Addresses
@@ -41,8 +42,8 @@ type socket struct {
 	serves, asks bool
 }
 
-func newCalls(scratch string, env []string) *calls {
-	return &calls{scratch: scratch, display: displayPort(env), open: map[uint64]*socket{}}
+func newCalls(scratch string, args, env []string) *calls {
+	return &calls{args: args, scratch: scratch, display: displayPort(env), open: map[uint64]*socket{}}
 }
 
 // note is called as a task enters a system call, and as it leaves.
@@ -140,7 +141,7 @@ func (c *calls) survey() Survey {
 		found.Client = true
 		if s.serves {
 			found = s.local
-		} else if incidental(found) || found.Path == "" && found.IP.Port() == c.display {
+		} else if incidental(found) && !c.isNamed(found) || found.Path == "" && found.IP.Port() == c.display {
 			list = &survey.Incidental
 		}
 		if (s.serves || s.asks) && found.Network() != "" && !slices.Contains(*list, found) {
@@ -165,6 +166,11 @@ func rank(s messages.Socket) int {
 		return 2
 	}
 	return 0
+}
+
+// isNamed reports whether the command line has a server's address, as in `dig @127.0.0.1`.
+func (c *calls) isNamed(s messages.Socket) bool {
+	return s.IP.Port() != 0 && slices.ContainsFunc(c.args, func(arg string) bool { return strings.TrimPrefix(arg, "@") == s.IP.Addr().String() })
 }
 
 // services are parts of the paths at which libc and other common libraries look for the system's daemons.

@@ -59,7 +59,7 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 	if noNetwork != nil && want != (messages.Port{}) {
 		return survey, noNetwork
 	}
-	w := &watcher{want: want, workLimit: workLimit, calls: newCalls(l.Scratch(), program.Env)}
+	w := &watcher{want: want, workLimit: workLimit, calls: newCalls(l.Scratch(), program.Args, program.Env)}
 	w.calls.offline = noNetwork != nil
 	// With --port, stdin is as empty as it will be in the campaign.
 	if want == (messages.Port{}) {
