@@ -163,6 +163,9 @@ func (w *watcher) end(p *launch.Process) {
 		if converse.Look(pids) == converse.Busy {
 			worked = time.Now()
 		}
+		if time.Since(worked) > restLimit && converse.WakesWithin(pids, workLimit) { // it may open its socket after a sleep
+			worked = time.Now()
+		}
 		if !w.found() {
 			unfound = time.Now()
 		}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // State is what a program's threads are doing.
@@ -21,6 +22,11 @@ const (
 func Look(pids []int) State {
 	_, state := scanTwice(pids)
 	return state
+}
+
+// WakesWithin reports whether a timer will wake one of some resting processes so soon.
+func WakesWithin(pids []int, pause time.Duration) bool {
+	return slices.ContainsFunc(scan(pids), func(t thread) bool { return waitOf(t).timeout <= pause })
 }
 
 // thread is one of the program's, as /proc shows it.
