@@ -4,6 +4,7 @@ package verify
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -89,11 +90,16 @@ func (c comparer) compare(input []byte) (what string, err error) {
 	return what, nil
 }
 
-// run hides the one difference that is meant: where the program's file lies.
+// staleWord matches an argument in a Go traceback that the runtime marks as unreliable. It may be anything
+// that was on the stack before, such as an address in the rewritten code.
+var staleWord = regexp.MustCompile(`0x[0-9a-f]+\?`)
+
+// run hides the differences that are meant: where the program's file lies, and what its stack held earlier.
 func (c comparer) run(file string, input []byte, timeout time.Duration) (launch.Outcome, error) {
 	o, err := c.launcher.Run(launch.Options{File: file}, input, timeout)
 	o.Stdout = []byte(c.unmove.Replace(string(o.Stdout)))
 	o.Stderr = []byte(c.unmove.Replace(string(o.Stderr)))
+	o.Stdout, o.Stderr = staleWord.ReplaceAll(o.Stdout, []byte("?")), staleWord.ReplaceAll(o.Stderr, []byte("?"))
 	return o, err
 }
 
