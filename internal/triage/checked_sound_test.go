@@ -36,7 +36,7 @@ func TestWorkOnWholeStacksIsNoOverrun(t *testing.T) {
 }
 
 func TestOnlyBranchesThatChangeSomethingCount(t *testing.T) {
-	eachBuild(t, "clang -O2", func(t *testing.T, command string) {
+	eachBuild(t, "gcc -O1", func(t *testing.T, command string) {
 		command = strings.NewReplacer("gcc", "g++", "clang", "clang++").Replace(command) + " -std=c++17"
 		wantErrors(t, checkedConfig(t, "unwritten.cc", command, ""), map[string]string{
 			"optional": "", "value first": "", "whole words": "", "look-alikes": "",

@@ -15,9 +15,12 @@ struct Settings {
 	std::optional<long> mode;
 };
 
-APART void apply(const Settings &s) {
-	if (s.limit && *s.limit < 5) puts("low");
-	if (s.mode == 7L) puts("seven");
+// GCC tests the values of these copies before their flags.
+APART void apply(const Settings &from) {
+	auto limit = from.limit;
+	auto mode = from.mode;
+	if (limit && *limit < 5) puts("low");
+	if (mode == 7L) puts("seven");
 	sink = sink + 1;
 }
 
