@@ -132,8 +132,9 @@ type Verdict struct {
 	Spared []uint32
 	// Wary is set if the program notices a tracer, and Excused if more of its children died by design than usually do.
 	Wary, Excused bool
-	TimedOut      bool
-	Duration      time.Duration
+	// TimedOut is set if the original ran out of time, and CutShort if any run of the examination did.
+	TimedOut, CutShort bool
+	Duration           time.Duration
 }
 
 // Source offers inputs from outside. Poll is called every few seconds, from a

@@ -64,7 +64,7 @@ func (c *confirmer) probe(input []byte) (_ Verdict, finished bool) {
 	if took < c.limit {
 		c.quickest = min(took, cmp.Or(c.quickest, took))
 	}
-	return verdict, verdict.Crashed || took < c.limit
+	return verdict, verdict.Crashed || !verdict.CutShort
 }
 
 // ask replays an input. If that fails the verdict is empty, so a crash is still kept, as unconfirmed.

@@ -26,7 +26,7 @@ func (s *sleeper) Confirm(input []byte) (Verdict, error) {
 	if took != s.limit {
 		s.finished = append(s.finished, len(input))
 	}
-	return Verdict{}, nil
+	return Verdict{CutShort: took == s.limit}, nil
 }
 
 func TestASlowSuspectIsExaminedInTheEnd(t *testing.T) {
@@ -55,6 +55,22 @@ func TestAnInputThatHangsCannotHoldUpTheHeapStage(t *testing.T) {
 		}
 		if want := []float64{0.5, 1, 2, 3, 12, 12, 100}; !slices.Equal(seconds, want) {
 			t.Errorf("took %v seconds, want %v", seconds, want)
+		}
+	})
+}
+
+func TestSlowSuspectsAreDueThoughOthersKeepComing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := &examiner{clock: newClock(t.Context(), newAccounts(past{}), 0), confirmer: &confirmer{original: new(sleeper)}}
+		slow, waits := suspect{input: make([]byte, 20), reason: likely}, 0
+		if err := errors.Join(e.ask(slow), e.ask(slow), e.finishSlow()); err != nil {
+			t.Fatal(err)
+		}
+		for ; !e.slowIsDue() && waits < 100; waits++ {
+			_ = e.ask(suspect{input: make([]byte, 1)}) // it saves nothing, and so cannot fail
+		}
+		if waits != 19 { // with the two first tries, as long as the slow one took
+			t.Errorf("the second slow suspect waits for %d others", waits)
 		}
 	})
 }

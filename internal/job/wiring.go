@@ -120,7 +120,7 @@ func verdict(f triage.Finding) campaign.Verdict {
 	if f.Crash == nil {
 		return campaign.Verdict{
 			ExitCode: f.ExitCode, Concurrent: f.Concurrent, Wary: f.Wary, Excused: f.Excused,
-			TimedOut: f.Status == exec.TimedOut, Duration: f.Duration,
+			TimedOut: f.Status == exec.TimedOut, CutShort: f.CutShort, Duration: f.Duration,
 		}
 	}
 	return campaign.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID, Spared: f.Crash.Spared, Duration: f.Duration}

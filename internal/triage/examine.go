@@ -33,6 +33,8 @@ type Finding struct {
 	Wary bool
 	// Excused is set if more children died by design than an executor allows for.
 	Excused bool
+	// CutShort is set if any run of the examination ran out of time, so that a longer one might show more.
+	CutShort bool
 
 	rootCrashed bool
 	// vetoed is set if it crashes under the tracer alone.
@@ -54,8 +56,10 @@ type Examiner struct {
 	checked *checkedBuild
 	// guardable is set if the program takes a preloaded allocator.
 	guardable bool
-	quick     bool
-	ignored   []string
+	// timeouts counts the runs that have run out of time.
+	timeouts int
+	quick    bool
+	ignored  []string
 	// rungs are those that an input climbs, and rung is the one that runs now use.
 	rungs []*rung
 	rung  *rung
@@ -180,7 +184,10 @@ func (x *Examiner) Examine(input []byte) (Finding, error) { return x.Replay(inpu
 
 // Replay is Examine that also passes the program's output on.
 func (x *Examiner) Replay(input []byte, stdout, stderr io.Writer) (Finding, error) {
-	return x.climb(trial{input: input, stdout: stdout, stderr: stderr, quick: x.quick})
+	before := x.timeouts
+	found, err := x.climb(trial{input: input, stdout: stdout, stderr: stderr, quick: x.quick})
+	found.CutShort = x.timeouts > before
+	return found, err
 }
 
 // examine tries an input on the present rung.
@@ -232,6 +239,8 @@ func (x *Examiner) findCause(t trial, crash *Crash, firstChecked func() (checked
 	}
 	// Guard pages see into libraries that are not rewritten. They also explain a fault
 	// of the checked build alone, as on a large block that it has unmapped.
+	// Each block costs system calls, so where the rung stops at those, there must be a crash to explain.
+	asked = asked && (x.rung.observer == nil || crash != nil || x.checked == nil)
 	if x.guardable && (asked && (open || x.checked == nil) || crash == nil && found.Status == exec.Crashed) {
 		return x.runGuarded(t)
 	}

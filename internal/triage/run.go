@@ -25,11 +25,16 @@ const guardedSlowdown = 5
 const checkedSlowdown = 2
 
 // run makes one run on the present rung.
-func (x *Examiner) run(t trial) (Finding, error) {
+func (x *Examiner) run(t trial) (found Finding, err error) {
+	defer func() {
+		if found.Status == exec.TimedOut {
+			x.timeouts++
+		}
+	}()
 	if x.rung.untraced && t.observer.isIdle() && !t.checked {
 		return x.runUntraced(t)
 	}
-	found, err := x.runTraced(t)
+	found, err = x.runTraced(t)
 	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked { // where ptrace is forbidden, the signal still tells
 		t.untraceable = true
 		return x.runPlainly(t)
