@@ -64,7 +64,7 @@ static long map_anonymous(struct mapping m) {
 	return (long)m.start;
 }
 
-long map_anywhere(u64 size) { return map_anonymous((struct mapping){0, size, 0, PROT_RW, MAP_ZEROS}); }
+long map_anywhere(u64 size) { return map_anonymous((struct mapping){0, size, 0, PROT_RW, MAP_PRIVATE | MAP_ANONYMOUS}); }
 
 // glibc loads these when it first needs them. The executor can have that done once, with the program.
 static void note_libc_module(const struct node *n) {
