@@ -5,15 +5,19 @@
 
 enum {
 	LEAST_BLOCK = 512 << 10,
-	// So many faults cost as much as parking 256 MiB does.
-	FEW_FAULTS = 16,
-	// Past so many faults, a run opens ever more at each.
+	// Past so many faults, a run opens ever more at each: twice as much after every few.
 	MANY_FAULTS = 256,
+	FEW_FAULTS = 16,
 	// A block is shut afresh after this many frees, which forgets what rare inputs have touched.
 	LONGEST_AGE = 1024,
 	// By then its open parts are likely to stay as they are.
 	SETTLED_AGE = 4,
+	// A parked block is tried shut again after this many frees, since the inputs change.
+	LONGEST_PARKED = 1 << 14,
 };
+
+// Costs as measured, in microseconds: of a fault, of shutting and opening a part, and of opening and of parking a MiB.
+enum { FAULT_COST = 12, PART_COST = 8, OPENING_COST = 50, PARKING_COST = 1, LEAST_PARKING_COST = 50 };
 
 // These are really PROT_NONE, whatever the program's view is. No hot page is among them.
 static struct ranges shut;
@@ -22,7 +26,8 @@ static u64 faults; // in this run
 static struct block {
 	u64 start, end;
 	u32 age, first_parts; // frees since it was shut, and how many parts were open at the first
-	bool parks;
+	u32 parkings_left;
+	u64 loss; // what keeping it shut has lately cost more than parking would have
 } blocks[16];
 
 struct range open_part(u64 start, u64 end) {
@@ -51,7 +56,7 @@ static struct block *block_of(u64 start, u64 end) {
 	static u32 oldest;
 	struct block *b = blocks;
 	while (b < blocks + COUNT(blocks) && (b->start != start || b->end != end)) b++;
-	if (b == blocks + COUNT(blocks)) *(b = &blocks[oldest++ % COUNT(blocks)]) = (struct block){start, end, LONGEST_AGE, 0, false};
+	if (b == blocks + COUNT(blocks)) *(b = &blocks[oldest++ % COUNT(blocks)]) = (struct block){start, end, LONGEST_AGE, 0, 0, 0};
 	return b;
 }
 
@@ -73,6 +78,13 @@ static void shut_block(struct block *b) {
 	}
 	if (b->age == 1) b->first_parts = parts;
 	if (b->age > LONGEST_AGE || parts >= 2 * b->first_parts + 2) shut_afresh(b);
+	// To be parked it must all be opened once, which is worth it when that much has been lost.
+	u64 mebibytes = (b->end - b->start) >> 20;
+	b->loss += faults * FAULT_COST + (u64)parts * PART_COST;
+	b->loss -= min(b->loss, LEAST_PARKING_COST + mebibytes * PARKING_COST);
+	if (b->loss <= mebibytes * OPENING_COST) return;
+	b->parkings_left = LONGEST_PARKED;
+	b->loss = 0;
 }
 
 static u64 park_block(struct range r) {
@@ -88,11 +100,16 @@ static u64 park_block(struct range r) {
 static bool is_block(struct range r) { return phase == SNAPSHOT && r.end - r.start >= LEAST_BLOCK && (r.kind == SAVED_PLAIN || r.kind == SAVED_FILE) && !(r.prot & PROT_EXEC); }
 
 bool free_block(struct range r) {
-	enum { FEW_HOT = 8 }; // each splits the block, and each part is parked by a call of its own
+	enum { FEW_HOT = 16 }; // each splits the block, and each part is parked by a call of its own
 	if (!is_block(r)) return false;
 	struct block *b = block_of(r.start, r.end);
-	if (b->parks || faults > FEW_FAULTS) b->parks = hot_ranges(r.start, r.end)->count <= (b->parks ? 2 * FEW_HOT : FEW_HOT);
-	u64 parked = b->parks ? park_block(r) : r.start;
+	if (b->parkings_left && hot_ranges(r.start, r.end)->count > FEW_HOT) b->parkings_left = 0;
+	u64 parked = r.start;
+	if (b->parkings_left) {
+		parked = park_block(r);
+		b->parkings_left--;
+		b->age = LONGEST_AGE;
+	}
 	if (parked == r.start) shut_block(b);
 	else if (parked < r.end) need_room(!protect_saved(parked, r.end, PROT_NONE));
 	return true;
