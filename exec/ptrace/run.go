@@ -2,8 +2,6 @@ package ptrace
 
 import (
 	"errors"
-	"slices"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -41,9 +39,7 @@ type run struct {
 	replaced map[tracer.Task]bool
 	// lastSignal is where the last signal came, which tells crashes apart.
 	lastSignal uint64
-	// faulted is set once any task has had a fault, and died counts the children that each has ended.
-	faulted bool
-	died    map[syscall.Signal]int
+	faults
 }
 
 // execute runs one input. It is called on the tracing thread.
@@ -74,7 +70,7 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 	}
 	r := &run{
 		points: e.points, limit: 1, counts: map[int]uint32{}, lifted: map[tracer.Task]uint64{},
-		stepping: map[tracer.Task]bool{}, replaced: map[tracer.Task]bool{}, died: map[syscall.Signal]int{},
+		stepping: map[tracer.Task]bool{}, replaced: map[tracer.Task]bool{}, faults: newFaults(e.config.Expected),
 	}
 	if m == counting {
 		r.limit = maxCount
@@ -96,7 +92,7 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 			break
 		}
 		family.Note(event)
-		if event.Gone() && (event.Task == child || r.isCrash(event.Status.Signal(), e.config.Expected)) {
+		if event.Gone() && (event.Task == child || r.isCrash(event.Status.Signal())) {
 			result = launch.Judge(e.config.Program, event.Status, !timer.Stop())
 			if result.Status != exec.Exited || len(family) == 0 {
 				break
@@ -110,14 +106,9 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 			}
 		}
 	}
+	result = r.judge(result)
 	result.Duration = time.Since(began)
 	return r, result, nil
-}
-
-// isCrash takes the signal that has ended a child, if any did.
-func (r *run) isCrash(signal syscall.Signal, expected exec.ExpectedFaults) bool {
-	r.died[signal]++
-	return slices.Contains(tracer.Faults, signal) && r.died[signal] > expected.Children(signal)
 }
 
 // next returns the run's next event, if it has more.
@@ -138,6 +129,8 @@ func (r *run) handle(e tracer.Event) bool {
 		return false
 	case e.Kind() == unix.PTRACE_EVENT_EXEC:
 		r.replaced[task] = true
+	case e.InSyscall():
+		r.inSyscall(task)
 	case signal == unix.SIGTRAP && r.stepping[task]:
 		r.putBack(task)
 		signal = 0
@@ -149,10 +142,11 @@ func (r *run) handle(e tracer.Event) bool {
 			r.pass(task, i)
 			return true
 		}
-		r.lastSignal, r.faulted = registers.Rip, r.faulted || slices.Contains(tracer.Faults, signal)
+		r.lastSignal = registers.Rip
+		r.signalled(task, signal)
 	}
 	r.stepping[task] = false
-	task.Continue(signal)
+	r.resume(task, signal)
 	return false
 }
 
@@ -168,7 +162,7 @@ func (r *run) pass(task tracer.Task, i int) {
 			return
 		}
 	}
-	task.Continue(0)
+	r.resume(task, 0)
 }
 
 func (r *run) putBack(task tracer.Task) {

@@ -29,11 +29,6 @@ func (f *fault) signal() syscall.Signal { return syscall.Signal(f.info.Signal) }
 // raised reports whether a process sent the signal, and not the processor.
 func (f *fault) raised() bool { return f.info.Code <= 0 }
 
-// showsError tells a fault from a signal that a program may send itself, or ask for, to get to its handler.
-func (f *fault) showsError() bool {
-	return f.signal() == unix.SIGABRT || !f.raised() && f.signal() != unix.SIGTRAP && f.signal() != unix.SIGSYS
-}
-
 // frameSize covers a signal frame's return address and saved general registers.
 const frameSize = 8 + 40 + 17*8
 
@@ -68,7 +63,7 @@ func (f *follower) signalled(task tracer.Task, signal syscall.Signal) {
 			f.resume(task, signal)
 			return
 		}
-		if earlier.enter(task); earlier.open && earlier.showsError() {
+		if earlier.enter(task); earlier.open && earlier.info.ShowsError() {
 			f.witness.handling(task, earlier)
 		}
 		f.resume(task, 0)
@@ -105,7 +100,7 @@ func (f *follower) watchHandler(task tracer.Task, last *fault, r *tracer.Registe
 // leftHandler is for a thread that is in no handler. If one has not returned, it has jumped out.
 func (f *follower) leftHandler(task tracer.Task) {
 	if last := f.faults[task]; last != nil && last.open {
-		if last.open = false; last.showsError() {
+		if last.open = false; last.info.ShowsError() {
 			f.witness.jumped(last)
 		}
 	}

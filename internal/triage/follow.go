@@ -107,7 +107,7 @@ func (f *follower) handle(e tracer.Event) {
 		f.exiting(e.Task)
 		e.Task.Continue(0)
 	case e.Kind() == unix.PTRACE_EVENT_EXEC:
-		if last := f.faults[e.Task]; last != nil && last.open && last.showsError() {
+		if last := f.faults[e.Task]; last != nil && last.open && last.info.ShowsError() {
 			f.witness.gaveUp(last) // a handler starts a program only to report the crash
 		}
 		delete(f.faults, e.Task)

@@ -225,13 +225,12 @@ static void report_and_die(int sig) { signal(sig, SIG_DFL), raise(sig); }
 static void report_and_exit(int sig) { _exit(sig); }
 
 CASE(reraised, "") { signal(SIGSEGV, report_and_die), load(), parse(input); }
-CASE(turned_into_exit, "ptrace") { signal(SIGSEGV, report_and_exit), load(), parse(input); }
+CASE(turned_into_exit, "") { signal(SIGSEGV, report_and_exit), load(), parse(input); }
 
 static sigjmp_buf escape;
 static void jump_out(int sig) { siglongjmp(escape, sig); }
 
-// The ptrace executor does not watch handlers.
-CASE(hidden_by_jump, "ptrace") {
+CASE(hidden_by_jump, "") {
 	signal(SIGSEGV, jump_out), load();
 	if (!sigsetjmp(escape, 1)) parse(input);
 }

@@ -145,6 +145,12 @@ type SignalInfo struct {
 	_                  [104]byte
 }
 
+// ShowsError tells one of Faults from the same signal that a program sends itself, or asks for, to get to its handler.
+func (info SignalInfo) ShowsError() bool {
+	signal := syscall.Signal(info.Signal)
+	return signal == unix.SIGABRT || info.Code > 0 && signal != unix.SIGTRAP && signal != unix.SIGSYS
+}
+
 // SignalInfo describes the signal that has stopped the task.
 func (t Task) SignalInfo() (info SignalInfo) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(t), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
