@@ -92,6 +92,9 @@ func (x *Examiner) reproducer(c *Crash, dir string) (*script, error) {
 	}
 	how := x.wayToShow(c, f)
 	s := &script{Input: "input", Shows: shows[how], Sends: p.Socket != "", Calls: x.config.Function, Alone: f != nil && f.alone, dir: dir}
+	if c.Rung == StoredWorld {
+		s.Shows = "The crash depends on " + c.DependsOn + ". The script runs the program without them, so it may survive."
+	}
 	if p.InputExt != "" && !notInName.MatchString(strings.ToLower(p.InputExt)) {
 		s.Input += "." + p.InputExt
 	}

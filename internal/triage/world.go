@@ -6,6 +6,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/inworld"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/world"
 )
 
@@ -17,7 +18,7 @@ var storedWorld = &rung{
 	decides:      true,
 	applies:      func(x *Examiner) bool { return x.config.World != (exec.World{}) },
 	observer: func(x *Examiner) observer {
-		run := inworld.New(x.config.World)
+		run := inworld.New(abi.World(x.config.World))
 		return observer{born: run.Born, syscall: run.Syscall}
 	},
 }

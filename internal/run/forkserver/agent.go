@@ -76,7 +76,7 @@ func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
 	}
 	s.mapSize = mapSize
 	s.options.Generators = generators.Used(cfg.TargetDir)
-	setup.World = abi.World(world.OrDefault(cfg.World))
+	setup.World = world.OrDefault(abi.World(cfg.World))
 	// With equal addresses, code that hashes or sorts pointers takes equal edges.
 	s.options.FixedLayout = true
 	if cfg.Program.MemoryMB != 0 {

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/world"
@@ -18,7 +17,7 @@ import (
 
 // Run is the world of one run. The tracing thread calls its methods.
 type Run struct {
-	world  exec.World
+	world  abi.World
 	clock  *world.Clock
 	random world.Random
 	// born has the tasks in the order of their ids in the world.
@@ -39,7 +38,7 @@ type call struct {
 }
 
 // New prepares one run.
-func New(w exec.World) *Run {
+func New(w abi.World) *Run {
 	return &Run{world: w, clock: world.NewClock(w), random: world.Random{Seed: w.Seed}, calls: map[tracer.Task]*call{}}
 }
 

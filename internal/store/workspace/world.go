@@ -11,6 +11,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/stored"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/world"
 )
 
@@ -29,7 +30,7 @@ func (w *Workspace) readWorld() error {
 	path := filepath.Join(w.Dir, worldFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		w.World = world.New()
+		w.World = exec.World(world.New())
 		return nil
 	}
 	var read storedWorld
@@ -40,7 +41,7 @@ func (w *Workspace) readWorld() error {
 		return fmt.Errorf("%s has format version %d, and this spotfuzz reads version %d; use the release that wrote it", path, read.Version, worldVersion)
 	}
 	if err == nil {
-		err = world.Check(read.World)
+		err = world.Check(abi.World(read.World))
 	}
 	if err != nil {
 		return fmt.Errorf("%s is damaged (%w); delete it for a new world, in which inputs that hold a time may do less", path, err)

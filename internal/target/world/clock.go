@@ -3,13 +3,12 @@ package world
 import (
 	"time"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/target/abi"
 )
 
 // Clock moves as the simulated kernel's does, in agent/task/clock.c.
 type Clock struct {
-	world exec.World
+	world abi.World
 	// Passed is the time since the program started, and Slept how much of that it waited.
 	Passed, Slept time.Duration
 	hasRead       bool // nothing has happened since the last reading
@@ -17,7 +16,7 @@ type Clock struct {
 }
 
 // NewClock is the clock as the program starts.
-func NewClock(w exec.World) *Clock { return &Clock{world: w} }
+func NewClock(w abi.World) *Clock { return &Clock{world: w} }
 
 // Call notes a system call that is no reading, and that does not manage memory.
 func (c *Clock) Call() { c.hasRead = false }

@@ -9,15 +9,15 @@ import (
 	"sync"
 	"time"
 
-	"spotfuzz/exec"
+	"spotfuzz/internal/target/abi"
 )
 
 // New chooses a world that starts now. The rest is the same in every one, so that
 // workspaces and machines can use each other's inputs.
-func New() exec.World {
+func New() abi.World {
 	// Early in a second, so that few runs see the next. The digits are for programs that seed with them.
 	const intoSecond = 73_519 * time.Microsecond
-	return exec.World{
+	return abi.World{
 		Clock:  uint64(time.Now().Truncate(time.Second).Add(intoSecond).UnixNano()),
 		Uptime: uint64(27*time.Hour + intoSecond),
 		Seed:   1,
@@ -26,7 +26,7 @@ func New() exec.World {
 }
 
 // Check fails for a world that no machine has.
-func Check(w exec.World) error {
+func Check(w abi.World) error {
 	const leastPid, mostPid = 3, 1 << 22 // 1 is init's, and 2 would be the parent's
 	switch {
 	case w.Pid < leastPid || w.Pid > mostPid:
@@ -40,8 +40,8 @@ func Check(w exec.World) error {
 var fallback = sync.OnceValue(New)
 
 // OrDefault returns w, or if that is zero a world that this process keeps.
-func OrDefault(w exec.World) exec.World {
-	if w == (exec.World{}) {
+func OrDefault(w abi.World) abi.World {
+	if w == (abi.World{}) {
 		return fallback()
 	}
 	return w
