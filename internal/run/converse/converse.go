@@ -198,11 +198,18 @@ func (c *Conversation) awaitTurn() error {
 // settle waits until the program has read all that it was sent, and waits for more.
 func (c *Conversation) settle(pause time.Duration) error {
 	const quickReply = 20 * time.Millisecond
-	began := time.Now()
-	// Asking what is unread takes milliseconds for TCP. A program that only waits on its socket has read all that it will.
+	began, asked := time.Now(), -1
+	// Asking what is unread takes milliseconds for TCP. A program that only waits on its socket
+	// has read all that it will, and one that has not stirred has read no more.
 	hasRead := func() (bool, error) {
-		rests := c.state != Busy
-		return c.closed || rests && c.attends() && !c.wakesWithin(abi.LongestPause) || (rests || time.Since(began) > quickReply) && !c.unread(), nil
+		switch rests := c.state != Busy; {
+		case c.closed || rests && c.attends() && !c.wakesWithin(abi.LongestPause):
+			return true, nil
+		case rests && asked == c.stirs || !rests && time.Since(began) < quickReply:
+			return false, nil
+		}
+		asked = c.stirs
+		return !c.unread(), nil
 	}
 	if err := c.unlessDeaf(hasRead); err != nil {
 		return err

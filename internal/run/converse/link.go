@@ -24,6 +24,7 @@ type link struct {
 	conn     *os.File      // nil between connections
 	peer     sockaddr      // where datagrams go
 	closed   bool          // the program has closed conn
+	spoken   bool          // we have sent something on it
 	buffer   [1 << 16]byte // room for any UDP datagram
 }
 
@@ -117,6 +118,7 @@ func (l *link) write(rest *[]byte) (bool, error) {
 	if l.socket.Type != unix.SOCK_STREAM {
 		*rest = (*rest)[:min(len(*rest), abi.MaxDatagram)]
 	}
+	l.spoken = true
 	n, err := sendTo(fd(l.conn), *rest, l.peer)
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
 		return false, nil
@@ -137,7 +139,7 @@ func (l *link) hangUp() {
 	if l.conn != nil {
 		_ = l.conn.Close()
 	}
-	l.conn, l.closed = nil, false
+	l.conn, l.closed, l.spoken = nil, false, false
 }
 
 // Close closes our sockets.

@@ -49,7 +49,7 @@ func (l *link) boundPort() uint16 {
 
 // deferred reports whether a server has asked, by TCP_DEFER_ACCEPT, not to be given our connection until it has data.
 func (l *link) deferred() bool {
-	if l.conn == nil || l.socket.Client || l.socket.Network() != "tcp" {
+	if l.conn == nil || l.spoken || l.socket.Client || l.socket.Network() != "tcp" {
 		return false
 	}
 	ours := askAddress(unix.SYS_GETSOCKNAME, fd(l.conn)).port()
