@@ -4,6 +4,7 @@
 //	.      start-up, the fork server, the snapshot worker, and the ways in and out
 //	task/  threads, processes, signals, time and identity
 //	image/ executing a program
+//	ipc/   System V objects and POSIX message queues
 //	io/    descriptors, and waiting for them
 //	fs/    files: the host's, under an overlay in memory
 //	mem/   the address space

@@ -18,7 +18,7 @@ struct object {
 };
 
 struct objects {
-	struct object *first;
+	struct object *first, **end; // the oldest, and the link after the youngest
 	u32 count;
 	int next_id;
 };

@@ -30,9 +30,10 @@ struct ipc64_perm new_owner(int key, int flags) {
 
 long add_object(struct objects *all, struct object *o, int key, int flags) {
 	while (all->next_id >= INDEXES && find_index(all, all->next_id)) all->next_id++;
-	*o = (struct object){all->first, all->next_id++, new_owner(key, flags), seconds_now()};
+	*o = (struct object){NULL, all->next_id++, new_owner(key, flags), seconds_now()};
 	o->owner.seq = o->id / INDEXES;
-	all->first = o;
+	*(all->end ?: &all->first) = o;
+	all->end = &o->next;
 	all->count++;
 	return o->id;
 }
@@ -41,6 +42,7 @@ void remove_object(struct objects *all, struct object *o) {
 	struct object **link = &all->first;
 	while (*link != o) link = &(*link)->next;
 	*link = o->next;
+	if (!o->next) all->end = link;
 	all->count--;
 	EACH_REQUEST(r, o) complete_request(r, -EIDRM);
 	announce_event();

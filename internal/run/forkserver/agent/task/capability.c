@@ -1,4 +1,4 @@
-// Capabilities. A process starts with the real one's. Files and sockets go by the effective user alone.
+// Capabilities. A process starts with the real one's.
 #include <linux/securebits.h>
 
 #include "task.h"

@@ -52,7 +52,8 @@ long sys_pidfd_send_signal(int fd, int sig, const siginfo_t *given, u32 flags) {
 	const struct file *f = file_of(fd);
 	if (flags) need_real_kernel();
 	// A process's folder in /proc will do too.
-	int pid = f->node && f->node->kind == PROC_PROCESS ? (int)(u64)f->node->target : process_behind(fd)->pid;
+	int pid = f->node && f->node->parent && f->node->parent->kind == PROC ? (int)parse_number(f->node->name) : 0;
+	if (pid <= 0) pid = process_behind(fd)->pid;
 	if (given && given->si_signo != sig) return -EINVAL;
 	return given ? sys_rt_sigqueueinfo(pid, sig, given) : sys_kill(pid, sig);
 }

@@ -149,7 +149,7 @@ void save_context(void);
 void keep_context(struct thread *t);
 // drop_context makes the stored copy the one that counts.
 void drop_context(const struct thread *t);
-// reset_vectors gives the current thread's saved copy the state in which a handler or a program starts.
+// reset_vectors gives the current thread's saved copy the state in which a handler starts.
 void reset_vectors(void);
 // load_context puts the current thread's in the processor.
 void load_context(void);
