@@ -69,9 +69,8 @@ static long wait(u32 *word, bool is_shared, u32 value, u32 bits, u64 deadline, i
 // Even a count of 0 wakes one.
 static long wake(u32 *word, bool is_shared, int count, u32 bits) {
 	if (!bits) return -EINVAL;
-	struct futex f = name_futex(word, is_shared);
-	if (thread_count == 1) return 0;
-	f = futex_at(word, is_shared);
+	if (thread_count == 1) return name_futex(word, is_shared), 0;
+	struct futex f = futex_at(word, is_shared);
 	f.bits = bits;
 	return wake_futex(f, count > 0 ? count : 1);
 }

@@ -5,6 +5,10 @@
 enum {
 	// A thread that has been woken runs within this many of another's calls.
 	SLICE_CALLS = 16,
+	// Going to another process costs as much as fifty calls. So once processes have used up
+	// this many slices and none has waited, slices are longer.
+	SHORT_SLICES = 256,
+	LONG_SLICE_CALLS = 512,
 	// How often a thread that waits for something real looks again.
 	REAL_WAIT_NANOS = 100000,
 };
@@ -14,7 +18,7 @@ STATE u32 thread_count;
 STATE bool is_busy, is_threaded;
 
 static STATE u64 events;
-static STATE u32 slice_used;
+static STATE u32 slice_used, slices_used_up;
 static STATE u64 first_wait; // the time at which the run first had nothing to do
 
 void add_thread(struct thread *t) {
@@ -84,7 +88,7 @@ static void idle(void) {
 	sleep_until(deadline);
 }
 
-void forget_waits(void) { first_wait = slice_used = 0; }
+void forget_waits(void) { first_wait = slice_used = slices_used_up = 0; }
 
 void schedule(void) {
 	for (;;) {
@@ -112,9 +116,12 @@ void proceed(void) {
 
 void after_call(void) {
 	run_timers();
-	if (++slice_used >= SLICE_CALLS) {
+	if (++slice_used >= (slices_used_up < SHORT_SLICES ? SLICE_CALLS : LONG_SLICE_CALLS)) {
 		slice_used = 0;
-		if (others_can_run()) schedule();
+		if (others_can_run()) {
+			slices_used_up += thread_count > self->thread_count;
+			schedule();
+		}
 	}
 	if (current->has_saved_mask || pending_signals() & ~current->blocked) on_kernel_stack(proceed);
 }
@@ -143,6 +150,7 @@ void wait_for(u64 deadline, int flags) {
 	int sig = flags & IGNORES_SIGNALS ? 0 : due_signal();
 	if (sig) interrupt_call(sig, flags);
 	current->is_waiting = true;
+	slices_used_up = 0;
 	current->wants_events = flags & ON_EVENTS;
 	current->wants_real_events = flags & ON_REAL_EVENTS;
 	current->events_seen = events;
