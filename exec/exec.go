@@ -35,6 +35,8 @@ type Result struct {
 	Status   Status
 	Signal   syscall.Signal // what crashed it
 	ExitCode int
+	// FaultAt is, for a run with Hits, the address of the last instruction that faulted. It is 0 if that is not known.
+	FaultAt  uint64
 	Duration time.Duration
 	// Path is a hash of the bucketed counters: equal coverage, equal Path.
 	Path uint64

@@ -93,5 +93,6 @@ func (e *executor) Run(inputs [][]byte, results []exec.Result) (int, error) {
 		}
 	}
 	e.Map.Collect(e.Shared(), &results[n], false)
+	results[n].FaultAt = e.TakeFault()
 	return n + 1, nil
 }

@@ -42,7 +42,7 @@ type faults struct {
 func newFaults(config *Config, ar *archive, as *accounts, past past) *faults {
 	return &faults{
 		archive: ar, accounts: as, untilCrash: config.UntilCrash, ignored: config.Ignore,
-		crashes: map[syscall.Signal]*coverage.Faults{}, bugs: map[string]int{},
+		crashes: map[syscall.Signal]*coverage.Faults{}, bugs: map[string]int{}, lookAlikes: lookAlikes{instructions: map[uint64]bool{}},
 		lastCrash: past.lastCrash, lastHang: past.lastHang,
 	}
 }

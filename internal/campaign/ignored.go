@@ -2,22 +2,10 @@ package campaign
 
 import (
 	"slices"
-	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/store/corpus"
 )
-
-// lookAlikes picks, of the crashes whose path is known, those that the original is to see all the
-// same. Coverage cannot tell two faults in one basic block apart, so an ignored bug could hide another.
-type lookAlikes struct {
-	// sampling is set once an ignored bug has been met.
-	sampling  bool
-	restUntil time.Time
-}
-
-// restFactor keeps the samples to a twentieth of the time.
-const restFactor = 20
 
 func (f *faults) ignores(bug string) bool { return slices.Contains(f.ignored, bug) }
 
@@ -31,30 +19,6 @@ func (f *faults) isKnownAndIgnored(r *corpus.Record) bool {
 	}
 	f.remember(r)
 	return true
-}
-
-// mayHide reports whether a crash on a known path is to be shown to the original.
-func (f *faults) mayHide(r *exec.Result) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return r.Status == exec.Crashed && f.lookAlikes.sampling && time.Now().After(f.lookAlikes.restUntil)
-}
-
-// confirmLookAlike saves a crash on a known path if it is a new bug.
-func (j *judge) confirmLookAlike(f finding) error {
-	if !j.faults.mayHide(&f.Result) {
-		return nil
-	}
-	stage, began := j.clock.enter(j.clock.accounts.confirming), time.Now()
-	defer j.clock.enter(stage)
-	verdict := j.confirmer.ask(f.input)
-	j.faults.mu.Lock()
-	j.faults.lookAlikes.restUntil = time.Now().Add(restFactor * time.Since(began))
-	j.faults.mu.Unlock()
-	if !verdict.Crashed {
-		return nil
-	}
-	return j.faults.saveBug(f.input, f.from, verdict)
 }
 
 func (c *confirmer) noteSpared(reads []uint32) {

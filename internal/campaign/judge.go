@@ -144,6 +144,7 @@ func (j *judge) confirmCrash(f finding) error {
 	}
 	stage := j.clock.enter(j.clock.accounts.confirming)
 	defer j.clock.enter(stage)
+	defer j.faults.noteShown(&f.Result, time.Now())
 	if j.runner.snapshots {
 		traced, err := j.runner.trace(f.input)
 		if err != nil {

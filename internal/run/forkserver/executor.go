@@ -34,6 +34,7 @@ func (e *Executor) Run(inputs [][]byte, results []exec.Result) (n int, err error
 		}
 		n++
 		if e.Map.Collect(e.Shared(), result, false); result.New || result.Status != exec.Exited {
+			result.FaultAt = e.TakeFault()
 			break
 		}
 		spent += result.Duration

@@ -53,5 +53,12 @@ func (s *Server) TakeCalls() (kinds abi.CallKinds) {
 	return kinds
 }
 
+// TakeFault returns the last instruction that has faulted since it was last called, or 0.
+func (s *Server) TakeFault() (addr uint64) {
+	notes := s.notes()
+	addr, notes.FaultAt = notes.FaultAt, 0
+	return addr
+}
+
 // Threaded reports whether the last run had more than one thread or process.
 func (s *Server) Threaded() bool { return s.notes().Threaded != 0 }

@@ -106,6 +106,8 @@ static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
 	fault = *info;
 	if (is_agent_code(r->rip)) on_agent_fault(context);
 	copy(&machine, r, sizeof machine);
+	bool is_wild_jump = sig == SIGSEGV && (u64)info->si_addr == r->rip; // its address names no instruction
+	shared->notes.fault_at = is_wild_jump ? 0 : r->rip;
 	enter_from_signal(context, hand_over_fault);
 }
 
