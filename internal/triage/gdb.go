@@ -89,7 +89,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		command = append(command, "-ex", "set exec-wrapper "+withSettings(env, p.Path))
 		fallthrough
 	default:
-		command = append(command, "-ex", "run"+args+stdin, p.Path)
+		command = append(append(command, gdbRun(crash, args+stdin)...), p.Path)
 	}
 	start := x.contained(safetext.Shell(helper("contain.sh", containScript)), safetext.Shell(given), safetext.Shell(place))
 	return before + start + " " + safetext.Shell(command...), errors.Join(errs...)

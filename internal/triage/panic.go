@@ -1,6 +1,8 @@
 package triage
 
 import (
+	"fmt"
+
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
@@ -35,6 +37,9 @@ func withPanic(found Finding, p *panics.Panic) Finding {
 		found.Signal = 0
 	}
 	c := &Crash{Class: Panic, Signal: unix.SignalName(found.Signal), Message: p.Message, Source: p.Source, Ending: string(p.Ending), Stack: framesOf(p.Stack)}
+	if found.Signal == 0 {
+		c.raisedAt = p.RaisedAt
+	}
 	var site Frame
 	if p.Site.Site != nil {
 		site = placeOf(p.Site)
@@ -47,4 +52,17 @@ func withPanic(found Finding, p *panics.Panic) Finding {
 	}
 	found.Status, found.Crash = exec.Crashed, c
 	return found
+}
+
+// gdbRun is gdb's options that run the program as far as the crash.
+func gdbRun(c *Crash, args string) []string {
+	if c.raisedAt == 0 || c.Rung != FixedAddresses {
+		return []string{"-ex", "run" + args}
+	}
+	return []string{"-ex", "starti" + args, "-ex", fmt.Sprintf("break *%#x", c.raisedAt), "-ex", "continue"}
+}
+
+// livesThrough reports a panic that need not show in the program's exit status.
+func (c *Crash) livesThrough() bool {
+	return c.Class == Panic && c.Ending != string(panics.EndsProcess)
 }

@@ -204,7 +204,8 @@ type CallKinds = [64]uint64
 
 // Notes is what the simulated kernel has seen, over all runs.
 type Notes struct {
-	Spins [32]uint64 // the addresses at which threads spin
+	Spins   [32]uint64 // the addresses at which threads spin
+	FaultAt uint64     // the last instruction that faulted
 	// Sites has the system calls that were trapped in a process too brief to hook them.
 	Sites     [64]Site
 	Kinds     CallKinds

@@ -81,7 +81,7 @@ func (s *stop) inGo() {
 
 func (s *stop) goRaises(g goroutine) {
 	_, frames := s.stack()
-	p := &goPanic{Panic: &Panic{Stack: frames}, frames: frames}
+	p := &goPanic{Panic: s.newPanic(frames), frames: frames}
 	under := s.stillUnder(g, frames[1:]) // a function starts again after its stack has grown
 	p.value = s.readValue(frames)
 	p.Message = p.value.text

@@ -25,6 +25,8 @@ type Panic struct {
 	// Stack is that of its raising, and Site is the frame that is to blame.
 	Stack []unwind.Frame
 	Site  unwind.Frame
+	// RaisedAt is the address in memory of the runtime's function, or 0 if that is in a library.
+	RaisedAt uint64
 	// Name tells it from other panics: alone if Named is set, and otherwise from others at Site.
 	Name  string
 	Named bool

@@ -41,7 +41,7 @@ const (
 // rustRaises is at panic_with_hook. Which of its arguments is the Location depends on the release.
 func (s *stop) rustRaises() {
 	space, frames := s.stack()
-	p := &Panic{Stack: frames}
+	p := s.newPanic(frames)
 	var location uint64
 	for _, location = range []uint64{s.registers.Rdx, s.registers.Rcx, s.registers.R8, s.registers.Rsi} {
 		if p.Source = sourceAt(s.task, location); p.Source != "" {
@@ -63,7 +63,7 @@ func (s *stop) rustUnwinds() {
 	space, frames := s.stack()
 	p := s.threads[s.task]
 	if p == nil || p.state != inHook { // resume_unwind, which goes on with the last panic, perhaps another thread's
-		p = &rustPanic{Panic: &Panic{Stack: frames}}
+		p = &rustPanic{Panic: s.newPanic(frames)}
 		if s.latest != nil {
 			p.Panic = s.latest.Panic
 		} else {

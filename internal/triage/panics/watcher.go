@@ -125,6 +125,15 @@ func (s *stop) stack() (*unwind.Space, []unwind.Frame) {
 	return space, space.Stack(&s.registers).Frames
 }
 
+// newPanic is for a stop in the function that raises one.
+func (s *stop) newPanic(frames []unwind.Frame) *Panic {
+	p := &Panic{Stack: frames}
+	if frames[0].Module == filepath.Base(s.program) {
+		p.RaisedAt = s.addr
+	}
+	return p
+}
+
 func (w *Watcher) settle(p *Panic, ending Ending) {
 	if p.Ending = ending; (ending == ReachesCatchAll || ending == EndsThread && w.Serves) && w.Ignores(p) {
 		w.skipped = cmp.Or(w.skipped, p)
