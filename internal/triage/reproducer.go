@@ -63,7 +63,7 @@ const (
 
 var shows = map[way]string{
 	byItself:       "The program crashes.",
-	byItsReport:    "The program lives through the panic, so the script exits with status 101 if its standard error names the line.",
+	byItsReport:    "The program lives through the panic, so the script gives it ten seconds, and exits with status 101 if its standard error names the line.",
 	underQEMU:      "The program crashes under QEMU.",
 	withGuardPages: "The program need not crash by itself, so the script preloads a malloc that puts each block between unmapped pages.",
 	underValgrind:  "The program need not crash by itself, so the script runs it under Valgrind, which reports the error and exits with status 99.",
@@ -151,14 +151,16 @@ func (x *Examiner) reproducer(c *Crash, dir string) (*script, error) {
 	if p.MemoryMB != 0 && !c.checked {
 		s.line("ulimit -v %d", p.MemoryMB<<10)
 	}
+	limit := ""
 	if how == byItsReport {
 		redirect += ` 2>"$scratch/stderr"`
+		limit = "timeout 10 " // a server goes on, and so may threads that wait for the one that has ended
 	}
 	args := arguments(p, word)
 	if s.Alone && caller == "" {
 		args = ` "$module" "$function" ` + place
 	}
-	s.line("%s%s%s \\\n\t%s%s \"$program\"%s%s", x.contained(s.add("contain.sh", containScript, 0o755), file, place), sender, caller,
+	s.line("%s%s%s%s \\\n\t%s%s \"$program\"%s%s", limit, x.contained(s.add("contain.sh", containScript, 0o755), file, place), sender, caller,
 		withSettings(env, ""), runner, args, redirect)
 	if how == byItsReport {
 		s.line(`status=$?`+"\n"+`cat "$scratch/stderr" >&2`+"\n"+`! grep -qF -e %s "$scratch/stderr" || status=101`+"\nexit $status", safetext.Shell(c.Source))
