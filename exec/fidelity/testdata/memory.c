@@ -93,6 +93,17 @@ static int huge_reservation(void) {
 	return digit() % 2 ? mmap(room, 1L << 44, RW, ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED : !realloc(malloc(1 << 20), 1L << 44);
 }
 
+// It counts the sizes that are refused, from what some machines have to what none has.
+static int huge_blocks(void) {
+	int way = digit() % 3, refused = 0;
+	for (long size = 1L << 32; size < 1L << 47; size *= 2) {
+		void *small = malloc(200000), *volatile block = way == 0 ? malloc(size) : way == 1 ? calloc(1, size) : realloc(small, size);
+		refused += !block;
+		free(block);
+	}
+	return refused;
+}
+
 static int grows_in_place(void) {
 	char *early = mmap(NULL, 4 * PAGE, RW, ANONYMOUS, -1, 0), *at = digit() % 2 ? early : mmap(NULL, 4 * PAGE, RW, ANONYMOUS, -1, 0);
 	at[0] = at[PAGE] = 1;
@@ -154,6 +165,7 @@ static const struct { const char *name, *kernel; int (*run)(void); } cases[] = {
 	CASE(past_the_input, simulated), CASE(input_cut_short, real), CASE(large_file, simulated), CASE(early_limit, simulated),
 	CASE(huge_reservation, simulated), CASE(grows_in_place, simulated), CASE(advised_for_fork, simulated), CASE(short_buffer, real),
 	CASE(socket_signals, simulated), CASE(freed_table, simulated), CASE(freed_busy_table, simulated), CASE(emptied_table, simulated),
+	CASE(huge_blocks, simulated),
 };
 
 int main(int argc, char **argv) {
