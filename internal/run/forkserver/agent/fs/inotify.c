@@ -32,12 +32,14 @@ static bool repeats_last(const struct inbox *box, const struct inotify_event *e)
 }
 
 static void post(struct file *f, int id, u32 mask, u32 cookie, const char *name) {
-	struct { struct inotify_event head; char name[NAME_MAX + 1]; } e = {{id, mask, cookie, 0}, ""};
+	static union { struct inotify_event head; u8 bytes[sizeof(struct inotify_event) + NAME_MAX + 1]; } e;
 	struct inbox *box = f->data;
-	if (*name) e.head.len = (put_text(e.name, name) - e.name + sizeof e.head) & -sizeof e.head;
+	zero(&e, sizeof e);
+	e.head = (struct inotify_event){id, mask, cookie, *name ? (text_size(name) + sizeof e.head) & -sizeof e.head : 0};
+	put_text((char *)e.bytes + sizeof e.head, name);
 	if (repeats_last(box, &e.head)) return;
 	if (box->count == MAX_EVENTS) need_real_kernel();
-	struct iovec whole = {&e, box->last_size = size_of_event((u8 *)&e)};
+	struct iovec whole = {&e, box->last_size = size_of_event(e.bytes)};
 	struct io io = io_of(&whole, 1);
 	queue_put(&box->queue, &io, whole.iov_len);
 	box->count++;

@@ -89,10 +89,10 @@ static long open_path(int at, const char *path, int flags, u32 mode, int resolvi
 	if (error) return error;
 	if (flags & O_CREAT && p.ends_in_slash) return -EISDIR;
 	if (!p.node && !(flags & O_CREAT)) return -ENOENT;
-	if (flags & __O_TMPFILE) return open_unnamed(p.node, flags, mode);
+	if (p.node && flags & __O_TMPFILE) return open_unnamed(p.node, flags, mode);
 	if (p.node && must_be_new) return -EEXIST;
 	if (p.node && flags & O_DIRECTORY && !is_folder(p.node)) return -ENOTDIR;
-	if (flags & O_PATH) return open_file(p.node, &regular_ops, flags);
+	if (p.node && flags & O_PATH) return open_file(p.node, &regular_ops, flags);
 	if (is_real(&p) && (!p.node || is_regular(p.node))) return open_real(&p, flags, mode);
 	return p.node ? open_existing(p.node, flags) : open_new(&p, flags, mode);
 }

@@ -43,7 +43,7 @@ bool open_shut(u64 addr) {
 	static u64 next, size;
 	struct range p = piece_at(addr, addr + 1);
 	if (range_at(&shut, addr, addr + 1).kind == UNMAPPED || !p.prot || !(has_contents(p.kind) || p.kind == RUN_CHANGED)) return false;
-	u64 start = page_down(addr), least = PAGE << min(faults - min(faults, MANY_FAULTS), 20 * FEW_FAULTS) / FEW_FAULTS;
+	u64 start = page_down(addr), least = PAGE << min(faults - min(faults, MANY_FAULTS), 20ul * FEW_FAULTS) / FEW_FAULTS;
 	size = start == next ? min(2 * size, GIB) : least;
 	next = range_at(&shut, start, piece_at(start, start + size).end).end;
 	faults++;
