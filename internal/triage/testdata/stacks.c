@@ -51,7 +51,7 @@ APART long word_at(const long *p, long at) { return p[at]; }
 APART void one_word_past(void) {
 	long counts[3] = {0}, canary;
 	__asm__("mov %%fs:0x28, %0" : "=r"(canary));
-	for (long i = 0; word_at(counts, i) != canary;) i++; // there may be padding first
+	for (long i = 0; word_at(counts, i) != canary; i++) sink++; // there may be padding first
 }
 
 APART char byte_at(const char *p, long at) { return p[at]; }
