@@ -17,6 +17,7 @@ void add_mark(u32 kinds, u64 start, u64 end, struct view view) {
 
 static bool meets(const struct mark *m, u32 kinds, u64 start, u64 end) { return m->start < end && start < m->end && m->kinds & kinds && m->host == this_host; }
 
+// It also drops the marks of hosts that have ended.
 void unmark(u32 kinds, u64 start, u64 end) {
 	struct mark *cut = NULL;
 	for (struct mark **link = &marks, *m; start < end && (m = *link);) {
@@ -67,6 +68,7 @@ void move_marks(u64 start, u64 size, u64 target, u64 new_size, bool stays) {
 }
 
 void pass_marks(const struct host *child) {
+	unmark(0, 0, 1); // those of ended hosts, which would pile up in a program that forks often
 	for (const struct mark *m = marks; m; m = m->next)
 		if (m->host == this_host && !(m->kinds & LOCKED)) add_copy(m, m->start, m->end, 0, child);
 }
