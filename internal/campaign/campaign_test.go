@@ -171,7 +171,7 @@ func TestBadSeeds(t *testing.T) {
 // sizeLogger shows the solver a test of the input's size, which it passes by cutting all.
 type sizeLogger struct{}
 
-func (sizeLogger) Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error) {
+func (sizeLogger) Log(input []byte, _ time.Duration) ([]abi.Compare, []abi.CompareArgs, error) {
 	return []abi.Compare{{Site: abi.CompareSite(abi.CompareConst, 3, 0), A: uint64(len(input))}}, nil, nil
 }
 

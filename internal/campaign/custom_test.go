@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
@@ -39,7 +40,7 @@ func (*able) Rewatch()           {}
 func (*able) TakeReport() uint64 { return 0 }
 func (a *able) Replies() []byte  { a.replies++; return nil }
 
-func (a *able) Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error) {
+func (a *able) Log(input []byte, _ time.Duration) ([]abi.Compare, []abi.CompareArgs, error) {
 	a.call(a.run, input)
 	return nil, nil, nil
 }

@@ -48,11 +48,6 @@ func (d *disputes) sayOnce(kind, format string, args ...any) {
 	}
 }
 
-func (d *disputes) hasSaid(kind string) bool {
-	_, said := d.said.Load(kind)
-	return said
-}
-
 func (d *disputes) countComparison() {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -3,13 +3,15 @@ package campaign
 import (
 	"errors"
 	"io"
+	"time"
 
 	"spotfuzz/internal/target/abi"
 )
 
 // CompareLogger tells what an input makes the program compare.
 type CompareLogger interface {
-	Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error)
+	// Log gives the run so long, or with 0 as long as an ordinary input may need.
+	Log(input []byte, limit time.Duration) ([]abi.Compare, []abi.CompareArgs, error)
 	io.Closer
 }
 
@@ -24,6 +26,7 @@ type logger struct {
 	post  *postProcessor
 
 	build CompareLogger
+	limit time.Duration // as in Log
 }
 
 func (l *logger) works() bool { return l.start != nil }
@@ -44,7 +47,7 @@ func (l *logger) log(input []byte) (compares []abi.Compare, calls []abi.CompareA
 		}
 		l.build = build
 	}
-	compares, calls, err = l.build.Log(l.post.one(input))
+	compares, calls, err = l.build.Log(l.post.one(input), l.limit)
 	l.clock.countRuns(1)
 	if err != nil {
 		return nil, nil, l.fail(err)

@@ -45,18 +45,27 @@ func (s *slowStage) run(t *turn) error {
 	return s.visit(t, next)
 }
 
-func (s *slowStage) visit(t *turn, next slowSeed) (err error) {
-	// Solving takes some tens of runs. A campaign with nothing else to find can wait for them.
-	s.lab.overdraft = 500 * time.Millisecond
+// overdraft is how long a visit may hold the campaign up. Solving takes the time of about a hundred runs,
+// which a campaign can spare once it is old, or has nothing else to find.
+func (s *slowStage) overdraft(runTime time.Duration) time.Duration {
+	const least, ample, most, partOfAge = 500 * time.Millisecond, 15 * time.Second, time.Minute, 50
 	if s.clock.accounts.isExhausted() {
-		s.lab.overdraft = 15 * time.Second
+		return min(max(100*runTime, ample), most)
 	}
+	age, _ := s.clock.accounts.age()
+	return min(max(age/partOfAge, least), most)
+}
+
+func (s *slowStage) visit(t *turn, next slowSeed) (err error) {
+	const logSlowdown = 10 // of a tight loop, at the least
+	s.lab.overdraft = s.overdraft(next.runTime)
+	s.lab.logger.limit = s.lab.overdraft * 2 / 3
 	s.judge.deadline = time.Now().Add(s.clock.balance() + s.lab.overdraft)
-	defer func() { s.judge.deadline = time.Time{} }()
+	defer func() { s.judge.deadline, s.lab.logger.limit = time.Time{}, 0 }()
 	if s.data, err = s.queue.read(s.data, next.seed); err != nil {
 		return err
 	}
-	if s.lab.logger.works() {
+	if s.lab.logger.works() && logSlowdown*next.runTime < s.lab.logger.limit {
 		err = s.apply(s.solver.Solve, next.seed, t.viewOf(next.seed, s.data))
 	}
 	if err == nil && next.visits == 1 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/store/workspace"
@@ -14,7 +15,7 @@ import (
 // wordLogger shows a comparison of four bytes of the input, or of zeros past its end, with a constant.
 type wordLogger struct{ at int }
 
-func (l wordLogger) Log(input []byte) ([]abi.Compare, []abi.CompareArgs, error) {
+func (l wordLogger) Log(input []byte, _ time.Duration) ([]abi.Compare, []abi.CompareArgs, error) {
 	word := binary.LittleEndian.Uint32(append(slices.Clone(input), make([]byte, l.at+4)...)[l.at:])
 	return []abi.Compare{{Site: abi.CompareSite(abi.CompareConst, 2, 0), A: uint64(word), B: 0x11223344}}, nil, nil
 }

@@ -96,6 +96,6 @@ func findBlockers(t *prepare.Target, history *corpus.History, limit int) (*block
 		if err != nil {
 			return nil, nil, err
 		}
-		return logger.Log(input)
+		return logger.Log(input, 0)
 	})
 }

@@ -1,6 +1,8 @@
 package forkserver
 
 import (
+	"cmp"
+	"time"
 	"unsafe"
 
 	"spotfuzz/exec"
@@ -11,6 +13,7 @@ import (
 type CompareLogger struct {
 	server *Server
 	log    *abi.CompareLog
+	usual  time.Duration // the time-out
 	// refusals counts the runs in a row that the snapshot worker could not take.
 	refusals int
 }
@@ -23,7 +26,7 @@ func StartCompareLogger(cfg exec.Config) (*CompareLogger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &CompareLogger{server: s, log: (*abi.CompareLog)(unsafe.Pointer(&s.Shared()[0]))}
+	l := &CompareLogger{server: s, usual: cfg.Timeout, log: (*abi.CompareLog)(unsafe.Pointer(&s.Shared()[0]))}
 	s.OnStart = l.reset
 	return l, nil
 }
@@ -34,7 +37,9 @@ func (l *CompareLogger) reset() {
 }
 
 // Log runs input and returns what it compared, in order. The next call reuses the memory.
-func (l *CompareLogger) Log(input []byte) (_ []abi.Compare, _ []abi.CompareArgs, err error) {
+// A limit other than 0 is the time-out.
+func (l *CompareLogger) Log(input []byte, limit time.Duration) (_ []abi.Compare, _ []abi.CompareArgs, err error) {
+	l.server.SetTimeout(cmp.Or(limit, l.usual))
 	if !l.logInWorker(input) {
 		l.reset()
 		_, err = l.server.Run(input)
