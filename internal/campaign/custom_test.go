@@ -34,11 +34,12 @@ type able struct {
 	replies int
 }
 
-func (*able) Checks() bool       { return true }
-func (*able) ReadFresh() bool    { return false }
-func (*able) Rewatch()           {}
-func (*able) TakeReport() uint64 { return 0 }
-func (a *able) Replies() []byte  { a.replies++; return nil }
+func (*able) Checks() bool         { return true }
+func (*able) ReadFresh() bool      { return false }
+func (*able) Rewatch()             {}
+func (*able) Spare(reads []uint32) {}
+func (*able) TakeReport() uint64   { return 0 }
+func (a *able) Replies() []byte    { a.replies++; return nil }
 
 func (a *able) Log(input []byte, _ time.Duration) ([]abi.Compare, []abi.CompareArgs, error) {
 	a.call(a.run, input)
