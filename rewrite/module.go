@@ -80,6 +80,7 @@ func (m *module) placeProbes() error {
 	m.plan = probes.Place(m.graph)
 	e := m.entry()
 	e.Edges, e.Probed, e.Cells = uint32(len(m.plan.Edges)), m.plan.Probed, m.plan.Cells
+	e.MayBeRead = m.graph.MayBeRead
 	if m.index > 0 {
 		previous := m.manifest.Modules[m.index-1]
 		e.FirstEdge = previous.FirstEdge + abi.WindowSize(previous.Edges)

@@ -77,7 +77,7 @@ func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status
 		return status, "", err
 	}
 	defer func() { _ = use.Close() }()
-	lookout, err := s.target.NewLookout()
+	lookout, err := s.target.NewLookout(s.compare)
 	if err != nil {
 		return status, "", err
 	}

@@ -23,10 +23,12 @@ const (
 )
 
 // Lookout tries a running campaign's inputs on the original, to find libraries
-// that the target lacks. A nil one has nothing to look for.
+// that the target lacks, and code that checks itself. A nil one has nothing to look for.
 type Lookout struct {
 	t        *Target
 	manifest *target.Manifest
+	grows    bool     // whether there may be more libraries
+	doubted  []string // as by doubtedCode
 
 	mu sync.Mutex
 	// doors has the edges that lead to a call of such a library, until an input takes them.
@@ -35,15 +37,23 @@ type Lookout struct {
 	urgent, pioneers, others []string
 }
 
-// NewLookout is for one campaign on the target as it is now.
-func (t *Target) NewLookout() (*Lookout, error) {
+// NewLookout is for one campaign on the target as it is now. Unless compare is set, the rewritten program is trusted.
+func (t *Target) NewLookout(compare bool) (*Lookout, error) {
 	manifest, err := target.Open(t.TargetDir())
 	// With one input file for all, our runs would overwrite the campaign's.
-	if err != nil || t.choice == nil || !t.choice.CanGrow() || launch.SharesInput(t.Program) || t.ExecutorName() == executors.Qemu {
+	if err != nil || launch.SharesInput(t.Program) || t.ExecutorName() == executors.Qemu {
 		return nil, nil
 	}
-	doors, err := places.Callers(manifest, t.choice.Doors(rewrittenLibraries(manifest)))
-	return &Lookout{t: t, manifest: manifest, doors: doors}, err
+	l := &Lookout{t: t, manifest: manifest, grows: t.choice != nil && t.choice.CanGrow()}
+	if compare && !t.usedByOthers() {
+		l.doubted = t.doubtedCode(manifest)
+	}
+	if l.grows {
+		l.doors, err = places.Callers(manifest, t.choice.Doors(rewrittenLibraries(manifest)))
+	} else if len(l.doubted) == 0 {
+		return nil, nil
+	}
+	return l, err
 }
 
 // Offer is told of each entry of the queue. Any goroutine may call it.
@@ -84,8 +94,8 @@ func (l *Lookout) next(rested float64) (path string) {
 	return ""
 }
 
-// Await returns the path of an input that reaches a library that the target
-// lacks, or "" once there is nothing to wait for.
+// Await returns the path of an input that reaches a library that the target lacks,
+// or reads a patch, or "" once there is nothing to wait for.
 func (l *Lookout) Await(ctx context.Context) string {
 	if l == nil {
 		return ""
@@ -103,7 +113,10 @@ func (l *Lookout) Await(ctx context.Context) string {
 			continue
 		}
 		began := time.Now()
-		due, err := l.t.leadsToLibraries(path, l.manifest)
+		due, err := l.t.readCode(path, l.doubted) != "", error(nil)
+		if !due && l.grows {
+			due, err = l.t.leadsToLibraries(path, l.manifest)
+		}
 		if err != nil {
 			l.t.Note("no longer looking for libraries that new inputs reach: %v", err)
 			return ""
@@ -135,9 +148,14 @@ func (t *Target) leadsToLibraries(path string, manifest *target.Manifest) (bool,
 	return false, t.Save()
 }
 
-// TakeIn rewrites the program with the libraries that a Lookout has found
+// TakeIn rewrites the program as is called for by what a Lookout has found
 // through the input at path. No campaign may be using the target.
 func (t *Target) TakeIn(path string, compare bool) error {
+	if compare {
+		if err := t.spareReadCode(path); err != nil {
+			return err
+		}
+	}
 	if err := t.Prepare(); err != nil {
 		return err
 	}

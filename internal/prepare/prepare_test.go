@@ -128,7 +128,7 @@ func TestOnlyTheInputThatCallsALibraryTakesADoor(t *testing.T) {
 	for _, calls := range []string{"-fplt", "-fno-plt"} {
 		p.buildLibrary("int puts(const char *); char *zlibVersion(void); if (c == 'x') puts(\"\"), puts(zlibVersion()); return c == 'a';", calls, "-l:libz.so.1")
 		target := p.prepared(p.request([]string{p.program, "@@"}, Conditions{}).Own)
-		l, err := target.NewLookout()
+		l, err := target.NewLookout(true)
 		e, startErr := target.Start()
 		if err := errors.Join(err, startErr); err != nil {
 			t.Fatal(err)

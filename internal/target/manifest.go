@@ -59,6 +59,8 @@ type Module struct {
 	Probed uint32 `json:"probed"`
 	// Cells is how many of those, from the first on, are of the kind Cell.
 	Cells uint32 `json:"cells,omitempty"`
+	// MayBeRead has the addresses of the patches that its code may read as data.
+	MayBeRead []uint64 `json:"may_be_read,omitempty"`
 }
 
 // Open reads the manifest in dir.

@@ -26,6 +26,10 @@ type Graph struct {
 	// LookUpCalls is set if some functions can be found only by looking up the
 	// targets of indirect calls, since their entries are not patched.
 	LookUpCalls bool
+	// TranslatesReturns is set if a function that reads its return address may be called through a pointer.
+	TranslatesReturns bool
+	// MayBeRead has the addresses of the patches that the code may read as data.
+	MayBeRead []uint64
 	// GoSignalEntry is the block where the Go runtime's signal handler starts, or None.
 	GoSignalEntry int32
 	// Kept lists the code that stays where it is, by reason.
@@ -61,6 +65,11 @@ type Function struct {
 	known    bool // its bounds come from the file and are not a guess
 	fragment bool // it continues another function, as a .cold part does
 	keep     string
+}
+
+// ReadsReturnAt reports whether the function that starts at addr looks at its return address.
+func (f *Function) ReadsReturnAt(addr uint64) bool {
+	return f.ReadsReturn && addr == f.Start && !f.fragment
 }
 
 // Block is a basic block. A call ends its block.

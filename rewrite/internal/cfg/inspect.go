@@ -1,8 +1,6 @@
 package cfg
 
 import (
-	"debug/elf"
-	"maps"
 	"slices"
 	"strings"
 
@@ -25,6 +23,7 @@ func (r *recovery) inspectFunctions() {
 		}
 	})
 	r.keepWatched()
+	r.keepRestartable()
 	// Code may be written to if its address is taken where mprotect is called, or a helper that calls it.
 	for i, f := range r.Functions {
 		callsHelper := func(b Block) bool { return b.Taken != None && protects[r.Blocks[b.Taken].Function] }
@@ -32,31 +31,6 @@ func (r *recovery) inspectFunctions() {
 			for _, addr := range taken[i] {
 				r.mark(addr, markData)
 			}
-		}
-	}
-}
-
-// keepWatched keeps the functions that have a label which other code or data
-// refers to and which they cannot jump to, in a file that handles signals. That is
-// the shape of a handler that compares the interrupted address with the label.
-func (r *recovery) keepWatched() {
-	handles := r.Image.Prog(elf.PT_INTERP) == nil && !r.Image.IsLibrary() // a static program has no imports to tell by
-	for _, name := range r.slots {
-		handles = handles || name == "sigaction" || name == "__sigaction"
-	}
-	if !handles {
-		return
-	}
-	for _, addr := range slices.AppendSeq(r.foreignLabels, maps.Values(r.pointers)) {
-		e := r.extentAt(addr)
-		if e == nil || e.Go || e.switches || addr == e.Start || !r.is(addr, markStart) || r.is(addr, markEntry) {
-			continue
-		}
-		if b := r.BlockAt(addr); b > 0 && r.Blocks[b-1].Flow.Calls() {
-			continue // a return address
-		}
-		if b := r.BlockAt(e.Start); b != None && !r.Functions[r.Blocks[b].Function].fragment {
-			r.Functions[r.Blocks[b].Function].keep = keptWatched
 		}
 	}
 }

@@ -11,13 +11,14 @@ import (
 
 // Why code stays where it is.
 const (
-	keptAsked     = "left alone on request"
-	keptUnwind    = "unwind information that cannot be carried over"
-	keptData      = "code that is also read or written as data"
-	keptWatched   = "code whose addresses a signal handler may look for"
-	keptRemapped  = "V8's built-ins, which it maps again at another address"
-	keptAPX       = "code that jumps or calls through an APX register"
-	keptUnreached = "data, or code that nothing is seen to reach"
+	keptAsked       = "left alone on request"
+	keptUnwind      = "unwind information that cannot be carried over"
+	keptData        = "code that is also read or written as data"
+	keptWatched     = "code whose addresses a signal handler may look for"
+	keptRestartable = "restartable sequences"
+	keptRemapped    = "V8's built-ins, which it maps again at another address"
+	keptAPX         = "code that jumps or calls through an APX register"
+	keptUnreached   = "data, or code that nothing is seen to reach"
 )
 
 func (r *recovery) refusePacked() error {

@@ -14,6 +14,7 @@ func (r *recovery) chooseLookUps() {
 	allJumps := r.LookUpCalls || r.listsReturns || slices.ContainsFunc(r.Functions, func(f Function) bool { return f.ReadsReturn })
 	for i := range r.Functions {
 		f := &r.Functions[i]
+		r.TranslatesReturns = r.TranslatesReturns || f.ReadsReturnAt(f.Start) && r.is(f.Start, markTaken)
 		f.LookUpJumps = allJumps || f.fragment
 		f.LookUpReturns = f.LookUpReturns || f.ReadsReturn || f.Go || r.listsReturns
 		for j := f.First; j < f.Last; j++ {

@@ -72,6 +72,7 @@ func Recover(im *elfimage.Image, leave func(*Function) bool) (*Graph, error) {
 	r.keepUnmovable(leave)
 	r.chooseLookUps()
 	r.choosePatches()
+	r.findPatchesRead()
 	return r.Graph, r.refuseMostlyHidden()
 }
 

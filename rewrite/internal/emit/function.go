@@ -12,6 +12,8 @@ type unit struct {
 	code     []byte
 	refs     []ref // with final offsets
 	landings []landing
+	// indirectReturns are where its indirect calls return to, if those are translated.
+	indirectReturns []landing
 	unwind
 }
 
@@ -34,6 +36,7 @@ const (
 	entryOf                  // the way in from an unknown place
 	takenOf                  // the way out by the block's conditional branch
 	callOf                   // the look-up for the block's indirect call
+	returnOf                 // the way back to after that call, by its original address
 	labelsOf                 // how many labels each block has
 )
 
@@ -84,8 +87,10 @@ func (w *writer) writeFunction(m *module, index int) {
 		r.at = w.offset(r.point)
 		u.refs[i] = r
 	}
-	for i := range u.landings {
-		u.landings[i].offset = w.offset(w.labels[u.landings[i].offset])
+	for _, list := range [][]landing{u.landings, u.indirectReturns} {
+		for i := range list {
+			list[i].offset = w.offset(w.labels[list[i].offset])
+		}
 	}
 	for i := w.f.First; i < w.f.Last; i++ {
 		m.bodies[i] = w.offset(w.labels[w.label(bodyOf, i)])
@@ -147,6 +152,9 @@ func (w *writer) writeEntry(i int32) {
 		w.writeLanding(b.Addr)
 	}
 	w.place(w.label(entryOf, i))
+	if w.Graph.TranslatesReturns && w.f.ReadsReturnAt(b.Addr) {
+		w.translateReturn()
+	}
 	w.probe(w.Plan.Blocks[i].Entry, i)
 }
 
@@ -166,6 +174,8 @@ func (w *writer) writeDeferred() {
 		case takenOf:
 			w.writeTaken(s.block)
 			w.goTo(jumpAlways, w.Graph.Blocks[s.block].Taken, 0)
+		case returnOf:
+			w.writeReturnLanding(s.block)
 		default:
 			w.writeCallLookUp(s.block)
 		}

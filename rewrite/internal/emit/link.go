@@ -3,6 +3,7 @@
 package emit
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 
@@ -44,6 +45,7 @@ const (
 	descriptor
 	lookUp
 	lookUpGo
+	lookUpReturn
 	goSignal
 	pathFirst
 	pathSecond
@@ -62,7 +64,7 @@ const (
 
 var routineSymbols = [routineCount]string{
 	abi.SymStart, abi.SymAttach, abi.SymEdge, abi.SymCompare, abi.SymCompareCall, abi.SymModule,
-	support.SymLookUp, support.SymLookUpGo, support.SymGoSignal,
+	support.SymLookUp, support.SymLookUpGo, support.SymLookUpReturn, support.SymGoSignal,
 	support.SymPathFirst, support.SymPathSecond, support.SymDlopen, support.SymDladdr, support.SymDlinfo, support.SymRename, support.SymConfig,
 	abi.SymCheckModule, abi.SymCheckAttach, abi.SymCheckAccess, abi.SymCheckInline, abi.SymCheckCall,
 }
@@ -75,6 +77,7 @@ type module struct {
 	routines        [routineCount]uint64
 	base            uint64 // the address of out
 	out             []byte
+	namesOwnFile    bool // by /proc/PID/exe
 }
 
 // Output is a build, and the ways from it back to the original.
@@ -93,6 +96,7 @@ func Link(in Input, base uint64) (*Output, error) {
 	g := in.Graph
 	m := &module{Input: in, base: base, units: make([]unit, len(g.Functions))}
 	m.bodies, m.entries = make([]uint32, len(g.Blocks)), make([]uint32, len(g.Blocks))
+	m.namesOwnFile = bytes.Contains(g.Image.Data, []byte("/exe\x00"))
 	parallel.For(len(g.Functions), func(w *writer, i int) { w.writeFunction(m, i) })
 
 	helpers, err := support.Blob()
@@ -212,7 +216,7 @@ func (m *module) resolve(u *unit) {
 // appendSupportTables writes what the support routines read, and their Config.
 func (m *module) appendSupportTables() {
 	offset := func(addr uint64) int32 { return int32(addr - m.routines[config]) }
-	var slots [2][]support.Slot
+	var slots [3][]support.Slot
 	var runs []support.Run
 	for i := range m.units {
 		u, f, class := &m.units[i], &m.Graph.Functions[i], 0
@@ -221,6 +225,9 @@ func (m *module) appendSupportTables() {
 		}
 		for _, l := range u.landings {
 			slots[class] = append(slots[class], support.Slot{Original: offset(l.original), Landing: offset(u.addr + uint64(l.offset))})
+		}
+		for _, l := range u.indirectReturns {
+			slots[2] = append(slots[2], support.Slot{Original: offset(u.addr + uint64(l.offset)), Landing: offset(l.original)})
 		}
 		for _, r := range u.runs {
 			patched := max(f.Start+cfg.JumpSize, r.original) - r.original

@@ -12,6 +12,19 @@ var wrappers = map[string]routine{
 	"realpath": pathFirst, "__realpath_chk": pathFirst, "canonicalize_file_name": pathFirst,
 }
 
+// openers would too. They are called far more often, so they are wrapped only in a file that names its own.
+var openers = map[string]routine{
+	"open": pathFirst, "open64": pathFirst, "__open_2": pathFirst, "__open64_2": pathFirst, "fopen": pathFirst, "fopen64": pathFirst,
+	"openat": pathSecond, "openat64": pathSecond, "stat": pathFirst, "stat64": pathFirst, "__xstat": pathSecond, "__xstat64": pathSecond,
+}
+
+func (m *module) wrapperOf(name string) (wrapper routine, ok bool) {
+	if wrapper, ok = wrappers[name]; !ok && m.namesOwnFile {
+		wrapper, ok = openers[name]
+	}
+	return wrapper, ok
+}
+
 // writeTransfer writes the instruction that ends block i, which is in w.in.
 func (w *writer) writeTransfer(i int32, code []byte) {
 	b, in := &w.Graph.Blocks[i], &w.in
@@ -34,7 +47,7 @@ func (w *writer) writeTransfer(i int32, code []byte) {
 	} else if b.Flow.Calls() {
 		kind, form = jumpCall, x86.CallRM
 	}
-	switch wrapper, wrapped := wrappers[imp.Name]; {
+	switch wrapper, wrapped := w.wrapperOf(imp.Name); {
 	case wrapped:
 		if imp.Direct {
 			w.opAt(x86.Load64, x86.R8+1, toOriginal, imp.Slot)
@@ -57,6 +70,7 @@ func (w *writer) writeTransfer(i int32, code []byte) {
 		w.copy(in, code)
 	}
 	if kind == jumpCall {
+		w.noteIndirectReturn(i)
 		w.build.afterCall(w)
 	}
 	if b.KeepsReturn && b.Next != cfg.None && !w.Graph.Blocks[b.Next].LookedUp {

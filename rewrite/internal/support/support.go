@@ -18,16 +18,17 @@ var supportELF []byte
 
 // The symbols of the blob; the sources in c say what each does.
 const (
-	SymConfig     = "support_config"
-	SymLookUp     = "support_lookup"
-	SymLookUpGo   = "support_lookup_go"
-	SymGoSignal   = "support_go_signal"
-	SymPathFirst  = "support_path_first"
-	SymPathSecond = "support_path_second"
-	SymDlopen     = "support_dlopen"
-	SymDladdr     = "support_dladdr"
-	SymDlinfo     = "support_dlinfo"
-	SymRename     = "support_rename"
+	SymConfig       = "support_config"
+	SymLookUp       = "support_lookup"
+	SymLookUpGo     = "support_lookup_go"
+	SymLookUpReturn = "support_lookup_return"
+	SymGoSignal     = "support_go_signal"
+	SymPathFirst    = "support_path_first"
+	SymPathSecond   = "support_path_second"
+	SymDlopen       = "support_dlopen"
+	SymDladdr       = "support_dladdr"
+	SymDlinfo       = "support_dlinfo"
+	SymRename       = "support_rename"
 )
 
 // OriginLink is the name of the link to the original that lies beside each build of a program.
@@ -39,8 +40,8 @@ func Blob() (inject.Blob, error) { return inject.Load(supportELF) }
 // Config is what the routines read at SymConfig. Here and in the tables that it
 // leads to, an address is an offset from the Config.
 type Config struct {
-	// Tables has the look-up table for Go code second.
-	Tables   [2]Table
+	// Tables has the look-up table for Go code second. The third goes the other way, for where indirect calls return to.
+	Tables   [3]Table
 	Runs     int64
 	RunCount uint64
 	Paths    int64

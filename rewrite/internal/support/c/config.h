@@ -3,7 +3,7 @@
 #pragma once
 
 #define CONFIG_TABLES 0
-#define CONFIG_SIZE 56
+#define CONFIG_SIZE 72
 
 #ifndef __ASSEMBLER__
 #include <stdint.h>
@@ -12,7 +12,7 @@ struct config {
 	struct {
 		int64_t slots;
 		uint64_t mask;
-	} tables[2];
+	} tables[3];
 	int64_t runs;
 	uint64_t run_count;
 	int64_t paths;

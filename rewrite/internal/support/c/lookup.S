@@ -44,6 +44,7 @@
 	.text
 	lookup support_lookup, CONFIG_TABLES
 	lookup support_lookup_go, CONFIG_TABLES+16
+	lookup support_lookup_return, CONFIG_TABLES+32
 
 	.section .rodata
 	.globl support_config

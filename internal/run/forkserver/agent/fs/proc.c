@@ -1,4 +1,5 @@
 // The folders and links of /proc that describe processes. Each is made when it is looked up.
+#include "../image/image.h"
 #include "proc.h"
 
 // The host's /proc/self, which has the files that are the same for every process.
@@ -73,7 +74,7 @@ static struct node *find_in_process(struct node *folder, const char *name, const
 		if (same_text(name, folders[i].name)) return new_folder(folder, name, folders[i].kind, id_of(folder));
 	if (same_text(name, "cwd")) return link_to(folder, p->cwd);
 	if (same_text(name, "root")) return link_to(folder, p->root);
-	if (same_text(name, "exe")) return link_to(folder, p->image.file);
+	if (same_text(name, "exe")) return link_to(folder, shown_program(p->image.file));
 	struct node *n = process_file(folder, name, id_of(folder));
 	if (!n) find_on_host(real_self, name, &n);
 	return n;

@@ -1,4 +1,6 @@
 // Finds what a command runs: an ELF file and its loader, through any scripts. All that can fail in execve fails here.
+#include <linux/auxvec.h>
+
 #include "image.h"
 
 enum { MAX_BUILDS = 64, MAX_SCRIPTS = 5, SCRIPT_LINE = 256, LONGEST_TEXT = 32 * PAGE };
@@ -25,6 +27,24 @@ struct node *builds_start(void) {
 static struct node *build_of(struct node *n) {
 	for (const struct build *b = builds; b < builds + build_count; b++)
 		if (b->original && b->file && !n->is_ours && n->stat.st_ino == b->original->stat.st_ino && n->stat.st_dev == b->original->stat.st_dev) return b->file;
+	return n;
+}
+
+static bool is_loaders_call(void) {
+	const u64 *entry = (u64 *)self->image.auxiliary.data, pc = shown_address(current->regs.rip);
+	while (entry[0] != AT_BASE) entry += 2;
+	const Elf64_Ehdr *header = (void *)entry[1];
+	for (u32 i = 0; header && i < header->e_phnum; i++) {
+		const Elf64_Phdr *s = (Elf64_Phdr *)(entry[1] + header->e_phoff) + i;
+		if (s->p_type == PT_LOAD && pc - entry[1] - s->p_vaddr < s->p_memsz) return true;
+	}
+	return false;
+}
+
+struct node *shown_program(struct node *n) {
+	if (is_loaders_call()) return n; // it finds the rewritten libraries through $ORIGIN
+	for (const struct build *b = builds; b < builds + build_count; b++)
+		if (b->original && b->file == n) return b->original;
 	return n;
 }
 

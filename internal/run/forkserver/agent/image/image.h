@@ -29,6 +29,8 @@ struct command {
 
 // builds_start reads the list of programs that have a rewritten build, and returns the fuzzed one's.
 struct node *builds_start(void);
+// shown_program is where /proc/PID/exe leads for a process that runs this file: from a build, to the original.
+struct node *shown_program(struct node *);
 // add_texts appends a list such as argv, less the texts that start with unwanted, if that is not NULL.
 void add_texts(struct bytes *to, char *const *list, const char *unwanted);
 // find_program fills in the files of a command, following "#!". If it cannot be executed, the call fails.
