@@ -5,7 +5,7 @@
 #include <sys/times.h>
 #include <sys/utsname.h>
 
-static volatile int alarms;
+static volatile int alarms, last_zero;
 
 static void count_alarm(int sig) { alarms += sig > 0; }
 
@@ -62,6 +62,13 @@ GROUP(timers) {
 	R(sigwaitinfo(&set, &info)), R(info.si_code), R(info.si_value.sival_int), R(info.si_overrun >= 2), R(timer_getoverrun(timer) >= 2);
 	R(timer_gettime(timer, &spec)), R(spec.it_interval.tv_nsec), R(timer_delete(timer)), R(syscall(SYS_timer_delete, 999));
 }
+
+// This loop is at work, though its registers are the same at each turn.
+__attribute__((optimize("O0"))) static void count_on_stack(void) {
+	for (int i = 0; i < 30000000; i++) last_zero = 0;
+}
+
+GROUP(work_under_alarm) { handle(SIGALRM, count_alarm, 0), alarm(100), count_on_stack(), R(alarms), alarm(0); }
 
 GROUP(timerfd) {
 	uint64_t count;

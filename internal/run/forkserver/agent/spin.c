@@ -30,6 +30,7 @@ static struct {
 	bool is_stepping, has_pause, has_turned;
 	u32 steps;
 	struct registers first;
+	u64 first_locals;
 	u8 *site; // an instruction that can be patched
 	u64 kind; // COUNTED or 0
 } loop;
@@ -186,6 +187,14 @@ static bool is_same_state(const struct registers *a, const struct registers *b) 
 	return true;
 }
 
+// Unoptimised code keeps a loop's counter on the stack. Only the page of the stack pointer is sure to be there.
+static u64 hash_locals(const struct registers *r) {
+	enum { RED_ZONE = 128, FRAME = 512 };
+	u64 hash = 0, page = page_down(r->rsp);
+	for (u64 at = max(r->rsp - RED_ZONE, page); at < min(r->rsp + FRAME, page + PAGE); at++) hash = (hash ^ *(u8 *)at) * ABI_PATH_KEY;
+	return hash;
+}
+
 // Half of the notes are kept for true spins.
 static bool is_worth_counting(void) {
 	if (!loop.has_turned || !loop.site || *(u16 *)loop.site == PAUSE || shared->notes.spin_count >= COUNT(shared->notes.spins) / 2) return false;
@@ -197,8 +206,8 @@ static bool is_worth_counting(void) {
 // step notes one instruction, and reports whether the loop has proved to be a spin-wait.
 static bool step(const struct registers *r) {
 	u8 *code = (u8 *)r->rip;
-	if (loop.steps++ == 0) loop.first = *r;
-	else if (r->rip == loop.first.rip && loop.site && (loop.has_pause || is_same_state(r, &loop.first))) return true;
+	if (loop.steps++ == 0) loop.first = *r, loop.first_locals = hash_locals(r);
+	else if (r->rip == loop.first.rip && loop.site && (loop.has_pause || (is_same_state(r, &loop.first) && hash_locals(r) == loop.first_locals))) return true;
 	else loop.has_turned |= r->rip == loop.first.rip;
 	bool is_pause = *(u16 *)code == PAUSE;
 	loop.has_pause |= is_pause;
