@@ -96,6 +96,10 @@ func TestGoPanics(t *testing.T) {
 		"gi":  {"index", panics.ReachesCatchAll, "out of range"},
 		"we":  {"explicit", panics.ReachesCatchAll, "bad state"},
 	}, "GG", echoedPanic, "rb", "pi", "pn", "pe", "le", "xf", "ge", "wb")
+	first, second := crashOf(t, x, "-i").ID, crashOf(t, x, "-f").ID
+	if x.ignored = []string{first}; crashOf(t, x, "2i").ID != second || crashOf(t, x, "si").ID != first {
+		t.Error("an ignored panic is to give way to a later one, and otherwise to be reported")
+	}
 	for input, function := range map[string]string{"DD": "main.deeper", "FF": "main.further"} {
 		if c := crashOf(t, x, input); c.Class != StackExhaustion || c.Site.Function != function {
 			t.Errorf("want a recursion of %s, got %s", function, c.Text())

@@ -127,6 +127,9 @@ func main() {
 		guarded(onlyBailouts, f, text)
 	case how == 's':
 		guarded(withStack, f, text)
+	case how == '2':
+		guarded(withStack, f, text)
+		guarded(withStack, failure, text)
 	case how == 'l':
 		guarded(withLog, f, text)
 	case how == 'x':
