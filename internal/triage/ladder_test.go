@@ -73,7 +73,7 @@ func TestFaultsByDesign(t *testing.T) {
 			for _, input := range []string{"sound", "peek", "peek elsewhere", "caught", "parent", "other child"} {
 				got = append(got, "-")
 				if crash := examine(t, x, input).Crash; crash != nil {
-					got[len(got)-1] = crash.Site.Function
+					got[len(got)-1] = strings.TrimSuffix(crash.Site.Function, ".cold")
 				}
 			}
 			if got := strings.Join(got, " "); got != "- "+c.want {

@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"spotfuzz/internal/binary/x86"
@@ -86,7 +87,7 @@ func (m *Module) returnsAtOnce(addr uint64) bool {
 // Messages returns the constant strings that are loaded on the last stretch of each way to a
 // site. Compilers merge calls that never return, and then only these tell the ways apart.
 func (s *Site) Messages(entry uint64) (messages []string) {
-	if s.module == nil || entry == 0 {
+	if entry = cmp.Or(entry, s.Start); s.module == nil || entry == 0 {
 		return nil
 	}
 	for in := range s.module.reachable(entry, 0) {

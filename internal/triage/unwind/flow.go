@@ -3,6 +3,7 @@ package unwind
 import (
 	"iter"
 
+	"spotfuzz/internal/binary/ehframe"
 	"spotfuzz/internal/binary/x86"
 )
 
@@ -121,5 +122,13 @@ func Entry(frame, caller Frame) uint64 {
 	if entry, direct := caller.callee(); direct && caller.module == frame.module && frame.isReachedFrom(entry) {
 		return entry
 	}
+	if frame.mayBeColdPart() {
+		return 0
+	}
 	return frame.Start
+}
+
+// mayBeColdPart reports whether a site's code starts inside a frame, or with the trap that the site is.
+func (s *Site) mayBeColdPart() bool {
+	return s.Addr == s.Start || s.cfi != nil && s.cfi.Rows[s.cfi.RowIndex(s.Start)].CFA != ehframe.EntryRow.CFA
 }
