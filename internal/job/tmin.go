@@ -106,7 +106,7 @@ func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly
 	} else if !repeats {
 		return nil, "", fmt.Errorf("a second run of the input does not give the same %s; make the program repeatable, or for coverage try --edges-only", kept)
 	}
-	advance, finish := longWork(t, "shrinking")
+	advance, finish := t.Progress("shrinking")
 	defer finish()
 	reduce := shrink.Watched
 	if t.Program.Socket != "" {

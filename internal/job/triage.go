@@ -63,7 +63,7 @@ func groupCrashes(t *prepare.Target, files []string, export string, ignore Ignor
 	}
 	defer converted.Remove()
 	campaigns, _ := t.Instances() // there may be no workspace
-	advance, finish := longWork(t, "triaging")
+	advance, finish := t.Progress("triaging")
 	defer finish()
 	report, err := triage.Options{Unchecked: t.Unchecked, Export: export, Shrink: shrinker(t), Ignore: ignore.after(campaigns...), Progress: advance}.Files(t.Config(), converted.Paths)
 	if err == nil {

@@ -38,7 +38,7 @@ type Target struct {
 // User is how the person who typed the command is kept informed.
 type User struct {
 	Note func(format string, args ...any)
-	// Progress shows a long piece of work. Its advance may be nil.
+	// Progress shows a long piece of work.
 	Progress func(title string) (advance func(done, total int), finish func())
 }
 
