@@ -23,6 +23,9 @@ func (j *judge) admit(f finding, c candidate) (*seed, error) {
 	}
 	c.input, c.from, c.record = f.input, f.from, record
 	admitted, err := j.queue.admit(c)
+	if admitted != nil && j.runner.simulates() {
+		j.disputes.comparisons.offer(unverified{admitted, f.ExitCode}, j.runner.takeCalls())
+	}
 	j.announcer.found(admitted, f.from)
 	return admitted, err
 }

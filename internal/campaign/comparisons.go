@@ -9,7 +9,7 @@ import (
 // comparisons has the queue's entries that the original has yet to run. Any goroutine may use it.
 type comparisons struct {
 	mu     sync.Mutex
-	sorted int // how many of the queue's entries have been handed out by nextUnsorted
+	sorted int // how many of the queue's entries nextUnsorted has passed
 	calls  abi.CallKinds
 	// The entries wait by rank: with a new kind of system call, with a new edge, and the rest.
 	waiting [3][]unverified
@@ -25,19 +25,39 @@ type unverified struct {
 func (b *comparisons) nextUnsorted(seeds []*seed) *seed {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.sorted >= len(seeds) {
-		return nil
+	for b.sorted < len(seeds) {
+		if b.sorted++; seeds[b.sorted-1].ranked.CompareAndSwap(false, true) {
+			return seeds[b.sorted-1]
+		}
 	}
-	b.sorted++
-	return seeds[b.sorted-1]
+	return nil
+}
+
+// offer saves a new entry the run that sorts it, if no call is new among some that include its own.
+func (b *comparisons) offer(entry unverified, calls abi.CallKinds) {
+	b.mu.Lock()
+	isNew := b.hasNew(&calls)
+	b.mu.Unlock()
+	if !isNew && entry.seed.ranked.CompareAndSwap(false, true) {
+		b.add(entry, calls)
+	}
+}
+
+// hasNew is for a caller that holds the lock.
+func (b *comparisons) hasNew(calls *abi.CallKinds) bool {
+	for i, word := range calls {
+		if word&^b.calls[i] != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *comparisons) add(entry unverified, calls abi.CallKinds) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	newCall := false
+	newCall := b.hasNew(&calls)
 	for i, word := range calls {
-		newCall = newCall || word&^b.calls[i] != 0
 		b.calls[i] |= word
 	}
 	rank := 2

@@ -36,8 +36,8 @@ type seed struct {
 
 	// known is nil until its first turn.
 	known atomic.Pointer[knowledge]
-	// diverges is set if the original ends otherwise than the simulation.
-	diverges atomic.Bool
+	// ranked is set once it waits for the original, and diverges if that ends otherwise than the simulation.
+	ranked, diverges atomic.Bool
 
 	// Only the turn that owns the seed uses these.
 	walk mutate.Walk
