@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/prepare/evidence"
 	"spotfuzz/internal/prepare/feed"
 	"spotfuzz/internal/prepare/libs"
 	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/target"
 )
 
 // checkFed fails for a program that never gets as far as reading its input.
@@ -44,6 +46,11 @@ func (t *Target) tellUnseenWork() error {
 		t.Note("warning: the input is read by code that the program generates as it runs, as on a JVM. That code has no probes, so the edges " +
 			"are those of the runtime, and do not show how far an input gets. Crashes in native code are still found; for the rest, use a fuzzer for that language")
 		return nil
+	}
+	if manifest, err := target.Open(t.TargetDir()); err == nil {
+		outset.Helpers = slices.DeleteFunc(outset.Helpers, func(path string) bool {
+			return slices.ContainsFunc(manifest.Modules, func(m target.Module) bool { return paths.Same(m.Path, path) })
+		})
 	}
 	libraries := libs.WithoutRuntimes(slices.Clone(t.Uncovered))
 	if len(libraries)+len(outset.Helpers) == 0 || t.Program.Socket != "" {
