@@ -68,7 +68,7 @@ static void give_header(const struct socket *s, const struct packet *p, struct r
 
 void give_control(const struct socket *s, struct packet *p, struct receipt *r, int flags) {
 	if (s->options && p && (s->type != SOCK_STREAM || is_ip(s)) && s->family != AF_NETLINK) give_time(s, r);
-	if (s->options && s->protocol == &udp) give_header(s, p, r);
+	if (s->options && p && s->protocol == &udp) give_header(s, p, r);
 	if (s->family == AF_UNIX) offer(s, r, SOL_SOCKET, SO_PASSCRED, SCM_CREDENTIALS, p ? &p->credentials : &(struct ucred){0}, sizeof(struct ucred));
 	if (p && p->files) give_files(p, r, flags);
 }

@@ -3,10 +3,10 @@
 // one socket that takes its input. Any other peer refuses, or cannot be reached.
 #pragma once
 #include <asm/socket.h>
-#include <linux/in.h>
-#include <linux/in6.h>
 
 #include "../fs/fs.h"
+#include "address.h"
+#include "options.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -42,31 +42,6 @@ enum {
 	LOOPBACK_INDEX = 1,
 	LOOPBACK_MTU = 65536,
 };
-
-// A struct sockaddr as the program gave it, with zeros after its end.
-struct given_address {
-	union {
-		u16 family;
-		struct sockaddr_in in4;
-		struct sockaddr_in6 in6;
-		u8 bytes[128];
-	};
-	u32 size;
-};
-
-// An address of any family. An IPv4 one is kept in its IPv6 form, ::ffff:a.b.c.d.
-enum { IPV4_AT = 12 };
-struct address {
-	u16 family; // AF_UNSPEC if there is none
-	u16 port;   // in network order
-	u32 size;   // of the path, without a final NUL; or a netlink socket's id
-	union {
-		u8 ip[16];
-		char path[108]; // starts with a NUL if it is abstract
-	};
-};
-
-struct socket;
 
 // What the control messages of a send ask for.
 struct extras {
@@ -154,37 +129,6 @@ struct socket {
 static inline bool is_ip(const struct socket *s) { return s->family == AF_INET || s->family == AF_INET6; }
 static inline bool needs_connection(const struct socket *s) { return s->type == SOCK_STREAM || s->type == SOCK_SEQPACKET; }
 static inline struct socket *open_peer(const struct socket *s) { return s->peer && !s->peer->is_closed ? s->peer : NULL; }
-
-// address.c
-
-// take_address copies one from the program. If it cannot, the call fails.
-struct given_address *take_address(struct given_address *out, const void *from, int size);
-// read_address takes one for a socket of a family. It returns 0 or an error.
-long read_address(int family, const struct given_address *given, struct address *out);
-// write_address gives one to the program, unless to is NULL.
-void write_address(int family, const struct address *a, void *to, u32 *size);
-bool same_bytes(const void *a, const void *b, u64 size);
-bool same_address(const struct address *a, const struct address *b);
-bool same_ip(const struct address *a, const struct address *b);
-bool is_ipv4(const struct address *a);
-bool is_any_ip(const struct address *a);
-struct address any_ip(int family);
-
-// route.c
-
-// is_local reports whether an IP address is one of the host's own.
-bool is_local(const struct address *a);
-bool is_multicast(const struct address *a);
-bool is_broadcast(const struct address *a);
-bool is_only_ipv6(const struct socket *s);
-// reachable turns the wildcard address into loopback, as connecting to it does.
-struct address reachable(struct address a);
-// source_for is the address that the host uses to reach one of its own.
-struct address source_for(const struct address *to, u16 port);
-// find_route settles where a socket's packets for an address go, and where they are from. It returns 0 or an error.
-long find_route(const struct socket *s, struct address *to, struct address *from);
-// is_joined reports whether the host takes a multicast group's packets.
-bool is_joined(const struct address *group);
 
 // socket.c
 
@@ -291,39 +235,6 @@ struct receipt {
 void give_control(const struct socket *s, struct packet *p, struct receipt *r, int flags);
 // give_error writes the same for one that came back.
 void give_error(const struct socket *s, struct packet *p, struct receipt *r);
-
-// options.c
-
-// Options form a list that is never changed, so an accepted socket shares its listener's. The newest comes first.
-struct option {
-	const struct option *next;
-	u64 key; // stands for the whole list
-	int level, name;
-	u32 size;
-	_Alignas(8) u8 value[]; // with zeros after it, up to the size of a struct timeval
-};
-enum { MAX_OPTION_SIZE = 320 }; // the largest that are kept, for joining a group, have 264 bytes
-// option_value returns the program's setting, or NULL.
-const void *option_value(const struct socket *s, int level, int name);
-bool option_is_on(const struct socket *s, int level, int name);
-int option_or(const struct socket *s, int level, int name, int usual);
-// inherit_options gives the other end of a new connection those that Linux passes on.
-void inherit_options(struct socket *s, const struct socket *listener);
-
-// values.c
-
-// buffer_size is SO_SNDBUF or SO_RCVBUF.
-u64 buffer_size(const struct socket *s, int name);
-
-// shadow.c
-
-u64 digest(u64 seed, const void *data, u64 size);
-// open_shadow makes a real socket of the same kind, with the same options. The caller closes it.
-int open_shadow(const struct socket *s);
-// try_option returns what the real kernel says to a setting. The size may be negative.
-long try_option(const struct socket *s, int level, int name, const void *value, int size);
-// ask_option is getsockopt on the real kernel, for a socket that has never been bound or connected.
-long ask_option(const struct socket *s, int level, int name, void *value, int *size);
 
 // interface.c
 

@@ -45,7 +45,7 @@ void free_packet(struct packet *p) {
 		if (!was_writable) socket_became(sender, POLL_OUT);
 		let_go(sender);
 	}
-	drop_files(p);
+	if (p->files) drop_files(p);
 	if (p->bytes.room) bytes_free(&p->bytes);
 	DELETE(p);
 }

@@ -10,7 +10,8 @@ static bool ends_read(const struct socket *s, const struct ucred *first, const s
 static long receive_stream(struct socket *s, struct io *io, struct receipt *r, int flags, bool *is_last) {
 	bool discards = flags & MSG_TRUNC && is_ip(s), was_writable = !s->peer || s->peer->protocol->writable(s->peer);
 	bool sees_all = flags & MSG_PEEK && s->family == AF_UNIX; // it finds files beyond its buffer
-	struct packet told = {.credentials = s->first->credentials};
+	struct packet told; // of which a stream needs no more than this
+	told.credentials = s->first->credentials, told.files = NULL, told.file_count = 0;
 	if (r && s->family == AF_UNIX && s->first->sender->local.size) r->from = s->first->sender->local, r->has_name = true;
 	u64 total = 0;
 	for (struct packet *p = s->first, *next; p && !(*is_last = told.files || ends_read(s, &told.credentials, p)); p = io->left || sees_all ? next : NULL) {
@@ -24,7 +25,7 @@ static long receive_stream(struct socket *s, struct io *io, struct receipt *r, i
 	}
 	*is_last |= told.files != NULL;
 	if (r && (total || !is_ip(s))) r->used = 0, give_control(s, &told, r, flags);
-	if (!(flags & MSG_PEEK)) drop_files(&told);
+	if (told.files && !(flags & MSG_PEEK)) drop_files(&told);
 	if (!was_writable && s->peer) socket_became(s->peer, POLL_OUT);
 	return (long)total;
 }
