@@ -100,7 +100,10 @@ func (m *Mutator) separate(next byte) {
 	// In copied text the last token may start anywhere, but the end of a long one is as good as all of it.
 	const longest = 12
 	for start := m.tokenStart; start < len(m.out); start = max(start+1, len(m.out)-longest) {
-		if token := m.out[start:]; m.parser.lexer.runsOn(m.boundary, token, next) {
+		token := m.out[start:]
+		// A grammar with no names may do without a space between two keywords, but its program seldom does.
+		words := len(token) > 1 && isLetter(token[len(token)-1]) && isLetter(next) && m.parser.lexer.read(m.boundary, token).isToken()
+		if words || m.parser.lexer.runsOn(m.boundary, token, next) {
 			if b, ok := m.parser.lexer.separator(m.boundary, token); ok {
 				m.out = append(m.out, b)
 				return
