@@ -112,7 +112,7 @@ static void scheduling_step(void) {
 	MAYBE(RAW(ioprio_get, SELDOM(int, 1, 4), id));
 	MAYBE(RAW(sched_setaffinity, id, SELDOM(int, 8, 0, 1), out == got ? &(long){below(4)} : out));
 	MAYBE(RAW(sched_getaffinity, id, SELDOM(int, 128, 0, 4, 8), out) + *got);
-	MAYBE(atol(stat_field(sleeper, ONE_OF(int, 18, 19, 40, 41))) + 100);
+	MAYBE(atol(stat_field(sleeper, ONE_OF(int, 19, 20, 40, 41))) + 100); // Linux lets field 18 part from the nice value under SCHED_IDLE
 	MAYBE(status_line(sleeper, "Cpus_allowed_list"));
 }
 

@@ -64,7 +64,8 @@ static void time_step(void) {
 	long seconds = 1000 * below(3), part = SELDOM(long, 0, -1, 1000 * MS);
 	struct itimerspec spec = {{seconds ? 1000 * below(2) : 0}, {seconds, part}}, old = {0};
 	void *out = SELDOM(void *, &old, BAD, NULL);
-	struct sigevent event = {.sigev_notify = SELDOM(int, below(2), 9), .sigev_signo = SELDOM(int, SIGUSR1, 0, 65)};
+	// SIGEV_NONE is left out: Linux goes on counting such a timer down after it is disarmed.
+	struct sigevent event = {.sigev_notify = SELDOM(int, below(2) * SIGEV_THREAD, 9), .sigev_signo = SELDOM(int, SIGUSR1, 0, 65)};
 	long adjustment[26] = {SELDOM(long, 0, 0x8000)}; // it only reads, or is not valid
 	operands("clock=%d id=%d which=%d seconds=%ld part=%ld out=%d", clock, id, which, seconds, part, out == &old ? 1 : out ? -1 : 0);
 	MAYBE(RAW(timer_create, clock, SELDOM(void *, &event, NULL, BAD), &got) ?: (made = got));

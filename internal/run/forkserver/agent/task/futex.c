@@ -76,7 +76,6 @@ static long wake(u32 *word, bool is_shared, int count, u32 bits) {
 }
 
 static long requeue(struct futex from, struct futex to, int to_wake, int to_move, const u32 *expected) {
-	if (to_wake < 0 || to_move < 0) return -EINVAL;
 	if (expected && *from.word != *expected) return -EAGAIN;
 	long count = wake_futex(from, to_wake);
 	for (struct wait_request *r = NULL; count >= 0 && to_move && (r = next_request(&any_futex, r));) {
@@ -185,6 +184,7 @@ long sys_futex_requeue(const struct futex_waitv *given, u32 flags, int to_wake, 
 	struct futex pair[2];
 	if (flags || !given) return -EINVAL;
 	if (given[0].flags != given[1].flags) need_real_kernel(); // newer kernels refuse it
+	if (to_wake < 0 || to_move < 0) return -EINVAL;
 	fetch_futexes(pair, given, COUNT(pair));
 	return requeue(pair[0], pair[1], to_wake, to_move, &(u32){given[0].val});
 }
