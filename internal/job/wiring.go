@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/ptrace"
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/campaign/dict"
 	"spotfuzz/internal/prepare"
@@ -81,7 +80,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 	// The screen does not see a panic that the program lives through.
 	if wired.Simulated && len(wired.PanicEdges) == 0 && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program) {
 		wired.StartScreen = func() (campaign.Screen, error) {
-			screen, err := ptrace.StartScreen(config)
+			screen, err := executors.StartScreen(config)
 			if err != nil {
 				return nil, err
 			}

@@ -65,6 +65,11 @@ func (in *Inst) vectorFields(code []byte) vectorFields {
 	return f
 }
 
+// IsChoice reports whether the instruction is a cmov or a set, which use the flags as a branch does.
+func (in *Inst) IsChoice() bool {
+	return in.Map == Map0F && !in.Vector && (in.Op&0xf0 == 0x40 || in.Op&0xf0 == 0x90)
+}
+
 // IsVectorTest reports whether the instruction is ptest or vptest.
 func (in *Inst) IsVectorTest() bool { return in.Map == Map0F38 && in.Op == 0x17 }
 

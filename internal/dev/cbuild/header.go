@@ -58,7 +58,7 @@ func typeCheck(dir string) (*types.Package, error) {
 		}
 		files = append(files, file)
 	}
-	config := types.Config{Importer: importer.ForCompiler(fset, "source", nil), IgnoreFuncBodies: true}
+	config := types.Config{Importer: importer.Default(), IgnoreFuncBodies: true}
 	return config.Check("abi", fset, files, nil)
 }
 

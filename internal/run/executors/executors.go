@@ -53,6 +53,9 @@ func StartProfiler(name string, config exec.Config) (exec.Profiler, error) {
 	return k.profiler(config)
 }
 
+// StartScreen starts the original for quick comparisons.
+func StartScreen(config exec.Config) (*ptrace.Screen, error) { return ptrace.StartScreen(config) }
+
 func find(name string, config exec.Config) (kind, error) {
 	k, ok := kinds[name]
 	if !ok {

@@ -28,7 +28,7 @@ func (c *comparer) startBlock(*writer, int32) { *c = comparer{} }
 func (c *comparer) instruction(w *writer, b *cfg.Block, code []byte) {
 	in := &w.in
 	a, ok := in.Arithmetic()
-	logged := ok && worthLogging(b, a)
+	logged := ok && w.worthLogging(b, a)
 	switch {
 	case logged && (a.Op == x86.Cmp || a.Op == x86.Test):
 		// Logging afterwards leaves any fault to the program's own instruction.
@@ -56,13 +56,13 @@ func (c *comparer) instruction(w *writer, b *cfg.Block, code []byte) {
 	}
 }
 
-func worthLogging(b *cfg.Block, a x86.Arithmetic) bool {
+func (w *writer) worthLogging(b *cfg.Block, a x86.Arithmetic) bool {
 	stack := func(o x86.Operand) bool { return !o.Memory && o.Base == x86.RSP && (a.Log2Width > 0 || !o.HighByte) }
 	if stack(a.A) || !a.Immediate && (stack(a.B) || a.A == a.B) {
 		return false
 	}
-	// Compilers also compare with sub, and with xor for an inlined memcmp.
-	return a.Op == x86.Cmp || a.Op == x86.Test || (a.Op == x86.Sub || a.Op == x86.Xor) && b.Flow == x86.Branch
+	// Compilers also compare with sub, and with xor for an inlined memcmp. The result may choose a value and not a branch.
+	return a.Op == x86.Cmp || a.Op == x86.Test || (a.Op == x86.Sub || a.Op == x86.Xor) && (b.Flow == x86.Branch || w.blockHas(b, (*x86.Inst).IsChoice))
 }
 
 // site numbers a comparison by its place in the file.

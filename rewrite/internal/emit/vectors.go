@@ -18,16 +18,16 @@ func (w *writer) logVectors(b *cfg.Block, code []byte) {
 	case c.Kind == x86.ScalarFloats:
 		w.standFor(w.in.Addr, 0)
 		w.withStack(func() { w.logFloats(c) })
-	case c.Kind == x86.PackedValues || w.testsVector(b):
+	case c.Kind == x86.PackedValues || w.blockHas(b, (*x86.Inst).IsVectorTest):
 		w.standFor(w.in.Addr, 0)
 		w.withStack(func() { w.logPacked(c) })
 	}
 }
 
-func (w *writer) testsVector(b *cfg.Block) bool {
+func (w *writer) blockHas(b *cfg.Block, is func(*x86.Inst) bool) bool {
 	var in x86.Inst
 	for range w.Graph.Walk(b, &in) {
-		if in.IsVectorTest() {
+		if is(&in) {
 			return true
 		}
 	}
