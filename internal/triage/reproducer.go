@@ -144,6 +144,11 @@ func (x *Examiner) reproducer(c *Crash, dir string) (*script, error) {
 	sender := ""
 	if s.Sends {
 		sender = " sh -c " + safetext.Shell(sendLine(p.Socket)+` exec "$@"`) + ` "$here"/send.py`
+		redirect = " </dev/null"
+		if p.OpenStdin { // a pipe whose reader is also its writer never ends
+			s.line(`mkfifo "$scratch/stdin" || exit 2`)
+			redirect = ` <>"$scratch/stdin"`
+		}
 	} else if launch.OnStdin(p) {
 		s.line(`cp %s "$scratch/stdin" || exit 2`, file)
 		redirect = ` <"$scratch/stdin"`

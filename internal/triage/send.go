@@ -57,12 +57,13 @@ func (x *Examiner) sendScriptPath(id string) string {
 	return filepath.Join(filepath.Dir(x.config.TargetDir), "send", id+".py")
 }
 
-// sendLine runs the script at $0, and comes before the program starts. Whichever side listens gets a head start.
+// sendLine runs the script at $0, and comes before the program starts. The script waits for a server
+// to listen. A client waits for the script's first line, which says that it listens.
 func sendLine(socketName string) string {
 	if socket, _ := messages.ParseSocket(socketName); socket.Client { // the program has just run with it
-		return `python3 "$0" & sleep 1;`
+		return `{ python3 -u "$0" & } | { read -r line; printf '%s\n' "$line"; cat <&3 & } 3<&0;`
 	}
-	return `{ sleep 2; python3 "$0"; } &`
+	return `python3 "$0" &`
 }
 
 // pythonBytes writes a literal in which no byte can end the string or the line.

@@ -67,6 +67,22 @@ def listen() -> socket.socket:
     return server
 
 
+def sockets(network: str) -> list[list[str]]:
+    return [line.split() for table in glob.glob(f"/proc/net/{network}") + glob.glob(f"/proc/net/{network}6") for line in open(table)]
+
+
+def await_port(family: int, address: tuple) -> None:
+    """Waits for a UDP server on this machine, since a datagram that comes before it is lost."""
+    with socket.socket(family, KIND) as probe:
+        try:
+            probe.bind((address[0], 0, *address[2:]))
+        except OSError:
+            return  # it is another machine's address
+    deadline = time.monotonic() + START_UP
+    while time.monotonic() < deadline and not any(row[1][-4:] == f"{address[1]:04X}" for row in sockets("udp")):
+        time.sleep(PAUSE)
+
+
 def connect(server: socket.socket | None) -> socket.socket:
     if server and KIND != socket.SOCK_DGRAM:
         return server.accept()[0]
@@ -78,6 +94,7 @@ def connect(server: socket.socket | None) -> socket.socket:
     if NETWORK == "unixgram":
         link.bind("")  # a name for replies to go to
     if NETWORK == "udp":
+        await_port(family, address)
         reach_group(link, address)
     deadline = time.monotonic() + START_UP
     while True:
@@ -99,8 +116,7 @@ def is_unread(link: socket.socket) -> bool:
     if NETWORK != "tcp":
         return False
     ends = [f"{link.getpeername()[1]:04X}", f"{link.getsockname()[1]:04X}"]
-    rows = [line.split() for table in glob.glob("/proc/net/tcp*") for line in open(table)]
-    return any([row[1][-4:], row[2][-4:]] == ends and int(row[4][-8:], 16) > 0 for row in rows)
+    return any([row[1][-4:], row[2][-4:]] == ends and int(row[4][-8:], 16) > 0 for row in sockets("tcp"))
 
 
 def hear(link: socket.socket) -> bool:
