@@ -73,7 +73,13 @@ func New(config Config) (*Campaign, error) {
 
 // Run fuzzes until ctx is done or a limit is reached. Call it once.
 func (c *Campaign) Run(ctx context.Context) error {
-	unlimited := ctx
+	suspects, err := corpus.LoadSuspects(c.config.Instance)
+	if err != nil {
+		c.config.notef("cannot read the inputs that the last session left unexamined: %v", err)
+	}
+	c.backlog.open(ctx, suspects)
+	defer c.backlog.stop()
+	ctx = c.backlog.ctx
 	if c.config.MaxTime > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.config.MaxTime)
@@ -109,11 +115,9 @@ func (c *Campaign) Run(ctx context.Context) error {
 		go c.inbox.listen(ctx, source, ready)
 	}
 
-	err := group.Wait()
+	err = group.Wait()
 	c.noteSlowest()
-	if err == nil || errors.Is(err, errDone) {
-		err = c.examineBacklog(unlimited)
-	}
+	err = c.examineBacklog(err)
 	closing := errors.Join(c.writeRecords(true), c.archive.close(), c.queue.aim.conclude(c.queue.list()))
 	if err != nil {
 		return err

@@ -80,7 +80,7 @@ func newCheckedStage(w *worker) stage {
 }
 
 func (c *checkedStage) run(t *turn) error {
-	for c.clock.inBudget() && !c.clock.cancelled() && !c.failed {
+	for !c.failed && c.ready() {
 		if c.slowIsDue() {
 			if err := c.finishSlow(); err != nil {
 				return err

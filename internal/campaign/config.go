@@ -103,7 +103,8 @@ type Target struct {
 
 // Confirmer replays crashes on unmodified code.
 type Confirmer interface {
-	Confirm(input []byte) (Verdict, error)
+	// Confirm gives up with an error when ctx is done.
+	Confirm(ctx context.Context, input []byte) (Verdict, error)
 	// Compare reports whether an input always crashes, or exits with another code than this.
 	Compare(input []byte, exitCode int) (_ Verdict, differs bool, _ error)
 	// Outlast gives an input that seems to hang one run, of at most limit. It ends that when ctx is done.

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"testing"
@@ -17,22 +18,77 @@ type sleeper struct {
 
 func (s *sleeper) SetTimeout(limit time.Duration) { s.limit = limit }
 
-func (s *sleeper) Confirm(input []byte) (Verdict, error) {
+func (s *sleeper) Confirm(ctx context.Context, input []byte) (Verdict, error) {
 	took := time.Duration(len(input)) * time.Second
 	if s.limit != 0 {
 		took = min(took, s.limit)
 	}
-	time.Sleep(took)
+	select {
+	case <-time.After(took):
+	case <-ctx.Done():
+		return Verdict{}, ctx.Err()
+	}
 	if took != s.limit {
 		s.finished = append(s.finished, len(input))
 	}
 	return Verdict{CutShort: took == s.limit}, nil
 }
 
+func (s *sleeper) Close() error { return nil }
+
+// patientExaminer waits for each examination to end.
+type patientExaminer struct{ *examiner }
+
+func newPatientExaminer(t *testing.T, original Confirmer) patientExaminer {
+	e := &examiner{clock: newClock(t.Context(), newAccounts(past{}), 0), confirmer: &confirmer{original: original}, backlog: new(backlog)}
+	e.backlog.open(t.Context(), nil)
+	return patientExaminer{e}
+}
+
+func (e patientExaminer) ask(s suspect) error { return e.settle(e.examiner.ask(s)) }
+func (e patientExaminer) finishSlow() error   { return e.settle(e.examiner.finishSlow()) }
+
+func (e patientExaminer) settle(err error) error {
+	if e.pending != nil {
+		e.collect(time.Hour)
+	}
+	return err
+}
+
+func TestALongExaminationGoesOnBesideTheWorkerAndIsPaidFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		original := new(sleeper)
+		e, began := newPatientExaminer(t, original).examiner, time.Now()
+		e.slow = []suspect{{input: make([]byte, 20), reason: likely}}
+		if err := e.finishSlow(); err != nil || time.Since(began) != longestWait || e.ready() {
+			t.Errorf("the worker waited %v, or may start another: %v", time.Since(began), err)
+		}
+		e.clock.enter(e.clock.accounts.confirming)
+		time.Sleep(time.Minute)
+		if !e.ready() || len(original.finished) != 1 || e.clock.doing.spent != 20*time.Second-longestWait {
+			t.Errorf("examined inputs of %v bytes, for %v more", original.finished, e.clock.doing.spent)
+		}
+	})
+}
+
+func TestASuspectThatIsCutOffIsLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, began := newPatientExaminer(t, new(sleeper)).examiner, time.Now()
+		e.clock.ctx = e.backlog.ctx
+		e.slow = []suspect{{input: make([]byte, 3), reason: likely}, {input: make([]byte, 600), reason: likely}, {input: make([]byte, 1), reason: likely}}
+		err := e.finishSlow()
+		e.handOver()
+		time.AfterFunc(10*time.Second, e.backlog.stop)
+		if left := e.workOff(); err != nil || len(left) != 2 || time.Since(began) != longestWait+10*time.Second {
+			t.Errorf("%d are left after %v: %v", len(left), time.Since(began), err)
+		}
+	})
+}
+
 func TestASlowSuspectIsExaminedInTheEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		original := new(sleeper)
-		h := &examiner{clock: newClock(t.Context(), newAccounts(past{}), 0), confirmer: &confirmer{original: original}}
+		h := newPatientExaminer(t, original)
 		err := errors.Join(h.ask(suspect{input: make([]byte, 30)}), h.ask(suspect{input: make([]byte, 20), reason: likely}), h.finishSlow(), h.finishSlow())
 		if err != nil || !slices.Equal(original.finished, []int{20}) {
 			t.Errorf("examined inputs of %v bytes to the end: %v", original.finished, err)
@@ -48,7 +104,7 @@ func TestAnInputThatHangsCannotHoldUpTheHeapStage(t *testing.T) {
 			began := time.Now()
 			if i == 6 { // a crash gets all the time that it needs
 				c.ask(make([]byte, size))
-			} else if _, finished := c.probe(make([]byte, size)); finished != (i == 3) {
+			} else if _, finished := c.probe(t.Context(), make([]byte, size)); finished != (i == 3) {
 				t.Errorf("probe %d: finished is %v", i, finished)
 			}
 			seconds = append(seconds, time.Since(began).Seconds())
@@ -61,7 +117,7 @@ func TestAnInputThatHangsCannotHoldUpTheHeapStage(t *testing.T) {
 
 func TestSlowSuspectsAreDueThoughOthersKeepComing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e := &examiner{clock: newClock(t.Context(), newAccounts(past{}), 0), confirmer: &confirmer{original: new(sleeper)}}
+		e := newPatientExaminer(t, new(sleeper))
 		slow, waits := suspect{input: make([]byte, 20), reason: likely}, 0
 		if err := errors.Join(e.ask(slow), e.ask(slow), e.finishSlow()); err != nil {
 			t.Fatal(err)

@@ -26,7 +26,7 @@ func newHeapStage(w *worker) stage {
 }
 
 func (h *heapStage) run(t *turn) (err error) {
-	for err == nil && h.clock.inBudget() && !h.clock.cancelled() {
+	for err == nil && h.ready() {
 		switch readers := h.runner.freshReaders; {
 		case h.slowIsDue():
 			err = h.finishSlow()

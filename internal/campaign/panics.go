@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -91,7 +92,7 @@ func (p *panics) isAmong(hits []exec.Hit) bool {
 func (p *panics) judge(input []byte, r *exec.Result, original *confirmer) (verdict Verdict) {
 	began := time.Now()
 	if r.Status == exec.TimedOut { // others may wait for the thread that has panicked, or it may be a plain hang
-		verdict, _ = original.probe(input)
+		verdict, _ = original.probe(context.Background(), input)
 	} else {
 		verdict = original.ask(input)
 	}

@@ -90,19 +90,19 @@ func (s *scripted) SetTimeout(time.Duration)                {}
 func (s *scripted) Info() exec.Info                         { return exec.Info{Name: s.name, Edges: scriptedEdges} }
 func (s *scripted) Close() error                            { return nil }
 
-func (s *scripted) Confirm(input []byte) (Verdict, error) {
+func (s *scripted) Confirm(_ context.Context, input []byte) (Verdict, error) {
 	r := s.call(s.trace, input)
 	return Verdict{Crashed: r.Status == exec.Crashed, Signal: r.Signal, Bug: r.Signal.String(), ExitCode: r.ExitCode, Concurrent: s.name == "threads"}, nil
 }
 
-func (s *scripted) Outlast(_ context.Context, input []byte, _ time.Duration) (Verdict, error) {
-	verdict, err := s.Confirm(input)
+func (s *scripted) Outlast(ctx context.Context, input []byte, _ time.Duration) (Verdict, error) {
+	verdict, err := s.Confirm(ctx, input)
 	verdict.TimedOut, verdict.Duration = s.last.Status == exec.TimedOut, s.last.Duration
 	return verdict, err
 }
 
 func (s *scripted) Compare(input []byte, exitCode int) (Verdict, bool, error) {
-	verdict, err := s.Confirm(input)
+	verdict, err := s.Confirm(context.Background(), input)
 	return verdict, verdict.Crashed || verdict.ExitCode != exitCode, err
 }
 

@@ -100,8 +100,8 @@ func (c confirmer) SetTimeout(limit time.Duration) {
 	c.Examiner.SetTimeout(min(c.timeout, cmp.Or(limit, c.timeout)))
 }
 
-func (c confirmer) Confirm(input []byte) (campaign.Verdict, error) {
-	finding, err := c.Examine(input)
+func (c confirmer) Confirm(ctx context.Context, input []byte) (campaign.Verdict, error) {
+	finding, err := c.ExamineUntil(ctx, input)
 	return verdict(finding), err
 }
 

@@ -154,7 +154,7 @@ func (x *Examiner) observeChecked(input []byte, set func(*abi.CheckControl), als
 		return true
 	}})})
 	run.Result, run.fresh, run.edges = found.Result, control.FreshSites(), slices.Clone(control.Counters)
-	return run, nil
+	return run, x.ctx.Err()
 }
 
 func asUsual(*abi.CheckControl) {}

@@ -56,6 +56,8 @@ type Examiner struct {
 	checked *checkedBuild
 	// guardable is set if the program takes a preloaded allocator.
 	guardable bool
+	// ctx ends the present run, and refuses more.
+	ctx context.Context
 	// timeouts counts the runs that have run out of time.
 	timeouts int
 	quick    bool
@@ -123,6 +125,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		return nil, err
 	}
 	return &Examiner{
+		ctx:         context.Background(),
 		config:      config,
 		launcher:    launcher,
 		emulator:    qemu,
@@ -181,6 +184,19 @@ type trial struct {
 
 // Examine runs one input.
 func (x *Examiner) Examine(input []byte) (Finding, error) { return x.Replay(input, nil, nil) }
+
+// ExamineUntil is Examine that gives up, with ctx's error, as soon as ctx is done.
+func (x *Examiner) ExamineUntil(ctx context.Context, input []byte) (Finding, error) {
+	ctx, cancel := context.WithCancel(ctx) // which lets go of the processes
+	defer cancel()
+	defer func(before context.Context) { x.ctx = before }(x.ctx)
+	x.ctx = ctx
+	found, err := x.Examine(input)
+	if ctx.Err() != nil { // a run that was killed proves nothing
+		return Finding{}, ctx.Err()
+	}
+	return found, err
+}
 
 // Replay is Examine that also passes the program's output on.
 func (x *Examiner) Replay(input []byte, stdout, stderr io.Writer) (Finding, error) {

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
@@ -18,7 +19,7 @@ func (x *Examiner) emulate(t trial) (Finding, error) {
 	if err != nil {
 		return Finding{}, err
 	}
-	options.Context = t.ctx
+	options.Context = cmp.Or(t.ctx, x.ctx)
 	var tail tail
 	finish, err := relayOutput(options.Files, t.stdout, t.stderr, &tail)
 	if err != nil {

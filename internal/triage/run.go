@@ -2,6 +2,7 @@ package triage
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"slices"
@@ -26,6 +27,9 @@ const checkedSlowdown = 2
 
 // run makes one run on the present rung.
 func (x *Examiner) run(t trial) (found Finding, err error) {
+	if err := x.ctx.Err(); err != nil {
+		return found, err
+	}
 	defer func() {
 		if found.Status == exec.TimedOut {
 			x.timeouts++
@@ -51,7 +55,7 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 }
 
 func (x *Examiner) options(t trial) (options launch.Options, timeout time.Duration) {
-	options = launch.Options{Context: t.ctx, Private: true, FixedLayout: !x.rung.randomLayout, Files: map[int]*os.File{}}
+	options = launch.Options{Context: cmp.Or(t.ctx, x.ctx), Private: true, FixedLayout: !x.rung.randomLayout, Files: map[int]*os.File{}}
 	options.Generators = x.rung == storedWorld && generators.Used(x.config.TargetDir)
 	timeout = x.config.Timeout
 	if t.heap != abi.HeapCanary {
