@@ -1,5 +1,21 @@
 // Package rewrite copies the code of an x86-64 ELF program and its libraries
 // into new segments, with probes that record the edges it takes.
+//
+// Every basic block that is found is copied, and the copies branch to each other, so a run stays
+// there. The original bytes stay, with a jump only at proven function entries, so function pointers
+// keep their values. An indirect jump looks its target up in a hash table, and a miss runs the
+// original code. Jump tables are read to find blocks but never cloned, so a wrong guess costs only
+// coverage. For a hand-written table, the arithmetic before the jump is evaluated.
+//
+// The copy gets its own unwind and exception tables. Go code, and functions that read their return
+// address, are given the original address. A probe is one inc of an 8-bit counter with an id of its
+// own, where the flags are dead.
+//
+// A table-driven lexer takes the same edges whatever it reads, so the fast build also counts the
+// states that it loads. Such a table shows by a load of up to 32 bits from a fixed address plus two
+// variables, as in next[state][c] or next[base[state] + c]. A writable one must have rows of 16
+// bytes or more. It gets 256 counters, or 1,024 if its values are wider than a byte, up to 24,576
+// in a file. Tables on the heap, rows that point at each other and Go programs get none.
 package rewrite
 
 import (

@@ -1,4 +1,14 @@
 // Package sched decides which seed is fuzzed next, and for how long. It does no I/O.
+//
+// The default, cool, goes by exact counts and cycles, because the paper's counters wrap at 256, one
+// outlier sets its time threshold, and a share of edges says little about cost. Typical values are
+// geometric means. An edge's time runs from its probe to the next, less the probe's cost, and
+// includes callees that are not rewritten. Until a seed is timed, its heat is estimated from its
+// counters and the typical times. Edges that all seeds share count for nearly nothing in choosing
+// the next.
+//
+// Heat hardly predicts finds once a seed's run time is known. Novelty does: the first turn of a
+// seed with a new edge finds 10 to 50 times as much as a later one.
 package sched
 
 import (

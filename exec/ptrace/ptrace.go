@@ -3,6 +3,8 @@
 //
 // It sees blocks and not edges, so one edge into each block stands for it, and a
 // count is never news. Runs that Run does not trace have a Path of 0.
+//
+// Runs are forked from a stopped parent. The program can still stop and continue its children.
 package ptrace
 
 import (

@@ -2,6 +2,12 @@
 // self-checking and JIT programs, and those of other architectures.
 //
 // Edge ids are hashes, as in AFL, and there is no time for an edge.
+//
+// A plugin counts the edges. For x86-64 and AArch64 it is also a fork server, which translates and
+// links the blocks that runs have needed. Stock QEMU has more libraries to fork than AFL's, and
+// calls the plugin in every block. A QEMU that loads no plugin is started for each input, and its
+// log gives the edges. Unless QEMU_CPU is set, an x86-64 guest is not told that rep stosb is fast,
+// since QEMU runs it byte by byte.
 package qemu
 
 import (

@@ -1,5 +1,11 @@
 // Package triage runs inputs on the original program, says how it crashed, and
 // groups crashes into bugs.
+//
+// A bug's site passes over two kinds of function, which are told by their code so that a stripped
+// program needs no names. An allocator's wrapper is short and passes its argument on, or has malloc
+// or the like in its name. A fatal helper never returns and is short or takes a format, or it only
+// tests its arguments, as assert does. Callers of the site do not count, since a bug with many
+// callers would become many bugs.
 package triage
 
 import (

@@ -2,6 +2,9 @@
 //
 // The decoder works from the shape of the opcode maps and not from a list of
 // instructions, so lengths and operands are right for extensions it never heard of.
+//
+// golang.org/x/arch gives wrong lengths or displacements for some VEX and EVEX instructions, so the
+// rewriter does not use it.
 package x86
 
 // Reg is a general register, by its number in the encoding.

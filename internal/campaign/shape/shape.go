@@ -5,6 +5,28 @@
 // Recognise finds what the bytes alone show. LearnSums and LearnSizes find more by
 // experiment, the latter much as in Green et al., "FrameShift: Learning to Resize
 // Fuzzer Inputs Without Breaking Them". A mutant inherits its parent's shape.
+//
+// The fields, and how each is found:
+//
+//   - A size or offset has 1 to 4 bytes in either order (or the low 4 of 8), or is a varint or
+//     decimal text, in bytes or larger units. Raising it loses coverage, and inserting as many
+//     bytes wins that back. Sizes that nest strictly are tried together.
+//   - A count has the same forms, and must be raised for a repeated record.
+//   - ASN.1 lengths, in BER and DER, show by elements that fill each other exactly.
+//   - A strong checksum (five CRC-32s, CRC-32C, CRC-64, FNV, MD5, SHA-1, SHA-256, SHA-512) shows by
+//     its value in the seed, in binary or hex.
+//   - A weak one (Adler-32, nine CRCs of 8 and 16 bits, sums, xors, Fletcher-16, the Internet
+//     checksum, three string hashes) also needs an experiment.
+//   - Any other, of 1 to 64 bytes, comes from the comparison log. That costs a log for each mutant,
+//     so only the solver and the checksum stage mend it.
+//
+// Seeds with no parent are studied first, and mutants when there is time. Each message of a list
+// has its own fields. After an encoded span changes, the fields around it are mended, including an
+// archive's copies of the plain size and CRC.
+//
+// Wrong values are tested too. One havoc mutant in eight keeps its old sizes. When a mutation
+// changes a size itself, the span is refitted half the time. A checksum stays wrong when it alone
+// has changed.
 package shape
 
 import (

@@ -4,6 +4,12 @@
 // As in Grimoire, a piece that can be taken out of an input is a unit that can go
 // into others, and what is taken from around a piece can be put around others. Here
 // the test is that the program still exits with 0, which costs no run of its own.
+//
+// A mostly printable input of up to 64 KiB is split into words, numbers, strings and other bytes.
+// Two ends count as a block if the input is refused without the first alone. Units are inserted
+// once or many times, preferably between the tokens that they were found between. Stretches are
+// also exchanged, and words replaced from the dictionaries, in one place or all. What is learned
+// lasts for the session. If the exit status says nothing, only brackets guide the mutations.
 package syntax
 
 import (

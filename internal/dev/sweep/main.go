@@ -1,5 +1,5 @@
 // Command sweep tries spotfuzz on the machine's own programs, and prints a
-// Markdown table. It is a tool for developers; docs/fidelity.md has its results.
+// Markdown table. It is a tool for developers; docs/rewriting.md has its results.
 //
 //	sweep [-spotfuzz FILE] run [NAME...]   rewrite the listed harmless programs, and compare them on real work
 //	sweep [-spotfuzz FILE] rewrite FILE... rewrite any programs, and run none of them

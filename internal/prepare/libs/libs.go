@@ -3,6 +3,22 @@
 // The program's own loader is asked where they are: only it knows all of its
 // search rules, which differ between C libraries and between their versions.
 // Runs of the original then show which of them the input reaches.
+//
+// Those runs are of up to 16 seeds and a few other inputs. Constructors and destructors do not
+// count. Rewriting takes about half a second for each MiB of code, so a larger library needs more
+// evidence.
+//
+// A direct dependency, or a library from outside the system's folders, is always taken up to 4 MiB,
+// and above that unless it is seen not to run after the input is read. Any other, at any depth, is
+// taken:
+//
+//   - up to 512 KiB, if it runs after the input is read;
+//   - up to 4 MiB, if some input reaches a block that others do not;
+//   - above that, if inputs differ by a block for each 256 KiB.
+//
+// So is one that would otherwise lead the loader to the original of a chosen library. A campaign
+// gives about 3% of a core to trying its queue in the same way. An input that is the first to make
+// some call of dlopen, or of an uncovered library, is tried at once, within 20%.
 package libs
 
 import (

@@ -1,5 +1,11 @@
 // Package sandbox contains a fuzzed program: its writes last only where it is told
 // that they may, and it reaches no secret, no network and no process but its own.
+//
+// Read-only mounts, overlays and Landlock protect files, and mounts hide secrets. Namespaces take
+// away the network and IPC, and a seccomp filter stands in for one that the machine lacks. Landlock
+// stops signals and Unix sockets. Capabilities are dropped, inherited descriptors closed, and
+// processes bounded by RLIMIT_NPROC. When spotfuzz ends, a helper kills the program's group and all
+// in its namespace.
 package sandbox
 
 import (

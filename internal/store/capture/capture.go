@@ -1,4 +1,7 @@
 // Package capture reads the conversations in a pcap or pcapng file.
+//
+// A packet that was captured twice counts once: one with the same contents within 5 s if it has the
+// same IPv4 id, or within 10 ms if it has none.
 package capture
 
 import (

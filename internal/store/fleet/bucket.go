@@ -8,6 +8,10 @@
 //	v1/members/SESSION      its statistics and bugs, and the length of its log
 //
 // An object is written only after all that it names.
+//
+// Rounds are a tenth of the session's age apart. One costs a listing, a write, a read for each
+// member that has written since, a request for each new input, and a few for each member that found
+// any. A session that starts reads every log once, and fetches what it lacks.
 package fleet
 
 import (

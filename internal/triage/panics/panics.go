@@ -1,6 +1,10 @@
 // Package panics watches a traced Go or Rust program for a panic that is a bug: one that ends
 // a process or a thread, or reaches a catch-all. It goes by breakpoints in the language's
 // runtime, so neither an exit status nor text that looks like a panic can mislead it.
+//
+// A campaign notices the runs that take an edge in the runtime's panic function, so other programs
+// pay nothing. The original judges one run of each path, the least usual first. Go's functions are
+// found by the table that stripping keeps, and Rust's by messages that only they print.
 package panics
 
 import (

@@ -1,5 +1,33 @@
 // Package checks finds what the checked build needs to know of a module beyond
 // its control flow: which functions are the C library's, and where its allocator is.
+//
+// # How the checked build works
+//
+// Each byte of memory has a byte of shadow, which GS finds from the low 32 bits of its address, so
+// a check is one cmp and one branch. Addresses 4 GiB apart share their shadow, so a mark only calls
+// the runtime, which judges by the whole address. A function's own frame and named globals need no
+// check. The shadow is ordinary memory, which a snapshot puts back.
+//
+// The allocator marks redzones and freed blocks. A stripped static glibc's allocator is found by
+// its messages. The C library reads past a string's end by design, so its functions are judged at
+// the call, by their contract. A program's own scan by aligned words or vectors is excused while
+// part of each lies in the block.
+//
+// Fresh blocks are filled with 0xbe, and marked until written. Programs copy padding, so reading
+// such bytes only makes the input a suspect. It is then run with two other fills, and with the
+// constant that a following comparison has. Another path is not enough, since optimised code tests
+// an empty std::optional's value before its flag, and PHP compares whole words past a string's end.
+// Calls, stores outside the frame, output or the ending must differ too. Changing what one load
+// reads then shows which load it is.
+//
+// A stack protector's slot is marked while its function runs. Touching it makes a suspect, and the
+// stack is unwound to rule out:
+//
+//   - a frame that never returned, as on a reused coroutine stack: the mark names a function that
+//     no longer owns the place;
+//   - a scan, as by a garbage collector: the same code reads the return address below the frame or,
+//     if it goes by whole words, the one above;
+//   - a copy of the stack: it starts below the frame, or is later copied back.
 package checks
 
 import (
