@@ -149,7 +149,7 @@ func (x *Examiner) observeChecked(input []byte, set func(*abi.CheckControl), als
 		}
 		run.crash, run.report = x.onEvent(space, &report, history), report
 		if run.crash != nil {
-			run.crash.spare = spareKey(run.crash, &report)
+			run.crash.spare, run.crash.checkSite = spareKey(run.crash, &report), report.Site
 		}
 		return true
 	}})})

@@ -90,6 +90,12 @@ func TestLibrariesThatBindToGlibcShareTheAllocator(t *testing.T) {
 
 func TestAllocationGoesOnWhenTheArenaIsFull(t *testing.T) {
 	t.Parallel()
+	for _, linking := range []string{"-pie", "-static"} {
+		t.Run(linking, func(t *testing.T) { fillArena(t, linking) })
+	}
+}
+
+func fillArena(t *testing.T, linking string) {
 	c := config(t, exec.Program{Path: testprog.C(t, `#include <stdlib.h>
 		int main(void) {
 			char *first = calloc(1, 1), *last;
@@ -99,7 +105,7 @@ func TestAllocationGoesOnWhenTheArenaIsFull(t *testing.T) {
 			*first = 7;
 			if (!(first = realloc(first, 60 << 20)) || *first != 7) return 2;
 			free(first), free(last);
-		}`, "-w")})
+		}`, "-w", linking)})
 	if _, err := rewrite.Program(c.Program.Path, rewrite.Options{Dir: c.TargetDir}); err != nil {
 		t.Fatal(err)
 	}

@@ -126,6 +126,7 @@ type Crash struct {
 	checked    bool   // it is a finding of the checked build
 	survived   bool   // it is caught, or a child's whose parent was there
 	spare      uint32 // its spareKey
+	checkSite  uint32 // where the checked build stopped
 	// raisedAt is where gdb must stop for a panic that ends in no signal.
 	raisedAt uint64
 	// compared is comparedWith of its instruction.

@@ -1,6 +1,8 @@
 package triage
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -111,7 +113,7 @@ func (x *Examiner) reproducer(c *Crash, dir string) (*script, error) {
 	s.line("program=%s\n%s", safetext.Shell(named), preamble)
 	env := ownSettings(p)
 	if how == onCheckedCopy {
-		x.copyChecked(s, named)
+		x.copyChecked(s, named, c.checkSite)
 	}
 	file, caller := `"$here"/`+s.Input, ""
 	if f != nil {
@@ -209,7 +211,7 @@ func (x *Examiner) callFunction(s *script, p *exec.Program, f *callee, how way, 
 }
 
 // copyChecked makes $program a copy of the checked build, which finds its libraries by a relative path.
-func (x *Examiner) copyChecked(s *script, original string) {
+func (x *Examiner) copyChecked(s *script, original string, site uint32) {
 	m := x.checked.manifest
 	sum, err := hashFile(original)
 	s.errs = append(s.errs, err)
@@ -223,9 +225,18 @@ func (x *Examiner) copyChecked(s *script, original string) {
 	for _, from := range files {
 		data, err := os.ReadFile(from)
 		s.errs = append(s.errs, err)
-		s.add(checkedName(from), data, 0o755)
+		s.add(checkedName(from), heedingOnly(site, data), 0o755)
 	}
 	s.line(`program="$here"/%s`, safetext.Shell(checkedName(program)))
+}
+
+// heedingOnly makes a file of the checked build pass over the canaries that other sites touch, as in
+// a harmless scan of the stack. It fills in only_site, of the checker's frames.c.
+func heedingOnly(site uint32, file []byte) []byte {
+	afterMagic := func(word uint64) []byte {
+		return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, abi.CheckMagic), word)
+	}
+	return bytes.ReplaceAll(file, afterMagic(abi.CheckMagic), afterMagic(uint64(site)))
 }
 
 // checkedName is where the copy of a file of the checked build goes.

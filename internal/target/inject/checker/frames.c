@@ -3,6 +3,10 @@
 // So the run only becomes a suspect, and the tracer then rules on it.
 #include "check.h"
 
+// With no tracer to rule, any touch ends the run. So whoever exports a copy replaces the second word
+// with the one site that counts.
+static const u64 only_site[2] = {ABI_CHECK_MAGIC, ABI_CHECK_MAGIC};
+
 static u64 canary(void) {
 	u64 value;
 	__asm__("mov %%fs:0x28, %0" : "=r"(value));
@@ -27,6 +31,8 @@ void judge_canary(struct operation op, u64 addr, u64 start, u64 width, u32 acces
 	u32 site = site_of(op);
 	if (!(access & WRITES) && width > WIDEST_LOAD) *copy_from(start) = (struct stack_copy){start, width, site}, state->copies_stacks = true;
 	if (control->magic && (!control->traced || *noted(site))) return suspect(site);
+	u64 only = ((const volatile u64 *)only_site)[1];
+	if (!control->magic && only != ABI_CHECK_MAGIC && only != site) return;
 	describe(start, width, access);
 	control->report.tag = *(u32 *)shadow(slot);
 	tell(op, ABI_EVENT_FRAME_OVERRUN, addr, (struct block){0});

@@ -31,6 +31,19 @@ static bool own_free(struct operation op, u32 position) {
 	return true;
 }
 
+// own_realloc calls the code that follows the hook, with the flags of a hook that has declined.
+void *own_realloc(void *p, u64 size, u64 resume) __attribute__((visibility("hidden")));
+__asm__(".text\nown_realloc: xor %eax, %eax; cmp $1, %al; jmp *%rdx");
+
+// move_out gives a block that we cannot grow to the program's allocator.
+static void *move_out(struct operation op, void *p, u64 size) {
+	void *moved = own_realloc(NULL, size, op.frame->resume);
+	if (!moved) return NULL;
+	copy(moved, p, min(size, heap_size(op, p)));
+	heap_free(op, p);
+	return moved;
+}
+
 bool run_hook(struct operation op, u32 rule) {
 	u64 a = argument(op.frame, 0), b = argument(op.frame, 1), *result = &op.frame->registers[RAX], total;
 	void *p = (void *)a;
@@ -42,7 +55,10 @@ bool run_hook(struct operation op, u32 rule) {
 	case ABI_RULE_CALLOC: p = __builtin_mul_overflow(a, b, &total) ? NULL : heap_allocate(op, total, 0, ZEROED); break;
 	case ABI_RULE_REALLOC:
 		if (p && !heap_owns(p)) return false;
-		p = heap_reallocate(op, p, b);
+		if (!(p = heap_reallocate(op, p, b)) && a) {
+			*result = b ? (u64)move_out(op, (void *)a, b) : 0;
+			return true;
+		}
 		break;
 	case ABI_RULE_FREE:
 		if (!heap_owns(p)) return false;
@@ -60,5 +76,5 @@ bool run_hook(struct operation op, u32 rule) {
 	}
 	*result = (u64)p;
 	// Where we have no memory the program's function fails too, and sets errno.
-	return p || (rule & ABI_RULE_KIND) == ABI_RULE_REALLOC;
+	return p;
 }
