@@ -12,7 +12,7 @@ import (
 )
 
 func TestLongSeedIsHeldOnlyAFewTimes(t *testing.T) {
-	const size, few = 4 << 20, 10
+	const size, few = longSeed, 6
 	heap := func() uint64 {
 		var stats runtime.MemStats
 		runtime.GC()

@@ -47,14 +47,14 @@ type originalStage struct {
 	// startScreen is nil if there is no screen, or it has failed.
 	startScreen func() (Screen, error)
 	screen      Screen
-	data        []byte
+	*spare
 }
 
 func newOriginalStage(w *worker) stage {
 	if !w.config.Target.Simulated {
 		return nil
 	}
-	return &originalStage{judge: w.judge, comparisons: &w.judge.disputes.comparisons, startScreen: w.config.Target.StartScreen}
+	return &originalStage{judge: w.judge, comparisons: &w.judge.disputes.comparisons, startScreen: w.config.Target.StartScreen, spare: &w.batch.spare}
 }
 
 func (o *originalStage) run(*turn) (err error) {
@@ -74,23 +74,23 @@ func (o *originalStage) run(*turn) (err error) {
 
 // sort runs an entry on the simulated kernel, to see which calls it makes.
 func (o *originalStage) sort(s *seed) (err error) {
-	if o.data, err = o.judge.queue.read(o.data, s); err != nil {
+	if o.parent, err = o.judge.queue.read(o.parent, s); err != nil {
 		return err
 	}
 	var results [1]exec.Result
 	o.judge.runner.takeCalls()
-	if _, err = o.judge.runner.run([][]byte{o.data}, results[:]); err == nil {
+	if _, err = o.judge.runner.run([][]byte{o.parent}, results[:]); err == nil {
 		o.comparisons.add(unverified{seed: s, exitCode: results[0].ExitCode}, o.judge.runner.takeCalls())
 	}
 	return err
 }
 
 func (o *originalStage) compare(entry unverified) (err error) {
-	if o.data, err = o.judge.queue.read(o.data, entry.seed); err != nil {
+	if o.parent, err = o.judge.queue.read(o.parent, entry.seed); err != nil {
 		return err
 	}
 	if o.doubts(entry) {
-		return o.judge.compareSeed(entry.seed, o.data)
+		return o.judge.compareSeed(entry.seed, o.parent)
 	}
 	o.judge.disputes.addOriginal("", false)
 	return nil
@@ -106,7 +106,7 @@ func (o *originalStage) doubts(entry unverified) bool {
 		o.startScreen = nil
 		return true
 	}
-	doubts, err := o.screen.Doubts(o.judge.runner.post.one(o.data), entry.exitCode)
+	doubts, err := o.screen.Doubts(o.judge.runner.post.one(o.parent), entry.exitCode)
 	if err != nil {
 		o.startScreen = nil
 	}

@@ -24,11 +24,11 @@ func (p *profileStage) run(t *turn) (err error) {
 		if s == nil {
 			break
 		}
-		p.other, err = p.queue.read(p.other, s)
+		p.parent, err = p.queue.read(p.parent, s)
 		if err != nil {
 			return err
 		}
-		edges, err := p.profiler.profile(p.other)
+		edges, err := p.profiler.profile(p.parent)
 		if err == nil && len(edges) > 0 {
 			err = p.queue.saveProfile(s, edges)
 		}

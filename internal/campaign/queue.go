@@ -100,11 +100,11 @@ func (q *queue) read(dst []byte, s *seed) ([]byte, error) {
 	return data, err
 }
 
-// readRandom is read for a seed picked at random.
+// readRandom is read for a seed picked at random. That only lends pieces, so the head of a long one will do.
 func (q *queue) readRandom(dst []byte, rng *rand.Rand) (*seed, []byte, error) {
 	seeds := q.list()
 	s := seeds[rng.IntN(len(seeds))]
-	data, err := q.read(dst, s)
+	data, _, err := corpus.ReadInput(dst, s.path, min(q.maxLen, exec.MaxInput))
 	return s, data, err
 }
 

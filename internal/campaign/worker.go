@@ -154,6 +154,9 @@ func (w *worker) takeTurn() error {
 		if err := stage.run(t); err != nil {
 			return err
 		}
+		if len(t.data) >= longSeed {
+			w.shed()
+		}
 	}
 	if !wanted { // the turn may have run nothing that would notice the end
 		_, err = w.clock.allowed(1)

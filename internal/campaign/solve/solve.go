@@ -59,6 +59,9 @@ func New(mutator *mutate.Mutator, seed uint64) *Solver {
 	}
 }
 
+// Shed lets go of the memory in which inputs are built.
+func (s *Solver) Shed() { clear(s.batch[:]) }
+
 // job is the work on one seed.
 type job struct {
 	*Solver

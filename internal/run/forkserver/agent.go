@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/generators"
@@ -158,6 +161,13 @@ func (s *Server) share(setup abi.Setup, programs []string) error {
 	if !putPaths(shared.RealFolders[:], s.program.AllowWrite) {
 		return errors.Join(fmt.Errorf("the paths given to --allow-write are over the limit of %d bytes in all", len(shared.RealFolders)-1), segment.close())
 	}
+	var mounts []string
+	for _, m := range s.launcher.ReadOnlyMounts() {
+		mounts = append(mounts, string(rune(m.Kind))+strings.TrimSuffix(m.Path, "/"))
+	}
+	if !putPaths(shared.Mounts[:], mounts) {
+		clear(shared.Mounts[:]) // with a part of the list, writes that should succeed might fail
+	}
 	if s.mapSize != 0 {
 		setup.Windows = uint32(copy(shared.Window[:], s.windows))
 	}
@@ -183,7 +193,11 @@ func (s *Server) startAgent(input []byte) error {
 	if a.first != nil {
 		input = a.first
 	}
-	if err := s.launcher.SetInput(input); err != nil {
+	stored := input
+	if s.simulated { // the agent serves the file's contents, and the real one takes memory too
+		stored = input[:min(len(input), exec.MaxInput)]
+	}
+	if err := s.launcher.SetInput(stored); err != nil {
 		return err
 	}
 	a.shared.Setup = a.setup
@@ -218,17 +232,27 @@ func (s *Server) startAgent(input []byte) error {
 	return nil
 }
 
+// batchRoom is the part of the shared inputs that batches use. Only a long input goes beyond it.
+const batchRoom = 2 * exec.MaxInput
+
 // load copies some inputs to the agent, and returns how many. A long one goes alone, once its size has been checked.
 func (a *agent) load(inputs [][]byte) int {
 	offset := 0
 	for i, input := range inputs {
-		if i == abi.MaxBatch || i > 0 && (len(input) > exec.MaxInput || offset+len(input) > 2*exec.MaxInput) {
+		if i == abi.MaxBatch || i > 0 && (len(input) > exec.MaxInput || offset+len(input) > batchRoom) {
 			return i
 		}
 		a.shared.Batch[i] = abi.Span{Offset: uint32(offset), Size: uint32(len(input))}
 		offset += copy(a.shared.Inputs[offset:], input)
 	}
 	return len(inputs)
+}
+
+// shed frees the pages that a long input has filled, after its run. The fast build keeps them, since it will need them again at once.
+func (s *Server) shed() {
+	if a := s.agent; a != nil && a.shared.Batch[0].Size > batchRoom && (s.mapSize == 0 || s.Checks()) {
+		_ = unix.Madvise(a.shared.Inputs[batchRoom:], unix.MADV_REMOVE) // it only saves memory
+	}
 }
 
 // StartsOnce reports whether runs go on from one start-up, and do not repeat it.

@@ -108,6 +108,7 @@ func (s *Server) run(input []byte, kind abi.CommandKind) (exec.Result, error) {
 	if err := s.checkSize(input); err != nil {
 		return exec.Result{}, err
 	}
+	defer s.shed()
 	for attempt, waited := 0, time.Duration(0); ; attempt++ {
 		if err := s.Ready(input); err != nil {
 			return exec.Result{}, err

@@ -99,6 +99,7 @@ func (s *Server) work(command abi.Command) (int, abi.Stop) {
 	} else {
 		s.stop()
 	}
+	s.shed()
 	// The program can write to all that the worker reports, so none of it is trusted.
 	done := progress.Run
 	if stop == abi.StopRetry && done == command.End {

@@ -128,3 +128,13 @@ func (l *Launcher) contain(s *stage, o Options) error {
 	}
 	return nil
 }
+
+// ReadOnlyMounts lists where the program could not write even outside the sandbox, and gets no overlay in it.
+func (l *Launcher) ReadOnlyMounts() []sandbox.Mount {
+	dir, _ := filepath.Abs(l.program.Dir) // without a working folder, no program starts
+	covered := append(sandbox.UsualFolders(), dir, filepath.Dir(l.inputPath))
+	if socket, err := l.Socket(); err == nil && filepath.IsAbs(socket.Path) {
+		covered = append(covered, filepath.Dir(socket.Path))
+	}
+	return sandbox.ReadOnlyMounts(covered)
+}

@@ -138,12 +138,8 @@ func (r *Rules) mountOverlays() (changes *os.File, err error) {
 
 // mountPoints lists where anything is mounted, parents first.
 func mountPoints() (points []string) {
-	table, _ := os.ReadFile("/proc/self/mountinfo") // without /proc, no program starts at all
-	for line := range strings.Lines(string(table)) {
-		const pointField = 4
-		if fields := strings.Split(line, " "); len(fields) > pointField {
-			points = append(points, unescape.Replace(fields[pointField]))
-		}
+	for _, m := range listMounts() {
+		points = append(points, m.Path)
 	}
 	slices.Sort(points)
 	return slices.Compact(points)

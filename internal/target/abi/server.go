@@ -122,8 +122,20 @@ type Shared struct {
 	Batch    [MaxBatch]Span   // the parts of Inputs
 	Socket   Socket
 	_        [PageSize - 128]uint8
-	Inputs   [MaxInput]uint8
+	// Mounts has a MountKind and a path for each, in the same form as RealFolders. The root's path is empty.
+	Mounts [4 * PageSize]uint8
+	Inputs [MaxInput]uint8
 }
+
+// MountKind is whether the files of a mount can be changed.
+type MountKind uint8
+
+// The kinds of mount. Linux looks at a file's mode before a read-only mount, but after a read-only file system.
+const (
+	MountWritable MountKind = iota + 1
+	MountReadOnly
+	MountFrozen // the file system itself is read-only
+)
 
 // CommandKind is what an executor asks for.
 type CommandKind uint32

@@ -99,3 +99,15 @@ GROUP(credentials) {
 	}
 	as_ordinary_user();
 }
+
+GROUP(times_of_mapped_file) {
+	struct stat st;
+	const struct timespec long_ago[] = {{10, 0}, {10, 0}};
+	int fd = open("mapped", O_RDWR | O_CREAT, 0600);
+	ftruncate(fd, 1 << 20), futimens(fd, long_ago);
+	char *data = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	fstat(fd, &st), R(st.st_mtime);
+	data[0] = 1, fstat(fd, &st), R(st.st_mtime > 10);
+	data[1 << 19] = 1, futimens(fd, long_ago), fstat(fd, &st), R(st.st_mtime);
+	munmap(data, 1 << 20);
+}

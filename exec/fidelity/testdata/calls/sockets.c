@@ -97,6 +97,41 @@ GROUP(forked_urgent_data) {
 	R(send(ends[0], "ab!", 3, MSG_OOB)), R(events_of(ends[1])), R(read(ends[1], buffer, 9)), R(sockatmark(ends[1])), R(recv(ends[1], buffer, 9, MSG_OOB)), R(buffer[0]);
 }
 
+static volatile int heard, heard_code;
+
+static void hear_signal(int sig, siginfo_t *info, void *context) { heard++, heard_code = info->si_code; }
+
+static void own(int fd, int sig) {
+	sigaction(sig, &(struct sigaction){.sa_sigaction = hear_signal, .sa_flags = SA_SIGINFO}, NULL);
+	fcntl(fd, F_SETOWN, getpid()), fcntl(fd, F_SETSIG, sig);
+}
+
+GROUP(signal_of_connecting) {
+	struct name at = name_of("127.0.0.1", 7300);
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+	R(bind(listener, AT(at)));
+	for (int i = 0; i < 2; i++, listen(listener, 1)) {
+		int fd = socket(AF_INET, SOCK_STREAM, 0);
+		own(fd, SIGIO), fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK);
+		R(connect(fd, AT(at))), R(heard), R(heard_code);
+	}
+}
+
+GROUP(forked_signal_of_urgent_data) {
+	int ends[2];
+	connect_pair(AF_INET, SOCK_STREAM, ends), own(ends[1], SIGURG);
+	R(send(ends[0], "!", 1, MSG_OOB)), R(heard);
+}
+
+GROUP(forked_default_traffic_class) {
+	int ends[2], *value;
+	struct cmsghdr control[2] = {{.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = IPPROTO_IPV6, .cmsg_type = IPV6_TCLASS}};
+	struct msghdr h = {.msg_iov = &(struct iovec){buffer, 1}, .msg_iovlen = 1, .msg_control = control, .msg_controllen = CMSG_SPACE(sizeof(int))};
+	connect_pair(AF_INET6, SOCK_DGRAM, ends), set_option(ends[1], IPPROTO_IPV6, IPV6_RECVTCLASS, 1);
+	*(value = (int *)CMSG_DATA(control)) = -1;
+	R(sendmsg(ends[0], &h, 0)), R(recvmsg(ends[1], &h, 0)), R(*value);
+}
+
 GROUP(forked_rare_option) {
 	int ends[2];
 	connect_pair(AF_INET, SOCK_STREAM, ends);

@@ -89,7 +89,7 @@ static struct msghdr *outgoing(int i, int size, const struct name *to) {
 	case 0: case 1: c->cmsg_level = SOL_SOCKET, c->cmsg_type = SCM_RIGHTS, count = 2, data[0] = PASSED, data[1] = ONE_OF(int, PASSED, PASSED, CLOSED); break;
 	case 2: c->cmsg_level = SOL_SOCKET, c->cmsg_type = SCM_CREDENTIALS, count = 2 + below(2), data[0] = getpid(), data[1] = getuid(), data[2] = getgid(); break;
 	case 3: c->cmsg_level = IPPROTO_IP, c->cmsg_type = ONE_OF(int, IP_TTL, IP_TOS), data[0] = ONE_OF(int, 0, 8, 300); break;
-	case 4: c->cmsg_level = IPPROTO_IPV6, c->cmsg_type = ONE_OF(int, IPV6_HOPLIMIT, IPV6_TCLASS), data[0] = ONE_OF(int, -1, 8, 300); break;
+	case 4: c->cmsg_level = IPPROTO_IPV6, c->cmsg_type = ONE_OF(int, IPV6_HOPLIMIT, IPV6_TCLASS), data[0] = ONE_OF(int, c->cmsg_type == IPV6_TCLASS ? 0 : -1, 8, 300); break;
 	case 5: c->cmsg_level = IPPROTO_IP, c->cmsg_type = IP_PKTINFO, count = 3, data[1] = family == AF_INET ? inet_addr("127.0.0.2") : 0; break;
 	default: return h->msg_controllen = 0, h;
 	}

@@ -15,6 +15,7 @@ static const char *path_on_host(const struct node *n) {
 
 long change_mode(struct node *n, u32 mode) {
 	if (n->kind == REAL) return sys(chmod, path_on_host(n), mode);
+	if (is_read_only(n)) return -EROFS;
 	if (is_link(n)) return -EOPNOTSUPP;
 	if (n->stat.st_mode == ANONYMOUS_MODE) need_real_kernel(); // kernels differ
 	if (!owns(n) || (n->seals & SEAL_EXECUTE && (n->stat.st_mode ^ mode) & 0111)) return -EPERM;
@@ -31,6 +32,7 @@ long sys_fchmod(int fd, u32 mode) { return change_mode(node_of(file_of(fd)), mod
 
 static long change_owner(struct node *n, u32 user, u32 group) {
 	if (n->kind == REAL) return n->real ? sys(fchown, n->real, user, group) : sys(lchown, n->origin->path, user, group);
+	if (is_read_only(n)) return -EROFS;
 	bool is_owner = effective_user() == n->stat.st_uid;
 	bool may_set_user = user == KEEP || (is_owner && user == n->stat.st_uid);
 	bool may_set_group = group == KEEP || (is_owner && (group == n->stat.st_gid || group == effective_group() || is_in_group(group)));
@@ -67,6 +69,8 @@ long sys_utimensat(int at, const char *path, const struct __kernel_timespec *giv
 	if (n->kind == REAL) return sys(utimensat, AT_FDCWD, path_on_host(n), times, n->real ? 0 : AT_SYMLINK_NOFOLLOW);
 	for (int i = 0; i < 2; i++)
 		if (is_given(&times[i]) && (u64)times[i].tv_nsec >= SECOND) return -EINVAL;
+	if (is_read_only(n)) return -EROFS;
+	note_mapped_writes(n);
 	bool only_touches = times[0].tv_nsec == TIME_IS_NOW && times[1].tv_nsec == TIME_IS_NOW;
 	if (!owns(n) && !(only_touches && may(n, MAY_WRITE))) return only_touches ? -EACCES : -EPERM;
 	stamp(n, CHANGED | (times[0].tv_nsec == TIME_IS_NOW ? ACCESSED : 0) | (times[1].tv_nsec == TIME_IS_NOW ? MODIFIED : 0));

@@ -1,5 +1,6 @@
 // The memfds that hold the overlay's mapped, large and sparse files.
 #include <linux/memfd.h>
+#include <linux/time_types.h>
 
 #include "../mem/mem.h"
 #include "fs.h"
@@ -73,12 +74,30 @@ long real_contents(struct node *n, bool to_write) {
 	return (n->real ? 0 : move_to_memfd(n, UINT64_MAX)) ?: n->real;
 }
 
+static void clear_times(const struct node *n) { sys(utimensat, n->real, NULL, (struct __kernel_timespec[2]){0}, 0); }
+
+void watch_writes(struct node *n) {
+	if (n->is_watched || n->kind == REAL) return;
+	clear_times(n);
+	n->is_watched = true;
+}
+
+// Only the real kernel sees the fault of the first write to a page.
+void note_mapped_writes(struct node *n) {
+	struct stat st;
+	if (!n->is_watched || !n->real || sys(fstat, n->real, &st) || !st.st_mtime) return;
+	stamp(n, MODIFIED | CHANGED);
+	clear_times(n);
+}
+
 // A write to a memfd would outlast the run. So a small file goes back to memory, and a run that changes a large one copies it.
 void contents_at_start_point(void) {
 	for (; moved; moved = moved->next) {
 		struct node *n = moved->node;
 		if (!n->real) continue;
 		n->stat.st_size = (long)size_of(n);
+		note_mapped_writes(n);
+		n->is_watched = false;
 		n->base = n->real;
 		n->real = 0;
 		if (n->stat.st_size <= MOST_IN_MEMORY / 4) take_over(n, UINT64_MAX);

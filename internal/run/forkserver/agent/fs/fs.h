@@ -41,6 +41,7 @@ enum node_kind {
 struct node {
 	struct stat stat;
 	u8 kind;
+	u8 mount;        // an ABI_MOUNT_, or 0 if the program made it
 	bool is_ours;    // its contents are in bytes; past their size it holds zeros
 	bool is_changed; // the program made it, or changed it
 	bool is_journaled;
@@ -50,6 +51,7 @@ struct node {
 	u8 seals;        // a memfd's
 	bool is_memfd;
 	bool was_mapped; // in this run or another
+	bool is_watched; // a mapping can write to its memfd, whose mtime is 0 until that has happened
 	bool has_other_names, has_own_xattrs;
 	bool has_twin;    // another node stands for the same file on the host, and would not show a change
 	bool is_linkable; // O_TMPFILE made it, and it has had no name yet
@@ -94,6 +96,14 @@ extern struct node *input_node, *scratch_node;
 bool files_start(void);
 // set_input_file puts the run's input in its file.
 void set_input_file(void);
+
+// mounts.c
+
+// mount_kind returns the ABI_MOUNT_ of a host's file in a folder, which is NULL for the root.
+u8 mount_kind(const struct node *folder, const char *path);
+bool is_read_only(const struct node *n);
+// check_rights is may_as with an error, which may be EROFS.
+long check_rights(const struct node *n, int rights, int id);
 
 // origin.c
 
@@ -256,6 +266,9 @@ long move_to_memfd(struct node *n, u64 size);
 long write_real(struct node *n, struct io *io, long position);
 // real_contents returns a real descriptor that holds a file's contents, for mmap.
 long real_contents(struct node *n, bool to_write);
+// watch_writes comes before a file's memfd is mapped for writing. After it, note_mapped_writes brings the file's times up to date.
+void watch_writes(struct node *n);
+void note_mapped_writes(struct node *n);
 void contents_at_start_point(void);
 
 // regular.c

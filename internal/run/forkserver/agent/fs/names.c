@@ -17,6 +17,7 @@ static struct place place_at(int at, const char *path) {
 
 static long check_folder(const struct node *folder) {
 	if (!folder->stat.st_nlink || folder->kind > REAL) return -ENOENT;
+	if (is_read_only(folder)) return -EROFS;
 	return may(folder, MAY_WRITE | MAY_EXECUTE) ? 0 : -EACCES;
 }
 
@@ -132,6 +133,7 @@ static long check_unlink(const struct place *p) {
 long sys_unlinkat(int at, const char *path, int flags) {
 	if (flags & ~AT_REMOVEDIR) return -EINVAL;
 	struct place p = place_at(at, path);
+	if (is_read_only(p.folder) && !is_real(&p) && !is_dots(p.name)) return -EROFS;
 	if (!p.node) return -ENOENT;
 	if (is_real(&p)) return sys(unlinkat, AT_FDCWD, real_path(&p), flags);
 	long error = flags ? check_rmdir(&p) : check_unlink(&p);
@@ -172,6 +174,7 @@ long sys_renameat2(int from_at, const char *from_path, int to_at, const char *to
 	if (is_real(&from) && is_real(&to)) return sys(renameat2, AT_FDCWD, real_path(&from), AT_FDCWD, real_path(&to), flags);
 	if (is_real(&from) || is_real(&to) || from.folder->stat.st_dev != to.folder->stat.st_dev) return -EXDEV;
 	if (is_dots(from.name) || is_dots(to.name)) return flags == RENAME_NOREPLACE && !is_dots(from.name) ? -EEXIST : -EBUSY;
+	if (is_read_only(from.folder) || is_read_only(to.folder)) return is_read_only(from.folder) == is_read_only(to.folder) ? -EROFS : -EXDEV;
 	if (!from.node || (flags == RENAME_EXCHANGE && !to.node)) return -ENOENT;
 	if (flags == RENAME_NOREPLACE && to.node) return -EEXIST;
 	long error = check_rename(&from, &to, flags == RENAME_EXCHANGE);

@@ -19,7 +19,7 @@ static STATE u32 name_count, bucket_count;
 static STATE u64 inode_count;
 
 void change(struct node *n) {
-	if (n->has_twin) need_real_kernel();
+	if (n->has_twin || is_read_only(n)) need_real_kernel();
 	if (is_cached(n) && !n->is_journaled) {
 		struct journal *entry = NEW(struct journal);
 		entry->next = journal;

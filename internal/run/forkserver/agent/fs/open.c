@@ -42,6 +42,7 @@ static long open_real(const struct place *p, int flags, u32 mode) {
 
 static long open_unnamed(struct node *folder, int flags, u32 mode) {
 	if (!is_folder(folder)) return -ENOTDIR;
+	if (is_read_only(folder)) return -EROFS;
 	if (!may(folder, MAY_WRITE | MAY_EXECUTE)) return -EACCES;
 	struct node *n = new_node(folder, S_IFREG | (mode & 07777 & ~self->umask));
 	n->is_linkable = !(flags & O_EXCL);
@@ -53,7 +54,8 @@ static long open_existing(struct node *n, int flags) {
 	int rights = rights_of[flags & O_ACCMODE] | (flags & O_TRUNC ? MAY_WRITE : 0);
 	if (is_link(n)) return -ELOOP;
 	if (is_folder(n) && (rights & MAY_WRITE || flags & O_CREAT)) return -EISDIR;
-	if (!may(n, rights)) return -EACCES;
+	long error = flags & O_TRUNC && is_regular(n) && is_read_only(n) ? -EROFS : check_rights(n, rights, EFFECTIVE_ID);
+	if (error) return error;
 	if (rights & MAY_WRITE && is_running(n)) return -ETXTBSY;
 	if (flags & O_NOATIME && !owns(n)) return -EPERM;
 	if (flags & O_DIRECT && !is_regular(n)) need_real_kernel();
@@ -63,7 +65,7 @@ static long open_existing(struct node *n, int flags) {
 	if (device_ops(&n->stat)) return open_file(n, device_ops(&n->stat), flags);
 	if (S_ISFIFO(n->stat.st_mode) && !n->origin) return open_fifo(n, flags);
 	if (!is_regular(n)) return open_special(n, n->origin ? n->origin->path : NULL, flags);
-	long error = flags & O_TRUNC ? resize_node(n, 0) : rights & MAY_READ ? check_readable(n) : 0;
+	error = flags & O_TRUNC ? resize_node(n, 0) : rights & MAY_READ ? check_readable(n) : 0;
 	long fd = error ?: open_file(n, &regular_ops, flags);
 	if (!error && flags & O_TRUNC) notify(n, IN_MODIFY);
 	return fd;

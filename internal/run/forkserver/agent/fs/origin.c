@@ -40,6 +40,7 @@ struct node *host_node(struct node *folder, const char *name, const char *path, 
 	struct node *n = allocate_for(folder, sizeof *n + sizeof *n->origin);
 	n->stat = *st;
 	n->kind = folder && folder->kind == REAL ? REAL : same_text(path, "/proc") ? PROC : PLAIN;
+	n->mount = mount_kind(folder, path);
 	n->parent = folder;
 	n->name = name;
 	n->origin = (struct origin *)(n + 1);

@@ -89,8 +89,7 @@ long sys_truncate(const char *path, long size) {
 	if (n->kind == REAL && (u64)size > self->limits[RLIMIT_FSIZE].rlim_cur) need_real_kernel();
 	if (n->kind == REAL) return sys(truncate, n->origin->path, size);
 	if (!is_regular(n)) return is_folder(n) ? -EISDIR : -EINVAL;
-	if (!may(n, MAY_WRITE)) return -EACCES;
-	return is_running(n) ? -ETXTBSY : resize(n, size);
+	return check_rights(n, MAY_WRITE, EFFECTIVE_ID) ?: is_running(n) ? -ETXTBSY : resize(n, size);
 }
 
 static long punch_hole(struct node *n, long position, long size) {

@@ -7,6 +7,7 @@
 enum { STAT_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_SYNC_TYPE };
 
 void stat_node(struct node *n, struct stat *out) {
+	note_mapped_writes(n);
 	struct stat st = n->stat;
 	if (n == input_node) need_input();
 	if (n->kind == REAL && n->real) sys(fstat, n->real, &st);
@@ -50,7 +51,7 @@ long sys_statx(int at, const char *path, int flags, u32 mask, struct statx *out)
 
 long sys_faccessat2(int at, const char *path, int rights, int flags) {
 	if (rights & ~(MAY_READ | MAY_WRITE | MAY_EXECUTE) || flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) return -EINVAL;
-	return (flags & AT_EACCESS ? may(node_at(at, path, flags), rights) : may_as(node_at(at, path, flags | AT_REAL_USER), rights, REAL_ID)) ? 0 : -EACCES;
+	return flags & AT_EACCESS ? check_rights(node_at(at, path, flags), rights, EFFECTIVE_ID) : check_rights(node_at(at, path, flags | AT_REAL_USER), rights, REAL_ID);
 }
 
 long sys_faccessat(int at, const char *path, int rights) { return sys_faccessat2(at, path, rights, 0); }
@@ -72,7 +73,7 @@ static long stat_file_system(const struct node *n, struct statfs *out) {
 	st.f_ffree = st.f_files / 2;
 	// The sandbox mounts everything read-only, but a run can write to the overlay.
 	enum { READ_ONLY = 1 };
-	st.f_flags &= ~READ_ONLY;
+	if (!n || !is_read_only(n)) st.f_flags &= ~READ_ONLY;
 	*out = st;
 	return 0;
 }

@@ -66,6 +66,7 @@ static bool is_supported(const struct node *n, enum space space) {
 static long check_access(struct node *n, const char *name, int right) {
 	enum space space = space_of(name);
 	long refusal = right == MAY_WRITE ? -EPERM : -ENODATA;
+	if (right == MAY_WRITE && is_read_only(n)) return -EROFS;
 	if (!is_capable(CAP_SYS_ADMIN) && (space == TRUSTED || (space == SECURITY && right == MAY_WRITE))) return refusal;
 	if (space == USER && S_ISSOCK(n->stat.st_mode)) need_real_kernel(); // kernels differ
 	if (space == USER && !is_regular(n) && !is_folder(n)) return refusal;

@@ -61,7 +61,10 @@ static void read_ipv6(const struct cmsghdr *c, bool is_mapped, struct extras *ou
 		read_source(AF_INET6, &info->ipi6_addr, info->ipi6_ifindex, out);
 		break;
 	case IPV6_HOPLIMIT: out->hops = number_in(c, -1, UINT8_MAX, out); break;
-	case IPV6_TCLASS: out->traffic_class = number_in(c, -1, UINT8_MAX, out); break;
+	case IPV6_TCLASS:
+		out->traffic_class = number_in(c, -1, UINT8_MAX, out);
+		if (!out->error && out->traffic_class < 0) need_real_kernel(); // some kernels take the socket's class, and some 255
+		break;
 	case IPV6_DONTFRAG: number_in(c, 0, 1, out); break;
 	default: need_real_kernel();
 	}

@@ -85,6 +85,9 @@ static long begin_connecting(struct socket *s, const struct given_address *given
 	if (s->keeps_port && (same_address(&from, &to) || has_twin(s, &to))) need_real_kernel();
 	s->local = from, s->error = 0, s->progress = IN_PROGRESS, s->is_caller = true, s->sent = s->received = 0;
 	bind_if_need_be(s);
+	// The signal of the handshake's end interrupts a call that waits for it.
+	if (s->file && s->file->flags & FASYNC && may_wait(s, 0)) need_real_kernel();
+	if (listener && s->file) signal_ready(s->file, POLL_OUT);
 	if (listener) connect_to(s, listener, &to);
 	else s->error = ECONNREFUSED, finish(s);
 	if (listener) shut_tcp(s->peer, listener->read_shut, listener->write_shut); // it may have been shut before it listened
