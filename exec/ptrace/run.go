@@ -47,6 +47,7 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 	if err := e.launcher.SetInput(input); err != nil {
 		return nil, exec.Result{}, err
 	}
+	defer e.launcher.Shed(input)
 	began := time.Now()
 	child, err := e.parent.fork()
 	if errors.Is(err, errParentGone) { // a run has killed its whole group

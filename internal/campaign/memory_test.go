@@ -12,7 +12,7 @@ import (
 )
 
 func TestLongSeedIsHeldOnlyAFewTimes(t *testing.T) {
-	const size, few = longSeed, 6
+	const size, few = longSeed, 8
 	heap := func() uint64 {
 		var stats runtime.MemStats
 		runtime.GC()

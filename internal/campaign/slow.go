@@ -16,11 +16,11 @@ type slowStage struct {
 	judge  *judge
 	queue  *queue
 	editor editor
-	data   []byte
+	spare  *spare
 }
 
 func newSlowStage(w *worker) stage {
-	return &slowStage{solving: newSolving(w), judge: w.judge, queue: w.queue, editor: w.editor}
+	return &slowStage{solving: newSolving(w), judge: w.judge, queue: w.queue, editor: w.editor, spare: &w.batch.spare}
 }
 
 func (s *slowStage) run(t *turn) error {
@@ -62,19 +62,19 @@ func (s *slowStage) visit(t *turn, next slowSeed) (err error) {
 	s.lab.logger.limit = s.lab.overdraft * 2 / 3
 	s.judge.deadline = time.Now().Add(s.clock.balance() + s.lab.overdraft)
 	defer func() { s.judge.deadline, s.lab.logger.limit = time.Time{}, 0 }()
-	if s.data, err = s.queue.read(s.data, next.seed); err != nil {
+	if s.spare.other, err = s.queue.read(s.spare.other, next.seed); err != nil {
 		return err
 	}
 	if s.lab.logger.works() && logSlowdown*next.runTime < s.lab.logger.limit {
-		err = s.apply(s.solver.Solve, next.seed, t.viewOf(next.seed, s.data))
+		err = s.apply(s.solver.Solve, next.seed, t.viewOf(next.seed, s.spare.other))
 	}
 	if err == nil && next.visits == 1 {
-		err = s.judge.compareSeed(next.seed, s.data)
+		err = s.judge.compareSeed(next.seed, s.spare.other)
 	}
 	const mutants = 16
-	s.editor.Focus(s.data, nil)
+	s.editor.Focus(s.spare.other, nil)
 	for i := 0; err == nil && i < mutants && s.clock.balance() > -s.lab.overdraft/10; i++ {
-		mutant, stacked := s.editor.Havoc(nil, s.data, nil)
+		mutant, stacked := s.editor.Havoc(nil, s.spare.other, nil)
 		if mutant, err = s.lab.fixups.finish(mutant); err == nil {
 			_, err = s.judge.try(origin{op: havocStage, parent: next.seed, stacked: []int{stacked}}, [][]byte{mutant})
 		}

@@ -154,7 +154,7 @@ func (w *worker) takeTurn() error {
 		if err := stage.run(t); err != nil {
 			return err
 		}
-		if len(t.data) >= longSeed {
+		if len(w.data) >= longSeed {
 			w.shed()
 		}
 	}

@@ -75,6 +75,7 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	if err := x.launcher.SetInput(file); err != nil {
 		return Finding{}, err
 	}
+	defer x.launcher.Shed(file)
 	options, timeout := x.options(t)
 	options.Ptrace = true
 	if x.rung.observer != nil {

@@ -41,6 +41,13 @@ func (l *Launcher) SetInput(data []byte) error {
 	return err
 }
 
+// Shed empties the input's file, which lies in memory, once a run on a long input is over.
+func (l *Launcher) Shed(input []byte) {
+	if len(input) > exec.MaxInput {
+		_ = l.input.Truncate(0) // it only saves memory
+	}
+}
+
 // inputMode lets root's program read its input after it has become another user.
 func inputMode() uint32 {
 	if asRoot {

@@ -26,9 +26,7 @@ func (l *Launcher) Run(o Options, input []byte, timeout time.Duration) (Outcome,
 	if err := l.SetInput(input); err != nil {
 		return Outcome{}, err
 	}
-	if len(input) > exec.MaxInput {
-		defer func() { _ = l.input.Truncate(0) }() // the file lies in memory
-	}
+	defer l.Shed(input)
 	stdout, err := NewCapture()
 	if err != nil {
 		return Outcome{}, err
