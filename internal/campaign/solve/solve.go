@@ -2,6 +2,25 @@
 // Solve finds a logged operand in the input and writes the other one in its place,
 // as in Aschermann et al., "Redqueen: Fuzzing with Input-to-State Correspondence".
 // Invert handles operands that the program computes from the input.
+//
+// The cmp build logs cmp, sub and test, switch cases, SSE and AVX comparisons, and calls such as
+// memcmp and strstr, static ones too. Solve tries both byte orders, widened and off-by-one values,
+// varints, numbers as text, wide strings and the input's length. To tell equal bytes apart, it
+// first changes all that the path does not depend on.
+//
+// Invert takes the newest seeds with a new edge first, and of their comparisons those that chance
+// cannot pass. It finds by bisection which bytes move an operand, and then tries these, cheapest
+// first:
+//
+//	slope    a field that is xored, offset, scaled or added to others; also as a varint or text
+//	factors  the product of two fields
+//	bits     shifts, masks and bit fields, by elimination; products and xors, from the lowest bit up
+//	descent  quotients, roots, floating point and ranges
+//	bytes    strings and vectors that are xored, shifted or put through a table
+//
+// It follows a loop that checks a word byte by byte, passes comparisons that share a branch, and
+// solves two equations in two fields. Where fields are tied, as by a + b == total, it changes one
+// and solves the broken equations again. A comparison that resists is tried less and less often.
 package solve
 
 import (
