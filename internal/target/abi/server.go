@@ -111,6 +111,7 @@ type Shared struct {
 	_        [PageSize - unsafe.Sizeof(Setup{}) - unsafe.Sizeof(Progress{}) - unsafe.Sizeof(Notes{})]uint8
 	Outcomes [MaxBatch]Outcome
 	Replies  Replies
+	Touched  Touched
 
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8
@@ -227,6 +228,12 @@ type Notes struct {
 	_         uint32
 	// Module is the path of a module of libc's that a run has loaded, ending in a NUL.
 	Module [256]uint8
+}
+
+// Touched lists the constant parts of files that a forked run has used, by one page of each.
+type Touched struct {
+	Count uint64
+	Pages [PageSize/8 - 1]uint64
 }
 
 // Site is a syscall instruction, and the call that it has made.

@@ -8,6 +8,7 @@ enum {
 	STATE_SIZE = 256 << 20,
 	BULK_SIZE = 1 << 30,
 	CACHE_SIZE = 256 << 20,
+	BULK_SIZES = 32, // powers of two
 	GRAIN = 64,
 	REUSED_SIZES = 48, // in grains; the largest fixed-size block fits
 	// Bulk memory past this is given back after a run, since few runs need as much.
@@ -86,7 +87,7 @@ bool bytes_are_borrowed(const struct bytes *b) { return !b->room || (u64)b->data
 
 void bytes_free(struct bytes *b) {
 	if (!bytes_are_borrowed(b)) {
-		if (!free_bulk) free_bulk = allocate(32 * sizeof(void *));
+		if (!free_bulk) free_bulk = allocate(BULK_SIZES * sizeof(void *));
 		push(&free_bulk[__builtin_ctzl(b->room)], b->data);
 	}
 	*b = (struct bytes){0};
@@ -114,6 +115,13 @@ bool bytes_reserve(struct bytes *b, u64 size) {
 }
 
 void pools_at_start_point(void) {
+	// Each fork would copy the page tables of the blocks that start-up has freed.
+	for (u32 log = 0; free_bulk && log < BULK_SIZES; log++) {
+		for (struct free_block *b = free_bulk[log], *next; b && 1ul << log > 2 * PAGE; b = next) {
+			next = b->next;
+			sys(madvise, page_up((u64)b), (1ul << log) - PAGE, MADV_DONTNEED);
+		}
+	}
 	free_bulk = NULL;
 	saved_bulk_size = bulk_used;
 }

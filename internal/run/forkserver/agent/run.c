@@ -76,6 +76,7 @@ void stop_run(u32 stop, u32 detail) {
 	shared->notes.threaded = is_threaded;
 	if (phase == SNAPSHOT) finish_snapshot_run(stop, detail);
 	if (phase == FORKED) {
+		teach_server();
 		shared->outcomes[0].status = detail;
 		quit((int)stop);
 	}

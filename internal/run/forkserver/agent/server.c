@@ -3,7 +3,7 @@
 #include <linux/poll.h>
 #include <linux/wait.h>
 
-#include "agent.h"
+#include "mem/mem.h"
 #include "thread.h"
 
 static long worker;
@@ -126,6 +126,7 @@ u32 serve(void) {
 			reap_worker();
 			continue;
 		}
+		if (is_simulated) warm_server(command.kind == ABI_COMMAND_FORK);
 		long child = fork_with_tid(SIGCHLD, tid);
 		if (child == 0) {
 			leave_server();

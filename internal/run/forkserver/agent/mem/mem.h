@@ -133,6 +133,12 @@ bool is_locked_at_once(int flags);
 // in_detail does it tell SAVED_EMPTY from SAVED_PLAIN, which is slower.
 bool each_mapping(void (*visit)(const struct range *), bool in_detail);
 
+// warm.c
+
+// warm_server comes before each fork, and teach_server as a forked run ends.
+void warm_server(bool may_teach);
+void teach_server(void);
+
 // saved.c
 
 extern struct ranges saved;
