@@ -21,12 +21,12 @@ func TestSuitesLoad(t *testing.T) {
 func TestTable(t *testing.T) {
 	ran := func(name, forked, stability, speed string) result {
 		return result{name: name, stats: workspace.Stats{
-			"executor": "snapshot", "forked_share": forked, "stability": stability, "execs_per_sec": speed, "fork_fallbacks": "30", "execs_done": "100",
+			"executor": "snapshot", "forked_share": forked, "stability": stability, "execs_per_sec": speed,
 		}}
 	}
 	var out strings.Builder
 	err := tabulate(&out, [][]result{
-		{ran("plain", "0.00%", "100.00%", "1000"), ran("plain", "", "100.00%", "250")},
+		{ran("plain", "0.00%", "100.00%", "1000"), ran("plain", "30.00%", "100.00%", "250")},
 		{ran("forks", "5.00%", "100.00%", "100")},
 		{ran("varies", "0.00%", "94.00%", "500")},
 		{{name: "absent", missing: true}},

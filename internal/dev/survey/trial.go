@@ -58,16 +58,8 @@ func try(fuzzer string, t *bench.Target, dir string, seconds int) result {
 
 func (r result) speed() float64 { return r.stats.Number("execs_per_sec") }
 
-// forked is a percentage. The first release has no such figure, but what it takes to estimate one.
-func (r result) forked() float64 {
-	switch {
-	case r.stats["forked_share"] != "":
-		return r.stats.Number("forked_share")
-	case r.stats["executor"] != "snapshot":
-		return 100
-	}
-	return 100 * r.stats.Number("fork_fallbacks") / r.stats.Number("execs_done")
-}
+// forked is a percentage.
+func (r result) forked() float64 { return r.stats.Number("forked_share") }
 
 // What a program must reach, in percent, to count as running well.
 const maxForked, minStability = 5, 95
