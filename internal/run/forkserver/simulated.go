@@ -59,6 +59,3 @@ func (s *Server) TakeFault() (addr uint64) {
 	addr, notes.FaultAt = notes.FaultAt, 0
 	return addr
 }
-
-// Threaded reports whether the last run had more than one thread or process.
-func (s *Server) Threaded() bool { return s.notes().Threaded != 0 }
