@@ -65,6 +65,22 @@ func chunks(data []byte) (kinds []string) {
 	return kinds
 }
 
+func TestSumsOnlyLeavesSizesWrong(t *testing.T) {
+	v := recognised(sample(t, "png/small.png"))
+	at := bytes.Index(v.Data, []byte("tEXt"))
+	size := binary.BigEndian.Uint32(v.Data[at-4:])
+	for _, text := range []string{"sm", "smell", "a good deal larger"} {
+		mended := v.Mend(replaced(v.Data, "small", text), SumsOnly)
+		if got := binary.BigEndian.Uint32(mended[at-4:]); got != size {
+			t.Errorf("%q: the size went from %d to %d", text, size, got)
+		}
+		end := at + 4 + int(size) + len(text) - len("small")
+		if binary.BigEndian.Uint32(mended[end:]) != crc32.ChecksumIEEE(mended[at:end]) {
+			t.Errorf("%q: the CRC is wrong", text)
+		}
+	}
+}
+
 func TestPNG(t *testing.T) {
 	v := recognised(sample(t, "png/small.png"))
 	grown := v.Mend(replaced(v.Data, "small", "a good deal larger"), Follow)
