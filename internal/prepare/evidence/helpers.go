@@ -21,7 +21,17 @@ func imageOf(task tracer.Task) string {
 // executed follows another program only to see whether the input reaches it. It gets no breakpoints.
 func (r *run) executed(task tracer.Task) {
 	r.inHelper[task] = true
-	if r.read {
+	if r.read || r.helperRead {
+		r.noteHelper(task)
+	}
+}
+
+// Once any process has the input, it can pass it on to a helper that started before.
+func (r *run) returnedInHelper(task tracer.Task, regs tracer.Registers) {
+	source := readFrom(task, regs)
+	isChannel := strings.HasPrefix(source, "pipe:") || strings.HasPrefix(source, "socket:")
+	if r.isInput(source) || isChannel && regs.Rax > 0 && (r.read || r.helperRead) {
+		r.helperRead = true
 		r.noteHelper(task)
 	}
 }
@@ -33,7 +43,7 @@ func (r *run) isInHelper(task tracer.Task) bool {
 	return r.inHelper[task]
 }
 
-// noteHelper takes note of a program that has read the input, or that was executed after that.
+// noteHelper takes note of a program that the input may have reached.
 func (r *run) noteHelper(task tracer.Task) {
 	path := follow(task, "exe")
 	if r.files[path] != nil || paths.Same(path, r.program.Path) || slices.Contains(shells, filepath.Base(path)) || strings.HasPrefix(path, r.launcher.Scratch()) {

@@ -22,6 +22,8 @@ type run struct {
 	// image is the program's, and inHelper has the tasks that are known to run another or not, once any has been executed.
 	image    string
 	inHelper map[tracer.Task]bool
+	// helperRead says that a helper has read the input.
+	helperRead bool
 
 	regions []*region
 	opened  map[tracer.Task]string // the last path that each thread opened
@@ -49,9 +51,7 @@ func (r *run) started(root tracer.Task) {
 func (r *run) returned(task tracer.Task, regs tracer.Registers) {
 	switch {
 	case r.isInHelper(task):
-		if r.isInputRead(task, regs) {
-			r.noteHelper(task)
-		}
+		r.returnedInHelper(task, regs)
 	case regs.Orig_rax == unix.SYS_OPEN:
 		r.opened[task] = task.Path(regs.Rdi)
 	case regs.Orig_rax == unix.SYS_OPENAT:

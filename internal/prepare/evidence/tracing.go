@@ -152,17 +152,17 @@ func mapsFile(regs tracer.Registers) bool {
 	return regs.Orig_rax == unix.SYS_MMAP && regs.R10&unix.MAP_ANONYMOUS == 0
 }
 
-// readsInput is isInputRead, and notes that the program has its input.
+// readsInput reports whether a system call has read or mapped the input, and then notes that the program has it.
 func (t *tracing) readsInput(task tracer.Task, regs tracer.Registers) bool {
-	reads := t.isInputRead(task, regs)
+	reads := t.isInput(readFrom(task, regs))
 	if reads {
 		t.beginParsing()
 	}
 	return reads
 }
 
-// isInputRead reports whether a system call has read or mapped the input.
-func (t *tracing) isInputRead(task tracer.Task, regs tracer.Registers) bool {
+// readFrom names what a system call has read or mapped, or returns "".
+func readFrom(task tracer.Task, regs tracer.Registers) string {
 	fd := regs.Rdi
 	switch regs.Orig_rax {
 	case unix.SYS_READ, unix.SYS_READV, unix.SYS_PREAD64, unix.SYS_PREADV, unix.SYS_PREADV2, unix.SYS_SPLICE, unix.SYS_COPY_FILE_RANGE:
@@ -171,11 +171,11 @@ func (t *tracing) isInputRead(task tracer.Task, regs tracer.Registers) bool {
 		fd = regs.Rsi
 	default:
 		if !mapsFile(regs) {
-			return false
+			return ""
 		}
 		fd = regs.R8
 	}
-	return t.isInput(descriptor(task, fd))
+	return descriptor(task, fd)
 }
 
 // beginParsing notes that the program has its input.
@@ -190,7 +190,7 @@ func (t *tracing) isInput(path string) bool {
 	if t.socket {
 		return t.sent.Load() && strings.HasPrefix(path, "socket:")
 	}
-	return path == t.launcher.InputPath() || paths.Same(path, t.launcher.InputPath())
+	return path != "" && (path == t.launcher.InputPath() || paths.Same(path, t.launcher.InputPath()))
 }
 
 // follow returns where a link in the task's /proc folder leads, or "". Files are
