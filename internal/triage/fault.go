@@ -73,6 +73,9 @@ func (f *follower) signalled(task tracer.Task, signal syscall.Signal) {
 	case signal == 0, signal == unix.SIGTRAP && (f.steering.trap(task) || f.panics.Trap(task) || f.trap != nil && f.trap(task)):
 		f.resume(task, 0)
 	case earlier != nil && earlier.inHandler(task), !slices.Contains(tracer.Faults, signal):
+		if f.signal != nil && !slices.Contains(tracer.Faults, signal) {
+			f.signal(task)
+		}
 		f.resume(task, signal)
 	default:
 		f.leftHandler(task)

@@ -10,12 +10,14 @@ type observer struct {
 	trap func(tracer.Task) bool
 	// syscall is called on entering and leaving each system call.
 	syscall func(tracer.Task)
+	// signal is called as a task is about to get a signal that is no fault.
+	signal func(tracer.Task)
 	// ending is called as each task is about to end.
 	ending func(tracer.Task)
 }
 
 func (o observer) isIdle() bool {
-	return o.born == nil && o.trap == nil && o.syscall == nil && o.ending == nil
+	return o.born == nil && o.trap == nil && o.syscall == nil && o.signal == nil && o.ending == nil
 }
 
 // and makes one observer of two.
@@ -26,7 +28,7 @@ func (o observer) and(next observer) observer {
 	} else if next.trap != nil {
 		trap = func(task tracer.Task) bool { return o.trap(task) || next.trap(task) }
 	}
-	return observer{born: both(o.born, next.born), trap: trap, syscall: both(o.syscall, next.syscall), ending: both(o.ending, next.ending)}
+	return observer{born: both(o.born, next.born), trap: trap, syscall: both(o.syscall, next.syscall), signal: both(o.signal, next.signal), ending: both(o.ending, next.ending)}
 }
 
 func both(first, second func(tracer.Task)) func(tracer.Task) {

@@ -19,7 +19,7 @@ var storedWorld = &rung{
 	applies:      func(x *Examiner) bool { return x.config.World != (exec.World{}) },
 	observer: func(x *Examiner) observer {
 		run := inworld.New(abi.World(x.config.World))
-		return observer{born: run.Born, syscall: run.Syscall}
+		return observer{born: run.Born, syscall: run.Syscall, signal: run.Signalled}
 	},
 }
 

@@ -44,8 +44,14 @@ func New(w abi.World) *Run {
 
 // Born is for each task's first stop. The first task has just executed the program.
 func (r *Run) Born(task tracer.Task) {
-	if r.born = append(r.born, task); len(r.born) == 1 {
+	if r.add(task); len(r.born) == 1 {
 		r.executed(task)
+	}
+}
+
+func (r *Run) add(task tracer.Task) {
+	if r.ordinal(task) < 0 {
+		r.born = append(r.born, task)
 	}
 }
 
@@ -68,10 +74,9 @@ func (r *Run) Syscall(task tracer.Task) {
 	case (c.number == unix.SYS_EXECVE || c.number == unix.SYS_EXECVEAT) && regs.Rax == 0:
 		r.executed(task)
 	case c.number != unix.SYS_RT_SIGRETURN:
-		for i, register := range arguments(&regs) {
-			if takesID(c.number, i) {
-				*register = c.args[i]
-			}
+		first, registers := c.ids(&regs)
+		for i, register := range registers {
+			*register = c.args[first+i]
 		}
 		if c.undo != nil {
 			c.undo()
@@ -141,8 +146,11 @@ func (r *Run) answerRandom(c *call, size int64) {
 	}
 }
 
+// descriptor is the path in /proc of the call's first argument.
+func (c *call) descriptor() string { return fmt.Sprintf("/proc/%d/fd/%d", c.task, int32(c.args[0])) }
+
 func isRandomDevice(c *call) bool {
 	var st unix.Stat_t
-	err := unix.Stat(fmt.Sprintf("/proc/%d/fd/%d", c.task, int32(c.args[0])), &st)
+	err := unix.Stat(c.descriptor(), &st)
 	return err == nil && st.Mode&unix.S_IFMT == unix.S_IFCHR && (st.Rdev == unix.Mkdev(1, 8) || st.Rdev == unix.Mkdev(1, 9))
 }

@@ -76,6 +76,12 @@ func (r *Run) read(clock int32) time.Duration {
 	return now
 }
 
+// usage reads the processor's time, and divides it as agent/task/usage.c does.
+func (r *Run) usage() (user, system time.Duration) {
+	all := r.read(unix.CLOCK_PROCESS_CPUTIME_ID)
+	return all - all/8, all / 8
+}
+
 // answerTime changes what a reading of a clock gave, and moves the clock by what any other call took.
 func (r *Run) answerTime(c *call, result uint64) uint64 {
 	switch errno := unix.Errno(-result); c.number {
@@ -95,8 +101,23 @@ func (r *Run) answerTime(c *call, result uint64) uint64 {
 		if result = uint64(r.read(unix.CLOCK_REALTIME) / time.Second); c.args[0] != 0 {
 			putWords(c.task, c.args[0], result)
 		}
-	case unix.SYS_GETRUSAGE, unix.SYS_TIMES:
-		r.clock.Read(true)
+	case unix.SYS_GETRUSAGE:
+		if int32(c.args[0]) == unix.RUSAGE_CHILDREN {
+			r.clock.Call()
+		} else if errno == 0 {
+			const timeval = 16
+			user, system := r.usage()
+			c.putTime(c.args[1], user, time.Microsecond)
+			c.putTime(c.args[1]+timeval, system, time.Microsecond)
+		}
+	case unix.SYS_TIMES:
+		const tick = time.Second / 100 // of USER_HZ
+		if user, system := r.usage(); c.args[0] != 0 {
+			putWords(c.task, c.args[0], uint64(user/tick), uint64(system/tick))
+		}
+		if errno != unix.EFAULT {
+			result = uint64(r.clock.Monotonic() / tick)
+		}
 	default:
 		r.clock.Call()
 		r.clock.SleepUntil(c.passed + r.waited(c, errno))

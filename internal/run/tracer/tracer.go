@@ -157,6 +157,11 @@ func (t Task) SignalInfo() (info SignalInfo) {
 	return info
 }
 
+// SetSignalInfo changes what the task is told of that signal.
+func (t Task) SetSignalInfo(info *SignalInfo) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_SETSIGINFO, uintptr(t), 0, uintptr(unsafe.Pointer(info)), 0, 0)
+}
+
 // Access is what a watchpoint stops for, as the processor encodes it.
 type Access uintptr
 

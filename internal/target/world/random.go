@@ -10,6 +10,7 @@ import (
 type Random struct {
 	Seed  uint64
 	draws [abi.RandomStreams]uint16
+	laps  uint64 // of the counts, so that no draw repeats
 }
 
 // mix is SplitMix64's.
@@ -24,8 +25,10 @@ func mix(bits uint64) uint64 {
 func (r *Random) Draw(thread, size int, source uint64) []byte {
 	stream := mix(uint64(thread)<<40 | uint64(size)<<8 | source)
 	count := &r.draws[stream%abi.RandomStreams]
-	state := mix(r.Seed + stream + uint64(*count))
-	*count++
+	state := mix(r.Seed + stream + r.laps<<16 + uint64(*count))
+	if *count++; *count == 0 {
+		r.laps++
+	}
 	var bytes []byte
 	for len(bytes) < size {
 		state += abi.PathKey

@@ -4,6 +4,7 @@
 #include "task.h"
 
 static STATE u16 draws[ABI_RANDOM_STREAMS];
+static STATE u32 laps; // of the counts, so that no draw repeats
 
 // This is SplitMix64.
 static u64 mix(u64 bits) {
@@ -14,7 +15,9 @@ static u64 mix(u64 bits) {
 
 void draw_random(u8 *to, u64 size, u32 source) {
 	u64 stream = mix((u64)(current->tid - first_pid) << 40 | size << 8 | source);
-	u64 state = mix(setup.world.seed + stream + draws[stream % COUNT(draws)]++);
+	u16 *count = &draws[stream % COUNT(draws)];
+	u64 state = mix(setup.world.seed + stream + ((u64)laps << 16) + *count);
+	laps += ++*count == 0;
 	for (u64 done = 0; done < size; done += sizeof(u64)) {
 		u64 bits = mix(state += ABI_PATH_KEY);
 		if (size - done >= sizeof bits) *(u64 *)(to + done) = bits; // NOLINT(clang-analyzer-core.NullDereference): the fault is the EFAULT
