@@ -3,6 +3,7 @@ package forkserver
 import (
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"spotfuzz/exec"
@@ -70,6 +71,19 @@ func (s *Server) RunReal(input []byte, call int) (exec.Result, error) {
 	s.real.server.timeout = s.timeout + 2*s.startUp + 100*time.Millisecond
 	clear(s.log.mem[:s.mapSize])
 	return s.real.server.Run(input)
+}
+
+// childsCrash returns a signal that has ended more of a real run's processes than it does by design, or 0.
+func (s *Server) childsCrash() syscall.Signal {
+	if !s.hasAgent {
+		return 0
+	}
+	for signal, count := range s.agent.shared.Notes.Deaths {
+		if count > s.agent.setup.ExpectedDeaths[signal] {
+			return syscall.Signal(signal)
+		}
+	}
+	return 0
 }
 
 // talksForReal reports whether each run is a process of its own, which gets its messages over real sockets.

@@ -146,6 +146,8 @@ func (s *Server) run(input []byte, kind abi.CommandKind) (exec.Result, error) {
 			} else if again {
 				return s.RunReal(input, abi.NoCall)
 			}
+		} else if signal := s.childsCrash(); signal != 0 {
+			status, overdue = syscall.WaitStatus(signal), false
 		}
 		result := launch.Judge(s.program, status, overdue)
 		result.Duration = time.Since(began)
@@ -161,6 +163,9 @@ func (s *Server) deliver(input []byte) error {
 	}
 	if s.simulated {
 		return nil
+	}
+	if s.hasAgent {
+		clear(s.agent.shared.Notes.Deaths[:])
 	}
 	return s.launcher.SetInput(input)
 }

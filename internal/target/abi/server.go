@@ -226,6 +226,8 @@ type Notes struct {
 	Threaded  uint32 // whether the last run had a second thread or process
 	SiteCount uint32
 	_         uint32
+	// Deaths counts the processes of a run on the real kernel that each signal has ended.
+	Deaths [32]uint8
 	// Module is the path of a module of libc's that a run has loaded, ending in a NUL.
 	Module [256]uint8
 }
