@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// starters are the C library's functions that execute a program.
-var starters = []string{"system", "popen", "posix_spawn", "posix_spawnp", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
+// starters are the functions that execute a program: Go's, and the C library's.
+var starters = []string{"syscall.forkExec", "syscall.Exec", "system", "popen", "posix_spawn", "posix_spawnp", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
 
 // helperLibraries returns the direct dependencies of a program that the fuzzed one executes. A library has none.
 func (c *Choice) helperLibraries(path string) (found []string) {

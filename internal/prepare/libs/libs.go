@@ -81,10 +81,12 @@ func Choose(p exec.Program, o Options) (c *Choice, err error) {
 	c = &Choice{Options: o, loader: newLoader(p), fileLinks: map[string]links{}}
 	c.study = evidence.New(c.program, c.watches)
 	c.study.Function = o.Function
-	if c.path == "" {
+	if c.path != "" {
+		c.loaded, err = c.list(p.Path, "LD_PRELOAD=", "AFL_PRELOAD=")
+	} else if !c.static || !c.executes { // a static program may still have helpers
 		return c, nil
 	}
-	if c.loaded, err = c.list(p.Path, "LD_PRELOAD=", "AFL_PRELOAD="); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("%s cannot start: %w; set LD_LIBRARY_PATH to the folder of its libraries", p.Path, err)
 	}
 	c.open = len(o.Inputs) > 0 && c.undecided()
@@ -133,7 +135,7 @@ func (c *Choice) Paths() ([]string, error) {
 	if c.static && len(c.Extra) > 0 {
 		return nil, fmt.Errorf("%s is not dynamically linked, so it loads no %s; leave out --lib", c.program.Path, c.Extra[0])
 	}
-	if c.path == "" {
+	if c.path == "" && !c.static {
 		return nil, nil // if something is wrong with the file, the rewriter says what
 	}
 	var chosen []string
