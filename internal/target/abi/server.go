@@ -223,7 +223,6 @@ type Notes struct {
 	Sites     [64]Site
 	Kinds     CallKinds
 	SpinCount uint32
-	Threaded  uint32 // whether the last run had a second thread or process
 	SiteCount uint32
 	_         uint32
 	// Deaths counts the processes of a run on the real kernel that each signal has ended.

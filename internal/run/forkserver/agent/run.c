@@ -73,7 +73,6 @@ void begin_run(u32 index) {
 
 void stop_run(u32 stop, u32 detail) {
 	gather_hosts(stop, detail);
-	shared->notes.threaded = is_threaded;
 	if (phase == SNAPSHOT) finish_snapshot_run(stop, detail);
 	if (phase == FORKED) {
 		teach_server();

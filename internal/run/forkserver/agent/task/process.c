@@ -139,7 +139,6 @@ void freeze_others(void) {
 		for (u32 fd = 0; fd < p->fd_room; fd++)
 			if (p->fds[fd].file) p->fds[fd].file->is_frozen = true;
 	}
-	is_threaded = thread_count > 1;
 }
 
 void need_frozen(void) { stop_run(ABI_STOP_NEEDS_PARENT, parting_fork); }

@@ -15,7 +15,7 @@ enum {
 
 STATE struct thread *current, *first_thread;
 STATE u32 thread_count;
-STATE bool is_busy, is_threaded;
+STATE bool is_busy;
 
 static STATE u64 events;
 static STATE u32 slice_used, slices_used_up;
@@ -29,7 +29,7 @@ void add_thread(struct thread *t) {
 	first_thread->previous = t;
 	t->process->thread_count++;
 	if (++thread_count == 1) return;
-	is_busy = is_threaded = true;
+	is_busy = true;
 	start_ticks();
 }
 

@@ -108,8 +108,6 @@ extern struct thread *first_thread;
 extern u32 thread_count;
 // is_busy is set once there is more to a call than its result: other threads, timers or signals.
 extern bool is_busy;
-// is_threaded is set once there has been a second thread, in any process.
-extern bool is_threaded;
 
 // The flags of wait_for.
 enum {
