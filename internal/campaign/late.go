@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"spotfuzz/internal/store/corpus"
@@ -13,7 +14,7 @@ const (
 	lateLimit = 20 * time.Second
 	// While several hangs wait, each first gets briefLook, since a true one takes all that it is given.
 	briefLook = 5 * time.Second
-	// The looks take lateBank at once, and from then on one part in lateShare of one core's time.
+	// The looks take one part in lateShare of one core's time, and lateBank more where that costs no finds.
 	lateBank, lateShare = time.Minute, 20
 )
 
@@ -46,7 +47,7 @@ func (l lateJudge) watch(ctx context.Context, ready <-chan struct{}) (err error)
 	for began, spent := time.Now(), time.Duration(0); ctx.Err() == nil; {
 		const poll = 100 * time.Millisecond
 		// New ones come first: an earlier session has probably looked at the others.
-		if waiting = append(l.faults.takeSavedHangs(), waiting...); len(waiting) == 0 || spent > lateBank+time.Since(began)/lateShare {
+		if waiting = append(l.faults.takeSavedHangs(), waiting...); len(waiting) == 0 || spent > l.allowance(time.Since(began)) {
 			select {
 			case <-ctx.Done():
 			case <-time.After(poll):
@@ -74,6 +75,15 @@ func (l lateJudge) watch(ctx context.Context, ready <-chan struct{}) (err error)
 		}
 	}
 	return nil
+}
+
+// allowance is how much the looks may have taken, for another to begin. With no core to spare, a
+// look halves a worker's speed. So it is then paid for in advance, unless the campaign finds nothing.
+func (l lateJudge) allowance(age time.Duration) time.Duration {
+	if runtime.NumCPU() > l.config.Workers || l.faults.accounts.isExhausted() {
+		return lateBank + age/lateShare
+	}
+	return age/lateShare - lateLimit
 }
 
 // look moves a hang that crashes to the crashes, and offers one that ends to the slow stage.

@@ -52,6 +52,7 @@ static void reset_thread(const char *path) {
 	const char *name = path + text_size(path);
 	while (name > path && name[-1] != '/') name--;
 	set_thread_name(current, name, text_size(name));
+	sys(prctl, PR_SET_NAME, current->name); // for the user's ps and top
 }
 
 static NORETURN void execute(struct node *file) {

@@ -107,10 +107,10 @@ static long print(const struct function *f) {
 	if (!format) return DECLINED;
 	(void)*((volatile u8 *)print_call.stack - FRAMES);
 	if (f->to != TO_BUFFER && !is_thrown_away(f->to == TO_STREAM ? (struct stream *)argument(1) : *standard_output)) return DECLINED;
-	struct arguments own = arguments_from(print_call.arguments, f->format, print_call.stack + 1);
-	struct arguments *list = f->takes_list ? (void *)argument(f->format + 1) : &own, args = *list;
+	struct arguments *list = (void *)argument(f->format + 1);
+	struct arguments args = f->takes_list ? *list : arguments_from(print_call.arguments, f->format, print_call.stack + 1);
 	long length = f->to == TO_BUFFER ? print_to_buffer(f, format, &args) : printed_length(format, &args);
-	if (length != DECLINED) *list = args; // glibc leaves it after the last argument that it took
+	if (f->takes_list && length != DECLINED) *list = args; // glibc leaves it after the last argument that it took
 	return length;
 }
 
