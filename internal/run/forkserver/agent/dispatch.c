@@ -3,7 +3,6 @@
 #include "kinds.h"
 
 u64 entries;
-bool skips_kinds;
 
 typedef long handler(u64, u64, u64, u64, u64, u64);
 
@@ -60,7 +59,7 @@ void serve_call(void) {
 	bool counts = is_counted(&current->regs);
 	entries++;
 	if (counts) count_call();
-	if (!skips_kinds) note_kind(kind_of_call(&current->regs));
+	note_kind(kind_of_call(&current->regs));
 	if (current->fault.sig) check_jump_out();
 	current->in_call = true;
 	current->is_repeat = false;

@@ -5,9 +5,6 @@
 
 enum { KIND_OF_JUMP = 0xffff }; // out of a fault's handler
 
-// skips_kinds is set during a batch of several inputs. The executor asks only about one that runs alone.
-extern bool skips_kinds __attribute__((visibility("hidden")));
-
 static inline void note_kind(u64 kind) {
 	u64 bit = (kind + 1) * ABI_PATH_KEY >> (64 - __builtin_ctz(sizeof shared->notes.kinds * 8));
 	shared->notes.kinds[bit / 64] |= 1ul << bit % 64;
@@ -24,5 +21,5 @@ static inline u64 kind_of_call(const struct registers *r) {
 }
 
 static inline void note_error(u64 nr, long result) {
-	if (!skips_kinds && failed(result)) note_kind(nr | (u64)result << 48);
+	if (failed(result)) note_kind(nr | (u64)result << 48);
 }

@@ -3,7 +3,6 @@
 #include <linux/time.h>
 
 #include "fs/fs.h"
-#include "kinds.h"
 #include "mem/mem.h"
 #include "shortcut/shortcut.h"
 
@@ -30,7 +29,6 @@ static void next_batch(u32 stop) {
 	reply(ABI_REPLY_WORKER, stop);
 	if (sys(read, ABI_WORKER_FD, &batch, sizeof batch) != sizeof batch || is_cache_full()) quit(0);
 	run = 0;
-	skips_kinds = batch.end > 1;
 	takes_shortcuts = setup.shortcuts && !shared->progress.full_path;
 	batch_began = moment();
 	if (batch_began.nanos - born.nanos < 1ul << 40)
