@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/fork"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/executors/fork"
 )
 
 // The timed build's counts are checked against QEMU's, and the fast build's against those.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/fork"
-	"spotfuzz/exec/ptrace"
-	"spotfuzz/exec/qemu"
-	"spotfuzz/exec/snapshot"
+	"spotfuzz/internal/run/executors/fork"
+	"spotfuzz/internal/run/executors/ptrace"
+	"spotfuzz/internal/run/executors/qemu"
+	"spotfuzz/internal/run/executors/snapshot"
 )
 
 // The executors' names.

@@ -13,21 +13,15 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/generators"
+	"spotfuzz/internal/run/kernel"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
 	"spotfuzz/internal/target/world"
-
-	_ "embed"
 )
 
-//go:generate go run spotfuzz/internal/dev/cbuild agent agent.elf agent/*.c agent/*/*.c agent/*.S agent/*/*.S
-
-//go:embed agent.elf
-var agentELF []byte
-
-var agentFile = sync.OnceValues(func() (*os.File, error) { return launch.SealedFile("spotfuzz-agent", agentELF) })
+var agentFile = sync.OnceValues(func() (*os.File, error) { return launch.SealedFile("spotfuzz-agent", kernel.ELF) })
 
 // agent is our side of the memory shared with the code in the agent folder.
 type agent struct {
@@ -143,7 +137,7 @@ func putPaths(to []byte, paths []string) bool {
 }
 
 func (s *Server) share(setup abi.Setup, programs []string) error {
-	blob, err := inject.Load(agentELF)
+	blob, err := inject.Load(kernel.ELF)
 	if err != nil {
 		return err
 	}

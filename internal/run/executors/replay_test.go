@@ -1,4 +1,4 @@
-package exec_test
+package executors_test
 
 import (
 	"flag"
@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/snapshot"
 	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/run/executors/snapshot"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 )

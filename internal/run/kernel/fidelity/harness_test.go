@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/fork"
-	"spotfuzz/exec/snapshot"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/executors/fork"
+	"spotfuzz/internal/run/executors/snapshot"
 	"spotfuzz/rewrite"
 )
 

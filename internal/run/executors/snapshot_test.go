@@ -1,4 +1,4 @@
-package exec_test
+package executors_test
 
 import (
 	"math"
@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/snapshot"
 	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/executors/snapshot"
 )
 
 func TestNoStateSurvivesARun(t *testing.T) {
@@ -137,7 +137,7 @@ func TestRunThatEndsAsItsTimeDoesIsNoFallback(t *testing.T) {
 
 func TestRunDoesNotAllocate(t *testing.T) {
 	cfg := rewritten(t, build(t, "endings.c"), "@@")
-	for name, starter := range executors {
+	for name, starter := range starters {
 		e := start(t, starter, cfg)
 		inputs, results := repeated("x", 4)
 		// The watch on memory allocates now and then, in its own goroutine.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/ptrace"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/executors/ptrace"
 	"spotfuzz/internal/triage"
 )
 

@@ -1,4 +1,4 @@
-package exec_test
+package executors_test
 
 import (
 	"encoding/binary"
@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/fork"
-	"spotfuzz/exec/ptrace"
-	"spotfuzz/exec/snapshot"
 	"spotfuzz/internal/base/parallel"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/executors/fork"
+	"spotfuzz/internal/run/executors/ptrace"
+	"spotfuzz/internal/run/executors/snapshot"
 )
 
 // pin keeps a benchmark, and the programs that it starts, on one of the cores that it may use.

@@ -1,4 +1,4 @@
-package exec_test
+package executors_test
 
 import (
 	"path/filepath"
@@ -6,16 +6,16 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/fork"
-	"spotfuzz/exec/snapshot"
 	"spotfuzz/internal/dev/testprog"
 	"spotfuzz/internal/prepare/libs"
+	"spotfuzz/internal/run/executors/fork"
+	"spotfuzz/internal/run/executors/snapshot"
 	"spotfuzz/rewrite"
 )
 
 type starter func(exec.Config) (exec.Executor, error)
 
-var executors = map[string]starter{"fork": fork.Start, "snapshot": snapshot.Start}
+var starters = map[string]starter{"fork": fork.Start, "snapshot": snapshot.Start}
 
 func build(t testing.TB, name string, flags ...string) string {
 	return testprog.Build(t, filepath.Join("testdata", name), flags...)

@@ -1,4 +1,4 @@
-package exec_test
+package executors_test
 
 import (
 	"encoding/binary"
@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/snapshot"
+	"spotfuzz/internal/run/executors/snapshot"
 	"spotfuzz/rewrite"
 )
 

@@ -1,4 +1,4 @@
-package exec_test
+package executors_test
 
 import (
 	"strings"
@@ -34,7 +34,7 @@ func TestSocketCallsAgreeWithTheRealKernel(t *testing.T) {
 	if want.Status != exec.Exited || want.ExitCode != 0 || len(lines) < 100 || len(lines) > 255 {
 		t.Fatalf("the real kernel gives %+v:\n%s", want.Result, want.Stdout)
 	}
-	for name, starter := range executors {
+	for name, starter := range starters {
 		got := run(t, start(t, starter, cfg), string(want.Stdout))
 		if got.Status != exec.Exited {
 			t.Errorf("%s: %+v", name, got)
@@ -49,7 +49,7 @@ func TestSocketCallsAgreeWithTheRealKernel(t *testing.T) {
 func TestConversationsAgree(t *testing.T) {
 	cfg := rewritten(t, build(t, "reads.c", "-pthread"))
 	cfg.Program.Socket = "listen tcp:127.0.0.1:80"
-	simulated := map[string]exec.Executor{"fork": start(t, executors["fork"], cfg), "snapshot": start(t, executors["snapshot"], cfg)}
+	simulated := map[string]exec.Executor{"fork": start(t, starters["fork"], cfg), "snapshot": start(t, starters["snapshot"], cfg)}
 	for _, c := range []struct {
 		rule, messages string
 		want           int

@@ -1,11 +1,11 @@
-package exec_test
+package executors_test
 
 import (
 	"slices"
 	"testing"
 
 	"spotfuzz/exec"
-	"spotfuzz/exec/snapshot"
+	"spotfuzz/internal/run/executors/snapshot"
 )
 
 func TestCountsInAnIdlePartOfTheMapAreSeen(t *testing.T) {

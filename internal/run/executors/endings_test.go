@@ -1,4 +1,4 @@
-package exec_test
+package executors_test
 
 import (
 	"strings"
@@ -55,7 +55,7 @@ func TestEndings(t *testing.T) {
 		"static": rewritten(t, build(t, "endings.c", "-O2", "-static"), "@@"),
 		"musl":   rewritten(t, testprog.BuildWith(t, "musl-gcc", "testdata/endings.c", "-O2"), "@@"),
 	} {
-		for executor, starter := range executors {
+		for executor, starter := range starters {
 			t.Run(name+"/"+executor, func(t *testing.T) {
 				e := start(t, starter, cfg)
 				for _, ending := range endings {
@@ -78,7 +78,7 @@ func TestEndings(t *testing.T) {
 func TestLimits(t *testing.T) {
 	cfg := rewritten(t, build(t, "endings.c"))
 	cfg.Program.MemoryMB, cfg.Program.CrashExitCode = 100, 3
-	for name, starter := range executors {
+	for name, starter := range starters {
 		e := start(t, starter, cfg)
 		expect(t, e, "much memory", exit(8))
 		expect(t, e, "xxx", exec.Result{Status: exec.Crashed, ExitCode: 3})
@@ -94,7 +94,7 @@ func TestLimits(t *testing.T) {
 
 func TestGoProgram(t *testing.T) {
 	cfg := rewritten(t, build(t, "recovers.go"))
-	for _, starter := range executors {
+	for _, starter := range starters {
 		e := start(t, starter, cfg)
 		expect(t, e, "", exit(0))
 		expect(t, e, "n", exit(5))
@@ -110,7 +110,7 @@ func TestThreadsBeforeTheEntryPoint(t *testing.T) {
 		__attribute__((constructor)) static void begin(void) { pthread_t t; pipe(ends); pthread_create(&t, 0, answer, 0); }
 		int ask(void) { char c; for (int i = 0; i < 100000; i++) read(ends[0], &c, 1); return c; }`, "-shared", "-fPIC", "-w")
 	cfg := rewritten(t, testprog.C(t, `int ask(void), getchar(void); int main(void) { return ask() + getchar() - 'a'; }`, "-Wl,--no-as-needed", library))
-	for _, starter := range executors {
+	for _, starter := range starters {
 		e := start(t, starter, cfg)
 		expect(t, e, "b", exit('*'+1))
 		expect(t, e, "c", exit('*'+2))
@@ -122,7 +122,7 @@ func TestThreadsBeforeTheEntryPoint(t *testing.T) {
 
 func TestProgramThatIgnoresItsInput(t *testing.T) {
 	cfg := rewritten(t, testprog.C(t, `int main(void) { return 4; }`))
-	for name, starter := range executors {
+	for name, starter := range starters {
 		if got := trace(t, start(t, starter, cfg), nil); got.ExitCode != 4 || len(got.Hits) == 0 {
 			t.Errorf("%s: %+v", name, got)
 		}
@@ -131,7 +131,7 @@ func TestProgramThatIgnoresItsInput(t *testing.T) {
 
 func TestPlaces(t *testing.T) {
 	base := rewritten(t, build(t, "places.c", "-O1"))
-	for name, starter := range executors {
+	for name, starter := range starters {
 		cfg := base
 		cfg.Exit = "idle"
 		for _, cfg.Entry = range []string{"", "places+serve"} {
