@@ -76,7 +76,7 @@ func (r *Run) read(clock int32) time.Duration {
 	return now
 }
 
-// usage reads the processor's time, and divides it as agent/task/usage.c does.
+// usage reads the processor's time, and divides it as kernel/task/usage.c does.
 func (r *Run) usage() (user, system time.Duration) {
 	all := r.read(unix.CLOCK_PROCESS_CPUTIME_ID)
 	return all - all/8, all / 8

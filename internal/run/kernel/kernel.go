@@ -4,7 +4,7 @@ package kernel
 
 import _ "embed"
 
-//go:generate go run spotfuzz/internal/dev/cbuild agent kernel.elf agent/*.c agent/*/*.c agent/*.S agent/*/*.S
+//go:generate go run spotfuzz/internal/dev/cbuild agent kernel.elf */*.c */*.S
 
 // ELF is the program.
 //

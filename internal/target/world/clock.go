@@ -6,7 +6,7 @@ import (
 	"spotfuzz/internal/target/abi"
 )
 
-// Clock moves as the simulated kernel's does, in agent/task/clock.c.
+// Clock moves as the simulated kernel's does, in kernel/task/clock.c.
 type Clock struct {
 	world abi.World
 	// Passed is the time since the program started, and Slept how much of that it waited.

@@ -6,7 +6,7 @@ import (
 	"spotfuzz/internal/target/abi"
 )
 
-// Random draws the bytes that the simulated kernel does, in agent/task/random.c.
+// Random draws the bytes that the simulated kernel does, in kernel/task/random.c.
 type Random struct {
 	Seed  uint64
 	draws [abi.RandomStreams]uint16

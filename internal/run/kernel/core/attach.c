@@ -1,0 +1,34 @@
+// Connects a rewritten module to the fuzzer: its counters or its log, and its breakpoints.
+#include "../mem/mem.h"
+#include "plant.h"
+#include "../shortcut/shortcut.h"
+
+// With an old size of 0, mremap makes a second view of shared pages.
+static void map_window(const struct abi_module *m, u64 bias) {
+	u64 size = page_up(m->probed), start = bias + m->window;
+	if (!size || m->first_edge + size > page_up(segment_size(setup.segments[0]))) return;
+	if (is_space_saved) {
+		need_unsaved(start, start + size);
+		unmap(start, start + size);
+	}
+	long mapped = sys(mremap, COUNTERS_BASE + m->first_edge, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
+	if (is_space_saved) note_real(mapped, size, PROT_RW);
+	note_mappings_changed();
+	counters_unwatched();
+}
+
+static void attach(const struct abi_module *module, u64 *stack) {
+	if (module->build == ABI_FAST) map_window(module, bias_of(module));
+	if (phase == STARTING) plant(&shared->setup.entry, module);
+	plant(&shared->setup.exit, module);
+	if (!stack) return;
+	is_go_program = module->flags & ABI_MODULE_GO;
+	if (phase == STARTING) divert_finish(stack);
+}
+
+long attach_module(const struct abi_module *module, u64 *stack) {
+	if (!current->is_repeat) attach(module, stack);
+	current->is_repeat = true; // as it is in each run, if this becomes the start point
+	if (stack && setup.start == ABI_START_AT_ENTRY) need_input();
+	return COUNTERS_BASE;
+}

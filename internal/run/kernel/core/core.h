@@ -1,0 +1,286 @@
+// The agent is the half of the executor that lives in the fuzzed process. It
+// loads the program, and serves every system call itself:
+//
+//	core/     start-up, the fork server, and the dispatch of calls
+//	arch/     what knows x86-64: the ways in and out, frames, and patching
+//	snapshot/ saving the process, and putting it back after each run
+//	task/     threads, processes, signals, time and identity
+//	image/    executing a program
+//	ipc/      System V objects and POSIX message queues
+//	io/       descriptors, and waiting for them
+//	fs/       files: the host's, under an overlay in memory
+//	mem/      the address space
+//	net/      sockets, and the conversation with a server or a client
+//
+// shortcut/ serves no calls. It stands in for the slowest parts of glibc.
+//
+// ../../syscalls/table.def says how each call is treated. A simulated call NAME
+// is the function sys_NAME, which returns its result or a negated errno.
+//
+// Three rules hold throughout:
+//   - Only one thread of the program runs at a time, so nothing is locked.
+//   - A call that must wait does not return. It is made again from its start when
+//     its thread wakes, so it must change nothing before it waits.
+//   - A bad pointer from the program needs no check. The fault ends the call with EFAULT.
+#pragma once
+#include <asm/sigcontext.h>
+#include <asm/siginfo.h>
+#include <linux/limits.h>
+#include <linux/stat.h>
+#include <linux/time_types.h>
+
+#include "sys.h"
+// This one needs the others first.
+#include <asm/ucontext.h>
+
+#pragma GCC visibility push(hidden)
+
+typedef uint16_t u16;
+
+// STATE marks a variable of the simulated kernel. It is put back after each run,
+// and all processes of a run share it. Other variables belong to one real process.
+#define STATE __attribute__((section(".bss.state")))
+
+#define shared ((struct abi_shared *)ABI_SHARED_BASE)
+
+// The agent's terabyte of the address space.
+#define GIB (1ul << 30)
+#define AGENT_END (ABI_AGENT_BASE + 1024 * GIB)
+// The input of --function ends here, at unmapped memory.
+#define FUNCTION_INPUT_END ((u8 *)ABI_SHARED_BASE - (1 << 24))
+#define COUNTERS_BASE (ABI_AGENT_BASE + 2 * GIB)
+#define SAVED_PAGES_BASE (ABI_AGENT_BASE + 4 * GIB)
+#define SAVED_STATE_BASE (ABI_AGENT_BASE + 6 * GIB)
+#define BULK_BASE (ABI_AGENT_BASE + 8 * GIB)
+#define CACHE_BASE (ABI_AGENT_BASE + 10 * GIB)
+#define SMALL_SLOTS_BASE (ABI_AGENT_BASE + 16 * GIB)
+#define LARGE_SLOTS_BASE (ABI_AGENT_BASE + 256 * GIB)
+
+// The end of the addresses that a program can have.
+#define ADDRESS_END ((1ul << 47) - PAGE)
+
+#define SECOND 1000000000ul
+#define NEVER UINT64_MAX
+
+enum { SYSCALL_SIZE = 2 };
+
+// The registers, in the order of struct sigcontext. entry.S knows the offsets.
+struct registers {
+	u64 r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip, eflags;
+};
+
+// The kernel's struct sigaction.
+typedef void signal_handler(int, siginfo_t *, struct ucontext *);
+struct action {
+	signal_handler *handler;
+	u64 flags;
+	void (*restorer)(void);
+	u64 mask;
+};
+
+static inline u64 signal_bit(int sig) { return 1ul << (sig - 1); }
+
+// text.c
+
+u64 text_size(const char *text);
+bool same_text(const char *a, const char *b);
+bool starts_with(const char *text, const char *prefix);
+// put_text and put_number write at to, end with a NUL, and return where it is.
+char *put_text(char *to, const char *text);
+char *put_number(char *to, u64 number);
+// parse_number returns -1 unless the whole text is a decimal number.
+long parse_number(const char *text);
+
+// start.c
+
+// setup is a private copy of shared->setup, out of reach of the runs.
+extern struct abi_setup setup;
+extern bool is_go_program;
+// is_simulated is false in a server whose runs are plain forks, on the real kernel.
+extern bool is_simulated;
+// take_setup makes that copy, and applies the memory limit.
+void take_setup(void);
+// auxiliary returns an entry of the program's auxiliary vector, or 0.
+u64 auxiliary(u64 type);
+
+// points.c
+
+// at_breakpoint tells whether a SIGTRAP came from --entry, --function or --exit. It removes the entry's breakpoint.
+enum breakpoint { NOT_OURS, ENTRY_POINT, EXIT_POINT } at_breakpoint(struct registers *r);
+// pass_input puts the input where a run finds it, other than in its file.
+void pass_input(struct registers *r);
+
+// attach.c
+
+// attach_module is called by each rewritten module as it starts, and returns the address of the log.
+// The stack is the program's at its entry point, or NULL for a library.
+long attach_module(const struct abi_module *module, u64 *stack);
+
+// run.c
+
+// Start-up happens once. Each run then goes on from the start point, in a fork or in the snapshot worker.
+extern enum phase { STARTING, FORKED, SNAPSHOT } phase;
+extern struct input { const u8 *data; u64 size; } input;
+// need_input says that the current call depends on the input. During start-up it
+// makes this the start point, and each run then makes the call again.
+void need_input(void);
+// need_fork says that the current call does something real that a snapshot cannot undo.
+void need_fork(void);
+// need_real_kernel gives the run up, since the current call cannot be answered truly. The executor repeats it on the real kernel.
+NORETURN void need_real_kernel(void);
+NORETURN void reach_start_point(void);
+NORETURN void begin_run(u32 index);
+// stop_run ends the run for one of the ABI's reasons.
+NORETURN void stop_run(u32 stop, u32 detail);
+// end_run ends the run with a status as wait gives it.
+static inline NORETURN void end_run(u32 status) { stop_run(ABI_STOP_DONE, status); }
+static inline void need_room(bool there_is) {
+	if (there_is) return;
+	if (phase == SNAPSHOT) stop_run(ABI_STOP_CAPACITY, 0);
+	need_real_kernel();
+}
+// counters is the coverage map. It is NULL in a build that has none.
+extern u8 *counters;
+
+// server.c
+
+// serve is the fork server. It returns in each child, with the command that made it.
+u32 serve(void);
+void reply(u32 kind, u32 value);
+
+// worker.c
+
+NORETURN void work(void);
+NORETURN void finish_snapshot_run(u32 stop, u32 status);
+// extend_time_out keeps the agent's own work from counting as the run's.
+void extend_time_out(u64 nanos);
+
+// dispatch.c
+
+// The agent's own calls, numbered past the kernel's.
+enum { CALL_SPIN = 0x5f1, CALL_SLICE };
+// entries counts the times that the program has entered the agent.
+extern u64 entries;
+// serve_call serves the call in the current thread's registers.
+void serve_call(void);
+// repeat_call makes the current thread's call again, after a wait.
+void repeat_call(void);
+// fail_call ends the current call with a negated errno, from any depth.
+NORETURN void fail_call(long error);
+// perform_call makes the current call on the real kernel.
+long perform_call(void);
+
+// traps.c
+
+void catch_signals(void);
+// trap_syscalls turns every system call from outside the agent into a SIGSYS. A fork does not inherit it.
+bool trap_syscalls(void);
+void set_real_action(int sig, signal_handler *handler, u64 flags);
+// enter_from_signal leaves a real signal handler for good: it saves the thread's state, and goes on in then.
+NORETURN void enter_from_signal(struct ucontext *context, void (*then)(void));
+NORETURN void die_of(int sig);
+static inline bool is_agent_code(u64 addr) { return addr - ABI_AGENT_BASE < setup.agent_text; }
+
+// hooks.c
+
+// hook_site diverts the syscall instruction at site, which makes call nr. It
+// returns where to go instead of the site, or 0 if that cannot be done.
+u64 hook_site(u8 *site, long nr);
+// note_site is for a process that will soon end. It leaves the hook to hook_noted_sites, in the one that it was forked from.
+void note_site(const u8 *site, long nr);
+void hook_noted_sites(void);
+void forget_hooks(u64 start, u64 end);
+// shown_address turns an address in a hook into the one that the program expects to see, and real_address turns it back.
+u64 shown_address(u64 rip);
+u64 real_address(u64 rip);
+
+// stubs.c
+
+enum { STUB_SIZE = 128, JUMP_SIZE = 5 };
+// A stub is code that is being put together, to run within reach of a jump.
+struct stub {
+	u8 *place;
+	u32 size;
+	u8 code[STUB_SIZE];
+};
+bool stub_near(struct stub *s, const u8 *site);
+// stub_at places a stub at one address, if that is free.
+bool stub_at(struct stub *s, u8 *place);
+void stub_add(struct stub *s, const void *code, u32 size);
+// stub_add_moved adds one of the program's instructions. offset_at is where it has an offset from rip, or 0.
+void stub_add_moved(struct stub *s, const u8 *instruction, u32 size, u32 offset_at);
+// stub_add_call adds what stands for a syscall instruction. As with one, going back two bytes repeats it.
+void stub_add_call(struct stub *s);
+void stub_add_jump(struct stub *s, const u8 *target);
+// stub_install writes the stub, and a jump to it at from.
+bool stub_install(const struct stub *s, u8 *from);
+// forget_stubs is for a new program, which has none.
+void forget_stubs(void);
+
+// spin.c
+
+// start_ticks starts the real timer that interrupts a thread which makes no calls.
+void start_ticks(void);
+// forget_ticks is for a new real process, which has no timer.
+void forget_ticks(void);
+void on_tick(int sig, siginfo_t *info, struct ucontext *context);
+// on_step handles a SIGTRAP from single-stepping. It returns false for any other.
+bool on_step(const siginfo_t *info, struct ucontext *context);
+// hook_spins makes the spin-waits that earlier runs found yield by themselves.
+void hook_spins(void);
+// note_new_image follows each execve. Spin-waits are looked for in one program, which spins_at_start_point makes this one.
+void note_new_image(void);
+void spins_at_start_point(void);
+long serve_spin(void);
+long serve_slice(void);
+
+// pool.c
+
+bool pools_start(void);
+void pools_at_start_point(void);
+bool pools_save(void);
+void pools_restore(void);
+// share_pools makes the kernel's memory shared with real children, or private again.
+bool share_pools(bool with_children);
+// allocate returns zeroed memory that is part of the kernel's state. If there is none, the call fails.
+void *allocate(u64 size);
+void release(void *block, u64 size);
+#define NEW(type) ((type *)allocate(sizeof(type)))
+#define DELETE(block) release(block, sizeof *(block))
+// allocate_cached returns zeroed memory that outlives the run, for facts about the host.
+void *allocate_cached(u64 size);
+u64 cache_used(void);
+bool is_cached(const void *block);
+
+// Bytes are contents of any size. They may be borrowed from the input, the cache
+// or start-up, so call bytes_reserve before changing them.
+struct bytes {
+	u8 *data;
+	u64 size, room;
+};
+// bytes_reserve makes the bytes writable, with room for size of them. It returns false if memory is full.
+bool bytes_reserve(struct bytes *b, u64 size);
+void bytes_free(struct bytes *b);
+bool bytes_are_borrowed(const struct bytes *b);
+
+// vector.c
+
+// blank_parts has a bit for each sixteenth of a page that is all zeros.
+u32 blank_parts(const u8 *page);
+// restore_page reports whether the page had changed. It need not read the parts of saved that are known to be blank.
+bool restore_page(u8 *page, const u8 *saved, u32 blank);
+// scan_counters sets the path hash, and reports whether any bucket is unknown.
+bool scan_counters(u64 *path);
+// clear_counters clears those that the last scan found.
+void clear_counters(void);
+
+// entry.S
+
+void hook_entry(void);
+void restore_signal(void);
+void function_return(void);
+// on_kernel_stack drops all of the agent's frames, and calls a function that does not return.
+NORETURN void on_kernel_stack(void (*function)(void));
+NORETURN void load_registers(const struct registers *r);
+
+#pragma GCC visibility pop

@@ -1,0 +1,77 @@
+// Gives each system call the treatment that the table names.
+#include "../io/io.h"
+#include "kinds.h"
+
+u64 entries;
+
+typedef long handler(u64, u64, u64, u64, u64, u64);
+
+long perform_call(void) {
+	const struct registers *r = &current->regs;
+	return syscall6((long)r->rax, (long)r->rdi, (long)r->rsi, (long)r->rdx, (long)r->r10, (long)r->r8, (long)r->r9);
+}
+
+static long ignored(u64, u64, u64, u64, u64, u64) { return 0; }
+static long denied(u64, u64, u64, u64, u64, u64) { return -EPERM; }
+
+static long declined(u64, u64, u64, u64, u64, u64) { return -ENOSYS; }
+
+static long real(u64, u64, u64, u64, u64, u64) { need_real_kernel(); }
+
+// A simulated call's function takes the call's own parameters, which come in the same registers as these.
+#define CALL(number, name, ...) handler simulate_##name __asm__("sys_" #name);
+#include "../../syscalls/table.def"
+#undef CALL
+
+#define SIMULATED(name) simulate_##name
+#define IGNORED(name) ignored
+#define DENIED(name) denied
+#define DECLINED(name) declined
+#define REAL(name) real
+#define CALL(number, name, treatment, ...) [number] = treatment(name),
+static handler *const handlers[] = {
+#include "../../syscalls/table.def"
+};
+
+static long dispatch(const struct registers *r) {
+	u32 nr = r->rax;
+	if (nr < COUNT(handlers) && handlers[nr]) return handlers[nr](r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9);
+	if (nr == CALL_SPIN) return serve_spin();
+	if (nr == CALL_SLICE) return serve_slice();
+	return -ENOSYS;
+}
+
+void repeat_call(void) {
+	long result = dispatch(&current->regs);
+	note_error(current->regs.rax, result);
+	current->regs.rax = result;
+	current->in_call = false;
+}
+
+// Builds differ in the memory that they take, and the cmp build tests pointers by a call that cannot succeed.
+// So that each sees the same times and order of threads, such calls do not count.
+static bool is_counted(const struct registers *r) {
+	enum { MEMORY = 1 << __NR_mmap | 1 << __NR_mprotect | 1 << __NR_munmap | 1 << __NR_brk | 1 << __NR_mremap | 1 << __NR_madvise };
+	return r->rax > __NR_madvise || !(MEMORY >> r->rax & 1 || (r->rax == __NR_rt_sigprocmask && (u32)r->rdi > SIG_SETMASK));
+}
+
+void serve_call(void) {
+	bool counts = is_counted(&current->regs);
+	entries++;
+	if (counts) count_call();
+	note_kind(kind_of_call(&current->regs));
+	if (current->fault.sig) check_jump_out();
+	current->in_call = true;
+	current->is_repeat = false;
+	current->done = 0;
+	if (!current->filter || filter_call()) repeat_call();
+	if (is_busy && counts) after_call();
+}
+
+void fail_call(long error) {
+	if (!current || !current->in_call) stop_run(ABI_STOP_CAPACITY, 0);
+	note_error(current->regs.rax, error);
+	current->regs.rax = error;
+	current->in_call = false;
+	on_kernel_stack(proceed);
+}

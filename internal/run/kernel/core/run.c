@@ -1,0 +1,86 @@
+// Where runs begin and end. Start-up goes on until a call needs the input, or
+// does something real that all runs cannot share. That is the start point.
+#include "../fs/fs.h"
+#include "../mem/mem.h"
+#include "../shortcut/shortcut.h"
+
+enum phase phase;
+struct input input;
+u8 *counters;
+
+void need_input(void) {
+	// Work that other threads do before the start point is not repeated in each run.
+	// The bound is for threads that never wait.
+	enum { SETTLING_TURNS = 16 };
+	static u32 turns;
+	if (phase != STARTING || setup.start == ABI_START_AT_POINT) return;
+	if (others_can_run() && turns++ < SETTLING_TURNS) schedule();
+	reach_start_point();
+}
+
+void need_fork(void) {
+	if (phase == SNAPSHOT) stop_run(ABI_STOP_SYSCALL, current->regs.rax);
+	need_input();
+}
+
+void need_real_kernel(void) { stop_run(ABI_STOP_REAL, current->in_call ? current->regs.rax : ABI_NO_CALL); }
+
+// Takes the page faults that would otherwise pass for slow edges. Paging in a huge mapping costs more than it is worth.
+static void page_in(const struct range *r) {
+	if (r->end - r->start <= 16 << 20)
+		sys(madvise, r->start, r->end - r->start, r->prot & PROT_WRITE ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+}
+
+void reach_start_point(void) {
+	save_context();
+	forget_waits();
+	freeze_others();
+	leave_hosts();
+	spins_at_start_point();
+	proc_at_start_point();
+	contents_at_start_point();
+	nodes_at_start_point();
+	reals_at_start_point();
+	pools_at_start_point();
+	if (!memory_at_start_point()) quit(1);
+	if (setup.shortcuts) find_shortcuts();
+
+	u32 command = serve();
+	forget_ticks();
+	hosts_start();
+	unshare_saved();
+	if (!trap_syscalls()) quit(1);
+	if (command == ABI_COMMAND_START_WORKER) {
+		phase = SNAPSHOT;
+		work();
+	}
+	phase = FORKED;
+	if (command == ABI_COMMAND_FORK_WARM) each_mapping(page_in, false);
+	begin_run(0);
+}
+
+void begin_run(u32 index) {
+	input = (struct input){shared->inputs + shared->batch[index].offset, shared->batch[index].size};
+	entries++;
+	keep_context(NULL);
+	if (is_busy) start_ticks();
+	hook_spins();
+	hook_noted_sites();
+	set_input_file();
+	pass_input(&current->regs);
+	on_kernel_stack(proceed);
+}
+
+void stop_run(u32 stop, u32 detail) {
+	gather_hosts(stop, detail);
+	if (phase == SNAPSHOT) finish_snapshot_run(stop, detail);
+	if (phase == FORKED) {
+		teach_server();
+		shared->outcomes[0].status = detail;
+		quit((int)stop);
+	}
+	if (stop == ABI_STOP_REAL) reply(ABI_REAL_HELLO, detail);
+	// Start-up has ended without needing the input.
+	if (stop == ABI_STOP_DONE && detail & 0x7f) die_of((int)detail & 0x7f);
+	quit(stop == ABI_STOP_DONE ? (int)detail >> 8 : 1);
+}

@@ -1,0 +1,126 @@
+// The real signals. They all come to the agent: trapped system calls, writes to
+// watched pages, breakpoints, the tick, and the program's own faults.
+#include "../io/io.h"
+#include "../mem/mem.h"
+#include "../shortcut/shortcut.h"
+
+// With these flags and no mask, a handler can be left without returning from it.
+void set_real_action(int sig, signal_handler *handler, u64 flags) {
+	struct action action = {handler, flags | SA_SIGINFO | SA_NODEFER | SA_RESTORER, restore_signal, 0};
+	sys(rt_sigaction, sig, &action, 0, sizeof action.mask);
+}
+
+void die_of(int sig) {
+	u64 mask = signal_bit(sig);
+	set_real_action(sig, NULL, 0);
+	sys(rt_sigprocmask, SIG_UNBLOCK, &mask, 0, sizeof mask);
+	long tid = sys(gettid);
+	sys(tkill, tid, sig);
+	quit(128 + sig);
+}
+
+bool trap_syscalls(void) { return !sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, ABI_AGENT_BASE, setup.agent_text); }
+
+void enter_from_signal(struct ucontext *context, void (*then)(void)) {
+	copy(&current->regs, &context->uc_mcontext, sizeof current->regs);
+	load_vectors(context->uc_mcontext.fpstate); // the real kernel reset them for the handler
+	on_kernel_stack(then);
+}
+
+static NORETURN void serve_trapped_call(void) {
+	serve_call();
+	resume();
+}
+
+static void on_syscall(int sig, siginfo_t *info, struct ucontext *context) {
+	enum { DISPATCHED = 2 /* si_code */, X86_64 = 0xc000003e };
+	struct sigcontext *r = &context->uc_mcontext;
+	if (info->si_code != DISPATCHED) die_of(sig);
+	if (info->si_arch != X86_64) { // int $0x80
+		r->rax = -ENOSYS;
+		return;
+	}
+	u8 *site = (u8 *)r->rip - SYSCALL_SIZE;
+	u64 hook = 0;
+	// A fork would lose the hook before it had paid. Unwinders know a signal frame by the code that calls sigreturn.
+	bool is_brief = phase == FORKED || (phase == SNAPSHOT && is_child_host());
+	if (r->rax != __NR_rt_sigreturn && is_brief) note_site(site, (long)r->rax);
+	else if (r->rax != __NR_rt_sigreturn) hook = hook_site(site, (long)r->rax);
+	if (!hook) enter_from_signal(context, serve_trapped_call);
+	r->rip = hook;
+}
+
+// The fault that is being handed over. The signal's frame does not outlast the change of stack.
+static siginfo_t fault;
+static struct sigcontext machine;
+
+static NORETURN void hand_over_fault(void) { deliver_fault(&fault, &machine); }
+
+static NORETURN void end_at_exit_point(void) {
+	check_jump_out();
+	end_run(0);
+}
+
+// How much the real kernel moves before a bad page depends on the kind of file.
+static NORETURN void fail_for_pointer(void) {
+	if (is_partial_transfer((u64)fault.si_addr)) need_real_kernel();
+	fail_call(-EFAULT);
+}
+
+// The agent touches the program's memory outside a call only to make a signal frame.
+static NORETURN void die_for_frame(void) { exit_process(SIGSEGV); }
+
+static NORETURN void stop_for_damage(void) { stop_run(ABI_STOP_FAULT, fault.si_signo); }
+
+// A fault in the agent's memory shows damage, unless the program has sent it there: past the input of --function, or by a wild argument.
+static bool is_damage(u64 addr) {
+	if (!current) return true;
+	const struct registers *r = &current->regs;
+	const u64 pointers[] = {(u64)FUNCTION_INPUT_END, r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9};
+	for (u32 i = 0; i < COUNT(pointers) && current->in_call; i++)
+		if (addr - pointers[i] < PAGE) return false;
+	return addr - ABI_AGENT_BASE < SMALL_SLOTS_BASE - ABI_AGENT_BASE;
+}
+
+static NORETURN void on_agent_fault(struct ucontext *context) {
+	static u64 last_entry, repeats;
+	enum { MOST_REPEATS = MAX_THREADS };
+	repeats = entries == last_entry ? repeats + 1 : 0;
+	last_entry = entries;
+	if (repeats > MOST_REPEATS) die_of(fault.si_signo); // even the way out is damaged
+	load_vectors(context->uc_mcontext.fpstate);
+	bool is_pointer = fault.si_signo == SIGSEGV || fault.si_signo == SIGBUS;
+	if (!is_pointer || is_damage((u64)fault.si_addr)) on_kernel_stack(stop_for_damage);
+	on_kernel_stack(current->in_call ? fail_for_pointer : die_for_frame);
+}
+
+static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
+	enum { WRITE_FAULT = 2 };
+	struct sigcontext *r = &context->uc_mcontext;
+	u64 addr = (u64)info->si_addr;
+	if (sig == SIGSEGV && phase == SNAPSHOT && is_space_saved && ((r->err & WRITE_FAULT && (pages_track(addr) || counters_track(addr))) || open_shut(addr))) return;
+	if (sig == SIGTRAP && on_step(info, context)) return;
+	enum breakpoint which = sig == SIGTRAP ? at_breakpoint((struct registers *)r) : NOT_OURS;
+	if (which != NOT_OURS) enter_from_signal(context, which == ENTRY_POINT ? reach_start_point : end_at_exit_point);
+	if (is_agent_code(r->rip) && decline_on_fault(r)) return;
+	fault = *info;
+	if (is_agent_code(r->rip)) on_agent_fault(context);
+	copy(&machine, r, sizeof machine);
+	bool is_wild_jump = sig == SIGSEGV && (u64)info->si_addr == r->rip; // its address names no instruction
+	shared->notes.fault_at = is_wild_jump ? 0 : r->rip;
+	enter_from_signal(context, hand_over_fault);
+}
+
+void catch_signals(void) {
+	static u8 stack[64 << 10] __attribute__((aligned(64)));
+	stack_t own = {.ss_sp = stack, .ss_size = sizeof stack};
+	sys(sigaltstack, &own);
+	for (int sig = 1; sig < SIGNALS; sig++) {
+		bool is_unwanted = sig == SIGPIPE || sig == SIGCHLD || sig == SIGXFSZ;
+		if (signal_bit(sig) & (FAULTS | signal_bit(SIGTRAP))) set_real_action(sig, on_fault, SA_ONSTACK);
+		else set_real_action(sig, is_unwanted ? (signal_handler *)(void *)SIG_IGN : NULL, 0);
+	}
+	set_real_action(SIGSYS, on_syscall, SA_ONSTACK);
+	set_real_action(SIGPROF, on_tick, SA_ONSTACK | SA_RESTART);
+	sys(rt_sigprocmask, SIG_SETMASK, &(u64){0}, 0, sizeof(u64));
+}
