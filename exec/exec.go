@@ -1,88 +1,92 @@
-// Package exec defines how inputs are run. Each subpackage is one executor.
+// Package exec is the contract between an executor and those who run inputs on it.
+// The executors are in internal/run/executors.
 //
 // A crash or a hang is a Result. An error means that the executor itself broke.
 package exec
 
 import (
-	"syscall"
 	"time"
+
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
-
-// MaxInput is the size of the largest input, as in AFL++, unless Config.LongInputs is set.
-const MaxInput = 1 << 20
-
-// MaxLongInput is the size of the largest input if it is.
-const MaxLongInput = 64 << 20
-
-// Status says how a run ended.
-type Status uint8
-
-// The ways in which a run ends.
-const (
-	Exited Status = iota
-	Crashed
-	TimedOut
-)
-
-// Hit is the 8-bit counter of one edge after a run, before bucketing.
-type Hit struct {
-	Edge  uint32
-	Count uint8
-}
-
-// Result is the outcome of one run.
-type Result struct {
-	Status   Status
-	Signal   syscall.Signal // what crashed it
-	ExitCode int
-	// FaultAt is, for a run with Hits, the address of the last instruction that faulted. It is 0 if that is not known.
-	FaultAt  uint64
-	Duration time.Duration
-	// Path is a hash of the bucketed counters: equal coverage, equal Path.
-	Path uint64
-	// New is set if the run reached a bucket that Ignore has not named.
-	New bool
-	// Hits lists the non-zero counters in edge order. The executor reuses its
-	// memory on the next call.
-	Hits []Hit
-}
 
 // Executor runs inputs through one program. One goroutine uses it at a time.
 type Executor interface {
-	// Run runs a prefix of inputs, at least one, fills the same prefix of
-	// results and returns its length. It stops early to keep the caller
-	// responsive. Hits is filled only for runs that are New or did not exit.
-	Run(inputs [][]byte, results []Result) (int, error)
-	// Trace runs one input in the most trustworthy way that the executor has,
-	// and always fills Hits.
-	Trace(input []byte) (Result, error)
-	// Ignore marks the buckets of hits as known, so they make no run New.
-	Ignore(hits []Hit)
-	// SetTimeout changes the time that one run may take.
-	SetTimeout(d time.Duration)
-	// Info describes the executor as it works now.
+	// Run runs at least one of the inputs, if there are any. The first request for a build
+	// starts it, and an error in one build leaves the others as they are.
+	Run(Request) (Response, error)
+	// Info describes the fast build as it works now.
 	Info() Info
 	Close() error
 }
 
+// Request says what to run, and what to tell of it.
+type Request struct {
+	Inputs []input.Input
+	// Build is abi.Fast unless it is set. For a Program with HeapCheck, that means abi.Checked.
+	Build abi.Build
+	Want  Want
+	// Timeout is the time that one run may take. 0 means the Config's, with more for a build that is slow.
+	Timeout time.Duration
+	// Fresh gives each input a process of its own, which is slower than a snapshot and more to be trusted.
+	Fresh bool
+	// Shortcuts lets runs from a snapshot skip work of glibc's that has no effect on the
+	// program, such as formatting text for /dev/null. The Config must allow them.
+	Shortcuts bool
+	// Shared is how many parts these inputs and the coming ones begin with in common. It is a
+	// hint: an executor may save the program after those parts, and not run them again.
+	Shared int
+	// Known has buckets that are to make no run of this build New, from now on.
+	Known []Hit
+	// Spared has the bad reads that the checked build is to live through.
+	Spared []uint32
+}
+
+// Want is a set of things to tell of a run, besides those that its build always tells.
+type Want uint8
+
+// The things that can be wanted. An executor that cannot tell one leaves it empty.
+const (
+	Hits Want = 1 << iota
+	// Cycles makes the timed build take care over its times, at the cost of a second run.
+	Cycles
+	Replies
+	Calls
+)
+
+// Trace is the request for one input's Hits, in the most trustworthy way that an executor has.
+func Trace(in input.Input) Request {
+	return Request{Inputs: []input.Input{in}, Want: Hits, Fresh: true}
+}
+
+// Profile is the request for the exact count and time of each edge that one input takes.
+func Profile(in input.Input) Request {
+	return Request{Inputs: []input.Input{in}, Build: abi.Timed, Want: Cycles}
+}
+
+// Abilities says what an executor does. All have the fast build and the timed one.
+type Abilities struct {
+	// Rewritten is set if it runs the rewriter's builds, and Emulated if it runs the original under QEMU.
+	Rewritten, Emulated bool
+	// Tables is set if its edge ids are those of the rewriter's tables.
+	Tables bool
+	// Simulated is set if the program runs on the simulated kernel.
+	Simulated bool
+	// Snapshots is set if runs that are not Fresh share a process, which is put back after each.
+	Snapshots bool
+	// Points is set if it takes a Config's Entry, Exit and Function.
+	Points bool
+	// Compares and Checks are set if it has the comparison build and the checked one.
+	Compares, Checks bool
+	// Shortcuts is set if it takes them when asked.
+	Shortcuts bool
+}
+
 // Info describes a running executor.
 type Info struct {
-	Name      string // "fork", "snapshot", "ptrace" or "qemu"
+	Name      string // for the user to read
 	Edges     int    // every edge id is below this
-	Fallbacks uint64 // runs that were handed to a slower executor
+	Fallbacks uint64 // runs that were handed to a slower way of running
 	Note      string // why they were, in one line
-}
-
-// EdgeTime is the exact use of one edge in one run.
-type EdgeTime struct {
-	Edge   uint32
-	Count  uint64
-	Cycles uint64 // over all traversals; 0 where the executor cannot time edges
-}
-
-// Profiler measures single inputs exactly, for the hot-spot model.
-type Profiler interface {
-	// Profile returns the edges that input takes, in edge order.
-	Profile(input []byte) ([]EdgeTime, Result, error)
-	Close() error
 }

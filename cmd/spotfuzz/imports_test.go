@@ -15,30 +15,27 @@ import (
 // mayImport says what each wing may import besides itself, internal/base and the
 // interfaces in exec. docs/architecture.md has the same table.
 var mayImport = map[string][]string{
-	"base":      {},
-	"binary":    {},
-	"target":    {"binary"},
-	"rewrite":   {"binary", "target"},
-	"run":       {"binary", "target", "executors"},
-	"executors": {"binary", "target", "run"},
-	"triage":    {"binary", "target", "run"},
-	"hotspot":   {},
-	"sched":     {"hotspot"},
-	"store":     {"target", "hotspot"},
-	"prepare":   {"binary", "target", "run", "rewrite", "triage", "store"},
-	"campaign":  {"binary", "target", "sched", "hotspot", "store"},
-	"output":    {"binary", "target", "triage", "hotspot", "store", "campaign"},
-	"bench":     {"binary", "target", "run", "triage", "store", "prepare", "campaign", "output"},
-	"job":       {"binary", "target", "run", "rewrite", "triage", "hotspot", "sched", "store", "prepare", "campaign", "output", "bench"},
-	"cmd":       {"run", "sched", "store", "prepare", "campaign", "output", "bench", "job"},
+	"base":     {},
+	"exec":     {"target"},
+	"binary":   {},
+	"target":   {"binary"},
+	"rewrite":  {"binary", "target"},
+	"run":      {"binary", "target"},
+	"triage":   {"binary", "target", "run"},
+	"hotspot":  {},
+	"sched":    {"hotspot"},
+	"store":    {"target", "hotspot"},
+	"prepare":  {"binary", "target", "run", "rewrite", "triage", "store"},
+	"campaign": {"binary", "target", "sched", "hotspot", "store"},
+	"output":   {"binary", "target", "triage", "hotspot", "store", "campaign"},
+	"bench":    {"binary", "target", "run", "triage", "store", "prepare", "campaign", "output"},
+	"job":      {"binary", "target", "run", "rewrite", "triage", "hotspot", "sched", "store", "prepare", "campaign", "output", "bench"},
+	"cmd":      {"run", "sched", "store", "prepare", "campaign", "output", "bench", "job"},
 }
 
-// wing returns the row of mayImport that a package belongs to, or "exec" or "dev".
+// wing returns the row of mayImport that a package belongs to, or "dev".
 func wing(pkg string) string {
 	path := strings.TrimPrefix(strings.TrimPrefix(pkg, "spotfuzz/"), "internal/")
-	if strings.HasPrefix(path, "exec/") {
-		return "executors"
-	}
 	first, _, _ := strings.Cut(path, "/")
 	return first
 }

@@ -21,7 +21,7 @@ func BenchmarkRun(b *testing.B) {
 	r := newRig(b, func(_ []byte, res *exec.Result) { hit(res, 0) })
 	r.withSeeds(string(make([]byte, 1000)))
 	r.MaxExecs, r.MaxLen = uint64(b.N), exec.MaxInput
-	r.Target.Start = func() (exec.Executor, error) { return script("fork", idle, ladder("", nothing)), nil }
+	r.Target.Start = func() (exec.OldExecutor, error) { return script("fork", idle, ladder("", nothing)), nil }
 	b.ReportAllocs()
 	r.mustRun()
 }
@@ -47,7 +47,7 @@ func tenThousandSeeds(b *testing.B, schedule string) {
 	r := newRig(b, wide)
 	r.MaxLen, r.MaxExecs = exec.MaxInput, runs
 	r.Schedule, _ = sched.Parse(schedule)
-	r.Target.Start = func() (exec.Executor, error) { return script("fork", idle, wide), nil }
+	r.Target.Start = func() (exec.OldExecutor, error) { return script("fork", idle, wide), nil }
 	for i := range uint32(seeds) {
 		r.withSeeds(string(binary.LittleEndian.AppendUint32(nil, i)) + fmt.Sprintf("%4092d", i))
 	}

@@ -98,7 +98,7 @@ func TestHangsAreToldFromSlowRuns(t *testing.T) {
 		}
 	}
 	r := newRig(t, ends(exec.Exited))
-	r.Target.Start = func() (exec.Executor, error) { return script("fork", ends(exec.TimedOut), ends(exec.Exited)), nil }
+	r.Target.Start = func() (exec.OldExecutor, error) { return script("fork", ends(exec.TimedOut), ends(exec.Exited)), nil }
 	if s := r.mustRun(); s.Hangs != 1 || s.Corpus != 2 || !r.holds(workspace.Hangs, "H") || !r.holds(workspace.Queue, "S") {
 		t.Errorf("%+v", s)
 	}
@@ -241,7 +241,7 @@ func TestShortcutsCannotInventOrHide(t *testing.T) {
 func TestSurvivesBrokenHelpers(t *testing.T) {
 	p := ladder("ab", crash)
 	r := newRig(t, p).withShortcuts(p, p).withSeeds("a", "ab")
-	r.Target.Start = func() (exec.Executor, error) { return nil, errors.New("no snapshot") }
+	r.Target.Start = func() (exec.OldExecutor, error) { return nil, errors.New("no snapshot") }
 	r.Target.StartProfiler = func() (exec.Profiler, error) { return nil, errors.New("no clock") }
 	r.Target.StartConfirmer = func() (Confirmer, error) { return nil, errors.New("no ptrace") }
 	r.MaxExecs = 1000

@@ -9,7 +9,7 @@ import (
 
 // checking is an executor that may be running the checked build.
 type checking interface {
-	exec.Executor
+	exec.OldExecutor
 	Checks() bool
 	// ReadFresh reports whether a run since the last call has read memory that was
 	// never written, at a place that had not lately. Rewatch lets those places count again.
@@ -22,7 +22,7 @@ type checking interface {
 }
 
 // asChecking returns nil unless the executor runs the checked build.
-func asChecking(e exec.Executor) checking {
+func asChecking(e exec.OldExecutor) checking {
 	if c, ok := e.(checking); ok && c.Checks() {
 		return c
 	}
@@ -31,7 +31,7 @@ func asChecking(e exec.Executor) checking {
 
 // freshReaders returns those of a batch that read unwritten memory, or touched a canary, at a new place.
 // That ends no run, so if any did, they are run again one at a time.
-func freshReaders(executor exec.Executor, post *postProcessor, inputs [][]byte, results []exec.Result) (readers [][]byte, err error) {
+func freshReaders(executor exec.OldExecutor, post *postProcessor, inputs [][]byte, results []exec.Result) (readers [][]byte, err error) {
 	e := asChecking(executor)
 	if e == nil || !e.ReadFresh() {
 		return nil, nil
@@ -64,7 +64,7 @@ var checkedBudget = budget{floor: 0.02, bank: 50 * time.Millisecond, waits: true
 // seeds instead, since its guard pages see into libraries that are not rewritten.
 type checkedStage struct {
 	*heapStage
-	start    func() (exec.Executor, error)
+	start    func() (exec.OldExecutor, error)
 	notef    notifier
 	executor checking
 	failed   bool

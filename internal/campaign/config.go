@@ -75,16 +75,16 @@ type Target struct {
 	// NameEdge describes an edge for the screen.
 	NameEdge func(edge uint32) string
 
-	Start func() (exec.Executor, error)
+	Start func() (exec.OldExecutor, error)
 	// StartReference, if set, says that the executor's Run uses a snapshot and
 	// its Trace does not. It starts the executor that takes over if they disagree.
-	StartReference func() (exec.Executor, error)
+	StartReference func() (exec.OldExecutor, error)
 	// Shortcuts says that those runs also skip work, unless they are told to take the full path.
 	Shortcuts bool
 	// Simulated says that those two run the program on a simulated kernel, which must be
 	// checked against the confirmer. StartOriginal, if set, takes over if they disagree.
 	Simulated      bool
-	StartOriginal  func() (exec.Executor, error)
+	StartOriginal  func() (exec.OldExecutor, error)
 	StartProfiler  func() (exec.Profiler, error)
 	StartConfirmer func() (Confirmer, error)
 	// StartScreen, if set, starts a quicker way to run the original.
@@ -92,7 +92,7 @@ type Target struct {
 	// ChecksHeap says that the confirmer sees heap misuse that the executor does not.
 	ChecksHeap bool
 	// StartChecked starts the checked build. It is nil if there is none.
-	StartChecked func() (exec.Executor, error)
+	StartChecked func() (exec.OldExecutor, error)
 	// StartLogger is nil where comparisons cannot be logged.
 	StartLogger func() (CompareLogger, error)
 	// Messages says that inputs are framed lists of messages.

@@ -70,13 +70,13 @@ func TestEveryBuildGetsThePostProcessedInput(t *testing.T) {
 	r, fast := newRig(t, nil).withSeeds("\x02\x00\x00\x00hi"), build("fast")
 	r.Custom.Libraries, r.UntilCrash = []string{testprog.C(t, stamper, "-shared", "-fPIC")}, true
 	r.Target.Messages = true
-	r.Target.Start = func() (exec.Executor, error) {
+	r.Target.Start = func() (exec.OldExecutor, error) {
 		return struct {
 			*scripted
 			Replier
 		}{fast.scripted, fast}, nil
 	}
-	r.Target.StartChecked = func() (exec.Executor, error) { return build("checked"), nil }
+	r.Target.StartChecked = func() (exec.OldExecutor, error) { return build("checked"), nil }
 	r.Target.StartProfiler = func() (exec.Profiler, error) { return build("timed"), nil }
 	r.Target.StartLogger = func() (CompareLogger, error) { return build("cmp"), nil }
 	r.Target.StartConfirmer = func() (Confirmer, error) { return build("original"), nil }

@@ -28,7 +28,7 @@ func exitsWith(code int, p program) program {
 func TestOriginalTakesOverFromAWrongSimulation(t *testing.T) {
 	original := ladder("ab", crash)
 	r := simulatedRig(t, exitsWith(1, ladder("", nothing)), original, "original")
-	r.Target.StartOriginal = func() (exec.Executor, error) { return script("ptrace", original, original), nil }
+	r.Target.StartOriginal = func() (exec.OldExecutor, error) { return script("ptrace", original, original), nil }
 	if s := r.mustRun(); s.Executor != "ptrace" || s.Crashes != 1 || s.ForkedShare < 0.99 || !r.told("exits with 0 on the real kernel, but with 1") {
 		t.Errorf("%+v, notes %q", s, r.notes)
 	}
@@ -100,7 +100,7 @@ func TestCalibrationKeepsToItsBudget(t *testing.T) {
 func TestSlowStartUpPutsOffTheTimedBuild(t *testing.T) {
 	r := newRig(t, ladder("ab", nothing))
 	start := r.Target.Start
-	r.Target.Start = func() (exec.Executor, error) {
+	r.Target.Start = func() (exec.OldExecutor, error) {
 		time.Sleep(time.Second / 2)
 		return start()
 	}

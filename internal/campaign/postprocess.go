@@ -31,7 +31,7 @@ func newPostProcessor(chain custom.Chain, given *givenBytes) *postProcessor {
 }
 
 // run is e.Run. An input that a mutator refuses is not run, and has an empty result.
-func (p *postProcessor) run(e exec.Executor, inputs [][]byte, results []exec.Result) (n int, err error) {
+func (p *postProcessor) run(e exec.OldExecutor, inputs [][]byte, results []exec.Result) (n int, err error) {
 	if p == nil {
 		return e.Run(inputs, results)
 	}

@@ -45,7 +45,7 @@ type runner struct {
 	confirmer   *confirmer
 	post        *postProcessor
 
-	executor  exec.Executor
+	executor  exec.OldExecutor
 	trust     trust         // for which it was started
 	snapshots bool          // the executor's Run must be checked against its Trace
 	fullPath  bool          // the next runs are to do without shortcuts

@@ -131,7 +131,7 @@ func newRig(t testing.TB, p program) *rig {
 		Target: Target{
 			Name: "scripted", Identity: "first",
 			NameEdge:       func(uint32) string { return "edge" },
-			Start:          func() (exec.Executor, error) { return script("fork", p, p), nil },
+			Start:          func() (exec.OldExecutor, error) { return script("fork", p, p), nil },
 			StartProfiler:  func() (exec.Profiler, error) { return script("timed", p, p), nil },
 			StartConfirmer: func() (Confirmer, error) { return script("original", p, p), nil },
 		},
@@ -147,7 +147,7 @@ func newRig(t testing.TB, p program) *rig {
 // withShortcuts makes the executor's Run behave as fast, and all else as before.
 func (r *rig) withShortcuts(fast, faithful program) *rig {
 	r.Target.StartReference = r.Target.Start
-	r.Target.Start = func() (exec.Executor, error) { return script("snapshot", fast, faithful), nil }
+	r.Target.Start = func() (exec.OldExecutor, error) { return script("snapshot", fast, faithful), nil }
 	return r
 }
 

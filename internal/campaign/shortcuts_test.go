@@ -43,7 +43,9 @@ func TestOneHiddenCrashEndsShortcuts(t *testing.T) {
 		}
 		r := newRig(t, short).withShortcuts(short, faithful)
 		r.MaxExecs, r.Target.Shortcuts = 10_000_000, true
-		r.Target.Start = func() (exec.Executor, error) { return skipper{script("snapshot", short, faithful), short, full}, nil }
+		r.Target.Start = func() (exec.OldExecutor, error) {
+			return skipper{script("snapshot", short, faithful), short, full}, nil
+		}
 		r.Target.StartConfirmer = func() (Confirmer, error) { return script("original", faithful, faithful), nil }
 		lock, err := r.Instance.Lock()
 		if err != nil {

@@ -24,7 +24,7 @@ func (e *timed) SetTimeout(limit time.Duration) { e.limit = limit }
 func timedRig(t *testing.T, p program) *rig {
 	r := newRig(t, p)
 	r.MaxExecs, r.MaxTime = 0, time.Minute
-	r.Target.Start = func() (exec.Executor, error) {
+	r.Target.Start = func() (exec.OldExecutor, error) {
 		e := new(timed)
 		limited := func(input []byte, r *exec.Result) {
 			if p(input, r); r.Duration > e.limit {
@@ -115,7 +115,7 @@ func TestEveryEntryIsComparedAndNewCallsFirst(t *testing.T) {
 		}
 	}
 	r := simulatedRig(t, each, original, "original").withSeeds("a", "b", "c", "d", "!", "f", "g")
-	r.Target.Start = func() (exec.Executor, error) {
+	r.Target.Start = func() (exec.OldExecutor, error) {
 		e := new(calling)
 		noting := func(input []byte, r *exec.Result) {
 			if each(input, r); bytes.HasPrefix(input, []byte("!")) {

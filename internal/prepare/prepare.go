@@ -105,7 +105,7 @@ func (t *Target) mustDiscoverArgs() bool {
 }
 
 // Start rewrites the program if that is still to do, and starts it.
-func (t *Target) Start() (exec.Executor, error) {
+func (t *Target) Start() (exec.OldExecutor, error) {
 	if err := t.Prepare(); err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (t *Target) Start() (exec.Executor, error) {
 }
 
 func (t *Target) starter() feed.Starter {
-	return func(config exec.Config) (exec.Executor, error) { return executors.Start(t.ExecutorName(), config) }
+	return func(config exec.Config) (exec.OldExecutor, error) { return executors.Start(t.ExecutorName(), config) }
 }
 
 // ForCampaign is Prepare, followed by the checks that need seeds. Unless compare is

@@ -28,7 +28,7 @@ type Config struct {
 	Fault *Fault
 	// Executor sorts out the variants that crash. Examine, which is far slower,
 	// describes one, or returns nil if the crash does not repeat.
-	Executor exec.Executor
+	Executor exec.OldExecutor
 	Examine  func(input []byte) (*Fault, error)
 	// Mutate returns a changed copy of an input.
 	Mutate func(input, other []byte) []byte

@@ -26,7 +26,7 @@ type Selection struct {
 
 // Corpus chooses few and small files that together take every edge of all, and,
 // unless edgesOnly is set, in every bucket of hit counts. Progress may be nil.
-func Corpus(executor exec.Executor, files []string, edgesOnly bool, progress func(done, total int)) (Selection, error) {
+func Corpus(executor exec.OldExecutor, files []string, edgesOnly bool, progress func(done, total int)) (Selection, error) {
 	c := chooser{executor: executor, edgesOnly: edgesOnly, known: coverage.NewMap(executor.Info().Edges)}
 	files, err := c.bySize(files)
 	if err != nil {
@@ -56,7 +56,7 @@ func Corpus(executor exec.Executor, files []string, edgesOnly bool, progress fun
 // that add something: each is the smallest file with what it adds.
 type chooser struct {
 	Selection
-	executor   exec.Executor
+	executor   exec.OldExecutor
 	edgesOnly  bool
 	known      *coverage.Map
 	candidates []candidate
@@ -155,7 +155,7 @@ func forgetCounts(hits []exec.Hit) {
 
 // SameCoverage returns a test of whether an input ends as original does, and on
 // the same edges. Unless edgesOnly is set, their buckets of hit counts must agree too.
-func SameCoverage(executor exec.Executor, original []byte, edgesOnly bool) (func([]byte) (bool, error), error) {
+func SameCoverage(executor exec.OldExecutor, original []byte, edgesOnly bool) (func([]byte) (bool, error), error) {
 	want, err := executor.Trace(original)
 	want.Hits = slices.Clone(want.Hits)
 	return func(input []byte) (bool, error) {

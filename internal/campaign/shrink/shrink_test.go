@@ -45,7 +45,7 @@ func TestInputReturnsItsBestWhenStopped(t *testing.T) {
 
 // histogram is a program that takes edge b once for each byte b, and crashes on a 0.
 type histogram struct {
-	exec.Executor
+	exec.OldExecutor
 	known *coverage.Map
 }
 

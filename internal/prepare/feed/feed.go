@@ -19,7 +19,7 @@ import (
 )
 
 // Starter starts the executor that the campaign will use.
-type Starter func(exec.Config) (exec.Executor, error)
+type Starter func(exec.Config) (exec.OldExecutor, error)
 
 // reading is how sure we are that a program reads its input.
 type reading uint8

@@ -24,7 +24,7 @@ const Fastest = Snapshot
 
 // kind is how one executor and the profiler that goes with it are started.
 type kind struct {
-	start    func(exec.Config) (exec.Executor, error)
+	start    func(exec.Config) (exec.OldExecutor, error)
 	profiler func(exec.Config) (exec.Profiler, error)
 }
 
@@ -36,7 +36,7 @@ var kinds = map[string]kind{
 }
 
 // Start starts the named executor.
-func Start(name string, config exec.Config) (exec.Executor, error) {
+func Start(name string, config exec.Config) (exec.OldExecutor, error) {
 	k, err := find(name, config)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 	"spotfuzz/rewrite"
 )
 
-type starter func(exec.Config) (exec.Executor, error)
+type starter func(exec.Config) (exec.OldExecutor, error)
 
 var starters = map[string]starter{"fork": fork.Start, "snapshot": snapshot.Start}
 
@@ -39,7 +39,7 @@ func rewritten(t testing.TB, program string, args ...string) exec.Config {
 	}
 }
 
-func start(t testing.TB, start starter, cfg exec.Config) exec.Executor {
+func start(t testing.TB, start starter, cfg exec.Config) exec.OldExecutor {
 	t.Helper()
 	e, err := start(cfg)
 	if err != nil {
@@ -54,7 +54,7 @@ func start(t testing.TB, start starter, cfg exec.Config) exec.Executor {
 }
 
 // runAll runs inputs as a campaign does, so that only a path's first run is new.
-func runAll(t testing.TB, e exec.Executor, inputs [][]byte, results []exec.Result) {
+func runAll(t testing.TB, e exec.OldExecutor, inputs [][]byte, results []exec.Result) {
 	t.Helper()
 	for done := 0; done < len(inputs); {
 		n, err := e.Run(inputs[done:], results[done:])
@@ -66,14 +66,14 @@ func runAll(t testing.TB, e exec.Executor, inputs [][]byte, results []exec.Resul
 	}
 }
 
-func run(t testing.TB, e exec.Executor, input string) exec.Result {
+func run(t testing.TB, e exec.OldExecutor, input string) exec.Result {
 	t.Helper()
 	results := make([]exec.Result, 1)
 	runAll(t, e, [][]byte{[]byte(input)}, results)
 	return results[0]
 }
 
-func trace(t testing.TB, e exec.Executor, input []byte) exec.Result {
+func trace(t testing.TB, e exec.OldExecutor, input []byte) exec.Result {
 	t.Helper()
 	result, err := e.Trace(input)
 	if err != nil {
@@ -83,7 +83,7 @@ func trace(t testing.TB, e exec.Executor, input []byte) exec.Result {
 }
 
 // expect runs input several times, since only the first is new.
-func expect(t *testing.T, e exec.Executor, input string, want exec.Result) {
+func expect(t *testing.T, e exec.OldExecutor, input string, want exec.Result) {
 	t.Helper()
 	for attempt := range 3 {
 		got := run(t, e, input)

@@ -64,7 +64,7 @@ func mutants(t testing.TB, seeds string, count int) [][]byte {
 }
 
 // wantSameUnderFork traces each input, and then runs them all in shuffled order.
-func wantSameUnderFork(t *testing.T, e exec.Executor, inputs [][]byte) {
+func wantSameUnderFork(t *testing.T, e exec.OldExecutor, inputs [][]byte) {
 	want := make([]exec.Result, len(inputs))
 	for i, input := range inputs {
 		want[i] = trace(t, e, input)

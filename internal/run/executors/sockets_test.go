@@ -49,7 +49,7 @@ func TestSocketCallsAgreeWithTheRealKernel(t *testing.T) {
 func TestConversationsAgree(t *testing.T) {
 	cfg := rewritten(t, build(t, "reads.c", "-pthread"))
 	cfg.Program.Socket = "listen tcp:127.0.0.1:80"
-	simulated := map[string]exec.Executor{"fork": start(t, starters["fork"], cfg), "snapshot": start(t, starters["snapshot"], cfg)}
+	simulated := map[string]exec.OldExecutor{"fork": start(t, starters["fork"], cfg), "snapshot": start(t, starters["snapshot"], cfg)}
 	for _, c := range []struct {
 		rule, messages string
 		want           int

@@ -25,7 +25,7 @@ func NewExecutor(s *Server, name string) *Executor {
 	return &Executor{s, edgemap.Over(s.agent.segment.mem[sharedSize:], s.windows...), name}
 }
 
-// Run implements exec.Executor. A run with Hits ends the batch.
+// Run implements exec.OldExecutor. A run with Hits ends the batch.
 func (e *Executor) Run(inputs [][]byte, results []exec.Result) (n int, err error) {
 	for spent := time.Duration(0); n < len(inputs) && spent < BatchTime; {
 		result := &results[n]
@@ -42,7 +42,7 @@ func (e *Executor) Run(inputs [][]byte, results []exec.Result) (n int, err error
 	return n, nil
 }
 
-// Trace implements exec.Executor.
+// Trace implements exec.OldExecutor.
 func (e *Executor) Trace(input []byte) (exec.Result, error) {
 	result, err := e.Server.Run(input)
 	if err == nil {
@@ -51,10 +51,10 @@ func (e *Executor) Trace(input []byte) (exec.Result, error) {
 	return result, err
 }
 
-// Ignore implements exec.Executor.
+// Ignore implements exec.OldExecutor.
 func (e *Executor) Ignore(hits []exec.Hit) { e.Map.Ignore(hits) }
 
-// Info implements exec.Executor.
+// Info implements exec.OldExecutor.
 func (e *Executor) Info() exec.Info {
 	return exec.Info{Name: e.name, Edges: e.mapSize, Fallbacks: e.real.count, Note: e.real.note}
 }

@@ -39,7 +39,7 @@ type executor struct {
 }
 
 // Start starts the program of cfg. The target folder needs only its tables.
-func Start(cfg exec.Config) (exec.Executor, error) {
+func Start(cfg exec.Config) (exec.OldExecutor, error) {
 	e, err := start(cfg)
 	if err != nil {
 		return nil, err

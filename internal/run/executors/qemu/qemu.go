@@ -26,7 +26,7 @@ import (
 
 // Start starts the program under a fork server inside QEMU or, if that QEMU loads
 // no plugin, prepares to start it for each input.
-func Start(cfg exec.Config) (exec.Executor, error) {
+func Start(cfg exec.Config) (exec.OldExecutor, error) {
 	e, tracer, err := choose(cfg)
 	if err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ type executor struct {
 }
 
 // Start starts the program that was rewritten into cfg.TargetDir.
-func Start(cfg exec.Config) (exec.Executor, error) {
+func Start(cfg exec.Config) (exec.OldExecutor, error) {
 	s, err := forkserver.Start(cfg, abi.Fast, 0)
 	if err != nil {
 		return nil, err

@@ -102,7 +102,7 @@ func recordReal(t *testing.T, config exec.Config) []byte {
 	return out.Stdout
 }
 
-func expectRecords(t *testing.T, e exec.Executor, records []byte, path string) {
+func expectRecords(t *testing.T, e exec.OldExecutor, records []byte, path string) {
 	// ask is the request that testdata/calls/main.c describes.
 	ask := func(limit int) exec.Result {
 		return run(t, e, append(binary.LittleEndian.AppendUint64(nil, uint64(limit)), records...))

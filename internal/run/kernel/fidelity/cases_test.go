@@ -51,7 +51,7 @@ func expectConfirmed(t *testing.T, config exec.Config) {
 	}
 }
 
-func expectCrashes(t *testing.T, e exec.Executor) {
+func expectCrashes(t *testing.T, e exec.OldExecutor) {
 	for i, input := range []string{"good", "bad!", "fine", "good", "bad!"} {
 		want := exec.Exited
 		if input == "bad!" {

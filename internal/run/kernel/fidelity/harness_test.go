@@ -15,7 +15,7 @@ import (
 	"spotfuzz/rewrite"
 )
 
-type starter func(exec.Config) (exec.Executor, error)
+type starter func(exec.Config) (exec.OldExecutor, error)
 
 var simulated = map[string]starter{"fork": fork.Start, "snapshot": snapshot.Start}
 
@@ -60,7 +60,7 @@ func with(t *testing.T, config exec.Config, args ...string) exec.Config {
 	return config
 }
 
-func start(t *testing.T, start starter, config exec.Config) exec.Executor {
+func start(t *testing.T, start starter, config exec.Config) exec.OldExecutor {
 	t.Helper()
 	e, err := start(config)
 	if err != nil {
@@ -70,7 +70,7 @@ func start(t *testing.T, start starter, config exec.Config) exec.Executor {
 	return e
 }
 
-func run(t *testing.T, e exec.Executor, input []byte) exec.Result {
+func run(t *testing.T, e exec.OldExecutor, input []byte) exec.Result {
 	t.Helper()
 	results := make([]exec.Result, 1)
 	if _, err := e.Run([][]byte{input}, results); err != nil {
@@ -81,7 +81,7 @@ func run(t *testing.T, e exec.Executor, input []byte) exec.Result {
 	return results[0]
 }
 
-func expectNoForks(t *testing.T, e exec.Executor) {
+func expectNoForks(t *testing.T, e exec.OldExecutor) {
 	t.Helper()
 	if info := e.Info(); info.Fallbacks != 0 {
 		t.Errorf("%d runs were forked: %s", info.Fallbacks, info.Note)

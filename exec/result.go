@@ -1,0 +1,79 @@
+package exec
+
+import (
+	"syscall"
+	"time"
+
+	"spotfuzz/internal/target/abi"
+)
+
+// Status says how a run ended.
+type Status uint8
+
+// The ways in which a run ends.
+const (
+	Exited Status = iota
+	Crashed
+	TimedOut
+)
+
+// Hit is the 8-bit counter of one edge after a run, before bucketing.
+type Hit struct {
+	Edge  uint32
+	Count uint8
+}
+
+// Result is the outcome of one run.
+type Result struct {
+	Status   Status
+	Signal   syscall.Signal // what crashed it
+	ExitCode int
+	// FaultAt is, for a run with Hits, the address of the last instruction that faulted. It is 0 if that is not known.
+	FaultAt  uint64
+	Duration time.Duration
+	// Path is a hash of the bucketed counters: equal coverage, equal Path.
+	Path uint64
+	// New is set if the run reached a bucket that no request has named as Known.
+	New bool
+	// ReadUnwritten is set if the checked build read memory that was never written, or touched
+	// a canary, at a place that had not lately. That ends no run.
+	ReadUnwritten bool
+	// Hits lists the non-zero counters in edge order, for a run that is New or did not exit, or if they were wanted.
+	Hits []Hit
+}
+
+// EdgeTime is the exact use of one edge in one run.
+type EdgeTime struct {
+	Edge   uint32
+	Count  uint64
+	Cycles uint64 // over all traversals; 0 where the executor cannot time edges
+}
+
+// Response is the answer to a Request. The executor reuses all of its memory for the next request to the same build.
+type Response struct {
+	// Results are those of a prefix of the inputs. An executor stops early to keep its
+	// caller responsive, and after any run that has Hits, or anything below, to tell.
+	Results []Result
+
+	// The rest is about the last of those runs.
+
+	// Edges are the timed build's, in edge order.
+	Edges []EdgeTime
+	// Compares and CompareArgs are what the comparison build compared, in order.
+	Compares    []abi.Compare
+	CompareArgs []abi.CompareArgs
+	// MemoryError tells the error that ended a run of the checked build from others. It is 0 if that is not known.
+	MemoryError uint64
+	// Replies is the start of what the program sent, if that was wanted.
+	Replies []byte
+	// Calls has the kinds of system call that the run made, if they were wanted.
+	Calls abi.CallKinds
+}
+
+// Last is the result of the last run. It is zero if there was none.
+func (r Response) Last() Result {
+	if len(r.Results) == 0 {
+		return Result{}
+	}
+	return r.Results[len(r.Results)-1]
+}
