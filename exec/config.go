@@ -76,8 +76,7 @@ type Config struct {
 	DataArg, SizeArg int
 	// LongInputs lets inputs be up to MaxLongInput bytes long.
 	LongInputs bool
-	// Shortcuts lets the snapshot executor's Run, but not its Trace, skip the work of
-	// glibc's that has no effect on the program, such as formatting text for /dev/null.
+	// Shortcuts lets requests ask for them.
 	Shortcuts bool
 	// StartInput is an input with which the program reaches Entry or Function.
 	// If it is nil, the first input that is run serves.

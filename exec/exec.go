@@ -11,6 +11,9 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
+// BatchTime is how long an executor may go on starting the runs of one request. It keeps the caller responsive.
+const BatchTime = 20 * time.Millisecond
+
 // Executor runs inputs through one program. One goroutine uses it at a time.
 type Executor interface {
 	// Run runs at least one of the inputs, if there are any. The first request for a build

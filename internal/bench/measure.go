@@ -123,7 +123,7 @@ func replayOwn(ctx context.Context, t *Target, queue []workspace.Entry, seen fir
 	if w.Fallback != "" {
 		name = w.Fallback
 	}
-	executor, err := executors.Start(name, w.Config())
+	executor, err := executors.StartOld(name, w.Config())
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/run/executors"
-	"spotfuzz/internal/run/forkserver"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
@@ -86,7 +85,7 @@ func findBlockers(t *prepare.Target, history *corpus.History, limit int) (*block
 	if err != nil || manifest.TablesOnly || t.ExecutorName() == executors.Ptrace {
 		return report, err
 	}
-	logger, err := forkserver.StartCompareLogger(t.Config())
+	logger, err := executors.NewOld(t.ExecutorName(), t.Config())
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 	}
 	config := t.Config()
 	config.Program.HeapCheck = config.Program.HeapCheck || found.Crash.Silent()
-	executor, err := executors.Start(t.ExecutorName(), config)
+	executor, err := executors.StartOld(t.ExecutorName(), config)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 			}
 			return fmt.Sprint("edge ", id)
 		},
-		Start:         func() (exec.OldExecutor, error) { return executors.Start(name, quick) },
+		Start:         func() (exec.OldExecutor, error) { return executors.StartOld(name, quick) },
 		Shortcuts:     quick.Shortcuts,
 		StartProfiler: func() (exec.Profiler, error) { return executors.StartProfiler(name, config) },
 		StartConfirmer: func() (campaign.Confirmer, error) {
@@ -52,21 +52,21 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 		},
 	}
 	if name == executors.Snapshot {
-		wired.StartReference = func() (exec.OldExecutor, error) { return executors.Start(executors.Fork, config) }
+		wired.StartReference = func() (exec.OldExecutor, error) { return executors.StartOld(executors.Fork, config) }
 	}
 	if name == executors.Snapshot || name == executors.Fork {
 		wired.Simulated = true
 		// Where the original cannot write, the simulation is the more faithful of the two.
 		if t.Executor == "" && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program) {
-			wired.StartOriginal = func() (exec.OldExecutor, error) { return executors.Start(executors.Ptrace, config) }
+			wired.StartOriginal = func() (exec.OldExecutor, error) { return executors.StartOld(executors.Ptrace, config) }
 		}
-		wired.StartLogger = func() (campaign.CompareLogger, error) { return forkserver.StartCompareLogger(quick) }
+		wired.StartLogger = func() (campaign.CompareLogger, error) { return executors.NewOld(name, quick) }
 	}
 	if err == nil && name != executors.Qemu {
 		if manifest.Checked && wired.Simulated && !t.Unchecked {
 			checked := config
 			checked.Program.HeapCheck = true
-			wired.StartChecked = func() (exec.OldExecutor, error) { return executors.Start(name, checked) }
+			wired.StartChecked = func() (exec.OldExecutor, error) { return executors.StartOld(name, checked) }
 		}
 		var files []string
 		for _, module := range manifest.Modules {

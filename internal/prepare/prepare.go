@@ -113,7 +113,9 @@ func (t *Target) Start() (exec.OldExecutor, error) {
 }
 
 func (t *Target) starter() feed.Starter {
-	return func(config exec.Config) (exec.OldExecutor, error) { return executors.Start(t.ExecutorName(), config) }
+	return func(config exec.Config) (exec.OldExecutor, error) {
+		return executors.StartOld(t.ExecutorName(), config)
+	}
 }
 
 // ForCampaign is Prepare, followed by the checks that need seeds. Unless compare is

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
 	"spotfuzz/internal/run/executors"
 )
 
@@ -33,14 +34,12 @@ func TestStatesOfATableAreCounted(t *testing.T) {
 	} {
 		parallel(t, c.compiler+c.flags[0], func(t *testing.T) {
 			s := rewritten(t, command(testprog.BuildWith(t, c.compiler, testprog.Source(t, "lexer.c", lexer), c.flags...)))
-			e, err := executors.Start(executors.Fork, s.config)
-			check(t, err)
-			defer e.Close()
+			e := testrun.Start(t, executors.Fork, s.config)
 			paths := map[string]uint64{}
 			for input, state := range map[string]int{"xxx": 0, "xyz": 0, "axx": 0, "abx": 0, "abc": 3} {
-				result, err := e.Trace([]byte(input))
-				if err != nil || result.ExitCode != state {
-					t.Fatalf("%s: %+v, %v", input, result, err)
+				result := e.Trace([]byte(input))
+				if result.ExitCode != state {
+					t.Fatalf("%s: %+v", input, result)
 				}
 				paths[input] = result.Path
 			}
@@ -49,12 +48,9 @@ func TestStatesOfATableAreCounted(t *testing.T) {
 			}
 
 			// Breakpoints stand for edges alone.
-			traced, err := executors.Start(executors.Ptrace, s.config)
-			check(t, err)
-			defer traced.Close()
-			result, err := traced.Trace([]byte("abc"))
-			if err != nil || len(result.Hits) == 0 || result.Hits[0].Edge < s.manifest.Modules[0].Cells {
-				t.Errorf("under ptrace: %+v, %v", result, err)
+			result := testrun.Start(t, executors.Ptrace, s.config).Trace([]byte("abc"))
+			if len(result.Hits) == 0 || result.Hits[0].Edge < s.manifest.Modules[0].Cells {
+				t.Errorf("under ptrace: %+v", result)
 			}
 		})
 	}

@@ -12,6 +12,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
 	"spotfuzz/internal/prepare/libs"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/launch"
@@ -94,24 +95,13 @@ func wantSameText(t testing.TB, build abi.Build, got, want []byte) {
 // trace runs the fast build under the fork server.
 func (s subject) trace(t testing.TB) exec.Result {
 	t.Helper()
-	e, err := executors.Start(executors.Fork, s.config)
-	check(t, err)
-	defer e.Close()
-	result, err := e.Trace(nil)
-	check(t, err)
-	result.Hits = slices.Clone(result.Hits)
-	return result
+	return testrun.Start(t, executors.Fork, s.config).Trace(nil)
 }
 
 // profile runs the timed build under the fork server.
 func (s subject) profile(t testing.TB) ([]exec.EdgeTime, exec.Result) {
 	t.Helper()
-	p, err := executors.StartProfiler(executors.Fork, s.config)
-	check(t, err)
-	defer p.Close()
-	edges, result, err := p.Profile(nil)
-	check(t, err)
-	return slices.Clone(edges), result
+	return testrun.Start(t, executors.Fork, s.config).Profile(nil)
 }
 
 // wantCovered checks that the program also finishes under the fuzzer, and that

@@ -6,7 +6,8 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
-	"spotfuzz/internal/run/executors/fork"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 )
 
 // The timed build's counts are checked against QEMU's, and the fast build's against those.
@@ -48,13 +49,10 @@ func TestEveryBranchHasACounterThatTellsOfIt(t *testing.T) {
 		source += "\t" + fmt.Sprintf(shapes[i%len(shapes)], i) + "\n"
 	}
 	for _, level := range []string{"-O0", "-O2"} {
-		e, err := fork.Start(rewritten(t, command(testprog.C(t, source+"}\n", level))).config)
-		check(t, err)
-		defer e.Close()
+		e := testrun.Start(t, executors.Fork, rewritten(t, command(testprog.C(t, source+"}\n", level))).config)
 		counted := map[uint32]bool{}
 		for input := range byte(branches + 1) {
-			result, err := e.Trace([]byte{input})
-			check(t, err)
+			result := e.Trace([]byte{input})
 			before := len(counted)
 			for _, hit := range result.Hits {
 				counted[hit.Edge] = true

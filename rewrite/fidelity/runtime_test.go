@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target/abi"
 )
@@ -54,13 +54,10 @@ func TestMainThreadHasTheOriginalsStack(t *testing.T) {
 		t.Errorf("by itself: %+v, want %+v", got.Result, want.Result)
 	}
 	for _, name := range []string{executors.Snapshot, executors.Fork} {
-		e, err := executors.Start(name, s.config)
-		check(t, err)
+		e := testrun.Start(t, name, s.config)
 		for range 3 {
-			results := make([]exec.Result, 1)
-			_, err = e.Run([][]byte{{'a'}}, results)
-			if err != nil || results[0].Status != want.Status || results[0].ExitCode != want.ExitCode {
-				t.Errorf("%s: status %d, exit code %d, %v; want %+v", name, results[0].Status, results[0].ExitCode, err, want.Result)
+			if got := e.One([]byte{'a'}); got.Status != want.Status || got.ExitCode != want.ExitCode {
+				t.Errorf("%s: status %d, exit code %d; want %+v", name, got.Status, got.ExitCode, want.Result)
 			}
 		}
 		check(t, e.Close())

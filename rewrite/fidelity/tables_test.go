@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite"
@@ -42,12 +43,10 @@ func TestHandWrittenJumpTablesGiveAPathForEachCase(t *testing.T) {
 			for _, function := range []string{code, ".cfi_startproc\n" + code + ".cfi_endproc\n"} {
 				source := ".globl pick\npick:\n" + function + ".Ltable:\n" + table + `.section .note.GNU-stack, "", @progbits` + "\n"
 				s := rewritten(t, command(testprog.Build(t, testprog.Source(t, "pick.s", source), driver, "-s")))
-				e, err := executors.Start(executors.Fork, s.config)
-				check(t, err)
+				e := testrun.Start(t, executors.Fork, s.config)
 				paths := map[uint64]bool{}
 				for _, input := range "0123" {
-					result, err := e.Trace([]byte{byte(input)})
-					check(t, err)
+					result := e.Trace([]byte{byte(input)})
 					if result.ExitCode < 1 || result.ExitCode > 4 {
 						t.Errorf("input %c: %+v", input, result)
 					}

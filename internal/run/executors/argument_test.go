@@ -9,6 +9,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/rewrite"
@@ -57,20 +58,15 @@ func TestInputAsArgument(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			e, err := executors.Start(c.name, cfg)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer e.Close()
+			e := testrun.Start(t, c.name, cfg)
 			for _, input := range inputs {
 				seen, _, _ := strings.Cut(input[:min(len(input), abi.MaxArgument)], "\x00")
 				sum := uint32(0)
 				for _, b := range []byte("-e=" + seen + ";") {
 					sum = sum*3 + uint32(b)
 				}
-				results := make([]exec.Result, 1)
-				if _, err := e.Run([][]byte{[]byte(input)}, results); err != nil || results[0].Status != exec.Exited || results[0].ExitCode != int(sum%251) {
-					t.Errorf("%.20q: %+v, %v; want exit code %d", input, results[0].ExitCode, err, sum%251)
+				if got := e.One([]byte(input)); got.Status != exec.Exited || got.ExitCode != int(sum%251) {
+					t.Errorf("%.20q: %+v; want exit code %d", input, got.ExitCode, sum%251)
 				}
 			}
 			if info := e.Info(); info.Fallbacks != 0 {
@@ -84,16 +80,10 @@ func TestQemuWithNoPluginCountsTheProgramsEdges(t *testing.T) {
 	hidePlugins(t, "qemu-aarch64")
 	path := testprog.BuildWith(t, "aarch64-linux-gnu-gcc", testprog.Source(t, "p.c", `#include <stdio.h>
 		int main(void) { int c = getchar(); if (c == 'a') puts("a"); if (c == '!') return *(volatile int *)0; printf("%*d", c, c); }`), "-O1")
-	e, err := executors.Start(executors.Qemu, exec.Config{Program: exec.Program{Path: path, Args: []string{path}}, Timeout: time.Minute})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer e.Close()
+	e := testrun.Start(t, executors.Qemu, exec.Config{Program: exec.Program{Path: path, Args: []string{path}}, Timeout: time.Minute})
 	results := map[rune]exec.Result{}
 	for _, input := range "ab1!" {
-		if results[input], err = e.Trace([]byte{byte(input)}); err != nil {
-			t.Fatal(err)
-		}
+		results[input] = e.Trace([]byte{byte(input)})
 	}
 	// printf goes two ways for b and 1, but the C library is not counted.
 	if results['a'].Path == results['b'].Path || results['b'].Path != results['1'].Path || results['!'].Status != exec.Crashed {

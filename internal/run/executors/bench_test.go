@@ -12,9 +12,8 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/parallel"
 	"spotfuzz/internal/dev/testprog"
-	"spotfuzz/internal/run/executors/fork"
-	"spotfuzz/internal/run/executors/ptrace"
-	"spotfuzz/internal/run/executors/snapshot"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 )
 
 // pin keeps a benchmark, and the programs that it starts, on one of the cores that it may use.
@@ -29,11 +28,11 @@ func pin(b *testing.B) {
 }
 
 // batch returns a function that runs one input so many times, with its coverage known.
-func batch(b *testing.B, with starter, cfg exec.Config, input string, runs int) func() {
-	e := start(b, with, cfg)
-	e.Ignore(trace(b, e, []byte(input)).Hits)
+func batch(b *testing.B, with string, cfg exec.Config, input string, runs int) func() {
+	e := testrun.Start(b, with, cfg)
+	e.One([]byte(input))
 	inputs, results := repeated(input, runs)
-	return func() { runAll(b, e, inputs, results) }
+	return func() { e.All(inputs, results) }
 }
 
 // compare alternates two batches of so many runs, and reports the ratio of their median rates.
@@ -84,18 +83,18 @@ func BenchmarkReadelf(b *testing.B) {
 	loose.Program.NoSandbox, checked.Program.HeapCheck = true, true
 	b.Run("fork/bare", func(b *testing.B) {
 		pin(b)
-		compare(b, runs, batch(b, fork.Start, plain, string(seed), runs), bareServer(b, runs, plain.Program.Path, "-a", path))
+		compare(b, runs, batch(b, executors.Fork, plain, string(seed), runs), bareServer(b, runs, plain.Program.Path, "-a", path))
 	})
 	for _, c := range []struct {
 		name           string
-		ours, peer     starter
+		ours, peer     string
 		config, others exec.Config
 	}{
-		{"snapshot/fork", snapshot.Start, fork.Start, plain, plain},
-		{"ptrace/fork", ptrace.Start, fork.Start, plain, plain},
-		{"fork-sandbox/none", fork.Start, fork.Start, plain, loose},
-		{"snapshot-sandbox/none", snapshot.Start, snapshot.Start, plain, loose},
-		{"heap-check/none", snapshot.Start, snapshot.Start, checked, plain},
+		{"snapshot/fork", executors.Snapshot, executors.Fork, plain, plain},
+		{"ptrace/fork", executors.Ptrace, executors.Fork, plain, plain},
+		{"fork-sandbox/none", executors.Fork, executors.Fork, plain, loose},
+		{"snapshot-sandbox/none", executors.Snapshot, executors.Snapshot, plain, loose},
+		{"heap-check/none", executors.Snapshot, executors.Snapshot, checked, plain},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			pin(b)
@@ -111,8 +110,8 @@ func BenchmarkCostlyStartUp(b *testing.B) {
 	for name, args := range map[string][]string{"100ms": {"100", "0"}, "256MiB": {"0", "256"}} {
 		b.Run(name, func(b *testing.B) {
 			pin(b)
-			compare(b, runs, batch(b, snapshot.Start, rewritten(b, program, args...), input, runs),
-				batch(b, snapshot.Start, rewritten(b, program, "0", "0"), input, runs))
+			compare(b, runs, batch(b, executors.Snapshot, rewritten(b, program, args...), input, runs),
+				batch(b, executors.Snapshot, rewritten(b, program, "0", "0"), input, runs))
 		})
 	}
 }

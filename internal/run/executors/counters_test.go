@@ -5,23 +5,21 @@ import (
 	"testing"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/executors/snapshot"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 )
 
 func TestCountsInAnIdlePartOfTheMapAreSeen(t *testing.T) {
-	e := start(t, snapshot.Start, rewritten(t, build(t, "wide.c", "-O0")))
+	e := testrun.Start(t, executors.Snapshot, rewritten(t, build(t, "wide.c", "-O0")))
 	for _, input := range []string{"c", "ec", "c", "dc", "e"} {
-		runAll(t, e, slices.Repeat([][]byte{[]byte("a")}, 1000), make([]exec.Result, 1000))
-		want := trace(t, e, []byte(input))
-		want.Hits = slices.Clone(want.Hits)
-		if got := run(t, e, input); got.Path != want.Path || got.New != want.New {
+		e.All(slices.Repeat([][]byte{[]byte("a")}, 1000), make([]exec.Result, 1000))
+		want := e.Trace([]byte(input))
+		if got := e.One([]byte(input)); got.Path != want.Path || got.New != want.New {
 			t.Errorf("%s: path %x, new %v; a fork gives %x, %v", input, got.Path, got.New, want.Path, want.New)
 		}
-		got, err := e.(interface {
-			Survey([]byte) (exec.Result, error)
-		}).Survey([]byte(input))
-		if err != nil || !slices.Equal(got.Hits, want.Hits) {
-			t.Errorf("%s: a survey lists %d edges, and a fork %d: %v", input, len(got.Hits), len(want.Hits), err)
+		got := e.Ask(func(r *exec.Request) { r.Want = exec.Hits }, []byte(input)).Last()
+		if !slices.Equal(got.Hits, want.Hits) {
+			t.Errorf("%s: a snapshot lists %d edges, and a fork %d", input, len(got.Hits), len(want.Hits))
 		}
 	}
 	if info := e.Info(); info.Fallbacks != 0 || info.Edges < 3*4096 {

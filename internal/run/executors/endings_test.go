@@ -8,6 +8,9 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/target/input"
 )
 
 func crash(signal syscall.Signal) exec.Result {
@@ -55,9 +58,9 @@ func TestEndings(t *testing.T) {
 		"static": rewritten(t, build(t, "endings.c", "-O2", "-static"), "@@"),
 		"musl":   rewritten(t, testprog.BuildWith(t, "musl-gcc", "testdata/endings.c", "-O2"), "@@"),
 	} {
-		for executor, starter := range starters {
+		for _, executor := range simulated {
 			t.Run(name+"/"+executor, func(t *testing.T) {
-				e := start(t, starter, cfg)
+				e := testrun.Start(t, executor, cfg)
 				for _, ending := range endings {
 					before := e.Info().Fallbacks
 					expect(t, e, ending.input, ending.want)
@@ -66,9 +69,9 @@ func TestEndings(t *testing.T) {
 						t.Errorf("%q: %+v", ending.input, info)
 					}
 				}
-				e.SetTimeout(50 * time.Millisecond)
+				e.Timeout = 50 * time.Millisecond
 				expect(t, e, "hang", exec.Result{Status: exec.TimedOut})
-				e.SetTimeout(10 * time.Second)
+				e.Timeout = 10 * time.Second
 				expect(t, e, "x", exit(1))
 			})
 		}
@@ -78,15 +81,15 @@ func TestEndings(t *testing.T) {
 func TestLimits(t *testing.T) {
 	cfg := rewritten(t, build(t, "endings.c"))
 	cfg.Program.MemoryMB, cfg.Program.CrashExitCode = 100, 3
-	for name, starter := range starters {
-		e := start(t, starter, cfg)
+	for _, name := range simulated {
+		e := testrun.Start(t, name, cfg)
 		expect(t, e, "much memory", exit(8))
 		expect(t, e, "xxx", exec.Result{Status: exec.Crashed, ExitCode: 3})
-		expect(t, e, strings.Repeat("x", exec.MaxInput), exit(63))
+		expect(t, e, strings.Repeat("x", input.UsualSize), exit(63))
 		if info := e.Info(); info.Fallbacks != 0 {
 			t.Errorf("%s: %+v", name, info)
 		}
-		if _, err := e.Run([][]byte{make([]byte, exec.MaxInput+1)}, make([]exec.Result, 1)); err == nil {
+		if _, err := e.Run(exec.Trace(input.Form{}.Of(make([]byte, input.MaxSize+1)))); err == nil {
 			t.Errorf("%s ran an input over the limit", name)
 		}
 	}
@@ -94,8 +97,8 @@ func TestLimits(t *testing.T) {
 
 func TestGoProgram(t *testing.T) {
 	cfg := rewritten(t, build(t, "recovers.go"))
-	for _, starter := range starters {
-		e := start(t, starter, cfg)
+	for _, name := range simulated {
+		e := testrun.Start(t, name, cfg)
 		expect(t, e, "", exit(0))
 		expect(t, e, "n", exit(5))
 		expect(t, e, "p", crash(syscall.SIGABRT))
@@ -110,8 +113,8 @@ func TestThreadsBeforeTheEntryPoint(t *testing.T) {
 		__attribute__((constructor)) static void begin(void) { pthread_t t; pipe(ends); pthread_create(&t, 0, answer, 0); }
 		int ask(void) { char c; for (int i = 0; i < 100000; i++) read(ends[0], &c, 1); return c; }`, "-shared", "-fPIC", "-w")
 	cfg := rewritten(t, testprog.C(t, `int ask(void), getchar(void); int main(void) { return ask() + getchar() - 'a'; }`, "-Wl,--no-as-needed", library))
-	for _, starter := range starters {
-		e := start(t, starter, cfg)
+	for _, name := range simulated {
+		e := testrun.Start(t, name, cfg)
 		expect(t, e, "b", exit('*'+1))
 		expect(t, e, "c", exit('*'+2))
 		if info := e.Info(); info.Fallbacks != 0 || info.Note != "" {
@@ -122,8 +125,8 @@ func TestThreadsBeforeTheEntryPoint(t *testing.T) {
 
 func TestProgramThatIgnoresItsInput(t *testing.T) {
 	cfg := rewritten(t, testprog.C(t, `int main(void) { return 4; }`))
-	for name, starter := range starters {
-		if got := trace(t, start(t, starter, cfg), nil); got.ExitCode != 4 || len(got.Hits) == 0 {
+	for _, name := range simulated {
+		if got := testrun.Start(t, name, cfg).Trace(nil); got.ExitCode != 4 || len(got.Hits) == 0 {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
@@ -131,18 +134,18 @@ func TestProgramThatIgnoresItsInput(t *testing.T) {
 
 func TestPlaces(t *testing.T) {
 	base := rewritten(t, build(t, "places.c", "-O1"))
-	for name, starter := range starters {
+	for _, name := range simulated {
 		cfg := base
 		cfg.Exit = "idle"
 		for _, cfg.Entry = range []string{"", "places+serve"} {
-			e := start(t, starter, cfg)
+			e := testrun.Start(t, name, cfg)
 			expect(t, e, "fine", exit(0))
 			expect(t, e, "!", crash(syscall.SIGABRT))
 		}
 
 		cfg = base
 		cfg.Function, cfg.DataArg, cfg.SizeArg = "parse", 3, 2
-		e := start(t, starter, cfg)
+		e := testrun.Start(t, name, cfg)
 		expect(t, e, "fine", exit(0))
 		expect(t, e, "!", crash(syscall.SIGABRT))
 		expect(t, e, "> reads one byte too far", crash(syscall.SIGSEGV))
@@ -151,7 +154,7 @@ func TestPlaces(t *testing.T) {
 		}
 
 		for cfg.Function = range map[string]bool{"0x1": true, "absent": true, "libabsent.so+0x1000": true} {
-			if _, err := starter(cfg); err == nil || !strings.Contains(err.Error(), "--function "+cfg.Function+": ") {
+			if _, err := executors.Start(name, cfg); err == nil || !strings.Contains(err.Error(), "--function "+cfg.Function+": ") {
 				t.Errorf("%s: %s: %v", name, cfg.Function, err)
 			}
 		}

@@ -1,14 +1,16 @@
-// Package executors starts an executor by name.
+// Package executors lists the executors, says what each can do, and starts one by name.
 package executors
 
 import (
+	"errors"
 	"fmt"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/executors/fork"
 	"spotfuzz/internal/run/executors/ptrace"
 	"spotfuzz/internal/run/executors/qemu"
-	"spotfuzz/internal/run/executors/snapshot"
+	"spotfuzz/internal/run/forkserver"
+	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
 )
 
 // The executors' names.
@@ -22,47 +24,100 @@ const (
 // Fastest is what auto takes for a program that can be rewritten.
 const Fastest = Snapshot
 
-// kind is how one executor and the profiler that goes with it are started.
 type kind struct {
-	start    func(exec.Config) (exec.OldExecutor, error)
-	profiler func(exec.Config) (exec.Profiler, error)
+	// start starts one build.
+	start func(exec.Config, abi.Build) (exec.Executor, error)
+	can   exec.Abilities
 }
 
 var kinds = map[string]kind{
-	Snapshot: {snapshot.Start, fork.StartProfiler},
-	Fork:     {fork.Start, fork.StartProfiler},
-	Ptrace:   {ptrace.Start, ptrace.StartProfiler},
-	Qemu:     {qemu.Start, qemu.StartProfiler},
+	Snapshot: {forkserver.StartSnapshot, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Snapshots: true, Shortcuts: true}},
+	Fork:     {forkserver.StartFork, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true}},
+	Ptrace:   {ptrace.Start, exec.Abilities{Tables: true}},
+	Qemu:     {qemu.Start, exec.Abilities{Emulated: true}},
 }
 
-// Start starts the named executor.
-func Start(name string, config exec.Config) (exec.OldExecutor, error) {
-	k, err := find(name, config)
+// Can says what the named executor does for a program that suits it.
+func Can(name string) exec.Abilities { return kinds[name].can }
+
+// For says what it does for one prepared program.
+func For(name string, config exec.Config) exec.Abilities {
+	can := Can(name)
+	if can.Rewritten {
+		manifest, err := target.Open(config.TargetDir) // without one, starting the program says why
+		can.Checks = can.Checks && err == nil && manifest.Checked
+		can.Shortcuts = can.Shortcuts && err == nil && forkserver.HasShortcuts(manifest)
+	}
+	return can
+}
+
+// New returns the named executor, which starts each build at the first request for it.
+func New(name string, config exec.Config) (exec.Executor, error) {
+	k, ok := kinds[name]
+	switch {
+	case !ok:
+		return nil, fmt.Errorf("there is no executor named %q", name)
+	case config.Program.Socket != "" && !k.can.Simulated:
+		return nil, fmt.Errorf("the %s executor cannot run a server or a client, whose sockets are simulated in the rewritten program", name)
+	case !k.can.Points && (config.Entry != "" || config.Exit != "" || config.Function != ""):
+		return nil, errors.New("--entry, --exit and --function need a rewritten program, under the snapshot or fork executor")
+	}
+	return &builds{name: name, kind: k, config: config}, nil
+}
+
+// Start is New, and starts the fast build.
+func Start(name string, config exec.Config) (exec.Executor, error) {
+	e, err := New(name, config)
+	if err == nil {
+		_, err = e.Run(exec.Request{})
+	}
 	if err != nil {
 		return nil, err
 	}
-	return k.start(config)
-}
-
-// StartProfiler starts the profiler whose edge ids are the named executor's.
-func StartProfiler(name string, config exec.Config) (exec.Profiler, error) {
-	k, err := find(name, config)
-	if err != nil {
-		return nil, err
-	}
-	return k.profiler(config)
+	return e, nil
 }
 
 // StartScreen starts the original for quick comparisons.
 func StartScreen(config exec.Config) (*ptrace.Screen, error) { return ptrace.StartScreen(config) }
 
-func find(name string, config exec.Config) (kind, error) {
-	k, ok := kinds[name]
-	if !ok {
-		return k, fmt.Errorf("there is no executor named %q", name)
+// builds passes each request to the build that it names.
+type builds struct {
+	name string
+	kind
+	config  exec.Config
+	started [abi.Checked + 1]exec.Executor
+}
+
+func (b *builds) Run(r exec.Request) (_ exec.Response, err error) {
+	if r.Build == abi.Checked && b.config.Program.HeapCheck {
+		r.Build = abi.Fast
 	}
-	if config.Program.Socket != "" && name != Snapshot && name != Fork {
-		return k, fmt.Errorf("the %s executor cannot run a server or a client, whose sockets are simulated in the rewritten program", name)
+	if b.started[r.Build] == nil {
+		if r.Build == abi.Cmp && !b.can.Compares || r.Build == abi.Checked && !b.can.Checks {
+			return exec.Response{}, fmt.Errorf("the %s executor has no %s build", b.name, r.Build)
+		}
+		if b.started[r.Build], err = b.start(b.config, r.Build); err != nil {
+			return exec.Response{}, err
+		}
 	}
-	return k, nil
+	return b.started[r.Build].Run(r)
+}
+
+func (b *builds) Info() (info exec.Info) {
+	if fast := b.started[abi.Fast]; fast != nil {
+		info = fast.Info()
+	}
+	if info.Name == "" || !b.can.Rewritten {
+		info.Name = b.name
+	}
+	return info
+}
+
+func (b *builds) Close() (err error) {
+	for _, build := range b.started {
+		if build != nil {
+			err = errors.Join(err, build.Close())
+		}
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/rewrite"
 )
@@ -42,18 +43,9 @@ func eachFallback(t *testing.T, test func(t *testing.T, name string, cfg exec.Co
 
 func TestFallbacksRun(t *testing.T) {
 	eachFallback(t, func(t *testing.T, name string, cfg exec.Config) {
-		e, err := executors.Start(name, cfg)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer e.Close()
+		e := testrun.Start(t, name, cfg)
 		run := func(input string) exec.Result {
-			t.Helper()
-			results := make([]exec.Result, 1)
-			if n, err := e.Run([][]byte{[]byte(input)}, results); n != 1 || err != nil {
-				t.Fatalf("%q: %d, %v", input, n, err)
-			}
-			return results[0]
+			return e.One([]byte(input))
 		}
 		// Each input reaches code that those before did not, some of it in a thread or a child.
 		for _, c := range []struct {
@@ -64,11 +56,10 @@ func TestFallbacksRun(t *testing.T) {
 			if !first.New || first.Status != exec.Exited || first.ExitCode != c.exit {
 				t.Fatalf("%q first gave %+v", c.input, first)
 			}
-			hits := slices.Clone(first.Hits)
-			if traced, err := e.Trace([]byte(c.input)); err != nil || len(traced.Hits) == 0 || c.input != "f" && c.input != "t" && c.input != "t!" && !slices.Equal(traced.Hits, hits) {
-				t.Errorf("%q: the trace is %v, %v; the run gave %v", c.input, traced.Hits, err, hits)
+			hits := first.Hits
+			if traced := e.Trace([]byte(c.input)); len(traced.Hits) == 0 || c.input != "f" && c.input != "t" && c.input != "t!" && !slices.Equal(traced.Hits, hits) {
+				t.Errorf("%q: the trace is %v; the run gave %v", c.input, traced.Hits, hits)
 			}
-			e.Ignore(hits)
 		}
 		for input, signal := range map[string]syscall.Signal{"c": syscall.SIGSEGV, "a": syscall.SIGABRT, "w": syscall.SIGSEGV, "d": syscall.SIGSEGV} {
 			if r := run(input); r.Status != exec.Crashed || r.Signal != signal {
@@ -81,7 +72,7 @@ func TestFallbacksRun(t *testing.T) {
 		if r := run("l\x01"); r.New || r.ExitCode != 1 {
 			t.Errorf("a known input gave %+v", r)
 		}
-		e.SetTimeout(200 * time.Millisecond)
+		e.Timeout = 200 * time.Millisecond
 		if r := run("h"); r.Status != exec.TimedOut {
 			t.Errorf("a hang gave %+v", r)
 		}
@@ -90,17 +81,10 @@ func TestFallbacksRun(t *testing.T) {
 
 func TestFallbacksCount(t *testing.T) {
 	eachFallback(t, func(t *testing.T, name string, cfg exec.Config) {
-		p, err := executors.StartProfiler(name, cfg)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer p.Close()
+		p := testrun.Start(t, name, cfg)
 		totals := map[string]uint64{}
 		for _, input := range []string{"l\x14", "l\x15", "l\x46", "f ", "f!"} {
-			edges, _, err := p.Profile([]byte(input))
-			if err != nil {
-				t.Fatal(err)
-			}
+			edges, _ := p.Profile([]byte(input))
 			for _, edge := range edges {
 				totals[input] += edge.Count
 			}
@@ -117,21 +101,16 @@ func TestFallbacksCount(t *testing.T) {
 // Under QEMU the server translates and links the blocks that runs have needed, which must not show in later runs.
 func TestFallbacksRepeatThemselves(t *testing.T) {
 	eachFallback(t, func(t *testing.T, name string, cfg exec.Config) {
-		e, err := executors.Start(name, cfg)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer e.Close()
+		e := testrun.Start(t, name, cfg)
 		first := map[string]exec.Result{}
 		for round := range 12 {
 			for _, input := range []string{"l\x01", "l\x09", "", "x", "c"} {
-				got, err := e.Trace([]byte(input))
+				got := e.Trace([]byte(input))
 				if round == 0 {
-					got.Hits = slices.Clone(got.Hits)
 					first[input] = got
 				}
-				if want := first[input]; err != nil || got.Status != want.Status || got.ExitCode != want.ExitCode || !slices.Equal(got.Hits, want.Hits) {
-					t.Fatalf("%q, round %d: %+v, %v; at first %+v", input, round, got, err, want)
+				if want := first[input]; got.Status != want.Status || got.ExitCode != want.ExitCode || !slices.Equal(got.Hits, want.Hits) {
+					t.Fatalf("%q, round %d: %+v; at first %+v", input, round, got, want)
 				}
 			}
 		}

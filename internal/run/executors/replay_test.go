@@ -7,7 +7,8 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/mutate"
-	"spotfuzz/internal/run/executors/snapshot"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 )
@@ -21,7 +22,7 @@ func TestQueueAgreesWithFork(t *testing.T) {
 		queue = storedQueue
 	}
 	config, inputs := queue(t)
-	e := start(t, snapshot.Start, config)
+	e := testrun.Start(t, executors.Snapshot, config)
 	wantSameUnderFork(t, e, inputs)
 	t.Logf("%d inputs, of which %d went to fork", len(inputs), e.Info().Fallbacks)
 }
@@ -29,11 +30,11 @@ func TestQueueAgreesWithFork(t *testing.T) {
 // grownQueue fuzzes readelf for a moment, and keeps what was new.
 func grownQueue(t *testing.T) (exec.Config, [][]byte) {
 	config := stockConfig(t, "readelf", "-a")
-	e := start(t, snapshot.Start, config)
+	e := testrun.Start(t, executors.Snapshot, config)
 	queue, mutator := mutants(t, "elf", 8), mutate.New(2, nil)
 	for i := 0; i < 5000 && len(queue) < 300; i++ {
 		input, _ := mutator.Havoc(nil, queue[i%len(queue)], nil)
-		if result := run(t, e, string(input)); result.New && result.Status == exec.Exited {
+		if result := e.One(input); result.New && result.Status == exec.Exited {
 			queue = append(queue, input)
 		}
 	}

@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/executors/snapshot"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/rewrite"
 )
 
@@ -36,7 +37,7 @@ func TestShortcutsGiveWhatGlibcGives(t *testing.T) {
 	for _, flags := range [][]string{{"-O1", "-U_FORTIFY_SOURCE", "-no-pie"}, {"-O2", "-D_FORTIFY_SOURCE=2", "-fno-plt"}} {
 		cfg := rewritten(t, build(t, "prints.c", append(flags, "-w", "-fstack-protector-all", "-fno-builtin-memset")...))
 		cfg.Shortcuts, cfg.Program.Env = true, []string{"LANGUAGE=de", "CATALOGUES=" + catalogues(t)}
-		e := start(t, snapshot.Start, cfg)
+		e := testrun.Start(t, executors.Snapshot, cfg)
 		for seed := range 40 {
 			expect(t, e, fmt.Sprint("f", seed), exec.Result{}) // an exit code is the line of prints.c that failed
 		}
@@ -44,17 +45,17 @@ func TestShortcutsGiveWhatGlibcGives(t *testing.T) {
 			"s": {Status: exec.Crashed, Signal: syscall.SIGSEGV}, "S": {},
 			"o12345": {ExitCode: 7}, strings.Repeat("o", 60): {Status: exec.Crashed, Signal: syscall.SIGABRT},
 			"O1234567": {Status: exec.Crashed, Signal: syscall.SIGSEGV},
-			"a":        trace(t, e, []byte("a")),
+			"a":        e.Trace([]byte("a")),
 			"n":        {ExitCode: 4}, "d": {ExitCode: 6}, "k": {ExitCode: 6}, "c": {ExitCode: 1}, "t": {ExitCode: 4},
-			"p": {ExitCode: 1}, "z": {Status: exec.Crashed, Signal: syscall.SIGSEGV}, "l": trace(t, e, []byte("l")),
+			"p": {ExitCode: 1}, "z": {Status: exec.Crashed, Signal: syscall.SIGSEGV}, "l": e.Trace([]byte("l")),
 			"0": {ExitCode: 1}, "v": {}, "b": {Status: exec.Crashed, Signal: syscall.SIGSEGV},
 		} {
 			expect(t, e, input, want)
 		}
-		if got := trace(t, e, []byte("p")); got.ExitCode != 3 {
+		if got := e.Trace([]byte("p")); got.ExitCode != 3 {
 			t.Errorf("a trace has %d bytes of output waiting, want 3", got.ExitCode)
 		}
-		e.(interface{ TakeFullPath(bool) }).TakeFullPath(true)
+		e.Shortcuts = false
 		expect(t, e, "p", exec.Result{ExitCode: 3})
 	}
 }
@@ -71,15 +72,15 @@ func TestExitFinalizesAsTheLoaderDoes(t *testing.T) {
 		t.Fatal(err)
 	}
 	cfg := exec.Config{Program: exec.Program{Path: program, Args: []string{program, plugin}, Dir: t.TempDir()}, TargetDir: dir, Timeout: 10 * time.Second, Shortcuts: true}
-	e := start(t, snapshot.Start, cfg)
+	e := testrun.Start(t, executors.Snapshot, cfg)
 	for _, input := range []string{"-", "plug-in", "b", "u"} {
-		want := trace(t, e, []byte(input))
+		want := e.Trace([]byte(input))
 		if crashes := input == "b" || input == "u"; crashes != (want.Status == exec.Crashed) || !crashes && want.ExitCode == 0 {
 			t.Fatalf("%s: a fork gives %+v", input, want)
 		}
 		expect(t, e, input, want)
 	}
-	if short, full := run(t, e, "caller").ExitCode, trace(t, e, []byte("caller")).ExitCode; short != 0 || full != 1 {
+	if short, full := e.One([]byte("caller")).ExitCode, e.Trace([]byte("caller")).ExitCode; short != 0 || full != 1 {
 		t.Errorf("the loader calls the finalizers: %d with shortcuts, %d without", short, full)
 	}
 }
@@ -90,11 +91,11 @@ func TestShortcutsKeepThePathsOfStockPrograms(t *testing.T) {
 			t.Parallel()
 			cfg := stockConfig(t, program.name, program.flags)
 			cfg.Shortcuts = true
-			e, inputs := start(t, snapshot.Start, cfg), mutants(t, program.seeds, 1000)
+			e, inputs := testrun.Start(t, executors.Snapshot, cfg), mutants(t, program.seeds, 1000)
 			short, full := make([]exec.Result, len(inputs)), make([]exec.Result, len(inputs))
-			runAll(t, e, inputs, short)
-			e.(interface{ TakeFullPath(bool) }).TakeFullPath(true)
-			runAll(t, e, inputs, full)
+			e.All(inputs, short)
+			e.Shortcuts = false
+			e.All(inputs, full)
 			for i := range inputs {
 				if short[i].Path != full[i].Path || short[i].ExitCode != full[i].ExitCode {
 					t.Fatalf("mutant %d takes path %x and exits with %d; in full, %x and %d", i, short[i].Path, short[i].ExitCode, full[i].Path, full[i].ExitCode)

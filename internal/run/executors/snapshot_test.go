@@ -13,7 +13,8 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/dev/testprog"
-	"spotfuzz/internal/run/executors/snapshot"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 )
 
 func TestNoStateSurvivesARun(t *testing.T) {
@@ -24,8 +25,8 @@ func TestNoStateSurvivesARun(t *testing.T) {
 	}
 	results := make([]exec.Result, len(inputs))
 	for _, linking := range []string{"-pie", "-static"} {
-		e := start(t, snapshot.Start, rewritten(t, build(t, "state.c", "-O1", linking, "-lm"), "@@"))
-		runAll(t, e, inputs, results)
+		e := testrun.Start(t, executors.Snapshot, rewritten(t, build(t, "state.c", "-O1", linking, "-lm"), "@@"))
+		e.All(inputs, results)
 		for i, result := range results {
 			if result.Status != exec.Exited || result.ExitCode != 0 {
 				t.Fatalf("%s, run %d: signal %d, or a failure at line %d of state.c", linking, i, result.Signal, result.ExitCode)
@@ -64,19 +65,19 @@ func mutants(t testing.TB, seeds string, count int) [][]byte {
 }
 
 // wantSameUnderFork traces each input, and then runs them all in shuffled order.
-func wantSameUnderFork(t *testing.T, e exec.OldExecutor, inputs [][]byte) {
+func wantSameUnderFork(t *testing.T, e *testrun.Runner, inputs [][]byte) {
 	want := make([]exec.Result, len(inputs))
 	for i, input := range inputs {
-		want[i] = trace(t, e, input)
+		want[i] = e.Trace(input)
 		if i%2 == 0 { // the worker hashes a known run's path, and the executor a new one's
-			e.Ignore(want[i].Hits)
+			e.Known = want[i].Hits
 		}
 	}
 	rand.New(rand.NewPCG(3, 4)).Shuffle(len(inputs), func(i, j int) {
 		inputs[i], inputs[j], want[i], want[j] = inputs[j], inputs[i], want[j], want[i]
 	})
 	got := make([]exec.Result, len(inputs))
-	runAll(t, e, inputs, got)
+	e.All(inputs, got)
 	for i := range got {
 		if got[i].Status != want[i].Status || got[i].ExitCode != want[i].ExitCode || got[i].Path != want[i].Path {
 			t.Errorf("input %d: snapshot gives %d, %d, %x; fork %d, %d, %x", i,
@@ -88,7 +89,7 @@ func wantSameUnderFork(t *testing.T, e exec.OldExecutor, inputs [][]byte) {
 func TestSnapshotAgreesWithFork(t *testing.T) {
 	for _, program := range stock {
 		t.Run(program.name, func(t *testing.T) {
-			e := start(t, snapshot.Start, stockConfig(t, program.name, program.flags))
+			e := testrun.Start(t, executors.Snapshot, stockConfig(t, program.name, program.flags))
 			wantSameUnderFork(t, e, mutants(t, program.seeds, 300))
 			if info := e.Info(); info.Name != "snapshot" || info.Fallbacks != 0 {
 				t.Errorf("%+v", info)
@@ -106,25 +107,25 @@ func repeated(input string, count int) ([][]byte, []exec.Result) {
 }
 
 func TestFrequentFallbackIsExplainedAndUndone(t *testing.T) {
-	e := start(t, snapshot.Start, rewritten(t, build(t, "endings.c")))
+	e := testrun.Start(t, executors.Snapshot, rewritten(t, build(t, "endings.c")))
 	inputs, results := repeated("GS", 100)
-	runAll(t, e, inputs, results)
+	e.All(inputs, results)
 	if info := e.Info(); info.Name != "fork" || info.Fallbacks != 100 || !strings.Contains(info.Note, "calls arch_prctl") {
 		t.Errorf("%+v", info)
 	}
 	inputs, results = repeated("x", 1100)
-	if runAll(t, e, inputs, results); e.Info().Name != "snapshot" {
+	if e.All(inputs, results); e.Info().Name != "snapshot" {
 		t.Errorf("%+v", e.Info())
 	}
 }
 
 func TestRunThatEndsAsItsTimeDoesIsNoFallback(t *testing.T) {
-	e := start(t, snapshot.Start, rewritten(t, build(t, "spins.c")))
-	run(t, e, "1")
-	e.SetTimeout(2 * time.Millisecond)
+	e := testrun.Start(t, executors.Snapshot, rewritten(t, build(t, "spins.c")))
+	e.One([]byte("1"))
+	e.Timeout = 2 * time.Millisecond
 	// The length of a run homes in on the limit.
 	for i, turns := 0, 1<<18; i < 400; i++ {
-		if run(t, e, strconv.Itoa(turns)).Status == exec.TimedOut {
+		if e.One([]byte(strconv.Itoa(turns))).Status == exec.TimedOut {
 			turns -= turns / 32
 		} else {
 			turns += turns / 32
@@ -137,13 +138,13 @@ func TestRunThatEndsAsItsTimeDoesIsNoFallback(t *testing.T) {
 
 func TestRunDoesNotAllocate(t *testing.T) {
 	cfg := rewritten(t, build(t, "endings.c"), "@@")
-	for name, starter := range starters {
-		e := start(t, starter, cfg)
+	for _, name := range simulated {
+		e := testrun.Start(t, name, cfg)
 		inputs, results := repeated("x", 4)
 		// The watch on memory allocates now and then, in its own goroutine.
 		allocations := math.Inf(1)
 		for range 50 {
-			allocations = min(allocations, testing.AllocsPerRun(1, func() { runAll(t, e, inputs, results) }))
+			allocations = min(allocations, testing.AllocsPerRun(1, func() { e.All(inputs, results) }))
 		}
 		if allocations != 0 {
 			t.Errorf("%s allocates %v times a batch", name, allocations)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/dev/testrun"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/messages"
 )
@@ -34,8 +35,8 @@ func TestSocketCallsAgreeWithTheRealKernel(t *testing.T) {
 	if want.Status != exec.Exited || want.ExitCode != 0 || len(lines) < 100 || len(lines) > 255 {
 		t.Fatalf("the real kernel gives %+v:\n%s", want.Result, want.Stdout)
 	}
-	for name, starter := range starters {
-		got := run(t, start(t, starter, cfg), string(want.Stdout))
+	for _, name := range simulated {
+		got := testrun.Start(t, name, cfg).One(want.Stdout)
 		if got.Status != exec.Exited {
 			t.Errorf("%s: %+v", name, got)
 		} else if got.ExitCode != 0 {
@@ -49,7 +50,7 @@ func TestSocketCallsAgreeWithTheRealKernel(t *testing.T) {
 func TestConversationsAgree(t *testing.T) {
 	cfg := rewritten(t, build(t, "reads.c", "-pthread"))
 	cfg.Program.Socket = "listen tcp:127.0.0.1:80"
-	simulated := map[string]exec.OldExecutor{"fork": start(t, starters["fork"], cfg), "snapshot": start(t, starters["snapshot"], cfg)}
+	simulated := map[string]*testrun.Runner{"fork": testrun.Start(t, "fork", cfg), "snapshot": testrun.Start(t, "snapshot", cfg)}
 	for _, c := range []struct {
 		rule, messages string
 		want           int
@@ -70,7 +71,7 @@ func TestConversationsAgree(t *testing.T) {
 		}
 		results := map[string]exec.Result{"real": original(t, cfg, list.Bytes()).Result}
 		for name, e := range simulated {
-			results[name] = run(t, e, string(list.Bytes()))
+			results[name] = e.One(list.Bytes())
 		}
 		for name, got := range results {
 			if got.Status != exec.Exited || got.ExitCode != c.want {
@@ -81,7 +82,7 @@ func TestConversationsAgree(t *testing.T) {
 
 	// The original would really take this long.
 	for message, want := range map[string]int{"l": 221, "z": 0} {
-		if got := run(t, simulated["snapshot"], string(messages.List{[]byte(message), []byte("a")}.Bytes())); got.Status != exec.Exited || got.ExitCode != want {
+		if got := simulated["snapshot"].One(messages.List{[]byte(message), []byte("a")}.Bytes()); got.Status != exec.Exited || got.ExitCode != want {
 			t.Errorf("after %q: got %+v, want exit code %d", message, got, want)
 		}
 	}
@@ -89,13 +90,13 @@ func TestConversationsAgree(t *testing.T) {
 	// These take the same edges, and differ only in what they make the program say.
 	snapshot := simulated["snapshot"]
 	path := func(message string) uint64 {
-		return run(t, snapshot, string(messages.List{[]byte(message)}.Bytes())).Path
+		return snapshot.One(messages.List{[]byte(message)}.Bytes()).Path
 	}
 	if path("e0") == path("e1") || path("e0") != path("f0") {
 		t.Error("a reply's status is no feedback, or the rest of it is")
 	}
-	trace(t, snapshot, messages.List{[]byte("e7")}.Bytes())
-	if got := string(snapshot.(interface{ Replies() []byte }).Replies()); !strings.HasSuffix(got, "207 e\n") {
+	response := snapshot.Ask(func(r *exec.Request) { r.Want = exec.Replies }, messages.List{[]byte("e7")}.Bytes())
+	if got := string(response.Replies); !strings.HasSuffix(got, "207 e\n") {
 		t.Errorf("the replies are %q", got)
 	}
 }

@@ -10,16 +10,22 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/target/input"
 )
 
-func startAFL(t *testing.T, path, hello string) (*Executor, error) {
+func startAFL(t *testing.T, path, hello string) (*executor, error) {
 	program := exec.Program{Path: path, Args: append([]string{path}, strings.Fields(hello)...), Dir: t.TempDir()}
-	s, err := StartAFL(exec.Config{Program: program, Timeout: time.Minute}, launch.Options{})
+	s, err := StartAFL(exec.Config{Program: program, Timeout: time.Minute}, launch.Options{}, nil)
 	if err != nil {
 		return nil, err
 	}
 	t.Cleanup(func() { _ = s.Close() })
-	return NewExecutor(s, "afl"), nil
+	return s.(*executor), nil
+}
+
+func (e *executor) Trace(data []byte) (exec.Result, error) {
+	response, err := e.Run(exec.Trace(input.Form{}.Of(data)))
+	return response.Last(), err
 }
 
 func TestHandshakes(t *testing.T) {
@@ -62,22 +68,22 @@ func TestNoEndingSpoilsTheNextRun(t *testing.T) {
 		{"c", time.Minute, exec.Result{Status: exec.Crashed, Signal: syscall.SIGSEGV}},
 		{"h", 50 * time.Millisecond, exec.Result{Status: exec.TimedOut}},
 	} {
-		e.SetTimeout(c.timeout)
+		e.timeout = c.timeout
 		r, err := e.Trace([]byte(c.input))
 		if err != nil || r.Status != c.want.Status || r.Status != exec.TimedOut && (r.Signal != c.want.Signal || r.ExitCode != c.want.ExitCode) {
 			t.Errorf("%q: %+v, %v", c.input, r, err)
 		}
-		e.SetTimeout(time.Minute)
+		e.timeout = time.Minute
 		wantSoundRun(t, e)
 	}
-	e.process.Kill()
+	e.server.link.process.Kill()
 	wantSoundRun(t, e)
-	if _, err := e.Trace(make([]byte, exec.MaxInput+1)); err == nil {
+	if _, err := e.Trace(make([]byte, input.MaxSize+1)); err == nil {
 		t.Error("an input over the limit ran")
 	}
 }
 
-func wantSoundRun(t *testing.T, e *Executor) {
+func wantSoundRun(t *testing.T, e *executor) {
 	t.Helper()
 	r, err := e.Trace([]byte("aba"))
 	if err != nil || r.Status != exec.Exited || r.ExitCode != 0 || !slices.Equal(r.Hits, []exec.Hit{{Edge: 'a', Count: 2}, {Edge: 'b', Count: 1}}) {

@@ -3,126 +3,33 @@ package forkserver
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
-	"sync"
-	"time"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/generators"
 	"spotfuzz/internal/run/kernel"
-	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
-	"spotfuzz/internal/target/world"
+	"spotfuzz/internal/target/input"
 )
 
-var agentFile = sync.OnceValues(func() (*os.File, error) { return launch.SealedFile("spotfuzz-agent", kernel.ELF) })
-
-// agent is our side of the memory shared with the code in the agent folder.
+// agent is our side of the memory shared with the simulated kernel. A nil one has nothing to tell.
 type agent struct {
 	segment segment
 	shared  *abi.Shared
 	setup   abi.Setup // the program can spoil shared's
+	form    input.Form
 	// programs has the paths of each covered program and of its build, the fuzzed one first.
 	programs []string
-	// first is the input with which the program reached setup.Entry.
+	// first is the stored input with which the program reached setup.Entry.
 	first []byte
 	// preloaded lists the libraries that we have the program load.
 	preloaded []string
-}
-
-// New prepares one build of a rewritten program, with a log of logSize bytes,
-// or with its map if that is 0. The program starts at the first Ready or Run.
-func New(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
-	manifest, err := target.Open(cfg.TargetDir)
-	if err != nil {
-		return nil, err
-	}
-	switch {
-	case manifest.TablesOnly || manifest.Runtime != inject.ID():
-		return nil, fmt.Errorf("%s has no build for this version of spotfuzz; rewrite the program again", cfg.TargetDir)
-	case len(manifest.Modules) > abi.MaxWindows:
-		return nil, fmt.Errorf("%s has %d modules, over the limit of %d", cfg.TargetDir, len(manifest.Modules), abi.MaxWindows)
-	}
-	launched := cfg.Program
-	if build, err = chooseBuild(&launched, manifest, build); err != nil {
-		return nil, err
-	}
-	setup, err := newSetup(cfg, manifest, build)
-	if err != nil {
-		return nil, err
-	}
-	if launched.MemoryMB != 0 { // the runtime sets it, with room for what we add
-		launched.MemoryMB, launched.NoMemoryLimit = 0, true
-	}
-	mapSize := int(manifest.MapSize())
-	if cfg.Program.Socket != "" {
-		mapSize += abi.ReplyRoom
-	}
-	if logSize != 0 {
-		mapSize = 0
-	}
-	s, err := newServer(cfg, launched, logSize+mapSize)
-	if err != nil {
-		return nil, err
-	}
-	s.mapSize = mapSize
-	s.options.Generators = generators.Used(cfg.TargetDir)
-	setup.World = world.OrDefault(abi.World(cfg.World))
-	// With equal addresses, code that hashes or sorts pointers takes equal edges.
-	s.options.FixedLayout = true
-	if cfg.Program.MemoryMB != 0 {
-		setup.MemoryLimit = uint64(cfg.Program.MemoryMB)<<20 + uint64(logSize*len(manifest.Modules))
-	}
-	for _, module := range manifest.Modules {
-		s.windows = append(s.windows, abi.Span{Offset: module.FirstEdge, Size: uint32(wholeLines(module.Probed))})
-	}
-	socket, err := s.describeSocket()
-	if err == nil && build == abi.Checked {
-		err = s.shareControl(&setup)
-	}
-	if err == nil {
-		err = s.share(setup, programs(cfg, manifest, build))
-	}
-	if err == nil {
-		err = s.simulate()
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	s.agent.first, s.agent.shared.Socket = cfg.StartInput, socket
-	if needsAgentsAddresses(cfg.Program.Path) {
-		s.agent.setup.AgentSize = 0
-		s.leaveSimulation("the program is built with MemorySanitizer")
-	}
-	return s, nil
-}
-
-func programs(cfg exec.Config, manifest *target.Manifest, build abi.Build) []string {
-	paths := []string{cfg.Program.Path, manifest.File(build, 0)}
-	for i, module := range manifest.Modules {
-		if module.Helper {
-			paths = append(paths, module.Path, manifest.File(build, i))
-		}
-	}
-	return paths
-}
-
-// Start is New, and starts the program unless that takes an input.
-func Start(cfg exec.Config, build abi.Build, logSize int) (*Server, error) {
-	s, err := New(cfg, build, logSize)
-	if err != nil || s.agent.setup.Start == abi.StartAtPoint {
-		return s, err
-	}
-	if err := s.Ready(nil); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
+	// keepsPages is set for the fast build, which will need a long input's pages again at once.
+	keepsPages bool
 }
 
 const sharedSize = int(unsafe.Sizeof(abi.Shared{}))
@@ -136,12 +43,13 @@ func putPaths(to []byte, paths []string) bool {
 	return copy(to[:len(to)-1], list) == len(list)
 }
 
-func (s *Server) share(setup abi.Setup, programs []string) error {
+// share gives the server an agent. windows are the parts of the map that have counters.
+func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) error {
 	blob, err := inject.Load(kernel.ELF)
 	if err != nil {
 		return err
 	}
-	segment, err := newSegment(sharedSize + s.mapSize)
+	segment, err := newSegment(sharedSize + s.edges)
 	if err != nil {
 		return err
 	}
@@ -162,92 +70,91 @@ func (s *Server) share(setup abi.Setup, programs []string) error {
 	if !putPaths(shared.Mounts[:], mounts) {
 		clear(shared.Mounts[:]) // with a part of the list, writes that should succeed might fail
 	}
-	if s.mapSize != 0 {
-		setup.Windows = uint32(copy(shared.Window[:], s.windows))
-	}
+	setup.Windows = uint32(copy(shared.Window[:], windows))
 	setup.AgentText = uint32(len(blob.Text))
 	setup.AgentSize = uint32(blob.BSSOffset + blob.BSSSize)
 	setup.AgentEntry = uint32(blob.Symbols["serve_plainly"])
-	setup.Segments = [2]int32{int32(s.log.id), int32(segment.id)}
-	s.agent = &agent{segment: segment, shared: shared, setup: setup, programs: programs}
-	s.options.Env = []string{s.log.setting(abi.MapEnv), segment.setting(abi.SharedEnv)}
+	setup.Segments = [2]int32{int32(s.segment.id), int32(segment.id)}
+	s.agent = &agent{segment: segment, shared: shared, setup: setup, form: s.delivery.Form, programs: programs}
+	s.options.Env = []string{s.segment.setting(abi.MapEnv), segment.setting(abi.SharedEnv)}
 	return nil
 }
 
-// simulate has the agent start in the program's place, and load it.
-func (s *Server) simulate() error {
-	file, err := agentFile()
-	s.options.File, s.options.Files = launch.DescriptorPath(abi.AgentFD), map[int]*os.File{abi.AgentFD: file}
-	s.simulated = true
-	return err
-}
-
-func (s *Server) startAgent(input []byte) error {
-	a := s.agent
-	if a.first != nil {
-		input = a.first
-	}
-	stored := input
-	if s.simulated { // the agent serves the file's contents, and the real one takes memory too
-		stored = input[:min(len(input), exec.MaxInput)]
-	}
-	if err := s.launcher.SetInput(stored); err != nil {
-		return err
-	}
+// restart comes before each start of the program.
+func (a *agent) restart(in input.Input) {
 	a.shared.Setup = a.setup
 	a.shared.Notes.SpinCount, a.shared.Notes.SiteCount = 0, 0
-	a.load([][]byte{input})
-	began := time.Now()
-	err := s.start()
-	s.startUp = time.Since(began)
-	switch call, needsReal := errors.AsType[realCall](err); {
-	case needsReal:
-		s.leaveSimulation(call.Error())
-		return s.Ready(input)
-	case errors.Is(err, errNoHello) && s.program.Socket != "":
-		return s.neverListened(err)
-	case errors.Is(err, errNoHello) && a.setup.Start == abi.StartAtInput:
-		// It ended or hung without touching the input, so every run will.
-		a.setup.Start = abi.StartAtEntry
-		if s.mapSize == 0 {
-			clear(s.log.mem)
-		}
-		return s.startAgent(input)
-	case errors.Is(err, errNoHello) && a.setup.Start == abi.StartAtEntry && s.simulated:
-		s.leaveSimulation("the program does not load on the simulated kernel")
-		return s.Ready(input)
-	case err != nil || a.setup.Start != abi.StartAtPoint && a.setup.Exit.Addr == 0:
-		return err
-	case !s.hasAgent:
-		s.stop()
-		return fmt.Errorf("%s starts threads as it loads, so --entry, --exit and --function cannot be used", s.program.Path)
-	}
-	a.first = append([]byte{}, input...)
-	return nil
+	a.load([]input.Input{in})
 }
 
 // batchRoom is the part of the shared inputs that batches use. Only a long input goes beyond it.
-const batchRoom = 2 * exec.MaxInput
+const batchRoom = 2 * input.UsualSize
 
-// load copies some inputs to the agent, and returns how many. A long one goes alone, once its size has been checked.
-func (a *agent) load(inputs [][]byte) int {
-	offset := 0
-	for i, input := range inputs {
-		if i == abi.MaxBatch || i > 0 && (len(input) > exec.MaxInput || offset+len(input) > batchRoom) {
+// load copies some inputs to the agent, and returns how many. The first must be within input.MaxSize.
+func (a *agent) load(inputs []input.Input) int {
+	loaded := a.shared.Inputs[:0]
+	for i, in := range inputs {
+		offset, size := len(loaded), a.form.Size(in)
+		if i == abi.MaxBatch || i > 0 && offset+size > batchRoom {
 			return i
 		}
-		a.shared.Batch[i] = abi.Span{Offset: uint32(offset), Size: uint32(len(input))}
-		offset += copy(a.shared.Inputs[offset:], input)
+		a.shared.Batch[i], loaded = abi.Span{Offset: uint32(offset), Size: uint32(size)}, a.form.Append(loaded, in)
 	}
 	return len(inputs)
 }
 
-// shed frees the pages that a long input has filled, after its run. The fast build keeps them, since it will need them again at once.
-func (s *Server) shed() {
-	if a := s.agent; a != nil && a.shared.Batch[0].Size > batchRoom && (s.mapSize == 0 || s.Checks()) {
+// shed frees the pages that a long input has filled, after its run.
+func (a *agent) shed() {
+	if a != nil && a.shared.Batch[0].Size > batchRoom && !a.keepsPages {
 		_ = unix.Madvise(a.shared.Inputs[batchRoom:], unix.MADV_REMOVE) // it only saves memory
 	}
 }
 
-// StartsOnce reports whether runs go on from one start-up, and do not repeat it.
-func (s *Server) StartsOnce() bool { return s.hasAgent }
+// detail is what the Stop of a loaded input says of it, such as the system call that stopped it.
+func (a *agent) detail(index int) int { return int(a.shared.Outcomes[index].Status) }
+
+// forget drops what earlier runs have noted of the things that are wanted of the next.
+func (a *agent) forget(want exec.Want) {
+	if a != nil && want&exec.Replies != 0 {
+		a.shared.Replies.Size = 0
+	}
+	if a != nil && want&exec.Calls != 0 {
+		clear(a.shared.Notes.Kinds[:])
+	}
+}
+
+// tell adds what has been noted of them since.
+func (a *agent) tell(want exec.Want, response *exec.Response) {
+	if a != nil && want&exec.Replies != 0 {
+		kept := &a.shared.Replies
+		response.Replies = kept.Text[:min(int(kept.Size), len(kept.Text))] // the program can spoil the size
+	}
+	if a != nil && want&exec.Calls != 0 {
+		response.Calls = a.shared.Notes.Kinds
+	}
+}
+
+// takeFault returns the last instruction that has faulted since it was last called, or 0.
+func (a *agent) takeFault() (addr uint64) {
+	if a != nil {
+		addr, a.shared.Notes.FaultAt = a.shared.Notes.FaultAt, 0
+	}
+	return addr
+}
+
+// childsCrash returns a signal that has ended more of a real run's processes than it does by design, or 0.
+func (a *agent) childsCrash() syscall.Signal {
+	for signal, count := range a.shared.Notes.Deaths {
+		if count > a.setup.ExpectedDeaths[signal] {
+			return syscall.Signal(signal)
+		}
+	}
+	return 0
+}
+
+func (a *agent) close() error {
+	if a == nil {
+		return nil
+	}
+	return a.segment.close()
+}

@@ -1,6 +1,9 @@
 package forkserver
 
 import (
+	"errors"
+	"slices"
+
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/target"
@@ -11,6 +14,8 @@ import (
 // where there is one; elsewhere the program is launched with the preloaded allocator.
 func chooseBuild(p *exec.Program, manifest *target.Manifest, build abi.Build) (abi.Build, error) {
 	switch {
+	case build == abi.Checked && !manifest.Checked:
+		return build, errors.New("the program has no checked build")
 	case !p.HeapCheck:
 		return build, nil
 	case !manifest.Checked:
@@ -23,27 +28,45 @@ func chooseBuild(p *exec.Program, manifest *target.Manifest, build abi.Build) (a
 	return build, nil
 }
 
-func (s *Server) shareControl(setup *abi.Setup) (err error) {
-	if setup.MemoryLimit != 0 {
-		setup.MemoryLimit += abi.CheckReserved
-	}
-	if s.control, err = heapcheck.NewControl(0); err == nil {
-		s.options.Control = s.control.File
-	}
-	return err
+// checker runs the checked build.
+type checker struct {
+	*executor
+	control *heapcheck.Control
 }
 
-// Checks reports whether the program is the checked build. The methods below need it to be.
-func (s *Server) Checks() bool { return s.control != nil }
+func (c checker) Run(r exec.Request) (exec.Response, error) {
+	copy(c.control.Spared[:], r.Spared)
+	response, err := c.executor.Run(r)
+	response.MemoryError = c.control.TakeReport()
+	if err != nil || len(response.Results) == 0 || !c.control.ReadFresh() {
+		return response, err
+	}
+	if len(response.Results) == 1 && response.Last().Status != exec.TimedOut {
+		response.Results[0].ReadUnwritten = true
+		return response, nil
+	}
+	response.Results = slices.Clone(response.Results)
+	return response, c.findReaders(r, response.Results)
+}
 
-// ReadFresh is heapcheck.Control's.
-func (s *Server) ReadFresh() bool { return s.control.ReadFresh() }
+// findReaders runs a batch again, one input at a time, to see which of them read unwritten memory.
+func (c checker) findReaders(r exec.Request, results []exec.Result) error {
+	last := &results[len(results)-1]
+	last.Hits = slices.Clone(last.Hits)
+	c.control.Rewatch()
+	defer c.control.TakeReport()
+	inputs := r.Inputs
+	for i := range results {
+		if results[i].Status == exec.TimedOut {
+			continue
+		}
+		r.Inputs = inputs[i : i+1]
+		if _, err := c.executor.Run(r); err != nil {
+			return err
+		}
+		results[i].ReadUnwritten = c.control.ReadFresh()
+	}
+	return nil
+}
 
-// Rewatch is heapcheck.Control's.
-func (s *Server) Rewatch() { s.control.Rewatch() }
-
-// Spare sets abi.CheckControl's Spared.
-func (s *Server) Spare(reads []uint32) { copy(s.control.Spared[:], reads) }
-
-// TakeReport is heapcheck.Control's.
-func (s *Server) TakeReport() uint64 { return s.control.TakeReport() }
+func (c checker) Close() error { return errors.Join(c.executor.Close(), c.control.Close()) }

@@ -1,60 +1,122 @@
 package forkserver
 
 import (
+	"cmp"
+	"errors"
+	"slices"
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/edgemap"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
-// BatchTime is how long a batch may go on starting runs. It keeps the caller responsive.
-const BatchTime = 20 * time.Millisecond
-
-// Executor runs every input in a fresh child of a server.
-type Executor struct {
-	*Server
-	Map  *edgemap.Map
-	name string
+// executor runs one build. It gives each run to the snapshot worker if it can, and else to a fork.
+type executor struct {
+	server   *server
+	worker   *worker // nil if every run is to be a fork
+	fallback fallback
+	timeout  time.Duration // unless a request has its own
+	results  []exec.Result
+	response exec.Response
 }
 
-// NewExecutor takes over a server whose program counts edges.
-func NewExecutor(s *Server, name string) *Executor {
-	if s.agent == nil {
-		return &Executor{s, edgemap.New(s.mapSize), name}
-	}
-	return &Executor{s, edgemap.Over(s.agent.segment.mem[sharedSize:], s.windows...), name}
-}
-
-// Run implements exec.OldExecutor. A run with Hits ends the batch.
-func (e *Executor) Run(inputs [][]byte, results []exec.Result) (n int, err error) {
-	for spent := time.Duration(0); n < len(inputs) && spent < BatchTime; {
-		result := &results[n]
-		if *result, err = e.Server.Run(inputs[n]); err != nil {
-			return n, err
+func (e *executor) Run(r exec.Request) (exec.Response, error) {
+	s := e.server
+	s.timeout = cmp.Or(r.Timeout, e.timeout)
+	s.log.prepare(r.Known)
+	s.agent.forget(r.Want)
+	// The worker judges counters by itself, but anything else has to be read here, after each run.
+	tells := r.Want != 0 || s.edges == 0
+	e.results, e.response = e.results[:0], exec.Response{}
+	for spent := time.Duration(0); len(e.results) < len(r.Inputs) && spent < exec.BatchTime; {
+		inputs := r.Inputs[len(e.results):]
+		if err := s.checkSize(inputs[0]); err != nil {
+			return exec.Response{}, err
 		}
-		n++
-		if e.Map.Collect(e.Shared(), result, false); result.New || result.Status != exec.Exited {
-			result.FaultAt = e.TakeFault()
+		ended, err := e.step(&r, inputs, tells)
+		if err != nil {
+			return exec.Response{}, err
+		}
+		if !ended {
 			break
 		}
-		spent += result.Duration
+		last := &e.results[len(e.results)-1]
+		s.log.take(r.Want, last, &e.response)
+		last.FaultAt = s.agent.takeFault()
+		if spent += last.Duration; tells || last.New || last.Status != exec.Exited || e.works(&r) {
+			break
+		}
 	}
-	return n, nil
+	s.agent.tell(r.Want, &e.response)
+	e.response.Results = e.results
+	return e.response, nil
 }
 
-// Trace implements exec.OldExecutor.
-func (e *Executor) Trace(input []byte) (exec.Result, error) {
-	result, err := e.Server.Run(input)
-	if err == nil {
-		e.Map.Collect(e.Shared(), &result, true)
+// works reports whether the worker is to be tried. It keeps no replies.
+func (e *executor) works(r *exec.Request) bool {
+	return e.worker != nil && !r.Fresh && r.Want&exec.Replies == 0 && !e.fallback.all()
+}
+
+// step adds the results of one or more inputs. It reports whether the last has left its log to be read.
+func (e *executor) step(r *exec.Request, inputs []input.Input, alone bool) (logged bool, err error) {
+	if !e.works(r) {
+		if !r.Fresh && e.fallback.all() {
+			e.fallback.forked()
+		}
+		return true, e.add(e.server.fork(inputs[0], r.Want&exec.Cycles != 0))
 	}
-	return result, err
+	n, stop, err := e.worker.run(inputs, alone, r.Shortcuts)
+	if errors.Is(err, errNoWorker) {
+		e.fallback.forGood = err.Error()
+		return e.step(r, inputs, alone)
+	} else if err != nil {
+		return false, err
+	}
+	s, done := e.server, len(e.results)
+	e.results = slices.Grow(e.results, n+1)[:done+n]
+	for i := range n {
+		e.worker.outcome(i, &e.results[done+i])
+	}
+	e.fallback.served(n)
+	var result exec.Result
+	switch stop {
+	case abi.StopDone:
+		return false, nil
+	case abi.StopNotable:
+		e.fallback.served(1)
+		e.worker.outcome(n, &result)
+	case abi.StopOverdue:
+		result = exec.Result{Status: exec.TimedOut, Duration: s.timeout}
+	case abi.StopStuck:
+		e.fallback.served(1)
+		e.worker.outcome(n, &result)
+		result = exec.Result{Status: exec.TimedOut, Duration: result.Duration}
+	case abi.StopReal:
+		result, err = s.real.run(s, inputs[n], s.agent.detail(n))
+	default:
+		// These two do not mean that later runs will need a fork.
+		if stop != abi.StopRetry && stop != abi.StopNeedsParent {
+			e.fallback.refused(stop, s.agent.detail(n))
+		}
+		s.log.clear()
+		result, err = s.fork(inputs[n], r.Want&exec.Cycles != 0)
+	}
+	return true, e.add(result, err)
 }
 
-// Ignore implements exec.OldExecutor.
-func (e *Executor) Ignore(hits []exec.Hit) { e.Map.Ignore(hits) }
-
-// Info implements exec.OldExecutor.
-func (e *Executor) Info() exec.Info {
-	return exec.Info{Name: e.name, Edges: e.mapSize, Fallbacks: e.real.count, Note: e.real.note}
+func (e *executor) add(result exec.Result, err error) error {
+	e.results = append(e.results, result)
+	return err
 }
+
+func (e *executor) Info() exec.Info {
+	real := &e.server.real
+	info := exec.Info{Name: "snapshot", Edges: e.server.edges, Fallbacks: real.count + e.fallback.runs, Note: cmp.Or(real.note, e.fallback.note())}
+	if e.worker == nil || e.fallback.all() {
+		info.Name = "fork"
+	}
+	return info
+}
+
+func (e *executor) Close() error { return e.server.close() }

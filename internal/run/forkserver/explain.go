@@ -14,7 +14,7 @@ var (
 )
 
 // explain stops a program whose server did not greet us, and says why.
-func (s *Server) explain(cause error) error {
+func (s *server) explain(cause error) error {
 	status := s.stop()
 	name := s.program.Path
 	var what string

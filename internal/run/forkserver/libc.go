@@ -42,25 +42,17 @@ const maxPreloaded = 16
 // program. The path comes from its memory, so nothing else is taken.
 var libcModule = regexp.MustCompile(`^/[\w/.+-]+/lib(nss_\w+|gcc_s)[\w.-]*$`)
 
-// preloadModule stops the program if a run has made glibc load a name service or
-// its unwinder, so that it starts again with that in place. Loading one takes
-// ten times as long as a typical run.
-func (s *Server) preloadModule() {
-	if s.agent == nil || s.agent.shared.Notes.Module[0] == 0 {
-		return
+// morePreloaded returns all that the program is to start with, if a run has made glibc load another
+// name service or its unwinder. Loading one takes ten times as long as a typical run.
+func (a *agent) morePreloaded() []string {
+	if a == nil || a.shared.Notes.Module[0] == 0 {
+		return nil
 	}
-	a := s.agent
 	path := unix.ByteSliceToString(a.shared.Notes.Module[:])
 	a.shared.Notes.Module[0] = 0
 	if !libcModule.MatchString(path) || slices.Contains(a.preloaded, path) || len(a.preloaded) >= maxPreloaded {
-		return
+		return nil
 	}
-	s.preload(path)
-}
-
-// preload stops the program, and adds a library to those that it starts with.
-func (s *Server) preload(path string) {
-	s.agent.preloaded = append(s.agent.preloaded, path)
-	s.options.Env = append(s.options.Env, extended(s.program, "LD_PRELOAD", s.agent.preloaded...))
-	s.stop()
+	a.preloaded = append(a.preloaded, path)
+	return a.preloaded
 }

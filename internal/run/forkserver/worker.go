@@ -12,74 +12,88 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
-// ErrNoWorker wraps the reason why a program cannot have a snapshot worker.
-var ErrNoWorker = errors.New("no snapshot")
+// errNoWorker wraps the reason why a program cannot have a snapshot worker.
+var errNoWorker = errors.New("no snapshot")
 
-// Load makes sure that the snapshot worker is up, and gives it as many inputs as
-// it can hold. It returns how many.
-func (s *Server) Load(inputs [][]byte) (int, error) {
-	if err := s.checkSize(inputs[0]); err != nil {
-		return 0, err
+// worker drives a server's snapshot worker, and starts it again when it has died.
+type worker struct{ server *server }
+
+// run runs as many inputs as the worker can hold, for about BatchTime at most, or the first
+// alone, whose log it then leaves. It returns how many ran with nothing to note, and what stopped the next.
+func (w worker) run(inputs []input.Input, alone, shortcuts bool) (int, abi.Stop, error) {
+	s := w.server
+	if err := s.ready(inputs[0]); err != nil {
+		return 0, 0, err
 	}
-	if err := s.Ready(inputs[0]); err != nil {
-		return 0, err
-	}
-	if !s.hasWorker {
-		if err := s.startWorker(); err != nil {
-			return 0, fmt.Errorf("%w: %w", ErrNoWorker, err)
+	if s.link == nil || !s.link.hasWorker {
+		if err := w.start(inputs[0]); err != nil {
+			return 0, 0, fmt.Errorf("%w: %w", errNoWorker, err)
 		}
 	}
-	return s.agent.load(inputs), nil
+	command := abi.Command{Kind: abi.CommandBatch, Limit: uint64(exec.BatchTime)}
+	if alone {
+		inputs, command = inputs[:1], abi.Command{Kind: abi.CommandSingle}
+	}
+	command.End = uint32(s.agent.load(inputs))
+	progress := &s.agent.shared.Progress
+	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: patience(s.timeout)}
+	if !shortcuts {
+		progress.FullPath = 1
+	}
+	stop := abi.StopDied
+	if s.link.workerCommands.send(bytesOf(&command)) == nil {
+		stop = w.await(progress)
+	} else {
+		s.stop()
+	}
+	s.agent.shed()
+	// The program can write to all that the worker reports, so none of it is trusted.
+	done := progress.Run
+	if stop == abi.StopRetry && done == command.End {
+		done-- // the batch ended as the worker was killed
+	}
+	if stop > abi.StopDied || done > command.End || done == command.End && stop != abi.StopDone || done == 0 && stop == abi.StopDone {
+		w.kill()
+		return 0, abi.StopDied, nil
+	}
+	return int(done), stop, nil
 }
 
-func (s *Server) startWorker() error {
+func (w worker) start(in input.Input) error {
+	s := w.server
 	switch {
 	case !s.simulated:
 		return errors.New(s.real.note)
 	case !cpu.X86.HasAVX2:
 		return errors.New("the processor lacks AVX2")
-	case s.mapSize > abi.AFLMaxMap:
+	case s.edges > abi.AFLMaxMap:
 		return fmt.Errorf("the program has over %d edges", abi.AFLMaxMap)
 	}
 	// A worker that was killed may have left its last command unread.
-	if s.workerCommands.unread() {
+	if s.link.workerCommands.unread() {
 		s.stop()
-		if err := s.Ready(nil); err != nil {
+		if err := s.ready(in); err != nil {
 			return err
 		}
+		return w.start(in)
 	}
-	command := abi.Command{Kind: abi.CommandStartWorker}
 	var reply abi.Reply
-	err := s.commands.send(bytesOf(&command))
+	err := s.link.send(abi.Command{Kind: abi.CommandStartWorker})
 	if err == nil {
-		err = s.replies.receive(bytesOf(&reply), grace)
+		reply, err = s.link.receive(grace)
 	}
 	if err != nil {
 		s.stop()
 		return err
 	}
-	if s.hasWorker = reply.Kind == abi.ReplyWorker; !s.hasWorker {
+	if s.link.hasWorker = reply.Kind == abi.ReplyWorker; !s.link.hasWorker {
 		return errors.New("it needs 3 GiB of address space")
 	}
 	return nil
 }
-
-// Work runs the first count loaded inputs in the worker, for about BatchTime at
-// most. It returns how many ran with nothing to note, and what stopped the next.
-func (s *Server) Work(count int) (int, abi.Stop) {
-	return s.work(abi.Command{Kind: abi.CommandBatch, End: uint32(count), Limit: uint64(BatchTime)})
-}
-
-// WorkOne runs the first loaded input in the worker, and leaves its counters or log.
-func (s *Server) WorkOne() abi.Stop {
-	_, stop := s.work(abi.Command{Kind: abi.CommandSingle, End: 1})
-	return stop
-}
-
-// TakeFullPath makes the worker's later runs do without shortcuts, or use them again.
-func (s *Server) TakeFullPath(full bool) { s.fullPath = full }
 
 func monotonic() time.Duration {
 	var now unix.Timespec
@@ -87,80 +101,54 @@ func monotonic() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-func (s *Server) work(command abi.Command) (int, abi.Stop) {
-	progress := &s.agent.shared.Progress
-	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: s.patience()}
-	if s.fullPath {
-		progress.FullPath = 1
-	}
-	stop := abi.StopDied
-	if s.workerCommands.send(bytesOf(&command)) == nil {
-		stop = s.awaitWorker(progress)
-	} else {
-		s.stop()
-	}
-	s.shed()
-	// The program can write to all that the worker reports, so none of it is trusted.
-	done := progress.Run
-	if stop == abi.StopRetry && done == command.End {
-		done-- // the batch ended as the worker was killed
-	}
-	if stop > abi.StopDied || done > command.End || done == command.End && stop != abi.StopDone || done == 0 && stop == abi.StopDone {
-		s.killWorker()
-		return 0, abi.StopDied
-	}
-	return int(done), stop
-}
-
-func (s *Server) awaitWorker(progress *abi.Progress) abi.Stop {
-	for wait, waited := s.timeout, time.Duration(0); ; {
-		var reply abi.Reply
-		switch err := s.replies.receive(bytesOf(&reply), wait); {
+func (w worker) await(progress *abi.Progress) abi.Stop {
+	link, timeout := w.server.link, w.server.timeout
+	for wait, waited := timeout, time.Duration(0); ; {
+		switch reply, err := link.receive(wait); {
 		case err == nil && reply.Kind == abi.ReplyWorker:
 			return abi.Stop(reply.Value)
 		case err == nil:
-			s.hasWorker = false
+			link.hasWorker = false
 			return abi.StopDied
 		case !errors.Is(err, errLate):
-			s.stop()
+			w.server.stop()
 			return abi.StopDied
 		}
 		waited += wait
 		run, began := progress.Run, time.Duration(progress.Began)
-		if wait = min(s.timeout, began+s.timeout-monotonic()); began == 0 { // it has not been scheduled yet
-			wait = s.timeout
+		if wait = min(timeout, began+timeout-monotonic()); began == 0 { // it has not been scheduled yet
+			wait = timeout
 		}
-		if wait > 0 && waited < s.timeout+grace {
+		if wait > 0 && waited < timeout+grace {
 			continue
 		}
-		if finished := s.killWorker(); finished || progress.Run != run {
+		if finished := w.kill(); finished || progress.Run != run {
 			return abi.StopRetry
 		}
 		return abi.StopOverdue
 	}
 }
 
-// killWorker reports whether the worker finished its batch first.
-func (s *Server) killWorker() (finished bool) {
-	if !s.hasWorker {
+// kill reports whether the worker finished its batch first.
+func (w worker) kill() (finished bool) {
+	link := w.server.link
+	if link == nil || !link.hasWorker {
 		return false
 	}
-	s.hasWorker = false
-	command := abi.Command{Kind: abi.CommandKillWorker}
-	err := s.commands.send(bytesOf(&command))
-	for err == nil {
+	link.hasWorker = false
+	for err := link.send(abi.Command{Kind: abi.CommandKillWorker}); err == nil; finished = true {
 		var reply abi.Reply
-		if err = s.replies.receive(bytesOf(&reply), grace); err == nil && reply.Kind == abi.ReplyWorkerGone {
+		if reply, err = link.receive(grace); err == nil && reply.Kind == abi.ReplyWorkerGone {
 			return finished
 		}
-		finished = true
 	}
-	s.stop()
+	w.server.stop()
 	return finished
 }
 
-// Outcome stores in r how a loaded input ended in the worker.
-func (s *Server) Outcome(index int, r *exec.Result) {
+// outcome stores in r how one input of the last batch ended.
+func (w worker) outcome(index int, r *exec.Result) {
+	s := w.server
 	outcome := &s.agent.shared.Outcomes[index]
 	if status := syscall.WaitStatus(outcome.Status); status.Exited() && s.program.CrashExitCode == 0 {
 		*r = exec.Result{ExitCode: status.ExitStatus()}
@@ -169,6 +157,3 @@ func (s *Server) Outcome(index int, r *exec.Result) {
 	}
 	r.Path, r.Duration = outcome.Path, time.Duration(outcome.Nanos)
 }
-
-// Detail returns the system call that stopped a loaded input.
-func (s *Server) Detail(index int) int { return int(s.agent.shared.Outcomes[index].Status) }

@@ -2,7 +2,7 @@
 // that no input has reached. A run that reaches none goes at native speed.
 //
 // It sees blocks and not edges, so one edge into each block stands for it, and a
-// count is never news. Runs that Run does not trace have a Path of 0.
+// count is never news. Runs that are not traced have a Path of 0.
 //
 // Runs are forked from a stopped parent. The program can still stop and continue its children.
 package ptrace
@@ -18,15 +18,16 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/forkserver"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/run/startup"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
 )
 
 type executor struct {
 	config   exec.Config
+	timeout  time.Duration // of the present runs
 	manifest *target.Manifest
 	launcher *launch.Launcher
 	thread   *tracer.Thread
@@ -38,44 +39,29 @@ type executor struct {
 	failures map[[3]uint64][]exec.Hit
 }
 
-// Start starts the program of cfg. The target folder needs only its tables.
-func Start(cfg exec.Config) (exec.OldExecutor, error) {
-	e, err := start(cfg)
-	if err != nil {
-		return nil, err
-	}
-	return e, nil
-}
-
-// StartProfiler starts a profiler that counts each block up to 128, and cannot time it.
-func StartProfiler(cfg exec.Config) (exec.Profiler, error) {
-	e, err := start(cfg)
-	if err != nil {
-		return nil, err
-	}
-	return e, nil
-}
-
-func start(cfg exec.Config) (*executor, error) {
+// Start starts the program of cfg. The target folder needs only its tables. The
+// timed build counts each block up to 128, and cannot time it.
+func Start(cfg exec.Config, _ abi.Build) (exec.Executor, error) {
 	manifest, err := target.Open(cfg.TargetDir)
 	if err != nil {
 		return nil, err
 	}
-	return startWith(cfg, manifest)
+	e, err := startWith(cfg, manifest)
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
 }
 
 // startWith sets no breakpoints if manifest is nil.
 func startWith(cfg exec.Config, manifest *target.Manifest) (*executor, error) {
-	if err := startup.Automatic(cfg); err != nil {
-		return nil, err
-	}
 	launcher, err := launch.New(cfg.Program)
 	if err != nil {
 		return nil, err
 	}
 	cfg.Timeout = cmp.Or(cfg.Timeout, time.Second)
 	e := &executor{
-		config: cfg, manifest: manifest, launcher: launcher, thread: tracer.NewThread(),
+		config: cfg, timeout: cfg.Timeout, manifest: manifest, launcher: launcher, thread: tracer.NewThread(),
 		known: map[uint32]bool{}, failures: map[[3]uint64][]exec.Hit{},
 	}
 	if e.thread.Do(func() { err = e.startParent() }); err != nil {
@@ -113,18 +99,28 @@ func (e *executor) disarm(edge uint32) {
 	}
 }
 
-func (e *executor) Run(inputs [][]byte, results []exec.Result) (n int, err error) {
+func (e *executor) Run(r exec.Request) (response exec.Response, err error) {
+	e.timeout = cmp.Or(r.Timeout, e.config.Timeout)
 	e.thread.Do(func() {
-		for began := time.Now(); n < len(inputs) && (n == 0 || time.Since(began) < forkserver.BatchTime); {
-			if results[n], err = e.runOne(inputs[n]); err != nil {
-				return
+		e.learn(r.Known)
+		began := time.Now()
+		for _, in := range r.Inputs {
+			var result exec.Result
+			switch stored := delivery.For(e.config.Program).Form.Append(nil, in); {
+			case r.Build == abi.Timed:
+				response.Edges, result, err = e.count(stored)
+			case r.Want&exec.Hits != 0:
+				result, err = e.trace(stored)
+			default:
+				result, err = e.runOne(stored)
 			}
-			if n++; results[n-1].Hits != nil {
+			response.Results = append(response.Results, result)
+			if err != nil || result.Hits != nil || r.Build == abi.Timed || time.Since(began) >= exec.BatchTime {
 				return
 			}
 		}
 	})
-	return n, err
+	return response, err
 }
 
 func (e *executor) runOne(input []byte) (exec.Result, error) {
@@ -152,11 +148,6 @@ func (e *executor) runOne(input []byte) (exec.Result, error) {
 	}
 	e.describe(&result, e.failures[key])
 	return result, nil
-}
-
-func (e *executor) Trace(input []byte) (result exec.Result, err error) {
-	e.thread.Do(func() { result, err = e.trace(input) })
-	return result, err
 }
 
 // trace takes a sound run's time from a second one with no breakpoints.
@@ -197,9 +188,9 @@ func pathOf(hits []exec.Hit) uint64 {
 	return hash.Sum64()
 }
 
-func (e *executor) Profile(input []byte) (edges []exec.EdgeTime, result exec.Result, err error) {
-	var r *run
-	if e.thread.Do(func() { r, result, err = e.execute(input, counting) }); err != nil {
+func (e *executor) count(input []byte) (edges []exec.EdgeTime, _ exec.Result, _ error) {
+	r, result, err := e.execute(input, counting)
+	if err != nil {
 		return nil, result, err
 	}
 	for _, i := range slices.Sorted(maps.Keys(r.counts)) {
@@ -208,21 +199,17 @@ func (e *executor) Profile(input []byte) (edges []exec.EdgeTime, result exec.Res
 	return edges, result, nil
 }
 
-func (e *executor) Ignore(hits []exec.Hit) {
-	e.thread.Do(func() {
-		for _, hit := range hits {
-			if !e.known[hit.Edge] {
-				e.known[hit.Edge] = true
-				e.disarm(hit.Edge)
-			}
+func (e *executor) learn(hits []exec.Hit) {
+	for _, hit := range hits {
+		if !e.known[hit.Edge] {
+			e.known[hit.Edge] = true
+			e.disarm(hit.Edge)
 		}
-	})
+	}
 }
 
-func (e *executor) SetTimeout(d time.Duration) { e.config.Timeout = d }
-
 func (e *executor) Info() exec.Info {
-	info := exec.Info{Name: "ptrace", Edges: int(e.manifest.MapSize())}
+	info := exec.Info{Edges: int(e.manifest.MapSize())}
 	if len(e.points.absent) > 0 {
 		info.Note = "no coverage of what loads after start-up: " + strings.Join(e.points.absent, ", ")
 	}

@@ -76,7 +76,7 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 	if m == counting {
 		r.limit = maxCount
 	}
-	timer := time.AfterFunc(e.config.Timeout, child.Kill)
+	timer := time.AfterFunc(e.timeout, child.Kill)
 	defer timer.Stop()
 	child.Continue(0)
 	var linger *tracer.Linger // set once the first process has ended
@@ -98,12 +98,12 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 			if result.Status != exec.Exited || len(family) == 0 {
 				break
 			}
-			linger = tracer.NewLinger(time.Now().Add(e.config.Timeout), tracer.Brisk)
+			linger = tracer.NewLinger(time.Now().Add(e.timeout), tracer.Brisk)
 		}
 		// Our stops are not the program's time, and there is a limit to them.
 		if r.handle(event) {
 			if stops++; stops%32 == 0 && linger == nil {
-				timer.Reset(e.config.Timeout)
+				timer.Reset(e.timeout)
 			}
 		}
 	}

@@ -24,7 +24,7 @@ type logged struct {
 	counts   [abi.EmulatorEdges]uint64
 }
 
-func startLogged(e *emulator.Emulator, cfg exec.Config) (*logged, error) {
+func startLogged(e *emulator.Emulator, cfg exec.Config) (exec.Executor, error) {
 	launcher, err := launch.New(emulator.Program(cfg.Program))
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func startLogged(e *emulator.Emulator, cfg exec.Config) (*logged, error) {
 	return &logged{emulator: e, launcher: launcher, timeout: cmp.Or(cfg.Timeout, time.Second), known: edgemap.New(abi.EmulatorEdges)}, nil
 }
 
-func (l *logged) count(input []byte) (exec.Result, error) {
+func (l *logged) count(input []byte, timeout time.Duration) (exec.Result, error) {
 	clear(l.counts[:])
 	previous := uint16(0)
 	relay, err := launch.NewRelay(l.emulator.NewLogReader(func(block uint64) {
@@ -46,40 +46,25 @@ func (l *logged) count(input []byte) (exec.Result, error) {
 	defer relay.Finish()
 	options := l.emulator.Logged(launch.DescriptorPath(logFD))
 	options.Files = map[int]*os.File{logFD: relay.File}
-	out, err := l.launcher.Run(options, input, l.timeout)
+	out, err := l.launcher.Run(options, input, timeout)
 	return out.Result, err
 }
 
-func (l *logged) collect(input []byte, wantHits bool) (exec.Result, error) {
-	result, err := l.count(input)
+func (l *logged) Run(r exec.Request) (response exec.Response, _ error) {
+	if l.known.Ignore(r.Known); len(r.Inputs) == 0 {
+		return response, nil
+	}
+	result, err := l.count(r.Inputs[0].Flat(nil), cmp.Or(r.Timeout, l.timeout))
 	counters := make([]byte, abi.EmulatorEdges)
 	for edge, count := range &l.counts {
-		counters[edge] = uint8(min(count, 255))
-	}
-	l.known.Collect(counters, &result, wantHits)
-	return result, err
-}
-
-func (l *logged) Run(inputs [][]byte, results []exec.Result) (n int, err error) {
-	if results[0], err = l.collect(inputs[0], false); err != nil {
-		return 0, err
-	}
-	return 1, nil
-}
-
-func (l *logged) Trace(input []byte) (exec.Result, error) { return l.collect(input, true) }
-
-func (l *logged) Profile(input []byte) (edges []exec.EdgeTime, _ exec.Result, _ error) {
-	result, err := l.count(input)
-	for edge, count := range &l.counts {
-		if count != 0 {
-			edges = append(edges, exec.EdgeTime{Edge: uint32(edge), Count: count})
+		if counters[edge] = uint8(min(count, 255)); count != 0 && r.Build == abi.Timed {
+			response.Edges = append(response.Edges, exec.EdgeTime{Edge: uint32(edge), Count: count})
 		}
 	}
-	return edges, result, err
+	l.known.Collect(counters, &result, r.Want&exec.Hits != 0)
+	response.Results = []exec.Result{result}
+	return response, err
 }
 
-func (l *logged) Ignore(hits []exec.Hit)     { l.known.Ignore(hits) }
-func (l *logged) SetTimeout(d time.Duration) { l.timeout = d }
-func (l *logged) Info() exec.Info            { return exec.Info{Name: "qemu", Edges: abi.EmulatorEdges} }
-func (l *logged) Close() error               { return l.launcher.Close() }
+func (l *logged) Info() exec.Info { return exec.Info{Edges: abi.EmulatorEdges} }
+func (l *logged) Close() error    { return l.launcher.Close() }

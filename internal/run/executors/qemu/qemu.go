@@ -20,13 +20,12 @@ import (
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/forkserver"
 	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/run/startup"
 	"spotfuzz/internal/target/abi"
 )
 
 // Start starts the program under a fork server inside QEMU or, if that QEMU loads
 // no plugin, prepares to start it for each input.
-func Start(cfg exec.Config) (exec.OldExecutor, error) {
+func Start(cfg exec.Config, build abi.Build) (exec.Executor, error) {
 	e, tracer, err := choose(cfg)
 	if err != nil {
 		return nil, err
@@ -34,18 +33,11 @@ func Start(cfg exec.Config) (exec.OldExecutor, error) {
 	if tracer == "" && e.Slow() != "" {
 		return startLogged(e, cfg)
 	}
-	s, err := serve(cfg, e, tracer, false)
-	if err != nil {
-		return nil, err
-	}
-	return forkserver.NewExecutor(s, "qemu"), nil
+	return serve(cfg, e, tracer, build == abi.Timed)
 }
 
 // choose finds a stock QEMU, and AFL++'s if that is to be used in its place.
 func choose(cfg exec.Config) (e *emulator.Emulator, tracer string, err error) {
-	if err := startup.Automatic(cfg); err != nil {
-		return nil, "", err
-	}
 	e, err = emulator.Find(cfg.Program)
 	if tracer = aflTracer(cfg.Program, err != nil || e.Slow() != ""); tracer != "" {
 		return nil, tracer, nil
@@ -53,7 +45,7 @@ func choose(cfg exec.Config) (e *emulator.Emulator, tracer string, err error) {
 	return e, "", err
 }
 
-func serve(cfg exec.Config, e *emulator.Emulator, tracer string, exact bool) (_ *forkserver.Server, err error) {
+func serve(cfg exec.Config, e *emulator.Emulator, tracer string, exact bool) (_ exec.Executor, err error) {
 	cfg.Program = emulator.Program(cfg.Program)
 	options := launch.Options{FixedLayout: true, Wrapper: []string{tracer, "-0", cfg.Program.Args[0], "--"}}
 	if tracer == "" {
@@ -62,7 +54,10 @@ func serve(cfg exec.Config, e *emulator.Emulator, tracer string, exact bool) (_ 
 		}
 	}
 	options.Private = true
-	return forkserver.StartAFL(cfg, options)
+	if !exact {
+		return forkserver.StartAFL(cfg, options, nil)
+	}
+	return forkserver.StartAFL(cfg, options, func(mem []byte) []exec.EdgeTime { return counts(mem, tracer == "") })
 }
 
 // aflTracer returns AFL++'s QEMU where AFL_PATH names it or, as a last resort,
@@ -84,37 +79,12 @@ func aflTracer(p exec.Program, lastResort bool) string {
 	return ""
 }
 
-type profiler struct {
-	*forkserver.Server
-	stock bool
-}
-
-// StartProfiler starts a profiler that counts edges and cannot time them. Under
-// afl-qemu-trace, counts are its 8-bit ones.
-func StartProfiler(cfg exec.Config) (exec.Profiler, error) {
-	e, tracer, err := choose(cfg)
-	if err != nil {
-		return nil, err
-	}
-	if tracer == "" && e.Slow() != "" {
-		return startLogged(e, cfg)
-	}
-	s, err := serve(cfg, e, tracer, true)
-	if err != nil {
-		return nil, err
-	}
-	return profiler{s, tracer == ""}, nil
-}
-
-func (p profiler) Profile(input []byte) (edges []exec.EdgeTime, _ exec.Result, _ error) {
-	result, err := p.Run(input)
-	if err != nil {
-		return nil, result, err
-	}
-	shared := p.Shared()[:abi.EmulatorEdges*(1+8)]
+// counts reads and clears the counts of a run. Under afl-qemu-trace, they are its 8-bit ones.
+func counts(mem []byte, stock bool) (edges []exec.EdgeTime) {
+	shared := mem[:abi.EmulatorEdges*(1+8)]
 	for edge := range uint32(abi.EmulatorEdges) {
 		count := uint64(shared[edge])
-		if p.stock {
+		if stock {
 			count = binary.LittleEndian.Uint64(shared[abi.EmulatorEdges+8*edge:])
 		}
 		if count != 0 {
@@ -122,5 +92,5 @@ func (p profiler) Profile(input []byte) (edges []exec.EdgeTime, _ exec.Result, _
 		}
 	}
 	clear(shared)
-	return edges, result, nil
+	return edges
 }

@@ -15,6 +15,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
 	"spotfuzz/internal/run/launch"
 )
 
@@ -42,7 +43,7 @@ func TestCalls(t *testing.T) {
 						report := filepath.Join(t.TempDir(), "report")
 						config.Program.AllowWrite = []string{filepath.Dir(report)}
 						config.Program.Env = []string{"REPORT=" + report, seed()}
-						e := start(t, simulated[mode.executor], config)
+						e := testrun.Start(t, mode.executor, config)
 						expectRecords(t, e, records, report)
 						if !strings.HasPrefix(group, "forked_") {
 							expectNoForks(t, e)
@@ -102,10 +103,10 @@ func recordReal(t *testing.T, config exec.Config) []byte {
 	return out.Stdout
 }
 
-func expectRecords(t *testing.T, e exec.OldExecutor, records []byte, path string) {
+func expectRecords(t *testing.T, e *testrun.Runner, records []byte, path string) {
 	// ask is the request that testdata/calls/main.c describes.
 	ask := func(limit int) exec.Result {
-		return run(t, e, append(binary.LittleEndian.AppendUint64(nil, uint64(limit)), records...))
+		return e.One(append(binary.LittleEndian.AppendUint64(nil, uint64(limit)), records...))
 	}
 	report := func() []byte {
 		text, _ := os.ReadFile(path) // a group may leave the program unable to write one
@@ -114,7 +115,7 @@ func expectRecords(t *testing.T, e exec.OldExecutor, records []byte, path string
 	for attempt := range 3 {
 		switch r := ask(0); {
 		case r.Status != exec.Exited:
-			e.SetTimeout(time.Second)
+			e.Timeout = time.Second
 			sound := sort.Search(len(records)/8, func(n int) bool { return ask(n+1).Status != exec.Exited })
 			ask(sound)
 			t.Fatalf("run %d: %+v after %d records, the last of these:\n%s", attempt, r, sound, report())

@@ -1,14 +1,14 @@
 package fidelity
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
-	"spotfuzz/internal/run/executors/ptrace"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/triage"
 )
 
@@ -16,8 +16,6 @@ import (
 // input and on no other: on the original, and again and again under each executor.
 func TestCases(t *testing.T) {
 	t.Parallel()
-	executors := map[string]starter{"ptrace": ptrace.Start}
-	maps.Copy(executors, simulated)
 	eachLibc(t, []string{"testdata/cases.c"}, func(t *testing.T, config exec.Config) {
 		for line := range strings.Lines(testprog.Run(t, config.Program.Path)) {
 			fields := strings.Fields(line)
@@ -27,9 +25,9 @@ func TestCases(t *testing.T) {
 				if thorough(t) && !slices.Contains(exceptions, "original") {
 					expectConfirmed(t, config)
 				}
-				for executor, starter := range executors {
+				for _, executor := range append([]string{executors.Ptrace}, simulated...) {
 					if !slices.Contains(exceptions, executor) && (executor == "snapshot" || thorough(t)) {
-						t.Run(executor, func(t *testing.T) { expectCrashes(t, start(t, starter, config)) })
+						t.Run(executor, func(t *testing.T) { expectCrashes(t, testrun.Start(t, executor, config)) })
 					}
 				}
 			})
@@ -51,13 +49,13 @@ func expectConfirmed(t *testing.T, config exec.Config) {
 	}
 }
 
-func expectCrashes(t *testing.T, e exec.OldExecutor) {
+func expectCrashes(t *testing.T, e *testrun.Runner) {
 	for i, input := range []string{"good", "bad!", "fine", "good", "bad!"} {
 		want := exec.Exited
 		if input == "bad!" {
 			want = exec.Crashed
 		}
-		if r := run(t, e, []byte(input)); r.Status != want || r.ExitCode != 0 {
+		if r := e.One([]byte(input)); r.Status != want || r.ExitCode != 0 {
 			t.Fatalf("run %d, of %q: %+v", i, input, r)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
 )
 
 // deadlineProgram exits with 1 if its clocks have moved by a quarter of a second since its start.
@@ -29,15 +30,15 @@ int main(void) {
 func TestClocksResumeFromStartUp(t *testing.T) {
 	t.Parallel()
 	eachLibc(t, []string{testprog.Source(t, "deadline.c", deadlineProgram)}, func(t *testing.T, config exec.Config) {
-		for name, starter := range simulated {
+		for _, name := range simulated {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				e := start(t, starter, with(t, config))
-				if r := run(t, e, []byte("s")); r.Status != exec.Exited || r.ExitCode != 1 {
+				e := testrun.Start(t, name, with(t, config))
+				if r := e.One([]byte("s")); r.Status != exec.Exited || r.ExitCode != 1 {
 					t.Errorf("a long sleep: %+v", r)
 				}
 				time.Sleep(300 * time.Millisecond)
-				if r := run(t, e, nil); r.Status != exec.Exited || r.ExitCode != 0 {
+				if r := e.One(nil); r.Status != exec.Exited || r.ExitCode != 0 {
 					t.Errorf("a later run: %+v", r)
 				}
 			})

@@ -10,14 +10,12 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
-	"spotfuzz/internal/run/executors/fork"
-	"spotfuzz/internal/run/executors/snapshot"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/rewrite"
 )
 
-type starter func(exec.Config) (exec.OldExecutor, error)
-
-var simulated = map[string]starter{"fork": fork.Start, "snapshot": snapshot.Start}
+var simulated = []string{executors.Fork, executors.Snapshot}
 
 // newerGlibc names a folder that holds another glibc's loader and libraries, as .ci/glibc makes one.
 const newerGlibc = "SPOTFUZZ_TEST_GLIBC"
@@ -60,28 +58,7 @@ func with(t *testing.T, config exec.Config, args ...string) exec.Config {
 	return config
 }
 
-func start(t *testing.T, start starter, config exec.Config) exec.OldExecutor {
-	t.Helper()
-	e, err := start(config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = e.Close() })
-	return e
-}
-
-func run(t *testing.T, e exec.OldExecutor, input []byte) exec.Result {
-	t.Helper()
-	results := make([]exec.Result, 1)
-	if _, err := e.Run([][]byte{input}, results); err != nil {
-		t.Fatal(err)
-	}
-	e.Ignore(results[0].Hits)
-	results[0].Hits = nil
-	return results[0]
-}
-
-func expectNoForks(t *testing.T, e exec.OldExecutor) {
+func expectNoForks(t *testing.T, e *testrun.Runner) {
 	t.Helper()
 	if info := e.Info(); info.Fallbacks != 0 {
 		t.Errorf("%d runs were forked: %s", info.Fallbacks, info.Note)

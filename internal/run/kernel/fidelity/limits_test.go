@@ -9,6 +9,8 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/rewrite"
 )
 
@@ -24,8 +26,8 @@ func rewritten(t *testing.T, program string) exec.Config {
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	config := rewritten(t, testprog.BuildWith(t, "gcc", "testdata/limits.c", "-O1", "-w", "-pthread"))
-	for name, starter := range simulated {
-		e := start(t, starter, config)
+	for _, name := range simulated {
+		e := testrun.Start(t, name, config)
 		for _, c := range []struct {
 			input string
 			want  syscall.Errno
@@ -34,22 +36,22 @@ func TestLimits(t *testing.T) {
 			{"descriptors", syscall.EMFILE}, {"mappings", 0}, {"sleep", 0}, {"objects", 0},
 		} {
 			for range 2 {
-				if r := run(t, e, []byte(c.input)); r.Status != exec.Exited || r.ExitCode != int(c.want) {
+				if r := e.One([]byte(c.input)); r.Status != exec.Exited || r.ExitCode != int(c.want) {
 					t.Errorf("%s, %s: %+v, want %d", name, c.input, r, c.want)
 				}
 			}
 		}
 		// The time-out is long, so these end only because the kernel sees that they will hang.
 		for _, input := range []string{"Sleep past a minute", "wait for good"} {
-			if r := run(t, e, []byte(input)); r.Status != exec.TimedOut || r.Duration >= config.Timeout {
+			if r := e.One([]byte(input)); r.Status != exec.TimedOut || r.Duration >= config.Timeout {
 				t.Errorf("%s, %s: %+v", name, input, r)
 			}
 		}
 		expectNoForks(t, e)
 	}
 
-	e := start(t, simulated["snapshot"], config)
-	if r := run(t, e, []byte("real")); r.Status != exec.Exited || r.ExitCode == 0 {
+	e := testrun.Start(t, executors.Snapshot, config)
+	if r := e.One([]byte("real")); r.Status != exec.Exited || r.ExitCode == 0 {
 		t.Errorf("sysfs: %+v", r)
 	}
 	if info := e.Info(); info.Fallbacks != 1 || !strings.Contains(info.Note, "sysfs") {
@@ -60,7 +62,7 @@ func TestLimits(t *testing.T) {
 // TestLibcModuleIsLoadedOnce has glibc load its unwinder in a run. The exit status says whether it was there before.
 func TestLibcModuleIsLoadedOnce(t *testing.T) {
 	t.Parallel()
-	e := start(t, simulated["snapshot"], rewritten(t, testprog.C(t, `#include <dlfcn.h>
+	e := testrun.Start(t, executors.Snapshot, rewritten(t, testprog.C(t, `#include <dlfcn.h>
 		#include <execinfo.h>
 		#include <stdio.h>
 		int main(void) {
@@ -70,7 +72,7 @@ func TestLibcModuleIsLoadedOnce(t *testing.T) {
 			return backtrace(&frame, 1) == 1 ? was_there : 9;
 		}`)))
 	for i, want := range []int{0, 1, 1} {
-		if r := run(t, e, []byte("x")); r.Status != exec.Exited || r.ExitCode != want {
+		if r := e.One([]byte("x")); r.Status != exec.Exited || r.ExitCode != want {
 			t.Errorf("run %d: %+v, want exit status %d", i, r, want)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
 	"spotfuzz/internal/run/launch"
 )
 
@@ -24,10 +25,10 @@ func TestMemoryOfStartUp(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				config := with(t, config, name, "@@")
 				want := realEndings(t, config, "01235678")
-				for executor, starter := range simulated {
-					e := start(t, starter, config)
+				for _, executor := range simulated {
+					e := testrun.Start(t, executor, config)
 					for _, digit := range "2222223150768123" {
-						if got, want := run(t, e, padded(digit)), want[digit]; got.Status != want.Status || got.Signal != want.Signal || got.ExitCode != want.ExitCode {
+						if got, want := e.One(padded(digit)), want[digit]; got.Status != want.Status || got.Signal != want.Signal || got.ExitCode != want.ExitCode {
 							t.Fatalf("%s, input %c: %+v, really %+v", executor, digit, got, want)
 						}
 					}

@@ -8,6 +8,8 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/bench"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/dev/testrun"
+	"spotfuzz/internal/run/executors"
 )
 
 // TestWrappers holds the survey's wrapped parsers to what makes them fast and
@@ -21,22 +23,22 @@ func TestWrappers(t *testing.T) {
 	eachLibc(t, []string{testprog.Sample("survey", "wrapped.c")}, func(t *testing.T, config exec.Config) {
 		for _, target := range targets {
 			t.Run(target.Name, func(t *testing.T) {
-				e := start(t, simulated["snapshot"], with(t, config, target.Command[1:]...))
+				e := testrun.Start(t, executors.Snapshot, with(t, config, target.Command[1:]...))
 				paths := map[int]uint64{}
 				for i := range 60 {
 					kind := i % 3
-					r := run(t, e, fmt.Appendf(nil, "[part]\nkey=%0*d\n", 1+4*kind, 7))
+					r := e.One(fmt.Appendf(nil, "[part]\nkey=%0*d\n", 1+4*kind, 7))
 					if paths[kind] == 0 {
 						paths[kind] = r.Path
 					}
 					if r.Status != exec.Exited || r.ExitCode != 0 || r.Path != paths[kind] {
 						t.Fatalf("run %d: %+v, want path %d", i, r, paths[kind])
 					}
-					if i%20 == 10 && run(t, e, []byte("BUG!")).Signal != syscall.SIGSEGV {
+					if i%20 == 10 && e.One([]byte("BUG!")).Signal != syscall.SIGSEGV {
 						t.Fatalf("no crash after run %d", i)
 					}
 				}
-				if traced, err := e.Trace([]byte("[part]\nkey=7\n")); err != nil || traced.Path != paths[0] {
+				if traced := e.Trace([]byte("[part]\nkey=7\n")); traced.Path != paths[0] {
 					t.Errorf("a fork takes another path: %v, %+v", err, traced)
 				}
 				expectNoForks(t, e)

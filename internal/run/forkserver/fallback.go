@@ -1,4 +1,4 @@
-package snapshot
+package forkserver
 
 import (
 	"spotfuzz/internal/run/syscalls"
@@ -32,9 +32,9 @@ func (f *fallback) served(runs int) {
 	}
 }
 
-func (f *fallback) forked(runs int) {
-	f.runs += uint64(runs)
-	f.paused -= runs
+func (f *fallback) forked() {
+	f.runs++
+	f.paused--
 }
 
 func (f *fallback) refused(stop abi.Stop, detail int) {

@@ -1,0 +1,111 @@
+package forkserver
+
+import (
+	"slices"
+	"unsafe"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/target/abi"
+)
+
+// times is the timed build's log.
+type times struct {
+	log   *abi.TimedLog
+	slots []abi.TimedSlot // the last is the spare
+	taken []uint32
+
+	startUp, run []exec.EdgeTime
+}
+
+func newTimes(edges int) (size int, over func(mem []byte) log) {
+	slots := edges + 1
+	slotsAt := int(unsafe.Sizeof(abi.TimedLog{}))
+	takenAt := slotsAt + slots*int(unsafe.Sizeof(abi.TimedSlot{}))
+	return takenAt + 4*slots, func(mem []byte) log {
+		return &times{
+			log:   (*abi.TimedLog)(unsafe.Pointer(&mem[0])),
+			slots: unsafe.Slice((*abi.TimedSlot)(unsafe.Pointer(&mem[slotsAt])), slots),
+			taken: unsafe.Slice((*uint32)(unsafe.Pointer(&mem[takenAt])), slots),
+		}
+	}
+}
+
+func (t *times) prepare([]exec.Hit) {}
+
+func (t *times) started(once bool) {
+	if t.startUp = t.drain(t.startUp); !once {
+		t.startUp = nil
+	}
+}
+
+func (t *times) clear() { t.run = t.drain(t.run) }
+
+func (t *times) take(_ exec.Want, _ *exec.Result, response *exec.Response) {
+	t.run = t.drain(t.run)
+	response.Edges = withStartUp(t.run, t.startUp)
+}
+
+// drain moves the log into edges, less the probes' own time.
+func (t *times) drain(edges []exec.EdgeTime) []exec.EdgeTime {
+	spare := uint32(len(t.slots) - 1)
+	taken := t.taken[:min(t.log.Taken, spare)]
+	slices.Sort(taken)
+	edges = edges[:0]
+	for _, id := range taken {
+		if id >= spare || t.slots[id].Count == 0 {
+			continue // the program wrote over the list
+		}
+		slot := t.slots[id]
+		t.slots[id] = abi.TimedSlot{}
+		cycles := max(int64(slot.Cycles-slot.Count*t.log.ProbeCost), int64(slot.Count))
+		edges = append(edges, exec.EdgeTime{Edge: id, Count: slot.Count, Cycles: uint64(cycles)})
+	}
+	t.log.Taken, t.log.Last = 0, spare
+	return edges
+}
+
+// timer runs the timed build.
+type timer struct{ *executor }
+
+// Run, for Cycles, runs an input twice and keeps each edge's lesser time, since
+// preemption and cold caches seldom strike one edge twice.
+func (t timer) Run(r exec.Request) (exec.Response, error) {
+	first, err := t.executor.Run(r)
+	if err != nil || r.Want&exec.Cycles == 0 || first.Last().Status == exec.TimedOut {
+		return first, err
+	}
+	first.Results = slices.Clone(first.Results)
+	second, err := t.executor.Run(r)
+	keepLesser(first.Edges, second.Edges)
+	return first, err
+}
+
+func keepLesser(edges, again []exec.EdgeTime) {
+	for i := range edges {
+		for len(again) > 0 && again[0].Edge < edges[i].Edge {
+			again = again[1:]
+		}
+		if len(again) > 0 && again[0].Edge == edges[i].Edge && again[0].Count == edges[i].Count {
+			edges[i].Cycles = min(edges[i].Cycles, again[0].Cycles)
+		}
+	}
+}
+
+// withStartUp adds the counts of start-up to those of a run. Its time is paid
+// once, not by each run, so it counts as one cycle a traversal.
+func withStartUp(run, startUp []exec.EdgeTime) []exec.EdgeTime {
+	all := make([]exec.EdgeTime, 0, len(run)+len(startUp))
+	for _, edge := range startUp {
+		for len(run) > 0 && run[0].Edge < edge.Edge {
+			all, run = append(all, run[0]), run[1:]
+		}
+		edge.Cycles = edge.Count
+		if len(run) > 0 && run[0].Edge == edge.Edge {
+			edge.Count += run[0].Count
+			edge.Cycles += run[0].Cycles
+			run = run[1:]
+		}
+		all = append(all, edge)
+	}
+	return append(all, run...)
+}
