@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
@@ -114,16 +116,17 @@ func (b *bench) coverage(ctx context.Context, j job, scratch string) ([]int, err
 	return seen.curve(b.budget()), err
 }
 
+// ownMeasure names the executor that counts edges: one with a process for each run, unless the program needs a fallback.
+func ownMeasure(w *workspace.Workspace) string {
+	return cmp.Or(w.Fallback, executors.First(func(can exec.Abilities) bool { return !can.Snapshots }))
+}
+
 func replayOwn(ctx context.Context, t *Target, queue []workspace.Entry, seen firstSeen) error {
 	w, err := workspace.Open(t.workspace)
 	if err != nil {
 		return err
 	}
-	name := executors.Fork
-	if w.Fallback != "" {
-		name = w.Fallback
-	}
-	executor, err := executors.StartOld(name, w.Config())
+	executor, err := executors.StartOld(ownMeasure(w), w.Config())
 	if err != nil {
 		return err
 	}

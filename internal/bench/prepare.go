@@ -99,7 +99,7 @@ func (t *Target) describe() error {
 	var modules []target.Module
 	if manifest, err := target.Open(w.TargetDir()); err == nil {
 		modules = manifest.Modules[1:]
-	} else if w.Fallback != executors.Qemu { // which takes what cannot be rewritten
+	} else if executors.Can(ownMeasure(w)).Tables {
 		return err
 	}
 	for _, module := range modules {

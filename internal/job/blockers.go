@@ -28,14 +28,14 @@ func (b Blockers) Run(r prepare.Request) error {
 	if err != nil {
 		return err
 	}
-	if t.ExecutorName() == executors.Qemu {
+	if !t.Selected.Can().Tables {
 		return fmt.Errorf("cannot list blockers: %w", errNoAddresses)
 	}
 	in, err := t.Choose(b.Name)
 	if err != nil {
 		return err
 	}
-	history, err := t.History(in, math.MaxInt)
+	history, err := t.Runner.History(in, math.MaxInt)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func findBlockers(t *prepare.Target, history *corpus.History, limit int) (*block
 	// A branch that only a crash passes has been passed.
 	crashes, err := t.CrashFiles()
 	if err == nil {
-		err = t.Profile(crashes, func(_ int, edges []exec.EdgeTime, _ exec.Result) {
+		err = t.Runner.Profile(crashes, func(_ int, edges []exec.EdgeTime, _ exec.Result) {
 			for _, e := range edges {
 				taken[e.Edge] = max(taken[e.Edge], 1)
 			}
@@ -82,10 +82,10 @@ func findBlockers(t *prepare.Target, history *corpus.History, limit int) (*block
 		}
 	}
 	report, err := blockers.Find(manifest, taken, profiled, limit)
-	if err != nil || manifest.TablesOnly || t.ExecutorName() == executors.Ptrace {
+	if err != nil || !t.Selected.Can().Compares {
 		return report, err
 	}
-	logger, err := executors.NewOld(t.ExecutorName(), t.Config())
+	logger, err := executors.NewOld(t.Selected.Name(), t.Config())
 	if err != nil {
 		return nil, err
 	}

@@ -29,12 +29,13 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 		}
 		files = append(files, listed...)
 	}
-	converted, err := t.Convert(files, exec.MaxInput)
+	converted, err := t.Converter.Files(files, exec.MaxInput)
 	if err != nil {
 		return err
 	}
 	defer converted.Remove()
-	files, t.Inputs = converted.Paths, converted.Paths
+	files = converted.Paths
+	t.Builds.Cover(files)
 	executor, err := t.Start()
 	if err != nil {
 		return err

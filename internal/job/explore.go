@@ -28,7 +28,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	converted, err := t.ConvertOne(f.Explore)
+	converted, err := t.Converter.One(f.Explore)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 	if cut {
 		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", f.Explore, exec.MaxLongInput)
 	}
-	t.Inputs = converted.Paths
+	t.Builds.Cover(converted.Paths)
 	if err := errors.Join(f.load(), t.Prepare()); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 	}
 	config := t.Config()
 	config.Program.HeapCheck = config.Program.HeapCheck || found.Crash.Silent()
-	executor, err := executors.StartOld(t.ExecutorName(), config)
+	executor, err := executors.StartOld(t.Selected.Name(), config)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ import (
 )
 
 // ExecutorChoices are what --executor takes.
-var ExecutorChoices = []string{"auto", executors.Snapshot, executors.Fork, executors.Ptrace, executors.Qemu}
+var ExecutorChoices = append([]string{"auto"}, executors.Names...)
 
 // Fuzz is one session of a campaign, as its flags describe it.
 type Fuzz struct {
@@ -76,7 +76,7 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 		t.Executor = strings.TrimPrefix(f.Executor, "auto")
 	}
 	if slices.ContainsFunc([]string{"lib", "no-libs", "skip", "only"}, f.Typed) {
-		if err := t.SetChoices(f.Rewrite); err != nil {
+		if err := t.Builds.SetChoices(f.Rewrite); err != nil {
 			return err
 		}
 	}
@@ -98,7 +98,7 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if t.Program.Socket != "" && f.Config.MaxLen > exec.MaxInput {
 		return usage.Errorf("a list of messages is at most %d bytes long; lower -G", exec.MaxInput)
 	}
-	seeds, err := t.Convert(f.Config.Seeds, f.Config.MaxLen)
+	seeds, err := t.Converter.Files(f.Config.Seeds, f.Config.MaxLen)
 	if err != nil {
 		return err
 	}

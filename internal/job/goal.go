@@ -7,7 +7,6 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/prepare"
-	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/places"
 )
@@ -16,7 +15,7 @@ var errNoAddresses = errors.New("under the qemu executor edges have no addresses
 
 // routeTo finds a place among the edges.
 func routeTo(t *prepare.Target, place string) (none campaign.Route, _ error) {
-	if t.ExecutorName() == executors.Qemu {
+	if !t.Selected.Can().Tables {
 		return none, errNoAddresses
 	}
 	manifest, err := target.Open(t.TargetDir())
@@ -39,7 +38,7 @@ func routeTo(t *prepare.Target, place string) (none campaign.Route, _ error) {
 	return campaign.Route{
 		FirstEdge: first, Distances: places.Distances(table, goal),
 		Reaches: func(path string) (reaches bool, err error) {
-			err = t.Profile([]string{path}, func(_ int, edges []exec.EdgeTime, _ exec.Result) { reaches = slices.ContainsFunc(edges, arrives) })
+			err = t.Runner.Profile([]string{path}, func(_ int, edges []exec.EdgeTime, _ exec.Result) { reaches = slices.ContainsFunc(edges, arrives) })
 			return reaches, err
 		},
 	}, nil

@@ -28,11 +28,11 @@ func (h Hotspots) Run(r prepare.Request) error {
 	if err != nil {
 		return err
 	}
-	history, err := t.History(in, math.MaxInt)
+	history, err := t.Runner.History(in, math.MaxInt)
 	if err != nil {
 		return err
 	}
-	report := heat.New(history, t.EdgeNames())
+	report := heat.New(history, t.Runner.EdgeNames())
 	if report.Savings, err = measureSavings(t, in, history.Seeds); err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 
 // Replay runs the input in a file on the original, shows its output, and says how it ended.
 func Replay(t *prepare.Target, path string) error {
-	converted, err := t.ConvertOne(path)
+	converted, err := t.Converter.One(path)
 	if err != nil {
 		return err
 	}
@@ -21,7 +21,7 @@ func Replay(t *prepare.Target, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := t.CheckLoads(); err != nil {
+	if err := t.Original.CheckLoads(); err != nil {
 		return err
 	}
 	config := t.Config()
@@ -48,7 +48,7 @@ func Replay(t *prepare.Target, path string) error {
 		t.Note("the program exited with status %d", found.ExitCode)
 	}
 	if found.Crash != nil || found.ExitCode != 0 { // the sandbox may be why
-		_, err = t.Watch(input)
+		_, err = t.Original.Watch(input)
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 
 	"spotfuzz/internal/output/report"
 	"spotfuzz/internal/prepare"
-	"spotfuzz/internal/run/executors"
 )
 
 // reportBacklog is how many unprofiled seeds a report catches up on: a second or two of runs.
@@ -31,13 +30,13 @@ func Report(ctx context.Context, r prepare.Request, name, syncURL string) error 
 	if err := t.Prepare(); err != nil {
 		return err
 	}
-	if c.History, err = t.History(c.Instance, reportBacklog); err != nil {
+	if c.History, err = t.Runner.History(c.Instance, reportBacklog); err != nil {
 		return err
 	}
 	if c.Savings, err = measureSavings(t, c.Instance, c.History.Seeds); err != nil {
 		return err
 	}
-	if t.ExecutorName() != executors.Qemu {
+	if t.Selected.Can().Tables {
 		c.TargetDir = t.TargetDir()
 		if c.Blockers, err = findBlockers(t, c.History, reportBlockers); err != nil {
 			return err

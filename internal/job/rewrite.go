@@ -3,7 +3,6 @@ package job
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"text/tabwriter"
 
 	"spotfuzz/internal/base/safetext"
@@ -15,23 +14,11 @@ import (
 
 // Rewrite makes the program that r names the workspace's, rewrites it, and prints what became of each module.
 func Rewrite(r prepare.Request, choices workspace.Rewrite, sysroot string, asJSON bool) error {
-	w, err := workspace.OpenOrNew(r.Dir)
+	t, err := r.ForRewrite(sysroot)
 	if err != nil {
 		return err
 	}
-	if err := w.SetProgram(r.Command[0]); err != nil {
-		return err
-	}
-	if sysroot != "" {
-		if w.Program.Sysroot, err = filepath.Abs(sysroot); err != nil {
-			return err
-		}
-	}
-	t := prepare.Target{Workspace: w, User: r.User}
-	if err := t.FindStandIn(); err != nil {
-		return err
-	}
-	summary, err := t.RewriteAs(choices)
+	summary, err := t.Builds.RewriteAs(choices)
 	if err != nil {
 		return err
 	}

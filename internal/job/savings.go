@@ -21,12 +21,12 @@ const (
 
 // measureSavings times a sample of a campaign's seeds with shortcuts and without. It returns nil if the campaign took none.
 func measureSavings(t *prepare.Target, in workspace.Instance, seeds []corpus.Seed) (_ *heat.Savings, err error) {
-	if stats, _ := in.Stats(); stats["shortcuts"] != "on" || t.ExecutorName() != executors.Snapshot { // with none, the answer is no
+	if stats, _ := in.Stats(); stats["shortcuts"] != "on" || !t.Selected.Can().Shortcuts { // with none, the answer is no
 		return nil, nil
 	}
 	config := t.Config()
 	config.Shortcuts = true
-	profiler, err := executors.StartProfiler(executors.Snapshot, config)
+	profiler, err := executors.StartProfiler(t.Selected.Name(), config)
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +48,6 @@ func measureSavings(t *prepare.Target, in workspace.Instance, seeds []corpus.See
 		}
 		savings.Add(profiles[0], profiles[1])
 	}
-	savings.Finish(t.EdgeNames())
+	savings.Finish(t.Runner.EdgeNames())
 	return savings, nil
 }

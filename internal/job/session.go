@@ -81,7 +81,7 @@ func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status
 	if err != nil {
 		return status, "", err
 	}
-	pins, err := s.target.Pin()
+	pins, err := s.target.Builds.Pin()
 	if err != nil {
 		return status, "", err
 	}

@@ -11,7 +11,6 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/output/drcov"
 	"spotfuzz/internal/prepare"
-	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target"
 )
@@ -36,17 +35,18 @@ func Showmap(r prepare.Request, path, drcovPath string) error {
 	if err != nil {
 		return err
 	}
-	converted, err := t.Convert(inputs, exec.MaxInput)
+	converted, err := t.Converter.Files(inputs, exec.MaxInput)
 	if err != nil {
 		return err
 	}
 	defer converted.Remove()
-	inputs, t.Inputs = converted.Paths, converted.Paths
+	inputs = converted.Paths
+	t.Builds.Cover(inputs)
 	if err := t.Prepare(); err != nil {
 		return err
 	}
 	counts := map[uint32]uint64{}
-	err = t.Profile(inputs, func(i int, edges []exec.EdgeTime, result exec.Result) {
+	err = t.Runner.Profile(inputs, func(i int, edges []exec.EdgeTime, result exec.Result) {
 		for _, e := range edges {
 			counts[e.Edge] += e.Count
 		}
@@ -72,7 +72,7 @@ func Showmap(r prepare.Request, path, drcovPath string) error {
 }
 
 func writeDrcov(t *prepare.Target, edges []uint32, path string) error {
-	if t.ExecutorName() == executors.Qemu {
+	if !t.Selected.Can().Tables {
 		return errors.New("edges under QEMU have no addresses, so there is no drcov for them")
 	}
 	manifest, err := target.Open(t.TargetDir())

@@ -21,7 +21,7 @@ import (
 
 // Tmin shrinks the input in from into the new file to. At Ctrl-C it saves the best so far.
 func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
-	converted, err := t.ConvertOne(from)
+	converted, err := t.Converter.One(from)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 	ctx, stop := console.UntilInterrupted()
 	defer stop()
 
-	t.Inputs = converted.Paths[:1]
+	t.Builds.Cover(converted.Paths[:1])
 	small, kept, err := shrinkInput(ctx, t, input, edgesOnly)
 	if errors.Is(err, context.Canceled) {
 		t.Note("stopped early, so the result could be smaller")

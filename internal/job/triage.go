@@ -23,7 +23,7 @@ func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJ
 		return err
 	}
 	if len(files) > 0 {
-		if err := t.CheckLoads(); err != nil {
+		if err := t.Original.CheckLoads(); err != nil {
 			return err
 		}
 	}
@@ -57,7 +57,7 @@ func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJ
 }
 
 func groupCrashes(t *prepare.Target, files []string, export string, ignore Ignore) (*triage.Report, error) {
-	converted, err := t.Convert(files, exec.MaxInput)
+	converted, err := t.Converter.Files(files, exec.MaxInput)
 	if err != nil {
 		return nil, err
 	}

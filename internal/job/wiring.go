@@ -24,14 +24,14 @@ import (
 
 // campaignTarget wires a prepared workspace's program to a campaign.
 func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign.Target {
-	name, config := t.ExecutorName(), t.Config()
+	name, config := t.Selected.Name(), t.Config()
 	quick := config
 	manifest, err := target.Open(t.TargetDir())
 	quick.Shortcuts = shortcuts && name == executors.Snapshot && err == nil && forkserver.HasShortcuts(manifest)
-	edges := sync.OnceValue(t.EdgeNames)
+	edges := sync.OnceValue(t.Runner.EdgeNames)
 	wired := campaign.Target{
 		Name:       filepath.Base(t.Program.Path),
-		Identity:   t.Identity(),
+		Identity:   t.Runner.Identity(),
 		Messages:   t.Program.Socket != "",
 		ChecksHeap: t.Program.HeapCheck,
 		NameEdge: func(id uint32) string {

@@ -7,65 +7,69 @@ import (
 
 	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/prepare/libs"
-	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 )
 
-// triedInputs is how many inputs the choice of libraries starts from. A traced run costs some tens of plain ones.
-const triedInputs = 16
+// libraries chooses which libraries are rewritten, and compares that with what a target has.
+type libraries struct {
+	w      *workspace.Workspace
+	user   *User
+	files  []string     // the inputs that show which libraries matter
+	choice *libs.Choice // nil until choose has run
+}
 
-// libraries returns the choice of libraries, which is made once for a command.
-func (t *Target) libraries() (*libs.Choice, error) {
-	if t.choice != nil {
-		return t.choice, nil
+// choose makes the choice, once for a command.
+func (l *libraries) choose() error {
+	if l.choice != nil {
+		return nil
 	}
-	inputs, err := t.sampleInputs()
+	inputs, err := sampleInputs(l.w, l.files)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r, program := t.Rewrite, t.Program
-	options := libs.Options{Extra: r.Libs, NoDefault: r.NoLibs, Found: r.Found, Unfit: r.Unfit, Inputs: inputs, Function: t.function(), Note: t.Note}
-	t.choice, err = libs.Choose(program, options)
-	if err == nil && t.choice.Ignored() && t.mustDiscoverArgs() {
-		t.choice.Close()
+	r, program := l.w.Rewrite, l.w.Program
+	options := libs.Options{Extra: r.Libs, NoDefault: r.NoLibs, Found: r.Found, Unfit: r.Unfit, Inputs: inputs, Function: locateFunction(l.w), Note: l.user.Note}
+	l.choice, err = libs.Choose(program, options)
+	if err == nil && l.choice.Ignored() && argsUnknown(l.w) {
+		l.choice.Close()
 		program.Args = append(slices.Clone(program.Args), "@@")
-		t.choice, err = libs.Choose(program, options)
+		l.choice, err = libs.Choose(program, options)
 	}
-	return t.choice, err
+	return err
 }
 
-// sampleInputs reads inputs from all over t.Inputs, and adds two that they are sure to differ from.
-func (t *Target) sampleInputs() (inputs [][]byte, err error) {
-	if t.Function != "" && t.function() == nil {
-		return [][]byte{t.StartInput}, nil // a run shows only the plug-ins, one of which may hold the function
+// dropIfPremature drops a choice that was made before a rewrite showed where --function is, and reports whether it did.
+func (l *libraries) dropIfPremature() bool {
+	if l.choice == nil || l.choice.Function != nil || locateFunction(l.w) == nil {
+		return false
 	}
-	files := t.Inputs
-	if len(files) == 0 {
-		files = []string{""}
-	}
-	for part := range slices.Chunk(files, (len(files)+triedInputs-1)/triedInputs) {
-		input, err := ReadSeed(part[0])
-		if err != nil {
-			return nil, err
-		}
-		inputs = append(inputs, input)
-	}
-	return append(inputs, inputs[0][:len(inputs[0])/2], nil), nil
+	l.choice.Close()
+	l.choice = nil
+	return true
 }
 
-// chosenLibraries returns the paths of the libraries to rewrite, and remembers the evidence for them.
-func (t *Target) chosenLibraries() ([]string, error) {
-	choice, err := t.libraries()
-	if err != nil {
+// paths returns the libraries to rewrite, and stores in the settings those that inputs have led to.
+func (l *libraries) paths() ([]string, error) {
+	if err := l.choose(); err != nil {
 		return nil, err
 	}
-	chosen, err := choice.Paths()
-	if err != nil {
-		return nil, err
+	chosen, err := l.choice.Paths()
+	if err == nil {
+		l.w.Rewrite.Found = l.choice.Remembered(chosen)
 	}
-	t.Rewrite.Found = choice.Remembered(chosen)
-	return chosen, nil
+	return chosen, err
+}
+
+// giveUp leaves a library uncovered from now on. It reports false for one that cannot be left out.
+func (l *libraries) giveUp(path, why string) bool {
+	if !l.choice.GiveUp(path) {
+		return false
+	}
+	l.user.Note("%s; it runs uncovered", why)
+	l.w.Rewrite.Unfit = l.choice.Unfit
+	return true
 }
 
 // rewrittenLibraries returns the paths of the originals.
@@ -76,9 +80,9 @@ func rewrittenLibraries(manifest *target.Manifest) (files []string) {
 	return files
 }
 
-// missingLibraries names the chosen libraries that the target lacks.
-func (t *Target) missingLibraries(manifest *target.Manifest) (names []string, err error) {
-	chosen, err := t.chosenLibraries()
+// missing names the chosen libraries that the target lacks.
+func (l *libraries) missing(manifest *target.Manifest) (names []string, err error) {
+	chosen, err := l.paths()
 	have := rewrittenLibraries(manifest)
 	for _, path := range chosen {
 		if !slices.ContainsFunc(have, func(other string) bool { return paths.Same(path, other) }) {
@@ -88,63 +92,51 @@ func (t *Target) missingLibraries(manifest *target.Manifest) (names []string, er
 	return names, err
 }
 
-// lacksLibraries reports whether a sound target must be made again to cover what the inputs reach, and says why.
-func (t *Target) lacksLibraries() (bool, error) {
-	manifest, err := target.Open(t.TargetDir())
-	if err != nil {
-		return false, err
-	}
-	missing, err := t.missingLibraries(manifest)
-	if err != nil || t.usedByOthers() {
-		return false, err
-	}
-	if len(missing) > 0 {
-		t.Note("the input also reaches %s", strings.Join(missing, ", "))
-		return true, nil
-	}
-	bypassed := t.bypassed(manifest)
-	if len(bypassed) > 0 {
-		t.Note("the loader passes over the rewritten %s", strings.Join(bypassed, ", "))
-	}
-	return len(bypassed) > 0, nil
-}
-
-func (t *Target) bypassed(manifest *target.Manifest) []string {
+// bypassed names the rewritten libraries whose originals the loader takes all the same.
+func (l *libraries) bypassed(manifest *target.Manifest) []string {
 	if manifest.TablesOnly {
 		return nil
 	}
-	return t.choice.Bypassed(manifest.File(abi.Fast, 0), rewrittenLibraries(manifest))
+	return l.choice.Bypassed(manifest.File(abi.Fast, 0), rewrittenLibraries(manifest))
 }
 
-// tellCoverage says in one line which modules have probes, and what runs without.
-func (t *Target) tellCoverage() {
-	manifest, err := target.Open(t.TargetDir())
-	if err != nil || t.choice == nil || t.ExecutorName() == executors.Qemu {
-		t.Uncovered = nil
+// lacking says why the target does not cover what the inputs reach, or is "" if it does.
+func (l *libraries) lacking() (string, error) {
+	manifest, err := target.Open(l.w.TargetDir())
+	if err != nil {
+		return "", err
+	}
+	if missing, err := l.missing(manifest); err != nil || len(missing) > 0 {
+		return "the input also reaches " + strings.Join(missing, ", "), err
+	}
+	if bypassed := l.bypassed(manifest); len(bypassed) > 0 {
+		return "the loader passes over the rewritten " + strings.Join(bypassed, ", "), nil
+	}
+	return "", nil
+}
+
+// tellCoverage says in one line which modules have probes and which run without, and stores the latter.
+func (l *libraries) tellCoverage(manifest *target.Manifest) {
+	l.w.Uncovered = nil
+	if manifest == nil || l.choice == nil {
 		return
 	}
-	t.Uncovered = append(t.choice.Uncovered(rewrittenLibraries(manifest)), t.bypassed(manifest)...)
-	slices.Sort(t.Uncovered)
-	t.Uncovered = slices.Compact(t.Uncovered)
+	uncovered := append(l.choice.Uncovered(rewrittenLibraries(manifest)), l.bypassed(manifest)...)
+	slices.Sort(uncovered)
+	uncovered = slices.Compact(uncovered)
+	l.w.Uncovered = uncovered
 	var covered []string
 	for _, module := range manifest.Modules {
-		if !slices.Contains(t.Uncovered, filepath.Base(module.Path)) {
+		if !slices.Contains(uncovered, filepath.Base(module.Path)) {
 			covered = append(covered, module.Name)
 		}
 	}
-	if len(covered)+len(t.Uncovered) == 1 {
+	if len(covered)+len(uncovered) == 1 {
 		return // a static program
 	}
 	rest := "no other library runs on the input"
-	if len(t.Uncovered) > 0 {
-		rest = "left uncovered: " + strings.Join(t.Uncovered, ", ") + " (--lib adds one)"
+	if len(uncovered) > 0 {
+		rest = "left uncovered: " + strings.Join(uncovered, ", ") + " (--lib adds one)"
 	}
-	t.Note("covering %s; %s", strings.Join(covered, ", "), rest)
-}
-
-// CheckLoads fails if the program's loader cannot start it. Its exit would
-// otherwise pass for the program's answer to an input.
-func (t *Target) CheckLoads() error {
-	_, err := libs.Find(t.Program, libs.Options{})
-	return err
+	l.user.Note("covering %s; %s", strings.Join(covered, ", "), rest)
 }

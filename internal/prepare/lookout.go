@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
@@ -15,41 +14,42 @@ import (
 )
 
 const (
-	// After a traced run the lookout rests for so many times as long: about 3% of
-	// a core goes to inputs at large, and up to 20% to those that call another library.
+	// After a traced run the lookout rests for this many times as long. So about 3% of a core
+	// goes to ordinary inputs, and up to 20% to those that call an uncovered library.
 	restFactor, urgentRestFactor = 32, 4
-	// queuePoll is how often a lookout at rest sees whether an input is due.
+	// queuePoll is how often a resting lookout checks for a waiting input.
 	queuePoll = 50 * time.Millisecond
 )
 
 // Lookout tries a running campaign's inputs on the original, to find libraries
 // that the target lacks, and code that checks itself. A nil one has nothing to look for.
 type Lookout struct {
-	t        *Target
+	builds   *Builds
+	original Original
 	manifest *target.Manifest
 	grows    bool     // whether there may be more libraries
 	doubted  []string // as by doubtedCode
 
 	mu sync.Mutex
-	// doors has the edges that lead to a call of such a library, until an input takes them.
+	// doors has the edges that lead to a call of an uncovered library, until an input takes them.
 	doors map[uint32]bool
 	// The inputs not yet tried: those that were first to take a door, those that took a new edge, and the rest.
 	urgent, pioneers, others []string
 }
 
 // NewLookout is for one campaign on the target as it is now. Unless compare is set, the rewritten program is trusted.
-func (t *Target) NewLookout(compare bool) (*Lookout, error) {
-	manifest, err := target.Open(t.TargetDir())
+func (t *Target) NewLookout(compare bool) (_ *Lookout, err error) {
+	manifest, choice := t.Builds.manifest(), t.Builds.libraries.choice
 	// With one input file for all, our runs would overwrite the campaign's.
-	if err != nil || launch.SharesInput(t.Program) || t.ExecutorName() == executors.Qemu {
+	if manifest == nil || launch.SharesInput(t.Program) {
 		return nil, nil
 	}
-	l := &Lookout{t: t, manifest: manifest, grows: t.choice != nil && t.choice.CanGrow()}
-	if compare && !t.usedByOthers() {
-		l.doubted = t.doubtedCode(manifest)
+	l := &Lookout{builds: t.Builds, original: t.Original, manifest: manifest, grows: choice != nil && choice.CanGrow()}
+	if compare && !t.Builds.usedByOthers() {
+		l.doubted = t.Builds.doubtedCode()
 	}
 	if l.grows {
-		l.doors, err = places.Callers(manifest, t.choice.Doors(rewrittenLibraries(manifest)))
+		l.doors, err = places.Callers(manifest, choice.Doors(rewrittenLibraries(manifest)))
 	} else if len(l.doubted) == 0 {
 		return nil, nil
 	}
@@ -113,12 +113,12 @@ func (l *Lookout) Await(ctx context.Context) string {
 			continue
 		}
 		began := time.Now()
-		due, err := l.t.readCode(path, l.doubted) != "", error(nil)
+		due, err := l.original.codeRead(path, l.doubted...) != "", error(nil)
 		if !due && l.grows {
-			due, err = l.t.leadsToLibraries(path, l.manifest)
+			due, err = l.leadsToLibraries(path)
 		}
 		if err != nil {
-			l.t.Note("no longer looking for libraries that new inputs reach: %v", err)
+			l.builds.user.Note("no longer looking for libraries that new inputs reach: %v", err)
 			return ""
 		}
 		if due {
@@ -129,41 +129,22 @@ func (l *Lookout) Await(ctx context.Context) string {
 }
 
 // leadsToLibraries reports whether, with this input tried, there are libraries that can be taken in now.
-func (t *Target) leadsToLibraries(path string, manifest *target.Manifest) (bool, error) {
-	input, err := ReadSeed(path)
+func (l *Lookout) leadsToLibraries(path string) (bool, error) {
+	b := l.builds
+	input, err := readSeed(path)
 	if err != nil {
 		return false, nil // the user has deleted it
 	}
-	if err := t.choice.Try(input); err != nil {
+	if err := b.libraries.choice.Try(input); err != nil {
 		return false, err
 	}
-	missing, err := t.missingLibraries(manifest)
+	missing, err := b.libraries.missing(l.manifest)
 	if err != nil || len(missing) == 0 {
 		return false, err
 	}
-	if !t.usedByOthers() {
+	if !b.usedByOthers() {
 		return true, nil
 	}
-	t.Note("%s runs uncovered, since other campaigns share the rewritten program; stop them all and resume, to take it in", strings.Join(missing, ", "))
-	return false, t.Save()
-}
-
-// TakeIn rewrites the program as is called for by what a Lookout has found
-// through the input at path. No campaign may be using the target.
-func (t *Target) TakeIn(path string, compare bool) error {
-	if compare {
-		if err := t.spareReadCode(path); err != nil {
-			return err
-		}
-	}
-	if err := t.Prepare(); err != nil {
-		return err
-	}
-	if compare {
-		if err := t.verify([]string{path}); err != nil {
-			return err
-		}
-	}
-	t.tellCoverage()
-	return t.Save()
+	b.user.Note("%s runs uncovered, since other campaigns share the rewritten program; stop them all and resume, to take it in", strings.Join(missing, ", "))
+	return false, b.w.Save()
 }

@@ -9,6 +9,7 @@ import (
 	"spotfuzz/internal/prepare/host"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/messages"
 )
 
 // Request is what a command was told about the program to run.
@@ -23,10 +24,25 @@ type Request struct {
 }
 
 // Own opens the workspace for a command whose settings are to be remembered.
-func (r Request) Own() (*Target, error) { return r.openFed(openWorkspace, true) }
+func (r Request) Own() (*Target, error) { return r.open(true) }
 
 // Borrow opens the workspace for a command that leaves a campaign's settings as they are.
-func (r Request) Borrow() (*Target, error) { return r.openFed(borrowWorkspace, false) }
+func (r Request) Borrow() (*Target, error) { return r.open(false) }
+
+// ForRewrite opens the workspace for the program that Command names alone, with no arguments yet.
+func (r Request) ForRewrite(sysroot string) (*Target, error) {
+	w, err := workspace.OpenOrNew(r.Dir)
+	if err == nil {
+		err = w.SetProgram(r.Command[0])
+	}
+	if err == nil && sysroot != "" {
+		w.Program.Sysroot, err = filepath.Abs(sysroot)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newTarget(w, r.User, 0), findStandIn(w, &r.User)
+}
 
 // Prepared is Borrow for commands that need coverage: it rewrites the program if
 // that is still to do.
@@ -45,7 +61,7 @@ func (r Request) Original() (*Target, error) {
 	isNew := err == nil && !w.ArgsKnown
 	t, err := r.Borrow()
 	if err == nil && isNew && t.Program.Socket == "" {
-		if err := (&Target{Workspace: w, User: r.User}).Prepare(); err != nil {
+		if err := newTarget(w, r.User, 0).Prepare(); err != nil {
 			return nil, err
 		}
 		t, err = r.Borrow()
@@ -58,28 +74,41 @@ func (r Request) Original() (*Target, error) {
 	return t, err
 }
 
-func (r Request) open(how func(dir string, command []string) (*workspace.Workspace, error)) (*Target, error) {
-	if r.Conditions != nil {
-		if err := r.Conditions.parse(); err != nil {
+func (r Request) open(own bool) (*Target, error) {
+	c := r.Conditions
+	if c != nil {
+		if err := c.parse(); err != nil {
 			return nil, usage.Wrap(err)
 		}
 	}
-	w, err := how(r.Dir, r.Command)
+	open := borrowWorkspace
+	if own {
+		open = openWorkspace
+	}
+	w, err := open(r.Dir, r.Command)
 	if err != nil {
 		return nil, err
 	}
-	if r.Conditions != nil {
-		r.Conditions.apply(w, len(r.Command) > 0)
+	t := newTarget(w, r.User, patience(r.TimeLimit))
+	if c != nil {
+		c.apply(w, len(r.Command) > 0)
 		if err := checkInputArg(w); err != nil {
 			return nil, usage.Wrap(err)
 		}
+		t.Unchecked, t.Converter.split = c.Typed("heap-check") && !w.Program.HeapCheck, messages.Split(c.Split)
 	}
-	unchecked := r.Conditions != nil && r.Conditions.Typed("heap-check") && !w.Program.HeapCheck
-	t := &Target{Workspace: w, User: r.User, Unchecked: unchecked, timeLimit: r.TimeLimit}
-	if err := t.FindStandIn(); err != nil || r.Conditions == nil {
-		return t, err
+	err = findStandIn(w, t.User)
+	if err == nil && c != nil {
+		err = host.Adopt(w)
 	}
-	return t, host.Adopt(w)
+	// The owner looks for a known socket again, since a server's port is in its own settings, which may have changed.
+	if err == nil && (len(r.Command) > 0 || !w.ArgsKnown || c != nil && c.Typed("port") || own && w.Program.Socket != "") {
+		err = t.intake.findSocket()
+	}
+	if err == nil && t.Converter.split != "" && w.Program.Socket == "" {
+		err = usage.Errorf("--split cuts files into messages, and this program was not seen to be a server or a client; --port names its socket")
+	}
+	return t, err
 }
 
 func checkInputArg(w *workspace.Workspace) error {

@@ -71,15 +71,15 @@ func (p *product) wantNotes(want ...string) {
 func TestRewritesOnlyWhatHasChanged(t *testing.T) {
 	t.Parallel()
 	p := newProduct(t)
-	first := p.prepared(p.request([]string{p.program, "@@"}, Conditions{}).Own).Identity()
+	first := p.prepared(p.request([]string{p.program, "@@"}, Conditions{}).Own).Runner.Identity()
 	p.wantNotes("rewriting prog")
-	if again := p.prepared(p.request(nil, Conditions{}).Own); again.Identity() != first {
+	if again := p.prepared(p.request(nil, Conditions{}).Own); again.Runner.Identity() != first {
 		t.Error("the identity changes by itself")
 	}
 	p.wantNotes()
 
 	p.buildLibrary("return c == 'b';")
-	if changed := p.prepared(p.request(nil, Conditions{}).Own); changed.Identity() == first {
+	if changed := p.prepared(p.request(nil, Conditions{}).Own); changed.Runner.Identity() == first {
 		t.Error("measurements of the old library would be kept")
 	}
 	p.wantNotes("libparse.so has changed", "rewriting prog")

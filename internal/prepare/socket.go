@@ -8,62 +8,39 @@ import (
 	"time"
 
 	"spotfuzz/internal/base/safetext"
-	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/prepare/feed"
 	"spotfuzz/internal/prepare/ports"
 	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/messages"
 )
 
-// openFed is open, and then looks for the program's socket unless the workspace knows
-// how it takes its input. With recheck, it looks again for one that is known, since
-// a server's port lies in settings of its own.
-func (r Request) openFed(how func(dir string, command []string) (*workspace.Workspace, error), recheck bool) (*Target, error) {
-	t, err := r.open(how)
-	if err != nil {
-		return nil, err
-	}
-	c := r.Conditions
-	if len(r.Command) > 0 || !t.ArgsKnown || c != nil && c.Typed("port") || recheck && t.Program.Socket != "" {
-		err = t.findSocket()
-	}
-	if c != nil && c.Split != "" && err == nil {
-		t.split = messages.Split(c.Split)
-		if t.Program.Socket == "" {
-			return nil, usage.Errorf("--split cuts files into messages, and this program was not seen to be a server or a client; --port names its socket")
-		}
-	}
-	return t, err
-}
-
 // findSocket sets Program.Socket if the program is a server or a client, and says so.
 // With no --port, a program that takes a file or reads stdin is neither.
-func (t *Target) findSocket() error {
-	want, err := messages.ParsePort(t.Port)
+func (in *intake) findSocket() error {
+	want, err := messages.ParsePort(in.w.Port)
 	switch {
 	case err != nil:
 		return err
-	case t.Port == "" && (t.Function != "" || !launch.OnStdin(t.Program)):
+	case in.w.Port == "" && (in.w.Function != "" || !launch.OnStdin(in.w.Program)):
 		return nil
-	case t.Function != "" || !launch.OnStdin(t.Program):
+	case in.w.Function != "" || !launch.OnStdin(in.w.Program):
 		return errors.New("with --port the input goes to a socket, so it cannot also go to @@, -f or --function")
-	case t.Program.NoSandbox && t.Port != "":
+	case in.w.Program.NoSandbox && in.w.Port != "":
 		return errors.New("--port does not go with --no-sandbox: " + needsSandbox)
 	}
-	began, limit := time.Now(), t.patience(ports.LongestWork)
-	survey, err := t.watchSockets(want, limit)
+	began, limit := time.Now(), in.patience.cut(ports.LongestWork)
+	survey, err := in.watchSockets(want, limit)
 	if errors.Is(err, launch.ErrNoNetwork) || errors.Is(err, launch.ErrNoLoopback) {
 		return err
 	}
-	t.overdue = limit < ports.LongestWork && time.Since(began) > limit && !survey.ReadsInput
-	isWanted := t.Port != "" && slices.ContainsFunc(survey.Incidental, want.Matches)
-	if err == nil && !t.Program.NoSandbox && !isWanted && givesUp(survey) {
-		return t.gaveUp(survey)
+	in.overdue = limit < ports.LongestWork && time.Since(began) > limit && !survey.ReadsInput
+	isWanted := in.w.Port != "" && slices.ContainsFunc(survey.Incidental, want.Matches)
+	if err == nil && !in.w.Program.NoSandbox && !isWanted && givesUp(survey) {
+		return in.gaveUp(survey)
 	}
-	if t.Port == "" && t.Program.Socket == "" && (err != nil || survey.ReadsInput || len(survey.Sockets) == 0) {
+	if in.w.Port == "" && in.w.Program.Socket == "" && (err != nil || survey.ReadsInput || len(survey.Sockets) == 0) {
 		if i := slices.IndexFunc(survey.Sockets, isServer); i >= 0 {
-			t.Note("the program reads stdin, so the input goes there; `--port %s` sends it to the socket", safetext.Shell(survey.Sockets[i].Where()))
+			in.user.Note("the program reads stdin, so the input goes there; `--port %s` sends it to the socket", safetext.Shell(survey.Sockets[i].Where()))
 		}
 		return nil // if it takes no input at all, feed says so
 	}
@@ -71,18 +48,18 @@ func (t *Target) findSocket() error {
 		return err
 	}
 	sockets := survey.Sockets
-	if t.Port != "" {
+	if in.w.Port != "" {
 		sockets = slices.Concat(sockets, survey.Incidental)
 	}
 	chosen := slices.IndexFunc(sockets, want.Matches)
 	if chosen < 0 {
-		return t.noSocket(survey, sockets)
+		return in.noSocket(survey, sockets)
 	}
-	if t.Program.NoSandbox {
+	if in.w.Program.NoSandbox {
 		return fmt.Errorf("the program takes its input on %s, so leave out --no-sandbox: %s", sockets[chosen].Where(), needsSandbox)
 	}
-	t.Program.Socket, t.ArgsKnown = sockets[chosen].String(), true
-	t.Note("%s", describeChoice(sockets[chosen], survey.Sockets))
+	in.w.Program.Socket, in.w.ArgsKnown = sockets[chosen].String(), true
+	in.user.Note("%s", describeChoice(sockets[chosen], survey.Sockets))
 	return nil
 }
 
@@ -90,18 +67,18 @@ func isServer(s messages.Socket) bool { return !s.Client }
 
 // watchSockets always uses the sandbox. A server that reads stdin has a console there, which
 // may end it at EOF, so its stdin stays open unless it then never gets to its socket.
-func (t *Target) watchSockets(want messages.Port, limit time.Duration) (ports.Survey, error) {
-	t.Program.OpenStdin = false
-	p := t.Program
+func (in *intake) watchSockets(want messages.Port, limit time.Duration) (ports.Survey, error) {
+	in.w.Program.OpenStdin = false
+	p := in.w.Program
 	p.NoSandbox = false
 	survey, err := ports.Watch(p, want, limit)
 	isWanted := func(s messages.Socket) bool { return isServer(s) && want.Matches(s) }
-	if err != nil || t.Port == "" || !survey.MetEOF || slices.ContainsFunc(slices.Concat(survey.Sockets, survey.Incidental), func(s messages.Socket) bool { return s.Client && want.Matches(s) }) {
+	if err != nil || in.w.Port == "" || !survey.MetEOF || slices.ContainsFunc(slices.Concat(survey.Sockets, survey.Incidental), func(s messages.Socket) bool { return s.Client && want.Matches(s) }) {
 		return survey, err
 	}
 	p.OpenStdin = true
 	if open, err := ports.Watch(p, want, limit); err == nil && slices.ContainsFunc(open.Sockets, isWanted) {
-		t.Program.OpenStdin, survey = true, open
+		in.w.Program.OpenStdin, survey = true, open
 	}
 	return survey, nil
 }
@@ -116,8 +93,8 @@ func givesUp(s ports.Survey) bool {
 	return len(s.Sockets) > 0 || s.Ending.Status != 0 && (s.Failure != nil || len(s.Logged) > 0)
 }
 
-func (t *Target) gaveUp(s ports.Survey) error {
-	text := fmt.Sprintf("`%s` %v as it started", safetext.Shell(t.Program.Args...), s.Ending)
+func (in *intake) gaveUp(s ports.Survey) error {
+	text := fmt.Sprintf("`%s` %v as it started", safetext.Shell(in.w.Program.Args...), s.Ending)
 	if len(s.Sockets) > 0 {
 		text += ", after it had opened " + names(s.Sockets)
 	}
@@ -142,11 +119,11 @@ func describeChoice(chosen messages.Socket, all []messages.Socket) string {
 	return text
 }
 
-func (t *Target) noSocket(survey ports.Survey, sockets []messages.Socket) error {
-	command := safetext.Shell(t.Program.Args...)
+func (in *intake) noSocket(survey ports.Survey, sockets []messages.Socket) error {
+	command := safetext.Shell(in.w.Program.Args...)
 	switch {
 	case len(sockets) > len(survey.Incidental):
-		return fmt.Errorf("`%s` has no socket that --port %s names; it has %s", command, t.Port, names(sockets))
+		return fmt.Errorf("`%s` has no socket that --port %s names; it has %s", command, in.w.Port, names(sockets))
 	case survey.Ending.Happened && survey.Ending.Status != 0:
 		return fmt.Errorf("`%s` opened no socket for its input, and %v%s", command, survey.Ending, feed.Quote(survey.Output))
 	case survey.Failure != nil:

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/prepare/verify"
-	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target"
 	"spotfuzz/rewrite"
 )
@@ -23,49 +23,53 @@ const (
 	maxCulprits = 3
 )
 
-// verifier checks the target against the seeds before a campaign, and mends it.
+// verifier compares the rewritten program with the original on the seeds, and mends it.
 type verifier struct {
-	t *Target
+	*Builds
+	original Original
+	patience patience
 	// inUse is set while other campaigns run the target, which must then stay as it is.
 	inUse    bool
 	culprits int
 }
 
-// verify compares the rewritten program with the original on the seeds.
-// The caller saves the workspace.
-func (t *Target) verify(seeds []string) error {
-	if name := t.ExecutorName(); name != executors.Fork && name != executors.Snapshot || t.Function != "" {
+func (t *Target) verifier() *verifier {
+	return &verifier{Builds: t.Builds, original: t.Original, patience: t.intake.patience}
+}
+
+// verify falls back to another executor if a difference cannot be mended. The caller saves the workspace.
+func (v *verifier) verify(seeds []string) error {
+	if !v.selected.Can().Rewritten || v.w.Function != "" {
 		return nil
 	}
-	lock, err := t.LockTarget()
+	lock, err := v.w.LockTarget()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }()
-	v := verifier{t: t, inUse: t.usedByOthers()}
+	defer lock.Close()
+	v.inUse = v.usedByOthers()
 	if len(seeds) == 0 {
 		seeds = []string{""}
 	}
-	deadline := time.Now().Add(t.patience(verifyTime))
-	advance, finish := t.Progress("comparing the rewritten program with the original")
+	deadline := time.Now().Add(v.patience.cut(verifyTime))
+	advance, finish := v.user.Progress("comparing the rewritten program with the original")
 	defer finish()
 	for i := 0; i < len(seeds); i++ {
 		advance(i, len(seeds))
 		if time.Now().After(deadline) {
-			t.Note("the rewritten program agrees with the original on the first %d of %d seeds; the rest would take too long", i, len(seeds))
+			v.user.Note("the rewritten program agrees with the original on the first %d of %d seeds; the rest would take too long", i, len(seeds))
 			break
 		}
 		mended, err := v.compare(seeds[i])
-		if errors.As(err, new(unfaithful)) && t.Executor == "" {
-			t.Fallback, t.FallbackReason = t.untouchedExecutor(), err.Error()
-			t.Note("using the %s executor, which runs the original: %v", t.Fallback, err)
+		if errors.As(err, new(unfaithful)) && v.selected.isAuto() {
+			v.selected.fallBackForDifference(err)
 			return nil
 		}
 		if err != nil {
 			return err
 		}
 		if mended {
-			i, deadline = -1, time.Now().Add(t.patience(verifyTime))
+			i, deadline = -1, time.Now().Add(v.patience.cut(verifyTime))
 		}
 	}
 	return nil
@@ -81,11 +85,11 @@ func (u unfaithful) Error() string {
 
 // compare reports whether it found a difference and left its function alone.
 func (v *verifier) compare(seed string) (mended bool, err error) {
-	input, err := ReadSeed(seed)
+	input, err := readSeed(seed)
 	if err != nil {
 		return false, err
 	}
-	config := v.t.Config()
+	config := v.w.Config()
 	difference, err := verify.Compare(config, input)
 	if err == nil && difference != "" { // in a long output that varies, one place may differ in every round by chance
 		difference, err = verify.Compare(config, input)
@@ -93,7 +97,7 @@ func (v *verifier) compare(seed string) (mended bool, err error) {
 	if err != nil || difference == "" {
 		return false, err
 	}
-	v.t.Note("on %s the rewritten program differs from the original: %s", cmp.Or(seed, "a single space"), difference)
+	v.user.Note("on %s the rewritten program differs from the original: %s", cmp.Or(seed, "a single space"), difference)
 	switch {
 	case v.inUse:
 		return false, errors.New("other campaigns are running the rewritten program; stop them and try again, so that it can be mended")
@@ -107,21 +111,21 @@ func (v *verifier) compare(seed string) (mended bool, err error) {
 	if culprit == nil {
 		return true, v.leaveOutLibrary(config, input)
 	}
-	if v.t.checksItself(culprit.Range(), input) {
+	// Leaving alone a function that the program checks would hide just the code that it guards.
+	if place := culprit.Range(); v.selected.mayEmulate() && v.original.codeRead(seed, place[:strings.LastIndexByte(place, '-')]) != "" {
 		return false, unfaithful{fmt.Sprintf("since it reads the code of %v", culprit)}
 	}
-	v.t.Note("moving %v is the cause; it is left alone from now on, as by --skip %s", culprit, culprit.Range())
+	v.user.Note("moving %v is the cause; it is left alone from now on, as by --skip %s", culprit, culprit.Range())
 	v.culprits++
-	v.t.Rewrite.Skip = append(v.t.Rewrite.Skip, culprit.Range())
-	_, err = v.t.rewrite(false)
+	v.skip(culprit.Range())
+	_, err = v.rewrite(false)
 	return true, err
 }
 
 // leaveOutLibrary mends a difference that comes from where a library's copy lies, and fails if that is not the cause.
 func (v *verifier) leaveOutLibrary(config exec.Config, input []byte) error {
-	t := v.t
 	library, err := verify.MisplacedLibrary(config, input, func(dir string, libraries, skip []string) error {
-		_, err := rewrite.Program(t.Program.Path, rewrite.Options{Dir: dir, Libs: libraries, LibraryPath: t.libraryPath(), Skip: skip})
+		_, err := v.rewriteWith(rewrite.Options{Dir: dir, Libs: libraries, Skip: skip})
 		return err
 	})
 	if err != nil {
@@ -131,27 +135,22 @@ func (v *verifier) leaveOutLibrary(config exec.Config, input []byte) error {
 		return unfaithful{"even with no function moved, so it probably reads its own file or layout"}
 	}
 	why := filepath.Base(library) + " does not work as a copy in another folder, so it probably finds other files by its own path, or reads its own file"
-	choice, err := t.libraries()
-	if err != nil {
+	if err := v.libraries.choose(); err != nil {
 		return err
 	}
-	if choice.Named(library) || !choice.GiveUp(library) {
+	if v.libraries.choice.Named(library) || !v.libraries.giveUp(library, why) {
 		return unfaithful{"since " + why}
 	}
-	t.Note("%s; it runs uncovered", why)
-	t.Rewrite.Unfit = choice.Unfit
 	v.culprits++
-	_, err = t.rewrite(false)
+	_, err = v.rewrite(false)
 	return err
 }
 
 func (v *verifier) rewriteSkipping(dir string, skip []string) error {
-	manifest, err := target.Open(v.t.TargetDir())
+	manifest, err := target.Open(v.w.TargetDir())
 	if err != nil {
 		return err
 	}
-	options := rewrite.Options{Dir: dir, LibraryPath: v.t.libraryPath(), Skip: slices.Concat(v.t.Rewrite.Skip, skip), Only: v.t.Rewrite.Only}
-	options.Libs = rewrittenLibraries(manifest)
-	_, err = rewrite.Program(v.t.Program.Path, options)
+	_, err = v.rewriteWith(rewrite.Options{Dir: dir, Libs: rewrittenLibraries(manifest), Skip: slices.Concat(v.w.Rewrite.Skip, skip), Only: v.w.Rewrite.Only})
 	return err
 }

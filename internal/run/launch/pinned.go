@@ -3,19 +3,15 @@ package launch
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"syscall"
 	"time"
-)
 
-// Replaced is the error for a file that has changed since Pin.
-func Replaced(path string) error {
-	return fmt.Errorf("%s was replaced or removed during the campaign; all that was found is kept, and `spotfuzz fuzz` goes on with what is there now", path)
-}
+	"spotfuzz/internal/binary/elfimage"
+)
 
 // Pins remember some files, so that what one program did is not judged on another.
 type Pins struct {
@@ -24,34 +20,30 @@ type Pins struct {
 }
 
 type pin struct {
-	path string
-	info os.FileInfo
-	sum  [sha256.Size]byte
+	path, sum string
+	info      os.FileInfo // from when sum was last confirmed
 }
 
-// Pin notes the files as they are now.
-func Pin(paths ...string) (*Pins, error) {
+// Pin takes each file's Sum by its path, and fails if a file has changed already.
+func Pin(sums map[string]string) (*Pins, error) {
 	p := new(Pins)
-	for _, path := range paths {
-		one, err := pinOf(path)
-		if err != nil {
-			return nil, err
-		}
-		p.pins = append(p.pins, one)
+	for path, sum := range sums {
+		p.pins = append(p.pins, pin{path: path, sum: sum})
 	}
-	return p, nil
+	return p, p.Check()
 }
 
-func pinOf(path string) (pin, error) {
+// Sum is the SHA-256 of a program or a library, in hexadecimal.
+func Sum(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return pin{}, err
+		return "", err
 	}
 	defer file.Close()
-	info, err := file.Stat()
 	hash := sha256.New()
-	_, readErr := io.Copy(hash, file)
-	return pin{path, info, [sha256.Size]byte(hash.Sum(nil))}, errors.Join(err, readErr)
+	// The rewriter refuses a larger file, and should be quick to say so.
+	_, err = io.Copy(hash, io.LimitReader(file, elfimage.MaxSpan))
+	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }
 
 // Check fails if a file is gone or has other contents. It reads only those that look different.
@@ -59,14 +51,14 @@ func (p *Pins) Check() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, old := range p.pins {
-		if info, err := os.Stat(old.path); err == nil && os.SameFile(info, old.info) && changeTime(info) == changeTime(old.info) {
+		info, err := os.Stat(old.path)
+		if err == nil && os.SameFile(info, old.info) && changeTime(info) == changeTime(old.info) {
 			continue
 		}
-		now, err := pinOf(old.path)
-		if err != nil || now.sum != old.sum {
-			return Replaced(old.path)
+		if sum, _ := Sum(old.path); err != nil || sum != old.sum {
+			return fmt.Errorf("%s was replaced or removed during the campaign; all that was found is kept, and `spotfuzz fuzz` goes on with what is there now", old.path)
 		}
-		p.pins[i] = now
+		p.pins[i].info = info
 	}
 	return nil
 }

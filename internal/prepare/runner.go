@@ -10,12 +10,24 @@ import (
 	"spotfuzz/internal/store/workspace"
 )
 
+// Runner runs inputs on the selected executor. The program must be prepared.
+type Runner struct {
+	w        *workspace.Workspace
+	user     *User
+	selected Selection
+}
+
+// Start starts the executor on the workspace's Config, or a variant of it.
+func (r Runner) Start(config exec.Config) (exec.OldExecutor, error) {
+	return executors.StartOld(r.selected.Name(), config)
+}
+
 // Profile measures each file exactly, and passes the outcome to use.
-func (t *Target) Profile(paths []string, use func(i int, edges []exec.EdgeTime, result exec.Result)) (err error) {
+func (r Runner) Profile(paths []string, use func(i int, edges []exec.EdgeTime, result exec.Result)) (err error) {
 	if len(paths) == 0 {
 		return nil
 	}
-	profiler, err := executors.StartProfiler(t.ExecutorName(), t.Config())
+	profiler, err := executors.StartProfiler(r.selected.Name(), r.w.Config())
 	if err != nil {
 		return err
 	}
@@ -27,7 +39,7 @@ func (t *Target) Profile(paths []string, use func(i int, edges []exec.EdgeTime, 
 			return err
 		}
 		if cut {
-			t.Note("only the first %d bytes of %s are used", exec.MaxLongInput, path)
+			r.user.Note("only the first %d bytes of %s are used", exec.MaxLongInput, path)
 		}
 		edges, result, err := profiler.Profile(data)
 		if err != nil {
@@ -38,9 +50,9 @@ func (t *Target) Profile(paths []string, use func(i int, edges []exec.EdgeTime, 
 	return nil
 }
 
-// History loads a campaign, and profiles the seeds that it has not. Past
+// History loads a campaign, and profiles the seeds that have no profile yet. After
 // limit of them, it takes only those that brought a new edge.
-func (t *Target) History(in workspace.Instance, limit int) (*corpus.History, error) {
+func (r Runner) History(in workspace.Instance, limit int) (*corpus.History, error) {
 	history, err := corpus.Load(in)
 	if err != nil {
 		return nil, err
@@ -48,7 +60,7 @@ func (t *Target) History(in workspace.Instance, limit int) (*corpus.History, err
 	if len(history.Seeds) == 0 {
 		return nil, fmt.Errorf("the queue in %s is empty; run `spotfuzz fuzz` first", in.Dir)
 	}
-	if history.Target != t.Identity() {
+	if history.Target != r.Identity() {
 		history.ForgetProfiles()
 	}
 	var missing []int
@@ -58,5 +70,5 @@ func (t *Target) History(in workspace.Instance, limit int) (*corpus.History, err
 			missing, paths = append(missing, i), append(paths, seed.Path)
 		}
 	}
-	return history, t.Profile(paths, func(i int, edges []exec.EdgeTime, _ exec.Result) { history.AddProfile(missing[i], edges) })
+	return history, r.Profile(paths, func(i int, edges []exec.EdgeTime, _ exec.Result) { history.AddProfile(missing[i], edges) })
 }

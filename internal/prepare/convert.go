@@ -6,6 +6,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/dialogs"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/messages"
 )
 
@@ -16,21 +17,28 @@ type InputFiles struct {
 	scratch *launch.Launcher // its folder holds them, and goes even if we are killed
 }
 
-// Convert gives the inputs in some files. For a server or a client they are lists of
+// Converter turns the user's files, which may be captures, into inputs.
+type Converter struct {
+	w     *workspace.Workspace
+	user  *User
+	split messages.Split
+}
+
+// Files gives the inputs in some files. For a server or a client they are lists of
 // messages, cut to limit bytes. For any other program they are the same files.
-func (t *Target) Convert(files []string, limit int) (_ *InputFiles, err error) {
-	if t.Program.Socket == "" {
+func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
+	if c.w.Program.Socket == "" {
 		return &InputFiles{Paths: files}, nil
 	}
-	socket, err := messages.ParseSocket(t.Program.Socket)
+	socket, err := messages.ParseSocket(c.w.Program.Socket)
 	if err != nil {
 		return nil, err
 	}
 	in := new(InputFiles)
-	if in.scratch, err = launch.New(exec.Program{Path: t.Program.Path}); err != nil {
+	if in.scratch, err = launch.New(exec.Program{Path: c.w.Program.Path}); err != nil {
 		return nil, err
 	}
-	reader := dialogs.Reader{Socket: socket, Split: t.split, Workspace: t.Dir, Notef: t.Note}
+	reader := dialogs.Reader{Socket: socket, Split: c.split, Workspace: c.w.Dir, Notef: c.user.Note}
 	if in.Paths, in.origins, err = reader.Convert(files, in.scratch.Scratch(), limit); err != nil {
 		in.Remove()
 		return nil, err
@@ -38,11 +46,11 @@ func (t *Target) Convert(files []string, limit int) (_ *InputFiles, err error) {
 	return in, nil
 }
 
-// ConvertOne is Convert for a command that runs one input, which is at Paths[0].
-func (t *Target) ConvertOne(file string) (*InputFiles, error) {
-	in, err := t.Convert([]string{file}, exec.MaxInput)
+// One is Files for a command that runs one input, which is at Paths[0].
+func (c Converter) One(file string) (*InputFiles, error) {
+	in, err := c.Files([]string{file}, exec.MaxInput)
 	if err == nil && len(in.Paths) > 1 {
-		t.Note("%s holds %d conversations; taking the first", file, len(in.Paths))
+		c.user.Note("%s holds %d conversations; taking the first", file, len(in.Paths))
 	}
 	return in, err
 }
@@ -50,7 +58,7 @@ func (t *Target) ConvertOne(file string) (*InputFiles, error) {
 // Origin is the user's file that one of Paths was made from.
 func (in *InputFiles) Origin(path string) string { return cmp.Or(in.origins[path], path) }
 
-// Remove deletes the files that Convert made.
+// Remove deletes the files that a Converter made.
 func (in *InputFiles) Remove() {
 	if in.scratch != nil {
 		_ = in.scratch.Close() // nothing in it is of value
