@@ -129,7 +129,7 @@ func (x *Examiner) watchSlot(input []byte, set func(*abi.CheckControl), slot *re
 			threads++
 		},
 		trap: func(task tracer.Task) bool {
-			if task.SignalInfo().Code != tracer.CodeWatchpoint {
+			if !task.AtWatchpoint() {
 				return false
 			}
 			r, wasInCall := task.Registers(), inCall

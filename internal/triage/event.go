@@ -27,7 +27,7 @@ var eventNames = map[abi.CheckEvent]string{
 // stack as the original would have had them.
 func programState(space *unwind.Space, report *abi.CheckReport) (tracer.Registers, []unwind.Frame) {
 	r := space.Task.Registers()
-	saved, framed := readValue[abi.CheckFrame](space.Task, report.Frame)
+	saved, framed := tracer.Value[abi.CheckFrame](space.Task, report.Frame)
 	if !framed { // it is in the allocator's library
 		return r, slices.DeleteFunc(space.Stack(&r).Frames, func(f unwind.Frame) bool { return f.Module == abi.CheckLibrary })
 	}

@@ -140,7 +140,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		quick:       o.Quick,
 		expected:    config.Expected,
 		ignored:     o.Ignore,
-		patientFrom: lateLimit,
+		patientFrom: LateLimit,
 		rungs:       ladder,
 		rung:        ladder[0],
 		runtimes:    panics.Runtimes{Libraries: coveredLibraries(config.TargetDir)},
@@ -153,7 +153,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 // ForCrashes gives a config for inputs that are expected to crash. An executor pays
 // for start-up once and leaves it out of the time-out, but here each run has it.
 func ForCrashes(config exec.Config) exec.Config {
-	config.Timeout += lateLimit
+	config.Timeout += LateLimit
 	return config
 }
 
@@ -290,7 +290,7 @@ func (x *Examiner) runGuarded(t trial) (Finding, error) {
 func (x *Examiner) findVictim(t trial, c *Crash) error {
 	t.observer.born = func(task tracer.Task) { task.Watch(c.lostReturn, tracer.Writes) }
 	t.observer.trap = func(task tracer.Task) bool {
-		if task.SignalInfo().Code != tracer.CodeWatchpoint {
+		if !task.AtWatchpoint() {
 			return false
 		}
 		if value, _ := task.Word(c.lostReturn); Address(value) == *c.Address {

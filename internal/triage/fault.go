@@ -70,7 +70,7 @@ func (f *follower) signalled(task tracer.Task, signal syscall.Signal) {
 		return
 	}
 	switch {
-	case signal == 0, signal == unix.SIGTRAP && (f.steering.trap(task) || f.panics.Trap(task) || f.trap != nil && f.trap(task)):
+	case signal == 0, f.panics.Claims(task, signal), signal == unix.SIGTRAP && (f.steering.trap(task) || f.trap != nil && f.trap(task)):
 		f.resume(task, 0)
 	case earlier != nil && earlier.inHandler(task), !slices.Contains(tracer.Faults, signal):
 		if f.signal != nil && !slices.Contains(tracer.Faults, signal) {
@@ -115,9 +115,8 @@ func (f *follower) exiting(task tracer.Task) {
 	switch {
 	case last != nil && (last.frame == nil && status.Signal() == last.signal() || last.inHandler(task)):
 		process, parent := task.Process()
-		_, isWatched := f.family[parent]
-		f.witness.died(task, last, process != f.root && isWatched)
-	case task == f.root && status.Exited() && f.crashExit != 0 && status.ExitStatus() == f.crashExit:
+		f.witness.died(task, last, process != f.family.Root && f.family.Has(parent))
+	case task == f.family.Root && status.Exited() && f.crashExit != 0 && status.ExitStatus() == f.crashExit:
 		f.witness.died(task, &fault{registers: task.Registers()}, false)
 	default:
 		f.leftHandler(task)

@@ -17,83 +17,47 @@ type follower struct {
 	steering  *steering
 	witness   *witness
 	panics    *panics.Watcher
-	process   *launch.Process
-	root      tracer.Task
-	family    tracer.Family
+	family    *tracer.Family
 	crashExit int
-	deadline  time.Time
 	faults    map[tracer.Task]*fault
 	disguise  *tracer.Disguise
 	stealth   stealth
-	// A sleep of longSleep or more puts off the deadline and its timer, by sleepLeft in all.
-	timer                *time.Timer
+	// A sleep of longSleep or more puts off the deadline, by sleepLeft in all.
 	longSleep, sleepLeft time.Duration
 	// endsAtPanic stops a run in which a thread has panicked, since others may wait for it for ever.
 	endsAtPanic bool
-	// detached is set if a process outlived the first, and overdue if it was at work until the deadline.
-	detached, overdue bool
 	// These count the tasks and the stops at system calls that have been seen.
 	tasks, stops int
 }
 
-// follow returns the first process's status. What that leaves behind, as a daemon
-// does, is followed until it crashes, ends or only waits.
-func (f *follower) follow() (syscall.WaitStatus, error) {
+// follow returns the first process's status. What that leaves behind, as a daemon does, is followed
+// until it crashes, ends or only waits. A server's or a client's conversation ends all its processes.
+func (f *follower) follow(process *launch.Process) syscall.WaitStatus {
 	defer f.family.End()
-	for {
-		e, err := tracer.Wait(tracer.Any)
-		if err != nil && f.disguise.Lent(f.root) {
-			return f.process.Wait(), nil
-		} else if err != nil {
-			return 0, err
-		}
-		if f.handle(e); !e.Gone() || e.Task != f.root {
-			continue
-		}
-		f.detached = len(f.family) > 0
-		for linger := tracer.NewLinger(f.deadline, tracer.Patient); f.witness.crash == nil; {
-			next, more := linger.Next(f.family)
-			if !more {
-				f.overdue = linger.Overdue
-				break
-			}
-			f.handle(next)
-		}
-		return e.Status, nil
-	}
-}
-
-// followAll is follow for a server or a client, whose conversation ends all its processes.
-func (f *follower) followAll() (status syscall.WaitStatus) {
-	for len(f.family) > 0 {
-		e, err := tracer.Wait(tracer.Any)
-		if err != nil {
+	for e := range f.family.Events {
+		if f.handle(e); f.family.Ended && f.witness.crash != nil && !process.Talks() {
 			break
 		}
-		f.handle(e)
-		if e.Gone() && e.Task == f.root {
-			status, f.detached = e.Status, len(f.family) > 0
-		}
 	}
-	if f.disguise.Lent(f.root) {
-		return f.process.Wait()
+	if !f.family.Ended { // the program traces it itself
+		return process.Wait()
 	}
-	return status
+	return f.family.Status
 }
 
 func (f *follower) handle(e tracer.Event) {
-	switch first := f.family.Note(e); {
+	switch {
 	case e.Gone():
 		delete(f.faults, e.Task)
-		f.disguise.Gone(e.Task)
-	case first:
+		f.disguise.Reclaim(e.Task)
+	case e.First:
 		f.tasks++
 		e.Task.Follow(unix.PTRACE_O_TRACEEXIT)
 		if f.born != nil {
 			f.born(e.Task)
 		}
 		f.steering.plant(e.Task)
-		if e.Task == f.root && f.tasks == 1 {
+		if e.Task == f.family.Root && f.tasks == 1 {
 			f.panics.Started(e.Task)
 		}
 		f.resume(e.Task, 0)
@@ -116,7 +80,7 @@ func (f *follower) handle(e tracer.Event) {
 	default:
 		f.signalled(e.Task, e.Signal())
 		if f.endsAtPanic && f.panics.Settled() {
-			f.root.Kill()
+			f.family.Root.Kill()
 		}
 	}
 	if f.witness.crash != nil {

@@ -47,14 +47,9 @@ func (h *Heap) site(access Frame) Frame {
 	return access
 }
 
-func readValue[T any](task tracer.Task, addr uint64) (value T, ok bool) {
-	_, err := binary.Decode(task.Read(addr, binary.Size(&value)), binary.LittleEndian, &value)
-	return value, err == nil
-}
-
 // readHeap explains a crash by the allocator's ledger, if it has a part in it.
 func readHeap(space *unwind.Space, c *Crash, in *instruction, r *tracer.Registers) *Heap {
-	ledger, ok := readValue[abi.HeapLedger](space.Task, abi.HeapLedgerAddr)
+	ledger, ok := tracer.Value[abi.HeapLedger](space.Task, abi.HeapLedgerAddr)
 	if !ok || ledger.Misuse == abi.HeapSound && c.Address == nil {
 		return nil
 	}
@@ -106,7 +101,7 @@ func faultMisuse(block *abi.HeapBlock, addr uint64) abi.HeapMisuse {
 func findBlock(task tracer.Task, blocks, addr uint64) (abi.HeapBlock, bool) {
 	at := func(i int) abi.HeapBlock {
 		offset := binary.Size(abi.HeapLedger{}) + i*binary.Size(abi.HeapBlock{})
-		block, _ := readValue[abi.HeapBlock](task, abi.HeapLedgerAddr+uint64(offset))
+		block, _ := tracer.Value[abi.HeapBlock](task, abi.HeapLedgerAddr+uint64(offset))
 		return block
 	}
 	block := at(sort.Search(int(blocks), func(i int) bool { return at(i).End > addr }))

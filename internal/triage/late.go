@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// lateLimit is how long after the time-out a crash may still come.
-	lateLimit = 20 * time.Second
+	// LateLimit is how long after the time-out a crash may still come.
+	LateLimit = 20 * time.Second
 	// longestSleep is how long a run may sleep on the simulated kernel, where that takes no time.
 	longestSleep = time.Minute
 )
@@ -28,9 +28,9 @@ func (f *follower) allowSleep(task tracer.Task, r *tracer.Registers) {
 		seconds, _ = task.Word(r.Rdx)
 	}
 	sleep := time.Duration(min(seconds, math.MaxInt32)) * time.Second
-	if sleep >= f.longSleep && sleep <= f.sleepLeft && f.timer.Stop() {
-		f.sleepLeft, f.deadline = f.sleepLeft-sleep, f.deadline.Add(sleep)
-		f.timer.Reset(time.Until(f.deadline))
+	if sleep >= f.longSleep && sleep <= f.sleepLeft {
+		f.sleepLeft -= sleep
+		f.family.SetLeft(f.family.Left() + sleep)
 	}
 }
 

@@ -20,7 +20,7 @@ func (x *Examiner) outputOf(input []byte, set func(*abi.CheckControl)) (uint64, 
 func addOutput(sum hash.Hash, task tracer.Task) {
 	const longest, mostPieces = 1 << 20, 1024 // bytes of one write that count, and UIO_MAXIOV
 	r := task.Registers()
-	if int64(r.Rax) != -int64(unix.ENOSYS) { // it is leaving the call
+	if !tracer.Entering(&r) {
 		return
 	}
 	pieces, count := r.Rsi, r.Rdx
@@ -28,12 +28,12 @@ func addOutput(sum hash.Hash, task tracer.Task) {
 	case unix.SYS_WRITE, unix.SYS_PWRITE64, unix.SYS_SENDTO:
 		sum.Write(task.Read(r.Rsi, int(min(r.Rdx, longest))))
 	case unix.SYS_SENDMSG:
-		header, _ := readValue[[4]uint64](task, r.Rsi)
+		header, _ := tracer.Value[[4]uint64](task, r.Rsi)
 		pieces, count = header[2], header[3]
 		fallthrough
 	case unix.SYS_WRITEV, unix.SYS_PWRITEV, unix.SYS_PWRITEV2:
 		for i := range min(count, mostPieces) {
-			piece, _ := readValue[[2]uint64](task, pieces+16*i)
+			piece, _ := tracer.Value[[2]uint64](task, pieces+16*i)
 			sum.Write(task.Read(piece[0], int(min(piece[1], longest))))
 		}
 	}

@@ -2,7 +2,6 @@ package triage
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 
 	"golang.org/x/sys/unix"
@@ -52,25 +51,17 @@ func findPoints(dir string, named map[role]string) (points []point, err error) {
 	return points, nil
 }
 
-const int3 = 0xcc
-
-var (
-	syscallCode = []byte{0x0f, 0x05}
-	// exitCode is: xor edi, edi; mov eax, SYS_exit_group; syscall.
-	exitCode = []byte{0x31, 0xff, 0xb8, unix.SYS_EXIT_GROUP, 0, 0, 0, 0x0f, 0x05}
-)
+// exitCode is: xor edi, edi; mov eax, SYS_exit_group; syscall.
+var exitCode = []byte{0x31, 0xff, 0xb8, unix.SYS_EXIT_GROUP, 0, 0, 0, 0x0f, 0x05}
 
 // steering plants the points of one run as their modules are loaded, and acts on them.
 type steering struct {
 	config  exec.Config
 	input   []byte
 	waiting []point
-	planted map[uint64]planted
-}
-
-type planted struct {
-	point
-	code []byte
+	planted tracer.Breakpoints
+	// entry is the address of --function until it has been called, and end is that of --exit.
+	entry, end uint64
 }
 
 func (s *steering) plant(task tracer.Task) {
@@ -86,9 +77,12 @@ func (s *steering) plant(task tracer.Task) {
 			later = append(later, p)
 		case p.role == watched:
 			task.Watch(addr, tracer.ReadsOrWrites)
+		case p.role == function:
+			s.entry = addr
+			s.planted.Set(task, addr)
 		default:
-			s.planted[addr] = planted{p, task.Read(addr, len(syscallCode))}
-			task.Poke(addr, int3)
+			s.end = addr
+			s.planted.Set(task, addr)
 		}
 	}
 	s.waiting = later
@@ -97,19 +91,18 @@ func (s *steering) plant(task tracer.Task) {
 // trap reports whether the task has stopped at a point.
 func (s *steering) trap(task tracer.Task) bool {
 	r := task.Registers()
-	r.Rip--
-	p, ok := s.planted[r.Rip]
-	if !ok {
+	if !s.planted.Hit(task, &r) {
 		return false
 	}
-	if p.role == function {
-		delete(s.planted, r.Rip)
+	s.planted.Lift(task, r.Rip)
+	switch r.Rip {
+	case s.entry:
+		s.entry = 0
 		s.call(task, &r)
-		task.Poke(r.Rip, p.code...)
-	} else {
+		task.SetRegisters(&r)
+	case s.end:
 		task.Poke(r.Rip, exitCode...)
 	}
-	task.SetRegisters(&r)
 	return true
 }
 
@@ -120,25 +113,19 @@ func (s *steering) call(task tracer.Task, r *tracer.Registers) {
 		inputEnd = 0x1e0000000000 // far from where the kernel maps anything
 		exitAddr = inputEnd + 1<<30
 	)
-	mapAt(task, *r, inputEnd-exec.MaxLongInput, exec.MaxLongInput, unix.PROT_READ|unix.PROT_WRITE)
-	mapAt(task, *r, exitAddr, 1+uint64(len(exitCode)), unix.PROT_READ|unix.PROT_EXEC)
+	mapAt(task, inputEnd-exec.MaxLongInput, exec.MaxLongInput, unix.PROT_READ|unix.PROT_WRITE)
+	mapAt(task, exitAddr, 1+uint64(len(exitCode)), unix.PROT_READ|unix.PROT_EXEC)
 	input := s.input[:min(len(s.input), exec.MaxLongInput)]
 	data := inputEnd - uint64(len(input))
 	task.Poke(data, input...)
 	// A return address is looked up one byte earlier, and a null rbp ends the stack there.
 	task.Poke(exitAddr+1, exitCode...)
-	task.Poke(r.Rsp, binary.LittleEndian.AppendUint64(nil, exitAddr+1)...)
+	task.PokeWords(r.Rsp, exitAddr+1)
 	r.Rbp = 0
 	task.SetArgument(r, cmp.Or(s.config.DataArg, 1), data)
 	task.SetArgument(r, cmp.Or(s.config.SizeArg, 2), uint64(len(input)))
 }
 
-// mapAt makes the task call mmap where it stands, and leaves the call's code there.
-func mapAt(task tracer.Task, r tracer.Registers, addr, size, protection uint64) {
-	task.Poke(r.Rip, syscallCode...)
-	r.Rax, r.Rdi, r.Rsi, r.Rdx = unix.SYS_MMAP, addr, size, protection
-	r.R10, r.R8, r.R9 = unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_FIXED, ^uint64(0), 0
-	task.SetRegisters(&r)
-	task.Step(0)
-	task.AwaitStop()
+func mapAt(task tracer.Task, addr, size, protection uint64) {
+	task.Syscall(unix.SYS_MMAP, addr, size, protection, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_FIXED, ^uint64(0), 0)
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"spotfuzz/exec"
@@ -116,7 +115,7 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		return Finding{}, nil, err
 	}
 	defer process.Forget()
-	start, timer := time.Now(), time.AfterFunc(timeout, process.Kill)
+	start := time.Now()
 	points := x.points
 	if t.checked {
 		points = x.checked.points
@@ -125,39 +124,33 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 	if t.forgives {
 		expects = func(exec.ExpectedFault) bool { return true }
 	}
-	root := tracer.Task(process.Pid)
-	family := tracer.Family{root: false}
+	family := tracer.NewFamily(tracer.Task(process.Pid))
 	f := follower{
 		observer:  t.observer,
 		panics:    t.panics,
-		steering:  &steering{x.config, t.input, slices.Concat(points, t.points), map[uint64]planted{}},
+		steering:  &steering{config: x.config, input: t.input, waiting: slices.Concat(points, t.points), planted: tracer.Breakpoints{}},
 		witness:   newWitness(x.modules, expects),
-		process:   process,
-		root:      root,
 		family:    family,
 		crashExit: x.config.Program.CrashExitCode,
-		deadline:  start.Add(timeout),
-		timer:     timer,
 		faults:    map[tracer.Task]*fault{},
-		disguise:  tracer.NewDisguise(root, family),
+		disguise:  tracer.NewDisguise(family),
 		stealth:   t.stealth,
 	}
 	if process.Talks() {
-		timer.Stop()
-		found.Result, err = process.JudgeTalk(x.config.Program, f.followAll())
+		found.Result, err = process.JudgeTalk(x.config.Program, f.follow(process))
 	} else {
-		var status syscall.WaitStatus
+		family.Limit(timeout, tracer.Patient, process.Kill)
 		f.endsAtPanic = t.stdout == nil
 		if x.config.Timeout >= x.patientFrom && t.ctx == nil {
 			f.sleepLeft, f.longSleep = longestSleep, timeout/4
 		}
-		status, err = f.follow()
-		if found.Result = launch.Judge(x.config.Program, status, !timer.Stop()); f.overdue {
+		status := f.follow(process)
+		if found.Result = launch.Judge(x.config.Program, status, family.Expired()); family.Overdue() {
 			found.Result = exec.Result{Status: exec.TimedOut}
 		}
 	}
 	found.Duration, found.rootCrashed = time.Since(start), found.Status == exec.Crashed
-	found.Detached, found.Concurrent, found.Wary = f.detached, f.tasks > 1, f.disguise.Needed
+	found.Detached, found.Concurrent, found.Wary = family.Detached, f.tasks > 1, f.disguise.Needed
 	found.survived, found.Excused = f.witness.survived, exceeds(f.witness.survived, x.expected)
 	x.wary, x.tracesRoot = x.wary || found.Wary, x.tracesRoot || f.disguise.RootTraced
 	return found, f.witness.crash, err

@@ -35,7 +35,7 @@ func (x *Examiner) Survey(input []byte) (s Survey, err error) {
 	found, err := x.run(trial{input: input, observer: observer{syscall: func(task tracer.Task) {
 		r := task.Registers()
 		switch result := unix.Errno(-r.Rax); {
-		case result == unix.ENOSYS: // the call has yet to be made
+		case tracer.Entering(&r):
 		case makesCode(&r) && !s.MakesCode:
 			frames := x.modules.Space(task).Stack(&r).Frames
 			i := slices.IndexFunc(frames, func(f unwind.Frame) bool { return !f.InRuntime() })
@@ -55,7 +55,7 @@ func (x *Examiner) ReadsCode(input []byte, place string) (reads bool, err error)
 		return false, err
 	}
 	_, err = x.run(trial{input: input, points: points, observer: observer{trap: func(task tracer.Task) bool {
-		ours := task.SignalInfo().Code == tracer.CodeWatchpoint
+		ours := task.AtWatchpoint()
 		reads = reads || ours
 		return ours
 	}}})
@@ -96,10 +96,7 @@ func refusal(task tracer.Task, r *tracer.Registers, result unix.Errno) string {
 	if path == "" || strings.HasPrefix(path, "/proc/") { // as when a thread is given a name
 		return ""
 	}
-	if !filepath.IsAbs(path) {
-		cwd, _ := filepath.EvalSymlinks(fmt.Sprintf("/proc/%d/cwd", task))
-		path = filepath.Join(cwd, path)
-	}
+	path = task.Proc().Absolute(path)
 	allow := filepath.Dir(path)
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		allow = path // a device, or tmpfile's folder

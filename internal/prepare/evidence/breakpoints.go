@@ -2,21 +2,19 @@ package evidence
 
 import (
 	"encoding/binary"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"spotfuzz/internal/run/tracer"
 )
 
-const int3 = 0xcc
-
 // region is a stretch of a file that is mapped as code.
 type region struct {
 	lib                *Library
 	start, end, offset uint64
-	planted            bool
+	points             tracer.Breakpoints
+	// planted is set once its functions have their breakpoints.
+	planted bool
 }
 
 func (g *region) has(addr uint64) bool        { return g.start <= addr && addr < g.end }
@@ -34,10 +32,10 @@ func (r *run) regionAt(addr uint64) *region {
 }
 
 func (r *run) addRegion(task tracer.Task, g *region) {
-	r.regions = append(r.regions, g)
+	r.regions, g.points = append(r.regions, g), tracer.Breakpoints{}
 	for offset := range g.lib.code.hooks {
 		if g.has(g.addr(offset)) {
-			task.Poke(g.addr(offset), int3)
+			g.points.Set(task, g.addr(offset))
 		}
 	}
 	r.awaitFunction(task, g)
@@ -67,28 +65,21 @@ func (r *run) plantAll(task tracer.Task) {
 	}
 }
 
-// plant writes the whole region at once, which is far quicker than a call for each function.
 func (g *region) plant(task tracer.Task) {
-	text := task.Read(g.start, int(g.end-g.start))
+	var addrs []uint64
 	for offset, reached := range g.lib.code.reached {
-		if at := offset - g.offset; !reached && at < uint64(len(text)) {
-			text[at] = int3
+		if !reached && g.has(g.addr(offset)) {
+			addrs = append(addrs, g.addr(offset))
 		}
 	}
-	memory, err := os.OpenFile(fmt.Sprintf("/proc/%d/mem", task), os.O_WRONLY, 0)
-	if err != nil {
-		return // it has been killed
-	}
-	defer memory.Close()
-	_, err = memory.WriteAt(text, int64(g.start))
-	g.planted = err == nil
+	g.planted = g.points.Patch(task, addrs).Write(task, true) == nil
 }
 
 // expect puts a breakpoint at a place of the region that no run has come to.
 func (g *region) expect(task tracer.Task, offset uint64) {
 	if _, known := g.lib.code.reached[offset]; !known && g.has(g.addr(offset)) {
 		g.lib.code.reached[offset] = false
-		task.Poke(g.addr(offset), int3)
+		g.points.Set(task, g.addr(offset))
 	}
 }
 
@@ -109,28 +100,29 @@ func (r *run) plantReturns(task tracer.Task) {
 
 // trap acts on a SIGTRAP, and reports whether a breakpoint of ours raised it.
 func (r *run) trap(task tracer.Task) bool {
+	if r.isInHelper(task) {
+		return false
+	}
 	regs := task.Registers()
-	regs.Rip--
-	g := r.regionAt(regs.Rip)
-	if g == nil || r.isInHelper(task) {
-		return false
+	for _, g := range slices.Backward(r.regions) {
+		if g.points.Hit(task, &regs) {
+			g.points.Lift(task, regs.Rip)
+			r.hit(task, g, regs)
+			return true
+		}
 	}
+	return false
+}
+
+func (r *run) hit(task tracer.Task, g *region, regs tracer.Registers) {
 	code, offset := g.lib.code, g.offsetOf(regs.Rip)
-	_, point := code.reached[offset]
-	original := code.read(offset, 1)
-	ours := point || r.returns[regs.Rip] || regs.Rip == r.entry || regs.Rip == r.back
-	if !ours || len(original) == 0 || original[0] == int3 {
-		return false
-	}
-	task.Poke(regs.Rip, original...)
-	task.SetRegisters(&regs)
 	switch {
 	case regs.Rip == r.entry:
 		r.call(task, regs)
-		return true // if its library is watched, it stops here again
+		return // if its library is watched, it stops here again
 	case regs.Rip == r.back:
 		task.Kill()
-		return true
+		return
 	case code.hooks[offset] == atExit:
 		r.exiting[task] = true
 	case code.hooks[offset] == atLoader:
@@ -138,10 +130,9 @@ func (r *run) trap(task tracer.Task) bool {
 	case r.returns[regs.Rip] && r.opening[task] != "":
 		r.leaveLoader(task)
 	}
-	if point && g.planted && !r.exiting[task] && r.opening[task] == "" {
+	if _, point := code.reached[offset]; point && g.planted && !r.exiting[task] && r.opening[task] == "" {
 		r.reach(task, g, offset)
 	}
-	return true
 }
 
 // reach records that a place has run, and watches those that follow it.
@@ -164,7 +155,7 @@ func (r *run) enterLoader(task tracer.Task, stack uint64) {
 	back, _ := task.Word(stack)
 	if caller := r.regionAt(back); caller != nil {
 		r.opening[task], r.returns[back] = caller.lib.Path, true
-		task.Poke(back, int3)
+		caller.points.Set(task, back)
 	}
 }
 
@@ -173,7 +164,7 @@ func (r *run) leaveLoader(task tracer.Task) {
 	for _, g := range r.regions {
 		for offset, h := range g.lib.code.hooks {
 			if h == atLoader && r.regionAt(g.addr(offset)) == g {
-				task.Poke(g.addr(offset), int3)
+				g.points.Set(task, g.addr(offset))
 			}
 		}
 	}

@@ -23,7 +23,7 @@ func (r *run) awaitFunction(task tracer.Task, g *region) {
 	f := r.Function
 	if f != nil && paths.Same(g.lib.Path, f.Path) && g.has(g.addr(f.Offset)) {
 		r.entry = g.addr(f.Offset)
-		task.Poke(r.entry, int3)
+		g.points.Set(task, r.entry)
 	}
 }
 
@@ -36,7 +36,9 @@ func (r *run) call(task tracer.Task, regs tracer.Registers) {
 	task.SetRegisters(&regs)
 	r.entry = 0
 	r.back, _ = task.Word(regs.Rsp)
-	task.Poke(r.back, int3)
+	if caller := r.regionAt(r.back); caller != nil {
+		caller.points.Set(task, r.back)
+	}
 	r.beginParsing()
 	r.beginWatch(task)
 }

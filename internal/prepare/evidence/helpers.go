@@ -1,8 +1,6 @@
 package evidence
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,10 +11,7 @@ import (
 )
 
 // imageOf is the same for a task and its forks and threads, and differs for each execve, since addresses are random.
-func imageOf(task tracer.Task) string {
-	vector, _ := os.ReadFile(fmt.Sprintf("/proc/%d/auxv", task)) // it has been killed, then
-	return string(vector)
-}
+func imageOf(task tracer.Task) string { return task.Proc().Text("auxv") }
 
 // executed follows another program only to see whether the input reaches it. It gets no breakpoints.
 func (r *run) executed(task tracer.Task) {
@@ -45,7 +40,7 @@ func (r *run) isInHelper(task tracer.Task) bool {
 
 // noteHelper takes note of a program that the input may have reached.
 func (r *run) noteHelper(task tracer.Task) {
-	path := follow(task, "exe")
+	path := task.Proc().Link("exe")
 	if r.files[path] != nil || paths.Same(path, r.program.Path) || slices.Contains(shells, filepath.Base(path)) || strings.HasPrefix(path, r.launcher.Scratch()) {
 		return
 	}

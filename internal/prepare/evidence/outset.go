@@ -54,12 +54,12 @@ type outset struct {
 	first string // the program's file, as the kernel names it
 }
 
-func (w *outset) started(root tracer.Task) { w.first = follow(root, "exe") }
+func (w *outset) started(root tracer.Task) { w.first = root.Proc().Link("exe") }
 
 func (w *outset) trap(tracer.Task) bool { return false }
 
 func (w *outset) executed(task tracer.Task) {
-	if path := follow(task, "exe"); path != w.first && !slices.Contains(shells, filepath.Base(path)) && !slices.Contains(w.Helpers, path) {
+	if path := task.Proc().Link("exe"); path != w.first && !slices.Contains(shells, filepath.Base(path)) && !slices.Contains(w.Helpers, path) {
 		w.Helpers = append(w.Helpers, path)
 	}
 }
@@ -74,15 +74,15 @@ func (w *outset) returned(task tracer.Task, regs tracer.Registers) {
 	}
 	switch regs.Orig_rax {
 	case unix.SYS_OPEN, unix.SYS_OPENAT, unix.SYS_OPENAT2:
-		path := descriptor(task, regs.Rax)
+		path := task.Proc().Descriptor(regs.Rax)
 		w.Opens = w.Opens || w.isInput(path)
 		w.Display = w.Display || slices.ContainsFunc(displayLibraries, func(start string) bool { return strings.HasPrefix(filepath.Base(path), start) })
 	case unix.SYS_FSTAT, unix.SYS_LSEEK, unix.SYS_IOCTL:
-		w.Measures = w.Measures || w.isInput(descriptor(task, regs.Rdi))
+		w.Measures = w.Measures || w.isInput(task.Proc().Descriptor(regs.Rdi))
 	case unix.SYS_STAT, unix.SYS_LSTAT:
-		w.Measures = w.Measures || w.isInput(absolute(task, task.Path(regs.Rdi)))
+		w.Measures = w.Measures || w.isInput(task.Proc().Absolute(task.Path(regs.Rdi)))
 	case unix.SYS_NEWFSTATAT, unix.SYS_STATX:
-		w.Measures = w.Measures || w.isInput(descriptor(task, regs.Rdi)) || w.isInput(absolute(task, task.Path(regs.Rsi)))
+		w.Measures = w.Measures || w.isInput(task.Proc().Descriptor(regs.Rdi)) || w.isInput(task.Proc().Absolute(task.Path(regs.Rsi)))
 	}
 }
 
@@ -119,7 +119,7 @@ func (w *outset) failed(task tracer.Task, regs tracer.Registers) {
 		w.AsksDisplay = w.AsksDisplay || holdsAny(f.Path, displaySockets)
 	}
 	if f.Writes {
-		f.Verb, f.Path = "write", absolute(task, f.Path)
+		f.Verb, f.Path = "write", task.Proc().Absolute(f.Path)
 	}
 	if f.Path != "" && f.Errno != unix.EEXIST && (f.Errno != unix.ENOENT && f.Errno != unix.ENXIO || !holdsAny(f.Path, searches)) {
 		w.Failures = append(w.Failures, f)
@@ -135,13 +135,6 @@ func socketPath(task tracer.Task, at uint64) string {
 		return path
 	}
 	return "@" + task.Path(at+3)
-}
-
-func absolute(task tracer.Task, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(follow(task, "cwd"), path)
 }
 
 func calledByGeneratedCode(task tracer.Task, regs *tracer.Registers) bool {

@@ -71,9 +71,9 @@ func (r *run) beginWatch(task tracer.Task) {
 
 // noteCode takes note of a file that has just been mapped as code.
 func (r *run) noteCode(task tracer.Task, regs tracer.Registers) {
-	real, opened := descriptor(task, regs.R8), r.opened[task]
+	real, opened := task.Proc().Descriptor(regs.R8), r.opened[task]
 	if !filepath.IsAbs(opened) {
-		opened = follow(task, "cwd") + "/" + opened
+		opened = task.Proc().Link("cwd") + "/" + opened
 	}
 	if !paths.Same(opened, real) {
 		opened = real

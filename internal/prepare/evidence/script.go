@@ -2,8 +2,6 @@ package evidence
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +24,7 @@ func Started(p exec.Program) (started exec.Program, ok bool, err error) {
 	}
 	found := s.reader
 	if !s.read {
-		found = s.programs[s.root]
+		found = s.programs[s.family.Root]
 	}
 	if found == nil || slices.Contains(shells, filepath.Base(found.Path)) {
 		return p, false, nil
@@ -45,8 +43,7 @@ type script struct {
 
 // list reads a file in the task's /proc folder that holds C strings.
 func list(task tracer.Task, file string) []string {
-	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", task, file)) // it has been killed, then
-	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
+	return strings.Split(strings.TrimSuffix(task.Proc().Text(file), "\x00"), "\x00")
 }
 
 func (s *script) started(root tracer.Task) { s.env = list(root, "environ") }
@@ -55,7 +52,7 @@ func (s *script) trap(tracer.Task) bool { return false }
 
 func (s *script) executed(task tracer.Task) {
 	p := s.given
-	p.Path, p.Dir, p.Args, p.Env = follow(task, "exe"), follow(task, "cwd"), list(task, "cmdline"), slices.Clone(p.Env)
+	p.Path, p.Dir, p.Args, p.Env = task.Proc().Link("exe"), task.Proc().Link("cwd"), list(task, "cmdline"), slices.Clone(p.Env)
 	for i := range p.Args {
 		if p.InputPath == "" {
 			p.Args[i] = strings.ReplaceAll(p.Args[i], s.launcher.InputPath(), "@@")
@@ -76,11 +73,11 @@ func (s *script) returned(task tracer.Task, regs tracer.Registers) {
 		return
 	}
 	s.reader = s.programs[task]
-	if s.reader == nil && task != s.root { // one of the threads of the script's last program
-		s.reader = s.programs[s.root]
+	if s.reader == nil && task != s.family.Root { // one of the threads of the script's last program
+		s.reader = s.programs[s.family.Root]
 	}
 	// The head of a pipeline is no more than a part of what is run.
-	if strings.HasPrefix(descriptor(task, 1), "pipe:") {
+	if strings.HasPrefix(task.Proc().Descriptor(1), "pipe:") {
 		s.reader = nil
 	}
 }

@@ -1,10 +1,7 @@
 package evidence
 
 import (
-	"fmt"
-	"os"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,13 +37,10 @@ type observer interface {
 // tracing is one run of the original under ptrace, with all its threads and children.
 type tracing struct {
 	launcher *launch.Launcher
-	timer    *time.Timer
-	root     tracer.Task
-	family   tracer.Family
-	linger   *tracer.Linger // once root has ended
-	socket   bool           // the input is messages
-	sent     atomic.Bool    // one has been
-	read     bool           // the input has been
+	family   *tracer.Family
+	socket   bool        // the input is messages
+	sent     atomic.Bool // one has been
+	read     bool        // the input has been
 	// failed, if set, is told of each system call that failed.
 	failed func(task tracer.Task, regs tracer.Registers)
 }
@@ -63,9 +57,7 @@ func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 	if err := t.launcher.SetInput(input); err != nil {
 		return err
 	}
-	thread := tracer.NewThread()
-	defer thread.Close()
-	thread.Do(func() { err = t.loop(o) })
+	tracer.OnThread(func() { err = t.loop(o) })
 	return err
 }
 
@@ -79,73 +71,41 @@ func (t *tracing) loop(o observer) error {
 		return err
 	}
 	defer p.Forget()
-	t.root = tracer.Task(p.Pid)
-	t.family = tracer.Family{t.root: false}
-
-	// A daemon has left the first process's group, so time is up for each task by itself.
-	var mu sync.Mutex
-	overdue := false
-	t.timer = time.AfterFunc(startTime, func() {
-		mu.Lock()
-		defer mu.Unlock()
-		overdue = true
-		for task := range t.family {
-			task.Kill()
+	t.family = tracer.NewFamily(tracer.Task(p.Pid))
+	defer t.family.End()
+	defer p.Kill()
+	t.family.Limit(startTime, tracer.Patient, p.Kill)
+	for e := range t.family.Events {
+		if !e.Gone() {
+			t.handle(e, o)
 		}
-	})
-	for going := true; going; {
-		e, ok := t.next()
-		mu.Lock()
-		going = ok && t.handle(e, o) && !overdue
-		mu.Unlock()
 	}
-	mu.Lock()
-	defer mu.Unlock()
-	t.timer.Stop()
-	p.Kill()
-	t.family.End()
-	if overdue && !t.read {
+	if t.family.Left() <= 0 && !t.read {
 		return ErrStuck
 	}
 	return nil
 }
 
-func (t *tracing) next() (tracer.Event, bool) {
-	if t.linger != nil {
-		return t.linger.Next(t.family)
-	}
-	e, err := tracer.Wait(tracer.Any)
-	return e, err == nil
-}
-
-// handle acts on one event and resumes its task. It returns false once the run is over.
-func (t *tracing) handle(e tracer.Event, o observer) bool {
-	first := t.family.Note(e)
+// handle acts on one stop, and resumes its task.
+func (t *tracing) handle(e tracer.Event, o observer) {
 	signal := e.Signal()
 	switch {
-	case e.Gone():
-		if e.Task == t.root { // a child may be the one that goes on to read the input
-			t.linger = tracer.NewLinger(time.Now().Add(startTime), tracer.Patient)
-		}
-		return len(t.family) > 0
-	case first && e.Task == t.root:
+	case e.First && e.Task == t.family.Root:
 		signal = 0
-		t.root.Follow(0)
-		o.started(t.root)
+		e.Task.Follow(0)
+		o.started(e.Task)
 	case e.Kind() == unix.PTRACE_EVENT_EXEC:
 		o.executed(e.Task)
 	case e.InSyscall():
-		regs := e.Task.Registers()
-		if int64(regs.Rax) >= 0 { // on the way into a call it is -ENOSYS
+		if regs := e.Task.Registers(); int64(regs.Rax) >= 0 {
 			o.returned(e.Task, regs)
-		} else if t.failed != nil && unix.Errno(-regs.Rax) != unix.ENOSYS {
+		} else if t.failed != nil && !tracer.Entering(&regs) {
 			t.failed(e.Task, regs)
 		}
 	case signal == unix.SIGTRAP && o.trap(e.Task):
 		signal = 0
 	}
 	e.Task.ToSyscall(signal)
-	return true
 }
 
 func mapsFile(regs tracer.Registers) bool {
@@ -175,31 +135,21 @@ func readFrom(task tracer.Task, regs tracer.Registers) string {
 		}
 		fd = regs.R8
 	}
-	return descriptor(task, fd)
+	return task.Proc().Descriptor(fd)
 }
 
 // beginParsing notes that the program has its input.
 func (t *tracing) beginParsing() {
 	if !t.read {
 		t.read = true
-		t.timer.Reset(parseTime)
+		t.family.SetLeft(parseTime)
 	}
 }
 
+// isInput compares paths first, since inside the run's overlays a file has another device number.
 func (t *tracing) isInput(path string) bool {
 	if t.socket {
 		return t.sent.Load() && strings.HasPrefix(path, "socket:")
 	}
 	return path != "" && (path == t.launcher.InputPath() || paths.Same(path, t.launcher.InputPath()))
-}
-
-// follow returns where a link in the task's /proc folder leads, or "". Files are
-// compared by such paths, since inside the run's overlays they have other device numbers.
-func follow(task tracer.Task, link string) string {
-	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/%s", task, link))
-	return path
-}
-
-func descriptor(task tracer.Task, fd uint64) string {
-	return follow(task, fmt.Sprint("fd/", int32(fd)))
 }

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/base/secrets"
 	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/messages"
@@ -50,7 +52,7 @@ func newCalls(scratch string, args, env []string) *calls {
 func (c *calls) note(task tracer.Task) {
 	r := task.Registers()
 	result, s := int64(r.Rax), c.open[r.Rdi]
-	switch entering := result == -int64(unix.ENOSYS); {
+	switch {
 	case c.offline:
 		c.wantsNetwork = c.wantsNetwork || r.Orig_rax == unix.SYS_LISTEN || r.Orig_rax == unix.SYS_SOCKET && (r.Rdi == unix.AF_INET || r.Rdi == unix.AF_INET6)
 	case r.Orig_rax == unix.SYS_SOCKET && result >= 0:
@@ -58,10 +60,11 @@ func (c *calls) note(task tracer.Task) {
 		c.open[r.Rax], c.all = s, append(c.all, s)
 	case s == nil:
 		c.metEOF = c.metEOF || (r.Orig_rax == unix.SYS_READ || r.Orig_rax == unix.SYS_READV) && r.Rdi == 0 && result == 0
-	case entering:
+	case tracer.Entering(&r):
 		c.entering(task, &r, s)
 	case r.Orig_rax == unix.SYS_CONNECT && s.remote.Path == syslogPath:
-		c.acceptLog(task, &r)
+		r.Rax = 0
+		task.SetRegisters(&r)
 	case r.Orig_rax == unix.SYS_BIND && result == 0:
 		s.serves = s.kind == unix.SOCK_DGRAM && (s.local.Path != "" || s.local.IP.Port() != 0)
 	case r.Orig_rax == unix.SYS_LISTEN && result == 0:
@@ -181,4 +184,16 @@ func incidental(s messages.Socket) bool {
 	const dns, syslog = 53, 514
 	return s.IP.Port() == dns || s.IP.Port() == syslog || s.Path == "" && s.IP.Port() == 0 ||
 		slices.ContainsFunc(services, func(part string) bool { return strings.Contains(s.Path, part) })
+}
+
+// displayPort is where X11's libraries look for the server in DISPLAY, once its Unix socket has failed. It is 0 with no DISPLAY.
+func displayPort(env []string) (port uint16) {
+	const first = 6000
+	for _, setting := range secrets.Resolve(env) {
+		number, _, _ := strings.Cut(setting[strings.LastIndexAny(setting, "=:")+1:], ".") // of HOST:NUMBER.SCREEN
+		if n, err := strconv.ParseUint(number, 10, 15); strings.HasPrefix(setting, "DISPLAY=") && err == nil {
+			port = first + uint16(n)
+		}
+	}
+	return port
 }

@@ -24,19 +24,8 @@ func (e Ending) String() string {
 	return fmt.Sprint("exited with status ", e.Status.ExitStatus())
 }
 
-func (e *Ending) note(status syscall.WaitStatus) {
-	if e.Status == 0 {
-		e.Status = status
-	}
-}
-
-// A daemon tells only syslog why it gives up. So connecting to that seems to work, and what it sends is kept.
+// A daemon often tells only syslog why it exits. So its connect to this path is made to succeed, and its messages are kept.
 const syslogPath = "/dev/log"
-
-func (c *calls) acceptLog(task tracer.Task, r *tracer.Registers) {
-	r.Rax = 0
-	task.SetRegisters(r)
-}
 
 func (c *calls) keepLog(task tracer.Task, r *tracer.Registers) {
 	const longest = 1024 // RFC 3164

@@ -3,10 +3,12 @@
 package ports
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -73,11 +75,9 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 	if err != nil {
 		return survey, err
 	}
-	thread := tracer.NewThread()
-	defer thread.Close()
-	thread.Do(func() { err = w.run(l, output.File) })
+	tracer.OnThread(func() { err = w.run(l, output.File) })
 	survey = w.calls.survey()
-	survey.Ending = Ending{!w.killed.Load(), w.ending.Status}
+	survey.Ending = Ending{!w.killed.Load(), w.status}
 	survey.ReadsInput, survey.Output = w.readsInput(), output.Finish()
 	if w.calls.wantsNetwork && !survey.ReadsInput {
 		return survey, noNetwork
@@ -100,7 +100,7 @@ type watcher struct {
 
 	mu     sync.Mutex
 	calls  *calls
-	ending Ending
+	status syscall.WaitStatus // of the first process to fail
 	killed atomic.Bool
 }
 
@@ -129,15 +129,11 @@ func (w *watcher) run(l *launch.Launcher, output *os.File) error {
 	defer ender.Wait()
 	defer p.Forget()
 	ender.Go(func() { w.end(p) })
-	for family := (tracer.Family{tracer.Task(p.Pid): false}); len(family) > 0; {
-		e, err := tracer.Wait(tracer.Any)
-		if err != nil {
-			return err
-		}
-		switch first := family.Note(e); {
+	for e := range tracer.NewFamily(tracer.Task(p.Pid)).Events {
+		switch {
 		case e.Gone():
-			w.ending.note(e.Status)
-		case first:
+			w.status = cmp.Or(w.status, e.Status)
+		case e.First:
 			e.Task.Follow(0)
 			e.Task.ToSyscall(0)
 		case e.InSyscall():

@@ -1,12 +1,11 @@
 package converse
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"spotfuzz/internal/base/proc"
 )
 
 // State is what a program's threads are doing.
@@ -31,7 +30,7 @@ func WakesWithin(pids []int, pause time.Duration) bool {
 
 // thread is one of the program's, as /proc shows it.
 type thread struct {
-	dir         string
+	dir         proc.Dir
 	switches    string // its counts of context switches, which stay the same for as long as one wait lasts
 	runs, ended bool
 	alarmed     bool // it is ready for SIGALRM, whose timer /proc does not show
@@ -48,44 +47,26 @@ func scanTwice(pids []int) ([]thread, State) {
 
 func scan(pids []int) (threads []thread) {
 	for _, pid := range pids {
-		dirs, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid)) // the pattern is well formed
-		for _, dir := range dirs {
-			status := text(dir + "/status")
-			state := field(status, "State")
+		for _, dir := range proc.Of(pid).Threads() {
+			status := dir.Text("status")
+			state := proc.Field(status, "State")
 			_, switches, _ := strings.Cut(status, "\nvoluntary_ctxt_switches")
 			threads = append(threads, thread{
 				dir: dir, switches: switches, ended: strings.HasPrefix(state, "Z"), runs: !strings.HasPrefix(state, "S") && !strings.HasPrefix(state, "Z"),
-				alarmed: hasAlarm(field(status, "SigCgt")) || hasAlarm(field(status, "SigBlk")),
+				alarmed: hasAlarm(proc.Field(status, "SigCgt")) || hasAlarm(proc.Field(status, "SigBlk")),
 			})
 		}
 	}
 	return threads
 }
 
-// text is empty for a file of a thread that has gone.
-func text(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
-func field(text, name string) string {
-	_, rest, _ := strings.Cut(text, "\n"+name+":")
-	value, _, _ := strings.Cut(rest, "\n")
-	return strings.TrimSpace(value)
-}
-
 // usage is the processor time of some processes, in clock ticks.
 type usage struct{ user, system int }
 
 func usageOf(pids []int) (sum usage) {
-	const userField = 11 // after the name
 	for _, pid := range pids {
-		stat := text(fmt.Sprintf("/proc/%d/stat", pid))
-		if fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(fields) > userField+1 {
-			var u usage
-			_, _ = fmt.Sscan(fields[userField]+" "+fields[userField+1], &u.user, &u.system) // they are numbers
-			sum.user, sum.system = sum.user+u.user, sum.system+u.system
-		}
+		stat := proc.Stat(pid)
+		sum.user, sum.system = sum.user+int(stat.UTime), sum.system+int(stat.STime)
 	}
 	return sum
 }

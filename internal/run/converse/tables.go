@@ -2,9 +2,10 @@ package converse
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
+
+	"spotfuzz/internal/base/proc"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,8 +24,7 @@ func (l *link) table(yield func(row) bool) {
 		slices.Reverse(versions)
 	}
 	for _, version := range versions {
-		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s%s", l.pids[0], l.socket.Network(), version)) // the process may be gone
-		for line := range strings.Lines(string(text)) {
+		for line := range strings.Lines(proc.Of(l.pids[0]).Text("net/" + l.socket.Network() + version)) {
 			var r row
 			var unused string
 			_, err := fmt.Sscanf(strings.ReplaceAll(line, ":", " "), "%s %s %x %s %x %x %s %x",

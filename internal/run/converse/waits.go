@@ -4,14 +4,13 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/base/proc"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -32,12 +31,12 @@ type wait struct {
 func waitOf(t thread) wait {
 	w := wait{thread: t, timeout: forever}
 	var a [5]uint64
-	if n, _ := fmt.Sscan(text(t.dir+"/syscall"), &w.call, &a[0], &a[1], &a[2], &a[3], &a[4]); n <= len(a) {
+	if n, _ := fmt.Sscan(t.dir.Text("syscall"), &w.call, &a[0], &a[1], &a[2], &a[3], &a[4]); n <= len(a) {
 		w.hidden = n == 0 && !t.ended
 		w.uncertain = w.hidden
 		return w
 	}
-	w.uncertain = t.alarmed || text(filepath.Join(t.dir, "../../timers")) != ""
+	w.uncertain = t.alarmed || t.dir.Text("../../timers") != ""
 	switch w.call {
 	case unix.SYS_READ, unix.SYS_READV, unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_RECVMMSG, unix.SYS_SPLICE:
 		w.watch(a[0])
@@ -92,25 +91,13 @@ func milliseconds(argument uint64) time.Duration {
 	return time.Duration(int32(argument)) * time.Millisecond
 }
 
-// memory returns as much as can be read.
-func (w *wait) memory(at uint64, size int) []byte {
-	file, err := os.Open(w.dir + "/mem")
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	data := make([]byte, size)
-	n, _ := file.ReadAt(data, int64(at))
-	return data[:n]
-}
-
 // duration reads a timespec or a timeval, whose second half is in unit.
 func (w *wait) duration(at uint64, unit time.Duration) time.Duration {
 	var given [2]uint64
 	if at == 0 {
 		return forever
 	}
-	if _, err := binary.Decode(w.memory(at, 16), binary.LittleEndian, &given); err != nil || given[0] >= uint64(forever/time.Second) {
+	if _, err := binary.Decode(w.dir.Memory(at, 16), binary.LittleEndian, &given); err != nil || given[0] >= uint64(forever/time.Second) {
 		return forever
 	}
 	return time.Duration(given[0])*time.Second + time.Duration(given[1])*unit
@@ -130,7 +117,7 @@ const mostWatched = 1 << 14
 
 func (w *wait) watchList(at, count uint64) {
 	const size = 8 // of a struct pollfd
-	for list := w.memory(at, size*int(min(count, mostWatched))); len(list) >= size; list = list[size:] {
+	for list := w.dir.Memory(at, size*int(min(count, mostWatched))); len(list) >= size; list = list[size:] {
 		if fd := int32(binary.LittleEndian.Uint32(list)); fd >= 0 && list[4]&(unix.POLLIN|unix.EPOLLRDNORM) != 0 {
 			w.watch(uint64(fd))
 		}
@@ -139,7 +126,7 @@ func (w *wait) watchList(at, count uint64) {
 
 func (w *wait) watchSet(at, count uint64) {
 	count = min(uint64(uint32(count)), mostWatched)
-	set := w.memory(at, int(count+7)/8)
+	set := w.dir.Memory(at, int(count+7)/8)
 	for fd := range min(count, 8*uint64(len(set))) {
 		if set[fd/8]>>(fd%8)&1 != 0 {
 			w.watch(fd)
@@ -161,13 +148,13 @@ func (w *wait) watch(fd uint64) {
 }
 
 func (w *wait) watchOne(fd uint64) (name string) {
-	name, _ = os.Readlink(w.dir + "/fd/" + strconv.FormatUint(fd, 10)) // it may have been closed
+	name = w.dir.Descriptor(fd)
 	switch {
 	case strings.HasPrefix(name, "socket:"):
 		w.sockets = append(w.sockets, name)
 	case name == "anon_inode:[timerfd]":
 		var seconds, nanos time.Duration
-		_, _ = fmt.Sscanf(field(w.info(fd), "it_value"), "(%d, %d)", &seconds, &nanos) // likewise
+		_, _ = fmt.Sscanf(proc.Field(w.info(fd), "it_value"), "(%d, %d)", &seconds, &nanos) // it may have been closed
 		if left := seconds*time.Second + nanos; left > 0 {
 			w.timeout = min(w.timeout, left)
 		}
@@ -175,7 +162,7 @@ func (w *wait) watchOne(fd uint64) (name string) {
 	return name
 }
 
-func (w *wait) info(fd uint64) string { return text(w.dir + "/fdinfo/" + strconv.FormatUint(fd, 10)) }
+func (w *wait) info(fd uint64) string { return w.dir.Text(fmt.Sprint("fdinfo/", fd)) }
 
 func hasAlarm(mask string) bool {
 	signals, _ := strconv.ParseUint(mask, 16, 64) // an empty one has none

@@ -22,9 +22,9 @@ var idArguments = map[uint64]int{
 // ids returns the registers of those arguments.
 func (c *call) ids(regs *tracer.Registers) (first int, registers []*uint64) {
 	if c.number == unix.SYS_WAITID && (c.args[0] == unix.P_PID || c.args[0] == unix.P_PGID) || c.number == unix.SYS_PTRACE {
-		return 1, arguments(regs)[1:2]
+		return 1, tracer.Arguments(regs)[1:2]
 	}
-	return 0, arguments(regs)[:idArguments[c.number]]
+	return 0, tracer.Arguments(regs)[:idArguments[c.number]]
 }
 
 func (r *Run) ordinal(task tracer.Task) int { return slices.Index(r.born, task) }
@@ -87,10 +87,7 @@ func (r *Run) answerID(c *call, result uint64) uint64 {
 	return result
 }
 
-func isSignalFD(c *call) bool {
-	target, _ := os.Readlink(c.descriptor()) // it has been closed, then
-	return target == "anon_inode:[signalfd]"
-}
+func isSignalFD(c *call) bool { return c.task.Proc().Descriptor(c.args[0]) == "anon_inode:[signalfd]" }
 
 func (c *call) makesThread() bool {
 	flags := c.args[0]

@@ -3,7 +3,6 @@
 package inworld
 
 import (
-	"encoding/binary"
 	"fmt"
 	"time"
 	"unsafe"
@@ -63,7 +62,7 @@ func (r *Run) Syscall(task tracer.Task) {
 	switch {
 	case isEntering(task):
 		c = &call{task: task, number: regs.Orig_rax, began: time.Now(), passed: r.clock.Passed}
-		for i, register := range arguments(&regs) {
+		for i, register := range tracer.Arguments(&regs) {
 			c.args[i] = *register
 		}
 		r.calls[task] = c
@@ -87,19 +86,11 @@ func (r *Run) Syscall(task tracer.Task) {
 	task.SetRegisters(&regs)
 }
 
-func arguments(r *tracer.Registers) []*uint64 {
-	return []*uint64{&r.Rdi, &r.Rsi, &r.Rdx, &r.R10, &r.R8, &r.R9}
-}
-
+// isEntering asks the kernel, since tracer.Entering is also true after a call that failed with ENOSYS.
 func isEntering(task tracer.Task) bool {
 	var op uint8 // the first field of struct ptrace_syscall_info
 	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(task), 1, uintptr(unsafe.Pointer(&op)), 0, 0)
 	return op == unix.PTRACE_SYSCALL_INFO_ENTRY
-}
-
-func putWords(task tracer.Task, addr uint64, words ...uint64) {
-	data, _ := binary.Append(nil, binary.LittleEndian, words) // their size is fixed
-	task.Poke(addr, data...)
 }
 
 // executed changes a new program's auxiliary vector. Without the vDSO, it reads the clock by system calls.
@@ -117,7 +108,7 @@ func (r *Run) executed(task tracer.Task) {
 	for kind := next(); kind != 0; kind = next() {
 		switch value := next(); kind {
 		case vdso:
-			putWords(task, at-16, ignore)
+			task.PokeWords(at-16, ignore)
 		case random:
 			task.Poke(value, r.random.Draw(r.ordinal(task), 16, abi.RandomAuxiliary)...)
 		}
@@ -133,24 +124,20 @@ func (r *Run) answerRandom(c *call, size int64) {
 		c.task.Poke(c.args[1], r.random.Draw(r.ordinal(c.task), int(size), abi.RandomDevice)...)
 	case c.number == unix.SYS_READV && isRandomDevice(c):
 		for part := c.args[1]; size > 0; part += 16 {
-			base, _ := c.task.Word(part)
-			length, ok := c.task.Word(part + 8)
+			vector, ok := tracer.Value[struct{ Base, Length uint64 }](c.task, part)
 			if !ok {
 				return
 			}
-			if n := min(int64(length), size); n > 0 {
-				c.task.Poke(base, r.random.Draw(r.ordinal(c.task), int(n), abi.RandomDevice)...)
+			if n := min(int64(vector.Length), size); n > 0 {
+				c.task.Poke(vector.Base, r.random.Draw(r.ordinal(c.task), int(n), abi.RandomDevice)...)
 				size -= n
 			}
 		}
 	}
 }
 
-// descriptor is the path in /proc of the call's first argument.
-func (c *call) descriptor() string { return fmt.Sprintf("/proc/%d/fd/%d", c.task, int32(c.args[0])) }
-
 func isRandomDevice(c *call) bool {
 	var st unix.Stat_t
-	err := unix.Stat(c.descriptor(), &st)
+	err := unix.Stat(c.task.Proc().Path(fmt.Sprint("fd/", int32(c.args[0]))), &st)
 	return err == nil && st.Mode&unix.S_IFMT == unix.S_IFCHR && (st.Rdev == unix.Mkdev(1, 8) || st.Rdev == unix.Mkdev(1, 9))
 }

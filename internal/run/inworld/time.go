@@ -15,7 +15,7 @@ func (c *call) timespec(addr uint64) time.Duration {
 
 func (c *call) putTime(addr uint64, t, unit time.Duration) {
 	if addr != 0 {
-		putWords(c.task, addr, uint64(t/time.Second), uint64(t%time.Second/unit))
+		c.task.PokeWords(addr, uint64(t/time.Second), uint64(t%time.Second/unit))
 	}
 }
 
@@ -44,10 +44,10 @@ func (r *Run) until(deadline time.Duration) (_ time.Duration, clock int32) {
 // passDeadline gives the real kernel a deadline on its own clock.
 func (r *Run) passDeadline(c *call) {
 	addr := c.deadline()
-	given := c.task.Read(addr, 16)
 	if addr == 0 || c.timespec(addr) == 0 {
 		return
 	}
+	given := c.task.Read(addr, 16)
 	left, clock := r.until(c.timespec(addr))
 	var now unix.Timespec
 	_ = unix.ClockGettime(clock, &now) // both clocks exist
@@ -99,7 +99,7 @@ func (r *Run) answerTime(c *call, result uint64) uint64 {
 			break
 		}
 		if result = uint64(r.read(unix.CLOCK_REALTIME) / time.Second); c.args[0] != 0 {
-			putWords(c.task, c.args[0], result)
+			c.task.PokeWords(c.args[0], result)
 		}
 	case unix.SYS_GETRUSAGE:
 		if int32(c.args[0]) == unix.RUSAGE_CHILDREN {
@@ -113,7 +113,7 @@ func (r *Run) answerTime(c *call, result uint64) uint64 {
 	case unix.SYS_TIMES:
 		const tick = time.Second / 100 // of USER_HZ
 		if user, system := r.usage(); c.args[0] != 0 {
-			putWords(c.task, c.args[0], uint64(user/tick), uint64(system/tick))
+			c.task.PokeWords(c.args[0], uint64(user/tick), uint64(system/tick))
 		}
 		if errno != unix.EFAULT {
 			result = uint64(r.clock.Monotonic() / tick)

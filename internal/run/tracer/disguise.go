@@ -1,8 +1,6 @@
 package tracer
 
 import (
-	"fmt"
-	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -16,8 +14,7 @@ type Disguise struct {
 	// RootTraced is set once the first process has asked its parent to trace it.
 	RootTraced bool
 
-	root   Task
-	family Family
+	family *Family
 	lent   map[Task]Task // each to its borrower
 	// pending has the results of calls that are being skipped.
 	pending map[Task]unix.Errno
@@ -29,13 +26,10 @@ type reader struct {
 	fd   uint64
 }
 
-// NewDisguise is for one run, which starts with root.
-func NewDisguise(root Task, family Family) *Disguise {
-	return &Disguise{root: root, family: family, lent: map[Task]Task{}, pending: map[Task]unix.Errno{}, readers: map[reader]*statusFilter{}}
+// NewDisguise is for one run.
+func NewDisguise(family *Family) *Disguise {
+	return &Disguise{family: family, lent: map[Task]Task{}, pending: map[Task]unix.Errno{}, readers: map[reader]*statusFilter{}}
 }
-
-// Entering reports whether registers are those of the entry to a system call, and not of the exit.
-func Entering(r *Registers) bool { return unix.Errno(-r.Rax) == unix.ENOSYS }
 
 // Syscall acts on a stop at a system call. It reports whether the task is still ours to resume.
 func (d *Disguise) Syscall(task Task, r *Registers) bool {
@@ -59,7 +53,7 @@ func (d *Disguise) ptrace(task Task, r *Registers) bool {
 	switch request := r.Rdi; {
 	case request == unix.PTRACE_TRACEME && Entering(r):
 		process, parent := task.Process()
-		if process != d.root {
+		if process != d.family.Root {
 			d.lend(task, parent)
 			return false
 		}
@@ -70,42 +64,36 @@ func (d *Disguise) ptrace(task Task, r *Registers) bool {
 		d.RootTraced, r.Orig_rax = true, ^uint64(0)
 		task.SetRegisters(r)
 	case (request == unix.PTRACE_ATTACH || request == unix.PTRACE_SEIZE) && Entering(r):
-		for other := range d.family {
-			if other != task && other.OwnID() == int(int32(r.Rsi)) {
+		for other := range d.family.tasks {
+			if other != task && statusNumber(other.Proc().Text("status"), "NSpid") == int(int32(r.Rsi)) { // the id by which the program knows it
 				d.lend(other, task)
 			}
 		}
 	case request == unix.PTRACE_DETACH || int64(r.Rax) < 0 && !Entering(r):
-		d.reclaim(task)
+		d.Reclaim(task)
 	}
 	return true
 }
 
 func (d *Disguise) lend(task, borrower Task) {
-	task.Release()
-	delete(d.family, task)
+	task.release()
+	delete(d.family.tasks, task)
 	d.lent[task] = borrower
 }
 
-// reclaim takes back those of a borrower's tasks that it no longer traces.
-func (d *Disguise) reclaim(borrower Task) {
+// Reclaim takes back the tasks that a borrower no longer traces, as when it has ended.
+func (d *Disguise) Reclaim(borrower Task) {
 	for task, to := range d.lent {
-		if to == borrower && task.Seize() {
+		if to == borrower && task.seize() {
 			delete(d.lent, task)
-			d.family[task] = false
+			d.family.tasks[task] = false
 		}
 	}
 }
 
-// Gone is told of each task that has ended.
-func (d *Disguise) Gone(task Task) { d.reclaim(task) }
-
-// Lent reports whether the program has taken a task from the tracer.
-func (d *Disguise) Lent(task Task) bool { return d.lent[task] != 0 }
-
 // read makes a status file that has just been read name no tracer.
 func (d *Disguise) read(task Task, r *Registers) {
-	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", task, int32(r.Rdi))) // it has been closed, then
+	path := task.Proc().Descriptor(r.Rdi)
 	if !strings.HasPrefix(path, "/proc/") || !strings.HasSuffix(path, "/status") {
 		return
 	}
@@ -121,8 +109,7 @@ func (d *Disguise) read(task Task, r *Registers) {
 	d.Needed = true
 	task.Poke(r.Rsi, append(kept, make([]byte, len(data)-len(kept))...)...)
 	if r.Rax = uint64(len(kept)); len(kept) == 0 { // that would be the file's end, so it reads on
-		const syscallSize = 2
-		r.Rax, r.Rip = r.Orig_rax, r.Rip-syscallSize
+		r.Rax, r.Rip = r.Orig_rax, r.Rip-uint64(len(SyscallCode))
 	}
 	task.SetRegisters(r)
 }

@@ -1,14 +1,13 @@
 package tracer
 
 import (
-	"bytes"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
+
+	"spotfuzz/internal/base/proc"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,7 +27,7 @@ const longestNap = 3 * time.Second
 // Linger decides how long a run goes on after its first process has ended. That
 // of a daemon ends at once, and its child does the work.
 type Linger struct {
-	began, deadline time.Time
+	began, deadline time.Time // began is that of the first look
 	patience        time.Duration
 	idle            time.Time // since when no look has found work, or zero
 	pause           time.Duration
@@ -36,9 +35,9 @@ type Linger struct {
 	Overdue bool
 }
 
-// NewLinger starts when the first process has ended.
+// NewLinger takes the deadline of the whole run.
 func NewLinger(deadline time.Time, patience time.Duration) *Linger {
-	return &Linger{began: time.Now(), deadline: deadline, patience: patience}
+	return &Linger{deadline: deadline, patience: patience}
 }
 
 // On reports, after a short pause, whether the run goes on with these tasks. Patience
@@ -48,6 +47,9 @@ func (l *Linger) On(tasks []int) bool {
 		return false
 	}
 	looked, most := time.Now(), waiting
+	if l.began.IsZero() {
+		l.began = looked
+	}
 	for _, task := range tasks {
 		most = max(most, activityOf(task))
 	}
@@ -68,27 +70,27 @@ func (l *Linger) On(tasks []int) bool {
 	return true
 }
 
-// Next returns the next event of a family, unless its run is over. A task that has
+// next returns the next event of a family, unless its run is over. A task that has
 // just died looks idle, so the last step is always to ask for an event.
-func (l *Linger) Next(f Family) (Event, bool) {
-	for on := true; ; on = l.On(f.tasks()) {
+func (l *Linger) next(f *Family) (Event, bool) {
+	for on := true; ; on = l.On(f.ids()) {
 		var status syscall.WaitStatus
-		pid, _ := syscall.Wait4(int(Any), &status, unix.WCLONE|unix.WNOTHREAD|unix.WNOHANG, nil)
-		switch e := (Event{Task(pid), status}); {
+		pid, _ := syscall.Wait4(int(anyTask), &status, unix.WCLONE|unix.WNOTHREAD|unix.WNOHANG, nil)
+		switch e := (Event{Task: Task(pid), Status: status}); {
 		case pid > 0 && e.staysStopped():
 		case pid > 0 && (e.Gone() || time.Now().Before(l.deadline)):
 			l.idle, l.pause = time.Time{}, 0
 			return e, true
 		case pid > 0: // left stopped, so that events come to an end and the run is overdue
-			f.Note(e)
+			f.note(e)
 		case !on:
 			return Event{}, false
 		}
 	}
 }
 
-func (f Family) tasks() (tasks []int) {
-	for task := range f {
+func (f *Family) ids() (tasks []int) {
+	for task := range f.tasks {
 		tasks = append(tasks, int(task))
 	}
 	return tasks
@@ -104,17 +106,15 @@ const (
 
 // activityOf is that of the busiest thread of a task's process.
 func activityOf(task int) (most activity) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", task)) // the pattern is well formed
-	for _, thread := range threads {
-		// The state follows the name, which may hold any byte. A thread that is gone has neither.
-		stat, _ := os.ReadFile(thread + "/stat")
-		state := bytes.TrimSpace(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(state) > 0 && state[0] != 'S' && state[0] != 'Z' && state[0] != 'T' && (state[0] != 't' || !isListening(thread)) {
+	for _, thread := range proc.Of(task).Threads() {
+		status := thread.Text("status")
+		state, _, _ := strings.Cut(proc.Field(status, "State"), " ") // empty if it is gone
+		_, listens := listening.Load(Task(statusNumber(status, "Pid")))
+		if !slices.Contains([]string{"", "S", "Z", "T"}, state) && (state != "t" || !listens) {
 			return computing
 		}
-		call, _ := os.ReadFile(thread + "/syscall")
-		word, _, _ := bytes.Cut(call, []byte(" "))
-		if number, _ := strconv.Atoi(string(word)); slices.Contains([]int{unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP}, number) {
+		call, _, _ := strings.Cut(thread.Text("syscall"), " ")
+		if number, _ := strconv.Atoi(call); number == unix.SYS_NANOSLEEP || number == unix.SYS_CLOCK_NANOSLEEP {
 			most = napping
 		}
 	}

@@ -8,34 +8,33 @@ import (
 )
 
 // traced starts a command, and lets it run.
-func traced(t *testing.T, name string, args ...string) Family {
+func traced(t *testing.T, name string, args ...string) *Family {
+	family := stopped(t, name, args...)
+	family.Root.Continue(0)
+	return family
+}
+
+// stopped starts a command, as far as its first instruction.
+func stopped(t *testing.T, name string, args ...string) *Family {
 	command := exec.Command(name, args...)
 	command.SysProcAttr = &syscall.SysProcAttr{Ptrace: true}
 	if err := command.Start(); err != nil {
-		t.Error(err)
-		return Family{}
+		panic(err) // t.Fatal would end the tracing thread, for which the test waits
 	}
 	task := Task(command.Process.Pid)
 	_ = command.Process.Release()
 	if _, err := Wait(task); err != nil {
 		t.Error(err)
 	}
-	task.Continue(0)
-	return Family{task: true}
+	return NewFamily(task)
 }
 
-func onThread(f func()) {
-	thread := NewThread()
-	defer thread.Close()
-	thread.Do(f)
-}
-
-// With no patience, any death between two steps of Next would be lost.
+// With no patience, any death between two steps of next would be lost.
 func TestLingerReportsEveryDeath(t *testing.T) {
-	onThread(func() {
+	OnThread(func() {
 		for i := range 300 {
 			family := traced(t, "true")
-			e, more := NewLinger(time.Now().Add(time.Minute), 0).Next(family)
+			e, more := NewLinger(time.Now().Add(time.Minute), 0).next(family)
 			if !more || !e.Gone() {
 				t.Errorf("run %d was over before its end was reported", i)
 				family.End()
@@ -46,13 +45,11 @@ func TestLingerReportsEveryDeath(t *testing.T) {
 }
 
 func TestLingerReportsADeathAtTheDeadline(t *testing.T) {
-	onThread(func() {
+	OnThread(func() {
 		family := traced(t, "true")
-		for task := range family {
-			task.AwaitStop()
-		}
+		family.Root.AwaitStop()
 		linger := NewLinger(time.Now().Add(-time.Second), Brisk)
-		if e, more := linger.Next(family); !more || !e.Gone() || linger.Overdue {
+		if e, more := linger.next(family); !more || !e.Gone() || linger.Overdue {
 			t.Errorf("got %+v, more %v, overdue %v", e, more, linger.Overdue)
 			family.End()
 		}
@@ -60,11 +57,11 @@ func TestLingerReportsADeathAtTheDeadline(t *testing.T) {
 }
 
 func TestLingerEndsAtTheDeadline(t *testing.T) {
-	onThread(func() {
+	OnThread(func() {
 		family := traced(t, "sh", "-c", "trap : USR1; while :; do kill -USR1 $$; done")
 		defer family.End()
 		linger := NewLinger(time.Now().Add(20*time.Millisecond), time.Minute)
-		for e, more := linger.Next(family); more; e, more = linger.Next(family) {
+		for e, more := linger.next(family); more; e, more = linger.next(family) {
 			e.Task.Continue(e.Signal())
 		}
 		if !linger.Overdue {
@@ -74,16 +71,14 @@ func TestLingerEndsAtTheDeadline(t *testing.T) {
 }
 
 func TestLingerCountsPatienceBetweenLooks(t *testing.T) {
-	onThread(func() {
+	OnThread(func() {
 		family := traced(t, "true")
 		defer family.End()
-		for task := range family {
-			task.AwaitStop()
-		}
+		family.Root.AwaitStop()
 		linger := NewLinger(time.Now().Add(time.Minute), Brisk)
 		for look, want := range []bool{true, false} {
 			time.Sleep(2 * Brisk)
-			if got := linger.On(family.tasks()); got != want {
+			if got := linger.On(family.ids()); got != want {
 				t.Errorf("look %d: the run goes on: %v", look, got)
 			}
 		}

@@ -3,7 +3,6 @@ package tracer
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"os"
 	"sort"
 	"strconv"
@@ -23,14 +22,14 @@ func (t Task) Read(addr uint64, size int) []byte {
 	return data[:max(n, 0)]
 }
 
-// Word reads eight bytes.
-func (t Task) Word(addr uint64) (uint64, bool) {
-	data := t.Read(addr, 8)
-	if len(data) < 8 {
-		return 0, false
-	}
-	return binary.LittleEndian.Uint64(data), true
+// Value reads a value of fixed size, and reports whether all of it was readable.
+func Value[T any](t Task, addr uint64) (value T, ok bool) {
+	_, err := binary.Decode(t.Read(addr, binary.Size(&value)), binary.LittleEndian, &value)
+	return value, err == nil
 }
+
+// Word reads eight bytes.
+func (t Task) Word(addr uint64) (uint64, bool) { return Value[uint64](t, addr) }
 
 // Path reads a C string of at most PATH_MAX bytes.
 func (t Task) Path(addr uint64) string {
@@ -41,6 +40,12 @@ func (t Task) Path(addr uint64) string {
 // Poke writes a few bytes into a stopped task, even into its code.
 func (t Task) Poke(addr uint64, data ...byte) {
 	_, _ = unix.PtracePokeText(int(t), uintptr(addr), data)
+}
+
+// PokeWords is Poke for eight bytes at a time.
+func (t Task) PokeWords(addr uint64, words ...uint64) {
+	data, _ := binary.Append(nil, binary.LittleEndian, words) // their size is fixed
+	t.Poke(addr, data...)
 }
 
 // Mapping is a range of a task's address space.
@@ -55,10 +60,7 @@ type Mapping struct {
 type Mappings []Mapping
 
 // Mappings reads the task's address space.
-func (t Task) Mappings() Mappings {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", t))
-	return parseMappings(string(text))
-}
+func (t Task) Mappings() Mappings { return parseMappings(t.Proc().Text("maps")) }
 
 func parseMappings(text string) Mappings {
 	var all Mappings

@@ -1,13 +1,12 @@
 package tracer
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
+
+	"spotfuzz/internal/base/proc"
 
 	"golang.org/x/sys/unix"
 )
@@ -55,15 +54,8 @@ func (e Event) staysStopped() bool {
 	return stopped
 }
 
-// isListening takes a thread's folder in /proc.
-func isListening(thread string) bool {
-	task, _ := strconv.Atoi(filepath.Base(thread)) // the kernel named it
-	_, is := listening.Load(Task(task))
-	return is
-}
-
-// Release stops tracing a task, whether it runs or not, so that another tracer can have it.
-func (t Task) Release() {
+// release stops tracing a task, whether it runs or not, so that another tracer can have it.
+func (t Task) release() {
 	if t.SignalInfo().Signal == 0 { // it is not stopped for us
 		t.request(unix.PTRACE_INTERRUPT, 0, 0)
 		t.AwaitStop()
@@ -77,8 +69,8 @@ func (t Task) Release() {
 	t.request(unix.PTRACE_DETACH, 0, uintptr(info.Signal))
 }
 
-// Seize traces a running task, and reports whether it could. Its first stop follows.
-func (t Task) Seize() bool {
+// seize traces a running task, and reports whether it could. Its first stop follows.
+func (t Task) seize() bool {
 	if unix.PtraceSeize(int(t)) != nil {
 		return false
 	}
@@ -87,16 +79,14 @@ func (t Task) Seize() bool {
 }
 
 // Process returns the process that the task is a thread of, and that one's parent.
-func (t Task) Process() (process, parent Task) { return Task(t.status("Tgid")), Task(t.status("PPid")) }
+func (t Task) Process() (process, parent Task) {
+	status := t.Proc().Text("status")
+	return Task(statusNumber(status, "Tgid")), Task(statusNumber(status, "PPid"))
+}
 
-// OwnID is the number by which the task's program knows it.
-func (t Task) OwnID() int { return t.status("NSpid") }
-
-// status returns the last number of a line in /proc, or 0 if the task is gone.
-func (t Task) status(key string) int {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", t))
-	_, rest, _ := strings.Cut(string(text), "\n"+key+":")
-	line, _, _ := strings.Cut(rest, "\n")
-	number, _ := strconv.Atoi(line[strings.LastIndexByte(line, '\t')+1:])
+// statusNumber returns the last number on a line of a status file, or 0 if the task is gone.
+func statusNumber(status, key string) int {
+	value := proc.Field(status, key)
+	number, _ := strconv.Atoi(value[strings.LastIndexByte(value, '\t')+1:])
 	return number
 }

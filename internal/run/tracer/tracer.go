@@ -1,5 +1,5 @@
 // Package tracer is the plumbing of ptrace: one thread that owns the tracees,
-// their events, and their memory.
+// their events, their memory and their breakpoints.
 //
 // A tracee can be killed at any moment, and then every request on it fails. That
 // is no error: its exit is the next event. So requests here return none.
@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"syscall"
 	"unsafe"
+
+	"spotfuzz/internal/base/proc"
 
 	"golang.org/x/sys/unix"
 )
@@ -48,24 +50,35 @@ func (t *Thread) Do(f func()) {
 // Close ends the thread.
 func (t *Thread) Close() { close(t.work) }
 
+// OnThread runs f on a thread of its own.
+func OnThread(f func()) {
+	thread := NewThread()
+	defer thread.Close()
+	thread.Do(f)
+}
+
 // Task is a traced thread or process.
 type Task int
+
+// Proc is the task's folder in /proc.
+func (t Task) Proc() proc.Dir { return proc.Of(int(t)) }
 
 // Event is a change in one task's state.
 type Event struct {
 	Task   Task
 	Status syscall.WaitStatus
+	// First is set by Family for a new task's first stop.
+	First bool
 }
 
-// Wait returns the next event of task, or of any of this thread's tracees if it
-// is Any. It fails if there is no such task.
+// Wait returns a task's next event. It fails if there is no such task.
 func Wait(task Task) (Event, error) {
 	for {
 		var status syscall.WaitStatus
 		// Tracees always count as clone children, and ordinary children never
 		// do, so this cannot reap a process that other code has started.
 		pid, err := syscall.Wait4(int(task), &status, unix.WCLONE|unix.WNOTHREAD, nil)
-		if e := (Event{Task(pid), status}); err != syscall.EINTR && (err != nil || !e.staysStopped()) {
+		if e := (Event{Task: Task(pid), Status: status}); err != syscall.EINTR && (err != nil || !e.staysStopped()) {
 			return e, err
 		}
 	}
@@ -79,8 +92,8 @@ func (t Task) AwaitStop() {
 	}
 }
 
-// Any stands for every tracee.
-const Any Task = -1
+// anyTask stands for every tracee of the thread.
+const anyTask Task = -1
 
 // Gone reports whether the task has ended.
 func (e Event) Gone() bool { return !e.Status.Stopped() }
@@ -118,19 +131,21 @@ func (t Task) request(request int, addr, data uintptr) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(t), addr, data, 0, 0)
 }
 
+func (t Task) transfer(request int, addr uintptr, data unsafe.Pointer) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(t), addr, uintptr(data), 0, 0)
+}
+
 // Registers are a task's general registers.
 type Registers = unix.PtraceRegs
 
 // Registers reads a stopped task's registers.
 func (t Task) Registers() (r Registers) {
-	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGS, uintptr(t), 0, uintptr(unsafe.Pointer(&r)), 0, 0)
+	t.transfer(unix.PTRACE_GETREGS, 0, unsafe.Pointer(&r))
 	return r
 }
 
 // SetRegisters writes a stopped task's registers.
-func (t Task) SetRegisters(r *Registers) {
-	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_SETREGS, uintptr(t), 0, uintptr(unsafe.Pointer(r)), 0, 0)
-}
+func (t Task) SetRegisters(r *Registers) { t.transfer(unix.PTRACE_SETREGS, 0, unsafe.Pointer(r)) }
 
 // Message is the number that comes with an event: a new task, or an exit status.
 func (t Task) Message() uint {
@@ -153,13 +168,13 @@ func (info SignalInfo) ShowsError() bool {
 
 // SignalInfo describes the signal that has stopped the task.
 func (t Task) SignalInfo() (info SignalInfo) {
-	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(t), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
+	t.transfer(unix.PTRACE_GETSIGINFO, 0, unsafe.Pointer(&info))
 	return info
 }
 
 // SetSignalInfo changes what the task is told of that signal.
 func (t Task) SetSignalInfo(info *SignalInfo) {
-	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_SETSIGINFO, uintptr(t), 0, uintptr(unsafe.Pointer(info)), 0, 0)
+	t.transfer(unix.PTRACE_SETSIGINFO, 0, unsafe.Pointer(info))
 }
 
 // Access is what a watchpoint stops for, as the processor encodes it.
@@ -171,8 +186,11 @@ const (
 	ReadsOrWrites Access = 0b11
 )
 
-// CodeWatchpoint is the Code of a watchpoint's SIGTRAP.
-const CodeWatchpoint = 4
+// AtWatchpoint reports whether the SIGTRAP that has stopped the task came from Watch.
+func (t Task) AtWatchpoint() bool {
+	const hardwareBreakpoint = 4 // TRAP_HWBKPT
+	return t.SignalInfo().Code == hardwareBreakpoint
+}
 
 // Watch makes the task stop after each access to the aligned word that holds
 // addr. Some virtual machines have no watchpoints, and then it never does.

@@ -2,7 +2,6 @@ package panics
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strings"
@@ -86,8 +85,8 @@ func (s *stop) readValue(frames []unwind.Frame) (v goValue) {
 	kind := s.task.Read(s.registers.Rax+kindField, 1)
 	v.fromRuntime = inGoRuntime.MatchString(caller)
 	v.isString = len(kind) == 1 && kind[0]&kindMask == kindString
-	var words [2]uint64
-	if _, err := binary.Decode(s.task.Read(s.registers.Rbx, binary.Size(words)), binary.LittleEndian, &words); err != nil {
+	words, readable := tracer.Value[[2]uint64](s.task, s.registers.Rbx)
+	if !readable {
 		return v
 	}
 	// Strings, and errors such as those of errors.New and fmt.Errorf, start with their text.

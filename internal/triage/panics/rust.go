@@ -1,7 +1,6 @@
 package panics
 
 import (
-	"encoding/binary"
 	"fmt"
 	"regexp"
 	"slices"
@@ -163,11 +162,11 @@ func hasSource(space *unwind.Space, f unwind.Frame, wanted func(source string) b
 
 // sourceAt reads a core::panic::Location. It returns "" if there is something else at addr.
 func sourceAt(task tracer.Task, addr uint64) string {
-	var l struct {
+	l, _ := tracer.Value[struct {
 		File, Length uint64
 		Line, Column uint32
-	}
-	if _, err := binary.Decode(task.Read(addr, binary.Size(l)), binary.LittleEndian, &l); err != nil || l.Line == 0 {
+	}](task, addr)
+	if l.Line == 0 {
 		return ""
 	}
 	file := textAt(task, l.File, l.Length)

@@ -22,9 +22,8 @@ type Watcher struct {
 	modules unwind.Modules
 	// waiting has the names of the libraries with a runtime that are yet to be loaded.
 	waiting []string
-	// planted is by address. Processes with different programs may have several at one.
-	planted map[uint64][]*breakpoint
-	passing map[tracer.Task]passage
+	loaded  []*loaded
+	passing tracer.Passages
 
 	golang
 	rust
@@ -36,7 +35,7 @@ type Watcher struct {
 
 // NewWatcher watches each program that the run executes, and those of the libraries that have a runtime of their own.
 func (all *Runtimes) NewWatcher(modules unwind.Modules) *Watcher {
-	w := &Watcher{files: all, modules: modules, planted: map[uint64][]*breakpoint{}, passing: map[tracer.Task]passage{}}
+	w := &Watcher{files: all, modules: modules, passing: tracer.Passages{}}
 	w.goroutines, w.threads = map[goroutine][]*goPanic{}, map[tracer.Task]*rustPanic{}
 	for _, path := range all.Libraries {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil && all.open(resolved).runtime != nil {
@@ -59,7 +58,7 @@ func (w *Watcher) Started(task tracer.Task) {
 	if w == nil {
 		return
 	}
-	path := programOf(task)
+	path := task.Proc().Link("exe")
 	if f := w.files.open(path); f.runtime != nil {
 		w.plant(task, path)
 	} else if f.std != "" {
@@ -82,40 +81,38 @@ func (w *Watcher) Mapped(task tracer.Task) {
 	}
 }
 
-// Trap is offered each SIGTRAP, and reports whether it was the watcher's own.
-func (w *Watcher) Trap(task tracer.Task) bool {
-	if w == nil || len(w.planted) == 0 {
+// Claims is offered each signal, and reports whether it was the watcher's own.
+func (w *Watcher) Claims(task tracer.Task, signal syscall.Signal) bool {
+	if w == nil {
 		return false
 	}
-	r := task.Registers()
-	if p, ok := w.passing[task]; ok {
-		delete(w.passing, task)
-		p.finish(task, &r)
-		return true
+	if finished := w.passing.Finish(task, signal); finished || signal != syscall.SIGTRAP {
+		return finished
 	}
-	r.Rip--
-	b := w.breakpointAt(task, r.Rip)
-	if b == nil {
+	r, program := task.Registers(), task.Proc().Link("exe")
+	i := slices.IndexFunc(w.loaded, func(l *loaded) bool { return l.program == program && l.points.Hit(task, &r) })
+	if i < 0 {
 		return false
 	}
-	s := &stop{w, b, task, r}
-	switch {
+	l := w.loaded[i]
+	switch s := (&stop{w, l, l.runtime.Roles[r.Rip-l.bias], task, r}); {
 	case w.found != nil || w.over:
-	case b.runtime.Go != nil:
+	case l.runtime.Go != nil:
 		s.inGo()
-	case b.role == panicking.Raises:
+	case s.role == panicking.Raises:
 		s.rustRaises()
 	default:
 		s.rustUnwinds()
 	}
-	s.pass()
+	w.passing.Begin(l.points, task)
 	return true
 }
 
 // stop is a task at a breakpoint.
 type stop struct {
 	*Watcher
-	*breakpoint
+	*loaded
+	role      panicking.Role
 	task      tracer.Task
 	registers tracer.Registers
 }
@@ -129,7 +126,7 @@ func (s *stop) stack() (*unwind.Space, []unwind.Frame) {
 func (s *stop) newPanic(frames []unwind.Frame) *Panic {
 	p := &Panic{Stack: frames}
 	if frames[0].Module == filepath.Base(s.program) {
-		p.RaisedAt = s.addr
+		p.RaisedAt = s.registers.Rip
 	}
 	return p
 }

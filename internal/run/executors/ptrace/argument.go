@@ -8,6 +8,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/tracer"
 )
 
 // argument is where a parent takes its input as an argument. No system call shows
@@ -16,8 +17,6 @@ type argument struct {
 	room, entry uint64
 	replaced    []byte
 }
-
-var syscallInstruction = []byte{0x0f, 0x05}
 
 // plantArgument is called at the stop after exec, when the stack holds argc and argv.
 func (p *parent) plantArgument(program exec.Program) error {
@@ -28,8 +27,8 @@ func (p *parent) plantArgument(program exec.Program) error {
 	for ; len(auxv) >= 2*wordSize; auxv = auxv[2*wordSize:] {
 		if binary.LittleEndian.Uint64(auxv) == atEntry {
 			entry := binary.LittleEndian.Uint64(auxv[wordSize:])
-			p.argument = &argument{text + uint64(offset), entry, p.task.Read(entry, len(syscallInstruction))}
-			p.task.Poke(entry, syscallInstruction...)
+			p.argument = &argument{text + uint64(offset), entry, p.task.Read(entry, len(tracer.SyscallCode))}
+			p.task.Poke(entry, tracer.SyscallCode...)
 			return nil
 		}
 	}
@@ -38,5 +37,5 @@ func (p *parent) plantArgument(program exec.Program) error {
 
 // atEntry reports whether the system call that ends at rip is the planted one.
 func (a *argument) atEntry(rip uint64) bool {
-	return a != nil && rip == a.entry+uint64(len(syscallInstruction))
+	return a != nil && rip == a.entry+uint64(len(tracer.SyscallCode))
 }

@@ -3,8 +3,6 @@ package ptrace
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"sort"
 
 	"spotfuzz/internal/binary/elfimage"
@@ -12,35 +10,27 @@ import (
 	"spotfuzz/internal/target"
 )
 
-const int3 = 0xcc
-
 // point is a block that can take a breakpoint.
 type point struct {
 	addr uint64
 	// edge stands for the block. It is the first in the table that leads there.
-	edge     uint32
-	original byte
+	edge uint32
 	// repeats is set if the block may run twice with no other between.
 	repeats bool
 }
 
-// text is one module's code in the parent: as it is, and with every breakpoint.
-type text struct {
-	addr         uint64
-	plain, armed []byte
-}
-
 // points are the breakpoints of a program as it lies in one parent.
 type points struct {
-	all    []point // in edge order
-	byAddr map[uint64]int
-	texts  []text
+	all     []point // in edge order
+	byAddr  map[uint64]int
+	set     tracer.Breakpoints
+	patches []tracer.Patch
 	// absent names the modules that were not loaded when the parent stopped.
 	absent []string
 }
 
 func findPoints(manifest *target.Manifest, task tracer.Task) (*points, error) {
-	p, mappings := &points{byAddr: map[uint64]int{}}, task.Mappings()
+	p, mappings := &points{byAddr: map[uint64]int{}, set: tracer.Breakpoints{}}, task.Mappings()
 	for i, module := range manifest.Modules {
 		origin, loaded := mappings.Origin(module.Path)
 		if !loaded {
@@ -87,26 +77,20 @@ func provenBlocks(table *target.Table, firstEdge uint32, bias uint64) (found []p
 	return found
 }
 
-// addModule reads the code from memory, where the loader may have relocated it.
 func (p *points) addModule(task tracer.Task, mappings tracer.Mappings, found []point) {
-	texts := map[uint64]*text{}
+	byMapping := map[uint64][]uint64{}
 	for _, pt := range found {
-		m := mappings.At(pt.addr)
-		if !m.Exec || m.Write {
-			continue // code that may change cannot be put back as it was
-		}
-		if texts[m.Start] == nil {
-			code := task.Read(m.Start, int(m.End-m.Start))
-			texts[m.Start] = &text{m.Start, code, slices.Clone(code)}
-		}
-		if t, at := texts[m.Start], pt.addr-m.Start; at < uint64(len(t.plain)) && t.plain[at] != int3 {
-			pt.original, t.armed[at] = t.plain[at], int3
-			p.byAddr[pt.addr] = len(p.all)
-			p.all = append(p.all, pt)
+		if m := mappings.At(pt.addr); m.Exec && !m.Write { // code that may change cannot be put back as it was
+			byMapping[m.Start] = append(byMapping[m.Start], pt.addr)
 		}
 	}
-	for _, t := range texts {
-		p.texts = append(p.texts, *t)
+	for _, addrs := range byMapping {
+		p.patches = append(p.patches, p.set.Patch(task, addrs))
+	}
+	for _, pt := range found {
+		if p.set.Has(pt.addr) {
+			p.byAddr[pt.addr], p.all = len(p.all), append(p.all, pt)
+		}
 	}
 }
 
@@ -120,17 +104,8 @@ func (p *points) ofEdge(edge uint32) (point, bool) {
 
 // write gives a stopped task all of the breakpoints, or none.
 func (p *points) write(task tracer.Task, armed bool) error {
-	memory, err := os.OpenFile(fmt.Sprintf("/proc/%d/mem", task), os.O_WRONLY, 0)
-	if err != nil {
-		return fmt.Errorf("setting breakpoints: %w", err)
-	}
-	defer memory.Close()
-	for _, t := range p.texts {
-		code := t.plain
-		if armed {
-			code = t.armed
-		}
-		if _, err := memory.WriteAt(code, int64(t.addr)); err != nil {
+	for _, patch := range p.patches {
+		if err := patch.Write(task, armed); err != nil {
 			return fmt.Errorf("setting breakpoints: %w", err)
 		}
 	}

@@ -95,7 +95,7 @@ func (e *executor) startParent() error {
 
 func (e *executor) disarm(edge uint32) {
 	if pt, ok := e.points.ofEdge(edge); ok {
-		e.parent.task.Poke(pt.addr, pt.original)
+		e.points.set.Lift(e.parent.task, pt.addr)
 	}
 }
 

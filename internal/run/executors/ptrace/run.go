@@ -33,8 +33,9 @@ type run struct {
 	counts map[int]uint32
 	// lifted has, for each task, the breakpoint that it is passing. That is put
 	// back at its next one, which saves the stop of a single step.
-	lifted   map[tracer.Task]uint64
-	stepping map[tracer.Task]bool
+	lifted map[tracer.Task]uint64
+	// passing has those at a block that may run again before any other.
+	passing tracer.Passages
 	// replaced has the tasks that now run another program.
 	replaced map[tracer.Task]bool
 	// lastSignal is where the last signal came, which tells crashes apart.
@@ -58,7 +59,7 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 	if err != nil {
 		return nil, exec.Result{}, err
 	}
-	family := tracer.Family{child: true}
+	family := tracer.NewFamily(child)
 	defer family.End()
 	if a := e.parent.argument; a != nil {
 		child.Poke(a.room, launch.Filling(e.config.Program, input)...)
@@ -71,55 +72,35 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 	}
 	r := &run{
 		points: e.points, limit: 1, counts: map[int]uint32{}, lifted: map[tracer.Task]uint64{},
-		stepping: map[tracer.Task]bool{}, replaced: map[tracer.Task]bool{}, faults: newFaults(e.config.Expected),
+		passing: tracer.Passages{}, replaced: map[tracer.Task]bool{}, faults: newFaults(e.config.Expected),
 	}
 	if m == counting {
 		r.limit = maxCount
 	}
-	timer := time.AfterFunc(e.timeout, child.Kill)
-	defer timer.Stop()
+	family.Limit(e.timeout, tracer.Brisk, child.Kill)
 	child.Continue(0)
-	var linger *tracer.Linger // set once the first process has ended
 	var result exec.Result
-	for stops := 1; ; {
-		event, more, err := next(family, linger)
-		if err != nil {
-			return nil, exec.Result{}, err
-		}
-		if !more {
-			if linger.Overdue {
-				result = exec.Result{Status: exec.TimedOut}
-			}
-			break
-		}
-		family.Note(event)
+	stops := 0
+	for event := range family.Events {
 		if event.Gone() && (event.Task == child || r.isCrash(event.Status.Signal())) {
-			result = launch.Judge(e.config.Program, event.Status, !timer.Stop())
-			if result.Status != exec.Exited || len(family) == 0 {
+			if result = launch.Judge(e.config.Program, event.Status, family.Expired()); result.Status != exec.Exited {
 				break
 			}
-			linger = tracer.NewLinger(time.Now().Add(e.timeout), tracer.Brisk)
+			family.SetLeft(e.timeout) // for what it has left behind
 		}
 		// Our stops are not the program's time, and there is a limit to them.
 		if r.handle(event) {
-			if stops++; stops%32 == 0 && linger == nil {
-				timer.Reset(e.timeout)
+			if stops++; stops%32 == 0 && !family.Ended {
+				family.SetLeft(e.timeout)
 			}
 		}
+	}
+	if family.Overdue() {
+		result = exec.Result{Status: exec.TimedOut}
 	}
 	result = r.judge(result)
 	result.Duration = time.Since(began)
 	return r, result, nil
-}
-
-// next returns the run's next event, if it has more.
-func next(family tracer.Family, linger *tracer.Linger) (event tracer.Event, more bool, err error) {
-	if linger != nil {
-		event, more = linger.Next(family)
-		return event, more, nil
-	}
-	event, err = tracer.Wait(tracer.Any)
-	return event, true, err
 }
 
 // handle resumes a task, and reports whether it had stopped at a breakpoint.
@@ -132,43 +113,36 @@ func (r *run) handle(e tracer.Event) bool {
 		r.replaced[task] = true
 	case e.InSyscall():
 		r.inSyscall(task)
-	case signal == unix.SIGTRAP && r.stepping[task]:
-		r.putBack(task)
+	case signal == 0:
+	case r.passing.Finish(task, signal):
 		signal = 0
-	case signal != 0:
+	default:
 		registers := task.Registers()
-		if i, ours := r.byAddr[registers.Rip-1]; ours && signal == unix.SIGTRAP && !r.replaced[task] {
-			registers.Rip--
-			task.SetRegisters(&registers)
-			r.pass(task, i)
+		if signal == unix.SIGTRAP && !r.replaced[task] && r.set.Hit(task, &registers) {
+			r.pass(task, r.byAddr[registers.Rip])
+			r.resume(task, 0)
 			return true
 		}
 		r.lastSignal = registers.Rip
 		r.signalled(task, signal)
 	}
-	r.stepping[task] = false
 	r.resume(task, signal)
 	return false
 }
 
 func (r *run) pass(task tracer.Task, i int) {
-	pt := r.all[i]
-	r.putBack(task)
-	task.Poke(pt.addr, pt.original)
-	if r.counts[i]++; r.counts[i] < r.limit {
-		r.lifted[task] = pt.addr
-		if pt.repeats {
-			r.stepping[task] = true
-			task.Step(0)
-			return
-		}
-	}
-	r.resume(task, 0)
-}
-
-func (r *run) putBack(task tracer.Task) {
 	if addr, ok := r.lifted[task]; ok {
-		task.Poke(addr, int3)
+		r.set.Set(task, addr)
 		delete(r.lifted, task)
+	}
+	r.counts[i]++
+	switch pt := r.all[i]; {
+	case r.counts[i] >= r.limit:
+		r.set.Lift(task, pt.addr)
+	case pt.repeats:
+		r.passing.Begin(r.set, task)
+	default:
+		r.set.Lift(task, pt.addr)
+		r.lifted[task] = pt.addr
 	}
 }
