@@ -1,15 +1,8 @@
 package shape
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "encoding/binary"
 
 const (
-	// gram is the shortest run of equal bytes that is believed to be the same bytes.
-	gram = 4
-	// indexBits sizes the index for a few kilobytes; a longer seed has longer chains.
-	indexBits = 12
 	// maxTries is how many of a gram's places in the seed are compared.
 	maxTries = 8
 	// maxMatches bounds the quadratic step. A stack of mutations makes fewer.
@@ -21,8 +14,7 @@ const (
 type aligner struct {
 	seed    []byte
 	indexed bool
-	heads   [1 << indexBits]int32 // by hash: 1 + the first place of such a gram
-	next    []int32               // by place: 1 + the next place with the same hash
+	grams   gramIndex
 	matches []match
 	moves   []move
 }
@@ -35,19 +27,6 @@ type match struct {
 }
 
 func (a *aligner) reset(seed []byte) { a.seed, a.indexed = seed, false }
-
-func hashGram(data []byte) uint32 {
-	return binary.LittleEndian.Uint32(data) * 0x9e3779b1 >> (32 - indexBits)
-}
-
-func (a *aligner) index() {
-	clear(a.heads[:])
-	a.next, a.indexed = slices.Grow(a.next[:0], len(a.seed))[:len(a.seed)], true
-	for at := len(a.seed) - gram; at >= 0; at-- {
-		head := &a.heads[hashGram(a.seed[at:])]
-		a.next[at], *head = *head, int32(at+1)
-	}
-}
 
 func commonPrefix(a, b []byte) int {
 	n := 0
@@ -96,7 +75,8 @@ func (a *aligner) findMatches(mutant []byte, from, seedEnd int) {
 		return
 	}
 	if !a.indexed {
-		a.index()
+		a.grams.reset(a.seed)
+		a.indexed = true
 	}
 	seed, shift := a.seed[:seedEnd], 0
 	for at := from; at+gram <= len(mutant) && len(a.matches) < maxMatches; at++ {
@@ -111,8 +91,12 @@ func (a *aligner) findMatches(mutant []byte, from, seedEnd int) {
 		}
 		consider(at - shift) // as the last match lay
 		consider(at - (len(mutant) - seedEnd))
-		for place, tries := a.heads[hashGram(mutant[at:])], 0; place != 0 && tries < maxTries; place, tries = a.next[place-1], tries+1 {
-			consider(int(place - 1))
+		tries := 0
+		for place := range a.grams.places(mutant[at:]) {
+			if consider(place); tries == maxTries-1 {
+				break
+			}
+			tries++
 		}
 		if best.size >= gram {
 			a.matches, shift = append(a.matches, best), at-best.seedAt

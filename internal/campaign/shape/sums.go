@@ -3,9 +3,7 @@ package shape
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"encoding/hex"
-	"regexp"
 	"slices"
 
 	"spotfuzz/internal/campaign/checksum"
@@ -68,20 +66,28 @@ func (v *View) likelySpans(thorough bool) []Span {
 			hashed += length
 		}
 	}
-	slices.SortFunc(spans, func(a, b Span) int { return cmp.Or(a.From-b.From, a.To-b.To) })
+	slices.SortFunc(spans, func(a, b Span) int { return (a.From-b.From)<<32 + a.To - b.To })
 	return slices.Compact(spans)
 }
 
-var hexPair = regexp.MustCompile(`[[:xdigit:]]{2}`)
+// longestHex is the length of the longest run of hexadecimal digits.
+func longestHex(data []byte) (longest int) {
+	run := 0
+	for _, b := range data {
+		if run++; b-'0' >= 10 && (b|0x20)-'a' >= 6 {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return longest
+}
 
 // sumFinder looks for computed sums in an input.
 type sumFinder struct {
 	*View
-	// places has the offsets of each four bytes of the input.
-	places map[uint32][]int32
-	hasHex bool
-	found  []Field
-	text   []byte
+	longestHex int
+	found      []Field
+	text       []byte
 }
 
 // findSums returns the places that hold the sum of a likely span, by one of the algorithms.
@@ -90,15 +96,12 @@ func (v *View) findSums(ids []checksum.ID, thorough bool) []Field {
 	if len(ids) == 0 || len(v.Data) > maxInput {
 		return nil
 	}
-	s := sumFinder{View: v, places: make(map[uint32][]int32, len(v.Data)), hasHex: hexPair.Match(v.Data)}
-	for at := 0; at+4 <= len(v.Data); at++ {
-		gram := binary.LittleEndian.Uint32(v.Data[at:])
-		s.places[gram] = append(s.places[gram], int32(at))
-	}
+	s := sumFinder{View: v, longestHex: longestHex(v.Data)}
+	v.tools.sums.reset(v.Data)
 	spans := v.likelySpans(thorough)
 	var sum []byte
 	for _, id := range ids {
-		state, done := checksum.Algorithms[id].New(), Span{-1, -1}
+		f, state, done := Field{Kind: Sum, Algorithm: id}, checksum.Algorithms[id].New(), Span{-1, -1}
 		for _, span := range spans {
 			if span.From != done.From {
 				state.Reset()
@@ -106,7 +109,8 @@ func (v *View) findSums(ids []checksum.ID, thorough bool) []Field {
 			}
 			_, _ = state.Write(v.Data[done.To:span.To]) // a hash never fails
 			sum, done = state.Sum(sum[:0]), span
-			s.locate(Field{Kind: Sum, Span: span, Algorithm: id}, sum)
+			f.Span = span
+			s.locate(&f, sum)
 		}
 		if thorough {
 			s.findEnclosed(id)
@@ -122,13 +126,13 @@ func (v *View) findSums(ids []checksum.ID, thorough bool) []Field {
 func distance(f Field) int { return max(f.At-f.Span.To, f.Span.From-f.End(), 0) }
 
 // locate looks for a sum in each of the forms in which it may be stored.
-func (s *sumFinder) locate(f Field, sum []byte) {
-	if bytes.Count(sum, sum[:1]) == len(sum) && (len(sum) > 1 || sum[0] == 0) {
+func (s *sumFinder) locate(f *Field, sum []byte) {
+	if sum[0] == sum[len(sum)-1] && bytes.Count(sum, sum[:1]) == len(sum) && (len(sum) > 1 || sum[0] == 0) {
 		return // padding would match it
 	}
-	f.Format = number.Big
+	f.Format, f.Digits = number.Big, 0
 	s.locateAs(f, sum)
-	if s.hasHex {
+	if 2*len(sum) <= s.longestHex {
 		// A sum with no letter shows no case. Short ones are mostly in capitals.
 		s.text = hex.AppendEncode(s.text[:0], sum)
 		for _, digits := range [...]byte{'A', 'a'} {
@@ -148,17 +152,17 @@ func (s *sumFinder) locate(f Field, sum []byte) {
 	}
 }
 
-func (s *sumFinder) locateAs(f Field, stored []byte) {
+func (s *sumFinder) locateAs(f *Field, stored []byte) {
 	f.Width = len(stored)
 	try := func(at int) {
 		f.At = at
 		if at >= 0 && at < len(s.Data) && s.Data[at] == stored[0] && bytes.HasPrefix(s.Data[at:], stored) && !f.Span.meets(f.place()) {
-			s.found = append(s.found, f)
+			s.found = append(s.found, *f)
 		}
 	}
 	if checksum.Algorithms[f.Algorithm].Strong {
-		for _, at := range s.places[binary.LittleEndian.Uint32(stored)] {
-			try(int(at))
+		for at := range s.tools.sums.places(stored) {
+			try(at)
 		}
 		return
 	}

@@ -19,7 +19,8 @@ type Tools struct {
 	summer  checksum.Summer
 	draft   draft
 	aligner aligner
-	aligned *View // whose bytes the aligner holds
+	aligned *View     // whose bytes the aligner holds
+	sums    gramIndex // of the input in which sums are sought
 	packed  []byte
 }
 

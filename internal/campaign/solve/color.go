@@ -1,36 +1,76 @@
 package solve
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
-// colorize returns the seed with as many bytes changed as keep its path. It
-// tries the whole, then the halves of each part that fails, largest first.
-func (j *job) colorize() ([]byte, error) {
-	want, err := j.path(j.seed)
-	if err != nil {
+// part is the bytes of the seed from one offset up to another.
+type part struct{ from, to int }
+
+// colorize returns the seed with as many bytes changed as keep its path. It tries the
+// whole, then the halves of each part that fails, largest first. Parts are tried side
+// by side, since a run by itself costs several times as much as one in a batch.
+func (j *job) colorize() (_ []byte, err error) {
+	if j.seedPath, err = j.path(j.seed); err != nil {
 		return nil, err
 	}
-	j.seedPath = want
-	colored := bytes.Clone(j.seed)
-	parts := [][2]int{{0, len(j.seed)}}
-	for runs := 0; len(parts) > 0 && runs < maxColorRuns; runs++ {
-		from, to := parts[0][0], parts[0][1]
-		parts = parts[1:]
-		for i := from; i < to; i++ {
-			colored[i] = j.recolor(colored[i])
-		}
-		got, err := j.path(colored)
+	colored, parts := bytes.Clone(j.seed), []part{{0, len(j.seed)}}
+	for left := maxColorRuns; len(parts) > 0 && left > 0; {
+		n := min(len(parts), left, batchOf(j.seed))
+		failed, err := j.colorParts(colored, parts[:n])
 		if err != nil {
 			return nil, err
 		}
-		if got == want {
-			continue
-		}
-		copy(colored[from:to], j.seed[from:to])
-		if middle := (from + to) / 2; middle > from {
-			parts = append(parts, [2]int{from, middle}, [2]int{middle, to})
+		parts, left = parts[n:], left-n
+		for _, p := range failed {
+			if middle := (p.from + p.to) / 2; middle > p.from {
+				parts = append(parts, part{p.from, middle}, part{middle, p.to})
+			}
 		}
 	}
 	return colored, nil
+}
+
+// colorParts changes those of the parts that keep the path, and returns the others.
+func (j *job) colorParts(colored []byte, parts []part) (failed []part, _ error) {
+	for i, p := range parts {
+		j.batch[i] = append(j.batch[i][:0], colored...)
+		for at := p.from; at < p.to; at++ {
+			j.batch[i][at] = j.recolor(colored[at])
+		}
+	}
+	results, err := j.target.Try("color", j.batch[:len(parts)])
+	if err != nil {
+		return nil, err
+	}
+	var passed []part
+	for i, p := range parts {
+		if results[i].Path != j.seedPath {
+			failed = append(failed, p)
+			continue
+		}
+		passed = append(passed, p)
+		copy(colored[p.from:p.to], j.batch[i][p.from:p.to])
+	}
+	if len(passed) < 2 {
+		return failed, nil
+	}
+	if path, err := j.path(colored); err != nil || path == j.seedPath {
+		return failed, err
+	}
+	// They pass alone but not together, as two ways to meet one condition do.
+	for _, p := range passed {
+		copy(colored[p.from:p.to], j.seed[p.from:p.to])
+	}
+	for half := range slices.Chunk(passed, (len(passed)+1)/2) {
+		more, err := j.colorParts(colored, half)
+		if err != nil {
+			return nil, err
+		}
+		failed = append(failed, more...)
+	}
+	return failed, nil
 }
 
 func (j *job) path(input []byte) (uint64, error) {

@@ -3,6 +3,7 @@ package solve
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strconv"
 
 	"spotfuzz/internal/campaign/number"
@@ -16,14 +17,13 @@ func (p *planner) varints(g *goal) {
 		return
 	}
 	for _, format := range [...]number.Format{number.Varint, number.BigVarint} {
-		have := format.Append(nil, g.have, nil)
-		twin := format.Append(nil, g.twin, nil)
+		have, twin := format.Append(p.room[0][:0], g.have, nil), format.Append(p.room[1][:0], g.twin, nil)
 		if len(twin) != len(have) {
 			continue
 		}
 		p.found = p.find(p.found[:0], have, twin)
 		for _, at := range p.some() {
-			p.replace(at, at+len(have), format.Append(nil, g.want, nil))
+			p.replace(at, at+len(have), format.Append(p.room[1][:0], g.want, nil))
 		}
 	}
 }
@@ -101,49 +101,52 @@ func floatText(text []byte) (n int) {
 	return n
 }
 
-// characters returns the string that an operand starts with, as numbers of the given size.
-func characters(operand []byte, size int) (text []uint64) {
-	l := layout{size: size}
-	for ; len(operand) >= size && l.decode(operand) != 0; operand = operand[size:] {
-		text = append(text, l.decode(operand))
+// characters returns the string that an operand starts with, in characters of a size.
+func characters(operand []byte, size int) []byte {
+	end, l := 0, layout{size: size}
+	for end+size <= len(operand) && (operand[end] != 0 || l.decode(operand[end:]) != 0) {
+		end += size
 	}
-	return text
+	return operand[:end]
+}
+
+// recode appends text, whose characters have a size, in another layout.
+func recode(dst, text []byte, size int, to layout) []byte {
+	var room [8]byte
+	for char := range slices.Chunk(text, size) {
+		dst = append(dst, to.encode(&room, layout{size: size}.decode(char))...)
+	}
+	return dst
 }
 
 // wideStrings handles text that the input holds in one width of character and the program
 // compares in another, such as UTF-16 that becomes UTF-8 or wchar_t.
 func (p *planner) wideStrings(c *callGoal) {
 	size := 1
-	for _, wider := range [...]int{2, 4} {
-		text := characters(c.want[:], wider)
-		if len(text) >= 2 && text[0] < 0x80 && text[1] < 0x80 {
-			size = wider
+	for _, l := range [...]layout{{size: 2}, {size: 4}} {
+		if l.decode(c.want[:])-1 < 0x7f && l.decode(c.want[l.size:])-1 < 0x7f {
+			size = l.size
 		}
 	}
-	have, twin, want := characters(c.have[:], size), characters(c.twin[:], size), characters(c.want[:], size)
-	if len(have) == 0 || len(want) < 2 || size == 1 && !isText(cString(c.want[:])) {
+	want := characters(c.want[:], size)
+	if len(want) < 2*size || size == 1 && !isText(want) || !p.holds(c.twin[0]) {
+		return
+	}
+	have, twin := characters(c.have[:], size), characters(c.twin[:], size)
+	if len(have) == 0 || len(twin) != len(have) || len(have) == size && bytes.Equal(have, twin) {
 		return
 	}
 	for _, l := range [...]layout{{1, false}, {2, false}, {2, true}, {4, false}} {
-		if l == (layout{1, false}) && size == 1 {
+		if l.size == 1 && size == 1 {
 			continue
 		}
-		encode := func(text []uint64) (out []byte) {
-			var room [8]byte
-			for _, char := range text {
-				out = append(out, l.encode(&room, char)...)
-			}
-			return out
-		}
-		stored, colored := encode(have), encode(twin)
-		if len(colored) != len(stored) || len(have) == 1 && bytes.Equal(stored, colored) {
-			continue
-		}
-		p.found = p.find(p.found[:0], stored, colored)
+		stored := recode(p.room[0][:0], have, size, l)
+		p.found = p.find(p.found[:0], stored, recode(p.room[1][:0], twin, size, l))
 		for _, at := range p.some() {
-			p.replace(at, at+len(stored), encode(want))
-			p.overwrite(at, encode(want))
-			p.overwrite(at, encode(append(want, 0)))
+			text := recode(p.room[1][:0], want, size, l)
+			p.replace(at, at+len(stored), text)
+			p.overwrite(at, text)
+			p.overwrite(at, append(text, make([]byte, l.size)...))
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 
 	"spotfuzz/exec"
@@ -43,6 +42,7 @@ type planner struct {
 	edits   []edit
 	known   map[change]bool
 	found   []int
+	room    [2][4 * abi.CompareBytes]byte // for operands in other forms
 }
 
 func (p *planner) all(g *goal) {
@@ -77,8 +77,8 @@ func (p *planner) replace(from, to int, text []byte) {
 	for to > from && len(text) > 0 && p.seed[to-1] == text[len(text)-1] {
 		to, text = to-1, text[:len(text)-1]
 	}
-	c := change{from, to, string(text)}
-	if (to > from || len(text) > 0) && len(p.seed)-(to-from)+len(text) <= exec.MaxLongInput && !p.known[c] {
+	if (to > from || len(text) > 0) && len(p.seed)-(to-from)+len(text) <= exec.MaxLongInput && !p.known[change{from, to, string(text)}] {
+		c := change{from, to, string(text)}
 		p.known[c] = true
 		p.edits = append(p.edits, edit{c, p.goal.history})
 	}
@@ -189,49 +189,6 @@ func (p *planner) shifted(g *goal) {
 			if old := l.decode(p.seed[at:]); signExtend(l.decode(p.twin[at:])-old, g.width) == signExtend(moved, g.width) {
 				p.overwrite(at, l.encode(&room, old+g.want-g.have))
 				break
-			}
-		}
-	}
-}
-
-// numerals handles an operand that was parsed from decimal, hexadecimal or octal text.
-func (p *planner) numerals(g *goal) {
-	var a, b [24]byte
-	var room [3]uint64
-	for _, form := range [...]struct {
-		base  int
-		upper bool
-	}{{10, false}, {16, false}, {16, true}, {8, false}} {
-		format := func(dst []byte, v uint64) []byte {
-			if form.base == 10 && g.width >= 4 {
-				return strconv.AppendInt(dst, signExtend(v, g.width), 10)
-			}
-			dst = strconv.AppendUint(dst, v, form.base)
-			for i, c := range dst {
-				if form.upper && c >= 'a' {
-					dst[i] = c - 'a' + 'A'
-				}
-			}
-			return dst
-		}
-		have := format(a[:0], g.have)
-		if len(have) == 1 && form.base != 10 && g.twin == g.have {
-			continue // one digit says nothing of its base
-		}
-		p.found = slices.DeleteFunc(p.find(p.found[:0], have, format(b[:0], g.twin)), func(at int) bool {
-			end := at + len(have)
-			return len(have) < 4 && end < len(p.seed) && p.seed[end]-'0' < 10 // the number goes on
-		})
-		for _, at := range p.some() {
-			for _, v := range g.values(room[:0]) {
-				text := format(b[:0], v)
-				p.replace(at, at+len(have), text)
-				// In a field of fixed width, what follows must stay where it is.
-				if spare := len(have) - len(text); spare > 0 && text[0] != '-' {
-					p.overwrite(at, append(bytes.Repeat([]byte{'0'}, spare), text...))
-				} else if spare != 0 && len(have) > 1 {
-					p.overwrite(at, append(text, ' '))
-				}
 			}
 		}
 	}

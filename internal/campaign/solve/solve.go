@@ -67,14 +67,18 @@ type Solver struct {
 	epoch      int              // counts logs, to number the repeats of a site within one
 	sums       map[key]*sumRecord
 	provenSums bool
+
+	// These are only memory to reuse.
 	batch      [batchSize][]byte
+	planned    map[change]bool
+	spareGoals []goal
 }
 
 // New returns a solver that teaches the mutator the tokens that it sees.
 func New(mutator *mutate.Mutator, seed uint64) *Solver {
 	return &Solver{
 		mutator: mutator, rng: rand.New(rand.NewPCG(seed, 1)),
-		history: map[key]*history{}, attempts: map[key]*history{}, sums: map[key]*sumRecord{},
+		history: map[key]*history{}, attempts: map[key]*history{}, sums: map[key]*sumRecord{}, planned: map[change]bool{},
 	}
 }
 
@@ -93,13 +97,14 @@ type job struct {
 // Solve tries the seed's comparisons that are due.
 func (s *Solver) Solve(target Target, seed []byte) error {
 	s.seeds++
-	j := &job{Solver: s, target: target, seed: seed}
+	j := &job{Solver: s, target: target, seed: seed, goals: s.spareGoals[:0]}
 	compares, calls, err := target.Log(seed)
 	if err != nil {
 		return err
 	}
 	plain := newView(seed, seed)
 	j.findGoals(compares, calls)
+	s.spareGoals = j.goals
 	j.target, _, err = s.repairing(target, plain, compares, calls)
 	if err != nil {
 		return err
@@ -137,7 +142,12 @@ func (j *job) planWithColor() ([]edit, error) {
 func (j *job) tryNumbers(colored []byte) error {
 	goals := j.goals
 	defer func() { j.goals = goals }()
-	j.goals = slices.DeleteFunc(slices.Clone(goals), func(g goal) bool { return !g.mayBeUnparsedNumber() })
+	j.goals = nil
+	for _, g := range goals {
+		if g.mayBeUnparsedNumber() {
+			j.goals = append(j.goals, g)
+		}
+	}
 	if len(j.goals) == 0 {
 		return nil
 	}
@@ -155,7 +165,8 @@ func (j *job) tryNumbers(colored []byte) error {
 // plan lists distinct edits for the goals, those of the least tried first.
 func (j *job) plan(v *view, edits func(*planner, *goal)) []edit {
 	slices.SortStableFunc(j.goals, func(a, b goal) int { return cmp.Compare(a.history.tries, b.history.tries) })
-	p := planner{view: v, rng: j.rng, mutator: j.mutator, known: map[change]bool{}}
+	clear(j.planned)
+	p := planner{view: v, rng: j.rng, mutator: j.mutator, known: j.planned}
 	for i := 0; i < len(j.goals) && len(p.edits) < maxEdits; i++ {
 		p.goal = &j.goals[i]
 		edits(&p, p.goal)

@@ -1,7 +1,5 @@
 package solve
 
-import "bytes"
-
 // view is a seed and its coloured twin, indexed for searching. Without colour, the twin is the seed.
 type view struct {
 	seed, twin []byte
@@ -12,8 +10,16 @@ type view struct {
 
 func newView(seed, twin []byte) *view {
 	v := &view{seed: seed, twin: twin}
+	for _, b := range twin {
+		v.counts[b]++
+	}
+	room := make([]int32, min(len(twin), len(v.places)*maxProbes))
+	for b, count := range v.counts {
+		count = min(count, maxProbes)
+		v.places[b], room = room[:0:count], room[count:]
+	}
 	for at, b := range twin {
-		if v.counts[b]++; v.counts[b] <= maxProbes {
+		if len(v.places[b]) < maxProbes {
 			v.places[b] = append(v.places[b], int32(at))
 		}
 	}
@@ -23,6 +29,9 @@ func newView(seed, twin []byte) *view {
 // maxProbes bounds a search in a large input that is mostly one byte.
 const maxProbes = 2048
 
+// holds reports whether the twin has a byte anywhere.
+func (v *view) holds(b byte) bool { return v.counts[b] > 0 }
+
 // find appends the offsets at which the seed holds inSeed and the twin holds inTwin.
 func (v *view) find(found []int, inSeed, inTwin []byte) []int {
 	rarest := 0
@@ -31,8 +40,9 @@ func (v *view) find(found []int, inSeed, inTwin []byte) []int {
 			rarest = i
 		}
 	}
+	// Operands are short and mostly differ at once, so a call of bytes.HasPrefix would cost more.
 	for _, place := range v.places[inTwin[rarest]] {
-		if at := int(place) - rarest; at >= 0 && bytes.HasPrefix(v.twin[at:], inTwin) && bytes.HasPrefix(v.seed[at:], inSeed) {
+		if at := int(place) - rarest; at >= 0 && commonPrefix(v.twin[at:], inTwin) == len(inTwin) && commonPrefix(v.seed[at:], inSeed) == len(inSeed) {
 			found = append(found, at)
 		}
 	}
