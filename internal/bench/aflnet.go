@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery/dialogs"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/corpus"
-	"spotfuzz/internal/store/dialogs"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/messages"
 )

@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery/dialogs"
 	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/store/dialogs"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/messages"
 )

@@ -7,7 +7,7 @@ import (
 
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/prepare/host"
-	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/messages"
 )
@@ -115,7 +115,7 @@ func checkInputArg(w *workspace.Workspace) error {
 	if w.Program.InputArg && (w.Entry != "" || w.Function != "") {
 		return errors.New("with --input-arg each run starts at the program's entry point, so leave out --entry and --function")
 	}
-	return launch.CheckArgument(w.Program)
+	return delivery.For(w.Program).Err
 }
 
 // openWorkspace opens dir for the given command line, or for the one that it

@@ -10,6 +10,7 @@ import (
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/prepare/feed"
 	"spotfuzz/internal/prepare/ports"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/messages"
 )
@@ -21,9 +22,9 @@ func (in *intake) findSocket() error {
 	switch {
 	case err != nil:
 		return err
-	case in.w.Port == "" && (in.w.Function != "" || !launch.OnStdin(in.w.Program)):
+	case in.w.Port == "" && (in.w.Function != "" || delivery.For(in.w.Program).Named):
 		return nil
-	case in.w.Function != "" || !launch.OnStdin(in.w.Program):
+	case in.w.Function != "" || delivery.For(in.w.Program).Named:
 		return errors.New("with --port the input goes to a socket, so it cannot also go to @@, -f or --function")
 	case in.w.Program.NoSandbox && in.w.Port != "":
 		return errors.New("--port does not go with --no-sandbox: " + needsSandbox)

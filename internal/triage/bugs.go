@@ -155,7 +155,7 @@ func (x *Examiner) complete(bug *Bug) error {
 		}
 	}
 	bug.Heading = bug.Title()
-	if bug.Send, err = x.saveSendScript(bug.ID, input); err != nil {
+	if bug.Send, err = x.saveHelper(bug.ID, input); err != nil {
 		return err
 	}
 	bug.GDB, err = x.GDB(bug.Crash, bug.Input)

@@ -51,6 +51,6 @@ func (x *Examiner) endsOtherwise(input []byte, exitCode int) (found Finding, dif
 		return found, true, nil
 	}
 	// The tracer may be the cause, although it hides.
-	plain, err := x.launcher.Run(launch.Options{}, input, compareTime)
+	plain, err := x.launcher.Run(launch.Options{}, x.launcher.Delivery.Parse(input), compareTime)
 	return found, err == nil && plain.Status == exec.Exited && plain.ExitCode == found.ExitCode, err
 }

@@ -27,11 +27,11 @@ func (x *Examiner) contained(script, input, place string) string {
 	if x.hostsLibrary() {
 		p.Args = p.Args[:1]
 	}
-	return strings.Join([]string{"sh", script, safetext.Shell(cmp.Or(p.Dir, ".")), input, place, safetext.Shell(append(namedPaths(p), "--")...)}, " ")
+	return strings.Join([]string{"sh", script, safetext.Shell(cmp.Or(p.Dir, ".")), input, place, safetext.Shell(append(namedPaths(p, x.launcher.Delivery.FixedPath), "--")...)}, " ")
 }
 
-// namedPaths lists the files and folders that the command line names.
-func namedPaths(p exec.Program) (named []string) {
+// namedPaths lists the files and folders that the command line names, other than the input's.
+func namedPaths(p exec.Program, inputPath string) (named []string) {
 	for _, arg := range p.Args[1:] {
 		_, value, _ := strings.Cut(arg, "=")
 		if len(arg) > 2 && arg[0] == '-' && arg[1] != '-' && value == "" {
@@ -43,7 +43,7 @@ func namedPaths(p exec.Program) (named []string) {
 				whole = filepath.Join(p.Dir, path)
 			}
 			info, err := os.Stat(whole)
-			if err == nil && path != "" && path != "--" && whole != p.InputPath && (info.IsDir() || info.Mode().IsRegular()) {
+			if err == nil && path != "" && path != "--" && whole != inputPath && (info.IsDir() || info.Mode().IsRegular()) {
 				named = append(named, path)
 			}
 		}

@@ -76,14 +76,9 @@ func (x *Examiner) export(found *Bug, dir string, shrink Shrinker) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	script, err := x.reproducer(b.Crash, dir)
+	script, err := x.reproducer(b.Crash, input, dir)
 	if err != nil {
 		return err
-	}
-	if script.Sends {
-		if err := writeSendScript(filepath.Join(dir, "send.py"), x.config.Program.Socket, input); err != nil {
-			return err
-		}
 	}
 	v := x.versions(input)
 	described, err := json.MarshalIndent(struct {

@@ -2,6 +2,7 @@ package triage
 
 import (
 	"cmp"
+
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
@@ -25,7 +26,7 @@ func (x *Examiner) emulate(t trial) (Finding, error) {
 	if err != nil {
 		return Finding{}, err
 	}
-	out, err := x.launcher.Run(options, t.input, x.config.Timeout*emulatedSlowdown)
+	out, err := x.launcher.Run(options, x.launcher.Delivery.Parse(t.input), x.config.Timeout*emulatedSlowdown)
 	finish()
 	if err != nil || out.Status == exec.TimedOut || out.Status == exec.Exited && out.ExitCode == 0 {
 		return Finding{Result: out.Result}, err

@@ -13,6 +13,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
@@ -62,21 +63,21 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	if f != nil {
 		given = helper("start-input", x.config.StartInput)
 	}
-	before, place, word := "", cmp.Or(p.InputPath, launch.InputName(p)), `"$TMPDIR"/`+safetext.Shell(launch.InputName(p))
-	if p.InputPath != "" {
-		word = safetext.Shell(p.InputPath)
+	d := x.launcher.Delivery
+	before, stdin, place, word := "", "", cmp.Or(d.FixedPath, d.FileName), `"$TMPDIR"/`+safetext.Shell(d.FileName)
+	if d.FixedPath != "" {
+		word = safetext.Shell(d.FixedPath)
 	}
-	if p.InputArg { // a command substitution drops the newlines at its end, so a dot is added and taken off
-		before = fmt.Sprintf(`export text="$(head -c %d %s | head -z -n 1 | tr -d '\0'; echo .)" && `, abi.MaxArgument, safetext.Shell(file))
-		word = `"${text%.}"`
+	shell := d.Shell(safetext.Shell(file), word)
+	if shell.Variable != "" {
+		before = "export " + shell.Variable + " && "
 	}
-	args, stdin := arguments(p, word), ""
-	if launch.OnStdin(p) && p.Socket == "" {
+	if d.Stdin == delivery.InputFile {
 		stdin = " < " + word
 	}
-	command := []string{"gdb", "-q"}
-	if p.Socket != "" { // nothing outside reaches its network
-		command = append(command, "-ex", "shell "+safetext.Shell("sh", "-c", sendLine(p.Socket), x.sendScriptPath(crash.ID)))
+	args, command := arguments(p, shell.Word), []string{"gdb", "-q"}
+	if shell.Helper != nil { // gdb starts it, since nothing outside reaches its network
+		command = append(command, "-ex", "shell "+safetext.Shell("sh", "-c", shell.StartHelper, x.helperPath(crash.ID)))
 		given, place = "", ""
 	}
 	switch {
@@ -93,6 +94,25 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	}
 	start := x.contained(safetext.Shell(helper("contain.sh", containScript)), safetext.Shell(given), safetext.Shell(place))
 	return before + start + " " + safetext.Shell(command...), errors.Join(errs...)
+}
+
+// saveHelper puts in the workspace the script that delivers a bug's input, if one is needed, and returns the command that runs it.
+func (x *Examiner) saveHelper(id string, input []byte) (string, error) {
+	d := x.launcher.Delivery
+	helper := d.Shell("", "").Helper
+	if helper == nil {
+		return "", nil
+	}
+	path := x.helperPath(id)
+	script, err := helper(d.Parse(input))
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
+		return "", err
+	}
+	return safetext.Shell("python3", path), renameio.WriteFile(path, script, 0o755)
+}
+
+func (x *Examiner) helperPath(id string) string {
+	return filepath.Join(filepath.Dir(x.config.TargetDir), "send", id+".py")
 }
 
 // remoteGDB starts QEMU with its gdb server on a socket, and gdb on that.

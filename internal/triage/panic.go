@@ -16,7 +16,7 @@ func (x *Examiner) watchPanics(t trial) *panics.Watcher {
 		return nil
 	}
 	w := x.runtimes.NewWatcher(x.modules)
-	w.Serves = x.config.Program.Socket != ""
+	w.Serves = x.launcher.Delivery.Serves
 	w.Ignores = func(p *panics.Panic) bool { return x.ignores(withPanic(Finding{}, p).Crash) }
 	return w
 }

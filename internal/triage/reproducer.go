@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
@@ -20,10 +22,8 @@ import (
 // script reproduces a bug on a machine that has no spotfuzz.
 type script struct {
 	Text string
-	// Input is the name of the input beside it, and Shows says what it will do.
-	Input, Shows string
-	// Sends is set if the input is messages, which send.py gives to the program.
-	Sends bool
+	// Input is the name of the input beside it, About says how that arrives, and Shows what it will do.
+	Input, About, Shows string
 	// Calls is the function whose buffer the input is, if any. Alone says that its library runs with no program.
 	Calls string
 	Alone bool
@@ -90,19 +90,19 @@ func (x *Examiner) wayToShow(c *Crash, f *callee) way {
 }
 
 // reproducer makes the script, and writes into dir any helper that it needs.
-func (x *Examiner) reproducer(c *Crash, dir string) (*script, error) {
-	p := x.config.Program
+func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, error) {
+	p, d := x.config.Program, x.launcher.Delivery
 	f, err := x.callee(false)
 	if err != nil {
 		return nil, err
 	}
 	how := x.wayToShow(c, f)
-	s := &script{Input: "input", Shows: shows[how], Sends: p.Socket != "", Calls: x.config.Function, Alone: f != nil && f.alone, dir: dir}
+	s := &script{Input: "input", Shows: shows[how], Calls: x.config.Function, Alone: f != nil && f.alone, dir: dir}
 	if c.Rung == StoredWorld {
 		s.Shows = "The crash depends on " + c.DependsOn + ". The script runs the program without them, so it may survive."
 	}
-	if p.InputExt != "" && !notInName.MatchString(strings.ToLower(p.InputExt)) {
-		s.Input += "." + p.InputExt
+	if ext, ok := strings.CutPrefix(d.FileName, "input."); ok && !notInName.MatchString(strings.ToLower(ext)) {
+		s.Input = d.FileName
 	}
 	named, what := p.Path, "program"
 	if s.Alone {
@@ -135,23 +135,23 @@ func (x *Examiner) reproducer(c *Crash, dir string) (*script, error) {
 		runner = " valgrind -q --error-exitcode=99 --track-origins=yes --soname-synonyms=somalloc=NONE"
 	}
 	place := `"$scratch"/` + s.Input
-	if p.InputPath != "" {
-		place = safetext.Shell(p.InputPath)
+	if d.FixedPath != "" {
+		place = safetext.Shell(d.FixedPath)
 	}
-	word := place
-	if p.InputArg { // a command substitution drops the newlines at its end, so a dot is added and taken off
-		s.line(`text=$(head -c %d %s | head -z -n 1 | tr -d '\0'; echo .)`, abi.MaxArgument, file)
-		word = `"${text%.}"`
+	shell, sender := d.Shell(file, place), ""
+	if s.About = shell.About; shell.Variable != "" {
+		s.line("%s", shell.Variable)
 	}
-	sender := ""
-	if s.Sends {
-		sender = " sh -c " + safetext.Shell(sendLine(p.Socket)+` exec "$@"`) + ` "$here"/send.py`
-		redirect = " </dev/null"
-		if p.OpenStdin { // a pipe whose reader is also its writer never ends
-			s.line(`mkfifo "$scratch/stdin" || exit 2`)
-			redirect = ` <>"$scratch/stdin"`
-		}
-	} else if launch.OnStdin(p) {
+	if shell.Helper != nil {
+		helper, err := shell.Helper(d.Parse(input))
+		s.errs, redirect = append(s.errs, err), " </dev/null"
+		sender = " sh -c " + safetext.Shell(shell.StartHelper+` exec "$@"`) + " " + s.add(delivery.HelperName, helper, 0o755)
+	}
+	switch {
+	case d.Stdin == delivery.Silent: // a pipe whose reader is also its writer never ends
+		s.line(`mkfifo "$scratch/stdin" || exit 2`)
+		redirect = ` <>"$scratch/stdin"`
+	case d.Stdin == delivery.InputFile && !slices.Contains(p.Args, "@@"): // a driver takes the file
 		s.line(`cp %s "$scratch/stdin" || exit 2`, file)
 		redirect = ` <"$scratch/stdin"`
 	}
@@ -163,7 +163,7 @@ func (x *Examiner) reproducer(c *Crash, dir string) (*script, error) {
 		redirect += ` 2>"$scratch/stderr"`
 		limit = "timeout 10 " // a server goes on, and so may threads that wait for the one that has ended
 	}
-	args := arguments(p, word)
+	args := arguments(p, shell.Word)
 	if s.Alone && caller == "" {
 		args = ` "$module" "$function" ` + place
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/generators"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
@@ -71,17 +70,17 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	if x.config.Function != "" && x.config.StartInput != nil {
 		file = x.config.StartInput // the input goes to the function
 	}
-	if err := x.launcher.SetInput(file); err != nil {
+	if err := x.launcher.SetInput(x.launcher.Delivery.Parse(file)); err != nil {
 		return Finding{}, err
 	}
-	defer x.launcher.Shed(file)
+	defer x.launcher.Shed()
 	options, timeout := x.options(t)
 	options.Ptrace = true
 	if x.rung.observer != nil {
 		t.observer = x.rung.observer(x).and(t.observer)
 	}
-	if socket, err := x.launcher.Socket(); err == nil && t.stdout != nil {
-		options.Listen = converse.Transcript(t.stdout, socket)
+	if peer := x.launcher.Delivery.Peer; peer != nil && t.stdout != nil {
+		options.Listen = peer.Transcript(t.stdout)
 		t.stdout = t.stderr // so that stdout has the conversation alone
 	}
 	var tail tail

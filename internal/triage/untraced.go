@@ -45,7 +45,7 @@ func (x *Examiner) runUntraced(t trial) (plain Finding, err error) {
 // runPlainly has no tracer, so all that it learns of a crash is the signal.
 func (x *Examiner) runPlainly(t trial) (Finding, error) {
 	options, timeout := x.options(t)
-	out, err := x.launcher.Run(options, t.input, timeout)
+	out, err := x.launcher.Run(options, x.launcher.Delivery.Parse(t.input), timeout)
 	if t.stdout != nil {
 		_, _ = t.stdout.Write(out.Stdout)
 		_, _ = t.stderr.Write(out.Stderr)

@@ -58,7 +58,7 @@ func (s subject) run(t testing.TB, file string) launch.Outcome {
 	l, err := launch.New(s.config.Program)
 	check(t, err)
 	defer l.Close()
-	o, err := l.Run(launch.Options{File: file}, nil, s.config.Timeout)
+	o, err := l.Run(launch.Options{File: file}, l.Delivery.Parse(nil), s.config.Timeout)
 	check(t, err)
 	return o
 }

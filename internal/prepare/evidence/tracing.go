@@ -54,7 +54,7 @@ func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 	if t.socket && !messages.Framed(input) {
 		input = messages.List{input}.Bytes()
 	}
-	if err := t.launcher.SetInput(input); err != nil {
+	if err := t.launcher.SetInput(t.launcher.Delivery.Parse(input)); err != nil {
 		return err
 	}
 	tracer.OnThread(func() { err = t.loop(o) })

@@ -17,7 +17,7 @@ func Stuck(p exec.Program, limit time.Duration) bool {
 		return false // whatever runs it next will say why
 	}
 	defer func() { _ = l.Close() }()
-	if l.SetInput(probes[0]) != nil {
+	if l.SetInput(l.Delivery.Parse(probes[0])) != nil {
 		return false
 	}
 	events, err := l.WatchInput(unix.IN_OPEN | unix.IN_ACCESS)

@@ -15,6 +15,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/prepare/evidence"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
 )
 
@@ -75,7 +76,7 @@ func Check(config exec.Config, start Starter, seed []byte) (warning string, _ er
 		return "", err
 	}
 	cause, fix := "never opens the input file", "Check its options; if it reads stdin, leave out @@ and -f, and if it wants a file name ending, give -e"
-	if launch.OnStdin(config.Program) {
+	if delivery.For(config.Program).Stdin == delivery.InputFile {
 		cause, fix = "never reads stdin", "If it takes a file, put @@ where the file's path goes, or give the fixed path with -f; if it is a server or a client, --port names its socket"
 	}
 	switch {
@@ -165,7 +166,7 @@ func watch(config exec.Config, input []byte) trial {
 	}
 	// Closing waits some 10 ms for the kernel's readers.
 	defer func() { go events.Close() }()
-	outcome, err := l.Run(launch.Options{}, input, config.Timeout)
+	outcome, err := l.Run(launch.Options{}, l.Delivery.Parse(input), config.Timeout)
 	seen := happened(events)
 	switch ended := err == nil && outcome.Status != exec.TimedOut; {
 	case seen&unix.IN_ACCESS != 0, seen != 0 && (!ended || outcome.Status == exec.Exited && outcome.ExitCode == 0):

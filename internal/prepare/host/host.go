@@ -23,6 +23,7 @@ import (
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 //go:generate go run spotfuzz/internal/dev/cbuild program host.elf c/*.c
@@ -93,7 +94,7 @@ func checkLoads(w *workspace.Workspace, library string) error {
 		return err
 	}
 	defer l.Close()
-	outcome, err := l.Run(launch.Options{}, nil, loadTime)
+	outcome, err := l.Run(launch.Options{}, input.Input{}, loadTime)
 	if err == nil && outcome.ExitCode == abi.HostFailed {
 		return fmt.Errorf("cannot call %s: %s; check the function's name, and that LD_LIBRARY_PATH leads to all that %s needs",
 			w.Function, bytes.TrimSpace(outcome.Stderr), library)

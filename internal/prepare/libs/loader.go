@@ -18,6 +18,7 @@ import (
 	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/target/input"
 )
 
 // listTime only guards against a loader that hangs.
@@ -72,7 +73,7 @@ func (l loader) list(program string, env ...string) ([]library, error) {
 		return nil, err
 	}
 	defer launcher.Close()
-	o, err := launcher.Run(launch.Options{Env: env}, nil, listTime)
+	o, err := launcher.Run(launch.Options{Env: env}, input.Input{}, listTime)
 	if err != nil {
 		return nil, err
 	}

@@ -87,7 +87,7 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 
 // watchInput gives the program something on stdin, and returns a descriptor that is readable once it has read any.
 func watchInput(l *launch.Launcher) (*os.File, error) {
-	if err := l.SetInput([]byte("name = 1\n")); err != nil {
+	if err := l.SetInput(l.Delivery.Parse([]byte("name = 1\n"))); err != nil {
 		return nil, err
 	}
 	return l.WatchInput(unix.IN_ACCESS)

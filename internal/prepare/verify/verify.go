@@ -96,7 +96,7 @@ var staleWord = regexp.MustCompile(`0x[0-9a-f]+\?`)
 
 // run hides the differences that are meant: where the program's file lies, and what its stack held earlier.
 func (c comparer) run(file string, input []byte, timeout time.Duration) (launch.Outcome, error) {
-	o, err := c.launcher.Run(launch.Options{File: file}, input, timeout)
+	o, err := c.launcher.Run(launch.Options{File: file}, c.launcher.Delivery.Parse(input), timeout)
 	o.Stdout = []byte(c.unmove.Replace(string(o.Stdout)))
 	o.Stderr = []byte(c.unmove.Replace(string(o.Stderr)))
 	o.Stdout, o.Stderr = staleWord.ReplaceAll(o.Stdout, []byte("?")), staleWord.ReplaceAll(o.Stderr, []byte("?"))

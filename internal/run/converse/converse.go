@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/messages"
 )
 
@@ -61,7 +62,7 @@ const StartUp = 30 * time.Second
 type Conversation struct {
 	link
 	observer
-	list     messages.List
+	list     [][]byte
 	observe  func(Event)
 	answered bool // the program has spoken since the last message
 	polls    bool // it does not wait on its socket, but looks now and then
@@ -73,8 +74,11 @@ type Conversation struct {
 
 // Prepare is called before the program is executed, in the folder dir, since a client
 // must find its server listening. Observe may be nil.
-func Prepare(host Host, dir string, socket messages.Socket, input []byte, observe func(Event)) (*Conversation, error) {
-	c := &Conversation{link: link{host: host, dir: dir, socket: socket}, list: messages.Parse(nil, input), observe: observe}
+func Prepare(host Host, dir string, socket messages.Socket, in input.Input, observe func(Event)) (*Conversation, error) {
+	c := &Conversation{link: link{host: host, dir: dir, socket: socket}, observe: observe}
+	for _, part := range in.Parts {
+		c.list = append(c.list, part.Data)
+	}
 	if observe == nil {
 		c.observe = func(Event) {}
 	}

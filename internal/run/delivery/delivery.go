@@ -1,25 +1,154 @@
-// Package delivery gets an input to a program.
+// Package delivery gets an input to a program. It has one file for each kind of part, and only
+// those files know how an input arrives. The launcher, the simulated kernel and the scripts that
+// we export each do what a Delivery says, so that all three give a program the same.
 package delivery
 
 import (
+	"path/filepath"
+	"slices"
+	"strings"
+
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery/dialogs"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 )
+
+// kinds has a function for each kind of part. The first that suits a program changes what it must of the defaults.
+var kinds = []func(exec.Program, *Delivery) (suits bool){
+	asMessages,
+	asArgument,
+	onStdin,
+	asFile,
+}
 
 // Delivery is the way in which one program takes its input.
 type Delivery struct {
 	Form input.Form
+	// Err says why the program's settings do not go together.
+	Err error
 	// Blank is the seed of a campaign that was given none, and BlankName its name.
 	Blank     input.Input
 	BlankName string
+	// MaxSize is the most of an input that can reach the program.
+	MaxSize int
+	// Import, if set, completes a reader that makes stored inputs of the files that users have. Other files are inputs as they are.
+	Import func(dialogs.Reader) dialogs.Reader
+
+	// Named is set if the command line says where the input goes. Otherwise that is found by watching the program.
+	Named bool
+	// Early is set if the program has its input before its first instruction, so that no run can start later.
+	Early bool
+	// Serves is set if the program outlives its input, so that its exit says nothing of that.
+	Serves bool
+	// Unread is what to say of a program that never reads the input's file. It is zero if it need not.
+	Unread Complaint
+
+	// FileName is the last part of the path of the input's file, and FixedPath all of it if the program has chosen.
+	FileName, FixedPath string
+	// Contents is what that file holds.
+	Contents func(input.Input) []byte
+	Stdin    Stdin
+	// Word is what "@@" stands for. If shared is set, the process starts before its input is known.
+	Word func(in input.Input, path string, shared bool) string
+	// Room, if set, is what a run must then write into that process.
+	Room *Room
+	// Peer, if set, holds a conversation with each process on the real kernel.
+	Peer *Peer
+
+	// Counters is the room that the simulated kernel needs in the map, for feedback of its own.
+	Counters int
+	// Simulate tells that kernel what it needs beyond the input's path. The Counters start at first,
+	// which is 0 in a build that has no map. It returns the part of them that is used.
+	Simulate func(shared *abi.Shared, scratch string, first uint32) []abi.Span
+	// Unawaited is what to say of a program that does not come to wait for its input there. It is empty if it need not.
+	Unawaited string
+
+	// Shell says how a script delivers the stored input in a file, of which it has put a copy at place. Both are words for a shell.
+	Shell func(file, place string) Shell
 }
+
+// Complaint names a cause and its fix.
+type Complaint struct{ Cause, Fix string }
+
+// Stdin is what a program finds there.
+type Stdin uint8
+
+// The kinds of stdin.
+const (
+	Empty     Stdin = iota
+	InputFile       // the input's file
+	Silent          // a pipe on which nothing ever comes
+)
+
+// Shell is the part of a script that delivers an input.
+type Shell struct {
+	// Variable, if set, is an assignment that must come first.
+	Variable string
+	// Word is what "@@" stands for.
+	Word string
+	// Helper, if set, makes a Python program that delivers the input. StartHelper starts it, given as $0, before the program.
+	Helper      func(input.Input) ([]byte, error)
+	StartHelper string
+	// About says how the input arrives, in Markdown that leads up to the command line.
+	About string
+}
+
+// HelperName is what a Shell's Helper is called in an export.
+const HelperName = "send.py"
 
 // For returns a program's delivery.
 func For(p exec.Program) Delivery {
-	if p.Socket != "" {
-		form := input.Form{Kind: "message", List: true}
-		return Delivery{form, form.Of([]byte("hello\r\n")), "hello"}
+	d := Delivery{
+		BlankName: "space", MaxSize: input.MaxSize, FileName: "input", FixedPath: p.InputPath,
+		Named:    p.InputPath != "" || !slices.Equal(Args(p, ""), p.Args),
+		Contents: onlyPart,
+		Word:     func(_ input.Input, path string, _ bool) string { return path },
+		Simulate: func(*abi.Shared, string, uint32) []abi.Span { return nil },
+		Shell:    func(_, place string) Shell { return Shell{Word: place, About: aboutCommand} },
 	}
-	form := input.Form{Kind: "file"}
-	return Delivery{form, form.Of([]byte(" ")), "space"}
+	if p.InputPath != "" {
+		d.FileName = filepath.Base(p.InputPath)
+	} else if p.InputExt != "" {
+		d.FileName += "." + p.InputExt
+	}
+	for _, kind := range kinds {
+		if kind(p, &d) {
+			break
+		}
+	}
+	if d.Blank.Parts == nil {
+		d.Blank = d.Form.Of([]byte(" ")) // as in the paper
+	}
+	if p.OpenStdin {
+		d.Stdin = Silent
+	}
+	return d
+}
+
+const aboutCommand = "The command is as follows, where `@@` stands for the input; without one, it is on stdin."
+
+// Parse reads a stored input, whose memory the parts share.
+func (d Delivery) Parse(stored []byte) input.Input { return d.Form.Parse(nil, stored) }
+
+func onlyPart(in input.Input) []byte {
+	if len(in.Parts) == 0 {
+		return nil
+	}
+	return in.Parts[0].Data
+}
+
+// Without returns a program that is to be given no input, as when it only lists its libraries.
+func Without(p exec.Program) exec.Program {
+	p.InputPath, p.InputArg, p.Socket = "", false, ""
+	return p
+}
+
+// Args returns a program's command line with word in place of each "@@".
+func Args(p exec.Program, word string) []string {
+	args := slices.Clone(p.Args)
+	for i := 1; i < len(args); i++ {
+		args[i] = strings.ReplaceAll(args[i], "@@", word)
+	}
+	return args
 }

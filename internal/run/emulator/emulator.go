@@ -16,6 +16,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/startup"
 )
@@ -216,8 +217,8 @@ func (e *Emulator) Serve(p exec.Program, exact bool) (launch.Options, error) {
 	for _, class := range startup.Classes(e.machine) {
 		calls = append(calls, '0'+byte(class))
 	}
-	settings := []string{"CALLS=" + string(calls), "INPUT=" + launch.InputName(p)}
-	if p.InputArg {
+	settings := []string{"CALLS=" + string(calls), "INPUT=" + delivery.For(p).FileName}
+	if delivery.For(p).Early {
 		settings = append(settings, "ARGUMENT=1")
 	}
 	// Elsewhere a block's address is not all that QEMU needs to know of it, as with ARM's Thumb.

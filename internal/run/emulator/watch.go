@@ -16,6 +16,7 @@ import (
 	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 // Watch says how to start one plain run that keeps its place in a new file at path.
@@ -107,7 +108,7 @@ func (e *Emulator) CheckLoads(p exec.Program) error {
 	if err != nil {
 		return err
 	}
-	out, err := l.Run(options, nil, loadTime)
+	out, err := l.Run(options, input.Input{}, loadTime)
 	if err != nil || out.Status == exec.TimedOut || out.Status == exec.Exited && out.ExitCode == 0 {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors/ptrace"
 	"spotfuzz/internal/run/executors/qemu"
 	"spotfuzz/internal/run/forkserver"
@@ -57,7 +58,7 @@ func New(name string, config exec.Config) (exec.Executor, error) {
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("there is no executor named %q", name)
-	case config.Program.Socket != "" && !k.can.Simulated:
+	case delivery.For(config.Program).Serves && !k.can.Simulated:
 		return nil, fmt.Errorf("the %s executor cannot run a server or a client, whose sockets are simulated in the rewritten program", name)
 	case !k.can.Points && (config.Entry != "" || config.Exit != "" || config.Function != ""):
 		return nil, errors.New("--entry, --exit and --function need a rewritten program, under the snapshot or fork executor")

@@ -21,7 +21,7 @@ func original(t *testing.T, cfg exec.Config, input []byte) launch.Outcome {
 	if err := l.CheckNetwork(); err != nil {
 		t.Fatal(err)
 	}
-	out, err := l.Run(launch.Options{}, input, cfg.Timeout)
+	out, err := l.Run(launch.Options{}, l.Delivery.Parse(input), cfg.Timeout)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"spotfuzz/internal/run/edgemap"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 // AFL++'s words, beyond those that our runtime uses.
@@ -32,7 +33,7 @@ func StartAFL(cfg exec.Config, options launch.Options, count func(mem []byte) []
 	}
 	s.options, s.log = options, counters{mem: s.segment.mem}
 	s.options.Env = append(options.Env, s.segment.setting(abi.AFLMapEnv))
-	if err := s.ready(s.delivery.Form.Parse(nil, nil)); err != nil {
+	if err := s.ready(input.Input{}); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	size := wholeLines(s.link.afl.mapSize)

@@ -22,6 +22,7 @@ type agent struct {
 	shared  *abi.Shared
 	setup   abi.Setup // the program can spoil shared's
 	form    input.Form
+	windows []abi.Span // the parts of the map that have counters
 	// programs has the paths of each covered program and of its build, the fuzzed one first.
 	programs []string
 	// first is the stored input with which the program reached setup.Entry.
@@ -43,7 +44,7 @@ func putPaths(to []byte, paths []string) bool {
 	return copy(to[:len(to)-1], list) == len(list)
 }
 
-// share gives the server an agent. windows are the parts of the map that have counters.
+// share gives the server an agent. windows are the parts of the map that the modules count in.
 func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) error {
 	blob, err := inject.Load(kernel.ELF)
 	if err != nil {
@@ -70,12 +71,14 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 	if !putPaths(shared.Mounts[:], mounts) {
 		clear(shared.Mounts[:]) // with a part of the list, writes that should succeed might fail
 	}
+	first := max(s.edges-s.launcher.Delivery.Counters, 0)
+	windows = append(windows, s.launcher.Delivery.Simulate(shared, s.launcher.Scratch(), uint32(first))...)
 	setup.Windows = uint32(copy(shared.Window[:], windows))
 	setup.AgentText = uint32(len(blob.Text))
 	setup.AgentSize = uint32(blob.BSSOffset + blob.BSSSize)
 	setup.AgentEntry = uint32(blob.Symbols["serve_plainly"])
 	setup.Segments = [2]int32{int32(s.segment.id), int32(segment.id)}
-	s.agent = &agent{segment: segment, shared: shared, setup: setup, form: s.delivery.Form, programs: programs}
+	s.agent = &agent{segment: segment, shared: shared, setup: setup, form: s.launcher.Delivery.Form, programs: programs, windows: windows}
 	s.options.Env = []string{s.segment.setting(abi.MapEnv), segment.setting(abi.SharedEnv)}
 	return nil
 }

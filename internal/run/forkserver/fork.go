@@ -73,7 +73,7 @@ func (s *server) deliver(in input.Input) error {
 	if s.simulated {
 		return nil
 	}
-	return s.launcher.SetInput(s.delivery.Form.Append(nil, in))
+	return s.launcher.SetInput(in)
 }
 
 // patience is how long a run may sleep before it counts as a hang. Sleeping costs

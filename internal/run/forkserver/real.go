@@ -41,7 +41,7 @@ func (r *realRuns) run(s *server, in input.Input, call int) (exec.Result, error)
 		if err != nil {
 			return exec.Result{}, err
 		}
-		twin := &server{program: s.program, delivery: s.delivery, launcher: launcher, options: s.options, segment: s.segment, log: s.log, edges: s.edges}
+		twin := &server{program: s.program, launcher: launcher, options: s.options, segment: s.segment, log: s.log, edges: s.edges}
 		if err := twin.share(s.agent.setup, s.agent.programs, nil); err != nil {
 			return exec.Result{}, errors.Join(err, launcher.Close())
 		}
@@ -73,11 +73,13 @@ func (s *server) leaveSimulation(cause string) {
 	s.options.Private = true
 }
 
-// talksForReal reports whether each run is a process of its own, which gets its messages over real sockets.
-func (s *server) talksForReal() bool { return s.agent != nil && !s.simulated && s.program.Socket != "" }
+// talksForReal reports whether each run is a process of its own, since the program would never end by itself.
+func (s *server) talksForReal() bool {
+	return s.agent != nil && !s.simulated && s.launcher.Delivery.Serves
+}
 
 func (s *server) talkForReal(in input.Input) (exec.Result, error) {
 	s.agent.shared.Setup = abi.Setup{} // with no agent, a breakpoint would be a crash
-	outcome, err := s.launcher.Run(s.options, s.delivery.Form.Append(nil, in), max(s.timeout, time.Second))
+	outcome, err := s.launcher.Run(s.options, in, max(s.timeout, time.Second))
 	return outcome.Result, err
 }

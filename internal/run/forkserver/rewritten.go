@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/edgemap"
 	"spotfuzz/internal/run/generators"
 	"spotfuzz/internal/run/heapcheck"
@@ -17,6 +18,7 @@ import (
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/world"
 )
 
@@ -68,7 +70,7 @@ func start(cfg exec.Config, build abi.Build, snapshots bool) (exec.Executor, err
 		built, s.options.Control = checker{e, control}, control.File
 	}
 	if s.edges != 0 && s.agent.setup.Start != abi.StartAtPoint { // which takes an input to reach
-		if err := s.ready(s.delivery.Form.Parse(nil, nil)); err != nil {
+		if err := s.ready(input.Input{}); err != nil {
 			return nil, errors.Join(err, built.Close())
 		}
 	}
@@ -91,9 +93,7 @@ func serveBuild(cfg exec.Config, launched exec.Program, manifest *target.Manifes
 	case abi.Cmp:
 		logSize, over = newCompares()
 	default:
-		if edges = int(manifest.MapSize()); cfg.Program.Socket != "" {
-			edges += abi.ReplyRoom
-		}
+		edges = int(manifest.MapSize()) + delivery.For(launched).Counters
 		for _, module := range manifest.Modules {
 			windows = append(windows, abi.Span{Offset: module.FirstEdge, Size: uint32(wholeLines(module.Probed))})
 		}
@@ -113,22 +113,6 @@ func serveBuild(cfg exec.Config, launched exec.Program, manifest *target.Manifes
 		return nil, err
 	}
 	s.edges, s.simulated = edges, true
-	var socket abi.Socket
-	if launched.Socket != "" {
-		named, err := s.launcher.Socket()
-		if err != nil {
-			return nil, errors.Join(err, s.close())
-		}
-		socket.Type = uint32(named.Type)
-		socket.Size = uint32(copy(socket.Address[:], named.Sockaddr()))
-		if named.Client {
-			socket.IsClient = 1
-		}
-		if edges != 0 {
-			socket.ReplyCounters = uint32(edges - abi.ReplyRoom)
-			windows = append(windows, abi.Span{Offset: socket.ReplyCounters, Size: abi.ReplyCounters})
-		}
-	}
 	file, err := agentFile()
 	if err == nil {
 		err = s.share(setup, programs(cfg, manifest, build), windows)
@@ -139,12 +123,12 @@ func serveBuild(cfg exec.Config, launched exec.Program, manifest *target.Manifes
 	if over != nil {
 		s.log = over(s.segment.mem)
 	} else {
-		s.log = counters{s.segment.mem[:edges], edgemap.Over(s.agent.segment.mem[sharedSize:], windows...)}
+		s.log = counters{s.segment.mem[:edges], edgemap.Over(s.agent.segment.mem[sharedSize:], s.agent.windows...)}
 	}
 	s.options.File, s.options.Files = launch.DescriptorPath(abi.AgentFD), map[int]*os.File{abi.AgentFD: file}
 	s.options.Generators = generators.Used(cfg.TargetDir)
 	s.options.FixedLayout = true // with equal addresses, code that hashes or sorts pointers takes equal edges
-	s.agent.first, s.agent.shared.Socket, s.agent.keepsPages = cfg.StartInput, socket, build == abi.Fast
+	s.agent.first, s.agent.keepsPages = cfg.StartInput, build == abi.Fast
 	if needsAgentsAddresses(cfg.Program.Path) {
 		s.agent.setup.AgentSize = 0
 		s.leaveSimulation("the program is built with MemorySanitizer")

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
@@ -18,7 +18,6 @@ import (
 type server struct {
 	program  exec.Program
 	launched exec.Program // as the launcher has it
-	delivery delivery.Delivery
 	launcher *launch.Launcher
 	options  launch.Options
 	timeout  time.Duration
@@ -39,7 +38,7 @@ func newServer(cfg exec.Config, launched exec.Program, logSize int) (*server, er
 	if err != nil {
 		return nil, err
 	}
-	s := &server{program: cfg.Program, launched: launched, delivery: delivery.For(launched), launcher: launcher, timeout: cmp.Or(cfg.Timeout, time.Second)}
+	s := &server{program: cfg.Program, launched: launched, launcher: launcher, timeout: cmp.Or(cfg.Timeout, time.Second)}
 	if s.segment, err = newSegment(logSize); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
@@ -60,14 +59,14 @@ func (s *server) stop() (status syscall.WaitStatus) {
 }
 
 func (s *server) checkSize(in input.Input) error {
-	if size := s.delivery.Form.Size(in); size > input.MaxSize {
+	if size := s.launcher.Delivery.Form.Size(in); size > input.MaxSize {
 		return fmt.Errorf("an input of %d bytes is over the limit of %d", size, input.MaxSize)
 	}
 	return nil
 }
 
 // ready starts the program if it is down. The input is for a start-up that reads it.
-func (s *server) ready(in input.Input) (err error) {
+func (s *server) ready(in input.Input) error {
 	if preloaded := s.agent.morePreloaded(); preloaded != nil {
 		s.options.Env = append(s.options.Env, extended(s.program, "LD_PRELOAD", preloaded...))
 		s.stop()
@@ -80,15 +79,13 @@ func (s *server) ready(in input.Input) (err error) {
 	}
 	a := s.agent
 	if a.first != nil {
-		in = s.delivery.Form.Parse(nil, a.first)
+		in = s.launcher.Delivery.Parse(a.first)
 	}
-	stored := s.delivery.Form.Append(nil, in)
+	stored := in
 	if s.simulated { // the agent serves the file's contents, and the real one takes memory too
-		err = s.launcher.SetInput(stored[:min(len(stored), input.UsualSize)])
-	} else {
-		err = s.launcher.SetInput(stored)
+		stored = a.form.Cut(input.Input{Parts: slices.Clone(in.Parts)}, input.UsualSize)
 	}
-	if err != nil {
+	if err := s.launcher.SetInput(stored); err != nil {
 		return err
 	}
 	a.restart(in)
@@ -104,7 +101,7 @@ func (s *server) ready(in input.Input) (err error) {
 		s.stop()
 		return fmt.Errorf("%s starts threads as it loads, so --entry, --exit and --function cannot be used", s.program.Path)
 	}
-	a.first = append([]byte{}, stored...)
+	a.first = a.form.Append([]byte{}, in)
 	return nil
 }
 
@@ -130,8 +127,8 @@ func (s *server) startOtherwise(err error) error {
 		s.leaveSimulation(call.Error())
 	case !errors.Is(err, errNoHello):
 		return err
-	case s.program.Socket != "":
-		return fmt.Errorf("under the simulated kernel the program never waited for a message (%s): %w", s.program.Socket, err)
+	case s.launcher.Delivery.Unawaited != "":
+		return fmt.Errorf("under the simulated kernel the program %s: %w", s.launcher.Delivery.Unawaited, err)
 	case setup.Start == abi.StartAtInput: // it ended or hung without touching the input, so every run will
 		setup.Start = abi.StartAtEntry
 		clear(s.segment.mem)

@@ -118,7 +118,7 @@ func (l *Launcher) contain(s *stage, o Options) error {
 	case l.inputFile != l.inputPath:
 		r.Input = sandbox.Input{File: l.inputFile, Path: l.inputPath, Same: l.watched}
 		r.Covered, s.Meet = append(r.Covered, filepath.Dir(l.inputPath)), true
-	case p.InputPath != "":
+	case l.Delivery.FixedPath != "":
 		writable = append([]string{l.inputPath}, writable...)
 	}
 	for _, path := range writable {
@@ -133,8 +133,5 @@ func (l *Launcher) contain(s *stage, o Options) error {
 func (l *Launcher) ReadOnlyMounts() []sandbox.Mount {
 	dir, _ := filepath.Abs(l.program.Dir) // without a working folder, no program starts
 	covered := append(sandbox.UsualFolders(), dir, filepath.Dir(l.inputPath))
-	if socket, err := l.Socket(); err == nil && filepath.IsAbs(socket.Path) {
-		covered = append(covered, filepath.Dir(socket.Path))
-	}
-	return sandbox.ReadOnlyMounts(covered)
+	return sandbox.ReadOnlyMounts(append(covered, l.Delivery.Peer.Folders()...))
 }

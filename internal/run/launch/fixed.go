@@ -13,19 +13,20 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/sandbox"
 )
 
 // SharesInput reports whether all launchers of a program store their inputs in one
 // file, as they do at a fixed path that no mount can give each for itself.
 func SharesInput(p exec.Program) bool {
-	return p.InputPath != "" && containmentOf(p).Level < sandbox.OwnMounts
+	return delivery.For(p).FixedPath != "" && containmentOf(p).Level < sandbox.OwnMounts
 }
 
-// fixedPath is the program's InputPath, with no link in its folder.
-func fixedPath(p exec.Program) (path string, err error) {
-	if path = p.InputPath; !filepath.IsAbs(path) {
-		if path, err = filepath.Abs(filepath.Join(p.Dir, path)); err != nil {
+// fixedPath makes a path whole, with no link in its folder.
+func fixedPath(dir, path string) (_ string, err error) {
+	if !filepath.IsAbs(path) {
+		if path, err = filepath.Abs(filepath.Join(dir, path)); err != nil {
 			return "", err
 		}
 	}

@@ -33,7 +33,7 @@ func TestFixedPathIsLeftAlone(t *testing.T) {
 				const script = `cat "$1"; echo spoilt > "$1"; chmod 400 "$1"; rm -f "$1"`
 				first, second := shell(t, p, script, "@@"), shell(t, p, script, "@@")
 				for _, private := range []bool{true, false} {
-					if first.SetInput([]byte("first")) != nil || !SharesInput(p) && second.SetInput([]byte("second")) != nil {
+					if first.SetInput(first.Delivery.Parse([]byte("first"))) != nil || !SharesInput(p) && second.SetInput(second.Delivery.Parse([]byte("second"))) != nil {
 						t.Fatal("no input")
 					}
 					if got := output(t, first, Options{Private: private}); got != "first" {
@@ -51,7 +51,7 @@ func TestFixedPathIsLeftAlone(t *testing.T) {
 func TestFixedPathCanBeWatched(t *testing.T) {
 	l := shell(t, exec.Program{Dir: t.TempDir(), InputPath: "in"}, `[ "$GO" ] && cat in`)
 	events, err := l.WatchInput(unix.IN_ACCESS)
-	if err != nil || l.SetInput([]byte("input")) != nil {
+	if err != nil || l.SetInput(l.Delivery.Parse([]byte("input"))) != nil {
 		t.Fatal(err)
 	}
 	defer events.Close()

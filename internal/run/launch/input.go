@@ -1,28 +1,26 @@
 package launch
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
+	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/target/input"
 
-	"spotfuzz/exec"
+	"golang.org/x/sys/unix"
 )
 
 // InputPath is where the program finds its input, also when it reads it from stdin.
 // At a fixed path, we may see another file or none.
 func (l *Launcher) InputPath() string { return l.inputPath }
 
-// SetInput stores the input of the next run, and rewinds stdin. After a private
-// process, it also takes away all that earlier runs have written.
-func (l *Launcher) SetInput(data []byte) error {
-	if l.program.Socket != "" {
-		l.messages, data = bytes.Clone(data), nil
-	}
+// SetInput stores the input of the next run, which must keep its bytes until that is over, and
+// rewinds stdin. After a private process, it also takes away all that earlier runs have written.
+func (l *Launcher) SetInput(in input.Input) error {
+	l.current = in
+	data := l.Delivery.Contents(in)
 	l.scratch.restoreMode()
 	if l.private != nil {
 		l.scratch.clearLitter()
@@ -42,8 +40,9 @@ func (l *Launcher) SetInput(data []byte) error {
 }
 
 // Shed empties the input's file, which lies in memory, once a run on a long input is over.
-func (l *Launcher) Shed(input []byte) {
-	if len(input) > exec.MaxInput {
+func (l *Launcher) Shed() {
+	if len(l.Delivery.Contents(l.current)) > input.UsualSize {
+		l.current = input.Input{}
 		_ = l.input.Truncate(0) // it only saves memory
 	}
 }
@@ -65,7 +64,7 @@ func (l *Launcher) store(data []byte) error {
 		return err
 	}
 	// Programs such as gzip remove or rename their input.
-	if !l.onStdin && !l.inputIsAt(st.Ino) {
+	if l.Delivery.Stdin != delivery.InputFile && !l.inputIsAt(st.Ino) {
 		if err := l.createInput(); err != nil {
 			return err
 		}
@@ -82,22 +81,11 @@ func (l *Launcher) store(data []byte) error {
 			return fmt.Errorf("storing the input: %w", err)
 		}
 	}
-	if !l.onStdin {
+	if l.Delivery.Stdin != delivery.InputFile {
 		return nil
 	}
 	_, err := unix.Seek(fd, 0, unix.SEEK_SET)
 	return err
-}
-
-// InputName is the last part of the input's path.
-func InputName(p exec.Program) string {
-	switch {
-	case p.InputPath != "":
-		return filepath.Base(p.InputPath)
-	case p.InputExt != "":
-		return "input." + p.InputExt
-	}
-	return "input"
 }
 
 // inputIsAt reports whether the input's path still names an inode. Unlike unix.Lstat it does not allocate.
@@ -125,15 +113,14 @@ func (l *Launcher) WatchInput(events uint32) (*os.File, error) {
 
 func (l *Launcher) placeInput() (err error) {
 	p := l.program
-	l.onStdin = OnStdin(p) && p.Socket == ""
-	l.inputFile = l.Keep(InputName(p))
+	l.inputFile = l.Keep(l.Delivery.FileName)
 	l.inputPath = l.inputFile
-	if p.InputPath != "" {
-		if l.inputPath, err = fixedPath(p); err != nil {
+	if l.Delivery.FixedPath != "" {
+		if l.inputPath, err = fixedPath(p.Dir, l.Delivery.FixedPath); err != nil {
 			return err
 		}
 	}
-	if SharesInput(p) {
+	if l.shares = SharesInput(p); l.shares {
 		if err := l.claimInput(); err != nil {
 			return err
 		}
@@ -143,7 +130,7 @@ func (l *Launcher) placeInput() (err error) {
 }
 
 func (l *Launcher) createInput() error {
-	if !SharesInput(l.program) {
+	if !l.shares {
 		// The program may have left a link or a folder here.
 		if err := os.RemoveAll(l.inputFile); err != nil {
 			return err

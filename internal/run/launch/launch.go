@@ -6,21 +6,26 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/heapcheck"
+	"spotfuzz/internal/target/input"
 )
 
 // Launcher holds one program's scratch space and input file. One goroutine uses
 // it at a time.
 type Launcher struct {
+	// Delivery is how the program takes its input.
+	Delivery delivery.Delivery
+
 	program          exec.Program
 	scratch          scratch
 	input            *os.File
@@ -28,8 +33,8 @@ type Launcher struct {
 	inputFile        string // where it really is
 	inputFileZ       []byte // the same, ending in a NUL
 	claimed, watched bool   // see claimInput and WatchInput
-	messages         []byte // the input, if it goes to a socket
-	onStdin          bool
+	shares           bool   // see SharesInput
+	current          input.Input
 	tidied           time.Time
 	// private is the last process that was started with Options.Private.
 	private *Process
@@ -42,19 +47,18 @@ func New(p exec.Program) (*Launcher, error) {
 	if len(p.Args) == 0 {
 		p.Args = []string{p.Path}
 	}
-	if err := CheckArgument(p); err != nil {
-		return nil, err
-	}
-	if err := containmentOf(p).refusal; err != nil {
+	d := delivery.For(p)
+	if err := cmp.Or(d.Err, containmentOf(p).refusal); err != nil {
 		return nil, err
 	}
 	// A program that takes no preloaded allocator may still have a checked build.
 	p.HeapCheck = p.HeapCheck && heapcheck.Applies(p.Path) == nil
-	l := &Launcher{program: p}
+	l := &Launcher{Delivery: d, program: p}
 	var err error
 	if l.scratch, err = newScratch(l.level()); err != nil {
 		return nil, fmt.Errorf("making scratch space for %s: %w", p.Args[0], err)
 	}
+	l.Delivery.Peer = d.Peer.In(l.scratch.dir)
 	if err := l.placeInput(); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
@@ -79,18 +83,4 @@ func (l *Launcher) Close() error {
 		_ = l.input.Close() // its contents are of no more use
 	}
 	return errors.Join(l.releaseInput(), l.scratch.remove())
-}
-
-// Args returns the program's command line with path in place of each "@@".
-func Args(p exec.Program, path string) []string {
-	args := slices.Clone(p.Args)
-	for i := 1; i < len(args); i++ {
-		args[i] = strings.ReplaceAll(args[i], "@@", path)
-	}
-	return args
-}
-
-// OnStdin reports whether the program reads its input from stdin.
-func OnStdin(p exec.Program) bool {
-	return p.InputPath == "" && slices.Equal(Args(p, ""), p.Args)
 }

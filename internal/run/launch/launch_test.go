@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/target/input"
 )
 
 // shell makes a launcher for a script, whose arguments start at $1.
@@ -27,7 +28,7 @@ func shell(t *testing.T, p exec.Program, script string, args ...string) *Launche
 
 func run(t *testing.T, l *Launcher, input string) Outcome {
 	t.Helper()
-	out, err := l.Run(Options{}, []byte(input), time.Minute)
+	out, err := l.Run(Options{}, l.Delivery.Parse([]byte(input)), time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +73,7 @@ func TestEndings(t *testing.T) {
 			t.Errorf("%s: got %+v", script, got.Result)
 		}
 	}
-	out, err := shell(t, exec.Program{}, "yes").Run(Options{}, nil, 100*time.Millisecond)
+	out, err := shell(t, exec.Program{}, "yes").Run(Options{}, input.Input{}, 100*time.Millisecond)
 	if err != nil || out.Status != exec.TimedOut || len(out.Stdout) > MaxOutput {
 		t.Errorf("endless output: %v, %+v, %d bytes", err, out.Result, len(out.Stdout))
 	}
@@ -83,7 +84,7 @@ func TestDescriptors(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = shell(t, exec.Program{}, "echo hello >&199").Run(Options{Files: map[int]*os.File{199: c.File}}, nil, time.Minute)
+	_, err = shell(t, exec.Program{}, "echo hello >&199").Run(Options{Files: map[int]*os.File{199: c.File}}, input.Input{}, time.Minute)
 	if got := string(c.Finish()); err != nil || got != "hello\n" {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -101,7 +102,7 @@ func TestLitterIsCleared(t *testing.T) {
 	for _, c := range []struct{ makes, want string }{{"9", "1 9\n"}, {"200", "10 200\n"}, {"1", "1 1\n"}} {
 		l.tidied = time.Time{}
 		out, err := NewCapture()
-		if err != nil || l.SetInput([]byte(c.makes)) != nil {
+		if err != nil || l.SetInput(l.Delivery.Parse([]byte(c.makes))) != nil {
 			t.Fatal(err)
 		}
 		p, err := l.Start(Options{Files: map[int]*os.File{1: out.File}})

@@ -16,6 +16,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/target/input"
 )
 
 // furnished makes a working folder with a file, and a folder that holds another.
@@ -71,7 +72,7 @@ func TestChangesAreUndone(t *testing.T) {
 				theirs.Close()
 				starts++
 			}
-			if err := l.SetInput([]byte("input")); err != nil {
+			if err := l.SetInput(l.Delivery.Parse([]byte("input"))); err != nil {
 				t.Fatal(err)
 			}
 			fmt.Fprintln(ours, line)
@@ -170,7 +171,7 @@ func TestSocketsReachTheProgram(t *testing.T) {
 		}()
 		return err
 	}
-	out, err := shell(t, exec.Program{}, fmt.Sprint("echo hello > /dev/tcp/127.0.0.1/", port)).Run(Options{BeforeExec: listen}, nil, 1e11)
+	out, err := shell(t, exec.Program{}, fmt.Sprint("echo hello > /dev/tcp/127.0.0.1/", port)).Run(Options{BeforeExec: listen}, input.Input{}, 1e11)
 	if err != nil || out.ExitCode != 0 || <-said != "hello\n" {
 		t.Errorf("%v, %s", err, out.Stderr)
 	}

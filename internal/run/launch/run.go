@@ -9,6 +9,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/input"
 )
 
 // MaxOutput is how much of each output stream Run keeps.
@@ -20,13 +21,13 @@ type Outcome struct {
 	Stdout, Stderr []byte
 }
 
-// Run runs the program once on input, as a private process. What it leaves behind,
+// Run runs the program once on an input, as a private process. What it leaves behind,
 // as a daemon does, may go on until that too ends or only waits.
-func (l *Launcher) Run(o Options, input []byte, timeout time.Duration) (Outcome, error) {
-	if err := l.SetInput(input); err != nil {
+func (l *Launcher) Run(o Options, in input.Input, timeout time.Duration) (Outcome, error) {
+	if err := l.SetInput(in); err != nil {
 		return Outcome{}, err
 	}
-	defer l.Shed(input)
+	defer l.Shed()
 	stdout, err := NewCapture()
 	if err != nil {
 		return Outcome{}, err
@@ -40,7 +41,7 @@ func (l *Launcher) Run(o Options, input []byte, timeout time.Duration) (Outcome,
 	files := map[int]*os.File{1: stdout.File, 2: stderr.File}
 	maps.Copy(files, o.Files)
 	o.Files, o.Private = files, true
-	if l.program.Socket != "" {
+	if l.Delivery.Peer != nil {
 		return l.runTalking(o, timeout, stdout, stderr)
 	}
 	p, err := l.Start(o)

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/run/converse"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/sandbox"
 	"spotfuzz/internal/target/abi"
 )
@@ -51,13 +52,13 @@ type Options struct {
 	Private bool
 	// Covered names more folders for Private to treat so.
 	Covered []string
-	// Room leaves room for an input argument, which the caller fills for each run.
+	// Room leaves the Delivery's Room open, for the caller to fill in each run. A rewritten build fills it by itself.
 	Room bool
 	// BeforeExec is called when the process has its namespaces, and waits to be executed.
 	BeforeExec func(*Network) error
 	// Context, if set, kills the process when it is done.
 	Context context.Context
-	// Timeout and Listen are for a private process of a program with a socket; see Process.Talks.
+	// Timeout and Listen are for a private process of a program with a Peer; see Process.Talks.
 	// Listen, if set, is told of each step of the conversation.
 	Timeout time.Duration
 	Listen  func(converse.Event)
@@ -65,12 +66,10 @@ type Options struct {
 
 // Start starts the program on the current input, and returns once it has been executed.
 func (l *Launcher) Start(o Options) (*Process, error) {
-	if o.Private && l.program.Socket != "" {
-		return l.startTalking(o)
-	}
-	// The simulated kernel asks the real one about interfaces and groups, so its network is like the original's.
-	if socket, err := l.Socket(); err == nil && l.CheckNetwork() == nil {
-		o.BeforeExec = func(n *Network) error { return converse.Furnish(n, socket) }
+	if peer := l.Delivery.Peer; peer != nil && o.Private {
+		return l.startTalking(o, peer)
+	} else if peer != nil && l.CheckNetwork() == nil {
+		o.BeforeExec = func(n *Network) error { return peer.Furnish(n) }
 	}
 	return l.startProcess(o)
 }
@@ -82,13 +81,13 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 		}
 	}
 	files := map[int]*os.File{}
-	if l.program.OpenStdin {
+	if l.Delivery.Stdin == delivery.Silent {
 		ends, err := silentPipe()
 		if err != nil {
 			return nil, err
 		}
 		files[0] = ends[0]
-	} else if l.onStdin {
+	} else if l.Delivery.Stdin == delivery.InputFile {
 		files[0] = l.input
 	}
 	var preloads []string
@@ -109,11 +108,7 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 		files[generatorsFD], preloads = library, append(preloads, DescriptorPath(generatorsFD))
 	}
 	maps.Copy(files, o.Files)
-	replacement, err := l.replacement(o)
-	if err != nil {
-		return nil, err
-	}
-	s := l.stage(o, replacement, preloads)
+	s := l.stage(o, preloads)
 	l.joinClaim()
 	if err := l.contain(&s, o); err != nil {
 		return nil, err
@@ -147,10 +142,10 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 	return p, nil
 }
 
-func (l *Launcher) stage(o Options, replacement string, preloads []string) stage {
+func (l *Launcher) stage(o Options, preloads []string) stage {
 	s := stage{
 		Path:        cmp.Or(o.File, l.program.Path),
-		Args:        Args(l.program, replacement),
+		Args:        delivery.Args(l.program, l.Delivery.Word(l.current, l.inputPath, o.Room || o.File != "")),
 		Env:         withPreloads(l.environment(o.Env), preloads, o.Wrapper != nil),
 		Dir:         l.program.Dir,
 		MemoryMB:    l.program.MemoryMB,

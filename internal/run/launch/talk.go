@@ -11,18 +11,12 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
-	"spotfuzz/internal/target/messages"
+	"spotfuzz/internal/run/delivery"
 )
-
-// Socket is the program's socket, as its processes name it.
-func (l *Launcher) Socket() (messages.Socket, error) {
-	socket, err := messages.ParseSocket(l.program.Socket)
-	return socket.In(l.Scratch()), err
-}
 
 // talk gives the input to a private process over its socket, and then ends the process.
 type talk struct {
-	socket       messages.Socket
+	peer         *delivery.Peer
 	conversation *converse.Conversation
 	done         chan struct{}
 	ending       converse.Ending
@@ -30,11 +24,7 @@ type talk struct {
 }
 
 // startTalking is Start for a private process of a program that has a socket.
-func (l *Launcher) startTalking(o Options) (*Process, error) {
-	socket, err := l.Socket()
-	if err != nil {
-		return nil, err
-	}
+func (l *Launcher) startTalking(o Options, peer *delivery.Peer) (*Process, error) {
 	if err := l.CheckNetwork(); err != nil {
 		return nil, err
 	}
@@ -42,12 +32,10 @@ func (l *Launcher) startTalking(o Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if filepath.IsAbs(socket.Path) {
-		o.Covered = append(o.Covered, filepath.Dir(socket.Path))
-	}
-	t := &talk{socket: socket, done: make(chan struct{})}
+	o.Covered = append(o.Covered, peer.Folders()...)
+	t := &talk{peer: peer, done: make(chan struct{})}
 	o.BeforeExec = func(n *Network) (err error) {
-		t.conversation, err = converse.Prepare(n, dir, socket, l.messages, o.Listen)
+		t.conversation, err = peer.Prepare(n, dir, l.current, o.Listen)
 		return err
 	}
 	p, err := l.startProcess(o)
@@ -106,7 +94,7 @@ func (p *Process) JudgeTalk(program exec.Program, status syscall.WaitStatus) (ex
 	case t.err != nil:
 		return exec.Result{}, t.err
 	case t.ending == converse.Unreachable:
-		return exec.Result{}, fmt.Errorf("the program did not open %s within %v; if its settings have changed, name it again after --", t.socket.Where(), converse.StartUp)
+		return exec.Result{}, fmt.Errorf("the program did not open %s within %v; if its settings have changed, name it again after --", t.peer.Where(), converse.StartUp)
 	case t.ending == converse.Overdue:
 		return exec.Result{Status: exec.TimedOut}, nil
 	case t.ending == converse.Finished && status.Signal() == syscall.SIGKILL:

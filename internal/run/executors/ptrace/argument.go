@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"spotfuzz/exec"
-	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/tracer"
 )
 
@@ -19,15 +18,14 @@ type argument struct {
 }
 
 // plantArgument is called at the stop after exec, when the stack holds argc and argv.
-func (p *parent) plantArgument(program exec.Program) error {
+func (p *parent) plantArgument(room *delivery.Room) error {
 	const wordSize, atEntry = 8, 9
-	index, offset := launch.ArgumentPlace(program)
-	text, _ := p.task.Word(p.task.Registers().Rsp + uint64(wordSize*(1+index)))
+	text, _ := p.task.Word(p.task.Registers().Rsp + uint64(wordSize*(1+room.Index)))
 	auxv, err := os.ReadFile(fmt.Sprintf("/proc/%d/auxv", p.task))
 	for ; len(auxv) >= 2*wordSize; auxv = auxv[2*wordSize:] {
 		if binary.LittleEndian.Uint64(auxv) == atEntry {
 			entry := binary.LittleEndian.Uint64(auxv[wordSize:])
-			p.argument = &argument{text + uint64(offset), entry, p.task.Read(entry, len(tracer.SyscallCode))}
+			p.argument = &argument{text + uint64(room.Offset), entry, p.task.Read(entry, len(tracer.SyscallCode))}
 			p.task.Poke(entry, tracer.SyscallCode...)
 			return nil
 		}

@@ -46,7 +46,7 @@ func startParent(l *launch.Launcher, program exec.Program) (*parent, error) {
 		}
 		p := &parent{process: process, task: tracer.Task(process.Pid), offsets: map[int]int64{}}
 		timer := time.AfterFunc(startLimit, process.Kill)
-		calls, tidAddr, err := p.runStartup(program, l.InputPath(), limit)
+		calls, tidAddr, err := p.runStartup(program, l, limit)
 		settled := err == nil && (tidAddr == 0 || !p.remembersTid(tidAddr))
 		if settled {
 			err = p.becomeForker(tidAddr)
@@ -105,13 +105,13 @@ func (p *parent) nextSyscallStop() error {
 
 // runStartup stops on entry to the first call that runs cannot share, or after limit
 // calls. It returns how many were made, and where the C library keeps the thread's id.
-func (p *parent) runStartup(program exec.Program, inputPath string, limit int) (calls int, tidAddr uint64, err error) {
+func (p *parent) runStartup(program exec.Program, l *launch.Launcher, limit int) (calls int, tidAddr uint64, err error) {
 	if e, err := tracer.Wait(p.task); err != nil || e.Gone() {
 		return 0, 0, errParentGone
 	}
 	p.task.Follow(0)
-	if program.InputArg {
-		if err := p.plantArgument(program); err != nil {
+	if room := l.Delivery.Room; room != nil {
+		if err := p.plantArgument(room); err != nil {
 			return 0, 0, err
 		}
 		defer p.task.Poke(p.argument.entry, p.argument.replaced...)
@@ -123,7 +123,7 @@ func (p *parent) runStartup(program exec.Program, inputPath string, limit int) (
 		}
 		r := p.task.Registers()
 		args := [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}
-		if p.argument.atEntry(r.Rip) || calls >= limit || r.Orig_rax >= startup.Calls || !startup.Shareable(classes[r.Orig_rax], args, p.task.Path, inputPath) {
+		if p.argument.atEntry(r.Rip) || calls >= limit || r.Orig_rax >= startup.Calls || !startup.Shareable(classes[r.Orig_rax], args, p.task.Path, l.InputPath()) {
 			return calls, tidAddr, nil
 		}
 		if r.Orig_rax == unix.SYS_SET_TID_ADDRESS {

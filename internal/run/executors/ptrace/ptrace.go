@@ -18,11 +18,11 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 type executor struct {
@@ -106,13 +106,13 @@ func (e *executor) Run(r exec.Request) (response exec.Response, err error) {
 		began := time.Now()
 		for _, in := range r.Inputs {
 			var result exec.Result
-			switch stored := delivery.For(e.config.Program).Form.Append(nil, in); {
+			switch {
 			case r.Build == abi.Timed:
-				response.Edges, result, err = e.count(stored)
+				response.Edges, result, err = e.count(in)
 			case r.Want&exec.Hits != 0:
-				result, err = e.trace(stored)
+				result, err = e.trace(in)
 			default:
-				result, err = e.runOne(stored)
+				result, err = e.runOne(in)
 			}
 			response.Results = append(response.Results, result)
 			if err != nil || result.Hits != nil || r.Build == abi.Timed || time.Since(began) >= exec.BatchTime {
@@ -123,20 +123,20 @@ func (e *executor) Run(r exec.Request) (response exec.Response, err error) {
 	return response, err
 }
 
-func (e *executor) runOne(input []byte) (exec.Result, error) {
-	r, result, err := e.execute(input, unseen)
+func (e *executor) runOne(in input.Input) (exec.Result, error) {
+	r, result, err := e.execute(in, unseen)
 	switch {
 	case err != nil, result.Status == exec.Exited && len(r.counts) == 0:
 		return result, err
 	case result.Status == exec.Exited:
-		return e.trace(input)
+		return e.trace(in)
 	}
 	key := [3]uint64{uint64(result.Signal), r.lastSignal, pathOf(r.hits())}
 	if result.Status == exec.TimedOut {
 		key[1] = uint64(time.Now().Unix()) // nothing tells hangs apart, so one a second is traced
 	}
 	if e.failures[key] == nil {
-		traced, err := e.trace(input)
+		traced, err := e.trace(in)
 		if err != nil || traced.Status == exec.Exited {
 			return traced, err
 		}
@@ -151,13 +151,13 @@ func (e *executor) runOne(input []byte) (exec.Result, error) {
 }
 
 // trace takes a sound run's time from a second one with no breakpoints.
-func (e *executor) trace(input []byte) (exec.Result, error) {
-	r, result, err := e.execute(input, every)
+func (e *executor) trace(in input.Input) (exec.Result, error) {
+	r, result, err := e.execute(in, every)
 	if err != nil {
 		return result, err
 	}
 	if result.Status == exec.Exited {
-		_, plain, err := e.execute(input, bare)
+		_, plain, err := e.execute(in, bare)
 		if err != nil {
 			return result, err
 		}
@@ -188,8 +188,8 @@ func pathOf(hits []exec.Hit) uint64 {
 	return hash.Sum64()
 }
 
-func (e *executor) count(input []byte) (edges []exec.EdgeTime, _ exec.Result, _ error) {
-	r, result, err := e.execute(input, counting)
+func (e *executor) count(in input.Input) (edges []exec.EdgeTime, _ exec.Result, _ error) {
+	r, result, err := e.execute(in, counting)
 	if err != nil {
 		return nil, result, err
 	}

@@ -9,6 +9,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/input"
 )
 
 // mode says which breakpoints a run has.
@@ -44,11 +45,11 @@ type run struct {
 }
 
 // execute runs one input. It is called on the tracing thread.
-func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
-	if err := e.launcher.SetInput(input); err != nil {
+func (e *executor) execute(in input.Input, m mode) (*run, exec.Result, error) {
+	if err := e.launcher.SetInput(in); err != nil {
 		return nil, exec.Result{}, err
 	}
-	defer e.launcher.Shed(input)
+	defer e.launcher.Shed()
 	began := time.Now()
 	child, err := e.parent.fork()
 	if errors.Is(err, errParentGone) { // a run has killed its whole group
@@ -62,7 +63,7 @@ func (e *executor) execute(input []byte, m mode) (*run, exec.Result, error) {
 	family := tracer.NewFamily(child)
 	defer family.End()
 	if a := e.parent.argument; a != nil {
-		child.Poke(a.room, launch.Filling(e.config.Program, input)...)
+		child.Poke(a.room, e.launcher.Delivery.Room.Filling(in)...)
 	}
 	if m != unseen {
 		if err := e.points.write(child, m != bare); err != nil {

@@ -25,7 +25,7 @@ func (s *Screen) Doubts(input []byte, exitCode int) (doubts bool, err error) {
 	s.executor.thread.Do(func() {
 		var r *run
 		var result exec.Result
-		if r, result, err = s.executor.execute(input, unseen); err == nil {
+		if r, result, err = s.executor.execute(s.executor.launcher.Delivery.Parse(input), unseen); err == nil {
 			doubts = r.faulted || result.Status == exec.Crashed || result.Status == exec.Exited && result.ExitCode != exitCode
 		}
 	})

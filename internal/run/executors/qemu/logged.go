@@ -10,6 +10,7 @@ import (
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 const logFD = 181
@@ -32,7 +33,7 @@ func startLogged(e *emulator.Emulator, cfg exec.Config) (exec.Executor, error) {
 	return &logged{emulator: e, launcher: launcher, timeout: cmp.Or(cfg.Timeout, time.Second), known: edgemap.New(abi.EmulatorEdges)}, nil
 }
 
-func (l *logged) count(input []byte, timeout time.Duration) (exec.Result, error) {
+func (l *logged) count(in input.Input, timeout time.Duration) (exec.Result, error) {
 	clear(l.counts[:])
 	previous := uint16(0)
 	relay, err := launch.NewRelay(l.emulator.NewLogReader(func(block uint64) {
@@ -46,7 +47,7 @@ func (l *logged) count(input []byte, timeout time.Duration) (exec.Result, error)
 	defer relay.Finish()
 	options := l.emulator.Logged(launch.DescriptorPath(logFD))
 	options.Files = map[int]*os.File{logFD: relay.File}
-	out, err := l.launcher.Run(options, input, timeout)
+	out, err := l.launcher.Run(options, in, timeout)
 	return out.Result, err
 }
 
@@ -54,7 +55,7 @@ func (l *logged) Run(r exec.Request) (response exec.Response, _ error) {
 	if l.known.Ignore(r.Known); len(r.Inputs) == 0 {
 		return response, nil
 	}
-	result, err := l.count(r.Inputs[0].Flat(nil), cmp.Or(r.Timeout, l.timeout))
+	result, err := l.count(r.Inputs[0], cmp.Or(r.Timeout, l.timeout))
 	counters := make([]byte, abi.EmulatorEdges)
 	for edge, count := range &l.counts {
 		if counters[edge] = uint8(min(count, 255)); count != 0 && r.Build == abi.Timed {

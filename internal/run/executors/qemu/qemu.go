@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/forkserver"
 	"spotfuzz/internal/run/launch"
@@ -65,7 +66,7 @@ func serve(cfg exec.Config, e *emulator.Emulator, tracer string, exact bool) (_ 
 // and cannot change an argument between runs.
 func aflTracer(p exec.Program, lastResort bool) string {
 	const name = "afl-qemu-trace"
-	if emulator.Foreign(p.Path) || p.InputArg {
+	if emulator.Foreign(p.Path) || delivery.For(p).Early {
 		return ""
 	}
 	if dir := os.Getenv("AFL_PATH"); dir != "" {

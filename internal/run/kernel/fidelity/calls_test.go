@@ -96,7 +96,7 @@ func recordReal(t *testing.T, config exec.Config) []byte {
 		t.Fatal(err)
 	}
 	defer l.Close()
-	out, err := l.Run(launch.Options{}, nil, config.Timeout)
+	out, err := l.Run(launch.Options{}, l.Delivery.Parse(nil), config.Timeout)
 	if err != nil || out.Status != exec.Exited || out.ExitCode != 0 || len(out.Stdout) == 0 {
 		t.Fatalf("on the real kernel: %v, %+v, %s", err, out.Result, out.Stderr)
 	}

@@ -51,7 +51,7 @@ func realEndings(t *testing.T, config exec.Config, digits string) map[rune]exec.
 	defer l.Close()
 	endings := map[rune]exec.Result{}
 	for _, digit := range digits {
-		out, err := l.Run(launch.Options{}, padded(digit), config.Timeout)
+		out, err := l.Run(launch.Options{}, l.Delivery.Parse(padded(digit)), config.Timeout)
 		if err != nil {
 			t.Fatal(err)
 		}

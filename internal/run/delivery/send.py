@@ -20,7 +20,7 @@ NETWORK: str = "{{.Network}}"
 ADDRESS: str = sys.argv[1] if len(sys.argv) > 1 else os.fsdecode({{literal .Address}})
 MESSAGES: list[bytes] = [
 {{- range .Messages}}
-    {{literal .}},
+    {{literal .Data}},
 {{- end}}
 ]
 PAUSE: float = 0.25  # seconds of silence after which the next message goes

@@ -14,7 +14,7 @@ import (
 	"syscall"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/store/capture"
+	"spotfuzz/internal/run/delivery/capture"
 	"spotfuzz/internal/target/messages"
 )
 

@@ -1,0 +1,132 @@
+package delivery
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"text/template"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/run/converse"
+	"spotfuzz/internal/run/delivery/dialogs"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
+	"spotfuzz/internal/target/messages"
+)
+
+// asMessages sends the parts of an input to a server's socket, or a client's.
+func asMessages(p exec.Program, d *Delivery) bool {
+	if p.Socket == "" {
+		return false
+	}
+	socket, err := messages.ParseSocket(p.Socket)
+	d.Form, d.Err, d.Serves, d.Peer = input.Form{Kind: "message", List: true}, err, true, &Peer{socket}
+	// A word on a line gets a program that waits for a line's end as far as comparing the word.
+	d.Blank, d.BlankName = d.Form.Of([]byte("hello\r\n")), "hello"
+	d.Import = func(r dialogs.Reader) dialogs.Reader {
+		r.Socket = socket
+		return r
+	}
+	d.Contents = func(input.Input) []byte { return nil }
+	d.Counters, d.Simulate = abi.ReplyRoom, d.Peer.simulate
+	d.Unawaited = fmt.Sprintf("never waited for a message (%s)", p.Socket)
+	d.Shell = func(_, place string) Shell {
+		shell := Shell{Word: place, Helper: d.Peer.script, StartHelper: `python3 "$0" &`, About: aboutMessages}
+		if socket.Client { // it waits for the script's first line, which says that that listens
+			shell.StartHelper = `{ python3 -u "$0" & } | { read -r line; printf '%s\n' "$line"; cat <&3 & } 3<&0;`
+		}
+		return shell
+	}
+	return true
+}
+
+const aboutMessages = "It is a list of messages, each after its length in 32 little-endian bits.\n" +
+	"`python3 " + HelperName + " [ADDRESS]` holds the same conversation with a program that you start yourself. The command is:"
+
+// Peer is the other end of a program's socket.
+type Peer struct{ socket messages.Socket }
+
+// In returns the peer of the processes that have this scratch folder. A nil one stays so.
+func (p *Peer) In(scratch string) *Peer {
+	if p == nil {
+		return nil
+	}
+	return &Peer{p.socket.In(scratch)}
+}
+
+// Where names the socket for the user.
+func (p *Peer) Where() string { return p.socket.Where() }
+
+// Folders lists those in which the program must be able to make its socket.
+func (p *Peer) Folders() []string {
+	if p == nil || !filepath.IsAbs(p.socket.Path) {
+		return nil
+	}
+	return []string{filepath.Dir(p.socket.Path)}
+}
+
+// Furnish readies a network for a program on the simulated kernel, which asks the real one about interfaces and groups.
+func (p *Peer) Furnish(host converse.Host) error { return converse.Furnish(host, p.socket) }
+
+// Prepare is converse.Prepare.
+func (p *Peer) Prepare(host converse.Host, dir string, in input.Input, observe func(converse.Event)) (*converse.Conversation, error) {
+	return converse.Prepare(host, dir, p.socket, in, observe)
+}
+
+// Transcript is converse.Transcript.
+func (p *Peer) Transcript(out io.Writer) func(converse.Event) {
+	return converse.Transcript(out, p.socket)
+}
+
+func (p *Peer) simulate(shared *abi.Shared, scratch string, first uint32) []abi.Span {
+	socket, described := p.socket.In(scratch), &shared.Socket
+	described.Type, described.ReplyCounters = uint32(socket.Type), first
+	described.Size = uint32(copy(described.Address[:], socket.Sockaddr()))
+	if socket.Client {
+		described.IsClient = 1
+	}
+	if first == 0 {
+		return nil
+	}
+	return []abi.Span{{Offset: first, Size: abi.ReplyCounters}}
+}
+
+//go:embed send.py
+var sendText string
+
+var sendTemplate = template.Must(template.New("send").Funcs(template.FuncMap{"literal": pythonBytes}).Parse(sendText))
+
+// script makes a Python program that has an input's conversation with a running
+// server, or with a client that connects to it. It needs nothing of ours.
+func (p *Peer) script(in input.Input) ([]byte, error) {
+	address := p.socket.Path
+	if address == "" {
+		address = p.socket.Peer().String()
+	}
+	var script bytes.Buffer
+	err := sendTemplate.Execute(&script, map[string]any{
+		"Client": p.socket.Client, "Network": p.socket.Network(), "Address": []byte(address), "Messages": in.Parts,
+	})
+	return script.Bytes(), err
+}
+
+// pythonBytes writes a literal in which no byte can end the string or the line.
+func pythonBytes(data []byte) string {
+	var literal strings.Builder
+	for _, b := range data {
+		switch {
+		case b == '\r':
+			literal.WriteString(`\r`)
+		case b == '\n':
+			literal.WriteString(`\n`)
+		case b < ' ' || b > '~' || b == '"' || b == '\\':
+			fmt.Fprintf(&literal, `\x%02x`, b)
+		default:
+			literal.WriteByte(b)
+		}
+	}
+	return `b"` + literal.String() + `"`
+}
