@@ -5,53 +5,53 @@ import "time"
 // Program is a command line and the conditions under which it runs.
 type Program struct {
 	// Path is the absolute path of the original, unmodified file.
-	Path string `json:"path"`
+	Path string
 	// Args starts with argv[0]. "@@" inside an argument stands for the input's
 	// path; with no "@@" and no InputPath, the input is on stdin.
-	Args []string `json:"args"`
+	Args []string
 	// Env holds KEY=VALUE settings for the program alone. A bare KEY passes ours on.
-	Env []string `json:"env,omitempty"`
+	Env []string
 	// Dir is the working folder.
-	Dir string `json:"dir"`
+	Dir string
 	// InputPath, if set, is the fixed path at which the program finds its input.
-	InputPath string `json:"input_path,omitempty"`
+	InputPath string
 	// InputExt is the extension, without a dot, of the path that replaces "@@".
-	InputExt string `json:"input_ext,omitempty"`
+	InputExt string
 	// InputArg makes "@@" stand for the input's bytes, up to a NUL, and not for its path.
-	InputArg bool `json:"input_arg,omitempty"`
+	InputArg bool
 	// Socket, if set, is where the program takes its input, as "listen tcp:127.0.0.1:80"
 	// for a server or "connect unix:/run/app.sock" for a client. An input is then a list
 	// of messages, each after its length in 32 little-endian bits.
-	Socket string `json:"socket,omitempty"`
+	Socket string
 	// OpenStdin gives a server a stdin that never ends, and not an empty one, since it has a console there.
-	OpenStdin bool `json:"open_stdin,omitempty"`
+	OpenStdin bool
 	// MemoryMB limits the program's address space. With 0, it has a default limit on
 	// the memory that it uses, unless NoMemoryLimit is set.
-	MemoryMB      int  `json:"memory_mb,omitempty"`
-	NoMemoryLimit bool `json:"no_memory_limit,omitempty"`
+	MemoryMB      int
+	NoMemoryLimit bool
 	// CrashExitCode, if not 0, is an exit code that counts as a crash.
-	CrashExitCode int `json:"crash_exit_code,omitempty"`
+	CrashExitCode int
 	// HeapCheck runs the checked build or, where there is none, loads the checking allocator.
-	HeapCheck bool `json:"heap_check,omitempty"`
+	HeapCheck bool
 	// NoSandbox turns containment off.
-	NoSandbox bool `json:"no_sandbox,omitempty"`
+	NoSandbox bool
 	// AllowWrite lists folders that the contained program may write to.
-	AllowWrite []string `json:"allow_write,omitempty"`
+	AllowWrite []string
 	// Sysroot is where QEMU finds another architecture's libraries.
-	Sysroot string `json:"sysroot,omitempty"`
+	Sysroot string
 	// Unchanged, if set, is asked before each start whether the program's files are still the same.
-	Unchanged interface{ Check() error } `json:"-"`
+	Unchanged interface{ Check() error }
 }
 
 // World is all that a run depends on besides its input and the host's files.
 type World struct {
 	// Clock and Uptime are CLOCK_REALTIME and CLOCK_MONOTONIC as the program starts, in nanoseconds.
-	Clock  uint64 `json:"clock_ns"`
-	Uptime uint64 `json:"uptime_ns"`
+	Clock  uint64
+	Uptime uint64
 	// Seed chooses the random bytes.
-	Seed uint64 `json:"seed"`
+	Seed uint64
 	// Pid is the program's process id.
-	Pid uint64 `json:"pid"`
+	Pid uint64
 }
 
 // Config says what an executor runs.
@@ -74,8 +74,6 @@ type Config struct {
 	// DataArg and SizeArg number Function's buffer and length arguments from 1.
 	// Both 0 means the first and the second.
 	DataArg, SizeArg int
-	// LongInputs lets inputs be up to MaxLongInput bytes long.
-	LongInputs bool
 	// Shortcuts lets requests ask for them.
 	Shortcuts bool
 	// StartInput is an input with which the program reaches Entry or Function.

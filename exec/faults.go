@@ -4,13 +4,13 @@ import "syscall"
 
 // ExpectedFault is a fault that a program makes by design, and lives through.
 type ExpectedFault struct {
-	Signal syscall.Signal `json:"signal"`
+	Signal syscall.Signal
 	// Handled says that a handler leaves it by a jump. Otherwise a child dies of it.
-	Handled bool `json:"handled,omitempty"`
+	Handled bool
 	// Place is that of the handler, or of the child's fault.
-	Place string `json:"place"`
+	Place string
 	// Count is how many children die of it in one run, at most.
-	Count int `json:"count,omitempty"`
+	Count int
 }
 
 // ExpectedFaults has all those of one program.

@@ -1,9 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,38 +13,72 @@ import (
 	"spotfuzz/internal/store/workspace"
 )
 
-// testdata/workspace-1 is a campaign on samples/parser in format 1. It is never
-// made again: every release must open it as it is.
-func TestStoredWorkspaceOpensWhole(t *testing.T) {
+// Each folder in testdata/workspaces is a campaign on a sample, with one crash, as the release
+// in its name wrote it. They are never made again: every release must resume them as they are.
+func TestStoredWorkspacesResumeWhole(t *testing.T) {
 	t.Parallel()
-	dir := filepath.Join(t.TempDir(), "out")
-	must(t, os.CopyFS(dir, os.DirFS("testdata/workspace-1")))
-	w, err := workspace.Open(dir)
-	must(t, err)
-	if p := w.Program; p.Path != "/tmp/example/parser" || !slices.Equal(p.Args, []string{"./parser", "@@"}) || w.TimeoutMS != 100 {
-		t.Errorf("the settings are %+v", w.Settings)
-	}
-	before, err := corpus.Load(w.Instance(workspace.DefaultInstance))
-	must(t, err)
-	if first := before.Seeds[0]; len(before.Seeds) != 51 || len(before.Bugs) != 1 || first.Orig != "space" || first.RunTime == 0 || first.Runs == 0 || first.Model < 0 {
-		t.Errorf("got %d seeds and %d bugs; the first seed is %+v", len(before.Seeds), len(before.Bugs), first)
-	}
+	for _, name := range []string{"9d3e463-parser", "7e80667-parser", "8cd0b5c-parser", "8cd0b5c-server"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, sample, _ := strings.Cut(name, "-")
+			w := restoreWorkspace(t, name, sample)
+			in := w.Instance(workspace.DefaultInstance)
+			before, err := corpus.Load(in)
+			must(t, err)
+			queue, err := os.ReadDir(in.Path(workspace.Queue))
+			must(t, err)
+			if len(before.Seeds) != len(queue) || len(before.Bugs) != 1 || before.Seeds[0].Orig == "" || before.Seeds[0].RunTime == 0 {
+				t.Fatalf("got %d seeds of %d, and %d bugs; the seeds are %+v", len(before.Seeds), len(queue), len(before.Bugs), before.Seeds)
+			}
+			totals, err := w.Summaries()
+			must(t, err)
 
-	parser := testprog.Build(t, testprog.Sample("parser", "parser.c"), "-O2")
-	testprog.Run(t, "spotfuzz", "fuzz", "-o", dir, "-E", "1000", "--", parser, "@@")
-	after, err := corpus.Load(w.Instance(workspace.DefaultInstance))
+			testprog.Run(t, "spotfuzz", "fuzz", "-o", w.Dir, "-E", "300")
+			after, err := corpus.Load(in)
+			must(t, err)
+			for i, seed := range before.Seeds {
+				if after.Seeds[i].Name != seed.Name || after.Seeds[i].RunTime == 0 {
+					t.Errorf("%s was not resumed", seed.Name)
+				}
+			}
+			inputs, _ := filepath.Glob(filepath.Join("testdata/workspaces", name, in.Name, "*/id:*"))
+			for _, path := range inputs {
+				if now := filepath.Join(in.Dir, filepath.Base(filepath.Dir(path)), filepath.Base(path)); !bytes.Equal(readFile(t, path), readFile(t, now)) {
+					t.Errorf("%s has changed", now)
+				}
+			}
+			summaries, err := w.Summaries()
+			must(t, err)
+			if s := summaries[0]; s.Execs < totals[0].Execs+300 || s.Bugs != 1 {
+				t.Errorf("the totals were %+v, and do not go on: %+v", totals[0], s)
+			}
+			if text := testprog.Run(t, "spotfuzz", "triage", "-o", w.Dir); !strings.Contains(text, "null access") || strings.Contains(text, "did not crash") {
+				t.Errorf("triage says %s", text)
+			}
+		})
+	}
+}
+
+// restoreWorkspace copies a stored workspace, and points its settings to a new build of the sample.
+func restoreWorkspace(t *testing.T, name, sample string) *workspace.Workspace {
+	dir := t.TempDir()
+	testprog.Compile(t, "gcc", testprog.Sample(sample, sample+".c"), filepath.Join(dir, sample), "-O2")
+	out := filepath.Join(dir, "out")
+	must(t, os.CopyFS(out, os.DirFS(filepath.Join("testdata/workspaces", name))))
+	path := filepath.Join(out, "spotfuzz.json")
+	settings := regexp.MustCompile(`/\w+/example`).ReplaceAllLiteral(readFile(t, path), []byte(dir))
+	must(t, os.WriteFile(path, settings, 0o644))
+	w, err := workspace.Open(out)
 	must(t, err)
-	for i, seed := range before.Seeds {
-		if after.Seeds[i].Name != seed.Name || after.Seeds[i].RunTime == 0 {
-			t.Errorf("%s was not resumed", seed.Name)
-		}
+	if must(t, w.Save()); !bytes.Equal(readFile(t, path), settings) {
+		t.Errorf("the settings were\n%s\nand are saved as\n%s", settings, readFile(t, path))
 	}
-	summaries, err := w.Summaries()
+	return w
+}
+
+func readFile(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
 	must(t, err)
-	if s := summaries[0]; s.Execs < 13_127 || s.Bugs != 1 {
-		t.Errorf("the totals do not go on: %+v", s)
-	}
-	if text := testprog.Run(t, "spotfuzz", "triage", "-o", dir); !strings.Contains(text, "null access") {
-		t.Errorf("triage says %s", text)
-	}
+	return data
 }

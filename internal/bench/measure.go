@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
@@ -126,25 +127,25 @@ func replayOwn(ctx context.Context, t *Target, queue []workspace.Entry, seen fir
 	if err != nil {
 		return err
 	}
-	executor, err := executors.StartOld(ownMeasure(w), w.Config())
+	executor, err := executors.Start(ownMeasure(w), w.Config())
 	if err != nil {
 		return err
 	}
 	defer executor.Close()
-	codeEdges := executor.Info().Edges
+	form, codeEdges := delivery.For(w.Program).Form, executor.Info().Edges
 	if t.hasSocket() { // kinds of reply are not edges, and AFLNet is not led by the same ones
 		codeEdges -= abi.ReplyRoom
 	}
 	for _, entry := range queue {
-		input, err := os.ReadFile(entry.Path)
+		stored, err := os.ReadFile(entry.Path)
 		if err != nil {
 			return err
 		}
-		result, err := executor.Trace(input)
+		response, err := executor.Run(exec.Trace(form.Parse(nil, stored)))
 		if err != nil {
 			return err
 		}
-		for _, hit := range result.Hits {
+		for _, hit := range response.Last().Hits {
 			if int(hit.Edge) < codeEdges {
 				seen.add(hit.Edge, entry.Time)
 			}

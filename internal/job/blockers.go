@@ -13,6 +13,7 @@ import (
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 // Blockers lists the branches that hold a campaign up.
@@ -85,16 +86,17 @@ func findBlockers(t *prepare.Target, history *corpus.History, limit int) (*block
 	if err != nil || !t.Selected.Can().Compares {
 		return report, err
 	}
-	logger, err := executors.NewOld(t.Selected.Name(), t.Config())
+	executor, err := executors.New(t.Selected.Name(), t.Config())
 	if err != nil {
 		return nil, err
 	}
-	defer logger.Close()
+	defer executor.Close()
 	return report, report.AddValues(pioneers, func(path string) ([]abi.Compare, []abi.CompareArgs, error) {
-		input, _, err := corpus.ReadInput(nil, path, exec.MaxLongInput)
+		in, err := t.Runner.Read(path)
 		if err != nil {
 			return nil, nil, err
 		}
-		return logger.Log(input, 0)
+		response, err := executor.Run(exec.Request{Inputs: []input.Input{in}, Build: abi.Cmp})
+		return response.Compares, response.CompareArgs, err
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 )
 
@@ -36,7 +37,10 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 	defer converted.Remove()
 	files = converted.Paths
 	t.Builds.Cover(files)
-	executor, err := t.Start()
+	if err := t.Prepare(); err != nil {
+		return err
+	}
+	executor, err := executors.StartOld(t.Selected.Name(), t.Config())
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/base/parallel"
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/campaign"
@@ -24,11 +23,12 @@ import (
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/sched"
 )
 
 // ExecutorChoices are what --executor takes.
-var ExecutorChoices = append([]string{"auto"}, executors.Names...)
+var ExecutorChoices = append([]string{"auto"}, executors.Names()...)
 
 // Fuzz is one session of a campaign, as its flags describe it.
 type Fuzz struct {
@@ -95,8 +95,8 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err := f.load(); err != nil {
 		return err
 	}
-	if t.Program.Socket != "" && f.Config.MaxLen > exec.MaxInput {
-		return usage.Errorf("a list of messages is at most %d bytes long; lower -G", exec.MaxInput)
+	if t.Program.Socket != "" && f.Config.MaxLen > input.UsualSize {
+		return usage.Errorf("a list of messages is at most %d bytes long; lower -G", input.UsualSize)
 	}
 	seeds, err := t.Converter.Files(f.Config.Seeds, f.Config.MaxLen)
 	if err != nil {
@@ -111,7 +111,7 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
-	if t.Version == 0 { // a new workspace can be resumed from here on
+	if !t.Saved { // a new workspace can be resumed from here on
 		first := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Ignore: config.Ignore, Seeds: f.seedPaths, AllSeeds: config.AllSeeds}
 		if err := errors.Join(config.Instance.SaveOptions(first), t.Save()); err != nil {
 			return err
@@ -153,8 +153,8 @@ func (f *Fuzz) parse() (err error) {
 		return errors.New("--explore starts from its crash alone, on one core; leave out -i, -j and --until-crash")
 	case c.Workers < 1 || c.Workers > maxWorkers:
 		return fmt.Errorf("-j takes a number of cores; %d can be used here", runtime.NumCPU())
-	case c.MaxLen < 1 || c.MaxLen > exec.MaxLongInput:
-		return fmt.Errorf("-G takes a length from 1 to %d (64 MiB)", exec.MaxLongInput)
+	case c.MaxLen < 1 || c.MaxLen > input.MaxSize:
+		return fmt.Errorf("-G takes a length from 1 to %d (64 MiB)", input.MaxSize)
 	}
 	if err := f.Ignore.Check(); err != nil {
 		return err
@@ -176,7 +176,7 @@ func (f *Fuzz) recall(in workspace.Instance) {
 		f.Config.Schedule = schedule
 	}
 	if recalled("max-length") && last.MaxLength > 0 {
-		f.Config.MaxLen = min(last.MaxLength, exec.MaxLongInput)
+		f.Config.MaxLen = min(last.MaxLength, input.MaxSize)
 	}
 	f.Knowledge.recall(last.Knowledge, f.Typed)
 	if recalled("dict") {

@@ -26,25 +26,26 @@ func measureSavings(t *prepare.Target, in workspace.Instance, seeds []corpus.See
 	}
 	config := t.Config()
 	config.Shortcuts = true
-	profiler, err := executors.StartProfiler(t.Selected.Name(), config)
+	executor, err := executors.New(t.Selected.Name(), config)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, profiler.Close()) }()
+	defer func() { err = errors.Join(err, executor.Close()) }()
 	savings, began := new(heat.Savings), time.Now()
 	for i := 0; i < len(seeds) && (i == 0 || time.Since(began) < savingsTime); i += 1 + len(seeds)/savingsSeeds {
-		data, _, err := corpus.ReadInput(nil, seeds[i].Path, exec.MaxLongInput)
+		seed, err := t.Runner.Read(seeds[i].Path)
 		if err != nil {
 			return nil, err
 		}
 		var profiles [2][]exec.EdgeTime
 		for j := range profiles {
-			profiler.(interface{ TakeFullPath(bool) }).TakeFullPath(j == 0)
-			edges, _, err := profiler.Profile(data)
+			request := exec.Profile(seed)
+			request.Shortcuts = j == 1
+			response, err := executor.Run(request)
 			if err != nil {
 				return nil, err
 			}
-			profiles[j] = slices.Clone(edges)
+			profiles[j] = slices.Clone(response.Edges)
 		}
 		savings.Add(profiles[0], profiles[1])
 	}

@@ -13,6 +13,7 @@ import (
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/input"
 )
 
 // Showmap prints the edges that a file, or a folder of them, takes. With a
@@ -35,7 +36,7 @@ func Showmap(r prepare.Request, path, drcovPath string) error {
 	if err != nil {
 		return err
 	}
-	converted, err := t.Converter.Files(inputs, exec.MaxInput)
+	converted, err := t.Converter.Files(inputs, input.UsualSize)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target/messages"
 	"spotfuzz/internal/triage"
@@ -91,7 +92,10 @@ func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly
 	case want.Status == exec.TimedOut:
 		kept = "time-out"
 	default:
-		executor, err := t.Start()
+		if err := t.Prepare(); err != nil {
+			return nil, "", err
+		}
+		executor, err := executors.StartOld(t.Selected.Name(), t.Config())
 		if err != nil {
 			return nil, "", err
 		}

@@ -5,11 +5,11 @@ import (
 	"os"
 	"strings"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage"
 )
 
@@ -57,7 +57,7 @@ func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJ
 }
 
 func groupCrashes(t *prepare.Target, files []string, export string, ignore Ignore) (*triage.Report, error) {
-	converted, err := t.Converter.Files(files, exec.MaxInput)
+	converted, err := t.Converter.Files(files, input.UsualSize)
 	if err != nil {
 		return nil, err
 	}

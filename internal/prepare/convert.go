@@ -7,6 +7,7 @@ import (
 	"spotfuzz/internal/run/delivery/dialogs"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/messages"
 )
 
@@ -48,7 +49,7 @@ func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
 
 // One is Files for a command that runs one input, which is at Paths[0].
 func (c Converter) One(file string) (*InputFiles, error) {
-	in, err := c.Files([]string{file}, exec.MaxInput)
+	in, err := c.Files([]string{file}, input.UsualSize)
 	if err == nil && len(in.Paths) > 1 {
 		c.user.Note("%s holds %d conversations; taking the first", file, len(in.Paths))
 	}

@@ -13,7 +13,7 @@ import (
 // Identity changes with anything that decides which edges an input takes, or their ids.
 func (r Runner) Identity() string {
 	config, ids := r.w.Config(), r.selected.Name()
-	config.TargetDir, config.Timeout, config.Expected = "", 0, nil
+	config.TargetDir, config.Timeout, config.Expected, config.Program.Unchanged = "", 0, nil, nil
 	if r.selected.Can().Rewritten {
 		ids = "fork" // the word for all that run the builds, since they share their ids
 	}

@@ -88,7 +88,7 @@ func (t *Target) Prepare() error {
 }
 
 // Start prepares the program and starts its executor.
-func (t *Target) Start() (exec.OldExecutor, error) {
+func (t *Target) Start() (exec.Executor, error) {
 	if err := t.Prepare(); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/workspace"
 )
 
@@ -73,12 +74,17 @@ func TestRewritesOnlyWhatHasChanged(t *testing.T) {
 	p := newProduct(t)
 	first := p.prepared(p.request([]string{p.program, "@@"}, Conditions{}).Own).Runner.Identity()
 	p.wantNotes("rewriting prog")
-	if again := p.prepared(p.request(nil, Conditions{}).Own); again.Runner.Identity() != first {
-		t.Error("the identity changes by itself")
+	again := p.prepared(p.request(nil, Conditions{}).Own)
+	pins, err := again.Builds.Pin()
+	if again.Program.Unchanged = pins; err != nil || again.Runner.Identity() != first {
+		t.Errorf("the identity changes by itself, or %v", err)
 	}
 	p.wantNotes()
 
 	p.buildLibrary("return c == 'b';")
+	if _, err := again.Builds.Pin(); err == nil || pins.Check() == nil {
+		t.Error("a campaign would go on with the new library")
+	}
 	if changed := p.prepared(p.request(nil, Conditions{}).Own); changed.Runner.Identity() == first {
 		t.Error("measurements of the old library would be kept")
 	}
@@ -134,8 +140,8 @@ func TestOnlyTheInputThatCallsALibraryTakesADoor(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, input := range []string{"a", "b", "x", "xx"} {
-			result, traceErr := e.Trace([]byte(input))
-			l.Offer(workspace.Entry{Path: input}, result.Hits)
+			response, traceErr := e.Run(exec.Trace(delivery.For(target.Program).Form.Of([]byte(input))))
+			l.Offer(workspace.Entry{Path: input}, response.Last().Hits)
 			err = errors.Join(err, traceErr)
 		}
 		if err := errors.Join(err, e.Close()); err != nil || !slices.Equal(l.urgent, []string{"x"}) {

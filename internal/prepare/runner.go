@@ -5,9 +5,11 @@ import (
 	"fmt"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/input"
 )
 
 // Runner runs inputs on the selected executor. The program must be prepared.
@@ -18,8 +20,17 @@ type Runner struct {
 }
 
 // Start starts the executor on the workspace's Config, or a variant of it.
-func (r Runner) Start(config exec.Config) (exec.OldExecutor, error) {
-	return executors.StartOld(r.selected.Name(), config)
+func (r Runner) Start(config exec.Config) (exec.Executor, error) {
+	return executors.Start(r.selected.Name(), config)
+}
+
+// Read reads a stored input, and says so if it is cut short.
+func (r Runner) Read(path string) (input.Input, error) {
+	data, cut, err := corpus.ReadInput(nil, path, input.MaxSize)
+	if cut {
+		r.user.Note("only the first %d bytes of %s are used", input.MaxSize, path)
+	}
+	return delivery.For(r.w.Program).Form.Parse(nil, data), err
 }
 
 // Profile measures each file exactly, and passes the outcome to use.
@@ -27,25 +38,21 @@ func (r Runner) Profile(paths []string, use func(i int, edges []exec.EdgeTime, r
 	if len(paths) == 0 {
 		return nil
 	}
-	profiler, err := executors.StartProfiler(r.selected.Name(), r.w.Config())
+	executor, err := executors.New(r.selected.Name(), r.w.Config())
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, profiler.Close()) }()
-	var data []byte
+	defer func() { err = errors.Join(err, executor.Close()) }()
 	for i, path := range paths {
-		var cut bool
-		if data, cut, err = corpus.ReadInput(data, path, exec.MaxLongInput); err != nil {
-			return err
-		}
-		if cut {
-			r.user.Note("only the first %d bytes of %s are used", exec.MaxLongInput, path)
-		}
-		edges, result, err := profiler.Profile(data)
+		in, err := r.Read(path)
 		if err != nil {
 			return err
 		}
-		use(i, edges, result)
+		response, err := executor.Run(exec.Profile(in))
+		if err != nil {
+			return err
+		}
+		use(i, response.Edges, response.Last())
 	}
 	return nil
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/prepare/evidence"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/places"
 )
 
@@ -23,7 +23,7 @@ func readSeed(path string) ([]byte, error) {
 	if path == "" {
 		return []byte(corpus.DefaultSeed), nil
 	}
-	data, _, err := corpus.ReadInput(nil, path, exec.MaxInput)
+	data, _, err := corpus.ReadInput(nil, path, input.UsualSize)
 	return data, err
 }
 

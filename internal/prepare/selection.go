@@ -16,7 +16,7 @@ type Selection struct {
 }
 
 // Name is the executor's name, to show, store or start it by.
-func (s Selection) Name() string { return cmp.Or(s.w.Executor, s.w.Fallback, executors.Fastest) }
+func (s Selection) Name() string { return cmp.Or(s.w.Executor, s.w.Fallback, executors.Names()[0]) }
 
 // Can returns the executor's abilities.
 func (s Selection) Can() exec.Abilities { return executors.Can(s.Name()) }

@@ -3,6 +3,7 @@ package feed
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ import (
 )
 
 // Starter starts the executor that the campaign will use.
-type Starter func(exec.Config) (exec.OldExecutor, error)
+type Starter func(exec.Config) (exec.Executor, error)
 
 // reading is how sure we are that a program reads its input.
 type reading uint8
@@ -102,55 +103,55 @@ func try(config exec.Config, start Starter, seed []byte) (trial, error) {
 		return t, nil
 	}
 	// Mapping stdin leaves no event, and another architecture's program does not run by itself.
+	var first *exec.Result
+	err := traceEach(config, start, inputs, func(r exec.Result) bool {
+		t.edges, first = max(t.edges, len(r.Hits)), cmp.Or(first, &r)
+		switch {
+		case r.Status == exec.TimedOut:
+			t.reading = unclear
+		case r.Path != first.Path || r.ExitCode != first.ExitCode || t.failure != nil && r.Status == exec.Exited && r.ExitCode == 0:
+			t.reading = reads
+		default:
+			return true
+		}
+		return false
+	})
+	return t, err
+}
+
+// traceEach runs each input in a fresh process, for as long as use returns true.
+func traceEach(config exec.Config, start Starter, inputs [][]byte, use func(exec.Result) bool) error {
 	executor, err := start(config)
 	if err != nil {
-		return t, err
+		return err
 	}
-	var first exec.Result
-	for i, probe := range inputs {
-		r, err := executor.Trace(probe)
-		if err != nil {
-			return t, errors.Join(err, executor.Close())
-		}
-		if t.edges = max(t.edges, len(r.Hits)); i == 0 {
-			first = r
-		}
-		if r.Status == exec.TimedOut {
-			t.reading = unclear
-			break
-		}
-		if r.Path != first.Path || r.ExitCode != first.ExitCode || t.failure != nil && r.Status == exec.Exited && r.ExitCode == 0 {
-			t.reading = reads
-			break
+	form := delivery.For(config.Program).Form
+	for _, stored := range inputs {
+		response, err := executor.Run(exec.Trace(form.Parse(nil, stored)))
+		if err != nil || !use(response.Last()) {
+			return errors.Join(err, executor.Close())
 		}
 	}
-	return t, executor.Close()
+	return executor.Close()
 }
 
 // VaryingEdges counts the edges that some of the inputs, or of a few others, take and some do not.
 func VaryingEdges(config exec.Config, start Starter, inputs [][]byte) (varying int, err error) {
 	const enough = 3 // of the inputs; each run may be slow
-	executor, err := start(config)
-	if err != nil {
-		return 0, err
-	}
 	inputs = slices.Concat(inputs[:min(len(inputs), enough)], probes)
 	takers := map[uint32]int{}
-	for _, input := range inputs {
-		r, err := executor.Trace(input)
-		if err != nil {
-			return 0, errors.Join(err, executor.Close())
-		}
+	err = traceEach(config, start, inputs, func(r exec.Result) bool {
 		for _, hit := range r.Hits {
 			takers[hit.Edge]++
 		}
-	}
+		return true
+	})
 	for _, n := range takers {
 		if n < len(inputs) {
 			varying++
 		}
 	}
-	return varying, executor.Close()
+	return varying, err
 }
 
 // watch runs the original and asks the kernel whether it touched the input.

@@ -4,6 +4,7 @@ package executors
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery"
@@ -22,24 +23,48 @@ const (
 	Qemu     = "qemu"
 )
 
-// Fastest is what auto takes for a program that can be rewritten.
-const Fastest = Snapshot
-
 type kind struct {
+	name string
 	// start starts one build.
 	start func(exec.Config, abi.Build) (exec.Executor, error)
 	can   exec.Abilities
 }
 
-var kinds = map[string]kind{
-	Snapshot: {forkserver.StartSnapshot, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Snapshots: true, Shortcuts: true}},
-	Fork:     {forkserver.StartFork, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true}},
-	Ptrace:   {ptrace.Start, exec.Abilities{Tables: true}},
-	Qemu:     {qemu.Start, exec.Abilities{Emulated: true}},
+// kinds is in the order in which auto falls back, fastest first.
+var kinds = []kind{
+	{Snapshot, forkserver.StartSnapshot, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Snapshots: true, Shortcuts: true}},
+	{Fork, forkserver.StartFork, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true}},
+	{Ptrace, ptrace.Start, exec.Abilities{Tables: true}},
+	{Qemu, qemu.Start, exec.Abilities{Emulated: true}},
+}
+
+func find(name string) (kind, bool) {
+	for _, k := range kinds {
+		if k.name == name {
+			return k, true
+		}
+	}
+	return kind{}, false
+}
+
+// Names lists the executors, fastest first.
+func Names() (names []string) {
+	for _, k := range kinds {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+// First names the fastest executor whose abilities fit. There must be one.
+func First(fits func(exec.Abilities) bool) string {
+	return kinds[slices.IndexFunc(kinds, func(k kind) bool { return fits(k.can) })].name
 }
 
 // Can says what the named executor does for a program that suits it.
-func Can(name string) exec.Abilities { return kinds[name].can }
+func Can(name string) exec.Abilities {
+	k, _ := find(name)
+	return k.can
+}
 
 // For says what it does for one prepared program.
 func For(name string, config exec.Config) exec.Abilities {
@@ -54,7 +79,7 @@ func For(name string, config exec.Config) exec.Abilities {
 
 // New returns the named executor, which starts each build at the first request for it.
 func New(name string, config exec.Config) (exec.Executor, error) {
-	k, ok := kinds[name]
+	k, ok := find(name)
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("there is no executor named %q", name)
@@ -63,7 +88,7 @@ func New(name string, config exec.Config) (exec.Executor, error) {
 	case !k.can.Points && (config.Entry != "" || config.Exit != "" || config.Function != ""):
 		return nil, errors.New("--entry, --exit and --function need a rewritten program, under the snapshot or fork executor")
 	}
-	return &builds{name: name, kind: k, config: config}, nil
+	return &builds{kind: k, config: config}, nil
 }
 
 // Start is New, and starts the fast build.
@@ -83,7 +108,6 @@ func StartScreen(config exec.Config) (*ptrace.Screen, error) { return ptrace.Sta
 
 // builds passes each request to the build that it names.
 type builds struct {
-	name string
 	kind
 	config  exec.Config
 	started [abi.Checked + 1]exec.Executor

@@ -15,7 +15,6 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
-	"spotfuzz/internal/base/stored"
 )
 
 // The formats of the settings file and of the folder's layout.
@@ -38,9 +37,11 @@ const (
 var ErrNoProgram = errors.New("no program has been chosen")
 
 // Settings is what a workspace remembers, so that later commands need no flags.
+// The fields with no key here are stored through storedSettings.
 type Settings struct {
-	Version int          `json:"version"`
-	Program exec.Program `json:"program"`
+	// Saved is false until these settings have been written for the first time.
+	Saved   bool         `json:"-"`
+	Program exec.Program `json:"-"`
 	// Named is the file that the user named, where Program stands in for it.
 	Named string `json:"named,omitempty"`
 	// ArgsKnown is set once Program.Args has been typed or found out. Until
@@ -67,7 +68,7 @@ type Settings struct {
 	DataArg    int                 `json:"data_arg,omitempty"`
 	SizeArg    int                 `json:"size_arg,omitempty"`
 	StartInput []byte              `json:"start_input,omitempty"`
-	Expected   exec.ExpectedFaults `json:"expected_faults,omitzero"`
+	Expected   exec.ExpectedFaults `json:"-"`
 
 	Rewrite Rewrite `json:"rewrite"`
 	// Uncovered names the libraries that the last campaign saw run without probes.
@@ -124,12 +125,13 @@ func OpenOrNew(dir string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := stored.Unmarshal(data, &w.Settings); err != nil {
+	var version int
+	if w.Settings, version, err = unmarshalSettings(data); err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); delete it and name the program again, which keeps the queue", path, err)
 	}
 	safetext.Names(slices.Concat([]string{dir, w.Program.Path, w.Program.Dir, w.Named}, w.Program.Args, w.Rewrite.Found)...)
-	if w.Version != Version && w.Version != MessagesVersion {
-		return nil, fmt.Errorf("%s has format version %d, and this spotfuzz reads versions up to %d; use the release that wrote it, or pass its queue to -i in a new workspace", path, w.Version, MessagesVersion)
+	if version != Version && version != MessagesVersion {
+		return nil, fmt.Errorf("%s has format version %d, and this spotfuzz reads versions up to %d; use the release that wrote it, or pass its queue to -i in a new workspace", path, version, MessagesVersion)
 	}
 	return w, nil
 }
@@ -139,11 +141,8 @@ func (w *Workspace) Save() error {
 	if w.Borrowed {
 		return nil
 	}
-	w.Version = Version
-	if w.Program.Socket != "" {
-		w.Version = MessagesVersion
-	}
-	data, err := stored.Marshal(w.Settings)
+	w.Saved = true
+	data, err := w.marshal()
 	if err != nil {
 		return err
 	}
@@ -171,6 +170,5 @@ func (w *Workspace) Config() exec.Config {
 		SizeArg:    w.SizeArg,
 		StartInput: w.StartInput,
 		Expected:   w.Expected,
-		LongInputs: true,
 	}
 }

@@ -20,9 +20,9 @@ const (
 	worldVersion = 1
 )
 
-type storedWorld struct {
+type versionedWorld struct {
 	Version int `json:"version"`
-	exec.World
+	storedWorld
 }
 
 // readWorld chooses a world if none is stored.
@@ -33,7 +33,7 @@ func (w *Workspace) readWorld() error {
 		w.World = exec.World(world.New())
 		return nil
 	}
-	var read storedWorld
+	var read versionedWorld
 	if err == nil {
 		err = stored.Unmarshal(data, &read)
 	}
@@ -41,12 +41,12 @@ func (w *Workspace) readWorld() error {
 		return fmt.Errorf("%s has format version %d, and this spotfuzz reads version %d; use the release that wrote it", path, read.Version, worldVersion)
 	}
 	if err == nil {
-		err = world.Check(abi.World(read.World))
+		err = world.Check(abi.World(read.storedWorld))
 	}
 	if err != nil {
 		return fmt.Errorf("%s is damaged (%w); delete it for a new world, in which inputs that hold a time may do less", path, err)
 	}
-	w.World = read.World
+	w.World = exec.World(read.storedWorld)
 	return nil
 }
 
@@ -57,7 +57,7 @@ func (w *Workspace) KeepWorld() error {
 	if _, err := os.Stat(path); err == nil {
 		return w.readWorld()
 	}
-	data, err := stored.Marshal(storedWorld{worldVersion, w.World})
+	data, err := stored.Marshal(versionedWorld{worldVersion, storedWorld(w.World)})
 	if err != nil {
 		return err
 	}
