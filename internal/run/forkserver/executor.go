@@ -66,7 +66,7 @@ func (e *executor) step(r *exec.Request, inputs []input.Input, alone bool) (logg
 		}
 		return true, e.add(e.server.fork(inputs[0], r.Want&exec.Cycles != 0))
 	}
-	n, stop, err := e.worker.run(inputs, alone, r.Shortcuts)
+	n, stop, err := e.worker.run(r, inputs, alone)
 	if errors.Is(err, errNoWorker) {
 		e.fallback.forGood = err.Error()
 		return e.step(r, inputs, alone)

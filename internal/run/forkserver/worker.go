@@ -23,7 +23,7 @@ type worker struct{ server *server }
 
 // run runs as many inputs as the worker can hold, for about BatchTime at most, or the first
 // alone, whose log it then leaves. It returns how many ran with nothing to note, and what stopped the next.
-func (w worker) run(inputs []input.Input, alone, shortcuts bool) (int, abi.Stop, error) {
+func (w worker) run(r *exec.Request, inputs []input.Input, alone bool) (int, abi.Stop, error) {
 	s := w.server
 	if err := s.ready(inputs[0]); err != nil {
 		return 0, 0, err
@@ -39,8 +39,8 @@ func (w worker) run(inputs []input.Input, alone, shortcuts bool) (int, abi.Stop,
 	}
 	command.End = uint32(s.agent.load(inputs))
 	progress := &s.agent.shared.Progress
-	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: patience(s.timeout)}
-	if !shortcuts {
+	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: patience(s.timeout), SharedParts: uint32(r.Shared)}
+	if !r.Shortcuts {
 		progress.FullPath = 1
 	}
 	stop := abi.StopDied

@@ -206,7 +206,10 @@ type Progress struct {
 	// Patience is how long a run may sleep, in virtual nanoseconds, before it counts as a hang.
 	Patience uint64
 	// FullPath, if not 0, has this batch run without Setup.Shortcuts.
-	FullPath uint64
+	FullPath uint32
+	// SharedParts is how many leading messages the inputs are expected to have in common. The worker
+	// may save a point after them. It uses one only for an input that does start with the same bytes.
+	SharedParts uint32
 }
 
 // StartUpPatience is the same for start-up: ten minutes.

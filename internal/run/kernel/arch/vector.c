@@ -1,7 +1,7 @@
 // The two passes over memory that follow every run. They are the only code here
 // that uses vector registers, which hold nothing once a run has ended.
 #pragma GCC target("avx2")
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 
 typedef long long line __attribute__((vector_size(32)));
 typedef char bytes __attribute__((vector_size(32)));
@@ -20,18 +20,31 @@ u32 blank_parts(const u8 *page) {
 	return blank;
 }
 
-bool restore_page(u8 *page, const u8 *saved, u32 blank) {
+// It has no branch, which would be mispredicted.
+static inline const line *saved_group(const u8 *saved, u64 is_blank) {
 	static const line zeros[GROUP / LINE];
+	return (const line *)((u64)saved ^ (((u64)saved ^ (u64)zeros) & -is_blank));
+}
+
+bool restore_page(u8 *page, const u8 *saved, u32 blank) {
 	bool dirty = false;
 	for (u64 at = 0; at < PAGE; at += GROUP, blank >>= 1) {
 		line *to = (line *)(page + at);
-		const line *from = (const line *)((u64)(saved + at) ^ (((u64)(saved + at) ^ (u64)zeros) & -(u64)(blank & 1))); // with no branch
+		const line *from = saved_group(saved + at, blank & 1);
 		if (!any(differences(to, from) | differences(to + 4, from + 4))) continue;
 #pragma GCC unroll 8
 		for (int i = 0; i < 8; i++) to[i] = from[i];
 		dirty = true;
 	}
 	return dirty;
+}
+
+bool page_differs(const u8 *page, const u8 *saved, u32 blank) {
+	for (u64 at = 0; at < PAGE; at += GROUP, blank >>= 1) {
+		const line *now = (line *)(page + at), *was = saved_group(saved + at, blank & 1);
+		if (any(differences(now, was) | differences(now + 4, was + 4))) return true;
+	}
+	return false;
 }
 
 #define counters ((u8 *)COUNTERS_BASE) // a constant is faster than the variable
@@ -96,4 +109,11 @@ bool scan_counters(u64 *path) {
 
 void clear_counters(void) {
 	for (u32 i = 0; i < line_count; i++) *(line *)(counters + lines[i]) = (line){0};
+}
+
+void each_counted(void (*visit)(u8 *start, u64 size)) {
+	for (u32 first = 0, last; first < line_count; first = last + 1) {
+		for (last = first; last + 1 < line_count && lines[last + 1] - lines[last] <= GROUP;) last++;
+		visit(counters + lines[first], lines[last] + LINE - lines[first]);
+	}
 }

@@ -1,7 +1,7 @@
 // Connects a rewritten module to the fuzzer: its counters or its log, and its breakpoints.
-#include "../mem/mem.h"
-#include "plant.h"
 #include "../shortcut/shortcut.h"
+#include "../snapshot/snapshot.h"
+#include "plant.h"
 
 // With an old size of 0, mremap makes a second view of shared pages.
 static void map_window(const struct abi_module *m, u64 bias) {
@@ -15,10 +15,12 @@ static void map_window(const struct abi_module *m, u64 bias) {
 	if (is_space_saved) note_real(mapped, size, PROT_RW);
 	note_mappings_changed();
 	counters_unwatched();
+	forbid_saving(); // it would pass for the program's own memory
 }
 
 static void attach(const struct abi_module *module, u64 *stack) {
 	if (module->build == ABI_FAST) map_window(module, bias_of(module));
+	is_comparing |= module->build == ABI_CMP;
 	if (phase == STARTING) plant(&shared->setup.entry, module);
 	plant(&shared->setup.exit, module);
 	if (!stack) return;

@@ -53,6 +53,7 @@ typedef uint16_t u16;
 #define SAVED_STATE_BASE (ABI_AGENT_BASE + 6 * GIB)
 #define BULK_BASE (ABI_AGENT_BASE + 8 * GIB)
 #define CACHE_BASE (ABI_AGENT_BASE + 10 * GIB)
+#define RECORDS_BASE (ABI_AGENT_BASE + 12 * GIB)
 #define SMALL_SLOTS_BASE (ABI_AGENT_BASE + 16 * GIB)
 #define LARGE_SLOTS_BASE (ABI_AGENT_BASE + 256 * GIB)
 
@@ -83,6 +84,7 @@ static inline u64 signal_bit(int sig) { return 1ul << (sig - 1); }
 // text.c
 
 u64 text_size(const char *text);
+bool same_bytes(const void *a, const void *b, u64 size);
 bool same_text(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 // put_text and put_number write at to, end with a NUL, and return where it is.
@@ -129,7 +131,9 @@ void need_fork(void);
 // need_real_kernel gives the run up, since the current call cannot be answered truly. The executor repeats it on the real kernel.
 NORETURN void need_real_kernel(void);
 NORETURN void reach_start_point(void);
-NORETURN void begin_run(u32 index);
+// take_input chooses one of the batch, and begin_run goes on with it in then.
+void take_input(u32 index);
+NORETURN void begin_run(void (*then)(void));
 // stop_run ends the run for one of the ABI's reasons.
 NORETURN void stop_run(u32 stop, u32 detail);
 // end_run ends the run with a status as wait gives it.
@@ -141,19 +145,14 @@ static inline void need_room(bool there_is) {
 }
 // counters is the coverage map. It is NULL in a build that has none.
 extern u8 *counters;
+// is_comparing is set in the build that logs comparisons in the map's place.
+extern bool is_comparing;
 
 // server.c
 
 // serve is the fork server. It returns in each child, with the command that made it.
 u32 serve(void);
 void reply(u32 kind, u32 value);
-
-// worker.c
-
-NORETURN void work(void);
-NORETURN void finish_snapshot_run(u32 stop, u32 status);
-// extend_time_out keeps the agent's own work from counting as the run's.
-void extend_time_out(u64 nanos);
 
 // dispatch.c
 
@@ -234,12 +233,8 @@ void spins_at_start_point(void);
 long serve_spin(void);
 long serve_slice(void);
 
-// pool.c
+// ../snapshot/pool.c
 
-bool pools_start(void);
-void pools_at_start_point(void);
-bool pools_save(void);
-void pools_restore(void);
 // share_pools makes the kernel's memory shared with real children, or private again.
 bool share_pools(bool with_children);
 // allocate returns zeroed memory that is part of the kernel's state. If there is none, the call fails.
@@ -262,17 +257,6 @@ struct bytes {
 bool bytes_reserve(struct bytes *b, u64 size);
 void bytes_free(struct bytes *b);
 bool bytes_are_borrowed(const struct bytes *b);
-
-// vector.c
-
-// blank_parts has a bit for each sixteenth of a page that is all zeros.
-u32 blank_parts(const u8 *page);
-// restore_page reports whether the page had changed. It need not read the parts of saved that are known to be blank.
-bool restore_page(u8 *page, const u8 *saved, u32 blank);
-// scan_counters sets the path hash, and reports whether any bucket is unknown.
-bool scan_counters(u64 *path);
-// clear_counters clears those that the last scan found.
-void clear_counters(void);
 
 // entry.S
 

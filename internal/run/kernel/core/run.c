@@ -1,12 +1,13 @@
 // Where runs begin and end. Start-up goes on until a call needs the input, or
 // does something real that all runs cannot share. That is the start point.
 #include "../fs/fs.h"
-#include "../mem/mem.h"
 #include "../shortcut/shortcut.h"
+#include "../snapshot/snapshot.h"
 
 enum phase phase;
 struct input input;
 u8 *counters;
+bool is_comparing;
 
 void need_input(void) {
 	// Work that other threads do before the start point is not repeated in each run.
@@ -39,7 +40,7 @@ void reach_start_point(void) {
 	spins_at_start_point();
 	proc_at_start_point();
 	contents_at_start_point();
-	nodes_at_start_point();
+	nodes_save();
 	reals_at_start_point();
 	pools_at_start_point();
 	if (!memory_at_start_point()) quit(1);
@@ -56,11 +57,13 @@ void reach_start_point(void) {
 	}
 	phase = FORKED;
 	if (command == ABI_COMMAND_FORK_WARM) each_mapping(page_in, false);
-	begin_run(0);
+	take_input(0);
+	begin_run(proceed);
 }
 
-void begin_run(u32 index) {
-	input = (struct input){shared->inputs + shared->batch[index].offset, shared->batch[index].size};
+void take_input(u32 index) { input = (struct input){shared->inputs + shared->batch[index].offset, shared->batch[index].size}; }
+
+void begin_run(void (*then)(void)) {
 	entries++;
 	keep_context(NULL);
 	if (is_busy) start_ticks();
@@ -68,7 +71,7 @@ void begin_run(u32 index) {
 	hook_noted_sites();
 	set_input_file();
 	pass_input(&current->regs);
-	on_kernel_stack(proceed);
+	on_kernel_stack(then);
 }
 
 void stop_run(u32 stop, u32 detail) {

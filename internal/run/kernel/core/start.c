@@ -1,6 +1,6 @@
 // The agent as a program of its own. It sets the simulated kernel up, and executes the fuzzed program on it.
 #include "../image/image.h"
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 
 struct abi_setup setup;
 bool is_go_program, is_simulated;

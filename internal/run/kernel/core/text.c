@@ -39,3 +39,10 @@ long parse_number(const char *text) {
 	}
 	return number;
 }
+
+bool same_bytes(const void *a, const void *b, u64 size) {
+	u64 at = 0;
+	while (at + sizeof(u64) <= size && *(const u64 *)(a + at) == *(const u64 *)(b + at)) at += sizeof(u64);
+	while (at < size && ((const u8 *)a)[at] == ((const u8 *)b)[at]) at++;
+	return at == size;
+}

@@ -1,8 +1,8 @@
 // The real signals. They all come to the agent: trapped system calls, writes to
 // watched pages, breakpoints, the tick, and the program's own faults.
 #include "../io/io.h"
-#include "../mem/mem.h"
 #include "../shortcut/shortcut.h"
+#include "../snapshot/snapshot.h"
 
 // With these flags and no mask, a handler can be left without returning from it.
 void set_real_action(int sig, signal_handler *handler, u64 flags) {

@@ -94,6 +94,8 @@ static inline bool is_dots(const char *name) { return name[0] == '.' && (!name[1
 
 extern struct node *input_node, *scratch_node;
 bool files_start(void);
+// need_input_file is need_input for the contents or the size of that file.
+void need_input_file(void);
 // set_input_file puts the run's input in its file.
 void set_input_file(void);
 
@@ -130,7 +132,7 @@ bool is_cache_full(void);
 
 // change must be called before a node is changed.
 void change(struct node *n);
-void nodes_at_start_point(void);
+void nodes_save(void);
 void nodes_restore(void);
 // new_node makes a node that has no name yet.
 struct node *new_node(struct node *folder, u32 mode);

@@ -1,6 +1,7 @@
 // The overlay: the nodes and names that the program has changed.
 #include <linux/time.h>
 
+#include "../snapshot/snapshot.h"
 #include "fs.h"
 
 enum { FIRST_BUCKETS = 16 };
@@ -32,7 +33,8 @@ void change(struct node *n) {
 	if (is_folder(n) || is_link(n)) note_tree_changed();
 }
 
-void nodes_at_start_point(void) {
+void nodes_save(void) {
+	KEEP(FOR_DROP, journal);
 	for (; journal; journal = journal->next) journal->node->is_journaled = false;
 }
 

@@ -1,5 +1,5 @@
 // /proc/PID/maps. The real one shows the snapshot worker's protections, and slots that are only kept warm.
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 #include "proc.h"
 
 // A line is "START-END PERMISSIONS OFFSET DEVICE INODE NAME".
@@ -79,6 +79,7 @@ void describe_maps(struct bytes *out, const struct subject *s) {
 	if (s->process->is_zombie) return;
 	if (s->process->host != this_host) need_real_kernel();
 	if (!is_space_saved) return add_model(out, MAPS_MODEL);
+	need_base();
 	struct bytes old_text = {0}, new_text = {0};
 	add_model(&old_text, MAPS_MODEL);
 	struct line old = first_line(&old_text), new = {0}, last = {0};

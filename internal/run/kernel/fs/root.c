@@ -1,5 +1,5 @@
 // The fixed points of the file system: its root, the working folder, the input and the real folders.
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 #include "fs.h"
 
 struct node *input_node, *scratch_node;
@@ -40,6 +40,11 @@ bool files_start(void) {
 	mark_real_folders();
 	set_input_file();
 	return true;
+}
+
+void need_input_file(void) {
+	need_input();
+	forbid_saving();
 }
 
 // It is done in every run, so it needs no journal.

@@ -195,6 +195,8 @@ void become_real(struct file *f, int real);
 long own_real(long real);
 void close_real(int real);
 void reals_at_start_point(void);
+// has_own_reals reports whether the run holds a real descriptor, whose file no restore would put back.
+bool has_own_reals(void);
 void reals_restore(void);
 
 #pragma GCC visibility pop

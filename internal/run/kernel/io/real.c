@@ -32,6 +32,8 @@ void close_real(int real) {
 
 void reals_at_start_point(void) { owned = NULL; }
 
+bool has_own_reals(void) { return owned; }
+
 void reals_restore(void) {
 	for (const struct owned *o = owned; o; o = o->next) sys(close, o->real);
 }

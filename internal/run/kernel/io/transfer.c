@@ -2,7 +2,7 @@
 #include <linux/fs.h>
 
 #include "../fs/fs.h"
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 
 // Where the call's first transfer began, and whether one is under way.
 static u64 first_byte, first_entry;

@@ -1,6 +1,6 @@
 // madvise and mincore.
+#include "../snapshot/snapshot.h"
 #include "../task/task.h"
-#include "mem.h"
 
 static long drop_pages(u64 start, u64 end) {
 	enum { NEAR = 64 << 10 };

@@ -1,5 +1,5 @@
 // Reads /proc/self/maps and smaps.
-#include "mem.h"
+#include "../snapshot/snapshot.h"
 
 static u64 hex(const char **text) {
 	u64 value = 0;

@@ -139,9 +139,11 @@ bool each_mapping(void (*visit)(const struct range *), bool in_detail);
 void warm_server(bool may_teach);
 void teach_server(void);
 
-// saved.c
+// ../snapshot/saved.c
 
+// saved has what a restore brings back.
 extern struct ranges saved;
+#define EACH_BENEATH(r, from, to) for (struct range r = {0, (from), 0, 0}; r.end < (to) && (r = range_at(&saved, r.end, to), true);)
 // is_space_saved is set while this real process has the memory of the start point.
 extern bool is_space_saved;
 bool memory_at_start_point(void);
@@ -163,63 +165,6 @@ void each_touched(u64 start, u64 end, void (*visit)(u8 *page));
 // copy_pages copies anonymous memory to where there are only zeros, and returns how much it had to.
 u64 copy_pages(u64 start, u64 end, u64 to);
 
-// pages.c
-
-bool pages_save(void);
-void pages_restore(void);
-// pages_track makes a page writable for good, if a write to it faulted only because it is watched.
-bool pages_track(u64 addr);
-// writable prepares memory for the real kernel to write to, which would fail where it is watched.
-void writable(void *start, u64 size);
-// hot_ranges lists the pages in a range that are writable for good. The list lasts until the next call.
-struct ranges *hot_ranges(u64 start, u64 end);
-// protect_saved sets the protection of saved memory, and unprotect_saved undoes that.
-long protect_saved(u64 start, u64 end, int prot);
-void unprotect_saved(u64 start, u64 end, int prot);
-void clear_saved(struct range r);
-// track_shared_pages is for a fork, after which this process would miss the child's writes to them.
-void track_shared_pages(void);
-
-// freed.c
-
-// free_block makes a piece of saved memory fault, if it is large enough to need a better way than protect_saved.
-bool free_block(struct range r);
-// empty_block makes as much as it can of such a piece SAVED_EMPTY for the rest of the run, and returns where that ends.
-u64 empty_block(struct range r);
-// open_shut opens a page, if it faulted only because its block is kept shut.
-bool open_shut(u64 addr);
-void note_opened(u64 start, u64 end);
-// open_part returns the first part of a range that is not kept shut. It is empty if there is none.
-struct range open_part(u64 start, u64 end);
-#define EACH_OPEN_PART(r, from, to) for (struct range r = open_part(from, to); r.start < r.end; r = open_part(r.end, to))
-void freed_restore(void);
-
-// parked.c
-
-// park_saved is empty_block for memory that is all open.
-u64 park_saved(struct range r);
-void unpark_saved(void);
-
-// counters.c
-
-// A strip is a page of the coverage map, or less.
-extern struct strip {
-	u32 offset, size;
-	u8 *page; // where its module counts; NULL if that cannot be watched
-	u32 idle_runs;
-} strips[];
-// note_counters takes a mapping of the map that the program has at the start point.
-void note_counters(u64 start, u64 end, u64 offset);
-void counters_watch(void);
-// counters_track is pages_track for the map.
-bool counters_track(u64 addr);
-// counters_unwatched is for a run that can count unseen: in another process, or through a new mapping.
-void counters_unwatched(void);
-// strips_to_scan is how many of the strips, from the first, this run may have counted in.
-u32 strips_to_scan(void);
-// counters_rest follows each run, and protects the pages that have long been idle.
-void counters_rest(void);
-
 // recycled.c
 
 // open_recycled sets the protection of recycled memory, which is all zeros until it is written.
@@ -228,6 +173,10 @@ bool open_recycled(u64 start, u64 end, int prot);
 void wipe_recycled(u64 start, u64 end);
 // give_up_recycled notes that a real mapping has replaced it.
 void give_up_recycled(u64 start, u64 end);
+// take_back_recycled undoes that for memory which is still mapped.
+void take_back_recycled(u64 start, u64 end);
+// close_recycled makes addresses fault that are free in the program's view.
+bool close_recycled(u64 start, u64 end);
 void recycled_restore(void);
 bool is_zero_page(const u8 *page);
 
@@ -248,10 +197,14 @@ u64 slot_reach(u64 addr);
 void note_slot_freed(u64 addr);
 long set_break(u64 addr);
 void slots_at_start_point(void);
+void slots_save(void);
 void slots_restore(void);
 
 // space.c
 
+// changes has the run's. folded has those that saved points hold, as RUN_CHANGED and RUN_HOLE. It keeps
+// them from passing for start-up's, which every run has.
+extern struct ranges changes, folded;
 // piece_at returns what the program has at start, cut to end.
 struct range piece_at(u64 start, u64 end);
 #define EACH_PIECE(p, from, to) for (struct range p = {0, (from), 0, 0}; p.end < (to) && (p = piece_at(p.end, to), true);)
@@ -276,10 +229,13 @@ long note_real(long start, u64 size, int prot);
 void need_unsaved(u64 start, u64 end);
 // forget_real records that the real kernel has moved a mapping away.
 void forget_real(u64 start, u64 end);
+void remove_real(u64 start, u64 end);
 void unmap(u64 start, u64 end);
 long protect(u64 start, u64 end, int prot);
 long discard(u64 start, u64 end);
-void space_restore(void);
+// view_save and view_restore are for the rest of what a run changes here.
+void view_save(void);
+void view_restore(void);
 
 // limit.c
 
@@ -300,6 +256,7 @@ bool may_commit(u64 size);
 // is_counted reports whether a piece is the program's own.
 bool is_counted(struct range p);
 struct usage { u64 all, data; } count_space(void);
+void limit_save(void);
 void limit_restore(void);
 
 #pragma GCC visibility pop

@@ -32,6 +32,19 @@ bool open_recycled(u64 start, u64 end, int prot) {
 
 void give_up_recycled(u64 start, u64 end) { set_range(&mapped, (struct range){start, end, 0, UNMAPPED}); }
 
+void take_back_recycled(u64 start, u64 end) {
+	need_room(!sys(mprotect, start, end - start, PROT_RW));
+	set_range(&mapped, (struct range){start, end, PROT_RW, RUN_PLAIN});
+}
+
+// What a point has saved there is closed already, and must keep its contents.
+bool close_recycled(u64 start, u64 end) {
+	if (!folded.count) return open_recycled(start, end, PROT_NONE);
+	EACH_BENEATH(r, start, end)
+		if (!has_contents(r.kind) && !open_recycled(r.start, r.end, PROT_NONE)) return false;
+	return true;
+}
+
 // The vector registers hold the program's values here.
 bool is_zero_page(const u8 *page) {
 	for (const u64 *w = (const u64 *)page; w < (const u64 *)(page + PAGE); w += 16) {

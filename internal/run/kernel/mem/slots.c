@@ -1,6 +1,6 @@
 // Where a run's mappings and heap go. Each mapping has a slot to itself and
 // takes at most half of it, so what lies past either end faults.
-#include "mem.h"
+#include "../snapshot/snapshot.h"
 
 enum { SMALL_SLOTS = 32768, LARGE_SLOTS = 1024 };
 
@@ -9,7 +9,7 @@ static const struct size_class { u64 base, spacing, count, first; } classes[] = 
 	// Larger mappings are left to the real kernel, which knows which it would refuse.
 	{LARGE_SLOTS_BASE, 512 << 20, LARGE_SLOTS, SMALL_SLOTS},
 };
-static u64 lowest_free[COUNT(classes)];
+static u64 lowest_free[COUNT(classes)], most_taken[COUNT(classes)];
 static u32 sizes_taken[SMALL_SLOTS + LARGE_SLOTS];
 
 static u64 lowest_break, start_break, current_break, heap_base;
@@ -46,7 +46,8 @@ u64 take_slot(u64 size) {
 			u64 start = c->base + lowest_free[i] * c->spacing;
 			if (!is_free(start, start + c->spacing)) continue;
 			sizes_taken[c->first + lowest_free[i]] = size;
-			return open_recycled(start + size, start + c->spacing, PROT_NONE) ? start : 0;
+			most_taken[i] = max(most_taken[i], lowest_free[i] + 1);
+			return close_recycled(start + size, start + c->spacing) ? start : 0;
 		}
 	}
 	return 0;
@@ -79,10 +80,19 @@ long set_break(u64 addr) {
 	return (long)addr;
 }
 
+void slots_save(void) {
+	for (u64 i = 0; i < COUNT(classes); i++) keep(FOR_RUNS, &sizes_taken[classes[i].first], most_taken[i] * sizeof *sizes_taken);
+	KEEP(FOR_RUNS, lowest_free);
+	KEEP(FOR_RUNS, most_taken);
+	KEEP(FOR_RUNS, current_break);
+	KEEP(FOR_RUNS, heap_peak);
+	keep_as(FOR_DROP, &heap_peak, &heap_floor, sizeof heap_peak); // a drop is no run, and must not lower the floor
+}
+
 void slots_restore(void) {
-	for (u64 i = 0; i < COUNT(classes); i++) lowest_free[i] = 0;
+	for (u64 i = 0; i < COUNT(classes); i++) lowest_free[i] = most_taken[i] = 0;
 	heap_floor = min(heap_floor, heap_peak);
-	open_recycled(heap_base + heap_floor, heap_base + HEAP_SIZE, PROT_NONE);
+	close_recycled(heap_base + heap_floor, heap_base + HEAP_SIZE);
 	current_break = start_break;
 	heap_peak = 0;
 }

@@ -1,9 +1,9 @@
-// The program's view of its address space during a run: what start-up left, under the run's changes.
-#include "mem.h"
+// The program's view of its address space during a run: the saved point's, under the run's changes.
+#include "../snapshot/snapshot.h"
 
 enum { MAX_COPIES = 64 };
 
-static struct ranges changes;
+struct ranges changes, folded;
 // A slot that is still open as the last run left it, though the program has no access to it yet.
 static struct range reserved;
 static bool has_made_room;
@@ -17,6 +17,7 @@ static u32 copy_count;
 
 struct range piece_at(u64 start, u64 end) {
 	struct range r = range_at(&changes, start, end);
+	if (r.kind == UNMAPPED && folded.count) r = range_at(&folded, start, r.end);
 	return r.kind == UNMAPPED ? range_at(&saved, start, r.end) : r;
 }
 
@@ -33,8 +34,6 @@ bool is_free(u64 start, u64 end) {
 		if (!is_vacant(p.kind)) return false;
 	return true;
 }
-
-#define EACH_BENEATH(r, from, to) for (struct range r = {0, (from), 0, 0}; r.end < (to) && (r = range_at(&saved, r.end, to), true);)
 
 bool is_really_free(u64 start, u64 end) {
 	EACH_BENEATH(r, start, end) {
@@ -56,7 +55,7 @@ u64 anonymous_until(u64 start, u64 end) {
 }
 
 bool has_unmapped(void) { return has_made_room; }
-void forget_changes(void) { changes.count = 0; }
+void forget_changes(void) { changes.count = folded.count = 0; }
 
 static void note(u64 start, u64 end, int prot, int kind) { set_range(&changes, (struct range){start, end, prot, kind}); }
 
@@ -98,8 +97,15 @@ void map_plain(u64 start, u64 end, int prot) {
 	}
 }
 
+// A point may have saved an earlier mapping in the slot.
+static bool has_saved(u64 start, u64 end) {
+	struct range r = range_at(&saved, start, end);
+	return r.kind != UNMAPPED || r.end < end;
+}
+
 void reserve_slot(u64 start, u64 end) {
 	close_reserved();
+	if (has_saved(start, end)) return map_plain(start, end, PROT_NONE);
 	note(start, end, PROT_NONE, RUN_FRESH);
 	charge((long)(end - start));
 	reserved = (struct range){start, end, PROT_NONE, RUN_FRESH};
@@ -115,7 +121,7 @@ static bool fill_copy(const struct file_copy *c, u64 start, u64 end, int prot) {
 bool map_copy(u64 start, u64 end, int prot, struct bytes contents) {
 	u32 index = 0;
 	while (index < copy_count && copies[index].start != start) index++;
-	if (index == MAX_COPIES) return false;
+	if (index == MAX_COPIES || has_saved(start, end)) return false;
 	copies[index] = (struct file_copy){start, contents};
 	copy_count = max(copy_count, index + 1);
 	note(start, end, prot, RUN_COPY);
@@ -155,7 +161,7 @@ static void note_vacant(u64 start, u64 end) {
 }
 
 // Saved addresses stay reserved, so that the real kernel does not give them out.
-static void remove_real(u64 start, u64 end) {
+void remove_real(u64 start, u64 end) {
 	EACH_BENEATH(r, start, end) {
 		if (r.kind == UNMAPPED) sys(munmap, r.start, r.end - r.start);
 		else sys(mmap, r.start, r.end - r.start, PROT_NONE, MAP_ZEROS | MAP_FIXED, -1);
@@ -247,32 +253,13 @@ long discard(u64 start, u64 end) {
 	return is_mapped(start, end) ? 0 : -ENOMEM;
 }
 
-// A slot is left open, since the next run is likely to want it as it is.
-static void undo(const struct range *c) {
-	if (c->kind == RUN_PLAIN || c->kind == RUN_COPY) wipe_recycled(c->start, c->end);
-	if (c->kind == RUN_REAL) remove_real(c->start, c->end);
-	EACH_BENEATH(r, c->start, c->end) {
-		if (r.kind == SAVED_EMPTY) open_recycled(r.start, r.end, PROT_NONE);
-		else if (has_contents(r.kind)) unprotect_saved(r.start, r.end, r.prot);
-	}
+void view_save(void) {
+	close_reserved();
+	KEEP(FOR_RUNS, has_made_room);
 }
 
-static bool is_undone_alike(const struct range *a, const struct range *b) {
-	bool are_saved = a->kind >= RUN_CHANGED && b->kind >= RUN_CHANGED;
-	return a->end == b->start && (are_saved || (a->kind == RUN_REAL && b->kind == RUN_REAL));
-}
-
-void space_restore(void) {
-	for (const struct range *c = changes.at, *end = c + changes.count; c < end;) {
-		struct range joined = *c++;
-		while (c < end && is_undone_alike(&joined, c)) joined.end = c++->end;
-		undo(&joined);
-	}
+void view_restore(void) {
 	changes.count = copy_count = 0;
 	reserved = (struct range){0};
 	has_made_room = false;
-	freed_restore();
-	slots_restore();
-	recycled_restore();
-	limit_restore();
 }

@@ -5,12 +5,6 @@
 
 enum { FAMILY_SIZE = 2, OLD_IPV6_SIZE = 24 };
 
-bool same_bytes(const void *a, const void *b, u64 size) {
-	for (u64 i = 0; i < size; i++)
-		if (((const u8 *)a)[i] != ((const u8 *)b)[i]) return false;
-	return true;
-}
-
 static const u8 mapped_prefix[IPV4_AT] = {[10] = 0xff, 0xff}, no_ip[16];
 
 bool is_ipv4(const struct address *a) { return same_bytes(a->ip, mapped_prefix, IPV4_AT); }

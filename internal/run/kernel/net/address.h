@@ -40,7 +40,6 @@ struct given_address *take_address(struct given_address *out, const void *from, 
 long read_address(int family, const struct given_address *given, struct address *out);
 // write_address gives one to the program, unless to is NULL.
 void write_address(int family, const struct address *a, void *to, u32 *size);
-bool same_bytes(const void *a, const void *b, u64 size);
 bool same_address(const struct address *a, const struct address *b);
 bool same_ip(const struct address *a, const struct address *b);
 bool is_ipv4(const struct address *a);

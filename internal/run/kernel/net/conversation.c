@@ -1,6 +1,7 @@
 // The fuzzer's end of the socket that takes the input. It takes a step whenever every
 // thread waits: it connects, sends the next message, says EOF after the last, or ends
 // the run. Package converse does the same to the original, over real sockets.
+#include "../snapshot/snapshot.h"
 #include "net.h"
 
 STATE struct address fuzzed_address;
@@ -48,12 +49,23 @@ void start_conversation(void) {
 
 static bool has_datagrams(void) { return shared->socket.type == SOCK_DGRAM; }
 
-// peek_message finds the next message, as package messages does. Only a datagram may be empty.
+// The input holds each message after its size, as in package messages.
+static bool has_size_at(u64 offset) { return offset + sizeof(u32) <= input.size; }
+static u64 size_at(u64 offset) { return min(*(const u32 *)(input.data + offset), input.size - offset - sizeof(u32)); }
+
+// Only a datagram may be empty.
+bool has_part_at(u64 offset) { return has_size_at(offset) && (size_at(offset) || has_datagrams()); }
+
+u64 size_of_parts(u32 count) {
+	u64 offset = 0;
+	for (; count && fuzzed_address.family && has_size_at(offset); count--) offset += sizeof(u32) + size_at(offset);
+	return offset;
+}
+
 static bool peek_message(struct bytes *out) {
-	for (; phase != STARTING && talk.next + sizeof(u32) <= input.size; talk.next += sizeof(u32)) {
-		const u8 *at = input.data + talk.next;
-		*out = (struct bytes){(u8 *)at + sizeof(u32), min(*(const u32 *)at, input.size - talk.next - sizeof(u32)), 0};
-		if (out->size || has_datagrams()) return true;
+	for (; phase != STARTING && has_size_at(talk.next); talk.next += sizeof(u32)) {
+		*out = (struct bytes){(u8 *)lasting_input(talk.next) + sizeof(u32), size_at(talk.next), 0};
+		if (has_part_at(talk.next)) return true;
 	}
 	return false;
 }
@@ -108,8 +120,8 @@ static void send_message(struct socket *to, struct bytes message) {
 	add_packet(to, p);
 }
 
-// step does the next thing that a peer would do, if the program is ready for it.
-static bool step(void) {
+// step does the next thing that a peer would do, if the program is ready for it. is_idle says that every thread waits.
+static bool step(bool is_idle) {
 	struct bytes message;
 	bool has_message = peek_message(&message), goes_on = has_message || phase == STARTING;
 	if (!talk.end) return goes_on && talk.connections < ABI_MAX_CONNECTIONS && open_end();
@@ -127,6 +139,7 @@ static bool step(void) {
 		talk.is_due = true;
 		socket_changed(to);
 	} else if (has_message) {
+		if (is_idle) offer_point(talk.next, schedule);
 		send_message(to, message);
 	} else if (!has_datagrams()) {
 		talk.end->protocol->shutdown(talk.end, false, true);
@@ -134,8 +147,8 @@ static bool step(void) {
 	return goes_on || !has_datagrams();
 }
 
-static bool take_step(void) {
-	if (!step()) return false;
+static bool take_step(bool is_idle) {
+	if (!step(is_idle)) return false;
 	talk.jumps = talk.looks = 0, talk.stepped_at = now, talk.patient_until = 0;
 	return true;
 }
@@ -177,11 +190,11 @@ static bool is_away(void) { return !talk.is_expecting && program_end() && !talk.
 
 bool converse(void) {
 	if (!fuzzed_address.family) return false;
-	if (phase == STARTING) return take_step();
+	if (phase == STARTING) return take_step(true);
 	struct bytes message;
 	bool has_message = peek_message(&message);
 	if (!is_work_due(has_message ? ABI_MESSAGE_PAUSE : ABI_LAST_PAUSE) && !(is_away() && may_come_back())) {
-		if (take_step()) return true;
+		if (take_step(true)) return true;
 		const struct socket *to = program_end();
 		bool is_behind = has_message || (to && to->first);
 		if (!is_behind || !may_come_back()) end_run(0);
@@ -208,11 +221,11 @@ void look_at(struct socket *s) {
 		}
 		need_input();
 		talk.is_due = false;
-		take_step();
+		take_step(false);
 		return;
 	}
 	struct bytes message;
 	bool is_over = phase != STARTING && !peek_message(&message);
 	if (++talk.looks < (is_over ? LOOKS_TO_END : LOOKS_TO_SEND)) return;
-	if (!take_step() && is_over) end_run(0);
+	if (!take_step(false) && is_over) end_run(0);
 }

@@ -248,6 +248,9 @@ extern struct address fuzzed_address;
 void start_conversation(void);
 // converse is called when every thread waits. It returns true if that has changed, and may end the run.
 bool converse(void);
+// size_of_parts returns how many bytes the input's first few messages take, and has_part_at whether one that is sent starts at an offset.
+u64 size_of_parts(u32 count);
+bool has_part_at(u64 offset);
 // look_at is called as the program reads, polls or accepts on a socket. It may deliver a message.
 void look_at(struct socket *s);
 

@@ -1,6 +1,6 @@
 // Watches the coverage map as pages.c does the program's memory, so that the scan
 // after a run reads only the pages that recent runs have counted in.
-#include "../mem/mem.h"
+#include "snapshot.h"
 
 // Reading a page costs about 1/200 of protecting it and opening it again.
 enum { IDLE_RUNS = 384, MAX_STRIPS = ABI_AFL_MAX_MAP / PAGE + ABI_MAX_WINDOWS };
@@ -53,4 +53,22 @@ bool counters_track(u64 addr) {
 void counters_rest(void) {
 	for (u32 i = open_count; i-- > 0;)
 		if (strips[i].page && ++strips[i].idle_runs > IDLE_RUNS && !sys(mprotect, strips[i].page, PAGE, PROT_READ)) exchange(i, --open_count);
+}
+
+#define compare_log ((struct abi_compare_log *)COUNTERS_BASE)
+
+static void keep_for_runs(u8 *start, u64 size) { keep(FOR_RUNS, start, size); }
+
+void counts_save(void) {
+	scan_counters(&(u64){0});
+	each_counted(keep_for_runs);
+	if (!is_comparing) return;
+	keep(FOR_RUNS, compare_log, (u8 *)&compare_log->compares[min(compare_log->count, ABI_MAX_COMPARES)] - (u8 *)compare_log);
+	keep(FOR_RUNS, compare_log->calls, min(compare_log->call_count, ABI_MAX_COMPARE_CALLS) * sizeof *compare_log->calls);
+}
+
+void forget_counts(void) {
+	scan_counters(&(u64){0});
+	clear_counters();
+	if (is_comparing) zero(compare_log, offsetof(struct abi_compare_log, compares));
 }

@@ -1,7 +1,7 @@
 // Large blocks of saved memory that runs free. Making each page fault, and opening it again after the run, costs
 // 0.1 ms a MiB. So a block stays shut from run to run, apart from the pages that runs touch, which a fault opens.
 // If they touch many, it is parked instead.
-#include "../mem/mem.h"
+#include "snapshot.h"
 
 enum {
 	LEAST_BLOCK = 512 << 10,

@@ -1,10 +1,10 @@
-// Restores the memory that the program had at the start point. All of it is
+// Restores the memory that the program had at the saved point. All of it is
 // write-protected. The first write to a page saves it and makes it hot: writable,
 // and restored after every run. So the cost follows what runs write, on any kernel.
 #include <linux/resource.h>
 
 #include "../task/task.h"
-#include "../mem/mem.h"
+#include "snapshot.h"
 
 enum {
 	MAX_HOT = 1 << 18,
@@ -31,6 +31,16 @@ static u64 runs;
 
 static u8 *saved_copy(u32 index) { return (u8 *)SAVED_PAGES_BASE + index * PAGE; }
 static int watching(int prot) { return prot & PROT_WRITE ? (prot & ~PROT_WRITE) | PROT_READ : prot; }
+
+static void take_copy(u32 index) {
+	hot[index].blank = blank_parts(hot[index].page);
+	if (hot[index].blank != ALL_BLANK) copy(saved_copy(index), hot[index].page, PAGE);
+}
+
+static void add_hot(u8 *page) {
+	hot[hot_count] = (struct hot){page, runs, 0};
+	take_copy(hot_count++);
+}
 
 // size_to_open doubles while faults follow each other. The checker's heap and its shadow make two such streams.
 static u64 size_to_open(u64 page) {
@@ -60,11 +70,7 @@ bool pages_track(u64 addr) {
 	need_room(hot_count + size / PAGE <= MAX_HOT && !sys(mprotect, page, size, r.prot));
 	note_opened((u64)page, (u64)page + size);
 	if (size > PAGE) sys(madvise, page, size, MADV_POPULATE_WRITE);
-	for (u8 *end = page + size; page < end; page += PAGE) {
-		hot[hot_count] = (struct hot){page, runs, blank_parts(page)};
-		if (hot[hot_count].blank != ALL_BLANK) copy(saved_copy(hot_count), page, PAGE);
-		hot_count++;
-	}
+	for (u8 *end = page + size; page < end; page += PAGE) add_hot(page);
 	extend_time_out(LEARNING_NANOS + size / PAGE * LEARNING_NANOS / 8);
 	return true;
 }
@@ -83,7 +89,7 @@ static void complete_stack(struct range *stack) {
 		stack->start = bottom;
 }
 
-bool pages_save(void) {
+bool pages_watch(void) {
 	if (failed(sys(mmap, SAVED_PAGES_BASE, MAX_HOT * PAGE, PROT_RW, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1))) return false;
 	EACH_RANGE(r, &saved, 0, UINT64_MAX) {
 		if (r->kind == SAVED_STACK) complete_stack(r);
@@ -170,4 +176,55 @@ void pages_restore(void) {
 		drop_hot(i);
 	}
 	watch_again(idle);
+}
+
+u64 hot_size(void) { return hot_count * PAGE; }
+
+static bool has_changed(u32 index) { return page_differs(hot[index].page, saved_copy(index), hot[index].blank); }
+static int prot_of(const u8 *page) { return piece_at((u64)page, (u64)page + PAGE).prot; }
+
+void pages_save(void) {
+	static u8 zeros[PAGE];
+	for (u32 i = hot_count; i-- > 0;) {
+		u8 *page = hot[i].page;
+		int prot = prot_of(page);
+		if (!(prot & PROT_WRITE)) need_room(!sys(mprotect, page, PAGE, PROT_READ));
+		if (has_changed(i)) {
+			keep_as(AS_OLD_PAGE, page, hot[i].blank == ALL_BLANK ? zeros : saved_copy(i), PAGE);
+			take_copy(i);
+		}
+		if (prot & PROT_WRITE) continue;
+		need_room(!sys(mprotect, page, PAGE, prot));
+		drop_hot(i);
+	}
+}
+
+// A page that is no longer hot faults here, and so becomes hot again.
+void pages_drop(void) {
+	EACH_RECORD(r, depth + 1, AS_OLD_PAGE) {
+		int prot = prot_of(r->place);
+		if (!(prot & PROT_WRITE)) need_room(!sys(mprotect, r->place, PAGE, PROT_RW));
+		copy(r->place, r->bytes, PAGE);
+		if (prot & PROT_WRITE) continue;
+		need_room(!sys(mprotect, r->place, PAGE, prot));
+		note_opened((u64)r->place, (u64)r->place + PAGE);
+	}
+	for (u32 i = 0; i < hot_count; i++)
+		if (has_changed(i)) take_copy(i);
+}
+
+// What one run has written, the next is likely to write too.
+static void adopt_page(u8 *page) {
+	if (hot_count < 4 * CACHED_PAGES && !is_zero_page(page)) add_hot(page);
+}
+
+void adopt_pages(struct range r) {
+	if (!(r.prot & PROT_WRITE)) return;
+	if (r.kind == SAVED_PLAIN) each_touched(r.start, r.end, adopt_page);
+	need_room(!protect_saved(r.start, r.end, r.prot));
+}
+
+void forget_pages(u64 start, u64 end) {
+	for (u32 i = hot_count; i-- > 0;)
+		if ((u64)hot[i].page - start < end - start) drop_hot(i);
 }

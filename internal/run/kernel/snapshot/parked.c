@@ -1,6 +1,6 @@
 // Moves saved memory out of the way until the run ends. Between addresses that are alike in their low 21 bits
 // the real kernel moves whole page tables, at a hundredth of the cost of protecting each page.
-#include "../mem/mem.h"
+#include "snapshot.h"
 
 #define PARKING_BASE (AGENT_END - 128 * GIB)
 enum { TABLE_SPAN = 2 << 20 };
@@ -31,6 +31,8 @@ u64 park_saved(struct range r) {
 	need_room(!failed(sys(mmap, r.start, at - r.start, PROT_NONE, MAP_ZEROS | MAP_FIXED, -1)));
 	return at;
 }
+
+bool has_parked(void) { return parked_count; }
 
 void unpark_saved(void) {
 	for (const struct parked *p = parked; p < parked + parked_count; p++) {

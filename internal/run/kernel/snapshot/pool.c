@@ -1,8 +1,8 @@
 // The simulated kernel's memory, in three pools that differ in what a restore does:
 //   - the state (STATE variables, and what allocate gives) is compared and copied back;
-//   - bulk holds contents. Start-up's are never written again, so a restore only drops the run's;
+//   - bulk holds contents. A saved point's are never written again, so a restore only drops the run's;
 //   - the cache is kept.
-#include "../mem/mem.h"
+#include "snapshot.h"
 
 enum {
 	STATE_SIZE = 256 << 20,
@@ -126,11 +126,18 @@ void pools_at_start_point(void) {
 	saved_bulk_size = bulk_used;
 }
 
-bool pools_save(void) {
+bool pools_watch(void) { return map_pool(SAVED_STATE_BASE, STATE_SIZE); }
+
+u64 pools_size(void) { return saved_state_size; }
+
+void pools_save(void) {
+	keep(FOR_DROP, (void *)SAVED_STATE_BASE, saved_state_size);
+	KEEP(FOR_DROP, saved_state_size);
+	KEEP(FOR_DROP, saved_bulk_size);
+	free_bulk = NULL;
+	saved_bulk_size = bulk_used;
 	saved_state_size = page_up(state_used);
-	if (!map_pool(SAVED_STATE_BASE, saved_state_size)) return false;
 	copy((void *)SAVED_STATE_BASE, state_start, saved_state_size);
-	return true;
 }
 
 void pools_restore(void) {

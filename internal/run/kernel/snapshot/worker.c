@@ -3,12 +3,13 @@
 #include <linux/time.h>
 
 #include "../fs/fs.h"
-#include "../mem/mem.h"
 #include "../shortcut/shortcut.h"
+#include "snapshot.h"
 
 static struct abi_command batch;
 static u32 run;
 static bool running;
+static bool nests; // this batch may save or use a point above the base
 
 // Runs are timed by the time stamp counter, whose rate is measured as we go.
 static struct moment { u64 nanos, ticks; } born, batch_began;
@@ -21,7 +22,7 @@ static struct moment moment(void) {
 	return (struct moment){time.tv_sec * SECOND + time.tv_nsec, __builtin_ia32_rdtsc()};
 }
 
-static u64 real_time(void) { return batch_began.nanos + ((__builtin_ia32_rdtsc() - batch_began.ticks) * nanos_per_tick >> 16); }
+u64 real_time(void) { return batch_began.nanos + ((__builtin_ia32_rdtsc() - batch_began.ticks) * nanos_per_tick >> 16); }
 
 void extend_time_out(u64 nanos) { shared->progress.began += nanos; }
 
@@ -29,26 +30,34 @@ static void next_batch(u32 stop) {
 	reply(ABI_REPLY_WORKER, stop);
 	if (sys(read, ABI_WORKER_FD, &batch, sizeof batch) != sizeof batch || is_cache_full()) quit(0);
 	run = 0;
+	nests = depth || shared->progress.shared_parts;
 	takes_shortcuts = setup.shortcuts && !shared->progress.full_path;
 	batch_began = moment();
 	if (batch_began.nanos - born.nanos < 1ul << 40)
 		nanos_per_tick = ((batch_began.nanos - born.nanos) << 16) / (batch_began.ticks - born.ticks);
 }
 
-static NORETURN void next_run(void) {
-	shared->progress.began = run_began = real_time();
-	shared->progress.run = run;
-	running = true;
-	begin_run(run);
+u64 suspend_run(void) {
+	save_context();
+	running = false;
+	u64 time = real_time();
+	return time - min(time, shared->progress.began);
 }
 
-// The first two undo what the kernel's state records, so that state comes last.
-static void restore(void) {
-	reals_restore();
-	nodes_restore();
-	space_restore();
-	pages_restore();
-	pools_restore();
+// A run's time includes that of the prefix which it skips, so that it times out as it would from the base.
+void restart_run(void) {
+	if (depth) enter_point();
+	shared->progress.began = run_began = real_time() - points[depth].nanos;
+	running = true;
+	begin_run(points[depth].resume);
+}
+
+static NORETURN void next_run(void) {
+	take_input(run);
+	if (nests) shared->progress.began = real_time();
+	shared->progress.run = run;
+	if (nests) choose_point(run == 0);
+	restart_run();
 }
 
 void finish_snapshot_run(u32 stop, u32 status) {
@@ -56,13 +65,15 @@ void finish_snapshot_run(u32 stop, u32 status) {
 	running = false;
 	struct abi_outcome *outcome = &shared->outcomes[run];
 	u64 ended = real_time();
+	if (nests && leave_point(stop, ended - run_began)) restart_run();
 	outcome->status = status;
 	outcome->nanos = ended - run_began;
 	if (stop == ABI_STOP_DONE) {
 		bool crashed = (status & 0x7f && signal_bit((int)status & 0x7f) & CRASHES) || (status && status == shared->progress.crash_status);
-		if (batch.kind == ABI_COMMAND_SINGLE || crashed || scan_counters(&outcome->path)) stop = ABI_STOP_NOTABLE;
+		bool scans = batch.kind != ABI_COMMAND_SINGLE && !crashed;
+		if (!scans || scan_counters(&outcome->path)) stop = ABI_STOP_NOTABLE;
 		else clear_counters();
-		counters_rest();
+		if (scans || !depth) counters_rest(); // only a scan shows that a prefix's pages are not idle
 	}
 	restore();
 	if (stop != ABI_STOP_DONE) {
@@ -78,7 +89,9 @@ void work(void) {
 	born = moment();
 	install_shortcuts();
 	counters_watch();
-	if (!pages_save() || !pools_save()) quit(1);
+	if (!pages_watch() || !pools_watch()) quit(1);
+	pools_save();
+	points[0].resume = proceed;
 	next_batch(ABI_STOP_DONE);
 	next_run();
 }

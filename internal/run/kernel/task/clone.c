@@ -2,7 +2,7 @@
 #include <linux/sched.h>
 
 #include "../io/io.h"
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 
 enum {
 	NAMESPACES = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWTIME,

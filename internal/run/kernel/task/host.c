@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <linux/sched.h>
 
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 #include "task.h"
 
 enum baton { WAIT, RUN, END, PARK };
@@ -23,6 +23,12 @@ void hosts_start(void) {
 }
 
 bool is_child_host(void) { return this_host != first_host; }
+
+bool is_only_host(void) {
+	for (const struct host *h = first_host->next; h; h = h->next)
+		if (!h->is_gone) return false;
+	return this_host == first_host;
+}
 
 static void hand(struct host *to, u32 baton) {
 	__atomic_store_n(&to->baton, baton, __ATOMIC_RELEASE);

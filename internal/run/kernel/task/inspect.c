@@ -2,7 +2,7 @@
 #include <linux/ptrace.h>
 
 #include "../fs/fs.h"
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 
 // A pidfd's value is the id, which no other process will have.
 static u32 poll_pidfd(struct file *f) {

@@ -253,6 +253,8 @@ extern struct host *this_host;
 void hosts_start(void);
 // is_child_host reports whether this real process was forked by the program.
 bool is_child_host(void);
+// is_only_host reports whether it is the first, and all that the run has forked have ended.
+bool is_only_host(void);
 // fork_host gives a new process a host of its own, by a real fork. The child returns when it first has to run.
 bool fork_host(struct process *p);
 // pass_baton lets another host run, and returns when this one has to again.

@@ -1,0 +1,91 @@
+// Undoes a run's changes to the address space, or folds them into a saved point. Folded memory
+// is saved memory like start-up's, so it costs a later run nothing unless that writes to it.
+#include "snapshot.h"
+
+// A slot is left open, since the next run is likely to want it as it is.
+static void undo(const struct range *c) {
+	if (c->kind == RUN_PLAIN || c->kind == RUN_COPY) wipe_recycled(c->start, c->end);
+	if (c->kind == RUN_REAL) remove_real(c->start, c->end);
+	EACH_BENEATH(r, c->start, c->end) {
+		if (r.kind == SAVED_EMPTY) open_recycled(r.start, r.end, PROT_NONE);
+		else if (has_contents(r.kind)) unprotect_saved(r.start, r.end, r.prot);
+	}
+}
+
+static bool is_undone_alike(const struct range *a, const struct range *b) {
+	bool are_saved = a->kind >= RUN_CHANGED && b->kind >= RUN_CHANGED;
+	return a->end == b->start && (are_saved || (a->kind == RUN_REAL && b->kind == RUN_REAL));
+}
+
+void space_restore(void) {
+	for (const struct range *c = changes.at, *end = c + changes.count; c < end;) {
+		struct range joined = *c++;
+		while (c < end && is_undone_alike(&joined, c)) joined.end = c++->end;
+		undo(&joined);
+	}
+	view_restore();
+	freed_restore();
+	slots_restore();
+	recycled_restore();
+	limit_restore();
+}
+
+bool can_fold(void) {
+	EACH_RANGE(c, &changes, 0, UINT64_MAX) {
+		if (c->kind == RUN_COPY) return false;
+		if (c->kind != RUN_REAL) continue;
+		if (marked_size(SHARED, c->start, c->end) != marked_size(READ_ONLY, c->start, c->end)) return false;
+		// Once it is unmapped, the real kernel would give its addresses out again.
+		if (!is_in_slot(c->start)) return false;
+	}
+	return !has_parked();
+}
+
+static bool is_reservation(const struct range *c) { return c->kind == RUN_FRESH && c->prot == PROT_NONE; }
+
+static void fold_saved(const struct range *c) {
+	EACH_BENEATH(r, c->start, c->end)
+		if (has_contents(r.kind)) set_range(&saved, (struct range){r.start, r.end, c->prot, r.kind});
+	set_range(&folded, *c);
+}
+
+static void fold_reservation(const struct range *c) {
+	set_range(&saved, (struct range){c->start, c->end, PROT_NONE, SAVED_EMPTY});
+	set_range(&folded, (struct range){c->start, c->end, PROT_NONE, UNMAPPED});
+}
+
+static void fold_new(const struct range *c) {
+	give_up_recycled(c->start, c->end);
+	set_range(&folded, (struct range){c->start, c->end, c->prot, RUN_CHANGED});
+	for (struct range r = {.end = c->start}; r.end < c->end;) {
+		const struct mark *view = first_mark(VIEW, r.end, r.end + 1);
+		r = (struct range){r.end, view ? min(view->end, c->end) : unmarked_until(VIEW, r.end, c->end), c->prot, view ? SAVED_FILE : SAVED_PLAIN};
+		set_range(&saved, r);
+		adopt_pages(r);
+	}
+}
+
+static void keep_ranges(struct ranges *all) { keep(FOR_DROP, all, (u8 *)(all->at + all->count) - (u8 *)all); }
+
+void space_save(void) {
+	view_save();
+	slots_save();
+	limit_save();
+	keep_ranges(&saved);
+	keep_ranges(&folded);
+	keep_ranges(&changes);
+	EACH_RANGE(c, &changes, 0, UINT64_MAX) {
+		if (c->kind >= RUN_CHANGED) fold_saved(c);
+		else if (is_reservation(c)) fold_reservation(c);
+		else fold_new(c);
+	}
+	view_restore();
+}
+
+void space_drop(void) {
+	EACH_RANGE(c, &changes, 0, UINT64_MAX) {
+		if (c->kind >= RUN_CHANGED || is_reservation(c)) continue;
+		forget_pages(c->start, c->end);
+		if (c->kind != RUN_REAL) take_back_recycled(c->start, c->end);
+	}
+}

@@ -1,0 +1,87 @@
+// Skips the first parts of inputs that have them in common, such as a login. The executor hints at how
+// many those are. A point is saved after them, and serves every input that starts with the same bytes.
+#include "../net/net.h"
+#include "snapshot.h"
+
+enum {
+	MAX_PREFIX = 1 << 20,
+	// Saving and dropping are paid for by the time that points have saved, and by this share of the rest.
+	// So hints that never pay cost 3% at most, after the first few.
+	FREE_SHARE = 32,
+	MOST_DEBT = 50000000, // nanoseconds
+};
+
+// The bytes of the longest prefix that a point has, or is to have.
+static u8 prefix[MAX_PREFIX];
+static u64 prefix_size;
+static bool wants_point;
+static u64 debt;
+// The kinds of call of earlier runs, which are set aside while the run shows those of its prefix.
+static u64 earlier_kinds[COUNT(shared->notes.kinds)];
+
+const u8 *lasting_input(u64 offset) { return (offset < prefix_size ? prefix : input.data) + offset; }
+
+static void add_kinds(const u64 *kinds) {
+	for (u32 i = 0; i < COUNT(shared->notes.kinds); i++) shared->notes.kinds[i] |= kinds[i];
+}
+
+static void want_point(u64 size) {
+	copy(prefix + prefix_size, input.data + prefix_size, size - prefix_size);
+	prefix_size = size;
+	copy(earlier_kinds, shared->notes.kinds, sizeof earlier_kinds);
+	zero(shared->notes.kinds, sizeof earlier_kinds);
+	wants_point = true;
+}
+
+static void stop_wanting(void) {
+	if (wants_point) add_kinds(earlier_kinds);
+	wants_point = false;
+}
+
+static void drop_at_cost(void) {
+	u64 began = real_time();
+	drop_point();
+	debt += real_time() - began;
+}
+
+static bool leads_through(const struct point *p) { return has_part_at(p->prefix_size) && same_bytes(input.data, prefix, p->prefix_size); }
+
+void choose_point(bool is_new_batch) {
+	while (depth && (!leads_through(&points[depth]) || (is_new_batch && !conditions_hold()))) drop_at_cost();
+	u64 size = size_of_parts(shared->progress.shared_parts);
+	bool is_wanted = size > points[depth].prefix_size && size <= MAX_PREFIX && has_part_at(size) && debt < MOST_DEBT;
+	if (is_wanted && depth == MAX_DEPTH) drop_at_cost();
+	prefix_size = points[depth].prefix_size;
+	debt -= min(debt, points[depth].nanos);
+	if (is_wanted) want_point(size);
+}
+
+void enter_point(void) {
+	put_back(FOR_RUNS);
+	add_kinds(points[depth].kinds);
+}
+
+void offer_point(u64 used, void (*resume)(void)) {
+	if (!wants_point || used != prefix_size || !can_save()) return;
+	u64 began = real_time();
+	save_point(resume);
+	points[depth].prefix_size = used;
+	copy(points[depth].kinds, shared->notes.kinds, sizeof earlier_kinds);
+	stop_wanting();
+	debt += real_time() - began;
+	restart_run();
+}
+
+// Saved memory allows less than a run's own, so a run from the base may not stop as this one has.
+bool leave_point(u32 stop, u64 nanos) {
+	stop_wanting();
+	debt -= min(debt, nanos / FREE_SHARE);
+	if (!depth || stop == ABI_STOP_DONE || stop == ABI_STOP_STUCK) return false;
+	u64 began = real_time();
+	forget_counts();
+	restore();
+	drop_points();
+	prefix_size = 0;
+	debt += nanos + real_time() - began;
+	return stop != ABI_STOP_RETRY;
+}
