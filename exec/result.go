@@ -17,6 +17,9 @@ const (
 	TimedOut
 )
 
+// LateLimit is how long after its time-out a hang may still turn out to be a crash.
+const LateLimit = 20 * time.Second
+
 // Hit is the 8-bit counter of one edge after a run, before bucketing.
 type Hit struct {
 	Edge  uint32

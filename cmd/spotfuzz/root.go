@@ -11,7 +11,7 @@ import (
 	"spotfuzz/internal/base/release"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/base/usage"
-	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/run/launch"
@@ -58,7 +58,7 @@ func run(args []string) int {
 	if err == nil {
 		return exitDone
 	}
-	if errors.Is(err, campaign.ErrCrashFound) {
+	if errors.Is(err, finds.ErrCrashFound) {
 		return exitCrash
 	}
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {

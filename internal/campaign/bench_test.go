@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/sched"
 )
 
@@ -20,8 +21,8 @@ func idle(input []byte, r *exec.Result) { r.Path = uint64(len(input)) }
 func BenchmarkRun(b *testing.B) {
 	r := newRig(b, func(_ []byte, res *exec.Result) { hit(res, 0) })
 	r.withSeeds(string(make([]byte, 1000)))
-	r.MaxExecs, r.MaxLen = uint64(b.N), exec.MaxInput
-	r.Target.Start = func() (exec.OldExecutor, error) { return script("fork", idle, ladder("", nothing)), nil }
+	r.MaxExecs, r.MaxLen = uint64(b.N), input.UsualSize
+	r.fast, r.fresh = idle, ladder("", nothing)
 	b.ReportAllocs()
 	r.mustRun()
 }
@@ -45,9 +46,9 @@ func tenThousandSeeds(b *testing.B, schedule string) {
 		}
 	}
 	r := newRig(b, wide)
-	r.MaxLen, r.MaxExecs = exec.MaxInput, runs
+	r.MaxLen, r.MaxExecs = input.UsualSize, runs
 	r.Schedule, _ = sched.Parse(schedule)
-	r.Target.Start = func() (exec.OldExecutor, error) { return script("fork", idle, wide), nil }
+	r.fast, r.fresh = idle, wide
 	for i := range uint32(seeds) {
 		r.withSeeds(string(binary.LittleEndian.AppendUint32(nil, i)) + fmt.Sprintf("%4092d", i))
 	}

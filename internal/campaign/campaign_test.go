@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
@@ -24,7 +26,7 @@ func TestGrowsOneSpaceIntoACrash(t *testing.T) {
 		r := newRig(t, ladder("BUG!", crash))
 		r.Workers, r.UntilCrash, r.MaxExecs = workers, true, 20_000_000
 		s, err := r.run()
-		if !errors.Is(err, ErrCrashFound) || s.Bugs != 1 || s.Crashes != 1 || s.Corpus < 2 || s.Corpus > 4 || !r.holds(workspace.Crashes, "BUG!") {
+		if !errors.Is(err, finds.ErrCrashFound) || s.Bugs != 1 || s.Crashes != 1 || s.Corpus < 2 || s.Corpus > 4 || !r.holds(workspace.Crashes, "BUG!") {
 			t.Fatalf("%d workers: %v, %+v", workers, err, s)
 		}
 		queue, _ := r.saved(workspace.Queue)
@@ -71,7 +73,7 @@ func TestOnePathIsOneCrash(t *testing.T) {
 func TestCrashesThatDoNotRepeatAreKeptApart(t *testing.T) {
 	r := newRig(t, ladder("X", crash))
 	sound := ladder("X", nothing)
-	r.Target.StartConfirmer = func() (Confirmer, error) { return script("original", sound, sound), nil }
+	r.Target.NewConfirmer = func() (trust.Confirmer, error) { return newOriginal("original", sound), nil }
 	r.UntilCrash = true
 	if s := r.mustRun(); s.Crashes != 0 || s.Unconfirmed != 1 || !r.holds(workspace.Unconfirmed, "X") {
 		t.Errorf("%+v", s)
@@ -79,7 +81,7 @@ func TestCrashesThatDoNotRepeatAreKeptApart(t *testing.T) {
 
 	// They do not hide a crash on the same path that does repeat.
 	sound = ladder("X", crash)
-	if _, err := r.run(); !errors.Is(err, ErrCrashFound) {
+	if _, err := r.run(); !errors.Is(err, finds.ErrCrashFound) {
 		t.Error(err)
 	}
 }
@@ -98,7 +100,7 @@ func TestHangsAreToldFromSlowRuns(t *testing.T) {
 		}
 	}
 	r := newRig(t, ends(exec.Exited))
-	r.Target.Start = func() (exec.OldExecutor, error) { return script("fork", ends(exec.TimedOut), ends(exec.Exited)), nil }
+	r.fast, r.fresh = ends(exec.TimedOut), ends(exec.Exited)
 	if s := r.mustRun(); s.Hangs != 1 || s.Corpus != 2 || !r.holds(workspace.Hangs, "H") || !r.holds(workspace.Queue, "S") {
 		t.Errorf("%+v", s)
 	}
@@ -168,14 +170,10 @@ func TestBadSeeds(t *testing.T) {
 	}
 }
 
-// sizeLogger shows the solver a test of the input's size, which it passes by cutting all.
-type sizeLogger struct{}
-
-func (sizeLogger) Log(input []byte, _ time.Duration) ([]abi.Compare, []abi.CompareArgs, error) {
-	return []abi.Compare{{Site: abi.CompareSite(abi.CompareConst, 3, 0), A: uint64(len(input))}}, nil, nil
+// compareSize shows the solver a test of the input's size, which it passes by cutting all.
+func compareSize(input []byte) abi.Compare {
+	return abi.Compare{Site: abi.CompareSite(abi.CompareConst, 3, 0), A: uint64(len(input))}
 }
-
-func (sizeLogger) Close() error { return nil }
 
 func TestEmptyInputIsNeverQueuedButMayCrash(t *testing.T) {
 	for _, schedule := range []string{"afl", "cool", "slow"} {
@@ -188,7 +186,7 @@ func TestEmptyInputIsNeverQueuedButMayCrash(t *testing.T) {
 					ending(res)
 				}
 			}).withSeeds("seed")
-			r.Target.StartLogger = func() (CompareLogger, error) { return sizeLogger{}, nil }
+			r.withCompares(compareSize)
 			var err error
 			if r.Schedule, err = sched.Parse(schedule); err != nil {
 				t.Fatal(err)
@@ -230,7 +228,7 @@ func TestShortcutsCannotInventOrHide(t *testing.T) {
 		{"invents one edge", ladder("a", nothing), plain, "fork", 1},
 		{"hides one edge of the seed", plain, ladder(" ", nothing), "fork", 2},
 	} {
-		r := newRig(t, c.faithful).withShortcuts(c.fast, c.faithful)
+		r := newRig(t, c.faithful).withSnapshots(c.fast, c.faithful)
 		s := r.mustRun()
 		if s.Executor != c.executor || s.Edges != c.edges || s.Crashes != 0 || r.told("under fork") != (c.executor == "fork") {
 			t.Errorf("%s: %s with %d edges and %d crashes; notes %q", c.name, s.Executor, s.Edges, s.Crashes, r.notes)
@@ -240,10 +238,16 @@ func TestShortcutsCannotInventOrHide(t *testing.T) {
 
 func TestSurvivesBrokenHelpers(t *testing.T) {
 	p := ladder("ab", crash)
-	r := newRig(t, p).withShortcuts(p, p).withSeeds("a", "ab")
-	r.Target.Start = func() (exec.OldExecutor, error) { return nil, errors.New("no snapshot") }
-	r.Target.StartProfiler = func() (exec.Profiler, error) { return nil, errors.New("no clock") }
-	r.Target.StartConfirmer = func() (Confirmer, error) { return nil, errors.New("no ptrace") }
+	r := newRig(t, p).withSnapshots(p, p).withSeeds("a", "ab")
+	r.before = func(request exec.Request, _ *program) error {
+		if request.Build == abi.Timed {
+			return errors.New("no clock")
+		} else if !request.Fresh {
+			return errors.New("no snapshot")
+		}
+		return nil
+	}
+	r.Target.NewConfirmer = func() (trust.Confirmer, error) { return nil, errors.New("no ptrace") }
 	r.MaxExecs = 1000
 	s := r.mustRun()
 	if s.Executor != "fork" || s.Profiled != 1 || s.Unconfirmed != 1 || !r.told("no snapshot") || !r.told("no clock") || !r.told("no ptrace") {
@@ -272,7 +276,7 @@ func TestResume(t *testing.T) {
 	}
 
 	r.UntilCrash = true
-	if _, err := r.run(); !errors.Is(err, ErrCrashFound) {
+	if _, err := r.run(); !errors.Is(err, finds.ErrCrashFound) {
 		t.Errorf("a saved crash that repeats gave %v", err)
 	}
 
@@ -282,9 +286,9 @@ func TestResume(t *testing.T) {
 	}
 }
 
-type offer struct{ imports []Import }
+type offer struct{ imports []finds.Import }
 
-func (o *offer) Poll() []Import {
+func (o *offer) Poll() []finds.Import {
 	imports := o.imports
 	o.imports = nil
 	return imports
@@ -300,7 +304,7 @@ func TestImports(t *testing.T) {
 
 	r := newRig(t, word)
 	r.Instance = workspace.Instance{Name: "other", Dir: peer.Instance.Dir + "-other"}
-	r.Sources, r.MaxExecs = []Source{&offer{[]Import{{"../$(far)", []byte("from afar")}}}}, 0
+	r.Sources, r.MaxExecs = []finds.Source{&offer{[]finds.Import{{Peer: "../$(far)", Data: []byte("from afar")}}}}, 0
 	if err := os.MkdirAll(r.Instance.Dir, 0o755); err != nil {
 		t.Fatal(err)
 	}
@@ -320,20 +324,5 @@ func TestImports(t *testing.T) {
 	}
 	if queue, _ := r.saved(workspace.Queue); len(queue) != 3 || queue[1].Peer != "default" || queue[2].Peer != "..___far_" {
 		t.Errorf("queue %v", queue)
-	}
-}
-
-func TestSharesFollowYield(t *testing.T) {
-	earned := func(finds float64) time.Duration {
-		l := newAccounts(past{})
-		a := &account{budget: budget{floor: 0.01, ceiling: 0.25, bank: time.Hour}, recentFinds: finds, recentSeconds: 9.9}
-		l.all = append(l.all, a)
-		l.havoc.recentFinds, l.havoc.recentSeconds = 99, 9.9
-		l.pay(time.Second)
-		return a.balance.Round(time.Millisecond)
-	}
-	const ms = time.Millisecond
-	if dry, par, rich := earned(0), earned(99), earned(1000); dry != 10*ms || par != 100*ms || rich != 250*ms {
-		t.Errorf("a second earns %v, %v and %v", dry, par, rich)
 	}
 }

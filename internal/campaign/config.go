@@ -1,15 +1,21 @@
 package campaign
 
 import (
-	"context"
-	"syscall"
+	"fmt"
+	"slices"
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/ablation"
 	"spotfuzz/internal/base/parallel"
+	"spotfuzz/internal/campaign/custom"
+	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/grammar"
+	"spotfuzz/internal/campaign/stages"
+	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/sched"
 )
 
@@ -19,7 +25,7 @@ type Config struct {
 	Instance workspace.Instance
 	Target   Target
 
-	Seeds    []string // files; with none and an empty queue, one space is the seed
+	Seeds    []string // files; with none and an empty queue, the target's Blank is the seed
 	Tokens   [][]byte
 	Schedule sched.Schedule
 	RandSeed uint64
@@ -33,7 +39,7 @@ type Config struct {
 	// What the user knows of the inputs, and where to go. Each may be left out.
 	Custom  Custom
 	Grammar *grammar.Grammar
-	Goal    *Goal
+	Goal    *finds.Goal
 
 	// AllSeeds takes each seed that runs, as a new campaign does, even if the queue is not empty.
 	AllSeeds bool
@@ -53,99 +59,73 @@ type Config struct {
 
 	// Sources offer inputs that were found elsewhere. Other instances of the
 	// workspace need not be listed.
-	Sources []Source
+	Sources []finds.Source
 	// CommandLine is ours, for the record.
 	CommandLine []string
 	// Notify tells the user something once. Any goroutine may call it.
 	Notify func(message string)
 }
 
-// Target is the program under test. Each worker calls the Start functions on
-// its own pinned thread, so that the program shares its core.
+// Target is the program under test.
 type Target struct {
 	Name string
 	// Identity changes whenever earlier measurements stop holding.
 	Identity string
+	trust.Program
+	Form input.Form
+	// Blank is the seed of a campaign that was given none, and BlankName its name.
+	Blank     input.Input
+	BlankName string
 	// Edges is how many the executor could report; 0 if unknown.
 	Edges int
 	// Cells are the ids that count no edges, but values read from tables.
 	Cells []abi.Span
-	// PanicEdges are those that raise a Go or Rust panic, in order.
-	PanicEdges []uint32
 	// NameEdge describes an edge for the screen.
 	NameEdge func(edge uint32) string
-
-	Start func() (exec.OldExecutor, error)
-	// StartReference, if set, says that the executor's Run uses a snapshot and
-	// its Trace does not. It starts the executor that takes over if they disagree.
-	StartReference func() (exec.OldExecutor, error)
-	// Shortcuts says that those runs also skip work, unless they are told to take the full path.
-	Shortcuts bool
-	// Simulated says that those two run the program on a simulated kernel, which must be
-	// checked against the confirmer. StartOriginal, if set, takes over if they disagree.
-	Simulated      bool
-	StartOriginal  func() (exec.OldExecutor, error)
-	StartProfiler  func() (exec.Profiler, error)
-	StartConfirmer func() (Confirmer, error)
-	// StartScreen, if set, starts a quicker way to run the original.
-	StartScreen func() (Screen, error)
-	// ChecksHeap says that the confirmer sees heap misuse that the executor does not.
-	ChecksHeap bool
-	// StartChecked starts the checked build. It is nil if there is none.
-	StartChecked func() (exec.OldExecutor, error)
-	// StartLogger is nil where comparisons cannot be logged.
-	StartLogger func() (CompareLogger, error)
-	// Messages says that inputs are framed lists of messages.
-	Messages bool
 	// Words are strings of the program, which its inputs may need.
 	Words [][]byte
 }
 
-// Confirmer replays crashes on unmodified code.
-type Confirmer interface {
-	// Confirm gives up with an error when ctx is done.
-	Confirm(ctx context.Context, input []byte) (Verdict, error)
-	// Compare reports whether an input always crashes, or exits with another code than this.
-	Compare(input []byte, exitCode int) (_ Verdict, differs bool, _ error)
-	// Outlast gives an input that seems to hang one run, of at most limit. It ends that when ctx is done.
-	Outlast(ctx context.Context, input []byte, limit time.Duration) (Verdict, error)
-	// SetTimeout shortens the time that each of its runs may take. 0 gives them all of it again.
-	SetTimeout(time.Duration)
-	Close() error
+// isCool tells the default schedule from the others, which stay as their papers have them.
+func (c *Config) isCool() bool { return c.Schedule.String() == sched.Default }
+
+// uses reports whether a way of steering clear of hot-spots is on.
+func (c *Config) uses(name string) bool {
+	return c.isCool() && !c.NoShortcuts && !ablation.SwitchedOff(name)
 }
 
-// Screen runs unmodified code quickly, but says little.
-type Screen interface {
-	// Doubts reports whether an input may crash, or exit with another code than this.
-	Doubts(input []byte, exitCode int) (bool, error)
-	Close() error
+func (c *Config) schedule() sched.Schedule {
+	if !c.uses("heat") {
+		return c.Schedule.WithoutHeat()
+	}
+	return c.Schedule
 }
 
-// Verdict is what unmodified code did with an input.
-type Verdict struct {
-	Crashed  bool
-	Signal   syscall.Signal
-	Bug      string // equal for crashes of one bug; empty if unknown
-	ExitCode int
-	// Concurrent is set if the run had several threads or processes.
-	Concurrent bool
-	// Spared has the ignored bad reads that the checked build is to live through.
-	Spared []uint32
-	// Wary is set if the program notices a tracer, and Excused if more of its children died by design than usually do.
-	Wary, Excused bool
-	// TimedOut is set if the original ran out of time, and CutShort if any run of the examination did.
-	TimedOut, CutShort bool
-	Duration           time.Duration
+// Custom is the user's own mutators, which have AFL++'s interface.
+type Custom struct {
+	Libraries []string
+	// Env holds KEY=VALUE settings that tell them of the campaign.
+	Env []string
+	// Only switches the built-in mutations off.
+	Only bool
+	// KeepOriginal keeps queue entries as they were before post-processing.
+	KeepOriginal bool
 }
 
-// Source offers inputs from outside. Poll is called every few seconds, from a
-// goroutine of its own, and may block.
-type Source interface {
-	Poll() []Import
+func openLibraries(config *Config) (libraries []*custom.Library, _ error) {
+	for _, path := range config.Custom.Libraries {
+		l, err := custom.Open(path, custom.Options{MaxLen: config.MaxLen, Env: config.Custom.Env, Dir: config.Instance.Dir, Notify: config.Notify})
+		if err != nil {
+			return nil, err
+		}
+		libraries = append(libraries, l)
+	}
+	if config.Custom.Only && !slices.ContainsFunc(libraries, (*custom.Library).Mutates) {
+		return nil, stages.ErrNoMutator
+	}
+	return libraries, nil
 }
 
-// Import is an outside input. It is kept only if it adds something here.
-type Import struct {
-	Peer string
-	Data []byte
-}
+func (c *Config) notef(format string, args ...any) { c.Notify(fmt.Sprintf(format, args...)) }
+
+func (c *Config) returnsToSeeds() bool { return c.isCool() && !ablation.SwitchedOff("returns") }

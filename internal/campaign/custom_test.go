@@ -8,12 +8,13 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/dev/testprog"
 	"spotfuzz/internal/store/workspace"
-	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 // stamper puts a serial number before each input, so that no two results are alike.
@@ -28,67 +29,51 @@ size_t afl_custom_post_process(void *data, char *buf, size_t size, char **result
 	return *result = out, size + 8;
 }`
 
-// able is an executor with the abilities that the campaign looks for.
-type able struct {
-	*scripted
-	replies int
-}
-
-func (*able) Checks() bool         { return true }
-func (*able) ReadFresh() bool      { return false }
-func (*able) Rewatch()             {}
-func (*able) Spare(reads []uint32) {}
-func (*able) TakeReport() uint64   { return 0 }
-func (a *able) Replies() []byte    { a.replies++; return nil }
-
-func (a *able) Log(input []byte, _ time.Duration) ([]abi.Compare, []abi.CompareArgs, error) {
-	a.call(a.run, input)
-	return nil, nil, nil
-}
-
-func TestEveryBuildGetsThePostProcessedInput(t *testing.T) {
-	stamp := regexp.MustCompile(`^<[0-9a-f]{6}>`)
-	runs, crasher := map[string]int{}, []byte(nil)
-	build := func(name string) *able {
-		p := func(input []byte, r *exec.Result) {
+func TestEveryBuildGetsEachPartPostProcessed(t *testing.T) {
+	stamp, list := regexp.MustCompile(`^<[0-9a-f]{6}>`), input.Form{List: true}
+	runs, replies, crasher := map[string]int{}, 0, []byte(nil)
+	build := func(name string) program {
+		return func(input []byte, r *exec.Result) {
 			runs[name]++
-			if !stamp.Match(input) || stamp.Match(input[8:]) {
+			if len(input) > 0 && !stamp.Match(input) {
 				t.Errorf("the %s build got %q", name, input)
-				return
 			}
 			hit(r, 0)
 			hit(r, 1+len(input)%7)
-			if crasher == nil && len(runs) == 4 && name == "fast" {
+			if crasher == nil && len(runs) == 4 && name == "fast" && len(input) > 0 {
 				crasher = bytes.Clone(input)
 			}
-			if bytes.Equal(input, crasher) {
+			if crasher != nil && bytes.Equal(input, crasher) {
 				crash(r)
 			}
 		}
-		return &able{scripted: script(name, p, p)}
 	}
-	r, fast := newRig(t, nil).withSeeds("\x02\x00\x00\x00hi"), build("fast")
+	r := newRig(t, nil).withSeeds("\x02\x00\x00\x00hi\x02\x00\x00\x00ho")
 	r.Custom.Libraries, r.UntilCrash = []string{testprog.C(t, stamper, "-shared", "-fPIC")}, true
-	r.Target.Messages = true
-	r.Target.Start = func() (exec.OldExecutor, error) {
-		return struct {
-			*scripted
-			Replier
-		}{fast.scripted, fast}, nil
+	r.Target.Form, r.Target.Abilities = list, exec.Abilities{Compares: true, Checks: true}
+	r.before = func(request exec.Request, p *program) error {
+		if *p = build(request.Build.String()); request.Want&exec.Replies != 0 {
+			replies++
+		}
+		for _, in := range request.Inputs {
+			for _, part := range in.Parts {
+				if len(part.Data) > 0 && (!stamp.Match(part.Data) || stamp.Match(part.Data[8:])) {
+					t.Errorf("the %s build got %q", request.Build, in)
+				}
+			}
+		}
+		return nil
 	}
-	r.Target.StartChecked = func() (exec.OldExecutor, error) { return build("checked"), nil }
-	r.Target.StartProfiler = func() (exec.Profiler, error) { return build("timed"), nil }
-	r.Target.StartLogger = func() (CompareLogger, error) { return build("cmp"), nil }
-	r.Target.StartConfirmer = func() (Confirmer, error) { return build("original"), nil }
+	r.Target.NewConfirmer = func() (trust.Confirmer, error) { return newOriginal("original", build("original")), nil }
 	for _, session := range []string{"new", "resumed"} {
-		if _, err := r.run(); !errors.Is(err, ErrCrashFound) {
+		if _, err := r.run(); !errors.Is(err, finds.ErrCrashFound) {
 			t.Fatalf("the %s campaign ended with %v, after %v", session, err, runs)
 		}
 	}
-	if _, saved := r.saved(workspace.Crashes); len(saved) != 1 || !bytes.Equal(saved[0], crasher) {
+	if _, saved := r.saved(workspace.Crashes); len(saved) != 1 || !bytes.Equal(list.Parse(nil, saved[0]).Flat(nil), crasher) {
 		t.Errorf("saved %q, and the crash was on %q", saved, crasher)
 	}
-	if fast.replies == 0 {
+	if replies == 0 {
 		t.Error("the replies were never read")
 	}
 }

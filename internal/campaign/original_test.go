@@ -7,14 +7,16 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/abi"
 )
 
 // simulatedRig runs one program under its executors, and another as the original.
 func simulatedRig(t *testing.T, simulated, original program, name string) *rig {
-	r := newRig(t, simulated).withShortcuts(simulated, simulated)
-	r.Target.Simulated, r.MaxExecs = true, 100_000
-	r.Target.StartConfirmer = func() (Confirmer, error) { return script(name, original, original), nil }
+	r := newRig(t, simulated).withSnapshots(simulated, simulated)
+	r.Target.Abilities.Simulated, r.MaxExecs = true, 100_000
+	r.Target.NewConfirmer = func() (trust.Confirmer, error) { return newOriginal(name, original), nil }
 	return r
 }
 
@@ -28,8 +30,8 @@ func exitsWith(code int, p program) program {
 func TestOriginalTakesOverFromAWrongSimulation(t *testing.T) {
 	original := ladder("ab", crash)
 	r := simulatedRig(t, exitsWith(1, ladder("", nothing)), original, "original")
-	r.Target.StartOriginal = func() (exec.OldExecutor, error) { return script("ptrace", original, original), nil }
-	if s := r.mustRun(); s.Executor != "ptrace" || s.Crashes != 1 || s.ForkedShare < 0.99 || !r.told("exits with 0 on the real kernel, but with 1") {
+	r.Target.NewUnsimulated = func() (exec.Executor, error) { return script{fast: original, fresh: original}.executor("ptrace") }
+	if s := r.withCompares(compareSize).mustRun(); s.Executor != "ptrace" || s.Profiled == 0 || runsOf(s, "solve") == 0 || s.Crashes != 1 || s.ForkedShare < 0.99 || !r.told("exits with 0 on the real kernel, but with 1") {
 		t.Errorf("%+v, notes %q", s, r.notes)
 	}
 }
@@ -74,7 +76,7 @@ func TestRareDifferenceIsSaidAndCostsNoSpeed(t *testing.T) {
 			}
 		}
 	}
-	r := newRig(t, big(false)).withShortcuts(big(true), big(false))
+	r := newRig(t, big(false)).withSnapshots(big(true), big(false))
 	r.MaxExecs = 1000
 	if s := r.mustRun(); s.Executor != "snapshot" || s.Edges != 200 || s.Disagreements != 1 || len(r.notes) == 0 || !r.told("1 of the edges differed") {
 		t.Errorf("%+v, notes %q", s, r.notes)
@@ -82,29 +84,31 @@ func TestRareDifferenceIsSaidAndCostsNoSpeed(t *testing.T) {
 }
 
 func TestCalibrationKeepsToItsBudget(t *testing.T) {
-	const traceTime, finds = 20 * time.Millisecond, 1000
-	wide := func(input []byte, r *exec.Result) { hit(r, int(hash(input)%finds)) }
+	const traceTime, wanted = 20 * time.Millisecond, 1000
+	wide := func(input []byte, r *exec.Result) { hit(r, int(hash(input)%wanted)) }
 	traces := 0
-	r := newRig(t, wide).withShortcuts(wide, func(input []byte, r *exec.Result) {
+	r := newRig(t, wide).withSnapshots(wide, func(input []byte, r *exec.Result) {
 		traces++
 		time.Sleep(traceTime)
 		wide(input, r)
 	})
 	r.MaxExecs = 5000
 	s := r.mustRun()
-	if allowed := 2*calibrationBudget.bank + s.Session/5; s.Corpus < finds/2 || time.Duration(traces)*traceTime > allowed {
+	if allowed := 2*time.Second + s.Session/5; s.Corpus < wanted/2 || time.Duration(traces)*traceTime > allowed {
 		t.Errorf("%d traces for %d finds in %v", traces, s.Corpus, s.Session)
 	}
 }
 
 func TestSlowStartUpPutsOffTheTimedBuild(t *testing.T) {
 	r := newRig(t, ladder("ab", nothing))
-	start := r.Target.Start
-	r.Target.Start = func() (exec.OldExecutor, error) {
-		time.Sleep(time.Second / 2)
-		return start()
+	r.before = func(request exec.Request, _ *program) error {
+		if request.Build == abi.Timed {
+			return errors.New("started too soon")
+		} else if len(request.Inputs) == 0 {
+			time.Sleep(time.Second / 2)
+		}
+		return nil
 	}
-	r.Target.StartProfiler = func() (exec.Profiler, error) { return nil, errors.New("started too soon") }
 	r.MaxExecs = 20_000
 	if s := r.mustRun(); s.Profiled != 0 || r.told("too soon") {
 		t.Errorf("%d seeds profiled, notes %q", s.Profiled, r.notes)

@@ -3,15 +3,9 @@ package campaign
 import (
 	"sync"
 	"time"
-)
 
-// IntakeStatus is how far a session is with the seeds and the saved inputs, which come before any mutant.
-type IntakeStatus struct {
-	Going       bool
-	Done, Total int
-	// Took is the session's age when that ended, or now.
-	Took time.Duration
-}
+	"spotfuzz/internal/campaign/stats"
+)
 
 // intakeProgress is written by the intake. Any goroutine may report it.
 type intakeProgress struct {
@@ -33,10 +27,10 @@ func (p *intakeProgress) end() {
 }
 
 // report follows that of the accounts.
-func (p *intakeProgress) report(s *Status) {
+func (p *intakeProgress) report(s *stats.Status) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.Intake = IntakeStatus{Going: p.ended.IsZero(), Done: p.done, Total: p.total, Took: s.Session}
+	s.Intake = stats.IntakeStatus{Going: p.ended.IsZero(), Done: p.done, Total: p.total, Took: s.Session}
 	if !s.Intake.Going {
 		s.Intake.Took -= s.Now.Sub(p.ended)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/campaign/stats"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 )
@@ -22,10 +23,7 @@ const (
 )
 
 // keepRecords writes the statistics until ctx is done.
-func (c *Campaign) keepRecords(ctx context.Context, ready <-chan struct{}) error {
-	if !await(ctx, ready) {
-		return nil
-	}
+func (c *Campaign) keepRecords(ctx context.Context) error {
 	resign, err := c.config.Instance.StandAsMain()
 	defer resign()
 	if err := errors.Join(err, c.config.Instance.WriteSetup(c.config.CommandLine)); err != nil {
@@ -34,10 +32,10 @@ func (c *Campaign) keepRecords(ctx context.Context, ready <-chan struct{}) error
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for second := 0; ; second++ {
-		edges, _ := c.queue.reached.edges()
-		c.trends.takeSample(second, c.accounts.sessionRuns(), edges)
+		edges, _ := c.queue.Reached.Edges()
+		c.trends.takeSample(second, c.accounts.SessionRuns(), edges)
 		if second%statsEvery == 1 {
-			c.trends.findHotEdges(c.queue.cyclesByEdge(), c.config.Target.NameEdge)
+			c.trends.findHotEdges(c.queue.CyclesByEdge(), c.config.Target.NameEdge)
 		}
 		if second < 60 || second%statsEvery == 0 {
 			if err := c.writeRecords(second > 0 && second%effortEvery == 0); err != nil {
@@ -70,14 +68,11 @@ func (c *Campaign) writeRecords(withEffort bool) error {
 	if err != nil || !withEffort || s.Favored == 0 {
 		return err
 	}
-	return corpus.SaveEffort(in, c.queue.effort())
+	return corpus.SaveEffort(in, c.queue.Effort())
 }
 
-// Covered is the share of all edges that has been reached.
-func (s Status) Covered() float64 { return float64(s.Edges) / float64(max(s.TotalEdges, 1)) }
-
 // statsLines has AFL++'s keys, and then ours.
-func (c *Campaign) statsLines(s Status) []workspace.Stat {
+func (c *Campaign) statsLines(s stats.Status) []workspace.Stat {
 	var lines []workspace.Stat
 	add := func(key string, value any) { lines = append(lines, workspace.Stat{Key: key, Value: value}) }
 	percent := func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
@@ -139,30 +134,4 @@ func (c *Campaign) statsLines(s Status) []workspace.Stat {
 	}
 	add("command_line", strings.Join(c.config.CommandLine, " "))
 	return lines
-}
-
-// past is what a resumed campaign goes on from.
-type past struct {
-	time                          time.Duration
-	runs                          uint64
-	cycles, dryCycles, imported   int
-	lastFind, lastCrash, lastHang time.Time
-}
-
-// loadPast reads an instance's statistics, if it has any.
-func loadPast(in workspace.Instance, store *corpus.Store) past {
-	stats, _ := in.Stats()
-	p := past{
-		time:      time.Duration(stats.Number("run_time")) * time.Second,
-		runs:      uint64(stats.Number("execs_done")),
-		cycles:    int(stats.Number("cycles_done")),
-		dryCycles: int(stats.Number("cycles_wo_finds")),
-		imported:  int(stats.Number("corpus_imported")),
-		lastFind:  stats.Time("last_find"), lastCrash: stats.Time("last_crash"), lastHang: stats.Time("last_hang"),
-	}
-	// After a kill the names are newer than the statistics, and time must not run backwards.
-	for _, e := range store.Found(workspace.Queue) {
-		p.time, p.runs = max(p.time, e.Time), max(p.runs, e.Execs)
-	}
-	return p
 }

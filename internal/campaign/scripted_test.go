@@ -16,7 +16,12 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/hitcount"
 	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/stats"
+	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/sched"
 )
 
@@ -45,74 +50,114 @@ func ladder(word string, top func(*exec.Result)) program {
 
 func nothing(*exec.Result) {}
 
-// scripted is an executor and a profiler of programs. Like the real ones it
-// reuses the memory of Hits, and ends a batch at the first run that has any.
-type scripted struct {
-	name       string
-	run, trace program
-	known      *coverage.Map
-	last       exec.Result
-}
-
-func (s *scripted) call(p program, input []byte) exec.Result {
-	r := &s.last
+// call runs a program on the bytes of an input's parts, and reuses the memory of r.
+func call(p program, in input.Input, r *exec.Result) {
 	*r = exec.Result{Hits: r.Hits[:0], Duration: 20 * time.Microsecond, Path: 1}
-	p(input, r)
+	p(input.Form{}.Bytes(in), r)
 	for _, h := range r.Hits {
 		r.Path = r.Path*1099511628211 ^ uint64(h.Edge)<<8 ^ uint64(hitcount.Bucket(h.Count))
 	}
-	r.New = s.known.Judge(r.Hits) != coverage.Known
-	return *r
 }
 
-func (s *scripted) Run(inputs [][]byte, results []exec.Result) (int, error) {
-	for i, input := range inputs {
-		if results[i] = s.call(s.run, input); results[i].New || results[i].Status != exec.Exited {
-			return i + 1, nil
+// script says how an executor behaves.
+type script struct {
+	// Fresh runs traces, profiles and Fresh requests, and fast the rest.
+	fast, fresh program
+	// before may choose another program for a request, or fail it. After may add to what is told of one run.
+	before func(exec.Request, *program) error
+	after  func(exec.Request, input.Input, *exec.Response)
+}
+
+// scripted is an executor of programs. Like the real ones it reuses the memory
+// of its response, and ends a batch at the first run that has something to tell.
+type scripted struct {
+	script
+	name     string
+	known    [abi.Checked + 1]*coverage.Map
+	last     exec.Result
+	response exec.Response
+}
+
+func (s script) executor(name string) (exec.Executor, error) {
+	e := &scripted{script: s, name: name}
+	for build := range e.known {
+		e.known[build] = coverage.NewMap(scriptedEdges)
+	}
+	return e, nil
+}
+
+func (s *scripted) Run(request exec.Request) (exec.Response, error) {
+	p, known, r := s.fast, s.known[request.Build], &s.last
+	if request.Build != abi.Fast || request.Fresh && (request.Want&exec.Hits != 0 || s.name == "snapshot") {
+		p = s.fresh
+	}
+	if known.Add(request.Known); s.before != nil {
+		if err := s.before(request, &p); err != nil {
+			return exec.Response{}, err
 		}
-		results[i].Hits = nil
 	}
-	return len(inputs), nil
-}
-
-func (s *scripted) Profile(input []byte) ([]exec.EdgeTime, exec.Result, error) {
-	r := s.call(s.trace, input)
-	edges := make([]exec.EdgeTime, len(r.Hits))
-	for i, h := range r.Hits {
-		edges[i] = exec.EdgeTime{Edge: h.Edge, Count: uint64(h.Count), Cycles: 10 + uint64(h.Edge)}
+	s.response = exec.Response{Results: s.response.Results[:0]}
+	for _, in := range request.Inputs {
+		call(p, in, r)
+		r.New = known.Judge(r.Hits) != coverage.Known
+		result := *r
+		if !r.New && r.Status == exec.Exited && request.Want&exec.Hits == 0 {
+			result.Hits = nil
+		}
+		for i := 0; request.Build == abi.Timed && i < len(r.Hits); i++ {
+			h := r.Hits[i]
+			s.response.Edges = append(s.response.Edges, exec.EdgeTime{Edge: h.Edge, Count: uint64(h.Count), Cycles: 10 + uint64(h.Edge)})
+		}
+		if s.response.Results = append(s.response.Results, result); s.after != nil {
+			s.after(request, in, &s.response)
+		}
+		if result.Hits != nil {
+			break
+		}
 	}
-	return edges, r, nil
+	return s.response, nil
 }
 
-func (s *scripted) Trace(input []byte) (exec.Result, error) { return s.call(s.trace, input), nil }
-func (s *scripted) Ignore(hits []exec.Hit)                  { s.known.Add(hits) }
-func (s *scripted) SetTimeout(time.Duration)                {}
-func (s *scripted) Info() exec.Info                         { return exec.Info{Name: s.name, Edges: scriptedEdges} }
-func (s *scripted) Close() error                            { return nil }
+func (s *scripted) Info() exec.Info { return exec.Info{Name: s.name, Edges: scriptedEdges} }
+func (s *scripted) Close() error    { return nil }
 
-func (s *scripted) Confirm(_ context.Context, input []byte) (Verdict, error) {
-	r := s.call(s.trace, input)
-	return Verdict{Crashed: r.Status == exec.Crashed, Signal: r.Signal, Bug: r.Signal.String(), ExitCode: r.ExitCode, Concurrent: s.name == "threads"}, nil
+// original is a Confirmer. Without a screen it doubts every input.
+type original struct {
+	name   string
+	p      program
+	screen func(input []byte) bool
 }
 
-func (s *scripted) Outlast(ctx context.Context, input []byte, _ time.Duration) (Verdict, error) {
-	verdict, err := s.Confirm(ctx, input)
-	verdict.TimedOut, verdict.Duration = s.last.Status == exec.TimedOut, s.last.Duration
-	return verdict, err
+func newOriginal(name string, p program) original { return original{name: name, p: p} }
+
+func (o original) Confirm(_ context.Context, in input.Input) (finds.Verdict, error) {
+	var r exec.Result
+	call(o.p, in, &r)
+	return finds.Verdict{
+		Crashed: r.Status == exec.Crashed, Signal: r.Signal, Bug: r.Signal.String(), ExitCode: r.ExitCode,
+		Concurrent: o.name == "threads", TimedOut: r.Status == exec.TimedOut, Duration: r.Duration,
+	}, nil
 }
 
-func (s *scripted) Compare(input []byte, exitCode int) (Verdict, bool, error) {
-	verdict, err := s.Confirm(context.Background(), input)
+func (o original) Outlast(ctx context.Context, in input.Input, _ time.Duration) (finds.Verdict, error) {
+	return o.Confirm(ctx, in)
+}
+
+func (o original) Compare(in input.Input, exitCode int) (finds.Verdict, bool, error) {
+	verdict, err := o.Confirm(context.Background(), in)
 	return verdict, verdict.Crashed || verdict.ExitCode != exitCode, err
 }
 
-func script(name string, run, trace program) *scripted {
-	return &scripted{name: name, run: run, trace: trace, known: coverage.NewMap(scriptedEdges)}
+func (o original) Doubts(in input.Input, _ int) bool {
+	return o.screen == nil || o.screen(in.Flat(nil))
 }
+func (original) SetTimeout(time.Duration) {}
+func (original) Close() error             { return nil }
 
 // rig is a campaign's configuration, and what it told the user.
 type rig struct {
 	Config
+	script
 	t       testing.TB
 	seedDir string
 	mu      sync.Mutex
@@ -124,16 +169,20 @@ func newRig(t testing.TB, p program) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &rig{t: t, seedDir: t.TempDir()}
+	r := &rig{script: script{fast: p, fresh: p}, t: t, seedDir: t.TempDir()}
 	r.Config = Config{
 		Instance: (&workspace.Workspace{Dir: t.TempDir()}).Instance("default"),
 		Schedule: schedule, RandSeed: 1, Workers: 1, MaxLen: 1000, MaxExecs: 300_000,
 		Target: Target{
 			Name: "scripted", Identity: "first",
-			NameEdge:       func(uint32) string { return "edge" },
-			Start:          func() (exec.OldExecutor, error) { return script("fork", p, p), nil },
-			StartProfiler:  func() (exec.Profiler, error) { return script("timed", p, p), nil },
-			StartConfirmer: func() (Confirmer, error) { return script("original", p, p), nil },
+			NameEdge: func(uint32) string { return "edge" },
+			Blank:    input.Form{}.Of([]byte(" ")), BlankName: "space",
+			Program: trust.Program{
+				NewExecutor: func() (exec.Executor, error) {
+					return r.executor(map[bool]string{true: "snapshot", false: "fork"}[r.Target.Abilities.Snapshots])
+				},
+				NewConfirmer: func() (trust.Confirmer, error) { return newOriginal("original", p), nil },
+			},
 		},
 		Notify: func(message string) {
 			r.mu.Lock()
@@ -144,10 +193,20 @@ func newRig(t testing.TB, p program) *rig {
 	return r
 }
 
-// withShortcuts makes the executor's Run behave as fast, and all else as before.
-func (r *rig) withShortcuts(fast, faithful program) *rig {
-	r.Target.StartReference = r.Target.Start
-	r.Target.Start = func() (exec.OldExecutor, error) { return script("snapshot", fast, faithful), nil }
+// withSnapshots makes runs from a snapshot behave as fast, and those in a fresh process as faithful.
+func (r *rig) withSnapshots(fast, faithful program) *rig {
+	r.fast, r.fresh, r.Target.Abilities.Snapshots = fast, faithful, true
+	return r
+}
+
+// withCompares gives the executor a comparison build, in which each run makes one comparison.
+func (r *rig) withCompares(compare func(input []byte) abi.Compare) *rig {
+	r.Target.Abilities.Compares = true
+	r.after = func(request exec.Request, in input.Input, response *exec.Response) {
+		if request.Build == abi.Cmp {
+			response.Compares = []abi.Compare{compare(input.Form{}.Bytes(in))}
+		}
+	}
 	return r
 }
 
@@ -162,7 +221,7 @@ func (r *rig) withSeeds(seeds ...string) *rig {
 	return r
 }
 
-func (r *rig) run() (Status, error) {
+func (r *rig) run() (stats.Status, error) {
 	r.t.Helper()
 	lock, err := r.Instance.Lock()
 	if err != nil {
@@ -177,7 +236,7 @@ func (r *rig) run() (Status, error) {
 	return c.Status(), err
 }
 
-func (r *rig) mustRun() Status {
+func (r *rig) mustRun() stats.Status {
 	r.t.Helper()
 	s, err := r.run()
 	if err != nil {

@@ -5,23 +5,13 @@ import (
 	"testing"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/trust"
+	"spotfuzz/internal/target/abi"
 )
-
-// skipper is a scripted executor whose Run skips work unless it is told not to.
-type skipper struct {
-	*scripted
-	short, full program
-}
-
-func (s skipper) TakeFullPath(full bool) {
-	if s.run = s.short; full {
-		s.run = s.full
-	}
-}
 
 // One difference after so many runs that agree is too small a share to count, unless it is a crash.
 func TestOneHiddenCrashEndsShortcuts(t *testing.T) {
-	const agreeing, enough = 5 / wrongRunsShare, 2000
+	const agreeing, enough = 500, 2000
 	for _, hidesCrash := range []bool{false, true} {
 		ctx, stop := context.WithCancel(t.Context())
 		fullRuns, odd := 0, ""
@@ -41,12 +31,15 @@ func TestOneHiddenCrashEndsShortcuts(t *testing.T) {
 			}
 			faithful(input, r)
 		}
-		r := newRig(t, short).withShortcuts(short, faithful)
-		r.MaxExecs, r.Target.Shortcuts = 10_000_000, true
-		r.Target.Start = func() (exec.OldExecutor, error) {
-			return skipper{script("snapshot", short, faithful), short, full}, nil
+		r := newRig(t, short).withSnapshots(short, faithful)
+		r.MaxExecs, r.Target.Abilities.Shortcuts = 10_000_000, true
+		r.before = func(request exec.Request, p *program) error {
+			if request.Build == abi.Fast && !request.Fresh && !request.Shortcuts {
+				*p = full
+			}
+			return nil
 		}
-		r.Target.StartConfirmer = func() (Confirmer, error) { return script("original", faithful, faithful), nil }
+		r.Target.NewConfirmer = func() (trust.Confirmer, error) { return newOriginal("original", faithful), nil }
 		lock, err := r.Instance.Lock()
 		if err != nil {
 			t.Fatal(err)

@@ -9,30 +9,23 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/workspace"
-	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
-// timed is an executor on which a run that its program calls long passes the time-out, with its first two edges.
-type timed struct {
-	*scripted
-	limit time.Duration
-}
-
-func (e *timed) SetTimeout(limit time.Duration) { e.limit = limit }
-
+// timedRig has an executor on which a run that its program calls long passes the time-out, with its first two edges.
 func timedRig(t *testing.T, p program) *rig {
 	r := newRig(t, p)
 	r.MaxExecs, r.MaxTime = 0, time.Minute
-	r.Target.Start = func() (exec.OldExecutor, error) {
-		e := new(timed)
-		limited := func(input []byte, r *exec.Result) {
-			if p(input, r); r.Duration > e.limit {
-				*r = exec.Result{Status: exec.TimedOut, Duration: e.limit, Hits: r.Hits[:2]}
+	r.before = func(request exec.Request, limited *program) error {
+		*limited = func(input []byte, r *exec.Result) {
+			if p(input, r); request.Timeout > 0 && r.Duration > request.Timeout {
+				*r = exec.Result{Status: exec.TimedOut, Duration: request.Timeout, Hits: r.Hits[:2]}
 			}
 		}
-		e.scripted = script("fork", limited, limited)
-		return e, nil
+		return nil
 	}
 	return r
 }
@@ -50,14 +43,14 @@ func TestSlowInputsAreKeptAndFuzzed(t *testing.T) {
 	for _, took := range []time.Duration{300 * time.Millisecond, 3 * time.Second} {
 		r := timedRig(t, takes(took, ladder("abc", crash)))
 		r.UntilCrash = true
-		if s, err := r.run(); !errors.Is(err, ErrCrashFound) || s.Timeout > 100*time.Millisecond {
+		if s, err := r.run(); !errors.Is(err, finds.ErrCrashFound) || s.Timeout > 100*time.Millisecond {
 			t.Fatalf("%v: %v, %+v", took, err, s)
 		}
 		// The slow entries neither raise the next session's time-out, nor hide their edges from quick inputs.
 		for _, r.Target.Identity = range []string{"first", "second"} {
 			r.UntilCrash, r.MaxExecs = false, 1000
 			entries, _ := r.saved(workspace.Queue)
-			if s := r.mustRun(); s.Timeout > 100*time.Millisecond || s.Edges != 1 || !isSlow(entries[1]) {
+			if s := r.mustRun(); s.Timeout > 100*time.Millisecond || s.Edges != 1 || !finds.IsSlow(entries[1]) {
 				t.Errorf("%v, resumed: %+v, %+v", took, s, entries)
 			}
 		}
@@ -75,30 +68,13 @@ func TestAGivenTimeOutDropsSlowInputs(t *testing.T) {
 func TestALateCrashIsNoHang(t *testing.T) {
 	r := timedRig(t, takes(10*time.Second, ladder("a", crash)))
 	r.UntilCrash = true
-	if s, err := r.run(); !errors.Is(err, ErrCrashFound) || s.Crashes != 1 || s.Hangs != 0 || r.holds(workspace.Hangs, "a") {
+	if s, err := r.run(); !errors.Is(err, finds.ErrCrashFound) || s.Crashes != 1 || s.Hangs != 0 || r.holds(workspace.Hangs, "a") {
 		t.Errorf("%v, %+v", err, s)
 	}
-	if _, err := r.run(); !errors.Is(err, ErrCrashFound) || !r.told("saved earlier still repeats") {
+	if _, err := r.run(); !errors.Is(err, finds.ErrCrashFound) || !r.told("saved earlier still repeats") {
 		t.Errorf("resumed: %v, notes %q", err, r.notes)
 	}
 }
-
-// calling is an executor whose runs make a system call of their own if the input starts with "!".
-type calling struct {
-	*scripted
-	calls abi.CallKinds
-}
-
-func (e *calling) TakeCalls() (calls abi.CallKinds) {
-	calls, e.calls = e.calls, calls
-	return calls
-}
-
-// recorder is a Screen.
-type recorder func(input []byte) bool
-
-func (r recorder) Doubts(input []byte, _ int) (bool, error) { return r(input), nil }
-func (recorder) Close() error                               { return nil }
 
 func TestEveryEntryIsComparedAndNewCallsFirst(t *testing.T) {
 	each := func(input []byte, r *exec.Result) { hit(r, 0) }
@@ -109,28 +85,22 @@ func TestEveryEntryIsComparedAndNewCallsFirst(t *testing.T) {
 		defer mu.Unlock()
 		order = append(order, how+string(input))
 	}
-	original := func(input []byte, r *exec.Result) {
+	unmodified := func(input []byte, r *exec.Result) {
 		if note("original:", input); bytes.Equal(input, []byte("f")) {
 			crash(r)
 		}
 	}
-	r := simulatedRig(t, each, original, "original").withSeeds("a", "b", "c", "d", "!", "f", "g")
-	r.Target.Start = func() (exec.OldExecutor, error) {
-		e := new(calling)
-		noting := func(input []byte, r *exec.Result) {
-			if each(input, r); bytes.HasPrefix(input, []byte("!")) {
-				e.calls[3] = 8
-			}
+	r := simulatedRig(t, each, unmodified, "original").withSeeds("a", "b", "c", "d", "!", "f", "g")
+	r.after = func(_ exec.Request, in input.Input, response *exec.Response) {
+		if bytes.HasPrefix(in.Parts[0].Data, []byte("!")) { // it makes a system call of its own
+			response.Calls[3] = 8
 		}
-		e.scripted = script("snapshot", noting, each)
-		return e, nil
 	}
-	r.Target.StartScreen = func() (Screen, error) {
-		return recorder(func(input []byte) bool {
-			note("screen:", input)
-			return string(input) == "f"
-		}), nil
+	screen := func(input []byte) bool {
+		note("screen:", input)
+		return string(input) == "f"
 	}
+	r.Target.NewConfirmer = func() (trust.Confirmer, error) { return original{p: unmodified, screen: screen}, nil }
 	s := r.mustRun()
 	if got := strings.Join(order, " "); !strings.Contains(got, "screen:! screen:g screen:f original:f ") || !strings.Contains(got, "screen:a") || s.Crashes != 1 {
 		t.Errorf("got %s, and %d crashes", got, s.Crashes)

@@ -5,30 +5,27 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/stats"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
 )
 
-// wordLogger shows a comparison of four bytes of the input, or of zeros past its end, with a constant.
-type wordLogger struct{ at int }
-
-func (l wordLogger) Log(input []byte, _ time.Duration) ([]abi.Compare, []abi.CompareArgs, error) {
-	word := binary.LittleEndian.Uint32(append(slices.Clone(input), make([]byte, l.at+4)...)[l.at:])
-	return []abi.Compare{{Site: abi.CompareSite(abi.CompareConst, 2, 0), A: uint64(word), B: 0x11223344}}, nil, nil
+// compareWord compares bytes 100 to 103 of the input, or zeros past its end, with a constant.
+func compareWord(input []byte) abi.Compare {
+	var word [4]byte
+	copy(word[:], input[min(len(input), 100):])
+	return abi.Compare{Site: abi.CompareSite(abi.CompareConst, 2, 0), A: uint64(binary.LittleEndian.Uint32(word[:])), B: 0x11223344}
 }
 
-func (wordLogger) Close() error { return nil }
-
-func (s Status) runsOf(stage string) uint64 {
-	return s.Stages[slices.IndexFunc(s.Stages, func(s StageStatus) bool { return s.Name == stage })].Runs
+func runsOf(s stats.Status, stage string) uint64 {
+	return s.Stages[slices.IndexFunc(s.Stages, func(s stats.StageStatus) bool { return s.Name == stage })].Runs
 }
 
 func newWordRig(t *testing.T) *rig {
 	r := newRig(t, func(_ []byte, res *exec.Result) { hit(res, 0) }).withSeeds(strings.Repeat("some words ", 30))
-	r.Target.StartLogger = func() (CompareLogger, error) { return wordLogger{100}, nil }
+	r.withCompares(compareWord)
 	r.MaxExecs = 5000
 	return r
 }
@@ -46,7 +43,7 @@ func TestResumeKeepsWhatWasLearned(t *testing.T) {
 	r := newWordRig(t)
 	firstTurn := func() (runs [3]uint64) {
 		s := r.mustRun()
-		return [...]uint64{s.runsOf("learn"), s.runsOf("solve"), s.runsOf("invert")}
+		return [...]uint64{runsOf(s, "learn"), runsOf(s, "solve"), runsOf(s, "invert")}
 	}
 	only(t, "remember", "learn", "solve", "invert", "havoc")
 	r.MaxExecs = 50_000

@@ -7,16 +7,19 @@ import (
 	"testing"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/base/ablation"
+	"spotfuzz/internal/campaign/ledger"
+	"spotfuzz/internal/campaign/stages"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/sched"
 )
 
 // unlimited lifts a stage's budget, so that what it does depends on runs and not on the clock.
 func unlimited(t testing.TB, name string) {
-	for i := range stages {
-		if was := stages[i].budget; stages[i].name == name {
-			stages[i].budget = budget{}
-			t.Cleanup(func() { stages[i].budget = was })
+	for i := range stages.Table {
+		if was := stages.Table[i].Budget; stages.Table[i].Name == name {
+			stages.Table[i].Budget = ledger.Budget{}
+			t.Cleanup(func() { stages.Table[i].Budget = was })
 		}
 	}
 }
@@ -24,14 +27,14 @@ func unlimited(t testing.TB, name string) {
 // only switches off all other stages, whose budgets go by the clock and could use up a test's runs.
 func only(t *testing.T, names ...string) {
 	var others []string
-	for _, s := range stages {
-		if slices.Contains(names, s.name) {
-			unlimited(t, s.name)
+	for _, s := range stages.Table {
+		if slices.Contains(names, s.Name) {
+			unlimited(t, s.Name)
 		} else {
-			others = append(others, s.name)
+			others = append(others, s.Name)
 		}
 	}
-	t.Setenv(withoutVariable, strings.Join(others, ","))
+	t.Setenv(ablation.Variable, strings.Join(others, ","))
 }
 
 // finder names the stage that saved the first crash.
@@ -96,66 +99,18 @@ func TestResumeDoesNotTrimAgain(t *testing.T) {
 	only(t, "trim", "havoc")
 	r := newRig(t, ladder("abcdefgh", nothing)).withSeeds("abcdefgh")
 	r.MaxExecs = 3000
-	if first, second := r.mustRun().runsOf("trim"), r.mustRun().runsOf("trim"); first == 0 || second != 0 {
+	if first, second := runsOf(r.mustRun(), "trim"), runsOf(r.mustRun(), "trim"); first == 0 || second != 0 {
 		t.Errorf("trimming took %d runs and, resumed, %d", first, second)
 	}
 }
 
-// Two workers can calibrate inputs with the same new coverage at once.
-func TestAdmitsCoverageOnce(t *testing.T) {
-	r := newRig(t, nil)
-	r.Instance.Dir = t.TempDir()
-	c, err := New(r.Config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	go c.archive.serve()
-	defer func() { _ = c.archive.close() }()
-	c.queue.reached.resize(8)
-	if err := c.archive.write(func(s *corpus.Store) error { return s.Replay("", nil) }); err != nil {
-		t.Fatal(err)
-	}
-	for _, input := range []string{"first", "second"} {
-		record := &corpus.Record{Kind: corpus.Calibrated, Hits: []exec.Hit{{Edge: 3, Count: 1}}}
-		s, err := c.queue.admit(candidate{input: []byte(input), record: record, merit: addsCoverage})
-		if err != nil || (s != nil) != (input == "first") || c.Status().Corpus != 1 {
-			t.Errorf("%s: %v, %v, %d files", input, s, err, c.Status().Corpus)
+func TestOnlyTheDefaultScheduleIsHelped(t *testing.T) {
+	for _, name := range sched.Names() {
+		r := newRig(t, nil)
+		r.Schedule, _ = sched.Parse(name)
+		returns, hotBytes := r.returnsToSeeds(), r.uses("hot_bytes")
+		if want := name == sched.Default; returns != want || hotBytes != want {
+			t.Errorf("%s: returns to the seed files %v, hot bytes %v", name, returns, hotBytes)
 		}
-	}
-}
-
-// counting is a Mutator that writes one more byte each time, and a Fixer that signs a mutant.
-type counting struct{ n, closed int }
-
-func (c *counting) Begin(_, _ []byte) (bool, error) { return true, nil }
-func (c *counting) Close() error                    { c.closed++; return nil }
-
-func (c *counting) Fix(mutant []byte) ([]byte, error) { return append(mutant, "signed"...), nil }
-
-func (c *counting) Mutate(dst, _, _ []byte) ([]byte, int, error) {
-	if c.n == 500 {
-		return nil, 0, nil
-	}
-	c.n++
-	return append(dst[:0], strings.Repeat("#", c.n)...), 1, nil
-}
-
-func TestAMutatorIsOneLineOfTheList(t *testing.T) {
-	c, was := new(counting), stages
-	defer func() { stages = was }()
-	added := stages[0]
-	added.name, added.budget, added.build = "count", budget{}, func(w *worker) stage {
-		w.fixups.fixers = append(w.fixups.fixers, c)
-		return newMutateStage(w, "count", c)
-	}
-	stages = append(slices.Clone(stages), added)
-	r := newRig(t, func(input []byte, res *exec.Result) {
-		if hit(res, 0); string(input) == strings.Repeat("#", 500)+"signed" {
-			crash(res)
-		}
-	})
-	r.MaxExecs = 20_000
-	if r.mustRun(); r.finder() != "count" || c.closed != 2 {
-		t.Errorf("%s found the crash; closed %d times", r.finder(), c.closed)
 	}
 }

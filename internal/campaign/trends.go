@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"spotfuzz/internal/campaign/stats"
 )
 
 // trends is what the screen shows of a session over time. Any goroutine may use it.
@@ -15,7 +17,7 @@ type trends struct {
 	samples     []sample   // one a second, for the last minute
 	edgeHistory []int
 	historyStep int // seconds between its points
-	hot         []HotEdge
+	hot         []stats.HotEdge
 }
 
 type sample struct {
@@ -24,7 +26,7 @@ type sample struct {
 }
 
 // report fills in the trends' part of a status that has its Now and SessionExecs.
-func (t *trends) report(s *Status) {
+func (t *trends) report(s *stats.Status) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	rate := func(seconds int) float64 {
@@ -68,16 +70,16 @@ func (t *trends) findHotEdges(edgeCycles []uint64, nameEdge func(uint32) string)
 			top = slices.Insert(top, at, use{uint64(edge), cycles})[:min(len(top)+1, candidates)]
 		}
 	}
-	var hot []HotEdge
+	var hot []stats.HotEdge
 	for _, u := range top {
 		name := nameEdge(uint32(u.edge))
-		i := slices.IndexFunc(hot, func(h HotEdge) bool { return h.Name == name })
+		i := slices.IndexFunc(hot, func(h stats.HotEdge) bool { return h.Name == name })
 		if i < 0 {
-			i, hot = len(hot), append(hot, HotEdge{Name: name})
+			i, hot = len(hot), append(hot, stats.HotEdge{Name: name})
 		}
 		hot[i].Share += float64(u.cycles) / float64(total)
 	}
-	slices.SortStableFunc(hot, func(a, b HotEdge) int { return cmp.Compare(b.Share, a.Share) })
+	slices.SortStableFunc(hot, func(a, b stats.HotEdge) int { return cmp.Compare(b.Share, a.Share) })
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.hot = hot[:min(len(hot), shown)]

@@ -7,11 +7,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target/input"
 )
 
 // Cmin copies into the folder to a few of the inputs in from, which reach all that the others do.
@@ -30,7 +31,7 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 		}
 		files = append(files, listed...)
 	}
-	converted, err := t.Converter.Files(files, exec.MaxInput)
+	converted, err := t.Converter.Files(files, input.MaxSize)
 	if err != nil {
 		return err
 	}
@@ -40,12 +41,12 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 	if err := t.Prepare(); err != nil {
 		return err
 	}
-	executor, err := executors.StartOld(t.Selected.Name(), t.Config())
+	executor, err := executors.Start(t.Selected.Name(), t.Config())
 	if err != nil {
 		return err
 	}
 	advance, finish := t.Progress("running")
-	chosen, err := shrink.Corpus(executor, files, edgesOnly, advance)
+	chosen, err := shrink.Corpus(executor, delivery.For(t.Program).Form, files, edgesOnly, advance)
 	finish()
 	if err = errors.Join(err, executor.Close()); err != nil {
 		return err
@@ -53,7 +54,7 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 	for _, left := range []struct {
 		count int
 		why   string
-	}{{chosen.Crashed, "crash"}, {chosen.Hung, "time out (see -t)"}, {chosen.TooLong, fmt.Sprintf("are over %d bytes", exec.MaxLongInput)}} {
+	}{{chosen.Crashed, "crash"}, {chosen.Hung, "time out (see -t)"}, {chosen.TooLong, fmt.Sprintf("are over %d bytes", input.MaxSize)}} {
 		if left.count > 0 {
 			t.Note("inputs left out because they %s: %d", left.why, left.count)
 		}

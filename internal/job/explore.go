@@ -8,14 +8,15 @@ import (
 	"path/filepath"
 	"time"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/explore"
 	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage"
 )
 
@@ -33,12 +34,13 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 		return err
 	}
 	defer converted.Remove()
-	crash, cut, err := corpus.ReadInput(nil, converted.Paths[0], exec.MaxLongInput)
+	form := delivery.For(t.Program).Form
+	crash, cut, err := new(corpus.Buffer).Read(form, converted.Paths[0], input.MaxSize)
 	if err != nil {
 		return fmt.Errorf("--explore takes one crash file: %w", err)
 	}
 	if cut {
-		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", f.Explore, exec.MaxLongInput)
+		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", f.Explore, input.MaxSize)
 	}
 	t.Builds.Cover(converted.Paths)
 	if err := errors.Join(f.load(), t.Prepare()); err != nil {
@@ -49,7 +51,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, examiner.Close()) }()
-	found, err := examiner.ExamineFirst(crash)
+	found, err := examiner.ExamineFirst(form.Bytes(crash))
 	if err != nil {
 		return err
 	}
@@ -58,27 +60,23 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 	}
 	config := t.Config()
 	config.Program.HeapCheck = config.Program.HeapCheck || found.Crash.Silent()
-	executor, err := executors.StartOld(t.Selected.Name(), config)
+	executor, err := executors.Start(t.Selected.Name(), config)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, executor.Close()) }()
-	executor.SetTimeout(min(max(10*found.Duration, 50*time.Millisecond), max(config.Timeout, 3*found.Duration)))
 
-	mutator := mutate.New(f.Config.RandSeed, f.Config.Tokens)
-	havoc := mutator.Havoc
-	if t.Program.Socket != "" {
-		havoc = mutate.NewLists(mutator).Havoc
-	}
+	editor := mutate.NewEditor(mutate.New(f.Config.RandSeed, f.Config.Tokens), form)
 	return f.runExplorer(t, explore.Config{
-		Crash: crash, Fault: faultOf(found.Crash), Executor: executor, RandSeed: f.Config.RandSeed, MaxRuns: f.Config.MaxExecs,
-		Examine: func(input []byte) (*explore.Fault, error) {
-			found, err := examiner.Examine(input)
+		Crash: crash, Form: form, Fault: faultOf(found.Crash), Executor: executor, RandSeed: f.Config.RandSeed, MaxRuns: f.Config.MaxExecs,
+		Timeout: min(max(10*found.Duration, 50*time.Millisecond), max(config.Timeout, 3*found.Duration)),
+		Examine: func(in input.Input) (*explore.Fault, error) {
+			found, err := examiner.Examine(form.Bytes(in))
 			return faultOf(found.Crash), err
 		},
-		Mutate: func(input, other []byte) []byte {
-			mutant, _ := havoc(nil, input, other)
-			return mutant[:min(len(mutant), f.Config.MaxLen)]
+		Mutate: func(in, other input.Input) input.Input {
+			mutant, _ := editor.Havoc(new(input.Arena), in, other)
+			return form.Cut(mutant, f.Config.MaxLen)
 		},
 		Tell: func(all *explore.Findings) { t.Note("%s", all.Progress()) },
 	})
@@ -100,9 +98,9 @@ func (f *Fuzz) runExplorer(t *prepare.Target, config explore.Config) (err error)
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	config.Keep = func(input []byte, op string) error {
-		_, queueErr := store.Save(workspace.Queue, "op:"+op, input)
-		_, crashErr := store.Save(workspace.Crashes, "op:"+op, input)
+	config.Keep = func(in input.Input, op string) error {
+		_, queueErr := store.Save(workspace.Queue, "op:"+op, config.Form.Bytes(in))
+		_, crashErr := store.Save(workspace.Crashes, "op:"+op, config.Form.Bytes(in))
 		return errors.Join(queueErr, crashErr)
 	}
 

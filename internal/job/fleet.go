@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/stats"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/output/metrics"
 	"spotfuzz/internal/store/fleet"
@@ -55,7 +57,7 @@ func (o *Outposts) newCampaign(config campaign.Config) (c *campaign.Campaign, st
 	}
 	first := o.current.Swap(c) == nil
 	if first && o.listener != nil {
-		go metrics.Serve(o.listener, func() campaign.Status { return o.current.Load().Status() })
+		go metrics.Serve(o.listener, func() stats.Status { return o.current.Load().Status() })
 	}
 	if syncer == nil {
 		return c, func() {}, nil
@@ -66,9 +68,9 @@ func (o *Outposts) newCampaign(config campaign.Config) (c *campaign.Campaign, st
 // fleetSource is a fleet as a campaign sees it.
 type fleetSource struct{ syncer *fleet.Syncer }
 
-func (s fleetSource) Poll() (imports []campaign.Import) {
+func (s fleetSource) Poll() (imports []finds.Import) {
 	for _, data := range s.syncer.Poll() {
-		imports = append(imports, campaign.Import{Peer: fleet.PeerName, Data: data})
+		imports = append(imports, finds.Import{Peer: fleet.PeerName, Data: data})
 	}
 	return imports
 }

@@ -18,11 +18,11 @@ import (
 	"spotfuzz/internal/campaign/dict"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
-	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/sched"
 )
@@ -95,9 +95,6 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err := f.load(); err != nil {
 		return err
 	}
-	if t.Program.Socket != "" && f.Config.MaxLen > input.UsualSize {
-		return usage.Errorf("a list of messages is at most %d bytes long; lower -G", input.UsualSize)
-	}
 	seeds, err := t.Converter.Files(f.Config.Seeds, f.Config.MaxLen)
 	if err != nil {
 		return err
@@ -122,9 +119,7 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if finish(); err != nil {
 		return err
 	}
-	if t.Program.InputArg {
-		config.MaxLen = min(config.MaxLen, abi.MaxArgument)
-	}
+	config.MaxLen = min(config.MaxLen, delivery.For(t.Program).MaxSize)
 	if err := f.Knowledge.apply(t, &config); err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/places"
@@ -14,7 +14,7 @@ import (
 var errNoAddresses = errors.New("under the qemu executor edges have no addresses")
 
 // routeTo finds a place among the edges.
-func routeTo(t *prepare.Target, place string) (none campaign.Route, _ error) {
+func routeTo(t *prepare.Target, place string) (none finds.Route, _ error) {
 	if !t.Selected.Can().Tables {
 		return none, errNoAddresses
 	}
@@ -35,7 +35,7 @@ func routeTo(t *prepare.Target, place string) (none campaign.Route, _ error) {
 	arrives := func(e exec.EdgeTime) bool {
 		return e.Edge-first < uint32(len(table.Edges)) && table.Edges[e.Edge-first].To == uint32(goal)
 	}
-	return campaign.Route{
+	return finds.Route{
 		FirstEdge: first, Distances: places.Distances(table, goal),
 		Reaches: func(path string) (reaches bool, err error) {
 			err = t.Runner.Profile([]string{path}, func(_ int, edges []exec.EdgeTime, _ exec.Result) { reaches = slices.ContainsFunc(edges, arrives) })

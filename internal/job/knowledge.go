@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"spotfuzz/internal/base/secrets"
-	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/grammar"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
@@ -67,9 +67,6 @@ func (k *Knowledge) load(config *campaign.Config) (err error) {
 
 // apply completes a campaign's config, once its target is known.
 func (k *Knowledge) apply(t *prepare.Target, config *campaign.Config) error {
-	if t.Program.Socket != "" && (k.Grammar != "" || len(k.Mutators) > 0) {
-		return usage.Errorf("--grammar and --mutator work on one input, and this program's input is a list of messages")
-	}
 	config.Custom.Env = []string{
 		"AFL_CUSTOM_INFO_PROGRAM=" + t.Program.Path, "AFL_CUSTOM_INFO_PROGRAM_ARGV=" + strings.Join(t.Program.Args[1:], " "),
 		"AFL_CUSTOM_INFO_PROGRAM_INPUT=" + t.Program.InputPath, "AFL_CUSTOM_INFO_OUT=" + config.Instance.Dir,
@@ -80,7 +77,7 @@ func (k *Knowledge) apply(t *prepare.Target, config *campaign.Config) error {
 	if k.Target == "" {
 		return nil
 	}
-	config.Goal = &campaign.Goal{Name: k.Target, Locate: func() (campaign.Route, error) { return routeTo(t, k.Target) }}
+	config.Goal = &finds.Goal{Name: k.Target, Locate: func() (finds.Route, error) { return routeTo(t, k.Target) }}
 	// A wrong place must not be remembered.
 	if _, err := config.Goal.Locate(); err != nil {
 		return fmt.Errorf("--target %s: %w", k.Target, err)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/stats"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/output/ui"
 	"spotfuzz/internal/prepare"
@@ -47,7 +49,7 @@ func (s *session) run() error {
 				continue
 			}
 		}
-		if status.Crashes > 0 && (err == nil || errors.Is(err, campaign.ErrCrashFound)) {
+		if status.Crashes > 0 && (err == nil || errors.Is(err, finds.ErrCrashFound)) {
 			console.Notef("the crashes are in %s; `spotfuzz triage` explains them", s.config.Instance.Path(workspace.Crashes))
 		}
 		return err
@@ -71,7 +73,7 @@ func (s *session) hasLeft(deadline time.Time, runs uint64) bool {
 
 // fuzz runs the campaign on the target as it is. If it was stopped for a
 // library, lead is the queue's entry that reaches it.
-func (s *session) fuzz(ctx context.Context, quit func()) (status campaign.Status, lead string, err error) {
+func (s *session) fuzz(ctx context.Context, quit func()) (status stats.Status, lead string, err error) {
 	use, err := s.target.UseTarget()
 	if err != nil {
 		return status, "", err

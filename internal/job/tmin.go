@@ -14,9 +14,10 @@ import (
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
-	"spotfuzz/internal/target/messages"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage"
 )
 
@@ -27,12 +28,13 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 		return err
 	}
 	defer converted.Remove()
-	input, cut, err := corpus.ReadInput(nil, converted.Paths[0], exec.MaxLongInput)
+	form := delivery.For(t.Program).Form
+	in, cut, err := new(corpus.Buffer).Read(form, converted.Paths[0], input.MaxSize)
 	if err != nil {
 		return fmt.Errorf("cannot read the input: %w", err)
 	}
 	if cut {
-		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", from, exec.MaxLongInput)
+		return fmt.Errorf("%s is over the limit of %d bytes for an input; cut it down first", from, input.MaxSize)
 	}
 	if _, err := os.Lstat(to); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is in the way; name a new file for the result", to)
@@ -47,43 +49,43 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 	defer stop()
 
 	t.Builds.Cover(converted.Paths[:1])
-	small, kept, err := shrinkInput(ctx, t, input, edgesOnly)
+	small, kept, err := shrinkInput(ctx, t, form, in, edgesOnly)
 	if errors.Is(err, context.Canceled) {
 		t.Note("stopped early, so the result could be smaller")
 	} else if err != nil {
 		return err
 	}
-	if _, err := out.Write(small); err != nil {
+	if _, err := out.Write(form.Bytes(small)); err != nil {
 		return err
 	}
 	if err := out.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	if t.Program.Socket != "" {
-		t.Note("%s has %d of the %d messages", to, len(messages.Parse(nil, small)), len(messages.Parse(nil, input)))
+	if form.List {
+		t.Note("%s has %d of the %d %ss", to, len(small.Parts), len(in.Parts), form.Kind)
 	}
-	t.Note("%s has %d of the %d bytes, and the same %s", to, len(small), len(input), kept)
+	t.Note("%s has %d of the %d bytes, and the same %s", to, form.Size(small), form.Size(in), kept)
 	return nil
 }
 
 // shrinkInput also says what it has kept.
-func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly bool) (small []byte, kept string, err error) {
+func shrinkInput(ctx context.Context, t *prepare.Target, form input.Form, in input.Input, edgesOnly bool) (small input.Input, kept string, err error) {
 	if t.Program.HeapCheck {
 		if err := t.PrepareChecks(); err != nil {
-			return nil, "", err
+			return in, "", err
 		}
 	}
 	examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true}.New(t.Config())
 	if err != nil {
-		return nil, "", err
+		return in, "", err
 	}
 	defer func() { err = errors.Join(err, examiner.Close()) }()
-	want, err := examiner.ExamineFirst(input)
+	want, err := examiner.ExamineFirst(form.Bytes(in))
 	if err != nil {
-		return nil, "", err
+		return in, "", err
 	}
-	same := func(input []byte) (bool, error) {
-		got, err := examiner.Examine(input)
+	same := func(in input.Input) (bool, error) {
+		got, err := examiner.Examine(form.Bytes(in))
 		return got.Status == want.Status && (want.Crash == nil || got.Crash != nil && got.Crash.ID == want.Crash.ID), err
 	}
 	switch {
@@ -93,34 +95,30 @@ func shrinkInput(ctx context.Context, t *prepare.Target, input []byte, edgesOnly
 		kept = "time-out"
 	default:
 		if err := t.Prepare(); err != nil {
-			return nil, "", err
+			return in, "", err
 		}
-		executor, err := executors.StartOld(t.Selected.Name(), t.Config())
+		executor, err := executors.Start(t.Selected.Name(), t.Config())
 		if err != nil {
-			return nil, "", err
+			return in, "", err
 		}
 		defer func() { _ = executor.Close() }()
-		if same, err = shrink.SameCoverage(executor, input, edgesOnly); err != nil {
-			return nil, "", err
+		if same, err = shrink.SameCoverage(executor, in, edgesOnly); err != nil {
+			return in, "", err
 		}
 		kept = "coverage"
 	}
-	if repeats, err := same(input); err != nil {
-		return nil, "", err
+	if repeats, err := same(in); err != nil {
+		return in, "", err
 	} else if !repeats {
-		return nil, "", fmt.Errorf("a second run of the input does not give the same %s; make the program repeatable, or for coverage try --edges-only", kept)
+		return in, "", fmt.Errorf("a second run of the input does not give the same %s; make the program repeatable, or for coverage try --edges-only", kept)
 	}
 	advance, finish := t.Progress("shrinking")
 	defer finish()
-	reduce := shrink.Watched
-	if t.Program.Socket != "" {
-		reduce = shrink.List
-	}
-	small, err = reduce(input, advance, func(input []byte) (bool, error) {
+	small, err = shrink.Input(form, in, advance, func(in input.Input) (bool, error) {
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
-		return same(input)
+		return same(in)
 	})
 	return small, kept, err
 }

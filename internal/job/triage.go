@@ -9,6 +9,7 @@ import (
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage"
 )
@@ -73,10 +74,9 @@ func groupCrashes(t *prepare.Target, files []string, export string, ignore Ignor
 }
 
 func shrinker(t *prepare.Target) triage.Shrinker {
-	if t.Program.Socket == "" {
-		return shrink.Input
-	}
-	return func(input []byte, same func([]byte) (bool, error)) ([]byte, error) {
-		return shrink.List(input, nil, same)
+	form := delivery.For(t.Program).Form
+	return func(stored []byte, same func([]byte) (bool, error)) ([]byte, error) {
+		small, err := shrink.Input(form, form.Parse(nil, stored), nil, func(in input.Input) (bool, error) { return same(form.Bytes(in)) })
+		return form.Bytes(small), err
 	}
 }

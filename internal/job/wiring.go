@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"sync"
@@ -11,13 +12,17 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/campaign/dict"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
-	"spotfuzz/internal/run/forkserver"
+	"spotfuzz/internal/run/executors/ptrace"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/startup"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/places"
 	"spotfuzz/internal/triage"
 )
@@ -25,102 +30,103 @@ import (
 // campaignTarget wires a prepared workspace's program to a campaign.
 func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign.Target {
 	name, config := t.Selected.Name(), t.Config()
+	can, given, edges := executors.For(name, config), delivery.For(t.Program), sync.OnceValue(t.Runner.EdgeNames)
+	can.Shortcuts, can.Checks = can.Shortcuts && shortcuts, can.Checks && !t.Unchecked
 	quick := config
-	manifest, err := target.Open(t.TargetDir())
-	quick.Shortcuts = shortcuts && name == executors.Snapshot && err == nil && forkserver.HasShortcuts(manifest)
-	edges := sync.OnceValue(t.Runner.EdgeNames)
+	quick.Shortcuts = can.Shortcuts
 	wired := campaign.Target{
-		Name:       filepath.Base(t.Program.Path),
-		Identity:   t.Runner.Identity(),
-		Messages:   t.Program.Socket != "",
-		ChecksHeap: t.Program.HeapCheck,
+		Name: filepath.Base(t.Program.Path), Identity: t.Runner.Identity(), Form: given.Form, Blank: given.Blank, BlankName: given.BlankName,
+		Program: trust.Program{
+			Abilities: can, ChecksHeap: t.Program.HeapCheck,
+			NewExecutor: func() (exec.Executor, error) { return executors.New(name, quick) },
+		},
 		NameEdge: func(id uint32) string {
 			if edge, ok := edges().Lookup(id); ok {
 				return edge.To.String()
 			}
 			return fmt.Sprint("edge ", id)
 		},
-		Start:         func() (exec.OldExecutor, error) { return executors.StartOld(name, quick) },
-		Shortcuts:     quick.Shortcuts,
-		StartProfiler: func() (exec.Profiler, error) { return executors.StartProfiler(name, config) },
-		StartConfirmer: func() (campaign.Confirmer, error) {
-			examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true, Ignore: ignore}.New(triage.ForCrashes(config))
-			if err != nil {
-				return nil, err
-			}
-			return confirmer{examiner, triage.ForCrashes(config).Timeout}, nil
-		},
 	}
-	if name == executors.Snapshot {
-		wired.StartReference = func() (exec.OldExecutor, error) { return executors.StartOld(executors.Fork, config) }
-	}
-	if name == executors.Snapshot || name == executors.Fork {
-		wired.Simulated = true
-		// Where the original cannot write, the simulation is the more faithful of the two.
-		if t.Executor == "" && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program) {
-			wired.StartOriginal = func() (exec.OldExecutor, error) { return executors.StartOld(executors.Ptrace, config) }
-		}
-		wired.StartLogger = func() (campaign.CompareLogger, error) { return executors.NewOld(name, quick) }
-	}
-	if err == nil && name != executors.Qemu {
-		if manifest.Checked && wired.Simulated && !t.Unchecked {
-			checked := config
-			checked.Program.HeapCheck = true
-			wired.StartChecked = func() (exec.OldExecutor, error) { return executors.StartOld(name, checked) }
-		}
+	if manifest, err := target.Open(t.TargetDir()); err == nil && can.Tables {
 		var files []string
 		for _, module := range manifest.Modules {
 			wired.Edges += int(module.Probed - module.Cells)
 			wired.Cells = append(wired.Cells, abi.Span{Offset: module.FirstEdge, Size: module.Cells})
 			files = append(files, module.Path)
 		}
-		wired.PanicEdges = places.PanicEdges(manifest)
-		wired.Words = dict.Words(files...)
+		wired.PanicEdges, wired.Words = places.PanicEdges(manifest), dict.Words(files...)
 	}
-	// The screen does not see a panic that the program lives through.
-	if wired.Simulated && len(wired.PanicEdges) == 0 && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program) {
-		wired.StartScreen = func() (campaign.Screen, error) {
-			screen, err := executors.StartScreen(config)
-			if err != nil {
-				return nil, err
-			}
-			return screen, nil
+	// Where the original cannot write, the simulation is the more faithful of the two.
+	traceable := can.Simulated && can.Tables && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program)
+	if traceable && t.Executor == "" {
+		wired.NewUnsimulated = func() (exec.Executor, error) { return executors.New(executors.Ptrace, config) }
+	}
+	screens := traceable && len(wired.PanicEdges) == 0 // the screen does not see a panic that the program lives through
+	wired.NewConfirmer = func() (trust.Confirmer, error) {
+		examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true, Ignore: ignore}.New(triage.ForCrashes(config))
+		if err != nil {
+			return nil, err
 		}
+		return &confirmer{examiner: examiner, config: config, given: given, screens: screens}, nil
 	}
 	return wired
 }
 
 // confirmer replays a campaign's crashes as triage does.
 type confirmer struct {
-	*triage.Examiner
-	timeout time.Duration
+	examiner *triage.Examiner
+	config   exec.Config
+	given    delivery.Delivery
+	// screens is set while there is a quicker way to run the original. The screen is started when first needed.
+	screens bool
+	screen  *ptrace.Screen
 }
 
-func (c confirmer) SetTimeout(limit time.Duration) {
-	c.Examiner.SetTimeout(min(c.timeout, cmp.Or(limit, c.timeout)))
+func (c *confirmer) SetTimeout(limit time.Duration) {
+	most := triage.ForCrashes(c.config).Timeout
+	c.examiner.SetTimeout(min(most, cmp.Or(limit, most)))
 }
 
-func (c confirmer) Confirm(ctx context.Context, input []byte) (campaign.Verdict, error) {
-	finding, err := c.ExamineUntil(ctx, input)
+func (c *confirmer) Confirm(ctx context.Context, in input.Input) (finds.Verdict, error) {
+	finding, err := c.examiner.ExamineUntil(ctx, c.given.Form.Bytes(in))
 	return verdict(finding), err
 }
 
-func (c confirmer) Compare(input []byte, exitCode int) (campaign.Verdict, bool, error) {
-	finding, differs, err := c.Examiner.Compare(input, exitCode)
-	return verdict(finding), differs, err
+func (c *confirmer) Compare(in input.Input, exitCode int) (finds.Verdict, bool, error) {
+	finding, differs, err := c.examiner.Compare(c.given.Form.Bytes(in), exitCode)
+	return verdict(finding), differs && (finding.Crash != nil || !c.given.Serves), err
 }
 
-func (c confirmer) Outlast(ctx context.Context, input []byte, limit time.Duration) (campaign.Verdict, error) {
-	finding, err := c.Examiner.Outlast(ctx, input, limit)
+func (c *confirmer) Doubts(in input.Input, exitCode int) (doubts bool) {
+	var err error
+	if c.screens && c.screen == nil {
+		c.screen, err = executors.StartScreen(c.config)
+	}
+	if c.screens && err == nil {
+		doubts, err = c.screen.Doubts(c.given.Form.Bytes(in), exitCode)
+	}
+	c.screens = c.screens && err == nil
+	return doubts || !c.screens
+}
+
+func (c *confirmer) Outlast(ctx context.Context, in input.Input, limit time.Duration) (finds.Verdict, error) {
+	finding, err := c.examiner.Outlast(ctx, c.given.Form.Bytes(in), limit)
 	return verdict(finding), err
 }
 
-func verdict(f triage.Finding) campaign.Verdict {
+func (c *confirmer) Close() (err error) {
+	if c.screen != nil {
+		err = c.screen.Close()
+	}
+	return errors.Join(err, c.examiner.Close())
+}
+
+func verdict(f triage.Finding) finds.Verdict {
 	if f.Crash == nil {
-		return campaign.Verdict{
+		return finds.Verdict{
 			ExitCode: f.ExitCode, Concurrent: f.Concurrent, Wary: f.Wary, Excused: f.Excused,
 			TimedOut: f.Status == exec.TimedOut, CutShort: f.CutShort, Duration: f.Duration,
 		}
 	}
-	return campaign.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID, Spared: f.Crash.Spared, Duration: f.Duration}
+	return finds.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID, Spared: f.Crash.Spared, Duration: f.Duration}
 }

@@ -140,7 +140,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		quick:       o.Quick,
 		expected:    config.Expected,
 		ignored:     o.Ignore,
-		patientFrom: LateLimit,
+		patientFrom: exec.LateLimit,
 		rungs:       ladder,
 		rung:        ladder[0],
 		runtimes:    panics.Runtimes{Libraries: coveredLibraries(config.TargetDir)},
@@ -153,7 +153,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 // ForCrashes gives a config for inputs that are expected to crash. An executor pays
 // for start-up once and leaves it out of the time-out, but here each run has it.
 func ForCrashes(config exec.Config) exec.Config {
-	config.Timeout += LateLimit
+	config.Timeout += exec.LateLimit
 	return config
 }
 

@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// LateLimit is how long after the time-out a crash may still come.
-	LateLimit = 20 * time.Second
 	// longestSleep is how long a run may sleep on the simulated kernel, where that takes no time.
 	longestSleep = time.Minute
 )

@@ -10,6 +10,7 @@ import (
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/places"
 )
 
@@ -113,17 +114,17 @@ func (s *steering) call(task tracer.Task, r *tracer.Registers) {
 		inputEnd = 0x1e0000000000 // far from where the kernel maps anything
 		exitAddr = inputEnd + 1<<30
 	)
-	mapAt(task, inputEnd-exec.MaxLongInput, exec.MaxLongInput, unix.PROT_READ|unix.PROT_WRITE)
+	mapAt(task, inputEnd-input.MaxSize, input.MaxSize, unix.PROT_READ|unix.PROT_WRITE)
 	mapAt(task, exitAddr, 1+uint64(len(exitCode)), unix.PROT_READ|unix.PROT_EXEC)
-	input := s.input[:min(len(s.input), exec.MaxLongInput)]
-	data := inputEnd - uint64(len(input))
-	task.Poke(data, input...)
+	given := s.input[:min(len(s.input), input.MaxSize)]
+	data := inputEnd - uint64(len(given))
+	task.Poke(data, given...)
 	// A return address is looked up one byte earlier, and a null rbp ends the stack there.
 	task.Poke(exitAddr+1, exitCode...)
 	task.PokeWords(r.Rsp, exitAddr+1)
 	r.Rbp = 0
 	task.SetArgument(r, cmp.Or(s.config.DataArg, 1), data)
-	task.SetArgument(r, cmp.Or(s.config.SizeArg, 2), uint64(len(input)))
+	task.SetArgument(r, cmp.Or(s.config.SizeArg, 2), uint64(len(given)))
 }
 
 func mapAt(task tracer.Task, addr, size, protection uint64) {

@@ -16,7 +16,7 @@ const (
 	Base64
 	Hex
 	UTF16
-	Message // no encoding, but one message of a list
+	Message // no encoding: earlier releases stored the shape of a list with such a span for each message
 	Kinds
 )
 
@@ -57,8 +57,6 @@ func (c *Coder) Decode(kind Kind, data []byte, from int) (Span, bool) {
 		size = s.decodeHex(rest)
 	case UTF16:
 		size = s.decodeUTF16(rest)
-	case Message:
-		size, s.Plain = len(rest), rest
 	default:
 		size = c.expand(&s, rest)
 	}
@@ -75,8 +73,6 @@ func (c *Coder) Encode(dst []byte, codec Codec, plain, old []byte) []byte {
 		return codec.appendHex(dst, plain)
 	case UTF16:
 		return codec.appendUTF16(dst, plain)
-	case Message:
-		return append(dst, plain...)
 	}
 	return c.compress(dst, codec, plain, old)
 }

@@ -11,6 +11,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/target/input"
 )
 
 // Fault is what triage saw of one crash.
@@ -24,16 +25,18 @@ type Fault struct {
 
 // Config says what to explore, and with what.
 type Config struct {
-	Crash []byte
+	Crash input.Input
+	Form  input.Form
 	Fault *Fault
 	// Executor sorts out the variants that crash. Examine, which is far slower,
 	// describes one, or returns nil if the crash does not repeat.
-	Executor exec.OldExecutor
-	Examine  func(input []byte) (*Fault, error)
+	Executor exec.Executor
+	Timeout  time.Duration // of the executor's runs
+	Examine  func(in input.Input) (*Fault, error)
 	// Mutate returns a changed copy of an input.
-	Mutate func(input, other []byte) []byte
+	Mutate func(in, other input.Input) input.Input
 	// Keep saves a variant that takes a new path, or shows something new.
-	Keep     func(input []byte, op string) error
+	Keep     func(in input.Input, op string) error
 	RandSeed uint64
 	// MaxRuns ends the work if it is not 0, and so does the context.
 	MaxRuns uint64
@@ -45,18 +48,18 @@ type explorer struct {
 	Config
 	ctx      context.Context
 	findings *Findings
-	kept     [][]byte
+	kept     []input.Input
 	paths    coverage.Faults
 }
 
 var errDone = errors.New("a limit was reached")
 
-// Run first changes each part of the crash in turn, and then mutates at random.
+// Run first changes each byte of the crash in turn, and then mutates at random.
 func Run(ctx context.Context, c Config) (*Findings, error) {
-	e := &explorer{Config: c, ctx: ctx, findings: newFindings(c.Fault), kept: [][]byte{c.Crash}}
+	e := &explorer{Config: c, ctx: ctx, findings: newFindings(c.Fault), kept: []input.Input{c.Crash}}
 	err := c.Keep(c.Crash, "orig")
-	if err == nil {
-		err = e.probe(0, len(c.Crash))
+	for i := 0; i < len(c.Crash.Parts) && err == nil; i++ {
+		err = e.probe(i, 0, len(c.Crash.Parts[i].Data))
 	}
 	if err == nil {
 		err = e.mutate()
@@ -76,22 +79,22 @@ func (e *explorer) spend(runs int) error {
 }
 
 // examine notes what an input shows, and keeps it if that, or its path, is new.
-func (e *explorer) examine(input []byte, op string, newPath bool) (*Fault, error) {
-	fault, err := e.Examine(input)
+func (e *explorer) examine(in input.Input, op string, newPath bool) (*Fault, error) {
+	fault, err := e.Examine(in)
 	if err != nil || fault == nil {
 		return nil, err
 	}
 	if isNew := e.findings.add(fault); !isNew && !newPath {
 		return fault, nil
 	}
-	e.kept = append(e.kept, slices.Clone(input))
+	e.kept = append(e.kept, in.Clone())
 	e.findings.Kept++
-	return fault, e.Keep(input, op)
+	return fault, e.Keep(in, op)
 }
 
-// probe finds the bytes from start up to end that move the fault. It halves a range
-// until changing it makes no difference, so idle parts cost little.
-func (e *explorer) probe(start, end int) error {
+// probe finds the bytes of a part, from start up to end, that move the fault. It halves a range
+// until changing it makes no difference, so idle stretches cost little.
+func (e *explorer) probe(part, start, end int) error {
 	// A small change is likelier to pass the program's tests, and a large one to show.
 	masks := []byte{0x01, 0xff}
 	if end-start == 1 {
@@ -102,17 +105,18 @@ func (e *explorer) probe(start, end int) error {
 		if err := e.spend(1); err != nil {
 			return err
 		}
-		changed := slices.Clone(e.Crash)
+		changed := slices.Clone(e.Crash.Parts[part].Data)
 		for i := start; i < end; i++ {
 			changed[i] ^= mask
 		}
-		fault, err := e.examine(changed, "probe", false)
+		fault, err := e.examine(e.Crash.With(part, changed), "probe", false)
 		if err != nil {
 			return err
 		}
 		moved, same := e.findings.compare(fault)
 		if end-start == 1 {
-			e.findings.credit(moved, start)
+			partEnd := e.Form.Size(input.Input{Parts: e.Crash.Parts[:part+1]}) // the user sees the stored file
+			e.findings.credit(moved, partEnd-len(changed)+start)
 		} else if matters = !same || len(moved) > 0; matters {
 			break
 		}
@@ -120,30 +124,32 @@ func (e *explorer) probe(start, end int) error {
 	if !matters || end-start < 2 {
 		return nil
 	}
-	if err := e.probe(start, (start+end)/2); err != nil {
+	if err := e.probe(part, start, (start+end)/2); err != nil {
 		return err
 	}
-	return e.probe((start+end)/2, end)
+	return e.probe(part, (start+end)/2, end)
 }
 
 // mutate examines each crash on a new path, and others for up to half of the time.
 func (e *explorer) mutate() error {
 	const batch, tellEvery = 32, 5 * time.Second
 	random, began, told := rand.New(rand.NewPCG(e.RandSeed, 0)), time.Now(), time.Now()
-	inputs, results := make([][]byte, batch), make([]exec.Result, batch)
+	inputs, known := make([]input.Input, batch), []exec.Hit(nil)
 	var examining time.Duration
 	for {
 		for i := range inputs {
 			inputs[i] = e.Mutate(e.kept[random.IntN(len(e.kept))], e.kept[random.IntN(len(e.kept))])
 		}
-		n, err := e.Executor.Run(inputs, results)
+		response, err := e.Executor.Run(exec.Request{Inputs: inputs, Timeout: e.Timeout, Known: known})
+		n := len(response.Results)
+		known = known[:0]
 		if err == nil {
 			err = e.spend(n)
 		}
 		for i := 0; i < n && err == nil; i++ {
-			r := &results[i]
+			r := &response.Results[i]
 			if r.Status != exec.Crashed {
-				e.Executor.Ignore(r.Hits)
+				known = append(known, r.Hits...)
 				continue
 			}
 			e.findings.Crashes++

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/target/input"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 )
 
 // HotBytes learns which bytes make a run slow when they change, as an image's width does.
-// A byte is known by its offset and its value in the seed, so relatives share what is learned.
+// A byte is known by its offset in its part and its value in the seed, so relatives share what is learned.
 type HotBytes struct {
 	bytes [1 << 16]struct {
 		excess  float32 // the mean extra time, in runs of the seed
@@ -45,13 +46,16 @@ func (t tally) yield() float32 { return (t.finds + 1) / (t.seconds + 0.01) }
 // Admit reports whether a mutant is to be run, given a random number in [0, 1). The chance falls
 // with the time that it is expected to take, so that every change gets about the same time. But in
 // some programs only valid inputs are slow, so it falls no further than the yield of slow mutants does.
-func (h *HotBytes) Admit(seed, mutant []byte, luck float32) bool {
+func (h *HotBytes) Admit(seed, mutant input.Input, luck float32) bool {
 	if h.slow.seconds < worthLearning*h.quick.seconds {
 		h.ends = append(h.ends, len(h.changed))
 		return true
 	}
 	first := len(h.changed)
-	h.noteChanges(seed[:min(len(seed), len(mutant), hotReach)], mutant)
+	for i := range min(len(seed.Parts), len(mutant.Parts)) {
+		old, changed := seed.Parts[i].Data, mutant.Parts[i].Data
+		h.noteChanges(old[:min(len(old), len(changed), hotReach)], changed, first+maxBlamed)
+	}
 	var excess float32
 	for _, key := range h.changed[first:] {
 		excess = max(excess, h.bytes[key].excess)
@@ -64,8 +68,7 @@ func (h *HotBytes) Admit(seed, mutant []byte, luck float32) bool {
 	return true
 }
 
-func (h *HotBytes) noteChanges(seed, mutant []byte) {
-	most := len(h.changed) + maxBlamed
+func (h *HotBytes) noteChanges(seed, mutant []byte, most int) {
 	for at := 0; at < len(seed) && len(h.changed) < most; {
 		if at+8 <= len(seed) {
 			same := bits.TrailingZeros64(binary.LittleEndian.Uint64(seed[at:])^binary.LittleEndian.Uint64(mutant[at:])) / 8

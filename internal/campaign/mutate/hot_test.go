@@ -19,7 +19,7 @@ func admitted(hot int, finds func(slow bool, round int) bool) (cool, warm float6
 			mutant[random.IntN(len(seed))] = 1
 		}
 		slow := mutant[hot]
-		admit := h.Admit(seed, mutant, random.Float32())
+		admit := h.Admit(file.Of(seed), file.Of(mutant), random.Float32())
 		h.Observe([]exec.Result{{Duration: time.Duration(1+500*int(slow)) * time.Microsecond, New: finds(slow == 1, round)}}, time.Microsecond)
 		if round >= 20_000 {
 			tried[slow]++

@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"spotfuzz/exec"
+	"spotfuzz/internal/target/input"
 )
 
 // maxLearned bounds the tokens that are learned while fuzzing; past it, new ones replace old ones.
@@ -33,11 +33,11 @@ type Mutator struct {
 
 // New returns a mutator that also draws on a dictionary, which may be empty.
 func New(seed uint64, tokens [][]byte) *Mutator {
-	return &Mutator{state: seed, limit: exec.MaxInput, given: tokens, known: map[string]bool{}, suited: mixedTable}
+	return &Mutator{state: seed, limit: input.MaxSize, given: tokens, known: map[string]bool{}, suited: mixedTable}
 }
 
-// Allow lets mutants be so long, if that is more than exec.MaxInput.
-func (m *Mutator) Allow(length int) { m.limit = max(m.limit, length) }
+// Limit keeps changes from making a mutant longer than this.
+func (m *Mutator) Limit(length int) { m.limit = length }
 
 // Learn adds a copy of a token that the program was seen to look for.
 func (m *Mutator) Learn(token []byte) {

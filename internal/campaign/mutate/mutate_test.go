@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"spotfuzz/exec"
+	"spotfuzz/internal/target/input"
 )
 
 var document = []byte(`{"name": "x", "list": [1, 20, [300]]}` + "\n<a b='c'>d</a>\n")
@@ -61,11 +61,12 @@ func TestHavocReaches(t *testing.T) {
 }
 
 func TestHavocKeepsToTheLimitWithoutAllocating(t *testing.T) {
-	m, out := New(1, [][]byte{[]byte("TOKEN")}), make([]byte, 0, exec.MaxInput)
-	for _, src := range [][]byte{make([]byte, exec.MaxInput), document} {
+	m, out := New(1, [][]byte{[]byte("TOKEN")}), make([]byte, 0, input.UsualSize)
+	m.Limit(input.UsualSize)
+	for _, src := range [][]byte{make([]byte, input.UsualSize), document} {
 		allocations := testing.AllocsPerRun(2, func() {
 			for range 200 {
-				if out, _ = m.Havoc(out, src, document); len(out) > exec.MaxInput {
+				if out, _ = m.Havoc(out, src, document); len(out) > input.UsualSize {
 					t.Fatalf("a mutant has %d bytes", len(out))
 				}
 			}

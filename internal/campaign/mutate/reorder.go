@@ -3,120 +3,135 @@ package mutate
 import (
 	"bytes"
 	"slices"
+
+	"spotfuzz/internal/target/input"
 )
 
 // listChanges are the changes to a list as a whole, each as often as it is listed.
 // One returns false if it does not apply.
-var listChanges = []func(*Lists) bool{
-	(*Lists).drop, (*Lists).drop, (*Lists).repeat, (*Lists).swap, (*Lists).move,
-	(*Lists).insertBorrowed, (*Lists).insertBorrowed, (*Lists).insertBorrowed, (*Lists).replace,
-	(*Lists).insertToken, (*Lists).renameToken, (*Lists).split, (*Lists).join,
+var listChanges = []func(*Editor) bool{
+	(*Editor).drop, (*Editor).drop, (*Editor).repeat, (*Editor).swap, (*Editor).move,
+	(*Editor).insertBorrowed, (*Editor).insertBorrowed, (*Editor).insertBorrowed, (*Editor).replace,
+	(*Editor).insertToken, (*Editor).renameToken, (*Editor).split, (*Editor).join,
 }
 
 // changeList makes one change to the list, and so returns 1.
-func (l *Lists) changeList() int {
-	if len(l.list) == 0 {
-		l.list = append(l.list, []byte{byte(l.bytes.next())})
+func (e *Editor) changeList() int {
+	if e.moved = true; len(e.list) == 0 {
+		e.list = e.form.Of([]byte{byte(e.Bytes.next())}).Parts
 		return 1
 	}
-	for !listChanges[l.bytes.below(len(listChanges))](l) {
+	for !listChanges[e.Bytes.below(len(listChanges))](e) {
 	}
 	return 1
 }
 
-// gap returns a place to insert at: often just after the fresh message, or at the end.
-func (l *Lists) gap() int {
-	switch l.bytes.below(4) {
+// gap returns a place to insert at: often just after the fresh part, or at the end.
+func (e *Editor) gap() int {
+	switch e.Bytes.below(4) {
 	case 0:
-		return len(l.list)
+		return len(e.list)
 	case 1:
-		return l.bytes.below(len(l.list) + 1)
+		return e.Bytes.below(len(e.list) + 1)
 	}
-	return l.pick() + 1
+	return e.pick() + 1
 }
 
-func (l *Lists) insert(at int, added ...[]byte) bool {
-	if len(l.list)+len(added) > maxMessages {
+func (e *Editor) insert(at int, added ...input.Part) bool {
+	if len(e.list)+len(added) > maxParts {
 		return false
 	}
-	l.list = slices.Insert(l.list, at, added...)
+	e.list = slices.Insert(e.list, at, added...)
 	return true
 }
 
-// drop removes a message, or now and then a run of them, but never all.
-func (l *Lists) drop() bool {
-	if len(l.list) < 2 {
+// drop removes a part, or now and then a run of them, but never all.
+func (e *Editor) drop() bool {
+	if len(e.list) < 2 {
 		return false
 	}
 	n := 1
-	if l.bytes.oneIn(4) {
-		n += l.bytes.below(len(l.list) - 1)
+	if e.Bytes.oneIn(4) {
+		n += e.Bytes.below(len(e.list) - 1)
 	}
-	at := l.bytes.below(len(l.list) - n + 1)
-	l.list = slices.Delete(l.list, at, at+n)
+	at := e.Bytes.below(len(e.list) - n + 1)
+	e.list = slices.Delete(e.list, at, at+n)
 	return true
 }
 
-// repeat says a message again. Many repeats are rare, since every later run of a seed pays for them.
-func (l *Lists) repeat() bool {
-	at, times := l.pick(), 1+l.bytes.below(2)
-	if l.bytes.oneIn(64) {
-		times = l.bytes.below(300)
+// repeat says a part again. Many repeats are rare, since every later run of a seed pays for them.
+func (e *Editor) repeat() bool {
+	at, times := e.pick(), 1+e.Bytes.below(2)
+	if e.Bytes.oneIn(64) {
+		times = e.Bytes.below(300)
 	}
-	return l.insert(at, slices.Repeat(l.list[at:at+1], times)...)
+	return e.insert(at, slices.Repeat(e.list[at:at+1], times)...)
 }
 
-func (l *Lists) swap() bool {
-	a, b := l.pick(), l.bytes.below(len(l.list))
-	l.list[a], l.list[b] = l.list[b], l.list[a]
+func (e *Editor) swap() bool {
+	a, b := e.pick(), e.Bytes.below(len(e.list))
+	e.list[a], e.list[b] = e.list[b], e.list[a]
 	return a != b
 }
 
-func (l *Lists) move() bool {
-	from, to := l.pick(), l.bytes.below(len(l.list))
-	message := l.list[from]
-	l.list = slices.Insert(slices.Delete(l.list, from, from+1), to, message)
+func (e *Editor) move() bool {
+	from, to := e.pick(), e.Bytes.below(len(e.list))
+	part := e.list[from]
+	e.list = slices.Insert(slices.Delete(e.list, from, from+1), to, part)
 	return from != to
 }
 
-func (l *Lists) insertBorrowed() bool { return l.insert(l.gap(), l.borrow()) }
+func (e *Editor) insertBorrowed() bool { return e.insert(e.gap(), e.copyOf(e.borrow())) }
 
-func (l *Lists) replace() bool {
-	l.list[l.pick()] = l.borrow()
+func (e *Editor) replace() bool {
+	e.list[e.pick()] = e.copyOf(e.borrow())
 	return true
 }
 
-// insertToken adds a message that is one word of the dictionary, ended as another message is.
-func (l *Lists) insertToken() bool {
-	token := l.bytes.token()
-	return token != nil && l.insert(l.gap(), l.keep(append(append(l.room(), token...), lineEnd(l.list[l.pick()])...)))
+// insertToken adds a part that is one word of the dictionary, ended as another part is.
+func (e *Editor) insertToken() bool {
+	token, model := e.Bytes.token(), e.list[e.pick()]
+	return token != nil && e.insert(e.gap(), e.joined(model, token, lineEnd(model.Data)))
 }
 
-// renameToken adds a copy of a message with another first word: a new command, with arguments that are known to parse.
-func (l *Lists) renameToken() bool {
-	token, model := l.bytes.token(), l.borrow()
-	wordEnd := bytes.IndexAny(model, " \r\n")
-	return token != nil && wordEnd >= 0 && l.insert(l.gap(), l.keep(append(append(l.room(), token...), model[wordEnd:]...)))
+// renameToken adds a copy of a part with another first word: a new command, with arguments that are known to parse.
+func (e *Editor) renameToken() bool {
+	token, model := e.Bytes.token(), e.borrow()
+	wordEnd := bytes.IndexAny(model.Data, " \r\n")
+	return token != nil && wordEnd >= 0 && e.insert(e.gap(), e.joined(model, token, model.Data[wordEnd:]))
 }
 
-// split makes a message arrive in two reads.
-func (l *Lists) split() bool {
-	at := l.pick()
-	message := l.list[at]
-	if len(message) < 2 || len(l.list) >= maxMessages {
+// split makes a part arrive in two reads.
+func (e *Editor) split() bool {
+	at := e.pick()
+	part := e.list[at]
+	if len(part.Data) < 2 || len(e.list) >= maxParts {
 		return false
 	}
-	cut := 1 + l.bytes.below(len(message)-1)
-	l.list[at] = message[cut:]
-	return l.insert(at, message[:cut])
+	cut := 1 + e.Bytes.below(len(part.Data)-1)
+	e.list[at].Data = part.Data[cut:]
+	return e.insert(at, with(part, part.Data[:cut]))
 }
 
-// join makes two messages arrive in one read.
-func (l *Lists) join() bool {
-	at := l.pick()
-	if at+1 == len(l.list) {
+// join makes two parts arrive in one read.
+func (e *Editor) join() bool {
+	at := e.pick()
+	if at+1 == len(e.list) {
 		return false
 	}
-	l.list = slices.Replace(l.list, at, at+2, l.keep(append(append(l.room(), l.list[at]...), l.list[at+1]...)))
+	e.list = slices.Replace(e.list, at, at+2, e.joined(e.list[at], e.list[at].Data, e.list[at+1].Data))
 	return true
+}
+
+// with returns a part that is like model, but for its bytes.
+func with(model input.Part, data []byte) input.Part {
+	model.Data = data
+	return model
+}
+
+func (e *Editor) copyOf(part input.Part) input.Part { return with(part, e.arena.Copy(part.Data)) }
+
+// joined returns a part like model that has head and then tail.
+func (e *Editor) joined(model input.Part, head, tail []byte) input.Part {
+	return with(model, e.arena.Keep(append(append(e.arena.Room(), head...), tail...)))
 }

@@ -1,13 +1,11 @@
 package mutate
 
-import (
-	"bytes"
-)
+import "bytes"
 
 // Walk is a place in the deterministic stages of one input, so that they can be
 // done a little at a time. The zero value is the start.
 type Walk struct {
-	stage, at, variant int32
+	part, stage, at, variant int32
 }
 
 // stage tries a fixed number of variants at every offset.
@@ -38,7 +36,7 @@ func (m *Mutator) Step(w *Walk, dst, src []byte) (out []byte, op string, ok bool
 		s := &stages[w.stage]
 		switch {
 		case int(w.at) > len(m.buf):
-			*w = Walk{stage: w.stage + 1}
+			*w = Walk{part: w.part, stage: w.stage + 1}
 		case int(w.variant) >= s.variants(m):
 			w.at, w.variant = w.at+1, 0
 		default:

@@ -11,9 +11,6 @@ import (
 // Inherit returns the shape of a mutant of Data: the fields that still hold, where they
 // now lie, and whatever else is found in it of the kinds that the view has. It makes no runs.
 func (v *View) Inherit(mutant []byte) *Shape {
-	if v.Shape.isList() {
-		return v.inheritList(mutant)
-	}
 	d := v.follow(mutant)
 	heir := v.tools.Open(mutant, nil)
 	var kinds clues

@@ -20,7 +20,7 @@
 //   - Any other, of 1 to 64 bytes, comes from the comparison log. That costs a log for each mutant,
 //     so only the solver and the checksum stage mend it.
 //
-// Seeds with no parent are studied first, and mutants when there is time. Each message of a list
+// Seeds with no parent are studied first, and mutants when there is time. Each part of an input
 // has its own fields. After an encoded span changes, the fields around it are mended, including an
 // archive's copies of the plain size and CRC.
 //

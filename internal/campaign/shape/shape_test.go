@@ -19,7 +19,6 @@ import (
 	"pgregory.net/rapid"
 
 	"spotfuzz/internal/campaign/mutate"
-	"spotfuzz/internal/target/messages"
 )
 
 func sample(t testing.TB, path string) []byte {
@@ -193,21 +192,6 @@ func TestLearnsTextSizeAndWeakSum(t *testing.T) {
 	v := learn(t, []byte(frame("what, now")), valid)
 	if got, want := string(v.Mend(replaced(v.Data, ",", ", then, is to come"), Follow)), frame("what, then, is to come now"); got != want {
 		t.Errorf("%q, want %q; shape %+v", got, want, v.Shape)
-	}
-}
-
-func TestMessagesHaveShapesOfTheirOwn(t *testing.T) {
-	signed := func(body string) []byte {
-		return binary.BigEndian.AppendUint32([]byte(body), crc32.ChecksumIEEE([]byte(body)))
-	}
-	v := new(Tools).Open(messages.List{[]byte("hello"), signed("the second message")}.Bytes(), nil)
-	v.RecogniseList()
-	v.Shape.DropPlainMessages()
-	swapped := messages.List{signed("the second massage"), []byte("hello")}.Bytes()
-	views := v.tools.Open(swapped, v.Inherit(swapped)).All()
-	got := views[0].Pack(views[0].Mend(replaced(views[0].Data, "second", "first and second"), Follow))
-	if want := (messages.List{signed("the first and second massage"), []byte("hello")}).Bytes(); len(views) != 2 || !bytes.Equal(got, want) {
-		t.Errorf("%d views give %q, want %q", len(views), got, want)
 	}
 }
 

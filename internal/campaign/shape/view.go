@@ -2,12 +2,10 @@ package shape
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 
 	"spotfuzz/internal/campaign/checksum"
 	"spotfuzz/internal/campaign/codec"
-	"spotfuzz/internal/target/messages"
 )
 
 // maxRefit is the most that a span grows to agree with a size that a mutation has raised.
@@ -198,9 +196,6 @@ func (v *View) Pack(data []byte) []byte {
 	plainSize := uint64(len(data))
 	d := v.outer.edit(append(data[:0], v.outer.Data...))
 	d.replace(e.Span, t.packed, joinAny)
-	if e.Codec.Kind == codec.Message {
-		binary.LittleEndian.PutUint32(d.data[max(e.Span.From-messages.HeaderSize, 0):], uint32(plainSize))
-	}
 	for _, field := range fields {
 		switch f := &d.fields[field.index]; {
 		case f.Width == 0:

@@ -9,6 +9,7 @@ import (
 	"spotfuzz/internal/base/hitcount"
 	"spotfuzz/internal/campaign/coverage"
 	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target/input"
 )
 
 // A batch of files ends at whichever limit comes first.
@@ -26,20 +27,20 @@ type Selection struct {
 
 // Corpus chooses few and small files that together take every edge of all, and,
 // unless edgesOnly is set, in every bucket of hit counts. Progress may be nil.
-func Corpus(executor exec.OldExecutor, files []string, edgesOnly bool, progress func(done, total int)) (Selection, error) {
+func Corpus(executor exec.Executor, form input.Form, files []string, edgesOnly bool, progress func(done, total int)) (Selection, error) {
 	c := chooser{executor: executor, edgesOnly: edgesOnly, known: coverage.NewMap(executor.Info().Edges)}
 	files, err := c.bySize(files)
 	if err != nil {
 		return Selection{}, err
 	}
 	for done := 0; done < len(files); {
-		var inputs [][]byte
+		var inputs []input.Input
 		for size := 0; done+len(inputs) < len(files) && len(inputs) < batchFiles && size < batchBytes; {
-			data, _, err := corpus.ReadInput(nil, files[done+len(inputs)], exec.MaxLongInput)
+			data, _, err := corpus.ReadInput(nil, files[done+len(inputs)], input.MaxSize)
 			if err != nil {
 				return Selection{}, err
 			}
-			inputs, size = append(inputs, data), size+len(data)
+			inputs, size = append(inputs, form.Parse(nil, data)), size+len(data)
 		}
 		if err := c.run(files[done:], inputs); err != nil {
 			return Selection{}, err
@@ -56,10 +57,11 @@ func Corpus(executor exec.OldExecutor, files []string, edgesOnly bool, progress 
 // that add something: each is the smallest file with what it adds.
 type chooser struct {
 	Selection
-	executor   exec.OldExecutor
+	executor   exec.Executor
 	edgesOnly  bool
 	known      *coverage.Map
 	candidates []candidate
+	untold     []exec.Hit // what the executor has yet to hear is known
 }
 
 type candidate struct {
@@ -75,7 +77,7 @@ func (c *chooser) bySize(files []string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if info.Size() > exec.MaxLongInput {
+		if info.Size() > input.MaxSize {
 			c.TooLong++
 			continue
 		}
@@ -85,27 +87,35 @@ func (c *chooser) bySize(files []string) ([]string, error) {
 	return usable, nil
 }
 
-func (c *chooser) run(files []string, inputs [][]byte) error {
-	results := make([]exec.Result, len(inputs))
+func (c *chooser) run(files []string, inputs []input.Input) error {
 	for done := 0; done < len(inputs); {
-		n, err := c.executor.Run(inputs[done:], results[done:])
-		if err != nil {
+		response, err := c.executor.Run(exec.Request{Inputs: inputs[done:], Known: c.untold})
+		if c.untold = nil; err != nil {
 			return err
 		}
-		for end := done + n; done < end; done++ {
+		for _, r := range slices.Clone(response.Results) {
 			// With no Path, the executor sees only new blocks, and would miss a new edge.
-			if r := &results[done]; r.New || r.Status != exec.Exited || r.Path == 0 {
+			if r.New || r.Status != exec.Exited || r.Path == 0 {
 				if err := c.trace(files[done], inputs[done]); err != nil {
 					return err
 				}
 			}
+			done++
 		}
 	}
 	return nil
 }
 
-func (c *chooser) trace(file string, input []byte) error {
-	r, err := c.executor.Trace(input)
+// trace returns a result that is the caller's to keep.
+func trace(executor exec.Executor, in input.Input) (exec.Result, error) {
+	response, err := executor.Run(exec.Trace(in))
+	r := response.Last()
+	r.Hits = slices.Clone(r.Hits)
+	return r, err
+}
+
+func (c *chooser) trace(file string, in input.Input) error {
+	r, err := trace(c.executor, in)
 	switch {
 	case err != nil:
 		return err
@@ -116,8 +126,8 @@ func (c *chooser) trace(file string, input []byte) error {
 		c.Hung++
 		return nil
 	}
-	hits := slices.Clone(r.Hits)
-	c.executor.Ignore(hits)
+	hits := r.Hits
+	c.untold = append(c.untold, hits...)
 	if c.edgesOnly {
 		forgetCounts(hits)
 	}
@@ -155,11 +165,10 @@ func forgetCounts(hits []exec.Hit) {
 
 // SameCoverage returns a test of whether an input ends as original does, and on
 // the same edges. Unless edgesOnly is set, their buckets of hit counts must agree too.
-func SameCoverage(executor exec.OldExecutor, original []byte, edgesOnly bool) (func([]byte) (bool, error), error) {
-	want, err := executor.Trace(original)
-	want.Hits = slices.Clone(want.Hits)
-	return func(input []byte) (bool, error) {
-		got, err := executor.Trace(input)
+func SameCoverage(executor exec.Executor, original input.Input, edgesOnly bool) (func(input.Input) (bool, error), error) {
+	want, err := trace(executor, original)
+	return func(in input.Input) (bool, error) {
+		got, err := trace(executor, in)
 		return got.Status == want.Status && got.ExitCode == want.ExitCode && slices.EqualFunc(got.Hits, want.Hits, func(a, b exec.Hit) bool {
 			return a.Edge == b.Edge && (edgesOnly || hitcount.Bucket(a.Count) == hitcount.Bucket(b.Count))
 		}), err

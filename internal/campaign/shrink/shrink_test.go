@@ -14,13 +14,14 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/hitcount"
 	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/target/input"
 )
 
 func TestInputKeepsOnlyWhatMatters(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		noise := rapid.StringOfN(rapid.RuneFrom([]rune("abc\x00")), 0, 300, -1)
 		input := noise.Draw(t, "before") + "<xyz>" + noise.Draw(t, "after")
-		got, err := Input([]byte(input), func(b []byte) (bool, error) {
+		got, err := shrinkBytes([]byte(input), func(int, int) {}, func(b []byte) (bool, error) {
 			open := bytes.IndexByte(b, '<')
 			return open >= 0 && bytes.IndexByte(b, '>') == open+4, nil
 		})
@@ -32,7 +33,7 @@ func TestInputKeepsOnlyWhatMatters(t *testing.T) {
 
 func TestInputReturnsItsBestWhenStopped(t *testing.T) {
 	stop, runs := errors.New("stop"), 0
-	got, err := Input([]byte("1234567x"), func(b []byte) (bool, error) {
+	got, err := shrinkBytes([]byte("1234567x"), func(int, int) {}, func(b []byte) (bool, error) {
 		if runs++; runs > 3 {
 			return true, stop
 		}
@@ -45,16 +46,16 @@ func TestInputReturnsItsBestWhenStopped(t *testing.T) {
 
 // histogram is a program that takes edge b once for each byte b, and crashes on a 0.
 type histogram struct {
-	exec.OldExecutor
+	exec.Executor
 	known *coverage.Map
 }
 
-func (h histogram) Info() exec.Info        { return exec.Info{Edges: 256} }
-func (h histogram) Ignore(hits []exec.Hit) { h.known.Add(hits) }
+func (h histogram) Info() exec.Info { return exec.Info{Edges: 256} }
 
-func (h histogram) Run(inputs [][]byte, results []exec.Result) (n int, err error) {
-	results[0], err = h.Trace(inputs[0])
-	return 1, err
+func (h histogram) Run(request exec.Request) (exec.Response, error) {
+	h.known.Add(request.Known)
+	r, err := h.Trace(request.Inputs[0].Flat(nil))
+	return exec.Response{Results: []exec.Result{r}}, err
 }
 
 func (h histogram) Trace(input []byte) (r exec.Result, _ error) {
@@ -100,7 +101,7 @@ func TestCorpusKeepsEveryEdge(t *testing.T) {
 			}
 			return all
 		}
-		got, err := Corpus(program, files, edgesOnly, nil)
+		got, err := Corpus(program, input.Form{}, files, edgesOnly, nil)
 		if err != nil || got.Crashed != crashes || !maps.Equal(reach(got.Kept), reach(files)) || len(got.Kept) > len(reach(files)) {
 			t.Fatalf("got %+v, %v", got, err)
 		}

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 const (
@@ -77,7 +77,7 @@ func (p *planner) replace(from, to int, text []byte) {
 	for to > from && len(text) > 0 && p.seed[to-1] == text[len(text)-1] {
 		to, text = to-1, text[:len(text)-1]
 	}
-	if (to > from || len(text) > 0) && len(p.seed)-(to-from)+len(text) <= exec.MaxLongInput && !p.known[change{from, to, string(text)}] {
+	if (to > from || len(text) > 0) && len(p.seed)-(to-from)+len(text) <= input.MaxSize && !p.known[change{from, to, string(text)}] {
 		c := change{from, to, string(text)}
 		p.known[c] = true
 		p.edits = append(p.edits, edit{c, p.goal.history})

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/stats"
 )
 
 // Listen opens PORT, :PORT or HOST:PORT. Without a host it takes loopback.
@@ -32,7 +32,7 @@ func Listen(address string) (net.Listener, error) {
 }
 
 // Serve answers requests for /metrics until the listener is closed.
-func Serve(listener net.Listener, status func() campaign.Status) {
+func Serve(listener net.Listener, status func() stats.Status) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector(status))
 	mux := http.NewServeMux()
@@ -42,7 +42,7 @@ func Serve(listener net.Listener, status func() campaign.Status) {
 }
 
 // collector reads one status for each scrape, so that its numbers agree.
-type collector func() campaign.Status
+type collector func() stats.Status
 
 func (collector) Describe(chan<- *prometheus.Desc) {}
 

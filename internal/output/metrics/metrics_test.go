@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/stats"
 )
 
 func TestScrape(t *testing.T) {
@@ -22,8 +22,8 @@ func TestScrape(t *testing.T) {
 		if _, err := Listen(listener.Addr().String()); err == nil || !strings.Contains(err.Error(), "a free PORT") {
 			t.Errorf("a port in use gave %v", err)
 		}
-		go Serve(listener, func() campaign.Status {
-			return campaign.Status{Target: "a\"\n\xff", Execs: 42, Stages: []campaign.StageStatus{{Name: "havoc", Finds: 3}, {Name: "trim"}}}
+		go Serve(listener, func() stats.Status {
+			return stats.Status{Target: "a\"\n\xff", Execs: 42, Stages: []stats.StageStatus{{Name: "havoc", Finds: 3}, {Name: "trim"}}}
 		})
 		response, err := http.Get("http://" + listener.Addr().String() + "/metrics")
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"spotfuzz/internal/base/safetext"
-	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/stats"
 )
 
 // Display shows one campaign.
@@ -45,7 +45,7 @@ func (d *Display) Notify(message string) {
 }
 
 // Show calls run, and shows status until it returns. It calls stop if the user asks to quit.
-func (d *Display) Show(status func() campaign.Status, stop func(), run func() error) error {
+func (d *Display) Show(status func() stats.Status, stop func(), run func() error) error {
 	d.onScreen = term.IsTerminal(int(d.out.Fd())) && os.Getenv("TERM") != "dumb" && inForeground(d.out)
 	var err error
 	done := make(chan struct{})
@@ -63,7 +63,7 @@ func (d *Display) Show(status func() campaign.Status, stop func(), run func() er
 	return err
 }
 
-func (d *Display) showScreen(status func() campaign.Status, stop func(), done <-chan struct{}) {
+func (d *Display) showScreen(status func() stats.Status, stop func(), done <-chan struct{}) {
 	options := []tea.ProgramOption{tea.WithOutput(d.out), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)}
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		options = append(options, tea.WithInput(nil))
@@ -92,7 +92,7 @@ func (d *Display) heldNotes() []string {
 }
 
 // showLines prints ever more rarely, so that a week's log stays short.
-func (d *Display) showLines(status func() campaign.Status, done <-chan struct{}) {
+func (d *Display) showLines(status func() stats.Status, done <-chan struct{}) {
 	told := map[string]bool{}
 	for {
 		select {
@@ -115,7 +115,7 @@ func (d *Display) showLines(status func() campaign.Status, done <-chan struct{})
 	}
 }
 
-func (d *Display) printLine(s campaign.Status) {
+func (d *Display) printLine(s stats.Status) {
 	line := fmt.Sprintf("[%s] %s runs, %s/s, %s; %s edges, queue %s, stability %.1f%%; bugs %d, crashes %d, hangs %d",
 		Span(s.Elapsed), Count(s.Execs), Count(s.MinuteRate), s.Executor, Count(s.Edges), Count(s.Corpus), 100*s.Stability, s.Bugs, s.Crashes, s.Hangs)
 	if s.Ignored > 0 {

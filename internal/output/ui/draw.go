@@ -9,7 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"spotfuzz/internal/base/safetext"
-	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/stats"
 )
 
 // The terminal's own palette suits light and dark backgrounds alike.
@@ -35,7 +35,7 @@ type panel struct {
 }
 
 // draw lays out a status in at most width × height cells.
-func draw(s campaign.Status, notes []string, width, height int) string {
+func draw(s stats.Status, notes []string, width, height int) string {
 	width = min(width, maxWidth)
 	column := width
 	if width >= twoColumns {
@@ -90,7 +90,7 @@ func when(condition bool, style lipgloss.Style, text string) string {
 	return text
 }
 
-func timing(s campaign.Status) panel {
+func timing(s stats.Status) panel {
 	return panel{"timing", []string{
 		field("run time", "%s", Span(s.Elapsed)),
 		field("speed", "%s", bold.Render(Count(s.Rate)+"/s")),
@@ -99,7 +99,7 @@ func timing(s campaign.Status) panel {
 	}}
 }
 
-func findings(s campaign.Status) panel {
+func findings(s stats.Status) panel {
 	bugs := when(s.Bugs > 0, alarm, Count(s.Bugs))
 	if s.Ignored > 0 {
 		bugs += fmt.Sprintf(" +%s ignored", Count(s.Ignored))
@@ -120,7 +120,7 @@ func findings(s campaign.Status) panel {
 	}}
 }
 
-func coverage(s campaign.Status, width int) panel {
+func coverage(s stats.Status, width int) panel {
 	return panel{"coverage", []string{
 		field("edges", "%s of %s (%.1f%%)", bold.Render(Count(s.Edges)), Count(s.TotalEdges), 100*s.Covered()),
 		" " + good.Render(sparkline(append(s.EdgeHistory, s.Edges), width-2)),
@@ -129,7 +129,7 @@ func coverage(s campaign.Status, width int) panel {
 	}}
 }
 
-func queue(s campaign.Status) panel {
+func queue(s stats.Status) panel {
 	return panel{"queue", []string{
 		field("seeds", "%s, %s favored", Count(s.Corpus), Count(s.Favored)),
 		field("pending", "%s, %s favored", Count(s.Pending), Count(s.PendingFavored)),
@@ -142,8 +142,8 @@ func queue(s campaign.Status) panel {
 const listRows = 6
 
 // stages shows the busiest kinds of work, in their own order so that rows keep still.
-func stages(s campaign.Status) panel {
-	rows := slices.DeleteFunc(slices.Clone(s.Stages), func(st campaign.StageStatus) bool {
+func stages(s stats.Status) panel {
+	rows := slices.DeleteFunc(slices.Clone(s.Stages), func(st stats.StageStatus) bool {
 		busier := 0
 		for _, other := range s.Stages {
 			if other.Share > st.Share {
@@ -159,7 +159,7 @@ func stages(s campaign.Status) panel {
 	return panel{"stages", append(lines, make([]string, max(listRows-len(rows), 0))...)}
 }
 
-func hotSpots(s campaign.Status, width int) panel {
+func hotSpots(s stats.Status, width int) panel {
 	lines := []string{
 		field("now at", "seed %d, energy ×%.2f", s.Current, s.Multiplier),
 		field("timed", "%s of %s seeds", Count(s.Profiled), Count(s.Corpus)),
@@ -180,7 +180,7 @@ func hotSpots(s campaign.Status, width int) panel {
 	return panel{"hot-spots", lines}
 }
 
-func advice(s campaign.Status, notes []string, width int) []string {
+func advice(s stats.Status, notes []string, width int) []string {
 	var lines []string
 	add := func(style lipgloss.Style, text string) {
 		for line := range strings.SplitSeq(ansi.Wrap(safetext.Terminal(text), width, ""), "\n") {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/stats"
 )
 
 // problem is something wrong with a campaign, and what to try.
@@ -24,7 +24,7 @@ const (
 )
 
 // problems lists what is wrong, worst first.
-func problems(s campaign.Status) []problem {
+func problems(s stats.Status) []problem {
 	fuzzing := s.Session - s.Intake.Took
 	if fuzzing < settling {
 		return nil

@@ -5,7 +5,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/stats"
 )
 
 // Drawing shares a core with the fuzzer, so it is done once a second.
@@ -16,12 +16,12 @@ const (
 
 // screen is the bubbletea model.
 type screen struct {
-	status func() campaign.Status
+	status func() stats.Status
 	notes  func() []string
 	stop   func()
 
 	width, height int
-	now           campaign.Status
+	now           stats.Status
 }
 
 type tick struct{}

@@ -10,20 +10,20 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
-	"spotfuzz/internal/campaign"
+	"spotfuzz/internal/campaign/stats"
 )
 
-func healthy() campaign.Status {
+func healthy() stats.Status {
 	now := time.Unix(1e9, 0)
-	s := campaign.Status{
+	s := stats.Status{
 		Target: "readelf", Instance: "default", Schedule: "spot", Executor: "snapshot", Workers: 1, Timeout: 20 * time.Millisecond,
 		Now: now, Elapsed: time.Hour, Session: time.Hour, LastFind: now.Add(-time.Minute),
 		Execs: 1e8, SessionExecs: 1e8, Rate: 3e4, MinuteRate: 3e4, Edges: 5000, TotalEdges: 9000, EdgeHistory: []int{1, 4000, 4900}, Stability: 1,
 	}
 	for i := range 9 {
-		s.Stages = append(s.Stages, campaign.StageStatus{Name: "havoc", Runs: 1e7, Finds: 100, Share: float64(i) / 50})
+		s.Stages = append(s.Stages, stats.StageStatus{Name: "havoc", Runs: 1e7, Finds: 100, Share: float64(i) / 50})
 	}
-	s.Hot = slices.Repeat([]campaign.HotEdge{{Name: "readelf+0x1234", Share: 0.1}}, 5)
+	s.Hot = slices.Repeat([]stats.HotEdge{{Name: "readelf+0x1234", Share: 0.1}}, 5)
 	return s
 }
 
@@ -65,14 +65,14 @@ func TestProblems(t *testing.T) {
 	if found := problems(healthy()); len(found) > 0 {
 		t.Errorf("healthy: %v", found)
 	}
-	for want, spoil := range map[string]func(*campaign.Status){
-		"No new edges":        func(s *campaign.Status) { s.LastFind = time.Time{} },
-		"No new edges lately": func(s *campaign.Status) { s.LastFind = s.Now.Add(-31 * time.Minute) },
-		"Unstable":            func(s *campaign.Status) { s.Stability = 0.89 },
-		"Slow":                func(s *campaign.Status) { s.MinuteRate = 99 },
-		"Many time-outs":      func(s *campaign.Status) { s.TimeoutRuns = 50_000 },
-		"Unconfirmed crashes": func(s *campaign.Status) { s.Unconfirmed = 1 },
-		"Not at full speed":   func(s *campaign.Status) { s.Note, s.Fallbacks = "it starts threads", 1e7 },
+	for want, spoil := range map[string]func(*stats.Status){
+		"No new edges":        func(s *stats.Status) { s.LastFind = time.Time{} },
+		"No new edges lately": func(s *stats.Status) { s.LastFind = s.Now.Add(-31 * time.Minute) },
+		"Unstable":            func(s *stats.Status) { s.Stability = 0.89 },
+		"Slow":                func(s *stats.Status) { s.MinuteRate = 99 },
+		"Many time-outs":      func(s *stats.Status) { s.TimeoutRuns = 50_000 },
+		"Unconfirmed crashes": func(s *stats.Status) { s.Unconfirmed = 1 },
+		"Not at full speed":   func(s *stats.Status) { s.Note, s.Fallbacks = "it starts threads", 1e7 },
 	} {
 		s := healthy()
 		spoil(&s)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/input"
 )
 
 // DefaultSeed starts a campaign that was given none, as it starts the paper's.
@@ -68,6 +69,20 @@ func campaignQueues(dir string) ([]string, error) {
 		}
 	}
 	return files, nil
+}
+
+// Buffer is memory for one input at a time.
+type Buffer struct {
+	data  []byte
+	parts []input.Part
+}
+
+// Read is ReadInput for an input of a form. That lasts until the next call.
+func (b *Buffer) Read(form input.Form, path string, limit int) (in input.Input, cut bool, err error) {
+	b.data, cut, err = ReadInput(b.data, path, limit)
+	in = form.Parse(b.parts, b.data)
+	b.parts = in.Parts
+	return in, cut, err
 }
 
 // ReadInput reads at most limit bytes of a file into buf's memory, and reports whether there were more.

@@ -12,9 +12,6 @@ import (
 
 // Store writes to an instance that the caller has locked. One goroutine uses it at a time.
 type Store struct {
-	// Form, if set, gives the bytes that are written for an input.
-	Form func(folder workspace.Folder, input []byte) []byte
-
 	in      workspace.Instance
 	journal *os.File
 	frame   []byte
@@ -123,9 +120,6 @@ func (s *Store) Remove(folder workspace.Folder, path string) error {
 func (s *Store) Replace(path string, data []byte) error { return s.write(workspace.Queue, path, data) }
 
 func (s *Store) write(folder workspace.Folder, path string, data []byte) error {
-	if s.Form != nil {
-		data = s.Form(folder, data)
-	}
 	if folder != workspace.Queue { // these are few, and may have taken days to find
 		return s.in.WriteLasting("input", path, data)
 	}

@@ -29,11 +29,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"spotfuzz/internal/target/input"
+
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
-
-	"spotfuzz/exec"
 )
 
 const (
@@ -43,7 +43,7 @@ const (
 	membersDir = "members/"
 
 	// maxObject is the largest input; logs and members are far smaller.
-	maxObject = exec.MaxLongInput
+	maxObject = input.MaxSize
 	// requestTimeout lets an input of 1 MiB through a 150 kbit/s link.
 	requestTimeout = time.Minute
 	// parallelRequests hides the latency of many small objects.

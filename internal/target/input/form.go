@@ -47,6 +47,14 @@ func (f Form) Append(dst []byte, in Input) []byte {
 	return dst
 }
 
+// Bytes returns the stored form of an input, which may share its memory.
+func (f Form) Bytes(in Input) []byte {
+	if !f.List && len(in.Parts) == 1 {
+		return in.Parts[0].Data
+	}
+	return f.Append(make([]byte, 0, f.Size(in)), in)
+}
+
 // Size is the length of an input's stored form.
 func (f Form) Size(in Input) (size int) {
 	for _, part := range in.Parts {

@@ -73,35 +73,3 @@ func (l List) Bytes() []byte { return l.Append(make([]byte, 0, l.Size()), l.Size
 // Flat is the messages end to end, with no lengths: the form in which code that
 // knows nothing of lists can search and change them.
 func (l List) Flat() []byte { return bytes.Join(l, nil) }
-
-// Refit appends to dst the messages of changed, which is flat after some change.
-// Flat must be l.Flat(). Boundaries before and after the change stay with their
-// bytes, so only the messages that it touches differ in length.
-func (l List) Refit(dst List, flat, changed []byte) List {
-	head, tail, shared := 0, 0, min(len(flat), len(changed))
-	growth := len(changed) - len(flat)
-	for growth != 0 && head < shared && flat[head] == changed[head] {
-		head++
-	}
-	for growth != 0 && head+tail < shared && flat[len(flat)-1-tail] == changed[len(changed)-1-tail] {
-		tail++
-	}
-	oldEnd, start := 0, 0
-	for i, message := range l {
-		oldEnd += len(message)
-		end := oldEnd
-		switch {
-		case i == len(l)-1:
-			end = len(changed)
-		case growth == 0 || oldEnd < head:
-		case oldEnd == head && (head+tail < len(flat) || bytes.HasSuffix(message, []byte("\n"))):
-			// Bytes inserted between two messages lengthen the first, unless it is a finished line.
-		case oldEnd >= len(flat)-tail:
-			end += growth
-		default:
-			end = min(oldEnd, len(changed)-tail)
-		}
-		dst, start = append(dst, changed[start:end:end]), end
-	}
-	return dst
-}

@@ -37,28 +37,6 @@ func TestFramingIsAFLNets(t *testing.T) {
 	})
 }
 
-func TestRefit(t *testing.T) {
-	for _, c := range []struct{ list, changed, want string }{
-		{"USER a\n|PASS b\n", "USER admin\nPASS b\n", "USER admin\n|PASS b\n"},
-		{"USER a\n|PASS b\n", "USER a\nXPASS b\n", "USER a\n|XPASS b\n"},
-		{"ab|cd|ef", "abXYcdef", "abXY|cd|ef"},
-		{"ab|cd|ef", "abXYZdef", "ab|XYZd|ef"},
-		{"ab|cd|ef", "abdef", "ab|d|ef"},
-		{"ab|cd|ef", "XbcdeY", "Xb|cd|eY"},
-	} {
-		list := List(bytes.Split([]byte(c.list), []byte("|")))
-		if got := bytes.Join(list.Refit(nil, list.Flat(), []byte(c.changed)), []byte("|")); string(got) != c.want {
-			t.Errorf("%q as %q gives %q, want %q", c.list, c.changed, got, c.want)
-		}
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		list, changed := lists.Draw(t, "list"), lists.Draw(t, "other").Flat()
-		if got := list.Refit(nil, list.Flat(), changed); len(got) != len(list) || !bytes.Equal(got.Flat(), changed) {
-			t.Fatalf("got %s", show(got))
-		}
-	})
-}
-
 func TestCut(t *testing.T) {
 	for _, c := range []struct {
 		split      Split

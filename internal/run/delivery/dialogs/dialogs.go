@@ -13,8 +13,8 @@ import (
 	"strings"
 	"syscall"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery/capture"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/messages"
 )
 
@@ -31,7 +31,7 @@ type Reader struct {
 }
 
 // Read returns the inputs in a file: one, or for a capture one for each conversation.
-// An input may be longer than exec.MaxInput.
+// An input may be longer than input.MaxSize.
 func (r Reader) Read(path string) ([][]byte, error) {
 	path = replayable(path)
 	file, err := os.Open(path)
@@ -47,7 +47,7 @@ func (r Reader) Read(path string) ([][]byte, error) {
 		}
 		return inputs, nil
 	}
-	data, err := io.ReadAll(io.LimitReader(buffered, 2*exec.MaxInput))
+	data, err := io.ReadAll(io.LimitReader(buffered, 2*input.MaxSize))
 	switch {
 	case err != nil:
 		return nil, err

@@ -1,0 +1,203 @@
+// Package ledger counts a campaign's runs and time, and shares the time among its kinds of work.
+// All workers share the Accounts, and each has a Clock.
+package ledger
+
+import (
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"spotfuzz/internal/campaign/stats"
+)
+
+// Budget limits a stage's share of the campaign's time. The zero value sets no limit.
+type Budget struct {
+	// The share lies between floor and ceiling, by the stage's yield. With no ceiling it is floor.
+	Floor, Ceiling float64
+	// Exhausted, if set, is its share while the other stages find nothing.
+	Exhausted float64
+	// Bank is how much time the stage starts with and may save up.
+	Bank time.Duration
+	// Waits keeps the stage from starting until the opening is over.
+	Waits bool
+}
+
+const (
+	// parityShare goes to a stage that finds as much in a second as havoc does.
+	parityShare = 0.1
+	// countFindWorth is what a find with only a new hit count adds to a yield, against one with a new
+	// edge. Such finds are most of havoc's, and would otherwise hide a stage that opens new code.
+	countFindWorth = 0.25
+	// yieldHalfLife is how fast old finds stop counting, so that a share follows a stage's recent yield.
+	yieldHalfLife = time.Minute
+)
+
+// Account is what one kind of work has cost and found.
+type Account struct {
+	name   string
+	budget Budget
+
+	// The lock of accounts guards the rest.
+	runs, finds uint64
+	spent       time.Duration
+	balance     time.Duration
+	// These fade with yieldHalfLife.
+	recentFinds, recentSeconds float64
+}
+
+// yield is finds per second. One find is assumed, so that a stage that has had
+// little time is given more.
+func (a *Account) yield() float64 { return (a.recentFinds + 1) / (a.recentSeconds + 0.1) }
+
+// Accounts counts the runs and the time of all workers, and shares the time among the stages.
+type Accounts struct {
+	// all has the accounts that have been opened, in order, and then the last three below.
+	all                                 []*Account
+	havoc                               *Account
+	Calibrating, Confirming, Scheduling *Account
+
+	Started time.Time
+	// What earlier sessions of the campaign took.
+	earlierTime time.Duration
+	earlierRuns uint64
+
+	mu      sync.Mutex
+	runs    uint64 // in this session
+	opening opening
+	// lastFind is the campaign's age at the last find of a stage whose budget does not depend on that.
+	lastFind time.Duration
+}
+
+// HavocName is the account against whose yield the others are measured.
+const HavocName = "havoc"
+
+// calibrationBudget keeps calibration under a tenth of the first minute. In a big
+// program a trace costs as much as hundreds of runs, and early on most inputs are
+// finds. Past the budget, a find is queued as its first run saw it.
+var calibrationBudget = Budget{Floor: 0.04, Bank: time.Second}
+
+// NewAccounts goes on from the time and the runs of earlier sessions.
+func NewAccounts(earlierTime time.Duration, earlierRuns uint64) *Accounts {
+	as := &Accounts{Started: time.Now(), earlierTime: earlierTime, earlierRuns: earlierRuns, lastFind: earlierTime}
+	as.Calibrating = &Account{name: "calibrate", budget: calibrationBudget, balance: calibrationBudget.Bank}
+	as.Confirming, as.Scheduling = &Account{name: "confirm"}, &Account{name: "schedule"}
+	as.all = []*Account{as.Calibrating, as.Confirming, as.Scheduling}
+	return as
+}
+
+// Open adds a stage's account. All are opened before any is used.
+func (as *Accounts) Open(name string, b Budget) *Account {
+	a := &Account{name: name, budget: b, balance: b.Bank}
+	if name == HavocName {
+		as.havoc = a
+	}
+	as.all = slices.Insert(as.all, slices.Index(as.all, as.Calibrating), a)
+	return a
+}
+
+// pay gives each stage its share of time that has passed.
+func (as *Accounts) pay(elapsed time.Duration) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	fade := math.Exp2(-elapsed.Seconds() / yieldHalfLife.Seconds())
+	reference, exhausted := as.havoc.yield(), as.findsNothing()
+	for _, a := range as.all {
+		share := max(a.budget.Floor, min(parityShare*a.yield()/reference, a.budget.Ceiling))
+		if exhausted {
+			share = max(share, a.budget.Exhausted)
+		}
+		a.balance = min(a.balance+time.Duration(share*float64(elapsed)), a.budget.Bank)
+		a.recentFinds *= fade
+		a.recentSeconds *= fade
+	}
+}
+
+func (as *Accounts) Charge(a *Account, elapsed time.Duration) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	a.spent += elapsed
+	a.balance -= elapsed
+	a.recentSeconds += elapsed.Seconds()
+}
+
+func (as *Accounts) balance(a *Account) time.Duration {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	return a.balance
+}
+
+func (as *Accounts) countRuns(a *Account, n int) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	as.runs += uint64(n)
+	a.runs += uint64(n)
+	if a == as.havoc {
+		as.opening.countRuns(n)
+	}
+}
+
+func (as *Accounts) CountFind(a *Account, newEdge bool) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	a.finds++
+	if a.budget.Exhausted == 0 {
+		as.lastFind = as.earlierTime + time.Since(as.Started)
+	}
+	if newEdge {
+		a.recentFinds++
+		as.opening.countEdge()
+	} else {
+		a.recentFinds += countFindWorth
+	}
+}
+
+// IsExhausted reports whether the opening is over, and nothing has been found in the campaign's second half or for ten minutes.
+func (as *Accounts) IsExhausted() bool {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	return as.findsNothing()
+}
+
+// findsNothing is isExhausted for a caller that holds the lock.
+func (as *Accounts) findsNothing() bool {
+	session := time.Since(as.Started)
+	age := as.earlierTime + session
+	return !as.opening.lasts(session) && age-as.lastFind > min(age/2, 10*time.Minute)
+}
+
+// MustWait reports whether a stage is to be passed over for now, whatever its balance.
+func (as *Accounts) MustWait(a *Account) bool { return a.budget.Waits && !as.Opened() }
+
+// Opened reports whether the opening is over.
+func (as *Accounts) Opened() bool {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	return !as.opening.lasts(time.Since(as.Started))
+}
+
+func (as *Accounts) SessionRuns() uint64 {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	return as.runs
+}
+
+// Age is the campaign's time and runs over all its sessions.
+func (as *Accounts) Age() (time.Duration, uint64) {
+	return as.earlierTime + time.Since(as.Started), as.earlierRuns + as.SessionRuns()
+}
+
+// Report fills in the accounts' part of a status.
+func (as *Accounts) Report(s *stats.Status) {
+	as.mu.Lock()
+	defer as.mu.Unlock()
+	s.Session, s.SessionExecs = s.Now.Sub(as.Started), as.runs
+	s.Elapsed, s.Execs = as.earlierTime+s.Session, as.earlierRuns+as.runs
+	var spent time.Duration
+	for _, a := range as.all {
+		spent += a.spent
+	}
+	for _, a := range as.all {
+		s.Stages = append(s.Stages, stats.StageStatus{Name: a.name, Runs: a.runs, Finds: a.finds, Share: float64(a.spent) / float64(max(spent, 1))})
+	}
+}

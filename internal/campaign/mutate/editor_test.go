@@ -1,0 +1,89 @@
+package mutate
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"spotfuzz/internal/target/input"
+)
+
+var file, list = input.Form{Kind: "file"}, input.Form{Kind: "message", List: true}
+
+func parts(text string) input.Input { return list.Of(bytes.Split([]byte(text), []byte("|"))...) }
+
+func show(in input.Input) string {
+	var texts []string
+	for _, part := range in.Parts {
+		texts = append(texts, strings.ReplaceAll(string(part.Data), "\n", ";"))
+	}
+	return strings.Join(texts, "|")
+}
+
+func TestListsGetEveryKindOfChange(t *testing.T) {
+	seed, other := parts("A 1\n|B 2\n|C 3\n"), parts("X\n|Y\n")
+	kept, a := seed.Clone(), new(input.Arena)
+	e := NewEditor(New(1, [][]byte{[]byte("WORD")}), list)
+	e.Focus(seed, parts("A 1\n|Q\n|C 3\n"), nil)
+	seen := map[string]bool{}
+	note := func(mutant input.Input) {
+		text := show(mutant)
+		other.Parts[0].Data[0] ^= 1
+		if show(mutant) != text || !seed.Equal(kept) {
+			t.Fatalf("the mutant %s shares the second input's memory, or the seed is now %s", text, show(seed))
+		}
+		other.Parts[0].Data[0] ^= 1
+		seen[text] = true
+		a.Reset(1 << 10)
+	}
+	for range 30_000 {
+		mutant, _ := e.Havoc(a, seed, other)
+		note(mutant)
+		mutant, _ = e.Splice(a, seed, other)
+		note(mutant)
+		note(e.Nudge(a, input.Input{}, input.Input{}))
+		note(e.Place(a, seed, 1, e.Finish(a, seed, 1, append(a.Room(), "new"...))))
+	}
+	for walk, more := new(Walk), true; more; {
+		var mutant input.Input
+		mutant, _, more = e.Step(walk, a, seed)
+		note(mutant)
+	}
+	for kind, want := range map[string]string{
+		"drop": "A 1;|C 3;", "repeat": "A 1;|B 2;|B 2;|B 2;|C 3;", "swap": "C 3;|B 2;|A 1;", "move": "B 2;|C 3;|A 1;",
+		"insert": "A 1;|B 2;|Y;|C 3;", "replace": "A 1;|X;|C 3;", "token": "A 1;|B 2;|C 3;|WORD;", "rename": "A 1;|B 2;|WORD 3;|C 3;",
+		"split": "A 1;|B| 2;|C 3;", "join": "A 1;|B 2;C 3;", "splice": "A 1;|X;|Y;", "havoc": "A 1;|B 2WORD;|C 3;", "walk": "A 1;|B 2;|CWORD 3;",
+		"mutant in place": "A 1;|new;|C 3;", "mutant after": "A 1;|B 2;|new;|C 3;",
+	} {
+		if !seen[want] {
+			t.Errorf("no %s made %s", kind, want)
+		}
+	}
+}
+
+func TestPartsThatAreNoListStayInPlaceAndAreMended(t *testing.T) {
+	seed, changed := file.Of([]byte("first"), []byte("second")), map[int]bool{}
+	e := NewEditor(New(1, nil), file)
+	e.Focus(seed, input.Input{}, func(part int, data []byte) []byte { return append(data, byte('0'+part)) })
+	for range 100 {
+		mutant, _ := e.Havoc(new(input.Arena), seed, seed)
+		for i, part := range mutant.Parts {
+			if same := bytes.Equal(part.Data, seed.Parts[i].Data); len(mutant.Parts) != 2 || !same && part.Data[len(part.Data)-1] != byte('0'+i) {
+				t.Fatalf("got %q", show(mutant))
+			} else if !same {
+				changed[i] = true
+			}
+		}
+	}
+	if len(changed) != 2 {
+		t.Errorf("changed the parts %v", changed)
+	}
+}
+
+func TestAMutantOfOnePartAllocatesNothing(t *testing.T) {
+	seed, a, e := file.Of(document), new(input.Arena), NewEditor(New(1, nil), file)
+	e.Focus(seed, input.Input{}, nil)
+	if n := testing.AllocsPerRun(1000, func() { a.Reset(1 << 20); e.Havoc(a, seed, seed) }); n != 0 {
+		t.Errorf("%v allocations a mutant", n)
+	}
+}

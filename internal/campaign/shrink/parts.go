@@ -1,0 +1,47 @@
+package shrink
+
+import (
+	"slices"
+
+	"spotfuzz/internal/target/input"
+)
+
+// Input drops all the parts of a list that it can while same holds, and then shrinks each that is left.
+// No single part or byte of the result can go. With an error, it returns the best so far. Progress may be nil.
+func Input(form input.Form, in input.Input, progress func(done, total int), same func(input.Input) (bool, error)) (input.Input, error) {
+	in, err := DropParts(form, in, same)
+	for i := 0; i < len(in.Parts) && err == nil; i++ {
+		var data []byte
+		data, err = shrinkBytes(in.Parts[i].Data, func(done, total int) {
+			if progress != nil {
+				progress(i*total+done, len(in.Parts)*total)
+			}
+		}, func(data []byte) (bool, error) { return same(in.With(i, data)) })
+		in = in.With(i, data)
+	}
+	if err != nil {
+		return in, err
+	}
+	return DropParts(form, in, same) // a shorter part may have made another needless
+}
+
+// DropParts removes halves of a list, then quarters and so on, and single parts until none can go.
+func DropParts(form input.Form, in input.Input, same func(input.Input) (bool, error)) (input.Input, error) {
+	for run := max(len(in.Parts)/2, 1); form.List && run > 0; {
+		before := len(in.Parts)
+		for at := before - run; at >= 0; at -= run {
+			shorter := input.Input{Parts: slices.Concat(in.Parts[:at], in.Parts[at+run:])}
+			kept, err := same(shorter)
+			if err != nil {
+				return in, err
+			}
+			if kept {
+				in = shorter
+			}
+		}
+		if run > 1 || len(in.Parts) == before {
+			run /= 2
+		}
+	}
+	return in, nil
+}

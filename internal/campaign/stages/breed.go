@@ -1,0 +1,162 @@
+package stages
+
+import (
+	"math/rand/v2"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/ledger"
+	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/campaign/shape"
+	"spotfuzz/internal/target/input"
+)
+
+// Mutator makes mutants of the bytes of one part. Each worker has its own.
+type Mutator interface {
+	// Begin comes before the mutants of a part, and reports whether there will be any.
+	// The seed keeps its bytes until the last of them. The parent may be empty.
+	Begin(seed, parent []byte) (bool, error)
+	// Mutate writes a mutant of seed over dst, and says how many changes it stacked.
+	// It may borrow from other, which may be empty.
+	Mutate(dst, seed, other []byte) (mutant []byte, stacked int, err error)
+}
+
+// breeder runs random mutants, until the turn's energy or the stage's time is used up.
+type breeder struct {
+	clock  *ledger.Clock
+	batch  *batch
+	reader *reader
+	editor *mutate.Editor
+	rng    *rand.Rand
+	hot    *mutate.HotBytes // nil if every mutant is to be run
+	mends  bool
+}
+
+// anyMending leaves some sizes wrong, since that is where parsers have bugs.
+func anyMending(rng *rand.Rand) shape.Mending {
+	return [...]shape.Mending{shape.SumsOnly, shape.Follow, shape.Follow, shape.Follow, shape.Refit, shape.Refit, shape.Refit, shape.Refit}[rng.IntN(8)]
+}
+
+// focus suits the editor to a seed, and has it mend the fields that are known of that. The parent may be empty.
+func (b *breeder) focus(s *subject, parent input.Input) {
+	var mend mutate.Mender
+	if views := s.views; b.mends && s.fields() > 0 {
+		mend = func(part int, changed []byte) []byte {
+			if part >= len(views) { // a splice has brought it
+				return changed
+			}
+			return views[part].Mend(changed, anyMending(b.rng))
+		}
+	}
+	b.editor.Focus(s.in, parent, mend)
+}
+
+// focusTurn is focus for a turn's seed, on what made that new.
+func (b *breeder) focusTurn(t *turn) error {
+	parent, err := b.reader.parentOf(t)
+	b.focus(&t.subject, parent)
+	return err
+}
+
+// sampler returns a source of single mutants, which lie outside the batch.
+func (b *breeder) sampler(s *subject) func() input.Input {
+	return func() input.Input {
+		b.focus(s, input.Input{})
+		mutant, _ := b.editor.Havoc(new(input.Arena), s.in, input.Input{})
+		return b.cut(mutant)
+	}
+}
+
+// sampling makes a stage of a check that may want mutants of the turn's seed.
+func (b *breeder) sampling(check func(*finds.Seed, func() input.Input) error) stage {
+	return func(t *turn) error { return check(t.seed, b.sampler(&t.subject)) }
+}
+
+func (b *breeder) cut(in input.Input) input.Input {
+	return b.batch.queue.Form.Cut(in, b.batch.queue.MaxLen)
+}
+
+// havoc stacks random changes.
+func (b *breeder) havoc(t *turn) error {
+	err := b.focusTurn(t)
+	for left, more := t.Runs, true; more && err == nil && left > 0 && b.clock.InBudget(); left -= len(b.batch.inputs) {
+		var other input.Input
+		if _, other, err = b.reader.random(b.rng); err == nil {
+			more, err = b.stack(t, finds.Origin{Op: ledger.HavocName}, t.in, other, left)
+		}
+	}
+	return err
+}
+
+// stack runs one batch of at most most of havoc's mutants of base, and reports whether the turn goes on.
+func (b *breeder) stack(t *turn, from finds.Origin, base, other input.Input, most int) (goOn bool, err error) {
+	for b.batch.reset(most, t.seed.RunTime); !b.batch.full(); {
+		before := b.batch.arena
+		mutant, stacked := b.editor.Havoc(&b.batch.arena, base, other)
+		if b.hot == nil || b.hot.Admit(base, mutant, b.rng.Float32()) {
+			b.batch.add(mutant, stacked)
+		} else {
+			b.batch.arena = before
+		}
+	}
+	if goOn, err = b.batch.spendOn(t, from); b.hot != nil && err == nil {
+		b.hot.Observe(b.batch.results, t.seed.RunTime)
+	}
+	return goOn, err
+}
+
+// splice is havoc on the head of the seed joined to the tail of another.
+func (b *breeder) splice(t *turn) error {
+	// A turn has at most one splice for every share havoc runs. Havoc also
+	// copies pieces of another seed, so whole splices need little.
+	const share, runsEach = 6, 32 // the latter as in AFL
+	if err := b.focusTurn(t); err != nil {
+		return err
+	}
+	for left := t.Runs / share; left > 0 && b.clock.InBudget(); left -= runsEach {
+		second, other, err := b.reader.random(b.rng)
+		if err != nil {
+			return err
+		}
+		joined, differ := b.editor.Splice(new(input.Arena), t.in, other)
+		if !differ {
+			continue
+		}
+		if more, err := b.stack(t, finds.Origin{Op: "splice", Other: second}, joined, other, min(left, runsEach)); !more {
+			return err
+		}
+	}
+	return nil
+}
+
+// byPart makes a stage of a Mutator, which gets one part for each batch. Observe, if set, learns from the mutants' results.
+func (b *breeder) byPart(op string, m Mutator, observe func(mutants [][]byte, results []exec.Result)) stage {
+	var mutants [][]byte
+	return func(t *turn) error {
+		err := b.focusTurn(t)
+		// The batch is small at first, since it shows whether the seed is accepted.
+		for left, most, begun, more := t.Runs, 16, -1, true; more && err == nil && left > 0 && b.clock.InBudget(); left, most = left-len(mutants), 64 {
+			part := b.editor.Pick(t.in)
+			data, a := t.in.Parts[part].Data, &b.batch.arena
+			if part != begun {
+				if more, err = m.Begin(data, nil); !more || err != nil {
+					break
+				}
+			}
+			b.batch.reset(min(left, most), t.seed.RunTime)
+			for begun, mutants = part, mutants[:0]; !b.batch.full(); {
+				mutant, stacked, err := m.Mutate(a.Room(), data, nil)
+				if err != nil {
+					return err
+				}
+				mutant = b.editor.Finish(a, t.in, part, mutant)
+				mutants = append(mutants, mutant)
+				b.batch.add(b.editor.Place(a, t.in, part, mutant), stacked)
+			}
+			if more, err = b.batch.spendOn(t, finds.Origin{Op: op}); observe != nil {
+				observe(mutants, b.batch.results)
+			}
+		}
+		return err
+	}
+}

@@ -1,0 +1,56 @@
+// Package stages is the work that a worker does on one turn of one seed. Its Pipeline
+// passes each turn through the Table.
+//
+// The Table gives each stage's share of the time. Where it has a floor and a ceiling,
+// the share follows the stage's finds a second against havoc's, and a new edge counts four times a
+// new hit count.
+//
+//	remember     saves what has been learned, for a resumed campaign
+//	inherit      gives a seed the fields of its nearest studied ancestor
+//	sync         runs other campaigns' finds
+//	aim          looks for an arrival at --target
+//	profile      makes timed runs for the schedule; one costs about 100 ordinary runs
+//	learn        finds fields and encoded spans
+//	trim         shortens a seed, but keeps what an unpassed wide comparison reads
+//	custom       runs a custom mutator's mutants, as many as havoc's
+//	replies      takes tokens from a server's replies
+//	solve        replaces operands that stand in the input
+//	invert       solves operands that are computed from it
+//	records      resizes, repeats, deletes, exchanges and invents records
+//	unpack       is havoc inside an encoded span
+//	checksum     runs mutants whose checksum only the program can compute
+//	climb        seeks mutants that do more work, under -p slow
+//	walk         is AFL's deterministic steps, on favored seeds
+//	grammar      mutates by the user's grammar
+//	text         mutates by learned syntax
+//	havoc        stacks random changes, at first near the bytes that made the seed new
+//	full_path    repeats a batch without shortcuts
+//	splice       is havoc on two seeds joined
+//	heap         examines uninitialised reads, or uses guard pages
+//	checked      runs each seed, and then mutants, on the checked build
+//	panics       has the original judge runs that panic
+//	hangs        gives time-outs a full second
+//	check        repeats snapshot runs under fork
+//	original     compares each queue entry with the original program
+//	diverged     runs on the original the mutants of a seed that differed there
+//	slow         solves and mutates entries that pass the time-out
+//
+// A stage marked "waits" starts once 10,000 of havoc's runs find under two new edges, or after a
+// minute. Under the default schedule the first 16 seed files then get a turn each, and one turn in
+// 32 after that, since they are valid where most mutants are not. The "exhausted" shares apply when
+// nothing has been found in the campaign's second half, or for ten minutes.
+//
+// # Parts
+//
+// A stage works on the parts of an input, and never asks what they are. Havoc changes a few parts, or
+// their list. A Mutator, such as a grammar, gets the bytes of one part at a time. Fields are learned and
+// mended for each part. The solver sees the bytes of all parts end to end, so one log serves them all.
+//
+// # Hot bytes
+//
+// A slow mutant's chance of running falls in proportion to its expected time, but no further than
+// slow mutants' finds a second do against quick ones'. Nothing is learned or held back while slow
+// mutants take under a tenth of the time of quick ones. Cutting runs short would lose crashes and
+// hangs for little gain: on five stock parsers, mutants that take 8 times their seed's time are
+// under 6% of all time.
+package stages

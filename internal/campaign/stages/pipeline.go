@@ -1,0 +1,135 @@
+package stages
+
+import (
+	"math/rand/v2"
+	"runtime/debug"
+
+	"spotfuzz/internal/base/ablation"
+	"spotfuzz/internal/campaign/custom"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/grammar"
+	"spotfuzz/internal/campaign/ledger"
+	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/campaign/solve"
+	"spotfuzz/internal/campaign/trust"
+	"spotfuzz/internal/store/corpus"
+)
+
+// Options says how one worker's stages are to work.
+type Options struct {
+	// Accounts are those that OpenAccounts gave.
+	Accounts []*ledger.Account
+	// Tokens are the user's, and Words the program's strings.
+	Tokens, Words [][]byte
+	Grammar       *grammar.Grammar // may be nil
+	Chain         custom.Chain
+	// OnlyCustom switches the built-in mutations off.
+	OnlyCustom bool
+	// Climbs says that the schedule seeks slow inputs, which must not be trimmed.
+	Climbs bool
+	// HotBytes holds back the mutants that are likely to be slow.
+	HotBytes bool
+	Lessons  corpus.Lessons
+	Inbox    finds.Inbox
+}
+
+// OpenAccounts gives each stage of the table an account, which all workers share.
+func OpenAccounts(as *ledger.Accounts) (opened []*ledger.Account) {
+	for _, row := range Table {
+		opened = append(opened, as.Open(row.Name, row.Budget))
+	}
+	return opened
+}
+
+// Pipeline is one worker's stages, and the tools that they share.
+type Pipeline struct {
+	Options
+	judge *trust.Judge
+	clock *ledger.Clock
+	queue *finds.Queue
+	rng   *rand.Rand
+
+	mutator   *mutate.Mutator
+	solver    *solve.Solver
+	batch     *batch
+	reader    *reader
+	breeder   *breeder
+	logger    *logger
+	profiler  *profiler
+	remember  *rememberStage
+	announcer *announcer
+
+	stages []stage       // in the order of the table; nil for one that is off
+	buffer corpus.Buffer // for the turn's seed
+}
+
+// NewPipeline builds the stages of the worker that has this judge.
+func NewPipeline(options Options, j *trust.Judge, rng *rand.Rand) *Pipeline {
+	p := &Pipeline{Options: options, judge: j, clock: j.Clock, queue: j.Queue, rng: rng}
+	p.mutator = mutate.New(rng.Uint64(), p.Tokens)
+	p.mutator.Limit(p.queue.MaxLen)
+	p.mutator.Guess(p.Words)
+	p.solver, p.batch, p.reader = solve.New(p.mutator, rng.Uint64()), &batch{judge: j, queue: p.queue}, &reader{queue: p.queue}
+	p.breeder = &breeder{clock: p.clock, batch: p.batch, reader: p.reader, editor: mutate.NewEditor(p.mutator, p.queue.Form), rng: rng, mends: !ablation.SwitchedOff("mend")}
+	if p.HotBytes {
+		p.breeder.hot = new(mutate.HotBytes)
+	}
+	p.logger = &logger{clock: p.clock, runner: j.Runner, notef: j.Notef, works: j.Program.Abilities.Compares}
+	p.profiler = &profiler{clock: p.clock, queue: p.queue, runner: j.Runner, notef: j.Notef}
+	p.remember = &rememberStage{file: p.Lessons, reader: p.reader, solver: p.solver, mutator: p.mutator}
+	p.announcer = &announcer{chain: p.Chain, queue: p.queue}
+	j.Admitted = p.announcer.found
+	for _, row := range Table {
+		p.stages = append(p.stages, when(!ablation.SwitchedOff(row.Name) && (!p.OnlyCustom || row.role != mutates), row.build(p)))
+	}
+	return p
+}
+
+// longSeed is the size from which a few runs take longer than collecting garbage does.
+const longSeed = 4 << 20
+
+// TakeTurn passes the next seed through every stage that has time left.
+func (p *Pipeline) TakeTurn() error {
+	p.clock.Enter(p.clock.Accounts.Scheduling)
+	p.clock.PayStages()
+	p.batch.reset(0, 0) // it may share parts with the last seed
+	v, in, err := p.queue.BeginTurn(&p.buffer)
+	if err != nil {
+		return err
+	}
+	defer p.queue.EndTurn(v)
+	t := &turn{Visit: v, subject: subject{seed: v.Entry, in: in}}
+	t.recall(p.reader)
+	wanted, long := p.announcer.beginTurn(t.seed), p.queue.Form.Size(in) >= longSeed
+	for i, run := range p.stages {
+		if run == nil || !wanted && Table[i].role != upkeep || p.clock.Accounts.MustWait(p.Accounts[i]) {
+			continue
+		}
+		if p.clock.Enter(p.Accounts[i]); !p.clock.InBudget() {
+			continue
+		}
+		if err := run(t); err != nil {
+			return err
+		}
+		if long {
+			p.shed()
+		}
+	}
+	if !wanted { // the turn may have run nothing that would notice the end
+		_, err = p.clock.Allowed(1)
+	}
+	return err
+}
+
+// shed gives the system back the copies of a long seed that a stage has made, so that they do not add to the next stage's.
+func (p *Pipeline) shed() {
+	p.reader.other, p.reader.parent = corpus.Buffer{}, corpus.Buffer{}
+	p.solver.Shed()
+	debug.FreeOSMemory()
+}
+
+// TryImports runs outside inputs, and keeps those that add something.
+func (p *Pipeline) TryImports(imports []finds.Import) error { return p.batch.tryImports(imports) }
+
+// Close saves what the worker has learned.
+func (p *Pipeline) Close() error { return p.remember.Close() }

@@ -1,0 +1,78 @@
+package stages
+
+import (
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/ledger"
+	"spotfuzz/internal/campaign/stats"
+	"spotfuzz/internal/campaign/trust"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
+)
+
+// profiler runs one worker's timed build.
+type profiler struct {
+	clock  *ledger.Clock
+	queue  *finds.Queue
+	runner *trust.Runner
+	notef  stats.Notifier
+
+	broken bool
+}
+
+// catchUp times seeds for the model: the turn's own first, then the oldest.
+func (p *profiler) catchUp(t *turn, b *corpus.Buffer) error {
+	for p.affordable() && p.clock.GoesOn() {
+		s := p.queue.ClaimProfile(t.seed)
+		if s == nil {
+			break
+		}
+		in, err := p.queue.Read(b, s)
+		if err != nil {
+			return err
+		}
+		edges, err := p.profile(in, exec.Cycles)
+		if err == nil && len(edges) > 0 {
+			err = p.queue.SaveProfile(s, edges)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// affordable reports whether it is time to start the timed build, whose start-up takes about
+// ten times as long as the fast one's. Where that is seconds, it waits until they are a twentieth of the session.
+func (p *profiler) affordable() bool {
+	const quick, patience = 200 * time.Millisecond, 200
+	return p.runner.StartTime < quick || time.Since(p.clock.Accounts.Started) > patience*p.runner.StartTime
+}
+
+// profile returns an input's exact counts and, if they are wanted, its cycles. It returns nothing for
+// a run that was cut short. While there is no timed build, the fast one's counters stand in for it.
+func (p *profiler) profile(in input.Input, want exec.Want) ([]exec.EdgeTime, error) {
+	if !p.broken && p.affordable() {
+		switch result, response, err := p.runner.One(exec.Request{Inputs: []input.Input{in}, Build: abi.Timed, Want: want}); {
+		case err != nil:
+			p.broken = true
+			p.notef("cannot time edges, so the model goes by hit counts alone: %v", err)
+		case result.Status != exec.Exited:
+			return nil, nil
+		default:
+			return response.Edges, nil
+		}
+	}
+	traced, err := p.runner.Trace(in)
+	if err != nil || traced.Status != exec.Exited {
+		return nil, err
+	}
+	edges := make([]exec.EdgeTime, len(traced.Hits))
+	for i, hit := range traced.Hits {
+		edges[i] = exec.EdgeTime{Edge: hit.Edge, Count: uint64(hit.Count)}
+	}
+	return edges, nil
+}

@@ -1,0 +1,171 @@
+package stages
+
+import (
+	"time"
+
+	"spotfuzz/internal/base/ablation"
+	"spotfuzz/internal/campaign/grammar"
+	"spotfuzz/internal/campaign/ledger"
+	"spotfuzz/internal/campaign/shape"
+	"spotfuzz/internal/campaign/syntax"
+)
+
+// stage is one kind of work on a turn. A long one returns when its time is up.
+type stage func(t *turn) error
+
+// role says when a stage runs beside custom mutators.
+type role uint8
+
+const (
+	mutates role = iota // not if only they are to mutate
+	assists             // not on the turn of an entry that they do not want fuzzed
+	upkeep              // always
+)
+
+const ms = time.Millisecond
+
+// Table is a turn, in order.
+var Table = []struct {
+	Name   string
+	role   role
+	Budget ledger.Budget
+	// build gives a worker's stage the few tools that it uses. It returns nil if the campaign has no use for the stage.
+	build func(*Pipeline) stage
+}{
+	{"remember", upkeep, ledger.Budget{},
+		func(p *Pipeline) stage { return p.remember.run }},
+	{"inherit", upkeep, ledger.Budget{},
+		func(p *Pipeline) stage { return p.reader.inheritTurn }},
+	{"sync", upkeep, ledger.Budget{Floor: 0.25, Bank: 5 * time.Second},
+		func(p *Pipeline) stage { return func(*turn) error { return p.batch.sync(p.Inbox) } }},
+	{"aim", upkeep, ledger.Budget{Floor: 0.02, Bank: 200 * ms},
+		func(p *Pipeline) stage { return func(*turn) error { return p.queue.Aim.Check() } }},
+	{"profile", upkeep, ledger.Budget{Floor: 0.02, Bank: 150 * ms},
+		func(p *Pipeline) stage { return func(t *turn) error { return p.profiler.catchUp(t, &p.reader.parent) } }},
+	{"learn", mutates, ledger.Budget{Floor: 0.01, Ceiling: 0.05, Bank: 500 * ms, Waits: true},
+		newLearnStage},
+	{"custom_trim", assists, ledger.Budget{Floor: 0.02, Bank: 100 * ms},
+		newCustomTrimStage},
+	{"trim", assists, ledger.Budget{Floor: 0.02, Bank: 100 * ms},
+		func(p *Pipeline) stage { return when(!p.Climbs, p.newTrimmer().run) }},
+	{"custom", assists, ledger.Budget{},
+		func(p *Pipeline) stage {
+			return when(len(p.Chain) > 0, (&customStage{breeder: p.breeder, chain: p.Chain, only: p.OnlyCustom}).run)
+		}},
+	{"replies", mutates, ledger.Budget{Floor: 0.01, Bank: 50 * ms},
+		func(p *Pipeline) stage { return (&replyStage{runner: p.judge.Runner, mutator: p.mutator}).run }},
+	{"solve", mutates, ledger.Budget{Floor: 0.03, Ceiling: 0.4, Bank: 500 * ms},
+		func(p *Pipeline) stage { return p.newSolving().solveTurn }},
+	{"invert", mutates, ledger.Budget{Floor: 0.015, Ceiling: 0.3, Bank: 100 * ms, Waits: true},
+		newInvertStage},
+	{"records", mutates, ledger.Budget{Floor: 0.03, Ceiling: 0.4, Bank: time.Second, Waits: true},
+		newRecordStage},
+	{unpackStageName, mutates, ledger.Budget{Floor: 0.05, Ceiling: 0.4, Bank: time.Second, Waits: true},
+		newUnpackStage},
+	{"checksum", mutates, ledger.Budget{Floor: 0.005, Ceiling: 0.4, Bank: time.Second, Waits: true},
+		newChecksumStage},
+	{"climb", mutates, ledger.Budget{},
+		func(p *Pipeline) stage { return (&climbStage{p.breeder, p.queue, p.judge, p.profiler}).run }},
+	{"walk", mutates, ledger.Budget{Floor: 0.01, Ceiling: 0.04, Bank: 20 * ms},
+		func(p *Pipeline) stage { return p.breeder.walk }},
+	{"grammar", mutates, ledger.Budget{Floor: 0.25, Ceiling: 0.6, Bank: 200 * ms},
+		newGrammarStage},
+	{"text", mutates, ledger.Budget{Floor: 0.2, Ceiling: 0.5, Bank: 100 * ms},
+		newTextStage},
+	{ledger.HavocName, mutates, ledger.Budget{},
+		func(p *Pipeline) stage { return p.breeder.havoc }},
+	{"full_path", mutates, ledger.Budget{Floor: 0.015, Bank: 20 * ms},
+		func(p *Pipeline) stage { return p.batch.tryFullPath }},
+	{"splice", mutates, ledger.Budget{Floor: 0.02, Ceiling: 0.15, Bank: 100 * ms},
+		func(p *Pipeline) stage { return p.breeder.splice }},
+	{"heap", assists, ledger.Budget{Floor: 0.2, Bank: 200 * ms},
+		func(p *Pipeline) stage { return p.breeder.sampling(p.judge.CheckHeap) }},
+	// Its first run pays for a whole start-up of the program, so it waits.
+	{"checked", upkeep, ledger.Budget{Floor: 0.02, Bank: 50 * ms, Waits: true},
+		func(p *Pipeline) stage { return p.breeder.sampling(p.judge.RunChecked) }},
+	{"panics", upkeep, ledger.Budget{Floor: 0.04, Exhausted: 0.2, Bank: 300 * ms},
+		func(p *Pipeline) stage { return func(t *turn) error { return p.judge.JudgePanics(t.seed) } }},
+	{"hangs", upkeep, ledger.Budget{Floor: 0.03, Exhausted: 0.1, Bank: time.Second},
+		func(p *Pipeline) stage { return func(*turn) error { return p.judge.JudgeTimeouts() } }},
+	{"check", upkeep, ledger.Budget{Floor: 0.005, Bank: 10 * ms},
+		func(p *Pipeline) stage { return func(t *turn) error { return p.batch.crosscheck(t, p.rng) } }},
+	{"original", upkeep, ledger.Budget{Floor: 0.01, Exhausted: 0.2, Bank: 100 * ms},
+		func(p *Pipeline) stage { return func(*turn) error { return p.judge.CompareQueue(&p.reader.parent) } }},
+	{"diverged", mutates, ledger.Budget{Floor: 0.2, Bank: 200 * ms},
+		func(p *Pipeline) stage { return p.breeder.sampling(p.judge.TryOnOriginal) }},
+	{"slow", mutates, ledger.Budget{Floor: 0.02, Ceiling: 0.2, Exhausted: 0.5, Bank: 500 * ms, Waits: true},
+		func(p *Pipeline) stage { return (&slowStage{p.newSolving(), p.judge, p.queue, p.breeder}).run }},
+}
+
+func when(wanted bool, s stage) stage {
+	if !wanted {
+		return nil
+	}
+	return s
+}
+
+func (p *Pipeline) newLab(overdraft time.Duration) *lab {
+	return &lab{clock: p.clock, batch: p.batch, logger: p.logger, overdraft: overdraft}
+}
+
+func (p *Pipeline) newSolving() *solving {
+	return &solving{p.solver, p.clock, p.newLab(solveOverdraft), p.rng, p.reader, !ablation.SwitchedOff(unpackStageName)}
+}
+
+func (p *Pipeline) newShaper() *shaper {
+	return &shaper{reader: p.reader, bytes: p.mutator, records: shape.NewMutator(contentHavoc{p.mutator}, p.rng), rng: p.rng}
+}
+
+func (p *Pipeline) newTrimmer() *trimStage {
+	s := &trimStage{p.clock, p.batch, p.reader, p.newLab(2 * trimOverdraft), p.solver}
+	if ablation.SwitchedOff("keep") {
+		s.solver = nil
+	}
+	return s
+}
+
+func newCustomTrimStage(p *Pipeline) stage {
+	s := p.newTrimmer()
+	return func(t *turn) error { return s.trimBy(p.Chain, t) }
+}
+
+func newLearnStage(p *Pipeline) stage {
+	s := &learnStage{clock: p.clock, runner: p.judge.Runner, reader: p.reader, lab: p.newLab(learnOverdraft), solver: p.solver, rng: p.rng}
+	s.lab.mended = true
+	return s.run
+}
+
+func newInvertStage(p *Pipeline) stage {
+	s := &invertStage{solving: p.newSolving()}
+	s.lab.steady = true
+	return s.run
+}
+
+func newRecordStage(p *Pipeline) stage {
+	s, inner := p.newShaper(), !ablation.SwitchedOff(unpackStageName)
+	suits := func(at site) bool { return at.view.Shape.Has(shape.Size) && (inner || at.n == 0) }
+	return (&shapeStage{"records", suits, s.records.Mutate, s, p.clock, p.batch}).run
+}
+
+func newUnpackStage(p *Pipeline) stage {
+	s := p.newShaper()
+	return (&shapeStage{unpackStageName, func(at site) bool { return at.n > 0 }, s.havoc, s, p.clock, p.batch}).run
+}
+
+func newChecksumStage(p *Pipeline) stage {
+	s := &checksumStage{shaper: p.newShaper(), solver: p.solver, lab: p.newLab(solveOverdraft), clock: p.clock}
+	s.lab.mended = true
+	return s.run
+}
+
+func newGrammarStage(p *Pipeline) stage {
+	if p.Grammar == nil {
+		return nil
+	}
+	return p.breeder.byPart("grammar", grammar.NewMutator(p.Grammar, p.rng.Uint64(), p.queue.MaxLen), nil)
+}
+
+func newTextStage(p *Pipeline) stage {
+	m := syntax.New(p.rng.Uint64(), p.mutator.Token)
+	return p.breeder.byPart("text", m, m.Observe)
+}

@@ -1,0 +1,170 @@
+package stages
+
+import (
+	"math/bits"
+	"slices"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/ledger"
+	"spotfuzz/internal/campaign/shape"
+	"spotfuzz/internal/campaign/shrink"
+	"spotfuzz/internal/campaign/solve"
+	"spotfuzz/internal/target/input"
+)
+
+// As in AFL, trimming cuts chunks of 1/16 of the input, then 1/32 and so on to 1/1024.
+const (
+	trimFirstSteps = 16
+	trimLastSteps  = 1024
+	trimMinChunk   = 4
+	// Formats with offsets or lengths lose nothing at any size. Once a pass of
+	// this many steps has cut nothing, the finer ones are skipped: 15/16 of the cost.
+	trimPatience = 64
+	// trimOverdraft bounds the stall that one huge or slow input can cause.
+	trimOverdraft = 2 * time.Second
+)
+
+// trimStage shortens a seed, once, as far as its path stays the same.
+type trimStage struct {
+	clock  *ledger.Clock
+	batch  *batch
+	reader *reader
+	lab    *lab
+	solver *solve.Solver // nil if compared bytes are not to be kept
+}
+
+// remnant is what is left of a part, not yet mended, and the stretches of it that have gone, in order.
+type remnant struct {
+	data []byte
+	gone []solve.Cut
+}
+
+// cut takes offsets in data.
+func (r *remnant) cut(from, to int) {
+	r.data = slices.Delete(r.data, from, to)
+	// An earlier cut before an end moves it. One between the two is swallowed.
+	first, last := 0, 0
+	for ; first < len(r.gone) && r.gone[first].From <= from; first++ {
+		from, to = from+r.gone[first].Len(), to+r.gone[first].Len()
+	}
+	for last = first; last < len(r.gone) && r.gone[last].From < to; last++ {
+		to += r.gone[last].Len()
+	}
+	r.gone = slices.Replace(r.gone, first, last, solve.Cut{From: from, To: to})
+}
+
+func (s *trimStage) run(t *turn) error {
+	if !t.Owner || t.Trimmed {
+		return nil
+	}
+	if t.seed.Trace == 0 { // the executor does not tell paths apart
+		t.Trimmed = true
+		return nil
+	}
+	in, err := s.dropParts(t)
+	left := s.reader.open(t.seed, in)
+	for part := 0; part < len(in.Parts) && err == nil; part++ {
+		var data []byte
+		data, err = s.shorten(left, part)
+		left.in = left.in.With(part, data)
+	}
+	if err != nil {
+		return err
+	}
+	return s.adopt(t, left.in)
+}
+
+func (s *trimStage) dropParts(t *turn) (input.Input, error) {
+	return shrink.DropParts(s.batch.queue.Form, t.in, func(shorter input.Input) (bool, error) { return s.keeps(t.seed, shorter) })
+}
+
+func keepsPath(s *finds.Seed, r exec.Result) bool {
+	return r.Status == exec.Exited && r.Path == s.Trace
+}
+
+// keeps reports whether there was time to run an input, and it takes a seed's path.
+func (s *trimStage) keeps(long *finds.Seed, shorter input.Input) (bool, error) {
+	if len(shorter.Parts) == 0 || !s.clock.MayOverdraw(trimOverdraft) {
+		return false, nil
+	}
+	results, err := s.batch.judge.Try(finds.Origin{Op: "trim", Parent: long}, shorter)
+	return err == nil && keepsPath(long, results[0]), err
+}
+
+// shorten returns what must stay of a part, mended.
+func (s *trimStage) shorten(on *subject, part int) ([]byte, error) {
+	view := on.views[part]
+	r, size := &remnant{data: slices.Clone(view.Data)}, 1<<bits.Len(uint(len(view.Data)))
+	for chunks := trimFirstSteps; chunks <= trimLastSteps; chunks *= 2 {
+		before, chunk := len(r.data), max(size/chunks, trimMinChunk)
+		if err := s.pass(on, part, r, chunk); err != nil {
+			return nil, err
+		}
+		if chunk == trimMinChunk || len(r.data) == before && chunks >= trimPatience {
+			break
+		}
+	}
+	data, err := s.keepCompared(on, part, r)
+	if err != nil || len(data) == len(view.Data) {
+		return view.Data, err
+	}
+	return view.Mend(data, shape.Follow), nil
+}
+
+// pass removes each chunk that can go, but the first.
+func (s *trimStage) pass(on *subject, part int, r *remnant, chunk int) error {
+	// A cut spoils the rest of its batch, so batches grow only while none succeeds.
+	for at, ahead := chunk, 4; at < len(r.data) && s.clock.MayOverdraw(trimOverdraft); {
+		s.batch.reset(ahead, on.seed.RunTime)
+		for pos := at; pos < len(r.data) && !s.batch.full(); pos += chunk {
+			a := &s.batch.arena
+			shorter := append(append(a.Room(), r.data[:pos]...), r.data[min(pos+chunk, len(r.data)):]...)
+			s.batch.add(a.With(on.in, part, a.Keep(on.views[part].Mend(shorter, shape.Follow))), 0)
+		}
+		results, err := s.batch.try(finds.Origin{Op: "trim", Parent: on.seed})
+		if err != nil {
+			return err
+		}
+		same := slices.IndexFunc(results, func(r exec.Result) bool { return keepsPath(on.seed, r) })
+		if same < 0 {
+			at, ahead = at+len(results)*chunk, 2*len(results)
+			continue
+		}
+		at, ahead = at+same*chunk, 2
+		r.cut(at, min(at+chunk, len(r.data)))
+	}
+	return nil
+}
+
+// keepCompared undoes the cuts that take or move bytes which an unpassed comparison reads.
+func (s *trimStage) keepCompared(on *subject, part int, r *remnant) ([]byte, error) {
+	if len(r.gone) == 0 || s.solver == nil || !s.lab.logger.works {
+		return r.data, nil
+	}
+	view := on.views[part]
+	end, undone, err := s.solver.ReadEnd(s.lab.on(on, site{part: part, view: view}), view.Data, r.gone)
+	if err != nil || undone == 0 {
+		return r.data, unlessCutShort(err)
+	}
+	return slices.Concat(view.Data[:end], r.data[end-undone:]), nil
+}
+
+// adopt ends the trimming of a seed. It overwrites the saved input, so it first makes sure that nothing is lost.
+func (s *trimStage) adopt(t *turn, in input.Input) error {
+	q := s.batch.queue
+	if t.Trimmed = true; q.Form.Size(in) >= q.Form.Size(t.in) {
+		return nil
+	}
+	if same, err := s.batch.judge.SameTrace(t.in, in); !same {
+		return err
+	}
+	short := s.reader.open(t.seed, in)
+	if t.bequeath(short); short.fields() < t.fields() {
+		t.known.Done &^= finds.Learned // some may only have been lost sight of
+	}
+	t.subject = *short
+	t.keepShapes()
+	return q.Replace(t.seed, in)
+}

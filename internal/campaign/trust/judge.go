@@ -1,0 +1,146 @@
+package trust
+
+import (
+	"errors"
+	"math/rand/v2"
+	"slices"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/ledger"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target/input"
+)
+
+// Judge runs one worker's inputs, checks what they seem to find, and passes what
+// holds up to the queue or the faults.
+type Judge struct {
+	*Panel
+	Clock  *ledger.Clock
+	Runner *Runner
+	// Admitted, if set, hears of each input that this judge has calibrated and queued.
+	Admitted func(*finds.Seed, finds.Origin)
+
+	confirmer *confirmer
+	rng       *rand.Rand
+	heap      memoryCheck
+	checked   checkedBuild
+	results   []exec.Result // of the last try
+}
+
+// Try runs inputs, keeps what they find, and returns their results without Hits.
+// The results last until the next call.
+func (j *Judge) Try(from finds.Origin, inputs ...input.Input) ([]exec.Result, error) {
+	return j.tryRequest(from, exec.Request{Inputs: inputs, Shortcuts: true})
+}
+
+func (j *Judge) tryRequest(from finds.Origin, request exec.Request) ([]exec.Result, error) {
+	j.results = j.results[:0]
+	err := j.Runner.all(request, func(first int, results []exec.Result) error {
+		j.results = append(j.results, results...)
+		return j.examine(from, request.Inputs, first)
+	})
+	return j.results, err
+}
+
+// examine deals with j.results from first on, which the executor has just filled.
+func (j *Judge) examine(from finds.Origin, inputs []input.Input, first int) error {
+	var found []finds.Finding
+	for i := first; i < len(j.results); i++ {
+		r := &j.results[i]
+		if j.screen(r) {
+			f := finds.Finding{Input: inputs[i], From: from.At(i), Result: *r}
+			f.Hits = slices.Clone(r.Hits) // the next run reuses their memory
+			found = append(found, f)
+		}
+		r.Hits = nil
+	}
+	for _, f := range found {
+		var err error
+		switch {
+		case f.Status == exec.Exited && j.Runner.Patience > 0 && f.Duration > j.timeout():
+			err = j.KeepSlow(f)
+		case f.Status == exec.Exited:
+			err = j.confirmFind(f)
+		case f.Status == exec.Crashed:
+			err = j.confirmCrash(f)
+		case j.userTimeout >= MinHangTimeout:
+			err = j.faults.SaveHang(f)
+		default:
+			j.faults.AddSuspect(f, j.Queue.HasNewEdge(f.Hits))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// screen reports whether a run deserves a closer look.
+func (j *Judge) screen(r *exec.Result) bool {
+	if r.Status != exec.Exited {
+		return j.faults.Screen(r) || j.faults.MayHide(r)
+	}
+	return r.New && j.Queue.Reached.IsNovel(r.Hits)
+}
+
+func (j *Judge) worthQueueing(f finds.Finding) bool {
+	return j.Queue.CanBeSeed(f.Input) && j.Queue.Reached.IsNovel(f.Hits)
+}
+
+// confirmFind queues an input that seemed to reach something new, if a trace bears that out.
+func (j *Judge) confirmFind(f finds.Finding) error {
+	if !j.worthQueueing(f) { // an earlier input of the batch may have got there first
+		return nil
+	}
+	stage := j.Clock.Enter(j.Clock.Accounts.Calibrating)
+	defer j.Clock.Enter(stage)
+	// Most finds have only a new count, and there is time to trace few of those.
+	if !j.Clock.InBudget() || !j.Clock.HasTimeToSpare() && j.Queue.Reached.Judge(f.Hits) == coverage.NewCount {
+		return j.keepFor(stage, f)
+	}
+	traced, err := j.Runner.Trace(f.Input)
+	if err != nil {
+		return err
+	}
+	if err := j.compare(f.Input, f.Result, traced); err != nil {
+		return err
+	}
+	traced.Duration = min(traced.Duration, f.Duration) // its mutants will not pay for a fork
+	if err := j.keepFor(stage, f.With(traced)); err != nil {
+		return err
+	}
+	// What the trace did not bear out, another input may. But it must not be reported for ever.
+	const chances = 8
+	if j.worthQueueing(f) && j.rng.IntN(chances) == 0 {
+		j.Runner.ignore(f.Hits)
+	}
+	return nil
+}
+
+// Keep saves a traced run if it is new in any way, and credits a new seed to the present stage.
+func (j *Judge) Keep(f finds.Finding) error { return j.keepFor(j.Clock.Doing, f) }
+
+func (j *Judge) keepFor(finder *ledger.Account, f finds.Finding) error {
+	switch {
+	case f.Status == exec.Crashed && j.faults.IsNew(corpus.Crash, f.Signal, f.Hits):
+		return j.saveCrash(f)
+	case f.Status == exec.TimedOut:
+		return j.faults.SaveHang(f)
+	case f.Status == exec.Exited && j.worthQueueing(f):
+		_, err := j.Admit(finds.Candidate{Finding: f, Merit: finds.AddsCoverage, Finder: finder})
+		return err
+	}
+	return nil
+}
+
+// Close ends the worker's programs, and leaves its suspects for the campaign's end.
+func (j *Judge) Close() error {
+	for _, in := range j.Runner.unwritten {
+		j.heap.slow = append(j.heap.slow, suspect{in, finds.Origin{Orig: "suspect"}, likely})
+	}
+	j.heap.handOver()
+	j.checked.handOver()
+	return errors.Join(j.Runner.Close(), j.confirmer.Close())
+}
