@@ -154,7 +154,7 @@ func (c *Crash) Title() string {
 // accessText is "write of 4 bytes", or as much of that as is known.
 func (c *Crash) accessText() string {
 	switch {
-	case c.Access == "" && c.Heap != nil && (c.Heap.Misuse == "overflow" || c.Heap.Misuse == "underflow" || c.Heap.Misuse == "use after free"):
+	case c.Access == "" && c.Heap != nil && c.Heap.isAccess():
 		return write // it is known by the damage that it left
 	case c.Size == 1:
 		return c.Access + " of 1 byte"

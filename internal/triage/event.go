@@ -12,17 +12,6 @@ import (
 // blockHistory has the stacks of one block's malloc and free.
 type blockHistory struct{ allocated, freed []unwind.Frame }
 
-const uninitialised = "uninitialised value"
-
-var eventNames = map[abi.CheckEvent]string{
-	abi.EventOverflow:     misuseNames[abi.HeapOverflow],
-	abi.EventUnderflow:    misuseNames[abi.HeapUnderflow],
-	abi.EventUseAfterFree: misuseNames[abi.HeapUseAfterFree],
-	abi.EventDoubleFree:   misuseNames[abi.HeapDoubleFree],
-	abi.EventInvalidFree:  misuseNames[abi.HeapInvalidFree],
-	abi.EventFreshRead:    uninitialised,
-}
-
 // programState undoes the call of the checker, and gives the registers and the
 // stack as the original would have had them.
 func programState(space *unwind.Space, report *abi.CheckReport) (tracer.Registers, []unwind.Frame) {
@@ -75,11 +64,7 @@ func (x *Examiner) onEvent(space *unwind.Space, report *abi.CheckReport, history
 		c.overranFrame(frames, report.Addr)
 		return c
 	}
-	c.Class, c.Heap = HeapMisuse, &Heap{Misuse: eventNames[report.Event], Size: report.Size}
-	if report.Block != 0 {
-		c.Heap.Offset = int64(report.Addr - report.Block)
-	}
-	c.Heap.setHistory(block.allocated, block.freed)
+	c.Class, c.Heap = HeapMisuse, heapOf(report, block.allocated, block.freed)
 	site := placeOf(culprit(frames, false))
 	if report.Access == 0 { // the allocator has seen it
 		site = placeOf(pastWrappers(frames))

@@ -278,7 +278,7 @@ func (x *Examiner) runGuarded(t trial) (Finding, error) {
 		if err != nil || f.Crash == nil {
 			return f, err
 		}
-		if heap := f.Crash.Heap; heap != nil && (t.heap == abi.HeapGuarded || !heap.straddles && heap.Misuse != misuseNames[abi.HeapInvalidFree]) {
+		if heap := f.Crash.Heap; heap != nil && (t.heap == abi.HeapGuarded || !heap.straddles && heap.Misuse != invalidFree) {
 			return f, nil
 		}
 	}

@@ -13,8 +13,6 @@ import (
 
 // Heap is what the checking allocator knows of a misuse.
 type Heap struct {
-	// Misuse is "overflow", "underflow", "use after free", "double free",
-	// "invalid free" or "uninitialised value".
 	Misuse string `json:"misuse"`
 	// Size is the block's, and Offset is that of the bad byte from its start.
 	Size      uint64  `json:"size"`
@@ -32,12 +30,39 @@ type Heap struct {
 	straddles bool
 }
 
-var misuseNames = map[abi.HeapMisuse]string{
-	abi.HeapOverflow:     "overflow",
-	abi.HeapUnderflow:    "underflow",
-	abi.HeapUseAfterFree: "use after free",
-	abi.HeapDoubleFree:   "double free",
-	abi.HeapInvalidFree:  "invalid free",
+// The values of Misuse.
+const (
+	overflow      = "overflow"
+	underflow     = "underflow"
+	useAfterFree  = "use after free"
+	doubleFree    = "double free"
+	invalidFree   = "invalid free"
+	uninitialised = "uninitialised value"
+)
+
+var misuses = map[abi.CheckEvent]string{
+	abi.EventOverflow: overflow, abi.EventUnderflow: underflow, abi.EventUseAfterFree: useAfterFree,
+	abi.EventDoubleFree: doubleFree, abi.EventInvalidFree: invalidFree, abi.EventFreshRead: uninitialised,
+}
+
+// heapOf takes the stacks of the block's malloc and free, either of which may be empty.
+func heapOf(report *abi.CheckReport, allocated, freed []unwind.Frame) *Heap {
+	h := &Heap{Misuse: misuses[report.Event], Size: report.Size}
+	if report.Block != 0 {
+		h.Offset = int64(report.Addr - report.Block)
+	}
+	if len(allocated) > 0 {
+		h.Allocated, h.AllocatedAt = framesOf(allocated), new(placeOf(pastWrappers(allocated)))
+	}
+	if len(freed) > 0 {
+		h.Freed, h.FreedAt = framesOf(freed), new(placeOf(pastWrappers(freed)))
+	}
+	return h
+}
+
+// isAccess tells a bad read or write from a wrong free, and from a read that is only of fresh memory.
+func (h *Heap) isAccess() bool {
+	return h.Misuse == overflow || h.Misuse == underflow || h.Misuse == useAfterFree
 }
 
 func (h *Heap) site(access Frame) Frame {
@@ -47,54 +72,46 @@ func (h *Heap) site(access Frame) Frame {
 	return access
 }
 
-// readHeap explains a crash by the allocator's ledger, if it has a part in it.
+// readHeap explains a crash by the preloaded allocator's ledger, if it has a part in it.
 func readHeap(space *unwind.Space, c *Crash, in *instruction, r *tracer.Registers) *Heap {
 	ledger, ok := tracer.Value[abi.HeapLedger](space.Task, abi.HeapLedgerAddr)
-	if !ok || ledger.Misuse == abi.HeapSound && c.Address == nil {
+	if ok && ledger.Report.Event != abi.EventNone {
+		return readAbort(space, &ledger)
+	}
+	if !ok || c.Address == nil {
 		return nil
 	}
-	misuse, addr := ledger.Misuse, ledger.Addr
-	if misuse == abi.HeapSound {
-		addr = uint64(*c.Address)
-	}
-	h := &Heap{Size: ledger.Size}
-	var allocated, freed []unwind.Frame
-	switch block, guarded := findBlock(space.Task, ledger.Blocks, addr); {
-	case guarded:
-		h.Size, h.Offset = block.Size, int64(addr-block.Addr)
-		allocated, freed = unwindTrace(space, &block.Allocated), unwindTrace(space, &block.Freed)
-		if misuse == abi.HeapSound {
-			if block.Freed.PC == 0 && addr-block.Addr < block.Size {
-				return nil // a misaligned vector
-			}
-			misuse = faultMisuse(&block, addr)
-			start, _ := in.operand(r)
-			h.straddles = misuse == abi.HeapOverflow && c.Access == read && start-block.Addr < block.Size
-		}
-	case misuse == abi.HeapSound:
+	addr := uint64(*c.Address)
+	block, guarded := findBlock(space.Task, ledger.Blocks, addr)
+	report := &abi.CheckReport{Event: abi.EventOverflow, Addr: addr, Block: block.Addr, Size: block.Size}
+	switch {
+	case guarded && block.Freed.PC != 0:
+		report.Event = abi.EventUseAfterFree
+	case !guarded, addr-block.Addr < block.Size: // the second is a misaligned vector
 		return nil
-	case ledger.Block != 0:
-		h.Offset = int64(addr - ledger.Block)
-		site := space.Site(ledger.Caller - 1)
-		allocated = []unwind.Frame{{Site: site, PC: site.Addr + 1}}
+	case addr < block.Addr:
+		report.Event = abi.EventUnderflow
 	}
-	h.Misuse = misuseNames[misuse]
-	h.setHistory(allocated, freed)
-	late := ledger.Misuse != abi.HeapSound && misuse != abi.HeapDoubleFree && misuse != abi.HeapInvalidFree
-	if late {
-		h.allocator = h.AllocatedAt
-	}
+	h := heapOf(report, unwindTrace(space, &block.Allocated), unwindTrace(space, &block.Freed))
+	start, _ := in.operand(r)
+	h.straddles = h.Misuse == overflow && c.Access == read && start-block.Addr < block.Size
 	return h
 }
 
-func faultMisuse(block *abi.HeapBlock, addr uint64) abi.HeapMisuse {
-	switch {
-	case block.Freed.PC != 0:
-		return abi.HeapUseAfterFree
-	case addr < block.Addr:
-		return abi.HeapUnderflow
+// readAbort describes what the allocator itself has found.
+func readAbort(space *unwind.Space, ledger *abi.HeapLedger) *Heap {
+	var allocated, freed []unwind.Frame
+	if block, guarded := findBlock(space.Task, ledger.Blocks, ledger.Report.Addr); guarded {
+		allocated, freed = unwindTrace(space, &block.Allocated), unwindTrace(space, &block.Freed)
+	} else if ledger.Caller != 0 {
+		site := space.Site(ledger.Caller - 1)
+		allocated = []unwind.Frame{{Site: site, PC: site.Addr + 1}}
 	}
-	return abi.HeapOverflow
+	h := heapOf(&ledger.Report, allocated, freed)
+	if h.isAccess() {
+		h.allocator = h.AllocatedAt
+	}
+	return h
 }
 
 // findBlock returns the guarded block in or near which addr lies.

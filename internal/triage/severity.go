@@ -45,9 +45,9 @@ func (h *Heap) rate(access string) (Severity, string) {
 	switch {
 	case h.Misuse == uninitialised:
 		return Medium, "memory that was never written decides a branch, so earlier contents of the heap steer the program or show through"
-	case h.Misuse == "double free" || h.Misuse == "invalid free":
+	case h.Misuse == doubleFree || h.Misuse == invalidFree:
 		return High, "a wrong free corrupts the allocator, which can then hand one block out twice"
-	case h.Misuse == "use after free":
+	case h.Misuse == useAfterFree:
 		return High, "the freed block can be reused for data that the input chooses"
 	case access == read:
 		return Medium, "it reads outside a heap block, and can disclose what lies beside it"

@@ -33,13 +33,3 @@ func pastWrappers(frames []unwind.Frame) unwind.Frame {
 }
 
 func placeOf(f unwind.Frame) Frame { return frameAt(f.Place, f.PC) }
-
-// setHistory takes the stacks of a block's malloc and free, either of which may be empty.
-func (h *Heap) setHistory(allocated, freed []unwind.Frame) {
-	if len(allocated) > 0 {
-		h.Allocated, h.AllocatedAt = framesOf(allocated), new(placeOf(pastWrappers(allocated)))
-	}
-	if len(freed) > 0 {
-		h.Freed, h.FreedAt = framesOf(freed), new(placeOf(pastWrappers(freed)))
-	}
-}

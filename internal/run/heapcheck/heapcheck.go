@@ -1,23 +1,19 @@
-// Package heapcheck holds the checking allocator, a library to preload.
+// Package heapcheck is our side of the checking allocator, in a checked build or preloaded.
 package heapcheck
 
 import (
 	"debug/elf"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
 
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/inject"
 )
 
-//go:generate go run spotfuzz/internal/dev/cbuild shared allocator.elf c/*.c -fno-builtin-malloc -fno-builtin-free
-
-// Library is the allocator's file.
-//
-//go:embed allocator.elf
-var Library []byte
+// Library is the allocator's file, to preload.
+var Library = inject.Preloaded
 
 // Name is the library's name in a process.
 const Name = "libspotfuzz-heap.so"

@@ -79,7 +79,7 @@ const CheckMagic uint64 = 0x31646b6365686373
 // CheckFill is what fresh blocks hold by default. Eight such bytes are no pointer.
 const CheckFill = 0xbe
 
-// CheckEvent is why a checked build stops for its tracer, with int3.
+// CheckEvent is why a checked build stops for its tracer, with int3, or why the preloaded allocator aborts.
 type CheckEvent uint32
 
 // The events.

@@ -1,6 +1,6 @@
 package abi
 
-// The checking allocator keeps its ledger at a fixed address, far from where the
+// The preloaded allocator keeps its ledger at a fixed address, far from where the
 // kernel puts anything, so that a tracer finds it without symbols. A HeapLedger
 // lies there, and after it a HeapBlock for each guarded block, in address order.
 const (
@@ -18,28 +18,13 @@ const (
 	HeapTight                   // the same, giving up alignment to end at the last byte
 )
 
-// HeapMisuse is what the allocator itself has seen.
-type HeapMisuse uint32
-
-// The kinds of misuse.
-const (
-	HeapSound HeapMisuse = iota
-	HeapOverflow
-	HeapUnderflow
-	HeapUseAfterFree
-	HeapDoubleFree
-	HeapInvalidFree
-)
-
 // HeapLedger counts the guarded blocks, and describes a misuse before the abort.
 type HeapLedger struct {
 	Blocks uint64
-	// Addr is the first damaged byte, or the pointer given to free.
-	Addr uint64
-	// Block, Size and Caller describe the block, where there is one.
-	Block, Size, Caller uint64
-	Misuse              HeapMisuse
-	Unused              uint32
+	// Report has only Event, Addr, Block and Size. Addr is the first damaged byte, or the pointer given to free.
+	Report CheckReport
+	// Caller is where the block's malloc returned to, if that is known and the block is not guarded.
+	Caller uint64
 }
 
 // HeapTrace is enough of a thread's state to unwind its stack later.

@@ -2,16 +2,24 @@ package inject
 
 import _ "embed"
 
-//go:generate go run spotfuzz/internal/dev/cbuild blob checker.elf checker/*.c
-//go:generate go run spotfuzz/internal/dev/cbuild shared checker-library.elf checker/library/*.c checker/state.c checker/heap.c checker/blocks.c checker/judge.c checker/frames.c -nostdlib -fno-builtin -fno-strict-aliasing -fno-tree-loop-distribute-patterns -Wl,-z,initfirst -Wl,-z,now
-
-//go:embed checker.elf
-var checkerELF []byte
-
-// CheckerLibrary is the file that abi.CheckLibrary names.
+// All three hold the allocator; see allocator/heap.h.
 //
-//go:embed checker-library.elf
-var CheckerLibrary []byte
+//go:generate go run spotfuzz/internal/dev/cbuild blob checker.elf checker/*.c allocator/*.c -iquote checker
+//go:generate go run spotfuzz/internal/dev/cbuild shared checker-library.elf allocator/*.c allocator/library/*.c checker/library/*.c checker/state.c checker/judge.c checker/frames.c -iquote checker -nostdlib -fno-builtin -fno-strict-aliasing -fno-tree-loop-distribute-patterns -Wl,-z,initfirst -Wl,-z,now
+//go:generate go run spotfuzz/internal/dev/cbuild shared preloaded.elf allocator/*.c allocator/library/*.c preloaded/*.c -iquote preloaded -nostdlib -fno-builtin -fno-strict-aliasing -fno-tree-loop-distribute-patterns -Wl,-z,now
+
+var (
+	//go:embed checker.elf
+	checkerELF []byte
+	// CheckerLibrary is the file that abi.CheckLibrary names.
+	//
+	//go:embed checker-library.elf
+	CheckerLibrary []byte
+	// Preloaded is the allocator for a program that has no checked build.
+	//
+	//go:embed preloaded.elf
+	Preloaded []byte
+)
 
 // Checker returns a copy of the checked build's runtime. It has no bss.
 func Checker() (Blob, error) { return Load(checkerELF) }

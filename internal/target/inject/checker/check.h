@@ -1,6 +1,7 @@
 // The runtime of the checked build. Each module holds a copy of this code, and
 // so does the allocator's library. All share one state, at a fixed address.
 #pragma once
+#include "../allocator/heap.h"
 #include "arguments.h"
 
 #pragma GCC visibility push(hidden)
@@ -14,27 +15,8 @@ static inline u64 argument(const frame *f, u32 index) { return f->registers[0x98
 enum {
 	RED_ZONE = 128,
 	HEADER = 32, // of a block; also the least run of poison in the heap
-	// This much of the arena is mapped and poisoned during start-up, so that a far
-	// overflow meets poison or no memory. It serves most runs. Beyond it only redzones
-	// are poisoned, since each page of shadow that a run touches must be put back.
-	FIRST_ARENA = 4 << 20,
-	SIZE_CLASSES = 72,
-	MAX_LARGE = 256,
 	PENDING_CALLS = 64,
 	STACK_COPIES = 64,
-};
-
-// A block as a report names it.
-struct block {
-	u64 addr, size;
-	u32 serial;
-	bool freed;
-};
-
-// A large block is a mapping of its own.
-struct large {
-	u64 start, end;
-	struct block block;
 };
 
 // A call of input or output, as it was before it lost its registers.
@@ -48,24 +30,18 @@ struct call {
 };
 
 struct state {
-	bool locked;
+	struct allocator allocator;
 	bool pool_first; // the program's own allocator takes a pool before the size
-	u32 fill, serial;
-	u64 top, mapped; // of the arena
-	// Lists of small blocks, by their offsets in the arena.
-	u32 oldest_freed, newest_freed, reusable[SIZE_CLASSES];
-	u64 quarantined;
-	u64 large_low, large_high;
-	u32 large_count, large_reused;
+	u32 fill;
 	// A block that is smaller than setvbuf was told.
 	struct block lent;
 	bool copies_stacks;
 	struct call pending[PENDING_CALLS];
-	struct large large[MAX_LARGE];
 	struct stack_copy { u64 start, size; u32 site; } stack_copies[STACK_COPIES];
 };
 
 #define state ((struct state *)ABI_CHECK_STATE_ADDR)
+#define heap (&state->allocator)
 #define control ((struct abi_check_control *)ABI_CHECK_CONTROL_ADDR)
 
 // An operation is who is asking: the program's registers and its stack pointer.
@@ -89,7 +65,6 @@ static inline u64 size_of_all(u64 count, u64 size) {
 
 static inline u8 *shadow(u64 addr) { return (u8 *)ABI_CHECK_SHADOW_ADDR + (u32)addr; }
 static inline bool in_arena(u64 addr) { return addr - ABI_CHECK_ARENA_ADDR < ABI_CHECK_ARENA_SIZE; }
-static inline u64 eight_of(u8 byte) { return byte * 0x0101010101010101; }
 static inline bool has_zero(u64 word) { return (word - eight_of(1)) & ~word & eight_of(0x80); }
 
 // The library and the modules each have their own site_of.
@@ -111,43 +86,11 @@ static inline bool on_stack(struct operation op, u64 addr) { return addr - (op.s
 
 // is_watched reports whether an address can be near a mark of its own.
 static inline bool is_watched(struct operation op, u64 addr) {
-	return in_arena(addr) || on_stack(op, addr) || (addr >= state->large_low && addr < state->large_high);
-}
-
-// set is memset. The string instruction takes longer to start than a short loop takes.
-static inline void set(void *to, u8 byte, u64 size) {
-	if (size > 256) {
-		__asm__ volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(byte) : "memory");
-	} else if (size >= 8) {
-		for (u64 i = 0; i + 8 < size; i += 8) *(u64 *)(to + i) = eight_of(byte);
-		*(u64 *)(to + size - 8) = eight_of(byte);
-	} else {
-		for (u64 i = 0; i < size; i++) ((u8 *)to)[i] = byte;
-	}
+	return in_arena(addr) || on_stack(op, addr) || (addr >= heap->large_low && addr < heap->large_high);
 }
 
 // state.c
 void attach_state(void);
-// tell stops for the tracer, if there is one. The report's place and kind are filled in.
-void tell(struct operation op, u32 event, u64 addr, struct block block);
-NORETURN void fail(struct operation op, u32 event, u64 addr, struct block block);
-
-// heap.c
-enum { ZEROED = 1, OWN = 2 }; // OWN marks the blocks of --allocator
-bool grow_arena(u64 end);
-void *heap_allocate(struct operation op, u64 size, u64 align, u32 flags);
-void *heap_reallocate(struct operation op, void *old, u64 size);
-void heap_free(struct operation op, void *p);
-u64 heap_size(struct operation op, void *p);
-// heap_owns reports whether free has to be ours for a pointer, even a bad one.
-bool heap_owns(const void *p);
-bool heap_is_own_block(u64 addr);
-void heap_lock(void);
-void heap_unlock(void);
-
-// blocks.c
-struct large *large_around(u64 addr);
-struct block nearest_block(u64 addr);
 
 // judge.c
 // judge ends the run if one byte of an access must not be touched.

@@ -45,7 +45,7 @@ void check_range(struct operation op, u64 start, u64 size, u32 access) {
 	if (!size || !is_watched(op, start)) return;
 	if (state->copies_stacks && access == WRITES && restores_stack(start, size)) return;
 	if (in_arena(start)) {
-		reach = min(size, max(state->mapped, start + 1) - start);
+		reach = min(size, max(heap->mapped, start + 1) - start);
 	} else if (on_stack(op, start) && !large_around(start)) {
 		stride = 8, reach = min(size, STACK_REACH);
 	} else {

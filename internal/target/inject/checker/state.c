@@ -1,12 +1,5 @@
-// Setting the checker up, and ending a run.
+// Setting the checker up, and reporting to the tracer.
 #include "check.h"
-
-enum {
-	// Poison before the first block, for far underflows.
-	ARENA_LEAD = 64 << 10,
-};
-
-static bool map_at(u64 addr, u64 size) { return (u64)sys(mmap, addr, size, PROT_RW, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1) == addr; }
 
 static bool map_control(void) {
 	u64 magic = 0;
@@ -29,10 +22,10 @@ void attach_state(void) {
 	bool ready = map_at((u64)state, sizeof *state) && map_at(page_down(ABI_CHECK_SHADOW_ADDR), (4ul << 30) + (4 << 20)) && map_control();
 	if (ready) {
 		state->fill = control->fill;
-		state->mapped = ABI_CHECK_ARENA_ADDR;
-		state->top = ABI_CHECK_ARENA_ADDR + ARENA_LEAD;
+		// So a far overflow meets poison or no memory. Beyond this only redzones are
+		// poisoned, since each page of shadow that a run touches must be put back.
 		set(shadow(ABI_CHECK_ARENA_ADDR), ABI_SHADOW_REDZONE, FIRST_ARENA);
-		ready = grow_arena(ABI_CHECK_ARENA_ADDR + FIRST_ARENA) && !sys(arch_prctl, ARCH_SET_GS, ABI_CHECK_SHADOW_ADDR);
+		ready = start_arena(ABI_CHECK_ARENA_ADDR) && !sys(arch_prctl, ARCH_SET_GS, ABI_CHECK_SHADOW_ADDR);
 	}
 	if (!ready) {
 		static const char message[] = "spotfuzz: the checked build needs 4.1 GiB of address space; raise ulimit -v\n";
@@ -48,30 +41,4 @@ void tell(struct operation op, u32 event, u64 addr, struct block block) {
 	r->pushed = op.frame ? op.stack - (u64)&op.frame->arg : 0, r->event = event;
 	r->site = op.stack ? site_of(op) : 0;
 	if (control->traced) __asm__ volatile("int3" ::: "memory");
-}
-
-// explain is for whoever runs the checked build by itself.
-static void explain(u32 event, u64 addr) {
-	static const char names[][24] = {
-		[ABI_EVENT_OVERFLOW] = "heap overflow", [ABI_EVENT_UNDERFLOW] = "heap underflow", [ABI_EVENT_USE_AFTER_FREE] = "use after free",
-		[ABI_EVENT_DOUBLE_FREE] = "double free", [ABI_EVENT_INVALID_FREE] = "invalid free", [ABI_EVENT_FRAME_OVERRUN] = "stack frame overrun",
-	};
-	char line[64], *end = line;
-	for (const char *c = names[event]; *c;) *end++ = *c++;
-	for (const char *c = " at 0x"; *c;) *end++ = *c++;
-	for (int shift = 44; shift >= 0; shift -= 4) *end++ = "0123456789abcdef"[addr >> shift & 15];
-	*end++ = '\n';
-	sys(write, 2, line, end - line);
-}
-
-// The program's own handler is passed by, since it might go on or hide the end.
-void fail(struct operation op, u32 event, u64 addr, struct block block) {
-	tell(op, event, addr, block);
-	if (!control->magic) explain(event, addr);
-	u64 default_action[4] = {0, 0, 0, 0}, abort_bit = 1 << (SIGABRT - 1);
-	sys(rt_sigaction, SIGABRT, default_action, 0, sizeof abort_bit);
-	sys(rt_sigprocmask, SIG_UNBLOCK, &abort_bit, 0, sizeof abort_bit);
-	long process = sys(getpid), thread = sys(gettid);
-	sys(tgkill, process, thread, SIGABRT);
-	__builtin_trap();
 }

@@ -1,9 +1,6 @@
-// The exported family of malloc, for a library that replaces it. The file that
-// includes this one defines the four operations.
+// The exported family of malloc, in terms of the four operations of exports.c.
 #pragma once
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "sys.h"
 
 // An align of 0 asks for malloc's own. Each sets errno if it fails.
 static void *allocate(size_t size, size_t align, bool zero, uintptr_t caller);
@@ -13,8 +10,6 @@ static size_t usable_size(void *p);
 
 #define EXPORT __attribute__((visibility("default")))
 #define CALLER ((uintptr_t)__builtin_return_address(0))
-
-enum { FAMILY_PAGE = 4096, FAMILY_EINVAL = 22, FAMILY_ENOMEM = 12 };
 
 static size_t product(size_t count, size_t size) {
 	size_t total;
@@ -33,7 +28,7 @@ EXPORT void *realloc(void *p, size_t size) { return reallocate(p, size, CALLER);
 EXPORT void *reallocarray(void *p, size_t count, size_t size) { return reallocate(p, product(count, size), CALLER); }
 EXPORT void *memalign(size_t align, size_t size) { return allocate(size, power_of_two(align), false, CALLER); }
 EXPORT void *aligned_alloc(size_t align, size_t size) { return allocate(size, power_of_two(align), false, CALLER); }
-EXPORT void *valloc(size_t size) { return allocate(size, FAMILY_PAGE, false, CALLER); }
+EXPORT void *valloc(size_t size) { return allocate(size, PAGE, false, CALLER); }
 EXPORT size_t malloc_usable_size(void *p) { return p ? usable_size(p) : 0; }
 
 EXPORT void free(void *p) {
@@ -41,13 +36,13 @@ EXPORT void free(void *p) {
 }
 
 EXPORT void *pvalloc(size_t size) {
-	return allocate(product(size / FAMILY_PAGE + (size % FAMILY_PAGE != 0), FAMILY_PAGE), FAMILY_PAGE, false, CALLER);
+	return allocate(product(size / PAGE + (size % PAGE != 0), PAGE), PAGE, false, CALLER);
 }
 
 EXPORT int posix_memalign(void **out, size_t align, size_t size) {
-	if (align < sizeof(void *) || align != power_of_two(align)) return FAMILY_EINVAL;
+	if (align < sizeof(void *) || align != power_of_two(align)) return EINVAL;
 	void *p = allocate(size, align, false, CALLER);
-	if (!p) return FAMILY_ENOMEM;
+	if (!p) return ENOMEM;
 	*out = p;
 	return 0;
 }
@@ -73,10 +68,10 @@ void dallocx(void *) __attribute__((alias("free"), copy(free)));
 void sdallocx(void *) __attribute__((alias("free"), copy(free)));
 
 void *rallocx(void *old, size_t size, int flags) {
-	size_t kept = usable_size(old) < size ? usable_size(old) : size;
-	void *p = allocate_with(size, flags, CALLER), *to = p, *from = old;
+	size_t kept = min(usable_size(old), size);
+	void *p = allocate_with(size, flags, CALLER);
 	if (!p) return NULL;
-	__asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(kept) : : "memory");
+	copy(p, old, kept);
 	release(old);
 	return p;
 }

@@ -4,8 +4,8 @@
 // large_around prefers a live block, since a freed one's addresses are used again.
 struct large *large_around(u64 addr) {
 	struct large *found = NULL;
-	if (addr < state->large_low || addr >= state->large_high) return NULL;
-	for (struct large *l = state->large; l < state->large + state->large_count; l++)
+	if (addr < heap->large_low || addr >= heap->large_high) return NULL;
+	for (struct large *l = heap->large; l < heap->large + heap->large_count; l++)
 		if (addr >= l->start && addr < l->end && (!found || !l->block.freed)) found = l;
 	return found;
 }
@@ -17,9 +17,9 @@ struct block nearest_block(u64 addr) {
 		struct large *l = large_around(addr);
 		return l ? l->block : before;
 	}
-	for (u64 at = min(addr, state->top) & -16; in_arena(at) && !before.addr; at -= 16)
+	for (u64 at = min(addr, heap->top) & -16; in_arena(at) && !before.addr; at -= 16)
 		if (starts_small_block(at)) before = block_of(header_of(at));
-	for (u64 at = (addr & -16) + 16; at < min(addr + FURTHEST_UNDERFLOW, state->top) && !after.addr; at += 16)
+	for (u64 at = (addr & -16) + 16; at < min(addr + FURTHEST_UNDERFLOW, heap->top) && !after.addr; at += 16)
 		if (starts_small_block(at)) after = block_of(header_of(at));
 	long past = addr - (before.addr + before.size);
 	if (!before.addr || !after.addr || past < 0) return before.addr ? before : after;

@@ -3,7 +3,6 @@
 // symbols in glibc's own table are pointed at the replacement, before anything is bound
 // to them. The loader allocates between mapping a file and relocating it, which is the moment.
 #pragma once
-#include <asm/unistd.h>
 #include <elf.h>
 
 #include "family.h"
@@ -79,13 +78,11 @@ static Elf64_Sym *find_symbol(const struct loaded *file, const char *name) {
 
 // protect_symbols changes the segment that has them, which is glibc's first. It reports whether it could.
 static bool protect_symbols(const struct loaded *file, bool writable) {
-	enum { READ = 1, WRITE = 2, EXECUTE = 4 };
 	const Elf64_Phdr *load = (void *)(file->bias + ((Elf64_Ehdr *)file->bias)->e_phoff);
 	while (load->p_type != PT_LOAD) load++;
-	long result = __NR_mprotect, rights = READ | (writable ? WRITE : 0) | (load->p_flags & PF_X ? EXECUTE : 0);
+	long rights = (writable ? PROT_RW : PROT_READ) | (load->p_flags & PF_X ? PROT_EXEC : 0);
 	if ((uintptr_t)dynamic_address(file, DT_SYMTAB) - file->bias >= load->p_memsz || load->p_flags & PF_W) return false;
-	__asm__ volatile("syscall" : "+a"(result) : "D"(file->bias), "S"(load->p_memsz), "d"(rights) : "rcx", "r11", "memory");
-	return !result;
+	return !sys(mprotect, file->bias, load->p_memsz, rights);
 }
 
 static void redirect_file(const struct loaded *file, bool first_namespace) {
