@@ -20,6 +20,7 @@ type Editor struct {
 	// What Focus has been told or has found out about the seed: the first part
 	// that its parent lacks, or -1, and what the parent has in that place.
 	mend     Mender
+	kept     int
 	fresh    int
 	replaced []byte
 
@@ -34,9 +35,10 @@ type Mender func(part int, changed []byte) []byte
 // NewEditor returns an editor that shares m's tokens and random choices.
 func NewEditor(m *Mutator, form input.Form) *Editor { return &Editor{Bytes: m, form: form, fresh: -1} }
 
-// Focus suits later changes to what made a seed new. The parent may be empty, and mend nil.
-func (e *Editor) Focus(seed, parent input.Input, mend Mender) {
-	e.mend, e.fresh, e.replaced = mend, -1, e.replaced[:0]
+// Focus suits later changes to what made a seed new. They leave its first kept parts as they are,
+// and at least one after those. The parent may be empty, and mend nil.
+func (e *Editor) Focus(seed, parent input.Input, kept int, mend Mender) {
+	e.mend, e.kept, e.fresh, e.replaced = mend, kept, -1, e.replaced[:0]
 	if len(parent.Parts) > 0 {
 		e.fresh = seed.Common(parent)
 	}
@@ -97,8 +99,8 @@ func (e *Editor) Splice(a *input.Arena, seed, other input.Input) (joined input.I
 		data, ok := e.Bytes.Splice(a.Room(), e.list[at].Data, e.lend(at))
 		return a.With(seed, at, a.Keep(data)), ok
 	}
-	e.list = e.list[:1+e.Bytes.below(len(e.list))]
-	for _, part := range e.other[e.Bytes.below(len(e.other)):] {
+	e.list = e.list[:1+e.anywhere()]
+	for _, part := range e.other[e.lender(e.other):] {
 		e.insert(len(e.list), e.copyOf(part))
 	}
 	return a.Input(e.list), !seed.Equal(other)
@@ -107,6 +109,9 @@ func (e *Editor) Splice(a *input.Arena, seed, other input.Input) (joined input.I
 // Step is Mutator.Step on each part in turn.
 func (e *Editor) Step(w *Walk, a *input.Arena, seed input.Input) (mutant input.Input, op string, ok bool) {
 	for e.begin(a, seed, mutant); int(w.part) < len(e.list); *w = (Walk{part: w.part + 1}) {
+		if int(w.part) < e.kept {
+			continue
+		}
 		if data, op, ok := e.Bytes.Step(w, a.Room(), e.list[w.part].Data); ok {
 			e.set(int(w.part), data)
 			return a.Input(e.list), op, true
@@ -151,10 +156,22 @@ func (e *Editor) pick() int {
 	if len(e.list) == 1 {
 		return 0
 	}
-	if at := e.fresh + e.Bytes.below(3)/2; e.fresh >= 0 && at < len(e.list) && !e.Bytes.oneIn(3) {
+	if at := e.fresh + e.Bytes.below(3)/2; e.fresh >= e.kept && at < len(e.list) && !e.Bytes.oneIn(3) {
 		return at
 	}
-	return e.Bytes.below(len(e.list))
+	return e.anywhere()
+}
+
+// anywhere chooses any part that may change.
+func (e *Editor) anywhere() int { return e.kept + e.Bytes.below(len(e.list)-e.kept) }
+
+// lender chooses a part to borrow. Relatives mostly have the kept parts too, which are seldom of use twice.
+func (e *Editor) lender(from []input.Part) int {
+	if e.kept == 0 || e.Bytes.oneIn(4) {
+		return e.Bytes.below(len(from))
+	}
+	first := min(input.Input{Parts: e.list[:e.kept]}.Common(input.Input{Parts: from}), len(from)-1)
+	return first + e.Bytes.below(len(from)-first)
 }
 
 // lend returns bytes that may suit a part, or nil: in a list any part's, and else those of the second input's like part.
@@ -173,7 +190,7 @@ func (e *Editor) borrow() input.Part {
 	if len(from) == 0 || e.Bytes.oneIn(4) {
 		from = e.list
 	}
-	return from[e.Bytes.below(len(from))]
+	return from[e.lender(from)]
 }
 
 // lineEnd is the CRLF or LF that ends data, if any does.

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"spotfuzz/internal/target/input"
 )
 
@@ -24,7 +26,7 @@ func TestListsGetEveryKindOfChange(t *testing.T) {
 	seed, other := parts("A 1\n|B 2\n|C 3\n"), parts("X\n|Y\n")
 	kept, a := seed.Clone(), new(input.Arena)
 	e := NewEditor(New(1, [][]byte{[]byte("WORD")}), list)
-	e.Focus(seed, parts("A 1\n|Q\n|C 3\n"), nil)
+	e.Focus(seed, parts("A 1\n|Q\n|C 3\n"), 0, nil)
 	seen := map[string]bool{}
 	note := func(mutant input.Input) {
 		text := show(mutant)
@@ -64,7 +66,7 @@ func TestListsGetEveryKindOfChange(t *testing.T) {
 func TestPartsThatAreNoListStayInPlaceAndAreMended(t *testing.T) {
 	seed, changed := file.Of([]byte("first"), []byte("second")), map[int]bool{}
 	e := NewEditor(New(1, nil), file)
-	e.Focus(seed, input.Input{}, func(part int, data []byte) []byte { return append(data, byte('0'+part)) })
+	e.Focus(seed, input.Input{}, 0, func(part int, data []byte) []byte { return append(data, byte('0'+part)) })
 	for range 100 {
 		mutant, _ := e.Havoc(new(input.Arena), seed, seed)
 		for i, part := range mutant.Parts {
@@ -82,8 +84,31 @@ func TestPartsThatAreNoListStayInPlaceAndAreMended(t *testing.T) {
 
 func TestAMutantOfOnePartAllocatesNothing(t *testing.T) {
 	seed, a, e := file.Of(document), new(input.Arena), NewEditor(New(1, nil), file)
-	e.Focus(seed, input.Input{}, nil)
+	e.Focus(seed, input.Input{}, 0, nil)
 	if n := testing.AllocsPerRun(1000, func() { a.Reset(1 << 20); e.Havoc(a, seed, seed) }); n != 0 {
 		t.Errorf("%v allocations a mutant", n)
 	}
+}
+
+func TestKeptPartsStayAndAnotherFollowsThem(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lists := rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom([]byte("ab \n")), 0, 6), 1, 6)
+		seed, other := list.Of(lists.Draw(t, "seed")...), list.Of(lists.Draw(t, "other")...)
+		kept, a := rapid.IntRange(0, len(seed.Parts)-1).Draw(t, "kept"), new(input.Arena)
+		e := NewEditor(New(rapid.Uint64().Draw(t, "random"), [][]byte{[]byte("WORD")}), list)
+		e.Focus(seed, other, kept, nil)
+		for range 20 {
+			havoced, _ := e.Havoc(a, seed, other)
+			joined, _ := e.Splice(a, seed, other)
+			mutants := []input.Input{havoced, joined, e.Nudge(a, seed, other), e.Place(a, seed, e.Pick(seed), nil)}
+			if stepped, _, ok := e.Step(new(Walk), a, seed); ok {
+				mutants = append(mutants, stepped)
+			}
+			for i, mutant := range mutants {
+				if mutant.Common(seed) < kept || len(mutant.Parts) <= kept {
+					t.Fatalf("mutant %d is %q", i, show(mutant))
+				}
+			}
+		}
+	})
 }

@@ -32,7 +32,7 @@ func (e *Editor) gap() int {
 	case 0:
 		return len(e.list)
 	case 1:
-		return e.Bytes.below(len(e.list) + 1)
+		return e.kept + e.Bytes.below(len(e.list)-e.kept+1)
 	}
 	return e.pick() + 1
 }
@@ -47,14 +47,15 @@ func (e *Editor) insert(at int, added ...input.Part) bool {
 
 // drop removes a part, or now and then a run of them, but never all.
 func (e *Editor) drop() bool {
-	if len(e.list) < 2 {
+	free := len(e.list) - e.kept
+	if free < 2 {
 		return false
 	}
 	n := 1
 	if e.Bytes.oneIn(4) {
-		n += e.Bytes.below(len(e.list) - 1)
+		n += e.Bytes.below(free - 1)
 	}
-	at := e.Bytes.below(len(e.list) - n + 1)
+	at := e.kept + e.Bytes.below(free-n+1)
 	e.list = slices.Delete(e.list, at, at+n)
 	return true
 }
@@ -69,13 +70,13 @@ func (e *Editor) repeat() bool {
 }
 
 func (e *Editor) swap() bool {
-	a, b := e.pick(), e.Bytes.below(len(e.list))
+	a, b := e.pick(), e.anywhere()
 	e.list[a], e.list[b] = e.list[b], e.list[a]
 	return a != b
 }
 
 func (e *Editor) move() bool {
-	from, to := e.pick(), e.Bytes.below(len(e.list))
+	from, to := e.pick(), e.anywhere()
 	part := e.list[from]
 	e.list = slices.Insert(slices.Delete(e.list, from, from+1), to, part)
 	return from != to

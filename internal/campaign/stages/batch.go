@@ -27,6 +27,11 @@ type batch struct {
 	judge *trust.Judge
 	queue *finds.Queue
 
+	// shared is how many of the seed's parts all mutants of this turn begin with, and gain how much quicker that makes their runs.
+	shared     int
+	gain       float64
+	discounted []exec.Result
+
 	arena   input.Arena
 	limit   int
 	size    int
@@ -35,10 +40,16 @@ type batch struct {
 	results []exec.Result // of inputs, once they have run
 }
 
+// begin starts a turn. The last batch may share parts with the last seed.
+func (b *batch) begin(shared int) {
+	b.shared, b.gain = shared, 1
+	b.reset(0, 0)
+}
+
 // reset empties the batch, for at most most mutants of a seed that runs for runTime.
 func (b *batch) reset(most int, runTime time.Duration) {
 	b.arena.Reset(b.queue.MaxLen + arenaSlack)
-	b.limit = min(most, batchInputs, 1+int(batchTime/max(runTime, 1)))
+	b.limit = min(batchInputs, int(b.gain*float64(min(most, 1+int(batchTime/max(runTime, 1))))))
 	b.size, b.inputs, b.stacked, b.results = 0, b.inputs[:0], b.stacked[:0], b.results[:0]
 }
 
@@ -55,7 +66,7 @@ func (b *batch) add(in input.Input, stacked int) {
 
 // try runs the batch and keeps what it finds.
 func (b *batch) try(from finds.Origin) ([]exec.Result, error) {
-	results, err := b.judge.Try(from, b.inputs...)
+	results, err := b.judge.Try(from, b.shared, b.inputs...)
 	b.results = append(b.results[:0], results...)
 	return b.results, err
 }
@@ -63,9 +74,13 @@ func (b *batch) try(from finds.Origin) ([]exec.Result, error) {
 // spend is try, with the runs taken from the energy of their parent's turn. It
 // reports whether the schedule wants the turn to go on.
 func (b *batch) spend(from finds.Origin) (goOn bool, err error) {
+	began := time.Now()
 	results, err := b.try(from)
 	if err != nil {
 		return false, err
+	}
+	if b.shared > 0 {
+		results = b.discount(time.Since(began))
 	}
 	return b.queue.Observe(from.Parent, results), nil
 }
@@ -94,6 +109,8 @@ func (b *batch) crosscheck(t *turn, rng *rand.Rand) error {
 }
 
 func (b *batch) tryImports(imports []finds.Import) error {
+	defer b.begin(b.shared)
+	b.begin(0)
 	for len(imports) > 0 {
 		from := finds.Origin{Peer: imports[0].Peer}
 		b.reset(batchInputs, 0)

@@ -48,7 +48,7 @@ func (b *breeder) focus(s *subject, parent input.Input) {
 			return views[part].Mend(changed, anyMending(b.rng))
 		}
 	}
-	b.editor.Focus(s.in, parent, mend)
+	b.editor.Focus(s.in, parent, s.kept, mend)
 }
 
 // focusTurn is focus for a turn's seed, on what made that new.
@@ -79,7 +79,7 @@ func (b *breeder) cut(in input.Input) input.Input {
 // havoc stacks random changes.
 func (b *breeder) havoc(t *turn) error {
 	err := b.focusTurn(t)
-	for left, more := t.Runs, true; more && err == nil && left > 0 && b.clock.InBudget(); left -= len(b.batch.inputs) {
+	for left, more := t.Runs, true; more && err == nil && left > 0 && b.clock.InBudget(); left -= b.batch.cost() {
 		var other input.Input
 		if _, other, err = b.reader.random(b.rng); err == nil {
 			more, err = b.stack(t, finds.Origin{Op: ledger.HavocName}, t.in, other, left)
@@ -135,7 +135,7 @@ func (b *breeder) byPart(op string, m Mutator, observe func(mutants [][]byte, re
 	return func(t *turn) error {
 		err := b.focusTurn(t)
 		// The batch is small at first, since it shows whether the seed is accepted.
-		for left, most, begun, more := t.Runs, 16, -1, true; more && err == nil && left > 0 && b.clock.InBudget(); left, most = left-len(mutants), 64 {
+		for left, most, begun, more := t.Runs, 16, -1, true; more && err == nil && left > 0 && b.clock.InBudget(); left, most = left-b.batch.cost(), 64 {
 			part := b.editor.Pick(t.in)
 			data, a := t.in.Parts[part].Data, &b.batch.arena
 			if part != begun {

@@ -68,7 +68,7 @@ func (c *climbStage) run(t *turn) error {
 func (c *climbStage) count(in input.Input, from finds.Origin) (edges []exec.EdgeTime, work uint64, err error) {
 	edges, err = c.profiler.profile(in, 0)
 	if err == nil && len(edges) == 0 {
-		_, err = c.judge.Try(from, in)
+		_, err = c.judge.Try(from, 0, in)
 	}
 	for _, e := range edges {
 		work += e.Count

@@ -66,8 +66,8 @@ func (s *customStage) spend(t *turn, part int, m *custom.Instance, count int, ne
 			}
 			lent, made = s.editor.Lend(t.in, part, other), 0
 		}
-		s.batch.reset(min(count, m.Ahead()), t.seed.RunTime)
-		mutants := next(lent, s.batch.limit)
+		s.batch.reset(count, t.seed.RunTime)
+		mutants := next(lent, min(count, m.Ahead(), s.batch.limit))
 		if len(mutants) == 0 {
 			return nil
 		}
@@ -89,12 +89,12 @@ func (s *customStage) spend(t *turn, part int, m *custom.Instance, count int, ne
 
 // trimBy lets the mutators that can trim do so to each part, in place of the built-in trimming.
 func (s *trimStage) trimBy(chain custom.Chain, t *turn) error {
-	if !t.Owner || t.Trimmed || !slices.ContainsFunc(chain, (*custom.Instance).Trims) {
+	if !t.owns() || t.Trimmed || !slices.ContainsFunc(chain, (*custom.Instance).Trims) {
 		return nil
 	}
 	in, err := s.dropParts(t)
 	for _, m := range chain {
-		for part := 0; part < len(in.Parts) && m.Trims() && err == nil; part++ {
+		for part := t.kept; part < len(in.Parts) && m.Trims() && err == nil; part++ {
 			in = in.With(part, m.Trim(in.Parts[part].Data, func(shorter []byte) (keeps, goOn bool) {
 				keeps, err = s.keeps(t.seed, in.With(part, shorter))
 				return keeps, err == nil && s.clock.MayOverdraw(trimOverdraft)

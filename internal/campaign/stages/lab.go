@@ -30,14 +30,14 @@ type logger struct {
 
 // log returns what an input compares, until the next call. A build that fails is
 // reported once, and from then on the error is errNoLog.
-func (l *logger) log(in input.Input) ([]abi.Compare, []abi.CompareArgs, error) {
+func (l *logger) log(in input.Input, shared int) ([]abi.Compare, []abi.CompareArgs, error) {
 	if !l.works {
 		return nil, nil, errNoLog
 	}
 	if _, err := l.clock.Allowed(1); err != nil {
 		return nil, nil, err
 	}
-	_, response, err := l.runner.One(exec.Request{Inputs: []input.Input{in}, Build: abi.Cmp, Timeout: l.limit, Shortcuts: true})
+	_, response, err := l.runner.One(exec.Request{Inputs: []input.Input{in}, Build: abi.Cmp, Timeout: l.limit, Shortcuts: true, Shared: shared})
 	if err != nil {
 		l.works = false
 		l.notef("%v, so they are left to chance: %v", errNoLog, err)
@@ -105,7 +105,7 @@ func (l *lab) add(data []byte, how shape.Mending) {
 
 // split cuts a change to the bytes of all parts into parts again. They last until the next call.
 func (l *lab) split(data []byte) []input.Part {
-	l.parts = l.subject.in.Refit(l.parts[:0], l.view.Data, data)
+	l.parts = l.subject.tail().Refit(append(l.parts[:0], l.subject.in.Parts[:l.subject.kept]...), l.view.Data, data)
 	return l.parts
 }
 
@@ -136,7 +136,7 @@ func (l *lab) Mends(at int) bool {
 	if l.part != allParts {
 		return l.view.Shape.SumAt(at)
 	}
-	for _, view := range l.subject.views {
+	for _, view := range l.subject.views[l.subject.kept:] {
 		if view.Shape.SumAt(at) {
 			return true
 		}
@@ -150,7 +150,7 @@ func (l *lab) Log(data []byte) ([]abi.Compare, []abi.CompareArgs, error) {
 		return nil, nil, err
 	}
 	l.add(data, shape.Follow)
-	return l.logger.log(l.batch.inputs[0])
+	return l.logger.log(l.batch.inputs[0], l.subject.kept)
 }
 
 // Try runs a solution that changes a size twice: as it is, and with its span refitted.
@@ -167,7 +167,7 @@ func (l *lab) Try(op string, solutions [][]byte) ([]exec.Result, error) {
 		}
 	}
 	// The subject may not be the turn's, so the batch keeps no results for later stages to check.
-	results, err := l.batch.judge.Try(finds.Origin{Op: op, Parent: l.subject.seed}, l.batch.inputs...)
+	results, err := l.batch.judge.Try(finds.Origin{Op: op, Parent: l.subject.seed}, l.subject.kept, l.batch.inputs...)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ type learnStage struct {
 }
 
 func (s *learnStage) run(t *turn) error {
-	if !t.Owner || t.known.Done&finds.Learned != 0 || t.known.Studied && !s.clock.HasTimeToSpare() {
+	if !t.owns() || t.known.Done&finds.Learned != 0 || t.known.Studied && !s.clock.HasTimeToSpare() {
 		return nil
 	}
 	if t.known.Studied && slices.ContainsFunc(t.sites(), func(at site) bool { return len(at.view.Data) > maxRestudied }) {

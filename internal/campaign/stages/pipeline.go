@@ -69,7 +69,7 @@ func NewPipeline(options Options, j *trust.Judge, rng *rand.Rand) *Pipeline {
 	p.mutator = mutate.New(rng.Uint64(), p.Tokens)
 	p.mutator.Limit(p.queue.MaxLen)
 	p.mutator.Guess(p.Words)
-	p.solver, p.batch, p.reader = solve.New(p.mutator, rng.Uint64()), &batch{judge: j, queue: p.queue}, &reader{queue: p.queue}
+	p.solver, p.batch, p.reader = solve.New(p.mutator, rng.Uint64()), &batch{judge: j, queue: p.queue, gain: 1}, &reader{queue: p.queue}
 	p.breeder = &breeder{clock: p.clock, batch: p.batch, reader: p.reader, editor: mutate.NewEditor(p.mutator, p.queue.Form), rng: rng, mends: !ablation.SwitchedOff("mend")}
 	if p.HotBytes {
 		p.breeder.hot = new(mutate.HotBytes)
@@ -92,7 +92,6 @@ const longSeed = 4 << 20
 func (p *Pipeline) TakeTurn() error {
 	p.clock.Enter(p.clock.Accounts.Scheduling)
 	p.clock.PayStages()
-	p.batch.reset(0, 0) // it may share parts with the last seed
 	v, in, err := p.queue.BeginTurn(&p.buffer)
 	if err != nil {
 		return err
@@ -100,6 +99,10 @@ func (p *Pipeline) TakeTurn() error {
 	defer p.queue.EndTurn(v)
 	t := &turn{Visit: v, subject: subject{seed: v.Entry, in: in}}
 	t.recall(p.reader)
+	if err := p.reader.choosePrefix(t, p.rng); err != nil {
+		return err
+	}
+	p.batch.begin(t.kept)
 	wanted, long := p.announcer.beginTurn(t.seed), p.queue.Form.Size(in) >= longSeed
 	for i, run := range p.stages {
 		if run == nil || !wanted && Table[i].role != upkeep || p.clock.Accounts.MustWait(p.Accounts[i]) {

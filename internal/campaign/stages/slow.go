@@ -71,7 +71,7 @@ func (s *slowStage) visit(next finds.SlowSeed) error {
 	const mutants = 16
 	mutant := s.breeder.sampler(opened)
 	for i := 0; err == nil && i < mutants && s.clock.MayOverdraw(s.lab.overdraft/10); i++ {
-		_, err = s.judge.Try(finds.Origin{Op: ledger.HavocName, Parent: next.Seed}, mutant())
+		_, err = s.judge.Try(finds.Origin{Op: ledger.HavocName, Parent: next.Seed}, 0, mutant())
 	}
 	return unlessCutShort(err)
 }

@@ -44,7 +44,7 @@ func (s *solving) apply(method func(solve.Target, []byte) error, on *subject) er
 // solveTurn works on a seed's comparisons in its first turn. Part of that work is
 // by chance, so it goes back to a seed whenever it has time to spare.
 func (s *solving) solveTurn(t *turn) error {
-	if !t.Owner || !s.lab.logger.works || t.known.Done&finds.Solved != 0 && !s.clock.HasTimeToSpare() {
+	if !t.owns() || !s.lab.logger.works || t.known.Done&finds.Solved != 0 && !s.clock.HasTimeToSpare() {
 		return nil
 	}
 	t.markDone(finds.Solved)
@@ -99,5 +99,9 @@ func (s *invertStage) invertOnce(heir *finds.Seed) error {
 	if !heir.Known.CompareAndSwap(known, &marked) {
 		return nil
 	}
-	return s.apply(s.solver.InvertHardest, s.reader.open(heir, in))
+	opened := s.reader.open(heir, in)
+	if opened.kept, err = s.reader.inherited(heir, in); err != nil {
+		return err
+	}
+	return s.apply(s.solver.InvertHardest, opened)
 }

@@ -17,6 +17,8 @@ type subject struct {
 	seed  *finds.Seed
 	in    input.Input
 	views []*shape.View // one for each part
+	// kept is how many parts at its start are to be left alone.
+	kept int
 }
 
 // site is a view within one part of a subject: the nth from the outside, so 0 for the part itself.
@@ -26,13 +28,13 @@ type site struct {
 	view    *shape.View
 }
 
-// allParts is the part of the site that has the bytes of them all, end to end.
+// allParts is the part of the site that has the bytes of all that may change, end to end.
 const allParts = -1
 
-// sites lists the parts and the encoded spans within them, the later parts and the outer views first.
+// sites lists the parts that may change and the encoded spans within them, the later parts and the outer views first.
 func (s *subject) sites() (all []site) {
-	for part, whole := range slices.Backward(s.views) {
-		views := whole.All()
+	for part := len(s.views) - 1; part >= s.kept; part-- {
+		views := s.views[part].All()
 		for i, view := range slices.Backward(views) {
 			all = append(all, site{part, len(views) - 1 - i, view})
 		}
@@ -49,6 +51,9 @@ func (s *subject) like(at site) *shape.View {
 	all := whole.All()
 	return all[max(len(all)-1-at.n, 0)]
 }
+
+// tail is the parts that may change.
+func (s *subject) tail() input.Input { return input.Input{Parts: s.in.Parts[s.kept:]} }
 
 // fields counts those of the parts themselves.
 func (s *subject) fields() (n int) {
@@ -111,7 +116,7 @@ type reader struct {
 
 // open opens a seed's input, or what is left of that, with the shapes that are known for its parts.
 func (r *reader) open(s *finds.Seed, in input.Input) *subject {
-	opened, known := &subject{s, in, make([]*shape.View, len(in.Parts))}, s.Known.Load()
+	opened, known := &subject{seed: s, in: in, views: make([]*shape.View, len(in.Parts))}, s.Known.Load()
 	for i, part := range in.Parts {
 		var fields *shape.Shape
 		if known != nil && len(known.Shapes) > 0 {
@@ -124,10 +129,10 @@ func (r *reader) open(s *finds.Seed, in input.Input) *subject {
 
 // whole is the site in which the solver finds an operand in any part, and may replace it by a longer one.
 func (r *reader) whole(s *subject) site {
-	if len(s.views) == 1 {
-		return site{view: s.views[0]}
+	if len(s.views) == s.kept+1 {
+		return site{part: s.kept, view: s.views[s.kept]}
 	}
-	return site{part: allParts, view: r.tools.Open(s.in.Flat(nil), nil)}
+	return site{part: allParts, view: r.tools.Open(s.tail().Flat(nil), nil)}
 }
 
 func (r *reader) random(rng *rand.Rand) (*finds.Seed, input.Input, error) {

@@ -56,7 +56,7 @@ func (r *remnant) cut(from, to int) {
 }
 
 func (s *trimStage) run(t *turn) error {
-	if !t.Owner || t.Trimmed {
+	if !t.owns() || t.Trimmed {
 		return nil
 	}
 	if t.seed.Trace == 0 { // the executor does not tell paths apart
@@ -65,7 +65,8 @@ func (s *trimStage) run(t *turn) error {
 	}
 	in, err := s.dropParts(t)
 	left := s.reader.open(t.seed, in)
-	for part := 0; part < len(in.Parts) && err == nil; part++ {
+	left.kept = t.kept
+	for part := t.kept; part < len(in.Parts) && err == nil; part++ {
 		var data []byte
 		data, err = s.shorten(left, part)
 		left.in = left.in.With(part, data)
@@ -77,7 +78,11 @@ func (s *trimStage) run(t *turn) error {
 }
 
 func (s *trimStage) dropParts(t *turn) (input.Input, error) {
-	return shrink.DropParts(s.batch.queue.Form, t.in, func(shorter input.Input) (bool, error) { return s.keeps(t.seed, shorter) })
+	behind := func(tail input.Input) input.Input {
+		return input.Input{Parts: slices.Concat(t.in.Parts[:t.kept], tail.Parts)}
+	}
+	tail, err := shrink.DropParts(s.batch.queue.Form, t.tail(), func(tail input.Input) (bool, error) { return s.keeps(t.seed, behind(tail)) })
+	return behind(tail), err
 }
 
 func keepsPath(s *finds.Seed, r exec.Result) bool {
@@ -86,10 +91,10 @@ func keepsPath(s *finds.Seed, r exec.Result) bool {
 
 // keeps reports whether there was time to run an input, and it takes a seed's path.
 func (s *trimStage) keeps(long *finds.Seed, shorter input.Input) (bool, error) {
-	if len(shorter.Parts) == 0 || !s.clock.MayOverdraw(trimOverdraft) {
+	if len(shorter.Parts) <= s.batch.shared || !s.clock.MayOverdraw(trimOverdraft) {
 		return false, nil
 	}
-	results, err := s.batch.judge.Try(finds.Origin{Op: "trim", Parent: long}, shorter)
+	results, err := s.batch.judge.Try(finds.Origin{Op: "trim", Parent: long}, s.batch.shared, shorter)
 	return err == nil && keepsPath(long, results[0]), err
 }
 
@@ -164,7 +169,7 @@ func (s *trimStage) adopt(t *turn, in input.Input) error {
 	if t.bequeath(short); short.fields() < t.fields() {
 		t.known.Done &^= finds.Learned // some may only have been lost sight of
 	}
-	t.subject = *short
+	t.in, t.views = in, short.views
 	t.keepShapes()
 	return q.Replace(t.seed, in)
 }

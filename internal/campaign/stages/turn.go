@@ -7,14 +7,19 @@ type turn struct {
 	*finds.Visit
 	subject
 	known finds.Knowledge
+	// deep is set if the turn keeps some of the parts that the seed has not inherited.
+	deep bool
 }
+
+// owns reports whether a turn may do the work that is done once to all that is new in a seed.
+func (t *turn) owns() bool { return t.Owner && !t.deep }
 
 // recall gives a turn what is known of its seed.
 func (t *turn) recall(r *reader) {
 	if known := t.seed.Known.Load(); known != nil {
 		t.known = *known
 	}
-	t.subject = *r.open(t.seed, t.in)
+	t.views = r.open(t.seed, t.in).views
 }
 
 // inheritTurn is inherit for a turn's seed.

@@ -8,7 +8,7 @@ import (
 // walk takes AFL's deterministic steps on a favored seed, from where they last stopped.
 func (b *breeder) walk(t *turn) error {
 	// Trimming would move the bytes under the walk.
-	if !t.Owner || !t.Favored || !t.Trimmed {
+	if !t.owns() || !t.Favored || !t.Trimmed {
 		return nil
 	}
 	for b.focus(&t.subject, input.Input{}); b.clock.InBudget(); {
