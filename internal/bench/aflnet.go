@@ -17,7 +17,6 @@ import (
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
-	"spotfuzz/internal/target/messages"
 )
 
 // AFLNet restarts a server for each input, and talks to it over loopback. It has
@@ -29,12 +28,13 @@ const aflnetOutput = "aflnet"
 
 // takesAFLNet reports whether the target is a server that AFLNet can reach and has a parser for.
 func (t *Target) takesAFLNet() bool {
-	return t.Protocol != "" && !t.socket.Client && t.socket.Peer().Addr().Is4()
+	peer := t.delivery.Peer
+	return t.Protocol != "" && peer != nil && !peer.Socket().Client && peer.Socket().Peer().Addr().Is4()
 }
 
 // aflnetCommand is the command of one trial in dir. The server is told to end after each input.
 func (b *bench) aflnetCommand(c Contender, t *Target, dir string) command {
-	peer, flags := t.socket.Peer(), c.Flags
+	socket, flags := t.delivery.Peer.Socket(), c.Flags
 	if !slices.Contains(flags, "-E") { // with no model of the server's states, it must be told to schedule by the queue
 		flags = append([]string{"-h", "1"}, flags...)
 	}
@@ -43,7 +43,7 @@ func (b *bench) aflnetCommand(c Contender, t *Target, dir string) command {
 		env: []string{"AFL_NO_UI=1", "AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1", "AFL_SKIP_BIN_CHECK=1"},
 		args: slices.Concat([]string{
 			b.peers[aflnet], "-d", "-K", "-R", "-m", "none", "-t", "3000+", "-i", filepath.Join(dir, "seeds"), "-o", filepath.Join(dir, aflnetOutput),
-			"-N", fmt.Sprintf("%s://%v/%d", t.socket.Network(), peer.Addr(), peer.Port()), "-P", t.Protocol,
+			"-N", fmt.Sprintf("%s://%v/%d", socket.Network(), socket.Peer().Addr(), socket.Peer().Port()), "-P", t.Protocol,
 		}, t.dictFlags(), flags, t.commandWith(filepath.Join((&workspace.Workspace{Dir: t.workspace}).TargetDir(), filepath.Base(t.program)))),
 	}
 }
@@ -97,11 +97,11 @@ func writeRawSeeds(t *Target, dir string) error {
 	if err != nil {
 		return err
 	}
-	reader := dialogs.Reader{Socket: t.socket, Notef: func(string, ...any) {}}
+	reader := t.delivery.Import(dialogs.Reader{Notef: func(string, ...any) {}})
 	for i, file := range files {
 		inputs, err := reader.Read(file)
 		for n := 0; n < len(inputs) && err == nil; n++ {
-			err = writeFile(filepath.Join(dir, fmt.Sprint(i, "-", n)), messages.Parse(nil, inputs[n]).Flat(), 0o644)
+			err = writeFile(filepath.Join(dir, fmt.Sprint(i, "-", n)), t.delivery.Parse(inputs[n]).Flat(nil), 0o644)
 		}
 		if err != nil {
 			return err

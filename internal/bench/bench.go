@@ -66,7 +66,7 @@ func Run(ctx context.Context, opts Options) (*Results, error) {
 		if err := b.prepare(ctx, t); err != nil {
 			return nil, err
 		}
-		if t.hasSocket() { // which only preparing it has shown
+		if t.delivery.Serves { // which only preparing it has shown
 			if measures[i], err = b.chooseMeasure(t); err != nil {
 				return nil, err
 			}

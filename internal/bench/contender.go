@@ -101,7 +101,7 @@ func (c Contender) program(t *Target) string {
 	switch {
 	case c.Kind == aflnet && t.takesAFLNet():
 		return t.program
-	case c.Kind != Spotfuzz && (c.Kind == aflnet || t.hasSocket()), c.Kind == qemuPersistent && t.loop == 0:
+	case c.Kind != Spotfuzz && (c.Kind == aflnet || t.delivery.Serves), c.Kind == qemuPersistent && t.loop == 0:
 		return ""
 	case c.underQemu() && t.Function != "":
 		return ""

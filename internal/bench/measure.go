@@ -12,10 +12,8 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/workspace"
-	"spotfuzz/internal/target/abi"
 )
 
 // The ways to count the edges of a queue.
@@ -50,7 +48,7 @@ func (b *bench) chooseMeasure(t *Target) (measure, error) {
 	if t.Function != "" {
 		noQemu = "afl-showmap -Q cannot call one function"
 	}
-	if t.hasSocket() {
+	if t.delivery.Serves {
 		noQemu = "afl-showmap cannot run a server or a client"
 		noSource = noQemu
 	}
@@ -132,16 +130,13 @@ func replayOwn(ctx context.Context, t *Target, queue []workspace.Entry, seen fir
 		return err
 	}
 	defer executor.Close()
-	form, codeEdges := delivery.For(w.Program).Form, executor.Info().Edges
-	if t.hasSocket() { // kinds of reply are not edges, and AFLNet is not led by the same ones
-		codeEdges -= abi.ReplyRoom
-	}
+	codeEdges := executor.Info().Edges - t.delivery.Counters // the rest count kinds of reply, which peers do not see
 	for _, entry := range queue {
 		stored, err := os.ReadFile(entry.Path)
 		if err != nil {
 			return err
 		}
-		response, err := executor.Run(exec.Trace(form.Parse(nil, stored)))
+		response, err := executor.Run(exec.Trace(t.delivery.Parse(stored)))
 		if err != nil {
 			return err
 		}

@@ -15,11 +15,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
-	"spotfuzz/internal/target/messages"
 )
 
 // prepare rewrites a target once for all its trials, and learns which libraries
@@ -95,7 +95,7 @@ func (t *Target) describe() error {
 	if err != nil {
 		return err
 	}
-	t.socket, _ = messages.ParseSocket(w.Program.Socket) // most programs have none
+	t.delivery = delivery.For(w.Program)
 	var modules []target.Module
 	if manifest, err := target.Open(w.TargetDir()); err == nil {
 		modules = manifest.Modules[1:]

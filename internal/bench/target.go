@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"spotfuzz/internal/campaign/dict"
-	"spotfuzz/internal/target/messages"
+	"spotfuzz/internal/run/delivery"
 )
 
 // Target is a program to compare fuzzers on.
@@ -47,13 +47,13 @@ type Target struct {
 	lines map[string]int
 
 	// What check and prepare find out.
-	program   string          // absolute path of the file that runs
-	fork      uint64          // where QEMU has Entry, or 0
-	loop      uint64          // where QEMU has Persistent, or 0
-	libraries []string        // real paths of the libraries that spotfuzz covers
-	socket    messages.Socket // the zero one unless it is a server or a client
-	workspace string          // holds the rewritten program, for trials to copy
-	digest    string          // of all in the target that bears on a trial
+	program   string   // absolute path of the file that runs
+	fork      uint64   // where QEMU has Entry, or 0
+	loop      uint64   // where QEMU has Persistent, or 0
+	libraries []string // real paths of the libraries that spotfuzz covers
+	delivery  delivery.Delivery
+	workspace string // holds the rewritten program, for trials to copy
+	digest    string // of all in the target that bears on a trial
 }
 
 var buildLabel = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
@@ -181,8 +181,6 @@ func (t *Target) commandWith(program string) []string {
 	}
 	return append([]string{"--", program}, t.Command[1:]...)
 }
-
-func (t *Target) hasSocket() bool { return t.socket != messages.Socket{} }
 
 // inputFlags gives the seeds and the dictionary, in letters that all contenders share.
 func (t *Target) inputFlags() []string { return append([]string{"-i", t.Seeds}, t.dictFlags()...) }

@@ -18,7 +18,6 @@ import (
 	"spotfuzz/internal/campaign/dict"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
-	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/corpus"
@@ -72,24 +71,7 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	if err != nil {
 		return err
 	}
-	if len(r.Command) > 0 || f.Typed("executor") {
-		t.Executor = strings.TrimPrefix(f.Executor, "auto")
-	}
-	if slices.ContainsFunc([]string{"lib", "no-libs", "skip", "only"}, f.Typed) {
-		if err := t.Builds.SetChoices(f.Rewrite); err != nil {
-			return err
-		}
-	}
-	if len(r.Command) == 0 {
-		f.recall(t.Instance(f.Name))
-	}
-	if f.Config.Ignore = f.Ignore.after(t.Instance(f.Name)); len(f.Config.Ignore) > 0 {
-		console.Notef("ignoring these bugs: %s; --ignore %s clears the list", strings.Join(f.Config.Ignore, ", "), ignoreNone)
-	}
-	if launch.SharesInput(t.Program) && f.Config.Workers > 1 {
-		return usage.Errorf("without the sandbox's mounts, workers would share the one input file of -f; use -j 1, or @@ with -e")
-	}
-	if err := f.owedSeeds(t.Instance(f.Name)); err != nil {
+	if err := f.settle(t, len(r.Command) > 0); err != nil {
 		return err
 	}
 	if err := f.load(); err != nil {
@@ -101,30 +83,57 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 	}
 	defer seeds.Remove()
 	f.Config.Seeds = seeds.Paths
-	config := f.Config
-	config.Instance, config.Timeout = t.Instance(f.Name), time.Duration(t.TimeoutMS)*time.Millisecond
-	lock, err := config.Instance.Lock()
+	return f.start(t)
+}
+
+// settle merges the flags with what the workspace and the campaign remember. A whole command line starts afresh.
+func (f *Fuzz) settle(t *prepare.Target, wholeCommand bool) error {
+	c, in := &f.Config, t.Instance(f.Name)
+	if wholeCommand || f.Typed("executor") {
+		t.Executor = strings.TrimPrefix(f.Executor, "auto")
+	}
+	if slices.ContainsFunc([]string{"lib", "no-libs", "skip", "only"}, f.Typed) {
+		if err := t.Builds.SetChoices(f.Rewrite); err != nil {
+			return err
+		}
+	}
+	if !wholeCommand {
+		f.recall(in)
+	}
+	c.Instance, c.Timeout, c.MaxLen = in, time.Duration(t.TimeoutMS)*time.Millisecond, min(c.MaxLen, t.Delivery().MaxSize)
+	if c.Ignore = f.Ignore.after(in); len(c.Ignore) > 0 {
+		console.Notef("ignoring these bugs: %s; --ignore %s clears the list", strings.Join(c.Ignore, ", "), ignoreNone)
+	}
+	if launch.SharesInput(t.Program) && c.Workers > 1 {
+		return usage.Errorf("without the sandbox's mounts, workers would share the one input file of -f; use -j 1, or @@ with -e")
+	}
+	return f.owedSeeds(in)
+}
+
+// start claims the campaign's folder, checks the program, and runs the session.
+func (f *Fuzz) start(t *prepare.Target) error {
+	c := f.Config
+	lock, err := c.Instance.Lock()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }()
+	defer lock.Close()
+	s := &session{target: t, config: c, outposts: &f.Outposts, compare: !f.NoVerify}
+	options := workspace.Options{Schedule: c.Schedule.String(), MaxLength: c.MaxLen, Dicts: f.Dicts, Ignore: c.Ignore}
 	if !t.Saved { // a new workspace can be resumed from here on
-		first := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Ignore: config.Ignore, Seeds: f.seedPaths, AllSeeds: config.AllSeeds}
-		if err := errors.Join(config.Instance.SaveOptions(first), t.Save()); err != nil {
+		if err := errors.Join(s.oweSeeds(options, f.seedPaths), t.Save()); err != nil {
 			return err
 		}
 	}
 	_, finish := t.Progress("watching the program run")
-	err = t.ForCampaign(f.Name, config.Seeds, !f.NoVerify)
+	err = t.ForCampaign(f.Name, c.Seeds, s.compare)
 	if finish(); err != nil {
 		return err
 	}
-	config.MaxLen = min(config.MaxLen, delivery.For(t.Program).MaxSize)
-	if err := f.Knowledge.apply(t, &config); err != nil {
+	if err := f.Knowledge.apply(t, &s.config); err != nil {
 		return err
 	}
-	options := workspace.Options{Schedule: config.Schedule.String(), MaxLength: config.MaxLen, Dicts: f.Dicts, Ignore: config.Ignore, Knowledge: workspace.Knowledge(f.Knowledge)}
-	s := &session{target: t, config: config, outposts: &f.Outposts, compare: !f.NoVerify}
+	options.Knowledge = workspace.Knowledge(f.Knowledge)
 	if err := errors.Join(t.Save(), s.oweSeeds(options, f.seedPaths)); err != nil {
 		return err
 	}
@@ -151,6 +160,7 @@ func (f *Fuzz) parse() (err error) {
 	case c.MaxLen < 1 || c.MaxLen > input.MaxSize:
 		return fmt.Errorf("-G takes a length from 1 to %d (64 MiB)", input.MaxSize)
 	}
+	f.Seeds = slices.DeleteFunc(f.Seeds, func(path string) bool { return path == "-" }) // AFL++'s way of saying resume
 	if err := f.Ignore.Check(); err != nil {
 		return err
 	}
@@ -198,9 +208,6 @@ func (f *Fuzz) load() error {
 		f.Config.Tokens = append(f.Config.Tokens, tokens...)
 	}
 	for _, path := range f.Seeds {
-		if path == "-" { // AFL++'s way of saying resume
-			continue
-		}
 		files, err := corpus.ListSeeds(path)
 		if err != nil {
 			return err

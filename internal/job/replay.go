@@ -42,7 +42,7 @@ func Replay(t *prepare.Target, path string) error {
 		fmt.Fprint(os.Stderr, "spotfuzz: the program crashed\n", found.Crash.Text())
 	case found.Status == exec.TimedOut:
 		t.Note("the program was stopped after %v; -t allows it more", config.Timeout)
-	case t.Program.Socket != "" && found.ExitCode == 0:
+	case t.Delivery().Serves && found.ExitCode == 0:
 		t.Note("the conversation ended with no crash")
 	default:
 		t.Note("the program exited with status %d", found.ExitCode)

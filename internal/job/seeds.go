@@ -9,7 +9,10 @@ import (
 	"spotfuzz/internal/store/workspace"
 )
 
-// owedSeeds puts before -i the seeds that an earlier session was stopped while taking in.
+// Importing seeds can take minutes, and be interrupted. So a campaign's options list the
+// paths of -i as owed until all are imported, and the next session imports the rest.
+
+// owedSeeds puts the seeds that an earlier session still owes before those of -i.
 func (f *Fuzz) owedSeeds(in workspace.Instance) error {
 	queue, err := in.Entries(workspace.Queue)
 	if err != nil {
@@ -26,9 +29,6 @@ func (f *Fuzz) owedSeeds(in workspace.Instance) error {
 		}
 	}
 	for _, path := range f.Seeds {
-		if path == "-" { // AFL++'s way of saying resume
-			continue
-		}
 		absolute, err := filepath.Abs(path)
 		if err != nil {
 			return err
@@ -42,8 +42,7 @@ func (f *Fuzz) owedSeeds(in workspace.Instance) error {
 	return nil
 }
 
-// oweEarly adds -i to the seeds that a workspace owes, at once: the program has yet to be
-// looked at and rewritten, which can take minutes and be interrupted.
+// oweEarly adds -i to the owed seeds before the program is prepared, which can be interrupted too.
 func (f *Fuzz) oweEarly(dir string) error {
 	w, err := workspace.Open(dir)
 	if err != nil || len(f.Seeds) == 0 {
@@ -54,7 +53,7 @@ func (f *Fuzz) oweEarly(dir string) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }()
+	defer lock.Close()
 	queue, err := in.Entries(workspace.Queue)
 	if err != nil {
 		return err
@@ -69,8 +68,7 @@ func (f *Fuzz) oweEarly(dir string) error {
 	return in.SaveOptions(options)
 }
 
-// oweSeeds saves the options with the seeds that are to be taken in, and has
-// them saved again without those once that is done.
+// oweSeeds saves the options with these paths owed, and has the campaign clear them when it has imported all.
 func (s *session) oweSeeds(options workspace.Options, paths []string) error {
 	in := s.config.Instance
 	s.config.SeedsTaken = func() error {

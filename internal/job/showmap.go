@@ -36,7 +36,7 @@ func Showmap(r prepare.Request, path, drcovPath string) error {
 	if err != nil {
 		return err
 	}
-	converted, err := t.Converter.Files(inputs, input.UsualSize)
+	converted, err := t.Converter.Files(inputs, input.MaxSize)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
-	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage"
 )
@@ -58,7 +57,7 @@ func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJ
 }
 
 func groupCrashes(t *prepare.Target, files []string, export string, ignore Ignore) (*triage.Report, error) {
-	converted, err := t.Converter.Files(files, input.UsualSize)
+	converted, err := t.Converter.Files(files, input.MaxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +73,7 @@ func groupCrashes(t *prepare.Target, files []string, export string, ignore Ignor
 }
 
 func shrinker(t *prepare.Target) triage.Shrinker {
-	form := delivery.For(t.Program).Form
+	form := t.Delivery().Form
 	return func(stored []byte, same func([]byte) (bool, error)) ([]byte, error) {
 		small, err := shrink.Input(form, form.Parse(nil, stored), nil, func(in input.Input) (bool, error) { return same(form.Bytes(in)) })
 		return form.Bytes(small), err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/delivery/dialogs"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
@@ -28,18 +29,15 @@ type Converter struct {
 // Files gives the inputs in some files. For a server or a client they are lists of
 // messages, cut to limit bytes. For any other program they are the same files.
 func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
-	if c.w.Program.Socket == "" {
-		return &InputFiles{Paths: files}, nil
-	}
-	socket, err := messages.ParseSocket(c.w.Program.Socket)
-	if err != nil {
-		return nil, err
+	d := delivery.For(c.w.Program)
+	if d.Import == nil || d.Err != nil {
+		return &InputFiles{Paths: files}, d.Err
 	}
 	in := new(InputFiles)
 	if in.scratch, err = launch.New(exec.Program{Path: c.w.Program.Path}); err != nil {
 		return nil, err
 	}
-	reader := dialogs.Reader{Socket: socket, Split: c.split, Workspace: c.w.Dir, Notef: c.user.Note}
+	reader := d.Import(dialogs.Reader{Split: c.split, Workspace: c.w.Dir, Notef: c.user.Note})
 	if in.Paths, in.origins, err = reader.Convert(files, in.scratch.Scratch(), limit); err != nil {
 		in.Remove()
 		return nil, err
@@ -49,7 +47,7 @@ func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
 
 // One is Files for a command that runs one input, which is at Paths[0].
 func (c Converter) One(file string) (*InputFiles, error) {
-	in, err := c.Files([]string{file}, input.UsualSize)
+	in, err := c.Files([]string{file}, input.MaxSize)
 	if err == nil && len(in.Paths) > 1 {
 		c.user.Note("%s holds %d conversations; taking the first", file, len(in.Paths))
 	}

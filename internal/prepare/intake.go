@@ -7,6 +7,7 @@ import (
 
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/prepare/feed"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/workspace"
 )
 
@@ -33,7 +34,7 @@ func (p patience) cut(wait time.Duration) time.Duration {
 
 // argsUnknown reports whether it is still open if the program reads stdin or a file argument.
 func argsUnknown(w *workspace.Workspace) bool {
-	return !w.ArgsKnown && w.Function == "" && w.Program.InputPath == ""
+	return !w.ArgsKnown && w.Function == "" && delivery.For(w.Program).FixedPath == ""
 }
 
 func (in *intake) discoverArgs() (err error) {
@@ -53,7 +54,7 @@ func (in *intake) discoverArgs() (err error) {
 // checkNotStuck fails for a program that never gets to its input. Each later step would otherwise wait out its own limit.
 func (in *intake) checkNotStuck() error {
 	w, p := in.w, in.w.Program
-	if p.Socket != "" || p.InputArg || w.Function != "" || w.Exit != "" {
+	if delivery.For(p).Unread.Cause == "" || w.Function != "" || w.Exit != "" {
 		return nil
 	}
 	limit := in.patience.cut(10*w.Config().Timeout + 10*time.Second) // what a fork server gets to start
@@ -71,7 +72,7 @@ func (in *intake) checkNotStuck() error {
 
 // checkReads fails for a program that ends without reading the seed at path.
 func (in *intake) checkReads(path string) error {
-	if in.w.Function != "" || in.w.Program.Socket != "" {
+	if in.w.Function != "" {
 		return nil
 	}
 	seed, err := readSeed(path)

@@ -60,7 +60,7 @@ func (r Request) Original() (*Target, error) {
 	w, err := borrowWorkspace(r.Dir, r.Command)
 	isNew := err == nil && !w.ArgsKnown
 	t, err := r.Borrow()
-	if err == nil && isNew && t.Program.Socket == "" {
+	if err == nil && isNew && !t.Delivery().Serves {
 		if err := newTarget(w, r.User, 0).Prepare(); err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func (r Request) open(own bool) (*Target, error) {
 	t := newTarget(w, r.User, patience(r.TimeLimit))
 	if c != nil {
 		c.apply(w, len(r.Command) > 0)
-		if err := checkInputArg(w); err != nil {
+		if err := checkDelivery(w); err != nil {
 			return nil, usage.Wrap(err)
 		}
 		t.Unchecked, t.Converter.split = c.Typed("heap-check") && !w.Program.HeapCheck, messages.Split(c.Split)
@@ -102,20 +102,22 @@ func (r Request) open(own bool) (*Target, error) {
 		err = host.Adopt(w)
 	}
 	// The owner looks for a known socket again, since a server's port is in its own settings, which may have changed.
-	if err == nil && (len(r.Command) > 0 || !w.ArgsKnown || c != nil && c.Typed("port") || own && w.Program.Socket != "") {
+	if err == nil && (len(r.Command) > 0 || !w.ArgsKnown || c != nil && c.Typed("port") || own && t.Delivery().Serves) {
 		err = t.intake.findSocket()
 	}
-	if err == nil && t.Converter.split != "" && w.Program.Socket == "" {
+	if err == nil && t.Converter.split != "" && t.Delivery().Import == nil {
 		err = usage.Errorf("--split cuts files into messages, and this program was not seen to be a server or a client; --port names its socket")
 	}
+	w.Lists = t.Delivery().Form.List
 	return t, err
 }
 
-func checkInputArg(w *workspace.Workspace) error {
-	if w.Program.InputArg && (w.Entry != "" || w.Function != "") {
+func checkDelivery(w *workspace.Workspace) error {
+	d := delivery.For(w.Program)
+	if d.Early && (w.Entry != "" || w.Function != "") {
 		return errors.New("with --input-arg each run starts at the program's entry point, so leave out --entry and --function")
 	}
-	return delivery.For(w.Program).Err
+	return d.Err
 }
 
 // openWorkspace opens dir for the given command line, or for the one that it

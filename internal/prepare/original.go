@@ -1,15 +1,14 @@
 package prepare
 
 import (
-	"slices"
+	"bytes"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/prepare/libs"
-	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/workspace"
-	"spotfuzz/internal/target/messages"
 	"spotfuzz/internal/triage"
 )
 
@@ -75,10 +74,11 @@ func (o Original) expectFaults(seeds []string) {
 	}
 	defer examiner.Close()
 	// A seed that we have made up says nothing of the program's design.
-	madeUp := []string{corpus.DefaultSeed, string(messages.Blank.Append(nil, 1<<10))}
+	d := delivery.For(config.Program)
+	madeUp := d.Form.Append(nil, d.Blank)
 	o.w.Expected, _ = examiner.Expect(func(yield func([]byte) bool) {
 		for _, path := range seeds {
-			if seed, err := readSeed(path); err == nil && !slices.Contains(madeUp, string(seed)) && !yield(seed) {
+			if seed, err := readSeed(path); err == nil && !bytes.Equal(seed, madeUp) && !yield(seed) {
 				return
 			}
 		}

@@ -154,7 +154,7 @@ func (p *preflight) warnOfUnseenWork() error {
 		return slices.ContainsFunc(manifest.Modules, func(m target.Module) bool { return paths.Same(m.Path, path) })
 	})
 	libraries := libs.WithoutRuntimes(slices.Clone(p.Uncovered))
-	if len(libraries)+len(helpers) == 0 || p.Program.Socket != "" {
+	if len(libraries)+len(helpers) == 0 || p.Delivery().Form.List { // the probes are not lists
 		return nil
 	}
 	varying, err := feed.VaryingEdges(p.Config(), p.Runner.Start, inputs)

@@ -14,6 +14,7 @@ import (
 	"fmt"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
 )
@@ -50,6 +51,9 @@ func newTarget(w *workspace.Workspace, user User, patience patience) *Target {
 	t.intake = &intake{w: w, user: t.User, start: t.Runner.Start, patience: patience}
 	return t
 }
+
+// Delivery is the way in which the program takes its input, as far as that is known.
+func (t *Target) Delivery() delivery.Delivery { return delivery.For(t.Program) }
 
 // Prepare rewrites the program if it is new or has changed, and finds its arguments if they are unknown.
 func (t *Target) Prepare() error {

@@ -18,15 +18,16 @@ import (
 // findSocket sets Program.Socket if the program is a server or a client, and says so.
 // With no --port, a program that takes a file or reads stdin is neither.
 func (in *intake) findSocket() error {
-	want, err := messages.ParsePort(in.w.Port)
+	w, d := in.w, delivery.For(in.w.Program)
+	want, err := messages.ParsePort(w.Port)
 	switch {
 	case err != nil:
 		return err
-	case in.w.Port == "" && (in.w.Function != "" || delivery.For(in.w.Program).Named):
+	case w.Port == "" && (w.Function != "" || d.Named):
 		return nil
-	case in.w.Function != "" || delivery.For(in.w.Program).Named:
+	case w.Function != "" || d.Named:
 		return errors.New("with --port the input goes to a socket, so it cannot also go to @@, -f or --function")
-	case in.w.Program.NoSandbox && in.w.Port != "":
+	case w.Program.NoSandbox && w.Port != "":
 		return errors.New("--port does not go with --no-sandbox: " + needsSandbox)
 	}
 	began, limit := time.Now(), in.patience.cut(ports.LongestWork)
@@ -35,11 +36,11 @@ func (in *intake) findSocket() error {
 		return err
 	}
 	in.overdue = limit < ports.LongestWork && time.Since(began) > limit && !survey.ReadsInput
-	isWanted := in.w.Port != "" && slices.ContainsFunc(survey.Incidental, want.Matches)
-	if err == nil && !in.w.Program.NoSandbox && !isWanted && givesUp(survey) {
+	isWanted := w.Port != "" && slices.ContainsFunc(survey.Incidental, want.Matches)
+	if err == nil && !w.Program.NoSandbox && !isWanted && givesUp(survey) {
 		return in.gaveUp(survey)
 	}
-	if in.w.Port == "" && in.w.Program.Socket == "" && (err != nil || survey.ReadsInput || len(survey.Sockets) == 0) {
+	if w.Port == "" && !d.Serves && (err != nil || survey.ReadsInput || len(survey.Sockets) == 0) {
 		if i := slices.IndexFunc(survey.Sockets, isServer); i >= 0 {
 			in.user.Note("the program reads stdin, so the input goes there; `--port %s` sends it to the socket", safetext.Shell(survey.Sockets[i].Where()))
 		}
@@ -49,25 +50,25 @@ func (in *intake) findSocket() error {
 		return err
 	}
 	sockets := survey.Sockets
-	if in.w.Port != "" {
+	if w.Port != "" {
 		sockets = slices.Concat(sockets, survey.Incidental)
 	}
 	chosen := slices.IndexFunc(sockets, want.Matches)
 	if chosen < 0 {
 		return in.noSocket(survey, sockets)
 	}
-	if in.w.Program.NoSandbox {
+	if w.Program.NoSandbox {
 		return fmt.Errorf("the program takes its input on %s, so leave out --no-sandbox: %s", sockets[chosen].Where(), needsSandbox)
 	}
-	in.w.Program.Socket, in.w.ArgsKnown = sockets[chosen].String(), true
+	w.Program.Socket, w.ArgsKnown = sockets[chosen].String(), true
 	in.user.Note("%s", describeChoice(sockets[chosen], survey.Sockets))
 	return nil
 }
 
 func isServer(s messages.Socket) bool { return !s.Client }
 
-// watchSockets always uses the sandbox. A server that reads stdin has a console there, which
-// may end it at EOF, so its stdin stays open unless it then never gets to its socket.
+// watchSockets watches the program start, always in the sandbox. A server with a console on stdin
+// may exit at EOF. So with --port it is tried again with stdin held open, which is kept if it then listens.
 func (in *intake) watchSockets(want messages.Port, limit time.Duration) (ports.Survey, error) {
 	in.w.Program.OpenStdin = false
 	p := in.w.Program
@@ -86,7 +87,7 @@ func (in *intake) watchSockets(want messages.Port, limit time.Duration) (ports.S
 
 const needsSandbox = "a server or a client always gets a network of its own; --allow-write / lets it write anywhere"
 
-// givesUp reports whether the program shows signs of being a server, and ends as it starts.
+// givesUp reports whether the program looks like a server that has failed to start.
 func givesUp(s ports.Survey) bool {
 	if !s.Ending.Happened || s.ReadsInput || slices.ContainsFunc(s.Sockets, func(s messages.Socket) bool { return s.Client }) {
 		return false

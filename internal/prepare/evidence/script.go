@@ -54,7 +54,7 @@ func (s *script) executed(task tracer.Task) {
 	p := s.given
 	p.Path, p.Dir, p.Args, p.Env = task.Proc().Link("exe"), task.Proc().Link("cwd"), list(task, "cmdline"), slices.Clone(p.Env)
 	for i := range p.Args {
-		if p.InputPath == "" {
+		if s.launcher.Delivery.FixedPath == "" {
 			p.Args[i] = strings.ReplaceAll(p.Args[i], s.launcher.InputPath(), "@@")
 		}
 	}

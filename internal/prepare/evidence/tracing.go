@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
-	"spotfuzz/internal/target/messages"
 )
 
 const (
@@ -38,8 +38,7 @@ type observer interface {
 type tracing struct {
 	launcher *launch.Launcher
 	family   *tracer.Family
-	socket   bool        // the input is messages
-	sent     atomic.Bool // one has been
+	sent     atomic.Bool // a message has been
 	read     bool        // the input has been
 	// failed, if set, is told of each system call that failed.
 	failed func(task tracer.Task, regs tracer.Registers)
@@ -50,11 +49,12 @@ func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 		return err
 	}
 	defer t.launcher.Close()
-	t.socket = p.Socket != ""
-	if t.socket && !messages.Framed(input) {
-		input = messages.List{input}.Bytes()
+	form := t.launcher.Delivery.Form
+	in := form.Parse(nil, input)
+	if !bytes.Equal(form.Append(nil, in), input) { // a probe, or a seed that was cut in half
+		in = form.Of(input)
 	}
-	if err := t.launcher.SetInput(t.launcher.Delivery.Parse(input)); err != nil {
+	if err := t.launcher.SetInput(in); err != nil {
 		return err
 	}
 	tracer.OnThread(func() { err = t.loop(o) })
@@ -148,7 +148,7 @@ func (t *tracing) beginParsing() {
 
 // isInput compares paths first, since inside the run's overlays a file has another device number.
 func (t *tracing) isInput(path string) bool {
-	if t.socket {
+	if t.launcher.Delivery.Peer != nil {
 		return t.sent.Load() && strings.HasPrefix(path, "socket:")
 	}
 	return path != "" && (path == t.launcher.InputPath() || paths.Same(path, t.launcher.InputPath()))

@@ -69,24 +69,21 @@ func Discover(config exec.Config, start Starter) ([]string, error) {
 // Check fails if config's program plainly ignores its input, or gives up before
 // it has read any. It warns if the program may have refused the seed for its size.
 func Check(config exec.Config, start Starter, seed []byte) (warning string, _ error) {
-	if config.Program.InputArg {
-		return "", nil // nothing shows whether an argument is read
+	unread := delivery.For(config.Program).Unread
+	if unread.Cause == "" {
+		return "", nil // there is no file to watch
 	}
 	t, err := try(config, start, seed)
 	if err != nil || t.reading == reads || t.reading == unclear && t.failure == nil {
 		return "", err
 	}
-	cause, fix := "never opens the input file", "Check its options; if it reads stdin, leave out @@ and -f, and if it wants a file name ending, give -e"
-	if delivery.For(config.Program).Stdin == delivery.InputFile {
-		cause, fix = "never reads stdin", "If it takes a file, put @@ where the file's path goes, or give the fixed path with -f; if it is a server or a client, --port names its socket"
-	}
 	switch {
 	case t.reading == unclear:
-		return t.failure.describe(fix), nil
+		return t.failure.describe(unread.Fix), nil
 	case t.failure != nil:
-		return "", errors.New(t.failure.describe("It " + cause + ". " + fix))
+		return "", errors.New(t.failure.describe("It " + unread.Cause + ". " + unread.Fix))
 	}
-	return "", fmt.Errorf("`%s` ignores its input: it %s%s\n%s", safetext.Shell(config.Program.Args...), cause, t.printed, fix)
+	return "", fmt.Errorf("`%s` ignores its input: it %s%s\n%s", safetext.Shell(config.Program.Args...), unread.Cause, t.printed, unread.Fix)
 }
 
 // probes differ in all that a program is likely to look at first.

@@ -17,6 +17,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/input"
 )
@@ -65,9 +66,8 @@ func (l loader) list(program string, env ...string) ([]library, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := l.program
+	p := delivery.Without(l.program)
 	p.Path, p.Args, p.MemoryMB = l.path, []string{l.path, "--list", file}, 0
-	p.InputPath, p.InputArg = "", false
 	launcher, err := launch.New(p)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/messages"
@@ -51,8 +52,7 @@ const settleTime = 30 * time.Millisecond
 // Watch starts the program, and ends it once it waits on its sockets, reads stdin or
 // has worked for workLimit. If want is not the zero Port, only a socket that matches ends the watch.
 func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (survey Survey, err error) {
-	program.Socket = ""
-	l, err := launch.New(program)
+	l, err := launch.New(delivery.Without(program))
 	if err != nil {
 		return survey, err
 	}

@@ -57,6 +57,9 @@ func (p *Peer) In(scratch string) *Peer {
 	return &Peer{p.socket.In(scratch)}
 }
 
+// Socket is the program's end.
+func (p *Peer) Socket() messages.Socket { return p.socket }
+
 // Where names the socket for the user.
 func (p *Peer) Where() string { return p.socket.Where() }
 

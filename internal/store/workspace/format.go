@@ -55,7 +55,7 @@ type storedSettings struct {
 
 func (s Settings) marshal() ([]byte, error) {
 	file := storedSettings{Version: Version, Program: storedProgram(s.Program), Settings: s}
-	if s.Program.Socket != "" {
+	if s.Lists {
 		file.Version = MessagesVersion
 	}
 	file.Expected = convert(s.Expected, func(f exec.ExpectedFault) storedFault { return storedFault(f) })
@@ -66,7 +66,7 @@ func unmarshalSettings(data []byte) (s Settings, version int, err error) {
 	var file storedSettings
 	err = stored.Unmarshal(data, &file)
 	s = file.Settings
-	s.Program, s.Saved = exec.Program(file.Program), true
+	s.Program, s.Saved, s.Lists = exec.Program(file.Program), true, file.Version == MessagesVersion
 	s.Expected = convert(file.Expected, func(f storedFault) exec.ExpectedFault { return exec.ExpectedFault(f) })
 	return s, file.Version, err
 }

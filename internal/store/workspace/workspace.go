@@ -42,6 +42,8 @@ type Settings struct {
 	// Saved is false until these settings have been written for the first time.
 	Saved   bool         `json:"-"`
 	Program exec.Program `json:"-"`
+	// Lists is set if inputs are lists of messages, which calls for MessagesVersion.
+	Lists bool `json:"-"`
 	// Named is the file that the user named, where Program stands in for it.
 	Named string `json:"named,omitempty"`
 	// ArgsKnown is set once Program.Args has been typed or found out. Until
