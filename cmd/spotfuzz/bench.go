@@ -15,8 +15,6 @@ import (
 	"spotfuzz/internal/output/console"
 )
 
-func init() { commands = append(commands, newBenchCommand) }
-
 // benchFlags holds the flags that choose and adjust targets.
 type benchFlags struct {
 	single                   bench.Target
@@ -24,7 +22,7 @@ type benchFlags struct {
 	oneSpace                 bool
 }
 
-func newBenchCommand() *cobra.Command {
+func benchCommand() *cobra.Command {
 	var f benchFlags
 	opts := bench.Options{Note: console.Notef}
 	cmd := &cobra.Command{
@@ -130,8 +128,8 @@ func (f *benchFlags) targets(cmd *cobra.Command, args []string) (targets []*benc
 	if targets, err = bench.Select(targets, f.only); err != nil {
 		return nil, usage.Wrap(err)
 	}
-	for _, t := range targets {
-		if f.oneSpace {
+	if f.oneSpace {
+		for _, t := range targets {
 			t.Seeds = ""
 		}
 	}

@@ -6,9 +6,7 @@ import (
 	"spotfuzz/internal/job"
 )
 
-func init() { commands = append(commands, newBlockersCommand) }
-
-func newBlockersCommand() *cobra.Command {
+func blockersCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "blockers",
 		Short: "List the branches that many inputs reach and none has passed",
@@ -20,7 +18,7 @@ with the most code behind them first, and the values that each compares.`,
 	}
 	dir := workspaceFlag(cmd)
 	var b job.Blockers
-	cmd.Flags().StringVarP(&b.Name, "name", "S", "", "the campaign's `name`, if the workspace has several")
+	campaignFlag(cmd, &b.Name)
 	cmd.Flags().Uint16Var(&b.Top, "top", 20, "list `N` branches")
 	cmd.Flags().BoolVar(&b.JSON, "json", false, "print JSON")
 	cmd.RunE = func(*cobra.Command, []string) error { return b.Run(request(*dir, nil, nil)) }

@@ -4,11 +4,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"spotfuzz/internal/job"
+	"spotfuzz/internal/prepare"
 )
 
-func init() { commands = append(commands, newCminCommand) }
-
-func newCminCommand() *cobra.Command {
+func cminCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cmin [flags] INPUT... OUTPUT [-- PROGRAM ARGS...]",
 		Short: "Shrink a corpus while it keeps every edge",
@@ -19,16 +18,8 @@ Inputs that crash or hang are left out.`,
   spotfuzz cmin downloads seeds -- xmllint --nonet @@`,
 		Args: beforeDash(cobra.MinimumNArgs(2)),
 	}
-	dir := workspaceFlag(cmd)
 	edgesOnly := edgesOnlyFlag(cmd)
-	conditions := addConditions(cmd.Flags())
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		own, command := splitAtDash(cmd, args)
-		t, err := request(*dir, command, conditions).Borrow()
-		if err != nil {
-			return err
-		}
-		return job.Cmin(t, own[:len(own)-1], own[len(own)-1], *edgesOnly)
-	}
-	return cmd
+	return runOnTarget(cmd, prepare.Request.Borrow, func(t *prepare.Target, args []string) error {
+		return job.Cmin(t, args[:len(args)-1], args[len(args)-1], *edgesOnly)
+	})
 }

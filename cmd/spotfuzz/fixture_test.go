@@ -27,7 +27,7 @@ func TestStoredWorkspacesResumeWhole(t *testing.T) {
 			must(t, err)
 			queue, err := os.ReadDir(in.Path(workspace.Queue))
 			must(t, err)
-			if len(before.Seeds) != len(queue) || len(before.Bugs) != 1 || before.Seeds[0].Orig == "" || before.Seeds[0].RunTime == 0 {
+			if len(before.Seeds) != len(queue) || len(before.Bugs) != 1 || before.Seeds[0].Orig == "" || before.Seeds[0].RunTime == 0 || before.Seeds[0].Model < 0 {
 				t.Fatalf("got %d seeds of %d, and %d bugs; the seeds are %+v", len(before.Seeds), len(queue), len(before.Bugs), before.Seeds)
 			}
 			totals, err := w.Summaries()

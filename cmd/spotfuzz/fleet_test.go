@@ -162,7 +162,7 @@ func TestKubernetesJobHasRealFlags(t *testing.T) {
 		}
 	}
 	must(t, yaml.Unmarshal(text, &job))
-	args, cmd := job.Spec.Template.Spec.Containers[0].Args, newFuzzCommand()
+	args, cmd := job.Spec.Template.Spec.Containers[0].Args, fuzzCommand()
 	must(t, cmd.ParseFlags(args[1:]))
 	if args[0] != cmd.Name() || !slices.Contains(cmd.Flags().Args(), "@@") {
 		t.Errorf("the job runs %q", args)

@@ -11,9 +11,7 @@ import (
 	"spotfuzz/sched"
 )
 
-func init() { commands = append(commands, newFuzzCommand) }
-
-func newFuzzCommand() *cobra.Command {
+func fuzzCommand() *cobra.Command {
 	var f job.Fuzz
 	cmd := &cobra.Command{
 		Use:   "fuzz [flags] [-- PROGRAM ARGS...]",

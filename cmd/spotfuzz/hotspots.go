@@ -6,9 +6,7 @@ import (
 	"spotfuzz/internal/job"
 )
 
-func init() { commands = append(commands, newHotspotsCommand) }
-
-func newHotspotsCommand() *cobra.Command {
+func hotspotsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hotspots",
 		Short: "List the hottest edges, and each seed's ratios",
@@ -21,12 +19,10 @@ or that are slow (pt), and the multiplier that the spot schedule puts on its ene
 	}
 	dir := workspaceFlag(cmd)
 	var h job.Hotspots
-	cmd.Flags().StringVarP(&h.Name, "name", "S", "", "the campaign's `name`, if the workspace has several")
+	campaignFlag(cmd, &h.Name)
 	cmd.Flags().Uint16Var(&h.Top, "top", 10, "list `N` edges in each table")
 	cmd.Flags().BoolVar(&h.JSON, "json", false, "print JSON, with every edge")
 	cmd.Flags().StringVar(&h.PprofPath, "pprof", "", "also write a pprof profile to this `file`")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return h.Run(request(*dir, nil, nil))
-	}
+	cmd.RunE = func(*cobra.Command, []string) error { return h.Run(request(*dir, nil, nil)) }
 	return cmd
 }

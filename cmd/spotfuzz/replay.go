@@ -4,9 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"spotfuzz/internal/job"
+	"spotfuzz/internal/prepare"
 )
-
-func init() { commands = append(commands, replayCommand) }
 
 func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -18,15 +17,7 @@ on stderr how the program ended, with the stack and registers of a crash.`,
   spotfuzz replay --heap-check sample.bin -- ./parser @@`,
 		Args: beforeDash(cobra.ExactArgs(1)),
 	}
-	dir := workspaceFlag(cmd)
-	conditions := addConditions(cmd.Flags())
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		own, command := splitAtDash(cmd, args)
-		t, err := request(*dir, command, conditions).Original()
-		if err != nil {
-			return err
-		}
-		return job.Replay(t, own[0])
-	}
-	return cmd
+	return runOnTarget(cmd, prepare.Request.Original, func(t *prepare.Target, args []string) error {
+		return job.Replay(t, args[0])
+	})
 }

@@ -6,9 +6,7 @@ import (
 	"spotfuzz/internal/job"
 )
 
-func init() { commands = append(commands, newReportCommand) }
-
-func newReportCommand() *cobra.Command {
+func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report",
 		Short: "Write a campaign as one HTML page",
@@ -19,10 +17,11 @@ where the energy went, and the branches never taken. The page needs no other fil
 		Args: cobra.NoArgs,
 	}
 	dir := workspaceFlag(cmd)
-	name := cmd.Flags().StringP("name", "S", "", "the campaign's `name`, if the workspace has several")
+	var name string
+	campaignFlag(cmd, &name)
 	sync := fleetViewFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return job.Report(cmd.Context(), request(*dir, nil, nil), *name, *sync)
+		return job.Report(cmd.Context(), request(*dir, nil, nil), name, *sync)
 	}
 	return cmd
 }

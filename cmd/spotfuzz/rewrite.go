@@ -8,9 +8,7 @@ import (
 	"spotfuzz/internal/store/workspace"
 )
 
-func init() { commands = append(commands, newRewriteCommand) }
-
-func newRewriteCommand() *cobra.Command {
+func rewriteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rewrite [flags] PROGRAM",
 		Short: "Add coverage probes to a program and its libraries",

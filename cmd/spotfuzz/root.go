@@ -25,8 +25,13 @@ const (
 	exitCrash  = 3
 )
 
-// commands makes the subcommands. Each command's file adds its own.
-var commands []func() *cobra.Command
+// commands makes the subcommands.
+func commands() []*cobra.Command {
+	return []*cobra.Command{
+		rewriteCommand(), fuzzCommand(), statusCommand(), triageCommand(), replayCommand(), tminCommand(), cminCommand(),
+		showmapCommand(), hotspotsCommand(), blockersCommand(), reportCommand(), benchCommand(),
+	}
+}
 
 // user is the person at the terminal.
 var user = prepare.User{Note: console.Notef, Progress: console.Progress}
@@ -49,9 +54,7 @@ func run(args []string) int {
 	}
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(commands()...)
 	refuseUnknownTopics(root)
 	root.SetArgs(args)
 	err := root.Execute()

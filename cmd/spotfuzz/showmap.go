@@ -6,9 +6,7 @@ import (
 	"spotfuzz/internal/job"
 )
 
-func init() { commands = append(commands, newShowmapCommand) }
-
-func newShowmapCommand() *cobra.Command {
+func showmapCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "showmap [flags] INPUT [-- PROGRAM ARGS...]",
 		Short: "Print the edges that an input takes",

@@ -6,9 +6,7 @@ import (
 	"spotfuzz/internal/job"
 )
 
-func init() { commands = append(commands, newStatusCommand) }
-
-func newStatusCommand() *cobra.Command {
+func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show how the workspace's campaigns are doing",

@@ -4,11 +4,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"spotfuzz/internal/job"
+	"spotfuzz/internal/prepare"
 )
 
-func init() { commands = append(commands, newTminCommand) }
-
-func newTminCommand() *cobra.Command {
+func tminCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tmin [flags] INPUT OUTPUT [-- PROGRAM ARGS...]",
 		Short: "Shrink an input while it keeps its bug or its coverage",
@@ -19,18 +18,10 @@ Bytes whose values do not matter become '0'. Ctrl-C saves the best so far.`,
   spotfuzz tmin big.pcap small.pcap -- tcpdump -nr @@`,
 		Args: beforeDash(cobra.ExactArgs(2)),
 	}
-	dir := workspaceFlag(cmd)
 	edgesOnly := edgesOnlyFlag(cmd)
-	conditions := addConditions(cmd.Flags())
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		own, command := splitAtDash(cmd, args)
-		t, err := request(*dir, command, conditions).Borrow()
-		if err != nil {
-			return err
-		}
-		return job.Tmin(t, own[0], own[1], *edgesOnly)
-	}
-	return cmd
+	return runOnTarget(cmd, prepare.Request.Borrow, func(t *prepare.Target, args []string) error {
+		return job.Tmin(t, args[0], args[1], *edgesOnly)
+	})
 }
 
 func edgesOnlyFlag(cmd *cobra.Command) *bool {

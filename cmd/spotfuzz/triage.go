@@ -7,8 +7,6 @@ import (
 	"spotfuzz/internal/store/workspace"
 )
 
-func init() { commands = append(commands, triageCommand) }
-
 func triageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "triage [FILE|FOLDER...] [-- PROGRAM ARGS...]",

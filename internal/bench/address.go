@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -53,7 +54,10 @@ func underQemu(path, place string) (uint64, error) {
 	if codeSegment(file, addr) == nil {
 		return 0, fmt.Errorf("%s has no code at %q; %w", path, place, errNoPlace)
 	}
-	return loaded(file, addr), nil
+	if file.Type == elf.ET_DYN {
+		addr += qemuBase
+	}
+	return addr, nil
 }
 
 // findStub returns the entry of the procedure linkage table that calls an import, or 0.
@@ -81,13 +85,6 @@ func findStub(path, name string) uint64 {
 	return 0
 }
 
-func loaded(file *elf.File, addr uint64) uint64 {
-	if file.Type == elf.ET_DYN {
-		return qemuBase + addr
-	}
-	return addr
-}
-
 func codeSegment(file *elf.File, addr uint64) *elf.Prog {
 	for _, p := range file.Progs {
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && addr != 0 && addr-p.Vaddr < p.Filesz {
@@ -110,9 +107,8 @@ func findMain(file *elf.File) uint64 {
 
 // firstArgument returns the constant that is in rdi at the first call, or 0.
 func firstArgument(code []byte, pc uint64) (rdi uint64) {
-	const endbr64 = "\xf3\x0f\x1e\xfa" // which the decoder does not know
-	if len(code) >= 4 && string(code[:4]) == endbr64 {
-		code, pc = code[4:], pc+4
+	if rest, found := bytes.CutPrefix(code, []byte("\xf3\x0f\x1e\xfa")); found { // endbr64, which the decoder does not know
+		code, pc = rest, pc+4
 	}
 	for {
 		inst, err := x86asm.Decode(code, 64)

@@ -34,17 +34,17 @@ func (t *Target) takesAFLNet() bool {
 
 // aflnetCommand is the command of one trial in dir. The server is told to end after each input.
 func (b *bench) aflnetCommand(c Contender, t *Target, dir string) command {
-	socket, flags := t.delivery.Peer.Socket(), c.Flags
-	if !slices.Contains(flags, "-E") { // with no model of the server's states, it must be told to schedule by the queue
-		flags = append([]string{"-h", "1"}, flags...)
+	socket, own := t.delivery.Peer.Socket(), c.Flags
+	if !slices.Contains(own, "-E") { // with no model of the server's states, it must be told to schedule by the queue
+		own = append([]string{"-h", "1"}, own...)
 	}
 	return command{
 		dir: t.Dir,
-		env: []string{"AFL_NO_UI=1", "AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1", "AFL_SKIP_BIN_CHECK=1"},
+		env: append(aflEnv(), "AFL_SKIP_BIN_CHECK=1"),
 		args: slices.Concat([]string{
 			b.peers[aflnet], "-d", "-K", "-R", "-m", "none", "-t", "3000+", "-i", filepath.Join(dir, "seeds"), "-o", filepath.Join(dir, aflnetOutput),
 			"-N", fmt.Sprintf("%s://%v/%d", socket.Network(), socket.Peer().Addr(), socket.Peer().Port()), "-P", t.Protocol,
-		}, t.dictFlags(), flags, t.commandWith(filepath.Join((&workspace.Workspace{Dir: t.workspace}).TargetDir(), filepath.Base(t.program)))),
+		}, flags("-x", t.Dict), own, t.commandWith(filepath.Join(targetIn(t.workspace), filepath.Base(t.program)))),
 	}
 }
 

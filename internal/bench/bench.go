@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
+
+	"spotfuzz/internal/base/parallel"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,7 +43,6 @@ func (b *bench) budget() time.Duration { return time.Duration(b.Seconds) * time.
 type cell struct {
 	target    *Target
 	contender Contender
-	measure   measure
 	dir       string
 	missing   string // why it cannot run
 	failure   error  // what stopped its trials
@@ -51,8 +53,7 @@ type cell struct {
 // If trials failed or ctx ended, it returns both the results so far and an error.
 func Run(ctx context.Context, opts Options) (*Results, error) {
 	b := &bench{Options: opts, peers: findPeers()}
-	measures, err := b.check()
-	if err != nil {
+	if err := b.check(); err != nil {
 		return nil, err
 	}
 	lock, err := b.lock()
@@ -61,21 +62,19 @@ func Run(ctx context.Context, opts Options) (*Results, error) {
 	}
 	defer lock.Close()
 	var cells, runnable []*cell
-	for i, t := range b.Targets {
+	for _, t := range b.Targets {
 		b.Note("preparing %s", t.Name)
 		if err := b.prepare(ctx, t); err != nil {
 			return nil, err
 		}
-		if t.delivery.Serves { // which only preparing it has shown
-			if measures[i], err = b.chooseMeasure(t); err != nil {
-				return nil, err
-			}
+		if err := b.chooseMeasure(t); err != nil { // preparing may have shown a server
+			return nil, err
 		}
 		for _, contender := range b.Contenders {
 			if contender.program(t) == "" {
 				continue
 			}
-			c, err := b.newCell(t, contender, measures[i])
+			c, err := b.newCell(t, contender)
 			if err != nil {
 				return nil, err
 			}
@@ -95,46 +94,33 @@ func Run(ctx context.Context, opts Options) (*Results, error) {
 	if ctx.Err() != nil {
 		return results, errors.New("interrupted; the same command goes on from the trials that have finished")
 	}
-	for _, c := range cells {
-		if c.failure != nil {
-			return results, errors.New("some trials failed, as the table's notes say; the same command tries those again")
-		}
+	if slices.ContainsFunc(cells, func(c *cell) bool { return c.failure != nil }) {
+		return results, errors.New("some trials failed, as the table's notes say; the same command tries those again")
 	}
 	return results, nil
 }
 
-// check refuses all that can be refused before anything runs or is written,
-// and returns each target's measure.
-func (b *bench) check() (measures []measure, err error) {
-	var allowed unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
-		return nil, err
+// check refuses all that can be refused before anything runs or is written.
+func (b *bench) check() error {
+	allowed := parallel.AllowedCores()
+	if b.Jobs > len(allowed) {
+		return fmt.Errorf("-j %d needs as many cores, and this process may use %d", b.Jobs, len(allowed))
 	}
-	if b.Jobs > allowed.Count() {
-		return nil, fmt.Errorf("-j %d needs as many cores, and this process may use %d", b.Jobs, allowed.Count())
-	}
-	for core := 0; len(b.cores) < allowed.Count(); core++ {
-		if allowed.IsSet(core) {
-			b.cores = append(b.cores, core)
-		}
-	}
-	b.cores = b.cores[len(b.cores)-b.Jobs:] // the first cores serve the most interrupts
+	b.cores = allowed[len(allowed)-b.Jobs:] // the first cores serve the most interrupts
 	for _, t := range b.Targets {
 		if err := t.check(); err != nil {
-			return nil, err
+			return err
 		}
-		m, err := b.chooseMeasure(t)
-		if err != nil {
-			return nil, err
+		if err := b.chooseMeasure(t); err != nil {
+			return err
 		}
-		measures = append(measures, m)
 	}
 	for _, c := range b.Contenders {
 		if missing := b.peers.missing(c.needs()...); missing != "" {
 			b.Note("%s is left out: %s", c.Name, missing)
 		}
 	}
-	return measures, nil
+	return nil
 }
 
 func (b *bench) lock() (dir *os.File, err error) {
@@ -153,8 +139,8 @@ func (b *bench) lock() (dir *os.File, err error) {
 	return dir, nil
 }
 
-func (b *bench) newCell(t *Target, contender Contender, m measure) (*cell, error) {
-	c := &cell{target: t, contender: contender, measure: m, missing: b.peers.missing(contender.needs()...)}
+func (b *bench) newCell(t *Target, contender Contender) (*cell, error) {
+	c := &cell{target: t, contender: contender, missing: b.peers.missing(contender.needs()...)}
 	if c.missing != "" {
 		return c, nil
 	}

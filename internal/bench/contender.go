@@ -64,7 +64,7 @@ func ParseContenders(texts []string, targets []*Target) ([]Contender, error) {
 		words, err := shlex.Split(text)
 		var binary string
 		if err == nil && len(words) > 0 && strings.HasPrefix(words[0], Spotfuzz+"=") {
-			if binary, err = findBinary(strings.TrimPrefix(words[0], Spotfuzz+"=")); err != nil {
+			if binary, err = FindBinary(strings.TrimPrefix(words[0], Spotfuzz+"=")); err != nil {
 				return nil, fmt.Errorf("the contender %q: %w", text, err)
 			}
 			words[0] = Spotfuzz
@@ -80,7 +80,8 @@ func ParseContenders(texts []string, targets []*Target) ([]Contender, error) {
 	return contenders, nil
 }
 
-func findBinary(name string) (string, error) {
+// FindBinary finds a program as a shell does, and returns its absolute path.
+func FindBinary(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if err != nil {
 		return "", err
@@ -132,9 +133,8 @@ func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
 	cmd := command{dir: t.Dir, contains: c.Kind == Spotfuzz, args: []string{cmp.Or(c.Binary, b.Self), "fuzz"}}
 	inputs := t.ownFlags()
 	if c.Kind != Spotfuzz {
-		cmd.args, inputs = []string{b.peers[aflFuzz]}, t.inputFlags()
-		// The core is inherited; the rest are checks that need root to satisfy.
-		cmd.env = []string{"AFL_NO_UI=1", "AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1"}
+		cmd.args, inputs = []string{b.peers[aflFuzz]}, flags("-i", t.Seeds, "-x", t.Dict)
+		cmd.env = aflEnv()
 	}
 	if c.underQemu() {
 		cmd.args = append(cmd.args, "-Q")
@@ -142,9 +142,7 @@ func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
 	}
 	switch c.Kind {
 	case aflSource:
-		if t.CmpLog != "" {
-			cmd.args = append(cmd.args, "-c", t.CmpLog)
-		}
+		cmd.args = append(cmd.args, flags("-c", t.CmpLog)...)
 	case qemuQASan:
 		cmd.args, cmd.env = append(cmd.args, "-c", "0"), append(cmd.env, "AFL_USE_QASAN=1")
 		if t.fork < qemuBase { // its shadow lies there, so a position-independent program goes to a random place

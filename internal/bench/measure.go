@@ -39,7 +39,7 @@ type measure struct {
 }
 
 // chooseMeasure prefers the measures that are not our own.
-func (b *bench) chooseMeasure(t *Target) (measure, error) {
+func (b *bench) chooseMeasure(t *Target) error {
 	noSource := b.peers.missing(aflShowmap)
 	if t.Builds[measureSource] == "" {
 		noSource = "it has no source build; add one with --build source=PATH"
@@ -61,14 +61,16 @@ func (b *bench) chooseMeasure(t *Target) (measure, error) {
 		{measureOwn, "spotfuzz's own probes", "", []string{b.Self}},
 	} {
 		if m.name == b.Measure && m.missing != "" {
-			return measure{}, fmt.Errorf("cannot measure %s by %s: %s", t.Name, m.name, m.missing)
+			return fmt.Errorf("cannot measure %s by %s: %s", t.Name, m.name, m.missing)
 		}
 		if m.name == b.Measure || b.Measure == MeasureAuto && m.missing == "" {
 			key, err := digestOf(m.files...)
-			return measure{m.name, m.about, key}, err
+			t.measure = measure{m.name, m.about, key}
+			return err
 		}
 	}
-	return measure{name: measureNone}, nil
+	t.measure = measure{name: measureNone}
+	return nil
 }
 
 // firstSeen holds the time at which each edge was first reached.
@@ -104,13 +106,13 @@ func (b *bench) coverage(ctx context.Context, j job, scratch string) ([]int, err
 		}
 	}
 	seen := firstSeen{}
-	if j.measure.name == measureOwn {
+	if j.target.measure.name == measureOwn {
 		err = replayOwn(ctx, j.target, queue, seen)
 	} else {
 		err = b.replayShowmap(ctx, j, scratch, queue, seen)
 	}
 	if err == nil && len(seen) == 0 {
-		err = fmt.Errorf("%s saw no edge at all; see %s, or choose another --measure", j.measure.about, j.log())
+		err = fmt.Errorf("%s saw no edge at all; see %s, or choose another --measure", j.target.measure.about, j.log())
 	}
 	return seen.curve(b.budget()), err
 }
@@ -159,7 +161,7 @@ func (b *bench) replayShowmap(ctx context.Context, j job, scratch string, queue 
 	t := j.target
 	cmd := command{dir: t.Dir, args: []string{b.peers[aflShowmap], "-q", "-e", "-t", "1000",
 		"-i", instanceIn(j.dir()).Path(workspace.Queue), "-o", maps, "-H", filepath.Join(scratch, "replayed")}}
-	if j.measure.name == measureQemu {
+	if t.measure.name == measureQemu {
 		cmd.args = slices.Concat(cmd.args, []string{"-Q"}, t.commandWith(t.program))
 		cmd.env = append(b.peers.qemuEnv(t), entryEnv(t)...)
 	} else {

@@ -23,15 +23,9 @@ type peers map[string]string
 func findPeers() peers {
 	found := peers{}
 	for _, name := range []string{aflFuzz, aflShowmap, aflQemu} {
-		path, err := exec.LookPath(filepath.Join(os.Getenv("AFL_PATH"), name))
-		if err != nil {
-			path, err = exec.LookPath(name)
-		}
-		if err == nil {
-			path, err = filepath.Abs(path)
-		}
-		if err == nil {
-			found[name] = path
+		// One that is in neither place is reported missing.
+		if found[name], _ = FindBinary(filepath.Join(os.Getenv("AFL_PATH"), name)); found[name] == "" {
+			found[name], _ = FindBinary(name)
 		}
 	}
 	// AFLNet's program has the same name as AFL++'s, so only its own variable finds it.
@@ -70,6 +64,11 @@ func (p peers) version(name string) string {
 	}
 	out, _ := exec.Command(p[name], flag).CombinedOutput() // help ends with status 1
 	return string(versionNumber.Find(out))
+}
+
+// aflEnv leaves a peer on the core that it inherits, and turns off checks that only root could satisfy.
+func aflEnv() []string {
+	return []string{"AFL_NO_UI=1", "AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1"}
 }
 
 // qemuEnv makes AFL++'s QEMU mode cover the libraries that spotfuzz covers.

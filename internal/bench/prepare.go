@@ -112,16 +112,15 @@ func (t *Target) describe() error {
 	}
 	// A dictionary's name may end in @LEVEL.
 	dict, _, _ := strings.Cut(filepath.Base(t.Dict), "@")
-	inputs := slices.Concat([]string{t.program, t.Seeds}, t.libraries)
-	if t.CmpLog != "" {
-		inputs = append(inputs, t.CmpLog)
-	}
+	inputs := slices.Concat([]string{t.program, t.Seeds}, t.libraries, []string{t.CmpLog})
 	if t.Dict != "" {
 		inputs = append(inputs, filepath.Join(filepath.Dir(t.Dict), dict))
 	}
 	t.digest, err = digestOf(inputs...)
 	return err
 }
+
+func targetIn(dir string) string { return (&workspace.Workspace{Dir: dir}).TargetDir() }
 
 func instanceIn(dir string) workspace.Instance {
 	return (&workspace.Workspace{Dir: dir}).Instance(workspace.DefaultInstance)
@@ -137,7 +136,7 @@ func writeFile(path string, data []byte, mode os.FileMode) error {
 // digestOf hashes the contents of files and folders. For one file it is the file's SHA-256.
 func digestOf(paths ...string) (string, error) {
 	hash := sha256.New()
-	for _, root := range paths {
+	for _, root := range slices.DeleteFunc(paths, func(path string) bool { return path == "" }) {
 		root, err := filepath.EvalSymlinks(root)
 		if err != nil {
 			return "", err

@@ -112,7 +112,7 @@ func (b *bench) results(cells []*cell) (*Results, error) {
 	r := &Results{
 		Version: resultsVersion, Date: time.Now().UTC().Truncate(time.Second),
 		Command: safetext.Shell(append([]string{Spotfuzz}, os.Args[1:]...)...),
-		Trials:  b.Trials, Seconds: b.Seconds, Subject: b.Contenders[0].Name,
+		Trials:  b.Trials, Seconds: b.Seconds, Subject: b.Contenders[0].Name, Bugs: map[string]float64{},
 	}
 	if err := b.describeSetup(r); err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func (b *bench) results(cells []*cell) (*Results, error) {
 		table := TargetResult{Name: t.Name, Command: safetext.Shell(t.Command...), SHA256: sum, Libraries: t.libraries}
 		for _, c := range cells {
 			if c.target == t {
-				table.Measure = c.measure.about
+				table.Measure = t.measure.about
 				table.Rows = append(table.Rows, b.row(c))
 			}
 		}
@@ -135,7 +135,11 @@ func (b *bench) results(cells []*cell) (*Results, error) {
 	for _, c := range b.Contenders[1:] {
 		r.addOverall(c.Name)
 	}
-	r.addTotals()
+	for _, row := range r.rows {
+		if row.Bugs != nil {
+			r.Bugs[row.Contender] += row.Bugs.Median
+		}
+	}
 	r.addNotes()
 	return r, nil
 }
@@ -234,17 +238,26 @@ func (f *Figure) compare(subject *Figure) {
 	}
 }
 
-func (r *Results) addOverall(contender string) {
-	var speeds, edges []float64
+// rows yields every row, with its target.
+func (r *Results) rows(yield func(TargetResult, Row) bool) {
 	for _, t := range r.Targets {
 		for _, row := range t.Rows {
-			if row.Contender != contender || row.Speed == nil || row.Speed.Versus == nil || row.Speed.Versus.Ratio == 0 {
-				continue
+			if !yield(t, row) {
+				return
 			}
-			speeds = append(speeds, row.Speed.Versus.Ratio)
-			if row.Edges != nil {
-				edges = append(edges, row.Edges.Versus.Ratio)
-			}
+		}
+	}
+}
+
+func (r *Results) addOverall(contender string) {
+	var speeds, edges []float64
+	for _, row := range r.rows {
+		if row.Contender != contender || row.Speed == nil || row.Speed.Versus == nil || row.Speed.Versus.Ratio == 0 {
+			continue
+		}
+		speeds = append(speeds, row.Speed.Versus.Ratio)
+		if row.Edges != nil {
+			edges = append(edges, row.Edges.Versus.Ratio)
 		}
 	}
 	if len(speeds) == 0 {
@@ -255,17 +268,6 @@ func (r *Results) addOverall(contender string) {
 		overall.Edges = stats.GeoMean(edges)
 	}
 	r.Overall = append(r.Overall, overall)
-}
-
-func (r *Results) addTotals() {
-	r.Bugs = map[string]float64{}
-	for _, t := range r.Targets {
-		for _, row := range t.Rows {
-			if row.Bugs != nil {
-				r.Bugs[row.Contender] += row.Bugs.Median
-			}
-		}
-	}
 }
 
 // addNotes says what a reader must know before trusting the figures.
@@ -281,19 +283,17 @@ func (r *Results) addNotes() {
 	if r.Machine.Root {
 		note("These ran as root, which changes what some programs do; run as an ordinary user.")
 	}
-	for _, t := range r.Targets {
-		for _, row := range t.Rows {
-			switch {
-			case row.Command == "":
-				note("%s did not run: %s.", row.Contender, row.Problem)
-			case row.Problem != "":
-				note("%s on %s: %s.", row.Contender, t.Name, row.Problem)
-			case len(row.Trials) < r.Trials:
-				note("The bench was interrupted, so some rows have fewer than %d trials.", r.Trials)
-			}
-			if row.Speed != nil && row.Speed.Versus != nil && !row.Speed.Versus.Enough {
-				note("Too few trials, so no conclusion follows: a test needs at least 4 on each side.")
-			}
+	for t, row := range r.rows {
+		switch {
+		case row.Command == "":
+			note("%s did not run: %s.", row.Contender, row.Problem)
+		case row.Problem != "":
+			note("%s on %s: %s.", row.Contender, t.Name, row.Problem)
+		case len(row.Trials) < r.Trials:
+			note("The bench was interrupted, so some rows have fewer than %d trials.", r.Trials)
+		}
+		if row.Speed != nil && row.Speed.Versus != nil && !row.Speed.Versus.Enough {
+			note("Too few trials, so no conclusion follows: a test needs at least 4 on each side.")
 		}
 	}
 }

@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,11 +45,7 @@ func (p *progress) timeLeft(budget time.Duration) time.Duration {
 	if p.ran > 0 {
 		budget = max(budget, p.spent/time.Duration(p.ran))
 	}
-	longest := 0
-	for _, n := range p.left {
-		longest = max(longest, n)
-	}
-	return (budget * time.Duration(longest)).Round(time.Second)
+	return (budget * time.Duration(slices.Max(p.left))).Round(time.Second)
 }
 
 // runTrials runs every trial that is not done, until ctx ends.
@@ -78,11 +76,8 @@ func (b *bench) runLane(ctx context.Context, lane int, jobs []job, p *progress) 
 	pinErr := parallel.Pin(b.cores[lane])
 	for _, j := range jobs {
 		p.Lock()
-		err := j.failure
+		err := cmp.Or(j.failure, pinErr)
 		p.Unlock()
-		if err == nil {
-			err = pinErr
-		}
 		start := time.Now()
 		var trial *Trial
 		if err == nil {

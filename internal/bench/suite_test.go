@@ -21,7 +21,7 @@ func refusal(t *testing.T, text string) error {
 	}
 	targets, err := LoadSuite(path)
 	if err == nil {
-		_, err = (&bench{Options: Options{Targets: targets, Jobs: 1, Measure: measureNone}}).check()
+		err = (&bench{Options: Options{Targets: targets, Jobs: 1, Measure: measureNone}}).check()
 	}
 	return err
 }

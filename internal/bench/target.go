@@ -15,6 +15,7 @@ import (
 
 	"spotfuzz/internal/campaign/dict"
 	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/store/corpus"
 )
 
 // Target is a program to compare fuzzers on.
@@ -52,6 +53,7 @@ type Target struct {
 	loop      uint64   // where QEMU has Persistent, or 0
 	libraries []string // real paths of the libraries that spotfuzz covers
 	delivery  delivery.Delivery
+	measure   measure
 	workspace string // holds the rewritten program, for trials to copy
 	digest    string // of all in the target that bears on a trial
 }
@@ -116,12 +118,8 @@ func (t *Target) checkSeeds() error {
 	if _, err := os.ReadDir(t.Seeds); err != nil {
 		return fmt.Errorf("the seeds must be a folder: %w", err)
 	}
-	found := false
-	err := fs.WalkDir(os.DirFS(t.Seeds), ".", func(_ string, entry fs.DirEntry, err error) error {
-		found = found || err == nil && entry.Type().IsRegular()
-		return err
-	})
-	if err == nil && !found {
+	seeds, err := corpus.ListSeeds(t.Seeds)
+	if err == nil && len(seeds) == 0 {
 		return fmt.Errorf("%s holds no seed; add one, or name no folder to start from one space", t.Seeds)
 	}
 	return err
@@ -182,24 +180,17 @@ func (t *Target) commandWith(program string) []string {
 	return append([]string{"--", program}, t.Command[1:]...)
 }
 
-// inputFlags gives the seeds and the dictionary, in letters that all contenders share.
-func (t *Target) inputFlags() []string { return append([]string{"-i", t.Seeds}, t.dictFlags()...) }
-
-// ownFlags is inputFlags, and what only spotfuzz needs to be told.
+// ownFlags are spotfuzz's flags for the target.
 func (t *Target) ownFlags() []string {
-	flags := t.inputFlags()
-	if t.Port != "" {
-		flags = append(flags, "--port", t.Port)
-	}
-	if t.Function != "" {
-		flags = append(flags, "--function", t.Function)
-	}
-	return flags
+	return flags("-i", t.Seeds, "-x", t.Dict, "--port", t.Port, "--function", t.Function)
 }
 
-func (t *Target) dictFlags() []string {
-	if t.Dict == "" {
-		return nil
+// flags takes pairs of a flag and its value, and leaves out those whose value is empty.
+func flags(pairs ...string) (words []string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			words = append(words, pair...)
+		}
 	}
-	return []string{"-x", t.Dict}
+	return words
 }

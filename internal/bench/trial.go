@@ -52,12 +52,14 @@ const (
 	triagedFile = "triaged.json"
 )
 
-func (j job) edgesFile() string { return folderName("edges", j.measure.key, j.target.fork) + ".json" }
+func (j job) edgesFile() string {
+	return folderName("edges", j.target.measure.key, j.target.fork) + ".json"
+}
 
 // load returns the trial if all its steps are done.
 func (j job) load() *Trial {
 	trial := new(Trial)
-	if j.read(triagedFile, trial) && (j.measure.name == measureNone || j.read(j.edgesFile(), &trial.Edges)) {
+	if j.read(triagedFile, trial) && (j.target.measure.name == measureNone || j.read(j.edgesFile(), &trial.Edges)) {
 		return trial
 	}
 	return nil
@@ -99,7 +101,7 @@ func (b *bench) runTrial(ctx context.Context, j job, core int) (*Trial, error) {
 	if err := j.once(triagedFile, trial, func() error { return b.triage(j, trial) }); err != nil {
 		return nil, err
 	}
-	if j.measure.name == measureNone {
+	if j.target.measure.name == measureNone {
 		return trial, nil
 	}
 	return trial, j.once(j.edgesFile(), &trial.Edges, func() (err error) {
@@ -122,7 +124,7 @@ func (b *bench) fuzz(ctx context.Context, j job, scratch string, trial *Trial) e
 		return err
 	}
 	// The copy of the rewritten program is large, and is made again on demand.
-	defer os.RemoveAll((&workspace.Workspace{Dir: j.dir()}).TargetDir())
+	defer os.RemoveAll(targetIn(j.dir()))
 	cmd := b.fuzzCommand(j.contender, j.target, j.dir())
 	cmd.env = append(cmd.env, "AFL_TMPDIR="+scratch)
 	limit := b.budget() + startAllowance

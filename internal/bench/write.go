@@ -100,13 +100,11 @@ func (r *Results) grid() [][]string {
 		return main + " (" + detail + ")"
 	}
 	grid := [][]string{{"target", "contender", "runs/s", "speed ratio", "edges", "edge ratio", "bugs", "first crash", "catch-up"}}
-	for _, t := range r.Targets {
-		for _, row := range t.Rows {
-			grid = append(grid, []string{t.Name, row.Contender,
-				both(row.Speed.String(), row.Speed.Interval()), both(row.Speed.Ratio(), row.Speed.Test()),
-				both(row.Edges.String(), row.Edges.Interval()), both(row.Edges.Ratio(), row.Edges.Test()),
-				both(row.Bugs.String(), row.Bugs.Interval()), row.Crash(), row.CatchUp.String()})
-		}
+	for t, row := range r.rows {
+		grid = append(grid, []string{t.Name, row.Contender,
+			both(row.Speed.String(), row.Speed.Interval()), both(row.Speed.Ratio(), row.Speed.Test()),
+			both(row.Edges.String(), row.Edges.Interval()), both(row.Edges.Ratio(), row.Edges.Test()),
+			both(row.Bugs.String(), row.Bugs.Interval()), row.Crash(), row.CatchUp.String()})
 	}
 	for _, o := range r.Overall {
 		if o.Targets > 1 {
@@ -218,21 +216,19 @@ func csvText(s string) string {
 // csv has a line for each trial.
 func (r *Results) csv() ([]byte, error) {
 	records := [][]string{{"target", "contender", "trial", "core", "seconds", "execs", "execs_per_second", "queue", "edges", "measure", "bugs", "first_crash_seconds"}}
-	for _, t := range r.Targets {
-		for _, row := range t.Rows {
-			for _, trial := range row.Trials {
-				var edges, firstCrash string
-				if trial.Edges != nil {
-					edges = strconv.Itoa(trial.Edges[curveSteps])
-				}
-				if trial.FirstCrash != nil {
-					firstCrash = fmt.Sprintf("%.3f", *trial.FirstCrash)
-				}
-				records = append(records, []string{csvText(t.Name), csvText(row.Contender),
-					strconv.Itoa(trial.Number), strconv.Itoa(trial.Core), fmt.Sprintf("%.3f", trial.Seconds),
-					strconv.FormatUint(trial.Execs, 10), fmt.Sprintf("%.1f", trial.rate()), strconv.Itoa(trial.Queue),
-					edges, t.Measure, strconv.Itoa(trial.Bugs), firstCrash})
+	for t, row := range r.rows {
+		for _, trial := range row.Trials {
+			var edges, firstCrash string
+			if trial.Edges != nil {
+				edges = strconv.Itoa(trial.Edges[curveSteps])
 			}
+			if trial.FirstCrash != nil {
+				firstCrash = fmt.Sprintf("%.3f", *trial.FirstCrash)
+			}
+			records = append(records, []string{csvText(t.Name), csvText(row.Contender),
+				strconv.Itoa(trial.Number), strconv.Itoa(trial.Core), fmt.Sprintf("%.3f", trial.Seconds),
+				strconv.FormatUint(trial.Execs, 10), fmt.Sprintf("%.1f", trial.rate()), strconv.Itoa(trial.Queue),
+				edges, t.Measure, strconv.Itoa(trial.Bugs), firstCrash})
 		}
 	}
 	var out bytes.Buffer

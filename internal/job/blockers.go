@@ -23,7 +23,7 @@ type Blockers struct {
 	JSON bool
 }
 
-// Run profiles the seeds that the campaign has not, and prints the list.
+// Run profiles the seeds that have no profile yet, and prints the list.
 func (b Blockers) Run(r prepare.Request) error {
 	t, err := r.Prepared()
 	if err != nil {
@@ -32,11 +32,7 @@ func (b Blockers) Run(r prepare.Request) error {
 	if !t.Selected.Can().Tables {
 		return fmt.Errorf("cannot list blockers: %w", errNoAddresses)
 	}
-	in, err := t.Choose(b.Name)
-	if err != nil {
-		return err
-	}
-	history, err := t.Runner.History(in, math.MaxInt)
+	_, history, err := t.Runner.History(b.Name, math.MaxInt)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/run/delivery"
-	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target/input"
 )
@@ -38,10 +37,7 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 	defer converted.Remove()
 	files = converted.Paths
 	t.Builds.Cover(files)
-	if err := t.Prepare(); err != nil {
-		return err
-	}
-	executor, err := executors.Start(t.Selected.Name(), t.Config())
+	executor, err := t.Start()
 	if err != nil {
 		return err
 	}

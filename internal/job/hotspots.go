@@ -18,17 +18,13 @@ type Hotspots struct {
 	PprofPath string
 }
 
-// Run profiles the seeds that the campaign has not, and prints the list.
+// Run profiles the seeds that have no profile yet, and prints the list.
 func (h Hotspots) Run(r prepare.Request) error {
 	t, err := r.Prepared()
 	if err != nil {
 		return err
 	}
-	in, err := t.Choose(h.Name)
-	if err != nil {
-		return err
-	}
-	history, err := t.Runner.History(in, math.MaxInt)
+	in, history, err := t.Runner.History(h.Name, math.MaxInt)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func Report(ctx context.Context, r prepare.Request, name, syncURL string) error 
 	if err := t.Prepare(); err != nil {
 		return err
 	}
-	if c.History, err = t.Runner.History(c.Instance, reportBacklog); err != nil {
+	if _, c.History, err = t.Runner.History(name, reportBacklog); err != nil {
 		return err
 	}
 	if c.Savings, err = measureSavings(t, c.Instance, c.History.Seeds); err != nil {

@@ -21,7 +21,7 @@ const (
 
 // measureSavings times a sample of a campaign's seeds with shortcuts and without. It returns nil if the campaign took none.
 func measureSavings(t *prepare.Target, in workspace.Instance, seeds []corpus.Seed) (_ *heat.Savings, err error) {
-	if stats, _ := in.Stats(); stats["shortcuts"] != "on" || !t.Selected.Can().Shortcuts { // with none, the answer is no
+	if stats, _ := in.Stats(); stats["shortcuts"] != "on" || !t.Selected.Can().Shortcuts {
 		return nil, nil
 	}
 	config := t.Config()

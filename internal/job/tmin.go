@@ -15,7 +15,6 @@ import (
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/run/delivery"
-	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage"
@@ -94,10 +93,7 @@ func shrinkInput(ctx context.Context, t *prepare.Target, form input.Form, in inp
 	case want.Status == exec.TimedOut:
 		kept = "time-out"
 	default:
-		if err := t.Prepare(); err != nil {
-			return in, "", err
-		}
-		executor, err := executors.Start(t.Selected.Name(), t.Config())
+		executor, err := t.Start()
 		if err != nil {
 			return in, "", err
 		}

@@ -57,15 +57,17 @@ func (r Runner) Profile(paths []string, use func(i int, edges []exec.EdgeTime, r
 	return nil
 }
 
-// History loads a campaign, and profiles the seeds that have no profile yet. After
+// History loads the named campaign, and profiles the seeds that have no profile yet. After
 // limit of them, it takes only those that brought a new edge.
-func (r Runner) History(in workspace.Instance, limit int) (*corpus.History, error) {
-	history, err := corpus.Load(in)
+func (r Runner) History(name string, limit int) (in workspace.Instance, history *corpus.History, err error) {
+	if in, err = r.w.Choose(name); err == nil {
+		history, err = corpus.Load(in)
+	}
 	if err != nil {
-		return nil, err
+		return in, nil, err
 	}
 	if len(history.Seeds) == 0 {
-		return nil, fmt.Errorf("the queue in %s is empty; run `spotfuzz fuzz` first", in.Dir)
+		return in, nil, fmt.Errorf("the queue in %s is empty; run `spotfuzz fuzz` first", in.Dir)
 	}
 	if history.Target != r.Identity() {
 		history.ForgetProfiles()
@@ -77,5 +79,5 @@ func (r Runner) History(in workspace.Instance, limit int) (*corpus.History, erro
 			missing, paths = append(missing, i), append(paths, seed.Path)
 		}
 	}
-	return history, r.Profile(paths, func(i int, edges []exec.EdgeTime, _ exec.Result) { history.AddProfile(missing[i], edges) })
+	return in, history, r.Profile(paths, func(i int, edges []exec.EdgeTime, _ exec.Result) { history.AddProfile(missing[i], edges) })
 }

@@ -32,7 +32,7 @@ func ParseCores(text string, n int) (Cores, error) {
 		return Cores{}, fmt.Errorf("%q is not a core's number, auto or none", text)
 	}
 	var c Cores
-	allowed := allowedCores()
+	allowed := AllowedCores()
 	for core := int(first); core < int(first)+n; core++ {
 		if !slices.Contains(allowed, core) {
 			return c, fmt.Errorf("core %d is not one that this process may use, which are %v", core, allowed)
@@ -42,7 +42,8 @@ func ParseCores(text string, n int) (Cores, error) {
 	return c, nil
 }
 
-func allowedCores() (cores []int) {
+// AllowedCores lists those that this process may use.
+func AllowedCores() (cores []int) {
 	var allowed unix.CPUSet
 	_ = unix.SchedGetaffinity(0, &allowed) // with none known, nothing is pinned
 	for core := 0; len(cores) < allowed.Count(); core++ {
@@ -62,7 +63,7 @@ func ClaimCores(wish Cores, n int) (cores []int, release func()) {
 			_ = lock.Close()
 		}
 	}
-	candidates := allowedCores()
+	candidates := AllowedCores()
 	// Whoever gave us no more cores than workers has done the choosing.
 	chosen := wish.Fixed != nil || len(candidates) <= n
 	switch {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestCoresFollowTheUser(t *testing.T) {
-	allowed := allowedCores()
+	allowed := AllowedCores()
 	last := allowed[len(allowed)-1]
 	for text, want := range map[string][]int{"none": nil, strconv.Itoa(last): {last}} {
 		wish, err := ParseCores(text, 1)
@@ -29,7 +29,7 @@ func TestCoresFollowTheUser(t *testing.T) {
 
 // The load stands for another container's campaigns: it is bound to the core, and boundCores cannot see it.
 func TestABusyCoreComesLast(t *testing.T) {
-	allowed := allowedCores()
+	allowed := AllowedCores()
 	if len(allowed) < 2 {
 		t.Skip("there is only one core")
 	}

@@ -11,7 +11,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -53,9 +52,11 @@ func run(o options, args []string) error {
 	if o.dir, err = filepath.Abs(o.dir); err != nil {
 		return err
 	}
-	fuzzers, err := findFuzzers(args[1:])
-	if err != nil {
-		return err
+	fuzzers := args[1:]
+	for i := range fuzzers {
+		if fuzzers[i], err = bench.FindBinary(fuzzers[i]); err != nil {
+			return err
+		}
 	}
 	results := make([][]result, len(targets))
 	var group errgroup.Group
@@ -70,18 +71,4 @@ func run(o options, args []string) error {
 		})
 	}
 	return errors.Join(group.Wait(), tabulate(os.Stdout, results, o.against))
-}
-
-func findFuzzers(names []string) (paths []string, err error) {
-	for _, name := range names {
-		path, err := exec.LookPath(name)
-		if err == nil {
-			path, err = filepath.Abs(path)
-		}
-		if err != nil {
-			return nil, err
-		}
-		paths = append(paths, path)
-	}
-	return paths, nil
 }

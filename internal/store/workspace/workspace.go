@@ -33,9 +33,6 @@ const (
 	targetDir    = "target"
 )
 
-// ErrNoProgram is wrapped by Open's error for a folder that is not yet a workspace.
-var ErrNoProgram = errors.New("no program has been chosen")
-
 // Settings is what a workspace remembers, so that later commands need no flags.
 // The fields with no key here are stored through storedSettings.
 type Settings struct {
@@ -104,7 +101,7 @@ type Workspace struct {
 func Open(dir string) (*Workspace, error) {
 	w, err := OpenOrNew(dir)
 	if err == nil && w.Program.Path == "" {
-		return nil, fmt.Errorf("%w in %s; run `spotfuzz rewrite PROGRAM` first, or name another workspace with -o", ErrNoProgram, dir)
+		return nil, fmt.Errorf("no program has been chosen in %s; run `spotfuzz rewrite PROGRAM` first, or name another workspace with -o", dir)
 	}
 	return w, err
 }

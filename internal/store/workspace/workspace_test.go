@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -22,7 +21,7 @@ func TestRemembersTheProgram(t *testing.T) {
 	t.Chdir(t.TempDir())
 	check(t, os.WriteFile("real", nil, 0o755))
 	check(t, os.Symlink("real", "alias"))
-	if _, err := Open("out"); !errors.Is(err, ErrNoProgram) {
+	if _, err := Open("out"); err == nil || !strings.Contains(err.Error(), "no program has been chosen") {
 		t.Fatal(err)
 	}
 	w, err := OpenOrNew("out")
