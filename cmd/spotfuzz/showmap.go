@@ -12,7 +12,7 @@ func showmapCommand() *cobra.Command {
 		Short: "Print the edges that an input takes",
 		Long: `Print an "edge:count" line, with the exact count, for each edge that INPUT takes.
 For a folder of inputs, or a workspace, the counts are summed. Under ptrace a count
-stops at 128, and under afl-qemu-trace it has 8 bits.`,
+stops at 128.`,
 		Example: `  spotfuzz showmap sample.elf -- readelf -a @@
   spotfuzz showmap --drcov queue.drcov spotfuzz-out    # for Ghidra and IDA`,
 		Args: beforeDash(cobra.ExactArgs(1)),

@@ -55,10 +55,7 @@ func (s Selection) announce() error {
 	}
 	e, err := emulator.Find(s.w.Program)
 	if err != nil {
-		return nil // the executor reports this, unless it has AFL++'s QEMU
-	}
-	if slow := e.Slow(); slow != "" {
-		s.user.Note("warning: %s", slow)
+		return err
 	}
 	return e.CheckLoads(s.w.Program)
 }

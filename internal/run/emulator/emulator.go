@@ -16,9 +16,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/symbols"
-	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/run/startup"
 )
 
 //go:generate go run spotfuzz/internal/dev/cbuild shared plugin.elf plugin/*.c
@@ -73,15 +71,6 @@ type Emulator struct {
 const oldestQEMU = 7
 
 const advice = "install version 7 or later (Debian and Ubuntu: apt install qemu-user)"
-
-// Slow says why runs are slow and what to install, or is empty if this QEMU loads the plugin.
-func (e *Emulator) Slow() string {
-	if e.api != 0 {
-		return ""
-	}
-	return e.path + " loads no plugin, so it is started anew for each input and its log is read, at about ten runs a second. " +
-		"For full speed put a dynamically linked QEMU first on PATH: Debian 12's qemu-user, or one configured with --enable-plugins"
-}
 
 // pluginAPI is a version of the plugin interface that a release of QEMU accepts.
 func pluginAPI(major, minor int) int {
@@ -180,6 +169,12 @@ const ownMemoryMB = 512
 func Program(p exec.Program) exec.Program {
 	if p.MemoryMB > 0 {
 		p.MemoryMB += ownMemoryMB
+		if file, err := elf.Open(p.Path); err == nil {
+			if file.Class == elf.ELFCLASS32 { // QEMU reserves all that such a guest can address
+				p.MemoryMB += 4 << 10
+			}
+			_ = file.Close() // it was only read
+		}
 	}
 	return p
 }
@@ -207,26 +202,5 @@ func (e *Emulator) options(settings ...string) (launch.Options, error) {
 	for _, setting := range append(settings, "API="+strconv.Itoa(e.api), "RUNTIME="+strings.Join(symbols.RuntimeLibraries, " ")+" ") {
 		o.Env = append(o.Env, "SPOTFUZZ_QEMU_"+setting)
 	}
-	return o, err
-}
-
-// Serve says how to start p with AFL's fork server. With exact set, it keeps
-// 64-bit counts in place of the 8-bit counters.
-func (e *Emulator) Serve(p exec.Program, exact bool) (launch.Options, error) {
-	var calls []byte
-	for _, class := range startup.Classes(e.machine) {
-		calls = append(calls, '0'+byte(class))
-	}
-	settings := []string{"CALLS=" + string(calls), "INPUT=" + delivery.For(p).FileName}
-	if delivery.For(p).Early {
-		settings = append(settings, "ARGUMENT=1")
-	}
-	// Elsewhere a block's address is not all that QEMU needs to know of it, as with ARM's Thumb.
-	if e.machine == elf.EM_X86_64 || e.machine == elf.EM_AARCH64 {
-		settings = append(settings, "WARM=1")
-	}
-	// Both values have one length, so that the guest's stack, and its edges, are the same.
-	o, err := e.options(append(settings, "EXACT="+map[bool]string{false: "0", true: "1"}[exact])...)
-	o.Room = true
 	return o, err
 }

@@ -9,7 +9,6 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors/ptrace"
-	"spotfuzz/internal/run/executors/qemu"
 	"spotfuzz/internal/run/forkserver"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
@@ -35,7 +34,7 @@ var kinds = []kind{
 	{Snapshot, forkserver.StartSnapshot, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Snapshots: true, Shortcuts: true}},
 	{Fork, forkserver.StartFork, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true}},
 	{Ptrace, ptrace.Start, exec.Abilities{Tables: true}},
-	{Qemu, qemu.Start, exec.Abilities{Emulated: true}},
+	{Qemu, forkserver.StartEmulated, exec.Abilities{Emulated: true, Simulated: true, Snapshots: true}},
 }
 
 func find(name string) (kind, bool) {

@@ -119,7 +119,6 @@ func TestFallbacksRepeatThemselves(t *testing.T) {
 
 func TestMissingQEMU(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	t.Setenv("AFL_PATH", "")
 	_, err := executors.Start(executors.Qemu, exec.Config{Program: exec.Program{Path: "/bin/true", Args: []string{"true"}}})
 	if err == nil || !strings.Contains(err.Error(), "apt install qemu-user") {
 		t.Error(err)

@@ -16,7 +16,7 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// agent is our side of the memory shared with the simulated kernel. A nil one has nothing to tell.
+// agent is our side of the memory shared with the simulated kernel.
 type agent struct {
 	segment segment
 	shared  *abi.Shared
@@ -87,6 +87,7 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 func (a *agent) restart(in input.Input) {
 	a.shared.Setup = a.setup
 	a.shared.Notes.SpinCount, a.shared.Notes.SiteCount = 0, 0
+	a.shared.Notes.Translations = abi.Translations{}
 	a.load([]input.Input{in})
 }
 
@@ -108,7 +109,7 @@ func (a *agent) load(inputs []input.Input) int {
 
 // shed frees the pages that a long input has filled, after its run.
 func (a *agent) shed() {
-	if a != nil && a.shared.Batch[0].Size > batchRoom && !a.keepsPages {
+	if a.shared.Batch[0].Size > batchRoom && !a.keepsPages {
 		_ = unix.Madvise(a.shared.Inputs[batchRoom:], unix.MADV_REMOVE) // it only saves memory
 	}
 }
@@ -118,30 +119,28 @@ func (a *agent) detail(index int) int { return int(a.shared.Outcomes[index].Stat
 
 // forget drops what earlier runs have noted of the things that are wanted of the next.
 func (a *agent) forget(want exec.Want) {
-	if a != nil && want&exec.Replies != 0 {
+	if want&exec.Replies != 0 {
 		a.shared.Replies.Size = 0
 	}
-	if a != nil && want&exec.Calls != 0 {
+	if want&exec.Calls != 0 {
 		clear(a.shared.Notes.Kinds[:])
 	}
 }
 
 // tell adds what has been noted of them since.
 func (a *agent) tell(want exec.Want, response *exec.Response) {
-	if a != nil && want&exec.Replies != 0 {
+	if want&exec.Replies != 0 {
 		kept := &a.shared.Replies
 		response.Replies = kept.Text[:min(int(kept.Size), len(kept.Text))] // the program can spoil the size
 	}
-	if a != nil && want&exec.Calls != 0 {
+	if want&exec.Calls != 0 {
 		response.Calls = a.shared.Notes.Kinds
 	}
 }
 
 // takeFault returns the last instruction that has faulted since it was last called, or 0.
 func (a *agent) takeFault() (addr uint64) {
-	if a != nil {
-		addr, a.shared.Notes.FaultAt = a.shared.Notes.FaultAt, 0
-	}
+	addr, a.shared.Notes.FaultAt = a.shared.Notes.FaultAt, 0
 	return addr
 }
 

@@ -24,10 +24,13 @@ func (s *server) fork(in input.Input, warm bool) (exec.Result, error) {
 		if s.talksForReal() {
 			return s.talkForReal(in)
 		}
+		if !s.translate() {
+			continue
+		}
 		if err := s.deliver(in); err != nil {
 			return exec.Result{}, err
 		}
-		began := time.Now()
+		began, translated := time.Now(), s.translations().Nanos
 		status, overdue, err := s.link.fork(warm, s.timeout)
 		switch {
 		case errors.Is(err, errFork): // another worker's run may have used up the processes, or the memory
@@ -59,6 +62,7 @@ func (s *server) fork(in input.Input, warm bool) (exec.Result, error) {
 		}
 		result := launch.Judge(s.program, status, overdue)
 		result.Duration = time.Since(began)
+		result.Duration -= time.Duration(min(s.translations().Nanos-translated, uint64(result.Duration)))
 		return result, nil
 	}
 }

@@ -45,7 +45,7 @@ var libcModule = regexp.MustCompile(`^/[\w/.+-]+/lib(nss_\w+|gcc_s)[\w.-]*$`)
 // morePreloaded returns all that the program is to start with, if a run has made glibc load another
 // name service or its unwinder. Loading one takes ten times as long as a typical run.
 func (a *agent) morePreloaded() []string {
-	if a == nil || a.shared.Notes.Module[0] == 0 {
+	if a.shared.Notes.Module[0] == 0 {
 		return nil
 	}
 	path := unix.ByteSliceToString(a.shared.Notes.Module[:])

@@ -26,14 +26,14 @@ type link struct {
 	afl *aflProtocol
 }
 
-// connect launches a program that reads its commands from commandFD, and replies on the next descriptor.
-func connect(launcher *launch.Launcher, options launch.Options, commandFD int) (l *link, err error) {
+// connect launches a program with its pipes.
+func connect(launcher *launch.Launcher, options launch.Options) (l *link, err error) {
 	l = new(link)
 	theirs := map[int]*os.File{}
 	var failures [3]error
-	l.commands, theirs[commandFD], failures[0] = newPipe(true)
+	l.commands, theirs[abi.CommandFD], failures[0] = newPipe(true)
 	l.workerCommands, theirs[abi.WorkerFD], failures[1] = newPipe(true)
-	l.replies, theirs[commandFD+1], failures[2] = newPipe(false)
+	l.replies, theirs[abi.ReplyFD], failures[2] = newPipe(false)
 	if err = errors.Join(failures[:]...); err == nil {
 		files := maps.Clone(theirs)
 		maps.Copy(files, options.Files)
@@ -66,7 +66,7 @@ func (l *link) greet(limit time.Duration) (err error) {
 		return err
 	}
 	l.afl = &aflProtocol{link: l}
-	return l.afl.greet(uint32(hello.Kind))
+	return nil
 }
 
 func (l *link) send(command abi.Command) error { return l.commands.send(bytesOf(&command)) }

@@ -35,14 +35,8 @@ func newSetup(cfg exec.Config, manifest *target.Manifest, build abi.Build) (setu
 			return setup, fmt.Errorf("%s %s: %w", flag, entry, err)
 		}
 	}
-	for _, f := range cfg.Expected {
-		if f.Signal < 1 || int(f.Signal) >= len(setup.ExpectedDeaths) {
-			return setup, fmt.Errorf("the workspace expects a fault with signal %d, which no fault has", f.Signal)
-		}
-		setup.ExpectedDeaths[f.Signal] = uint8(min(cfg.Expected.Children(f.Signal), math.MaxUint8))
-		if f.Handled {
-			setup.ExpectedJumps |= 1 << (f.Signal - 1)
-		}
+	if err := expectFaults(&setup, cfg.Expected); err != nil {
+		return setup, err
 	}
 	if cfg.Shortcuts && HasShortcuts(manifest) {
 		setup.Shortcuts = 1
@@ -56,6 +50,19 @@ func newSetup(cfg exec.Config, manifest *target.Manifest, build abi.Build) (setu
 		}
 	}
 	return setup, nil
+}
+
+func expectFaults(setup *abi.Setup, expected exec.ExpectedFaults) error {
+	for _, f := range expected {
+		if f.Signal < 1 || int(f.Signal) >= len(setup.ExpectedDeaths) {
+			return fmt.Errorf("the workspace expects a fault with signal %d, which no fault has", f.Signal)
+		}
+		setup.ExpectedDeaths[f.Signal] = uint8(min(expected.Children(f.Signal), math.MaxUint8))
+		if f.Handled {
+			setup.ExpectedJumps |= 1 << (f.Signal - 1)
+		}
+	}
+	return nil
 }
 
 // findPoint resolves [MODULE+]ADDR or [MODULE+]NAME to the start of its basic block.

@@ -45,7 +45,10 @@ func (r *realRuns) run(s *server, in input.Input, call int) (exec.Result, error)
 		if err := twin.share(s.agent.setup, s.agent.programs, nil); err != nil {
 			return exec.Result{}, errors.Join(err, launcher.Close())
 		}
-		twin.agent.first = s.agent.first
+		twin.agent.first, twin.agent.shared.Guest = s.agent.first, s.agent.shared.Guest
+		if s.guest != nil {
+			twin.guest = &guest{qemu: s.guest.qemu}
+		}
 		twin.leaveSimulation("")
 		r.twin = twin
 	}
@@ -69,17 +72,26 @@ func (s *server) leaveSimulation(cause string) {
 	s.stop()
 	s.simulated = false
 	s.real.explain(cause)
-	s.options.File, s.options.Files = s.agent.programs[1], nil
 	s.options.Private = true
+	switch {
+	case s.guest == nil:
+		s.options.File, s.options.Files = s.agent.programs[1], nil
+	case s.talksForReal():
+		s.agent.setup.GuestKernel = abi.GuestRealOnce
+	default:
+		s.agent.setup.GuestKernel = abi.GuestRealForks
+	}
 }
 
 // talksForReal reports whether each run is a process of its own, since the program would never end by itself.
 func (s *server) talksForReal() bool {
-	return s.agent != nil && !s.simulated && s.launcher.Delivery.Serves
+	return !s.simulated && s.launcher.Delivery.Serves
 }
 
 func (s *server) talkForReal(in input.Input) (exec.Result, error) {
-	s.agent.shared.Setup = abi.Setup{} // with no agent, a breakpoint would be a crash
+	if s.agent.restart(in); s.guest == nil {
+		s.agent.shared.Setup = abi.Setup{} // with no agent, a breakpoint would be a crash
+	}
 	outcome, err := s.launcher.Run(s.options, in, max(s.timeout, time.Second))
 	return outcome.Result, err
 }

@@ -26,9 +26,10 @@ type server struct {
 	log     log
 	edges   int // how many counters the log has, if any
 
-	agent     *agent // nil unless the program is rewritten
-	link      *link  // nil while the program is down
-	simulated bool   // the agent serves the program's system calls, and gives it its input
+	agent     *agent
+	guest     *guest
+	link      *link // nil while the program is down
+	simulated bool  // the agent serves the program's system calls, and gives it its input
 	startUp   time.Duration
 	real      realRuns
 }
@@ -74,9 +75,6 @@ func (s *server) ready(in input.Input) error {
 	if s.link != nil || s.talksForReal() {
 		return nil
 	}
-	if s.agent == nil {
-		return s.start(abi.AFLCommandFD)
-	}
 	a := s.agent
 	if a.first != nil {
 		in = s.launcher.Delivery.Parse(a.first)
@@ -89,7 +87,7 @@ func (s *server) ready(in input.Input) error {
 		return err
 	}
 	a.restart(in)
-	switch err := s.start(abi.CommandFD); {
+	switch err := s.checkGuest(s.start()); {
 	case err != nil:
 		if err := s.startOtherwise(err); err != nil {
 			return err
@@ -106,9 +104,9 @@ func (s *server) ready(in input.Input) error {
 }
 
 // start launches the program and waits for its server's hello.
-func (s *server) start(commandFD int) (err error) {
+func (s *server) start() (err error) {
 	began := time.Now()
-	if s.link, err = connect(s.launcher, s.options, commandFD); err != nil {
+	if s.link, err = connect(s.launcher, s.options); err != nil {
 		return err
 	}
 	err = s.link.greet(10*s.timeout + grace)

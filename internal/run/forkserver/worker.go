@@ -28,7 +28,7 @@ func (w worker) run(r *exec.Request, inputs []input.Input, alone bool) (int, abi
 	if err := s.ready(inputs[0]); err != nil {
 		return 0, 0, err
 	}
-	if s.link == nil || !s.link.hasWorker {
+	if w.renew(); s.link == nil || !s.link.hasWorker {
 		if err := w.start(inputs[0]); err != nil {
 			return 0, 0, fmt.Errorf("%w: %w", errNoWorker, err)
 		}
@@ -44,6 +44,7 @@ func (w worker) run(r *exec.Request, inputs []input.Input, alone bool) (int, abi
 		progress.FullPath = 1
 	}
 	stop := abi.StopDied
+	defer w.noteWaste(*s.translations())
 	if s.link.workerCommands.send(bytesOf(&command)) == nil {
 		stop = w.await(progress)
 	} else {
@@ -73,7 +74,7 @@ func (w worker) start(in input.Input) error {
 		return fmt.Errorf("the program has over %d edges", abi.AFLMaxMap)
 	}
 	// A worker that was killed may have left its last command unread.
-	if s.link.workerCommands.unread() {
+	if s.link == nil || s.link.workerCommands.unread() || !s.translate() {
 		s.stop()
 		if err := s.ready(in); err != nil {
 			return err

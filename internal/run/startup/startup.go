@@ -3,7 +3,6 @@
 package startup
 
 import (
-	"debug/elf"
 	"errors"
 	"path/filepath"
 
@@ -25,22 +24,18 @@ func Automatic(cfg exec.Config) error {
 // Calls is more than the number of any call that has a class.
 const Calls = 448
 
-// Classes gives the class of each call by number. On other architectures all are unsafe.
-func Classes(machine elf.Machine) (classes [Calls]abi.CallClass) {
+// Classes gives the class of each call by number.
+func Classes() (classes [Calls]abi.CallClass) {
 	for _, call := range syscalls.All() {
-		switch {
-		case call.StartUp == abi.CallUnsafe:
-		case machine == elf.EM_X86_64:
+		if call.StartUp != abi.CallUnsafe {
 			classes[call.Number] = call.StartUp
-		case machine == elf.EM_AARCH64 && call.AArch64 >= 0:
-			classes[call.AArch64] = call.StartUp
 		}
 	}
 	return classes
 }
 
 // Shareable reports whether one call can be made for all runs. Path reads a
-// string from the program. A test holds the QEMU plugin to the same reading of the classes.
+// string from the program.
 func Shareable(class abi.CallClass, args [6]uint64, path func(addr uint64) string, inputPath string) bool {
 	notStdin := func(fd uint64) bool { return uint32(fd) != 0 }
 	notInput := func(addr uint64) bool {

@@ -100,6 +100,9 @@ type Setup struct {
 	ExpectedDeaths [32]uint8
 	// ExpectedJumps is the set of signals whose handlers jump out by design.
 	ExpectedJumps uint32
+	// GuestKernel, unless it is NoGuest, says that the program is QEMU, which runs Shared.Guest.
+	GuestKernel GuestKernel
+	_           uint32
 }
 
 // Shared is the memory that an executor shares with the agent. After it come
@@ -125,6 +128,8 @@ type Shared struct {
 	_        [PageSize - 128]uint8
 	// Mounts has a MountKind and a path for each, in the same form as RealFolders. The root's path is empty.
 	Mounts [4 * PageSize]uint8
+	Guest  Guest
+	_      [2*PageSize - unsafe.Sizeof(Guest{})]uint8
 	Inputs [MaxInput]uint8
 }
 
@@ -147,6 +152,8 @@ const (
 	CommandForkWarm                       // the same, with the child's memory paged in first
 	CommandStartWorker                    // fork the snapshot worker
 	CommandKillWorker
+	// To a guest's server: translate the code that runs have listed. The Reply is another AgentHello.
+	CommandTranslate
 	// To the worker: run Batch[:End], but start no run after Limit nanoseconds.
 	CommandBatch
 	// To the worker: run Batch[0], and leave the map alone.
@@ -220,8 +227,9 @@ type CallKinds = [64]uint64
 
 // Notes is what the simulated kernel has seen, over all runs.
 type Notes struct {
-	Spins   [32]uint64 // the addresses at which threads spin
-	FaultAt uint64     // the last instruction that faulted
+	Spins        [32]uint64 // the addresses at which threads spin
+	FaultAt      uint64     // the last instruction that faulted
+	Translations Translations
 	// Sites has the system calls that were trapped in a process too brief to hook them.
 	Sites     [64]Site
 	Kinds     CallKinds

@@ -1,7 +1,6 @@
 package ptrace
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -116,7 +115,7 @@ func (p *parent) runStartup(program exec.Program, l *launch.Launcher, limit int)
 		}
 		defer p.task.Poke(p.argument.entry, p.argument.replaced...)
 	}
-	classes := startup.Classes(elf.EM_X86_64)
+	classes := startup.Classes()
 	for ; ; calls++ {
 		if err := p.nextSyscallStop(); err != nil {
 			return 0, 0, err

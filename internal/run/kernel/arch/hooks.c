@@ -114,7 +114,7 @@ static void divert(struct hook *h, long nr) {
 u64 hook_site(u8 *site, long nr) {
 	for (u32 i = 0; i < hook_count; i++)
 		if (hooks[i].site == site) return hooks[i].entry;
-	if (hook_count == MAX_HOOKS) return 0;
+	if (hook_count == MAX_HOOKS || setup.guest_kernel > ABI_GUEST_SIMULATED) return 0; // QEMU is on its way to the real kernel
 	struct hook *h = &hooks[hook_count++];
 	*h = (struct hook){site, 0, 0};
 	if (is_lasting_code((u64)site)) divert(h, nr);

@@ -131,6 +131,8 @@ void need_fork(void);
 // need_real_kernel gives the run up, since the current call cannot be answered truly. The executor repeats it on the real kernel.
 NORETURN void need_real_kernel(void);
 NORETURN void reach_start_point(void);
+// serve_runs is what the server does from then on.
+NORETURN void serve_runs(void);
 // take_input chooses one of the batch, and begin_run goes on with it in then.
 void take_input(u32 index);
 NORETURN void begin_run(void (*then)(void));
@@ -150,14 +152,17 @@ extern bool is_comparing;
 
 // server.c
 
-// serve is the fork server. It returns in each child, with the command that made it.
+// serve is the fork server. It returns in each child, with the command that made it, and in the server for ABI_COMMAND_TRANSLATE.
 u32 serve(void);
 void reply(u32 kind, u32 value);
+
+// The most by which a fork's time-out is extended.
+#define MOST_EXTENSION (2 * SECOND)
 
 // dispatch.c
 
 // The agent's own calls, numbered past the kernel's.
-enum { CALL_SPIN = 0x5f1, CALL_SLICE };
+enum { CALL_SPIN = 0x5f1, CALL_SLICE, CALL_START };
 // entries counts the times that the program has entered the agent.
 extern u64 entries;
 // serve_call serves the call in the current thread's registers.

@@ -1,5 +1,6 @@
 // Gives each system call the treatment that the table names.
 #include "../io/io.h"
+#include "../guest/hooks.h"
 #include "kinds.h"
 
 u64 entries;
@@ -38,6 +39,7 @@ static long dispatch(const struct registers *r) {
 	if (nr < COUNT(handlers) && handlers[nr]) return handlers[nr](r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9);
 	if (nr == CALL_SPIN) return serve_spin();
 	if (nr == CALL_SLICE) return serve_slice();
+	if (nr == CALL_START && is_emulator) return serve_start_call();
 	return -ENOSYS;
 }
 
@@ -58,6 +60,7 @@ static bool is_counted(const struct registers *r) {
 void serve_call(void) {
 	bool counts = is_counted(&current->regs);
 	entries++;
+	if (is_emulator && serve_emulator_call()) return;
 	if (counts) count_call();
 	note_kind(kind_of_call(&current->regs));
 	if (current->fault.sig) check_jump_out();

@@ -1,6 +1,7 @@
 // Where runs begin and end. Start-up goes on until a call needs the input, or
 // does something real that all runs cannot share. That is the start point.
 #include "../fs/fs.h"
+#include "../guest/hooks.h"
 #include "../shortcut/shortcut.h"
 #include "../snapshot/snapshot.h"
 
@@ -33,6 +34,9 @@ static void page_in(const struct range *r) {
 }
 
 void reach_start_point(void) {
+	static bool is_reached;
+	if (is_reached) quit(1); // a server that left it to translate has lost its way
+	is_reached = true;
 	save_context();
 	forget_waits();
 	freeze_others();
@@ -45,8 +49,12 @@ void reach_start_point(void) {
 	pools_at_start_point();
 	if (!memory_at_start_point()) quit(1);
 	if (setup.shortcuts) find_shortcuts();
+	serve_runs();
+}
 
+void serve_runs(void) {
 	u32 command = serve();
+	if (command == ABI_COMMAND_TRANSLATE) translate_listed();
 	forget_ticks();
 	hosts_start();
 	unshare_saved();
@@ -70,7 +78,8 @@ void begin_run(void (*then)(void)) {
 	hook_spins();
 	hook_noted_sites();
 	set_input_file();
-	pass_input(&current->regs);
+	if (is_emulator) pass_guest_input();
+	else pass_input(&current->regs);
 	on_kernel_stack(then);
 }
 

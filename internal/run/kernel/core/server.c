@@ -16,10 +16,14 @@ void reply(u32 kind, u32 value) {
 	if (sys(write, ABI_REPLY_FD, &message, sizeof message) != sizeof message) quit(0);
 }
 
-// Undoes in a child what made this process a server.
-static void leave_server(void) {
+static void give_signals_back(void) {
 	if (child_action.handler || child_action.flags) sys(rt_sigaction, SIGCHLD, &child_action, 0, sizeof(u64));
 	sys(rt_sigprocmask, SIG_SETMASK, &program_mask, 0, sizeof(u64));
+}
+
+// Undoes in a child what made this process a server.
+static void leave_server(void) {
+	give_signals_back();
 	if (worker) sys(close, worker_pipe);
 	sys(close, ABI_COMMAND_FD);
 }
@@ -44,13 +48,16 @@ static void kill_orphans(void) {
 }
 
 static void await_child(long child, u64 nanoseconds) {
-	struct __kernel_timespec limit = {nanoseconds / SECOND, nanoseconds % SECOND};
-	u64 signals = signal_bit(SIGCHLD);
+	u64 signals = signal_bit(SIGCHLD), granted = 0;
 	int status = 0, kind = ABI_REPLY_ENDED;
 	for (;;) {
+		struct __kernel_timespec limit = {nanoseconds / SECOND, nanoseconds % SECOND};
 		bool overdue = sys(rt_sigtimedwait, &signals, 0, &limit, sizeof signals) == -EAGAIN;
 		if (sys(wait4, child, &status, WNOHANG)) break;
 		if (!overdue) continue;
+		nanoseconds = min(shared->progress.began, MOST_EXTENSION) - granted; // from extend_time_out
+		granted += nanoseconds;
+		if ((long)nanoseconds > 0) continue;
 		sys(kill, child, SIGKILL);
 		sys(wait4, child, &status);
 		kind = ABI_REPLY_OVERDUE;
@@ -122,11 +129,16 @@ u32 serve(void) {
 			if (start_worker()) return command.kind;
 			continue;
 		}
+		if (command.kind == ABI_COMMAND_TRANSLATE) {
+			give_signals_back();
+			return command.kind;
+		}
 		if (command.kind == ABI_COMMAND_KILL_WORKER) {
 			reap_worker();
 			continue;
 		}
 		if (is_simulated) warm_server(command.kind == ABI_COMMAND_FORK);
+		shared->progress.began = 0;
 		long child = fork_with_tid(SIGCHLD, tid);
 		if (child == 0) {
 			leave_server();

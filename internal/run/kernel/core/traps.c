@@ -1,5 +1,6 @@
 // The real signals. They all come to the agent: trapped system calls, writes to
 // watched pages, breakpoints, the tick, and the program's own faults.
+#include "../guest/hooks.h"
 #include "../io/io.h"
 #include "../shortcut/shortcut.h"
 #include "../snapshot/snapshot.h"
@@ -99,6 +100,7 @@ static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
 	struct sigcontext *r = &context->uc_mcontext;
 	u64 addr = (u64)info->si_addr;
 	if (sig == SIGSEGV && phase == SNAPSHOT && is_space_saved && ((r->err & WRITE_FAULT && (pages_track(addr) || counters_track(addr))) || open_shut(addr))) return;
+	if (is_emulator && on_emulator_fault(sig, info, r)) return;
 	if (sig == SIGTRAP && on_step(info, context)) return;
 	enum breakpoint which = sig == SIGTRAP ? at_breakpoint((struct registers *)r) : NOT_OURS;
 	if (which != NOT_OURS) enter_from_signal(context, which == ENTRY_POINT ? reach_start_point : end_at_exit_point);
@@ -107,7 +109,7 @@ static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
 	if (is_agent_code(r->rip)) on_agent_fault(context);
 	copy(&machine, r, sizeof machine);
 	bool is_wild_jump = sig == SIGSEGV && (u64)info->si_addr == r->rip; // its address names no instruction
-	shared->notes.fault_at = is_wild_jump ? 0 : r->rip;
+	shared->notes.fault_at = is_wild_jump || is_emulator ? 0 : r->rip;
 	enter_from_signal(context, hand_over_fault);
 }
 

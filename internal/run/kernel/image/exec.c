@@ -1,4 +1,5 @@
 // execve: what it keeps of a process, and what it drops.
+#include "../guest/hooks.h"
 #include "../mem/mem.h"
 #include "image.h"
 
@@ -67,6 +68,7 @@ static NORETURN void execute(struct node *file) {
 	is_go_program = false;
 	u64 entry = load_image(&command), stack = push_command(&command);
 	note_new_image();
+	note_emulator();
 	current->regs = (struct registers){.rip = entry, .rsp = stack, .eflags = PLAIN_FLAGS};
 	current->in_call = false;
 	on_kernel_stack(proceed);

@@ -147,6 +147,9 @@ extern struct ranges saved;
 // is_space_saved is set while this real process has the memory of the start point.
 extern bool is_space_saved;
 bool memory_at_start_point(void);
+// Between these two, the server's memory calls are real again, as in start-up.
+void leave_start_point(void);
+bool return_to_start_point(bool has_mapped);
 // forget_saved is for a real process whose memory is all gone, as it executes a program.
 void forget_saved(void);
 void note_mappings_changed(void);

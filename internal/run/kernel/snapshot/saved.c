@@ -44,6 +44,15 @@ bool memory_at_start_point(void) {
 	return true;
 }
 
+void leave_start_point(void) { is_space_saved = false; }
+
+bool return_to_start_point(bool has_mapped) {
+	is_space_saved = true;
+	if (has_mapped && !list_saved(true)) return false;
+	slots_at_start_point();
+	return true;
+}
+
 bool is_lasting_code(u64 addr) {
 	enum { MARGIN = 16 }; // for the longest instruction
 	if (phase != STARTING && !is_space_saved) return false;

@@ -1,6 +1,7 @@
 // Which faults are a run's crash. A fault's handler is watched: one that exits has not
 // recovered, and one that jumps out has hidden a bug, unless the program does so by design.
 #include "../core/kinds.h"
+#include "../guest/hooks.h"
 #include "task.h"
 
 static STATE u8 expected_deaths[COUNT(setup.expected_deaths)];
@@ -32,11 +33,11 @@ void check_fault_handler(void) {
 	current->fault.sig = 0;
 }
 
-// Go recovers from faults or dies of them by itself, and moves stacks under a handler.
+// Go recovers from faults or dies of them by itself, and moves stacks under a handler. QEMU jumps out of its own for every fault of the guest's.
 void watch_handler(const siginfo_t *info, const u64 *frame, const stack_t *signal_stack) {
 	enum { DEEPEST_HANDLER = 1 << 20 }; // further down, it is on another stack
 	int sig = info->si_signo;
-	if (is_go_program || !(signal_bit(sig) & (FAULTS | signal_bit(SIGABRT))) || is_in_fault_handler()) return;
+	if (is_go_program || is_emulator || !(signal_bit(sig) & (FAULTS | signal_bit(SIGABRT))) || is_in_fault_handler()) return;
 	check_jump_out();
 	u64 above = (u64)frame - (u64)signal_stack->ss_sp;
 	current->fault.sig = sig;

@@ -1,0 +1,78 @@
+// What QEMU's system calls and faults show of it.
+#include <linux/futex.h>
+#include <linux/sched.h>
+
+#include "guest.h"
+
+bool is_emulator;
+
+// QEMU may be started by a script. What the guest executes is no QEMU.
+void note_emulator(void) { is_emulator = !own && setup.guest_kernel != ABI_NO_GUEST; }
+
+void perform(void) {
+	current->in_call = true;
+	current->is_repeat = false;
+	current->done = 0;
+	repeat_call();
+}
+
+// QEMU makes a thread of its own as it starts, and again after a fork. That one only frees memory, but it would make each run one with
+// threads. It must have begun, or glibc's setgroups would wait for it, so it is ended as it first waits.
+static int first_helper;
+
+static bool serve_clone(u64 flags) {
+	if (!(flags & CLONE_THREAD)) {
+		if (own) own->expects_helper = true;
+		return false;
+	}
+	if (own ? !own->expects_helper : first_helper) return false;
+	perform();
+	*(own ? &own->helper : &first_helper) = (int)current->regs.rax;
+	schedule();
+}
+
+static NORETURN void end_helper(void) {
+	end_thread(current);
+	if (!own || !own->env) {
+		sys(setitimer, ITIMER_PROF, &(struct __kernel_old_itimerval){0});
+		forget_ticks();
+		is_busy = false;
+	}
+	schedule();
+}
+
+static bool is_wait(const struct registers *r) {
+	u32 command = r->rsi & FUTEX_CMD_MASK;
+	return r->rax == __NR_nanosleep || r->rax == __NR_clock_nanosleep || (r->rax == __NR_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET));
+}
+
+static bool serve_mprotect(u64 start, u64 size, int prot) {
+	enum { LEAST_BUFFER = 512 << 10 };
+	if (own || prot != ANY_ACCESS || size < LEAST_BUFFER) return false;
+	perform();
+	note_code_buffer(start, size);
+	return true;
+}
+
+// QEMU ends itself with kill for a guest that dies of a signal. By then env has the instruction that faulted.
+static void note_death(int pid, int sig) {
+	if (pid != self->pid || sig < 1 || sig >= SIGNALS || !(signal_bit(sig) & (FAULTS | signal_bit(SIGTRAP)))) return;
+	u64 pc = get_pc(own->env);
+	shared->notes.fault_at = is_readable(on_host(pc)) ? pc : 0;
+}
+
+bool serve_emulator_call(void) {
+	struct registers *r = &current->regs;
+	u64 nr = r->rax;
+	if (serve_detour_call()) return true;
+	if (nr == __NR_clone || nr == __NR_clone3) return serve_clone(nr == __NR_clone ? r->rdi : is_readable((void *)r->rdi) ? *(u64 *)r->rdi : 0);
+	if (is_wait(r) && (current->tid == first_helper || (own && current->tid == own->helper))) end_helper();
+	if (!own || !own->env) return nr == __NR_mprotect && serve_mprotect(r->rdi, r->rsi, (int)r->rdx);
+	bool is_fixed = nr == __NR_mmap && r->r10 & MAP_FIXED;
+	if (is_fixed || nr == __NR_munmap) forget_regions(r->rdi, r->rdi + r->rsi);
+	if (phase != STARTING && (is_fixed || nr == __NR_mprotect)) note_change(r->rdi, r->rdi + r->rsi);
+	if (nr == __NR_kill) note_death((int)r->rdi, (int)r->rsi);
+	return false;
+}
+
+bool on_emulator_fault(int sig, const siginfo_t *, struct sigcontext *r) { return sig == SIGSEGV && hook_prologue(r->rip); }

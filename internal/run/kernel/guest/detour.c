@@ -1,0 +1,48 @@
+// The server's way from the start point to QEMU's loop over blocks, and back. The start point is a system
+// call. Told to, QEMU backs out of the guest's call and makes it again, which takes a block. The kernel's
+// state is left as it was, so that a run cannot tell how often this has happened. If it goes wrong, the server ends.
+#include "guest.h"
+
+enum detour detour;
+static struct thread *traveller, at_home;
+static bool has_mapped;
+
+void translate_listed(void) {
+	traveller = current;
+	copy(&at_home, current, sizeof at_home);
+	detour = LEAVING;
+	has_mapped = false;
+	leave_start_point();
+	current->regs.rax = RESTART_CALL;
+	current->in_call = false;
+	resume();
+}
+
+static NORETURN void come_home(void) {
+	at_home.regs = current->regs;
+	copy(current, &at_home, sizeof at_home);
+	detour = AT_HOME;
+	save_context();
+	if (!return_to_start_point(has_mapped)) quit(1);
+	on_kernel_stack(serve_runs);
+}
+
+static bool is_memory_call(u64 nr) { return nr == __NR_mmap || nr == __NR_mprotect || nr == __NR_munmap || nr == __NR_brk || nr == __NR_mremap || nr == __NR_madvise; }
+
+bool serve_detour_call(void) {
+	struct registers *r = &current->regs;
+	if (!traveller) return false;
+	if (current != traveller) quit(1);
+	if (detour != LEAVING && detour != TRANSLATING && r->rax == at_home.regs.rax && r->rsp == at_home.regs.rsp) {
+		traveller = NULL;
+		come_home();
+	}
+	has_mapped |= is_memory_call(r->rax);
+	// QEMU may try another way before it backs out.
+	if (detour == LEAVING && !is_memory_call(r->rax) && r->rax != __NR_rt_sigprocmask && r->rax != __NR_futex && r->rax != __NR_close) {
+		r->rax = RESTART_CALL;
+		return true;
+	}
+	perform();
+	return true;
+}

@@ -1,0 +1,178 @@
+// Programs for other processors. Stock qemu-user runs on this kernel as any program does, and the program
+// that it emulates is the guest. Nothing here needs a plugin or a symbol of QEMU's, or decodes a guest's instruction.
+//
+// QEMU translates the guest a block at a time, into one buffer. It enters that through a prologue at the
+// buffer's start, and that is how each block is first entered. So the prologue is diverted to enter (in enter.c), which
+//   - gives a new block its probe, in place of the check for an interrupt with which each block opens;
+//   - lists what runs have had to translate, and in the server has QEMU translate the same without running it.
+//
+// QEMU calls its state of the guest's processor env. Between blocks, all of the guest's registers are there.
+#pragma once
+#include "../snapshot/snapshot.h"
+#include "../task/task.h"
+#include "hooks.h"
+
+#pragma GCC visibility push(hidden)
+
+#define guest (&shared->guest)
+#define processor (&guest->processor)
+#define translations (&shared->notes.translations)
+
+#define GUEST_BASE (ABI_AGENT_BASE + 14 * GIB)
+
+// What QEMU takes from a system call as an order to make the guest's call again.
+enum { RESTART_CALL = -512 };
+
+// A block of the guest's code, as QEMU has translated it.
+struct block {
+	u8 *header; // QEMU's TranslationBlock, which lies just before the code
+	u8 *code, *body, *end; // the body follows the check for an interrupt, and ends where that leads
+	u64 pc, size;
+	u64 mode;
+	u32 options; // QEMU's cflags
+};
+
+// A region is a mapping that holds guest code.
+struct region {
+	u64 start, end; // in the host's addresses
+	u64 place;      // of its start
+	bool is_covered;
+};
+
+// What belongs to one real process, and is put back with its memory. It lies just before the probes.
+struct own {
+	u32 previous; // half of the hash of the last covered block
+	bool expects_helper;
+	int helper;
+	u8 *env;          // of the thread that last entered translated code
+	u64 departure;    // how a thread last returned from it; see enter.c
+	u64 departed_at;  // by the time stamp counter
+	u64 granted;      // nanoseconds that have been added to the run's time-out
+	u8 *newest, *next_probe;
+	u32 change_count, settled_count, region_count;
+	struct change { u64 start, end; } changes[64];
+	struct region regions[64];
+};
+
+// enter.c
+
+extern struct own *own;
+extern u8 *code_buffer;
+// note_code_buffer follows the call with which QEMU makes its buffer executable.
+void note_code_buffer(u64 start, u64 size);
+// hook_prologue takes the fault with which QEMU then first runs code there.
+bool hook_prologue(u64 rip);
+
+// block.c
+
+enum { CHECK_SIZE = 11 };
+// is_new_block reports whether translated code opens with the check as QEMU wrote it.
+bool is_new_block(const u8 *code);
+// These fail if there is no such block.
+bool block_at(u8 *code, struct block *b);
+bool block_of(u8 *header, struct block *b);
+// guest_code is NULL if the block's instructions lie in no memory.
+const u8 *guest_code(const struct block *b);
+
+// state.c
+
+// The part of env that selects a translation.
+struct selector {
+	u8 near_pc[528];
+	u32 distant_mode;
+};
+extern u64 guest_base;
+// learn_state finds the parts of env, at the guest's first block.
+bool learn_state(u8 *env, const struct block *first);
+void get_selector(const u8 *env, struct selector *s);
+void set_selector(u8 *env, const struct selector *s);
+// adopt_options makes QEMU translate for threads, if that is how a block's options differ. It reports whether they now agree.
+bool adopt_options(u8 *env, u32 options);
+u32 register_offset(u32 number);
+u64 get_register(const u8 *env, u32 number);
+u64 get_pc(const u8 *env);
+static inline u8 *on_host(u64 addr) { return (u8 *)(guest_base + addr); }
+
+// regions.c
+
+struct region region_of(const struct block *b);
+void forget_regions(u64 start, u64 end);
+
+// decode.c
+
+// An instruction of the host's, of the kinds that QEMU generates.
+struct instruction {
+	u8 *at;
+	u32 size;
+	u32 opcode; // with 0x0f, 0x0f38 or 0x0f3a above it, also where a VEX prefix implies that
+	u8 rex;     // likewise
+	u8 vector_prefix; // 0x66, 0xf3, 0xf2 or 0
+	u8 vector_size;   // 0 without a VEX or EVEX prefix
+	bool has_size_prefix, has_address_prefix, has_segment;
+	u8 *operand; // the ModRM byte, or NULL
+	u8 *constant; // what follows that operand, to the end
+};
+struct instruction decode(u8 *at);
+#define EACH_INSTRUCTION(i, b) for (struct instruction i = decode((b)->body); i.at < (b)->end; i = decode(i.at + i.size))
+static inline u8 *relative_target(u8 *end) { return end + *(int *)(end - sizeof(int)); }
+// called_helper returns the function that an instruction calls, or NULL.
+void *called_helper(const struct instruction *i);
+
+// emit.c
+
+enum { PROBE_ROOM = 256 << 20, JUMP = 0xe9, CALL = 0xe8 };
+#define EMIT(code) emit(code, sizeof(code) - 1)
+void emit(const void *code, u32 size);
+void emit32(u32 value);
+void emit64(u64 value);
+// emit_distance ends an instruction whose last field is relative to its end.
+void emit_distance(const void *target);
+// emit_far_jump spoils rax.
+void emit_far_jump(const void *target);
+void emit_far_call(const void *target);
+// divert writes a jump or a call to what is emitted next.
+void divert_to_next(u8 *from, u8 opcode);
+
+// probe.c
+
+void probes_start(void);
+void probe_block(const struct block *b, const struct region *r);
+// skip_time keeps the time since the last probe from counting as an edge's.
+void skip_time(void);
+
+// keep.c
+
+bool keeping_start(void);
+// These are for the server's blocks.
+void remember_block(const struct block *b);
+void forget_blocks(void);
+// list_translation notes that a run has translated a block, or reached it by a way out of another, and reports whether the server could.
+bool list_translation(const u8 *env, const struct block *b, const struct block *from, u32 way_out);
+// note_change is for each mapping or protection that a run sets. settle_changes comes before the next block.
+void note_change(u64 start, u64 end);
+void settle_changes(const struct block *next);
+// replay is called at each block while the server translates. It sets env for the next, and returns false after the last.
+bool replay(u8 *env, const struct block *b, u64 *departure);
+
+// calls.c
+
+// perform serves the current call, which does not count as one of the program's.
+void perform(void);
+
+// detour.c
+
+// The server leaves the start point to translate, and comes back.
+extern enum detour { AT_HOME, LEAVING, TRANSLATING, RETURNING, ARRIVING } detour;
+bool serve_detour_call(void);
+
+// start.c
+
+// call_kernel makes a system call as QEMU would.
+long call_kernel(long nr, long argument);
+// first_block comes before the guest's first instruction.
+void first_block(const u8 *env);
+bool is_start_block(const struct region *r);
+// start_runs makes this block the start point. It returns in each run, or with false if the server is to translate.
+bool start_runs(void);
+
+#pragma GCC visibility pop

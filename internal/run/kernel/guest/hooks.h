@@ -1,0 +1,22 @@
+// What the rest of the kernel calls when the program is qemu-user. See guest.h.
+#pragma once
+#include "../core/core.h"
+
+#pragma GCC visibility push(hidden)
+
+// is_emulator is set while this real process runs the QEMU that the fuzzer started.
+extern bool is_emulator;
+// note_emulator follows each execve.
+void note_emulator(void);
+// serve_emulator_call comes before each of QEMU's calls. It returns true if it has served the call.
+bool serve_emulator_call(void);
+// on_emulator_fault comes before a fault is handed to QEMU. It returns true if the instruction is to run again.
+bool on_emulator_fault(int sig, const siginfo_t *info, struct sigcontext *r);
+// serve_start_call serves CALL_START, which is made from the block where runs start.
+long serve_start_call(void);
+// pass_guest_input begins each run.
+void pass_guest_input(void);
+// translate_listed carries out ABI_COMMAND_TRANSLATE, and goes on in serve_runs.
+NORETURN void translate_listed(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,105 @@
+// The probes. Where a block opens, only rbp, which points at env, and the stack pointer hold anything.
+#include "guest.h"
+
+#define timed ((struct abi_timed_log *)COUNTERS_BASE)
+#define slots ((struct abi_timed_slot *)(timed + 1))
+#define taken_ids ((u32 *)(slots + ABI_GUEST_EDGES + 1))
+
+static u64 fenced_time(void) {
+	__asm__ volatile("lfence");
+	return __builtin_ia32_rdtsc();
+}
+
+// An edge's time runs from its probe to the next.
+static __attribute__((noinline)) void time_edge(u32 hash) {
+	u64 stamp = fenced_time();
+	u32 edge = hash ^ own->previous;
+	own->previous = hash >> 1;
+	slots[min(timed->last, ABI_GUEST_EDGES)].cycles += stamp - timed->stamp;
+	timed->stamp = stamp;
+	timed->last = edge;
+	if (!slots[edge].count++ && timed->taken < ABI_GUEST_EDGES) taken_ids[timed->taken++] = edge;
+}
+
+void skip_time(void) {
+	if (guest->build == ABI_TIMED) timed->stamp = fenced_time();
+}
+
+// The probe's own cost is the least that it measures between two of itself.
+void probes_start(void) {
+	enum { ROUNDS = 16, PROBES = 64 };
+	if (guest->build != ABI_TIMED || timed->probe_cost) return;
+	u64 cost = UINT64_MAX;
+	slots[0].count = 1; // keeps it off the list
+	for (int round = 0; round < ROUNDS; round++) {
+		time_edge(0);
+		slots[0].cycles = 0;
+		for (int i = 0; i < PROBES; i++) time_edge(0);
+		cost = min(cost, slots[0].cycles / PROBES);
+	}
+	slots[0] = (struct abi_timed_slot){0};
+	timed->last = ABI_GUEST_EDGES;
+	timed->probe_cost = cost;
+}
+
+static void emit_count(u32 hash) {
+	EMIT("\x8b\x05"), emit_distance(&own->previous);     // mov previous(%rip), %eax
+	EMIT("\xb9"), emit32(hash >> 1);                     // mov $half, %ecx
+	EMIT("\x89\x0d"), emit_distance(&own->previous);     // mov %ecx, previous(%rip)
+	EMIT("\x35"), emit32(hash);                          // xor $hash, %eax
+	EMIT("\x48\xb9"), emit64(COUNTERS_BASE);             // movabs $counters, %rcx
+	EMIT("\x8a\x14\x01\x80\xfa\xff\x80\xd2\0\x88\x14\x01"); // load it into %dl; cmp $255, %dl; adc $0, %dl; store it
+}
+
+static void emit_edge(u64 place) {
+	u64 mixed = place * ABI_PATH_KEY;
+	u32 hash = ((mixed ^ mixed >> 32) * ABI_PATH_KEY >> 32) % ABI_GUEST_EDGES;
+	if (guest->build != ABI_TIMED) return emit_count(hash);
+	EMIT("\xbf"), emit32(hash); // mov $hash, %edi
+	emit_far_call(time_edge);
+}
+
+static NORETURN void exit_guest(const u8 *env) {
+	for (;;) call_kernel(__NR_exit_group, (int)get_register(env, processor->exit_status));
+}
+
+static bool ends_in_system_call(const struct block *b) {
+	const u8 *code = guest_code(b);
+	for (const struct abi_instruction *call = processor->system_calls; code && call < processor->system_calls + COUNT(processor->system_calls); call++) {
+		u32 same = 0;
+		while (call->size <= b->size && same < call->size && code[b->size - call->size + same] == call->bytes[same]) same++;
+		if (same && same == call->size) return true;
+	}
+	return false;
+}
+
+// At the guest's exit_group, a QEMU that can load plugins drops all of its translations, which
+// takes longer than most runs. So the helper that leaves for a system call is spared that one.
+static void shorten_exit(const struct block *b) {
+	struct instruction calls[2] = {0};
+	EACH_INSTRUCTION(i, b)
+		if (called_helper(&i)) calls[1] = calls[0], calls[0] = i;
+	const struct instruction *call = &calls[min(processor->calls_after_system_call, 1)];
+	if (!call->at) return;
+	void *helper = called_helper(call);
+	*call->at = 0x90; // the return address stays as it is, after a longer call too
+	divert_to_next(call->at + call->size - JUMP_SIZE, CALL);
+	EMIT("\x81\xbd"), emit32(register_offset(processor->call_number)), emit32(processor->exit_group); // cmpl $exit_group, number(%rbp)
+	EMIT("\x74\x0c");                                                                                 // je past the jump
+	emit_far_jump(helper);
+	EMIT("\x48\x89\xef"); // mov %rbp, %rdi
+	emit_far_jump(exit_guest);
+}
+
+void probe_block(const struct block *b, const struct region *r) {
+	enum { OR = 0x09 };
+	b->code[3] = OR; // in place of test, to the same effect: the block is no longer new
+	if (is_simulated && ends_in_system_call(b)) shorten_exit(b);
+	if (!r->is_covered) return;
+	u8 interrupted = b->code[2];
+	divert_to_next(b->code, JUMP);
+	EMIT("\x83\x7d"), emit(&interrupted, 1), EMIT("\0"); // cmpl $0, interrupted(%rbp)
+	EMIT("\x0f\x8c"), emit_distance(b->end);             // jl
+	emit_edge(r->place + ((u64)on_host(b->pc) - r->start));
+	EMIT("\xe9"), emit_distance(b->body);
+}

@@ -1,0 +1,67 @@
+// Which file each piece of the guest's code comes from.
+#include "guest.h"
+
+static u64 hex(const char **text) {
+	u64 value = 0;
+	for (char c; (c = *(*text)++) != '-' && c != ' ';) value = value * 16 + (c <= '9' ? c - '0' : c - 'a' + 10);
+	return value;
+}
+
+static bool is_covered(const char *name) {
+	for (const char *prefix = (const char *)guest->uncovered; *prefix; prefix += text_size(prefix) + 1)
+		if (starts_with(name, prefix)) return false;
+	return true;
+}
+
+// A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". Code that is in no file is known by its address.
+static struct region parse_region(const char *line) {
+	enum { PERMISSIONS = 5 };
+	struct region r = {.is_covered = true};
+	r.start = hex(&line);
+	r.end = hex(&line);
+	r.place = r.start - guest_base;
+	line += PERMISSIONS;
+	u64 offset = hex(&line), hash = 0xcbf29ce484222325;
+	while (*line && *line != '/') line++;
+	if (!*line || starts_with(line, "/memfd:")) return r;
+	const char *name = line + text_size(line);
+	while (name[-1] != '/') name--;
+	for (const char *c = name; *c; c++) hash = (hash ^ (u8)*c) * 0x100000001b3;
+	r.place = hash + offset;
+	r.is_covered = is_covered(name);
+	return r;
+}
+
+static bool holds(const struct region *r, u64 addr) { return addr - r->start < r->end - r->start; }
+
+static struct region read_region(u64 addr) {
+	static char text[PAGE], line[PATH_MAX + 128];
+	struct region r = {0};
+	u64 length = 0;
+	long fd = sys(open, "/proc/self/maps", O_RDONLY);
+	for (long got; !holds(&r, addr) && (got = sys(read, fd, text, sizeof text)) > 0;) {
+		for (long i = 0; i < got && !holds(&r, addr); i++) {
+			if (length < sizeof line) line[length++] = text[i];
+			if (text[i] != '\n') continue;
+			line[length - 1] = '\0';
+			length = 0;
+			r = parse_region(line);
+		}
+	}
+	sys(close, fd);
+	return holds(&r, addr) ? r : (struct region){page_down(addr), page_down(addr) + PAGE, page_down(addr) - guest_base, true};
+}
+
+struct region region_of(const struct block *b) {
+	u64 addr = (u64)on_host(b->pc);
+	for (u32 i = 0; i < min(own->region_count, COUNT(own->regions)); i++)
+		if (holds(&own->regions[i], addr)) return own->regions[i];
+	return own->regions[own->region_count++ % COUNT(own->regions)] = read_region(addr);
+}
+
+void forget_regions(u64 start, u64 end) {
+	for (u32 i = 0; i < min(own->region_count, COUNT(own->regions)); i++) {
+		struct region *r = &own->regions[i];
+		if (r->start < end && start < r->end) r->end = r->start;
+	}
+}

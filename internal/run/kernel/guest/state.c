@@ -1,0 +1,55 @@
+// The guest's registers, in env. Where they lie depends on QEMU's release, so the first block shows it.
+#include "guest.h"
+
+u64 guest_base;
+static u32 pc_offset, mode_offset;
+static int options_offset;
+
+static u64 load_word(const u8 *at) { return processor->word_size == sizeof(u32) ? *(const u32 *)at : *(const u64 *)at; }
+
+u32 register_offset(u32 number) { return processor->registers + number * processor->word_size; }
+u64 get_register(const u8 *env, u32 number) { return load_word(env + register_offset(number)); }
+u64 get_pc(const u8 *env) { return load_word(env + pc_offset); }
+
+// find returns the offset of the first word with a value after the registers, or 0.
+static u32 find(const u8 *env, u32 value) {
+	enum { FARTHEST = 16 << 10 };
+	for (u32 at = register_offset(processor->register_count); at < FARTHEST; at += sizeof value)
+		if (*(const u32 *)(env + at) == value) return at;
+	return 0;
+}
+
+// Before env lies the part that is common to all processors. There the options follow the processor's number, 0, and its cluster's, -1.
+static int find_options(const u8 *env, u32 options) {
+	enum { FARTHEST = 16 << 10 };
+	for (const u32 *at = (const u32 *)env - 1; (const u8 *)at > env - FARTHEST && is_readable(at - 2); at--)
+		if (at[0] == options && at[-1] == -1u && at[-2] == 0) return (int)((const u8 *)at - env);
+	return 0;
+}
+
+bool learn_state(u8 *env, const struct block *first) {
+	sys(arch_prctl, ARCH_GET_GS, &guest_base);
+	pc_offset = find(env, (u32)first->pc);
+	mode_offset = processor->has_distant_mode ? find(env, (u32)first->mode) : 0;
+	options_offset = find_options(env, first->options);
+	return pc_offset && get_pc(env) == first->pc;
+}
+
+void get_selector(const u8 *env, struct selector *s) {
+	copy(s->near_pc, env + pc_offset, sizeof s->near_pc);
+	s->distant_mode = *(const u32 *)(env + mode_offset);
+}
+
+void set_selector(u8 *env, const struct selector *s) {
+	copy(env + pc_offset, s->near_pc, sizeof s->near_pc);
+	if (mode_offset) *(u32 *)(env + mode_offset) = s->distant_mode;
+}
+
+// QEMU sets one more option, and drops all translations, at the guest's first thread or shared mapping.
+// If runs do that, the server does it once for them. Code that is right for threads is right without.
+bool adopt_options(u8 *env, u32 options) {
+	if (!options_offset) return true;
+	u32 *present = (u32 *)(env + options_offset), added = options ^ *present;
+	if (!(added & (added - 1)) && !(added & *present)) *present = options;
+	return *present == options;
+}
