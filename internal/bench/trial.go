@@ -178,7 +178,7 @@ func (b *bench) triage(j job, trial *Trial) error {
 	// All are then named by their first bad access, and not by where the damage shows.
 	config := w.Config()
 	config.Program.HeapCheck = slices.ContainsFunc(b.Contenders, Contender.checksMemory)
-	found, err := triage.Files(config, files)
+	found, err := triage.Options{}.Files(config, files)
 	if err != nil {
 		return err
 	}

@@ -39,11 +39,6 @@ type Report struct {
 const repeats = 2
 
 // Files groups crash files into bugs, in the order of their first files.
-func Files(config exec.Config, files []string) (*Report, error) {
-	return Options{}.Files(config, files)
-}
-
-// Files is the function of that name, with options.
 func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 	if err := checkSizes(files...); err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ func TestACrashThatDoesNotComeAgainIsLabelled(t *testing.T) {
 	dir := t.TempDir()
 	program := testprog.C(t, `#include <fcntl.h>
 		int main(void) { if (open("mark", O_CREAT | O_EXCL, 0600) >= 0) *(volatile int *)0 = 1; }`)
-	report, err := Files(config(t, exec.Program{Path: program, Dir: dir, AllowWrite: []string{dir}}), []string{testprog.Source(t, "input", "x")})
+	report, err := Options{}.Files(config(t, exec.Program{Path: program, Dir: dir, AllowWrite: []string{dir}}), []string{testprog.Source(t, "input", "x")})
 	if err != nil || len(report.Bugs) != 1 || report.Bugs[0].Reproduces {
 		t.Errorf("got %+v, %v", report, err)
 	}

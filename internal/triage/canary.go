@@ -3,8 +3,6 @@ package triage
 import (
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/triage/unwind"
@@ -49,10 +47,10 @@ func ownerOf(frames []unwind.Frame, addr uint64) int {
 }
 
 // ruleOnCanary says what it means that the program has touched a canary's mark.
-func (x *Examiner) ruleOnCanary(space *unwind.Space, report *abi.CheckReport, stacks *stacks) (abi.CheckRuling, *overread) {
+func (b *checkedBuild) ruleOnCanary(space *unwind.Space, report *abi.CheckReport, stacks *stacks) (abi.CheckRuling, *overread) {
 	r, frames := programState(space, report)
 	i := ownerOf(frames, report.Addr)
-	if i < 0 || !x.checked.madeMark(frames[i], report.Addr&^7, report.Tag) {
+	if i < 0 || !b.madeMark(frames[i], report.Addr&^7, report.Tag) {
 		return abi.RulingStale, nil
 	}
 	if report.Access&abi.AccessWrites != 0 {
@@ -71,56 +69,48 @@ func (x *Examiner) ruleOnCanary(space *unwind.Space, report *abi.CheckReport, st
 
 // madeMark reports whether a slot is the canary of this frame, and not of one that lay there before.
 func (b *checkedBuild) madeMark(f unwind.Frame, slot uint64, tag uint32) bool {
-	for i := range b.manifest.Modules {
-		if b.names[i] != f.Module {
-			continue
-		}
-		code, err := b.codeOf(i)
-		if err != nil {
-			return false
-		}
-		block, found := code.BlockAt(f.Addr)
-		if !found {
-			return false
-		}
-		function := code.Functions[code.Blocks[block].Function].Addr
-		return tag == abi.CanaryTag(function, f.CFA-slot) || tag == abi.CanaryTag(function, 0)
+	i := slices.Index(b.names, f.Module)
+	if i < 0 || b.codeOf(i) == nil {
+		return false
 	}
-	return false
+	code := b.code[i]
+	block, found := code.BlockAt(f.Addr)
+	if !found {
+		return false
+	}
+	function := code.Functions[code.Blocks[block].Function].Addr
+	return tag == abi.CanaryTag(function, f.CFA-slot) || tag == abi.CanaryTag(function, 0)
 }
 
-// walksStack runs an input on past its read of a canary, to see whether the read belongs to work on the stack as a whole.
-func (x *Examiner) walksStack(input []byte, set func(*abi.CheckControl), run *checkedRun) (bool, error) {
+// walksStack runs the input on past its read of a canary, to see whether that is part of a scan or a copy of the whole stack.
+func (q *inquiry) walksStack(set settings, run *checkedRun) bool {
 	const atAccess = 128 + 16 // what lies above the frame at abi.SymCheckAccess
 	report, read := &run.report, run.overread
-	goOn := func(c *abi.CheckControl) { set(c); x.checked.control.Quiet(report.Site) }
+	goOn := func(c *abi.CheckControl) { set(c); q.checked.control.Quiet(report.Site) }
 	if report.Pushed != atAccess { // a call, or a string instruction
-		_, err := x.observeChecked(input, goOn, observer{})
-		return x.checked.control.RestoredSite == report.Site, err
+		q.observeChecked(goOn, observer{})
+		return q.checked.control.RestoredSite == report.Site
 	}
 	slots, byWords := []*returnSlot{read.below}, report.Start%8 == 0 && report.Width%8 == 0
 	// A scan may start in the frame itself. So does an overrun, but few of those go by whole words.
 	if byWords {
 		slots = append(slots, read.above)
 	}
-	for _, slot := range slots {
+	return slices.ContainsFunc(slots, func(slot *returnSlot) bool {
 		if slot == nil {
-			continue
+			return false
 		}
-		watched, walks, err := x.watchSlot(input, goOn, slot, read.reader)
+		watched, walks := q.watchSlot(goOn, slot, read.reader)
 		// The call that fills the slot always stops, unless the machine has no watchpoints.
-		if err != nil || walks || !watched && byWords {
-			return true, err
-		}
-	}
-	return false, nil
+		return walks || !watched && byWords
+	})
 }
 
 // watchSlot reports whether the function reads a return address, other than to return.
-func (x *Examiner) watchSlot(input []byte, set func(*abi.CheckControl), slot *returnSlot, function uint64) (watched, reads bool, err error) {
+func (q *inquiry) watchSlot(set settings, slot *returnSlot, function uint64) (watched, reads bool) {
 	var addr uint64
 	inCall, threads := false, 0
-	_, err = x.observeChecked(input, set, observer{
+	q.observeChecked(set, observer{
 		born: func(task tracer.Task) {
 			if threads == slot.thread {
 				addr = task.Registers().Rsp + slot.offset
@@ -135,12 +125,12 @@ func (x *Examiner) watchSlot(input []byte, set func(*abi.CheckControl), slot *re
 			r, wasInCall := task.Registers(), inCall
 			value, _ := task.Word(addr)
 			watched, inCall = true, value%abi.PageSize == slot.inPage && r.Rsp != addr+8
-			if wasInCall && inCall && !reads && x.modules.Space(task).Site(r.Rip).Start == function {
+			if wasInCall && inCall && !reads && q.modules.Space(task).Site(r.Rip).Start == function {
 				reads = true
-				_ = unix.Kill(int(task), unix.SIGKILL) // the rest of the run is of no interest
+				task.Kill() // the rest of the run is of no interest
 			}
 			return true
 		},
 	})
-	return watched, reads, err
+	return watched, reads
 }

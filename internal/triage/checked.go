@@ -4,8 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/sys/unix"
+	"sync"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
@@ -17,7 +16,7 @@ import (
 	"spotfuzz/internal/triage/unwind"
 )
 
-// How a finding of the checked build was borne out.
+// How a finding of the checked build was confirmed.
 const (
 	byGuardPages = "guard pages, on the original program"
 	byRepeating  = "repeating it on the checked build"
@@ -31,7 +30,7 @@ type checkedBuild struct {
 	points   []point
 	names    []string           // of the modules, as frames have them
 	control  *heapcheck.Control // made at the first run
-	// constants remembers comparedWith for each site that has read fresh memory.
+	// constants caches comparedWith for each site that has read uninitialised memory.
 	constants map[uint32][]uint64
 	// walkers has the sites that are known to read stacks as a whole.
 	walkers map[uint32]bool
@@ -39,6 +38,8 @@ type checkedBuild struct {
 	spared []uint32
 	// code has each module's, once it is needed.
 	code []*moduleCode
+	// err is the first failure to read the build's files. Runs find nothing from then on, and examine returns it.
+	err error
 }
 
 // findChecked returns nil unless the target folder has a checked build of the program as it is now.
@@ -58,9 +59,6 @@ func findChecked(config exec.Config) *checkedBuild {
 // openChecked prepares for the first run, and teaches the unwinder the build's files.
 func (x *Examiner) openChecked() (err error) {
 	b := x.checked
-	if b.control != nil {
-		return nil
-	}
 	for i, module := range b.manifest.Modules {
 		path, err := filepath.EvalSymlinks(b.manifest.File(abi.Checked, i))
 		if err != nil {
@@ -102,128 +100,80 @@ type checkedRun struct {
 	overread *overread
 }
 
-// runChecked runs an input with the settings that set makes.
-func (x *Examiner) runChecked(input []byte, set func(*abi.CheckControl)) (checkedRun, error) {
+// An inquiry runs one input on the checked build, as often as it takes to judge it.
+type inquiry struct {
+	*Examiner
+	input []byte
+	// first is the run with the usual settings. It is made when it is first asked for.
+	first func() *checkedRun
+}
+
+// settings changes what the checked build does in one run.
+type settings func(*abi.CheckControl)
+
+func asUsual(*abi.CheckControl) {}
+
+// watching asks for the stacks of the block that a report names.
+func watching(r *abi.CheckReport) settings {
+	return func(c *abi.CheckControl) { c.WatchSerial, c.WatchSize = r.Serial, r.Size }
+}
+
+func (x *Examiner) inquire(input []byte) *inquiry {
+	q := &inquiry{Examiner: x, input: input}
+	q.first = sync.OnceValue(func() *checkedRun { return q.runChecked(asUsual) })
+	return q
+}
+
+// runChecked repeats a run that has stopped at a harmless scan of the stack, with that site silenced.
+func (q *inquiry) runChecked(set settings) *checkedRun {
 	for {
-		run, err := x.observeChecked(input, set, observer{})
-		if err != nil || run.overread == nil {
-			return run, err
+		run := q.observeChecked(set, observer{})
+		if run.overread == nil || !q.walksStack(set, run) || q.ctx.Err() != nil {
+			return run
 		}
-		walks, err := x.walksStack(input, set, &run)
-		if err != nil || !walks {
-			return run, err
-		}
-		x.checked.walkers[run.report.Site] = true
+		q.checked.walkers[run.report.Site] = true
 	}
 }
 
 // observeChecked is one run, with one more observer.
-func (x *Examiner) observeChecked(input []byte, set func(*abi.CheckControl), also observer) (run checkedRun, err error) {
-	if err := x.openChecked(); err != nil {
-		return run, err
+func (q *inquiry) observeChecked(set settings, also observer) *checkedRun {
+	b, run := q.checked, new(checkedRun)
+	if b.control == nil && b.err == nil {
+		b.err = q.openChecked()
 	}
-	control := x.checked.control
+	if b.control == nil {
+		return run
+	}
+	control := b.control
 	control.Reset()
 	control.Traced = 1
-	copy(control.Spared[:], x.checked.spared)
+	copy(control.Spared[:], b.spared)
 	set(control.CheckControl)
-	for site := range x.checked.walkers {
+	for site := range b.walkers {
 		control.Quiet(site)
 	}
 	var stacks stacks
-	history := map[uint32]*blockHistory{}
+	history := map[uint32]blockHistory{}
 	// Where ptrace is forbidden this run fails, and so finds nothing. The original's own run says if more is wrong.
-	found, _ := x.run(trial{input: input, checked: true, observer: also.and(observer{born: stacks.add, trap: func(task tracer.Task) bool {
+	found, _ := q.run(trial{input: q.input, checked: true, observer: also.and(observer{born: stacks.add, trap: func(task tracer.Task) bool {
 		report := control.Report
 		control.Report.Event = abi.EventNone
 		if report.Event == abi.EventNone || run.crash != nil && (report.Event != abi.EventFrameOverrun || control.Ruling == abi.RulingOverrun) {
 			return report.Event != abi.EventNone
 		}
-		space := x.modules.Space(task)
+		space := q.modules.Space(task)
 		if report.Event == abi.EventFrameOverrun {
 			var read *overread
-			if control.Ruling, read = x.ruleOnCanary(space, &report, &stacks); control.Ruling != abi.RulingOverrun || run.crash != nil {
+			if control.Ruling, read = b.ruleOnCanary(space, &report, &stacks); control.Ruling != abi.RulingOverrun || run.crash != nil {
 				return true
 			}
 			run.overread = read
 		}
-		run.crash, run.report = x.onEvent(space, &report, history), report
-		if run.crash != nil {
+		if run.crash, run.report = onEvent(space, &report, history), report; run.crash != nil {
 			run.crash.spare, run.crash.checkSite = spareKey(run.crash, &report), report.Site
 		}
 		return true
 	}})})
 	run.Result, run.fresh, run.edges = found.Result, control.FreshSites(), slices.Clone(control.Counters)
-	return run, x.ctx.Err()
-}
-
-func asUsual(*abi.CheckControl) {}
-
-// watching asks for the stacks of the block that a report names.
-func watching(r *abi.CheckReport) func(*abi.CheckControl) {
-	return func(c *abi.CheckControl) { c.WatchSerial, c.WatchSize = r.Serial, r.Size }
-}
-
-// check judges a run on the checked build. Its finding has an error that the
-// original lives through or dies of only later, or else just the run's status.
-func (x *Examiner) check(t trial, first checkedRun, originalCrashed bool) (_ Finding, err error) {
-	crash := first.crash
-	if !originalCrashed && len(first.fresh) > 0 && first.Status != exec.TimedOut {
-		cause, err := x.findUninitialised(t.input, first)
-		if err != nil {
-			return Finding{}, err
-		}
-		if cause != nil {
-			return crashed(cause), nil
-		}
-	}
-	if crash == nil {
-		return Finding{Result: first.Result}, nil
-	}
-	if !t.quick {
-		crash, err = x.repeat(t.input, first)
-	}
-	// Small blocks lie close, so a far overflow can pass for an error on the next one.
-	// And damage that free finds was done by code that is not checked.
-	doubtful := first.report.Event == abi.EventUnderflow || first.report.Event == abi.EventUseAfterFree || first.report.Access == 0 && crash.accessText() != ""
-	if err == nil && crash.Heap != nil && x.guardable && (doubtful || !t.quick) {
-		crash, err = x.compareGuarded(t.input, crash)
-	}
-	return crashed(crash), err
-}
-
-func crashed(c *Crash) Finding {
-	return Finding{Result: exec.Result{Status: exec.Crashed, Signal: unix.SIGABRT}, Crash: c}
-}
-
-// repeat runs an input again, which also gives the block's stacks.
-func (x *Examiner) repeat(input []byte, first checkedRun) (*Crash, error) {
-	second, err := x.runChecked(input, watching(&first.report))
-	if second.crash == nil || second.crash.ID != first.crash.ID {
-		first.crash.Confirmed = unconfirmed
-		return first.crash, err
-	}
-	second.crash.Confirmed = byRepeating
-	return second.crash, err
-}
-
-// compareGuarded tries the original under guard pages, which leave no doubt about
-// the block. Where they see the error too, it returns the better of the two accounts.
-func (x *Examiner) compareGuarded(input []byte, crash *Crash) (*Crash, error) {
-	guarded, err := x.runGuarded(trial{input: input})
-	g := guarded.Crash
-	if g == nil || g.Heap == nil {
-		return crash, err
-	}
-	sameBlock := g.Heap.Size == crash.Heap.Size && g.Heap.Misuse == crash.Heap.Misuse
-	switch {
-	case crash.Access == "" && crash.accessText() != "", g.Site == crash.Site && !sameBlock:
-		crash = g
-	case !sameBlock:
-		return crash, nil
-	case len(crash.Heap.Allocated) == 0: // threads took their blocks in another order
-		crash.Heap = g.Heap
-	}
-	crash.Confirmed, crash.heapMode, crash.checked = byGuardPages, g.heapMode, true
-	return crash, nil
+	return run
 }

@@ -109,8 +109,8 @@ func fillArena(t *testing.T, linking string) {
 	if _, err := rewrite.Program(c.Program.Path, rewrite.Options{Dir: c.TargetDir}); err != nil {
 		t.Fatal(err)
 	}
-	if run, err := examiner(t, c).runChecked(nil, asUsual); err != nil || run.crash != nil || run.Status != exec.Exited || run.ExitCode != 0 {
-		t.Errorf("%+v, %v", run.Result, err)
+	if run := examiner(t, c).inquire(nil).first(); run.edges == nil || run.crash != nil || run.Status != exec.Exited || run.ExitCode != 0 {
+		t.Errorf("%+v", run.Result)
 	}
 }
 

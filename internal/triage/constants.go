@@ -25,57 +25,45 @@ func comparedWith(load unwind.Frame) []uint64 {
 // findByConstant is for a test that every fill fails alike, such as == 7. It gives
 // each read the constant that its code compares with. Refilled is a run with another
 // fill, in which data that merely looks like the first is not fresh.
-func (x *Examiner) findByConstant(input []byte, base, refilled *checkedRun) (*Crash, error) {
-	const mostSites = 16 // each costs a few runs, and nothing has shown that one matters
-	for _, site := range base.suspects()[:min(len(base.fresh), mostSites)] {
+func (q *inquiry) findByConstant(refilled *checkedRun) *Crash {
+	const mostSites = 16 // the latest; each costs a few runs, and nothing has shown that one matters
+	fresh := q.first().fresh
+	for _, site := range slices.Backward(fresh[max(0, len(fresh)-mostSites):]) {
 		if !slices.Contains(refilled.fresh, site) {
 			continue
 		}
-		values, known := x.checked.constants[site]
-		if !known {
-			stopped, err := x.runChecked(input, func(c *abi.CheckControl) { c.StopSite = site })
-			if err != nil {
-				return nil, err
-			}
-			if stopped.report.Event == abi.EventFreshRead {
-				values = stopped.crash.compared
-			}
-			x.checked.constants[site] = values
-		}
-		for _, value := range values {
+		for _, value := range q.constantsAt(site) {
 			flip := flipping(site, value)
-			flipped, err := x.runChecked(input, flip)
-			if err != nil {
-				return nil, err
-			}
-			d, err := x.steadyDifference(input, base, &flipped, flip)
-			if err != nil {
-				return nil, err
-			}
-			if !d.matters() || flipped.report.Event != abi.EventFreshRead {
-				continue
-			}
-			unwritten, err := x.readsOnlyUnwritten(input, site)
-			if err != nil {
-				return nil, err
-			}
-			if unwritten {
-				return x.describeRead(input, site, &flipped)
+			flipped := q.runChecked(flip)
+			if d := q.steadyDifference(flipped, flip); d.matters() && flipped.report.Event == abi.EventFreshRead && q.readsOnlyUnwritten(site) {
+				return q.describeRead(site, flipped)
 			}
 		}
 	}
-	return nil, nil
+	return nil
+}
+
+// constantsAt is comparedWith for a site.
+func (q *inquiry) constantsAt(site uint32) []uint64 {
+	values, known := q.checked.constants[site]
+	if known {
+		return values
+	}
+	if stopped := q.runChecked(func(c *abi.CheckControl) { c.StopSite = site }); stopped.report.Event == abi.EventFreshRead {
+		values = stopped.crash.compared
+	}
+	if q.ctx.Err() == nil { // a run that was cut short shows nothing
+		q.checked.constants[site] = values
+	}
+	return values
 }
 
 // readsOnlyUnwritten reports whether a site takes the same bytes for fresh under two fills. Code that is
 // not checked writes without clearing marks, and among random bytes of its there are some like any fill.
-func (x *Examiner) readsOnlyUnwritten(input []byte, site uint32) (bool, error) {
-	var tallies [2]uint64
-	for i, fill := range []uint32{abi.CheckFill, otherFills[1]} {
-		if _, err := x.runChecked(input, func(c *abi.CheckControl) { c.Fill, c.TallySite = fill, site }); err != nil {
-			return false, err
-		}
-		tallies[i] = x.checked.control.Tally
+func (q *inquiry) readsOnlyUnwritten(site uint32) bool {
+	tally := func(fill uint32) uint64 {
+		q.runChecked(func(c *abi.CheckControl) { c.Fill, c.TallySite = fill, site })
+		return q.checked.control.Tally
 	}
-	return tallies[0] == tallies[1], nil
+	return tally(abi.CheckFill) == tally(otherFills[1])
 }

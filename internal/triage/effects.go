@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"errors"
 	"maps"
 
 	"spotfuzz/internal/binary/elfimage"
@@ -34,18 +35,16 @@ type moduleCode struct {
 	summed map[uint32]uint32
 }
 
-func (b *checkedBuild) codeOf(i int) (*moduleCode, error) {
-	if b.code[i] != nil {
-		return b.code[i], nil
+// codeOf returns nil, and sets b.err, if the module's files cannot be read.
+func (b *checkedBuild) codeOf(i int) *moduleCode {
+	if b.code[i] != nil || b.err != nil {
+		return b.code[i]
 	}
 	module := &b.manifest.Modules[i]
-	table, err := b.manifest.Table(i)
-	if err != nil {
-		return nil, err
-	}
-	image, err := elfimage.Open(module.Path)
-	if err != nil {
-		return nil, err
+	table, readErr := b.manifest.Table(i)
+	image, openErr := elfimage.Open(module.Path)
+	if b.err = errors.Join(readErr, openErr); b.err != nil {
+		return nil
 	}
 	code := &moduleCode{table, i, image, map[uint32]uint32{}, map[uint32]uint32{}}
 	for _, e := range table.Edges[module.Probed:] {
@@ -56,27 +55,21 @@ func (b *checkedBuild) codeOf(i int) (*moduleCode, error) {
 		}
 	}
 	b.code[i] = code
-	return code, nil
+	return code
 }
 
 // effectsBetween compares the counters of two runs.
-func (b *checkedBuild) effectsBetween(base, other []byte) (effects, error) {
+func (b *checkedBuild) effectsBetween(base, other []byte) effects {
 	found := effects{}
 	for i, module := range b.manifest.Modules {
 		for edge := module.Cells; edge < module.Probed; edge++ {
-			more := other[module.FirstEdge+edge] - base[module.FirstEdge+edge]
-			if more == 0 {
-				continue
+			if more := other[module.FirstEdge+edge] - base[module.FirstEdge+edge]; more != 0 && b.codeOf(i) != nil {
+				b.code[i].addEdge(found, b.code[i].Edges[edge], more)
 			}
-			code, err := b.codeOf(i)
-			if err != nil {
-				return nil, err
-			}
-			code.addEdge(found, code.Edges[edge], more)
 		}
 	}
 	maps.DeleteFunc(found, func(_ effect, more uint8) bool { return more == 0 })
-	return found, nil
+	return found
 }
 
 // addEdge adds the blocks that a counted edge stands for: those that must come after it, and those before it that have no counter.

@@ -35,18 +35,15 @@ func programState(space *unwind.Space, report *abi.CheckReport) (tracer.Register
 }
 
 // onEvent notes a block's history, or describes an error.
-func (x *Examiner) onEvent(space *unwind.Space, report *abi.CheckReport, history map[uint32]*blockHistory) *Crash {
+func onEvent(space *unwind.Space, report *abi.CheckReport, history map[uint32]blockHistory) *Crash {
 	r, frames := programState(space, report)
-	if history[report.Serial] == nil {
-		history[report.Serial] = new(blockHistory)
-	}
 	block := history[report.Serial]
 	switch report.Event {
 	case abi.EventAllocated:
-		block.allocated = frames
+		history[report.Serial] = blockHistory{frames, block.freed}
 		return nil
 	case abi.EventFreed:
-		block.freed = frames
+		history[report.Serial] = blockHistory{block.allocated, frames}
 		return nil
 	}
 	c := &Crash{Registers: registerMap(&r), Stack: framesOf(frames), checked: true}

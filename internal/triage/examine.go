@@ -11,8 +11,6 @@ package triage
 import (
 	"context"
 	"io"
-	"slices"
-	"sync"
 	"time"
 
 	"spotfuzz/exec"
@@ -55,6 +53,7 @@ type Examiner struct {
 	thread   *tracer.Thread
 	modules  unwind.Modules
 	runtimes panics.Runtimes
+	packages packages
 	points   []point
 	// emulator is set for a program of another architecture.
 	emulator *emulator.Emulator
@@ -79,8 +78,7 @@ type Examiner struct {
 	wary, tracesRoot bool
 }
 
-// New prepares to examine the program of config, with its time-out but no less
-// than a second: a crash can take much longer than a usual run.
+// New is Options.New with no options.
 func New(config exec.Config) (*Examiner, error) { return Options{}.New(config) }
 
 // Options changes how crashes are examined.
@@ -100,7 +98,8 @@ type Options struct {
 	Progress func(done, total int)
 }
 
-// New is the function of that name, with options.
+// New prepares to examine the program of config, with its time-out but no less
+// than a second: a crash can take much longer than a usual run.
 func (o Options) New(config exec.Config) (*Examiner, error) {
 	var checked *checkedBuild
 	if !o.Unchecked {
@@ -144,6 +143,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		rungs:       ladder,
 		rung:        ladder[0],
 		runtimes:    panics.Runtimes{Libraries: coveredLibraries(config.TargetDir)},
+		packages:    packages{},
 		points:      points,
 		thread:      tracer.NewThread(),
 		modules:     unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
@@ -210,97 +210,4 @@ func (x *Examiner) Replay(input []byte, stdout, stderr io.Writer) (Finding, erro
 	found, err := x.climb(trial{input: input, stdout: stdout, stderr: stderr, quick: x.quick})
 	found.CutShort = x.timeouts > before
 	return found, err
-}
-
-// examine tries an input on the present rung.
-func (x *Examiner) examine(t trial) (Finding, error) {
-	if x.emulator != nil {
-		return x.emulate(t)
-	}
-	firstChecked := sync.OnceValues(func() (checkedRun, error) { return x.runChecked(t.input, asUsual) })
-	if x.checked != nil && x.config.Program.HeapCheck && t.stdout == nil && x.rung.checksMemory {
-		// An error there names the bug whatever the original does, and that may take long after one.
-		first, err := firstChecked()
-		if err != nil {
-			return Finding{}, err
-		}
-		if first.crash != nil {
-			if found, err := x.check(t, first, false); err != nil || found.Crash.Confirmed != byFills {
-				return found, err
-			}
-		}
-	}
-	plain, err := x.run(t)
-	t.stdout, t.stderr = nil, nil
-	if err == nil && plain.Status != exec.TimedOut && x.rung.checksMemory {
-		if cause, err := x.findCause(t, plain.Crash, firstChecked); err != nil || cause.Crash != nil {
-			return cause, err
-		}
-	}
-	if err == nil && plain.Crash != nil && !x.config.Program.HeapCheck {
-		err = x.shareName(t, plain.Crash, firstChecked)
-	}
-	if err == nil && plain.Crash != nil && plain.Crash.lostReturn != 0 && !x.rung.randomLayout {
-		err = x.findVictim(t, plain.Crash)
-	}
-	return plain, err
-}
-
-// findCause looks for misuse of memory that the original lived through, or that led to its crash.
-// Without --heap-check a crash stays what it is, unless it is the allocator's complaint.
-func (x *Examiner) findCause(t trial, crash *Crash, firstChecked func() (checkedRun, error)) (found Finding, err error) {
-	asked, open := x.config.Program.HeapCheck, crash == nil || crash.Class == HeapMisuse
-	if x.checked != nil && (asked || open) {
-		first, err := firstChecked()
-		if err == nil {
-			found, err = x.check(t, first, crash != nil)
-		}
-		if err != nil || found.Crash != nil {
-			return found, err
-		}
-	}
-	// Guard pages see into libraries that are not rewritten. They also explain a fault
-	// of the checked build alone, as on a large block that it has unmapped.
-	// Each block costs system calls, so where the rung stops at those, there must be a crash to explain.
-	asked = asked && (x.rung.observer == nil || crash != nil || x.checked == nil)
-	if x.guardable && (asked && (open || x.checked == nil) || crash == nil && found.Status == exec.Crashed) {
-		return x.runGuarded(t)
-	}
-	return Finding{}, nil
-}
-
-// runGuarded looks for heap misuse with guard pages. Blocks that end at their
-// last byte catch the most, but they are not aligned as malloc promises. So
-// anything that this could have caused is tried again with aligned blocks.
-func (x *Examiner) runGuarded(t trial) (Finding, error) {
-	for _, t.heap = range []abi.HeapMode{abi.HeapTight, abi.HeapGuarded} {
-		f, err := x.run(t)
-		if err != nil || f.Crash == nil {
-			return f, err
-		}
-		if heap := f.Crash.Heap; heap != nil && (t.heap == abi.HeapGuarded || !heap.straddles && heap.Misuse != invalidFree) {
-			return f, nil
-		}
-	}
-	return Finding{}, nil
-}
-
-// findVictim names the function that returned to a bad address, of which the
-// crash leaves no trace. It runs again and watches the return address's slot.
-func (x *Examiner) findVictim(t trial, c *Crash) error {
-	t.observer.born = func(task tracer.Task) { task.Watch(c.lostReturn, tracer.Writes) }
-	t.observer.trap = func(task tracer.Task) bool {
-		if !task.AtWatchpoint() {
-			return false
-		}
-		if value, _ := task.Word(c.lostReturn); Address(value) == *c.Address {
-			frames := x.modules.Space(task).Stack(new(task.Registers())).Frames
-			if i := slices.IndexFunc(frames, func(f unwind.Frame) bool { return f.CFA == c.lostReturn+8 }); i >= 0 {
-				c.smashed(frames[i])
-			}
-		}
-		return true
-	}
-	_, err := x.run(t)
-	return err
 }

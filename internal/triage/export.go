@@ -111,7 +111,7 @@ func (x *Examiner) versions(input []byte) versions {
 	program, _ := filepath.EvalSymlinks(x.config.Program.Path) // it has just been run
 	for _, path := range slices.Insert(slices.DeleteFunc(x.loadedFiles(input), func(path string) bool { return path == program }), 0, program) {
 		if sum, err := hashFile(path); err == nil && !strings.Contains(path, heapcheck.Name) {
-			v.Files = append(v.Files, fileVersion{path, sum, buildID(path), packageOf(path)})
+			v.Files = append(v.Files, fileVersion{path, sum, buildID(path), x.packages.ownerOf(path)})
 		}
 	}
 	return v

@@ -23,8 +23,8 @@ type Heap struct {
 	AllocatedAt *Frame `json:"allocated_at,omitempty"`
 	FreedAt     *Frame `json:"freed_at,omitempty"`
 
-	// allocator is set where the damage was found later, by its traces. The
-	// stack is then a bystander's, and the allocation names the bug.
+	// allocator is set where the damage was found later, at free or at exit. The stack
+	// then says nothing of the bad write, so the allocation names the bug.
 	allocator *Frame
 	// straddles is set for a wide read that starts inside the block.
 	straddles bool
@@ -63,6 +63,12 @@ func heapOf(report *abi.CheckReport, allocated, freed []unwind.Frame) *Heap {
 // isAccess tells a bad read or write from a wrong free, and from a read that is only of fresh memory.
 func (h *Heap) isAccess() bool {
 	return h.Misuse == overflow || h.Misuse == underflow || h.Misuse == useAfterFree
+}
+
+// isNearBlock tells a misuse of the block from a wild access that has happened to land by one.
+func (h *Heap) isNearBlock() bool {
+	const widestAccess = 64
+	return -widestAccess <= h.Offset && h.Offset < int64(h.Size)+widestAccess
 }
 
 func (h *Heap) site(access Frame) Frame {

@@ -7,16 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/run/tracer"
-	"spotfuzz/internal/target/abi"
 )
 
-// outputOf returns a digest of all that a run on the checked build writes to its files and sockets.
-func (x *Examiner) outputOf(input []byte, set func(*abi.CheckControl)) (uint64, error) {
-	sum := fnv.New64a()
-	_, err := x.observeChecked(input, set, observer{syscall: func(task tracer.Task) { addOutput(sum, task) }})
-	return sum.Sum64(), err
-}
-
+// addOutput adds to sum what a system call is about to write to a file or a socket.
 func addOutput(sum hash.Hash, task tracer.Task) {
 	const longest, mostPieces = 1 << 20, 1024 // bytes of one write that count, and UIO_MAXIOV
 	r := task.Registers()
@@ -39,19 +32,16 @@ func addOutput(sum hash.Hash, task tracer.Task) {
 	}
 }
 
-// outputDiffers reports whether two settings each give their own output. Taking
-// turns keeps a time stamp from passing for that.
-func (x *Examiner) outputDiffers(input []byte, setB func(*abi.CheckControl)) (bool, error) {
+// outputDiffers reports whether other settings change the program's output. The two
+// are tried in turn, so that a time stamp is not taken for a difference.
+func (q *inquiry) outputDiffers(other settings) bool {
 	var sums [6]uint64
 	for i := range sums {
-		set := asUsual
-		if i%2 == 1 {
-			set = setB
-		}
-		var err error
-		if sums[i], err = x.outputOf(input, set); err != nil || i == 1 && sums[1] == sums[0] || i > 1 && sums[i] != sums[i-2] {
-			return false, err
+		sum := fnv.New64a()
+		q.observeChecked([]settings{asUsual, other}[i%2], observer{syscall: func(task tracer.Task) { addOutput(sum, task) }})
+		if sums[i] = sum.Sum64(); i == 1 && sums[1] == sums[0] || i > 1 && sums[i] != sums[i-2] {
+			return false
 		}
 	}
-	return true, nil
+	return true
 }

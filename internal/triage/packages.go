@@ -1,10 +1,10 @@
 package triage
 
 import (
+	"cmp"
 	"os"
 	osexec "os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"spotfuzz/internal/base/paths"
@@ -16,36 +16,50 @@ type owner struct {
 	Version string `json:"version"`
 }
 
-// A database finds the owner of a file, by its path below a root.
-type database func(root, path string) *owner
+// packages has, for each root folder whose databases have been read, the owner of each path below it.
+type packages map[string]owners
 
-// packageOf is nil for a file that no package owns. One that lies in an unpacked
+type owners map[string]*owner
+
+// ownerOf is nil for a file that no package owns. One that lies in an unpacked
 // root, as firmware does, is looked up in that root's database.
-func packageOf(file string) *owner {
+func (p packages) ownerOf(file string) *owner {
 	for root := filepath.Dir(file); ; root = filepath.Dir(root) {
-		path := "/" + strings.TrimPrefix(strings.TrimPrefix(file, root), "/")
-		spellings := []string{path}
-		// Where /bin leads to /usr/bin, a package may name either.
-		if short, ok := strings.CutPrefix(path, "/usr/"); ok && paths.Same(filepath.Join(root, short), file) {
-			spellings = append(spellings, "/"+short)
+		if p[root] == nil {
+			p[root] = readOwners(root)
 		}
-		for _, find := range []database{listed("var/lib/dpkg"), listed("usr/lib/opkg"), listed("var/lib/opkg"), inAPK, inPacman, inRPM} {
-			for _, path := range spellings {
-				if found := find(root, path); found != nil {
-					return found
-				}
-			}
+		path := "/" + strings.TrimPrefix(strings.TrimPrefix(file, root), "/")
+		// Where /bin leads to /usr/bin, a package may name either.
+		short := strings.TrimPrefix(path, "/usr")
+		if !paths.Same(filepath.Join(root, short), file) {
+			short = path
+		}
+		if found := cmp.Or(p[root][path], p[root][short]); found != nil {
+			return found
 		}
 		if root == filepath.Dir(root) {
-			return nil
+			return cmp.Or(inRPM(path), inRPM(short))
 		}
 	}
 }
 
+func readOwners(root string) owners {
+	all := owners{}
+	for _, folder := range []string{"var/lib/dpkg", "usr/lib/opkg", "var/lib/opkg"} {
+		all.readDpkg(filepath.Join(root, folder))
+	}
+	all.readAPK(filepath.Join(root, "lib/apk/db/installed"))
+	all.readPacman(filepath.Join(root, "var/lib/pacman/local"))
+	return all
+}
+
+// add keeps the first owner of a path.
+func (all owners) add(path string, o *owner) { all[path] = cmp.Or(all[path], o) }
+
 // databaseText is empty for a file that cannot be read, as for a database that is not there.
 func databaseText(path ...string) string {
 	data, _ := os.ReadFile(filepath.Join(path...))
-	return "\n" + string(data) + "\n"
+	return string(data)
 }
 
 // field returns the rest of the first line of a record that starts with key.
@@ -55,59 +69,45 @@ func field(record, key string) string {
 	return value
 }
 
-// listed is for dpkg and opkg, which have a list of files for each package, and one file of records.
-func listed(folder string) database {
-	return func(root, path string) *owner {
-		lists, _ := os.ReadDir(filepath.Join(root, folder, "info")) // likewise
-		for _, list := range lists {
-			name, isList := strings.CutSuffix(list.Name(), ".list")
-			if !isList {
-				continue
-			}
-			// opkg may follow a path with a tab and its mode.
-			if files := databaseText(root, folder, "info", list.Name()); !strings.Contains(files, "\n"+path+"\n") && !strings.Contains(files, "\n"+path+"\t") {
-				continue
-			}
-			name, arch, _ := strings.Cut(name, ":")
-			for record := range strings.SplitSeq(databaseText(root, folder, "status"), "\n\n") {
-				if field(record, "Package: ") == name && (arch == "" || field(record, "Architecture: ") == arch) {
-					return &owner{name, field(record, "Version: ")}
-				}
-			}
+// readDpkg is for opkg too. Both have one file of records, and a list of files for each package.
+func (all owners) readDpkg(folder string) {
+	for record := range strings.SplitSeq(databaseText(folder, "status"), "\n\n") {
+		o := &owner{field(record, "Package: "), field(record, "Version: ")}
+		files := cmp.Or(databaseText(folder, "info", o.Name+":"+field(record, "Architecture: ")+".list"), databaseText(folder, "info", o.Name+".list"))
+		for line := range strings.SplitSeq(files, "\n") {
+			path, _, _ := strings.Cut(line, "\t") // opkg may add the file's mode
+			all.add(path, o)
 		}
-		return nil
 	}
 }
 
-// inAPK reads records in which each folder, after "F:", is followed by its files, after "R:".
-func inAPK(root, path string) *owner {
-	for record := range strings.SplitSeq(databaseText(root, "lib/apk/db/installed"), "\n\n") {
-		for folder := range strings.SplitSeq(record, "\nF:") {
-			if lines := strings.Split(folder, "\n"); "/"+lines[0] == filepath.Dir(path) && slices.Contains(lines, "R:"+filepath.Base(path)) {
-				return &owner{field(record, "P:"), field(record, "V:")}
+// readAPK reads records in which each folder, after "F:", is followed by its files, after "R:".
+func (all owners) readAPK(file string) {
+	for record := range strings.SplitSeq(databaseText(file), "\n\n") {
+		o, folder := &owner{field(record, "P:"), field(record, "V:")}, ""
+		for line := range strings.SplitSeq(record, "\n") {
+			if key, value, _ := strings.Cut(line, ":"); key == "F" {
+				folder = value
+			} else if key == "R" {
+				all.add(filepath.Join("/", folder, value), o)
 			}
 		}
 	}
-	return nil
 }
 
-func inPacman(root, path string) *owner {
-	dir := filepath.Join(root, "var/lib/pacman/local")
-	packages, _ := os.ReadDir(dir) // likewise
-	for _, entry := range packages {
-		if strings.Contains(databaseText(dir, entry.Name(), "files"), "\n"+path[1:]+"\n") {
-			record := databaseText(dir, entry.Name(), "desc")
-			return &owner{field(record, "%NAME%\n"), field(record, "%VERSION%\n")}
+func (all owners) readPacman(dir string) {
+	entries, _ := os.ReadDir(dir) // it may not be there
+	for _, entry := range entries {
+		record := databaseText(dir, entry.Name(), "desc")
+		o := &owner{field(record, "%NAME%\n"), field(record, "%VERSION%\n")}
+		for line := range strings.SplitSeq(databaseText(dir, entry.Name(), "files"), "\n") {
+			all.add("/"+line, o)
 		}
 	}
-	return nil
 }
 
 // inRPM asks rpm, whose database is not text, and only about this machine.
-func inRPM(root, path string) *owner {
-	if root != "/" {
-		return nil
-	}
+func inRPM(path string) *owner {
 	out, err := osexec.Command("rpm", "--query", "--file", "--queryformat", `%{NAME} %{EVR}\n`, "--", path).Output()
 	if words := strings.Fields(string(out)); err == nil && len(words) >= 2 {
 		return &owner{words[0], words[1]}

@@ -26,10 +26,10 @@ func TestPackageInAnUnpackedRoot(t *testing.T) {
 		if err := os.Symlink("usr/bin", filepath.Join(root, "bin")); err != nil {
 			t.Fatal(err)
 		}
-		if got := packageOf(filepath.Join(root, "usr/bin/tool")); got == nil || *got != want {
+		if got := (packages{}).ownerOf(filepath.Join(root, "usr/bin/tool")); got == nil || *got != want {
 			t.Errorf("got %v, want %v", got, want)
 		}
-		if got := packageOf(filepath.Join(root, "usr/bin/stray")); got != nil {
+		if got := (packages{}).ownerOf(filepath.Join(root, "usr/bin/stray")); got != nil {
 			t.Errorf("a file of no package belongs to %v", got)
 		}
 	}

@@ -140,7 +140,7 @@ func TestFiveBugs(t *testing.T) {
 			}
 		}
 	}
-	report, err := Files(config(t, exec.Program{Path: path, Args: []string{path, "@@"}}), files)
+	report, err := Options{}.Files(config(t, exec.Program{Path: path, Args: []string{path, "@@"}}), files)
 	if err != nil {
 		t.Fatal(err)
 	}
