@@ -101,7 +101,7 @@ func writeRawSeeds(t *Target, dir string) error {
 	for i, file := range files {
 		inputs, err := reader.Read(file)
 		for n := 0; n < len(inputs) && err == nil; n++ {
-			err = writeFile(filepath.Join(dir, fmt.Sprint(i, "-", n)), t.delivery.Parse(inputs[n]).Flat(nil), 0o644)
+			err = writeFile(filepath.Join(dir, fmt.Sprint(i, "-", n)), inputs[n].Flat(nil), 0o644)
 		}
 		if err != nil {
 			return err

@@ -175,7 +175,7 @@ func (b *bench) triage(j job, trial *Trial) error {
 	for _, crash := range crashes {
 		files = append(files, crash.Path)
 	}
-	// All are then named by their first bad access, and not by where the damage shows.
+	// If any contender checks memory, all bugs are named by their first bad access, so that the counts compare.
 	config := w.Config()
 	config.Program.HeapCheck = slices.ContainsFunc(b.Contenders, Contender.checksMemory)
 	found, err := triage.Options{}.Files(config, files)

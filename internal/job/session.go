@@ -19,8 +19,8 @@ import (
 	"spotfuzz/internal/store/workspace"
 )
 
-// session is one run of `fuzz`. It is one campaign, stopped and resumed each
-// time that the queue leads to a library without probes.
+// session is one run of `fuzz`. It stops the campaign, rewrites and resumes
+// whenever an input reaches a library that has no probes.
 type session struct {
 	target   *prepare.Target
 	config   campaign.Config

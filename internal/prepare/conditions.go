@@ -120,8 +120,8 @@ func withPreloads(env, libraries []string) ([]string, error) {
 	return append(env, "LD_PRELOAD="+strings.Join(libraries, ":")), nil
 }
 
-// apply changes the remembered conditions that were typed. With a whole command
-// line, as in AFL++, what was typed is all there is.
+// apply stores the typed flags in the settings. With a whole command line,
+// the flags that were not typed go back to their defaults, as in AFL++.
 func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 	from, to := &c.Given.Program, &w.Program
 	if whole {

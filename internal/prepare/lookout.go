@@ -77,8 +77,8 @@ func (l *Lookout) Offer(entry workspace.Entry, hits []exec.Hit) {
 	}
 }
 
-// next returns the input that is due after a rest of so many times the last run's
-// length, or "". Of each kind it takes the newest, which inherits what its ancestors reach.
+// next returns the input to try now, or "". The rest so far is given as a multiple of the last run's time.
+// The newest input of each kind comes first, since it usually reaches what its ancestors do.
 func (l *Lookout) next(rested float64) (path string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -75,7 +75,7 @@ func (o Original) expectFaults(seeds []string) {
 	defer examiner.Close()
 	// A seed that we have made up says nothing of the program's design.
 	d := delivery.For(config.Program)
-	madeUp := d.Form.Append(nil, d.Blank)
+	madeUp := d.Form.Bytes(d.Blank)
 	o.w.Expected, _ = examiner.Expect(func(yield func([]byte) bool) {
 		for _, path := range seeds {
 			if seed, err := readSeed(path); err == nil && !bytes.Equal(seed, madeUp) && !yield(seed) {

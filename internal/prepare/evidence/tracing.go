@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"bytes"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -51,7 +50,7 @@ func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 	defer t.launcher.Close()
 	form := t.launcher.Delivery.Form
 	in := form.Parse(nil, input)
-	if !bytes.Equal(form.Append(nil, in), input) { // a probe, or a seed that was cut in half
+	if !form.Exact(input) { // a probe, or a seed that was cut in half
 		in = form.Of(input)
 	}
 	if err := t.launcher.SetInput(in); err != nil {

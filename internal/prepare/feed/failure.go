@@ -14,15 +14,15 @@ import (
 	"spotfuzz/internal/run/launch"
 )
 
-// failure is how a program ended that gave up before it had read a byte of its input.
+// failure describes a run that failed before it read any input.
 type failure struct {
 	program exec.Program
 	outcome launch.Outcome
 	evidence.Outset
 }
 
-// lastFailed returns the failed call that is likely to be why: one that the program
-// names, or one to write or to connect, which are seldom made just to see.
+// lastFailed returns the failed system call that is the likely cause. Programs often probe for
+// optional files, so a failed open for reading counts only if the output names the file, or is empty.
 func (f *failure) lastFailed() (evidence.Failure, bool) {
 	output := slices.Concat(f.outcome.Stderr, f.outcome.Stdout)
 	for _, call := range slices.Backward(f.Failures) {
@@ -33,7 +33,7 @@ func (f *failure) lastFailed() (evidence.Failure, bool) {
 	return evidence.Failure{}, false
 }
 
-// certain reports whether no input could have taken the program further, in a campaign's runs.
+// certain reports whether every input would fail in the same way during a campaign.
 func (f *failure) certain() bool {
 	call, found := f.lastFailed()
 	if call.Writes && (call.Errno == unix.EROFS || call.Errno == unix.EOVERFLOW || !launch.WritesSucceed(f.program)) {
@@ -42,7 +42,7 @@ func (f *failure) certain() bool {
 	return !f.Measures || f.AsksDisplay || found && call.Late && call.Writes
 }
 
-// hasCause reports whether more is known than that the program ends, as it also does on a wrong option.
+// hasCause reports whether a cause is known. Without one, a wrong option is as likely as any.
 func (f *failure) hasCause() bool {
 	_, found := f.lastFailed()
 	return found || f.Opens || f.needsDisplay() || f.outcome.Status == exec.Crashed
@@ -53,7 +53,7 @@ func (f *failure) needsDisplay() bool {
 	return f.AsksDisplay || f.Display && !bytes.Contains(printed, []byte("usage"))
 }
 
-// describe ends with advice, or with otherwise if it knows of no cause.
+// describe explains the failure and gives advice. It adds the advice in otherwise if no cause is known.
 func (f *failure) describe(otherwise string) string {
 	text := fmt.Sprintf("`%s` fails before it reads its input: it exits with status %d", safetext.Shell(f.program.Args...), f.outcome.ExitCode)
 	if f.outcome.Signal != 0 {

@@ -99,7 +99,7 @@ func try(config exec.Config, start Starter, seed []byte) (trial, error) {
 	if t.reading == reads {
 		return t, nil
 	}
-	// Mapping stdin leaves no event, and another architecture's program does not run by itself.
+	// Compare coverage instead: inotify does not report mmap, and another architecture's program runs only under the executor.
 	var first *exec.Result
 	err := traceEach(config, start, inputs, func(r exec.Result) bool {
 		t.edges, first = max(t.edges, len(r.Hits)), cmp.Or(first, &r)

@@ -23,13 +23,13 @@ func hold(t *testing.T, path, role, network string, texts []string) (events []st
 		t.Fatal(err)
 	}
 	defer l.Close()
-	var list messages.List
+	var list [][]byte
 	for _, text := range texts {
 		list = append(list, []byte(text))
 	}
 	marks := map[converse.Kind]string{converse.Connected: "open", converse.Sent: ">", converse.Received: "<", converse.Closed: "closed", converse.Unsent: "unsent:"}
 	listen := func(e converse.Event) { events = append(events, marks[e.Kind]+string(e.Data)) }
-	if err := l.SetInput(l.Delivery.Parse(list.Bytes())); err != nil {
+	if err := l.SetInput(messages.Form.Of(list...)); err != nil {
 		t.Fatal(err)
 	}
 	p, err := l.Start(launch.Options{Private: true, Timeout: time.Minute, Listen: listen})

@@ -23,7 +23,7 @@ func asMessages(p exec.Program, d *Delivery) bool {
 		return false
 	}
 	socket, err := messages.ParseSocket(p.Socket)
-	d.Form, d.Err, d.Serves, d.Peer = input.Form{Kind: "message", List: true}, err, true, &Peer{socket}
+	d.Form, d.Err, d.Serves, d.Peer = messages.Form, err, true, &Peer{socket}
 	// A word on a line gets a program that waits for a line's end as far as comparing the word.
 	d.Blank, d.BlankName = d.Form.Of([]byte("hello\r\n")), "hello"
 	d.Import = func(r dialogs.Reader) dialogs.Reader {

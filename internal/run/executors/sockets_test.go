@@ -65,13 +65,13 @@ func TestConversationsAgree(t *testing.T) {
 		{"a short timer fires before the end", "t", 7},
 		{"the run ends when every thread waits", "w|a|a", 0},
 	} {
-		var list messages.List
+		var list [][]byte
 		for message := range strings.SplitSeq(c.messages, "|") {
 			list = append(list, []byte(message))
 		}
-		results := map[string]exec.Result{"real": original(t, cfg, list.Bytes()).Result}
+		results := map[string]exec.Result{"real": original(t, cfg, conversation(list...)).Result}
 		for name, e := range simulated {
-			results[name] = e.One(list.Bytes())
+			results[name] = e.One(conversation(list...))
 		}
 		for name, got := range results {
 			if got.Status != exec.Exited || got.ExitCode != c.want {
@@ -82,7 +82,7 @@ func TestConversationsAgree(t *testing.T) {
 
 	// The original would really take this long.
 	for message, want := range map[string]int{"l": 221, "z": 0} {
-		if got := simulated["snapshot"].One(messages.List{[]byte(message), []byte("a")}.Bytes()); got.Status != exec.Exited || got.ExitCode != want {
+		if got := simulated["snapshot"].One(conversation([]byte(message), []byte("a"))); got.Status != exec.Exited || got.ExitCode != want {
 			t.Errorf("after %q: got %+v, want exit code %d", message, got, want)
 		}
 	}
@@ -90,13 +90,16 @@ func TestConversationsAgree(t *testing.T) {
 	// These take the same edges, and differ only in what they make the program say.
 	snapshot := simulated["snapshot"]
 	path := func(message string) uint64 {
-		return snapshot.One(messages.List{[]byte(message)}.Bytes()).Path
+		return snapshot.One(conversation([]byte(message))).Path
 	}
 	if path("e0") == path("e1") || path("e0") != path("f0") {
 		t.Error("a reply's status is no feedback, or the rest of it is")
 	}
-	response := snapshot.Ask(func(r *exec.Request) { r.Want = exec.Replies }, messages.List{[]byte("e7")}.Bytes())
+	response := snapshot.Ask(func(r *exec.Request) { r.Want = exec.Replies }, conversation([]byte("e7")))
 	if got := string(response.Replies); !strings.HasSuffix(got, "207 e\n") {
 		t.Errorf("the replies are %q", got)
 	}
 }
+
+// conversation returns the stored form of a list of messages.
+func conversation(list ...[]byte) []byte { return messages.Form.Bytes(messages.Form.Of(list...)) }

@@ -88,15 +88,14 @@ func (w *Workspace) Choose(name string) (Instance, error) {
 // Path returns the path of one of the instance's folders.
 func (in Instance) Path(folder Folder) string { return filepath.Join(in.Dir, string(folder)) }
 
-// WriteFile makes a whole file appear at path, which is inside the instance.
-// Each of the lock holder's concurrent writers gives its own name, so that a kill
-// strands one temporary file at most, and the next write takes it over. It does
-// not wait for the disk: a young campaign saves hundreds of inputs a second.
+// WriteFile atomically writes the file at path, which is inside the instance. The temporary file is
+// named after writer, so concurrent writers need different names, and one left by a kill is reused.
+// It does not wait for the disk, since a new campaign saves hundreds of inputs a second.
 func (in Instance) WriteFile(writer, path string, data []byte) error {
 	return in.write(writer, path, data, func(string) error { return nil })
 }
 
-// WriteLasting is WriteFile that returns once a power cut cannot lose the file, or a folder that leads to it.
+// WriteLasting is WriteFile with fsync of the file and its folders, so that a power cut cannot lose it.
 func (in Instance) WriteLasting(writer, path string, data []byte) error {
 	if err := in.write(writer, path, data, flush); err != nil {
 		return err

@@ -50,8 +50,8 @@ func (w *Workspace) readWorld() error {
 	return nil
 }
 
-// KeepWorld stores the world, unless there is one. The caller holds LockTarget, so
-// that of commands that start together, all get the first one's.
+// KeepWorld stores the world, or reads it if one is stored already. The caller
+// holds LockTarget, so commands that start together agree on one.
 func (w *Workspace) KeepWorld() error {
 	path := filepath.Join(w.Dir, worldFile)
 	if _, err := os.Stat(path); err == nil {

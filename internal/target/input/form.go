@@ -1,6 +1,9 @@
 package input
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // Form says which inputs a program takes, and how one is stored. A single part is
 // stored as it is. A list is stored in AFLNet's replayable form, in which each part
@@ -35,6 +38,9 @@ func (f Form) Parse(room []Part, stored []byte) Input {
 	}
 	return Input{room}
 }
+
+// Exact reports whether stored is just what Append writes for some input, with nothing cut short.
+func (f Form) Exact(stored []byte) bool { return bytes.Equal(f.Bytes(f.Parse(nil, stored)), stored) }
 
 // Append appends the stored form of an input to dst.
 func (f Form) Append(dst []byte, in Input) []byte {

@@ -30,6 +30,9 @@ func TestStoringKeepsAnInputAndCuttingKeepsItsStart(t *testing.T) {
 		if len(stored) != form.Size(in) || len(read.Parts) != len(parts) {
 			t.Fatalf("%q is stored as %q, of size %d", parts, stored, form.Size(in))
 		}
+		if !form.Exact(stored) || len(stored) > 0 && form.Exact(stored[:len(stored)-1]) == form.List {
+			t.Fatalf("%q, or all but its last byte, is misjudged", stored)
+		}
 		for i, part := range read.Parts {
 			if part.Kind != form.Kind || !bytes.Equal(part.Data, parts[i]) {
 				t.Fatalf("part %d came back as %q", i, part)

@@ -1,7 +1,6 @@
 package messages
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,31 +10,6 @@ import (
 
 	"pgregory.net/rapid"
 )
-
-var lists = rapid.Custom(func(t *rapid.T) List {
-	return rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom([]byte("ab\n\x00")), 0, 6), 1, 6).Draw(t, "messages")
-})
-
-func show(l List) string { return fmt.Sprintf("%q", [][]byte(l)) }
-
-func TestFramingIsAFLNets(t *testing.T) {
-	if got := string(List{[]byte("hi"), nil}.Bytes()); got != "\x02\x00\x00\x00hi\x00\x00\x00\x00" {
-		t.Errorf("%q", got)
-	}
-	if got := show(Parse(nil, []byte("\x01\x00\x00\x00a\xff\xff\xff\xffrest"))); got != `["a" "rest"]` {
-		t.Errorf("a length past the end gives %s", got)
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		list, limit := lists.Draw(t, "list"), rapid.IntRange(0, 70).Draw(t, "limit")
-		if back := Parse(nil, list.Bytes()); show(back) != show(list) {
-			t.Fatalf("read back as %s", show(back))
-		}
-		cut := list.Append(nil, limit)
-		if len(cut) > limit || !Framed(cut) || !bytes.HasPrefix(list.Flat(), Parse(nil, cut).Flat()) {
-			t.Fatalf("cut to %q", cut)
-		}
-	})
-}
 
 func TestCut(t *testing.T) {
 	for _, c := range []struct {
@@ -49,7 +23,7 @@ func TestCut(t *testing.T) {
 		{Whole, "a\nb\n", `["a\nb\n"]`},
 		{Auto, "", `[]`},
 	} {
-		if got := show(c.split.Cut([]byte(c.file))); got != c.want {
+		if got := fmt.Sprintf("%q", c.split.Cut([]byte(c.file))); got != c.want {
 			t.Errorf("%q by %q gives %s, want %s", c.file, c.split, got, c.want)
 		}
 	}

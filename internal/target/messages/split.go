@@ -34,7 +34,7 @@ func ParseSplit(name string) (Split, error) {
 var byteOrderMark = []byte("\ufeff")
 
 // Cut makes a list of a plain file. Line ends stay as they are, since the program reads them.
-func (s Split) Cut(file []byte) List {
+func (s Split) Cut(file []byte) [][]byte {
 	if decoded := fromUTF16(file); s != Whole && decoded != nil && IsText(decoded) {
 		file = decoded
 	}
@@ -46,9 +46,9 @@ func (s Split) Cut(file []byte) List {
 	case len(file) == 0:
 		return nil
 	case s == Whole || s == Auto && !text:
-		return List{file}
+		return [][]byte{file}
 	}
-	var list List
+	var list [][]byte
 	start, end, filled := 0, 0, false
 	lineEnd := []byte("\n")
 	if !bytes.Contains(file, lineEnd) {

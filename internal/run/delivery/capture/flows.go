@@ -8,8 +8,6 @@ import (
 	"github.com/gopacket/gopacket/ip6defrag"
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/reassembly"
-
-	"spotfuzz/internal/target/messages"
 )
 
 // Conversation is what passed between two addresses. Side 0 opened the connection,
@@ -17,7 +15,7 @@ import (
 type Conversation struct {
 	Datagrams bool // UDP, and not TCP
 	Ports     [2]uint16
-	Said      [2]messages.List
+	Said      [2][][]byte
 	// Incomplete is set if the capture lacks some of the data. Said stops there.
 	Incomplete bool
 }

@@ -24,15 +24,15 @@ func (r Reader) Convert(files []string, dir string, limit int) (paths []string, 
 		if err := os.MkdirAll(folder, 0o755); err != nil {
 			return nil, nil, err
 		}
-		for n, input := range inputs {
+		for n, in := range inputs {
 			path := filepath.Join(folder, filepath.Base(file))
 			if len(inputs) > 1 {
 				path = filepath.Join(folder, fmt.Sprintf("%.50s-%d", filepath.Base(file), n+1))
 			}
-			if len(input) > limit {
-				input, cut = messages.Parse(nil, input).Append(nil, limit), cut+1
+			if messages.Form.Size(in) > limit {
+				in, cut = messages.Form.Cut(in, limit), cut+1
 			}
-			if err := os.WriteFile(path, input, 0o644); err != nil {
+			if err := os.WriteFile(path, messages.Form.Bytes(in), 0o644); err != nil {
 				return nil, nil, err
 			}
 			paths, origins[path] = append(paths, path), file

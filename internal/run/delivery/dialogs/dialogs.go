@@ -32,7 +32,7 @@ type Reader struct {
 
 // Read returns the inputs in a file: one, or for a capture one for each conversation.
 // An input may be longer than input.MaxSize.
-func (r Reader) Read(path string) ([][]byte, error) {
+func (r Reader) Read(path string) ([]input.Input, error) {
 	path = replayable(path)
 	file, err := os.Open(path)
 	if err != nil {
@@ -51,12 +51,10 @@ func (r Reader) Read(path string) ([][]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case r.stored(path):
-		return [][]byte{messages.Parse(nil, data).Bytes()}, nil
-	case r.Split == messages.Auto && messages.Framed(data):
-		return [][]byte{data}, nil
+	case r.stored(path) || r.Split == messages.Auto && messages.Form.Exact(data):
+		return []input.Input{messages.Form.Parse(nil, data)}, nil
 	}
-	return [][]byte{r.Split.Cut(data).Bytes()}, nil
+	return []input.Input{messages.Form.Of(r.Split.Cut(data)...)}, nil
 }
 
 // stored reports whether a campaign of the workspace saved the file.
@@ -74,19 +72,19 @@ func replayable(path string) string {
 	return path
 }
 
-func (r Reader) readCapture(file *os.File, contents *bufio.Reader) ([][]byte, error) {
+func (r Reader) readCapture(file *os.File, contents *bufio.Reader) ([]input.Input, error) {
 	all, err := capture.Read(contents)
 	if err != nil {
 		return nil, err
 	}
-	var inputs [][]byte
+	var inputs []input.Input
 	incomplete := 0
 	for _, c := range r.relevant(all) {
 		if c.Incomplete {
 			incomplete++
 		}
 		if list := c.Said[r.peerSide(c)]; len(list) > 0 {
-			inputs = append(inputs, list.Bytes())
+			inputs = append(inputs, messages.Form.Of(list...))
 		}
 	}
 	switch {

@@ -93,7 +93,11 @@ func read(dir, socket string, split messages.Split, name string, file []byte) st
 		return err.Error()
 	}
 	for _, input := range inputs {
-		got += fmt.Sprintf("%q", [][]byte(messages.Parse(nil, input)))
+		var list [][]byte
+		for _, part := range input.Parts {
+			list = append(list, part.Data)
+		}
+		got += fmt.Sprintf("%q", list)
 	}
 	return got
 }
