@@ -22,8 +22,8 @@ enum {
 static STATE u64 turns_left; // of the slice of such loops
 
 static bool is_ticking, has_stepped;
-static u64 entries_at_tick;
-static u32 silent_ticks;
+// The time since the first tick after the last call, and how often the thread has been stepped in it.
+static struct { u64 entries, began, looks; } silence;
 
 // The loop that is being stepped through.
 static struct {
@@ -60,7 +60,7 @@ void start_ticks(void) {
 	sys(setitimer, ITIMER_PROF, &timer);
 }
 
-void forget_ticks(void) { is_ticking = false; }
+void forget_ticks(void) { is_ticking = false, silence.began = 0; }
 
 // An instruction that a jump can replace: its length, and where it has an offset from rip, if it has one.
 struct shape { u32 length, offset_at; };
@@ -157,7 +157,7 @@ static NORETURN void spin_at_pause(void) {
 
 static NORETURN void preempt(void) {
 	entries++;
-	now += (u64)silent_ticks * TICK_NANOS;
+	now += (u64)TICKS_IN_A_SLICE * TICK_NANOS;
 	schedule();
 }
 
@@ -168,14 +168,23 @@ static NORETURN void learn_spin(void) {
 	preempt();
 }
 
+// Linux charges a whole tick to whoever runs as it strikes, so on a busy machine two can come
+// microseconds apart, or in the agent. So the time is read, and a look that is missed is made later.
+// The second look is for a thread that was still at work at the first.
 void on_tick(int, siginfo_t *, struct ucontext *context) {
+	enum { LOOKS = 2 };
 	struct sigcontext *r = &context->uc_mcontext;
-	silent_ticks = entries == entries_at_tick ? silent_ticks + 1 : 0;
-	entries_at_tick = entries;
-	if (!silent_ticks || is_agent_code(r->rip) || loop.is_stepping || !is_busy) return;
-	if (silent_ticks >= TICKS_IN_A_SLICE) enter_from_signal(context, preempt);
+	struct __kernel_timespec time = {0};
+	sys(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+	u64 nanos = time.tv_sec * SECOND + time.tv_nsec;
+	if (silence.entries != entries || !silence.began) silence = (typeof(silence)){entries, nanos, 0};
+	u64 ticks = (nanos - silence.began + TICK_NANOS / 2) / TICK_NANOS;
+	if (is_agent_code(r->rip) || loop.is_stepping || !is_busy) return;
 	// Go preempts its own loops by a signal, but only at an address that it knows, and so never in a stub.
-	if (is_go_program || image != noted_image || silent_ticks > 1 || shared->notes.spin_count >= COUNT(shared->notes.spins)) return;
+	if (is_go_program || image != noted_image || shared->notes.spin_count >= COUNT(shared->notes.spins)) silence.looks = LOOKS;
+	if (silence.looks == LOOKS && ticks >= TICKS_IN_A_SLICE) enter_from_signal(context, preempt);
+	if (silence.looks == LOOKS || ticks < (silence.looks ? TICKS_IN_A_SLICE - 1 : 1)) return;
+	silence.looks++;
 	zero(&loop, sizeof loop);
 	loop.is_stepping = has_stepped = true;
 	r->eflags |= TRAP_FLAG;

@@ -46,3 +46,14 @@ func TestWrappers(t *testing.T) {
 		}
 	})
 }
+
+// A loop that is not seen at the first look must still be patched. Preempting it would take a path that does not repeat.
+func TestLateSpin(t *testing.T) {
+	t.Parallel()
+	config := rewritten(t, testprog.BuildWith(t, "gcc", "testdata/late_spin.c", "-w", "-O1", "-pthread"))
+	for range 2 {
+		if r := testrun.Start(t, executors.Snapshot, with(t, config)).One([]byte("x")); r.Status != exec.Exited || r.ExitCode != 0 {
+			t.Fatalf("the loop was preempted: %+v", r)
+		}
+	}
+}
