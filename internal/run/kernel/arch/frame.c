@@ -11,7 +11,7 @@ struct frame {
 
 // Linux's marks around the vector registers in a frame. The processor leaves their room unused.
 static void put_vectors(u8 *to) {
-	copy(to, current->vectors, VECTORS_SIZE);
+	copy(to, current->context.vectors, VECTORS_SIZE);
 	((struct _fpstate *)to)->sw_reserved = (struct _fpx_sw_bytes){
 		.magic1 = FP_XSTATE_MAGIC1,
 		.extended_size = VECTORS_SIZE + FP_XSTATE_MAGIC2_SIZE,
@@ -21,7 +21,7 @@ static void put_vectors(u8 *to) {
 	*(u32 *)(to + VECTORS_SIZE) = FP_XSTATE_MAGIC2;
 }
 
-void call_handler(const siginfo_t *info, const struct sigcontext *machine) {
+void call_handler(const siginfo_t *info, const struct ucontext *fault) {
 	int sig = info->si_signo;
 	struct action *action = &self->actions[sig];
 	struct registers *r = &current->regs;
@@ -41,7 +41,7 @@ void call_handler(const siginfo_t *info, const struct sigcontext *machine) {
 	frame->context.uc_stack = current->signal_stack;
 	frame->context.uc_sigmask = current->has_saved_mask ? current->saved_mask : current->blocked;
 	struct sigcontext *saved = &frame->context.uc_mcontext;
-	if (machine) *saved = *machine;
+	if (fault) *saved = fault->uc_mcontext;
 	copy(saved, r, sizeof *r);
 	saved->rip = shown_address(r->rip);
 	saved->cs = CODE_SEGMENT;
@@ -70,6 +70,6 @@ long sys_rt_sigreturn(void) {
 	copy(&current->regs, saved, sizeof current->regs);
 	restore_signal_stack(&frame->context.uc_stack, (u64)frame);
 	current->regs.rip = real_address(saved->rip);
-	if (saved->fpstate) load_vectors(saved->fpstate);
+	if (saved->fpstate) load_vectors(&frame->context);
 	on_kernel_stack(proceed);
 }

@@ -1,6 +1,7 @@
 // Diverts syscall instructions to the agent, at a fiftieth of the cost of a trap.
 // The instruction has two bytes and a jump has five, so a neighbour has to help.
 #include "../mem/mem.h"
+#include "stubs.h"
 
 enum { MAX_HOOKS = 1024, SHORT_JUMP = 0xeb };
 
@@ -147,14 +148,14 @@ void forget_hooks(u64 start, u64 end) {
 }
 
 // Thread cancellation checks where a signal struck, and unwinds from there.
-u64 shown_address(u64 rip) {
+u64 shown_address(u64 addr) {
 	for (const struct hook *h = hooks; h < hooks + hook_count; h++)
-		if (h->back && (rip == h->back || rip == h->back - SYSCALL_SIZE)) return (u64)h->site + SYSCALL_SIZE - (h->back - rip);
-	return rip;
+		if (h->back && (addr == h->back || addr == h->back - SYSCALL_SIZE)) return (u64)h->site + SYSCALL_SIZE - (h->back - addr);
+	return addr;
 }
 
-u64 real_address(u64 rip) {
+u64 real_address(u64 addr) {
 	for (const struct hook *h = hooks; h < hooks + hook_count; h++)
-		if (h->back && (rip == (u64)h->site || rip == (u64)h->site + SYSCALL_SIZE)) return h->back - SYSCALL_SIZE + (rip - (u64)h->site);
-	return rip;
+		if (h->back && (addr == (u64)h->site || addr == (u64)h->site + SYSCALL_SIZE)) return h->back - SYSCALL_SIZE + (addr - (u64)h->site);
+	return addr;
 }

@@ -6,6 +6,7 @@
 
 #include "../mem/mem.h"
 #include "../task/task.h"
+#include "stubs.h"
 
 enum {
 	TICK_NANOS = 4000000,  // of processor time

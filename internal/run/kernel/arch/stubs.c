@@ -1,5 +1,6 @@
-// Small pieces of code, placed within reach of a jump from the program's own.
+// Finds room for stubs, and puts them together.
 #include "../mem/mem.h"
+#include "stubs.h"
 
 enum { JUMP = 0xe9, REACH = 0x70000000, MAX_PAGES = 64 };
 

@@ -23,19 +23,13 @@
 //     its thread wakes, so it must change nothing before it waits.
 //   - A bad pointer from the program needs no check. The fault ends the call with EFAULT.
 #pragma once
-#include <asm/sigcontext.h>
-#include <asm/siginfo.h>
 #include <linux/limits.h>
 #include <linux/stat.h>
 #include <linux/time_types.h>
 
-#include "sys.h"
-// This one needs the others first.
-#include <asm/ucontext.h>
+#include "../arch/arch.h"
 
 #pragma GCC visibility push(hidden)
-
-typedef uint16_t u16;
 
 // STATE marks a variable of the simulated kernel. It is put back after each run,
 // and all processes of a run share it. Other variables belong to one real process.
@@ -57,18 +51,8 @@ typedef uint16_t u16;
 #define SMALL_SLOTS_BASE (ABI_AGENT_BASE + 16 * GIB)
 #define LARGE_SLOTS_BASE (ABI_AGENT_BASE + 256 * GIB)
 
-// The end of the addresses that a program can have.
-#define ADDRESS_END ((1ul << 47) - PAGE)
-
 #define SECOND 1000000000ul
 #define NEVER UINT64_MAX
-
-enum { SYSCALL_SIZE = 2 };
-
-// The registers, in the order of struct sigcontext. entry.S knows the offsets.
-struct registers {
-	u64 r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip, eflags;
-};
 
 // The kernel's struct sigaction.
 typedef void signal_handler(int, siginfo_t *, struct ucontext *);
@@ -185,59 +169,6 @@ NORETURN void enter_from_signal(struct ucontext *context, void (*then)(void));
 NORETURN void die_of(int sig);
 static inline bool is_agent_code(u64 addr) { return addr - ABI_AGENT_BASE < setup.agent_text; }
 
-// hooks.c
-
-// hook_site diverts the syscall instruction at site, which makes call nr. It
-// returns where to go instead of the site, or 0 if that cannot be done.
-u64 hook_site(u8 *site, long nr);
-// note_site is for a process that will soon end. It leaves the hook to hook_noted_sites, in the one that it was forked from.
-void note_site(const u8 *site, long nr);
-void hook_noted_sites(void);
-void forget_hooks(u64 start, u64 end);
-// shown_address turns an address in a hook into the one that the program expects to see, and real_address turns it back.
-u64 shown_address(u64 rip);
-u64 real_address(u64 rip);
-
-// stubs.c
-
-enum { STUB_SIZE = 128, JUMP_SIZE = 5 };
-// A stub is code that is being put together, to run within reach of a jump.
-struct stub {
-	u8 *place;
-	u32 size;
-	u8 code[STUB_SIZE];
-};
-bool stub_near(struct stub *s, const u8 *site);
-// stub_at places a stub at one address, if that is free.
-bool stub_at(struct stub *s, u8 *place);
-void stub_add(struct stub *s, const void *code, u32 size);
-// stub_add_moved adds one of the program's instructions. offset_at is where it has an offset from rip, or 0.
-void stub_add_moved(struct stub *s, const u8 *instruction, u32 size, u32 offset_at);
-// stub_add_call adds what stands for a syscall instruction. As with one, going back two bytes repeats it.
-void stub_add_call(struct stub *s);
-void stub_add_jump(struct stub *s, const u8 *target);
-// stub_install writes the stub, and a jump to it at from.
-bool stub_install(const struct stub *s, u8 *from);
-// forget_stubs is for a new program, which has none.
-void forget_stubs(void);
-
-// spin.c
-
-// start_ticks starts the real timer that interrupts a thread which makes no calls.
-void start_ticks(void);
-// forget_ticks is for a new real process, which has no timer.
-void forget_ticks(void);
-void on_tick(int sig, siginfo_t *info, struct ucontext *context);
-// on_step handles a SIGTRAP from single-stepping. It returns false for any other.
-bool on_step(const siginfo_t *info, struct ucontext *context);
-// hook_spins makes the spin-waits that earlier runs found yield by themselves.
-void hook_spins(void);
-// note_new_image follows each execve. Spin-waits are looked for in one program, which spins_at_start_point makes this one.
-void note_new_image(void);
-void spins_at_start_point(void);
-long serve_spin(void);
-long serve_slice(void);
-
 // ../snapshot/pool.c
 
 // share_pools makes the kernel's memory shared with real children, or private again.
@@ -262,14 +193,5 @@ struct bytes {
 bool bytes_reserve(struct bytes *b, u64 size);
 void bytes_free(struct bytes *b);
 bool bytes_are_borrowed(const struct bytes *b);
-
-// entry.S
-
-void hook_entry(void);
-void restore_signal(void);
-void function_return(void);
-// on_kernel_stack drops all of the agent's frames, and calls a function that does not return.
-NORETURN void on_kernel_stack(void (*function)(void));
-NORETURN void load_registers(const struct registers *r);
 
 #pragma GCC visibility pop

@@ -9,7 +9,7 @@ typedef long handler(u64, u64, u64, u64, u64, u64);
 
 long perform_call(void) {
 	const struct registers *r = &current->regs;
-	return syscall6((long)r->rax, (long)r->rdi, (long)r->rsi, (long)r->rdx, (long)r->r10, (long)r->r8, (long)r->r9);
+	return syscall6((long)call_number(r), ALL_ARGUMENTS(r));
 }
 
 static long ignored(u64, u64, u64, u64, u64, u64) { return 0; }
@@ -35,8 +35,8 @@ static handler *const handlers[] = {
 };
 
 static long dispatch(const struct registers *r) {
-	u32 nr = r->rax;
-	if (nr < COUNT(handlers) && handlers[nr]) return handlers[nr](r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9);
+	u32 nr = call_number(r);
+	if (nr < COUNT(handlers) && handlers[nr]) return handlers[nr](ALL_ARGUMENTS(r));
 	if (nr == CALL_SPIN) return serve_spin();
 	if (nr == CALL_SLICE) return serve_slice();
 	if (nr == CALL_START && is_emulator) return serve_start_call();
@@ -45,8 +45,8 @@ static long dispatch(const struct registers *r) {
 
 void repeat_call(void) {
 	long result = dispatch(&current->regs);
-	note_error(current->regs.rax, result);
-	current->regs.rax = result;
+	note_error(call_number(&current->regs), result);
+	set_call_result(&current->regs, result);
 	current->in_call = false;
 }
 
@@ -54,7 +54,8 @@ void repeat_call(void) {
 // So that each sees the same times and order of threads, such calls do not count.
 static bool is_counted(const struct registers *r) {
 	enum { MEMORY = 1 << __NR_mmap | 1 << __NR_mprotect | 1 << __NR_munmap | 1 << __NR_brk | 1 << __NR_mremap | 1 << __NR_madvise };
-	return r->rax > __NR_madvise || !(MEMORY >> r->rax & 1 || (r->rax == __NR_rt_sigprocmask && (u32)r->rdi > SIG_SETMASK));
+	u64 nr = call_number(r);
+	return nr > __NR_madvise || !(MEMORY >> nr & 1 || (nr == __NR_rt_sigprocmask && (u32)call_argument(r, 0) > SIG_SETMASK));
 }
 
 void serve_call(void) {
@@ -73,8 +74,8 @@ void serve_call(void) {
 
 void fail_call(long error) {
 	if (!current || !current->in_call) stop_run(ABI_STOP_CAPACITY, 0);
-	note_error(current->regs.rax, error);
-	current->regs.rax = error;
+	note_error(call_number(&current->regs), error);
+	set_call_result(&current->regs, error);
 	current->in_call = false;
 	on_kernel_stack(proceed);
 }

@@ -11,12 +11,13 @@ static inline void note_kind(u64 kind) {
 }
 
 static inline u64 kind_of_call(const struct registers *r) {
-	switch (r->rax) {
-	case __NR_prctl: case __NR_arch_prctl: case __NR_ptrace: case __NR_setrlimit: return r->rax | r->rdi << 16;
-	case __NR_fcntl: case __NR_ioctl: case __NR_futex: case __NR_prlimit64: case __NR_socket: return r->rax | (u64)(u32)r->rsi << 16;
-	case __NR_openat: case __NR_madvise: case __NR_lseek: case __NR_setsockopt: case __NR_getsockopt: return r->rax | (u64)(u32)r->rdx << 16;
-	case __NR_mmap: case __NR_mremap: return r->rax | (u64)(u32)r->r10 << 16;
-	default: return r->rax;
+	u64 nr = call_number(r);
+	switch (nr) {
+	case __NR_prctl: case __NR_arch_prctl: case __NR_ptrace: case __NR_setrlimit: return nr | call_argument(r, 0) << 16;
+	case __NR_fcntl: case __NR_ioctl: case __NR_futex: case __NR_prlimit64: case __NR_socket: return nr | (u64)(u32)call_argument(r, 1) << 16;
+	case __NR_openat: case __NR_madvise: case __NR_lseek: case __NR_setsockopt: case __NR_getsockopt: return nr | (u64)(u32)call_argument(r, 2) << 16;
+	case __NR_mmap: case __NR_mremap: return nr | (u64)(u32)call_argument(r, 3) << 16;
+	default: return nr;
 	}
 }
 

@@ -16,7 +16,7 @@ static void watch_crashes(void) {
 }
 
 static void on_plain_breakpoint(int sig, siginfo_t *info, struct ucontext *context) {
-	struct registers *r = (struct registers *)&context->uc_mcontext;
+	struct registers *r = registers_in(context);
 	enum breakpoint which = at_breakpoint(r);
 	if (which == NOT_OURS) on_crash(sig, info, context);
 	if (which == EXIT_POINT) quit(0);

@@ -21,11 +21,11 @@ void need_input(void) {
 }
 
 void need_fork(void) {
-	if (phase == SNAPSHOT) stop_run(ABI_STOP_SYSCALL, current->regs.rax);
+	if (phase == SNAPSHOT) stop_run(ABI_STOP_SYSCALL, call_number(&current->regs));
 	need_input();
 }
 
-void need_real_kernel(void) { stop_run(ABI_STOP_REAL, current->in_call ? current->regs.rax : ABI_NO_CALL); }
+void need_real_kernel(void) { stop_run(ABI_STOP_REAL, current->in_call ? call_number(&current->regs) : ABI_NO_CALL); }
 
 // Takes the page faults that would otherwise pass for slow edges. Paging in a huge mapping costs more than it is worth.
 static void page_in(const struct range *r) {

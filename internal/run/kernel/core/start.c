@@ -26,14 +26,13 @@ static bool attach_shared(char **envp) {
 }
 
 static bool start_kernel(void) {
-	if (!vector_features() || !pools_start() || !trap_syscalls()) return false;
+	if (!context_start() || !pools_start() || !trap_syscalls()) return false;
 	allow_more(segment_size(setup.segments[0]));
 	if (failed(sys(shmat, setup.segments[0], COUNTERS_BASE, 0))) return false;
 	counters = setup.windows ? (u8 *)COUNTERS_BASE : NULL;
 	input = (struct input){shared->inputs, shared->batch[0].size};
 	is_simulated = true;
 	clock_start();
-	context_start();
 	processes_start();
 	signals_start();
 	catch_signals();

@@ -23,8 +23,8 @@ void die_of(int sig) {
 bool trap_syscalls(void) { return !sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, ABI_AGENT_BASE, setup.agent_text); }
 
 void enter_from_signal(struct ucontext *context, void (*then)(void)) {
-	copy(&current->regs, &context->uc_mcontext, sizeof current->regs);
-	load_vectors(context->uc_mcontext.fpstate); // the real kernel reset them for the handler
+	current->regs = *registers_in(context);
+	load_vectors(context); // the real kernel reset them for the handler
 	on_kernel_stack(then);
 }
 
@@ -34,28 +34,29 @@ static NORETURN void serve_trapped_call(void) {
 }
 
 static void on_syscall(int sig, siginfo_t *info, struct ucontext *context) {
-	enum { DISPATCHED = 2 /* si_code */, X86_64 = 0xc000003e };
-	struct sigcontext *r = &context->uc_mcontext;
+	enum { DISPATCHED = 2 /* si_code */ };
+	struct registers *r = registers_in(context);
 	if (info->si_code != DISPATCHED) die_of(sig);
-	if (info->si_arch != X86_64) { // int $0x80
-		r->rax = -ENOSYS;
+	if (info->si_arch != CALL_ARCH) { // a 32-bit call
+		set_call_result(r, -ENOSYS);
 		return;
 	}
-	u8 *site = (u8 *)r->rip - SYSCALL_SIZE;
+	u8 *site = (u8 *)call_site(r);
 	u64 hook = 0;
+	long nr = (long)call_number(r);
 	// A fork would lose the hook before it had paid. Unwinders know a signal frame by the code that calls sigreturn.
 	bool is_brief = phase == FORKED || (phase == SNAPSHOT && is_child_host());
-	if (r->rax != __NR_rt_sigreturn && is_brief) note_site(site, (long)r->rax);
-	else if (r->rax != __NR_rt_sigreturn) hook = hook_site(site, (long)r->rax);
+	if (nr != __NR_rt_sigreturn && is_brief) note_site(site, nr);
+	else if (nr != __NR_rt_sigreturn) hook = hook_site(site, nr);
 	if (!hook) enter_from_signal(context, serve_trapped_call);
-	r->rip = hook;
+	set_program_counter(r, hook);
 }
 
 // The fault that is being handed over. The signal's frame does not outlast the change of stack.
 static siginfo_t fault;
-static struct sigcontext machine;
+static struct ucontext interrupted;
 
-static NORETURN void hand_over_fault(void) { deliver_fault(&fault, &machine); }
+static NORETURN void hand_over_fault(void) { deliver_fault(&fault, &interrupted); }
 
 static NORETURN void end_at_exit_point(void) {
 	check_jump_out();
@@ -77,7 +78,7 @@ static NORETURN void stop_for_damage(void) { stop_run(ABI_STOP_FAULT, fault.si_s
 static bool is_damage(u64 addr) {
 	if (!current) return true;
 	const struct registers *r = &current->regs;
-	const u64 pointers[] = {(u64)FUNCTION_INPUT_END, r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9};
+	const u64 pointers[] = {(u64)FUNCTION_INPUT_END, ALL_ARGUMENTS(r)};
 	for (u32 i = 0; i < COUNT(pointers) && current->in_call; i++)
 		if (addr - pointers[i] < PAGE) return false;
 	return addr - ABI_AGENT_BASE < SMALL_SLOTS_BASE - ABI_AGENT_BASE;
@@ -89,27 +90,26 @@ static NORETURN void on_agent_fault(struct ucontext *context) {
 	repeats = entries == last_entry ? repeats + 1 : 0;
 	last_entry = entries;
 	if (repeats > MOST_REPEATS) die_of(fault.si_signo); // even the way out is damaged
-	load_vectors(context->uc_mcontext.fpstate);
+	load_vectors(context);
 	bool is_pointer = fault.si_signo == SIGSEGV || fault.si_signo == SIGBUS;
 	if (!is_pointer || is_damage((u64)fault.si_addr)) on_kernel_stack(stop_for_damage);
 	on_kernel_stack(current->in_call ? fail_for_pointer : die_for_frame);
 }
 
 static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
-	enum { WRITE_FAULT = 2 };
-	struct sigcontext *r = &context->uc_mcontext;
+	struct registers *r = registers_in(context);
 	u64 addr = (u64)info->si_addr;
-	if (sig == SIGSEGV && phase == SNAPSHOT && is_space_saved && ((r->err & WRITE_FAULT && (pages_track(addr) || counters_track(addr))) || open_shut(addr))) return;
+	if (sig == SIGSEGV && phase == SNAPSHOT && is_space_saved && ((is_write_fault(context) && (pages_track(addr) || counters_track(addr))) || open_shut(addr))) return;
 	if (is_emulator && on_emulator_fault(sig, info, r)) return;
 	if (sig == SIGTRAP && on_step(info, context)) return;
-	enum breakpoint which = sig == SIGTRAP ? at_breakpoint((struct registers *)r) : NOT_OURS;
+	enum breakpoint which = sig == SIGTRAP ? at_breakpoint(r) : NOT_OURS;
 	if (which != NOT_OURS) enter_from_signal(context, which == ENTRY_POINT ? reach_start_point : end_at_exit_point);
-	if (is_agent_code(r->rip) && decline_on_fault(r)) return;
+	if (is_agent_code(program_counter(r)) && decline_on_fault(r)) return;
 	fault = *info;
-	if (is_agent_code(r->rip)) on_agent_fault(context);
-	copy(&machine, r, sizeof machine);
-	bool is_wild_jump = sig == SIGSEGV && (u64)info->si_addr == r->rip; // its address names no instruction
-	shared->notes.fault_at = is_wild_jump || is_emulator ? 0 : r->rip;
+	if (is_agent_code(program_counter(r))) on_agent_fault(context);
+	copy(&interrupted, context, sizeof interrupted);
+	bool is_wild_jump = sig == SIGSEGV && addr == program_counter(r); // its address names no instruction
+	shared->notes.fault_at = is_wild_jump || is_emulator ? 0 : program_counter(r);
 	enter_from_signal(context, hand_over_fault);
 }
 

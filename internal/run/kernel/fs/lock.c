@@ -43,7 +43,7 @@ static void add_lock(const struct lock *model, u64 start, u64 end) {
 // A thread that waits for a record lock has it as its subject.
 static const struct lock *awaited_by(const void *process) {
 	EACH_THREAD(t)
-		if (t->process == process && t->in_call && t->is_repeat && t->regs.rax == __NR_fcntl && (int)t->regs.rsi == F_SETLKW) return t->subject;
+		if (t->process == process && t->in_call && t->is_repeat && call_number(&t->regs) == __NR_fcntl && (int)call_argument(&t->regs, 1) == F_SETLKW) return t->subject;
 	return NULL;
 }
 

@@ -27,7 +27,7 @@ static bool serve_clone(u64 flags) {
 	}
 	if (own ? !own->expects_helper : first_helper) return false;
 	perform();
-	*(own ? &own->helper : &first_helper) = (int)current->regs.rax;
+	*(own ? &own->helper : &first_helper) = (int)call_result(&current->regs);
 	schedule();
 }
 
@@ -42,8 +42,8 @@ static NORETURN void end_helper(void) {
 }
 
 static bool is_wait(const struct registers *r) {
-	u32 command = r->rsi & FUTEX_CMD_MASK;
-	return r->rax == __NR_nanosleep || r->rax == __NR_clock_nanosleep || (r->rax == __NR_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET));
+	u32 command = call_argument(r, 1) & FUTEX_CMD_MASK;
+	return call_number(r) == __NR_nanosleep || call_number(r) == __NR_clock_nanosleep || (call_number(r) == __NR_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET));
 }
 
 static bool serve_mprotect(u64 start, u64 size, int prot) {
@@ -63,16 +63,16 @@ static void note_death(int pid, int sig) {
 
 bool serve_emulator_call(void) {
 	struct registers *r = &current->regs;
-	u64 nr = r->rax;
+	u64 nr = call_number(r);
 	if (serve_detour_call()) return true;
-	if (nr == __NR_clone || nr == __NR_clone3) return serve_clone(nr == __NR_clone ? r->rdi : is_readable((void *)r->rdi) ? *(u64 *)r->rdi : 0);
+	if (nr == __NR_clone || nr == __NR_clone3) return serve_clone(nr == __NR_clone ? call_argument(r, 0) : is_readable((void *)call_argument(r, 0)) ? *(u64 *)call_argument(r, 0) : 0);
 	if (is_wait(r) && (current->tid == first_helper || (own && current->tid == own->helper))) end_helper();
-	if (!own || !own->env) return nr == __NR_mprotect && serve_mprotect(r->rdi, r->rsi, (int)r->rdx);
-	bool is_fixed = nr == __NR_mmap && r->r10 & MAP_FIXED;
-	if (is_fixed || nr == __NR_munmap) forget_regions(r->rdi, r->rdi + r->rsi);
-	if (phase != STARTING && (is_fixed || nr == __NR_mprotect)) note_change(r->rdi, r->rdi + r->rsi);
-	if (nr == __NR_kill) note_death((int)r->rdi, (int)r->rsi);
+	if (!own || !own->env) return nr == __NR_mprotect && serve_mprotect(call_argument(r, 0), call_argument(r, 1), (int)call_argument(r, 2));
+	bool is_fixed = nr == __NR_mmap && call_argument(r, 3) & MAP_FIXED;
+	if (is_fixed || nr == __NR_munmap) forget_regions(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
+	if (phase != STARTING && (is_fixed || nr == __NR_mprotect)) note_change(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
+	if (nr == __NR_kill) note_death((int)call_argument(r, 0), (int)call_argument(r, 1));
 	return false;
 }
 
-bool on_emulator_fault(int sig, const siginfo_t *, struct sigcontext *r) { return sig == SIGSEGV && hook_prologue(r->rip); }
+bool on_emulator_fault(int sig, const siginfo_t *, const struct registers *r) { return sig == SIGSEGV && hook_prologue(program_counter(r)); }

@@ -13,7 +13,7 @@ void translate_listed(void) {
 	detour = LEAVING;
 	has_mapped = false;
 	leave_start_point();
-	current->regs.rax = RESTART_CALL;
+	set_call_result(&current->regs, RESTART_CALL);
 	current->in_call = false;
 	resume();
 }
@@ -33,14 +33,14 @@ bool serve_detour_call(void) {
 	struct registers *r = &current->regs;
 	if (!traveller) return false;
 	if (current != traveller) quit(1);
-	if (detour != LEAVING && detour != TRANSLATING && r->rax == at_home.regs.rax && r->rsp == at_home.regs.rsp) {
+	if (detour != LEAVING && detour != TRANSLATING && call_number(r) == call_number(&at_home.regs) && stack_pointer(r) == stack_pointer(&at_home.regs)) {
 		traveller = NULL;
 		come_home();
 	}
-	has_mapped |= is_memory_call(r->rax);
+	has_mapped |= is_memory_call(call_number(r));
 	// QEMU may try another way before it backs out.
-	if (detour == LEAVING && !is_memory_call(r->rax) && r->rax != __NR_rt_sigprocmask && r->rax != __NR_futex && r->rax != __NR_close) {
-		r->rax = RESTART_CALL;
+	if (detour == LEAVING && !is_memory_call(call_number(r)) && call_number(r) != __NR_rt_sigprocmask && call_number(r) != __NR_futex && call_number(r) != __NR_close) {
+		set_call_result(r, RESTART_CALL);
 		return true;
 	}
 	perform();

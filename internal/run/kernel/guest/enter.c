@@ -15,7 +15,7 @@ static u64 nanos_per_tick; // times 2^16
 static struct moment moment(void) {
 	struct __kernel_timespec time = {0};
 	sys(clock_gettime, CLOCK_MONOTONIC, &time);
-	return (struct moment){time.tv_sec * SECOND + time.tv_nsec, __builtin_ia32_rdtsc()};
+	return (struct moment){time.tv_sec * SECOND + time.tv_nsec, read_ticks()};
 }
 
 // Translated code returns the header of the block that it left, and in the low bits the way out. QEMU links
@@ -36,7 +36,7 @@ static bool is_linked(const struct block *from, const struct block *to) {
 // Translating is no part of a run's time, up to a bound for a guest that never stops making code.
 static void account(u64 departure, bool is_avoidable) {
 	enum { USUAL_NANOS = 50000 };
-	u64 nanos = departure ? (__builtin_ia32_rdtsc() - own->departed_at) * nanos_per_tick >> 16 : USUAL_NANOS;
+	u64 nanos = departure ? (read_ticks() - own->departed_at) * nanos_per_tick >> 16 : USUAL_NANOS;
 	translations->nanos += nanos;
 	if (is_avoidable) translations->avoidable += nanos;
 	if ((own->granted += nanos) < MOST_EXTENSION) extend_time_out(nanos);
@@ -104,7 +104,7 @@ static u64 enter(u8 *env, u8 *code) {
 	if (!code) return result;
 	result = prologue(env, code);
 	own->departure = departure_of(env, result);
-	own->departed_at = __builtin_ia32_rdtsc();
+	own->departed_at = read_ticks();
 	return result;
 }
 

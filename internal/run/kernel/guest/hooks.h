@@ -11,7 +11,7 @@ void note_emulator(void);
 // serve_emulator_call comes before each of QEMU's calls. It returns true if it has served the call.
 bool serve_emulator_call(void);
 // on_emulator_fault comes before a fault is handed to QEMU. It returns true if the instruction is to run again.
-bool on_emulator_fault(int sig, const siginfo_t *info, struct sigcontext *r);
+bool on_emulator_fault(int sig, const siginfo_t *info, const struct registers *r);
 // serve_start_call serves CALL_START, which is made from the block where runs start.
 long serve_start_call(void);
 // pass_guest_input begins each run.

@@ -7,7 +7,7 @@
 
 static u64 fenced_time(void) {
 	__asm__ volatile("lfence");
-	return __builtin_ia32_rdtsc();
+	return read_ticks();
 }
 
 // An edge's time runs from its probe to the next.

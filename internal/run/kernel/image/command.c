@@ -31,7 +31,7 @@ static struct node *build_of(struct node *n) {
 }
 
 static bool is_loaders_call(void) {
-	const u64 *entry = (u64 *)self->image.auxiliary.data, pc = shown_address(current->regs.rip);
+	const u64 *entry = (u64 *)self->image.auxiliary.data, pc = shown_address(program_counter(&current->regs));
 	while (entry[0] != AT_BASE) entry += 2;
 	const Elf64_Ehdr *header = (void *)entry[1];
 	for (u32 i = 0; header && i < header->e_phnum; i++) {
@@ -85,7 +85,7 @@ static bool read_elf(struct elf *e, struct node *file) {
 	const Elf64_Ehdr *h = &e->header;
 	e->file = file;
 	if (read_part(file, &e->header, sizeof *h, 0) != sizeof *h || !starts_with((char *)h->e_ident, ELFMAG)) return false;
-	if (h->e_machine != EM_X86_64 || h->e_ident[EI_CLASS] != ELFCLASS64 || h->e_phnum > MAX_SEGMENTS) need_real_kernel();
+	if (h->e_machine != ELF_MACHINE || h->e_ident[EI_CLASS] != ELFCLASS64 || h->e_phnum > MAX_SEGMENTS) need_real_kernel();
 	u64 size = h->e_phnum * sizeof(Elf64_Phdr);
 	return (h->e_type == ET_EXEC || h->e_type == ET_DYN) && h->e_phentsize == sizeof(Elf64_Phdr) && size && read_part(file, e->segments, size, h->e_phoff) == size;
 }

@@ -41,12 +41,7 @@ static void reset_process(void) {
 }
 
 static void reset_thread(const char *path) {
-	enum { X87_CONTROL = 0x37f, SSE_CONTROL = 0x1f80 };
-	drop_context(current);
-	zero(current->vectors, VECTORS_SIZE);
-	((struct _fpstate *)current->vectors)->cwd = X87_CONTROL;
-	((struct _fpstate *)current->vectors)->mxcsr = SSE_CONTROL;
-	current->fs_base = 0;
+	reset_context();
 	current->tid = self->pid;
 	current->signal_stack = (stack_t){.ss_flags = SIGNAL_STACK_OFF};
 	zero(&current->fault, sizeof current->fault);
@@ -57,7 +52,6 @@ static void reset_thread(const char *path) {
 }
 
 static NORETURN void execute(struct node *file) {
-	enum { PLAIN_FLAGS = 0x202 };
 	find_program(&command, file);
 	check_size(&command);
 	if (self->is_traced && self->parent) need_real_kernel(); // its parent is to see it stop
@@ -69,7 +63,7 @@ static NORETURN void execute(struct node *file) {
 	u64 entry = load_image(&command), stack = push_command(&command);
 	note_new_image();
 	note_emulator();
-	current->regs = (struct registers){.rip = entry, .rsp = stack, .eflags = PLAIN_FLAGS};
+	current->regs = first_registers(entry, stack);
 	current->in_call = false;
 	on_kernel_stack(proceed);
 }

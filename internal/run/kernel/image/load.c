@@ -13,10 +13,10 @@ static void unmap_range(const struct range *r) { sys(munmap, r->start, r->end - 
 static void clear_space(void) {
 	sys(munmap, 0, ABI_AGENT_BASE);
 	sys(munmap, SMALL_SLOTS_BASE, AGENT_END - SMALL_SLOTS_BASE);
-	if (sys(munmap, AGENT_END, ADDRESS_END - AGENT_END)) each_mapping(unmap_range, false);
+	if (sys(munmap, AGENT_END, ADDRESS_LIMIT - AGENT_END)) each_mapping(unmap_range, false);
 	sys(arch_prctl, ARCH_SET_GS, 0);
 	forget_saved();
-	forget_hooks(0, ADDRESS_END);
+	forget_hooks(0, ADDRESS_LIMIT);
 	forget_stubs();
 	forget_finish();
 }
@@ -48,7 +48,7 @@ static void map_elf(struct elf *e, u64 base) {
 	u64 low = UINT64_MAX, alignment = PAGE, file_size = size_of(e->file);
 	e->bias = 0;
 	EACH_SEGMENT(s, e, PT_LOAD) {
-		if (s->p_filesz > s->p_memsz || s->p_memsz > ADDRESS_END || s->p_offset > file_size || s->p_filesz > file_size - s->p_offset) need_real_kernel();
+		if (s->p_filesz > s->p_memsz || s->p_memsz > ADDRESS_LIMIT || s->p_offset > file_size || s->p_filesz > file_size - s->p_offset) need_real_kernel();
 		low = min(low, page_down(s->p_vaddr));
 		if (!(s->p_align & (s->p_align - 1))) alignment = max(alignment, s->p_align);
 	}

@@ -83,15 +83,15 @@ static void map_stack(const struct command *c, u64 size) {
 	EACH_SEGMENT(s, &c->program, PT_GNU_STACK) prot |= s->p_flags & PF_X ? PROT_EXEC : 0;
 	sys(setrlimit, RLIMIT_STACK, &self->limits[RLIMIT_STACK]);
 	size = max(page_up(size), min(page_up(size) + FIRST_ROOM, page_down(self->limits[RLIMIT_STACK].rlim_cur)));
-	if (failed(sys(mmap, ADDRESS_END - size, size, prot, MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN | MAP_FIXED_NOREPLACE, -1))) need_real_kernel();
+	if (failed(sys(mmap, ADDRESS_LIMIT - size, size, prot, MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN | MAP_FIXED_NOREPLACE, -1))) need_real_kernel();
 }
 
 u64 push_command(const struct command *c) {
 	u64 argument_count = count_texts(c->arguments), words = argument_count + count_texts(c->environment) + 3;
 	map_stack(c, text_size(c->path) + c->arguments.size + c->environment.size + words * sizeof(u64) + 2 * sizeof entries_given);
-	u8 *path = push((u8 *)ADDRESS_END - sizeof(u64), c->path, text_size(c->path) + 1);
+	u8 *path = push((u8 *)ADDRESS_LIMIT - sizeof(u64), c->path, text_size(c->path) + 1);
 	u8 *environment = push(path, c->environment.data, c->environment.size), *arguments = push(environment, c->arguments.data, c->arguments.size);
-	u8 *platform = push((u8 *)((u64)arguments & -16ul), "x86_64", sizeof "x86_64"), *random = platform - RANDOM_SIZE;
+	u8 *platform = push((u8 *)((u64)arguments & -16ul), PLATFORM, sizeof PLATFORM), *random = platform - RANDOM_SIZE;
 	draw_random(random, RANDOM_SIZE, ABI_RANDOM_AUXILIARY);
 	list_entries(c, path, platform, random);
 	u64 vector_size = entry_count * sizeof(struct entry);

@@ -58,7 +58,7 @@ static const struct file_ops epoll_ops = {.poll = poll_set, .close = close_set, 
 
 static bool has_waiter(const struct set *set) {
 	EACH_THREAD(t) {
-		u32 call = t->regs.rax;
+		u32 call = call_number(&t->regs);
 		if (t->is_waiting && t->subject == set && (call == __NR_epoll_wait || call == __NR_epoll_pwait || call == __NR_epoll_pwait2)) return true;
 	}
 	return false;

@@ -116,7 +116,7 @@ struct iovec io_next_touched(struct io *io, u64 size, bool to_write);
 // is_partial_transfer reports whether a fault of the agent's came after some of the program's buffers had been moved.
 bool is_partial_transfer(u64 addr);
 // need_writable fails the call with EFAULT, before it has done anything, unless a small result can be stored.
-static inline void need_writable(void *start, u64 size) { __asm__ volatile("orb $0, %0; orb $0, %1" : "+m"(*(u8 *)start), "+m"(((u8 *)start)[size - 1])); }
+static inline void need_writable(void *start, u64 size) { touch_to_write(start), touch_to_write((u8 *)start + size - 1); }
 // check_span fails the call unless the bytes from a position on all have one.
 void check_span(long position, u64 size);
 // read_file and write_file wait if the file is blocking.

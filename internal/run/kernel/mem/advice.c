@@ -6,7 +6,7 @@ static long drop_pages(u64 start, u64 end) {
 	enum { NEAR = 64 << 10 };
 	if (!is_space_saved) return sys(madvise, start, end - start, MADV_DONTNEED);
 	// A thread that ends drops the stack below it, which nothing will read.
-	return current->regs.rsp - end < NEAR && end - start > NEAR ? 0 : discard(start, end);
+	return stack_pointer(&current->regs) - end < NEAR && end - start > NEAR ? 0 : discard(start, end);
 }
 
 static long populate(u64 start, u64 end, int advice) {

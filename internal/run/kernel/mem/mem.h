@@ -11,7 +11,6 @@
 // The name of the memfds that hold mapped files of the overlay.
 #define MEMFD_NAME "spotfuzz-overlay"
 
-#define ADDRESS_LIMIT ((1ul << 47) - PAGE)
 enum { ANY_ACCESS = PROT_READ | PROT_WRITE | PROT_EXEC };
 
 // What lies in a range of addresses.

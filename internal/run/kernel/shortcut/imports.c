@@ -2,8 +2,6 @@
 #include "../mem/mem.h"
 #include "shortcut.h"
 
-enum { GLOB_DAT = 6, JUMP_SLOT = 7 };
-
 bool takes_shortcuts;
 struct stream *const *standard_output;
 static struct range libc_text;

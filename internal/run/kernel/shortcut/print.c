@@ -56,14 +56,14 @@ bool print_shortcut(u32 index, struct shortcut *s) {
 	return true;
 }
 
-bool decline_on_fault(struct sigcontext *r) {
-	if (r->rip - (u64)short_memset < (u64)decline_memset - (u64)short_memset) {
-		r->rip = (u64)decline_memset;
+bool decline_on_fault(struct registers *r) {
+	if (program_counter(r) - (u64)short_memset < (u64)decline_memset - (u64)short_memset) {
+		set_program_counter(r, (u64)decline_memset);
 		return true;
 	}
 	if (!is_printing) return false;
 	is_printing = false;
-	r->rip = (u64)decline_print;
+	set_program_counter(r, (u64)decline_print);
 	return true;
 }
 

@@ -106,7 +106,7 @@ long print_text(char text[TEXT_ROOM], const char *destination, const char *forma
 // print_shortcut describes each of them in turn, and returns false after the last.
 bool print_shortcut(u32 index, struct shortcut *s);
 // decline_on_fault has the real function meet a bad pointer that a shortcut has met. It returns false if none is running.
-bool decline_on_fault(struct sigcontext *r);
+bool decline_on_fault(struct registers *r);
 
 // translate.c
 

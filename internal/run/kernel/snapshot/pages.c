@@ -76,7 +76,7 @@ bool pages_track(u64 addr) {
 }
 
 void writable(void *start, u64 size) {
-	for (u64 at = (u64)start; phase == SNAPSHOT && at < (u64)start + size; at = page_down(at) + PAGE) __asm__ volatile("orb $0, %0" : "+m"(*(u8 *)at));
+	for (u64 at = (u64)start; phase == SNAPSHOT && at < (u64)start + size; at = page_down(at) + PAGE) touch_to_write((void *)at);
 }
 
 // The kernel grows a stack only from a writable end, so the rest of it is mapped now.

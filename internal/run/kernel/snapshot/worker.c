@@ -19,10 +19,10 @@ static u64 run_began;
 static struct moment moment(void) {
 	struct __kernel_timespec time = {0};
 	sys(clock_gettime, CLOCK_MONOTONIC, &time);
-	return (struct moment){time.tv_sec * SECOND + time.tv_nsec, __builtin_ia32_rdtsc()};
+	return (struct moment){time.tv_sec * SECOND + time.tv_nsec, read_ticks()};
 }
 
-u64 real_time(void) { return batch_began.nanos + ((__builtin_ia32_rdtsc() - batch_began.ticks) * nanos_per_tick >> 16); }
+u64 real_time(void) { return batch_began.nanos + ((read_ticks() - batch_began.ticks) * nanos_per_tick >> 16); }
 
 void extend_time_out(u64 nanos) { shared->progress.began += nanos; }
 

@@ -94,7 +94,7 @@ void restore_signal_stack(const stack_t *saved, u64 sp) {
 long sys_sigaltstack(const stack_t *new, stack_t *old) {
 	enum { AUTO_DISARM = 1u << 31 };
 	stack_t previous = current->signal_stack;
-	previous.ss_flags = signal_stack_flags(current->regs.rsp);
+	previous.ss_flags = signal_stack_flags(stack_pointer(&current->regs));
 	if (new) {
 		stack_t stack = FETCH(new);
 		u32 mode = stack.ss_flags & ~AUTO_DISARM;

@@ -73,8 +73,8 @@ static long clone(const struct clone_args *a) {
 	struct process *p = flags & CLONE_THREAD ? self : new_child(a);
 	struct thread *t = new_thread(p, p == self ? new_id() : p->pid);
 	int tid = t->tid;
-	if (a->stack) t->regs.rsp = a->stack;
-	if (flags & CLONE_SETTLS) t->fs_base = a->tls;
+	if (a->stack) set_stack_pointer(&t->regs, a->stack);
+	if (flags & CLONE_SETTLS) set_thread_pointer(t, a->tls);
 	if (flags & CLONE_CHILD_CLEARTID) t->clear_tid = (int *)a->child_tid;
 	if (!(flags & CLONE_VM) || flags & CLONE_VFORK) t->signal_stack = current->signal_stack;
 	if (flags & CLONE_VM) {

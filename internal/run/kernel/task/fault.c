@@ -15,7 +15,7 @@ bool is_expected_death(int sig) {
 static bool is_in_fault_handler(void) {
 	const u64 *frame = (u64 *)current->fault.frame;
 	// A handler that has returned has popped the frame's first word.
-	return current->fault.sig && (u64)(frame + 1) - current->regs.rsp <= current->fault.deepest && *frame == current->fault.restorer;
+	return current->fault.sig && (u64)(frame + 1) - stack_pointer(&current->regs) <= current->fault.deepest && *frame == current->fault.restorer;
 }
 
 void check_jump_out(void) {

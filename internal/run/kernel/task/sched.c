@@ -127,7 +127,7 @@ void after_call(void) {
 }
 
 void yield(long result) {
-	current->regs.rax = result;
+	set_call_result(&current->regs, result);
 	current->in_call = false;
 	schedule();
 }
@@ -138,8 +138,8 @@ u64 deadline_after(u64 nanos) {
 }
 
 static NORETURN void interrupt_call(int sig, int flags) {
-	if (flags & ALWAYS_RESTARTS || (flags & RESTARTS && self->actions[sig].flags & SA_RESTART)) current->regs.rip -= SYSCALL_SIZE;
-	else current->regs.rax = -EINTR;
+	if (flags & ALWAYS_RESTARTS || (flags & RESTARTS && self->actions[sig].flags & SA_RESTART)) set_program_counter(&current->regs, call_site(&current->regs));
+	else set_call_result(&current->regs, -EINTR);
 	current->in_call = false;
 	on_kernel_stack(proceed);
 }

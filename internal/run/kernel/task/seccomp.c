@@ -1,5 +1,4 @@
 // Seccomp filters. A real one would bind the agent too, so they are interpreted.
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 
@@ -79,11 +78,11 @@ static u32 interpret(const struct filter *f, struct seccomp_data *call) {
 
 // The original makes none of these: those that its vDSO answers, the agent's own, and the cmp build's test of a pointer.
 static bool is_ours(const struct registers *r) {
-	switch (r->rax) {
+	switch (call_number(r)) {
 	case __NR_clock_gettime: case __NR_gettimeofday: case __NR_time: case __NR_getcpu: case __NR_clock_getres: return true;
-	case __NR_rt_sigprocmask: return (u32)r->rdi > SIG_SETMASK;
-	case __NR_prctl: return r->rdi == ABI_ATTACH_OPTION;
-	default: return r->rax == CALL_SPIN || r->rax == CALL_SLICE;
+	case __NR_rt_sigprocmask: return (u32)call_argument(r, 0) > SIG_SETMASK;
+	case __NR_prctl: return call_argument(r, 0) == ABI_ATTACH_OPTION;
+	default: return call_number(r) == CALL_SPIN || call_number(r) == CALL_SLICE;
 	}
 }
 
@@ -97,7 +96,7 @@ bool filter_call(void) {
 	enum { LAST_ERRNO = 4095 };
 	struct registers *r = &current->regs;
 	if (is_ours(r)) return true;
-	struct seccomp_data call = {(int)r->rax, AUDIT_ARCH_X86_64, shown_address(r->rip), {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}};
+	struct seccomp_data call = {(int)call_number(r), CALL_ARCH, shown_address(program_counter(r)), {ALL_ARGUMENTS(r)}};
 	u32 verdict = SECCOMP_RET_ALLOW;
 	for (const struct filter *f = current->filter; f; f = f->older) {
 		u32 other = judge(f, &call);
@@ -107,7 +106,7 @@ bool filter_call(void) {
 	if (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG) return true;
 	if (action != SECCOMP_RET_ERRNO) need_real_kernel();
 	current->in_call = false;
-	r->rax = -min(verdict & SECCOMP_RET_DATA, LAST_ERRNO);
+	set_call_result(r, -(long)min(verdict & SECCOMP_RET_DATA, LAST_ERRNO));
 	return false;
 }
 

@@ -158,7 +158,7 @@ static void restore_mask(void) {
 void deliver_signals(void) {
 	if (!is_busy) return;
 	// A temporary mask lets a signal through only if that is why the call ended.
-	if ((long)current->regs.rax != -EINTR) restore_mask();
+	if (call_result(&current->regs) != -EINTR) restore_mask();
 	for (int sig; (sig = due_signal());) {
 		siginfo_t info;
 		take_signal(signal_bit(sig), &info);
@@ -167,9 +167,9 @@ void deliver_signals(void) {
 	restore_mask();
 }
 
-void deliver_fault(const siginfo_t *info, const struct sigcontext *machine) {
+void deliver_fault(const siginfo_t *info, const struct ucontext *context) {
 	int sig = info->si_signo;
 	if (!is_function(self->actions[sig].handler) || current->blocked & signal_bit(sig)) exit_process(sig);
-	call_handler(info, machine);
+	call_handler(info, context);
 	proceed();
 }

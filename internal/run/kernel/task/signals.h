@@ -34,7 +34,7 @@ bool has_timer_signal(const struct pending *pending, int id);
 int due_signal(void);
 void deliver_signals(void);
 // deliver_fault hands the program a fault of its own.
-NORETURN void deliver_fault(const siginfo_t *info, const struct sigcontext *machine);
+NORETURN void deliver_fault(const siginfo_t *info, const struct ucontext *context);
 
 // kill.c
 
@@ -54,11 +54,6 @@ void set_blocked(u64 mask);
 int signal_stack_flags(u64 sp);
 // restore_signal_stack undoes a change that a handler made.
 void restore_signal_stack(const stack_t *saved, u64 sp);
-
-// frame.c
-
-// call_handler makes the current thread enter a handler. machine is NULL unless it is for a fault.
-void call_handler(const siginfo_t *info, const struct sigcontext *machine);
 
 // fault.c
 

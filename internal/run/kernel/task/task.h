@@ -16,9 +16,6 @@ enum {
 	SIGNALS = 65,
 	ON_SIGNAL_STACK = 1,  // SS_ONSTACK
 	SIGNAL_STACK_OFF = 2, // SS_DISABLE
-	// The x87, SSE, AVX and AVX-512 registers, and their size as xsave stores them.
-	VECTOR_FEATURES = 0xe7,
-	VECTORS_SIZE = 2688,
 };
 
 struct thread {
@@ -46,8 +43,8 @@ struct thread {
 	// The fault whose handler is running, and where that handler's frame lies.
 	struct { int sig; bool shows_error; u64 frame, restorer, deepest; } fault;
 
-	u64 fs_base, spin_state;
-	u8 *vectors;
+	struct context context;
+	u64 spin_state;
 	int *clear_tid;
 	struct robust_list_head *robust_list;
 	char name[16];
@@ -137,23 +134,6 @@ NORETURN void proceed(void);
 void forget_waits(void);
 void add_thread(struct thread *t);
 void remove_thread(struct thread *t);
-
-// context.c
-
-void context_start(void);
-// save_context brings the stored copy of what is in the processor up to date.
-void save_context(void);
-// keep_context tells which thread's are in the processor.
-void keep_context(struct thread *t);
-// drop_context makes the stored copy the one that counts.
-void drop_context(const struct thread *t);
-// reset_vectors gives the current thread's saved copy the state in which a handler starts.
-void reset_vectors(void);
-// load_context puts the current thread's in the processor.
-void load_context(void);
-void load_vectors(const void *saved);
-u64 vector_features(void);
-NORETURN void resume(void);
 
 // thread.c
 

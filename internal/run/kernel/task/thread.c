@@ -13,7 +13,7 @@ struct thread *find_thread(int tid) {
 
 static struct thread *blank_thread(struct process *p, int tid) {
 	struct thread *t = NEW(struct thread);
-	t->vectors = allocate(VECTORS_SIZE);
+	new_context(t);
 	t->process = p;
 	t->tid = tid;
 	t->signal_stack.ss_flags = SIGNAL_STACK_OFF;
@@ -29,12 +29,9 @@ void threads_start(struct process *first) {
 
 struct thread *new_thread(struct process *p, int tid) {
 	struct thread *t = blank_thread(p, tid);
-	save_context();
-	copy(t->vectors, current->vectors, VECTORS_SIZE);
 	copy(t->name, current->name, sizeof t->name);
 	t->regs = current->regs;
-	t->regs.rax = 0;
-	t->fs_base = current->fs_base;
+	set_call_result(&t->regs, 0);
 	t->blocked = current->blocked;
 	t->filter = current->filter;
 	t->scheduling = inherited_scheduling();
@@ -43,10 +40,9 @@ struct thread *new_thread(struct process *p, int tid) {
 }
 
 void delete_thread(struct thread *t) {
-	drop_context(t);
+	delete_context(t);
 	drop_signals(&t->pending, -1ul);
 	remove_thread(t);
-	release(t->vectors, VECTORS_SIZE);
 	DELETE(t);
 }
 
