@@ -31,9 +31,13 @@ func (r Request) Borrow() (*Target, error) { return r.open(false) }
 
 // ForRewrite opens the workspace for the program that Command names alone, with no arguments yet.
 func (r Request) ForRewrite(sysroot string) (*Target, error) {
+	command, place, err := r.locate(sysroot)
+	if err != nil {
+		return nil, err
+	}
 	w, err := workspace.OpenOrNew(r.Dir)
 	if err == nil {
-		err = w.SetProgram(r.Command[0])
+		err = w.SetProgram(command[0])
 	}
 	if err == nil && sysroot != "" {
 		w.Program.Sysroot, err = filepath.Abs(sysroot)
@@ -41,6 +45,7 @@ func (r Request) ForRewrite(sysroot string) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	place(&w.Program)
 	return newTarget(w, r.User, 0), findStandIn(w, &r.User)
 }
 
@@ -75,17 +80,22 @@ func (r Request) Original() (*Target, error) {
 }
 
 func (r Request) open(own bool) (*Target, error) {
-	c := r.Conditions
+	c, root := r.Conditions, ""
 	if c != nil {
 		if err := c.parse(); err != nil {
 			return nil, usage.Wrap(err)
 		}
+		root = c.Given.Program.Sysroot
+	}
+	command, place, err := r.locate(root)
+	if err != nil {
+		return nil, err
 	}
 	open := borrowWorkspace
 	if own {
 		open = openWorkspace
 	}
-	w, err := open(r.Dir, r.Command)
+	w, err := open(r.Dir, command)
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +107,7 @@ func (r Request) open(own bool) (*Target, error) {
 		}
 		t.Unchecked, t.Converter.split = c.Typed("heap-check") && !w.Program.HeapCheck, messages.Split(c.Split)
 	}
+	place(&w.Program)
 	err = findStandIn(w, t.User)
 	if err == nil && c != nil {
 		err = host.Adopt(w)

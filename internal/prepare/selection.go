@@ -45,7 +45,7 @@ func (s Selection) mayEmulate() bool {
 	return err == nil
 }
 
-// announce tells of a fallback. It fails if the program is to run under QEMU and cannot be loaded there.
+// announce tells of a fallback. It fails if that needs a QEMU which is missing.
 func (s Selection) announce() error {
 	if s.isAuto() && s.w.Fallback != "" {
 		s.user.Note("using the %s executor: %s", s.w.Fallback, s.w.FallbackReason)
@@ -53,11 +53,8 @@ func (s Selection) announce() error {
 	if !s.Can().Emulated {
 		return nil
 	}
-	e, err := emulator.Find(s.w.Program)
-	if err != nil {
-		return err
-	}
-	return e.CheckLoads(s.w.Program)
+	_, err := emulator.Find(s.w.Program)
+	return err
 }
 
 // fallBackForMadeCode selects QEMU for a program that unpacks itself.

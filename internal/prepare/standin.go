@@ -8,6 +8,7 @@ import (
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/prepare/evidence"
 	"spotfuzz/internal/prepare/sysroot"
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 )
@@ -30,6 +31,9 @@ func findStandIn(w *workspace.Workspace, user *User) error {
 		user.Note("%s is a script; taking the program that it starts: %s", p.Path, safetext.Shell(append([]string{started.Path}, started.Args[1:]...)...))
 		w.Named, *p = p.Path, started
 		return nil
+	}
+	if emulator.Foreign(p.Path) {
+		return settleGuest(p, user)
 	}
 	if p.Sysroot == "" {
 		return nil

@@ -1,6 +1,7 @@
 package ehframe_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -57,6 +58,8 @@ func TestFrameAddressesAgainstReadelf(t *testing.T) {
 type memory []byte
 
 const base = 0x10000
+
+func (memory) Format() (binary.ByteOrder, int) { return binary.LittleEndian, 8 }
 
 func (m memory) At(addr uint64) []byte {
 	if addr-base >= uint64(len(m)) {

@@ -22,14 +22,16 @@ type CIE struct {
 	// Signal marks the frame of a signal trampoline, whose caller's address is
 	// that of an interrupted instruction and not a return address.
 	Signal bool
+	// ReturnAddress is the register whose rule gives the caller's address.
+	ReturnAddress uint64
 
-	codeAlign     uint64
-	dataAlign     int64
-	augmented     bool
-	addrEncoding  byte
-	lsdaEncoding  byte
-	returnAddress uint64
-	program       []byte
+	format       format
+	codeAlign    uint64
+	dataAlign    int64
+	augmented    bool
+	addrEncoding byte
+	lsdaEncoding byte
+	program      []byte
 }
 
 // FDE describes how to unwind one range of code.
@@ -68,7 +70,7 @@ func ParseHeader(mem Memory, addr uint64) (Table, error) {
 	p := parser{mem: mem, cies: map[uint64]*CIE{}}
 	for count := r.pointer(countEncoding); count > 0 && r.err == nil; count-- {
 		r.bytes(4)
-		if err := p.entry(readAt(mem, addr+r.pointer(encSData4))); err != nil {
+		if err := p.entry(readAt(mem, addr+uint64(int32(r.unsigned(4))))); err != nil {
 			return nil, err
 		}
 	}
@@ -139,7 +141,7 @@ func (p *parser) cie(addr uint64) (*CIE, error) {
 	}
 	augmentation, _, _ := bytes.Cut(r.data, []byte{0})
 	r.bytes(uint64(len(augmentation)) + 1)
-	cie := &CIE{codeAlign: r.uleb(), dataAlign: r.sleb(), returnAddress: r.uleb(), lsdaEncoding: encOmit}
+	cie := &CIE{format: r.format, codeAlign: r.uleb(), dataAlign: r.sleb(), ReturnAddress: r.uleb(), lsdaEncoding: encOmit}
 	if len(augmentation) > 0 {
 		if augmentation[0] != 'z' {
 			return nil, fmt.Errorf("unknown CIE augmentation %q", augmentation)
@@ -163,6 +165,7 @@ func (c *CIE) augment(letters []byte, r *reader) error {
 			c.lsdaEncoding = r.u8()
 		case 'S':
 			c.Signal = true
+		case 'B', 'G': // AArch64's second key for return addresses, and its tagged stacks
 		case 'P':
 			enc := r.u8()
 			c.Personality = Personality{r.pointer(enc), enc&encIndirect != 0, enc&encPCRel == 0}

@@ -1,4 +1,4 @@
-// Package ehframe reads and writes the unwind tables of x86-64 ELF files:
+// Package ehframe reads the unwind tables of ELF files, and writes those of x86-64:
 // .eh_frame, .eh_frame_hdr and the language-specific data areas.
 package ehframe
 
@@ -12,6 +12,8 @@ import (
 type Memory interface {
 	// At returns the bytes from addr to the end of its segment, or none.
 	At(addr uint64) []byte
+	// Format gives the byte order, and the size of an address.
+	Format() (order binary.ByteOrder, wordSize int)
 }
 
 // Pointer encodings, DW_EH_PE_*.
@@ -35,12 +37,19 @@ var errShort = errors.New("unwind data is cut short")
 
 // reader walks bytes that lie at a known address. After its first error it yields zeros.
 type reader struct {
+	format
 	data []byte
 	addr uint64
 	err  error
 }
 
-func readAt(mem Memory, addr uint64) *reader { return &reader{data: mem.At(addr), addr: addr} }
+// format is how numbers are stored. The zero value is x86-64's.
+type format struct{ bigEndian, narrow bool }
+
+func readAt(mem Memory, addr uint64) *reader {
+	order, wordSize := mem.Format()
+	return &reader{format: format{order == binary.BigEndian, wordSize == 4}, data: mem.At(addr), addr: addr}
+}
 
 func (r *reader) fail(err error) {
 	if r.err == nil {
@@ -63,12 +72,15 @@ func (r *reader) bytes(n uint64) []byte {
 func (r *reader) sub(n uint64) *reader {
 	addr := r.addr
 	data := r.bytes(n)
-	return &reader{data, addr, r.err}
+	return &reader{r.format, data, addr, r.err}
 }
 
 func (r *reader) unsigned(size uint64) uint64 {
 	var raw [8]byte
 	copy(raw[:], r.bytes(size))
+	if r.bigEndian {
+		return binary.BigEndian.Uint64(raw[:]) >> (64 - 8*size)
+	}
 	return binary.LittleEndian.Uint64(raw[:])
 }
 
@@ -106,6 +118,9 @@ func (r *reader) sleb() int64 {
 func (r *reader) pointer(enc byte) uint64 {
 	at := r.addr
 	var v uint64
+	if r.narrow && enc&0x0f == encAbsolute {
+		enc |= encSData4
+	}
 	switch enc & 0x0f {
 	case encAbsolute, encUData8, encSData8:
 		v = r.unsigned(8)
@@ -129,6 +144,9 @@ func (r *reader) pointer(enc byte) uint64 {
 		r.fail(fmt.Errorf("unsupported pointer encoding %#x", enc))
 	case enc&encPCRel != 0 && v != 0:
 		v += at
+	}
+	if r.narrow {
+		return uint64(uint32(v))
 	}
 	return v
 }

@@ -74,11 +74,11 @@ func (f *Frame) RowIndex(pc uint64) int {
 func (f *Frame) Evaluate(fde *FDE) error {
 	f.Rows = append(f.Rows[:0], Row{Addr: fde.Start})
 	f.Expressions, f.remembered, f.cie, f.initial = f.Expressions[:0], f.remembered[:0], fde.CIE, Row{}
-	if fde.CIE.returnAddress != RegRIP {
-		return fmt.Errorf("FDE at %#x has its return address in column %d", fde.Addr, fde.CIE.returnAddress)
+	if fde.CIE.ReturnAddress >= Registers {
+		return fmt.Errorf("FDE at %#x has its return address in column %d", fde.Addr, fde.CIE.ReturnAddress)
 	}
 	for _, program := range [][]byte{fde.CIE.program, fde.program} {
-		r := reader{data: program}
+		r := reader{format: fde.CIE.format, data: program}
 		for len(r.data) > 0 {
 			f.step(&r)
 		}
@@ -115,7 +115,8 @@ const (
 	opValOffset
 	opValOffsetSigned
 	opValExpression
-	opArgsSize = 0x2e
+	opNegateSigning = 0x2d // AArch64's; a signature is always stripped
+	opArgsSize      = 0x2e
 	// These three hold their first operand in the low six bits.
 	opAdvance = 0x40
 	opOffset  = 0x80
@@ -129,7 +130,7 @@ func (f *Frame) step(r *reader) {
 		op, low = op&0xc0, uint64(op&0x3f)
 	}
 	switch op {
-	case opNop:
+	case opNop, opNegateSigning:
 	case opAdvance:
 		f.advance(low)
 	case opAdvance1, opAdvance2, opAdvance4:
@@ -197,11 +198,12 @@ func (f *Frame) setCFA(r *reader, cfa *CFA, op byte) {
 }
 
 func (f *Frame) setRule(r *reader, row *Row, op byte, reg uint64) {
-	if reg >= Registers {
+	rule, initial := new(Rule), Rule{} // other processors number their floating-point registers higher, and nothing needs those
+	if reg < Registers {
+		rule, initial = &row.Rules[reg], f.initial.Rules[reg]
+	} else if f.cie.ReturnAddress == RegRIP {
 		r.fail(fmt.Errorf("a rule for register %d", reg))
-		return
 	}
-	rule := &row.Rules[reg]
 	switch op {
 	case opOffset, opOffsetExtended:
 		*rule = Rule{AtOffset, int32(int64(r.uleb()) * f.cie.dataAlign)}
@@ -212,7 +214,7 @@ func (f *Frame) setRule(r *reader, row *Row, op byte, reg uint64) {
 	case opValOffsetSigned:
 		*rule = Rule{IsOffset, int32(r.sleb() * f.cie.dataAlign)}
 	case opRestore, opRestoreExtended:
-		*rule = f.initial.Rules[reg]
+		*rule = initial
 	case opUndefined:
 		*rule = Rule{Kind: Undefined}
 	case opSameValue:

@@ -13,6 +13,8 @@ const (
 	dynSize  = 16
 	relaSize = 24
 	symSize  = 24
+
+	narrowProgSize = 32 // in a 32-bit one
 )
 
 // The tags of packed relative relocations, which debug/elf lacks.
@@ -26,8 +28,8 @@ func (im *Image) parseDynamic() error {
 	if p == nil {
 		return nil
 	}
-	for b := im.Slice(p.Vaddr, p.Filesz); len(b) >= dynSize; b = b[dynSize:] {
-		d := elf.Dyn64{Tag: int64(binary.LittleEndian.Uint64(b)), Val: binary.LittleEndian.Uint64(b[8:])}
+	for b := im.Slice(p.Vaddr, p.Filesz); len(b) >= 2*im.wordSize; b = b[2*im.wordSize:] {
+		d := elf.Dyn64{Tag: int64(im.word(b)), Val: im.word(b[im.wordSize:])}
 		if d.Tag == int64(elf.DT_NULL) {
 			return nil
 		}
@@ -79,8 +81,11 @@ type Relocation struct {
 	Resolver uint64
 }
 
-// Relocations returns the dynamic relocations.
+// Relocations returns the dynamic relocations of a file for x86-64, and none of any other.
 func (im *Image) Relocations() []Relocation {
+	if !im.IsNative() {
+		return nil
+	}
 	all := im.packedRelocations()
 	tables := [][]byte{im.Table(elf.DT_RELA, elf.DT_RELASZ), im.Table(elf.DT_JMPREL, elf.DT_PLTRELSZ)}
 	if s := im.Section(".rela.plt"); s != nil && im.Dynamic == nil { // a static program's ifuncs
@@ -130,12 +135,4 @@ func (im *Image) packedRelocations() []Relocation {
 		}
 	}
 	return all
-}
-
-// Word returns the 8 bytes stored at addr, or 0.
-func (im *Image) Word(addr uint64) uint64 {
-	if b := im.At(addr); len(b) >= 8 {
-		return binary.LittleEndian.Uint64(b)
-	}
-	return 0
 }

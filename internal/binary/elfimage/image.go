@@ -1,4 +1,4 @@
-// Package elfimage reads an x86-64 ELF file as the loader sees it, and writes it
+// Package elfimage reads an ELF file as the loader sees it, and writes one for x86-64
 // again with more segments. Program headers are the truth; sections only help.
 package elfimage
 
@@ -36,13 +36,20 @@ type Image struct {
 	Progs   []elf.Prog64
 	Dynamic []elf.Dyn64 // without the closing DT_NULL
 
-	loads []elf.Prog64
+	order    binary.ByteOrder
+	wordSize int
+	loads    []elf.Prog64
 	// file is nil if the section headers are damaged; the loader ignores them too.
 	file *elf.File
 }
 
-// Open reads the file at path.
-func Open(path string) (*Image, error) {
+// Open reads the file at path, which must be for x86-64.
+func Open(path string) (*Image, error) { return open(path, Parse) }
+
+// OpenAny is Open for a file of any processor.
+func OpenAny(path string) (*Image, error) { return open(path, ParseAny) }
+
+func open(path string, parse func([]byte) (*Image, error)) (*Image, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -56,11 +63,19 @@ func Open(path string) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(data)
+	return parse(data)
 }
 
-// Parse reads a file's bytes, which it keeps and never changes.
+// Parse reads the bytes of a file for x86-64, which it keeps and never changes.
 func Parse(data []byte) (*Image, error) {
+	if im := (&Image{Data: data}); bytes.HasPrefix(data, []byte(elf.ELFMAG)) && im.decodeHeader() == nil && !im.IsNative() {
+		return nil, fmt.Errorf("%w (%v, %v), not x86-64", ErrOtherArchitecture, im.Machine(), elf.Class(data[elf.EI_CLASS]))
+	}
+	return ParseAny(data)
+}
+
+// ParseAny is Parse for a file of any processor.
+func ParseAny(data []byte) (*Image, error) {
 	im := &Image{Data: data}
 	for _, step := range []func() error{im.parseHeader, im.parseSegments, im.parseDynamic} {
 		if err := step(); err != nil {
@@ -82,18 +97,10 @@ func (im *Image) parseHeader() error {
 	if !bytes.HasPrefix(im.Data, []byte(elf.ELFMAG)) {
 		return errors.New("it is not an ELF file; name a compiled Linux program")
 	}
-	h := &im.Header
-	if _, err := binary.Decode(im.Data, binary.LittleEndian, h); err != nil {
+	if im.decodeHeader() != nil {
 		return damaged("the ELF header is incomplete")
 	}
-	machine, class := elf.Machine(h.Machine), elf.Class(h.Ident[elf.EI_CLASS])
-	if elf.Data(h.Ident[elf.EI_DATA]) == elf.ELFDATA2MSB {
-		machine = machine>>8 | machine<<8
-	}
-	if machine != elf.EM_X86_64 || class != elf.ELFCLASS64 {
-		return fmt.Errorf("%w (%v, %v), not x86-64", ErrOtherArchitecture, machine, class)
-	}
-	if t := elf.Type(h.Type); t != elf.ET_EXEC && t != elf.ET_DYN {
+	if t := elf.Type(im.Header.Type); t != elf.ET_EXEC && t != elf.ET_DYN {
 		return fmt.Errorf("it is of type %v, not a program or shared library; name a linked one", t)
 	}
 	return nil
@@ -101,11 +108,10 @@ func (im *Image) parseHeader() error {
 
 func (im *Image) parseSegments() error {
 	h, size := &im.Header, uint64(len(im.Data))
-	im.Progs = make([]elf.Prog64, h.Phnum)
-	if h.Phentsize != progSize || h.Phoff > size {
+	if int(h.Phentsize) != im.sized(narrowProgSize, progSize) || h.Phoff > size {
 		return damaged("the program headers are misplaced")
 	}
-	if _, err := binary.Decode(im.Data[h.Phoff:], binary.LittleEndian, im.Progs); err != nil {
+	if im.decodeProgs(im.Data[h.Phoff:]) != nil {
 		return damaged("the program headers are incomplete")
 	}
 	end := uint64(0)

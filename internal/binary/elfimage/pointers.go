@@ -57,6 +57,9 @@ func (im *Image) GoTable() *gosym.Table {
 	if !bytes.Contains(im.Data, []byte("runtime.goexit")) {
 		return nil
 	}
+	if !im.IsNative() {
+		return im.goSection()
+	}
 	pointers := im.Pointers()
 	for addr, target := range pointers.All {
 		data := im.At(target)
@@ -74,4 +77,14 @@ func (im *Image) GoTable() *gosym.Table {
 		}
 	}
 	return nil
+}
+
+// goSection finds that table by its section, which is enough unless the program was linked with C.
+func (im *Image) goSection() *gosym.Table {
+	section, text := im.Section(".gopclntab"), im.Section(".text")
+	if section == nil || text == nil {
+		return nil
+	}
+	table, _ := gosym.NewTable(nil, gosym.NewLineTable(im.Slice(section.Addr, section.Size), text.Addr)) // a damaged one counts as none
+	return table
 }

@@ -1,14 +1,14 @@
 package symbols
 
 import (
-	"debug/elf"
 	"testing"
 
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/dev/testprog"
 )
 
 func TestAnAddressHasOnlyItsOwnFunctionsName(t *testing.T) {
-	file, err := elf.Open(testprog.Build(t, testprog.Source(t, "names.cc", `
+	file, err := elfimage.Open(testprog.Build(t, testprog.Source(t, "names.cc", `
 		asm(".text; .type sized, @function; .type longer_alias, @function; longer_alias: sized: nop; ret;"
 		    ".size sized, 2; .size longer_alias, 2; .skip 16");
 		namespace ns { void parse(int) {} }
@@ -16,10 +16,9 @@ func TestAnAddressHasOnlyItsOwnFunctionsName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer file.Close()
-	functions, starts := ReadFunctions(file, nil), map[string]uint64{}
+	functions, starts := ReadFunctions(file), map[string]uint64{}
 	for _, f := range functions {
-		name, start, _, _ := functions.At(f.Value)
+		name, start, _, _ := functions.At(f.Addr)
 		starts[name] = start
 	}
 	if starts["sized"] == 0 || starts["ns::parse"] == 0 {

@@ -8,7 +8,7 @@ import (
 // RuntimeLibraries holds how the file names of the C and C++ runtimes start.
 // Their code is seldom what is being tested.
 var RuntimeLibraries = []string{
-	"libc.so", "libc-2.", "libc.musl", "ld-", "libm.so", "libm-2.", "libpthread", "libdl.", "libdl-2.", "librt.",
+	"libc.so", "libc-2.", "libc.musl", "libuClibc", "ld-", "ld.so", "libm-0.", "libm-1.", "libm.so", "libm-2.", "libpthread", "libdl.", "libdl-2.", "librt.",
 	"libstdc++", "libc++", "libgcc_s", "libunwind.", "libatomic.",
 	"libasan", "liblsan", "libtsan", "libubsan", "libclang_rt.", "libspotfuzz-",
 }

@@ -11,44 +11,37 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/sys/unix"
-
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/run/rooted"
 )
 
-// root is a folder that stands for "/".
-type root string
-
-// resolve returns the real path of a file in the root. A link to an absolute
-// path, as images have many, stays inside it.
-func (r root) resolve(path string) (string, error) {
-	dir, err := os.Open(string(r))
-	if err != nil {
-		return "", err
-	}
-	defer dir.Close()
-	fd, err := unix.Openat2(int(dir.Fd()), path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
-	if err != nil {
-		return "", &fs.PathError{Op: "open", Path: filepath.Join(string(r), path), Err: err}
-	}
-	defer unix.Close(fd)
-	return os.Readlink(fmt.Sprint("/proc/self/fd/", fd))
+// systems has what differs between processors in where loaders look last, by distribution.
+var systems = map[elf.Machine]struct{ triplets, musl, suffix string }{
+	elf.EM_X86_64:  {"x86_64-linux-gnu", "x86_64", "64"},
+	elf.EM_AARCH64: {"aarch64-linux-gnu", "aarch64", "64"},
+	elf.EM_386:     {"i386-linux-gnu", "i386", "32"},
+	elf.EM_ARM:     {"arm-linux-gnueabihf arm-linux-gnueabi", "arm armhf", ""},
+	elf.EM_MIPS:    {"mipsel-linux-gnu mips-linux-gnu", "mips mipsel mips-sf mipsel-sf", ""},
 }
 
-// usualFolders are where loaders look last, by distribution.
-var usualFolders = []string{"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib"}
-
 // folders returns the root's search path, as its own loader would see it.
-func (r root) folders() []string {
-	return slices.Concat(r.configured("/etc/ld.so.conf", maxIncludes), r.configured("/etc/ld-musl-x86_64.path", 0), usualFolders)
+func (s *search) folders() []string {
+	system, folders := systems[s.program.Machine()], s.configured("/etc/ld.so.conf", maxIncludes)
+	for name := range strings.FieldsSeq(system.musl) {
+		folders = append(folders, s.configured("/etc/ld-musl-"+name+".path", 0)...)
+	}
+	for triplet := range strings.FieldsSeq(system.triplets) {
+		folders = append(folders, "/lib/"+triplet, "/usr/lib/"+triplet)
+	}
+	return append(folders, "/lib"+system.suffix, "/usr/lib"+system.suffix, "/lib", "/usr/lib", "/usr/local/lib")
 }
 
 // maxIncludes ends a configuration that includes itself. Distributions nest one deep.
 const maxIncludes = 4
 
 // configured returns the folders that one of the loader's files lists.
-func (r root) configured(file string, depth int) (folders []string) {
-	real, _ := r.resolve(file)
+func (s *search) configured(file string, depth int) (folders []string) {
+	real, _ := s.root.Find(file)
 	text, _ := os.ReadFile(real) // most roots lack one or both
 	for line := range strings.Lines(string(text)) {
 		line, _, _ = strings.Cut(line, "#")
@@ -61,9 +54,9 @@ func (r root) configured(file string, depth int) (folders []string) {
 		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(filepath.Dir(file), pattern)
 		}
-		matches, _ := fs.Glob(os.DirFS(string(r)), filepath.Clean(pattern)[1:]) // a bad pattern matches nothing
+		matches, _ := fs.Glob(os.DirFS(string(s.root)), filepath.Clean(pattern)[1:]) // a bad pattern matches nothing
 		for i := 0; i < len(matches) && depth > 0; i++ {
-			folders = append(folders, r.configured("/"+matches[i], depth-1)...)
+			folders = append(folders, s.configured("/"+matches[i], depth-1)...)
 		}
 	}
 	return folders
@@ -71,8 +64,8 @@ func (r root) configured(file string, depth int) (folders []string) {
 
 // search is the walk over a program's dependencies.
 type search struct {
-	root
-	musl bool
+	root    rooted.Root
+	program *elfimage.Image
 	// path has the real paths of the folders to look in.
 	path []string
 	// found has the real path of each library, by the name that it is needed under.
@@ -81,29 +74,44 @@ type search struct {
 	unled []string
 }
 
-// inside returns a real path as seen from the root. It reports false for one outside it.
-func (r root) inside(real string) (string, bool) {
-	rest, ok := strings.CutPrefix(real+"/", strings.TrimSuffix(string(r), "/")+"/")
-	return "/" + rest, ok
+func newSearch(root rooted.Root, program *elfimage.Image) *search {
+	return &search{root: root, program: program, found: map[string]string{}}
 }
 
 // addFolders takes a search path, in which $ORIGIN is the folder of the file at real.
 func (s *search) addFolders(folders []string, real string) {
-	origin, inRoot := s.inside(filepath.Dir(real))
 	for _, folder := range folders {
 		folder = strings.ReplaceAll(folder, "${ORIGIN}", "$ORIGIN")
-		found, err := s.resolve(strings.ReplaceAll(folder, "$ORIGIN", origin))
-		if !inRoot && strings.Contains(folder, "$ORIGIN") {
-			found, err = filepath.EvalSymlinks(strings.ReplaceAll(folder, "$ORIGIN", filepath.Dir(real)))
+		found, ok := s.root.Find(folder)
+		// A guest's loader also sees the folders that only this machine has.
+		if strings.Contains(folder, "$ORIGIN") || !s.program.IsNative() {
+			found = s.root.Resolve(strings.ReplaceAll(folder, "$ORIGIN", filepath.Dir(real)), true)
+			ok = exists(found)
 		}
-		if err == nil && !slices.Contains(s.path, found) {
+		if ok && !slices.Contains(s.path, found) {
 			s.path = append(s.path, found)
 		}
 	}
 }
 
+// missingError names a library that is in none of the folders.
+type missingError struct {
+	name, user string
+	root       rooted.Root
+}
+
+func (e *missingError) Error() string {
+	return fmt.Sprintf("%s needs %s, which is in none of the library folders of %s", e.user, e.name, e.root)
+}
+
 // muslsOwn matches the libraries that musl's loader is itself.
 var muslsOwn = regexp.MustCompile(`^lib(c|pthread|rt|m|dl|util|xnet)\.`)
+
+// isLoader reports a library that is there already.
+func (s *search) isLoader(name string) bool {
+	loader := filepath.Base(s.program.Interpreter())
+	return name == loader || name == "ld-linux-x86-64.so.2" || strings.Contains(loader, "ld-musl") && muslsOwn.MatchString(name)
+}
 
 // walk finds all that the file at real needs, and all that they need.
 func (s *search) walk(image *elfimage.Image, real string, top bool) error {
@@ -113,7 +121,7 @@ func (s *search) walk(image *elfimage.Image, real string, top bool) error {
 		s.addFolders(s.folders(), real)
 	}
 	for _, name := range image.Strings(elf.DT_NEEDED) {
-		if name == "ld-linux-x86-64.so.2" || s.musl && muslsOwn.MatchString(name) { // the loader is there already
+		if s.isLoader(name) {
 			continue
 		}
 		if !top && runPath != nil {
@@ -124,7 +132,7 @@ func (s *search) walk(image *elfimage.Image, real string, top bool) error {
 		}
 		library, path := s.find(name)
 		if library == nil {
-			return fmt.Errorf("%s needs %s, which is in none of the library folders of %s", filepath.Base(real), name, s.root)
+			return &missingError{name, filepath.Base(real), s.root}
 		}
 		s.found[name] = path
 		if err := s.walk(library, path, false); err != nil {
@@ -134,20 +142,24 @@ func (s *search) walk(image *elfimage.Image, real string, top bool) error {
 	return nil
 }
 
-// find passes over a file of that name for another architecture, as a loader does.
 func (s *search) find(name string) (*elfimage.Image, string) {
 	folders := s.path
 	if filepath.IsAbs(name) {
 		folders = []string{string(s.root)}
 	}
 	for _, folder := range folders {
-		real := filepath.Join(folder, name)
-		if path, ok := s.inside(folder); ok {
-			real, _ = s.resolve(path + name) // an empty path does not open
-		}
-		if image, err := elfimage.Open(real); err == nil {
+		real := s.root.Resolve(filepath.Join(folder, name), true)
+		if image := s.fitting(real); image != nil {
 			return image, real
 		}
 	}
 	return nil, ""
+}
+
+// fitting passes over a file for another processor, as a loader does.
+func (s *search) fitting(real string) *elfimage.Image {
+	if image, err := elfimage.OpenAny(real); err == nil && image.SameProcessor(s.program) {
+		return image
+	}
+	return nil
 }

@@ -1,7 +1,7 @@
-// Package sysroot lets an x86-64 program from another system's image run on that
-// system's loader and libraries.
+// Package sysroot lets a program from another system's image run on that system's loader and libraries.
 //
-// It makes a copy of the program whose interpreter and search path lead there. The
+// It finds the root that a program lies in, and the libraries there. A guest then runs as package rooted
+// says. Of an x86-64 program it makes a copy whose interpreter and search path lead there. The
 // copy's code and addresses are the original's, so all else can treat it as the original.
 package sysroot
 
@@ -17,16 +17,16 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/run/rooted"
 )
 
 // Copy writes the copy of the program at path below dir, and returns its path. It
 // returns path itself for a program that needs none: a static or a foreign one.
 func Copy(path, sysroot, dir string) (string, error) {
 	image, err := elfimage.Open(path)
-	if err != nil || image.Prog(elf.PT_INTERP) == nil {
+	if err != nil || image.Interpreter() == "" || sysroot == "/" {
 		return path, nil // what is wrong with a program is said when it is rewritten
 	}
 	realRoot, rootErr := filepath.EvalSymlinks(sysroot)
@@ -34,12 +34,10 @@ func Copy(path, sysroot, dir string) (string, error) {
 	if err := cmp.Or(rootErr, err); err != nil {
 		return "", err
 	}
-	header := image.Prog(elf.PT_INTERP)
-	interpreter := unix.ByteSliceToString(image.Slice(header.Vaddr, header.Filesz))
-	s := search{root: root(realRoot), musl: strings.Contains(interpreter, "ld-musl"), found: map[string]string{}}
-	loader, err := s.resolve(interpreter)
-	if err != nil {
-		return "", fmt.Errorf("the program's loader is not there: %w", err)
+	interpreter, s := image.Interpreter(), newSearch(rooted.Root(realRoot), image)
+	loader, found := s.root.Find(interpreter)
+	if !found {
+		return "", fmt.Errorf("the program's loader is not there: %s has no %s", sysroot, interpreter)
 	}
 	if err := s.walk(image, real, true); err != nil {
 		return "", err

@@ -4,8 +4,8 @@ package emulator
 import (
 	"debug/elf"
 	_ "embed"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	osexec "os/exec"
 	"path/filepath"
@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/run/launch"
 )
@@ -50,12 +51,8 @@ var guests = []guest{
 
 // Foreign reports whether the file is a program for another architecture.
 func Foreign(path string) bool {
-	file, err := elf.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return file.Machine != elf.EM_X86_64
+	_, err := elfimage.Open(path)
+	return errors.Is(err, elfimage.ErrOtherArchitecture)
 }
 
 // Emulator is the QEMU for one program.
@@ -111,47 +108,18 @@ func Find(p exec.Program) (*Emulator, error) {
 }
 
 func (e *Emulator) identify(path string) error {
-	header, loader, err := readHeaders(path)
+	image, err := elfimage.OpenAny(path)
 	if err != nil {
 		return err
 	}
+	class, order := elf.Class(image.Header.Ident[elf.EI_CLASS]), elf.Data(image.Header.Ident[elf.EI_DATA])
 	for _, g := range guests {
-		if g.machine == header.Machine && g.class == header.Class && g.order == header.Data {
-			e.guest, e.loader = g, loader
-			return e.findSysroot(loader)
+		if g.machine == image.Machine() && g.class == class && g.order == order {
+			e.guest, e.loader = g, image.Interpreter()
+			return e.findSysroot(e.loader)
 		}
 	}
-	return fmt.Errorf("spotfuzz knows no emulator for %v, %v", header.Machine, header.Class)
-}
-
-func readHeaders(path string) (header elf.FileHeader, loader string, err error) {
-	file, err := elf.Open(path)
-	if err != nil {
-		return header, "", err
-	}
-	defer file.Close()
-	for _, prog := range file.Progs {
-		if prog.Type == elf.PT_INTERP {
-			name, err := io.ReadAll(io.LimitReader(prog.Open(), 4096))
-			return file.FileHeader, strings.TrimRight(string(name), "\x00"), err
-		}
-	}
-	return file.FileHeader, "", nil
-}
-
-// findSysroot tries QEMU's own setting, this machine, and where Debian's cross
-// compilers keep their libraries.
-func (e *Emulator) findSysroot(loader string) error {
-	if e.sysroot != "" || loader == "" {
-		return nil
-	}
-	for _, root := range []string{os.Getenv("QEMU_LD_PREFIX"), "/usr/" + e.triplet} {
-		if _, err := os.Stat(filepath.Join(root, loader)); err == nil {
-			e.sysroot = root
-			return nil
-		}
-	}
-	return fmt.Errorf("its loader %s is missing; name the folder that holds its libraries with --sysroot", loader)
+	return fmt.Errorf("spotfuzz knows no emulator for its processor (%v, %v, %v)", image.Machine(), class, order)
 }
 
 // inSysroot is the file that QEMU opens for a path of the guest's.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
@@ -58,15 +59,14 @@ func (e *Emulator) LastPlace(path string) (_ symbols.Place, ran bool, _ error) {
 }
 
 func placeInFile(path string, offset uint64) (symbols.Place, bool) {
-	file, err := elf.Open(path)
+	file, err := elfimage.OpenAny(path)
 	if err != nil {
 		return symbols.Place{}, false
 	}
-	defer file.Close()
-	for _, prog := range file.Progs {
-		if prog.Type == elf.PT_LOAD && offset-prog.Off < prog.Filesz {
+	for _, prog := range file.Loads() {
+		if offset-prog.Off < prog.Filesz {
 			place := symbols.Place{Module: filepath.Base(path), Addr: offset - prog.Off + prog.Vaddr}
-			place.Function, place.Start, _, _ = symbols.ReadFunctions(file, nil).At(place.Addr)
+			place.Function, place.Start, _, _ = symbols.ReadFunctions(file).At(place.Addr)
 			return place, true
 		}
 	}

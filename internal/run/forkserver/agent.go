@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/kernel"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
@@ -58,6 +59,9 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 	copy(shared.Agent[:len(blob.Text)], blob.Text)
 	copy(shared.InputPath[:len(shared.InputPath)-1], s.launcher.InputPath())
 	copy(shared.ScratchPath[:len(shared.ScratchPath)-1], s.launcher.Scratch())
+	if s.program.Sysroot != "" && emulator.Foreign(s.program.Path) {
+		copy(shared.Sysroot[:len(shared.Sysroot)-1], s.program.Sysroot)
+	}
 	if !putPaths(shared.Programs[:], programs) {
 		return errors.Join(fmt.Errorf("the paths of the covered programs are over the limit of %d bytes in all", len(shared.Programs)-1), segment.close())
 	}

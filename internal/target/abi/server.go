@@ -118,7 +118,9 @@ type Shared struct {
 
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8
-	RealFolders            [4 * PageSize]uint8 // --allow-write's; each ends in a NUL, and so does the list
+	// Sysroot, if set, stands for "/" for a program of another processor.
+	Sysroot     [PageSize]uint8
+	RealFolders [4 * PageSize]uint8 // --allow-write's; each ends in a NUL, and so does the list
 	// Programs has the paths of each covered program and of its build, the fuzzed one first, in the same form.
 	Programs [4 * PageSize]uint8
 	Agent    [128 * PageSize]uint8

@@ -2,8 +2,6 @@
 package unwind
 
 import (
-	"bytes"
-	"debug/elf"
 	"path/filepath"
 	"sync"
 
@@ -36,9 +34,7 @@ type Modules map[string]*Module
 func NewModule(name string, image *elfimage.Image) *Module {
 	m := &Module{Name: name, image: image, isGo: image.Section(".gopclntab") != nil || image.Section(".go.buildinfo") != nil}
 	m.fdes, _ = image.Frames() // without them, stacks are guessed
-	if file, err := elf.NewFile(bytes.NewReader(image.Data)); err == nil {
-		m.functions = symbols.ReadFunctions(file, image.GoTable)
-	}
+	m.functions = symbols.ReadFunctions(image)
 	return m
 }
 

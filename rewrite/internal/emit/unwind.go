@@ -2,6 +2,7 @@ package emit
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"slices"
 	"sort"
@@ -160,6 +161,8 @@ type placedBlob struct {
 	text []byte
 	addr uint64
 }
+
+func (placedBlob) Format() (binary.ByteOrder, int) { return binary.LittleEndian, 8 }
 
 func (b placedBlob) At(addr uint64) []byte { return b.text[min(addr-b.addr, uint64(len(b.text))):] }
 

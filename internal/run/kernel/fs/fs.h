@@ -306,4 +306,11 @@ long lock_records(struct file *f, int command, struct flock *request);
 // unlock_all removes the locks that a file or a process has on a node.
 void unlock_all(const void *owner, const struct node *n);
 
+// sysroot.c. The node is NULL if there is none. It does not count after chroot, nor while QEMU's own libraries are loaded.
+extern struct node *sysroot_node;
+bool has_sysroot(void);
+bool lies_in_sysroot(const struct node *n);
+// Where an absolute path starts.
+struct node *sysroot_top(const char *text, const char *end);
+
 #pragma GCC visibility pop

@@ -29,6 +29,7 @@ bool files_start(void) {
 	self->cwd = working_folder() ?: self->root;
 	input_node = node_of_path((char *)shared->input_path);
 	scratch_node = node_of_path((char *)shared->scratch_path);
+	if (*shared->sysroot) sysroot_node = node_of_path((char *)shared->sysroot);
 	if (!input_node) return false;
 	stamp(input_node, ACCESSED | MODIFIED | CHANGED); // its real times differ between builds
 	for (struct node *n = input_node; n; n = n->parent) n->is_for_all = true;

@@ -29,6 +29,7 @@ struct bytes link_target(struct node *link) {
 struct walker {
 	struct node *top; // where "/" leads and ".." stops
 	u32 links, resolve;
+	bool is_rooted, is_confined; // the sysroot counts, and ".." does not leave it
 };
 
 static long walk_text(struct node *folder, const char *text, const char *end, int flags, struct walker *w, struct place *out);
@@ -41,10 +42,17 @@ static long follow_link(int flags, struct walker *w, struct place *p) {
 		return 0;
 	}
 	struct bytes target = link_target(p->node);
-	return walk_text(p->folder, (char *)target.data, (char *)target.data + target.size, FOLLOW | (flags & AS_REAL_USER), w, p);
+	const char *text = (char *)target.data, *end = text + target.size;
+	if (w->is_rooted) {
+		bool is_inside = lies_in_sysroot(p->folder);
+		w->top = is_inside ? sysroot_top(text, end) : self->root;
+		w->is_confined |= is_inside;
+	}
+	return walk_text(p->folder, text, end, FOLLOW | (flags & AS_REAL_USER), w, p);
 }
 
 static long take_step(const struct walker *w, struct place *p) {
+	if (w->is_confined && p->folder == sysroot_node && same_text(p->name, "..")) return 0;
 	if (!w->resolve) return find_name(p->folder, p->name, &p->node);
 	if (p->folder == w->top && same_text(p->name, "..")) return w->resolve & RESOLVE_BENEATH ? -EXDEV : 0;
 	long error = find_name(p->folder, p->name, &p->node);
@@ -107,17 +115,31 @@ u64 size_within(const char *text, u64 limit) {
 	return size;
 }
 
+// Takes this machine's file only if the sysroot has none. A new name is made in the sysroot.
+static long walk_sysroot_first(const char *path, const char *end, int flags, struct walker *w, struct place *out) {
+	struct walker inner = {sysroot_top(path, end), .is_rooted = true, .is_confined = true};
+	struct place in_root = {0};
+	long error = walk_text(NULL, path, end, flags, &inner, &in_root);
+	if (error || (!in_root.node && !starts_with(path, "/etc/ld.so."))) {
+		long error_here = walk_text(NULL, path, end, flags, w, out);
+		if (error || (!error_here && out->node)) return error_here;
+	}
+	copy(out, &in_root, sizeof *out);
+	return 0;
+}
+
 long walk(int at, const char *path, int flags, struct place *out) {
-	struct walker w = {self->root, 0, flags / RESOLVING};
+	struct walker w = {self->root, 0, flags / RESOLVING, flags < RESOLVING && has_sysroot(), false};
+	int key = w.is_rooted ? ~flags : flags;
 	u64 size = size_within(path, PATH_MAX);
 	if (size >= PATH_MAX) return -ENAMETOOLONG;
 	out->ends_in_slash = false;
 	struct node *start = (*path == '/' && !(w.resolve & RESOLVE_IN_ROOT)) || !size ? NULL : start_of(at);
 	if (start && w.resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT)) w.top = start;
 	long error;
-	if (!recall_walk(start, path, size, flags, out, &error)) {
-		error = walk_text(start, path, path + size, flags, &w, out);
-		remember_walk(start, path, size, flags, out, error);
+	if (!recall_walk(start, path, size, key, out, &error)) {
+		error = w.is_rooted && *path == '/' ? walk_sysroot_first(path, path + size, flags, &w, out) : walk_text(start, path, path + size, flags, &w, out);
+		remember_walk(start, path, size, key, out, error);
 	}
 	return !error && out->ends_in_slash && out->node && !is_folder(out->node) && !(flags & LAST_AS_IS) ? -ENOTDIR : error;
 }

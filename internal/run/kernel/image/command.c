@@ -30,7 +30,7 @@ static struct node *build_of(struct node *n) {
 	return n;
 }
 
-static bool is_loaders_call(void) {
+bool is_loaders_call(void) {
 	const u64 *entry = (u64 *)self->image.auxiliary.data, pc = shown_address(program_counter(&current->regs));
 	while (entry[0] != AT_BASE) entry += 2;
 	const Elf64_Ehdr *header = (void *)entry[1];

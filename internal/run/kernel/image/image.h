@@ -57,5 +57,7 @@ u64 push_command(const struct command *c);
 
 // execute_first starts the fuzzed program.
 NORETURN void execute_first(char *const *argv, char *const *envp);
+// Whether the present call comes from the program's loader.
+bool is_loaders_call(void);
 
 #pragma GCC visibility pop
