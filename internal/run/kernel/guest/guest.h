@@ -8,6 +8,7 @@
 //
 // QEMU calls its state of the guest's processor env. Between blocks, all of the guest's registers are there.
 #pragma once
+#include "../arch/stubs.h"
 #include "../snapshot/snapshot.h"
 #include "../task/task.h"
 #include "hooks.h"
