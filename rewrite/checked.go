@@ -73,7 +73,7 @@ func (j *job) hook(text string, rule abi.Rule) error {
 
 // needsAllocator reports whether a build of the module loads the checker's library.
 func (m *module) needsAllocator(b abi.Build) bool {
-	return b == abi.Checked && m.index == 0 && !m.static()
+	return b == abi.Checked && m.index == 0 && !m.image.IsStatic()
 }
 
 func (j *job) writeAllocator() error {

@@ -84,8 +84,7 @@ func (m *module) siblings() []string {
 	}
 	var names []string
 	for _, e := range entries {
-		path := filepath.Join(m.origin(), e.Name())
-		holdsWorkspace := strings.HasPrefix(m.manifest.Dir+"/", path+"/")
+		holdsWorkspace := paths.Within(m.manifest.Dir, filepath.Join(m.origin(), e.Name()))
 		if !holdsWorkspace && e.Name() != m.entry().Name {
 			names = append(names, e.Name())
 		}

@@ -42,7 +42,7 @@ func (j *job) libraries() []support.Library {
 // leadToLibraries makes a build find the rewritten libraries, and all others
 // where the original did.
 func (m *module) leadToLibraries(e *elfimage.Extension, b abi.Build) {
-	if m.isProgram() && m.static() {
+	if m.isProgram() && m.image.IsStatic() {
 		return
 	}
 	expand := strings.NewReplacer("$ORIGIN", m.origin(), "${ORIGIN}", m.origin()).Replace

@@ -32,10 +32,6 @@ type module struct {
 	table  target.Table
 }
 
-func unmovable(err error) bool {
-	return errors.Is(err, cfg.ErrUnsafe) || errors.Is(err, elfimage.ErrOtherArchitecture) || errors.Is(err, elfimage.ErrTooLarge)
-}
-
 // entry is the module's part of the manifest.
 func (m *module) entry() *target.Module { return &m.manifest.Modules[m.index] }
 
@@ -49,7 +45,7 @@ func (m *module) read() (err error) {
 	switch {
 	case m.image.Prog(abi.ModuleSegment) != nil:
 		return errors.New("it is already rewritten; name the original")
-	case m.index == 0 && (m.image.Header.Entry == 0 || m.static() && m.image.Strings(elf.DT_NEEDED) != nil):
+	case m.index == 0 && (m.image.Header.Entry == 0 || m.image.IsStatic() && m.image.Strings(elf.DT_NEEDED) != nil):
 		return errors.New("it is a shared library; name a program that loads it, or fuzz one of its functions with --function")
 	case m.isProgram() && m.image.At(m.image.Header.Entry) == nil:
 		return errors.New("it is damaged: its entry point lies outside it; get a whole copy")
@@ -67,8 +63,6 @@ func (m *module) read() (err error) {
 
 // isProgram is true of the fuzzed program, and of those that it executes.
 func (m *module) isProgram() bool { return m.index == 0 || m.image.IsProgram() }
-
-func (m *module) static() bool { return m.image.Prog(elf.PT_INTERP) == nil }
 
 func (m *module) recoverFlow() (err error) {
 	m.graph, err = cfg.Recover(m.image, m.leaves)
@@ -149,7 +143,7 @@ func (m *module) descriptor(b abi.Build) abi.Module {
 	}
 	if m.isProgram() {
 		d.Flags |= abi.ModuleMain
-		if m.static() {
+		if m.image.IsStatic() {
 			d.Flags |= abi.ModuleStatic
 		}
 	}

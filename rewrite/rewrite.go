@@ -24,9 +24,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
+	"spotfuzz/rewrite/internal/cfg"
 )
 
 // ErrCannotRewrite marks a program that is sound, but whose code cannot be moved:
@@ -132,7 +134,7 @@ func (j *job) advance(m *module) {
 }
 
 func describe(path string, err error) error {
-	if unmovable(err) {
+	if errors.Is(err, cfg.ErrUnsafe) || errors.Is(err, elfimage.ErrOtherArchitecture) || errors.Is(err, elfimage.ErrTooLarge) {
 		return fmt.Errorf("%s %w: %w", path, ErrCannotRewrite, err)
 	}
 	return fmt.Errorf("%s: %w", path, err)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/rewrite/internal/cfg"
 )
 
 // Summary says what a rewrite did.
@@ -26,15 +27,8 @@ type ModuleSummary struct {
 	Probes int `json:"probes"`
 	// Instrumented is the share of the code's bytes that was moved, from 0 to 1.
 	// Padding and the procedure linkage table do not count as code.
-	Instrumented float64 `json:"instrumented"`
-	Kept         []Kept  `json:"kept"`
-}
-
-// Kept is an amount of code that stays as it is, and records no edges.
-type Kept struct {
-	Reason    string `json:"reason"`
-	Functions int    `json:"functions"`
-	Bytes     int    `json:"bytes"`
+	Instrumented float64    `json:"instrumented"`
+	Kept         []cfg.Kept `json:"kept"`
 }
 
 func (j *job) summary(took time.Duration) *Summary {
@@ -43,14 +37,14 @@ func (j *job) summary(took time.Duration) *Summary {
 		e := m.entry()
 		ms := ModuleSummary{
 			Name: e.Name, Path: e.Path, Functions: len(m.graph.Functions), Blocks: len(m.graph.Blocks),
-			Edges: int(e.Edges - e.Cells), Probes: int(e.Probed - e.Cells), Kept: []Kept{},
+			Edges: int(e.Edges - e.Cells), Probes: int(e.Probed - e.Cells), Kept: append([]cfg.Kept{}, m.graph.Kept...),
 		}
 		moved, kept := 0, 0
 		for i := range m.graph.Blocks {
 			moved += int(m.graph.Blocks[i].Size)
 		}
 		for _, k := range m.graph.Kept {
-			ms.Kept, kept = append(ms.Kept, Kept(k)), kept+k.Bytes
+			kept += k.Bytes
 		}
 		ms.Instrumented = float64(moved) / float64(max(1, moved+kept))
 		s.Modules = append(s.Modules, ms)

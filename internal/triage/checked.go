@@ -9,6 +9,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/run/heapcheck"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
@@ -42,14 +43,13 @@ type checkedBuild struct {
 	err error
 }
 
-// findChecked returns nil unless the target folder has a checked build of the program as it is now.
-func findChecked(config exec.Config) *checkedBuild {
-	manifest, err := target.Open(config.TargetDir)
-	if err != nil || !manifest.Checked || manifest.Runtime != inject.ID() || manifest.Modules[0].Path != config.Program.Path || manifest.Damaged() != "" {
+// findChecked returns nil unless the manifest has a checked build of the program as it is now.
+func findChecked(manifest *target.Manifest, program string) *checkedBuild {
+	if !manifest.Checked || manifest.Runtime != inject.ID() || manifest.Modules[0].Path != program || manifest.Damaged() != "" {
 		return nil
 	}
 	for _, module := range manifest.Modules {
-		if sum, _ := hashFile(module.Path); sum != module.SHA256 {
+		if sum, _ := launch.Sum(module.Path); sum != module.SHA256 {
 			return nil
 		}
 	}

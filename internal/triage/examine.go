@@ -19,6 +19,7 @@ import (
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/triage/panics"
 	"spotfuzz/internal/triage/unwind"
@@ -53,6 +54,7 @@ type Examiner struct {
 	thread   *tracer.Thread
 	modules  unwind.Modules
 	runtimes panics.Runtimes
+	covered  []target.Module
 	packages packages
 	points   []point
 	// emulator is set for a program of another architecture.
@@ -102,8 +104,11 @@ type Options struct {
 // than a second: a crash can take much longer than a usual run.
 func (o Options) New(config exec.Config) (*Examiner, error) {
 	var checked *checkedBuild
-	if !o.Unchecked {
-		checked = findChecked(config)
+	var covered []target.Module
+	if manifest, err := target.Open(config.TargetDir); err == nil { // files can be triaged with no workspace
+		if covered = manifest.Modules; !o.Unchecked {
+			checked = findChecked(manifest, config.Program.Path)
+		}
 	}
 	unguardable := heapcheck.Applies(config.Program.Path)
 	if config.Program.HeapCheck && checked == nil && unguardable != nil {
@@ -142,7 +147,8 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		patientFrom: exec.LateLimit,
 		rungs:       ladder,
 		rung:        ladder[0],
-		runtimes:    panics.Runtimes{Libraries: coveredLibraries(config.TargetDir)},
+		runtimes:    panics.Runtimes{Libraries: covered[min(1, len(covered)):]},
+		covered:     covered,
 		packages:    packages{},
 		points:      points,
 		thread:      tracer.NewThread(),

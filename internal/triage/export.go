@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,6 +20,7 @@ import (
 	"spotfuzz/internal/base/release"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/run/heapcheck"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
 )
 
@@ -110,22 +110,11 @@ func (x *Examiner) versions(input []byte) versions {
 	}
 	program, _ := filepath.EvalSymlinks(x.config.Program.Path) // it has just been run
 	for _, path := range slices.Insert(slices.DeleteFunc(x.loadedFiles(input), func(path string) bool { return path == program }), 0, program) {
-		if sum, err := hashFile(path); err == nil && !strings.Contains(path, heapcheck.Name) {
+		if sum, err := launch.Sum(path); err == nil && !strings.Contains(path, heapcheck.Name) {
 			v.Files = append(v.Files, fileVersion{path, sum, buildID(path), x.packages.ownerOf(path)})
 		}
 	}
 	return v
-}
-
-func hashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }
 
 // buildID is empty for a file that has none.
@@ -144,17 +133,17 @@ func buildID(path string) string {
 }
 
 // loadedFiles runs an input, and lists the files whose code is mapped when it ends.
-func (x *Examiner) loadedFiles(input []byte) (paths []string) {
+func (x *Examiner) loadedFiles(input []byte) (files []string) {
 	if x.emulator != nil {
 		return nil
 	}
 	// Without the run, the program alone is listed.
 	_, _ = x.run(trial{input: input, observer: observer{ending: func(task tracer.Task) {
 		for _, m := range task.Mappings() {
-			if m.Exec && filepath.IsAbs(m.Path) && !slices.Contains(paths, m.Path) {
-				paths = append(paths, m.Path)
+			if m.Exec && filepath.IsAbs(m.Path) && !slices.Contains(files, m.Path) {
+				files = append(files, m.Path)
 			}
 		}
 	}}})
-	return paths
+	return files
 }

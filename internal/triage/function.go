@@ -11,6 +11,7 @@ import (
 	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/run/launch"
 )
 
 //go:generate go run spotfuzz/internal/dev/cbuild program driver/caller.elf driver/caller.c -pthread
@@ -82,7 +83,7 @@ func (f *callee) locate(byName bool) (string, error) {
 	if byName && f.exported {
 		return "function=" + safetext.Shell(f.symbol), nil
 	}
-	sum, err := hashFile(f.module)
+	sum, err := launch.Sum(f.module)
 	other := `fail "$module is another build, and the function has no name by which to find it there"`
 	if f.symbol != "" {
 		other = fmt.Sprintf(`function=0x$({ nm "$module"; nm -D --without-symbol-versions "$module"; } 2>/dev/null | awk -v name=%s '$2 ~ /[TtW]/ && $3 == name { print $1; exit }')`+

@@ -6,7 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/target"
 	"spotfuzz/internal/triage/panics"
 )
 
@@ -19,16 +18,6 @@ func (x *Examiner) watchPanics(t trial) *panics.Watcher {
 	w.Serves = x.launcher.Delivery.Serves
 	w.Ignores = func(p *panics.Panic) bool { return x.ignores(withPanic(Finding{}, p).Crash) }
 	return w
-}
-
-// coveredLibraries is empty if there is no workspace.
-func coveredLibraries(targetDir string) (paths []string) {
-	if manifest, err := target.Open(targetDir); err == nil {
-		for _, module := range manifest.Modules[1:] {
-			paths = append(paths, module.Path)
-		}
-	}
-	return paths
 }
 
 // withPanic makes a crash of a run that has had a panic which is a bug.

@@ -213,7 +213,7 @@ func (x *Examiner) callFunction(s *script, p *exec.Program, f *callee, how way, 
 // copyChecked makes $program a copy of the checked build, which finds its libraries by a relative path.
 func (x *Examiner) copyChecked(s *script, original string, site uint32) {
 	m := x.checked.manifest
-	sum, err := hashFile(original)
+	sum, err := launch.Sum(original)
 	s.errs = append(s.errs, err)
 	s.line(`is_build %s "$program" || fail "the copy is of another build, and shows nothing about $program"`, sum)
 	program := m.File(abi.Checked, 0)

@@ -54,7 +54,7 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 
 func (x *Examiner) options(t trial) (options launch.Options, timeout time.Duration) {
 	options = launch.Options{Context: cmp.Or(t.ctx, x.ctx), Private: true, FixedLayout: !x.rung.randomLayout, Files: map[int]*os.File{}}
-	options.Generators = x.rung == storedWorld && generators.Used(x.config.TargetDir)
+	options.Generators = x.rung == storedWorld && generators.Used(x.covered)
 	timeout = x.config.Timeout
 	if t.heap != abi.HeapCanary {
 		options.Preload, options.Env, timeout = true, []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown

@@ -14,7 +14,19 @@ import (
 // Dir is the folder of a process or a thread.
 type Dir string
 
-// Of takes the id of either.
+// Root holds the machine's own files, such as meminfo, and Self is our folder.
+const Root, Self Dir = "/proc", "/proc/self"
+
+// All lists the machine's processes.
+func All() (pids []int) {
+	all, _ := procfs.AllProcs()
+	for _, process := range all {
+		pids = append(pids, process.PID)
+	}
+	return pids
+}
+
+// Of takes the id of a process or a thread.
 func Of(id int) Dir { return Dir(fmt.Sprint("/proc/", id)) }
 
 // Path is that of a file in the folder.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
@@ -39,9 +40,7 @@ type meter struct {
 	timer *time.Timer
 	bars  *mpb.Progress // nil unless the bar is drawn
 	bar   *mpb.Bar
-
-	labelMu sync.Mutex // the bar reads the label from a goroutine that mu's holder waits for
-	label   string
+	label atomic.Pointer[string] // the bar reads it from a goroutine that mu's holder waits for
 }
 
 type work struct {
@@ -101,16 +100,10 @@ func (m *meter) show() {
 		m.timer.Reset(max(m.every, time.Since(m.works[0].began)/lineShare))
 		return
 	}
-	m.labelMu.Lock()
-	m.label = w.String()
-	m.labelMu.Unlock()
+	m.label.Store(new(w.String()))
 	if m.bars == nil {
 		m.bars = mpb.New(mpb.WithOutput(m.out), mpb.WithWidth(30), mpb.WithAutoRefresh())
-		m.bar = m.bars.AddBar(0, mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
-			m.labelMu.Lock()
-			defer m.labelMu.Unlock()
-			return m.label
-		})))
+		m.bar = m.bars.AddBar(0, mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *m.label.Load() })))
 	}
 	m.bar.SetTotal(int64(max(w.total, 1)), false)
 	m.bar.SetCurrent(int64(w.done))

@@ -178,6 +178,14 @@ func (c *Choice) Paths() ([]string, error) {
 	return chosen, nil
 }
 
+// Named reports whether the user asked for a library.
+func (c *Choice) Named(path string) bool {
+	return slices.ContainsFunc(c.Extra, func(name string) bool {
+		found, err := c.resolve(name, c.all())
+		return err == nil && paths.Same(found, path)
+	})
+}
+
 // all lists the libraries in load order: those of the start, and then the plug-ins and helpers seen so far.
 func (c *Choice) all() []library {
 	all := slices.Clone(c.loaded)

@@ -2,6 +2,7 @@ package libs
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -83,10 +84,7 @@ func (l loader) list(program string, env ...string) ([]library, error) {
 	}
 	var loaded []library
 	for _, m := range listLine.FindAllStringSubmatch(string(o.Stdout), -1) {
-		lib := library{name: m[1], path: l.absolute(m[2])}
-		if lib.name == "" {
-			lib.name = m[2]
-		}
+		lib := library{name: cmp.Or(m[1], m[2]), path: l.absolute(m[2])}
 		if _, err := os.Stat(lib.path); err == nil && !paths.Same(lib.path, l.path) { // the vDSO is no file
 			loaded = append(loaded, lib)
 		}

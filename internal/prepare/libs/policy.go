@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"spotfuzz/internal/base/paths"
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/prepare/evidence"
 )
 
@@ -121,17 +122,11 @@ func (c *Choice) Doors(chosen []string) map[string]bool {
 		if isRuntime(lib.path) || c.linksOf(lib.path).program || has(chosen, lib.path) || has(c.Unfit, lib.path) {
 			continue
 		}
-		file, err := elf.Open(lib.path)
-		if err != nil {
-			continue // it is then only found later
-		}
-		symbols, _ := file.DynamicSymbols() // likewise
-		for _, s := range symbols {
+		for _, s := range elfimage.DynamicSymbols(lib.path) {
 			if s.Section != elf.SHN_UNDEF && elf.ST_TYPE(s.Info) == elf.STT_FUNC && elf.ST_BIND(s.Info) == elf.STB_GLOBAL {
 				names[s.Name] = true
 			}
 		}
-		_ = file.Close()
 	}
 	return names
 }

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/internal/base/secrets"
 	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/messages"
@@ -42,10 +41,6 @@ type socket struct {
 	local, remote messages.Socket
 	// serves and asks say whether it has been used as a server's, and as a client's.
 	serves, asks bool
-}
-
-func newCalls(scratch string, args, env []string) *calls {
-	return &calls{args: args, scratch: scratch, display: displayPort(env), open: map[uint64]*socket{}}
 }
 
 // note is called as a task enters a system call, and as it leaves.
@@ -186,14 +181,12 @@ func incidental(s messages.Socket) bool {
 		slices.ContainsFunc(services, func(part string) bool { return strings.Contains(s.Path, part) })
 }
 
-// displayPort is where X11's libraries look for the server in DISPLAY, once its Unix socket has failed. It is 0 with no DISPLAY.
-func displayPort(env []string) (port uint16) {
+// displayPort is where X11's libraries look for a display, once its Unix socket has failed. It is 0 for none.
+func displayPort(display string) uint16 {
 	const first = 6000
-	for _, setting := range secrets.Resolve(env) {
-		number, _, _ := strings.Cut(setting[strings.LastIndexAny(setting, "=:")+1:], ".") // of HOST:NUMBER.SCREEN
-		if n, err := strconv.ParseUint(number, 10, 15); strings.HasPrefix(setting, "DISPLAY=") && err == nil {
-			port = first + uint16(n)
-		}
+	number, _, _ := strings.Cut(display[strings.LastIndexByte(display, ':')+1:], ".") // of HOST:NUMBER.SCREEN
+	if n, err := strconv.ParseUint(number, 10, 15); err == nil {
+		return first + uint16(n)
 	}
-	return port
+	return 0
 }

@@ -61,8 +61,9 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 	if noNetwork != nil && want != (messages.Port{}) {
 		return survey, noNetwork
 	}
-	w := &watcher{want: want, workLimit: workLimit, calls: newCalls(l.Scratch(), program.Args, program.Env)}
-	w.calls.offline = noNetwork != nil
+	w := &watcher{want: want, workLimit: workLimit, calls: &calls{
+		args: program.Args, scratch: l.Scratch(), display: displayPort(launch.Setting(program, "DISPLAY")), offline: noNetwork != nil, open: map[uint64]*socket{},
+	}}
 	// With --port, stdin is as empty as it will be in the campaign.
 	if want == (messages.Port{}) {
 		if w.input, err = watchInput(l); err != nil {
@@ -156,7 +157,7 @@ func (w *watcher) end(p *launch.Process) {
 	}
 	began, worked, unfound := time.Now(), time.Now(), time.Now()
 	for pids := p.Pids(); len(pids) > 0; pids = p.Pids() {
-		if converse.Look(pids) == converse.Busy {
+		if converse.IsBusy(pids) {
 			worked = time.Now()
 		}
 		if time.Since(worked) > restLimit && converse.WakesWithin(pids, workLimit) { // it may open its socket after a sleep
@@ -168,9 +169,7 @@ func (w *watcher) end(p *launch.Process) {
 		settled := time.Since(unfound) > settleTime && time.Since(worked) > settleTime || time.Since(unfound) > longestRest
 		if settled || w.readsInput() || time.Since(worked) > restLimit || time.Since(began) > workLimit {
 			w.killed.Store(true)
-			for _, pid := range pids {
-				_ = unix.Kill(pid, unix.SIGKILL) // it may be gone already
-			}
+			p.KillAll()
 		}
 		time.Sleep(2 * time.Millisecond)
 	}

@@ -95,7 +95,7 @@ func (c *Conversation) Hold(timeout time.Duration, pids func() []int) (Ending, e
 	c.list = slices.DeleteFunc(c.list, func(message []byte) bool {
 		return len(message) == 0 && !c.datagrams() // a reader would take it for EOF, or never see it
 	})
-	c.listPids, c.lookAt = pids, time.Now()
+	c.listPids, c.lookAt, c.busy = pids, time.Now(), true
 	c.timeout, c.patience = StartUp, min(timeout/10, abi.LastPause)
 	err := c.start()
 	if errors.Is(err, errOverdue) && c.conn == nil {
@@ -206,7 +206,7 @@ func (c *Conversation) settle(pause time.Duration) error {
 	// Asking what is unread takes milliseconds for TCP. A program that only waits on its socket
 	// has read all that it will, and one that has not stirred has read no more.
 	hasRead := func() (bool, error) {
-		switch rests := c.state != Busy; {
+		switch rests := !c.busy; {
 		case c.closed || rests && c.attends() && !c.wakesWithin(abi.LongestPause):
 			return true, nil
 		case rests && asked == c.stirs || !rests && time.Since(began) < quickReply:
@@ -229,7 +229,7 @@ func (c *Conversation) settle(pause time.Duration) error {
 func (c *Conversation) awaitRest(pause time.Duration, spins func() bool) error {
 	rested := c.rested
 	return c.until(func() (bool, error) {
-		if c.state == Busy {
+		if c.busy {
 			return spins(), nil
 		}
 		waited := c.rested - rested
@@ -245,7 +245,7 @@ func (c *Conversation) awaitAttention() error {
 	}
 	spins, stirs := c.spinning(), c.stirs
 	ok, err := c.await(mostStirs, func() (bool, error) {
-		return c.closed || c.attends() || spins() || c.state != Busy && c.deferred(), nil
+		return c.closed || c.attends() || spins() || !c.busy && c.deferred(), nil
 	})
 	c.polls = !ok && c.usual == nil && c.stirs > stirs
 	return err

@@ -10,7 +10,7 @@ import (
 // observer follows a program's work and its waits, to tell how long it is worth waiting for.
 type observer struct {
 	listPids func() []int
-	state    State
+	busy     bool
 	waits    []wait
 	// stirs counts the looks that found the program at rest after it had run.
 	stirs  int
@@ -25,29 +25,29 @@ type observer struct {
 }
 
 func (o *observer) look(pids []int) {
-	if passed := time.Since(o.lookAt); o.state == Busy {
+	if passed := time.Since(o.lookAt); o.busy {
 		o.worked += passed
 	} else {
 		o.rested += passed
 	}
-	threads, state := scanTwice(pids)
+	threads, busy := scanTwice(pids)
 	var waits []wait
-	stirred := o.state == Busy
+	stirred := o.busy
 	for _, t := range threads {
-		if i := slices.IndexFunc(o.waits, t.isIn); i >= 0 && o.state != Busy {
+		if i := slices.IndexFunc(o.waits, t.isIn); i >= 0 && !o.busy {
 			waits = append(waits, o.waits[i])
 		} else if !t.runs {
 			waits, stirred = append(waits, waitOf(t)), true
 		}
 	}
 	// While it was being read, it may have woken or started a process.
-	if state != Busy && (stirred && !slices.Equal(threads, scan(pids)) || !slices.Equal(pids, o.listPids())) {
-		state = Busy
+	if !busy && (stirred && !slices.Equal(threads, scan(pids)) || !slices.Equal(pids, o.listPids())) {
+		busy = true
 	}
-	if stirred && state != Busy {
+	if stirred && !busy {
 		o.stirs++
 	}
-	o.state, o.waits, o.lookAt = state, waits, time.Now()
+	o.busy, o.waits, o.lookAt = busy, waits, time.Now()
 }
 
 func (t thread) isIn(w wait) bool { return w.thread == t }
@@ -96,7 +96,7 @@ func (c *Conversation) await(stirs int, done func() (bool, error)) (ok bool, err
 	const inFlight = 20 * time.Millisecond // a wake-up may be on its way
 	rested, stirred := c.rested, c.stirs
 	err = c.until(func() (bool, error) {
-		if ok, err = done(); ok || err != nil || c.state == Busy {
+		if ok, err = done(); ok || err != nil || c.busy {
 			return ok, err
 		}
 		switch waited := c.rested - rested; {
@@ -116,7 +116,7 @@ func (c *Conversation) await(stirs int, done func() (bool, error)) (ok bool, err
 func (c *Conversation) spinning() func() bool {
 	worked, used := c.worked, usage{}
 	return func() bool {
-		if c.state != Busy {
+		if !c.busy {
 			return false
 		}
 		if used == (usage{}) {

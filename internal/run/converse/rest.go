@@ -8,19 +8,10 @@ import (
 	"spotfuzz/internal/base/proc"
 )
 
-// State is what a program's threads are doing.
-type State uint8
-
-// The states.
-const (
-	Busy    State = iota
-	Resting       // each sleeps, or waits for an event
-)
-
-// Look reads the state of every thread of some processes.
-func Look(pids []int) State {
-	_, state := scanTwice(pids)
-	return state
+// IsBusy reports whether any thread of some processes runs. If none does they rest: each sleeps, or waits for an event.
+func IsBusy(pids []int) bool {
+	_, busy := scanTwice(pids)
+	return busy
 }
 
 // WakesWithin reports whether a timer will wake one of some resting processes so soon.
@@ -37,12 +28,9 @@ type thread struct {
 }
 
 // scanTwice looks twice, since one thread can wake another between two reads. None may have run meanwhile.
-func scanTwice(pids []int) ([]thread, State) {
-	threads := scan(pids)
-	if slices.ContainsFunc(threads, func(t thread) bool { return t.runs }) || !slices.Equal(threads, scan(pids)) {
-		return threads, Busy
-	}
-	return threads, Resting
+func scanTwice(pids []int) (threads []thread, busy bool) {
+	threads = scan(pids)
+	return threads, slices.ContainsFunc(threads, func(t thread) bool { return t.runs }) || !slices.Equal(threads, scan(pids))
 }
 
 func scan(pids []int) (threads []thread) {

@@ -74,7 +74,7 @@ func serveBuild(cfg exec.Config, launched exec.Program, manifest *target.Manifes
 	if err != nil {
 		return nil, err
 	}
-	s.options.File, s.options.Generators = launch.DescriptorPath(abi.AgentFD), generators.Used(cfg.TargetDir)
+	s.options.File, s.options.Generators = launch.DescriptorPath(abi.AgentFD), generators.Used(manifest.Modules)
 	if needsAgentsAddresses(cfg.Program.Path) {
 		s.agent.setup.AgentSize = 0
 		s.leaveSimulation("the program is built with MemorySanitizer")

@@ -1,6 +1,6 @@
-// Package generators brings into the world the random bytes that do not follow from
-// the kernel's: OpenSSL mixes in addresses, which differ between builds, and
-// std::random_device asks the processor. A preloaded library stands in for both.
+// Package generators makes two sources of random bytes repeatable. OpenSSL mixes in
+// addresses, which differ between builds, and std::random_device asks the processor.
+// A preloaded library replaces both with getrandom, which the stored world answers.
 package generators
 
 import (
@@ -8,7 +8,9 @@ import (
 	_ "embed"
 	"slices"
 	"strings"
+	"sync"
 
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/target"
 )
 
@@ -19,21 +21,21 @@ import (
 //go:embed generators.elf
 var Library []byte
 
-// Used reports whether the covered code in a target's folder calls one of them.
-func Used(dir string) bool {
-	manifest, err := target.Open(dir)
-	return err == nil && slices.ContainsFunc(manifest.Modules, imports)
+// Used reports whether any of the covered modules calls one of them.
+func Used(modules []target.Module) bool {
+	return slices.ContainsFunc(modules, func(m target.Module) bool {
+		uses, known := answers.Load(m.Path + m.SHA256)
+		if !known {
+			uses = slices.ContainsFunc(elfimage.DynamicSymbols(m.Path), isGenerator)
+			answers.Store(m.Path+m.SHA256, uses)
+		}
+		return uses.(bool)
+	})
 }
 
-func imports(module target.Module) bool {
-	file, err := elf.Open(module.Path)
-	if err != nil {
-		return false // starting it will say why
-	}
-	defer func() { _ = file.Close() }()
-	symbols, _ := file.DynamicSymbols() // a static program has none
-	return slices.ContainsFunc(symbols, func(s elf.Symbol) bool {
-		isGenerator := strings.HasPrefix(s.Name, "RAND_") && strings.Contains(s.Name, "bytes") || s.Name == "_ZNSt13random_device9_M_getvalEv"
-		return s.Section == elf.SHN_UNDEF && isGenerator
-	})
+// answers is a cache by path and hash, since every build and every worker asks.
+var answers sync.Map
+
+func isGenerator(s elf.Symbol) bool {
+	return s.Section == elf.SHN_UNDEF && (strings.HasPrefix(s.Name, "RAND_") && strings.Contains(s.Name, "bytes") || s.Name == "_ZNSt13random_device9_M_getvalEv")
 }

@@ -2,7 +2,6 @@
 package heapcheck
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +25,7 @@ func Applies(path string) error {
 	image, err := elfimage.Open(path)
 	switch {
 	case err != nil:
-	case image.Prog(elf.PT_INTERP) == nil:
+	case image.IsStatic():
 		err = errors.New("it is statically linked, so its malloc cannot be replaced")
 	case slices.ContainsFunc(image.Symbols(), func(s elfimage.Symbol) bool { return s.Name == "malloc" && s.Size > 0 }):
 		err = errors.New("it has a malloc of its own")

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"spotfuzz/internal/base/proc"
 )
 
 // Without -m, a program is limited in the memory that it really uses, and not in
@@ -28,9 +30,8 @@ const (
 
 // machineMemory is less than the machine has if we are in a control group with a limit, as in a container.
 func machineMemory() int64 {
-	total := kilobytes("/proc/meminfo", "MemTotal")
-	groups, _ := os.ReadFile("/proc/self/cgroup") // without it there is no limit to find
-	for line := range strings.Lines(string(groups)) {
+	total := kilobytes(proc.Root, "meminfo", "MemTotal")
+	for line := range strings.Lines(proc.Self.Text("cgroup")) {
 		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
 		controllers, group, _ := strings.Cut(line, ":")
 		root, name := "/sys/fs/cgroup", "memory.max"
@@ -49,14 +50,12 @@ func machineMemory() int64 {
 	return total
 }
 
-// kilobytes adds up some lines of a file in /proc, and returns bytes. That of a process which is gone has none.
-func kilobytes(path string, keys ...string) (sum int64) {
-	text, _ := os.ReadFile(path)
-	for line := range bytes.Lines(text) {
-		if key, value, _ := bytes.Cut(line, []byte(":")); slices.Contains(keys, string(key)) {
-			n, _ := strconv.ParseInt(string(bytes.Trim(value, " \tkB\n")), 10, 64)
-			sum += n << 10
-		}
+// kilobytes adds up some lines of a file in /proc, and returns bytes.
+func kilobytes(dir proc.Dir, file string, keys ...string) (sum int64) {
+	text := dir.Text(file)
+	for _, key := range keys {
+		n, _ := strconv.ParseInt(strings.TrimSuffix(proc.Field(text, key), " kB"), 10, 64) // a process that is gone has none
+		sum += n << 10
 	}
 	return sum
 }
@@ -105,7 +104,7 @@ func watchMemory() {
 		limited.Lock()
 		limit := limited.limit
 		limited.Unlock()
-		used := kilobytes("/proc/meminfo", "AnonPages", "Shmem", "PageTables")
+		used := kilobytes(proc.Root, "meminfo", "AnonPages", "Shmem", "PageTables")
 		if least = min(least, used); used-least < limit/growthShare && looks < mostLooks {
 			continue
 		}
@@ -125,12 +124,13 @@ func watchMemory() {
 func enforceMemory(all []*Process, limit int64) {
 	families, sizes := map[*Process][]int{}, map[*Process]int64{}
 	largest := all[0]
-	for _, pid := range processes() {
-		session, resident := sessionAndSize(pid)
+	for _, pid := range proc.All() {
+		stat := proc.Stat(pid)
+		resident := int64(stat.ResidentMemory()) // with shared pages, and those of files
 		if resident == 0 {
 			continue
 		}
-		if i := slices.IndexFunc(all, func(p *Process) bool { return p.Pid == session || resident > limit>>10 && p.hasStray(pid) }); i >= 0 {
+		if i := slices.IndexFunc(all, func(p *Process) bool { return p.Pid == stat.Session || resident > limit>>10 && p.hasStray(pid) }); i >= 0 {
 			p := all[i]
 			families[p], sizes[p] = append(families[p], pid), sizes[p]+resident
 			if sizes[p] > sizes[largest] {
@@ -138,7 +138,7 @@ func enforceMemory(all []*Process, limit int64) {
 			}
 		}
 	}
-	scarce := kilobytes("/proc/meminfo", "MemAvailable") < limit/4
+	scarce := kilobytes(proc.Root, "meminfo", "MemAvailable") < limit/4
 	for p, pids := range families {
 		allowed := limit
 		if scarce && p == largest {
@@ -149,7 +149,7 @@ func enforceMemory(all []*Process, limit int64) {
 			limited.Lock()
 			limited.lastKill = time.Now()
 			limited.Unlock()
-			p.killAll()
+			p.KillAll()
 			limited.warn.Do(func() {
 				Warn(fmt.Sprintf("the program was ended for using over %d MiB of memory, which counts as a hang and not as a crash; -m sets another limit", allowed>>20))
 			})
@@ -157,25 +157,12 @@ func enforceMemory(all []*Process, limit int64) {
 	}
 }
 
-// sessionAndSize counts pages that are shared, or that belong to files, as the process's own.
-func sessionAndSize(pid int) (session int, resident int64) {
-	const sessionField, residentField = 3, 21 // after the name
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
-	if len(fields) <= residentField {
-		return 0, 0
-	}
-	session, _ = strconv.Atoi(fields[sessionField])
-	pages, _ := strconv.ParseInt(fields[residentField], 10, 64)
-	return session, pages * int64(os.Getpagesize())
-}
-
 // ownMemory counts once what forks share, which takes a walk through their page tables.
 func ownMemory(pids []int) (sum int64) {
 	for _, pid := range pids {
-		size := kilobytes(fmt.Sprintf("/proc/%d/smaps_rollup", pid), "Pss_Anon", "Pss_Shmem", "SwapPss")
+		size := kilobytes(proc.Of(pid), "smaps_rollup", "Pss_Anon", "Pss_Shmem", "SwapPss")
 		if size == 0 { // it may be closed to us
-			size = kilobytes(fmt.Sprintf("/proc/%d/status", pid), "RssAnon", "RssShmem")
+			size = kilobytes(proc.Of(pid), "status", "RssAnon", "RssShmem")
 		}
 		sum += size
 	}
@@ -186,5 +173,5 @@ func ownMemory(pids []int) (sum int64) {
 func (p *Process) hasStray(pid int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.pen != pen{} && p.pen.holds("/proc/"+strconv.Itoa(pid))
+	return p.pen != pen{} && p.pen.holds(proc.Of(pid))
 }

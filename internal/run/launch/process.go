@@ -41,6 +41,14 @@ func (p *Process) Kill() {
 	}
 }
 
+// KillAll also ends the processes of a private run that have left the group.
+func (p *Process) KillAll() {
+	p.Kill()
+	for _, pid := range p.Pids() {
+		_ = unix.Kill(pid, unix.SIGKILL) // it may be gone already
+	}
+}
+
 // Wait waits for the process to end, ends what is left of its group, and returns
 // its status. Every process needs one call; more are harmless. A tracer that
 // has reaped the process itself calls Forget instead.
@@ -100,7 +108,7 @@ func (p *Process) showInput(data []byte) {
 // Forget says that the process and its group are gone, and ends any that left the group.
 func (p *Process) Forget() {
 	if p.Talks() { // it uses the files that are closed here
-		p.killAll()
+		p.KillAll()
 		<-p.talk.done
 	}
 	p.unlimitMemory()

@@ -50,7 +50,7 @@ func (p *Process) enforceSpace(pids []int, limit int64) {
 	if p.space.scratch == "" || p.space.used(pids) <= limit {
 		return
 	}
-	p.killAll()
+	p.KillAll()
 	limited.warnOfSpace.Do(func() {
 		Warn(fmt.Sprintf("the program was ended for writing over %d MiB of files, which is no crash; --no-sandbox allows that and all else", limit>>20))
 	})

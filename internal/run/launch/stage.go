@@ -67,8 +67,7 @@ type stage struct {
 
 const (
 	addrNoRandomize = 0x40000 // a personality flag
-	sigDefault      = 0
-	exitNoLoopback  = 3 // of a trial in which all else works
+	exitNoLoopback  = 3       // of a trial in which all else works
 	// openFiles is the usual limit, which the Go runtime has raised.
 	openFiles = 1024
 )
@@ -192,14 +191,9 @@ func lowerLimit(resource int, to uint64) {
 
 // resetSignals undoes what exec would keep: ignored and blocked signals.
 func resetSignals() {
-	for signal := range syscall.Signal(64) {
-		setDisposition(signal+1, sigDefault)
+	var byDefault [4]uint64           // a struct sigaction with SIG_DFL
+	for signal := range uintptr(64) { // it fails only for SIGKILL and SIGSTOP, which have no other action
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, signal+1, uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0)
 	}
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil)
-}
-
-// setDisposition fails only for SIGKILL and SIGSTOP, which have no other.
-func setDisposition(signal syscall.Signal, handler uint64) {
-	action := [4]uint64{handler}
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
 }

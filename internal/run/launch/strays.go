@@ -1,11 +1,11 @@
 package launch
 
 import (
-	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
+
+	"spotfuzz/internal/base/proc"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,25 +22,23 @@ type pen struct {
 
 // penOf returns an empty pen if the process is gone, or has no namespace of its own.
 func penOf(pid int) pen {
-	file, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", pid))
+	file, err := os.Open(proc.Of(pid).Path("ns/net"))
 	if err != nil {
 		return pen{}
 	}
-	if p := (pen{file: file}); !p.holds("/proc/self") {
+	if p := (pen{file: file}); !p.holds(proc.Self) {
 		return p
 	}
 	_ = file.Close()
 	return pen{}
 }
 
-// holds takes a process's folder in /proc.
-func (p pen) holds(process string) bool {
+func (p pen) holds(process proc.Dir) bool {
 	if p.file == nil {
-		environment, _ := os.ReadFile(process + "/environ") // another user's is closed to us
-		return slices.Contains(strings.Split(string(environment), "\x00"), p.setting)
+		return slices.Contains(strings.Split(process.Text("environ"), "\x00"), p.setting)
 	}
 	ours, err := p.file.Stat()
-	theirs, otherErr := os.Stat(process + "/ns/net")
+	theirs, otherErr := os.Stat(process.Path("ns/net"))
 	return err == nil && otherErr == nil && os.SameFile(ours, theirs)
 }
 
@@ -50,29 +48,14 @@ func (p pen) members(strangers map[int]bool) (pids []int) {
 	// nobody is there only once a listing has brought no new process.
 	for isNew := p != (pen{}); isNew && len(pids) == 0; {
 		isNew = false
-		for _, pid := range processes() {
+		for _, pid := range proc.All() {
 			switch {
 			case strangers[pid]:
-			case p.holds("/proc/" + strconv.Itoa(pid)):
+			case p.holds(proc.Of(pid)):
 				pids = append(pids, pid)
 			default:
 				strangers[pid], isNew = true, true
 			}
-		}
-	}
-	return pids
-}
-
-func processes() (pids []int) {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer proc.Close()
-	names, _ := proc.Readdirnames(0) // what could be read will do
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil {
-			pids = append(pids, pid)
 		}
 	}
 	return pids

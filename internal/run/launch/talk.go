@@ -7,8 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/delivery"
@@ -54,14 +52,7 @@ func (t *talk) hold(p *Process, timeout time.Duration) {
 	defer close(t.done)
 	defer t.conversation.Close()
 	t.ending, t.err = t.conversation.Hold(timeout, p.Pids)
-	p.killAll()
-}
-
-func (p *Process) killAll() {
-	p.Kill()
-	for _, pid := range p.Pids() {
-		_ = unix.Kill(pid, unix.SIGKILL) // it may be gone already
-	}
+	p.KillAll()
 }
 
 // runTalking is the end of Run for a program with a socket. Its replies count as output.

@@ -1,12 +1,12 @@
 package sandbox
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"spotfuzz/internal/base/paths"
+	"spotfuzz/internal/base/proc"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -33,9 +33,8 @@ func ReadOnlyMounts(covered []string) []Mount {
 
 // listMounts reads the format of proc_pid_mountinfo(5).
 func listMounts() (mounts []Mount) {
-	table, _ := os.ReadFile("/proc/self/mountinfo") // without /proc, no program starts at all
 	const pointField, optionsField = 4, 5
-	for line := range strings.Lines(string(table)) {
+	for line := range strings.Lines(proc.Self.Text("mountinfo")) {
 		fields := strings.Split(line, " ")
 		if len(fields) <= optionsField {
 			continue

@@ -21,5 +21,5 @@ var (
 	Preloaded []byte
 )
 
-// Checker returns a copy of the checked build's runtime. It has no bss.
-func Checker() (Blob, error) { return Load(checkerELF) }
+// Checker returns the checked build's runtime. It has no bss.
+var Checker = Embedded(checkerELF)

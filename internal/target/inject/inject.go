@@ -32,19 +32,22 @@ type Blob struct {
 	Symbols map[string]int
 }
 
-// Runtime returns a copy of the injected runtime. Its symbols include abi's Sym names.
-func Runtime() Blob {
-	blob, err := Load(runtimeELF)
-	if err != nil {
-		panic(err) // the embedded file is checked by a test
-	}
-	return blob
+// Runtime returns the injected runtime. Its symbols include abi's Sym names.
+var Runtime = Embedded(runtimeELF)
+
+// Embedded loads a blob of our own when it is first needed. Callers share it, and must not change it.
+func Embedded(object []byte) func() Blob {
+	return sync.OnceValue(func() Blob {
+		blob, err := Load(object)
+		if err != nil {
+			panic(err) // every test of the rewriter loads it
+		}
+		return blob
+	})
 }
 
 // ID identifies the runtime, so that builds which hold another can be told apart.
-func ID() string { return id() }
-
-var id = sync.OnceValue(func() string {
+var ID = sync.OnceValue(func() string {
 	sum := sha256.Sum256(slices.Concat(runtimeELF, checkerELF, CheckerLibrary))
 	return fmt.Sprintf("%x", sum[:8])
 })

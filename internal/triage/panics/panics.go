@@ -15,6 +15,7 @@ import (
 
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/binary/panicking"
+	"spotfuzz/internal/target"
 	"spotfuzz/internal/triage/unwind"
 )
 
@@ -49,7 +50,7 @@ const (
 // Runtimes remembers between runs what each file has.
 type Runtimes struct {
 	// Libraries are those that may have a runtime of their own.
-	Libraries []string
+	Libraries []target.Module
 	files     map[string]*file
 }
 

@@ -37,8 +37,8 @@ type Watcher struct {
 func (all *Runtimes) NewWatcher(modules unwind.Modules) *Watcher {
 	w := &Watcher{files: all, modules: modules, passing: tracer.Passages{}}
 	w.goroutines, w.threads = map[goroutine][]*goPanic{}, map[tracer.Task]*rustPanic{}
-	for _, path := range all.Libraries {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil && all.open(resolved).runtime != nil {
+	for _, library := range all.Libraries {
+		if resolved, err := filepath.EvalSymlinks(library.Path); err == nil && all.open(resolved).runtime != nil {
 			w.waiting = append(w.waiting, filepath.Base(resolved))
 		}
 	}

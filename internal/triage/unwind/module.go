@@ -32,7 +32,7 @@ type Modules map[string]*Module
 
 // NewModule describes a parsed file.
 func NewModule(name string, image *elfimage.Image) *Module {
-	m := &Module{Name: name, image: image, isGo: image.Section(".gopclntab") != nil || image.Section(".go.buildinfo") != nil}
+	m := &Module{Name: name, image: image, isGo: image.IsGo()}
 	m.fdes, _ = image.Frames() // without them, stacks are guessed
 	m.functions = symbols.ReadFunctions(image)
 	return m

@@ -112,8 +112,7 @@ func (v *evaluator) step(in *x86.Inst) {
 }
 
 func (v *evaluator) compute(in *x86.Inst, a x86.Arithmetic) {
-	const and = 4
-	if a.Immediate && (a.Op == x86.Cmp || a.Op == and) && in.Imm > 0 {
+	if a.Immediate && (a.Op == x86.Cmp || a.Op == x86.And) && in.Imm > 0 {
 		v.cases = min(in.Imm+1, maxComputedCases)
 	}
 	if a.A.Memory || a.Op == x86.Cmp || a.Op == x86.Test {

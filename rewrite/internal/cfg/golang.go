@@ -6,7 +6,7 @@ import "spotfuzz/internal/binary/elfimage"
 func (r *recovery) goFunctions() ([]Function, error) {
 	table := r.Image.GoTable()
 	if table == nil {
-		if r.Image.Section(".gopclntab") != nil || r.Image.Section(".go.buildinfo") != nil {
+		if r.Image.IsGo() {
 			return nil, unsafe("it is a Go program whose function table is obfuscated or of an unknown kind")
 		}
 		return nil, nil

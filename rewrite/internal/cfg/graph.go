@@ -39,11 +39,11 @@ type Graph struct {
 	stubs map[uint64]Import
 }
 
-// Kept is an amount of code that is not moved.
+// Kept is an amount of code that is not moved, and so records no edges.
 type Kept struct {
-	Reason    string
-	Functions int
-	Bytes     int
+	Reason    string `json:"reason"`
+	Functions int    `json:"functions"`
+	Bytes     int    `json:"bytes"`
 }
 
 // Function is a run of blocks that is laid out as one.

@@ -1,7 +1,6 @@
 package cfg
 
 import (
-	"debug/elf"
 	"maps"
 	"slices"
 )
@@ -10,7 +9,7 @@ import (
 // refers to and which they cannot jump to, in a file that handles signals. That is
 // the shape of a handler that compares the interrupted address with the label.
 func (r *recovery) keepWatched() {
-	handles := r.Image.Prog(elf.PT_INTERP) == nil && !r.Image.IsLibrary() // a static program has no imports to tell by
+	handles := r.Image.IsStatic() && !r.Image.IsLibrary() // a static program has no imports to tell by
 	for _, name := range r.slots {
 		handles = handles || name == "sigaction" || name == "__sigaction"
 	}

@@ -64,7 +64,7 @@ const gnuIndirectFunction = elf.STT_LOOS
 // Analyse makes the plan for the program, or for a library.
 func Analyse(g *cfg.Graph, program bool) *Plan {
 	im := g.Image
-	static := program && im.Prog(elf.PT_INTERP) == nil
+	static := program && im.IsStatic()
 	p := &Plan{graph: g, Hooks: map[uint64]abi.Rule{}, Early: map[uint64]bool{}, linked: map[uint64]abi.Rule{}}
 	p.HoldsLibc = static || slices.ContainsFunc(im.Strings(elf.DT_SONAME), func(name string) bool { return strings.HasPrefix(name, "libc.") })
 	for _, s := range im.Symbols() {
@@ -136,7 +136,7 @@ func (p *Plan) Unfit() string {
 		return "it is built with a sanitizer already"
 	case p.usesGS():
 		return "it uses the GS register, which the checks need"
-	case im.Prog(elf.PT_INTERP) == nil && !p.HasAllocator():
+	case im.IsStatic() && !p.HasAllocator():
 		return "it is statically linked, and its malloc was not recognised; name it with --allocator ALLOC,FREE"
 	}
 	return ""

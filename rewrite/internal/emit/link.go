@@ -33,49 +33,13 @@ type Input struct {
 	Renames bool
 }
 
-// routine is an entry point of the runtime or the support blob.
-type routine uint8
-
-const (
-	start routine = iota
-	attach
-	timedEdge
-	compare
-	compareCall
-	descriptor
-	lookUp
-	lookUpGo
-	lookUpReturn
-	goSignal
-	pathFirst
-	pathSecond
-	dlopen
-	dladdr
-	dlinfo
-	rename
-	config
-	checkModule
-	checkAttach
-	checkAccess
-	checkInline
-	checkCall
-	routineCount
-)
-
-var routineSymbols = [routineCount]string{
-	abi.SymStart, abi.SymAttach, abi.SymEdge, abi.SymCompare, abi.SymCompareCall, abi.SymModule,
-	support.SymLookUp, support.SymLookUpGo, support.SymLookUpReturn, support.SymGoSignal,
-	support.SymPathFirst, support.SymPathSecond, support.SymDlopen, support.SymDladdr, support.SymDlinfo, support.SymRename, support.SymConfig,
-	abi.SymCheckModule, abi.SymCheckAttach, abi.SymCheckAccess, abi.SymCheckInline, abi.SymCheckCall,
-}
-
 // module is one build in the making.
 type module struct {
 	Input
 	units           []unit
 	bodies, entries []uint32 // for each block, offsets within its unit
-	routines        [routineCount]uint64
-	base            uint64 // the address of out
+	routines        []uint64 // their addresses
+	base            uint64   // the address of out
 	out             []byte
 	namesOwnFile    bool // by /proc/PID/exe
 }
@@ -94,23 +58,15 @@ type Output struct {
 // tables and the runtime. The runtime's bss and the counters follow it.
 func Link(in Input, base uint64) (*Output, error) {
 	g := in.Graph
-	m := &module{Input: in, base: base, units: make([]unit, len(g.Functions))}
+	m := &module{Input: in, base: base, units: make([]unit, len(g.Functions)), routines: make([]uint64, len(routineSymbols))}
 	m.bodies, m.entries = make([]uint32, len(g.Blocks)), make([]uint32, len(g.Blocks))
 	m.namesOwnFile = bytes.Contains(g.Image.Data, []byte("/exe\x00"))
 	parallel.For(len(g.Functions), func(w *writer, i int) { w.writeFunction(m, i) })
 
-	helpers, err := support.Blob()
-	if err != nil {
-		return nil, err
-	}
-	add := new(elfimage.Addition)
+	add, helpers := new(elfimage.Addition), support.Blob()
 	helpersAddr := m.appendBlob(helpers, 64)
 	if m.Build == abi.Checked {
-		checker, err := inject.Checker()
-		if err != nil {
-			return nil, err
-		}
-		m.appendBlob(checker, 64)
+		m.appendBlob(inject.Checker(), 64)
 	}
 	m.placeUnits()
 	starter := m.end()

@@ -16,28 +16,13 @@ import (
 //go:embed support.elf
 var supportELF []byte
 
-// The symbols of the blob; the sources in c say what each does.
-const (
-	SymConfig       = "support_config"
-	SymLookUp       = "support_lookup"
-	SymLookUpGo     = "support_lookup_go"
-	SymLookUpReturn = "support_lookup_return"
-	SymGoSignal     = "support_go_signal"
-	SymPathFirst    = "support_path_first"
-	SymPathSecond   = "support_path_second"
-	SymDlopen       = "support_dlopen"
-	SymDladdr       = "support_dladdr"
-	SymDlinfo       = "support_dlinfo"
-	SymRename       = "support_rename"
-)
-
 // OriginLink is the name of the link to the original that lies beside each build of a program.
 const OriginLink = ".origin"
 
-// Blob returns a copy of the routines. They have no bss.
-func Blob() (inject.Blob, error) { return inject.Load(supportELF) }
+// Blob returns the routines, whose sources in c say what each does. They have no bss.
+var Blob = inject.Embedded(supportELF)
 
-// Config is what the routines read at SymConfig. Here and in the tables that it
+// Config is what the routines read at support_config. Here and in the tables that it
 // leads to, an address is an offset from the Config.
 type Config struct {
 	// Tables has the look-up table for Go code second. The third goes the other way, for where indirect calls return to.
