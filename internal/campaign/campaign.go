@@ -37,7 +37,7 @@ type Campaign struct {
 	faults    *finds.Faults
 	panel     *trust.Panel
 	trends    *trends
-	progress  intakeProgress
+	progress  progress
 	inbox     finds.Inbox
 	libraries []*custom.Library
 }

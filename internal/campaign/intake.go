@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/ledger"
+	"spotfuzz/internal/campaign/stats"
 	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
@@ -21,11 +23,26 @@ import (
 // they seem to vary. Later inputs are, only on a sign that they do.
 const thoroughSeeds = 3
 
+// progress is how far the intake is. Any goroutine may report it.
+type progress struct {
+	done, total atomic.Int64
+	ended       atomic.Pointer[time.Time]
+}
+
+// report follows that of the accounts.
+func (p *progress) report(s *stats.Status) {
+	ended := p.ended.Load()
+	s.Intake = stats.IntakeStatus{Going: ended == nil, Done: int(p.done.Load()), Total: int(p.total.Load()), Took: s.Session}
+	if ended != nil {
+		s.Intake.Took -= s.Now.Sub(*ended)
+	}
+}
+
 // intake fills the queue before the first turn, and keeps a tally of the inputs that it meets.
 type intake struct {
 	config   *Config
 	clock    *ledger.Clock
-	progress *intakeProgress
+	progress *progress
 	judge    *trust.Judge
 	queue    *finds.Queue
 	faults   *finds.Faults
@@ -41,8 +58,8 @@ type intake struct {
 // fillQueue takes the workspace's inputs and the seed files, and settles the time-out.
 func (in *intake) fillQueue() error {
 	in.clock.Enter(in.clock.Accounts.Calibrating)
-	in.progress.add(0, len(in.config.Seeds))
-	defer in.progress.end()
+	in.progress.total.Add(int64(len(in.config.Seeds)))
+	defer func() { in.progress.ended.Store(new(time.Now())) }()
 	if err := in.resume(); err != nil {
 		return err
 	}
@@ -88,7 +105,7 @@ func (in *intake) takeSeeds() error {
 		if err := in.takeSeed(data, name); err != nil {
 			return err
 		}
-		in.progress.add(1, 0)
+		in.progress.done.Add(1)
 	}
 	return nil
 }

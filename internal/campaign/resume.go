@@ -16,12 +16,12 @@ func (in *intake) resume() error {
 		return err
 	}
 	unknown := slices.DeleteFunc(slices.Clone(in.queue.Archive.Found(workspace.Queue)), func(e workspace.Entry) bool { return seeds[e.ID] != nil })
-	in.progress.add(0, len(unknown))
+	in.progress.total.Add(int64(len(unknown)))
 	for _, entry := range unknown {
 		if seeds[entry.ID], err = in.remeasureSeed(entry, seeds[entry.Parent]); err != nil {
 			return err
 		}
-		in.progress.add(1, 0)
+		in.progress.done.Add(1)
 	}
 	in.queue.RestoreEffort(corpus.LoadEffort(in.config.Instance))
 	for _, entry := range in.queue.Archive.Found(workspace.Crashes) {

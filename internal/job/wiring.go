@@ -47,19 +47,22 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 			return fmt.Sprint("edge ", id)
 		},
 	}
+	files := []string{t.Program.Path}
 	if manifest, err := target.Open(t.TargetDir()); err == nil && can.Tables {
-		var files []string
+		files = nil
 		for _, module := range manifest.Modules {
 			wired.Edges += int(module.Probed - module.Cells)
 			wired.Cells = append(wired.Cells, abi.Span{Offset: module.FirstEdge, Size: module.Cells})
 			files = append(files, module.Path)
 		}
-		wired.PanicEdges, wired.Words = places.PanicEdges(manifest), dict.Words(files...)
+		wired.PanicEdges = places.PanicEdges(manifest)
 	}
+	wired.Words = dict.Words(files...)
 	// Where the original cannot write, the simulation is the more faithful of the two.
 	traceable := can.Simulated && can.Tables && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program)
 	if traceable && t.Executor == "" {
-		wired.NewUnsimulated = func() (exec.Executor, error) { return executors.New(executors.Ptrace, config) }
+		unsimulated := executors.First(func(can exec.Abilities) bool { return can.Tables && !can.Simulated })
+		wired.NewUnsimulated = func() (exec.Executor, error) { return executors.New(unsimulated, config) }
 	}
 	screens := traceable && len(wired.PanicEdges) == 0 // the screen does not see a panic that the program lives through
 	wired.NewConfirmer = func() (trust.Confirmer, error) {

@@ -7,13 +7,14 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"spotfuzz/internal/store/corpus"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -59,15 +60,6 @@ func Load(path string) (tokens [][]byte, warning string, err error) {
 	return unique(tokens), warning, nil
 }
 
-func readAtMost(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	return io.ReadAll(io.LimitReader(f, limit))
-}
-
 func loadFolder(dir string) (tokens [][]byte, skipped []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -78,11 +70,11 @@ func loadFolder(dir string) (tokens [][]byte, skipped []string, err error) {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || entry.Name()[0] == '.' {
 			continue
 		}
-		token, err := readAtMost(path, maxToken+1)
+		token, cut, err := corpus.ReadInput(nil, path, maxToken)
 		if err != nil {
 			return nil, nil, err
 		}
-		if len(token) > maxToken {
+		if cut {
 			skipped = append(skipped, fmt.Sprintf("%q is over %d bytes; in a folder each file is one token, so name the file itself if it is a dictionary", entry.Name(), maxToken))
 		} else if len(token) > 0 {
 			tokens = append(tokens, token)
@@ -92,11 +84,11 @@ func loadFolder(dir string) (tokens [][]byte, skipped []string, err error) {
 }
 
 func loadFile(path string, level int) (tokens [][]byte, skipped []string, err error) {
-	data, err := readAtMost(path, maxFile+1)
+	data, cut, err := corpus.ReadInput(nil, path, maxFile)
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(data) > maxFile {
+	if cut {
 		return nil, nil, fmt.Errorf("it is over %d MiB; check that this is the right file", maxFile>>20)
 	}
 	return parse(data, level)

@@ -16,7 +16,7 @@ const maxWords = 4096
 // The files share the limit equally. One that cannot be read has none.
 func Words(paths ...string) (words [][]byte) {
 	for _, path := range paths {
-		image, err := elfimage.Open(path)
+		image, err := elfimage.OpenAny(path)
 		if err != nil {
 			continue
 		}

@@ -82,7 +82,7 @@ func (q *Queue) credit(c Candidate, novelty coverage.Novelty) {
 	q.lastFind, q.cycleOfLastFind = time.Now(), q.cycles()
 }
 
-// enter schedules a saved input. Besides admit, only the replay of what admit logged calls it.
+// enter schedules a saved input. Besides Admit, only the replay of what that logged calls it.
 func (q *Queue) enter(entry workspace.Entry, size int, r *corpus.Record) *Seed {
 	s := &Seed{ID: entry.ID, Parent: q.byID(entry.Parent), Path: entry.Path, depth: r.Depth, RunTime: r.Time, Trace: r.Path}
 	if q.entered != nil {

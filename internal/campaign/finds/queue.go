@@ -52,7 +52,7 @@ type QueueConfig struct {
 	// Returns gives extra turns to the seed files.
 	Returns bool
 	Cells   []abi.Span // ids that count no edges
-	// Goal and entered may be nil. Any goroutine may call entered, with each entry.
+	// Goal and Entered may be nil. Any goroutine may call Entered, with each entry.
 	Goal    *Goal
 	Entered func(workspace.Entry, []exec.Hit)
 	Notef   stats.Notifier

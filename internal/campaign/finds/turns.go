@@ -23,7 +23,7 @@ type Visit struct {
 	Trimmed bool
 }
 
-// BeginTurn asks the schedule for the next seed, and reads it into a buffer. Call endTurn afterwards.
+// BeginTurn asks the schedule for the next seed, and reads it into a buffer. Call EndTurn afterwards.
 func (q *Queue) BeginTurn(b *corpus.Buffer) (*Visit, input.Input, error) {
 	opened := q.Accounts.Opened()
 	q.mu.Lock()

@@ -170,7 +170,7 @@ func copyFromOther(m *Mutator) bool {
 }
 
 func overwriteToken(m *Mutator) bool {
-	token := m.token()
+	token := m.Token()
 	return token != nil && m.overwrite(token)
 }
 
@@ -198,7 +198,7 @@ func (m *Mutator) insert(block []byte) bool {
 
 func cloneBlock(m *Mutator) bool      { return len(m.buf) > 0 && m.insert(m.block(m.buf)) }
 func insertFromOther(m *Mutator) bool { return len(m.other) > 0 && m.insert(m.block(m.other)) }
-func insertToken(m *Mutator) bool     { return m.insert(m.token()) }
+func insertToken(m *Mutator) bool     { return m.insert(m.Token()) }
 
 // repeatBlock makes lists long and nesting deep.
 func repeatBlock(m *Mutator) bool {

@@ -3,15 +3,11 @@
 package mutate
 
 import (
-	"bytes"
 	"math/bits"
 	"slices"
 
 	"spotfuzz/internal/target/input"
 )
-
-// maxLearned bounds the tokens that are learned while fuzzing; past it, new ones replace old ones.
-const maxLearned = 2048
 
 // Mutator changes inputs. One goroutine uses it at a time.
 type Mutator struct {
@@ -38,24 +34,6 @@ func New(seed uint64, tokens [][]byte) *Mutator {
 
 // Limit keeps changes from making a mutant longer than this.
 func (m *Mutator) Limit(length int) { m.limit = length }
-
-// Learn adds a copy of a token that the program was seen to look for.
-func (m *Mutator) Learn(token []byte) {
-	if len(token) == 0 || m.known[string(token)] {
-		return
-	}
-	m.known[string(token)] = true
-	if len(m.learned) < maxLearned {
-		m.learned = append(m.learned, bytes.Clone(token))
-		return
-	}
-	old := &m.learned[m.below(maxLearned)]
-	delete(m.known, string(*old))
-	*old = bytes.Clone(token)
-}
-
-// Guess gives the mutator tokens that may well be useless, such as the program's strings.
-func (m *Mutator) Guess(tokens [][]byte) { m.guessed = tokens }
 
 // Havoc writes src, with a stack of random changes, over dst. Some changes
 // borrow from other, which may be nil.
@@ -180,21 +158,3 @@ func (m *Mutator) overwrite(with []byte) bool {
 	copy(m.buf[m.place(len(m.buf)-len(with)+1):], with)
 	return true
 }
-
-// token returns a word of a dictionary, or nil if there is none.
-func (m *Mutator) token() []byte {
-	from := m.learned
-	if len(m.guessed) > 0 && (len(from) == 0 || m.oneIn(3)) {
-		from = m.guessed
-	}
-	if len(m.given) > 0 && (len(from) == 0 || m.oneIn(2)) {
-		from = m.given
-	}
-	if len(from) == 0 {
-		return nil
-	}
-	return from[m.below(len(from))]
-}
-
-// Token returns a word of a dictionary, or nil if there is none.
-func (m *Mutator) Token() []byte { return m.token() }

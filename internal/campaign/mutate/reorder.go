@@ -91,13 +91,13 @@ func (e *Editor) replace() bool {
 
 // insertToken adds a part that is one word of the dictionary, ended as another part is.
 func (e *Editor) insertToken() bool {
-	token, model := e.Bytes.token(), e.list[e.pick()]
+	token, model := e.Bytes.Token(), e.list[e.pick()]
 	return token != nil && e.insert(e.gap(), e.joined(model, token, lineEnd(model.Data)))
 }
 
 // renameToken adds a copy of a part with another first word: a new command, with arguments that are known to parse.
 func (e *Editor) renameToken() bool {
-	token, model := e.Bytes.token(), e.borrow()
+	token, model := e.Bytes.Token(), e.borrow()
 	wordEnd := bytes.IndexAny(model.Data, " \r\n")
 	return token != nil && wordEnd >= 0 && e.insert(e.gap(), e.joined(model, token, model.Data[wordEnd:]))
 }

@@ -1,5 +1,43 @@
 package mutate
 
+import "bytes"
+
+// maxLearned bounds the tokens that are learned while fuzzing; past it, new ones replace old ones.
+const maxLearned = 2048
+
+// Learn adds a copy of a token that the program was seen to look for.
+func (m *Mutator) Learn(token []byte) {
+	if len(token) == 0 || m.known[string(token)] {
+		return
+	}
+	m.known[string(token)] = true
+	if len(m.learned) < maxLearned {
+		m.learned = append(m.learned, bytes.Clone(token))
+		return
+	}
+	old := &m.learned[m.below(maxLearned)]
+	delete(m.known, string(*old))
+	*old = bytes.Clone(token)
+}
+
+// Guess gives the mutator tokens that may well be useless, such as the program's strings.
+func (m *Mutator) Guess(tokens [][]byte) { m.guessed = tokens }
+
+// Token returns a word of a dictionary, or nil if there is none.
+func (m *Mutator) Token() []byte {
+	from := m.learned
+	if len(m.guessed) > 0 && (len(from) == 0 || m.oneIn(3)) {
+		from = m.guessed
+	}
+	if len(m.given) > 0 && (len(from) == 0 || m.oneIn(2)) {
+		from = m.given
+	}
+	if len(from) == 0 {
+		return nil
+	}
+	return from[m.below(len(from))]
+}
+
 // Learned returns the tokens that Learn has kept. The caller must not change them.
 func (m *Mutator) Learned() [][]byte { return m.learned }
 
@@ -7,7 +45,7 @@ func (m *Mutator) Learned() [][]byte { return m.learned }
 func (m *Mutator) TokenOfSize(size int) []byte {
 	const draws = 8
 	for range draws {
-		if token := m.token(); len(token) == size {
+		if token := m.Token(); len(token) == size {
 			return token
 		}
 	}

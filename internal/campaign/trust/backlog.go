@@ -84,7 +84,7 @@ func (p *Panel) CloseBacklog(ended error, instance workspace.Instance, chain cus
 	if len(b.suspects)+len(b.pending) > 0 {
 		j := p.NewJudge(0, ledger.NewClock(b.ctx, accounts, 0), chain, nil)
 		j.Clock.Enter(accounts.Confirming)
-		left = j.newMemoryCheck().workOff()
+		left = j.newExaminer().workOff()
 		j.Clock.Enter(accounts.Scheduling)
 		closing = j.Close()
 	}

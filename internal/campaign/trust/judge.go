@@ -24,7 +24,7 @@ type Judge struct {
 
 	confirmer *confirmer
 	rng       *rand.Rand
-	heap      memoryCheck
+	heap      *examiner
 	checked   checkedBuild
 	results   []exec.Result // of the last try
 }

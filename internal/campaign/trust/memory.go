@@ -11,23 +11,17 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// memoryCheck looks for the memory errors that a run lives through, in one stage's time.
-type memoryCheck struct {
-	*examiner
-	queue *finds.Queue
-}
-
-func (j *Judge) newMemoryCheck() memoryCheck {
-	return memoryCheck{&examiner{clock: j.Clock, faults: j.faults, confirmer: j.confirmer, backlog: &j.backlog}, j.Queue}
+func (j *Judge) newExaminer() *examiner {
+	return &examiner{clock: j.Clock, queue: j.Queue, faults: j.faults, confirmer: j.confirmer, backlog: &j.backlog}
 }
 
 // next returns the first seed that taken has not counted. Failing that, it returns a
 // mutant if there is a way to make one, or else a suspect with no parent.
-func (m memoryCheck) next(taken *atomic.Int64, from finds.Origin, mutant func() input.Input) (suspect, error) {
-	seeds := m.queue.List()
+func (e *examiner) next(taken *atomic.Int64, from finds.Origin, mutant func() input.Input) (suspect, error) {
+	seeds := e.queue.List()
 	for i := taken.Load(); int(i) < len(seeds); i = taken.Load() {
 		if taken.CompareAndSwap(i, i+1) {
-			in, err := m.queue.Read(new(corpus.Buffer), seeds[i])
+			in, err := e.queue.Read(new(corpus.Buffer), seeds[i])
 			return suspect{in, finds.Origin{Op: from.Op, Parent: seeds[i]}, queued}, err
 		}
 	}
@@ -64,7 +58,7 @@ func (j *Judge) CheckHeap(s *finds.Seed, mutant func() input.Input) (err error) 
 
 // checkedBuild is what one worker knows of its runs on that build.
 type checkedBuild struct {
-	memoryCheck
+	*examiner
 	failed bool
 	untold []exec.Hit // the last run's, which the next is to take for known
 	// asked counts how often the confirmer has been asked about each error.

@@ -60,7 +60,7 @@ type Panel struct {
 	guardedSeeds, checkedSeeds atomic.Int64
 }
 
-// NewPanel is for so many workers. A timeout of 0 is settled later, by setTimeout.
+// NewPanel is for so many workers. A timeout of 0 is settled later, by SetTimeout.
 func NewPanel(program Program, workers int, timeout time.Duration, q *finds.Queue, f *finds.Faults, notef stats.Notifier) *Panel {
 	return &Panel{
 		Program: program, userTimeout: timeout, Queue: q, faults: f, Notef: notef,
@@ -76,7 +76,7 @@ func (p *Panel) NewJudge(worker int, c *ledger.Clock, chain custom.Chain, rng *r
 	post := newPostProcessor(chain, &p.given)
 	original := &confirmer{start: p.Program.NewConfirmer, clock: c, notef: p.Notef, post: post}
 	j := &Judge{Panel: p, Clock: c, confirmer: original, rng: rng, Runner: &Runner{panel: p, worker: worker, clock: c, confirmer: original, post: post}}
-	j.heap, j.checked = j.newMemoryCheck(), checkedBuild{memoryCheck: j.newMemoryCheck(), asked: map[uint64]int{}}
+	j.heap, j.checked = j.newExaminer(), checkedBuild{examiner: j.newExaminer(), asked: map[uint64]int{}}
 	return j
 }
 

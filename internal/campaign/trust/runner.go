@@ -26,7 +26,7 @@ type Runner struct {
 
 	// Patience, if it is longer than the time-out, takes its place.
 	Patience time.Duration
-	// Deadline, if set, is when a batch gives up with errOverdrawn.
+	// Deadline, if set, is when a batch gives up with ErrOverdrawn.
 	Deadline time.Time
 	// StartTime is what the program's start-up took.
 	StartTime time.Duration
@@ -69,7 +69,7 @@ func (r *Runner) Run(in input.Input, want exec.Want) (exec.Result, exec.Response
 // Trace lists an input's hits in a fresh process, with time enough that only a true hang runs out of it.
 func (r *Runner) Trace(in input.Input) (exec.Result, error) { return r.hits(exec.Trace(in)) }
 
-// Survey is trace for a caller that can do with what a snapshot sees, which takes a tenth of the time.
+// Survey is Trace for a caller that can do with what a snapshot sees, which takes a tenth of the time.
 func (r *Runner) Survey(in input.Input) (exec.Result, error) {
 	return r.hits(exec.Request{Inputs: []input.Input{in}, Want: exec.Hits, Shortcuts: true})
 }
@@ -179,6 +179,7 @@ func (r *Runner) ignore(hits []exec.Hit) {
 	r.untold = append(r.untold, r.panel.panics.without(hits)...)
 }
 
+// Close ends the programs.
 func (r *Runner) Close() (err error) {
 	for _, e := range []exec.Executor{r.executor, r.unsimulated} {
 		if e != nil {

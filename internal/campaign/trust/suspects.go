@@ -29,6 +29,7 @@ const (
 // first, so that slow ones do not hold up the rest.
 type examiner struct {
 	clock     *ledger.Clock
+	queue     *finds.Queue
 	faults    *finds.Faults
 	confirmer *confirmer
 	backlog   *backlog
