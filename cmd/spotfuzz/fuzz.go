@@ -7,7 +7,6 @@ import (
 
 	"spotfuzz/internal/job"
 	"spotfuzz/internal/store/workspace"
-	"spotfuzz/internal/target/input"
 	"spotfuzz/sched"
 )
 
@@ -44,7 +43,7 @@ first if need be. Running fuzz again in a workspace resumes it.`,
 	flags.IntVarP(&f.Config.Workers, "jobs", "j", 1, "fuzz on `N` cores")
 	flags.StringVarP(&f.CPU, "cpu", "b", "auto", "pin the first worker to core `N` and the others after it; or none, or auto")
 	flags.StringVarP(&f.Name, "name", "S", workspace.DefaultInstance, "this campaign's `name`; those in one workspace share their finds")
-	flags.IntVarP(&f.Config.MaxLen, "max-length", "G", input.UsualSize, "the longest input, in `bytes`, up to 64 MiB")
+	flags.IntVarP(&f.Config.MaxLen, "max-length", "G", job.DefaultMaxLength, "the longest input, in `bytes`, up to 64 MiB")
 	flags.StringVar(&f.Executor, "executor", "auto", "the executor's `name`: "+strings.Join(job.ExecutorChoices, ", "))
 	flags.BoolVar(&f.NoVerify, "no-verify", false, "do not compare the rewritten program with the original first")
 	flags.BoolVar(&f.Config.NoShortcuts, "no-shortcuts", false, "make no use of hot-spots: skip no work, and give no weight to heat")

@@ -26,6 +26,9 @@ import (
 	"spotfuzz/sched"
 )
 
+// DefaultMaxLength is the default of -G.
+const DefaultMaxLength = input.UsualSize
+
 // ExecutorChoices are what --executor takes.
 var ExecutorChoices = append([]string{"auto"}, executors.Names()...)
 
