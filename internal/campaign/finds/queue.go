@@ -30,6 +30,7 @@ type Queue struct {
 	MaxLen   int
 	entered  func(workspace.Entry, []exec.Hit)
 	Slow     slowSeeds
+	held     held
 
 	mu       sync.Mutex // guards all below
 	schedule *sched.Queue
@@ -62,7 +63,7 @@ type QueueConfig struct {
 func NewQueue(c QueueConfig, ar *Archive, as *ledger.Accounts, past Past) *Queue {
 	return &Queue{
 		Archive: ar, Accounts: as, Reached: &Reached{m: coverage.NewMap(0), cells: c.Cells}, Aim: newAim(c.Goal, c.Notef),
-		Form: ar.form, MaxLen: c.MaxLen, entered: c.Entered, schedule: c.Schedule, returns: returns{off: !c.Returns},
+		Form: ar.form, MaxLen: c.MaxLen, entered: c.Entered, schedule: c.Schedule, held: held{files: map[*Seed][]byte{}}, returns: returns{off: !c.Returns},
 		imported: past.imported, earlierCycles: past.cycles, cycleOfLastFind: past.cycles - past.dryCycles, lastFind: past.lastFind,
 	}
 }
@@ -92,7 +93,8 @@ func (q *Queue) Read(b *corpus.Buffer, s *Seed) (input.Input, error) {
 
 // readUpTo gives at least one part, so that there is always one to work on.
 func (q *Queue) readUpTo(b *corpus.Buffer, s *Seed, limit int) (in input.Input, cut bool, err error) {
-	if in, cut, err = b.Read(q.Form, s.Path, limit); len(in.Parts) == 0 {
+	b.Data, cut, err = q.held.read(b.Data, s, limit)
+	if in = b.Parse(q.Form); len(in.Parts) == 0 {
 		in = q.Form.Of(nil)
 	}
 	return in, cut, err
@@ -112,6 +114,7 @@ func (q *Queue) Replace(s *Seed, in input.Input) error {
 	if err := q.Archive.write(func(store *corpus.Store) error { return store.Replace(s.Path, q.Archive.stored(workspace.Queue, in)) }); err != nil {
 		return err
 	}
+	q.held.drop(s)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.schedule.Resize(s.Index, q.Form.Size(in))

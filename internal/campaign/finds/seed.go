@@ -9,7 +9,7 @@ import (
 	"spotfuzz/internal/store/corpus"
 )
 
-// Seed is an entry of the queue. Its bytes stay on disk, so memory does not grow with them.
+// Seed is an entry of the queue. Its bytes stay on disk, unless they are held.
 type Seed struct {
 	Index   int // in the queue, as the schedule numbers it
 	ID      int // in its file's name

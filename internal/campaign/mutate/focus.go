@@ -52,11 +52,18 @@ func isText(data []byte) bool {
 // place returns an offset in [0, n) at which to change the mutant. More of a
 // field's record tends to follow it than to precede it.
 func (m *Mutator) place(n int) int {
-	if len(m.focus) > 0 && m.below(100) < focusPercent {
-		reach := 4 << m.below(4)
-		if at := m.focus[m.below(len(m.focus))] - reach/2 + m.below(2*reach); at >= 0 && at < n {
-			return at
-		}
+	if len(m.focus) == 0 {
+		return m.below(n)
 	}
-	return m.below(n)
+	// One draw makes every choice, and none is a branch, which would be mispredicted.
+	r := m.next()
+	at, reach, limit := int(r>>32*uint64(n)>>32), 4<<(r&3), 0
+	near := m.focus[int(uint8(r>>8))*len(m.focus)>>8] - reach/2 + int(r>>2)&(2*reach-1)
+	if uint16(r>>16) < focusPercent<<16/100 {
+		limit = n
+	}
+	if uint(near) < uint(limit) {
+		at = near
+	}
+	return at
 }

@@ -14,6 +14,8 @@ const (
 	hotReach, maxBlamed = 4096, 16
 	// A mutant that is expected to take up to this many times its seed's time always runs.
 	fairCost = 3
+	// restoreTime is about the least that any run costs beside its own time.
+	restoreTime = 2 * time.Microsecond
 	// leastChance keeps every change within reach, since huge sizes are also where overflows are.
 	leastChance = 1.0 / 64
 	// memory is about how many changes of a byte its cost is averaged over.
@@ -88,7 +90,7 @@ func (h *HotBytes) Observe(results []exec.Result, seedTime time.Duration) {
 	first := 0
 	for i, end := range h.ends {
 		r, kind := &results[i], &h.quick
-		cost := float32(r.Duration) / float32(max(seedTime, 1))
+		cost := float32(r.Duration+restoreTime) / float32(seedTime+restoreTime)
 		h.blame(h.changed[first:end], max(0, cost-1))
 		if first = end; cost > fairCost {
 			kind = &h.slow

@@ -97,21 +97,16 @@ func (m *Mutator) below(n int) int {
 
 func (m *Mutator) oneIn(n int) bool { return m.below(n) == 0 }
 
-// blockLen returns a length in [1, limit]. Long blocks are rare, since every
-// later run of a seed pays for them, but overflows need some.
+// longestBlocks has each bound on a block's length as often as it should be drawn. Long blocks
+// are rare, since every later run of a seed pays for them, but overflows need some.
+var longestBlocks = slices.Concat(
+	slices.Repeat([]uint16{8}, 900), slices.Repeat([]uint16{32}, 850), slices.Repeat([]uint16{128}, 265),
+	slices.Repeat([]uint16{1500}, 32), []uint16{32 << 10},
+)
+
+// blockLen returns a length in [1, limit].
 func (m *Mutator) blockLen(limit int) int {
-	longest := 32 << 10
-	switch r := m.below(2048); {
-	case r < 900:
-		longest = 8
-	case r < 1750:
-		longest = 32
-	case r < 2015:
-		longest = 128
-	case r < 2047:
-		longest = 1500
-	}
-	return 1 + m.below(min(limit, longest))
+	return 1 + m.below(min(limit, int(longestBlocks[m.below(len(longestBlocks))])))
 }
 
 // block returns a random part of data, which is not empty.

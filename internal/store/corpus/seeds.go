@@ -73,16 +73,21 @@ func campaignQueues(dir string) ([]string, error) {
 
 // Buffer is memory for one input at a time.
 type Buffer struct {
-	data  []byte
+	Data  []byte
 	parts []input.Part
 }
 
-// Read is ReadInput for an input of a form. That lasts until the next call.
-func (b *Buffer) Read(form input.Form, path string, limit int) (in input.Input, cut bool, err error) {
-	b.data, cut, err = ReadInput(b.data, path, limit)
-	in = form.Parse(b.parts, b.data)
+// Parse returns the input that Data holds. That lasts until the next call.
+func (b *Buffer) Parse(form input.Form) input.Input {
+	in := form.Parse(b.parts, b.Data)
 	b.parts = in.Parts
-	return in, cut, err
+	return in
+}
+
+// Read is ReadInput, and then Parse.
+func (b *Buffer) Read(form input.Form, path string, limit int) (in input.Input, cut bool, err error) {
+	b.Data, cut, err = ReadInput(b.Data, path, limit)
+	return b.Parse(form), cut, err
 }
 
 // ReadInput reads at most limit bytes of a file into buf's memory, and reports whether there were more.
