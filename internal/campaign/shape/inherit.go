@@ -38,6 +38,10 @@ func (v *View) Inherit(mutant []byte) *Shape {
 			heir.addEncoded(keepStyle(span, e.Codec), before.Inherit(span.Plain))
 		}
 	}
+	// Only a mutant that has gained bytes, or lost sight of a field, is likely to have a sum to find.
+	if len(mutant) <= len(v.Data) && len(heir.Shape.Fields) >= len(v.Shape.Fields) {
+		kinds.algorithms = nil
+	}
 	heir.recognise(kinds, v.depth())
 	return heir.Shape
 }

@@ -20,6 +20,8 @@ const (
 	// maxHashed bounds the bytes that each algorithm sums in one search, and maxSpans the spans.
 	maxHashed = 4 << 20
 	maxSpans  = 1 << 15
+	// A search that is not thorough is made for each new seed, and may cost this many times less.
+	quickSearch = 16
 )
 
 // likelySpans lists, in order, the spans that a checksum may cover: those that a number
@@ -27,7 +29,10 @@ const (
 func (v *View) likelySpans(thorough bool) []Span {
 	n := len(v.Data)
 	var spans []Span
-	hashed := 0
+	hashed, thrift := 0, quickSearch
+	if thorough {
+		thrift = 1
+	}
 	add := func(from, to int) {
 		if from >= 0 && to <= n && to-from >= minSummed {
 			spans = append(spans, Span{from, to})
@@ -44,7 +49,7 @@ func (v *View) likelySpans(thorough bool) []Span {
 	places := v.numbers(Span{0, n}, 0)
 	slices.SortStableFunc(places, func(a, b number.Place) int { return cmp.Compare(b.Width, a.Width) })
 	for _, p := range places {
-		if hashed > maxHashed || len(spans) > maxSpans || p.Width == 1 && n > smallInput {
+		if hashed > maxHashed/thrift || len(spans) > maxSpans/thrift || p.Width == 1 && n > smallInput {
 			break
 		}
 		length := int(p.Get(v.Data))
