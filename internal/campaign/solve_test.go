@@ -8,7 +8,6 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/stats"
-	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -28,15 +27,6 @@ func newWordRig(t *testing.T) *rig {
 	r.withCompares(compareWord)
 	r.MaxExecs = 5000
 	return r
-}
-
-func TestTrimmingKeepsComparedBytes(t *testing.T) {
-	only(t, "trim", "havoc")
-	r := newWordRig(t)
-	r.mustRun()
-	if _, inputs := r.saved(workspace.Queue); len(inputs[0]) < 104 || len(inputs[0]) > 120 {
-		t.Errorf("trimmed to %d bytes, and the program compares bytes 100 to 103", len(inputs[0]))
-	}
 }
 
 func TestResumeKeepsWhatWasLearned(t *testing.T) {

@@ -3,34 +3,11 @@
 package ledger
 
 import (
-	"math"
 	"slices"
 	"sync"
 	"time"
 
 	"spotfuzz/internal/campaign/stats"
-)
-
-// Budget limits a stage's share of the campaign's time. The zero value sets no limit.
-type Budget struct {
-	// The share lies between floor and ceiling, by the stage's yield. With no ceiling it is floor.
-	Floor, Ceiling float64
-	// Exhausted, if set, is its share while the other stages find nothing.
-	Exhausted float64
-	// Bank is how much time the stage starts with and may save up.
-	Bank time.Duration
-	// Waits keeps the stage from starting until the opening is over.
-	Waits bool
-}
-
-const (
-	// parityShare goes to a stage that finds as much in a second as havoc does.
-	parityShare = 0.1
-	// countFindWorth is what a find with only a new hit count adds to a yield, against one with a new
-	// edge. Such finds are most of havoc's, and would otherwise hide a stage that opens new code.
-	countFindWorth = 0.25
-	// yieldHalfLife is how fast old finds stop counting, so that a share follows a stage's recent yield.
-	yieldHalfLife = time.Minute
 )
 
 // Account is what one kind of work has cost and found.
@@ -42,13 +19,8 @@ type Account struct {
 	runs, finds uint64
 	spent       time.Duration
 	balance     time.Duration
-	// These fade with yieldHalfLife.
-	recentFinds, recentSeconds float64
+	recentFinds float64 // by their worth, which fades
 }
-
-// yield is finds per second. One find is assumed, so that a stage that has had
-// little time is given more.
-func (a *Account) yield() float64 { return (a.recentFinds + 1) / (a.recentSeconds + 0.1) }
 
 // Accounts counts the runs and the time of all workers, and shares the time among the stages.
 type Accounts struct {
@@ -65,21 +37,22 @@ type Accounts struct {
 	mu      sync.Mutex
 	runs    uint64 // in this session
 	opening opening
+	paid    time.Duration // the workers' time that has been shared out, and that of earlier sessions
 	// lastFind is the campaign's age at the last find of a stage whose budget does not depend on that.
 	lastFind time.Duration
 }
 
-// HavocName is the account against whose yield the others are measured.
+// HavocName is the account whose runs show when the opening is over.
 const HavocName = "havoc"
 
 // calibrationBudget keeps calibration under a tenth of the first minute. In a big
 // program a trace costs as much as hundreds of runs, and early on most inputs are
 // finds. Past the budget, a find is queued as its first run saw it.
-var calibrationBudget = Budget{Floor: 0.04, Bank: time.Second}
+var calibrationBudget = Budget{Share: 0.04, Bank: time.Second}
 
 // NewAccounts goes on from the time and the runs of earlier sessions.
 func NewAccounts(earlierTime time.Duration, earlierRuns uint64) *Accounts {
-	as := &Accounts{Started: time.Now(), earlierTime: earlierTime, earlierRuns: earlierRuns, lastFind: earlierTime}
+	as := &Accounts{Started: time.Now(), earlierTime: earlierTime, earlierRuns: earlierRuns, lastFind: earlierTime, paid: earlierTime}
 	as.Calibrating = &Account{name: "calibrate", budget: calibrationBudget, balance: calibrationBudget.Bank}
 	as.Confirming, as.Scheduling = &Account{name: "confirm"}, &Account{name: "schedule"}
 	as.all = []*Account{as.Calibrating, as.Confirming, as.Scheduling}
@@ -96,29 +69,11 @@ func (as *Accounts) Open(name string, b Budget) *Account {
 	return a
 }
 
-// pay gives each stage its share of time that has passed.
-func (as *Accounts) pay(elapsed time.Duration) {
-	as.mu.Lock()
-	defer as.mu.Unlock()
-	fade := math.Exp2(-elapsed.Seconds() / yieldHalfLife.Seconds())
-	reference, exhausted := as.havoc.yield(), as.findsNothing()
-	for _, a := range as.all {
-		share := max(a.budget.Floor, min(parityShare*a.yield()/reference, a.budget.Ceiling))
-		if exhausted {
-			share = max(share, a.budget.Exhausted)
-		}
-		a.balance = min(a.balance+time.Duration(share*float64(elapsed)), a.budget.Bank)
-		a.recentFinds *= fade
-		a.recentSeconds *= fade
-	}
-}
-
 func (as *Accounts) Charge(a *Account, elapsed time.Duration) {
 	as.mu.Lock()
 	defer as.mu.Unlock()
 	a.spent += elapsed
 	a.balance -= elapsed
-	a.recentSeconds += elapsed.Seconds()
 }
 
 func (as *Accounts) balance(a *Account) time.Duration {

@@ -1,29 +1,45 @@
 package ledger
 
 import (
+	"slices"
 	"testing"
 	"time"
 )
 
-func TestSharesFollowYield(t *testing.T) {
-	earned := func(finds float64) time.Duration {
-		l := NewAccounts(0, 0)
-		l.Open(HavocName, Budget{})
-		a := &Account{budget: Budget{Floor: 0.01, Ceiling: 0.25, Bank: time.Hour}, recentFinds: finds, recentSeconds: 9.9}
-		l.all = append(l.all, a)
-		l.havoc.recentFinds, l.havoc.recentSeconds = 99, 9.9
-		l.pay(time.Second)
-		return a.balance.Round(time.Millisecond)
+func TestSharesFollowRecentFinds(t *testing.T) {
+	as := NewAccounts(0, 0)
+	earning := Budget{Earns: true, Bank: time.Hour}
+	havoc, early, late := as.Open(HavocName, Budget{}), as.Open("early", earning), as.Open("late", earning)
+	guard := as.Open("guard", Budget{Share: 0.02, Bank: time.Hour})
+	// In each second, every finder has ten finds. The shares are those of the last second, in thousandths.
+	shares := func(seconds int, finders ...*Account) (got [3]int64) {
+		for range seconds {
+			for _, a := range slices.Repeat(finders, 10) {
+				as.CountFind(a, true)
+			}
+			early.balance, late.balance, guard.balance = 0, 0, 0
+			as.pay(time.Second)
+		}
+		for i, a := range []*Account{early, late, guard} {
+			got[i] = a.balance.Round(5 * time.Millisecond).Milliseconds()
+		}
+		return got
 	}
-	const ms = time.Millisecond
-	if dry, par, rich := earned(0), earned(99), earned(1000); dry != 10*ms || par != 100*ms || rich != 250*ms {
-		t.Errorf("a second earns %v, %v and %v", dry, par, rich)
+	if got := shares(100, havoc, early); got != [3]int64{175, 10, 20} {
+		t.Errorf("with half the finds and with none, stages get %v", got)
+	}
+	if got := shares(900, havoc, late, guard, havoc); got != [3]int64{5, 125, 20} {
+		t.Errorf("once the first has run dry and the others find a quarter each, they get %v", got)
+	}
+	as.pay(1000 * time.Hour)
+	if got := shares(1); got != [3]int64{200, 200, 20} {
+		t.Errorf("when nothing is found, they get %v", got)
 	}
 }
 
 func TestStudyWaitsForTheOpening(t *testing.T) {
 	as := NewAccounts(0, 0)
-	as.Open("learn", Budget{Floor: 0.01, Waits: true})
+	as.Open("learn", Budget{Share: 0.01, Waits: true})
 	as.Open(HavocName, Budget{})
 	waiting := func() (names []string) {
 		for _, a := range as.all {

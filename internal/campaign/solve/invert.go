@@ -84,14 +84,19 @@ func (s *Solver) invert(target Target, seed []byte, worstRank int) error {
 // pad lengthens the seed with zeros, if its path allows. Trimming may have cut bytes
 // that are read only now, and a program that reads past the end mostly finds zeros.
 func (v *inverter) pad() error {
-	const padding = 256
-	padded := append(bytes.Clone(v.seed), make([]byte, padding)...)
-	results, err := v.target.Try("color", [][]byte{v.seed, padded})
-	if err == nil && results[0].Path == results[1].Path {
-		v.seed = padded
+	for _, padding := range [...]int{4 << 10, 256} {
+		padded := append(bytes.Clone(v.seed), make([]byte, padding)...)
+		results, err := v.target.Try("color", [][]byte{v.seed, padded})
+		if err != nil {
+			return err
+		}
+		if results[0].Path == results[1].Path {
+			v.seed = padded
+			break
+		}
 	}
 	v.base = v.seed
-	return err
+	return nil
 }
 
 // choose returns the watches that are worth working on, with their sources, and

@@ -65,6 +65,38 @@ func TestInversions(t *testing.T) {
 	}
 }
 
+// Trimming cuts the bytes that only a failed comparison reads.
+func TestWordPastTheEnd(t *testing.T) {
+	for _, at := range []int{100, 3000} {
+		p := &program{check: func(p *program, in []byte) bool {
+			var buffer [4096]byte
+			copy(buffer[:], in)
+			return p.is(2, int64(le.Uint32(buffer[at:])), 0x11223344)
+		}}
+		s := New(mutate.New(1, nil), 1)
+		for range 2 {
+			if err := s.InvertHardest(p, bytes.Repeat([]byte("text "), 8)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if !p.solved {
+			t.Errorf("a word at %d is unsolved", at)
+		}
+	}
+}
+
+// Either of bytes 3 and 60 may change, but not both.
+func TestColorKeepsThePath(t *testing.T) {
+	p := &program{check: func(p *program, in []byte) bool {
+		return p.pass(in[3] == 'x' || in[60] == 'x') && p.pass(in[30] == 'x') && p.pass(in[40] == 'x')
+	}}
+	j := &job{Solver: New(mutate.New(1, nil), 1), target: p, seed: bytes.Repeat([]byte("x"), 64)}
+	colored, err := j.colorize()
+	if path, _ := j.path(colored); err != nil || path != j.seedPath || differences(colored, j.seed) != 61 {
+		t.Errorf("colouring gave %q, %v", colored, err)
+	}
+}
+
 func TestCheckBehindADigest(t *testing.T) {
 	digest := func(in []byte) []byte {
 		sum := md5.Sum(append([]byte("salt"), in[16:]...))

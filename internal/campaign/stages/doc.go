@@ -1,9 +1,9 @@
 // Package stages is the work that a worker does on one turn of one seed. Its Pipeline
 // passes each turn through the Table.
 //
-// The Table gives each stage's share of the time. Where it has a floor and a ceiling,
-// the share follows the stage's finds a second against havoc's, and a new edge counts four times a
-// new hit count.
+// The Table gives each stage's share of the time. A stage that searches earns up to a quarter, by its
+// part of the recent finds, of which a new edge counts four times a new hit count. It gets at
+// least 0.5%, more in a young campaign, and a fifth once no stage finds anything.
 //
 //	remember     saves what has been learned, for a resumed campaign
 //	inherit      gives a seed the fields of its nearest studied ancestor
@@ -11,7 +11,7 @@
 //	aim          looks for an arrival at --target
 //	profile      makes timed runs for the schedule; one costs about 100 ordinary runs
 //	learn        finds fields and encoded spans
-//	trim         shortens a seed, but keeps what an unpassed wide comparison reads
+//	trim         shortens a seed
 //	custom       runs a custom mutator's mutants, as many as havoc's
 //	replies      takes tokens from a server's replies
 //	solve        replaces operands that stand in the input

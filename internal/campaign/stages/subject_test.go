@@ -7,10 +7,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"spotfuzz/internal/campaign/codec"
 	"spotfuzz/internal/campaign/finds"
@@ -19,26 +16,6 @@ import (
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/input"
 )
-
-func TestRemnantKnowsWhatHasGone(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		seed := make([]byte, 200)
-		for i := range seed {
-			seed[i] = byte(i)
-		}
-		r := remnant{data: slices.Clone(seed)}
-		for n := 0; n < 10 && len(r.data) > 0; n++ {
-			from := rapid.IntRange(0, len(r.data)-1).Draw(t, "from")
-			r.cut(from, min(from+rapid.IntRange(1, 30).Draw(t, "length"), len(r.data)))
-		}
-		for _, c := range slices.Backward(r.gone) {
-			seed = slices.Delete(seed, c.From, c.To)
-		}
-		if !bytes.Equal(seed, r.data) {
-			t.Fatalf("%v is left after %v", r.data, r.gone)
-		}
-	})
-}
 
 var list = input.Form{List: true}
 

@@ -24,6 +24,13 @@ const (
 
 const ms = time.Millisecond
 
+// The stages that search earn their time. Those that guard against a missed
+// or invented bug have fixed shares, and havoc has the rest.
+var (
+	searches = ledger.Budget{Earns: true, Bank: 100 * ms}
+	studies  = ledger.Budget{Earns: true, Bank: 100 * ms, Waits: true}
+)
+
 // Table is a turn, in order.
 var Table = []struct {
 	Name   string
@@ -36,64 +43,66 @@ var Table = []struct {
 		func(p *Pipeline) stage { return p.remember.run }},
 	{"inherit", upkeep, ledger.Budget{},
 		func(p *Pipeline) stage { return p.reader.inheritTurn }},
-	{"sync", upkeep, ledger.Budget{Floor: 0.25, Bank: 5 * time.Second},
+	{"sync", upkeep, ledger.Budget{Share: 0.25, Bank: 5 * time.Second},
 		func(p *Pipeline) stage { return func(*turn) error { return p.batch.sync(p.Inbox) } }},
-	{"aim", upkeep, ledger.Budget{Floor: 0.02, Bank: 200 * ms},
+	{"aim", upkeep, ledger.Budget{Share: 0.02, Bank: 200 * ms},
 		func(p *Pipeline) stage { return func(*turn) error { return p.queue.Aim.Check() } }},
-	{"profile", upkeep, ledger.Budget{Floor: 0.02, Bank: 150 * ms},
+	{"profile", upkeep, ledger.Budget{Share: 0.02, Bank: 150 * ms},
 		func(p *Pipeline) stage { return func(t *turn) error { return p.profiler.catchUp(t, &p.reader.parent) } }},
-	{"learn", mutates, ledger.Budget{Floor: 0.01, Ceiling: 0.05, Bank: 500 * ms, Waits: true},
+	// The study of one seed file can take a second.
+	{"learn", mutates, ledger.Budget{Earns: true, Bank: 500 * ms, Waits: true},
 		newLearnStage},
-	{"custom_trim", assists, ledger.Budget{Floor: 0.02, Bank: 100 * ms},
+	{"custom_trim", assists, ledger.Budget{Share: 0.02, Bank: 100 * ms},
 		newCustomTrimStage},
-	{"trim", assists, ledger.Budget{Floor: 0.02, Bank: 100 * ms},
+	{"trim", assists, ledger.Budget{Share: 0.02, Bank: 100 * ms},
 		func(p *Pipeline) stage { return when(!p.Climbs, p.newTrimmer().run) }},
 	{"custom", assists, ledger.Budget{},
 		func(p *Pipeline) stage {
 			return when(len(p.Chain) > 0, (&customStage{breeder: p.breeder, chain: p.Chain, only: p.OnlyCustom}).run)
 		}},
-	{"replies", mutates, ledger.Budget{Floor: 0.01, Bank: 50 * ms},
+	{"replies", mutates, ledger.Budget{Share: 0.01, Bank: 50 * ms},
 		func(p *Pipeline) stage { return (&replyStage{runner: p.judge.Runner, mutator: p.mutator}).run }},
-	{"solve", mutates, ledger.Budget{Floor: 0.03, Ceiling: 0.4, Bank: 500 * ms},
+	{"solve", mutates, searches,
 		func(p *Pipeline) stage { return p.newSolving().solveTurn }},
-	{"invert", mutates, ledger.Budget{Floor: 0.015, Ceiling: 0.3, Bank: 100 * ms, Waits: true},
+	{"invert", mutates, studies,
 		newInvertStage},
-	{"records", mutates, ledger.Budget{Floor: 0.03, Ceiling: 0.4, Bank: time.Second, Waits: true},
+	{"records", mutates, studies,
 		newRecordStage},
-	{unpackStageName, mutates, ledger.Budget{Floor: 0.05, Ceiling: 0.4, Bank: time.Second, Waits: true},
+	{unpackStageName, mutates, studies,
 		newUnpackStage},
-	{"checksum", mutates, ledger.Budget{Floor: 0.005, Ceiling: 0.4, Bank: time.Second, Waits: true},
+	{"checksum", mutates, studies,
 		newChecksumStage},
 	{"climb", mutates, ledger.Budget{},
 		func(p *Pipeline) stage { return (&climbStage{p.breeder, p.queue, p.judge, p.profiler}).run }},
-	{"walk", mutates, ledger.Budget{Floor: 0.01, Ceiling: 0.04, Bank: 20 * ms},
+	{"walk", mutates, searches,
 		func(p *Pipeline) stage { return p.breeder.walk }},
-	{"grammar", mutates, ledger.Budget{Floor: 0.25, Ceiling: 0.6, Bank: 200 * ms},
+	// The user has asked for it, so it has the most that a stage can earn.
+	{"grammar", mutates, ledger.Budget{Share: 0.25, Bank: 200 * ms},
 		newGrammarStage},
-	{"text", mutates, ledger.Budget{Floor: 0.2, Ceiling: 0.5, Bank: 100 * ms},
+	{"text", mutates, searches,
 		newTextStage},
 	{ledger.HavocName, mutates, ledger.Budget{},
 		func(p *Pipeline) stage { return p.breeder.havoc }},
-	{"full_path", mutates, ledger.Budget{Floor: 0.015, Bank: 20 * ms},
+	{"full_path", mutates, ledger.Budget{Share: 0.015, Bank: 20 * ms},
 		func(p *Pipeline) stage { return p.batch.tryFullPath }},
-	{"splice", mutates, ledger.Budget{Floor: 0.02, Ceiling: 0.15, Bank: 100 * ms},
+	{"splice", mutates, searches,
 		func(p *Pipeline) stage { return p.breeder.splice }},
-	{"heap", assists, ledger.Budget{Floor: 0.2, Bank: 200 * ms},
+	{"heap", assists, ledger.Budget{Share: 0.2, Bank: 200 * ms},
 		func(p *Pipeline) stage { return p.breeder.sampling(p.judge.CheckHeap) }},
 	// Its first run pays for a whole start-up of the program, so it waits.
-	{"checked", upkeep, ledger.Budget{Floor: 0.02, Bank: 50 * ms, Waits: true},
+	{"checked", upkeep, ledger.Budget{Share: 0.02, Bank: 50 * ms, Waits: true},
 		func(p *Pipeline) stage { return p.breeder.sampling(p.judge.RunChecked) }},
-	{"panics", upkeep, ledger.Budget{Floor: 0.04, Exhausted: 0.2, Bank: 300 * ms},
+	{"panics", upkeep, ledger.Budget{Share: 0.04, Exhausted: 0.2, Bank: 300 * ms},
 		func(p *Pipeline) stage { return func(t *turn) error { return p.judge.JudgePanics(t.seed) } }},
-	{"hangs", upkeep, ledger.Budget{Floor: 0.03, Exhausted: 0.1, Bank: time.Second},
+	{"hangs", upkeep, ledger.Budget{Share: 0.03, Exhausted: 0.1, Bank: time.Second},
 		func(p *Pipeline) stage { return func(*turn) error { return p.judge.JudgeTimeouts() } }},
-	{"check", upkeep, ledger.Budget{Floor: 0.005, Bank: 10 * ms},
+	{"check", upkeep, ledger.Budget{Share: 0.005, Bank: 10 * ms},
 		func(p *Pipeline) stage { return func(t *turn) error { return p.batch.crosscheck(t, p.rng) } }},
-	{"original", upkeep, ledger.Budget{Floor: 0.01, Exhausted: 0.2, Bank: 100 * ms},
+	{"original", upkeep, ledger.Budget{Share: 0.01, Exhausted: 0.2, Bank: 100 * ms},
 		func(p *Pipeline) stage { return func(*turn) error { return p.judge.CompareQueue(&p.reader.parent) } }},
-	{"diverged", mutates, ledger.Budget{Floor: 0.2, Bank: 200 * ms},
+	{"diverged", mutates, ledger.Budget{Share: 0.2, Bank: 200 * ms},
 		func(p *Pipeline) stage { return p.breeder.sampling(p.judge.TryOnOriginal) }},
-	{"slow", mutates, ledger.Budget{Floor: 0.02, Ceiling: 0.2, Exhausted: 0.5, Bank: 500 * ms, Waits: true},
+	{"slow", mutates, ledger.Budget{Share: 0.02, Earns: true, Exhausted: 0.5, Bank: 500 * ms, Waits: true},
 		func(p *Pipeline) stage { return (&slowStage{p.newSolving(), p.judge, p.queue, p.breeder}).run }},
 }
 
@@ -116,13 +125,7 @@ func (p *Pipeline) newShaper() *shaper {
 	return &shaper{reader: p.reader, bytes: p.mutator, records: shape.NewMutator(contentHavoc{p.mutator}, p.rng), rng: p.rng}
 }
 
-func (p *Pipeline) newTrimmer() *trimStage {
-	s := &trimStage{p.clock, p.batch, p.reader, p.newLab(2 * trimOverdraft), p.solver}
-	if ablation.SwitchedOff("keep") {
-		s.solver = nil
-	}
-	return s
-}
+func (p *Pipeline) newTrimmer() *trimStage { return &trimStage{p.clock, p.batch, p.reader} }
 
 func newCustomTrimStage(p *Pipeline) stage {
 	s := p.newTrimmer()

@@ -10,7 +10,6 @@ import (
 	"spotfuzz/internal/campaign/ledger"
 	"spotfuzz/internal/campaign/shape"
 	"spotfuzz/internal/campaign/shrink"
-	"spotfuzz/internal/campaign/solve"
 	"spotfuzz/internal/target/input"
 )
 
@@ -31,28 +30,6 @@ type trimStage struct {
 	clock  *ledger.Clock
 	batch  *batch
 	reader *reader
-	lab    *lab
-	solver *solve.Solver // nil if compared bytes are not to be kept
-}
-
-// remnant is what is left of a part, not yet mended, and the stretches of it that have gone, in order.
-type remnant struct {
-	data []byte
-	gone []solve.Cut
-}
-
-// cut takes offsets in data.
-func (r *remnant) cut(from, to int) {
-	r.data = slices.Delete(r.data, from, to)
-	// An earlier cut before an end moves it. One between the two is swallowed.
-	first, last := 0, 0
-	for ; first < len(r.gone) && r.gone[first].From <= from; first++ {
-		from, to = from+r.gone[first].Len(), to+r.gone[first].Len()
-	}
-	for last = first; last < len(r.gone) && r.gone[last].From < to; last++ {
-		to += r.gone[last].Len()
-	}
-	r.gone = slices.Replace(r.gone, first, last, solve.Cut{From: from, To: to})
 }
 
 func (s *trimStage) run(t *turn) error {
@@ -99,38 +76,37 @@ func (s *trimStage) keeps(long *finds.Seed, shorter input.Input) (bool, error) {
 }
 
 // shorten returns what must stay of a part, mended.
-func (s *trimStage) shorten(on *subject, part int) ([]byte, error) {
+func (s *trimStage) shorten(on *subject, part int) (_ []byte, err error) {
 	view := on.views[part]
-	r, size := &remnant{data: slices.Clone(view.Data)}, 1<<bits.Len(uint(len(view.Data)))
+	data, size := slices.Clone(view.Data), 1<<bits.Len(uint(len(view.Data)))
 	for chunks := trimFirstSteps; chunks <= trimLastSteps; chunks *= 2 {
-		before, chunk := len(r.data), max(size/chunks, trimMinChunk)
-		if err := s.pass(on, part, r, chunk); err != nil {
+		before, chunk := len(data), max(size/chunks, trimMinChunk)
+		if data, err = s.pass(on, part, data, chunk); err != nil {
 			return nil, err
 		}
-		if chunk == trimMinChunk || len(r.data) == before && chunks >= trimPatience {
+		if chunk == trimMinChunk || len(data) == before && chunks >= trimPatience {
 			break
 		}
 	}
-	data, err := s.keepCompared(on, part, r)
-	if err != nil || len(data) == len(view.Data) {
-		return view.Data, err
+	if len(data) == len(view.Data) {
+		return view.Data, nil
 	}
 	return view.Mend(data, shape.Follow), nil
 }
 
-// pass removes each chunk that can go, but the first.
-func (s *trimStage) pass(on *subject, part int, r *remnant, chunk int) error {
+// pass removes each chunk that can go, but the first, from what is left of a part. It does not mend that.
+func (s *trimStage) pass(on *subject, part int, data []byte, chunk int) ([]byte, error) {
 	// A cut spoils the rest of its batch, so batches grow only while none succeeds.
-	for at, ahead := chunk, 4; at < len(r.data) && s.clock.MayOverdraw(trimOverdraft); {
+	for at, ahead := chunk, 4; at < len(data) && s.clock.MayOverdraw(trimOverdraft); {
 		s.batch.reset(ahead, on.seed.RunTime)
-		for pos := at; pos < len(r.data) && !s.batch.full(); pos += chunk {
+		for pos := at; pos < len(data) && !s.batch.full(); pos += chunk {
 			a := &s.batch.arena
-			shorter := append(append(a.Room(), r.data[:pos]...), r.data[min(pos+chunk, len(r.data)):]...)
+			shorter := append(append(a.Room(), data[:pos]...), data[min(pos+chunk, len(data)):]...)
 			s.batch.add(a.With(on.in, part, a.Keep(on.views[part].Mend(shorter, shape.Follow))), 0)
 		}
 		results, err := s.batch.try(finds.Origin{Op: "trim", Parent: on.seed})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		same := slices.IndexFunc(results, func(r exec.Result) bool { return keepsPath(on.seed, r) })
 		if same < 0 {
@@ -138,22 +114,9 @@ func (s *trimStage) pass(on *subject, part int, r *remnant, chunk int) error {
 			continue
 		}
 		at, ahead = at+same*chunk, 2
-		r.cut(at, min(at+chunk, len(r.data)))
+		data = slices.Delete(data, at, min(at+chunk, len(data)))
 	}
-	return nil
-}
-
-// keepCompared undoes the cuts that take or move bytes which an unpassed comparison reads.
-func (s *trimStage) keepCompared(on *subject, part int, r *remnant) ([]byte, error) {
-	if len(r.gone) == 0 || s.solver == nil || !s.lab.logger.works {
-		return r.data, nil
-	}
-	view := on.views[part]
-	end, undone, err := s.solver.ReadEnd(s.lab.on(on, site{part: part, view: view}), view.Data, r.gone)
-	if err != nil || undone == 0 {
-		return r.data, unlessCutShort(err)
-	}
-	return slices.Concat(view.Data[:end], r.data[end-undone:]), nil
+	return data, nil
 }
 
 // adopt ends the trimming of a seed. It overwrites the saved input, so it first makes sure that nothing is lost.
