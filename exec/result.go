@@ -67,6 +67,8 @@ type Response struct {
 	CompareArgs []abi.CompareArgs
 	// MemoryError tells the error that ended a run of the checked build from others. It is 0 if that is not known.
 	MemoryError uint64
+	// GuestFault is the state in which an emulated program crashed, in a Fresh run; otherwise nil.
+	GuestFault *abi.GuestFault
 	// Replies is the start of what the program sent, if that was wanted.
 	Replies []byte
 	// Calls has the kinds of system call that the run made, if they were wanted.

@@ -60,6 +60,7 @@ type Emulator struct {
 	guest
 	argv0, path, sysroot string
 	program, loader      string
+	library              *elfimage.Image // the program, if it is one
 	// api is the version of the plugin interface that it takes, or 0 if it loads no plugin.
 	api int
 }
@@ -116,6 +117,9 @@ func (e *Emulator) identify(path string) error {
 	for _, g := range guests {
 		if g.machine == image.Machine() && g.class == class && g.order == order {
 			e.guest, e.loader = g, image.Interpreter()
+			if e.loader == "" && image.IsLibrary() && len(image.Strings(elf.DT_NEEDED)) > 0 {
+				e.library = image
+			}
 			return e.findSysroot(e.loader)
 		}
 	}

@@ -17,7 +17,7 @@ func instructions(codes ...string) (list [2]abi.Instruction) {
 
 func mips(systemCall string) abi.Processor {
 	return abi.Processor{
-		RegisterCount: 32, HasDistantMode: 1, Stack: 29, Link: 31, Result: 2, ArgumentCount: 4, Arguments: [8]uint8{4, 5, 6, 7}, StackArguments: 16,
+		RegisterCount: 32, HasDistantMode: 1, SplitsLoads: 1, Callee: 25, Stack: 29, Link: 31, Result: 2, ArgumentCount: 4, Arguments: [8]uint8{4, 5, 6, 7}, StackArguments: 16,
 		SystemCalls: instructions(systemCall), ExitGroup: 4246, CallNumber: 2, ExitStatus: 4,
 	}
 }
@@ -25,7 +25,7 @@ func mips(systemCall string) abi.Processor {
 // processors has each guest's calling conventions, with its registers in QEMU's order.
 var processors = map[string]abi.Processor{
 	"x86_64": {
-		RegisterCount: 16, Stack: 4, Link: abi.NoRegister, ArgumentCount: 6, Arguments: [8]uint8{7, 6, 2, 1, 8, 9}, StackArguments: 8,
+		RegisterCount: 16, Callee: 11, Stack: 4, Link: abi.NoRegister, ArgumentCount: 6, Arguments: [8]uint8{7, 6, 2, 1, 8, 9}, StackArguments: 8,
 		SystemCalls: instructions("\x0f\x05"), ExitGroup: 231, ExitStatus: 7, CallsAfterSystemCall: 1,
 	},
 	"i386": {
@@ -33,24 +33,24 @@ var processors = map[string]abi.Processor{
 		SystemCalls: instructions("\xcd\x80"), ExitGroup: 252, ExitStatus: 3,
 	},
 	"aarch64": {
-		Registers: 64, RegisterCount: 32, Stack: 31, Link: 30, ArgumentCount: 8, Arguments: [8]uint8{0, 1, 2, 3, 4, 5, 6, 7},
+		Registers: 64, RegisterCount: 32, Callee: 16, Stack: 31, Link: 30, ArgumentCount: 8, Arguments: [8]uint8{0, 1, 2, 3, 4, 5, 6, 7},
 		SystemCalls: instructions("\x01\x00\x00\xd4"), ExitGroup: 94, CallNumber: 8,
 	},
 	"arm": {
-		RegisterCount: 15, Stack: 13, Link: 14, ArgumentCount: 4, Arguments: [8]uint8{0, 1, 2, 3},
+		RegisterCount: 15, Callee: 12, Stack: 13, Link: 14, ArgumentCount: 4, Arguments: [8]uint8{0, 1, 2, 3},
 		SystemCalls: instructions("\x00\x00\x00\xef", "\x00\xdf"), ExitGroup: 248, CallNumber: 7,
 	},
 	"mips":   mips("\x00\x00\x00\x0c"),
 	"mipsel": mips("\x0c\x00\x00\x00"),
 	"ppc64le": {
-		RegisterCount: 32, Stack: 1, Link: 64, Result: 3, ArgumentCount: 8, Arguments: [8]uint8{3, 4, 5, 6, 7, 8, 9, 10}, StackArguments: 96,
+		RegisterCount: 32, Stack: 1, Callee: 12, Link: 64, Result: 3, ArgumentCount: 8, Arguments: [8]uint8{3, 4, 5, 6, 7, 8, 9, 10}, StackArguments: 96,
 		SystemCalls: instructions("\x02\x00\x00\x44"), ExitGroup: 234, ExitStatus: 3,
 	},
 	"riscv64": {
-		RegisterCount: 32, Stack: 2, Link: 1, Result: 10, ArgumentCount: 8, Arguments: [8]uint8{10, 11, 12, 13, 14, 15, 16, 17},
+		RegisterCount: 32, Stack: 2, Callee: 6, Link: 1, Result: 10, ArgumentCount: 8, Arguments: [8]uint8{10, 11, 12, 13, 14, 15, 16, 17},
 		SystemCalls: instructions("\x73\x00\x00\x00"), ExitGroup: 94, CallNumber: 17, ExitStatus: 10,
 	},
-	"s390x": {RegisterCount: 16, Stack: 15, Link: 14, Result: 2, ArgumentCount: 5, Arguments: [8]uint8{2, 3, 4, 5, 6}, StackArguments: 160},
+	"s390x": {RegisterCount: 16, Stack: 15, Callee: 1, Link: 14, Result: 2, ArgumentCount: 5, Arguments: [8]uint8{2, 3, 4, 5, 6}, StackArguments: 160},
 }
 
 // Guest describes one build of the program to the simulated kernel.

@@ -8,6 +8,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/executors/ptrace"
 	"spotfuzz/internal/run/forkserver"
 	"spotfuzz/internal/target"
@@ -34,7 +35,7 @@ var kinds = []kind{
 	{Snapshot, forkserver.StartSnapshot, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Snapshots: true, Shortcuts: true}},
 	{Fork, forkserver.StartFork, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true}},
 	{Ptrace, ptrace.Start, exec.Abilities{Tables: true}},
-	{Qemu, forkserver.StartEmulated, exec.Abilities{Emulated: true, Simulated: true, Snapshots: true}},
+	{Qemu, forkserver.StartEmulated, exec.Abilities{Emulated: true, Simulated: true, Snapshots: true, Compares: true, Points: true, Checks: true}},
 }
 
 func find(name string) (kind, bool) {
@@ -73,6 +74,11 @@ func For(name string, config exec.Config) exec.Abilities {
 		can.Checks = can.Checks && err == nil && manifest.Checked
 		can.Shortcuts = can.Shortcuts && err == nil && forkserver.HasShortcuts(manifest)
 	}
+	if can.Emulated {
+		// Triage runs an x86-64 program as it is, and has only the rewriter's tables to find places by.
+		can.Points = emulator.Foreign(config.Program.Path)
+		can.Checks = emulator.CanCheck(config.Program.Path)
+	}
 	return can
 }
 
@@ -84,7 +90,7 @@ func New(name string, config exec.Config) (exec.Executor, error) {
 		return nil, fmt.Errorf("there is no executor named %q", name)
 	case delivery.For(config.Program).Serves && !k.can.Simulated:
 		return nil, fmt.Errorf("the %s executor cannot run a server or a client, whose sockets are simulated in the rewritten program", name)
-	case !k.can.Points && (config.Entry != "" || config.Exit != "" || config.Function != ""):
+	case !For(name, config).Points && (config.Entry != "" || config.Exit != "" || config.Function != ""):
 		return nil, errors.New("--entry, --exit and --function need a rewritten program, under the snapshot or fork executor")
 	}
 	return &builds{kind: k, config: config}, nil

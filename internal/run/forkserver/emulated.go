@@ -3,12 +3,15 @@ package forkserver
 import (
 	"errors"
 	"fmt"
-	"time"
+	"slices"
+	"strconv"
+	"strings"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 // StartEmulated starts one build of the original program, under QEMU on the simulated kernel.
@@ -17,15 +20,43 @@ func StartEmulated(cfg exec.Config, build abi.Build) (exec.Executor, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p := &cfg.Program; p.HeapCheck && emulator.CanCheck(p.Path) {
+		if p.HeapCheck = false; build == abi.Fast {
+			build = abi.Checked
+		}
+	} else if p.HeapCheck && emulator.Foreign(p.Path) {
+		return nil, fmt.Errorf("--heap-check cannot be used with %s: its malloc cannot be found", p.Path)
+	}
+	if qemu.IsLibrary() && cfg.Function == "" {
+		return nil, fmt.Errorf("%s is a library; name one of its functions with --function", cfg.Program.Path)
+	}
+	s, err := serveGuest(cfg, qemu, build)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.addHooks(cfg, qemu); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	if build == abi.Timed {
+		return timer{s.executor(true)}, nil
+	}
+	return s.launch(faultTeller{s.executor(true)})
+}
+
+func serveGuest(cfg exec.Config, qemu *emulator.Emulator, build abi.Build) (*server, error) {
 	command := qemu.Command()
 	sub := subject{
 		build: build, launched: emulator.Program(cfg.Program), programs: []string{command[0], command[0]},
 		windows: []abi.Span{{Size: abi.GuestEdges}}, mapSize: abi.GuestEdges,
 	}
-	if err := expectFaults(&sub.setup, cfg.Expected); err != nil {
+	var err error
+	if sub.setup, err = newSetup(cfg); err != nil {
 		return nil, err
 	}
 	sub.setup.GuestKernel = abi.GuestSimulated
+	if cfg.Function != "" {
+		command, sub.reserved = append(command, "-s", strconv.Itoa(abi.GuestStack+abi.GuestInputRoom)), abi.GuestInputRoom
+	}
 	s, err := sub.serve(cfg)
 	if err != nil {
 		return nil, err
@@ -37,76 +68,89 @@ func StartEmulated(cfg exec.Config, build abi.Build) (exec.Executor, error) {
 	s.guest = &guest{qemu: command[0]}
 	command[0] = launch.DescriptorPath(abi.AgentFD)
 	s.options.Wrapper, s.options.Room = command, true
-	if build == abi.Timed {
-		return timer{s.executor(true)}, nil
+	if qemu.IsLibrary() {
+		s.options.File = s.launcher.Keep("host")
+		if err := qemu.WriteHost(s.options.File); err != nil {
+			return nil, errors.Join(err, s.close())
+		}
 	}
-	return s.launch(s.executor(true))
+	return s, nil
 }
 
-// guest keeps up the translations of a server that runs QEMU. Each run and each worker has those that the
-// server had when it forked them. A nil one is for a program that is not emulated.
-type guest struct {
-	qemu string
-	// wasted is the time that the present worker has spent on translations that a new one would have.
-	wasted   time.Duration
-	failures int
-}
-
-const (
-	// renewal is about what a new worker costs, with the pages that it must learn again. One is started
-	// when the old one has wasted as much, so at most twice the time is lost that foresight would lose.
-	renewal = 4 * time.Millisecond
-	// mostFailures bounds the restarts of a server that cannot come back from translating.
-	mostFailures = 3
-)
-
-func (s *server) translations() *abi.Translations { return &s.agent.shared.Notes.Translations }
-
-// checkGuest follows each start, whose error it takes.
-func (s *server) checkGuest(err error) error {
-	if s.guest == nil || s.translations().IsHooked != 0 || errors.As(err, new(realCall)) && s.simulated {
+// addHooks tells the kernel where runs start and end, and where the checked build finds the C library's functions.
+func (s *server) addHooks(cfg exec.Config, qemu *emulator.Emulator) error {
+	g := &s.agent.shared.Guest
+	if g.Build != abi.Checked && cfg.Entry+cfg.Function+cfg.Exit == "" {
+		return nil
+	}
+	modules, err := qemu.ReadModules(s.loadedFiles())
+	if err != nil {
 		return err
 	}
-	s.stop()
-	cause := "it must load the program, and be a release from 7 to 11 that generates x86-64 code"
-	if errors.As(err, new(realCall)) {
-		cause = err.Error()
-	} else if s.program.MemoryMB != 0 {
-		cause = fmt.Sprintf("raise the memory limit of %d MB (-m), or check that it loads the program", s.program.MemoryMB)
-	}
-	return fmt.Errorf("%s did not begin to run %s; %s", s.guest.qemu, s.program.Path, cause)
-}
-
-// translate has the server translate what runs have listed. It reports false if that has stopped the server.
-func (s *server) translate() bool {
-	if s.guest == nil || s.link == nil || s.guest.failures >= mostFailures || s.translations().Listed == 0 {
-		return true
-	}
-	for err := s.link.send(abi.Command{Kind: abi.CommandTranslate}); err == nil; {
-		var reply abi.Reply
-		if reply, err = s.link.receive(grace); err == nil && reply.Kind == abi.AgentHello {
-			return true
+	var hooks []abi.Hook
+	for _, p := range []struct {
+		flag, place string
+		kind        abi.HookKind
+	}{{"--entry", cfg.Entry, abi.HookEntry}, {"--function", cfg.Function, abi.HookEntry}, {"--exit", cfg.Exit, abi.HookExit}} {
+		if p.place == "" {
+			continue
 		}
-		s.link.hasWorker = false
+		hook, pointer, err := modules.Find(p.place, p.kind)
+		if err != nil {
+			return fmt.Errorf("%s %s: %w", p.flag, p.place, err)
+		}
+		if len(hooks) > 0 && hooks[0].Place == hook.Place {
+			return errOneBlock
+		}
+		if hooks = append(hooks, hook); qemu.IsLibrary() && p.kind == abi.HookEntry {
+			hooks = append(hooks, modules.HostHooks(s.options.File, pointer)...)
+		}
 	}
-	if s.guest.failures++; s.guest.failures == mostFailures {
-		s.real.note = "QEMU's translations cannot be kept, so each run makes its own"
+	if g.Build == abi.Checked {
+		heap := modules.HeapHooks()
+		if hooks = append(hooks, heap...); heap == nil || len(hooks) > len(g.Hooks) {
+			return fmt.Errorf("%s has no checked build: no single malloc can be found in it or its libraries", cfg.Program.Path)
+		}
 	}
-	s.stop()
-	return false
+	g.HookCount = uint32(copy(g.Hooks[:], hooks))
+	return nil
 }
 
-// renew ends a guest's worker if a new one would by now have paid for itself.
-func (w worker) renew() {
-	if g := w.server.guest; g != nil && g.wasted > renewal && g.failures < mostFailures {
-		g.wasted = 0
-		w.kill()
+// loadedFiles starts the guest without hooks, and lists what it has mapped by the time that it needs its input.
+// If it fails to start, the next start says why.
+func (s *server) loadedFiles() (files []string) {
+	setup, first := s.agent.setup, s.agent.first
+	defer func() {
+		s.stop()
+		setup.GuestKernel = s.agent.setup.GuestKernel
+		s.agent.setup, s.agent.first = setup, first
+	}()
+	if s.agent.setup.Start = abi.StartAtInput; s.options.File != "" {
+		s.agent.setup.Start = abi.StartAtEntry // a host cannot go on by itself
 	}
+	if s.ready(input.Input{}) != nil || s.link == nil {
+		return nil
+	}
+	for line := range strings.Lines(string(s.agent.shared.GuestFault.MapsText())) {
+		files = append(files, strings.TrimSpace(line[max(0, strings.IndexByte(line, '/')):]))
+	}
+	return slices.Compact(files)
 }
 
-// noteWaste follows each of the worker's batches, which began with the account at since.
-func (w worker) noteWaste(since abi.Translations) {
-	if g := w.server.guest; g != nil {
-		g.wasted += min(time.Duration(w.server.translations().Avoidable-since.Avoidable), time.Hour)
+// faultTeller adds what the kernel has noted of a guest's crash.
+type faultTeller struct{ *executor }
+
+func (f faultTeller) Run(r exec.Request) (exec.Response, error) {
+	fault := &f.server.agent.shared.GuestFault
+	fault.PC, fault.Heap = 0, abi.CheckReport{}
+	response, err := f.executor.Run(r)
+	if twin := f.server.real.twin; twin != nil && twin.agent.shared.GuestFault.PC != 0 {
+		*fault, twin.agent.shared.GuestFault.PC = twin.agent.shared.GuestFault, 0
 	}
+	if response.Last().Status == exec.Crashed {
+		if response.MemoryError = fault.Heap.Resume; fault.PC != 0 {
+			response.GuestFault = fault
+		}
+	}
+	return response, err
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 
+	"spotfuzz/internal/target/abi"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -30,7 +32,7 @@ func (s *server) explain(cause error) error {
 	}
 	advice := "check that it runs by itself and finds its libraries"
 	switch {
-	case s.agent.setup.Entry.Addr != 0:
+	case s.agent.setup.Start == abi.StartAtPoint:
 		advice = "it must reach the --entry or --function on the first seed"
 	case s.program.MemoryMB != 0:
 		advice = fmt.Sprintf("raise the memory limit of %d MB (-m), or %s", s.program.MemoryMB, advice)

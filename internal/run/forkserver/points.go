@@ -15,54 +15,59 @@ import (
 // maxArg is the last argument that can hold the input or its size.
 const maxArg = 16
 
-// newSetup turns the places that cfg names into breakpoints in one build.
-func newSetup(cfg exec.Config, manifest *target.Manifest, build abi.Build) (setup abi.Setup, err error) {
-	flag, entry := "--entry", cfg.Entry
+var errOneBlock = errors.New("runs would start and end in one basic block; choose a later --exit")
+
+// newSetup has what cfg says of runs, but for the places where they start and end.
+func newSetup(cfg exec.Config) (setup abi.Setup, err error) {
 	if cfg.Function != "" {
 		if cfg.Entry != "" {
 			return setup, errors.New("--function starts each run itself, so leave --entry out")
 		}
-		flag, entry = "--function", cfg.Function
 		data, size := cmp.Or(cfg.DataArg, 1), cmp.Or(cfg.SizeArg, 2)
 		if data == size || min(data, size) < 1 || max(data, size) > maxArg {
 			return setup, fmt.Errorf("the buffer and the length must be two different arguments from 1 to %d", maxArg)
 		}
 		setup.DataArg, setup.SizeArg = uint32(data), uint32(size)
 	}
-	if entry != "" {
+	if cfg.Entry != "" || cfg.Function != "" {
 		setup.Start = abi.StartAtPoint
-		if setup.Entry, err = findPoint(manifest, build, entry); err != nil {
-			return setup, fmt.Errorf("%s %s: %w", flag, entry, err)
+	}
+	for _, f := range cfg.Expected {
+		if f.Signal < 1 || int(f.Signal) >= len(setup.ExpectedDeaths) {
+			return setup, fmt.Errorf("the workspace expects a fault with signal %d, which no fault has", f.Signal)
 		}
-	}
-	if err := expectFaults(&setup, cfg.Expected); err != nil {
-		return setup, err
-	}
-	if cfg.Shortcuts && HasShortcuts(manifest) {
-		setup.Shortcuts = 1
-	}
-	if cfg.Exit != "" {
-		if setup.Exit, err = findPoint(manifest, build, cfg.Exit); err != nil {
-			return setup, fmt.Errorf("--exit %s: %w", cfg.Exit, err)
-		}
-		if setup.Exit == setup.Entry {
-			return setup, errors.New("runs would start and end in one basic block; choose a later --exit")
+		setup.ExpectedDeaths[f.Signal] = uint8(min(cfg.Expected.Children(f.Signal), math.MaxUint8))
+		if f.Handled {
+			setup.ExpectedJumps |= 1 << (f.Signal - 1)
 		}
 	}
 	return setup, nil
 }
 
-func expectFaults(setup *abi.Setup, expected exec.ExpectedFaults) error {
-	for _, f := range expected {
-		if f.Signal < 1 || int(f.Signal) >= len(setup.ExpectedDeaths) {
-			return fmt.Errorf("the workspace expects a fault with signal %d, which no fault has", f.Signal)
+// setupBuild adds those places, as breakpoints in one build.
+func setupBuild(cfg exec.Config, manifest *target.Manifest, build abi.Build) (abi.Setup, error) {
+	setup, err := newSetup(cfg)
+	if err != nil {
+		return setup, err
+	}
+	if cfg.Shortcuts && HasShortcuts(manifest) {
+		setup.Shortcuts = 1
+	}
+	for _, p := range []struct {
+		flag, place string
+		point       *abi.Point
+	}{{"--entry", cfg.Entry, &setup.Entry}, {"--function", cfg.Function, &setup.Entry}, {"--exit", cfg.Exit, &setup.Exit}} {
+		if p.place == "" {
+			continue
 		}
-		setup.ExpectedDeaths[f.Signal] = uint8(min(expected.Children(f.Signal), math.MaxUint8))
-		if f.Handled {
-			setup.ExpectedJumps |= 1 << (f.Signal - 1)
+		if *p.point, err = findPoint(manifest, build, p.place); err != nil {
+			return setup, fmt.Errorf("%s %s: %w", p.flag, p.place, err)
 		}
 	}
-	return nil
+	if cfg.Exit != "" && setup.Exit == setup.Entry {
+		return setup, errOneBlock
+	}
+	return setup, nil
 }
 
 // findPoint resolves [MODULE+]ADDR or [MODULE+]NAME to the start of its basic block.

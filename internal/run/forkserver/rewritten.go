@@ -59,7 +59,7 @@ func start(cfg exec.Config, build abi.Build, snapshots bool) (exec.Executor, err
 }
 
 func serveBuild(cfg exec.Config, launched exec.Program, manifest *target.Manifest, build abi.Build) (*server, error) {
-	setup, err := newSetup(cfg, manifest, build)
+	setup, err := setupBuild(cfg, manifest, build)
 	if err != nil {
 		return nil, err
 	}

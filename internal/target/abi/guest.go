@@ -24,10 +24,13 @@ type Processor struct {
 	Registers      uint32
 	// Link is NoRegister if a call leaves its return address on the stack.
 	Stack, Link, Result uint8
+	// Callee is free to hold a function's own address as it is called, which some processors need.
+	Callee uint8
 	// A function has its first ArgumentCount arguments in registers, and the rest from StackArguments bytes above the stack pointer.
-	ArgumentCount  uint8
-	Arguments      [8]uint8
-	StackArguments uint32
+	ArgumentCount, StackArguments uint8
+	Arguments                     [8]uint8
+	// SplitsLoads is set if an unaligned load is made of aligned ones.
+	SplitsLoads uint16
 	// A system call is one of the SystemCalls instructions, with its number in CallNumber. ExitGroup is 0 if none of this is known.
 	SystemCalls            [2]Instruction
 	ExitGroup              uint16
@@ -54,7 +57,64 @@ type Guest struct {
 	// HasArgument is set if the input is an argument.
 	HasArgument uint32
 	// Uncovered has how the names of the files without coverage start. Each ends in a NUL, and so does the list.
-	Uncovered [1024]uint8
+	Uncovered [1020]uint8
+	HookCount uint32
+	Hooks     [384]Hook
+}
+
+// A Hook gives a meaning to Size bytes of code at a place.
+type Hook struct {
+	Place uint64
+	Size  uint32
+	Kind  HookKind
+	// IsIndirect is set for a function that returns the address of the one that is meant.
+	IsIndirect uint16
+}
+
+// HookKind is that meaning. The later ones are for the checked build.
+type HookKind uint16
+
+// The kinds.
+const (
+	HookNone   HookKind = iota
+	HookEntry           // runs start here
+	HookExit            // runs end here
+	HookCall            // a library's host jumps from here to the next hook's place, with the one after that as main
+	HookMalloc          // the other three of its allocator follow it in the list
+	HookCalloc
+	HookRealloc
+	HookFree
+	HookSize     // malloc_usable_size
+	HookAligns   // may rework a block that it has from malloc, so that one is left as it is
+	HookCopies   // reads as many bytes at its second argument as its third says
+	HookCompares // the same at its first two
+	HookString   // reads the string at its first argument
+	HookSource   // reads the string at its second
+	HookScans    // may read a little outside what it is given
+)
+
+// GuestStack is the size of a guest's stack. For a function's input, QEMU is asked for GuestInputRoom more.
+const (
+	GuestStack     = 8 << 20
+	GuestInputRoom = MaxInput + 2<<20
+)
+
+// GuestFault is a guest's state as it crashed, in a run that had a process of its own.
+type GuestFault struct {
+	// Heap has the Event, Addr, Width, Block, Size and Access of an error that the checked build has found.
+	// Its Resume tells one place from another, and is set in any run.
+	Heap CheckReport
+	// Allocated and Freed are where those calls for that block returned to, or 0.
+	Allocated, Freed uint64
+	// PC is 0 unless all that follows is set. Maps is also set at the start point.
+	PC, SP uint64
+	// Base is QEMU's address for the guest's 0.
+	Base                uint64
+	StackSize, MapsSize uint32
+	// State is the start of QEMU's state of the processor, and Maps the lines of its /proc/self/maps that have a file.
+	State [1024]uint8
+	Stack [64 << 10]uint8
+	Maps  [64 << 10]uint8
 }
 
 // Translations is what runs have told of QEMU's work on code that their server had not translated.
@@ -66,3 +126,6 @@ type Translations struct {
 	// IsHooked is set once QEMU's translated code has been found to be as the kernel expects.
 	IsHooked uint32
 }
+
+// MapsText is the part of Maps that is set. The program can spoil its size.
+func (f *GuestFault) MapsText() []byte { return f.Maps[:min(int(f.MapsSize), len(f.Maps))] }

@@ -108,13 +108,15 @@ type Setup struct {
 // Shared is the memory that an executor shares with the agent. After it come
 // the known buckets: one byte for each counter.
 type Shared struct {
-	Setup    Setup
-	Progress Progress
-	Notes    Notes
-	_        [PageSize - unsafe.Sizeof(Setup{}) - unsafe.Sizeof(Progress{}) - unsafe.Sizeof(Notes{})]uint8
-	Outcomes [MaxBatch]Outcome
-	Replies  Replies
-	Touched  Touched
+	Setup      Setup
+	Progress   Progress
+	Notes      Notes
+	_          [PageSize - unsafe.Sizeof(Setup{}) - unsafe.Sizeof(Progress{}) - unsafe.Sizeof(Notes{})]uint8
+	Outcomes   [MaxBatch]Outcome
+	Replies    Replies
+	Touched    Touched
+	GuestFault GuestFault
+	_          [PageSize - unsafe.Sizeof(GuestFault{})%PageSize]uint8
 
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8

@@ -56,9 +56,10 @@ static bool serve_mprotect(u64 start, u64 size, int prot) {
 
 // QEMU ends itself with kill for a guest that dies of a signal. By then env has the instruction that faulted.
 static void note_death(int pid, int sig) {
-	if (pid != self->pid || sig < 1 || sig >= SIGNALS || !(signal_bit(sig) & (FAULTS | signal_bit(SIGTRAP)))) return;
+	if (pid != self->pid || sig < 1 || sig >= SIGNALS || !(signal_bit(sig) & CRASHES)) return;
 	u64 pc = get_pc(own->env);
-	shared->notes.fault_at = is_readable(on_host(pc)) ? pc : 0;
+	shared->notes.fault_at = sig != SIGABRT && is_readable(on_host(pc)) ? pc : 0;
+	note_fault(own->env);
 }
 
 bool serve_emulator_call(void) {
@@ -75,4 +76,10 @@ bool serve_emulator_call(void) {
 	return false;
 }
 
-bool on_emulator_fault(int sig, const siginfo_t *, const struct registers *r) { return sig == SIGSEGV && hook_prologue(program_counter(r)); }
+// QEMU finds the guest's instruction by the host's, so one in a copy is given its own address. If the block goes on, it does so there.
+bool on_emulator_fault(int sig, struct registers *r) {
+	if (sig == SIGSEGV && hook_prologue(program_counter(r))) return true;
+	const u8 *original = own ? original_of((u8 *)program_counter(r)) : NULL;
+	if (original) set_program_counter(r, (u64)original);
+	return false;
+}

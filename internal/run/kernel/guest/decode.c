@@ -70,3 +70,9 @@ void *called_helper(const struct instruction *i) {
 	if (i->opcode == CALL) return relative_target(end);
 	return i->opcode == 0xff && *i->operand == 0x15 ? *(void **)relative_target(end) : NULL;
 }
+
+u32 second_register(const struct instruction *i) {
+	u32 mode = *i->operand >> 6, base = *i->operand & 7;
+	if (mode != 3 && base == RSP) base = i->operand[1] & 7;
+	return mode == 0 && base == RBP ? NO_BASE : base | (i->rex & 1) << 3;
+}

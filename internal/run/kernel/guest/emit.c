@@ -19,7 +19,7 @@ void emit_far_call(const void *target) {
 	EMIT("\xff\xd0"); // call *%rax
 }
 
-void divert_to_next(u8 *from, u8 opcode) {
-	*(u32 *)(from + 1) = own->next_probe - from - JUMP_SIZE;
+void divert(u8 *from, u8 opcode, const u8 *to) {
+	*(u32 *)(from + 1) = to - from - JUMP_SIZE;
 	*from = opcode;
 }

@@ -4,7 +4,7 @@
 #include "guest.h"
 
 struct own *own;
-u8 *code_buffer;
+u8 *code_buffer, *epilogue;
 static u64 buffer_size;
 static u64 (*prologue)(u8 *env, u8 *code);
 static u8 *first_probe;
@@ -43,9 +43,10 @@ static void account(u64 departure, bool is_avoidable) {
 }
 
 // take_block reports whether the block is where runs start.
-static bool take_block(const struct block *b) {
+static bool take_block(u8 *env, const struct block *b) {
 	if (b->code <= own->newest) { // QEMU has emptied its buffer
 		own->next_probe = first_probe;
+		forget_jumps();
 		if (phase == STARTING) forget_blocks();
 	}
 	own->newest = b->code;
@@ -53,7 +54,10 @@ static bool take_block(const struct block *b) {
 	probe_block(b, &r);
 	if (phase != STARTING) return false;
 	remember_block(b);
-	return detour == AT_HOME && is_start_block(&r);
+	keep_jumps();
+	if (detour != AT_HOME) return false;
+	aim_host(env, b, &r);
+	return is_start_block(b, &r);
 }
 
 // Only on the real kernel can two threads be here at once.
@@ -61,7 +65,7 @@ static bool look_at_block(u8 *env, const struct block *b, u64 departure) {
 	static bool is_locked;
 	while (__atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE)) sys(sched_yield);
 	struct block from;
-	bool is_new = is_new_block(b->code), starts = is_new && take_block(b);
+	bool is_new = is_new_block(b->code), starts = is_new && take_block(env, b);
 	if (phase != STARTING) {
 		bool is_link = may_be_link(env, departure) && block_of(code_buffer + ((u32)departure & ~WAYS), &from) && is_linked(&from, b);
 		settle_changes(b);
@@ -86,7 +90,7 @@ static u8 *arrive(u8 *env, u8 *code, u64 departure, u64 *result) {
 	if (starts || detour == RETURNING) {
 		is_block_home = true;
 		detour = AT_HOME;
-		if (start_runs()) return code;
+		if (start_runs(env)) return code;
 	} else if (detour == AT_HOME) {
 		return code;
 	}
@@ -131,7 +135,7 @@ void note_code_buffer(u64 start, u64 size) {
 	if (failed(near) || (u64)near - start + GIB > 2 * GIB - room || size > GIB) quit(1);
 	own = (struct own *)near;
 	own->next_probe = (u8 *)near + page_up(sizeof *own);
-	code_buffer = (u8 *)start;
+	code_buffer = own->buffer = (u8 *)start;
 	buffer_size = size;
 	born = moment();
 	sys(mprotect, start, size, PROT_RW);
@@ -141,11 +145,12 @@ bool hook_prologue(u64 rip) {
 	static const char pushes[] = "\x55\x53\x41\x54\x41\x55\x41\x56\x41\x57";
 	if (prologue || !own || rip - (u64)code_buffer >= buffer_size) return false;
 	if (!starts_with((char *)rip, pushes) || sys(mprotect, code_buffer, buffer_size, PROT_RW | PROT_EXEC)) quit(1);
+	for (epilogue = (u8 *)rip; epilogue == (u8 *)rip || *(u16 *)(epilogue - 2) != 0xe6ff;) epilogue += decode(epilogue).size; // past jmp *%rsi
 	prologue = (void *)own->next_probe;
 	EMIT(pushes);
 	EMIT("\xe9"), emit_distance((u8 *)rip + sizeof pushes - 1);
 	entrance = enter_first;
-	divert_to_next((u8 *)rip, JUMP);
+	divert((u8 *)rip, JUMP, own->next_probe);
 	EMIT("\x48\xb8"), emit64((u64)&entrance); // movabs $entrance, %rax
 	EMIT("\xff\x20");                         // jmp *(%rax)
 	first_probe = own->next_probe;

@@ -28,9 +28,11 @@ enum { RESTART_CALL = -512 };
 struct block {
 	u8 *header; // QEMU's TranslationBlock, which lies just before the code
 	u8 *code, *body, *end; // the body follows the check for an interrupt, and ends where that leads
-	u64 pc, size;
+	u64 pc, size, instructions;
+	u64 code_size; // with what follows the body
 	u64 mode;
 	u32 options; // QEMU's cflags
+	u8 *options_at;
 };
 
 // A region is a mapping that holds guest code.
@@ -49,6 +51,12 @@ struct own {
 	u64 departure;    // how a thread last returned from it; see enter.c
 	u64 departed_at;  // by the time stamp counter
 	u64 granted;      // nanoseconds that have been added to the run's time-out
+	u64 after_call;   // where the last block ended, if it was covered
+	u64 call_site;    // and its place
+	bool was_called;
+	void *observer;
+	u8 *shadow, *buffer;
+	u8 *kept_code, *kept_probes; // how far the server has them
 	u8 *newest, *next_probe;
 	u32 change_count, settled_count, region_count;
 	struct change { u64 start, end; } changes[64];
@@ -59,6 +67,8 @@ struct own {
 
 extern struct own *own;
 extern u8 *code_buffer;
+// epilogue leaves translated code for the block at the guest's program counter.
+extern u8 *epilogue;
 // note_code_buffer follows the call with which QEMU makes its buffer executable.
 void note_code_buffer(u64 start, u64 size);
 // hook_prologue takes the fault with which QEMU then first runs code there.
@@ -74,15 +84,19 @@ bool block_at(u8 *code, struct block *b);
 bool block_of(u8 *header, struct block *b);
 // guest_code is NULL if the block's instructions lie in no memory.
 const u8 *guest_code(const struct block *b);
+// pc_at returns the guest's instruction that one of the host's is made for.
+u64 pc_at(const struct block *b, const u8 *instruction);
 
 // state.c
 
 // The part of env that selects a translation.
 struct selector {
 	u8 near_pc[528];
-	u32 distant_mode;
+	u8 near_mode[16]; // MIPS's is followed by the target of a branch, which a block that starts in its delay slot takes for a constant
 };
 extern u64 guest_base;
+// mode_offset is 0 unless the processor has a distant mode.
+extern u32 pc_offset, mode_offset;
 // learn_state finds the parts of env, at the guest's first block.
 bool learn_state(u8 *env, const struct block *first);
 void get_selector(const u8 *env, struct selector *s);
@@ -91,13 +105,27 @@ void set_selector(u8 *env, const struct selector *s);
 bool adopt_options(u8 *env, u32 options);
 u32 register_offset(u32 number);
 u64 get_register(const u8 *env, u32 number);
+void set_register(u8 *env, u32 number, u64 value);
 u64 get_pc(const u8 *env);
+void set_pc(u8 *env, u64 pc);
+// These hold as a function begins. Arguments are numbered from 0.
+u64 get_argument(const u8 *env, u32 number);
+void set_argument(u8 *env, u32 number, u64 value);
+u64 get_return(const u8 *env);
+void set_return(u8 *env, u64 addr);
 static inline u8 *on_host(u64 addr) { return (u8 *)(guest_base + addr); }
 
 // regions.c
 
 struct region region_of(const struct block *b);
 void forget_regions(u64 start, u64 end);
+static inline u64 place_of(const struct block *b, const struct region *r) { return r->place + ((u64)on_host(b->pc) - r->start); }
+// address_of returns where the guest has a place, or 0.
+u64 address_of(u64 place);
+// each_map_line visits the lines of /proc/self/maps until one is accepted.
+void each_map_line(bool (*accepts)(const char *line));
+// hook_in returns a hook of one of some kinds whose code meets a block's, or NULL.
+const struct abi_hook *hook_in(const struct block *b, const struct region *r, u32 first_kind, u32 last_kind);
 
 // decode.c
 
@@ -118,6 +146,12 @@ struct instruction decode(u8 *at);
 static inline u8 *relative_target(u8 *end) { return end + *(int *)(end - sizeof(int)); }
 // called_helper returns the function that an instruction calls, or NULL.
 void *called_helper(const struct instruction *i);
+// These are the parts of an operand. A group of opcodes has a further one in the place of the first register.
+enum { RSP = 4, RBP = 5, NO_BASE = 16 };
+static inline u32 first_register(const struct instruction *i) { return (*i->operand >> 3 & 7) | (i->rex & 4) << 1; }
+static inline bool has_memory(const struct instruction *i) { return *i->operand >> 6 != 3; }
+// second_register is the base of one in memory.
+u32 second_register(const struct instruction *i);
 
 // emit.c
 
@@ -131,8 +165,57 @@ void emit_distance(const void *target);
 // emit_far_jump spoils rax.
 void emit_far_jump(const void *target);
 void emit_far_call(const void *target);
-// divert writes a jump or a call to what is emitted next.
-void divert_to_next(u8 *from, u8 opcode);
+// divert writes a jump or a call.
+void divert(u8 *from, u8 opcode, const u8 *to);
+
+// jumps.c
+
+void speed_up_jumps(const struct block *b);
+// keep_jumps follows each of the server's blocks.
+void keep_jumps(void);
+void forget_jumps(void);
+
+// copy.c
+
+// copy_body emits a block's body, with what a function emits before each instruction.
+void copy_body(const struct block *b, void (*before)(const struct block *, const struct instruction *));
+// guest_access returns how many bytes of the guest's memory an instruction reads, or writes if that is negative.
+int guest_access(const struct instruction *i);
+// original_of returns the instruction that an access in a copy stands for, or NULL.
+u8 *original_of(u8 *rip);
+// Within a copy, two words are pushed, and emit_observation then passes them and a constant to observe. All registers are kept.
+extern void (*observe)(u64 constant, u64 last_pushed, u64 first_pushed);
+void emit_observation(u64 constant);
+
+// compare.c
+
+void emit_comparing(const struct block *b, const struct region *r);
+
+// check.c
+
+void checks_start(void);
+void emit_checking(const struct block *b, const struct region *r);
+
+// heap.c
+
+// The shadow has a byte for each of the guest's, by the low half of its address. It is 0 where access is allowed.
+extern u8 *shadow;
+// awaited_count is how many calls of hooked functions are to be seen returning.
+extern u32 *awaited_count;
+void heap_start(void);
+// at_function begins a hooked function, and reports whether it has sent QEMU elsewhere. at_return begins any block while a return is awaited.
+bool at_function(u8 *env, const struct abi_hook *hook, u64 pc);
+void at_return(u8 *env, u64 pc);
+// resolved_hook returns the hook of the indirect function that has led to an address, or NULL.
+const struct abi_hook *resolved_hook(u64 pc);
+// check_access ends the run if an access by an instruction is bad.
+void check_access(u8 *env, u64 pc, u64 addr, u64 size, bool writes);
+
+// fault.c
+
+// note_fault tells the fuzzer of the guest's state as it crashes.
+void note_fault(const u8 *env);
+NORETURN void abort_guest(u8 *env, u64 pc, struct abi_check_report report);
 
 // probe.c
 
@@ -171,9 +254,11 @@ bool serve_detour_call(void);
 // call_kernel makes a system call as QEMU would.
 long call_kernel(long nr, long argument);
 // first_block comes before the guest's first instruction.
-void first_block(const u8 *env);
-bool is_start_block(const struct region *r);
+void first_block(u8 *env);
+bool is_start_block(const struct block *b, const struct region *r);
+bool is_exit_block(const struct block *b, const struct region *r);
+void aim_host(u8 *env, const struct block *b, const struct region *r);
 // start_runs makes this block the start point. It returns in each run, or with false if the server is to translate.
-bool start_runs(void);
+bool start_runs(u8 *env);
 
 #pragma GCC visibility pop

@@ -11,9 +11,11 @@ void note_emulator(void);
 // serve_emulator_call comes before each of QEMU's calls. It returns true if it has served the call.
 bool serve_emulator_call(void);
 // on_emulator_fault comes before a fault is handed to QEMU. It returns true if the instruction is to run again.
-bool on_emulator_fault(int sig, const siginfo_t *info, const struct registers *r);
+bool on_emulator_fault(int sig, struct registers *r);
 // serve_start_call serves CALL_START, which is made from the block where runs start.
 long serve_start_call(void);
+// note_maps tells the fuzzer which files are mapped.
+void note_maps(void);
 // pass_guest_input begins each run.
 void pass_guest_input(void);
 // translate_listed carries out ABI_COMMAND_TRANSLATE, and goes on in serve_runs.

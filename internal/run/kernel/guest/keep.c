@@ -47,7 +47,7 @@ static u64 key_of(const struct block *b) {
 	return key;
 }
 
-static u64 key_of_translation(const struct translation *t) { return mix(mix(t->key, t->from), t->way_out + 1); }
+static u64 key_of_translation(const struct translation *t) { return mix(mix(mix(t->way_out, t->key), t->from), 1); }
 
 // slot_of returns a key's place in the table. If that is crowded, it is another key's.
 static u64 *slot_of(u64 key) {

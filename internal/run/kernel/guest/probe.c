@@ -28,6 +28,8 @@ void skip_time(void) {
 // The probe's own cost is the least that it measures between two of itself.
 void probes_start(void) {
 	enum { ROUNDS = 16, PROBES = 64 };
+	is_comparing = guest->build == ABI_CMP;
+	if (guest->build == ABI_CHECKED) checks_start();
 	if (guest->build != ABI_TIMED || timed->probe_cost) return;
 	u64 cost = UINT64_MAX;
 	slots[0].count = 1; // keeps it off the list
@@ -83,7 +85,7 @@ static void shorten_exit(const struct block *b) {
 	if (!call->at) return;
 	void *helper = called_helper(call);
 	*call->at = 0x90; // the return address stays as it is, after a longer call too
-	divert_to_next(call->at + call->size - JUMP_SIZE, CALL);
+	divert(call->at + call->size - JUMP_SIZE, CALL, own->next_probe);
 	EMIT("\x81\xbd"), emit32(register_offset(processor->call_number)), emit32(processor->exit_group); // cmpl $exit_group, number(%rbp)
 	EMIT("\x74\x0c");                                                                                 // je past the jump
 	emit_far_jump(helper);
@@ -91,15 +93,30 @@ static void shorten_exit(const struct block *b) {
 	emit_far_jump(exit_guest);
 }
 
+static NORETURN void end_guest(void) {
+	for (;;) call_kernel(__NR_exit_group, 0);
+}
+
+static bool has_room(const struct block *b) {
+	enum { MOST_GROWTH = 64 };
+	return own->next_probe + MOST_GROWTH * b->code_size < (u8 *)own + PROBE_ROOM;
+}
+
 void probe_block(const struct block *b, const struct region *r) {
 	enum { OR = 0x09 };
 	b->code[3] = OR; // in place of test, to the same effect: the block is no longer new
+	if (!has_room(b)) return;
 	if (is_simulated && ends_in_system_call(b)) shorten_exit(b);
-	if (!r->is_covered) return;
-	u8 interrupted = b->code[2];
-	divert_to_next(b->code, JUMP);
+	speed_up_jumps(b);
+	bool ends = is_exit_block(b, r);
+	if (!r->is_covered && !ends && guest->build < ABI_CMP) return;
+	u8 interrupted = b->code[2], *probe = own->next_probe;
 	EMIT("\x83\x7d"), emit(&interrupted, 1), EMIT("\0"); // cmpl $0, interrupted(%rbp)
 	EMIT("\x0f\x8c"), emit_distance(b->end);             // jl
-	emit_edge(r->place + ((u64)on_host(b->pc) - r->start));
+	if (ends) emit_far_call(end_guest);
+	if (r->is_covered && guest->build != ABI_CMP) emit_edge(place_of(b, r));
+	if (guest->build == ABI_CMP) emit_comparing(b, r);
+	if (guest->build == ABI_CHECKED) emit_checking(b, r);
 	EMIT("\xe9"), emit_distance(b->body);
+	divert(b->code, JUMP, probe);
 }

@@ -34,22 +34,39 @@ static struct region parse_region(const char *line) {
 
 static bool holds(const struct region *r, u64 addr) { return addr - r->start < r->end - r->start; }
 
-static struct region read_region(u64 addr) {
+void each_map_line(bool (*accepts)(const char *line)) {
 	static char text[PAGE], line[PATH_MAX + 128];
-	struct region r = {0};
+	bool is_done = false;
 	u64 length = 0;
 	long fd = sys(open, "/proc/self/maps", O_RDONLY);
-	for (long got; !holds(&r, addr) && (got = sys(read, fd, text, sizeof text)) > 0;) {
-		for (long i = 0; i < got && !holds(&r, addr); i++) {
+	for (long got; !is_done && (got = sys(read, fd, text, sizeof text)) > 0;) {
+		for (long i = 0; i < got && !is_done; i++) {
 			if (length < sizeof line) line[length++] = text[i];
 			if (text[i] != '\n') continue;
 			line[length - 1] = '\0';
 			length = 0;
-			r = parse_region(line);
+			is_done = accepts(line);
 		}
 	}
 	sys(close, fd);
-	return holds(&r, addr) ? r : (struct region){page_down(addr), page_down(addr) + PAGE, page_down(addr) - guest_base, true};
+}
+
+static u64 sought;
+static struct region found;
+
+static bool has_address(const char *line) { return found = parse_region(line), holds(&found, sought); }
+static bool has_place(const char *line) { return found = parse_region(line), sought - found.place < found.end - found.start; }
+
+static struct region read_region(u64 addr) {
+	sought = addr;
+	each_map_line(has_address);
+	return holds(&found, addr) ? found : (struct region){page_down(addr), page_down(addr) + PAGE, page_down(addr) - guest_base, true};
+}
+
+u64 address_of(u64 place) {
+	sought = place;
+	each_map_line(has_place);
+	return place - found.place < found.end - found.start ? found.start + (place - found.place) - guest_base : 0;
 }
 
 struct region region_of(const struct block *b) {
@@ -64,4 +81,11 @@ void forget_regions(u64 start, u64 end) {
 		struct region *r = &own->regions[i];
 		if (r->start < end && start < r->end) r->end = r->start;
 	}
+}
+
+const struct abi_hook *hook_in(const struct block *b, const struct region *r, u32 first_kind, u32 last_kind) {
+	u64 place = place_of(b, r);
+	for (const struct abi_hook *h = guest->hooks; h < guest->hooks + guest->hook_count; h++)
+		if (h->kind >= first_kind && h->kind <= last_kind && (h->place - place < b->size || place - h->place < h->size)) return h;
+	return NULL;
 }

@@ -26,12 +26,32 @@ static void find_room(char *at) {
 		if (starts_with(at, ABI_ARGUMENT_MARK)) room = at;
 }
 
-void first_block(const u8 *env) {
+// A function's input lies at the bottom of the stack that QEMU has made. One gap ends both it and the guest's stack.
+static u64 input_end;
+// The function returns into the middle of the first block, where nothing else leads.
+static u64 return_address;
+static u8 *start_env;
+
+static void prepare_function(const u8 *env) {
+	enum { GAP = 1 << 20, ALIGNMENT = 4 };
+	input_end = page_down(get_register(env, processor->stack)) - ABI_GUEST_STACK - GAP;
+	return_address = (get_pc(env) & -ALIGNMENT) + ALIGNMENT;
+	note_mappings_changed();
+	sys(munmap, on_host(input_end), GAP);
+}
+
+void first_block(u8 *env) {
 	if (guest->has_argument) find_room((char *)on_host(get_register(env, processor->stack)));
+	if (setup.data_arg) prepare_function(env);
 	if (setup.guest_kernel != ABI_GUEST_SIMULATED) leave_simulation();
 }
 
 void pass_guest_input(void) {
+	if (setup.data_arg) {
+		copy(on_host(input_end - input.size), input.data, input.size);
+		set_argument(start_env, setup.data_arg - 1, input_end - input.size);
+		set_argument(start_env, setup.size_arg - 1, input.size);
+	}
 	if (!room) return;
 	const char *rest = room + ABI_MAX_ARGUMENT;
 	u64 size = 0;
@@ -41,15 +61,46 @@ void pass_guest_input(void) {
 }
 
 // No call shows when a guest reads an argument, and the real kernel shows none at all. Then only the loader's work is shared.
-bool is_start_block(const struct region *r) { return r->is_covered && (setup.start == ABI_START_AT_ENTRY || guest->has_argument || !is_simulated); }
+bool is_start_block(const struct block *b, const struct region *r) {
+	if (setup.start == ABI_START_AT_POINT) return hook_in(b, r, ABI_HOOK_ENTRY, ABI_HOOK_ENTRY);
+	return r->is_covered && (setup.start == ABI_START_AT_ENTRY || guest->has_argument || !is_simulated);
+}
+
+bool is_exit_block(const struct block *b, const struct region *r) { return b->pc == return_address || hook_in(b, r, ABI_HOOK_EXIT, ABI_HOOK_EXIT); }
+
+enum { MOST_ARGUMENTS = 16 };
+static bool is_hosted;
+
+static void clear_arguments(u8 *env) {
+	for (u32 i = 0; i < MOST_ARGUMENTS; i++) set_argument(env, i, 0);
+}
+
+// A library's host is one jump, through a register. It is given the arguments of __libc_start_main, and a stack as after a call.
+void aim_host(u8 *env, const struct block *b, const struct region *r) {
+	enum { ROOM = 512, ALIGNMENT = 16 };
+	const struct abi_hook *call = hook_in(b, r, ABI_HOOK_CALL, ABI_HOOK_CALL);
+	if (!call) return;
+	is_hosted = true;
+	u64 first = get_register(env, processor->stack), sp = (first - ROOM) & -ALIGNMENT;
+	set_register(env, processor->stack, processor->link == ABI_NO_REGISTER ? sp - processor->word_size : sp);
+	clear_arguments(env);
+	set_argument(env, 0, address_of(call[2].place));
+	set_argument(env, 1, 1);
+	set_argument(env, 2, first + processor->word_size);
+	set_register(env, processor->callee, address_of(call[1].place));
+}
 
 long serve_start_call(void) {
 	if (phase == STARTING) reach_start_point();
 	return 0;
 }
 
-bool start_runs(void) {
+bool start_runs(u8 *env) {
+	start_env = env;
+	if (is_hosted) clear_arguments(env);
+	if (setup.data_arg) set_return(env, return_address);
 	if (is_simulated) return call_kernel(CALL_START, 0) != RESTART_CALL;
+	note_maps();
 	if (serve() == ABI_COMMAND_TRANSLATE) return false;
 	phase = FORKED;
 	take_input(0);

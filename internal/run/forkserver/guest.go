@@ -1,0 +1,77 @@
+package forkserver
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"spotfuzz/internal/target/abi"
+)
+
+// guest keeps up the translations of a server that runs QEMU. Each run and each worker has those that the
+// server had when it forked them. A nil one is for a program that is not emulated.
+type guest struct {
+	qemu string
+	// wasted is the time that the present worker has spent on translations that a new one would have.
+	wasted   time.Duration
+	failures int
+}
+
+const (
+	// renewal is about what a new worker costs, with the pages that it must learn again. One is started
+	// when the old one has wasted as much, so at most twice the time is lost that foresight would lose.
+	renewal = 4 * time.Millisecond
+	// mostFailures bounds the restarts of a server that cannot come back from translating.
+	mostFailures = 3
+)
+
+func (s *server) translations() *abi.Translations { return &s.agent.shared.Notes.Translations }
+
+// checkGuest follows each start, whose error it takes.
+func (s *server) checkGuest(err error) error {
+	if s.guest == nil || s.translations().IsHooked != 0 || errors.As(err, new(realCall)) && s.simulated {
+		return err
+	}
+	s.stop()
+	cause := "it must load the program, and be a release from 7 to 11 that generates x86-64 code"
+	if errors.As(err, new(realCall)) {
+		cause = err.Error()
+	} else if s.program.MemoryMB != 0 {
+		cause = fmt.Sprintf("raise the memory limit of %d MB (-m), or check that it loads the program", s.program.MemoryMB)
+	}
+	return fmt.Errorf("%s did not begin to run %s; %s", s.guest.qemu, s.program.Path, cause)
+}
+
+// translate has the server translate what runs have listed. It reports false if that has stopped the server.
+func (s *server) translate() bool {
+	if s.guest == nil || s.link == nil || s.guest.failures >= mostFailures || s.translations().Listed == 0 {
+		return true
+	}
+	for err := s.link.send(abi.Command{Kind: abi.CommandTranslate}); err == nil; {
+		var reply abi.Reply
+		if reply, err = s.link.receive(grace); err == nil && reply.Kind == abi.AgentHello {
+			return true
+		}
+		s.link.hasWorker = false
+	}
+	if s.guest.failures++; s.guest.failures == mostFailures {
+		s.real.note = "QEMU's translations cannot be kept, so each run makes its own"
+	}
+	s.stop()
+	return false
+}
+
+// renew ends a guest's worker if a new one would by now have paid for itself.
+func (w worker) renew() {
+	if g := w.server.guest; g != nil && g.wasted > renewal && g.failures < mostFailures {
+		g.wasted = 0
+		w.kill()
+	}
+}
+
+// noteWaste follows each of the worker's batches, which began with the account at since.
+func (w worker) noteWaste(since abi.Translations) {
+	if g := w.server.guest; g != nil {
+		g.wasted += min(time.Duration(w.server.translations().Avoidable-since.Avoidable), time.Hour)
+	}
+}
