@@ -13,6 +13,10 @@
 // maps stays resident, and is zeroed for the next. The simulated kernel's state is memory too, and
 // is put back with the rest.
 //
+// When a request's inputs share their first messages, the worker saves a point after them, on top of any
+// that they lead through, and begins there each input that starts with the same bytes. Such a run reports
+// what one from the start would, its time included. kernel/snapshot has the mechanism.
+//
 // System calls are diverted at their syscall instruction, and syscall user dispatch catches any
 // other. Inputs come in batches through shared memory. The process scans its own map, and reports
 // only new or failed runs. A page of the map that has been idle for 384 runs is write-protected,

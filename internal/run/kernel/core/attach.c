@@ -3,15 +3,14 @@
 #include "../snapshot/snapshot.h"
 #include "plant.h"
 
-// With an old size of 0, mremap makes a second view of shared pages.
-static void map_window(const struct abi_module *m, u64 bias) {
-	u64 size = page_up(m->probed), start = bias + m->window;
-	if (!size || m->first_edge + size > page_up(segment_size(setup.segments[0]))) return;
+static void show_counters(const struct abi_module *m) {
+	u64 size = window_size(m, segment_size(setup.segments[0])), start = bias_of(m) + m->window;
+	if (!size) return;
 	if (is_space_saved) {
 		need_unsaved(start, start + size);
 		unmap(start, start + size);
 	}
-	long mapped = sys(mremap, COUNTERS_BASE + m->first_edge, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
+	long mapped = map_window(m, COUNTERS_BASE);
 	if (is_space_saved) note_real(mapped, size, PROT_RW);
 	note_mappings_changed();
 	counters_unwatched();
@@ -19,7 +18,7 @@ static void map_window(const struct abi_module *m, u64 bias) {
 }
 
 static void attach(const struct abi_module *module, u64 *stack) {
-	if (module->build == ABI_FAST) map_window(module, bias_of(module));
+	if (module->build == ABI_FAST) show_counters(module);
 	is_comparing |= module->build == ABI_CMP;
 	if (phase == STARTING) plant(&shared->setup.entry, module);
 	plant(&shared->setup.exit, module);

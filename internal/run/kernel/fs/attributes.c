@@ -35,7 +35,7 @@ static long change_owner(struct node *n, u32 user, u32 group) {
 	if (is_read_only(n)) return -EROFS;
 	bool is_owner = effective_user() == n->stat.st_uid;
 	bool may_set_user = user == KEEP || (is_owner && user == n->stat.st_uid);
-	bool may_set_group = group == KEEP || (is_owner && (group == n->stat.st_gid || group == effective_group() || is_in_group(group)));
+	bool may_set_group = group == KEEP || (is_owner && (group == n->stat.st_gid || is_in_group(group, EFFECTIVE_ID)));
 	if (!is_capable(CAP_CHOWN) && !(may_set_user && may_set_group)) return -EPERM;
 	if (n->stat.st_mode == ANONYMOUS_MODE) need_real_kernel();
 	struct node after = *n;

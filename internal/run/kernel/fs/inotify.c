@@ -88,11 +88,10 @@ void notify_self(const struct node *n, u32 event) { tell(n, event == IN_ATTRIB ?
 
 void notify_if_gone(const struct node *n) {
 	if (!node_watches || n->stat.st_nlink) return;
-	EACH_PROCESS(p) {
+	EACH_PROCESS(p)
 		if (p->cwd == n && !p->is_zombie) return;
-		for (u32 fd = 0; fd < p->fd_room; fd++)
-			if (p->fds[fd].file && p->fds[fd].file->node == n) return;
-	}
+	EACH_FILE(f)
+		if (f->node == n) return;
 	notify_self(n, IN_DELETE_SELF);
 }
 

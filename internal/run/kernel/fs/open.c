@@ -105,10 +105,9 @@ long sys_creat(const char *path, u32 mode) { return sys_open(path, O_WRONLY | O_
 
 long sys_openat2(int at, const char *path, const struct open_how *given, u64 size) {
 	enum { SCOPES = RESOLVE_BENEATH | RESOLVE_IN_ROOT, KNOWN = SCOPES | RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_CACHED };
-	if (size < sizeof *given || size > PAGE) return size > PAGE ? -E2BIG : -EINVAL;
-	for (u64 i = sizeof *given; i < size; i++)
-		if (((const u8 *)given)[i]) return -E2BIG;
-	struct open_how how = *given;
+	struct open_how how;
+	if (size < sizeof how) return -EINVAL;
+	if (!fetch_extensible(&how, sizeof how, given, size)) return -E2BIG;
 	if (how.flags & ~(how.flags & O_PATH ? PATH_FLAGS : KNOWN_FLAGS) || how.resolve & ~KNOWN || (how.resolve & SCOPES) == SCOPES) return -EINVAL;
 	if (how.mode & ~(how.flags & (O_CREAT | __O_TMPFILE) ? 07777ul : 0)) return -EINVAL;
 	if (how.resolve & RESOLVE_CACHED && how.flags & (O_TRUNC | O_CREAT | __O_TMPFILE)) return -EAGAIN;

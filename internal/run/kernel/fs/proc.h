@@ -11,6 +11,8 @@ struct subject {
 	int id, fd;
 };
 
+static inline const char *name_of(const struct subject *s) { return s->thread ? s->thread->name : s->process->last_name; }
+
 // proc_text.c
 
 // say appends text, and keeps a NUL after it. It knows %s, %S for a text and its size, and for a long %d, %u, %o and %x.

@@ -12,7 +12,7 @@ struct text {
 	int id, fd;
 };
 
-static void describe_name(struct bytes *out, const struct subject *s) { say(out, "%s\n", s->thread ? s->thread->name : s->process->last_name); }
+static void describe_name(struct bytes *out, const struct subject *s) { say(out, "%s\n", name_of(s)); }
 
 // The list has the youngest first.
 static void add_children(struct bytes *out, const struct subject *s, const struct process *p) {

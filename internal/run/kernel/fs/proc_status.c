@@ -11,7 +11,6 @@ static const char *state_of(const struct subject *s) {
 	return s->thread->is_waiting && s->thread->deadline > now ? "S (sleeping)" : "R (running)";
 }
 
-static const char *name_of(const struct subject *s) { return s->thread ? s->thread->name : s->process->last_name; }
 static const struct scheduling *scheduling_in(const struct subject *s) { return &(s->thread ?: current)->scheduling; }
 
 static u64 signals_with(const struct process *p, bool handler) {

@@ -13,7 +13,7 @@ bool may_as(const struct node *n, int rights, int id) {
 	const struct credentials *c = &self->credentials;
 	u32 mode = n->stat.st_mode;
 	if (c->user[id] == n->stat.st_uid) mode >>= 6;
-	else if (c->group[id] == n->stat.st_gid || is_in_group(n->stat.st_gid)) mode >>= 3;
+	else if (is_in_group(n->stat.st_gid, id)) mode >>= 3;
 	if ((mode & rights) == (u32)rights || overrides(n, rights, id)) return true;
 	// The scratch folder and the input are the fuzzer's, which must not stand in the way of a program that changes its user.
 	if (n->is_for_all && (n == input_node || n == scratch_node ? c->changed && c->user[id] : rights == MAY_EXECUTE)) return true;
@@ -23,7 +23,7 @@ bool may_as(const struct node *n, int rights, int id) {
 
 bool may(const struct node *n, int rights) { return may_as(n, rights, EFFECTIVE_ID); }
 bool owns(const struct node *n) { return effective_user() == n->stat.st_uid || is_capable(CAP_FOWNER); }
-bool may_keep_group(const struct node *n) { return n->stat.st_gid == effective_group() || is_in_group(n->stat.st_gid) || is_capable(CAP_FSETID); }
+bool may_keep_group(const struct node *n) { return is_in_group(n->stat.st_gid, EFFECTIVE_ID) || is_capable(CAP_FSETID); }
 
 void drop_privileges(struct node *n) { n->stat.st_mode &= ~(S_ISUID | (n->stat.st_mode & S_IXGRP || !may_keep_group(n) ? S_ISGID : 0)); }
 

@@ -26,17 +26,16 @@ struct node *builds_start(void) {
 
 static struct node *build_of(struct node *n) {
 	for (const struct build *b = builds; b < builds + build_count; b++)
-		if (b->original && b->file && !n->is_ours && n->stat.st_ino == b->original->stat.st_ino && n->stat.st_dev == b->original->stat.st_dev) return b->file;
+		if (b->original && b->file && !n->is_ours && is_same_file(n, b->original)) return b->file;
 	return n;
 }
 
 bool is_loaders_call(void) {
-	const u64 *entry = (u64 *)self->image.auxiliary.data, pc = shown_address(program_counter(&current->regs));
-	while (entry[0] != AT_BASE) entry += 2;
-	const Elf64_Ehdr *header = (void *)entry[1];
+	u64 loader = find_entry((u64 *)self->image.auxiliary.data, AT_BASE), pc = shown_address(program_counter(&current->regs));
+	const Elf64_Ehdr *header = (void *)loader;
 	for (u32 i = 0; header && i < header->e_phnum; i++) {
-		const Elf64_Phdr *s = (Elf64_Phdr *)(entry[1] + header->e_phoff) + i;
-		if (s->p_type == PT_LOAD && pc - entry[1] - s->p_vaddr < s->p_memsz) return true;
+		const Elf64_Phdr *s = (Elf64_Phdr *)(loader + header->e_phoff) + i;
+		if (s->p_type == PT_LOAD && pc - loader - s->p_vaddr < s->p_memsz) return true;
 	}
 	return false;
 }
@@ -76,9 +75,8 @@ static u64 read_part(struct node *n, void *to, u64 size, u64 offset) {
 static void check_executable(const struct node *n) {
 	if (is_link(n)) fail_call(-ELOOP);
 	if (!is_regular(n) || !may(n, MAY_EXECUTE)) fail_call(-EACCES);
-	EACH_PROCESS(p)
-		for (const struct descriptor *d = p->fds; d < p->fds + p->fd_room; d++)
-			if (d->file && d->file->node == n && can_write(d->file) && !n->is_memfd) fail_call(-ETXTBSY);
+	EACH_FILE(f)
+		if (f->node == n && can_write(f) && !n->is_memfd) fail_call(-ETXTBSY);
 }
 
 static bool read_elf(struct elf *e, struct node *file) {

@@ -13,14 +13,6 @@ static void check_size(const struct command *c) {
 	if (text_size(c->path) + 1 + c->arguments.size + c->environment.size + pointers > limit) fail_call(-E2BIG);
 }
 
-static void end_other_threads(void) {
-	for (struct thread *t = current->next, *next; t != current; t = next) {
-		next = t->next;
-		if (t->process == self) end_thread(t);
-	}
-	release_futexes(current);
-}
-
 // The memory may be a vfork's parent's too, or the one that the snapshot worker puts back. Then the process moves to a fork of it.
 static void take_own_host(void) {
 	if (this_host->process_count == 1 && (phase != SNAPSHOT || is_child_host())) return;
@@ -56,6 +48,7 @@ static NORETURN void execute(struct node *file) {
 	check_size(&command);
 	if (self->is_traced && self->parent) need_real_kernel(); // its parent is to see it stop
 	end_other_threads();
+	release_futexes(current);
 	take_own_host();
 	reset_process();
 	reset_thread(command.path);

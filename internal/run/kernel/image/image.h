@@ -49,6 +49,8 @@ u64 first_break(const struct command *c);
 
 // auxiliary_start keeps what the real kernel has said of the processor.
 void auxiliary_start(const u64 *vector);
+// find_entry returns an entry of an auxiliary vector, or 0.
+u64 find_entry(const u64 *vector, u64 type);
 u64 count_texts(struct bytes texts);
 // push_command makes the program's first stack, and returns the stack pointer.
 u64 push_command(const struct command *c);

@@ -12,7 +12,7 @@ static u64 inherited[COUNT(inherited_types)];
 static struct entry { u64 type, value; } entries_given[MAX_ENTRIES];
 static u32 entry_count;
 
-static u64 find_entry(const u64 *vector, u64 type) {
+u64 find_entry(const u64 *vector, u64 type) {
 	for (; vector[0] != AT_NULL; vector += 2)
 		if (vector[0] == type) return vector[1];
 	return 0;

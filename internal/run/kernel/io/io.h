@@ -77,6 +77,11 @@ static inline bool is_anonymous(const struct file *f) { return f->ops->mode == A
 // new_file returns a file with one reference. flags are open's.
 struct file *new_file(const struct file_ops *ops, int flags);
 void drop_file(struct file *f);
+// EACH_FILE_OF visits the open files of a process, and EACH_FILE those of all. A file comes once for each of its descriptors.
+#define EACH_FILE_OF(f, p) \
+	for (const struct descriptor *d_ = (p)->fds; d_ < (p)->fds + (p)->fd_room; d_++) \
+		for (struct file *f = d_->file; f; f = NULL)
+#define EACH_FILE(f) EACH_PROCESS(p_) EACH_FILE_OF(f, p_)
 // find_file returns NULL if the descriptor is not open.
 struct file *find_file(int fd);
 // file_of fails the call with EBADF instead, and for O_PATH.

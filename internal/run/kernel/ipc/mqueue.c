@@ -54,9 +54,8 @@ static long read_queue(struct file *, struct io *) { need_real_kernel(); }
 static const struct file_ops queue_ops = {.read = read_queue, .poll = poll_queue, .close = close_queue, .mode = S_IFREG | 0600, .name = "mqueue"};
 
 static void queue_changed(const struct mqueue *q) {
-	EACH_PROCESS(p)
-		for (u32 fd = 0; fd < p->fd_room; fd++)
-			if (p->fds[fd].file && p->fds[fd].file->data == q) file_changed(p->fds[fd].file);
+	EACH_FILE(f)
+		if (f->data == q) file_changed(f);
 }
 
 static struct mqueue **find_queue(const char *name) {

@@ -49,10 +49,9 @@ void remove_object(struct objects *all, struct object *o) {
 }
 
 static bool is_owner(const struct ipc64_perm *owner) { return effective_user() == owner->uid || effective_user() == owner->cuid; }
-static bool is_member(u32 group) { return group == effective_group() || is_in_group(group); }
 
 void need_rights(const struct ipc64_perm *owner, int rights) {
-	u32 granted = owner->mode >> (is_owner(owner) ? 6 : is_member(owner->gid) || is_member(owner->cgid) ? 3 : 0);
+	u32 granted = owner->mode >> (is_owner(owner) ? 6 : is_in_group(owner->gid, EFFECTIVE_ID) || is_in_group(owner->cgid, EFFECTIVE_ID) ? 3 : 0);
 	if ((rights | rights >> 3 | rights >> 6) & ~granted & 7 && !is_capable(CAP_IPC_OWNER)) fail_call(-EACCES);
 }
 

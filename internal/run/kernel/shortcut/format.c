@@ -11,13 +11,6 @@ struct output {
 	u64 length;
 };
 
-struct conversion {
-	bool to_left, zero_pads, alternate;
-	char sign; // of a number that is not negative
-	int width, precision;
-	u32 bits;
-};
-
 INLINE void put(struct output *o, const char *from, u64 size) {
 	for (u64 i = 0; o->prints && i < size && o->length + size < TEXT_ROOM; i++) o->text[o->length + i] = from[i];
 	o->length += size;
@@ -68,7 +61,7 @@ INLINE void put_integer(struct output *o, const struct conversion *c, u64 n, u32
 
 INLINE bool convert(struct output *o, const struct conversion *c, char kind, u64 value) {
 	const char *lower = "0123456789abcdef";
-	u32 unused = 64 - c->bits;
+	u32 unused = 64 - 8 * c->length;
 	u64 n = value << unused >> unused;
 	switch (kind) {
 	case 'd': case 'i': {
@@ -81,8 +74,8 @@ INLINE bool convert(struct output *o, const struct conversion *c, char kind, u64
 	case 'o': put_integer(o, c, n, 8, "", 0, lower); return true;
 	case 'x': put_integer(o, c, n, 16, "0x", c->alternate && n ? 2 : 0, lower); return true;
 	case 'X': put_integer(o, c, n, 16, "0X", c->alternate && n ? 2 : 0, "0123456789ABCDEF"); return true;
-	case 's': return c->bits == 32 && put_string(o, c, (char *)value);
-	case 'c': put_field(o, c, (char *)&value, 1); return c->bits == 32;
+	case 's': return c->length == OF_INT && put_string(o, c, (char *)value);
+	case 'c': put_field(o, c, (char *)&value, 1); return c->length == OF_INT;
 	default: return false;
 	}
 }
@@ -102,7 +95,7 @@ INLINE long print(struct output *o, const char *at, struct arguments *args) {
 			put(o, at, s->plain);
 			if (s->kind == END) return o->length < (o->prints ? TEXT_ROOM : INT32_MAX) ? (long)o->length : DECLINED;
 			if (s->kind == GO_ON) continue;
-			struct conversion c = {s->to_left, s->zero_pads, s->alternate, "\0 +"[s->sign], s->width, s->precision, 8u << s->log_bytes};
+			struct conversion c = {s->to_left, s->zero_pads, s->alternate, false, "\0 +"[s->sign], s->width, s->precision, 1u << s->log_bytes};
 			if (s->kind == REFUSED || (s->has_star && !take_stars(&c, args))) return DECLINED;
 			if (!convert(o, &c, s->kind, next_integer(args))) return DECLINED;
 		}

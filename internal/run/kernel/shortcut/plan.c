@@ -5,32 +5,16 @@ enum { MEMO_BITS = 11, LONGEST = UINT8_MAX };
 
 static struct plan plans[1 << MEMO_BITS] __attribute__((aligned(64)));
 
-static int read_number(const char **at) {
-	if (**at == '*') return ++*at, STAR;
-	int n = 0;
-	for (; **at >= '0' && **at <= '9' && n <= MAX_WIDTH; ++*at) n = 10 * n + **at - '0';
-	return (int)min(n, MAX_WIDTH + 1);
-}
-
-static void read_conversion(const char *percent, struct step *s) {
+static void plan_conversion(const char *percent, struct step *s) {
 	const char *at = percent + 1;
-	for (; *at <= '0'; at++) {
-		if (*at == '-') s->to_left = true;
-		else if (*at == '0') s->zero_pads = true;
-		else if (*at == '#') s->alternate = true;
-		else if (*at == '+') s->sign = 2;
-		else if (*at == ' ') s->sign = s->sign ?: 1;
-		else break;
-	}
-	s->width = (short)read_number(&at);
-	s->precision = (short)(*at == '.' ? (at++, read_number(&at)) : NO_PRECISION);
-	s->has_star = s->width == STAR || s->precision == STAR;
-	s->log_bytes = 2;
-	if (*at == 'l') s->log_bytes = 3, at += at[1] == 'l' ? 2 : 1;
-	else if (*at == 'h') s->log_bytes = at[1] != 'h', at += at[1] == 'h' ? 2 : 1;
-	else if (*at == 'z' || *at == 'j' || *at == 't') s->log_bytes = 3, at++;
-	bool fits = s->width <= MAX_WIDTH && s->precision <= MAX_WIDTH && at - percent < LONGEST;
-	s->kind = (char)(fits && *at > ' ' ? *at : REFUSED);
+	struct conversion c = read_conversion(&at);
+	s->to_left = c.to_left, s->zero_pads = c.zero_pads, s->alternate = c.alternate;
+	s->sign = c.sign == '+' ? 2 : c.sign == ' ';
+	s->width = (short)c.width, s->precision = (short)c.precision;
+	s->has_star = c.width == STAR || c.precision == STAR;
+	s->log_bytes = __builtin_ctzl(min(c.length, OF_LONG));
+	bool fits = c.width <= MAX_WIDTH && c.precision <= MAX_WIDTH && at - percent < LONGEST;
+	s->kind = (char)(fits && !c.is_localised && *at > ' ' ? *at : REFUSED);
 	s->spelled = at + 1 - percent;
 }
 
@@ -39,7 +23,7 @@ static void read_step(const char *at, struct step *s) {
 	while (*at && *at != '%' && s->plain < LONGEST - 1) at++, s->plain++;
 	if (!*at) s->kind = END;
 	else if (*at == '%' && at[1] == '%') s->plain++, s->spelled = 1;
-	else if (*at == '%') read_conversion(at, s);
+	else if (*at == '%') plan_conversion(at, s);
 }
 
 const struct plan *plan_of(const char *format) {

@@ -6,6 +6,7 @@
 
 #include "../task/task.h"
 #include "arguments.h"
+#include "conversion.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -70,7 +71,7 @@ extern struct stream *const *standard_output;
 // plan.c
 
 // A wider field takes long enough that it may be the cause of a hang.
-enum { MAX_WIDTH = 4096, NO_PRECISION = -1, STAR = -2 };
+enum { MAX_WIDTH = 4096 };
 // The kinds of step, besides the letters of conversions.
 enum { END, GO_ON, REFUSED };
 

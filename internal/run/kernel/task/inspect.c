@@ -28,9 +28,8 @@ long open_pidfd(int pid, int flags) {
 int pid_in(const struct file *f) { return f && f->ops == &pidfd_ops ? (int)f->value : 0; }
 
 void tell_pidfds(int pid) {
-	EACH_PROCESS(p)
-		for (u32 fd = 0; fd < p->fd_room; fd++)
-			if (pid_in(p->fds[fd].file) == pid) file_changed(p->fds[fd].file);
+	EACH_FILE(f)
+		if (pid_in(f) == pid) file_changed(f);
 }
 
 long sys_pidfd_open(int pid, u32 flags) {

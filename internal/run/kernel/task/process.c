@@ -136,8 +136,7 @@ void freeze_others(void) {
 		frozen_count++;
 		living_count--;
 		delete_timers(p);
-		for (u32 fd = 0; fd < p->fd_room; fd++)
-			if (p->fds[fd].file) p->fds[fd].file->is_frozen = true;
+		EACH_FILE_OF(f, p) f->is_frozen = true;
 	}
 }
 

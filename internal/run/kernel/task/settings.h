@@ -37,7 +37,8 @@ struct credentials {
 };
 
 void user_start(struct credentials *c);
-bool is_in_group(u32 group);
+// is_in_group counts the supplementary groups, and the real or the effective one.
+bool is_in_group(u32 group, int id);
 // may_inspect reports whether the current process has the right to trace another.
 bool may_inspect(const struct process *p);
 // has_same_ids reports whether all of its ids are the real ones of the current process.

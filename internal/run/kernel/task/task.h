@@ -143,7 +143,8 @@ struct thread *find_thread(int tid);
 struct thread *new_thread(struct process *p, int tid);
 // end_thread is delete_thread for one that has run in this host: it gives up what it holds.
 void end_thread(struct thread *t);
-// end_threads ends all of the current process's.
+// end_threads ends all of the current process's, and end_other_threads all but the current one.
+void end_other_threads(void);
 void end_threads(void);
 void delete_thread(struct thread *t);
 void threads_start(struct process *first);

@@ -56,11 +56,15 @@ void end_thread(struct thread *t) {
 	delete_thread(t);
 }
 
-void end_threads(void) {
+void end_other_threads(void) {
 	for (struct thread *t = current->next, *next; t != current; t = next) {
 		next = t->next;
 		if (t->process == self) end_thread(t);
 	}
+}
+
+void end_threads(void) {
+	end_other_threads();
 	undo_semaphores(self->pid);
 	release_futexes(current); // which may be in a segment
 	if (this_host->process_count == 1) detach_segments(0, UINT64_MAX);

@@ -13,10 +13,10 @@ void user_start(struct credentials *c) {
 	capabilities_start(c);
 }
 
-bool is_in_group(u32 group) {
+bool is_in_group(u32 group, int id) {
 	for (u32 i = 0; i < self->credentials.group_count; i++)
 		if (self->credentials.groups[i] == group) return true;
-	return false;
+	return self->credentials.group[id] == group;
 }
 
 static bool is_among(u32 id, const u32 ids[IDS]) { return id == KEEP || id == ids[REAL_ID] || id == ids[EFFECTIVE_ID] || id == ids[SAVED_ID]; }

@@ -75,10 +75,7 @@ static u64 attach_map(const struct segments *ids) {
 	take_log(base);
 	if (m->build != ABI_FAST) return size;
 	if (size < m->map_size && m->flags & ABI_MODULE_MAIN) warn_of_small_map(m->map_size);
-	// With an old size of 0, mremap makes a second view of shared pages.
-	u64 window = page_up(m->probed);
-	if (window && m->first_edge + window <= size)
-		sys(mremap, base + m->first_edge, 0, window, MREMAP_MAYMOVE | MREMAP_FIXED, bias_of(m) + m->window);
+	if (window_size(m, size)) map_window(m, base);
 	sys(munmap, base, size);
 	return size;
 }

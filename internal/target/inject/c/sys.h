@@ -63,6 +63,14 @@ static inline bool write_code(u8 *to, const void *from, u64 size) {
 // bias_of returns what a module adds to its own addresses.
 static inline u64 bias_of(const struct abi_module *m) { return (u64)m - m->self; }
 
+// window_size is how much of a map a module counts in: 0 if it has no counters, or if they do not fit.
+static inline u64 window_size(const struct abi_module *m, u64 map_size) { return m->first_edge + page_up(m->probed) <= page_up(map_size) ? page_up(m->probed) : 0; }
+
+// map_window puts that part of a map in the place of the module's counters. With an old size of 0, mremap makes a second view of shared pages.
+static inline long map_window(const struct abi_module *m, u64 map) {
+	return sys(mremap, map + m->first_edge, 0, page_up(m->probed), MREMAP_MAYMOVE | MREMAP_FIXED, bias_of(m) + m->window);
+}
+
 // segment_size returns the size of a System V segment, or 0.
 static inline u64 segment_size(long id) {
 	enum { IPC_STAT = 2 };

@@ -29,11 +29,8 @@ u32 site_of(struct operation op) {
 
 __attribute__((used)) static void on_attach(void) {
 	const struct abi_module *m = this_module();
-	u64 window = page_up(m->probed);
 	attach_state();
-	// With an old size of 0, mremap makes a second view of shared pages.
-	if (control->map_offset && window)
-		sys(mremap, (u64)control + control->map_offset + m->first_edge, 0, window, MREMAP_MAYMOVE | MREMAP_FIXED, (u64)m - m->self + m->window);
+	if (control->map_offset && m->probed) map_window(m, (u64)control + control->map_offset);
 }
 
 static bool apply(struct operation op) {

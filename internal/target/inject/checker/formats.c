@@ -1,55 +1,34 @@
 // What the formats of printf and scanf say of their arguments. Each is followed as far as it is understood.
 #include "check.h"
+#include "conversion.h"
 
-static bool is_digit(u8 c) { return c >= '0' && c <= '9'; }
-static bool is_flag(u8 c) { return c == '-' || c == '+' || c == ' ' || c == '#' || c == '\'' || c == 'I'; }
-
-static u64 read_number(const u8 **c) {
-	u64 n = 0;
-	while (is_digit(**c)) n = 10 * n + *(*c)++ - '0';
-	return n;
-}
-
-// The length modifiers. Most of them name an integer of their own value's size.
-enum length { CHAR = 1, SHORT = 2, PLAIN = 4, LONG = 8, LONGEST = 16 };
-
-static enum length read_length(const u8 **c) {
-	switch (*(*c)++) {
-	case 'h': return **c == 'h' ? (++*c, CHAR) : SHORT;
-	case 'l': return **c == 'l' ? (++*c, LONGEST) : LONG;
-	case 'z': case 'j': case 't': return LONG;
-	case 'L': case 'q': return LONGEST;
-	default: return --*c, PLAIN;
-	}
-}
-
-static u64 character_size(enum length length) { return length >= LONG ? 4 : 1; }
+static u64 character_size(enum length length) { return length >= OF_LONG ? 4 : 1; }
 
 void check_printed(struct operation op, u64 format, struct arguments args) {
 	if (!format) return;
 	if (is_watched(op, format)) scan_string(op, format, -1, 0);
-	for (const u8 *c = (u8 *)format; *c; c++) {
+	for (const char *c = (char *)format; *c; c++) {
 		if (*c != '%') continue;
-		for (c++; is_flag(*c) || is_digit(*c) || *c == '*'; c++)
-			if (*c == '*') next_integer(&args);
-		u64 precision = -1;
-		if (*c == '.') precision = *++c == '*' ? (c++, (u64)(int)next_integer(&args)) : read_number(&c);
-		enum length length = read_length(&c);
+		c++;
+		struct conversion conversion = read_conversion(&c);
+		if (conversion.width == STAR) next_integer(&args);
+		u64 precision = conversion.precision == STAR ? (int)next_integer(&args) : conversion.precision;
+		enum length length = conversion.length;
 		switch (*c) {
 		case 's': {
 			u64 s = next_integer(&args);
 			// A precision counts bytes of output, and so does not say how much of a wide string is read.
-			if (is_watched(op, s) && (length == PLAIN || (long)precision < 0)) string_length(op, s, precision, character_size(length));
+			if (is_watched(op, s) && (length == OF_INT || (long)precision < 0)) string_length(op, s, precision, character_size(length));
 			break;
 		}
 		case 'n':
-			check_range(op, next_integer(&args), min(length, LONG), WRITES);
+			check_range(op, next_integer(&args), min(length, OF_LONG), WRITES);
 			break;
 		case 'd': case 'i': case 'o': case 'u': case 'x': case 'X': case 'b': case 'c': case 'p':
 			next_integer(&args);
 			break;
 		case 'e': case 'E': case 'f': case 'F': case 'g': case 'G': case 'a': case 'A':
-			length == LONGEST ? skip_long_double(&args) : skip_double(&args);
+			length == OF_LONGEST ? skip_long_double(&args) : skip_double(&args);
 			break;
 		case '%': case 'm':
 			break;
@@ -60,7 +39,7 @@ void check_printed(struct operation op, u64 format, struct arguments args) {
 }
 
 // end_of_set returns the bracket that closes a %[, or the format's end.
-static const u8 *end_of_set(const u8 *c) {
+static const char *end_of_set(const char *c) {
 	c += c[1] == '^' ? 2 : 1;
 	for (c += *c == ']'; *c && *c != ']';) c++;
 	return c;
@@ -68,10 +47,10 @@ static const u8 *end_of_set(const u8 *c) {
 
 void check_scanned(struct operation op, u64 format, struct arguments args, int assigned) {
 	enum { LONG_DOUBLE = 10 }; // the rest is padding
-	for (const u8 *c = (u8 *)format; assigned > 0 && *c; c++) {
+	for (const char *c = (char *)format; assigned > 0 && *c; c++) {
 		if (*c != '%' || *++c == '%') continue;
 		bool stores = *c != '*';
-		while (*c == '*' || is_flag(*c)) c++;
+		while (*c == '*' || *c == '\'' || *c == 'I') c++;
 		u64 width = read_number(&c), size = 0;
 		bool allocates = *c == 'm';
 		c += allocates;
@@ -86,20 +65,20 @@ void check_scanned(struct operation op, u64 format, struct arguments args, int a
 			size = (assigned > 1 ? max(width, 1) : 1) * character_size(length);
 			break;
 		case 'd': case 'i': case 'o': case 'u': case 'x': case 'X': case 'b': case 'n':
-			size = min(length, LONG);
+			size = min(length, OF_LONG);
 			break;
 		case 'p':
-			size = LONG;
+			size = OF_LONG;
 			break;
 		case 'e': case 'E': case 'f': case 'F': case 'g': case 'G':
-			size = length == LONGEST ? LONG_DOUBLE : length;
+			size = length == OF_LONGEST ? LONG_DOUBLE : length;
 			break;
 		default: // a numbered argument, the end, or %a, which once meant %m
 			return;
 		}
 		if (!stores) continue;
 		u64 to = next_integer(&args);
-		if (allocates || size) check_range(op, to, allocates ? LONG : size, WROTE);
+		if (allocates || size) check_range(op, to, allocates ? OF_LONG : size, WROTE);
 		else check_wrote_string(op, to, character_size(length));
 		assigned -= *c != 'n';
 	}
