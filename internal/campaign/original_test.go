@@ -10,6 +10,7 @@ import (
 	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/sched"
 )
 
 // simulatedRig runs one program under its executors, and another as the original.
@@ -112,5 +113,9 @@ func TestSlowStartUpPutsOffTheTimedBuild(t *testing.T) {
 	r.MaxExecs = 20_000
 	if s := r.mustRun(); s.Profiled != 0 || r.told("too soon") {
 		t.Errorf("%d seeds profiled, notes %q", s.Profiled, r.notes)
+	}
+	r.Schedule, _ = sched.Parse("slow")
+	if r.mustRun(); !r.told("too soon") {
+		t.Error("a schedule that climbs by exact counts waits for them")
 	}
 }

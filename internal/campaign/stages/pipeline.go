@@ -75,7 +75,7 @@ func NewPipeline(options Options, j *trust.Judge, rng *rand.Rand) *Pipeline {
 		p.breeder.hot = new(mutate.HotBytes)
 	}
 	p.logger = &logger{clock: p.clock, runner: j.Runner, notef: j.Notef, works: j.Program.Abilities.Compares}
-	p.profiler = &profiler{clock: p.clock, queue: p.queue, runner: j.Runner, notef: j.Notef}
+	p.profiler = &profiler{clock: p.clock, queue: p.queue, runner: j.Runner, notef: j.Notef, needed: p.Climbs}
 	p.remember = &rememberStage{file: p.Lessons, reader: p.reader, solver: p.solver, mutator: p.mutator}
 	p.announcer = &announcer{chain: p.Chain, queue: p.queue}
 	j.Admitted = p.announcer.found

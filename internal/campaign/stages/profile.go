@@ -20,7 +20,8 @@ type profiler struct {
 	runner *trust.Runner
 	notef  stats.Notifier
 
-	broken bool
+	// needed is set if the schedule cannot do without exact counts.
+	needed, broken bool
 }
 
 // catchUp times seeds for the model: the turn's own first, then the oldest.
@@ -49,7 +50,7 @@ func (p *profiler) catchUp(t *turn, b *corpus.Buffer) error {
 // ten times as long as the fast one's. Where that is seconds, it waits until they are a twentieth of the session.
 func (p *profiler) affordable() bool {
 	const quick, patience = 200 * time.Millisecond, 200
-	return p.runner.StartTime < quick || time.Since(p.clock.Accounts.Started) > patience*p.runner.StartTime
+	return p.needed || p.runner.StartTime < quick || time.Since(p.clock.Accounts.Started) > patience*p.runner.StartTime
 }
 
 // profile returns an input's exact counts and, if they are wanted, its cycles. It returns nothing for
