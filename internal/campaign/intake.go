@@ -185,6 +185,8 @@ func (in *intake) conclude() error {
 	dir := in.config.Instance
 	switch {
 	case len(in.queue.List()) > 0:
+	case in.crashed+in.hung == 0:
+		return fmt.Errorf("-G %d leaves no room for a seed, which is stored with the lengths of its parts; raise it", in.config.MaxLen)
 	case in.hung == 0:
 		return fmt.Errorf("every seed crashes the program, so there is nothing to mutate; see why with `spotfuzz replay FILE`, "+
 			"and give -i a seed that it accepts. If it only lacks memory, raise -m. The crashes are in %s", dir.Dir)

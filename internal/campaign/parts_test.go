@@ -3,6 +3,7 @@ package campaign
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"spotfuzz/exec"
@@ -35,5 +36,13 @@ func TestMostRunsAreBehindALoginAndSomeChangeIt(t *testing.T) {
 	}
 	if s := r.mustRun(); behind < int(s.Execs)*2/3 || s.Crashes == 0 {
 		t.Errorf("%d of %d runs were behind the login, and %d crashed in it", behind, s.Execs, s.Crashes)
+	}
+}
+
+func TestALimitThatNoListFitsIsNamed(t *testing.T) {
+	r := newRig(t, ladder("a", nothing))
+	r.Target.Form, r.MaxLen = input.Form{List: true}, 3
+	if _, err := r.run(); err == nil || !strings.Contains(err.Error(), "-G 3 leaves no room") {
+		t.Error(err)
 	}
 }
