@@ -46,7 +46,7 @@ func ownerOf(frames []unwind.Frame, addr uint64) int {
 	return slices.IndexFunc(frames, func(f unwind.Frame) bool { return f.CFA > addr })
 }
 
-// ruleOnCanary says what it means that the program has touched a canary's mark.
+// ruleOnCanary decides whether an access to a canary's slot is an overrun, a stale mark or a scan of the stack.
 func (b *checkedBuild) ruleOnCanary(space *unwind.Space, report *abi.CheckReport, stacks *stacks) (abi.CheckRuling, *overread) {
 	r, frames := programState(space, report)
 	i := ownerOf(frames, report.Addr)

@@ -32,7 +32,7 @@ func (x *Examiner) Compare(input []byte, exitCode int) (found Finding, differs b
 }
 
 func (x *Examiner) endsOtherwise(input []byte, exitCode int) (found Finding, differs bool, err error) {
-	// A program that ends either way by chance passes for different one time in 64.
+	// A program with two equally likely exit codes is wrongly said to differ one time in 64.
 	const repeats = 4
 	for i := range 1 + repeats {
 		again, err := x.run(trial{input: input})

@@ -22,9 +22,9 @@ func comparedWith(load unwind.Frame) []uint64 {
 	return nil
 }
 
-// findByConstant is for a test that every fill fails alike, such as == 7. It gives
-// each read the constant that its code compares with. Refilled is a run with another
-// fill, in which data that merely looks like the first is not fresh.
+// findByConstant is for a test that every fill fails, such as == 7. It gives each read the
+// constant that its code compares with. A site must also read fresh memory in refilled,
+// a run with another fill, or it has only read data that equals the first fill.
 func (q *inquiry) findByConstant(refilled *checkedRun) *Crash {
 	const mostSites = 16 // the latest; each costs a few runs, and nothing has shown that one matters
 	fresh := q.first().fresh
@@ -58,8 +58,8 @@ func (q *inquiry) constantsAt(site uint32) []uint64 {
 	return values
 }
 
-// readsOnlyUnwritten reports whether a site takes the same bytes for fresh under two fills. Code that is
-// not checked writes without clearing marks, and among random bytes of its there are some like any fill.
+// readsOnlyUnwritten reports whether a site reads the same fresh addresses under two fills. Unchecked
+// code leaves the marks on what it writes, so its random bytes pass for fresh where they equal the fill.
 func (q *inquiry) readsOnlyUnwritten(site uint32) bool {
 	tally := func(fill uint32) uint64 {
 		q.runChecked(func(c *abi.CheckControl) { c.Fill, c.TallySite = fill, site })

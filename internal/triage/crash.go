@@ -107,7 +107,7 @@ type Crash struct {
 	DependsOn string `json:"depends_on,omitempty"`
 	// Caught is set if a handler of the program's jumped out of the fault, so that the program went on.
 	Caught bool `json:"caught,omitempty"`
-	// Confirmed says what bears out an error that only the checked build sees.
+	// Confirmed says how an error that only the checked build sees was confirmed.
 	Confirmed string `json:"confirmed_by,omitempty"`
 	// Message is the last line on stderr before an abort, or a panic's own.
 	Message string `json:"message,omitempty"`
@@ -117,7 +117,7 @@ type Crash struct {
 	Registers map[string]Address `json:"registers,omitempty"`
 	Stack     []Frame            `json:"stack"`
 	Heap      *Heap              `json:"heap,omitempty"`
-	// Spared has the ignored reads of its run that the checked build can live through, for abi.CheckControl.
+	// Spared has the ignored reads of its run that the checked build can run on past, for abi.CheckControl.
 	Spared []uint32 `json:"-"`
 
 	// lostReturn is the stack slot from which a ret took a bad address.
@@ -133,7 +133,7 @@ type Crash struct {
 	compared []uint64
 }
 
-// Silent reports whether it is an error that the checked build saw, and the original may live through.
+// Silent reports whether it is an error that the checked build saw, and the original may survive.
 func (c *Crash) Silent() bool { return c.checked }
 
 // Title says in one line what the bug is.

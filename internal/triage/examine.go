@@ -34,15 +34,15 @@ type Finding struct {
 	Detached bool
 	// Concurrent is set if it had several threads or processes.
 	Concurrent bool
-	// Wary is set if it would have behaved otherwise under a tracer that does not hide.
+	// Wary is set if it checked for a debugger.
 	Wary bool
-	// Excused is set if more children died by design than an executor allows for.
+	// Excused is set if it is no crash, although more children died of expected faults than an executor allows.
 	Excused bool
 	// CutShort is set if any run of the examination ran out of time, so that a longer one might show more.
 	CutShort bool
 
 	rootCrashed bool
-	// vetoed is set if it crashes under the tracer alone.
+	// vetoed is set if it crashes only when it is traced.
 	vetoed   bool
 	survived map[exec.ExpectedFault]int
 }
@@ -74,7 +74,7 @@ type Examiner struct {
 	rung  *rung
 	// expected has the faults that the program makes by design. It is nil until somebody has looked.
 	expected exec.ExpectedFaults
-	// patientFrom is the time-out from which a run is expected to crash, so that its long sleeps are waited out.
+	// With a time-out of patientFrom or more, a crash is expected, and long sleeps extend the deadline.
 	patientFrom time.Duration
 	// wary is set once a run was, and tracesRoot once the first process has asked to be traced.
 	wary, tracesRoot bool
@@ -94,7 +94,7 @@ type Options struct {
 	Export string
 	// Shrink, if set, minimises the inputs that are exported.
 	Shrink Shrinker
-	// Ignore has the ids of the bugs that Files lists apart, and that give way to any other in the same run.
+	// Ignore has the ids of the bugs that Files lists apart. Another bug in the same run is reported in their place.
 	Ignore []string
 	// Progress, if set, is called as Files advances.
 	Progress func(done, total int)
@@ -185,7 +185,7 @@ type trial struct {
 	checked, quick bool
 	// ctx, if set, ends the run early.
 	ctx context.Context
-	// forgives takes no fault that the run lives through for a crash.
+	// forgives counts every fault that the run survives as expected.
 	forgives       bool
 	stealth        stealth
 	stdout, stderr io.Writer

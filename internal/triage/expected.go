@@ -16,10 +16,10 @@ import (
 	"spotfuzz/internal/run/tracer"
 )
 
-// meaningless has inputs that share no content. What most of them do, the program does by itself.
+// meaningless has inputs that share no content. A fault that most of them cause does not depend on the input.
 var meaningless = [][]byte{{}, bytes.Repeat([]byte("x"), 64), bytes.Repeat([]byte{0x01, 0x93, 0xfe, 0x20}, 8)}
 
-// expects reports whether a fault that a run lives through is one of the program's design.
+// expects reports whether a fault that a run survives is one that the program makes on purpose.
 func (x *Examiner) expects(f exec.ExpectedFault) bool {
 	return slices.ContainsFunc(x.expected, func(known exec.ExpectedFault) bool {
 		known.Count = 0
@@ -71,7 +71,7 @@ func (x *Examiner) Expect(seeds iter.Seq[[]byte]) (exec.ExpectedFaults, error) {
 	return x.expected, nil
 }
 
-// A tally counts the faults that some runs have lived through.
+// A tally counts the faults that some runs have survived.
 type tally struct {
 	runs int
 	seen map[exec.ExpectedFault]struct{ runs, most int }

@@ -8,8 +8,8 @@ import (
 
 func (x *Examiner) ignores(c *Crash) bool { return c != nil && slices.Contains(x.ignored, c.ID) }
 
-// spareKey is what makes the checked build live through an error, or 0 if it cannot. A write would damage
-// the heap, and a read in a function of the runtime's may be another caller's bug the next time.
+// spareKey is the entry of Spared that lets the checked build run on past an error, or 0 if there can be none. A
+// write would damage the heap, and a read inside the C library may be another caller's bug the next time.
 func spareKey(c *Crash, report *abi.CheckReport) uint32 {
 	if c.Heap == nil || c.Heap.Misuse == uninitialised || c.Access != read || report.Site == 0 || c.Site != c.Stack[0] {
 		return 0

@@ -24,7 +24,7 @@ type rung struct {
 	randomLayout bool
 	// untraced runs it with no tracer, and with one only to see where it crashed.
 	untraced bool
-	// checksMemory also looks for misuse of memory that the original lives through.
+	// checksMemory also looks for memory errors that the original survives.
 	checksMemory bool
 	// applies, if set, reports whether the rung is of use for this program.
 	applies func(*Examiner) bool
@@ -32,7 +32,7 @@ type rung struct {
 	observer func(*Examiner) observer
 	// dependsOn, if set, says what a crash needs that the rungs before lack. It may run the input again.
 	dependsOn func(x *Examiner, input []byte, c *Crash) string
-	// decides says that a crash for which dependsOn finds nothing is none.
+	// decides drops a crash for which dependsOn finds nothing.
 	decides bool
 }
 
@@ -91,7 +91,7 @@ func (x *Examiner) climb(t trial) (Finding, error) {
 	return first, nil
 }
 
-// step is tryRung, but believes a crash under a plain tracer only if the tracer is not its cause.
+// step is tryRung, and then checks that the tracer did not cause the crash.
 func (x *Examiner) step(r *rung, t trial) (Finding, error) {
 	defer x.standOn(r)()
 	found, err := x.tryRung(r, t)

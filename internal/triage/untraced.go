@@ -67,8 +67,8 @@ func withoutScene(found Finding) Finding {
 	return found
 }
 
-// vet takes the tracer's part out of a crash on the present rung. One that needs the tracer to
-// hide belongs to the rung with none, and one that happens only under the tracer is no crash.
+// vet checks whether a crash depends on the tracer. One that comes only when the tracer is hidden
+// is labelled NoTracer, and one that comes only under the tracer is dropped.
 func (x *Examiner) vet(input []byte, found Finding) (Finding, error) {
 	c := found.Crash
 	switch {
@@ -80,10 +80,10 @@ func (x *Examiner) vet(input []byte, found Finding) (Finding, error) {
 			x.label(c, rungNamed(NoTracer), input)
 		}
 		return found, err
-	case !found.rootCrashed, found.Concurrent && c.Access != "": // a race's bad access is a bug, whoever made it lose
+	case !found.rootCrashed, found.Concurrent && c.Access != "": // a race is a bug, even if the tracer changed the timing
 		return found, nil
 	}
-	// A crash that comes by chance, half of the time, passes for the tracer's doing one time in 128.
+	// A crash that comes in half of all runs is wrongly blamed on the tracer one time in 128.
 	const tries = 4
 	for try := 1; ; try++ {
 		plain, err := x.runPlainly(trial{input: input})

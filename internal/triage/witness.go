@@ -11,11 +11,11 @@ import (
 // A witness decides which of a run's faults is its crash: the first that the program does not make by design.
 type witness struct {
 	modules unwind.Modules
-	// expects reports whether a fault that the run lives through is by design.
+	// expects reports whether a fault that the run survives is by design.
 	expects func(exec.ExpectedFault) bool
 
 	crash *scene
-	// survived counts those that were. Their own Count is 0.
+	// survived counts the expected faults. The keys have a Count of 0.
 	survived map[exec.ExpectedFault]int
 	// handled has, for each instruction, the scene of its first fault with a handler, since a jump destroys the stack.
 	handled map[uint64]*scene

@@ -50,7 +50,7 @@ var worldParts = []struct {
 
 // neededOfWorld names the parts of the world without which a crash goes away, or returns "".
 func (x *Examiner) neededOfWorld(input []byte, c *Crash) string {
-	// A crash that every second world has is still told from one that all have, nearly always.
+	// A crash that half of all worlds have survives five other values one time in 32, and is then missed.
 	const others = 5
 	stored := x.config.World
 	defer func() { x.config.World = stored }()

@@ -56,7 +56,7 @@ func Find(manifest *target.Manifest, taken map[uint32]int, inputs, limit int) (*
 		}
 		g := newGraph(table, func(edge int) int { return taken[m.FirstEdge+uint32(edge)] })
 		for block := range table.Blocks {
-			// One input in a hundred is many, since each of the queue's stands for a path of its own.
+			// A branch counts if 1% of the queue reaches it. That is many runs, since each entry stands for a path.
 			if b := g.blockerAt(uint32(block), m.Name); b != nil && 100*b.Inputs >= inputs {
 				b.module, r.Blockers = i, append(r.Blockers, b)
 			}

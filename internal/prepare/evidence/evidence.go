@@ -44,8 +44,8 @@ type Study struct {
 	program exec.Program
 	watch   func(*Library) bool
 	files   map[string]*Library // all that was mapped as code, by real path
-	// fromStart is set where no read of the input can be seen, as when it is an
-	// argument. Libraries are then watched all along, and only differences count.
+	// fromStart is set where no system call reads the input, as when it is an argument.
+	// Libraries then get breakpoints as they load, and only Differing is evidence.
 	fromStart bool
 }
 
@@ -61,7 +61,7 @@ var ErrStuck = errors.New("the program neither ends nor reads its input")
 var baselineInput = []byte("\x01not a known format\n")
 
 // Baseline makes the runs that later ones are compared with. There are two, so
-// that what varies by itself is less often taken for the input's doing.
+// that blocks which vary from run to run are less often credited to an input.
 func (s *Study) Baseline() error {
 	if err := s.run(baselineInput, false); err != nil {
 		return err

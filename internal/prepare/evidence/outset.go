@@ -14,9 +14,9 @@ import (
 	"spotfuzz/internal/triage/unwind"
 )
 
-// Outset is what one run shows of a program's way to its input.
+// Outset is what a program does before it first reads its input.
 type Outset struct {
-	// A program that Measures has asked for the input's size, which may be all that it needs to refuse it.
+	// Measures is set if it asked for the input's size, which may be enough for it to refuse the input.
 	Opens, Measures, Reads bool
 	// Generated is set if the first read was called for by code that is in no file, as a JVM's is.
 	Generated bool
@@ -89,7 +89,7 @@ func (w *outset) returned(task tracer.Task, regs tracer.Registers) {
 var (
 	displayLibraries = []string{"libX11.so", "libxcb.so", "libwayland-client.so"}
 	displaySockets   = []string{"/.X11-unix/", "/wayland-"}
-	// searches are parts of the paths at which the loader and the C library look for what they can do without.
+	// searches are parts of the paths at which the loader and the C library look for optional files.
 	searches = []string{".so", "/locale", "/gconv", "/proc/", "/sys/", "/nscd/", "/localtime", "/dev/log", "/dev/tty"}
 )
 

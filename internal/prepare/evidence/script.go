@@ -76,7 +76,7 @@ func (s *script) returned(task tracer.Task, regs tracer.Registers) {
 	if s.reader == nil && task != s.family.Root { // one of the threads of the script's last program
 		s.reader = s.programs[s.family.Root]
 	}
-	// The head of a pipeline is no more than a part of what is run.
+	// A reader that writes to a pipe only feeds the program that does the work.
 	if strings.HasPrefix(task.Proc().Descriptor(1), "pipe:") {
 		s.reader = nil
 	}

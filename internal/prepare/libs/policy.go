@@ -112,7 +112,7 @@ func (c *Choice) GiveUp(path string) bool {
 	return true
 }
 
-// Doors names the functions through which code can enter a library that might yet be chosen.
+// Doors names the imports whose call may run a library that is not covered yet: its functions, dlopen and exec.
 func (c *Choice) Doors(chosen []string) map[string]bool {
 	names := map[string]bool{"dlopen": true, "dlsym": true}
 	for _, name := range starters {

@@ -150,8 +150,8 @@ func (c *calls) survey() Survey {
 	return survey
 }
 
-// rank orders a program's sockets. A server may have a Unix socket for its own
-// control, and may connect to others. A port of the kernel's choice is seldom for strangers.
+// rank orders sockets: a fixed port, a Unix socket, an ephemeral port, a stream client, a datagram
+// client. A server's Unix socket is often only for control, and its connections are to back ends.
 func rank(s messages.Socket) int {
 	switch {
 	case s.Client && s.Type == unix.SOCK_DGRAM:
@@ -174,7 +174,7 @@ func (c *calls) isNamed(s messages.Socket) bool {
 // services are parts of the paths at which libc and other common libraries look for the system's daemons.
 var services = []string{"/nscd/", syslogPath, "/systemd/", "/dbus/", "/sss/", "/setrans/", "/avahi-daemon/", "/.X11-unix/", "/wayland-", "/pulse/native", "/winbindd/", "/nslcd/"}
 
-// incidental reports whether reaching for a socket says nothing of what a program is for.
+// incidental reports whether a socket is one that any program may try, such as DNS or syslog.
 func incidental(s messages.Socket) bool {
 	const dns, syslog = 53, 514
 	return s.IP.Port() == dns || s.IP.Port() == syslog || s.Path == "" && s.IP.Port() == 0 ||

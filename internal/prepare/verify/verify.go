@@ -50,8 +50,8 @@ type comparer struct {
 	timeout  time.Duration
 }
 
-// compare alternates the two programs until the runs of the rewritten one have
-// nothing in common that the original's rule out. Most inputs need one round.
+// compare alternates the two programs. It reports a difference only if every run of the rewritten
+// one has it, in a place where the original's runs all agree. Most inputs need one round.
 func (c comparer) compare(input []byte) (what string, err error) {
 	var want *pattern
 	var got []launch.Outcome

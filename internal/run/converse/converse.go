@@ -203,8 +203,8 @@ func (c *Conversation) awaitTurn() error {
 func (c *Conversation) settle(pause time.Duration) error {
 	const quickReply = 20 * time.Millisecond
 	began, asked := time.Now(), -1
-	// Asking what is unread takes milliseconds for TCP. A program that only waits on its socket
-	// has read all that it will, and one that has not stirred has read no more.
+	// Reading TCP's queue lengths from /proc takes milliseconds. It is skipped if the program only
+	// waits on its socket, and so has read all, or if it has not run since we last asked.
 	hasRead := func() (bool, error) {
 		switch rests := !c.busy; {
 		case c.closed || rests && c.attends() && !c.wakesWithin(abi.LongestPause):
@@ -251,7 +251,7 @@ func (c *Conversation) awaitAttention() error {
 	return err
 }
 
-// unlessDeaf is await, for something without which the conversation cannot go on.
+// unlessDeaf is await that returns errDeaf if it gives up.
 func (c *Conversation) unlessDeaf(done func() (bool, error)) error {
 	ok, err := c.await(math.MaxInt, done)
 	if !ok && err == nil {

@@ -7,12 +7,12 @@ import (
 	"spotfuzz/internal/target/abi"
 )
 
-// observer follows a program's work and its waits, to tell how long it is worth waiting for.
+// observer polls a program's threads, to tell whether it may still read or reply.
 type observer struct {
 	listPids func() []int
 	busy     bool
 	waits    []wait
-	// stirs counts the looks that found the program at rest after it had run.
+	// stirs counts the times that the program has run and gone idle again.
 	stirs  int
 	lookAt time.Time
 	// worked is what counts toward the time-out, and rested what does not.
@@ -76,8 +76,8 @@ func (o *observer) mayWake() bool {
 	return o.has(func(w wait) bool { return w.timeout <= abi.LongestPause || w.uncertain })
 }
 
-// hasNewTimer reports whether the messages have set a timer that is due between two times. One that
-// is about as long as in the same call before them is the program's usual tick.
+// hasNewTimer reports whether the messages have set a timer that is due between two times. A time-out
+// within a factor of two of the same call's before the first message is a periodic timer, and not new.
 func (o *observer) hasNewTimer(from, to time.Duration) bool {
 	return o.has(func(w wait) bool {
 		isTick := func(u wait) bool {
@@ -90,8 +90,8 @@ func (o *observer) hasNewTimer(from, to time.Duration) bool {
 // mostStirs is how often a program may wake and not wait on its socket, before it is taken to poll that between sleeps.
 const mostStirs = 16
 
-// await waits until done. It gives up on a program that rests with no timer, on one whose usual ticks have gone
-// on for abi.TickingPause or so many stirs, and once the conversation has rested for abi.LongestPause.
+// await waits until done. It gives up if the program is idle with no timer set, if only its periodic timer has
+// woken it for abi.TickingPause or so many stirs, or if it has been idle for abi.LongestPause in all.
 func (c *Conversation) await(stirs int, done func() (bool, error)) (ok bool, err error) {
 	const inFlight = 20 * time.Millisecond // a wake-up may be on its way
 	rested, stirred := c.rested, c.stirs

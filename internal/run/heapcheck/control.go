@@ -81,8 +81,8 @@ func (c *Control) noted(site uint32) *uint8 { return &c.Noted[site>>(32-abi.Chec
 // Quiet keeps a site from being noted, and from stopping at a canary.
 func (c *Control) Quiet(site uint32) { *c.noted(site) = 1 }
 
-// firstPause is how long a site stays quiet at first. Most such reads are of
-// padding, and come in every run, so each pause is twice the last.
+// firstPause is how long a site is not reported again. Most reads of uninitialised memory
+// copy padding, and come in every run, so each pause is twice the last.
 const firstPause = 250 * time.Millisecond
 
 // ReadFresh reports whether a run since the last call has read fresh memory at a
@@ -108,15 +108,15 @@ func (c *Control) ReadFresh() bool {
 	return true
 }
 
-// Rewatch lets the sites of the last ReadFresh be noted once more, to find which run it was.
+// Rewatch lets the sites of the last ReadFresh be reported again, so that the caller can find which input of a batch read them.
 func (c *Control) Rewatch() {
 	for _, site := range c.last {
 		*c.noted(site) = 0
 	}
 }
 
-// TakeReport returns what tells the error that ended the last run from others, or
-// 0 if there was none or that is not known.
+// TakeReport returns the address at which an error ended the last run, and forgets it.
+// It returns 0 if there was no error, or its address is not known.
 func (c *Control) TakeReport() uint64 {
 	place := c.Report.Resume
 	c.Report.Resume = 0

@@ -14,7 +14,7 @@ import (
 	"spotfuzz/internal/target/world"
 )
 
-// Run is the world of one run. The tracing thread calls its methods.
+// Run is the clock, ids and random bytes of one run. The tracing thread calls its methods.
 type Run struct {
 	world  abi.World
 	clock  *world.Clock

@@ -33,7 +33,7 @@ func (c *call) deadline() uint64 {
 	return 0
 }
 
-// until returns how long it is to a deadline, and on which clock. The two are decades apart.
+// until returns the time left to a deadline, and its clock. Real time is decades above monotonic time, so the value tells which.
 func (r *Run) until(deadline time.Duration) (_ time.Duration, clock int32) {
 	if deadline > r.clock.Real()/2 {
 		return deadline - r.clock.Real(), unix.CLOCK_REALTIME
@@ -125,7 +125,7 @@ func (r *Run) answerTime(c *call, result uint64) uint64 {
 	return result
 }
 
-// waited is exact for a sleep and a deadline, so that what the program reads next repeats. Other waits take as long as they did.
+// waited is how far a call moves the clock. That is exact for a sleep or a deadline, so that it repeats, and as measured for other waits.
 func (r *Run) waited(c *call, errno unix.Errno) time.Duration {
 	isSleep := c.number == unix.SYS_NANOSLEEP || c.number == unix.SYS_CLOCK_NANOSLEEP
 	switch {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A pen is the network namespace that one contained program started in. A process
+// A pen finds all of a run's processes: it is the network namespace that the run started in. A process
 // can leave the program's group, as a daemon does, but it stays in the pen. Holding
 // the file keeps the namespace's number from passing to another.
 //

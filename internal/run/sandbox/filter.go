@@ -102,7 +102,7 @@ func (r *Rules) compile32() program {
 	return append(p, answer(allow))
 }
 
-// filter returns -1 where it can have no supervisor, as under another one. What that would decide is then refused.
+// filter installs the seccomp filter. Where no listener can be had, as under another supervisor, it returns -1 and refuses the calls that need one.
 func (r *Rules) filter() (listener int, err error) {
 	const listen = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
 	// With the first, of Linux 5.19, a signal does not interrupt a call that is being decided.

@@ -16,7 +16,7 @@ import (
 type Input struct {
 	File string
 	Path string // with no link in its folder
-	// Same asks for the file itself where a copy would do, for the sake of one who watches it.
+	// Same mounts the file itself and not a copy, so that inotify sees the program read it.
 	Same bool
 }
 

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A program that attaches our segments is in the machine's IPC namespace, as is any where
-// there are no others. So its objects are made for it, with no key, and it can use only those.
+// A program shares the machine's IPC namespace if it attaches our segments, or if no namespace can be
+// made. The supervisor then creates its IPC objects for it, with no key, and lets it use only those.
 
 // ipcCalls maps each call to the one that makes its kind of object.
 var ipcCalls = map[uint32]uint32{
@@ -46,7 +46,7 @@ func (o Object) Remove() {
 
 func (o Object) queueName() *byte { return &fmt.Appendf(nil, "spotfuzz-%x\x00", o.ID)[0] }
 
-// exists asks as little of the object as can be. One that is closed to us is there.
+// exists reports whether the object is still there. EACCES means that it is.
 func (o Object) exists() bool {
 	const semGetPID, shmDestroyed, modeAt = 11, 0o1000, 5
 	var status [32]uint32 // room for each kind's, which starts with a struct ipc64_perm

@@ -41,7 +41,7 @@ func mountChanges(at string) (*os.File, error) {
 	return os.Open(at)
 }
 
-// An overlay lets a folder be changed in appearance.
+// An overlay lets the program write to a folder, and leaves the real one unchanged.
 type overlay struct {
 	folder   string
 	lower    int // the folder as it really is
@@ -75,7 +75,7 @@ func (r *Rules) planOverlays() (planned []overlay) {
 	return planned
 }
 
-// ownedFrom matters since an ordinary user's overlay cannot change what lies in another owner's folder.
+// ownedFrom computes the field of that name. An unprivileged overlay cannot copy up a folder that has another owner.
 func ownedFrom(folder string, mountPoints []string) string {
 	for folder != "/" && !slices.Contains(mountPoints, folder) {
 		var st unix.Stat_t

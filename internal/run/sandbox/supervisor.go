@@ -10,7 +10,7 @@ import (
 )
 
 // A Supervisor decides the calls that a filter cannot, since they name files and
-// IPC objects. A thread that changes a path while it is looked at gets past it.
+// IPC objects. It is racy: another thread can change a path after the check.
 type Supervisor struct {
 	rules    *Rules
 	listener *os.File

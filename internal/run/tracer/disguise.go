@@ -9,7 +9,7 @@ import (
 // Disguise makes a program behave as it does with no tracer. It gives up a task
 // that the program wants to trace itself, and takes the tracer out of /proc.
 type Disguise struct {
-	// Needed is set once the program has done what would have shown the tracer.
+	// Needed is set once the program has called ptrace, or has read its TracerPid.
 	Needed bool
 	// RootTraced is set once the first process has asked its parent to trace it.
 	RootTraced bool

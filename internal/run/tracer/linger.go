@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// How long all that is left of a run may wait before the run counts as over.
+// A run is over once its first process has ended, and all others have been idle for this long.
 const (
 	// Patient is for single runs, and outlasts the short waits of a daemon's start.
 	Patient = 200 * time.Millisecond
@@ -20,12 +20,12 @@ const (
 	Brisk = time.Millisecond
 )
 
-// longestNap is how long a sleep still counts as work. It ends the run of a
-// daemon that idles in a loop of sleeps.
+// longestNap is how long sleeping still counts as work. Without a limit, a daemon
+// that idles in a loop of sleeps would run to the deadline.
 const longestNap = 3 * time.Second
 
-// Linger decides how long a run goes on after its first process has ended. That
-// of a daemon ends at once, and its child does the work.
+// Linger decides how long a run goes on after its first process has ended. A daemon's
+// first process exits at once, and its child does the work.
 type Linger struct {
 	began, deadline time.Time // began is that of the first look
 	patience        time.Duration
@@ -40,8 +40,8 @@ func NewLinger(deadline time.Time, patience time.Duration) *Linger {
 	return &Linger{deadline: deadline, patience: patience}
 }
 
-// On reports, after a short pause, whether the run goes on with these tasks. Patience
-// counts from one look to another: on a busy machine, time also passes unwatched.
+// On polls the tasks, pauses, and reports whether the run goes on. Idle time counts only
+// between two polls that both saw it, since on a busy machine we may not run for a while.
 func (l *Linger) On(tasks []int) bool {
 	if len(tasks) == 0 {
 		return false

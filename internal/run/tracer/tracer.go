@@ -160,7 +160,7 @@ type SignalInfo struct {
 	_                  [104]byte
 }
 
-// ShowsError tells one of Faults from the same signal that a program sends itself, or asks for, to get to its handler.
+// ShowsError reports whether one of Faults means a bug. A program may also raise such a signal only to run its handler.
 func (info SignalInfo) ShowsError() bool {
 	signal := syscall.Signal(info.Signal)
 	return signal == unix.SIGABRT || info.Code > 0 && signal != unix.SIGTRAP && signal != unix.SIGSYS

@@ -119,7 +119,7 @@ func (s *Syncer) Start(local Campaign) (stop func()) {
 		ctx, cancel := context.WithTimeout(context.Background(), lastRound)
 		defer cancel()
 		err := s.round(ctx, false)
-		// A store that answers, if only sometimes, is worth the rest of the time.
+		// A server error may pass, so the round is retried until the time is up.
 		for minio.ToErrorResponse(err).StatusCode >= http.StatusInternalServerError && ctx.Err() == nil {
 			err = s.round(ctx, false)
 		}
@@ -131,7 +131,7 @@ func (s *Syncer) Start(local Campaign) (stop func()) {
 
 func (s *Syncer) note(format string, args ...any) { s.notify(fmt.Sprintf(format, args...)) }
 
-// tell speaks only when trouble begins, changes its kind or ends.
+// tell notifies the user when syncing starts to fail, fails in another way, or recovers.
 func (s *Syncer) tell(err error) {
 	if region := s.bucket.movedTo.Swap(nil); region != nil {
 		s.note("%s is in the region %s; syncing goes there", s.bucket.url, *region)
@@ -160,7 +160,7 @@ func (s *Syncer) round(ctx context.Context, running bool) error {
 	if err := s.roster.refresh(ctx, s.bucket); err != nil {
 		return err
 	}
-	// A log that cannot be read does not hold up our own finds, nor an upload the logs before it.
+	// Reading logs and uploading are both tried, even if the other fails.
 	logErr := s.readLogs(ctx)
 	var publishErr error
 	for len(s.unsent) > 0 && publishErr == nil {

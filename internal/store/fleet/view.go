@@ -68,7 +68,7 @@ type View struct {
 	ExecsPerSec float64 `json:"execs_per_sec"`
 }
 
-// roster holds the last word of every session, by its name in the store.
+// roster holds the latest record of every session, by its name in the store.
 type roster map[string]*session
 
 type session struct {

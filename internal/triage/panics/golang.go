@@ -101,10 +101,9 @@ func (s *stop) stillUnder(g goroutine, frames []unwind.Frame) []*goPanic {
 
 // goResumes is in the function whose deferred call has recovered p.
 //
-// A parser turns its own kind of panic into an error for its caller. A catch-all is told by
-// what it does instead: it takes the stack, or it logs the panic, or it gives up a whole goroutine
-// or request. A failed check of the runtime's needs one of the last two, a bare string both,
-// and a value of any other type is taken to be raised for whoever recovers it.
+// A parser may recover its own panics and return them as errors, which is no bug. A panic is a bug
+// if the function that recovers it takes a stack trace. A runtime error also is if that function
+// logs it or abandons a whole goroutine or request, and a string is if it does both.
 func (s *stop) goResumes(g goroutine, p *goPanic) {
 	_, frames := s.stack()
 	left := p.frames[:max(0, len(p.frames)-len(frames)+1)]

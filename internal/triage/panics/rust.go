@@ -19,7 +19,7 @@ type rust struct {
 	// threads has each one's last panic, and latest is the last of all.
 	threads map[tracer.Task]*rustPanic
 	latest  *rustPanic
-	// suspects were caught by the program, which only their messages can tell more of.
+	// suspects are panics that the program caught. Their messages decide whether they are bugs.
 	suspects []rustPanic
 }
 
@@ -90,7 +90,7 @@ func (s *stop) rustUnwinds() {
 	}
 }
 
-// rustEnding asks for the exit status too, since a main that is not Rust's may have the outermost catch itself.
+// rustEnding also checks the exit status, since a main that is not Rust's may catch a panic that looked uncaught.
 func (w *Watcher) rustEnding(task tracer.Task, status syscall.WaitStatus) {
 	p := w.threads[task]
 	delete(w.threads, task)
@@ -115,7 +115,7 @@ func inTaskRunner(space *unwind.Space, frames []unwind.Frame, catch int) bool {
 	return polls(frames[catch]) && !slices.ContainsFunc(frames[catch+1:min(catch+3, len(frames))], unwind.Frame.Catches)
 }
 
-// accident matches what the compiler's and the standard library's checks say, which no program raises as its errors.
+// accident matches the messages of the compiler's and the standard library's checks. No program raises those on purpose.
 var accident = regexp.MustCompile("^(index out of bounds|range (start|end) index|slice index starts|byte index|attempt to |" +
 	"called `(Option|Result)::unwrap|assertion (`|failed)|internal error: entered unreachable|not (yet )?implemented|capacity overflow)")
 

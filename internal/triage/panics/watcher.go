@@ -15,7 +15,7 @@ import (
 type Watcher struct {
 	// Serves says that the program is a server or a client.
 	Serves bool
-	// Ignores reports whether a panic that the program is made to live through gives way to any later bug.
+	// Ignores reports whether a recovered panic is an ignored bug. A later bug is then reported in its place.
 	Ignores func(*Panic) bool
 
 	files   *Runtimes
