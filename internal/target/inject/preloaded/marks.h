@@ -34,7 +34,11 @@ void inspect_at_exit(void);
 void expect(u64 from, u64 size, u8 pattern, u32 event, struct block block);
 u64 caller_of(struct block block);
 
-static inline void leave_quarantine(struct operation op, u64 data, u64) { inspect(op, data); }
+// leave_quarantine also fetches the next block's start, which left the cache long ago.
+static inline void leave_quarantine(struct operation op, u64 data, u64 next) {
+	for (u64 at = next; at < next + 256; at += 64) __builtin_prefetch((void *)at);
+	inspect(op, data);
+}
 
 // Only a shadow has more to mark, and only a checked build talks to its tracer.
 static inline void mark_placed(u64, u64) {}

@@ -39,9 +39,10 @@ void mark_freed(u64 data, u64 size, u64) {
 }
 
 void expect(u64 from, u64 size, u8 pattern, u32 event, struct block block) {
-	u64 at = from, end = from + size;
-	while (at + 8 <= end && *(u64 *)at == eight_of(pattern)) at += 8;
-	for (; at < end; at++)
+	// The last word may overlap the one before it. Bytes are looked at only in a short or damaged range.
+	u64 differs = size < 8 ? 1 : *(u64 *)(from + size - 8) ^ eight_of(pattern);
+	for (u64 i = 0; i + 8 < size; i += 8) differs |= *(u64 *)(from + i) ^ eight_of(pattern);
+	for (u64 at = from; differs && at < from + size; at++)
 		if (*(u8 *)at != pattern) misused(called_from(0), event, at, block);
 }
 
