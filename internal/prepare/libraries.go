@@ -33,7 +33,6 @@ func (l *libraries) choose() error {
 	options := libs.Options{Extra: r.Libs, NoDefault: r.NoLibs, Found: r.Found, Unfit: r.Unfit, Inputs: inputs, Function: locateFunction(l.w), Note: l.user.Note}
 	l.choice, err = libs.Choose(program, options)
 	if err == nil && l.choice.Ignored() && argsUnknown(l.w) {
-		l.choice.Close()
 		program.Args = append(slices.Clone(program.Args), "@@")
 		l.choice, err = libs.Choose(program, options)
 	}
@@ -45,7 +44,6 @@ func (l *libraries) dropIfPremature() bool {
 	if l.choice == nil || l.choice.Function != nil || locateFunction(l.w) == nil {
 		return false
 	}
-	l.choice.Close()
 	l.choice = nil
 	return true
 }

@@ -92,7 +92,7 @@ func (r *run) plantReturns(task tracer.Task) {
 	stack := task.Read(task.Registers().Rsp&^7, deepestStack)
 	for ; len(stack) >= 8; stack = stack[8:] {
 		addr := binary.LittleEndian.Uint64(stack)
-		if g := r.regionAt(addr); g != nil && g.planted && g.lib.code.followsCall(g.offsetOf(addr)) {
+		if g := r.regionAt(addr); g != nil && g.planted && g.followsCall(task, addr) {
 			g.expect(task, g.offsetOf(addr))
 		}
 	}
@@ -144,7 +144,7 @@ func (r *run) reach(task tracer.Task, g *region, offset uint64) {
 	}
 	lib.code.reached[offset] = true
 	if r.watched(lib) {
-		for _, next := range lib.code.successors(offset) {
+		for _, next := range g.successors(task, offset) {
 			g.expect(task, next)
 		}
 	}

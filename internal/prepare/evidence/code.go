@@ -2,18 +2,17 @@ package evidence
 
 import (
 	"debug/elf"
-	"os"
 	"slices"
 
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/binary/x86"
+	"spotfuzz/internal/run/tracer"
 )
 
 // code is one file's instructions, and which of them have been reached. Places
 // in it are offsets in the file.
 type code struct {
 	path string
-	file *os.File // opened at the first read
 	// reached has every place that gets a breakpoint, and whether one was hit there.
 	reached map[uint64]bool
 	hooks   map[uint64]hook
@@ -66,30 +65,13 @@ func (c *code) inspect() (size int) {
 	return size
 }
 
-// read returns up to size bytes of the file.
-func (c *code) read(offset uint64, size int) []byte {
-	if c.file == nil {
-		c.file, _ = os.Open(c.path) // a nil file reads nothing
-	}
-	data := make([]byte, size)
-	n, _ := c.file.ReadAt(data, int64(offset))
-	return data[:n]
-}
-
-func (c *code) close() {
-	if c.file != nil {
-		_ = c.file.Close()
-		c.file = nil
-	}
-}
-
 // longestBlock bounds the search for the branch that ends a block. Few are longer.
 const longestBlock = 1024
 
 // successors returns where control can go from a place, up to and with the first branch.
-func (c *code) successors(offset uint64) (next []uint64) {
+func (g *region) successors(task tracer.Task, offset uint64) (next []uint64) {
 	var in x86.Inst
-	for bytes := c.read(offset, longestBlock); in.Decode(bytes, offset); bytes, offset = bytes[in.Len:], in.End() {
+	for bytes := g.points.Code(task, g.addr(offset), longestBlock); in.Decode(bytes, offset); bytes, offset = bytes[in.Len:], in.End() {
 		flow := in.Flow()
 		if flow.Direct() {
 			next = append(next, in.Target())
@@ -104,10 +86,10 @@ func (c *code) successors(offset uint64) (next []uint64) {
 	return next
 }
 
-// followsCall reports whether a call instruction ends at offset.
-func (c *code) followsCall(offset uint64) bool {
+// followsCall reports whether a call instruction ends at addr.
+func (g *region) followsCall(task tracer.Task, addr uint64) bool {
 	const longestCall = 7
-	before := c.read(offset-longestCall, longestCall)
+	before := g.points.Code(task, addr-longestCall, longestCall)
 	for i := range before {
 		var in x86.Inst
 		if in.Decode(before[i:], 0) && in.Flow().Calls() && i+int(in.Len) == longestCall {

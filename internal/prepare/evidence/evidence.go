@@ -73,13 +73,6 @@ func (s *Study) Baseline() error {
 // Try runs one more input.
 func (s *Study) Try(input []byte) error { return s.run(input, true) }
 
-// Close lets go of the libraries' files.
-func (s *Study) Close() {
-	for _, lib := range s.files {
-		lib.code.close()
-	}
-}
-
 // file returns the entry for a file that is mapped as code, by its real path
 // and by the path that opened it. Only sound shared libraries join s.Libraries.
 func (s *Study) file(real, opened string, lasting bool) (lib *Library, first bool) {

@@ -69,7 +69,6 @@ func Find(p exec.Program, o Options) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer c.Close()
 	return c.Paths()
 }
 
@@ -126,9 +125,6 @@ func (c *Choice) Try(input []byte) error {
 	}
 	return nil
 }
-
-// Close lets go of the libraries' files.
-func (c *Choice) Close() { c.study.Close() }
 
 // Paths returns the absolute paths of the libraries to rewrite.
 func (c *Choice) Paths() ([]string, error) {

@@ -60,7 +60,6 @@ func TestEvidenceChooses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer c.Close()
 	want := func(chosen, uncovered string) []string {
 		t.Helper()
 		files, err := c.Paths()

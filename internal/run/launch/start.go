@@ -82,13 +82,14 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 		}
 	}
 	files := map[int]*os.File{}
-	if l.Delivery.Stdin == delivery.Silent {
+	switch l.Delivery.Stdin {
+	case delivery.Silent:
 		ends, err := silentPipe()
 		if err != nil {
 			return nil, err
 		}
 		files[0] = ends[0]
-	} else if l.Delivery.Stdin == delivery.InputFile {
+	case delivery.InputFile:
 		files[0] = l.input
 	}
 	var preloads []string

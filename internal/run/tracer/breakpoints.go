@@ -44,6 +44,17 @@ func (b Breakpoints) Lift(task Task, addr uint64) {
 	}
 }
 
+// Code is Task.Read with the original bytes in place of the breakpoints.
+func (b Breakpoints) Code(task Task, addr uint64, size int) []byte {
+	code := task.Read(addr, size)
+	for i, at := range code {
+		if at == int3 && b.Has(addr+uint64(i)) {
+			code[i] = b[addr+uint64(i)]
+		}
+	}
+	return code
+}
+
 // Hit reports whether a SIGTRAP came from one of the breakpoints. It then moves the task
 // and r back to its address, and the caller lifts it or begins a passage.
 func (b Breakpoints) Hit(task Task, r *Registers) bool {
@@ -102,10 +113,10 @@ const trapFlag = 0x100
 // Begin lifts the breakpoint that a task has hit, for one instruction. The caller resumes the task.
 func (p Passages) Begin(b Breakpoints, task Task) {
 	r := task.Registers()
-	code := task.Read(r.Rip, len(SyscallCode))
+	isSet := slices.Equal(task.Read(r.Rip, 1), []byte{int3})
 	b.Lift(task, r.Rip)
 	// A system call would pass on the trap flag and the mask, or wait with signals blocked. It loses its breakpoint.
-	if len(code) == 0 || code[0] != int3 || slices.Equal(append([]byte{b[r.Rip]}, code[1:]...), SyscallCode) {
+	if !isSet || slices.Equal(task.Read(r.Rip, len(SyscallCode)), SyscallCode) {
 		return
 	}
 	// A handler would run in place of the instruction. Faults stay open, or the kernel would reset their handlers.

@@ -69,6 +69,9 @@ func TestBreakpointsCountCallsAndChangeNothing(t *testing.T) {
 			if err := points.Patch(family.Root, addrs).Write(family.Root, c.armed); err != nil {
 				t.Error(err)
 			}
+			if code := points.Code(family.Root, addrs[0], 8); !slices.Equal(code, image.Slice(addrs[0], 8)) {
+				t.Errorf("%s: the code reads as % x", c.name, code)
+			}
 			family.Root.Continue(0)
 			for e := range family.Events {
 				signal, r := e.Signal(), e.Task.Registers()
