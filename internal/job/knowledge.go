@@ -69,7 +69,7 @@ func (k *Knowledge) load(config *campaign.Config) (err error) {
 func (k *Knowledge) apply(t *prepare.Target, config *campaign.Config) error {
 	config.Custom.Env = []string{
 		"AFL_CUSTOM_INFO_PROGRAM=" + t.Program.Path, "AFL_CUSTOM_INFO_PROGRAM_ARGV=" + strings.Join(t.Program.Args[1:], " "),
-		"AFL_CUSTOM_INFO_PROGRAM_INPUT=" + t.Program.InputPath, "AFL_CUSTOM_INFO_OUT=" + config.Instance.Dir,
+		"AFL_CUSTOM_INFO_PROGRAM_INPUT=" + t.Delivery().FixedPath, "AFL_CUSTOM_INFO_OUT=" + config.Instance.Dir,
 	}
 	// What `--env KEY` passes on is the user's to give, and is how a mutator gets its own settings.
 	passed := slices.DeleteFunc(slices.Clone(t.Program.Env), func(setting string) bool { return strings.Contains(setting, "=") })
