@@ -14,6 +14,9 @@ const (
 	// coolRuns is how many runs of a typical seed a turn's time is worth. Turns
 	// are short, so that the next choice can use what this one found.
 	coolRuns = 320
+	// Where the typical run is shorter than quickRun, beginning a turn costs a good part of it.
+	// There a seed's later turns, which find little, are up to maxStretch times as long.
+	quickRun, maxStretch = 16 * time.Microsecond, 4
 	// ownWeight is what a seed is worth by itself, against an edge that only it
 	// takes. It is all that a seed with new counts and no new edge has.
 	ownWeight = 0.1
@@ -134,8 +137,10 @@ func (c *cool) next() Turn {
 		c.q.stats.Cycles++
 	}
 	turn.Multiplier = best.multiplier()
-	best.left = time.Duration(coolRuns * float64(c.runTime.Value()) * turn.Multiplier)
-	turn.Runs = min(max(int(best.left/s.time), minRuns), 2*coolRuns)
+	typical := float64(c.runTime.Value())
+	runs := coolRuns * max(min(float64(quickRun)/typical, float64(s.turns), maxStretch), 1)
+	best.left = time.Duration(runs * typical * turn.Multiplier)
+	turn.Runs = min(max(int(best.left/s.time), minRuns), int(2*runs))
 	// Mutants run for longer than their seed; the turn is cut short only when they take far longer.
 	best.left *= 2
 	return turn

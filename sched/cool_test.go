@@ -46,6 +46,18 @@ func TestEachFactorOfCoolsScore(t *testing.T) {
 	}
 }
 
+func TestOnlyQuickProgramsGetLongerTurns(t *testing.T) {
+	for runTime, stretch := range map[time.Duration]int{time.Microsecond: maxStretch, quickRun / 2: 2, time.Millisecond: 1} {
+		q := newQueue(t, "cool")
+		add(q, 10, runTime, 1)
+		first := q.Next().Runs
+		q.MarkFuzzed(0, 10)
+		if later := q.Next().Runs; (later+first/2)/first != stretch {
+			t.Errorf("with runs of %v, the first turn has %d and a later one %d", runTime, first, later)
+		}
+	}
+}
+
 func TestTrimmedSeedCompetesAgain(t *testing.T) {
 	q := newQueue(t, "cool")
 	long, short := add(q, 100, time.Millisecond, 1), add(q, 50, time.Millisecond, 1)

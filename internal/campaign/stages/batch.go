@@ -7,14 +7,15 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/trust"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 )
 
-// A batch ends at whichever limit comes first. Handing one over costs about
-// 10 µs, which is lost in a few milliseconds of runs, and its bytes should
-// still be in the core's cache when the program reads them.
+// A batch ends at whichever limit comes first. Handing one over costs some tens
+// of microseconds, with the caches that it cools. That is lost in a few milliseconds of runs, and its
+// bytes should still be in the core's cache when the program reads them.
 const (
-	batchInputs = 256
+	batchInputs = abi.MaxBatch
 	batchBytes  = 512 << 10
 	batchTime   = 10 * time.Millisecond
 	// arenaSlack is room for the solver's batches, and for an input that outgrows the longest allowed before it is cut.

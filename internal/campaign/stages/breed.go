@@ -80,25 +80,35 @@ func (b *breeder) cut(in input.Input) input.Input {
 func (b *breeder) havoc(t *turn) error {
 	err := b.focusTurn(t)
 	for left, more := t.Runs, true; more && err == nil && left > 0 && b.clock.InBudget(); left -= b.batch.cost() {
-		var other input.Input
-		if _, other, err = b.reader.random(b.rng); err == nil {
-			more, err = b.stack(t, finds.Origin{Op: ledger.HavocName}, t.in, other, left)
+		const runsEach = 128 // of a second seed
+		for b.batch.reset(left, t.seed.RunTime); !b.batch.full(); {
+			_, other, err := b.reader.random(b.rng)
+			if err != nil {
+				return err
+			}
+			b.stack(t.in, other, runsEach)
 		}
+		more, err = b.spend(t, finds.Origin{Op: ledger.HavocName})
 	}
 	return err
 }
 
-// stack runs one batch of at most most of havoc's mutants of base, and reports whether the turn goes on.
-func (b *breeder) stack(t *turn, from finds.Origin, base, other input.Input, most int) (goOn bool, err error) {
-	for b.batch.reset(most, t.seed.RunTime); !b.batch.full(); {
+// stack adds to the batch at most most of havoc's mutants of base.
+func (b *breeder) stack(base, other input.Input, most int) {
+	for most > 0 && !b.batch.full() {
 		before := b.batch.arena
 		mutant, stacked := b.editor.Havoc(&b.batch.arena, base, other)
 		if b.hot == nil || b.hot.Admit(base, mutant, b.rng.Float32()) {
 			b.batch.add(mutant, stacked)
+			most--
 		} else {
 			b.batch.arena = before
 		}
 	}
+}
+
+// spend runs the mutants that stack has added, and reports whether the turn goes on.
+func (b *breeder) spend(t *turn, from finds.Origin) (goOn bool, err error) {
 	if goOn, err = b.batch.spendOn(t, from); b.hot != nil && err == nil {
 		b.hot.Observe(b.batch.results, t.seed.RunTime)
 	}
@@ -109,7 +119,8 @@ func (b *breeder) stack(t *turn, from finds.Origin, base, other input.Input, mos
 func (b *breeder) splice(t *turn) error {
 	// A turn has at most one splice for every share havoc runs. Havoc also
 	// copies pieces of another seed, so whole splices need little.
-	const share, runsEach = 6, 32 // the latter as in AFL
+	const share = 6
+	runsEach := max(32, t.Runs/share/2) // AFL's, or more where a turn is long because runs are quick
 	if err := b.focusTurn(t); err != nil {
 		return err
 	}
@@ -122,7 +133,9 @@ func (b *breeder) splice(t *turn) error {
 		if !differ {
 			continue
 		}
-		if more, err := b.stack(t, finds.Origin{Op: "splice", Other: second}, joined, other, min(left, runsEach)); !more {
+		b.batch.reset(min(left, runsEach), t.seed.RunTime)
+		b.stack(joined, other, runsEach)
+		if more, err := b.spend(t, finds.Origin{Op: "splice", Other: second}); !more {
 			return err
 		}
 	}
@@ -135,7 +148,7 @@ func (b *breeder) byPart(op string, m Mutator, observe func(mutants [][]byte, re
 	return func(t *turn) error {
 		err := b.focusTurn(t)
 		// The batch is small at first, since it shows whether the seed is accepted.
-		for left, most, begun, more := t.Runs, 16, -1, true; more && err == nil && left > 0 && b.clock.InBudget(); left, most = left-b.batch.cost(), 64 {
+		for left, most, begun, more := t.Runs, 16, -1, true; more && err == nil && left > 0 && b.clock.InBudget(); left, most = left-b.batch.cost(), max(64, t.Runs/5) {
 			part := b.editor.Pick(t.in)
 			data, a := t.in.Parts[part].Data, &b.batch.arena
 			if part != begun {
