@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -69,10 +68,7 @@ func (s *invertStage) run(t *turn) error {
 		return err
 	}
 	seeds := s.reader.queue.List()
-	old := len(s.waiting)
 	s.waiting, s.seen = append(s.waiting, seeds[s.seen:]...), len(seeds)
-	// Seeds that come together mostly share their new comparisons, and the quickest is the easiest to work on.
-	slices.SortStableFunc(s.waiting[old:], func(a, b *finds.Seed) int { return cmp.Compare(b.RunTime, a.RunTime) })
 	for last := len(s.waiting) - 1; last >= 0 && s.clock.InBudget() && s.lab.logger.works; last-- {
 		if err := s.invertOnce(s.waiting[last]); err != nil {
 			return err

@@ -28,8 +28,7 @@ const ms = time.Millisecond
 // or invented bug have fixed shares, and havoc has the rest.
 var (
 	searches = ledger.Budget{Earns: true, Bank: 100 * ms}
-	// A study takes a tenth of a second or more, and the first few may come to nothing.
-	studies = ledger.Budget{Earns: true, Bank: 500 * ms, Waits: true}
+	studies  = ledger.Budget{Earns: true, Bank: 100 * ms, Waits: true}
 )
 
 // Table is a turn, in order.
@@ -50,7 +49,8 @@ var Table = []struct {
 		func(p *Pipeline) stage { return func(*turn) error { return p.queue.Aim.Check() } }},
 	{"profile", upkeep, ledger.Budget{Share: 0.02, Bank: 150 * ms},
 		func(p *Pipeline) stage { return func(t *turn) error { return p.profiler.catchUp(t, &p.reader.parent) } }},
-	{"learn", mutates, studies,
+	// The study of one seed file can take a second.
+	{"learn", mutates, ledger.Budget{Earns: true, Bank: 500 * ms, Waits: true},
 		newLearnStage},
 	{"custom_trim", assists, ledger.Budget{Share: 0.02, Bank: 100 * ms},
 		newCustomTrimStage},
