@@ -118,13 +118,24 @@ func (in *instruction) operand(r *tracer.Registers) (addr uint64, ok bool) {
 	}
 	if in.Prefix&x86.FS != 0 {
 		addr += r.Fs_base
+	} else if in.Prefix&x86.GS != 0 { // QEMU keeps a guest's base there
+		addr += r.Gs_base
 	}
 	return addr, true
 }
 
+// describe gives a crash the access of a memory fault. Its size is left out where it says nothing, as in memcpy.
+func (in *instruction) describe(c *Crash, space *unwind.Space, f *fault, sized bool) {
+	access, addr := in.access(space, f)
+	c.Access, c.Address = access, (*Address)(&addr)
+	if operand, explicit := in.operand(&f.host); explicit && access != execute && sized && addr-operand < uint64(in.Access().Width) {
+		c.Size, c.Value = uint64(in.Access().Width), in.stored(&f.host)
+	}
+}
+
 // access works out what a memory fault tried to do, which ptrace does not say.
 func (in *instruction) access(space *unwind.Space, f *fault) (kind string, addr uint64) {
-	r, addr := &f.registers, f.info.Addr
+	r, addr := &f.host, f.info.Addr
 	if !space.Mappings.At(r.Rip).Exec {
 		return execute, r.Rip
 	}

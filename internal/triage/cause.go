@@ -14,9 +14,6 @@ import (
 
 // examine tries an input on the present rung. It looks for the memory error behind a crash, and for one that causes none.
 func (x *Examiner) examine(t trial) (found Finding, err error) {
-	if x.emulator != nil {
-		return x.emulate(t)
-	}
 	q, asked := x.inquire(t.input), x.config.Program.HeapCheck
 	if x.checked != nil {
 		defer func() { err = cmp.Or(err, x.ctx.Err(), x.checked.err) }()
@@ -151,20 +148,44 @@ func (x *Examiner) runGuarded(t trial) (Finding, error) {
 
 // findVictim names the function that returned to a bad address, of which the
 // crash leaves no trace. It runs again and watches the return address's slot.
-func (x *Examiner) findVictim(t trial, c *Crash) error {
-	t.observer.born = func(task tracer.Task) { task.Watch(c.lostReturn, tracer.Writes) }
-	t.observer.trap = func(task tracer.Task) bool {
-		if !task.AtWatchpoint() {
-			return false
-		}
-		if value, _ := task.Word(c.lostReturn); Address(value) == *c.Address {
-			frames := x.modules.Space(task).Stack(new(task.Registers())).Frames
-			if i := slices.IndexFunc(frames, func(f unwind.Frame) bool { return f.CFA == c.lostReturn+8 }); i >= 0 {
-				c.smashed(frames[i])
+func (x *Examiner) findVictim(t trial, c *Crash) (err error) {
+	// A guest does not live through being looked at, so each write of that address takes a run.
+	const mostRuns = 4
+	for skipped, writes := 0, 1; skipped < min(writes, mostRuns) && c.Site == (Frame{}) && err == nil; skipped++ {
+		writes = 0
+		watched := map[tracer.Task]uint64{}
+		watch := func(task tracer.Task) {
+			if at := x.machineOf(task).onHost(task, c.lostReturn); watched[task] != at {
+				watched[task] = at
+				task.Watch(at, tracer.Writes)
 			}
 		}
-		return true
+		if t.observer.born = watch; x.emulated != nil { // where the guest lies is known only later
+			t.observer.syscall = watch
+		}
+		t.observer.trap = func(task tracer.Task) bool {
+			if !task.AtWatchpoint() {
+				return false
+			}
+			m := x.machineOf(task)
+			if value, _ := m.processor().Number(task.Read(watched[task], 8)); m.processor().Unsigned(value) == m.processor().Unsigned(uint64(*c.Address)) {
+				if writes++; writes > skipped {
+					m.whenExact(task, func() { c.blame(m.space(task).Walk(m.registers(task))) })
+				}
+			}
+			return true
+		}
+		if _, err = x.run(t); x.emulated == nil {
+			break
+		}
+		writes++ // the run ended at the last that was seen
 	}
-	_, err := x.run(t)
 	return err
+}
+
+// blame takes the stack as the lost return address is overwritten.
+func (c *Crash) blame(stack unwind.Stack) {
+	if i := slices.IndexFunc(stack.Frames, func(f unwind.Frame) bool { return f.CFA == c.returnedWith }); i >= 0 {
+		c.smashed(stack.Overflowed(i))
+	}
 }

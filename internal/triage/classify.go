@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/binary/x86"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/triage/unwind"
 )
@@ -25,62 +24,41 @@ type scene struct {
 	constantAddress bool
 	// survived is set for a fault that the run may live through.
 	survived *exec.ExpectedFault
+	// unlike, if set, says why a real machine would not have had the fault.
+	unlike string
 }
 
 // nullRange is the low memory that Linux keeps unmapped by default.
 const nullRange = 64 << 10
 
-func observe(space *unwind.Space, f *fault) *scene {
-	r := &f.registers
-	s := &scene{fault: f, stack: space.Stack(r)}
-	in := decode(space.Task, r.Rip)
-	c := &Crash{
-		Signal:      unix.SignalName(f.signal()),
-		Instruction: in.text(s.stack.Frames[0].PC),
-		Registers:   registerMap(r),
-		Stack:       framesOf(s.stack.Frames),
-	}
-	s.crash = c
-	if stack, overflowed := space.OverflowedGoroutine(s.stack, r); overflowed {
-		s.stack, s.atStackEnd, c.Stack = stack, true, framesOf(stack.Frames)
-	}
-	if f.raised() {
+func observe(task tracer.Task, space *unwind.Space, f *fault) *scene {
+	c := &Crash{Signal: unix.SignalName(f.signal())}
+	s := &scene{crash: c, fault: f, stack: space.Walk(f.state)}
+	f.machine.describe(task, space, s)
+	if c.Stack = framesOf(s.stack.Frames); f.raised() {
 		c.Instruction = "" // it is the one after a system call
-	} else if f.signal() == unix.SIGSEGV || f.signal() == unix.SIGBUS {
-		access, addr := in.access(space, f)
-		c.Access, c.Address = access, (*Address)(&addr)
-		if operand, explicit := in.operand(r); explicit && access != execute && !s.stack.Frames[0].InRuntime() && addr-operand < uint64(in.Access().Width) {
-			c.Size, c.Value = uint64(in.Access().Width), in.stored(r)
-		}
-		s.constantAddress = in.RM.Memory && in.RM.Base == x86.NoReg && in.RM.Index == x86.NoReg && addr < nullRange
-		s.atStackEnd = atStackEnd(space.Mappings, r, addr)
-		if popped, _ := space.Task.Word(r.Rsp - 8); access == execute && popped == r.Rip && !calledFrom(space, r) {
-			c.lostReturn, c.Stack = r.Rsp-8, c.Stack[:1]
+	}
+	if c.Address != nil {
+		sp := f.state[space.Processor.SP]
+		s.atStackEnd = atStackEnd(space.Mappings, sp, uint64(*c.Address))
+		if c.Access == execute && uint64(*c.Address) == f.pc() {
+			c.lostReturn, c.returnedWith = space.LostReturn(f.state), sp
 		}
 	}
-	c.Heap = readHeap(space, c, &in, r)
+	if c.lostReturn != 0 {
+		c.Stack = c.Stack[:1]
+	}
 	return s
-}
-
-// calledFrom reports whether the top of the stack holds an address just after a call.
-func calledFrom(space *unwind.Space, r *tracer.Registers) bool {
-	top, _ := space.Task.Word(r.Rsp)
-	for size := uint64(2); size <= 7 && space.Mappings.At(top).Exec; size++ {
-		if in := decode(space.Task, top-size); in.Flow() == x86.IndirectCall && in.End() == top {
-			return true
-		}
-	}
-	return false
 }
 
 // atStackEnd reports an access near the stack pointer, which has left the stack
 // or is about to.
-func atStackEnd(mappings tracer.Mappings, r *tracer.Registers, addr uint64) bool {
-	const redZone, largestFrame = 256, 16 << 20
-	if addr < r.Rsp {
-		return r.Rsp-addr <= redZone
+func atStackEnd(mappings tracer.Mappings, sp, addr uint64) bool {
+	const longestPush, largestFrame = 512, 16 << 20
+	if addr < sp {
+		return sp-addr <= longestPush
 	}
-	return addr-r.Rsp < largestFrame && !mappings.At(r.Rsp).Write
+	return addr-sp < largestFrame && !mappings.At(sp).Write
 }
 
 // What glibc prints when its own checks fail.
@@ -122,7 +100,7 @@ func (x *Examiner) classify(s *scene, lastLine string) *Crash {
 	case smashMessage.MatchString(c.Message):
 		c.smashed(culprit)
 	case s.stack.Smashed && c.Access != "":
-		c.smashed(frames[len(frames)-1])
+		c.smashed(s.stack.Overflowed(len(frames) - 1))
 	case heapMessage.MatchString(c.Message):
 		c.Class = HeapMisuse
 		c.identify(string(c.Class), site)

@@ -120,13 +120,13 @@ type Crash struct {
 	// Spared has the ignored reads of its run that the checked build can run on past, for abi.CheckControl.
 	Spared []uint32 `json:"-"`
 
-	// lostReturn is the stack slot from which a ret took a bad address.
-	lostReturn uint64
-	heapMode   abi.HeapMode
-	checked    bool   // it is a finding of the checked build
-	survived   bool   // it is caught, or a child's whose parent was there
-	spare      uint32 // its spareKey
-	checkSite  uint32 // where the checked build stopped
+	// lostReturn is the stack slot from which a return took a bad address, and returnedWith the stack pointer after that.
+	lostReturn, returnedWith uint64
+	heapMode                 abi.HeapMode
+	checked                  bool   // it is a finding of the checked build
+	survived                 bool   // it is caught, or a child's whose parent was there
+	spare                    uint32 // its spareKey
+	checkSite                uint32 // where the checked build stopped
 	// raisedAt is where gdb must stop for a panic that ends in no signal.
 	raisedAt uint64
 	// compared is comparedWith of its instruction.

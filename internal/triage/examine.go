@@ -57,8 +57,8 @@ type Examiner struct {
 	covered  []target.Module
 	packages packages
 	points   []point
-	// emulator is set for a program of another architecture.
-	emulator *emulator.Emulator
+	// emulated is set for a program of another processor.
+	emulated *emulated
 	// checked is nil if there is no checked build to use.
 	checked *checkedBuild
 	// guardable is set if the program takes a preloaded allocator.
@@ -123,9 +123,10 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 	if err != nil {
 		return nil, err
 	}
-	var qemu *emulator.Emulator
+	modules := unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)}
+	var underQEMU *emulated
 	if emulator.Foreign(config.Program.Path) {
-		if qemu, err = emulator.Find(config.Program); err != nil {
+		if underQEMU, err = newEmulated(config.Program, modules); err != nil {
 			return nil, err
 		}
 		config.Program = emulator.Program(config.Program)
@@ -138,7 +139,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		ctx:         context.Background(),
 		config:      config,
 		launcher:    launcher,
-		emulator:    qemu,
+		emulated:    underQEMU,
 		checked:     checked,
 		guardable:   unguardable == nil,
 		quick:       o.Quick,
@@ -152,7 +153,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		packages:    packages{},
 		points:      points,
 		thread:      tracer.NewThread(),
-		modules:     unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)},
+		modules:     modules,
 	}, nil
 }
 

@@ -36,9 +36,6 @@ func (x *Examiner) Expect(seeds iter.Seq[[]byte]) (exec.ExpectedFaults, error) {
 	// More seeds than a few are worth their time only if the program has a handler.
 	const fewSeeds, longest = 6, 3 * time.Second
 	x.expected = exec.ExpectedFaults{}
-	if x.emulator != nil {
-		return x.expected, nil
-	}
 	var bySeeds, byAny tally
 	began := time.Now()
 	for seed := range seeds {
@@ -82,7 +79,7 @@ type tally struct {
 func (t *tally) add(x *Examiner, input []byte) error {
 	found, err := x.runTraced(trial{input: input, forgives: true, observer: observer{syscall: func(task tracer.Task) {
 		r := task.Registers()
-		if r.Orig_rax == unix.SYS_RT_SIGACTION && slices.Contains(tracer.Faults, syscall.Signal(r.Rdi)) {
+		if r.Orig_rax == unix.SYS_RT_SIGACTION && x.emulated == nil && slices.Contains(tracer.Faults, syscall.Signal(r.Rdi)) {
 			const ignore = 1 // SIG_IGN, after SIG_DFL
 			handler, _ := task.Word(r.Rsi)
 			t.handles = t.handles || handler > ignore

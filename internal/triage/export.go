@@ -134,12 +134,9 @@ func buildID(path string) string {
 
 // loadedFiles runs an input, and lists the files whose code is mapped when it ends.
 func (x *Examiner) loadedFiles(input []byte) (files []string) {
-	if x.emulator != nil {
-		return nil
-	}
 	// Without the run, the program alone is listed.
 	_, _ = x.run(trial{input: input, observer: observer{ending: func(task tracer.Task) {
-		for _, m := range task.Mappings() {
+		for _, m := range x.machineOf(task).space(task).Mappings {
 			if m.Exec && filepath.IsAbs(m.Path) && !slices.Contains(files, m.Path) {
 				files = append(files, m.Path)
 			}

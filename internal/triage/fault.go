@@ -2,19 +2,22 @@ package triage
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/binary/isa"
 	"spotfuzz/internal/run/tracer"
 )
 
 // A fault is a signal that may be the end of a thread, and the state it came in.
 type fault struct {
-	info      tracer.SignalInfo
-	registers tracer.Registers
+	machine machine
+	info    tracer.SignalInfo
+	// state has the program's registers. Host has this processor's, which under QEMU are set only if its own code has faulted.
+	state isa.Registers
+	host  tracer.Registers
 	// entering is set until the thread has stepped into the signal's handler.
 	entering bool
 	// frame is what the kernel then pushed, frameAt is where, and handler is the code that it called.
@@ -26,70 +29,95 @@ type fault struct {
 
 func (f *fault) signal() syscall.Signal { return syscall.Signal(f.info.Signal) }
 
+func (f *fault) pc() uint64 { return f.state[f.machine.processor().PC] }
+
 // raised reports whether a process sent the signal, and not the processor.
 func (f *fault) raised() bool { return f.info.Code <= 0 }
 
 // frameSize covers a signal frame's return address and saved general registers.
 const frameSize = 8 + 40 + 17*8
 
-// enter notes the step that followed the signal. An ignored signal leads to no handler.
-func (f *fault) enter(task tracer.Task) {
-	r := task.Registers()
-	f.frameAt, f.handler, f.frame = r.Rsp, r.Rip, task.Read(r.Rsp, frameSize)
-	f.open = len(f.frame) == frameSize && r.Rdi == uint64(f.signal()) && r.Rdx == r.Rsp+8
+func newFault(m machine, task tracer.Task, info tracer.SignalInfo) *fault {
+	return &fault{machine: m, info: info, state: m.registers(task), host: task.Registers(), entering: true}
+}
+
+// enter notes that the thread stands at the handler's first instruction.
+func (f *fault) enter(task tracer.Task, frameAt, handler uint64) {
+	f.frameAt, f.handler = frameAt, handler
+	f.frame = f.readFrame(task)
+	f.open = len(f.frame) == frameSize
+}
+
+// readFrame leaves out the start, where a handler on MIPS may keep its arguments.
+func (f *fault) readFrame(task tracer.Task) []byte {
+	at := f.frameAt
+	if f.machine.processor().Link != isa.None {
+		at += 16
+	}
+	return task.Read(f.machine.onHost(task, at), frameSize)
 }
 
 // inHandler reports whether the thread is still inside the fault's handler: it
 // has neither returned nor jumped out, so the signal frame lies untouched above
 // the stack pointer. This needs no unwind tables.
 func (f *fault) inHandler(task tracer.Task) bool {
-	if !f.open {
-		return false
-	}
-	deepest := uint64(1 << 20)     // further down, it is on another stack
-	const stackAt, sizeAt = 24, 40 // of the signal stack, in the frame's ucontext
-	if above := f.frameAt - binary.LittleEndian.Uint64(f.frame[stackAt:]); above < binary.LittleEndian.Uint64(f.frame[sizeAt:]) {
-		deepest = above
-	}
-	return f.frameAt-task.Registers().Rsp <= deepest && bytes.Equal(task.Read(f.frameAt, frameSize), f.frame)
+	return f.open && f.frameAt-f.machine.registers(task)[f.machine.processor().SP] <= f.machine.stackBelow(f) && bytes.Equal(f.readFrame(task), f.frame)
 }
 
 func (f *follower) signalled(task tracer.Task, signal syscall.Signal) {
-	earlier := f.faults[task]
-	if earlier != nil && earlier.entering {
+	m, earlier := f.machineOf(task), f.faults[task]
+	isNative := m.processor() == isa.AMD64 // a guest's faults come from QEMU's log
+	if isNative && earlier != nil && earlier.entering {
 		earlier.entering = false
 		if signal != unix.SIGTRAP {
 			// There was no room for a signal frame. The first fault is the cause.
 			f.resume(task, signal)
 			return
 		}
-		if earlier.enter(task); earlier.open && earlier.info.ShowsError() {
-			f.witness.handling(task, earlier)
-		}
+		// This is the step that followed the signal. An ignored one leads to no handler.
+		r := task.Registers()
+		earlier.enter(task, r.Rsp, r.Rip)
+		earlier.open = earlier.open && r.Rdi == uint64(earlier.signal()) && r.Rdx == r.Rsp+8
+		f.handling(task, earlier)
 		f.resume(task, 0)
 		return
 	}
 	switch {
 	case signal == 0, f.panics.Claims(task, signal), signal == unix.SIGTRAP && (f.steering.trap(task) || f.trap != nil && f.trap(task)):
 		f.resume(task, 0)
-	case earlier != nil && earlier.inHandler(task), !slices.Contains(tracer.Faults, signal):
+	case isNative && !f.blind && f.isNewFault(task, signal):
+		f.begin(task, newFault(m, task, task.SignalInfo()))
+		task.Step(signal)
+	default:
 		if f.signal != nil && !slices.Contains(tracer.Faults, signal) {
 			f.signal(task)
 		}
 		f.resume(task, signal)
-	default:
-		f.leftHandler(task)
-		next := &fault{info: task.SignalInfo(), registers: task.Registers(), entering: true}
-		// A handler that raises its own signal again gets it on returning.
-		if earlier != nil && next.raised() && next.registers.Rip == earlier.registers.Rip && signal == earlier.signal() {
-			next.info = earlier.info
-		}
-		f.faults[task] = next
-		task.Step(signal)
 	}
 }
 
-// watchHandler is called at each system call of a thread that has entered a fault's handler.
+// isNewFault passes over a fault inside another's handler.
+func (f *follower) isNewFault(task tracer.Task, signal syscall.Signal) bool {
+	earlier := f.faults[task]
+	return slices.Contains(tracer.Faults, signal) && (earlier == nil || !earlier.inHandler(task))
+}
+
+func (f *follower) begin(task tracer.Task, next *fault) {
+	f.leftHandler(task)
+	// A handler that raises its own signal again gets it on returning.
+	if earlier := f.faults[task]; earlier != nil && next.raised() && next.pc() == earlier.pc() && next.signal() == earlier.signal() {
+		next.info, next.host = earlier.info, earlier.host
+	}
+	f.faults[task] = next
+}
+
+func (f *follower) handling(task tracer.Task, last *fault) {
+	if last.open && last.info.ShowsError() {
+		f.witness.handling(task, last)
+	}
+}
+
+// watchHandler is called at each system call of a native thread that has entered a fault's handler.
 func (f *follower) watchHandler(task tracer.Task, last *fault, r *tracer.Registers) {
 	switch {
 	case !tracer.Entering(r):
@@ -109,15 +137,15 @@ func (f *follower) leftHandler(task tracer.Task) {
 	}
 }
 
-// exiting judges a thread that is about to end.
-func (f *follower) exiting(task tracer.Task) {
-	status, last := syscall.WaitStatus(task.Message()), f.faults[task]
+// ends judges a thread that is about to end.
+func (f *follower) ends(task tracer.Task, status syscall.WaitStatus) {
+	last := f.faults[task]
 	switch {
 	case last != nil && (last.frame == nil && status.Signal() == last.signal() || last.inHandler(task)):
 		process, parent := task.Process()
 		f.witness.died(task, last, process != f.family.Root && f.family.Has(parent))
-	case task == f.family.Root && status.Exited() && f.crashExit != 0 && status.ExitStatus() == f.crashExit:
-		f.witness.died(task, &fault{registers: task.Registers()}, false)
+	case task == f.family.Root && status.Exited() && !f.blind && f.crashExit != 0 && status.ExitStatus() == f.crashExit:
+		f.witness.died(task, newFault(f.machineOf(task), task, tracer.SignalInfo{}), false)
 	default:
 		f.leftHandler(task)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/binary/isa"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/triage/panics"
@@ -14,6 +15,10 @@ import (
 // follower watches one run, with its threads and children, for a crash.
 type follower struct {
 	observer
+	machineOf func(tracer.Task) machine
+	// emulated is set for a run under QEMU, and blind if nothing can be seen of its guest.
+	emulated  *emulated
+	blind     bool
 	steering  *steering
 	witness   *witness
 	panics    *panics.Watcher
@@ -46,6 +51,9 @@ func (f *follower) follow(process *launch.Process) syscall.WaitStatus {
 }
 
 func (f *follower) handle(e tracer.Event) {
+	if f.emulated != nil && !f.blind && (e.First || !e.InSyscall()) {
+		f.emulated.watch.Note(e)
+	}
 	switch {
 	case e.Gone():
 		delete(f.faults, e.Task)
@@ -57,7 +65,7 @@ func (f *follower) handle(e tracer.Event) {
 			f.born(e.Task)
 		}
 		f.steering.plant(e.Task)
-		if e.Task == f.family.Root && f.tasks == 1 {
+		if e.Task == f.family.Root && f.tasks == 1 && f.emulated == nil {
 			f.panics.Started(e.Task)
 		}
 		f.resume(e.Task, 0)
@@ -68,14 +76,15 @@ func (f *follower) handle(e tracer.Event) {
 			f.ending(e.Task)
 		}
 		f.panics.Ending(e.Task, syscall.WaitStatus(e.Task.Message()))
-		f.exiting(e.Task)
+		f.ends(e.Task, syscall.WaitStatus(e.Task.Message()))
 		e.Task.Continue(0)
 	case e.Kind() == unix.PTRACE_EVENT_EXEC:
 		if last := f.faults[e.Task]; last != nil && last.open && last.info.ShowsError() {
 			f.witness.gaveUp(last) // a handler starts a program only to report the crash
 		}
-		delete(f.faults, e.Task)
-		f.panics.Started(e.Task)
+		if delete(f.faults, e.Task); f.emulated == nil {
+			f.panics.Started(e.Task)
+		}
 		f.resume(e.Task, 0)
 	default:
 		f.signalled(e.Task, e.Signal())
@@ -89,9 +98,13 @@ func (f *follower) handle(e tracer.Event) {
 }
 
 func (f *follower) inSyscall(task tracer.Task) {
+	if f.emulated != nil && f.inEmulator(task, f.emulated) {
+		f.resume(task, 0)
+		return
+	}
 	r := task.Registers()
 	f.stops++
-	if last := f.faults[task]; last != nil && last.open {
+	if last := f.faults[task]; last != nil && last.open && last.machine.processor() == isa.AMD64 {
 		f.watchHandler(task, last, &r)
 	}
 	if f.stealth != overt && !f.disguise.Syscall(task, &r) {
@@ -113,7 +126,7 @@ func (f *follower) inSyscall(task tracer.Task) {
 // resume stops at system calls only while someone needs them.
 func (f *follower) resume(task tracer.Task, signal syscall.Signal) {
 	hides := f.stealth == hidden || f.stealth == discreet && (f.stops < 2*discreetCalls || f.disguise.Needed)
-	if last := f.faults[task]; hides || f.syscall != nil || len(f.steering.waiting) > 0 || f.panics.Waits() || last != nil && last.open {
+	if last := f.faults[task]; hides || f.emulated != nil || f.syscall != nil || len(f.steering.waiting) > 0 || f.panics.Waits() || last != nil && last.open {
 		task.ToSyscall(signal)
 	} else {
 		task.Continue(signal)

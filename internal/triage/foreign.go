@@ -1,48 +1,198 @@
 package triage
 
 import (
-	"cmp"
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/triage/panics"
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/isa"
+	"spotfuzz/internal/run/emulator"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/rooted"
+	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/triage/guest"
+	"spotfuzz/internal/triage/unwind"
 )
 
-// emulatedSlowdown allows for QEMU's start, and for a callback on each instruction.
+// emulatedSlowdown allows for QEMU's start, and for its translating all that runs.
 const emulatedSlowdown = 10
 
-// emulate runs another architecture's program under QEMU. All that it learns of
-// a crash is the signal and the last instruction of the program's own.
-func (x *Examiner) emulate(t trial) (Finding, error) {
-	kept := x.launcher.Keep("place")
-	options, err := x.emulator.Watch(kept)
+// emulated is the machine of a program of another processor: plain QEMU on the real kernel.
+type emulated struct {
+	qemu *emulator.Emulator
+	// isa is nil for a processor of which only the signal is learnt.
+	isa     *isa.Processor
+	modules unwind.Modules
+
+	// These are of the present run. Watch is nil without isa.
+	watch    *guest.Watch
+	redirect *rooted.Redirect
+	awaiting map[tracer.Task]func()
+}
+
+func newEmulated(p exec.Program, modules unwind.Modules) (*emulated, error) {
+	qemu, err := emulator.Find(p)
 	if err != nil {
-		return Finding{}, err
+		return nil, err
 	}
-	options.Context = cmp.Or(t.ctx, x.ctx)
-	var tail tail
-	finish, err := relayOutput(options.Files, t.stdout, t.stderr, &tail)
+	image, err := elfimage.OpenAny(p.Path)
 	if err != nil {
-		return Finding{}, err
+		return nil, err
 	}
-	out, err := x.launcher.Run(options, x.launcher.Delivery.Parse(t.input), x.config.Timeout*emulatedSlowdown)
-	finish()
-	if err != nil || out.Status == exec.TimedOut || out.Status == exec.Exited && out.ExitCode == 0 {
-		return Finding{Result: out.Result}, err
+	order, wordSize := image.Format()
+	return &emulated{qemu: qemu, isa: isa.For(image.Machine(), order, wordSize), modules: modules}, nil
+}
+
+// begin adapts the options of a traced run.
+func (e *emulated) begin(o launch.Options) launch.Options {
+	var logging []string
+	if e.watch, e.awaiting = nil, map[tracer.Task]func(){}; e.isa != nil {
+		e.watch, logging = guest.NewWatch(e.isa), guest.Options
 	}
-	place, ran, err := x.emulator.LastPlace(kept)
-	if err == nil && !ran {
-		err = x.emulator.NotLoaded(tail.data)
+	o, e.redirect = e.qemu.Plain(logging...).Traced(o)
+	return o
+}
+
+func (e *emulated) processor() *isa.Processor                   { return e.isa }
+func (e *emulated) space(task tracer.Task) *unwind.Space        { return e.watch.Space(task, e.modules) }
+func (e *emulated) registers(task tracer.Task) isa.Registers    { return e.watch.Registers(task) }
+func (e *emulated) onHost(task tracer.Task, addr uint64) uint64 { return e.watch.Base(task) + addr }
+func (e *emulated) stackBelow(*fault) uint64                    { return deepestHandler }
+
+// interruption makes QEMU leave its generated code, and ends the guest. Programs seldom have a use for it.
+const interruption = unix.SIGXCPU
+
+func (e *emulated) whenExact(task tracer.Task, f func()) {
+	process, _ := task.Process()
+	e.awaiting[task] = f
+	_ = unix.Tgkill(int(process), int(task), interruption) // it may be gone
+}
+
+// inEmulator is called at each system call of a run under QEMU. It reports whether that was only QEMU's word to us.
+func (f *follower) inEmulator(task tracer.Task, e *emulated) bool {
+	if e.redirect.Syscall(task); e.watch == nil {
+		return false
 	}
-	if p := panics.Printed(x.config.Program.Path, t.input, out.Result, tail.data); p != nil && err == nil {
-		return withPanic(Finding{Result: out.Result}, p), nil
+	r := task.Registers()
+	event, last := e.watch.Syscall(task, &r), f.faults[task]
+	switch {
+	case event.Kind == guest.Signalled && event.Signal == interruption && e.awaiting[task] != nil:
+		e.awaiting[task]()
+		task.Kill()
+	case event.Kind == guest.Signalled && f.isNewFault(task, event.Signal):
+		next := &fault{machine: e, state: e.registers(task), info: tracer.SignalInfo{Signal: int32(event.Signal)}, entering: true}
+		if event.Fault != nil {
+			next.info, next.host = event.Fault.Info, event.Fault.Registers
+			next.info.Signal = int32(event.Signal)
+		} else if !event.Raised {
+			next.info.Code = codeGeneralProtection
+		}
+		f.begin(task, next)
+	case last == nil || last.machine != machine(e):
+	case event.Kind == guest.Dying: // another of QEMU's threads takes the signal, and this one's end may go unseen
+		f.ends(task, syscall.WaitStatus(event.Signal))
+		delete(f.faults, task)
+	case event.Kind == guest.Signalled:
+		last.entering = false // there was no room for a signal frame, or it was ignored
+	case event.Kind == guest.Entering && last.entering:
+		last.frameAt = event.Frame
+	case event.Kind == guest.Entered && last.entering:
+		last.entering = false
+		last.enter(task, last.frameAt, e.registers(task)[e.isa.PC])
+		f.handling(task, last)
+	case event.Kind == guest.Returning:
+		last.open = last.open && event.Frame != last.frameAt
+	case event.Kind == guest.Call && last.open && tracer.Entering(&r) && !last.inHandler(task):
+		f.leftHandler(task)
 	}
-	if err != nil || out.Status != exec.Crashed {
-		return Finding{Result: out.Result}, err
+	return event.Kind != guest.Call && event.Kind != guest.Entered
+}
+
+func (e *emulated) describe(task tracer.Task, space *unwind.Space, s *scene) {
+	c, f, p, top := s.crash, s.fault, e.isa, s.stack.Frames[0]
+	in, text := space.Instruction(top.Site)
+	c.Registers = map[string]Address{}
+	for n, name := range p.Names {
+		c.Registers[name] = Address(f.state[n])
 	}
-	site := frameAt(place, place.Addr)
-	c := &Crash{Class: signalClass(out.Signal), Signal: unix.SignalName(out.Signal), Stack: []Frame{site}}
-	c.identify(c.Signal+assertMessage.FindString(string(tail.data)), site)
-	return Finding{Result: out.Result, Crash: c}, err
+	pc, _ := p.Split(f.state[p.PC])
+	c.Registers[p.Names[p.PC]], c.Instruction = Address(pc), text
+	switch isMemory := f.signal() == unix.SIGSEGV || f.signal() == unix.SIGBUS; {
+	case f.raised():
+		s.skipDivider(p)
+	case isMemory && !space.Mappings.At(pc).Exec:
+		c.Access, c.Address, c.Instruction = execute, new(Address(f.state[p.PC])), ""
+	case isMemory:
+		e.describeAccess(task, space, s, in)
+	case f.signal() == unix.SIGTRAP && (text == "break 7" || strings.HasPrefix(text, "teq ") && strings.HasSuffix(text, " 7")):
+		f.info.Signal, c.Signal = int32(unix.SIGFPE), unix.SignalName(unix.SIGFPE) // as Linux takes this code of a MIPS trap
+	case f.signal() != unix.SIGILL:
+	case p == isa.ARM64 && authenticates(top.Code()):
+		f.state[p.PC] = f.state[p.Link] // it was about to go there
+		c.Access, c.Address = execute, new(Address(f.state[p.Link]))
+	case (in == nil || in.Flow != isa.Stop) && s.stack.IsCompiled():
+		s.unlike = fmt.Sprintf("QEMU lacks the instruction `%s` at %v; --env QEMU_CPU=MODEL chooses another processor, and a later QEMU may have it", text, placeOf(top))
+	}
+}
+
+// authenticates reports an instruction of AArch64 that checks the signature of a return address: autiasp, autibsp, retaa or retab.
+func authenticates(code []byte) bool {
+	return slices.ContainsFunc([]string{"\xbf\x23\x03\xd5", "\xff\x23\x03\xd5", "\xff\x0b\x5f\xd6", "\xff\x0f\x5f\xd6"}, func(it string) bool { return bytes.HasPrefix(code, []byte(it)) })
+}
+
+// describeAccess reads the generated instruction that faulted, which says the same of any guest's.
+// QEMU finds a misaligned address by itself, and then the guest's instruction must tell.
+func (e *emulated) describeAccess(task tracer.Task, space *unwind.Space, s *scene, in *isa.Inst) {
+	c, f, p, top := s.crash, s.fault, e.isa, s.stack.Frames[0]
+	access, known := p.Access(in, &f.state)
+	switch {
+	case f.host.Rip != 0:
+		host := decode(task, f.host.Rip)
+		host.describe(c, e.modules.Space(task), f, !top.InRuntime())
+		*c.Address = Address(p.Wrap(uint64(*c.Address) - e.watch.Base(task)))
+	case known:
+		c.Access, c.Address, c.Size = map[isa.Kind]string{isa.Load: read, isa.Store: write}[access.Kind], new(Address(access.Addr)), uint64(access.Size)
+		m := space.Mappings.At(access.Addr)
+		if f.signal() == unix.SIGBUS && access.Reg != isa.None && access.Addr%max(c.Size, 1) != 0 && m.Read && (m.Write || c.Access == read) {
+			s.unlike = fmt.Sprintf("QEMU refuses the misaligned access of `%s` at %v, which Linux would complete", c.Instruction, placeOf(top))
+		}
+	}
+	// Generated code turns the bytes of a big-endian guest round.
+	if c.Access == write && c.Size != 0 && p.Order.String() != isa.AMD64.Order.String() {
+		if c.Value = nil; known {
+			c.Value = new(Address(access.Value))
+		}
+	}
+	s.constantAddress = c.Address != nil && *c.Address < nullRange && top.HasConstantAddress()
+}
+
+// skipDivider passes over the stub by which ARM's routines for division raise SIGFPE: a push, a move and the call.
+func (s *scene) skipDivider(p *isa.Processor) {
+	const deepest, stubSize = 5, 12
+	if p != isa.ARM || s.fault.signal() != unix.SIGFPE {
+		return
+	}
+	frames := s.stack.Frames
+	for i := 1; i < min(deepest, len(frames)-1); i++ {
+		if frames[i].PC-frames[i].Start <= stubSize {
+			s.stack.Frames, s.fault.info.Code = frames[i+1:], codeGeneralProtection
+			return
+		}
+	}
+}
+
+// told has what the user has been told of QEMU's differences.
+var told sync.Map
+
+func tellUnlike(text string) {
+	if _, before := told.LoadOrStore(text, true); !before {
+		launch.Warn(text + "; runs that end there are no bugs")
+	}
 }

@@ -16,6 +16,7 @@ import (
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -51,7 +52,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	env := ownSettings(p)
 	if checked {
 		p.Path = x.checked.manifest.File(abi.Checked, 0)
-	} else if crash.Heap != nil && x.emulator == nil {
+	} else if crash.Heap != nil && x.emulated == nil {
 		preloads := strings.TrimSuffix(helper(heapcheck.Name, heapcheck.Library)+":"+launch.Setting(p, "LD_PRELOAD"), ":")
 		env = append(env, "LD_PRELOAD="+preloads, heapcheck.Setting(crash.heapMode))
 	}
@@ -81,8 +82,8 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		given, place = "", ""
 	}
 	switch {
-	case x.emulator != nil:
-		command = x.remoteGDB(p, env, args+stdin)
+	case x.emulated != nil:
+		command = x.emulated.remoteGDB(helper("rooted", rooted.Wrapper), command[1:], p.Path, env, args+stdin)
 	case f != nil:
 		caller := safetext.Shell(helper("caller", callerProgram), "-g", f.module, fmt.Sprintf("%#x", f.addr), fmt.Sprint(f.dataArg), fmt.Sprint(f.sizeArg), file)
 		command = []string{"sh", "-c", fmt.Sprintf(`exec %s %s %s%s -- "$@"%s`, caller, withSettings(env, p.Path), safetext.Shell(p.Path), args, stdin), "sh"}
@@ -115,12 +116,40 @@ func (x *Examiner) helperPath(id string) string {
 	return filepath.Join(filepath.Dir(x.config.TargetDir), "send", id+".py")
 }
 
-// remoteGDB starts QEMU with its gdb server on a socket, and gdb on that.
-func (x *Examiner) remoteGDB(p exec.Program, env []string, args string) []string {
+// remoteGDB starts QEMU with its gdb server on a socket, and gdb on that with some options.
+func (e *emulated) remoteGDB(wrapper string, options []string, path string, env []string, args string) []string {
 	const socket = `"$TMPDIR"/gdb.sock`
-	qemu := x.emulator.Command()
-	path := safetext.Shell(p.Path)
-	script := fmt.Sprintf(`%s %s -g %s %s%s & sleep 1; gdb-multiarch -q -ex 'target remote '%s -ex continue %s "$@"`,
-		withSettings(env, qemu[0]), safetext.Shell(qemu...), socket, path, args, socket, path)
+	g := e.qemu.Plain()
+	script := fmt.Sprintf(`%s %s -g %s %s%s & until [ -S %[3]s ] || ! kill -0 $!; do sleep 0.1; done; gdb-multiarch %[6]s -ex 'target remote '%[3]s -ex continue %[4]s "$@"; kill $! 2>/dev/null; :`,
+		withSettings(env, wrapper), safetext.Shell(append([]string{wrapper}, g.Words()...)...), socket, safetext.Shell(path), args,
+		safetext.Shell(append(options, "-ex", "set sysroot "+string(g.Root))...))
 	return []string{"sh", "-c", script, "sh"}
+}
+
+// exportRunner adds the lines that find QEMU and the root on any machine, and returns the words that run $program under them.
+// The program gets a copy of the root, which it may change.
+func (e *emulated) exportRunner(s *script, p exec.Program) string {
+	g := e.qemu.Plain()
+	name := filepath.Base(g.QEMU[0])
+	s.line(`qemu=$(command -v %s) || fail '%[1]s is missing; on Debian and Ubuntu it is in the package qemu-user'`, name)
+	real, _ := filepath.EvalSymlinks(p.Path) // it has just been run
+	switch rest := safetext.Shell(strings.TrimPrefix(real, string(g.Root))); {
+	case p.Sysroot == "" || g.Root == "/":
+		s.line("root=%s", safetext.Shell(string(g.Root)))
+	case g.Root.Holds(real):
+		s.line(`case $program in *%s) root=${program%%%[1]s} ;; *) fail "give the program's path in its root, which ends in "%[1]s ;; esac`, rest)
+		s.line(`cp -a "$root/." "$scratch/root" 2>/dev/null; root=$(realpath "$scratch/root") program=$scratch/root%s`, rest)
+	default:
+		s.line(`cp -a %s/. "$scratch/root" 2>/dev/null; root=$(realpath "$scratch/root")`, safetext.Shell(string(g.Root)))
+	}
+	words := g.Words()
+	for i, word := range words {
+		if words[i] = safetext.Shell(word); word == string(g.Root) {
+			words[i] = `"$root"`
+		} else if word == g.QEMU[0] {
+			words[i] = `"$qemu"`
+		}
+	}
+	s.line(`cp %s "$scratch" && chmod +x "$scratch/rooted" || exit 2 # it makes the root stand for /`, s.add("rooted", rooted.Wrapper, 0o755))
+	return ` "$scratch/rooted" ` + strings.Join(words, " ")
 }

@@ -52,8 +52,11 @@ func init() {
 	storedWorld.dependsOn = (*Examiner).neededOfWorld
 }
 
-// isThorough is false in a campaign with --heap-check, most of whose inputs here are sound.
-func (x *Examiner) isThorough() bool { return !x.quick || !x.config.Program.HeapCheck }
+// isThorough is false in a campaign with --heap-check, most of whose inputs here are sound. It is
+// false under QEMU too, which lays a guest's memory out by itself and needs a tracer for its root.
+func (x *Examiner) isThorough() bool {
+	return x.emulated == nil && (!x.quick || !x.config.Program.HeapCheck)
+}
 
 func always(text string) func(*Examiner, []byte, *Crash) string {
 	return func(*Examiner, []byte, *Crash) string { return text }
@@ -76,7 +79,7 @@ func (x *Examiner) standOn(r *rung) (stepOff func()) {
 // climb tries each rung until one gives a crash. If none does, the finding is the first one's.
 func (x *Examiner) climb(t trial) (Finding, error) {
 	first, err := x.step(x.rungs[0], t)
-	if err != nil || first.Status != exec.Exited || first.vetoed || x.emulator != nil || t.stdout != nil && x.writesLast() {
+	if err != nil || first.Status != exec.Exited || first.vetoed || t.stdout != nil && x.writesLast() {
 		return first, err
 	}
 	t.stdout, t.stderr = nil, nil

@@ -37,9 +37,8 @@ func (x *Examiner) Outlast(ctx context.Context, input []byte, limit time.Duratio
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer x.SetTimeout(x.config.Timeout)
-	if x.emulator != nil {
-		x.SetTimeout(limit / emulatedSlowdown)
-		return x.emulate(trial{input: input, ctx: ctx})
+	if x.emulated != nil {
+		limit /= emulatedSlowdown
 	}
 	x.SetTimeout(limit)
 	return x.run(trial{input: input, ctx: ctx})

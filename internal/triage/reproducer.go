@@ -74,7 +74,7 @@ var shows = map[way]string{
 
 func (x *Examiner) wayToShow(c *Crash, f *callee) way {
 	switch {
-	case x.emulator != nil:
+	case x.emulated != nil:
 		return underQEMU
 	case c.Heap != nil && (!c.checked || c.Confirmed == byGuardPages):
 		return withGuardPages
@@ -127,7 +127,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	runner, redirect := "", ""
 	switch how {
 	case underQEMU:
-		runner = " " + safetext.Shell(x.emulator.Command()...)
+		runner = x.emulated.exportRunner(s, p)
 	case withGuardPages: // the loader takes no path with a space or a colon
 		s.line(`cp %s "$scratch" || exit 2`, s.add(heapcheck.Name, heapcheck.Library, 0o644))
 		runner = fmt.Sprintf(` LD_PRELOAD="$scratch"/%s%s %s`, heapcheck.Name, otherPreloads(p), heapcheck.Setting(c.heapMode))

@@ -15,6 +15,7 @@ import (
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/triage/panics"
 )
 
 // guardedSlowdown allows for the system calls that each guarded block costs.
@@ -55,7 +56,9 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 func (x *Examiner) options(t trial) (options launch.Options, timeout time.Duration) {
 	options = launch.Options{Context: cmp.Or(t.ctx, x.ctx), Private: true, FixedLayout: !x.rung.randomLayout, Files: map[int]*os.File{}}
 	options.Generators = x.rung == storedWorld && generators.Used(x.covered)
-	timeout = x.config.Timeout
+	if timeout = x.config.Timeout; x.emulated != nil {
+		timeout *= emulatedSlowdown
+	}
 	if t.heap != abi.HeapCanary {
 		options.Preload, options.Env, timeout = true, []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown
 	}
@@ -75,7 +78,9 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	}
 	defer x.launcher.Shed()
 	options, timeout := x.options(t)
-	options.Ptrace = true
+	if options.Ptrace = true; x.emulated != nil {
+		options = x.emulated.begin(options)
+	}
 	if x.rung.observer != nil {
 		t.observer = x.rung.observer(x).and(t.observer)
 	}
@@ -93,7 +98,11 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	var crash *scene
 	x.thread.Do(func() { found, crash, err = x.trace(options, timeout, t) })
 	finish()
-	if p := t.panics.Result(); p != nil && err == nil {
+	p := t.panics.Result()
+	if x.emulated != nil {
+		p = panics.Printed(x.config.Program.Path, t.input, found.Result, tail.data)
+	}
+	if p != nil && err == nil {
 		return withPanic(found, p), nil
 	}
 	if err != nil || crash == nil {
@@ -128,7 +137,10 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		observer:  t.observer,
 		panics:    t.panics,
 		steering:  &steering{config: x.config, input: t.input, waiting: slices.Concat(points, t.points), planted: tracer.Breakpoints{}},
-		witness:   newWitness(x.modules, expects),
+		witness:   newWitness(expects),
+		machineOf: x.machineOf,
+		emulated:  x.emulated,
+		blind:     x.emulated != nil && x.emulated.watch == nil,
 		family:    family,
 		crashExit: x.config.Program.CrashExitCode,
 		faults:    map[tracer.Task]*fault{},
@@ -146,6 +158,11 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		status := f.follow(process)
 		if found.Result = launch.Judge(x.config.Program, status, family.Expired()); family.Overdue() {
 			found.Result = exec.Result{Status: exec.TimedOut}
+		}
+	}
+	if f.witness.unlike != "" && f.witness.crash == nil {
+		if tellUnlike(f.witness.unlike); found.Status == exec.Crashed {
+			found.Result = exec.Result{ExitCode: 128 + int(found.Signal)}
 		}
 	}
 	found.Duration, found.rootCrashed = time.Since(start), found.Status == exec.Crashed

@@ -25,18 +25,14 @@ type Survey struct {
 	Hint string
 }
 
-// Survey runs one input and watches its system calls. It learns nothing of
-// another architecture's program.
+// Survey runs one input and watches its system calls.
 func (x *Examiner) Survey(input []byte) (s Survey, err error) {
-	if x.emulator != nil {
-		return s, nil
-	}
 	program, _ := filepath.EvalSymlinks(x.config.Program.Path) // if it is missing, the run says so
 	found, err := x.run(trial{input: input, observer: observer{syscall: func(task tracer.Task) {
 		r := task.Registers()
 		switch result := unix.Errno(-r.Rax); {
 		case tracer.Entering(&r):
-		case makesCode(&r) && !s.MakesCode:
+		case makesCode(&r) && !s.MakesCode && x.emulated == nil:
 			frames := x.modules.Space(task).Stack(&r).Frames
 			i := slices.IndexFunc(frames, func(f unwind.Frame) bool { return !f.InRuntime() })
 			s.MakesCode = i >= 0 && frames[i].Module == filepath.Base(program)

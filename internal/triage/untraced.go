@@ -45,6 +45,12 @@ func (x *Examiner) runUntraced(t trial) (plain Finding, err error) {
 // runPlainly has no tracer, so all that it learns of a crash is the signal.
 func (x *Examiner) runPlainly(t trial) (Finding, error) {
 	options, timeout := x.options(t)
+	if x.emulated != nil {
+		var err error
+		if options, err = x.emulated.qemu.Plain().Untraced(options); err != nil {
+			return Finding{}, err
+		}
+	}
 	out, err := x.launcher.Run(options, x.launcher.Delivery.Parse(t.input), timeout)
 	if t.stdout != nil {
 		_, _ = t.stdout.Write(out.Stdout)
@@ -72,7 +78,7 @@ func withoutScene(found Finding) Finding {
 func (x *Examiner) vet(input []byte, found Finding) (Finding, error) {
 	c := found.Crash
 	switch {
-	case c.checked || c.Heap != nil || c.Class == Panic || len(x.points) > 0 || x.emulator != nil:
+	case c.checked || c.Heap != nil || c.Class == Panic || len(x.points) > 0 || x.emulated != nil:
 		return found, nil
 	case found.Wary:
 		seen, err := x.runTraced(trial{input: input, stealth: overt})

@@ -6,13 +6,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
 )
 
 // Stuck reports whether the program neither ends nor touches its input within limit.
 // It returns as soon as it does either.
 func Stuck(p exec.Program, limit time.Duration) bool {
-	l, err := launch.New(p)
+	options := launch.Options{Private: true}
+	l, _, err := emulator.Launch(p, &options)
 	if err != nil {
 		return false // whatever runs it next will say why
 	}
@@ -25,7 +27,7 @@ func Stuck(p exec.Program, limit time.Duration) bool {
 		return false
 	}
 	defer func() { go events.Close() }()
-	process, err := l.Start(launch.Options{Private: true})
+	process, err := l.Start(options)
 	if err != nil {
 		return false
 	}

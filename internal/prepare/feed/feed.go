@@ -17,6 +17,7 @@ import (
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/prepare/evidence"
 	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
 )
 
@@ -153,7 +154,8 @@ func VaryingEdges(config exec.Config, start Starter, inputs [][]byte) (varying i
 
 // watch runs the original and asks the kernel whether it touched the input.
 func watch(config exec.Config, input []byte) trial {
-	l, err := launch.New(config.Program)
+	var options launch.Options
+	l, _, err := emulator.Launch(config.Program, &options)
 	if err != nil {
 		return trial{reading: unclear}
 	}
@@ -164,7 +166,7 @@ func watch(config exec.Config, input []byte) trial {
 	}
 	// Closing waits some 10 ms for the kernel's readers.
 	defer func() { go events.Close() }()
-	outcome, err := l.Run(launch.Options{}, l.Delivery.Parse(input), config.Timeout)
+	outcome, err := l.Run(options, l.Delivery.Parse(input), config.Timeout)
 	seen := happened(events)
 	switch ended := err == nil && outcome.Status != exec.TimedOut; {
 	case seen&unix.IN_ACCESS != 0, seen != 0 && (!ended || outcome.Status == exec.Exited && outcome.ExitCode == 0):

@@ -16,7 +16,9 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/messages"
 )
@@ -52,7 +54,8 @@ const settleTime = 30 * time.Millisecond
 // Watch starts the program, and ends it once it waits on its sockets, reads stdin or
 // has worked for workLimit. If want is not the zero Port, only a socket that matches ends the watch.
 func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (survey Survey, err error) {
-	l, err := launch.New(delivery.Without(program))
+	options := launch.Options{Ptrace: true, Private: true}
+	l, redirect, err := emulator.Launch(delivery.Without(program), &options)
 	if err != nil {
 		return survey, err
 	}
@@ -61,7 +64,7 @@ func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (s
 	if noNetwork != nil && want != (messages.Port{}) {
 		return survey, noNetwork
 	}
-	w := &watcher{want: want, workLimit: workLimit, calls: &calls{
+	w := &watcher{options: options, redirect: redirect, want: want, workLimit: workLimit, calls: &calls{
 		args: program.Args, scratch: l.Scratch(), display: displayPort(launch.Setting(program, "DISPLAY")), offline: noNetwork != nil, open: map[uint64]*socket{},
 	}}
 	// With --port, stdin is as empty as it will be in the campaign.
@@ -95,6 +98,8 @@ func watchInput(l *launch.Launcher) (*os.File, error) {
 }
 
 type watcher struct {
+	options   launch.Options
+	redirect  *rooted.Redirect
 	workLimit time.Duration
 	want      messages.Port
 	input     *os.File // nil if reading stdin is of no account
@@ -116,13 +121,12 @@ func (w *watcher) readsInput() bool {
 // run follows the system calls of the program and of all that it starts, until they have ended.
 func (w *watcher) run(l *launch.Launcher, output *os.File) error {
 	defer func() { w.calls.addresses.Close() }()
-	p, err := l.Start(launch.Options{
-		Ptrace: true, Private: true, Files: map[int]*os.File{1: output, 2: output},
-		BeforeExec: func(n *launch.Network) error {
-			w.calls.addresses = converse.OpenAddresses(n)
-			return nil
-		},
-	})
+	w.options.Files = map[int]*os.File{1: output, 2: output}
+	w.options.BeforeExec = func(n *launch.Network) error {
+		w.calls.addresses = converse.OpenAddresses(n)
+		return nil
+	}
+	p, err := l.Start(w.options)
 	if err != nil {
 		return err
 	}
@@ -138,6 +142,7 @@ func (w *watcher) run(l *launch.Launcher, output *os.File) error {
 			e.Task.Follow(0)
 			e.Task.ToSyscall(0)
 		case e.InSyscall():
+			w.redirect.Syscall(e.Task)
 			w.mu.Lock()
 			w.calls.note(e.Task)
 			w.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/run/rooted"
@@ -43,7 +44,7 @@ func (s *search) folderWith(name string) (folder string) {
 	}
 	_ = filepath.WalkDir(string(s.root), func(path string, entry fs.DirEntry, err error) error { // what cannot be read holds none
 		if err == nil && entry.Name() == name && s.fitting(s.root.Resolve(path, true)) != nil {
-			folder = filepath.Dir(path)
+			folder = strings.TrimPrefix(filepath.Dir(path), string(s.root))
 			return fs.SkipAll
 		}
 		return nil

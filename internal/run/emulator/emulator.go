@@ -1,33 +1,18 @@
-// Package emulator runs a program under qemu-user, with our plugin.
+// Package emulator runs a program under qemu-user.
 package emulator
 
 import (
 	"debug/elf"
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
 	osexec "os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
-	"sync"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
-	"spotfuzz/internal/binary/symbols"
-	"spotfuzz/internal/run/launch"
 )
-
-//go:generate go run spotfuzz/internal/dev/cbuild shared plugin.elf plugin/*.c
-
-//go:embed plugin.elf
-var pluginCode []byte
-
-var plugin = sync.OnceValues(func() (*os.File, error) { return launch.SealedFile("spotfuzz-qemu.so", pluginCode) })
-
-const pluginFD = 181
 
 // guest is an architecture, with the name that QEMU gives it and Debian's triplet.
 type guest struct {
@@ -61,25 +46,12 @@ type Emulator struct {
 	argv0, path, sysroot string
 	program, loader      string
 	library              *elfimage.Image // the program, if it is one
-	// api is the version of the plugin interface that it takes, or 0 if it loads no plugin.
-	api int
 }
 
-// oldestQEMU is the major version that the plugin is tested with.
+// oldestQEMU is the major version that is tested.
 const oldestQEMU = 7
 
 const advice = "install version 7 or later (Debian and Ubuntu: apt install qemu-user)"
-
-// pluginAPI is a version of the plugin interface that a release of QEMU accepts.
-func pluginAPI(major, minor int) int {
-	switch {
-	case major > 11 || major == 11 && minor >= 1:
-		return 7
-	case major >= 9:
-		return 2
-	}
-	return 1
-}
 
 // Find looks for the program's QEMU on PATH, and for its libraries.
 func Find(p exec.Program) (*Emulator, error) {
@@ -91,19 +63,14 @@ func Find(p exec.Program) (*Emulator, error) {
 	if e.path, err = osexec.LookPath("qemu-" + e.name); err != nil {
 		return nil, fmt.Errorf("%s needs qemu-%s, which is not on PATH; %s", e.argv0, e.name, advice)
 	}
-	// Whatever they print, a failure leaves nothing that matches.
+	// Whatever it prints, a failure leaves nothing that matches.
 	version, _ := osexec.Command(e.path, "-version").Output()
-	usage, _ := osexec.Command(e.path, "-h").Output()
-	major, minor := 0, 0
-	if match := regexp.MustCompile(`version (\d+)\.(\d+)`).FindSubmatch(version); match != nil {
+	major := 0
+	if match := regexp.MustCompile(`version (\d+)`).FindSubmatch(version); match != nil {
 		major, _ = strconv.Atoi(string(match[1]))
-		minor, _ = strconv.Atoi(string(match[2]))
 	}
 	if major < oldestQEMU {
 		return nil, fmt.Errorf("%s is too old; %s", e.path, advice)
-	}
-	if strings.Contains(string(usage), "-plugin") {
-		e.api = pluginAPI(major, minor)
 	}
 	return e, nil
 }
@@ -124,14 +91,6 @@ func (e *Emulator) identify(path string) error {
 		}
 	}
 	return fmt.Errorf("spotfuzz knows no emulator for its processor (%v, %v, %v)", image.Machine(), class, order)
-}
-
-// inSysroot is the file that QEMU opens for a path of the guest's.
-func (e *Emulator) inSysroot(path string) string {
-	if _, err := os.Stat(filepath.Join(e.sysroot, path)); err == nil && filepath.IsAbs(path) {
-		return filepath.Join(e.sysroot, path)
-	}
-	return path
 }
 
 // ownMemoryMB is what QEMU maps for itself, mostly room for translated code.
@@ -162,17 +121,4 @@ func (e *Emulator) Command() []string {
 		command = append(command, "-L", e.sysroot)
 	}
 	return command
-}
-
-func (e *Emulator) options(settings ...string) (launch.Options, error) {
-	library, err := plugin()
-	o := launch.Options{
-		Wrapper:     append(e.Command(), "-plugin", launch.DescriptorPath(pluginFD)),
-		Files:       map[int]*os.File{pluginFD: library},
-		FixedLayout: true,
-	}
-	for _, setting := range append(settings, "API="+strconv.Itoa(e.api), "RUNTIME="+strings.Join(symbols.RuntimeLibraries, " ")+" ") {
-		o.Env = append(o.Env, "SPOTFUZZ_QEMU_"+setting)
-	}
-	return o, err
 }

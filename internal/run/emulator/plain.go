@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"spotfuzz/exec"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/rooted"
 )
 
@@ -38,4 +40,22 @@ func (e *Emulator) findSysroot(loader string) error {
 // Plain says how to run the program on the real kernel, with more of QEMU's options.
 func (e *Emulator) Plain(options ...string) rooted.Guest {
 	return rooted.Guest{Root: rooted.Root(cmp.Or(e.sysroot, "/")), QEMU: append(e.Command(), options...)}
+}
+
+// Launch is launch.New for the original program, of whichever processor. It adapts the options with which
+// that is to be started. If they trace a guest, each system call must be shown to the Redirect.
+func Launch(p exec.Program, o *launch.Options) (l *launch.Launcher, redirect *rooted.Redirect, err error) {
+	if Foreign(p.Path) {
+		e, err := Find(p)
+		if err == nil && o.Ptrace {
+			*o, redirect = e.Plain().Traced(*o)
+		} else if err == nil {
+			*o, err = e.Plain().Untraced(*o)
+		}
+		if p = Program(p); err != nil {
+			return nil, nil, err
+		}
+	}
+	l, err = launch.New(p)
+	return l, redirect, err
 }

@@ -32,9 +32,9 @@ func (s *Space) Constants(f Frame) iter.Seq[uint64] {
 
 // bias is what has been added to the addresses of a site's module.
 func (s *Space) bias(site *Site) uint64 {
-	for pc, known := range s.sites {
+	for key, known := range s.sites {
 		if known == site {
-			return pc - site.Addr
+			return key.addr - site.Addr
 		}
 	}
 	return 0

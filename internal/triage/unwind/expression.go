@@ -1,6 +1,10 @@
 package unwind
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"spotfuzz/internal/binary/isa"
+)
 
 // The DWARF operations that compilers, linkers and OpenSSL's assembly use in unwind tables.
 const (
@@ -32,7 +36,7 @@ var binaryOps = map[byte]func(a, b uint64) uint64{
 }
 
 // evaluate runs a DWARF expression on an initial stack.
-func evaluate(code []byte, stack []uint64, r *registers, read memory) (uint64, bool) {
+func evaluate(code []byte, stack []uint64, r *isa.Registers, read memory) (uint64, bool) {
 	for len(code) > 0 {
 		op, top := code[0], len(stack)-1
 		code = code[1:]

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"spotfuzz/internal/binary/ehframe"
+	"spotfuzz/internal/binary/isa"
 )
 
 // pltExpression is the linker's: rsp + 8, and 8 more once the stub has pushed.
@@ -21,7 +22,7 @@ func TestEvaluate(t *testing.T) {
 		{[]byte{0x77, 0x78, 0x06}, 0, 2 * (1000 - 8)},
 		{[]byte{0x77, 0xa0, 0x01, 0x06, 0x23, 8}, 0, 2*(1000+160) + 8},
 	} {
-		if got, ok := evaluate(c.code, nil, &registers{ehframe.RegRSP: 1000, ehframe.RegRIP: c.rip}, doubled); !ok || got != c.want {
+		if got, ok := evaluate(c.code, nil, &isa.Registers{ehframe.RegRSP: 1000, ehframe.RegRIP: c.rip}, doubled); !ok || got != c.want {
 			t.Errorf("% x: got %d, %v; want %d", c.code, got, ok, c.want)
 		}
 	}
@@ -31,7 +32,7 @@ func FuzzEvaluate(f *testing.F) {
 	f.Add(pltExpression)
 	f.Add([]byte{0x22, 0x06})
 	f.Fuzz(func(t *testing.T, code []byte) {
-		if value, ok := evaluate(code, nil, new(registers), doubled); !ok && value != 0 {
+		if value, ok := evaluate(code, nil, new(isa.Registers), doubled); !ok && value != 0 {
 			t.Errorf("a failure gave %d", value)
 		}
 	})

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"spotfuzz/internal/binary/x86"
+	"spotfuzz/internal/binary/isa"
 )
 
 // A Helper is a function that ends the program on its caller's word. It is known by its code, and needs no name.
@@ -27,7 +27,7 @@ func (s *Site) Helper(entry uint64, inner Helper) Helper {
 	switch {
 	case s.module == nil || entry == 0:
 		return NoHelper
-	case s.module.soonEnds(entry, last):
+	case s.module.neverReturns(entry, last, longestHelper):
 		return AlwaysFatal
 	case s.module.decidesByArguments(entry, last):
 		return MaybeFatal
@@ -35,50 +35,43 @@ func (s *Site) Helper(entry uint64, inner Helper) Helper {
 	return NoHelper
 }
 
-// soonEnds reports whether the code from addr on is short, and never returns.
-func (m *Module) soonEnds(addr, last uint64) bool {
-	const longestHelper = 300 // instructions
-	size := 0
-	for in := range m.reachable(addr, last) {
-		if size++; size > longestHelper || in.Flow() == x86.Return || in.Flow() == x86.IndirectJump {
-			return false
-		}
-	}
-	return true
-}
+// longestHelper is in instructions.
+const longestHelper = 300
 
 // decidesByArguments reports whether a function is variadic, or its first choice is whether
 // to return at once or never, and is made by comparing an argument with zero or with another.
 func (m *Module) decidesByArguments(entry, last uint64) bool {
-	values, compares := newArgumentValues(), false
+	state := m.entered(entry)
 	for in := range m.straight(entry) {
-		if in.Flow().Calls() {
+		if in.Flow.Calls() {
 			return false
 		}
-		if in.Flow() == x86.Branch {
-			return compares && (m.returnsAtOnce(in.Target()) && m.soonEnds(in.End(), last) || m.returnsAtOnce(in.End()) && m.soonEnds(in.Target(), last))
+		if in.Variadic && (m.processor != isa.AMD64 || !state.IsArgument(state.Values[0])) { // rax may be a copy of one
+			return true
 		}
-		switch a, is := in.Arithmetic(); {
-		case !is || a.Op != x86.Cmp && a.Op != x86.Test && a.Op != x86.And:
-			values.follow(in)
-		case a.Op == x86.Test && a.Log2Width == 0 && !a.Immediate && !a.A.Memory && a.A.Base == x86.RAX && !values.has(a.A):
-			return true // al counts a variadic call's vector arguments
-		case a.Immediate:
-			compares = values.has(a.A) && (in.Imm == 0 || in.Imm == 1 && a.Op != x86.Cmp) // a bool may be masked
-		default:
-			compares = values.has(a.A) && values.has(a.B)
+		state.Run(in)
+		if m.processor != isa.AMD64 && slices.ContainsFunc(in.Ops, func(op isa.Op) bool { return op.Kind == isa.Add && state.StartsList(op.Reg) }) {
+			return true
 		}
+		if !in.Chooses() {
+			continue
+		}
+		one, other := in.Ways()
+		a, b := state.Tested[0], state.Tested[1]
+		return state.IsArgument(a) && (state.IsArgument(b) || b == isa.Value{Base: isa.Zero}) &&
+			(m.returnsAtOnce(one) && m.neverReturns(other, last, longestHelper) || m.returnsAtOnce(other) && m.neverReturns(one, last, longestHelper))
 	}
 	return false
 }
 
 func (m *Module) returnsAtOnce(addr uint64) bool {
+	state := m.entered(addr)
 	for in := range m.straight(addr) {
-		if in.Flow().Calls() || in.RM.Memory && in.RM.Base != x86.RSP && in.RM.Base != x86.RBP && !in.IsNop() {
-			return false
-		}
-		if in.Flow() == x86.Return {
+		if in.Flow == isa.Return {
 			return true
+		}
+		if addr, _, accesses := state.FirstAccess(in); in.Flow.Calls() || accesses && !state.InFrame(addr) {
+			return false
 		}
 	}
 	return false
@@ -87,7 +80,7 @@ func (m *Module) returnsAtOnce(addr uint64) bool {
 // Messages returns the constant strings that are loaded on the last stretch of each way to a
 // site. Compilers merge calls that never return, and then only these tell the ways apart.
 func (s *Site) Messages(entry uint64) (messages []string) {
-	if entry = cmp.Or(entry, s.Start); s.module == nil || entry == 0 {
+	if entry = cmp.Or(entry, s.start()); s.module == nil || entry == 0 {
 		return nil
 	}
 	for in := range s.module.reachable(entry, 0) {
@@ -96,7 +89,7 @@ func (s *Site) Messages(entry uint64) (messages []string) {
 			continue
 		}
 		for later := range s.module.straight(in.Addr) {
-			if holds(later, s.Addr) {
+			if s.module.processor.Holds(later, s.Addr) {
 				messages = append(messages, text)
 				break
 			}
@@ -106,14 +99,14 @@ func (s *Site) Messages(entry uint64) (messages []string) {
 }
 
 // stringOf is the text whose address an instruction puts in a register, or empty.
-func (m *Module) stringOf(in *x86.Inst) string {
-	const moveImmediate, longest = 0xb8, 1024
-	var data []byte
-	switch {
-	case in.IsLEA() && in.RIPRelative():
-		data = m.code().At(in.RIPTarget())
-	case in.Is(in.Op) && in.Op&^7 == moveImmediate && !m.image.PositionIndependent():
-		data = m.code().At(uint64(in.Imm))
+func (m *Module) stringOf(in *step) string {
+	const longest = 1024
+	if len(in.Ops) == 0 {
+		return ""
+	}
+	op, data := in.Ops[len(in.Ops)-1], []byte(nil)
+	if v := in.after.Of(op.Reg); op.Kind != isa.Store && (v.Base == isa.Here || v.IsNumber() && !m.image.PositionIndependent()) {
+		data = m.code().At(m.processor.Wrap(uint64(v.Off)))
 	}
 	text, _, _ := bytes.Cut(data[:min(len(data), longest)], []byte{0})
 	return string(text)

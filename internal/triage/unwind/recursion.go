@@ -5,14 +5,14 @@ import (
 	"maps"
 	"slices"
 
+	"spotfuzz/internal/binary/isa"
 	"spotfuzz/internal/binary/symbols"
-	"spotfuzz/internal/binary/x86"
 )
 
 // Recursion names the runaway recursion on a stack, by a function. Where the stack ends is chance,
 // and so is which of a parser's mutually recursive functions an input goes through. So the name
 // comes from the code: it is the first of all the functions that can call each other. A cycle
-// that only a pointer closes is named by the function that calls through the pointer.
+// that only a pointer closes is named by the function that calls through the pointer, except on MIPS, where most calls do.
 func Recursion(frames []Frame) (_ symbols.Place, found bool) {
 	const recurs = 4 // a function may be on the stack a few times by chance
 	if len(frames) == MaxFrames {
@@ -30,10 +30,11 @@ func Recursion(frames []Frame) (_ symbols.Place, found bool) {
 		if f.module == nil {
 			continue
 		}
-		if first, ok := f.module.firstOfCycle(function.Addr); ok {
+		if first, ok := f.module.firstOfCycle(function.Addr + f.set); ok {
+			first, _ = f.module.processor.Split(first)
 			name, _, _, _ := f.module.functions.At(first)
 			direct = append(direct, symbols.Place{Module: f.Module, Addr: first, Start: first, Function: name})
-		} else if in, ok := f.module.callBefore(f.PC); ok && in.Flow() == x86.IndirectCall {
+		} else if in := f.call(); in != nil && in.Flow == isa.IndirectCall && f.module.processor.Name != isa.MIPS.Name {
 			dispatching = append(dispatching, function)
 		}
 	}
@@ -97,12 +98,12 @@ func (m *Module) calleesOf(function uint64) map[uint64]bool {
 	}
 	callees = map[uint64]bool{}
 	for addr, end := function, m.endOf(function); addr < end; {
-		in, ok := m.decode(addr)
-		if !ok {
+		in := m.decode(addr)
+		if in == nil {
 			break
 		}
-		if to := m.destination(&in); to != 0 && (in.Flow().Calls() || to-function >= end-function) {
-			callees[to] = callees[to] || in.Flow().Calls()
+		if to := m.destination(in); to != 0 && (in.Flow.Calls() || to-function >= end-function) {
+			callees[to] = callees[to] || in.Flow.Calls()
 		}
 		addr = in.End()
 	}
@@ -111,7 +112,8 @@ func (m *Module) calleesOf(function uint64) map[uint64]bool {
 }
 
 // endOf returns 0 unless a function is known to start at an address.
-func (m *Module) endOf(function uint64) uint64 {
+func (m *Module) endOf(pointer uint64) uint64 {
+	function, _ := m.processor.Split(pointer)
 	if _, start, end, ok := m.functions.At(function); ok && start == function {
 		return end
 	}
@@ -122,21 +124,11 @@ func (m *Module) endOf(function uint64) uint64 {
 }
 
 // destination is where in the module an instruction leads, or 0.
-func (m *Module) destination(in *x86.Inst) uint64 {
-	if in.Flow().Direct() && m.isStub(in.Target()) {
-		stub, _ := m.decode(in.Target())
-		if stub.IsEndBranch() {
-			stub, _ = m.decode(stub.End())
-		}
-		in = &stub
+func (m *Module) destination(in *isa.Inst) uint64 {
+	if in.Target != 0 {
+		in = cmp.Or(m.stubAt(in.Target), in)
 	}
-	switch flow := in.Flow(); {
-	case flow.Direct():
-		return in.Target()
-	case (flow == x86.IndirectCall || flow == x86.IndirectJump) && in.RIPRelative():
-		return m.calls.slots[in.RIPTarget()]
-	}
-	return 0
+	return cmp.Or(in.Target, m.calls.slots[in.Slot])
 }
 
 func (m *Module) ownSlots() map[uint64]uint64 {

@@ -18,23 +18,3 @@ const (
 	CallExit                      // exit_group
 	CallWait                      // wait4
 )
-
-// EmulatorEdges is the number of hashed edge ids under QEMU, as in AFL. A counter
-// of one byte for each opens the map, and the plugin's exact counts follow.
-const EmulatorEdges = 1 << 16
-
-// EmulatorRegion is a mapping that holds guest code.
-type EmulatorRegion struct {
-	Start, End, Offset uint64
-	// Counted is 0 for the runtime libraries.
-	Counted uint64
-	Path    [480]uint8
-}
-
-// EmulatorPlace is where the guest last ran counted code, in a watched run.
-type EmulatorPlace struct {
-	// Last is a host address, and Base the host address of the guest's 0.
-	Last, Base uint64
-	Count      uint64
-	Regions    [256]EmulatorRegion
-}

@@ -1,0 +1,111 @@
+package unwind
+
+import (
+	"spotfuzz/internal/binary/ehframe"
+	"spotfuzz/internal/binary/isa"
+	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/run/tracer"
+)
+
+// Space is a stopped program's address space.
+type Space struct {
+	// Task is set for a program that runs on this processor.
+	Task      tracer.Task
+	Processor *isa.Processor
+	Mappings  tracer.Mappings
+	read      func(addr uint64, size int) []byte
+	modules   Modules
+	sites     map[siteKey]*Site
+}
+
+type siteKey struct{ addr, set uint64 }
+
+// Space reads the mappings of a stopped task.
+func (all Modules) Space(task tracer.Task) *Space {
+	s := all.Guest(isa.AMD64, task.Mappings(), task.Read)
+	s.Task = task
+	return s
+}
+
+// Guest is the space of an emulated program. Read returns as many of the bytes as it can.
+func (all Modules) Guest(p *isa.Processor, mappings tracer.Mappings, read func(addr uint64, size int) []byte) *Space {
+	return &Space{Processor: p, Mappings: mappings, read: read, modules: all, sites: map[siteKey]*Site{}}
+}
+
+// Word reads an address-sized number.
+func (s *Space) Word(addr uint64) (uint64, bool) {
+	return s.Processor.Number(s.read(s.Processor.Wrap(addr), int(s.Processor.Word)))
+}
+
+// At returns enough bytes for an instruction.
+func (s *Space) At(addr uint64) []byte { return s.read(addr, 32) }
+
+// Site is what is known of one code address. Outside any module, Addr is the
+// process's own.
+type Site struct {
+	symbols.Place
+	module *Module
+	set    uint64 // 1 in Thumb or MIPS16 code
+	end    uint64
+	fde    *ehframe.FDE
+	cfi    *ehframe.Frame
+	// These remember what took a search.
+	reachedFrom map[uint64]bool
+	derived     *[]recipe
+}
+
+// Site looks a pointer to code up.
+func (s *Space) Site(pc uint64) *Site { return s.siteBefore(pc, 0) }
+
+func (s *Space) siteBefore(pointer, back uint64) *Site {
+	pc, set := s.Processor.Split(pointer)
+	pc -= back
+	if site, ok := s.sites[siteKey{pc, set}]; ok {
+		return site
+	}
+	site := &Site{Place: symbols.Place{Addr: pc}, set: set, reachedFrom: map[uint64]bool{}}
+	s.sites[siteKey{pc, set}] = site
+	mapping := s.Mappings.At(pc)
+	if !mapping.Exec {
+		return site
+	}
+	m := s.modules.open(mapping.Path)
+	if m == nil || m.processor != s.Processor {
+		return site
+	}
+	offset := pc - mapping.Start + mapping.Offset
+	for _, load := range m.image.Loads() {
+		if offset-load.Off < load.Filesz {
+			site.module, site.Module, site.Addr = m, m.Name, m.translate(offset-load.Off+load.Vaddr)
+			site.describe()
+			break
+		}
+	}
+	return site
+}
+
+func (s *Site) describe() {
+	if fde, cfi := s.module.fdes.Find(s.Addr), new(ehframe.Frame); fde != nil && cfi.Evaluate(fde) == nil {
+		s.fde, s.cfi, s.Start, s.end = fde, cfi, fde.Start, fde.End
+	}
+	if name, start, end, ok := s.module.functions.At(s.Addr); ok {
+		s.Function, s.Start, s.end = name, start, end
+	}
+}
+
+// Code returns the file's bytes from the site on.
+func (s *Site) Code() []byte {
+	if s.module == nil {
+		return nil
+	}
+	return s.module.code().At(s.Addr)
+}
+
+// Instruction decodes and disassembles the one at the site, as if it lay at its module's own address. It may be nil.
+func (s *Space) Instruction(site *Site) (*isa.Inst, string) {
+	var code isa.Memory = s
+	if site.module != nil {
+		code = site.module.code()
+	}
+	return s.Processor.Decode(code, site.Addr+site.set), s.Processor.Text(code, site.Addr+site.set)
+}
