@@ -16,7 +16,6 @@ const (
 	Base64
 	Hex
 	UTF16
-	Message // no encoding: earlier releases stored the shape of a list with such a span for each message
 	Kinds
 )
 

@@ -49,9 +49,9 @@ const (
 
 // Knowledge is what has been worked out about one seed. A stored one is never changed.
 type Knowledge struct {
-	// Shapes has those that are not empty, by the CRC-32 of the part's bytes. So a
-	// shape follows a part that moves, and is not taken for that of one that has changed.
-	Shapes map[uint32]*shape.Shape
+	// Shapes has those that are not empty, by a hash of the part's bytes. So a shape follows a part that
+	// moves, and is not taken for that of one that has changed. A CRC would not do: all parts that end in theirs have the same.
+	Shapes map[uint64]*shape.Shape
 	Done   Steps
 	// Studied is set if the shapes were learned from this seed or an ancestor.
 	Studied bool

@@ -2,9 +2,10 @@ package stages
 
 import (
 	"bytes"
-	"hash/crc32"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/shape"
@@ -64,15 +65,15 @@ func (s *subject) fields() (n int) {
 }
 
 // shapes returns the parts' shapes as they are kept, or nil if nothing is known.
-func (s *subject) shapes() (shapes map[uint32]*shape.Shape) {
+func (s *subject) shapes() (shapes map[uint64]*shape.Shape) {
 	for _, view := range s.views {
 		if view.Shape.Empty() {
 			continue
 		}
 		if shapes == nil {
-			shapes = map[uint32]*shape.Shape{}
+			shapes = map[uint64]*shape.Shape{}
 		}
-		shapes[crc32.ChecksumIEEE(view.Data)] = view.Shape
+		shapes[xxhash.Sum64(view.Data)] = view.Shape
 	}
 	return shapes
 }
@@ -120,7 +121,7 @@ func (r *reader) open(s *finds.Seed, in input.Input) *subject {
 	for i, part := range in.Parts {
 		var fields *shape.Shape
 		if known != nil && len(known.Shapes) > 0 {
-			fields = known.Shapes[crc32.ChecksumIEEE(part.Data)]
+			fields = known.Shapes[xxhash.Sum64(part.Data)]
 		}
 		opened.views[i] = r.tools.Open(part.Data, fields)
 	}

@@ -3,17 +3,11 @@ package stages
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
-	"os"
-	"path/filepath"
 	"testing"
 
-	"spotfuzz/internal/campaign/codec"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/shape"
-	"spotfuzz/internal/store/corpus"
-	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/input"
 )
 
@@ -39,31 +33,22 @@ func TestPartsHaveShapesOfTheirOwn(t *testing.T) {
 	}
 }
 
-func TestFieldsThatEarlierReleasesStoredAreKept(t *testing.T) {
-	r, message := new(reader), signed("the second message")
-	view := r.tools.Open(message, nil)
-	view.Recognise()
-	stored := list.Bytes(list.Of([]byte("hello"), message))
-	span := shape.Encoded{Span: shape.Span{From: len(stored) - len(message), To: len(stored)}, Codec: codec.Codec{Kind: codec.Message}, Inner: view.Shape}
-	for _, c := range []struct {
-		form   input.Form
-		stored []byte
-		shape  *shape.Shape
-	}{{input.Form{}, message, view.Shape}, {list, stored, &shape.Shape{Encoded: []shape.Encoded{span}}}} {
-		type knowledge struct {
-			Shape    *shape.Shape
-			Checksum uint32
-			Done     uint8
-		}
-		file, s := corpus.Lessons{Instance: workspace.Instance{Dir: t.TempDir()}}, &finds.Seed{Path: filepath.Join(t.TempDir(), "seed")}
-		var read lessons
-		old := struct{ Seeds map[int]knowledge }{map[int]knowledge{0: {c.shape, crc32.ChecksumIEEE(c.stored), 4}}}
-		if err := errors.Join(os.WriteFile(s.Path, c.stored, 0o644), file.Save(old)); err != nil || !file.Load(&read) {
-			t.Fatal("cannot read them back:", err)
-		}
-		s.Known.Store(&finds.Knowledge{Shapes: read.Seeds[0].shapes(s.Path)})
-		if views := r.open(s, c.form.Parse(nil, c.stored)).views; !views[len(views)-1].Shape.Has(shape.Sum) || read.Seeds[0].Done != finds.Learned {
-			t.Errorf("%+v: got %+v", c.form, read.Seeds[0])
+// Whatever ends in its own CRC-32, in little-endian order, has one and the same CRC-32.
+func TestPartsThatEndInTheirChecksumsKeepTheirOwnShapes(t *testing.T) {
+	sealed := func(body string) []byte {
+		return binary.LittleEndian.AppendUint32([]byte(body), crc32.ChecksumIEEE([]byte(body)))
+	}
+	r, s := new(reader), new(finds.Seed)
+	in := list.Of(sealed("the first message is the longer one"), sealed("the second message"))
+	studied := r.open(s, in)
+	for _, view := range studied.views {
+		view.Recognise()
+	}
+	s.Known.Store(&finds.Knowledge{Shapes: studied.shapes()})
+	for _, view := range r.open(s, in).views {
+		body := "T" + string(view.Data[1:len(view.Data)-4])
+		if got := view.Mend(append([]byte("T"), view.Data[1:]...), shape.Follow); !bytes.Equal(got, sealed(body)) {
+			t.Errorf("mended to %q, want %q", got, sealed(body))
 		}
 	}
 }
