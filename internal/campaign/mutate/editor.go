@@ -58,6 +58,7 @@ func (e *Editor) single(parts []input.Part) bool { return !e.form.List && len(pa
 
 func (e *Editor) begin(a *input.Arena, seed, other input.Input) {
 	e.arena, e.list, e.other, e.moved = a, append(e.list[:0], seed.Parts...), other.Parts, false
+	e.kept = min(e.kept, max(len(e.list)-1, 0)) // a mutant that has been cut may be the seed now
 }
 
 // Havoc returns the seed with a stack of random changes. Some borrow from other, which may be empty.

@@ -112,3 +112,14 @@ func TestKeptPartsStayAndAnotherFollowsThem(t *testing.T) {
 		}
 	})
 }
+
+// A climb goes on from its mutants, and the limit on a list's length can cut one down to the kept parts.
+func TestAListOfKeptPartsAloneCanBeChanged(t *testing.T) {
+	seed, e := parts("A\n|B\n|"), NewEditor(New(1, nil), list)
+	for range 100 {
+		e.Focus(seed, input.Input{}, 2, nil)
+		if mutant := e.Nudge(new(input.Arena), parts("A\n|B\n"), seed); mutant.Common(seed) < 1 {
+			t.Fatalf("got %q", show(mutant))
+		}
+	}
+}
