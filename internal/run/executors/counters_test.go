@@ -2,6 +2,7 @@ package executors_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"spotfuzz/exec"
@@ -24,5 +25,22 @@ func TestCountsInAnIdlePartOfTheMapAreSeen(t *testing.T) {
 	}
 	if info := e.Info(); info.Fallbacks != 0 || info.Edges < 3*4096 {
 		t.Errorf("%+v", info)
+	}
+}
+
+func TestAProfileCountsStartUpOnceOnEitherKernel(t *testing.T) {
+	e := testrun.Start(t, executors.Snapshot, rewritten(t, build(t, "detour.c")))
+	if e.One([]byte("u")); !strings.Contains(e.Info().Note, "real kernel") {
+		t.Fatalf("the run was simulated: %+v", e.Info())
+	}
+	for _, input := range []string{"a", "u", "a"} {
+		var most uint64
+		edges, _ := e.Profile([]byte(input))
+		for _, edge := range edges {
+			most = max(most, edge.Count)
+		}
+		if most < 999 || most > 1001 {
+			t.Errorf("%q: start-up's loop is counted %d times, want 1,000", input, most)
+		}
 	}
 }

@@ -12,8 +12,6 @@ import (
 type log interface {
 	// prepare comes before the runs of each request.
 	prepare(known []exec.Hit)
-	// started comes while the log holds start-up's part. once says that runs do not repeat that.
-	started(once bool)
 	// clear forgets a run that does not count.
 	clear()
 	// take reads the log of a run that has ended.
@@ -27,7 +25,6 @@ type counters struct {
 }
 
 func (c counters) prepare(known []exec.Hit) { c.edges.Ignore(known) }
-func (c counters) started(bool)             { clear(c.mem) }
 func (c counters) clear()                   { c.edges.Clear(c.mem) }
 
 func (c counters) take(want exec.Want, result *exec.Result, _ *exec.Response) {
@@ -44,7 +41,6 @@ func newCompares() (size int, over func(mem []byte) log) {
 }
 
 func (c compares) prepare([]exec.Hit) { c.clear() }
-func (c compares) started(bool)       { c.clear() }
 
 func (c compares) clear() {
 	c.Count, c.CallCount = 0, 0

@@ -31,7 +31,9 @@ type server struct {
 	link      *link // nil while the program is down
 	simulated bool  // the agent serves the program's system calls, and gives it its input
 	startUp   time.Duration
-	real      realRuns
+	// startUpEdges are those that the timed build takes once, and not in each run.
+	startUpEdges []exec.EdgeTime
+	real         realRuns
 }
 
 func newServer(cfg exec.Config, launched exec.Program, logSize int) (*server, error) {
@@ -113,7 +115,12 @@ func (s *server) start() (err error) {
 	if s.startUp = time.Since(began); err != nil {
 		return s.explain(err)
 	}
-	s.log.started(s.link.afl == nil)
+	var logged exec.Response
+	s.log.take(0, new(exec.Result), &logged)
+	if s.startUpEdges = nil; s.link.afl == nil {
+		s.startUpEdges = slices.Clone(logged.Edges)
+	}
+	s.log.clear()
 	return nil
 }
 

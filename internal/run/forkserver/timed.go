@@ -13,8 +13,7 @@ type times struct {
 	log   *abi.TimedLog
 	slots []abi.TimedSlot // the last is the spare
 	taken []uint32
-
-	startUp, run []exec.EdgeTime
+	run   []exec.EdgeTime
 }
 
 func newTimes(edges int) (size int, over func(mem []byte) log) {
@@ -32,25 +31,18 @@ func newTimes(edges int) (size int, over func(mem []byte) log) {
 
 func (t *times) prepare([]exec.Hit) {}
 
-func (t *times) started(once bool) {
-	if t.startUp = t.drain(t.startUp); !once {
-		t.startUp = nil
-	}
-}
-
-func (t *times) clear() { t.run = t.drain(t.run) }
+func (t *times) clear() { t.drain() }
 
 func (t *times) take(_ exec.Want, _ *exec.Result, response *exec.Response) {
-	t.run = t.drain(t.run)
-	response.Edges = withStartUp(t.run, t.startUp)
+	response.Edges = t.drain()
 }
 
-// drain moves the log into edges, less the probes' own time.
-func (t *times) drain(edges []exec.EdgeTime) []exec.EdgeTime {
+// drain empties the log. It returns the edges, less the probes' own time, until the next call.
+func (t *times) drain() []exec.EdgeTime {
 	spare := uint32(len(t.slots) - 1)
 	taken := t.taken[:min(t.log.Taken, spare)]
 	slices.Sort(taken)
-	edges = edges[:0]
+	t.run = t.run[:0]
 	for _, id := range taken {
 		if id >= spare || t.slots[id].Count == 0 {
 			continue // the program wrote over the list
@@ -58,10 +50,10 @@ func (t *times) drain(edges []exec.EdgeTime) []exec.EdgeTime {
 		slot := t.slots[id]
 		t.slots[id] = abi.TimedSlot{}
 		cycles := max(int64(slot.Cycles-slot.Count*t.log.ProbeCost), int64(slot.Count))
-		edges = append(edges, exec.EdgeTime{Edge: id, Count: slot.Count, Cycles: uint64(cycles)})
+		t.run = append(t.run, exec.EdgeTime{Edge: id, Count: slot.Count, Cycles: uint64(cycles)})
 	}
 	t.log.Taken, t.log.Last = 0, spare
-	return edges
+	return t.run
 }
 
 // timer runs the timed build.
@@ -70,14 +62,25 @@ type timer struct{ *executor }
 // Run, for Cycles, runs an input twice and keeps each edge's lesser time, since
 // preemption and cold caches seldom strike one edge twice.
 func (t timer) Run(r exec.Request) (exec.Response, error) {
-	first, err := t.executor.Run(r)
+	first, err := t.once(r)
 	if err != nil || r.Want&exec.Cycles == 0 || first.Last().Status == exec.TimedOut {
 		return first, err
 	}
 	first.Results = slices.Clone(first.Results)
-	second, err := t.executor.Run(r)
+	second, err := t.once(r)
 	keepLesser(first.Edges, second.Edges)
 	return first, err
+}
+
+// once adds the start-up of the server that has made the run. On the real kernel, runs begin earlier.
+func (t timer) once(r exec.Request) (exec.Response, error) {
+	s, real := t.server, t.server.real.count
+	response, err := t.executor.Run(r)
+	if err == nil && s.real.count > real {
+		s = s.real.twin
+	}
+	response.Edges = withStartUp(response.Edges, s.startUpEdges)
+	return response, err
 }
 
 func keepLesser(edges, again []exec.EdgeTime) {
