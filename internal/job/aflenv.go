@@ -6,7 +6,7 @@ import (
 )
 
 // honoured are the variables of AFL++ that mean the same here.
-var honoured = []string{"AFL_PRELOAD", "AFL_PATH", "AFL_CUSTOM_MUTATOR_LIBRARY", "AFL_CUSTOM_MUTATOR_ONLY", "AFL_POST_PROCESS_KEEP_ORIGINAL"}
+var honoured = []string{"AFL_PRELOAD", "AFL_CUSTOM_MUTATOR_LIBRARY", "AFL_CUSTOM_MUTATOR_ONLY", "AFL_POST_PROCESS_KEEP_ORIGINAL"}
 
 // insteadOf has what does the job of other variables.
 var insteadOf = map[string]string{
@@ -20,7 +20,7 @@ var insteadOf = map[string]string{
 // unneeded are the variables that ask for what spotfuzz always does.
 var unneeded = []string{
 	"AFL_AUTORESUME", "AFL_COMPCOV_LEVEL", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES", "AFL_MAP_SIZE",
-	"AFL_QEMU_SNAPSHOT", "AFL_SKIP_BIN_CHECK", "AFL_SKIP_CPUFREQ",
+	"AFL_PATH", "AFL_QEMU_SNAPSHOT", "AFL_SKIP_BIN_CHECK", "AFL_SKIP_CPUFREQ",
 }
 
 // ignoredVariables is one line about the AFL_ variables in env that have no effect, or "" if there is none.
