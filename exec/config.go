@@ -80,3 +80,6 @@ type Config struct {
 	// If it is nil, the first input that is run serves.
 	StartInput []byte
 }
+
+// HasPoints reports whether it says where runs start or end.
+func (c Config) HasPoints() bool { return c.Entry != "" || c.Exit != "" || c.Function != "" }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -64,6 +65,27 @@ func allowed(from, dep string) bool {
 		return !slices.Contains([]string{"base", "binary", "target", "rewrite", "hotspot"}, from)
 	default:
 		return slices.Contains(mayImport[from], to)
+	}
+}
+
+// Each pattern is a question that only one folder may ask. Others go by what a Delivery or an executor's Abilities state.
+func TestQuestionsStayWhereTheyBelong(t *testing.T) {
+	for folder, question := range map[string]*regexp.Regexp{
+		"internal/run/delivery":  regexp.MustCompile(`\.(Socket|InputPath|InputExt) [!=]= ""|(if|case|&&|\|\|) !?[\w.]*\.(InputArg|OpenStdin)\b`),
+		"internal/run/executors": regexp.MustCompile(`executors\.(Snapshot|Fork|Ptrace|Qemu)\b|[!=]= "(snapshot|fork|ptrace|qemu)"|[eE]xecutor\.\(`),
+	} {
+		asked := false
+		for line := range strings.Lines(testprog.Run(t, "go", "list", "-f", `{{range .GoFiles}}{{println (print $.Dir "/" .)}}{{end}}`, "spotfuzz/...")) {
+			path := strings.TrimSpace(line)
+			text, err := os.ReadFile(path)
+			must(t, err)
+			if asked = true; question.Match(text) && filepath.Dir(path) != filepath.Join(testprog.Root(), folder) {
+				t.Errorf("%s has %q, which belongs in %s", path, question.Find(text), folder)
+			}
+		}
+		if !asked {
+			t.Fatal("no file was read")
+		}
 	}
 }
 

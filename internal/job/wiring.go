@@ -19,7 +19,6 @@ import (
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/executors/ptrace"
 	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/run/startup"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
@@ -59,7 +58,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 	}
 	wired.Words = dict.Words(files...)
 	// Where the original cannot write, the simulation is the more faithful of the two.
-	traceable := can.Simulated && can.Tables && startup.Automatic(config) == nil && launch.WritesSucceed(config.Program)
+	traceable := can.Simulated && can.Tables && !config.HasPoints() && launch.WritesSucceed(config.Program)
 	if traceable && t.Executor == "" {
 		unsimulated := executors.First(func(can exec.Abilities) bool { return can.Tables && !can.Simulated })
 		wired.NewUnsimulated = func() (exec.Executor, error) { return executors.New(unsimulated, config) }

@@ -10,6 +10,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/prepare/sysroot"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
 )
@@ -43,7 +44,8 @@ func settleGuest(p *exec.Program, user *User) error {
 		return fmt.Errorf("QEMU runs only files that are marked as executable; run `chmod +x %s`", safetext.Shell(p.Path))
 	}
 	root, given := e.Plain().Root, filepath.SplitList(launch.Setting(*p, "LD_LIBRARY_PATH"))
-	if real, found := root.Find(p.InputPath); found && p.InputPath != "" && root.Holds(real) && p.Sysroot != "" {
+	fixed := delivery.For(*p).FixedPath
+	if real, found := root.Find(fixed); found && fixed != "" && root.Holds(real) && p.Sysroot != "" {
 		p.InputPath = real // the root's own file would be read in the input's place
 	}
 	more, err := sysroot.Complete(p.Path, root, given)

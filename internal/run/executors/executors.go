@@ -90,7 +90,7 @@ func New(name string, config exec.Config) (exec.Executor, error) {
 		return nil, fmt.Errorf("there is no executor named %q", name)
 	case delivery.For(config.Program).Serves && !k.can.Simulated:
 		return nil, fmt.Errorf("the %s executor cannot run a server or a client, whose sockets are simulated in the rewritten program", name)
-	case !For(name, config).Points && (config.Entry != "" || config.Exit != "" || config.Function != ""):
+	case !For(name, config).Points && config.HasPoints():
 		return nil, errors.New("--entry, --exit and --function need a rewritten program, under the snapshot or fork executor")
 	}
 	return &builds{kind: k, config: config}, nil

@@ -3,23 +3,13 @@
 package startup
 
 import (
-	"errors"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/run/syscalls"
 	"spotfuzz/internal/target/abi"
 )
-
-// Automatic refuses a config that says itself where runs start or end.
-func Automatic(cfg exec.Config) error {
-	if cfg.Entry != "" || cfg.Exit != "" || cfg.Function != "" {
-		return errors.New("--entry, --exit and --function need a rewritten program, under the snapshot or fork executor")
-	}
-	return nil
-}
 
 // Calls is more than the number of any call that has a class.
 const Calls = 448
