@@ -117,8 +117,11 @@ func (v *inverter) choose(watches []*watch, twin []byte) (chosen, unmoved []*wat
 			unmoved = append(unmoved, w)
 		}
 	}
+	// A seed with few free bytes, as a compressed one is, says little of what another would allow. So few such tries count.
+	const fewFree, oneIn = 8, 4
+	counts := differences(twin, v.base)*fewFree >= len(twin) || v.rng.IntN(oneIn) == 0
 	for _, w := range watches {
-		if len(chosen) < maxInverted || slices.Contains(chosen, w) || !w.base.seen {
+		if counts && len(chosen) < maxInverted || slices.Contains(chosen, w) || !w.base.seen {
 			w.attempts.tried(v.seeds)
 		}
 	}
