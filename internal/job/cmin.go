@@ -9,7 +9,6 @@ import (
 
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/prepare"
-	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target/input"
 )
@@ -42,7 +41,7 @@ func Cmin(t *prepare.Target, from []string, to string, edgesOnly bool) error {
 		return err
 	}
 	advance, finish := t.Progress("running")
-	chosen, err := shrink.Corpus(executor, delivery.For(t.Program).Form, files, edgesOnly, advance)
+	chosen, err := shrink.Corpus(executor, t.Delivery().Form, files, edgesOnly, advance)
 	finish()
 	if err = errors.Join(err, executor.Close()); err != nil {
 		return err

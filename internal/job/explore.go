@@ -12,7 +12,6 @@ import (
 	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
-	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
@@ -34,7 +33,7 @@ func (f *Fuzz) explore(r prepare.Request) (err error) {
 		return err
 	}
 	defer converted.Remove()
-	form := delivery.For(t.Program).Form
+	form := t.Delivery().Form
 	crash, cut, err := new(corpus.Buffer).Read(form, converted.Paths[0], input.MaxSize)
 	if err != nil {
 		return fmt.Errorf("--explore takes one crash file: %w", err)

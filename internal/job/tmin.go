@@ -14,7 +14,6 @@ import (
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
-	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage"
@@ -27,7 +26,7 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 		return err
 	}
 	defer converted.Remove()
-	form := delivery.For(t.Program).Form
+	form := t.Delivery().Form
 	in, cut, err := new(corpus.Buffer).Read(form, converted.Paths[0], input.MaxSize)
 	if err != nil {
 		return fmt.Errorf("cannot read the input: %w", err)

@@ -29,7 +29,7 @@ import (
 // campaignTarget wires a prepared workspace's program to a campaign.
 func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign.Target {
 	name, config := t.Selected.Name(), t.Config()
-	can, given, edges := executors.For(name, config), delivery.For(t.Program), sync.OnceValue(t.Runner.EdgeNames)
+	can, given, edges := executors.For(name, config), t.Delivery(), sync.OnceValue(t.Runner.EdgeNames)
 	can.Shortcuts, can.Checks = can.Shortcuts && shortcuts, can.Checks && !t.Unchecked
 	quick := config
 	quick.Shortcuts = can.Shortcuts
@@ -102,7 +102,7 @@ func (c *confirmer) Compare(in input.Input, exitCode int) (finds.Verdict, bool, 
 func (c *confirmer) Doubts(in input.Input, exitCode int) (doubts bool) {
 	var err error
 	if c.screens && c.screen == nil {
-		c.screen, err = executors.StartScreen(c.config)
+		c.screen, err = ptrace.StartScreen(c.config)
 	}
 	if c.screens && err == nil {
 		doubts, err = c.screen.Doubts(c.given.Form.Bytes(in), exitCode)

@@ -43,10 +43,10 @@ func TestMutantsFollowTheGrammar(t *testing.T) {
 			m, seed := NewMutator(mustLoad(t, name, saved), 1, 1<<20), []byte(`[1,{"k":[21,null]}]`)
 			distinct, deepest := map[string]bool{}, 0
 			for i := range 1500 {
-				if _, _ = m.Begin(seed, nil); !m.seed.whole {
+				if m.Begin(seed); !m.seed.whole {
 					t.Fatalf("%s: %q is parsed only up to byte %d", name, seed, m.seed.valid)
 				}
-				mutant, _, _ := m.Mutate(nil, seed, nil)
+				mutant, _ := m.Mutate(nil, seed)
 				if !json.Valid(mutant) {
 					t.Fatalf("%s: %q is a mutant of %q", name, mutant, seed)
 				}
@@ -65,10 +65,10 @@ func TestMutantsFollowTheGrammar(t *testing.T) {
 func TestBrokenSeedIsMended(t *testing.T) {
 	for name, text := range spellings {
 		m, seed := NewMutator(mustLoad(t, name, text), 1, 1<<20), []byte(`[2121,{"k":[1?`)
-		_, _ = m.Begin(seed, nil)
+		m.Begin(seed)
 		mended := 0
 		for range 200 {
-			if mutant, _, _ := m.Mutate(nil, seed, nil); json.Valid(mutant) && strings.HasPrefix(string(mutant), `[2121,{"k":[1`) {
+			if mutant, _ := m.Mutate(nil, seed); json.Valid(mutant) && strings.HasPrefix(string(mutant), `[2121,{"k":[1`) {
 				mended++
 			}
 		}
@@ -135,8 +135,8 @@ func FuzzLoad(f *testing.F) {
 		}
 		m, seed := NewMutator(g, 1, 1000), []byte("[1]")
 		for range 20 {
-			_, _ = m.Begin(seed, nil)
-			seed, _, _ = m.Mutate(nil, seed, nil)
+			m.Begin(seed)
+			seed, _ = m.Mutate(nil, seed)
 		}
 	})
 }

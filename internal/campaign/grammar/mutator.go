@@ -56,10 +56,10 @@ func NewMutator(g *Grammar, seed uint64, maxLen int) *Mutator {
 }
 
 // Begin parses the seed of the next mutants.
-func (m *Mutator) Begin(seed, _ []byte) (bool, error) {
+func (m *Mutator) Begin(seed []byte) bool {
 	key := maphash.Bytes(m.hashSeed, seed)
 	if m.seed = m.cache[key]; m.seed != nil {
-		return true, nil
+		return true
 	}
 	m.seed = new(m.parser.parse(seed))
 	slices.SortFunc(m.seed.spans, func(a, b span) int {
@@ -73,7 +73,7 @@ func (m *Mutator) Begin(seed, _ []byte) (bool, error) {
 	for _, s := range m.seed.spans {
 		m.store(s.rule, m.seed.fragment(seed, s.start, s.end))
 	}
-	return true, nil
+	return true
 }
 
 func (m *Mutator) store(r symbol, f fragment) {
@@ -89,7 +89,7 @@ func (m *Mutator) store(r symbol, f fragment) {
 }
 
 // Mutate writes over dst the seed with some of its spans changed, or a new input.
-func (m *Mutator) Mutate(dst, seed, _ []byte) (mutant []byte, changes int, _ error) {
+func (m *Mutator) Mutate(dst, seed []byte) (mutant []byte, changes int) {
 	m.out, m.boundary, m.tokenStart, changes = dst[:0], nil, 0, 1
 	switch choice := m.rng.IntN(16); {
 	case !m.seed.whole && choice < 4 && m.seed.valid > 0: // mend it from where it goes wrong
@@ -100,10 +100,7 @@ func (m *Mutator) Mutate(dst, seed, _ []byte) (mutant []byte, changes int, _ err
 	default:
 		changes = m.edit(seed, 1<<m.rng.IntN(3))
 	}
-	if m.out == nil {
-		m.out = []byte{} // nil would end the turn
-	}
-	return m.out, changes, nil
+	return m.out, changes
 }
 
 // size is how many more steps than the fewest a generated piece may take. Small pieces are the likeliest to run.

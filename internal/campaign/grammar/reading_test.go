@@ -12,10 +12,10 @@ func eachMutant(t *testing.T, g *Grammar, seed string, check func(mutant string)
 	t.Helper()
 	m := NewMutator(g, 1, 1<<16)
 	for i := range 600 {
-		if _, _ = m.Begin([]byte(seed), nil); !m.seed.whole {
+		if m.Begin([]byte(seed)); !m.seed.whole {
 			t.Fatalf("%q is parsed only up to byte %d", seed, m.seed.valid)
 		}
-		mutant, _, _ := m.Mutate(nil, []byte(seed), nil)
+		mutant, _ := m.Mutate(nil, []byte(seed))
 		if check(string(mutant)); i%50 == 49 && len(mutant) < 100 {
 			seed = string(mutant)
 		}
@@ -76,8 +76,8 @@ func TestJSONCharactersAreBytes(t *testing.T) {
 	} {
 		g := mustLoad(t, "g.json", `{"<start>": [["`+c.text+`"]]}`)
 		m := NewMutator(g, 1, 99)
-		_, _ = m.Begin(nil, nil)
-		if mutant, _, _ := m.Mutate(nil, nil, nil); string(mutant) != c.want || (g.Warnings != nil) != c.warns {
+		m.Begin(nil)
+		if mutant, _ := m.Mutate(nil, nil); string(mutant) != c.want || (g.Warnings != nil) != c.warns {
 			t.Errorf("%q gives %q, and %q", c.text, mutant, g.Warnings)
 		}
 	}
@@ -100,11 +100,11 @@ func TestLongListsOfWords(t *testing.T) {
 		"W.g4":        `grammar W; all : w+ EOF ; w : ` + list(`'word%d'`, "|") + `; WS : ' ' -> skip ;`,
 	} {
 		m, seed := NewMutator(mustLoad(t, name, text), 1, 1<<16), []byte(strings.Repeat("word29999 word7 ", 50)+"word0")
-		if _, _ = m.Begin(seed, nil); !m.seed.whole || len(m.parser.items) > 10*len(seed) {
+		if m.Begin(seed); !m.seed.whole || len(m.parser.items) > 10*len(seed) {
 			t.Errorf("%s: %d bytes are parsed with %d items", name, m.seed.valid, len(m.parser.items))
 		}
 		for range 100 {
-			if mutant, _, _ := m.Mutate(nil, seed, nil); !m.parser.parse(mutant[:min(len(mutant), 2000)]).whole && len(mutant) <= 2000 {
+			if mutant, _ := m.Mutate(nil, seed); !m.parser.parse(mutant[:min(len(mutant), 2000)]).whole && len(mutant) <= 2000 {
 				t.Fatalf("%s: it made %q", name, mutant)
 			}
 		}

@@ -14,11 +14,10 @@ import (
 // Mutator makes mutants of the bytes of one part. Each worker has its own.
 type Mutator interface {
 	// Begin comes before the mutants of a part, and reports whether there will be any.
-	// The seed keeps its bytes until the last of them. The parent may be empty.
-	Begin(seed, parent []byte) (bool, error)
+	// The seed keeps its bytes until the last of them.
+	Begin(seed []byte) bool
 	// Mutate writes a mutant of seed over dst, and says how many changes it stacked.
-	// It may borrow from other, which may be empty.
-	Mutate(dst, seed, other []byte) (mutant []byte, stacked int, err error)
+	Mutate(dst, seed []byte) (mutant []byte, stacked int)
 }
 
 // breeder runs random mutants, until the turn's energy or the stage's time is used up.
@@ -151,17 +150,12 @@ func (b *breeder) byPart(op string, m Mutator, observe func(mutants [][]byte, re
 		for left, most, begun, more := t.Runs, 16, -1, true; more && err == nil && left > 0 && b.clock.InBudget(); left, most = left-b.batch.cost(), max(64, t.Runs/5) {
 			part := b.editor.Pick(t.in)
 			data, a := t.in.Parts[part].Data, &b.batch.arena
-			if part != begun {
-				if more, err = m.Begin(data, nil); !more || err != nil {
-					break
-				}
+			if part != begun && !m.Begin(data) {
+				break
 			}
 			b.batch.reset(min(left, most), t.seed.RunTime)
 			for begun, mutants = part, mutants[:0]; !b.batch.full(); {
-				mutant, stacked, err := m.Mutate(a.Room(), data, nil)
-				if err != nil {
-					return err
-				}
+				mutant, stacked := m.Mutate(a.Room(), data)
 				mutant = b.editor.Finish(a, t.in, part, mutant)
 				mutants = append(mutants, mutant)
 				b.batch.add(b.editor.Place(a, t.in, part, mutant), stacked)

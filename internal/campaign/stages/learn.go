@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/base/ablation"
 	"spotfuzz/internal/base/hitcount"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/ledger"
@@ -52,9 +51,6 @@ func (s *learnStage) run(t *turn) error {
 	for i, view := range t.views {
 		t.views[i] = s.reader.tools.Open(view.Data, view.Shape.Clone())
 		t.views[i].Recognise()
-	}
-	if ablation.SwitchedOff("experiments") {
-		return nil
 	}
 	// Experiments within a span need the fields around it, so the outermost view comes first.
 	sites := slices.DeleteFunc(t.sites(), func(at site) bool { return len(at.view.Data) == 0 })

@@ -78,14 +78,14 @@ func New(seed uint64, word func() []byte) *Mutator {
 }
 
 // Begin reports whether the seed is text.
-func (m *Mutator) Begin(seed, _ []byte) (bool, error) {
+func (m *Mutator) Begin(seed []byte) bool {
 	if len(seed) > maxSeed || !looksLikeText(seed) {
-		return false, nil
+		return false
 	}
 	m.seed.split(seed)
 	m.seedAccepted, m.seedTried, m.made = false, false, m.made[:0]
 	m.changeBase()
-	return true, nil
+	return true
 }
 
 func (m *Mutator) changeBase() {
@@ -110,15 +110,15 @@ func (m *Mutator) changeBase() {
 }
 
 // Mutate writes a mutant over dst. A turn's first is the seed itself, to see whether that is accepted.
-func (m *Mutator) Mutate(dst, seed, _ []byte) (mutant []byte, changes int, _ error) {
+func (m *Mutator) Mutate(dst, seed []byte) (mutant []byte, changes int) {
 	if !m.seedTried {
 		m.seedTried, m.made = true, append(m.made, change{isSeed: true})
-		return append(dst[:0], seed...), 0, nil
+		return append(dst[:0], seed...), 0
 	}
 	if len(m.trials) > 0 {
 		next := m.trials[0]
 		m.trials, m.made = m.trials[1:], append(m.made, change{trial: next})
-		return append(dst[:0], next.withoutFirst...), 1, nil
+		return append(dst[:0], next.withoutFirst...), 1
 	}
 	t := &m.seed
 	if m.base.data != nil && (m.rng.IntN(4) == 0 || !m.seedAccepted && m.rng.IntN(2) == 0) {
@@ -138,10 +138,8 @@ func (m *Mutator) Mutate(dst, seed, _ []byte) (mutant []byte, changes int, _ err
 	default:
 		changes = m.edit(t, 1+m.rng.IntN(1+m.rng.IntN(4)))
 	}
-	if m.made = append(m.made, made); m.out == nil {
-		m.out = []byte{} // nil would end the turn
-	}
-	return m.out, changes, nil
+	m.made = append(m.made, made)
+	return m.out, changes
 }
 
 // Observe learns from the runs of the mutants that have been made since it was last called.

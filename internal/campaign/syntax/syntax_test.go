@@ -35,12 +35,12 @@ func fuzz(t *testing.T, judge func(string) int) (deep int) {
 	seed := []byte("print while print if print fi done print")
 	m := New(1, func() []byte { return nil })
 	for range 300 {
-		if more, _ := m.Begin(seed, nil); !more {
+		if !m.Begin(seed) {
 			t.Fatal("the seed is not taken for text")
 		}
 		mutants, results := make([][]byte, 64), make([]exec.Result, 64)
 		for i := range mutants {
-			mutants[i], _, _ = m.Mutate(nil, seed, nil)
+			mutants[i], _ = m.Mutate(nil, seed)
 			results[i].ExitCode = judge(string(mutants[i]))
 			results[i].Path = uint64(len(strings.Fields(string(mutants[i]))))
 			if depth(string(mutants[i])) > 20 {
@@ -61,7 +61,7 @@ func TestUnitsAreLearnedFromTheExitStatus(t *testing.T) {
 }
 
 func TestBinaryInputIsLeftAlone(t *testing.T) {
-	if more, _ := New(1, nil).Begin([]byte("\x7fELF\x02\x01\x01\x00\x00\x00"), nil); more {
+	if New(1, nil).Begin([]byte("\x7fELF\x02\x01\x01\x00\x00\x00")) {
 		t.Error("an ELF header is taken for text")
 	}
 }
@@ -70,11 +70,11 @@ func TestStretchesSplitNoBrackets(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		data := []byte(rapid.StringMatching(`[a1 (\[{}\])<>"',\n]{2,40}`).Draw(t, "text"))
 		m := New(rapid.Uint64().Draw(t, "seed"), func() []byte { return []byte("word") })
-		if more, _ := m.Begin(data, nil); !more {
+		if !m.Begin(data) {
 			t.Fatal("it is not taken for text")
 		}
 		for range 20 {
-			_, _, _ = m.Mutate(nil, data, nil)
+			m.Mutate(nil, data)
 			s := m.seed.pick(m.rng, m.seed.all())
 			for i, token := range m.seed.tokens {
 				if closer := int(token.partner); closer > 0 && (s.from <= i && i < s.to) != (s.from <= closer && closer < s.to) {

@@ -108,9 +108,6 @@ func Start(name string, config exec.Config) (exec.Executor, error) {
 	return e, nil
 }
 
-// StartScreen starts the original for quick comparisons.
-func StartScreen(config exec.Config) (*ptrace.Screen, error) { return ptrace.StartScreen(config) }
-
 // builds passes each request to the build that it names.
 type builds struct {
 	kind
