@@ -1,5 +1,6 @@
 // Small parsers, each with one obstacle that real formats have and a crash behind it.
 #pragma once
+#include <endian.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -39,7 +40,7 @@ void ladder(const u8 *p);
 static inline u64 le(const u8 *p, int size) {
 	u64 v = 0;
 	memcpy(&v, p, size);
-	return v;
+	return le64toh(v);
 }
 
 static inline u64 be(const u8 *p, int size) { return __builtin_bswap64(le(p, size)) >> (64 - 8 * size); }
@@ -54,5 +55,5 @@ static inline u64 take_varint(const u8 **p) {
 
 static inline u8 *put(u8 *p, const void *data, size_t size) { return (u8 *)memcpy(p, data, size) + size; }
 static inline u8 *put_text(u8 *p, const char *text) { return put(p, text, strlen(text)); }
-static inline u8 *put_le(u8 *p, int size, u64 v) { return put(p, &v, size); }
+static inline u8 *put_le(u8 *p, int size, u64 v) { return put(p, &(u64){htole64(v)}, size); }
 static inline u8 *put_be(u8 *p, int size, u64 v) { return put_le(p, size, __builtin_bswap64(v << (64 - 8 * size))); }

@@ -1,5 +1,4 @@
 // Comparisons whose operand is not in the input as it stands.
-#include <immintrin.h>
 #include <math.h>
 #include <wchar.h>
 
@@ -151,6 +150,9 @@ BARRIER(float_text, settings_seed) {
 	if (ratio && strtod(ratio + 6, NULL) == 2.718281828) abort();
 }
 
+#ifdef __SSE2__
+#include <immintrin.h>
+
 BARRIER(vector_sse, letters) {
 	__m128i same = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(in + 23)), _mm_loadu_si128((const __m128i *)"\x06\x0e+4\x02\x05\x01\x01\r\x01\x02 GUID"));
 	if (_mm_movemask_epi8(same) == 0xffff) abort();
@@ -162,6 +164,7 @@ BARRIER(vector_pair, zeros) {
 	__m128i high = _mm_cmpeq_epi16(_mm_loadu_si128(p + 1), _mm_set_epi64x(0x0102030405060708, 0x7172737475767778));
 	if (_mm_movemask_epi8(_mm_and_si128(low, high)) == 0xffff) abort();
 }
+#endif
 
 // Compilers turn this into vector or 64-bit comparisons with one branch for all.
 BARRIER(vector_inlined, letters) {

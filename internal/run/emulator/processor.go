@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"debug/elf"
+	"slices"
 	"strings"
 
 	"spotfuzz/internal/binary/symbols"
@@ -54,12 +55,17 @@ var processors = map[string]abi.Processor{
 }
 
 // Guest describes one build of the program to the simulated kernel.
-func (e *Emulator) Guest(build abi.Build) abi.Guest {
+func (e *Emulator) Guest(build abi.Build, options ...string) abi.Guest {
 	g := abi.Guest{Processor: processors[e.name], Build: build}
 	g.Processor.WordSize = 4 * uint8(e.class)
 	if e.order == elf.ELFDATA2MSB {
 		g.Processor.IsBigEndian = 1
 	}
+	if e.machine != elf.EM_X86_64 { // whose programs need no QEMU
+		g.Machine = [4]uint8{uint8(e.class), uint8(e.order)}
+		g.Machine[2+g.Processor.IsBigEndian] = uint8(e.machine)
+	}
+	copy(g.Command[:len(g.Command)-2], strings.Join(slices.Concat(e.Command(), options, []string{"-0"}), "\x00"))
 	copy(g.Uncovered[:], strings.Join(symbols.RuntimeLibraries, "\x00"))
 	return g
 }

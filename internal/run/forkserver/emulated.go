@@ -54,20 +54,21 @@ func serveGuest(cfg exec.Config, qemu *emulator.Emulator, build abi.Build) (*ser
 		return nil, err
 	}
 	sub.setup.GuestKernel = abi.GuestSimulated
+	var options []string
 	if cfg.Function != "" {
-		command, sub.reserved = append(command, "-s", strconv.Itoa(abi.GuestStack+abi.GuestInputRoom)), abi.GuestInputRoom
+		options, sub.reserved = []string{"-s", strconv.Itoa(abi.GuestStack + abi.GuestInputRoom)}, abi.GuestInputRoom
 	}
 	s, err := sub.serve(cfg)
 	if err != nil {
 		return nil, err
 	}
-	s.agent.shared.Guest = qemu.Guest(build)
+	s.agent.shared.Guest = qemu.Guest(build, options...)
 	if s.launcher.Delivery.Room != nil {
 		s.agent.shared.Guest.HasArgument = 1
 	}
 	s.guest = &guest{qemu: command[0]}
 	command[0] = launch.DescriptorPath(abi.AgentFD)
-	s.options.Wrapper, s.options.Room = command, true
+	s.options.Wrapper, s.options.Room = append(command, options...), true
 	if qemu.IsLibrary() {
 		s.options.File = s.launcher.Keep("host")
 		if err := qemu.WriteHost(s.options.File); err != nil {

@@ -130,7 +130,7 @@ func testEndings(e emulated, answer func(string) int) {
 	for _, c := range []struct {
 		data   string
 		ending int
-	}{{"c", segv}, {"a", abort}, {"j21", 21}, {"j12", 12}, {"j22", 22}, {"j11", 11}, {"n", segv}, {"f", 1}, {"f!", segv}, {"s", 7}, {"", 0}} {
+	}{{"c", segv}, {"a", abort}, {"j21", 21}, {"j12", 12}, {"j22", 22}, {"j11", 11}, {"n", segv}, {"f", 1}, {"f!", segv}, {"s", 7}, {"ps", 7}, {"pc", segv}, {"", 0}} {
 		e.want(c.data, c.ending)
 	}
 	if r := e.ask("h", exec.Request{Timeout: 50 * time.Millisecond}).Last(); r.Status != exec.TimedOut {

@@ -58,6 +58,10 @@ type Guest struct {
 	HasArgument uint32
 	// Uncovered has how the names of the files without coverage start. Each ends in a NUL, and so does the list.
 	Uncovered [1020]uint8
+	// Command, in the same form, is QEMU and its options for another program that the guest executes. The
+	// last is -0. Such a program's ELF header has Machine as its class, its byte order and e_machine.
+	Command   [2*PageSize - 4]uint8
+	Machine   [4]uint8
 	HookCount uint32
 	Hooks     [384]Hook
 }

@@ -133,7 +133,7 @@ type Shared struct {
 	// Mounts has a MountKind and a path for each, in the same form as RealFolders. The root's path is empty.
 	Mounts [4 * PageSize]uint8
 	Guest  Guest
-	_      [2*PageSize - unsafe.Sizeof(Guest{})]uint8
+	_      [4*PageSize - unsafe.Sizeof(Guest{})]uint8
 	Inputs [MaxInput]uint8
 }
 

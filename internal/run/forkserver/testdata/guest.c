@@ -88,6 +88,7 @@ static int compare(const uint8_t *in) {
 	return !strcmp((const char *)in + 1, HIDE("open sesame"));
 }
 
+static const char *program;
 static int constructed;
 __attribute__((constructor)) static void construct(void) { constructed = 1; }
 
@@ -106,6 +107,7 @@ APART int parse(const uint8_t *in, size_t size) {
 	case 'f': return fork() ? wait(NULL) > 0 : in[1] == '!' ? *HIDE((int *)8) : 0;
 	case 's': return signal(SIGSEGV, recover), sigsetjmp(recovery, 1) ? 7 : *HIDE((int *)8);
 	case 'r': return unshare(CLONE_NEWUTS), compute(in, size);
+	case 'p': return execl(program, "again", in + 1, NULL);
 	case 'm': return misuse_heap(in[1]);
 	case 'k': return compare(in);
 	}
@@ -115,8 +117,10 @@ APART int parse(const uint8_t *in, size_t size) {
 APART int parse_far(int a, int b, int c, int d, int e, int f, int g, int h, size_t size, const uint8_t *in) { return parse(in, size + (a & b & c & d & e & f & g & h)); }
 APART int finish(int status) { return status == 1 ? *HIDE((int *)8) : status; }
 
-int main(void) {
+int main(int argc, char **argv) {
 	static uint8_t in[256];
+	program = *argv;
+	if (argc > 1) return strcmp(program, "again") ? 99 : parse((uint8_t *)argv[1], strlen(argv[1]));
 	page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	run_copy(one);
 	ssize_t size = read(0, in, sizeof in - 1);

@@ -6,8 +6,17 @@
 
 bool is_emulator;
 
-// QEMU may be started by a script. What the guest executes is no QEMU.
-void note_emulator(void) { is_emulator = !own && setup.guest_kernel != ABI_NO_GUEST; }
+static int first_helper;
+static bool has_run_guest;
+
+// QEMU may be started by a script, so what comes before the first guest is taken for it.
+void note_emulator(bool is_guest) {
+	has_run_guest |= own != NULL;
+	is_emulator = setup.guest_kernel != ABI_NO_GUEST && (is_guest || !own);
+	if (!is_emulator) return;
+	own = NULL;
+	first_helper = 0;
+}
 
 void perform(void) {
 	current->in_call = true;
@@ -18,8 +27,6 @@ void perform(void) {
 
 // QEMU makes a thread of its own as it starts, and again after a fork. That one only frees memory, but it would make each run one with
 // threads. It must have begun, or glibc's setgroups would wait for it, so it is ended as it first waits.
-static int first_helper;
-
 static bool serve_clone(u64 flags) {
 	if (!(flags & CLONE_THREAD)) {
 		if (own) own->expects_helper = true;
@@ -33,7 +40,7 @@ static bool serve_clone(u64 flags) {
 
 static NORETURN void end_helper(void) {
 	end_thread(current);
-	if (!own || !own->env) {
+	if (!has_run_guest && (!own || !own->env)) {
 		sys(setitimer, ITIMER_PROF, &(struct __kernel_old_itimerval){0});
 		forget_ticks();
 		is_busy = false;

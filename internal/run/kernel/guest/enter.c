@@ -137,6 +137,8 @@ void note_code_buffer(u64 start, u64 size) {
 	own->next_probe = (u8 *)near + page_up(sizeof *own);
 	code_buffer = own->buffer = (u8 *)start;
 	buffer_size = size;
+	prologue = NULL;
+	forget_jumps();
 	born = moment();
 	sys(mprotect, start, size, PROT_RW);
 }

@@ -4,10 +4,10 @@
 
 #pragma GCC visibility push(hidden)
 
-// is_emulator is set while this real process runs the QEMU that the fuzzer started.
+// is_emulator is set while this real process runs QEMU for a guest.
 extern bool is_emulator;
 // note_emulator follows each execve.
-void note_emulator(void);
+void note_emulator(bool is_guest);
 // serve_emulator_call comes before each of QEMU's calls. It returns true if it has served the call.
 bool serve_emulator_call(void);
 // on_emulator_fault comes before a fault is handed to QEMU. It returns true if the instruction is to run again.

@@ -28,7 +28,12 @@ struct translation {
 #define table ((u64 *)(GUEST_BASE + GIB))
 enum { TABLE_SIZE = sizeof(u64) << TABLE_BITS };
 
+// A guest that a run executes has nothing in common with the server.
+static bool has_server;
+
 bool keeping_start(void) {
+	has_server = phase == STARTING;
+	if (!has_server) return true;
 	allow_more(MAX_LISTED * sizeof *list + TABLE_SIZE);
 	translations->listed = 0;
 	return !failed(sys(mmap, list, MAX_LISTED * sizeof *list, PROT_RW, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1)) &&
@@ -87,7 +92,7 @@ static bool is_changed(const struct block *b) {
 }
 
 bool list_translation(const u8 *env, const struct block *b, const struct block *from, u32 way_out) {
-	if (b->options & COUNT_OPTIONS || !guest_code(b) || is_changed(b)) return false;
+	if (!has_server || b->options & COUNT_OPTIONS || !guest_code(b) || is_changed(b)) return false;
 	if (from && from->options != b->options) from = NULL;
 	struct translation t = {.key = key_of(b), .from = from ? key_of(from) : 0, .pc = b->pc, .size = b->size, .mode = b->mode, .options = b->options, .way_out = from ? way_out : 0};
 	if (is_known(key_of_translation(&t))) return false;

@@ -41,6 +41,9 @@ static void prepare_function(const u8 *env) {
 }
 
 void first_block(u8 *env) {
+	room = NULL;
+	return_address = 0;
+	if (phase != STARTING) return;
 	if (guest->has_argument) find_room((char *)on_host(get_register(env, processor->stack)));
 	if (setup.data_arg) prepare_function(env);
 	if (setup.guest_kernel != ABI_GUEST_SIMULATED) leave_simulation();
@@ -66,7 +69,7 @@ bool is_start_block(const struct block *b, const struct region *r) {
 	return r->is_covered && (setup.start == ABI_START_AT_ENTRY || guest->has_argument || !is_simulated);
 }
 
-bool is_exit_block(const struct block *b, const struct region *r) { return b->pc == return_address || hook_in(b, r, ABI_HOOK_EXIT, ABI_HOOK_EXIT); }
+bool is_exit_block(const struct block *b, const struct region *r) { return (return_address && b->pc == return_address) || hook_in(b, r, ABI_HOOK_EXIT, ABI_HOOK_EXIT); }
 
 enum { MOST_ARGUMENTS = 16 };
 static bool is_hosted;

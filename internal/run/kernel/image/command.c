@@ -128,14 +128,38 @@ static void follow_script(struct command *c, char *line, char *path) {
 	put_text(path, name);
 }
 
+// As binfmt_misc would, this puts QEMU before a program for the guest's processor.
+static bool follow_guest(struct command *c, const char *head, const char *path) {
+	enum { MACHINE = offsetof(Elf64_Ehdr, e_machine) };
+	const char *wanted = (const char *)shared->guest.machine;
+	if (!starts_with(head, ELFMAG) || !*wanted || *(u16 *)(head + EI_CLASS) != *(u16 *)wanted || *(u16 *)(head + MACHINE) != *(u16 *)(wanted + 2)) return false;
+	struct bytes arguments = {0};
+	u64 first = text_size((char *)c->arguments.data) + 1;
+	for (const char *word = (const char *)shared->guest.command; *word; word += text_size(word) + 1) add_text(&arguments, word);
+	add_bytes(&arguments, c->arguments.data, first);
+	add_text(&arguments, "--");
+	add_text(&arguments, path);
+	add_bytes(&arguments, c->arguments.data + first, c->arguments.size - first);
+	bytes_free(&c->arguments);
+	c->arguments = arguments;
+	return true;
+}
+
 void find_program(struct command *c, struct node *file) {
 	char path[sizeof c->path];
 	put_text(path, c->path);
+	c->is_guest = false;
 	if (!c->arguments.size) add_text(&c->arguments, "");
 	for (int scripts = 0; scripts <= MAX_SCRIPTS; scripts++) {
 		char line[SCRIPT_LINE] = {0};
 		check_executable(file);
 		read_part(file, line, sizeof line - 1, 0);
+		if (follow_guest(c, line, path)) {
+			c->is_guest = true;
+			put_text(path, (const char *)shared->programs);
+			file = builds[0].file;
+			continue;
+		}
 		if (!starts_with(line, "#!")) {
 			if (!read_elf(&c->program, build_of(file))) fail_call(-ENOEXEC);
 			return find_loader(c);

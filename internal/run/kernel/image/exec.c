@@ -55,7 +55,7 @@ static NORETURN void execute(struct node *file) {
 	is_go_program = false;
 	u64 entry = load_image(&command), stack = push_command(&command);
 	note_new_image();
-	note_emulator();
+	note_emulator(command.is_guest);
 	current->regs = first_registers(entry, stack);
 	current->in_call = false;
 	on_kernel_stack(proceed);

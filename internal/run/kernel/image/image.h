@@ -23,6 +23,7 @@ struct command {
 	char path[PATH_MAX + 32]; // as it was given; there is room for "/dev/fd/N/" before it
 	struct bytes arguments, environment; // each text ends in a NUL
 	struct elf program, loader; // a static program's loader has no file
+	bool is_guest;              // the program is QEMU, in the place of the one that was named
 };
 
 // command.c

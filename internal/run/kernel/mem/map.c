@@ -1,5 +1,6 @@
 // mmap and munmap.
 #include "../fs/fs.h"
+#include "../guest/hooks.h"
 #include "mem.h"
 
 enum { FIXED = MAP_FIXED | MAP_FIXED_NOREPLACE };
@@ -93,7 +94,7 @@ static long map_regular(struct mapping m, struct file *f, struct view *view) {
 	n->was_mapped |= view->node != NULL;
 	view->is_parted = true;
 	if (n == input_node && is_space_saved && !moves && is_anywhere && copy_input(&m)) return (long)m.start;
-	if (is_space_saved && m.prot & PROT_EXEC) note_libc_module(n);
+	if (is_space_saved && (m.prot & PROT_EXEC || is_emulator)) note_libc_module(n); // QEMU only reads its guest's code
 	long real = real_contents(n, moves);
 	view->is_parted = real != n->real;
 	if (moves && is_shared(&m) && !view->is_parted) watch_writes(n);
