@@ -1,5 +1,5 @@
-// Package forkserver is the snapshot executor and the fork executor. Both start a program
-// once, and keep it waiting where runs begin.
+// Package forkserver is the snapshot, fork and qemu executors. Each starts a program
+// once, and keeps it waiting where runs begin.
 //
 // A snapshot worker runs input after input in one process, which is put back as it was after
 // each. A run that cannot be put back goes to a fork of the same process, as does every Fresh
@@ -26,6 +26,15 @@
 // that changes no register, or holds a pause, is patched to yield at each turn, and any other small
 // loop that keeps a thread waiting yields every 1,024 turns. The run then starts again, so that the
 // order of threads follows from the input alone.
+//
+// # Guests
+//
+// The qemu executor runs stock qemu-user as its program. The kernel's guest folder probes the code
+// that QEMU generates, which gives all four builds of an original. What a run has to translate, the
+// server translates too before its next fork, and the worker is forked anew once that has become
+// worth its cost. Code that runs map or change is translated in each of them, and that time counts
+// toward no time-out. For the real kernel, QEMU starts on the simulated one, and leaves it at the
+// guest's first instruction.
 //
 // # Shortcuts
 //
