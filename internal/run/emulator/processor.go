@@ -2,6 +2,8 @@ package emulator
 
 import (
 	"debug/elf"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -16,10 +18,12 @@ func instructions(codes ...string) (list [2]abi.Instruction) {
 	return list
 }
 
-func mips(systemCall string) abi.Processor {
+// mips takes what turns an instruction into its bytes, read as a little-endian number.
+func mips(stored func(uint32) uint32) abi.Processor {
 	return abi.Processor{
+		FloatCompares: [2]abi.FloatCompare{{Mask: stored(0xffc000f0), Value: stored(0x46000030), Wide: stored(1 << 21)}}, FloatArgument: 1,
 		RegisterCount: 32, HasDistantMode: 1, SplitsLoads: 1, Callee: 25, Stack: 29, Link: 31, Result: 2, ArgumentCount: 4, Arguments: [8]uint8{4, 5, 6, 7}, StackArguments: 16,
-		SystemCalls: instructions(systemCall), ExitGroup: 4246, CallNumber: 2, ExitStatus: 4,
+		SystemCalls: instructions(string(binary.LittleEndian.AppendUint32(nil, stored(0xc)))), ExitGroup: 4246, CallNumber: 2, ExitStatus: 4,
 	}
 }
 
@@ -36,13 +40,15 @@ var processors = map[string]abi.Processor{
 	"aarch64": {
 		Registers: 64, RegisterCount: 32, Callee: 16, Stack: 31, Link: 30, ArgumentCount: 8, Arguments: [8]uint8{0, 1, 2, 3, 4, 5, 6, 7},
 		SystemCalls: instructions("\x01\x00\x00\xd4"), ExitGroup: 94, CallNumber: 8,
+		FloatCompares: [2]abi.FloatCompare{{Mask: 0xffa0fc07, Value: 0x1e202000, Wide: 1 << 22}},
 	},
 	"arm": {
 		RegisterCount: 15, Callee: 12, Stack: 13, Link: 14, ArgumentCount: 4, Arguments: [8]uint8{0, 1, 2, 3},
 		SystemCalls: instructions("\x00\x00\x00\xef", "\x00\xdf"), ExitGroup: 248, CallNumber: 7,
+		FloatCompares: [2]abi.FloatCompare{{Mask: 0x0fbe0e50, Value: 0x0eb40a40, Wide: 1 << 8}, {Mask: 0x0e50ffbe, Value: 0x0a40eeb4, Wide: 1 << 24}},
 	},
-	"mips":   mips("\x00\x00\x00\x0c"),
-	"mipsel": mips("\x0c\x00\x00\x00"),
+	"mips":   mips(bits.ReverseBytes32),
+	"mipsel": mips(func(instruction uint32) uint32 { return instruction }),
 	"ppc64le": {
 		RegisterCount: 32, Stack: 1, Callee: 12, Link: 64, Result: 3, ArgumentCount: 8, Arguments: [8]uint8{3, 4, 5, 6, 7, 8, 9, 10}, StackArguments: 96,
 		SystemCalls: instructions("\x02\x00\x00\x44"), ExitGroup: 234, ExitStatus: 3,

@@ -2,7 +2,9 @@ package forkserver
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
+	"math"
 	"math/rand/v2"
 	osexec "os/exec"
 	"slices"
@@ -177,13 +179,16 @@ func testComparisons(t *testing.T, path string, answer func(string) int) {
 	has := func(a, b uint64) bool {
 		return slices.ContainsFunc(log.Compares, func(c abi.Compare) bool { return c.A == a && c.B == b || c.A == b && c.B == a })
 	}
-	if !has(uint64(order.Uint32([]byte(data[1:]))), 0x1badcafe) || !has(wide, 0x1122334455667788) && !has(wide>>32, 0x11223344) && !has(wide&0xffffffff, 0x55667788) {
+	if !has(uint64(order.Uint32([]byte(data[1:]))), 0x1badcafe) || !has(wide, 0x1122334455667788) && !(image.Machine() == elf.EM_MIPS && (has(wide>>32, 0x11223344) || has(wide&0xffffffff, 0x55667788))) {
 		t.Errorf("a magic number is missing from %x", log.Compares)
 	}
 	if !slices.ContainsFunc(log.Compares, func(c abi.Compare) bool {
 		return c.A == uint64(binary.BigEndian.Uint16([]byte("ab"))) && int16(c.B)/2 == -12345/2
 	}) {
 		t.Errorf("the signed bound is missing from %x", log.Compares)
+	}
+	if machine := image.Machine(); machine != elf.EM_386 && machine != elf.EM_X86_64 && !has(math.Float64bits('a'/2.0), math.Float64bits(1234.5)) {
+		t.Errorf("the floats are missing from %x", log.Compares)
 	}
 	if !slices.ContainsFunc(log.CompareArgs, func(c abi.CompareArgs) bool {
 		return bytes.HasPrefix(c.A[:], []byte(data[1:])) && bytes.HasPrefix(c.B[:], []byte("open sesame"))

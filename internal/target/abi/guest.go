@@ -37,7 +37,14 @@ type Processor struct {
 	CallNumber, ExitStatus uint8
 	// CallsAfterSystemCall is how many of QEMU's helpers a block calls after the one for its system call.
 	CallsAfterSystemCall uint32
+	// QEMU passes the operands of each of FloatCompares to a helper, as its arguments from FloatArgument, counting from 0.
+	FloatCompares [2]FloatCompare
+	FloatArgument uint32
 }
+
+// FloatCompare is the instructions whose four bytes, read as a little-endian number, have Value under Mask.
+// Those with the bit Wide compare doubles.
+type FloatCompare struct{ Mask, Value, Wide uint32 }
 
 // NoRegister stands for a register that a processor lacks.
 const NoRegister = 0xff

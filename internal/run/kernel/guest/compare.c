@@ -6,9 +6,22 @@
 #define compare_log ((struct abi_compare_log *)COUNTERS_BASE)
 
 // A site is numbered by its block's place, and by its order there. Blocks may overlap, so the module tells them apart.
-static u64 site_at(u64 place, u32 order, u32 kind, u32 log2_width) { return place * ABI_PATH_KEY >> 32 << 32 | (u32)((place + order) << 4 & INT32_MAX) | kind << 2 | log2_width; }
+static u64 site_at(u64 place, u32 order, u32 kind, u32 log2_width) {
+	return place * ABI_PATH_KEY >> 34 << 32 | kind >> 2 << 31 | (u32)((place + order) << 4 & INT32_MAX) | (kind & 3) << 2 | log2_width;
+}
 
-static void compared(u64 site, u64 a, u64 b) { log_compare(compare_log, site >> 32, site, a, b); }
+// A 32-bit guest compares a long number in halves. The second has one of these bits beside its site, for the half that it may be.
+#define MAY_BE_LOW (1ul << 62)
+#define MAY_BE_HIGH (1ul << 63)
+
+static void compared(u64 site, u64 a, u64 b) {
+	static u32 first_a, first_b;
+	u32 module = site << 2 >> 34, whole = (u32)site | 3;
+	if (site & MAY_BE_LOW) log_compare(compare_log, ~module, whole, (u64)first_a << 32 | (u32)a, (u64)first_b << 32 | (u32)b);
+	if (site & MAY_BE_HIGH) log_compare(compare_log, -module, whole, a << 32 | first_a, b << 32 | first_b);
+	log_compare(compare_log, module, site, a, b);
+	first_a = a, first_b = b;
+}
 
 static const u8 *pointer(const u8 *env, u32 argument) {
 	u64 addr = get_argument(env, argument);
@@ -28,81 +41,17 @@ static void at_block(const u8 *env, u64 pc, u64 end, u64 place) {
 	own->was_called = is_call;
 }
 
-enum { ADD = 0, OR = 1, AND = 4, SUB = 5, XOR = 6, CMP = 7, TEST, OTHER };
-
-// An operation on a register, and on another or a constant.
-struct operation {
-	u32 kind, result, a;
-	int b; // -1 for the constant
-	long constant;
-	u32 log2_width;
-};
-
-static struct operation operation_of(const struct instruction *i) {
-	struct operation none = {.kind = OTHER};
-	if (!i->operand || i->vector_size || i->has_size_prefix) return none;
-	u32 op = i->opcode, first = first_register(i), second = second_register(i), width = i->rex & 8 ? 3 : 2;
-	bool has_index = (*i->operand & 7) == RSP && ((i->operand[1] >> 3 & 7) != RSP || i->rex & 2);
-	if (op == 0x8d && *i->operand >> 6 && !has_index) // lea
-		return (struct operation){ADD, first, second, -1, *i->operand >> 6 == 1 ? (int8_t)i->constant[-1] : *(int *)(i->constant - 4), width};
-	if (has_memory(i)) return none;
-	if (op < 0x40 && (op & 7) == 3) return (struct operation){op >> 3, first, first, (int)second, 0, width};
-	if (op == 0x83 && (first & 7) == CMP && *i->constant == 1) return (struct operation){TEST, second, second, (int)second, 0, width}; // below 1 is zero
-	if (op == 0x81 || op == 0x83) return (struct operation){first & 7, second, second, -1, op == 0x83 ? (int8_t)*i->constant : *(int *)i->constant, width};
-	if (op == 0x84 || op == 0x85) return (struct operation){TEST, first, first, (int)second, 0, op == 0x84 ? 0 : width};
-	if (op == 0xf7 && !(first & 7)) return (struct operation){TEST, second, second, -1, *(int *)i->constant, width};
-	return none;
-}
-
-// moved_width returns how much of a register an instruction moves to another, or -1.
-static int moved_width(const struct instruction *i) {
-	u32 op = i->opcode;
-	return op == 0x8b ? 2 + (i->rex >> 3 & 1) : op == 0x63 ? 2 : op == 0x0fb6 || op == 0x0fbe ? 0 : op == 0x0fb7 || op == 0x0fbf ? 1 : -1;
-}
-
-static bool is_store(const struct instruction *i) { return i->opcode == 0x88 || i->opcode == 0x89 || (i->opcode >> 1 == 0xc6 >> 1 && has_memory(i)); }
-
-// tested_width follows a result through moves and ors to a test for zero, and returns the width that is tested, or -1.
-// Where a cmp comes first, as it does for ARM's carry, that one is logged.
-static int tested_width(const struct block *b, const struct instruction *from, struct operation made) {
-	enum { FARTHEST = 24 };
-	u32 holders = 1u << made.result, width = made.log2_width, steps = 0;
-	bool is_whole = false; // AArch64's zero flag is made of both halves
-	for (struct instruction i = decode(from->at + from->size); holders && i.at < b->end && steps++ < FARTHEST; i = decode(i.at + i.size)) {
-		if (!i.operand && i.opcode >> 3 == 0xb8 >> 3) holders &= ~(1u << ((i.opcode & 7) | (i.rex & 1) << 3));
-		else if (!i.operand || called_helper(&i)) break;
-		if (!i.operand || is_store(&i)) continue;
-		struct operation o = operation_of(&i);
-		bool reads = !has_memory(&i) && holders >> second_register(&i) & 1;
-		if (moved_width(&i) >= 0) {
-			holders = reads ? holders | 1u << first_register(&i) : holders & ~(1u << first_register(&i));
-			if (reads) width = min(width, moved_width(&i));
-		} else if (o.kind == TEST && reads) {
-			return o.b != (int)o.a ? -1 : (int)(is_whole ? made.log2_width : min(width, o.log2_width));
-		} else if (o.kind == CMP) {
-			break;
-		} else if (o.kind == OR && o.b >= 0) {
-			holders |= (u32)reads << o.result;
-		} else if (i.opcode == 0xc1 && reads && *i.constant == 32) {
-			is_whole = true;
-		} else if (reads || (o.kind != OTHER && holders >> o.result & 1)) {
-			break;
-		}
-	}
-	return -1;
-}
-
 // What the walk over a block has seen so far.
 static struct {
 	u64 place;
 	u32 order, constants; // the registers that have been given one
 	bool has_compared;
+	u32 last_kind; // of the operation that was last logged, if that could be half of a comparison
 } seen;
 
 static void note_constants(const struct instruction *i, struct operation o) {
-	if (!i->operand && i->opcode >> 3 == 0xb8 >> 3) seen.constants |= 1u << ((i->opcode & 7) | (i->rex & 1) << 3);
+	if (constant_register(i) >= 0) seen.constants |= 1u << constant_register(i);
 	else if (!i->operand || called_helper(i)) seen.constants = 0;
-	else if (i->opcode == 0xc7 && !has_memory(i)) seen.constants |= 1u << second_register(i);
 	else if (moved_width(i) >= 0) seen.constants &= ~(1u << first_register(i));
 	else if (o.kind == OTHER && !is_store(i)) seen.constants &= ~(1u << first_register(i) | 1u << second_register(i));
 	else if (o.kind < CMP) seen.constants &= ~(1u << o.result);
@@ -118,18 +67,64 @@ static int width_compared(const struct block *b, const struct instruction *i, st
 	return may_compare ? tested_width(b, i, o) : -1;
 }
 
-static void emit_push(u32 number) { emit((u8[]){0x40 | number >> 3, 0x50 | (number & 7)}, 2); }
+// An operand is in a register, in env or a constant.
+struct source { enum { UNKNOWN, IN_REGISTER, IN_ENV, CONSTANT } kind; u32 value; };
+
+static void emit_push(struct source s) {
+	if (s.kind == IN_REGISTER) return emit((u8[]){0x40 | s.value >> 3, 0x50 | (s.value & 7)}, 2);
+	emit(s.kind == IN_ENV ? "\xff\xb5" : "\x40\x68", 2), emit32(s.value);
+}
+
+static struct source in_register(int number) { return (struct source){IN_REGISTER, number}; }
+
+static void emit_log(struct source a, struct source b, u32 kind, u32 log2_width, u64 halves) {
+	emit_push(b);
+	emit_push(a);
+	emit_observation(site_at(seen.place, seen.order++, kind, log2_width) | halves);
+}
+
+// ARM compares the low halves only if the high ones are equal, so the log looks past the jump that skips that.
+static void log_skipped(const struct instruction *jump) {
+	enum { FARTHEST = 12 };
+	struct source sources[16];
+	for (u32 r = 0; r < COUNT(sources); r++) sources[r] = in_register((int)r);
+	struct instruction i = *jump;
+	for (int steps = 0; steps < FARTHEST && (i = decode(i.at + i.size)).at < relative_target(jump->at + jump->size); steps++) {
+		struct operation o = operation_of(&i);
+		if (o.kind == CMP) {
+			struct source a = sources[o.a], b = o.b < 0 ? (struct source){CONSTANT, o.constant} : sources[o.b];
+			if (a.kind && b.kind) emit_log(a, b, b.kind == CONSTANT ? ABI_COMPARE_CONST : ABI_COMPARE_VALUES, 2, MAY_BE_LOW);
+			return;
+		}
+		if (constant_register(&i) >= 0) sources[constant_register(&i)] = (struct source){CONSTANT, *(u32 *)i.constant};
+		else if (o.kind < CMP) sources[o.result].kind = UNKNOWN;
+		else if (i.opcode == 0x8b && !has_memory(&i)) sources[first_register(&i)] = sources[second_register(&i)];
+		else if (i.opcode == 0x8b && *i.operand >> 6 == 1 && second_register(&i) == RBP) sources[first_register(&i)] = (struct source){IN_ENV, (int8_t)i.constant[-1]};
+		else if (!is_store(&i)) return;
+	}
+}
+
+static void log_floats(const struct block *b, const struct instruction *call) {
+	static const u8 arguments[] = {7, 6, 2}; // rdi, rsi, rdx
+	u64 pc = pc_at(b, call->at);
+	u32 code = guest_code(b) && pc + sizeof code <= b->pc + b->size ? *(const u32 *)on_host(pc) : 0, first = processor->float_argument;
+	for (const struct abi_float_compare *f = processor->float_compares; f < processor->float_compares + COUNT(processor->float_compares); f++)
+		if (f->mask && (code & f->mask) == f->value && *(u16 *)(call->at + call->size) != 0xe0ff) // not the look-up of the next block
+			return emit_log(in_register(arguments[first]), in_register(arguments[first + 1]), ABI_COMPARE_FLOAT, code & f->wide ? 3 : 2, 0);
+}
 
 static void log_instruction(const struct block *b, const struct instruction *i) {
 	struct operation o = operation_of(i);
 	int width = width_compared(b, i, o);
+	bool is_narrow = processor->word_size == sizeof(u32);
+	if (called_helper(i)) log_floats(b, i);
+	if (i->opcode >> 1 == 0x0f84 >> 1 && seen.last_kind == CMP && is_narrow) log_skipped(i), seen.last_kind = OTHER; // je, jne
 	if (width >= 0) {
 		if (o.b >= 0 && seen.constants >> o.a & 1) o = (struct operation){o.kind, o.result, o.b, (int)o.a, 0, o.log2_width};
 		u32 kind = o.kind == AND || o.kind == TEST ? ABI_COMPARE_MASK : o.b < 0 || seen.constants >> o.b & 1 ? ABI_COMPARE_CONST : ABI_COMPARE_VALUES;
-		if (o.b >= 0) emit_push(o.b);
-		else EMIT("\x68"), emit32(o.kind == ADD ? -o.constant : o.constant);
-		emit_push(o.a);
-		emit_observation(site_at(seen.place, seen.order++, kind, width));
+		struct source second = o.b >= 0 ? in_register(o.b) : (struct source){CONSTANT, o.kind == ADD ? -o.constant : o.constant};
+		emit_log(in_register((int)o.a), second, kind, width, is_narrow && o.kind == XOR && seen.last_kind == XOR ? MAY_BE_LOW | MAY_BE_HIGH : 0);
+		seen.last_kind = o.kind;
 	}
 	seen.has_compared |= o.kind == CMP;
 	note_constants(i, operation_of(i));

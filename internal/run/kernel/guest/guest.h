@@ -187,6 +187,27 @@ u8 *original_of(u8 *rip);
 extern void (*observe)(u64 constant, u64 last_pushed, u64 first_pushed);
 void emit_observation(u64 constant);
 
+// operation.c
+
+enum { ADD = 0, OR = 1, AND = 4, SUB = 5, XOR = 6, CMP = 7, TEST, OTHER };
+
+// An operation on a register, and on another or a constant.
+struct operation {
+	u32 kind, result, a;
+	int b; // -1 for the constant
+	long constant;
+	u32 log2_width;
+};
+
+struct operation operation_of(const struct instruction *i);
+// moved_width returns how much of a register an instruction moves to another, as a power of two bytes, or -1.
+int moved_width(const struct instruction *i);
+bool is_store(const struct instruction *i);
+// constant_register returns the register that an instruction gives a constant, or -1.
+int constant_register(const struct instruction *i);
+// tested_width follows a result through moves and ors to a test for zero, and returns the width that is tested, or -1.
+int tested_width(const struct block *b, const struct instruction *from, struct operation made);
+
 // compare.c
 
 void emit_comparing(const struct block *b, const struct region *r);

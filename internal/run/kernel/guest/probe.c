@@ -103,8 +103,7 @@ static bool has_room(const struct block *b) {
 }
 
 void probe_block(const struct block *b, const struct region *r) {
-	enum { OR = 0x09 };
-	b->code[3] = OR; // in place of test, to the same effect: the block is no longer new
+	b->code[3] = 0x09; // or in place of test, to the same effect: the block is no longer new
 	if (!has_room(b)) return;
 	if (is_simulated && ends_in_system_call(b)) shorten_exit(b);
 	speed_up_jumps(b);
