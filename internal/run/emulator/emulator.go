@@ -113,9 +113,11 @@ func Program(p exec.Program) exec.Program {
 // Command is QEMU with the arguments that any run needs.
 func (e *Emulator) Command() []string {
 	command := []string{e.path, "-0", e.argv0}
-	// Where rep stosb is said to be fast, glibc clears and copies with it, and QEMU runs a block for each byte.
-	if e.machine == elf.EM_X86_64 && os.Getenv("QEMU_CPU") == "" {
-		command = append(command, "-cpu", "max,-erms,-fsrm")
+	// Where rep stosb is said to be fast, glibc clears and copies with it, and QEMU runs a block for each
+	// byte. And before release 10, it signs each of AArch64's return addresses with a slow cipher.
+	cpus := map[elf.Machine]string{elf.EM_X86_64: "max,-erms,-fsrm", elf.EM_AARCH64: "max,pauth-impdef=on"}
+	if cpu := cpus[e.machine]; cpu != "" && os.Getenv("QEMU_CPU") == "" {
+		command = append(command, "-cpu", cpu)
 	}
 	if e.sysroot != "" {
 		command = append(command, "-L", e.sysroot)

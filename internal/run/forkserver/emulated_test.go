@@ -132,7 +132,7 @@ func testEndings(e emulated, answer func(string) int) {
 	for _, c := range []struct {
 		data   string
 		ending int
-	}{{"c", segv}, {"a", abort}, {"j21", 21}, {"j12", 12}, {"j22", 22}, {"j11", 11}, {"n", segv}, {"f", 1}, {"f!", segv}, {"s", 7}, {"ps", 7}, {"pc", segv}, {"", 0}} {
+	}{{"c", segv}, {"a", abort}, {"j21", 21}, {"j12", 12}, {"j22", 22}, {"j11", 11}, {"n", segv}, {"f", 1}, {"f!", segv}, {"s", segv}, {"l", segv}, {"g", 8}, {"pf", 1}, {"pc", segv}, {"", 0}} {
 		e.want(c.data, c.ending)
 	}
 	if r := e.ask("h", exec.Request{Timeout: 50 * time.Millisecond}).Last(); r.Status != exec.TimedOut {
@@ -174,7 +174,7 @@ func testComparisons(t *testing.T, path string, answer func(string) int) {
 		t.Fatal(err)
 	}
 	order, _ := image.Format()
-	e, data := emulate(t, path, abi.Cmp, exec.Config{}), "kabcdefgh"
+	e, data := emulate(t, path, abi.Cmp, exec.Config{Expected: exec.ExpectedFaults{{Signal: syscall.SIGSEGV, Handled: true}}}), "kabcdefgh"
 	log, wide := e.ask(data, exec.Request{}), order.Uint64([]byte(data[1:]))
 	has := func(a, b uint64) bool {
 		return slices.ContainsFunc(log.Compares, func(c abi.Compare) bool { return c.A == a && c.B == b || c.A == b && c.B == a })

@@ -34,7 +34,7 @@ func Shareable(class abi.CallClass, args [6]uint64, path func(addr uint64) strin
 	}
 	onlyReads := func(flags uint64) bool { return flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) == 0 }
 	switch class {
-	case abi.CallPlain, abi.CallProtect:
+	case abi.CallPlain:
 		return true
 	case abi.CallOnFD:
 		return notStdin(args[0])

@@ -19,29 +19,23 @@ type Call struct {
 	Number    int // on x86-64
 	Name      string
 	Treatment string
-	// StartUp is for the executors that simulate nothing.
+	// StartUp is for the executor that simulates nothing.
 	StartUp abi.CallClass
-	// AArch64 is the call's number there, if StartUp allows it and there is such a call; otherwise -1.
-	AArch64 int
 }
 
 var classes = map[string]abi.CallClass{
 	"PLAIN": abi.CallPlain, "ON_FD": abi.CallOnFD, "ON_PATH": abi.CallOnPath, "ON_PATH_AT": abi.CallOnPathAt,
-	"OPEN": abi.CallOpen, "OPEN_AT": abi.CallOpenAt, "MAP": abi.CallMap, "PROTECT": abi.CallProtect, "EXIT": abi.CallExit,
-	"WAIT": abi.CallWait,
+	"OPEN": abi.CallOpen, "OPEN_AT": abi.CallOpenAt, "MAP": abi.CallMap,
 }
 
 // All returns the table's rows, in order of number.
 func All() []Call { return rows() }
 
 var rows = sync.OnceValue(func() (calls []Call) {
-	row := regexp.MustCompile(`(?m)^CALL\((\d+), (\w+), (\w+)(?:, (\w+), (\w+))?\)$`)
+	row := regexp.MustCompile(`(?m)^CALL\((\d+), (\w+), (\w+)(?:, (\w+))?\)$`)
 	for _, fields := range row.FindAllStringSubmatch(table, -1) {
-		call := Call{Name: fields[2], Treatment: fields[3], StartUp: classes[fields[4]], AArch64: -1}
+		call := Call{Name: fields[2], Treatment: fields[3], StartUp: classes[fields[4]]}
 		call.Number, _ = strconv.Atoi(fields[1]) // the pattern lets only digits through
-		if number, err := strconv.Atoi(fields[5]); err == nil {
-			call.AArch64 = number
-		}
 		calls = append(calls, call)
 	}
 	return calls

@@ -2,8 +2,6 @@ package syscalls
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -26,20 +24,9 @@ func TestEveryRowIsRead(t *testing.T) {
 }
 
 func TestNumbersAreTheKernels(t *testing.T) {
-	for compiler, number := range map[string]func(Call) int{
-		"gcc":                   func(c Call) int { return c.Number },
-		"aarch64-linux-gnu-gcc": func(c Call) int { return c.AArch64 },
-	} {
-		source := "#include <sys/syscall.h>\n"
-		for _, call := range All() {
-			if number(call) >= 0 {
-				source += fmt.Sprintf("#ifdef __NR_%s\n_Static_assert(__NR_%[1]s == %d, \"%[1]s\");\n#endif\n", call.Name, number(call))
-			}
-		}
-		path := filepath.Join(t.TempDir(), "numbers.c")
-		if err := os.WriteFile(path, []byte(source), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		testprog.Run(t, testprog.Tool(t, compiler), "-fsyntax-only", path)
+	source := "#include <sys/syscall.h>\n"
+	for _, call := range All() {
+		source += fmt.Sprintf("#ifdef __NR_%s\n_Static_assert(__NR_%[1]s == %d, \"%[1]s\");\n#endif\n", call.Name, call.Number)
 	}
+	testprog.Run(t, testprog.Tool(t, "gcc"), "-fsyntax-only", testprog.Source(t, "numbers.c", source))
 }

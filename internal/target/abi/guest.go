@@ -35,6 +35,8 @@ type Processor struct {
 	SystemCalls            [2]Instruction
 	ExitGroup              uint16
 	CallNumber, ExitStatus uint8
+	// SignalReturns are the numbers of sigreturn and rt_sigreturn.
+	SignalReturns [2]uint16
 	// CallsAfterSystemCall is how many of QEMU's helpers a block calls after the one for its system call.
 	CallsAfterSystemCall uint32
 	// QEMU passes the operands of each of FloatCompares to a helper, as its arguments from FloatArgument, counting from 0.

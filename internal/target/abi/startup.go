@@ -1,7 +1,7 @@
 package abi
 
 // CallClass says what a system call during start-up has to do with the input.
-// The ptrace and qemu executors fork at the first call that may.
+// The ptrace executor forks at the first call that may.
 type CallClass uint8
 
 // The classes.
@@ -14,7 +14,4 @@ const (
 	CallOpen                      // path, flags
 	CallOpenAt                    // descriptor, path, flags
 	CallMap                       // mmap
-	CallProtect                   // changes the mapping at an address and length
-	CallExit                      // exit_group
-	CallWait                      // wait4
 )

@@ -53,6 +53,8 @@ static int run_copy(int (*function)(void)) {
 
 static sigjmp_buf recovery;
 static void recover(int sig) { siglongjmp(recovery, sig); }
+static void leave(int sig) { _exit(sig); }
+static void mend(int sig) { mprotect(page, 4096, PROT_READ | PROT_WRITE); }
 static void *in_thread(void *in) { return (void *)(intptr_t)compute(in, 4); }
 
 static int misuse_heap(uint8_t how) {
@@ -107,6 +109,8 @@ APART int parse(const uint8_t *in, size_t size) {
 	case 't': return pthread_create(&thread, NULL, in_thread, (void *)in), pthread_join(thread, &result), (intptr_t)result;
 	case 'f': return fork() ? wait(NULL) > 0 : in[1] == '!' ? *HIDE((int *)8) : 0;
 	case 's': return signal(SIGSEGV, recover), sigsetjmp(recovery, 1) ? 7 : *HIDE((int *)8);
+	case 'l': return signal(SIGSEGV, leave), *HIDE((int *)8);
+	case 'g': return signal(SIGSEGV, mend), mprotect(page, 4096, PROT_NONE), *(volatile uint8_t *)page = 8;
 	case 'r': return unshare(CLONE_NEWUTS), compute(in, size);
 	case 'p': return execl(program, "again", in + 1, NULL);
 	case 'm': return misuse_heap(in[1]);

@@ -40,7 +40,7 @@ static long dispatch(const struct registers *r) {
 	if (nr == CALL_SPIN) return serve_spin();
 	if (nr == CALL_SLICE) return serve_slice();
 	if (nr == CALL_START && is_emulator) return serve_start_call();
-	if (nr == CALL_ABORT && is_emulator) exit_process(SIGABRT);
+	if (nr == CALL_DIE && is_emulator) exit_process(call_argument(r, 0) & 0x7f);
 	return -ENOSYS;
 }
 

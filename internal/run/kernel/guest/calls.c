@@ -79,6 +79,7 @@ bool serve_emulator_call(void) {
 	bool is_fixed = nr == __NR_mmap && call_argument(r, 3) & MAP_FIXED;
 	if (is_fixed || nr == __NR_munmap) forget_regions(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
 	if (phase != STARTING && (is_fixed || nr == __NR_mprotect)) note_change(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
+	if (nr == __NR_rt_sigreturn) forget_guest_fault();
 	if (nr == __NR_kill) note_death((int)call_argument(r, 0), (int)call_argument(r, 1));
 	return false;
 }
@@ -86,6 +87,7 @@ bool serve_emulator_call(void) {
 // QEMU finds the guest's instruction by the host's, so one in a copy is given its own address. If the block goes on, it does so there.
 bool on_emulator_fault(int sig, struct registers *r) {
 	if (sig == SIGSEGV && hook_prologue(program_counter(r))) return true;
+	if (own && (sig == SIGSEGV || sig == SIGBUS)) note_guest_fault(sig);
 	const u8 *original = own ? original_of((u8 *)program_counter(r)) : NULL;
 	if (original) set_program_counter(r, (u64)original);
 	return false;

@@ -39,6 +39,6 @@ void abort_guest(u8 *env, u64 pc, struct abi_check_report report) {
 	report.resume = (region_of(&b).is_covered ? pc : own->previous) * ABI_PATH_KEY + report.event;
 	fault->heap = report;
 	note_fault(env);
-	if (is_simulated) call_kernel(CALL_ABORT, 0);
+	if (is_simulated) call_kernel(CALL_DIE, SIGABRT);
 	die_of(SIGABRT);
 }

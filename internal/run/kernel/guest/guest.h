@@ -51,6 +51,7 @@ struct own {
 	u64 departure;    // how a thread last returned from it; see enter.c
 	u64 departed_at;  // by the time stamp counter
 	u64 granted;      // nanoseconds that have been added to the run's time-out
+	struct handled { int sig; const u8 *env; u64 sp; } handled; // a fault; sp is 0 until its handler begins
 	u64 after_call;   // where the last block ended, if it was covered
 	u64 call_site;    // and its place
 	bool was_called;
@@ -167,6 +168,14 @@ void emit_far_jump(const void *target);
 void emit_far_call(const void *target);
 // divert writes a jump or a call.
 void divert(u8 *from, u8 opcode, const u8 *to);
+
+// endings.c
+
+void watch_system_call(const struct block *b);
+// A fault is the guest's unless QEMU's handler returns from it. The next block is then the start of the guest's handler.
+void note_guest_fault(int sig);
+void forget_guest_fault(void);
+void enter_handler(const u8 *env);
 
 // jumps.c
 

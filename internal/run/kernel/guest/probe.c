@@ -61,38 +61,6 @@ static void emit_edge(u64 place) {
 	emit_far_call(time_edge);
 }
 
-static NORETURN void exit_guest(const u8 *env) {
-	for (;;) call_kernel(__NR_exit_group, (int)get_register(env, processor->exit_status));
-}
-
-static bool ends_in_system_call(const struct block *b) {
-	const u8 *code = guest_code(b);
-	for (const struct abi_instruction *call = processor->system_calls; code && call < processor->system_calls + COUNT(processor->system_calls); call++) {
-		u32 same = 0;
-		while (call->size <= b->size && same < call->size && code[b->size - call->size + same] == call->bytes[same]) same++;
-		if (same && same == call->size) return true;
-	}
-	return false;
-}
-
-// At the guest's exit_group, a QEMU that can load plugins drops all of its translations, which
-// takes longer than most runs. So the helper that leaves for a system call is spared that one.
-static void shorten_exit(const struct block *b) {
-	struct instruction calls[2] = {0};
-	EACH_INSTRUCTION(i, b)
-		if (called_helper(&i)) calls[1] = calls[0], calls[0] = i;
-	const struct instruction *call = &calls[min(processor->calls_after_system_call, 1)];
-	if (!call->at) return;
-	void *helper = called_helper(call);
-	*call->at = 0x90; // the return address stays as it is, after a longer call too
-	divert(call->at + call->size - JUMP_SIZE, CALL, own->next_probe);
-	EMIT("\x81\xbd"), emit32(register_offset(processor->call_number)), emit32(processor->exit_group); // cmpl $exit_group, number(%rbp)
-	EMIT("\x74\x0c");                                                                                 // je past the jump
-	emit_far_jump(helper);
-	EMIT("\x48\x89\xef"); // mov %rbp, %rdi
-	emit_far_jump(exit_guest);
-}
-
 static NORETURN void end_guest(void) {
 	for (;;) call_kernel(__NR_exit_group, 0);
 }
@@ -105,7 +73,7 @@ static bool has_room(const struct block *b) {
 void probe_block(const struct block *b, const struct region *r) {
 	b->code[3] = 0x09; // or in place of test, to the same effect: the block is no longer new
 	if (!has_room(b)) return;
-	if (is_simulated && ends_in_system_call(b)) shorten_exit(b);
+	watch_system_call(b);
 	speed_up_jumps(b);
 	bool ends = is_exit_block(b, r);
 	if (!r->is_covered && !ends && guest->build < ABI_CMP) return;
