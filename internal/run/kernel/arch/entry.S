@@ -27,6 +27,9 @@ restore_signal:
 // The fuzzed function returns here, which ends the run.
 	.globl function_return
 function_return:
+	lea end_untouched_run(%rip), %rdi
+	cmpb $0, is_state_untouched(%rip)
+	jne on_kernel_stack
 	mov $__NR_exit_group, %eax
 	xor %edi, %edi
 	cmpb $0, is_simulated(%rip)

@@ -12,7 +12,8 @@
 //	mem/      the address space
 //	net/      sockets, and the conversation with a server or a client
 //
-// shortcut/ serves no calls. It stands in for the slowest parts of glibc.
+// shortcut/ serves no calls. It stands in for the slowest parts of glibc. guest/ covers
+// a program that qemu-user runs.
 //
 // ../../syscalls/table.def says how each call is treated. A simulated call NAME
 // is the function sys_NAME, which returns its result or a negated errno.
@@ -120,6 +121,10 @@ NORETURN void serve_runs(void);
 // take_input chooses one of the batch, and begin_run goes on with it in then.
 void take_input(u32 index);
 NORETURN void begin_run(void (*then)(void));
+// is_state_untouched is set while a run of --function has not entered the kernel, as most never do. Its end and the
+// restore then leave the kernel's state alone. So whatever changes that state other than in a call must clear this.
+extern bool is_state_untouched;
+NORETURN void end_untouched_run(void);
 // stop_run ends the run for one of the ABI's reasons.
 NORETURN void stop_run(u32 stop, u32 detail);
 // end_run ends the run with a status as wait gives it.

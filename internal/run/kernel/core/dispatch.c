@@ -60,6 +60,7 @@ static bool is_counted(const struct registers *r) {
 }
 
 void serve_call(void) {
+	is_state_untouched = false;
 	bool counts = is_counted(&current->regs);
 	entries++;
 	if (is_emulator && serve_emulator_call()) return;

@@ -4,11 +4,12 @@
 #include "../guest/hooks.h"
 #include "../shortcut/shortcut.h"
 #include "../snapshot/snapshot.h"
+#include "kinds.h"
 
 enum phase phase;
 struct input input;
 u8 *counters;
-bool is_comparing;
+bool is_comparing, is_state_untouched;
 
 void need_input(void) {
 	// Work that other threads do before the start point is not repeated in each run.
@@ -81,7 +82,13 @@ void begin_run(void (*then)(void)) {
 	set_input_file();
 	if (is_emulator) pass_guest_input();
 	else pass_input(&current->regs);
+	is_state_untouched = setup.data_arg && phase == SNAPSHOT && !is_busy && !is_emulator; // each run sets the same arguments again
 	on_kernel_stack(then);
+}
+
+void end_untouched_run(void) {
+	note_kind(__NR_exit_group);
+	end_run(0);
 }
 
 void stop_run(u32 stop, u32 detail) {

@@ -23,6 +23,7 @@ void die_of(int sig) {
 bool trap_syscalls(void) { return !sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, ABI_AGENT_BASE, setup.agent_text); }
 
 void enter_from_signal(struct ucontext *context, void (*then)(void)) {
+	is_state_untouched = false;
 	current->regs = *registers_in(context);
 	load_vectors(context); // the real kernel reset them for the handler
 	on_kernel_stack(then);
@@ -87,6 +88,7 @@ static bool is_damage(u64 addr) {
 static NORETURN void on_agent_fault(struct ucontext *context) {
 	static u64 last_entry, repeats;
 	enum { MOST_REPEATS = MAX_THREADS };
+	is_state_untouched = false;
 	repeats = entries == last_entry ? repeats + 1 : 0;
 	last_entry = entries;
 	if (repeats > MOST_REPEATS) die_of(fault.si_signo); // even the way out is damaged

@@ -24,6 +24,7 @@ static bool is_untranslated(const char *domain, const char *message) {
 }
 
 static const char *learn(const char *domain, const char *message, const char *untranslated, const char *result) {
+	is_state_untouched = false;
 	opened_domains |= 1ul << hash(domain, 6);
 	if (result == untranslated && is_constant(message) && (!domain || is_constant(domain))) memo[hash(message, MEMO_BITS)] = (struct untranslated){domain, message};
 	return result;

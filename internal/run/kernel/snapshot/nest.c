@@ -49,7 +49,7 @@ void restore(void) {
 	nodes_restore();
 	space_restore();
 	pages_restore();
-	pools_restore();
+	if (!is_state_untouched) pools_restore();
 }
 
 void drop_point(void) {
