@@ -22,6 +22,10 @@ bin/guarded-static: guarded/guarded.c | bin
 bin/libcolors.so: colors/colors.c | bin
 	$(CC) $(CFLAGS) -shared -fPIC -s -o $@ $<
 
+# This one needs gcc-arm-linux-gnueabihf, so `all` leaves it out.
+bin/firmware: $(wildcard firmware/*.c) firmware/build.sh | bin
+	sh firmware/build.sh $@
+
 bin:
 	mkdir -p $@
 

@@ -44,6 +44,9 @@ func (x *Examiner) examine(t trial) (found Finding, err error) {
 // Without --heap-check a crash stays what it is, unless it is the allocator's own abort.
 func (q *inquiry) findCause(t trial, crash *Crash) (found Finding, err error) {
 	asked, open := q.config.Program.HeapCheck, crash == nil || crash.Class == HeapMisuse
+	if q.emulated != nil && q.emulated.checks && (asked || open) {
+		return q.checkGuest(t)
+	}
 	if q.checked != nil && (asked || open) {
 		if found, err = q.check(t.quick, crash != nil); err != nil || found.Crash != nil {
 			return found, err
@@ -120,6 +123,9 @@ func (q *inquiry) shareName(t trial, c *Crash) (err error) {
 	var cause Finding
 	if q.checked != nil {
 		cause.Crash = q.first().crash
+	}
+	if q.emulated != nil && q.emulated.checks {
+		cause, err = q.checkGuest(trial{input: t.input, quick: true})
 	}
 	if cause.Crash == nil && q.guardable {
 		cause, err = q.runGuarded(t)

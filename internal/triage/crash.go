@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"spotfuzz/internal/binary/isa"
 	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
@@ -122,11 +123,13 @@ type Crash struct {
 
 	// lostReturn is the stack slot from which a return took a bad address, and returnedWith the stack pointer after that.
 	lostReturn, returnedWith uint64
-	heapMode                 abi.HeapMode
-	checked                  bool   // it is a finding of the checked build
-	survived                 bool   // it is caught, or a child's whose parent was there
-	spare                    uint32 // its spareKey
-	checkSite                uint32 // where the checked build stopped
+	// processor is set for a guest.
+	processor *isa.Processor
+	heapMode  abi.HeapMode
+	checked   bool   // it is a finding of the checked build
+	survived  bool   // it is caught, or a child's whose parent was there
+	spare     uint32 // its spareKey
+	checkSite uint32 // where the checked build stopped
 	// raisedAt is where gdb must stop for a panic that ends in no signal.
 	raisedAt uint64
 	// compared is comparedWith of its instruction.

@@ -47,11 +47,7 @@ func onEvent(space *unwind.Space, report *abi.CheckReport, history map[uint32]bl
 		return nil
 	}
 	c := &Crash{Registers: registerMap(&r), Stack: framesOf(frames), checked: true}
-	if report.Access != 0 {
-		c.Access, c.Address, c.Size = read, new(Address(report.Addr)), report.Width
-		if report.Access&abi.AccessWrites != 0 {
-			c.Access = write
-		}
+	if c.setAccess(report); c.Access != "" {
 		if top := frames[0]; top.PC == top.Addr {
 			in := decodeBytes(top.Code(), top.Addr)
 			c.Instruction, c.Value, c.compared = in.text(top.Addr), in.stored(&r), comparedWith(top)
@@ -61,13 +57,26 @@ func onEvent(space *unwind.Space, report *abi.CheckReport, history map[uint32]bl
 		c.overranFrame(frames, report.Addr)
 		return c
 	}
+	c.misusedHeap(report, frames, block)
+	return c
+}
+
+func (c *Crash) setAccess(report *abi.CheckReport) {
+	if report.Access != 0 {
+		c.Access, c.Address, c.Size = read, new(Address(report.Addr)), report.Width
+	}
+	if report.Access&abi.AccessWrites != 0 {
+		c.Access = write
+	}
+}
+
+func (c *Crash) misusedHeap(report *abi.CheckReport, frames []unwind.Frame, block blockHistory) {
 	c.Class, c.Heap = HeapMisuse, heapOf(report, block.allocated, block.freed)
 	site := placeOf(culprit(frames, false))
 	if report.Access == 0 { // the allocator has seen it
 		site = placeOf(pastWrappers(frames))
 	}
 	c.identify(c.Heap.Misuse, site)
-	return c
 }
 
 // overranFrame names a write as the stack protector's own abort is named, so that the two are one bug.

@@ -110,26 +110,25 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 			checked = findChecked(manifest, config.Program.Path)
 		}
 	}
-	unguardable := heapcheck.Applies(config.Program.Path)
-	if config.Program.HeapCheck && checked == nil && unguardable != nil {
-		return nil, unguardable
-	}
 	config.Timeout = max(config.Timeout, time.Second)
 	allocator, err := elfimage.Parse(heapcheck.Library)
 	if err != nil {
 		return nil, err
 	}
-	points, err := findPoints(config.TargetDir, map[role]string{function: config.Function, exit: config.Exit})
-	if err != nil {
-		return nil, err
-	}
 	modules := unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)}
 	var underQEMU *emulated
+	var points []point
 	if emulator.Foreign(config.Program.Path) {
-		if underQEMU, err = newEmulated(config.Program, modules); err != nil {
+		if underQEMU, err = newEmulated(config, o.Unchecked, modules); err != nil {
 			return nil, err
 		}
 		config.Program = emulator.Program(config.Program)
+	} else if points, err = findPoints(config.TargetDir, map[role]string{function: config.Function, exit: config.Exit}); err != nil {
+		return nil, err
+	}
+	unguardable := heapcheck.Applies(config.Program.Path)
+	if config.Program.HeapCheck && checked == nil && unguardable != nil && (underQEMU == nil || !underQEMU.checks) {
+		return nil, unguardable
 	}
 	launcher, err := launch.New(config.Program)
 	if err != nil {
@@ -172,6 +171,9 @@ func (x *Examiner) Close() error {
 	x.thread.Close()
 	if x.checked != nil {
 		_ = x.checked.control.Close() // it is only memory
+	}
+	if x.emulated != nil && x.emulated.executor != nil {
+		_ = x.emulated.executor.Close() // it has nothing to save
 	}
 	return x.launcher.Close()
 }

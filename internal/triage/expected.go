@@ -36,6 +36,9 @@ func (x *Examiner) Expect(seeds iter.Seq[[]byte]) (exec.ExpectedFaults, error) {
 	// More seeds than a few are worth their time only if the program has a handler.
 	const fewSeeds, longest = 6, 3 * time.Second
 	x.expected = exec.ExpectedFaults{}
+	if x.isSteered() {
+		return x.expected, nil
+	}
 	var bySeeds, byAny tally
 	began := time.Now()
 	for seed := range seeds {

@@ -14,6 +14,7 @@ import (
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/binary/isa"
 	"spotfuzz/internal/run/emulator"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/run/tracer"
@@ -30,6 +31,10 @@ type emulated struct {
 	// isa is nil for a processor of which only the signal is learnt.
 	isa     *isa.Processor
 	modules unwind.Modules
+	// Config is for the executor, which is started when first needed. Checks is set if its checked build is to be used.
+	config   exec.Config
+	executor exec.Executor
+	checks   bool
 
 	// These are of the present run. Watch is nil without isa.
 	watch    *guest.Watch
@@ -37,17 +42,18 @@ type emulated struct {
 	awaiting map[tracer.Task]func()
 }
 
-func newEmulated(p exec.Program, modules unwind.Modules) (*emulated, error) {
-	qemu, err := emulator.Find(p)
+func newEmulated(config exec.Config, unchecked bool, modules unwind.Modules) (*emulated, error) {
+	qemu, err := emulator.Find(config.Program)
 	if err != nil {
 		return nil, err
 	}
-	image, err := elfimage.OpenAny(p.Path)
+	image, err := elfimage.OpenAny(config.Program.Path)
 	if err != nil {
 		return nil, err
 	}
 	order, wordSize := image.Format()
-	return &emulated{qemu: qemu, isa: isa.For(image.Machine(), order, wordSize), modules: modules}, nil
+	checks := !unchecked && executors.For(executors.Qemu, config).Checks
+	return &emulated{config: config, checks: checks, qemu: qemu, isa: isa.For(image.Machine(), order, wordSize), modules: modules}, nil
 }
 
 // begin adapts the options of a traced run.
@@ -118,7 +124,7 @@ func (f *follower) inEmulator(task tracer.Task, e *emulated) bool {
 func (e *emulated) describe(task tracer.Task, space *unwind.Space, s *scene) {
 	c, f, p, top := s.crash, s.fault, e.isa, s.stack.Frames[0]
 	in, text := space.Instruction(top.Site)
-	c.Registers = map[string]Address{}
+	c.processor, c.Registers = p, map[string]Address{}
 	for n, name := range p.Names {
 		c.Registers[name] = Address(f.state[n])
 	}
@@ -157,16 +163,24 @@ func (e *emulated) describeAccess(task tracer.Task, space *unwind.Space, s *scen
 		host := decode(task, f.host.Rip)
 		host.describe(c, e.modules.Space(task), f, !top.InRuntime())
 		*c.Address = Address(p.Wrap(uint64(*c.Address) - e.watch.Base(task)))
-	case known:
-		c.Access, c.Address, c.Size = map[isa.Kind]string{isa.Load: read, isa.Store: write}[access.Kind], new(Address(access.Addr)), uint64(access.Size)
+	case known, task == 0 && f.signal() == unix.SIGSEGV: // the executor has given the address
+		if !known {
+			access.Addr = p.Wrap(f.info.Addr)
+		}
+		if c.Access, c.Address = read, new(Address(access.Addr)); access.Kind == isa.Store {
+			c.Access = write
+		}
+		if !top.InRuntime() {
+			c.Size = uint64(access.Size)
+		}
 		m := space.Mappings.At(access.Addr)
-		if f.signal() == unix.SIGBUS && access.Reg != isa.None && access.Addr%max(c.Size, 1) != 0 && m.Read && (m.Write || c.Access == read) {
+		if f.signal() == unix.SIGBUS && access.Reg != isa.None && access.Addr%uint64(max(access.Size, 1)) != 0 && m.Read && (m.Write || c.Access == read) {
 			s.unlike = fmt.Sprintf("QEMU refuses the misaligned access of `%s` at %v, which Linux would complete", c.Instruction, placeOf(top))
 		}
 	}
 	// Generated code turns the bytes of a big-endian guest round.
-	if c.Access == write && c.Size != 0 && p.Order.String() != isa.AMD64.Order.String() {
-		if c.Value = nil; known {
+	if c.Access == write && c.Size != 0 && (p.Order != isa.AMD64.Order || f.host.Rip == 0) {
+		if c.Value = nil; known && int(access.Reg) < len(p.Names) {
 			c.Value = new(Address(access.Value))
 		}
 	}

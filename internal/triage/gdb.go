@@ -11,7 +11,6 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
-	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/heapcheck"
@@ -35,6 +34,9 @@ func (x *Examiner) debugDir() (string, error) {
 // GDB returns a shell command that runs the program on a file under gdb, where it changes no
 // file of the user's. More of gdb's options may follow. What only the checked build shows is run on that.
 func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
+	if x.emulated != nil && x.config.Function != "" { // only the executor can call it
+		return "", nil
+	}
 	dir, err := x.debugDir()
 	if err != nil {
 		return "", err
@@ -48,7 +50,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	p, checked := x.config.Program, crash.checked && crash.Confirmed != byGuardPages
+	p, checked := x.config.Program, crash.checked && crash.Confirmed != byGuardPages && x.emulated == nil
 	env := ownSettings(p)
 	if checked {
 		p.Path = x.checked.manifest.File(abi.Checked, 0)
@@ -114,42 +116,4 @@ func (x *Examiner) saveHelper(id string, input []byte) (string, error) {
 
 func (x *Examiner) helperPath(id string) string {
 	return filepath.Join(filepath.Dir(x.config.TargetDir), "send", id+".py")
-}
-
-// remoteGDB starts QEMU with its gdb server on a socket, and gdb on that with some options.
-func (e *emulated) remoteGDB(wrapper string, options []string, path string, env []string, args string) []string {
-	const socket = `"$TMPDIR"/gdb.sock`
-	g := e.qemu.Plain()
-	script := fmt.Sprintf(`%s %s -g %s %s%s & until [ -S %[3]s ] || ! kill -0 $!; do sleep 0.1; done; gdb-multiarch %[6]s -ex 'target remote '%[3]s -ex continue %[4]s "$@"; kill $! 2>/dev/null; :`,
-		withSettings(env, wrapper), safetext.Shell(append([]string{wrapper}, g.Words()...)...), socket, safetext.Shell(path), args,
-		safetext.Shell(append(options, "-ex", "set sysroot "+string(g.Root))...))
-	return []string{"sh", "-c", script, "sh"}
-}
-
-// exportRunner adds the lines that find QEMU and the root on any machine, and returns the words that run $program under them.
-// The program gets a copy of the root, which it may change.
-func (e *emulated) exportRunner(s *script, p exec.Program) string {
-	g := e.qemu.Plain()
-	name := filepath.Base(g.QEMU[0])
-	s.line(`qemu=$(command -v %s) || fail '%[1]s is missing; on Debian and Ubuntu it is in the package qemu-user'`, name)
-	real, _ := filepath.EvalSymlinks(p.Path) // it has just been run
-	switch rest := safetext.Shell(strings.TrimPrefix(real, string(g.Root))); {
-	case p.Sysroot == "" || g.Root == "/":
-		s.line("root=%s", safetext.Shell(string(g.Root)))
-	case g.Root.Holds(real):
-		s.line(`case $program in *%s) root=${program%%%[1]s} ;; *) fail "give the program's path in its root, which ends in "%[1]s ;; esac`, rest)
-		s.line(`cp -a "$root/." "$scratch/root" 2>/dev/null; root=$(realpath "$scratch/root") program=$scratch/root%s`, rest)
-	default:
-		s.line(`cp -a %s/. "$scratch/root" 2>/dev/null; root=$(realpath "$scratch/root")`, safetext.Shell(string(g.Root)))
-	}
-	words := g.Words()
-	for i, word := range words {
-		if words[i] = safetext.Shell(word); word == string(g.Root) {
-			words[i] = `"$root"`
-		} else if word == g.QEMU[0] {
-			words[i] = `"$qemu"`
-		}
-	}
-	s.line(`cp %s "$scratch" && chmod +x "$scratch/rooted" || exit 2 # it makes the root stand for /`, s.add("rooted", rooted.Wrapper, 0o755))
-	return ` "$scratch/rooted" ` + strings.Join(words, " ")
 }

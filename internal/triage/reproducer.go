@@ -57,6 +57,7 @@ type way int
 const (
 	byItself way = iota
 	underQEMU
+	unsteered
 	withGuardPages
 	underValgrind
 	onCheckedCopy
@@ -67,6 +68,7 @@ var shows = map[way]string{
 	byItself:       "The program crashes.",
 	byItsReport:    "The program lives through the panic, so the script gives it ten seconds, and exits with status 101 if its standard error names the line.",
 	underQEMU:      "The program crashes under QEMU.",
+	unsteered:      "The script runs the program under plain QEMU, which neither checks the heap nor calls a function by itself, so it may survive. `spotfuzz replay` shows the error.",
 	withGuardPages: "The program need not crash by itself, so the script preloads a malloc that puts each block between unmapped pages.",
 	underValgrind:  "The program need not crash by itself, so the script runs it under Valgrind, which reports the error and exits with status 99.",
 	onCheckedCopy:  "The program need not crash by itself, so the script runs a copy of it that checks each access, and aborts at this one.",
@@ -74,6 +76,8 @@ var shows = map[way]string{
 
 func (x *Examiner) wayToShow(c *Crash, f *callee) way {
 	switch {
+	case x.emulated != nil && (c.checked || x.config.Function != "" && !x.emulated.qemu.IsLibrary()):
+		return unsteered
 	case x.emulated != nil:
 		return underQEMU
 	case c.Heap != nil && (!c.checked || c.Confirmed == byGuardPages):
@@ -126,8 +130,10 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 
 	runner, redirect := "", ""
 	switch how {
-	case underQEMU:
-		runner = x.emulated.exportRunner(s, p)
+	case underQEMU, unsteered:
+		if runner = x.emulated.exportRunner(s, p); x.emulated.qemu.IsLibrary() {
+			x.emulated.exportDriver(s, &p)
+		}
 	case withGuardPages: // the loader takes no path with a space or a colon
 		s.line(`cp %s "$scratch" || exit 2`, s.add(heapcheck.Name, heapcheck.Library, 0o644))
 		runner = fmt.Sprintf(` LD_PRELOAD="$scratch"/%s%s %s`, heapcheck.Name, otherPreloads(p), heapcheck.Setting(c.heapMode))

@@ -34,6 +34,9 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 			x.timeouts++
 		}
 	}()
+	if x.isSteered() {
+		return x.runSimulated(t.input, abi.Fast)
+	}
 	if x.rung.untraced && t.observer.isIdle() && !t.checked {
 		return x.runUntraced(t)
 	}

@@ -70,11 +70,14 @@ func (c *Crash) Text() string {
 		l.stack("freed", h.Freed)
 	}
 	if c.Registers != nil {
-		label := "registers"
-		for names := range slices.Chunk(registerNames, 3) {
+		label, all, word := "registers", registerNames, 8
+		if p := c.processor; p != nil {
+			all, word = p.Names, int(p.Word)
+		}
+		for names := range slices.Chunk(all, 24/word) {
 			var row string
 			for _, name := range names {
-				row += fmt.Sprintf("%-3s %016x  ", name, uint64(c.Registers[name]))
+				row += fmt.Sprintf("%-3s %0*x  ", name, 2*word, uint64(c.Registers[name]))
 			}
 			l.add(label, "%s", strings.TrimSpace(row))
 			label = ""
@@ -92,7 +95,9 @@ func (b *Bug) Text() string {
 	}
 	l.add("reproduces", "%s", reproduces)
 	l.add("input", "%s (%d bytes; the smallest of %d)", b.Input, b.InputSize, len(b.Files))
-	l.add("debug", "%s", b.GDB)
+	if b.GDB != "" {
+		l.add("debug", "%s", b.GDB)
+	}
 	if b.Send != "" {
 		l.add("send", "%s", b.Send)
 	}

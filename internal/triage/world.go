@@ -16,7 +16,7 @@ var storedWorld = &rung{
 	name:         StoredWorld,
 	checksMemory: true,
 	decides:      true,
-	applies:      func(x *Examiner) bool { return x.config.World != (exec.World{}) },
+	applies:      func(x *Examiner) bool { return x.config.World != (exec.World{}) && !x.isSteered() },
 	observer: func(x *Examiner) observer {
 		run := inworld.New(abi.World(x.config.World))
 		return observer{born: run.Born, syscall: run.Syscall, signal: run.Signalled}

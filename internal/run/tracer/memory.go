@@ -60,9 +60,10 @@ type Mapping struct {
 type Mappings []Mapping
 
 // Mappings reads the task's address space.
-func (t Task) Mappings() Mappings { return parseMappings(t.Proc().Text("maps")) }
+func (t Task) Mappings() Mappings { return ParseMappings(t.Proc().Text("maps")) }
 
-func parseMappings(text string) Mappings {
+// ParseMappings reads the text of /proc/PID/maps.
+func ParseMappings(text string) Mappings {
 	var all Mappings
 	for line := range strings.Lines(text) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6)

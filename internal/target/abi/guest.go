@@ -121,8 +121,8 @@ type GuestFault struct {
 	Allocated, Freed uint64
 	// PC is 0 unless all that follows is set. Maps is also set at the start point.
 	PC, SP uint64
-	// Base is QEMU's address for the guest's 0.
-	Base                uint64
+	// Addr is that of the last fault in QEMU's process, and Base is QEMU's address for the guest's 0.
+	Addr, Base          uint64
 	StackSize, MapsSize uint32
 	// State is the start of QEMU's state of the processor, and Maps the lines of its /proc/self/maps that have a file.
 	State [1024]uint8

@@ -37,9 +37,9 @@ func (p *process) protect(start, size uint64, isCode bool) {
 	p.code = slices.DeleteFunc(kept, func(r elfimage.Range) bool { return r.Start >= r.End })
 }
 
-// Mappings turns QEMU's own mappings into those of a guest whose address 0 is at base, and whose last is last.
+// mappings turns QEMU's own mappings into those of a guest whose address 0 is at base, and whose last is last.
 // The kernel joins neighbours that differ only in whether they are code, so they are cut apart again.
-func Mappings(host tracer.Mappings, base, last uint64, code []elfimage.Range) (all tracer.Mappings) {
+func mappings(host tracer.Mappings, base, last uint64, code []elfimage.Range) (all tracer.Mappings) {
 	for _, m := range host {
 		if m.End <= base || m.Start > base && m.Start-base > last {
 			continue

@@ -191,8 +191,8 @@ func (w *Watch) Read(task tracer.Task, addr uint64, size int) []byte {
 // Space is the guest's address space.
 func (w *Watch) Space(task tracer.Task, modules unwind.Modules) *unwind.Space {
 	t := w.threads[task]
-	mappings := Mappings(task.Mappings(), t.base, w.Processor.Wrap(math.MaxUint64), t.code)
-	return modules.Guest(w.Processor, mappings, func(addr uint64, size int) []byte { return w.Read(task, addr, size) })
+	all := mappings(task.Mappings(), t.base, w.Processor.Wrap(math.MaxUint64), t.code)
+	return modules.Guest(w.Processor, all, func(addr uint64, size int) []byte { return w.Read(task, addr, size) })
 }
 
 // Registers are exact at a Signalled or Entered event, and in the guest's system calls.

@@ -79,6 +79,14 @@ func (m *Module) translate(addr uint64) uint64 {
 	return addr
 }
 
+// Image is the file at a path, or nil.
+func (all Modules) Image(path string) *elfimage.Image {
+	if m := all.open(path); m != nil {
+		return m.image
+	}
+	return nil
+}
+
 func (all Modules) open(path string) *Module {
 	m, tried := all[path]
 	if !tried && filepath.IsAbs(path) {

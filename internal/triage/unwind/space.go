@@ -57,6 +57,12 @@ type Site struct {
 // Site looks a pointer to code up.
 func (s *Space) Site(pc uint64) *Site { return s.siteBefore(pc, 0) }
 
+// Caller is the frame that a return address leads to, with nothing known of its stack.
+func (s *Space) Caller(returnAddress uint64) Frame {
+	site := s.siteBefore(s.Processor.Unsigned(returnAddress), 1)
+	return Frame{Site: site, PC: site.Addr + 1}
+}
+
 func (s *Space) siteBefore(pointer, back uint64) *Site {
 	pc, set := s.Processor.Split(pointer)
 	pc -= back

@@ -107,6 +107,7 @@ static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
 	enum breakpoint which = sig == SIGTRAP ? at_breakpoint(r) : NOT_OURS;
 	if (which != NOT_OURS) enter_from_signal(context, which == ENTRY_POINT ? reach_start_point : end_at_exit_point);
 	if (is_agent_code(program_counter(r)) && decline_on_fault(r)) return;
+	if (is_emulator) shared->guest_fault.addr = addr;
 	fault = *info;
 	if (is_agent_code(program_counter(r))) on_agent_fault(context);
 	copy(&interrupted, context, sizeof interrupted);
