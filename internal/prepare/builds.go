@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"spotfuzz/internal/prepare/host"
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
@@ -86,6 +87,10 @@ func (b *Builds) usedByOthers() bool {
 func (b *Builds) update() (bool, error) {
 	if due, err := b.isDue(); !due || err != nil {
 		return false, err
+	}
+	if b.selected.isAuto() && emulator.Foreign(b.w.Program.Path) {
+		b.selected.fallBack(emulates, "the program is for another architecture")
+		return true, nil
 	}
 	tablesOnly := !b.selected.Can().Rewritten
 	b.user.Note("rewriting %s", filepath.Base(b.w.Program.Path))

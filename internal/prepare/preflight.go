@@ -2,6 +2,7 @@ package prepare
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -111,6 +112,9 @@ func (p *preflight) surveyOriginal() error {
 	survey, err := p.Original.Watch(input)
 	if err != nil {
 		return nil // where ptrace is forbidden, fuzzing still works
+	}
+	if survey.Unlike && len(p.seeds) <= 1 {
+		return errors.New("QEMU cannot run the program on its seed, as the warning above says")
 	}
 	info, err := os.Stat(p.Program.Path)
 	if err != nil || !survey.MakesCode || p.Function != "" || info.Size() > largestStub {

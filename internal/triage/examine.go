@@ -42,6 +42,8 @@ type Finding struct {
 	CutShort bool
 
 	rootCrashed bool
+	// unlike is as in Survey.
+	unlike bool
 	// vetoed is set if it crashes only when it is traced.
 	vetoed   bool
 	survived map[exec.ExpectedFault]int

@@ -29,7 +29,7 @@ func (e *emulated) remoteGDB(wrapper string, options []string, path string, env 
 	slices.Sort(folders)
 	options = append(options, "-ex", "set sysroot "+string(g.Root), "-ex", "set solib-search-path "+strings.Join(slices.Compact(folders), ":"))
 	script := fmt.Sprintf(`%s %s -g %s %s%s & until [ -S %[3]s ] || ! kill -0 $!; do sleep 0.1; done; gdb-multiarch %[6]s -ex 'target remote '%[3]s -ex continue %[4]s "$@"; kill $! 2>/dev/null; :`,
-		withSettings(env, wrapper), safetext.Shell(append([]string{wrapper}, g.Words()...)...), socket, safetext.Shell(path), args,
+		withSettings(env, wrapper), safetext.Shell(append([]string{wrapper}, g.Words(g.QEMU)...)...), socket, safetext.Shell(path), args,
 		safetext.Shell(options...))
 	return []string{"sh", "-c", script, "sh"}
 }
@@ -50,7 +50,7 @@ func (e *emulated) exportRunner(s *script, p exec.Program) string {
 	default:
 		s.line(`cp -a %s/. "$scratch/root" 2>/dev/null; root=$(realpath "$scratch/root")`, safetext.Shell(string(g.Root)))
 	}
-	words := g.Words()
+	words := g.Words(g.QEMU)
 	for i, word := range words {
 		if words[i] = safetext.Shell(word); word == string(g.Root) {
 			words[i] = `"$root"`

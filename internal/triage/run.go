@@ -165,7 +165,7 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 	}
 	if f.witness.unlike != "" && f.witness.crash == nil {
 		if tellUnlike(f.witness.unlike); found.Status == exec.Crashed {
-			found.Result = exec.Result{ExitCode: 128 + int(found.Signal)}
+			found.Result, found.unlike = exec.Result{ExitCode: 128 + int(found.Signal)}, true
 		}
 	}
 	found.Duration, found.rootCrashed = time.Since(start), found.Status == exec.Crashed

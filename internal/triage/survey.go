@@ -21,6 +21,8 @@ type Survey struct {
 	// MakesCode is set if the program itself, and not a library, made memory
 	// executable that is no file's code.
 	MakesCode bool
+	// Unlike is set if the run died of a difference between QEMU and a real machine.
+	Unlike bool
 	// Hint says what the sandbox refused, and how to allow it; it is empty if nothing was.
 	Hint string
 }
@@ -40,7 +42,7 @@ func (x *Examiner) Survey(input []byte) (s Survey, err error) {
 			s.Hint = refusal(task, &r, result)
 		}
 	}}})
-	s.Result = found.Result
+	s.Result, s.Unlike = found.Result, found.unlike
 	return s, err
 }
 

@@ -9,6 +9,7 @@ import (
 	osexec "os/exec"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
@@ -90,7 +91,11 @@ func (e *Emulator) identify(path string) error {
 			return e.findSysroot(e.loader)
 		}
 	}
-	return fmt.Errorf("spotfuzz knows no emulator for its processor (%v, %v, %v)", image.Machine(), class, order)
+	name := image.Machine().String()
+	if strings.Contains(name, "+") { // it is only counted from the nearest that has a name
+		name = fmt.Sprintf("ELF machine number %d", image.Machine())
+	}
+	return fmt.Errorf("spotfuzz knows no emulator for its processor (%s, %v, %v)", name, class, order)
 }
 
 // ownMemoryMB is what QEMU maps for itself, mostly room for translated code.

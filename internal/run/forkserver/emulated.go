@@ -66,7 +66,9 @@ func serveGuest(cfg exec.Config, qemu *emulator.Emulator, build abi.Build) (*ser
 	if s.launcher.Delivery.Room != nil {
 		s.agent.shared.Guest.HasArgument = 1
 	}
-	s.guest = &guest{qemu: command[0]}
+	if s.guest = (&guest{qemu: command[0]}); emulator.Foreign(cfg.Program.Path) {
+		s.guest.plain = new(qemu.Plain())
+	}
 	command[0] = launch.DescriptorPath(abi.AgentFD)
 	s.options.Wrapper, s.options.Room = append(command, options...), true
 	if qemu.IsLibrary() {

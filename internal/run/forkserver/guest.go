@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -12,6 +13,8 @@ import (
 // server had when it forked them. A nil one is for a program that is not emulated.
 type guest struct {
 	qemu string
+	// plain keeps its root on the real kernel. It is nil for x86-64, and once it has been applied.
+	plain *rooted.Guest
 	// wasted is the time that the present worker has spent on translations that a new one would have.
 	wasted   time.Duration
 	failures int

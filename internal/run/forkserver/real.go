@@ -47,7 +47,7 @@ func (r *realRuns) run(s *server, in input.Input, call int) (exec.Result, error)
 		}
 		twin.agent.first, twin.agent.shared.Guest = s.agent.first, s.agent.shared.Guest
 		if s.guest != nil {
-			twin.guest = &guest{qemu: s.guest.qemu}
+			twin.guest = &guest{qemu: s.guest.qemu, plain: s.guest.plain}
 		}
 		twin.leaveSimulation("")
 		r.twin = twin
@@ -72,7 +72,11 @@ func (s *server) leaveSimulation(cause string) {
 	s.stop()
 	s.simulated = false
 	s.real.explain(cause)
-	s.options.Private = true
+	if s.options.Private = true; s.guest != nil && s.guest.plain != nil {
+		if options, err := s.guest.plain.Untraced(s.options); err == nil { // QEMU's own -L does part of the work
+			s.options, s.guest.plain = options, nil
+		}
+	}
 	switch {
 	case s.guest == nil:
 		s.options.File, s.options.Files = s.agent.programs[1], nil

@@ -31,18 +31,20 @@ type Guest struct {
 	QEMU []string
 }
 
-// Words are what comes between the wrapper and the program's path. More are options for the first program alone.
-func (g Guest) Words(more ...string) []string {
-	return slices.Concat([]string{string(g.Root), strconv.Itoa(len(g.QEMU))}, g.QEMU, more)
+// Words are the wrapper's arguments for a command that starts QEMU.
+func (g Guest) Words(command []string) []string {
+	return slices.Concat([]string{string(g.Root), strconv.Itoa(len(g.QEMU))}, g.QEMU, command)
 }
 
-// Untraced makes options start the program under QEMU and the wrapper.
+// Untraced makes options start the program under the wrapper, and under QEMU unless they have a command that is one.
 func (g Guest) Untraced(o launch.Options) (launch.Options, error) {
 	file, err := wrapperFile()
-	o, _ = g.Traced(o)
-	files := map[int]*os.File{wrapperFD: file}
+	command, files := o.Wrapper, map[int]*os.File{wrapperFD: file}
+	if o, _ = g.Traced(o); command == nil {
+		command = g.QEMU
+	}
 	maps.Copy(files, o.Files)
-	o.Wrapper, o.Files = slices.Concat([]string{launch.DescriptorPath(wrapperFD)}, g.Words()), files
+	o.Wrapper, o.Files = slices.Concat([]string{launch.DescriptorPath(wrapperFD)}, g.Words(command)), files
 	return o, err
 }
 

@@ -9,9 +9,12 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/input"
 )
 
 func check(t *testing.T, err error) {
@@ -68,6 +71,22 @@ func TestPathsLeadIntoTheRoot(t *testing.T) {
 		check(t, l.Close())
 		if _, err := os.Lstat(filepath.Join(root, "state/new")); err == nil {
 			t.Errorf("%s: the root was changed", name)
+		}
+	}
+}
+
+func TestTheExecutorHasTheSameRoot(t *testing.T) {
+	t.Parallel()
+	root := testprog.LinkedRoot(t)
+	program := filepath.Join(root, "bin/paths")
+	p := exec.Program{Path: program, Args: []string{program, "exec"}, Dir: root, Sysroot: root}
+	e, err := executors.New(executors.Qemu, exec.Config{Program: p, TargetDir: t.TempDir(), Timeout: time.Minute})
+	check(t, err)
+	defer e.Close()
+	for _, kernel := range []string{"simulated", "simulated again", "real"} {
+		response, err := e.Run(exec.Request{Inputs: []input.Input{delivery.For(p).Parse([]byte(kernel))}})
+		if check(t, err); response.Last().Status != exec.Exited || response.Last().ExitCode != 0 {
+			t.Errorf("on the %s kernel: %+v", kernel, response.Last())
 		}
 	}
 }

@@ -1,7 +1,7 @@
-// rooted ROOT COUNT QEMU OPTION... PROGRAM ARGUMENT...
+// rooted ROOT COUNT QEMU OPTION... COMMAND...
 //
-// Becomes QEMU, and leaves behind a tracer that makes ROOT stand for "/"; see package rooted. The first COUNT
-// words from QEMU on are put before each guest program that is executed. Where ptrace is forbidden, QEMU runs alone.
+// Becomes the command, and leaves behind a tracer that makes ROOT stand for "/"; see package rooted. The COUNT
+// words from QEMU on are put before each guest program that is executed. Where ptrace is forbidden, the command runs alone.
 #include <linux/ptrace.h>
 #include <linux/wait.h>
 #include <sys/user.h>
@@ -197,9 +197,9 @@ static NORETURN void fail(const char *text) {
 
 __attribute__((used)) static NORETURN void start(long *stack) {
 	char **words = (char **)stack + 1, nothing;
-	if (*stack < 5 || *words[1] != '/' || length(words[1]) >= PATH_SIZE) fail("usage: rooted /ROOT COUNT /QEMU OPTION... PROGRAM ARGUMENT...\n");
+	if (*stack < 5 || *words[1] != '/' || length(words[1]) >= PATH_SIZE) fail("usage: rooted /ROOT COUNT /QEMU OPTION... /COMMAND...\n");
 	root = same(words[1], "/") ? "" : words[1];
-	for (const char *digit = words[2]; *digit; digit++) qemu_count = min(10 * qemu_count + *digit - '0', *stack - 3);
+	for (const char *digit = words[2]; *digit; digit++) qemu_count = min(10 * qemu_count + *digit - '0', *stack - 4);
 	qemu = words + 3;
 	// The tracer is no child of the program's, which may wait for all that it has.
 	int ready[2] = {0};
@@ -215,8 +215,8 @@ __attribute__((used)) static NORETURN void start(long *stack) {
 	sys(close, ready[0]);
 	sys(prctl, PR_SET_PTRACER, 0);
 	sys(wait4, -1, NULL, 0, NULL);
-	sys(execve, qemu[0], qemu, words + *stack + 1);
-	fail("rooted: QEMU cannot be executed\n");
+	sys(execve, qemu[qemu_count], qemu + qemu_count, words + *stack + 1);
+	fail("rooted: the command cannot be executed\n");
 }
 
 __asm__(".globl _start\n_start: mov %rsp, %rdi\ncall start");
