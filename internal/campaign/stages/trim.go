@@ -96,12 +96,17 @@ func (s *trimStage) shorten(on *subject, part int) (_ []byte, err error) {
 
 // pass removes each chunk that can go, but the first, from what is left of a part. It does not mend that.
 func (s *trimStage) pass(on *subject, part int, data []byte, chunk int) ([]byte, error) {
+	// A part of a list keeps its last bytes too. They mostly end a line, and mutants take their ends from it.
+	kept := 0
+	if s.batch.queue.Form.List {
+		kept = len("\r\n")
+	}
 	// A cut spoils the rest of its batch, so batches grow only while none succeeds.
-	for at, ahead := chunk, 4; at < len(data) && s.clock.MayOverdraw(trimOverdraft); {
+	for at, ahead := chunk, 4; at < len(data)-kept && s.clock.MayOverdraw(trimOverdraft); {
 		s.batch.reset(ahead, on.seed.RunTime)
-		for pos := at; pos < len(data) && !s.batch.full(); pos += chunk {
+		for pos := at; pos < len(data)-kept && !s.batch.full(); pos += chunk {
 			a := &s.batch.arena
-			shorter := append(append(a.Room(), data[:pos]...), data[min(pos+chunk, len(data)):]...)
+			shorter := append(append(a.Room(), data[:pos]...), data[min(pos+chunk, len(data)-kept):]...)
 			s.batch.add(a.With(on.in, part, a.Keep(on.views[part].Mend(shorter, shape.Follow))), 0)
 		}
 		results, err := s.batch.try(finds.Origin{Op: "trim", Parent: on.seed})
@@ -114,7 +119,7 @@ func (s *trimStage) pass(on *subject, part int, data []byte, chunk int) ([]byte,
 			continue
 		}
 		at, ahead = at+same*chunk, 2
-		data = slices.Delete(data, at, min(at+chunk, len(data)))
+		data = slices.Delete(data, at, min(at+chunk, len(data)-kept))
 	}
 	return data, nil
 }
