@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
-
-	"spotfuzz/internal/target/abi"
 )
 
 //go:embed table.def
@@ -19,13 +17,8 @@ type Call struct {
 	Number    int // on x86-64
 	Name      string
 	Treatment string
-	// StartUp is for the executor that simulates nothing.
-	StartUp abi.CallClass
-}
-
-var classes = map[string]abi.CallClass{
-	"PLAIN": abi.CallPlain, "ON_FD": abi.CallOnFD, "ON_PATH": abi.CallOnPath, "ON_PATH_AT": abi.CallOnPathAt,
-	"OPEN": abi.CallOpen, "OPEN_AT": abi.CallOpenAt, "MAP": abi.CallMap,
+	// StartUp is for the ptrace executor.
+	StartUp string
 }
 
 // All returns the table's rows, in order of number.
@@ -34,7 +27,7 @@ func All() []Call { return rows() }
 var rows = sync.OnceValue(func() (calls []Call) {
 	row := regexp.MustCompile(`(?m)^CALL\((\d+), (\w+), (\w+)(?:, (\w+))?\)$`)
 	for _, fields := range row.FindAllStringSubmatch(table, -1) {
-		call := Call{Name: fields[2], Treatment: fields[3], StartUp: classes[fields[4]]}
+		call := Call{Name: fields[2], Treatment: fields[3], StartUp: fields[4]}
 		call.Number, _ = strconv.Atoi(fields[1]) // the pattern lets only digits through
 		calls = append(calls, call)
 	}

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"spotfuzz/internal/dev/testprog"
-	"spotfuzz/internal/target/abi"
 )
 
 func TestEveryRowIsRead(t *testing.T) {
@@ -14,8 +13,8 @@ func TestEveryRowIsRead(t *testing.T) {
 		t.Errorf("read %d of %d rows", got, want)
 	}
 	for _, call := range All() {
-		if row := fmt.Sprintf("CALL(%d, %s, %s,", call.Number, call.Name, call.Treatment); strings.Contains(table, row) == (call.StartUp == abi.CallUnsafe) {
-			t.Errorf("%s has the start-up class %d", call.Name, call.StartUp)
+		if row := fmt.Sprintf("CALL(%d, %s, %s,", call.Number, call.Name, call.Treatment); strings.Contains(table, row) == (call.StartUp == "") {
+			t.Errorf("%s has the start-up class %q", call.Name, call.StartUp)
 		}
 	}
 	if Name(59) != "execve" || Name(999) != "number 999" {
@@ -28,5 +27,5 @@ func TestNumbersAreTheKernels(t *testing.T) {
 	for _, call := range All() {
 		source += fmt.Sprintf("#ifdef __NR_%s\n_Static_assert(__NR_%[1]s == %d, \"%[1]s\");\n#endif\n", call.Name, call.Number)
 	}
-	testprog.Run(t, testprog.Tool(t, "gcc"), "-fsyntax-only", testprog.Source(t, "numbers.c", source))
+	testprog.Run(t, "gcc", "-fsyntax-only", testprog.Source(t, "numbers.c", source))
 }

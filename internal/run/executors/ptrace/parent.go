@@ -14,7 +14,6 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/run/startup"
 	"spotfuzz/internal/run/tracer"
 )
 
@@ -115,14 +114,14 @@ func (p *parent) runStartup(program exec.Program, l *launch.Launcher, limit int)
 		}
 		defer p.task.Poke(p.argument.entry, p.argument.replaced...)
 	}
-	classes := startup.Classes()
+	classes := startUpClasses()
 	for ; ; calls++ {
 		if err := p.nextSyscallStop(); err != nil {
 			return 0, 0, err
 		}
 		r := p.task.Registers()
 		args := [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}
-		if p.argument.atEntry(r.Rip) || calls >= limit || r.Orig_rax >= startup.Calls || !startup.Shareable(classes[r.Orig_rax], args, p.task.Path, l.InputPath()) {
+		if p.argument.atEntry(r.Rip) || calls >= limit || !shareable(classes[r.Orig_rax], args, p.task.Path, l.InputPath()) {
 			return calls, tidAddr, nil
 		}
 		if r.Orig_rax == unix.SYS_SET_TID_ADDRESS {
