@@ -1,5 +1,5 @@
 # Stripped libraries against AFL++ with source, a persistent harness and CmpLog.
-# Run `make` here first. Nothing in spotfuzz was tuned on these.
+# Run `make` here first.
 version: 1
 targets:
   - name: stb_image
