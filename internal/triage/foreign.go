@@ -72,8 +72,8 @@ func (e *emulated) registers(task tracer.Task) isa.Registers    { return e.watch
 func (e *emulated) onHost(task tracer.Task, addr uint64) uint64 { return e.watch.Base(task) + addr }
 func (e *emulated) stackBelow(*fault) uint64                    { return deepestHandler }
 
-// interruption makes QEMU leave its generated code, and ends the guest. Programs seldom have a use for it.
-const interruption = unix.SIGXCPU
+// interruption makes QEMU leave its generated code. Later releases catch only the signals that dump core, and keep SIGABRT for themselves.
+const interruption = unix.SIGQUIT
 
 func (e *emulated) whenExact(task tracer.Task, f func()) {
 	process, _ := task.Process()

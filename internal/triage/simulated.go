@@ -75,6 +75,9 @@ func (s *scene) heapError(space *unwind.Space, f *abi.GuestFault) *Crash {
 // checkGuest returns the error that the checked build sees in a guest's use of the heap, if any.
 func (x *Examiner) checkGuest(t trial) (Finding, error) {
 	found, err := x.runSimulated(t.input, abi.Checked)
+	if err != nil && !x.config.Program.HeapCheck { // nobody asked for it, and plain QEMU's verdict stands
+		x.emulated.checks, err = false, nil
+	}
 	if err != nil || found.Crash == nil || found.Crash.Heap == nil {
 		return Finding{}, err
 	}

@@ -69,7 +69,7 @@ func (d *decoder) mipsJump(w uint32) bool {
 }
 
 func (d *decoder) mipsPlain(w uint32) {
-	const special, addiu, ori, lui, special2 = 0, 9, 13, 15, 28
+	const special, byRT, addiu, ori, lui, special2 = 0, 1, 9, 13, 15, 28
 	const brk, addu, subu, or, teq = 13, 33, 35, 37, 52
 	op, function, rs, rt, rd, number := w>>26, field(w, 0, 6), mipsReg(w, 21), mipsReg(w, 16), mipsReg(w, 11), signed(w, 0, 16)
 	name := func(low int) string { return d.Names[field(w, low, 5)] }
@@ -96,6 +96,8 @@ func (d *decoder) mipsPlain(w uint32) {
 			d.Flow, d.Else = Stop, choose(rs == rt, 0, d.End())
 		}
 		d.say("teq %s, %s, %d", name(21), name(16), field(w, 6, 10))
+	case op == byRT && field(w, 19, 2) == 1 && d.Len == 4, op == special && function&^7 == teq&^7 && d.Len == 4: // the other traps on a condition
+		d.Flow, d.Else = Stop, d.End()
 	case op == special && (function == addu || function == subu || function == or && rt == Zero):
 		d.combine(choose(function == subu, Sub, Add), rd, rs, rt)
 	case op == special, op == special2:

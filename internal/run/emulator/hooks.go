@@ -83,12 +83,13 @@ func (modules Modules) Find(place string, kind abi.HookKind) (_ abi.Hook, pointe
 		if spec.Module != "" && !slices.Contains(m.names(), spec.Module) {
 			continue
 		}
-		addr, found := spec.Start, true
+		addr := spec.Start
 		if spec.Name != "" {
 			var named []symbols.Named
 			for _, f := range m.functions {
 				named = append(named, symbols.Named{Symbol: f.Name, Addr: f.Addr})
 			}
+			var found bool
 			if addr, found, err = spec.Pick(named); err != nil {
 				return abi.Hook{}, 0, err
 			} else if !found {

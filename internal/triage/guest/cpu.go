@@ -35,7 +35,7 @@ func Registers(p *isa.Processor, state []byte) (r isa.Registers) {
 }
 
 // mipsSignals has the faults that MIPS numbers otherwise, and the signals that have those faults' usual numbers.
-var mipsSignals = map[syscall.Signal]syscall.Signal{7: unix.SIGTRAP, 10: unix.SIGBUS, 12: unix.SIGSYS, 30: unix.SIGXCPU, 24: unix.SIGTSTP, 31: unix.SIGXFSZ}
+var mipsSignals = map[syscall.Signal]syscall.Signal{7: unix.SIGTRAP, 10: unix.SIGBUS, 12: unix.SIGSYS, 31: unix.SIGXFSZ}
 
 // signalOf gives a guest's fault the number that it has on this machine.
 func signalOf(p *isa.Processor, number uint64) syscall.Signal {

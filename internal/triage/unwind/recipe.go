@@ -42,7 +42,7 @@ func (s *Site) toReturns(interrupted bool) (returns, tailCalls []recipe) {
 			break
 		}
 		r, list := recipe{values: in.after.Values}, &returns
-		if to := r.values[p.PC]; in.Flow == isa.IndirectJump && !(to.Loaded && p == isa.ARM) { // old ARM code returns by pop {r3}; bx r3
+		if to := r.values[p.PC]; in.Flow == isa.IndirectJump && (!to.Loaded || p != isa.ARM) { // old ARM code returns by pop {r3}; bx r3
 			in.after.Leave()
 			r.values, list = in.after.Values, &tailCalls
 		} else if in.Flow != isa.Return && in.Flow != isa.IndirectJump {
