@@ -132,7 +132,7 @@ func testEndings(e emulated, answer func(string) int) {
 	for _, c := range []struct {
 		data   string
 		ending int
-	}{{"c", segv}, {"a", abort}, {"j21", 21}, {"j12", 12}, {"j22", 22}, {"j11", 11}, {"n", segv}, {"f", 1}, {"f!", segv}, {"s", segv}, {"l", segv}, {"g", 8}, {"pf", 1}, {"pc", segv}, {"", 0}} {
+	}{{"c", segv}, {"a", abort}, {"j21", 21}, {"j12", 12}, {"j22", 22}, {"j11", 11}, {"n", segv}, {"f", 1}, {"f!", segv}, {"s", segv}, {"l", segv}, {"i12", '1' + '2'}, {"i3", '3'}, {"g", 8}, {"pf", 1}, {"pc", segv}, {"", 0}} {
 		e.want(c.data, c.ending)
 	}
 	if r := e.ask("h", exec.Request{Timeout: 50 * time.Millisecond}).Last(); r.Status != exec.TimedOut {
@@ -179,7 +179,8 @@ func testComparisons(t *testing.T, path string, answer func(string) int) {
 	has := func(a, b uint64) bool {
 		return slices.ContainsFunc(log.Compares, func(c abi.Compare) bool { return c.A == a && c.B == b || c.A == b && c.B == a })
 	}
-	if !has(uint64(order.Uint32([]byte(data[1:]))), 0x1badcafe) || !has(wide, 0x1122334455667788) && !(image.Machine() == elf.EM_MIPS && (has(wide>>32, 0x11223344) || has(wide&0xffffffff, 0x55667788))) {
+	inHalves := image.Machine() == elf.EM_MIPS && (has(wide>>32, 0x11223344) || has(wide&0xffffffff, 0x55667788))
+	if !has(uint64(order.Uint32([]byte(data[1:]))), 0x1badcafe) || !has(wide, 0x1122334455667788) && !inHalves {
 		t.Errorf("a magic number is missing from %x", log.Compares)
 	}
 	if !slices.ContainsFunc(log.Compares, func(c abi.Compare) bool {

@@ -109,6 +109,7 @@ APART int parse(const uint8_t *in, size_t size) {
 	case 't': return pthread_create(&thread, NULL, in_thread, (void *)in), pthread_join(thread, &result), (intptr_t)result;
 	case 'f': return fork() ? wait(NULL) > 0 : in[1] == '!' ? *HIDE((int *)8) : 0;
 	case 's': return signal(SIGSEGV, recover), sigsetjmp(recovery, 1) ? 7 : *HIDE((int *)8);
+	case 'i': return in = mmap(NULL, size, PROT_READ, MAP_PRIVATE, 0, 0), in[1] + in[2];
 	case 'l': return signal(SIGSEGV, leave), *HIDE((int *)8);
 	case 'g': return signal(SIGSEGV, mend), mprotect(page, 4096, PROT_NONE), *(volatile uint8_t *)page = 8;
 	case 'r': return unshare(CLONE_NEWUTS), compute(in, size);

@@ -50,7 +50,7 @@ static bool read_header(u8 *header, u8 *code, struct block *b) {
 static u64 header_size;
 
 bool block_at(u8 *code, struct block *b) {
-	for (u64 size = 2 * LINE; !header_size && size <= LONGEST_HEADER; size += LINE)
+	for (u64 size = 2ul * LINE; !header_size && size <= LONGEST_HEADER; size += LINE)
 		if (code - size >= code_buffer && read_header(code - size, code, b)) header_size = size;
 	return header_size && read_header(code - header_size, code, b);
 }

@@ -45,13 +45,19 @@ static void at_block(const u8 *env, u64 pc, u64 end, u64 place) {
 static struct {
 	u64 place;
 	u32 order, constants; // the registers that have been given one
+	u64 values[16];
 	bool has_compared;
 	u32 last_kind; // of the operation that was last logged, if that could be half of a comparison
 } seen;
 
 static void note_constants(const struct instruction *i, struct operation o) {
-	if (constant_register(i) >= 0) seen.constants |= 1u << constant_register(i);
-	else if (!i->operand || called_helper(i)) seen.constants = 0;
+	int given = constant_register(i);
+	if (given >= 0) {
+		seen.constants |= 1u << given;
+		seen.values[given] = i->at + i->size - i->constant == sizeof(u64) ? *(u64 *)i->constant : i->rex & 8 ? (u64)*(int *)i->constant : *(u32 *)i->constant;
+		return;
+	}
+	if (!i->operand || called_helper(i)) seen.constants = 0;
 	else if (moved_width(i) >= 0) seen.constants &= ~(1u << first_register(i));
 	else if (o.kind == OTHER && !is_store(i)) seen.constants &= ~(1u << first_register(i) | 1u << second_register(i));
 	else if (o.kind < CMP) seen.constants &= ~(1u << o.result);
@@ -63,16 +69,17 @@ static int width_compared(const struct block *b, const struct instruction *i, st
 	bool is_constant = o.b < 0 || seen.constants >> o.b & 1, leaves_body = next.opcode >> 4 == 0x0f8 && relative_target(next.at + next.size) > b->end;
 	if (o.kind == OTHER || o.b == (int)o.a || leaves_body) return -1; // as a check of alignment does
 	if (o.kind == CMP || o.kind == TEST) return (int)o.log2_width;
-	bool may_compare = o.kind == SUB || (o.kind == ADD && o.b < 0) || (o.kind == AND && is_constant) || (o.kind == XOR && (is_constant || !seen.has_compared));
+	bool may_compare = o.kind == SUB || ((o.kind == ADD || o.kind == AND) && is_constant) || (o.kind == XOR && (is_constant || !seen.has_compared));
 	return may_compare ? tested_width(b, i, o) : -1;
 }
 
 // An operand is in a register, in env or a constant.
-struct source { enum { UNKNOWN, IN_REGISTER, IN_ENV, CONSTANT } kind; u32 value; };
+struct source { enum { UNKNOWN, IN_REGISTER, IN_ENV, CONSTANT } kind; u64 value; };
 
 static void emit_push(struct source s) {
 	if (s.kind == IN_REGISTER) return emit((u8[]){0x40 | s.value >> 3, 0x50 | (s.value & 7)}, 2);
 	emit(s.kind == IN_ENV ? "\xff\xb5" : "\x40\x68", 2), emit32(s.value);
+	if (s.value != (u64)(int)s.value) EMIT("\xc7\x44\x24\x04"), emit32(s.value >> 32); // movl $high, 4(%rsp)
 }
 
 static struct source in_register(int number) { return (struct source){IN_REGISTER, number}; }
@@ -122,7 +129,8 @@ static void log_instruction(const struct block *b, const struct instruction *i) 
 	if (width >= 0) {
 		if (o.b >= 0 && seen.constants >> o.a & 1) o = (struct operation){o.kind, o.result, o.b, (int)o.a, 0, o.log2_width};
 		u32 kind = o.kind == AND || o.kind == TEST ? ABI_COMPARE_MASK : o.b < 0 || seen.constants >> o.b & 1 ? ABI_COMPARE_CONST : ABI_COMPARE_VALUES;
-		struct source second = o.b >= 0 ? in_register(o.b) : (struct source){CONSTANT, o.kind == ADD ? -o.constant : o.constant};
+		struct source second = o.b >= 0 ? in_register(o.b) : (struct source){CONSTANT, o.constant};
+		if (o.kind == ADD) second = (struct source){CONSTANT, o.b >= 0 ? -seen.values[o.b] : -second.value};
 		emit_log(in_register((int)o.a), second, kind, width, is_narrow && o.kind == XOR && seen.last_kind == XOR ? MAY_BE_LOW | MAY_BE_HIGH : 0);
 		seen.last_kind = o.kind;
 	}

@@ -158,7 +158,7 @@ static bool at_realloc(u8 *env, const struct abi_hook *hook, u64 pc) {
 	if (z && size && z->size <= LARGEST_KEPT && !is_crowded() && await(env, hook, size, z->addr)) {
 		awaited_in(env)->is_move = true;
 		u64 malloc = pc + (hook[ABI_HOOK_MALLOC - ABI_HOOK_REALLOC].place - hook->place);
-		set_argument(env, 0, size + 2 * ZONE);
+		set_argument(env, 0, size + 2ul * ZONE);
 		set_register(env, processor->callee, malloc);
 		set_pc(env, malloc);
 		return true;
@@ -166,7 +166,7 @@ static bool at_realloc(u8 *env, const struct abi_hook *hook, u64 pc) {
 	// A block of ours cannot become one that is not, so the allocator is made to refuse that.
 	if (z && size > LARGEST) return set_argument(env, 0, 0), set_argument(env, 1, -1ul), false;
 	if (z) set_argument(env, 0, take_back(z));
-	if ((size || !z) && await(env, hook, size, z ? z->addr : 0)) set_argument(env, 1, size + 2 * ZONE);
+	if ((size || !z) && await(env, hook, size, z ? z->addr : 0)) set_argument(env, 1, size + 2ul * ZONE);
 	return false;
 }
 
@@ -183,10 +183,10 @@ bool at_function(u8 *env, const struct abi_hook *hook, u64 pc) {
 	if (hook->is_indirect || hook->kind == ABI_HOOK_ALIGNS) return await(env, hook, 0, 0), false;
 	switch (hook->kind) {
 	case ABI_HOOK_MALLOC:
-		if (await(env, hook, a, 0)) set_argument(env, 0, a + 2 * ZONE);
+		if (await(env, hook, a, 0)) set_argument(env, 0, a + 2ul * ZONE);
 		break;
 	case ABI_HOOK_CALLOC:
-		if (!__builtin_mul_overflow(a, b, &size) && await(env, hook, size, 0)) set_argument(env, 0, 1), set_argument(env, 1, size + 2 * ZONE);
+		if (!__builtin_mul_overflow(a, b, &size) && await(env, hook, size, 0)) set_argument(env, 0, 1), set_argument(env, 1, size + 2ul * ZONE);
 		break;
 	case ABI_HOOK_REALLOC: return at_realloc(env, hook, pc);
 	case ABI_HOOK_FREE: at_free(env, pc); break;

@@ -47,18 +47,20 @@ static u32 find(const u8 *env, u32 value) {
 	return 0;
 }
 
-// Before env lies the part that is common to all processors. There the options follow the processor's number, 0, and its cluster's, -1.
+// Before env lies the part that is common to all processors. There the options follow the processor's number, 0, and its cluster's,
+// -1. After them come a 0, since it is not halted, and within two words a -1, since it has no exception.
 static int find_options(const u8 *env, u32 options) {
 	enum { FARTHEST = 16 << 10 };
-	for (const u32 *at = (const u32 *)env - 1; (const u8 *)at > env - FARTHEST && is_readable(at - 2); at--)
-		if (at[0] == options && at[-1] == -1u && at[-2] == 0) return (int)((const u8 *)at - env);
+	for (const u32 *at = (const u32 *)env - 4; (const u8 *)at > env - FARTHEST && is_readable(at - 2); at--)
+		if (at[0] == options && at[-1] == -1u && at[-2] == 0 && at[1] == 0 && (at[2] == -1u || at[3] == -1u)) return (int)((const u8 *)at - env);
 	return 0;
 }
 
 bool learn_state(u8 *env, const struct block *first) {
+	enum { OWN_MODES = 1 << 30 }; // from here up, a block's mode has bits that MIPS's word has not
 	sys(arch_prctl, ARCH_GET_GS, &guest_base);
 	pc_offset = find(env, (u32)first->pc);
-	mode_offset = processor->has_distant_mode ? find(env, (u32)first->mode) : 0;
+	mode_offset = processor->has_distant_mode ? find(env, (u32)first->mode % OWN_MODES) : 0;
 	options_offset = find_options(env, first->options);
 	return pc_offset && get_pc(env) == first->pc && (mode_offset || !processor->has_distant_mode);
 }

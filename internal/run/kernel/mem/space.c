@@ -121,7 +121,8 @@ static bool fill_copy(const struct file_copy *c, u64 start, u64 end, int prot) {
 bool map_copy(u64 start, u64 end, int prot, struct bytes contents) {
 	u32 index = 0;
 	while (index < copy_count && copies[index].start != start) index++;
-	if (index == MAX_COPIES || has_saved(start, end)) return false;
+	struct range beneath = range_at(&saved, start, end);
+	if (index == MAX_COPIES || beneath.end < end || (beneath.kind != UNMAPPED && beneath.kind != SAVED_EMPTY)) return false;
 	copies[index] = (struct file_copy){start, contents};
 	copy_count = max(copy_count, index + 1);
 	note(start, end, prot, RUN_COPY);
