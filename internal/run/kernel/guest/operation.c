@@ -45,13 +45,11 @@ int tested_width(const struct block *b, const struct instruction *from, struct o
 			if (reads) width = min(width, moved_width(&i));
 		} else if (o.kind == TEST && reads) {
 			return o.b != (int)o.a ? -1 : (int)(is_whole ? made.log2_width : min(width, o.log2_width));
-		} else if (o.kind == CMP) {
-			break;
 		} else if (o.kind == OR && o.b >= 0) {
 			holders |= (u32)reads << o.result;
 		} else if (i.opcode == 0xc1 && reads && *i.constant == 32) {
 			is_whole = true;
-		} else if (reads || (o.kind != OTHER && holders >> o.result & 1)) {
+		} else if (reads || o.kind == CMP || (o.kind != OTHER && holders >> o.result & 1)) {
 			break;
 		}
 	}
