@@ -115,10 +115,12 @@ func (b *bench) fuzz(ctx context.Context, j job, scratch string, trial *Trial) e
 		return err
 	}
 	err := os.MkdirAll(j.dir(), 0o755)
-	if err == nil && j.contender.Binary != "" { // another release does its own rewriting
-		err = j.target.rewriteWith(j.contender.Binary, j.dir()).run(ctx, j.log())
-	} else if err == nil {
+	switch {
+	case err != nil:
+	case j.contender.Binary == "":
 		err = os.CopyFS(j.dir(), os.DirFS(j.target.workspace))
+	case len(j.target.Libs) > 0 || j.target.Function == "": // another release does its own rewriting, and a library's only in fuzz
+		err = j.target.rewriteWith(j.contender.Binary, j.dir()).run(ctx, j.log())
 	}
 	if err != nil {
 		return err
