@@ -52,7 +52,7 @@ func newEmulated(config exec.Config, unchecked bool, modules unwind.Modules) (*e
 		return nil, err
 	}
 	order, wordSize := image.Format()
-	checks := !unchecked && executors.For(executors.Qemu, config).Checks
+	checks := !unchecked && executors.For(emulating, config).Checks
 	return &emulated{config: config, checks: checks, qemu: qemu, isa: isa.For(image.Machine(), order, wordSize), modules: modules}, nil
 }
 

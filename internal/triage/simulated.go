@@ -26,7 +26,7 @@ func (x *Examiner) runSimulated(stored []byte, build abi.Build) (_ Finding, err 
 	if e.executor == nil {
 		config := e.config
 		config.Timeout, config.Expected, config.Program.HeapCheck = x.config.Timeout*emulatedSlowdown, x.expected, false
-		if e.executor, err = executors.New(executors.Qemu, config); err != nil {
+		if e.executor, err = executors.New(emulating, config); err != nil {
 			return Finding{}, err
 		}
 	}
@@ -89,3 +89,6 @@ func (x *Examiner) checkGuest(t trial) (Finding, error) {
 	}
 	return found, nil
 }
+
+// emulating names the executor that runs guests.
+var emulating = executors.First(func(can exec.Abilities) bool { return can.Emulated })
