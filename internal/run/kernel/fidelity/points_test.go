@@ -82,6 +82,7 @@ func TestSavedPoints(t *testing.T) {
 		t.Run(name, func(t *testing.T) { pointsChangeNothing(t, config, build) })
 	}
 	t.Run("batches", func(t *testing.T) { batchesTakeTheSamePaths(t, config) })
+	t.Run("unsaved", func(t *testing.T) { unsavedPrefixIsForgotten(t, config) })
 	t.Run("skips", func(t *testing.T) { prefixRunsOnce(t, config) })
 }
 
@@ -158,6 +159,19 @@ func batchesTakeTheSamePaths(t *testing.T, config exec.Config) {
 			if got[i].Path != want[i].Path || got[i].ExitCode != want[i].ExitCode {
 				t.Fatalf("%q after %d messages: %+v, from the base %+v", in, prefix.count(), got[i], want[i])
 			}
+		}
+	}
+}
+
+// A hint that leads to no point must leave nothing behind for a request that has none.
+func unsavedPrefixIsForgotten(t *testing.T, config exec.Config) {
+	e, other := testrun.Start(t, executors.Snapshot, config), talk{}.then('a', 1, 1).then('c', 0, 0)
+	tell(e, abi.Fast, nil, 0, false)
+	want := tell(e, abi.Fast, other, 0, false)
+	for _, step := range []byte(rareSteps) {
+		tell(e, abi.Fast, talk{}.then(step, 2, 5).then('c', 0, 0), 1, false)
+		if got := tell(e, abi.Fast, other, 0, false); !reflect.DeepEqual(got, want) {
+			t.Errorf("after a prefix of %c:\n%+v\nat first:\n%+v", step, got, want)
 		}
 	}
 }

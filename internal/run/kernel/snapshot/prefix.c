@@ -33,9 +33,11 @@ static void want_point(u64 size) {
 	wants_point = true;
 }
 
+// A prefix that was wanted and not saved is forgotten, since the next run may not come through choose_point.
 static void stop_wanting(void) {
 	if (wants_point) add_kinds(earlier_kinds);
 	wants_point = false;
+	prefix_size = points[depth].prefix_size;
 }
 
 static void drop_at_cost(void) {
