@@ -25,6 +25,8 @@ type Program struct {
 	Socket string
 	// OpenStdin gives a server a stdin that never ends, and not an empty one, since it has a console there.
 	OpenStdin bool
+	// Vary has the words of --vary, which make the program's options and the like a part of its input.
+	Vary []string
 	// MemoryMB limits the program's address space. With 0, it has a default limit on
 	// the memory that it uses, unless NoMemoryLimit is set.
 	MemoryMB      int

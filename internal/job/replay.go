@@ -7,6 +7,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/triage"
 )
 
@@ -23,6 +24,9 @@ func Replay(t *prepare.Target, path string) error {
 	}
 	if err := t.Original.CheckLoads(); err != nil {
 		return err
+	}
+	for _, line := range delivery.Describe(t.Delivery().Form, t.Delivery().Parse(input)) {
+		t.Note("%s", line)
 	}
 	config := t.Config()
 	// A crash may come long after a time-out, even one that the user gave the campaign.

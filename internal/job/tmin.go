@@ -59,8 +59,11 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 	if err := out.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
+	if had := form.CountExtras(in); had > len(form.Files) {
+		t.Note("%s has %d of the %d extra parts", to, form.CountExtras(small), had)
+	}
 	if form.List {
-		t.Note("%s has %d of the %d %ss", to, len(small.Parts), len(in.Parts), form.Kind)
+		t.Note("%s has %d of the %d %ss", to, len(form.Main(small).Parts), len(form.Main(in).Parts), form.Kind)
 	}
 	t.Note("%s has %d of the %d bytes, and the same %s", to, form.Size(small), form.Size(in), kept)
 	return nil

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/messages"
 )
@@ -34,6 +35,9 @@ func (c *Conditions) parse() (err error) {
 		return err
 	}
 	if _, err := messages.ParseSplit(c.Split); err != nil {
+		return err
+	}
+	if p.Vary, err = delivery.ParseVary(p.Vary); err != nil {
 		return err
 	}
 	// AFL++ takes "1000+" and "none".
@@ -124,9 +128,12 @@ func withPreloads(env, libraries []string) ([]string, error) {
 // the flags that were not typed go back to their defaults, as in AFL++.
 func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 	from, to := &c.Given.Program, &w.Program
+	// Stored inputs may have any setting that has ever been varied, and would lose it.
+	vary, _ := delivery.ParseVary(slices.Concat(to.Vary, from.Vary)) // both have been checked
 	if whole {
 		*to = exec.Program{Path: to.Path, Args: to.Args, Dir: to.Dir}
 	}
+	to.Vary = vary
 	for name, set := range map[string]func(){
 		"timeout":         func() { w.TimeoutMS = c.Given.TimeoutMS },
 		"memory":          func() { to.MemoryMB, to.NoMemoryLimit = from.MemoryMB, from.NoMemoryLimit },

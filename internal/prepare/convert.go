@@ -2,11 +2,14 @@ package prepare
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/delivery/dialogs"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/messages"
@@ -30,6 +33,9 @@ type Converter struct {
 // messages, cut to limit bytes. For any other program they are the same files.
 func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
 	d := delivery.For(c.w.Program)
+	if d.Err == nil {
+		d.Err = checkParts(d.Form, files)
+	}
 	if d.Import == nil || d.Err != nil {
 		return &InputFiles{Paths: files}, d.Err
 	}
@@ -43,6 +49,24 @@ func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
 		return nil, err
 	}
 	return in, nil
+}
+
+// checkParts refuses a stored input of which the program would not get all. Other readers name the files that cannot be read.
+func checkParts(form input.Form, files []string) error {
+	for _, file := range files {
+		if head, _, _ := corpus.ReadInput(nil, file, len(input.Mark)); string(head) != input.Mark {
+			continue
+		}
+		stored, _, _ := corpus.ReadInput(nil, file, form.StoredLimit(input.MaxSize))
+		err := form.Check(stored)
+		if untaken, ok := errors.AsType[input.UntakenError](err); ok && untaken.Part.Kind.IsSetting() {
+			err = fmt.Errorf("%w; add --vary %s", err, delivery.VaryWord(untaken.Part.Kind))
+		}
+		if err != nil {
+			return fmt.Errorf("cannot use %s: %w", file, err)
+		}
+	}
+	return nil
 }
 
 // One is Files for a command that runs one input, which is at Paths[0].

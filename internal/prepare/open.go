@@ -119,7 +119,7 @@ func (r Request) open(own bool) (*Target, error) {
 	if err == nil && t.Converter.split != "" && t.Delivery().Import == nil {
 		err = usage.Errorf("--split cuts files into messages, and this program was not seen to be a server or a client; --port names its socket")
 	}
-	w.Lists = t.Delivery().Form.List
+	w.Format = workspace.VersionFor(t.Delivery().Form)
 	return t, err
 }
 

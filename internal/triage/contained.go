@@ -13,7 +13,9 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/base/secrets"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/target/input"
 )
 
 // The commands that we give the user run the program outside our sandbox, so a script stands in for that.
@@ -22,12 +24,12 @@ import (
 var containScript []byte
 
 // contained is the start of a command that runs under that script. The arguments are words for a shell.
-func (x *Examiner) contained(script, input, place string) string {
+func (x *Examiner) contained(script, file, place string) string {
 	p := x.config.Program
 	if x.hostsLibrary() {
 		p.Args = p.Args[:1]
 	}
-	return strings.Join([]string{"sh", script, safetext.Shell(cmp.Or(p.Dir, ".")), input, place, safetext.Shell(append(namedPaths(p, x.launcher.Delivery.FixedPath), "--")...)}, " ")
+	return strings.Join([]string{"sh", script, safetext.Shell(cmp.Or(p.Dir, ".")), file, place, safetext.Shell(append(namedPaths(p, x.launcher.Delivery.FixedPath), "--")...)}, " ")
 }
 
 // namedPaths lists the files and folders that the command line names, other than the input's.
@@ -88,8 +90,9 @@ func withSettings(env []string, path string) string {
 
 var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// arguments is the program's arguments for a shell, each after a space, with a word for each "@@".
-func arguments(p exec.Program, word string) (text string) {
+// arguments is the program's arguments for a shell, each after a space, with an input's options and a word for each "@@".
+func arguments(p exec.Program, in input.Input, word string) string {
+	words := []string{""}
 	for _, arg := range p.Args[1:] {
 		var parts []string
 		for part := range strings.SplitSeq(arg, "@@") {
@@ -98,7 +101,10 @@ func arguments(p exec.Program, word string) (text string) {
 			}
 			parts = append(parts, part)
 		}
-		text += " " + cmp.Or(strings.Join(parts, word), "''")
+		words = append(words, cmp.Or(strings.Join(parts, word), "''"))
 	}
-	return text
+	if options := delivery.Options(in); len(options) > 0 {
+		words = slices.Insert(words, delivery.OptionsAt(p), safetext.Shell(options...))
+	}
+	return strings.Join(words, " ")
 }

@@ -50,8 +50,17 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	stored, err := ReadFile(file)
+	if err != nil {
+		return "", err
+	}
+	d := x.launcher.Delivery
+	in := d.Parse(stored)
+	if !d.Form.IsPlain(in) {
+		file = helper(crash.ID+"-input", d.Contents(in))
+	}
 	p, checked := x.config.Program, crash.checked && crash.Confirmed != byGuardPages && x.emulated == nil
-	env := ownSettings(p)
+	env := append(ownSettings(p), delivery.Variables(in)...)
 	if checked {
 		p.Path = x.checked.manifest.File(abi.Checked, 0)
 	} else if crash.Heap != nil && x.emulated == nil {
@@ -66,7 +75,6 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	if f != nil {
 		given = helper("start-input", x.config.StartInput)
 	}
-	d := x.launcher.Delivery
 	before, stdin, place, word := "", "", cmp.Or(d.FixedPath, d.FileName), `"$TMPDIR"/`+safetext.Shell(d.FileName)
 	if d.FixedPath != "" {
 		word = safetext.Shell(d.FixedPath)
@@ -78,7 +86,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	if d.Stdin == delivery.InputFile {
 		stdin = " < " + word
 	}
-	args, command := arguments(p, shell.Word), []string{"gdb", "-q"}
+	args, command := arguments(p, in, shell.Word), []string{"gdb", "-q"}
 	if shell.Helper != nil { // gdb starts it, since nothing outside reaches its network
 		command = append(command, "-ex", "shell "+safetext.Shell("sh", "-c", shell.StartHelper, x.helperPath(crash.ID)))
 		given, place = "", ""

@@ -41,6 +41,9 @@ func (s *script) add(name string, data []byte, mode os.FileMode) string {
 	return `"$here"/` + safetext.Shell(name)
 }
 
+// partsFolder has, as plain files, the parts of an input that is not stored as one.
+const partsFolder = "parts"
+
 // preamble avoids command substitutions for paths, since they drop a newline at the end.
 const preamble = `fail() { printf '%s\n' "$*" >&2; exit 2; }
 is_build() { [ "$(sha256sum <"$2")" = "$1  -" ]; }
@@ -96,6 +99,7 @@ func (x *Examiner) wayToShow(c *Crash, f *callee) way {
 // reproducer makes the script, and writes into dir any helper that it needs.
 func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, error) {
 	p, d := x.config.Program, x.launcher.Delivery
+	in := d.Parse(input)
 	f, err := x.callee(false)
 	if err != nil {
 		return nil, err
@@ -115,11 +119,14 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	s.line("#!/bin/sh\n# Reproduces bug %s. The argument, if any, is where the %s is.\n# %s", c.ID, what, s.Shows)
 	s.line("# Exit status 2 is the script's own, when it cannot run the %s.", what)
 	s.line("program=%s\n%s", safetext.Shell(named), preamble)
-	env := ownSettings(p)
+	env := append(ownSettings(p), delivery.Variables(in)...)
 	if how == onCheckedCopy {
 		x.copyChecked(s, named, c.checkSite)
 	}
 	file, caller := `"$here"/`+s.Input, ""
+	if !d.Form.IsPlain(in) {
+		file = s.add(filepath.Join(partsFolder, s.Input), d.Contents(in), 0o644)
+	}
 	if f != nil {
 		caller = x.callFunction(s, &p, f, how, file)
 		if !s.Alone {
@@ -149,7 +156,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 		s.line("%s", shell.Variable)
 	}
 	if shell.Helper != nil {
-		helper, err := shell.Helper(d.Parse(input))
+		helper, err := shell.Helper(in)
 		s.errs, redirect = append(s.errs, err), " </dev/null"
 		sender = " sh -c " + safetext.Shell(shell.StartHelper+` exec "$@"`) + " " + s.add(delivery.HelperName, helper, 0o755)
 	}
@@ -169,7 +176,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 		redirect += ` 2>"$scratch/stderr"`
 		limit = "timeout 10 " // a server goes on, and so may threads that wait for the one that has ended
 	}
-	args := arguments(p, shell.Word)
+	args := arguments(p, in, shell.Word)
 	if s.Alone && caller == "" {
 		args = ` "$module" "$function" ` + place
 	}

@@ -32,7 +32,7 @@ type Candidate struct {
 
 // CanBeSeed rules out the empty input: it has no byte to change, AFL++ skips it,
 // and in a queue it looks like a write that failed. It is still run, and may crash.
-func (q *Queue) CanBeSeed(in input.Input) bool { return q.Form.Size(in) > 0 }
+func (q *Queue) CanBeSeed(in input.Input) bool { return q.Form.Size(in) > 0 || in.Settings() > 0 }
 
 // Admit is the one way into the queue: it saves, logs and schedules an input.
 // It returns nil if another worker has meanwhile queued the same coverage.

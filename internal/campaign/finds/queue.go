@@ -91,13 +91,14 @@ func (q *Queue) Read(b *corpus.Buffer, s *Seed) (input.Input, error) {
 	return in, err
 }
 
-// readUpTo gives at least one part, so that there is always one to work on.
+// readUpTo gives at least one main part, so that there is always one to work on.
 func (q *Queue) readUpTo(b *corpus.Buffer, s *Seed, limit int) (in input.Input, cut bool, err error) {
-	b.Data, cut, err = q.held.read(b.Data, s, limit)
-	if in = b.Parse(q.Form); len(in.Parts) == 0 {
-		in = q.Form.Of(nil)
+	b.Data, cut, err = q.held.read(b.Data, s, q.Form.StoredLimit(limit))
+	in, over := b.Parse(q.Form, limit)
+	if len(q.Form.Main(in).Parts) == 0 {
+		in.Parts = append(in.Parts, q.Form.Of(nil).Parts...)
 	}
-	return in, cut, err
+	return in, cut || over, err
 }
 
 // ReadRandom is read for a seed picked at random. That only lends pieces, so the head of a long one will do.

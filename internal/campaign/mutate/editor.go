@@ -2,6 +2,7 @@ package mutate
 
 import (
 	"bytes"
+	"slices"
 
 	"spotfuzz/internal/target/input"
 )
@@ -26,6 +27,7 @@ type Editor struct {
 
 	arena       *input.Arena
 	list, other []input.Part // the mutant being made, and a second input to borrow from
+	extras      int          // how many of the list's parts come before the main ones
 	moved       bool         // the parts may no longer be where the seed has them
 }
 
@@ -59,6 +61,17 @@ func (e *Editor) single(parts []input.Part) bool { return !e.form.List && len(pa
 func (e *Editor) begin(a *input.Arena, seed, other input.Input) {
 	e.arena, e.list, e.other, e.moved = a, append(e.list[:0], seed.Parts...), other.Parts, false
 	e.kept = min(e.kept, max(len(e.list)-1, 0)) // a mutant that has been cut may be the seed now
+	if e.form.List {                            // its parts move about, and the extra ones must not
+		e.extras, e.other = e.form.CountExtras(seed), e.form.Main(other).Parts
+		e.kept = max(e.kept, e.extras)
+	}
+}
+
+func (e *Editor) isEmpty() bool { return len(e.list) == e.extras }
+
+// isFixed reports whether a part is a setting with no bytes to change.
+func (e *Editor) isFixed(at int) bool {
+	return len(e.list[at].Data) == 0 && e.list[at].Kind.IsSetting()
 }
 
 // Havoc returns the seed with a stack of random changes. Some borrow from other, which may be empty.
@@ -70,7 +83,7 @@ func (e *Editor) Havoc(a *input.Arena, seed, other input.Input) (mutant input.In
 		changes++
 	}
 	for range changes {
-		if e.form.List && (len(e.list) == 0 || e.Bytes.below(100) < 30) {
+		if e.form.List && (e.isEmpty() || e.Bytes.below(100) < 30) {
 			stacked += e.changeList()
 		} else {
 			stacked += e.changeBytes((*Mutator).Havoc)
@@ -81,7 +94,7 @@ func (e *Editor) Havoc(a *input.Arena, seed, other input.Input) (mutant input.In
 
 // Nudge is Havoc with one change.
 func (e *Editor) Nudge(a *input.Arena, seed, other input.Input) input.Input {
-	if e.begin(a, seed, other); e.form.List && (len(e.list) == 0 || e.Bytes.oneIn(4)) {
+	if e.begin(a, seed, other); e.form.List && (e.isEmpty() || e.Bytes.oneIn(4)) {
 		e.changeList()
 	} else {
 		e.changeBytes(func(m *Mutator, dst, src, other []byte) ([]byte, int) { return m.Nudge(dst, src, other), 1 })
@@ -92,7 +105,7 @@ func (e *Editor) Nudge(a *input.Arena, seed, other input.Input) input.Input {
 // Splice joins the start of the seed to the end of other: between two parts of a list, or
 // else within a part. It fails if they are too much alike.
 func (e *Editor) Splice(a *input.Arena, seed, other input.Input) (joined input.Input, ok bool) {
-	if e.begin(a, seed, other); len(e.list) == 0 || len(e.other) == 0 {
+	if e.begin(a, seed, other); e.isEmpty() || len(e.other) == 0 {
 		return joined, false
 	}
 	if !e.form.List {
@@ -110,7 +123,7 @@ func (e *Editor) Splice(a *input.Arena, seed, other input.Input) (joined input.I
 // Step is Mutator.Step on each part in turn.
 func (e *Editor) Step(w *Walk, a *input.Arena, seed input.Input) (mutant input.Input, op string, ok bool) {
 	for e.begin(a, seed, mutant); int(w.part) < len(e.list); *w = (Walk{part: w.part + 1}) {
-		if int(w.part) < e.kept {
+		if int(w.part) < e.kept || e.isFixed(int(w.part)) {
 			continue
 		}
 		if data, op, ok := e.Bytes.Step(w, a.Room(), e.list[w.part].Data); ok {
@@ -121,10 +134,10 @@ func (e *Editor) Step(w *Walk, a *input.Arena, seed input.Input) (mutant input.I
 	return mutant, "", false
 }
 
-// Pick chooses a part of the seed for another mutator to work on.
+// Pick chooses a part of the seed for another mutator to work on. Those know a format, so it is no setting.
 func (e *Editor) Pick(seed input.Input) int {
 	e.begin(nil, seed, input.Input{})
-	return e.pick()
+	return max(e.pick(), seed.Settings())
 }
 
 // Lend chooses bytes of a second input that such a mutator may borrow from.
@@ -157,21 +170,27 @@ func (e *Editor) pick() int {
 	if len(e.list) == 1 {
 		return 0
 	}
-	if at := e.fresh + e.Bytes.below(3)/2; e.fresh >= e.kept && at < len(e.list) && !e.Bytes.oneIn(3) {
+	if at := e.fresh + e.Bytes.below(3)/2; e.fresh >= e.kept && at < len(e.list) && !e.isFixed(at) && !e.Bytes.oneIn(3) {
 		return at
 	}
 	return e.anywhere()
 }
 
 // anywhere chooses any part that may change.
-func (e *Editor) anywhere() int { return e.kept + e.Bytes.below(len(e.list)-e.kept) }
+func (e *Editor) anywhere() int {
+	at := e.kept + e.Bytes.below(len(e.list)-e.kept)
+	for e.isFixed(at) { // a main part comes last
+		at++
+	}
+	return at
+}
 
 // lender chooses a part to borrow. Relatives mostly have the kept parts too, which are seldom of use twice.
 func (e *Editor) lender(from []input.Part) int {
 	if e.kept == 0 || e.Bytes.oneIn(4) {
 		return e.Bytes.below(len(from))
 	}
-	first := min(input.Input{Parts: e.list[:e.kept]}.Common(input.Input{Parts: from}), len(from)-1)
+	first := min(input.Input{Parts: e.list[e.extras:e.kept]}.Common(input.Input{Parts: from}), len(from)-1)
 	return first + e.Bytes.below(len(from)-first)
 }
 
@@ -179,8 +198,8 @@ func (e *Editor) lender(from []input.Part) int {
 func (e *Editor) lend(at int) []byte {
 	if e.form.List {
 		return e.borrow().Data
-	} else if at < len(e.other) {
-		return e.other[at].Data
+	} else if like := slices.IndexFunc(e.other, e.list[at].IsLike); like >= 0 {
+		return e.other[like].Data
 	}
 	return nil
 }
@@ -189,7 +208,7 @@ func (e *Editor) lend(at int) []byte {
 func (e *Editor) borrow() input.Part {
 	from := e.other
 	if len(from) == 0 || e.Bytes.oneIn(4) {
-		from = e.list
+		from = e.list[e.extras:]
 	}
 	return from[e.lender(from)]
 }

@@ -123,3 +123,27 @@ func TestAListOfKeptPartsAloneCanBeChanged(t *testing.T) {
 		}
 	}
 }
+
+func TestSettingsKeepTheirPlacesAndNames(t *testing.T) {
+	for _, form := range []input.Form{file, list} {
+		form.Extras = []input.Kind{input.Option, input.Fault}
+		seed := form.Of([]byte("data\n"))
+		for _, setting := range []input.Part{{Kind: input.Fault, Name: "malloc"}, {Kind: input.Option, Name: "-n @@", Data: []byte("5")}, {Kind: input.Option, Name: "-v"}} {
+			seed.Parts = form.Add(seed.Parts, setting)
+		}
+		e, otherValue := NewEditor(New(1, nil), form), false
+		e.Focus(seed, input.Input{}, 0, nil)
+		for range 1000 {
+			mutant, _ := e.Havoc(new(input.Arena), seed, seed)
+			p := mutant.Parts
+			if mutant.Settings() != 3 || form.CountExtras(mutant) != 3 || p[0].Name != "-n @@" || p[1].Name != "-v" || len(p[1].Data)+len(p[2].Data) > 0 ||
+				(input.Input{Parts: p[3:]}).Has(input.Option) {
+				t.Fatalf("got %q", mutant)
+			}
+			otherValue = otherValue || string(p[0].Data) != "5"
+		}
+		if otherValue == form.List {
+			t.Errorf("with parts of kind %s, an option's value changed: %v", form.Kind, otherValue)
+		}
+	}
+}

@@ -17,8 +17,8 @@ var listChanges = []func(*Editor) bool{
 
 // changeList makes one change to the list, and so returns 1.
 func (e *Editor) changeList() int {
-	if e.moved = true; len(e.list) == 0 {
-		e.list = e.form.Of([]byte{byte(e.Bytes.next())}).Parts
+	if e.moved = true; e.isEmpty() {
+		e.list = append(e.list, e.form.Of([]byte{byte(e.Bytes.next())}).Parts...)
 		return 1
 	}
 	for !listChanges[e.Bytes.below(len(listChanges))](e) {

@@ -6,7 +6,7 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// Input drops all the parts of a list that it can while same holds, and then shrinks each that is left.
+// Input drops all the parts that it can while same holds, and then shrinks each that is left.
 // No single part or byte of the result can go. With an error, it returns the best so far. Progress may be nil.
 func Input(form input.Form, in input.Input, progress func(done, total int), same func(input.Input) (bool, error)) (input.Input, error) {
 	in, err := DropParts(form, in, same)
@@ -25,11 +25,14 @@ func Input(form input.Form, in input.Input, progress func(done, total int), same
 	return DropParts(form, in, same) // a shorter part may have made another needless
 }
 
-// DropParts removes halves of a list, then quarters and so on, and single parts until none can go.
+// DropParts removes halves of the parts that the form does not need, then quarters and so on, and single parts until none can go.
 func DropParts(form input.Form, in input.Input, same func(input.Input) (bool, error)) (input.Input, error) {
-	for run := max(len(in.Parts)/2, 1); form.List && run > 0; {
+	for run := max(len(in.Parts)/2, 1); run > 0; {
 		before := len(in.Parts)
 		for at := before - run; at >= 0; at -= run {
+			if slices.ContainsFunc(in.Parts[at:at+run], form.Needs) {
+				continue
+			}
 			shorter := input.Input{Parts: slices.Concat(in.Parts[:at], in.Parts[at+run:])}
 			kept, err := same(shorter)
 			if err != nil {

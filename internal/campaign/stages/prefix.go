@@ -21,9 +21,9 @@ const (
 	deepEvery = 3
 )
 
-// inherited is how many parts of a list come before the first that its parent lacks. It leaves at least one.
+// inherited is how many parts come before the first that its parent lacks. It leaves at least one.
 func (r *reader) inherited(s *finds.Seed, in input.Input) (int, error) {
-	if !r.queue.Form.List || s.Parent == nil {
+	if !r.queue.Form.List && in.Settings() == 0 || s.Parent == nil {
 		return 0, nil
 	}
 	parent, err := r.queue.Read(&r.parent, s.Parent)
@@ -33,10 +33,18 @@ func (r *reader) inherited(s *finds.Seed, in input.Input) (int, error) {
 // choosePrefix sets how many parts a turn keeps. Until a seed has been trimmed and solved, and a seed
 // file studied too, its turns keep no more than it has inherited.
 func (r *reader) choosePrefix(t *turn, rng *rand.Rand) (err error) {
-	if !r.queue.Form.List || ablation.SwitchedOff("prefix") {
+	settings := t.in.Settings()
+	if !r.queue.Form.List && settings == 0 || ablation.SwitchedOff("prefix") {
 		return nil
 	}
 	t.kept, err = r.inherited(t.seed, t.in)
+	if !r.queue.Form.List { // its files are read in any order, so only its settings make a prefix
+		if t.kept = min(t.kept, settings); t.EarlierRuns > 0 && rng.IntN(wholeEvery) > 0 {
+			t.kept = settings
+		}
+		return err
+	}
+	defer func() { t.kept = max(t.kept, settings) }()
 	switch own := len(t.in.Parts) - t.kept; {
 	case t.EarlierRuns == 0, t.seed.Parent == nil && t.known.Done&finds.Learned == 0:
 	case rng.IntN(wholeEvery) == 0:

@@ -96,9 +96,9 @@ func (s *trimStage) shorten(on *subject, part int) (_ []byte, err error) {
 
 // pass removes each chunk that can go, but the first, from what is left of a part. It does not mend that.
 func (s *trimStage) pass(on *subject, part int, data []byte, chunk int) ([]byte, error) {
-	// A part of a list keeps its last bytes too. They mostly end a line, and mutants take their ends from it.
+	// A message keeps its last bytes too. They mostly end a line, and mutants take their ends from it.
 	kept := 0
-	if s.batch.queue.Form.List {
+	if on.in.Parts[part].Kind == input.Message {
 		kept = len("\r\n")
 	}
 	// A cut spoils the rest of its batch, so batches grow only while none succeeds.

@@ -42,12 +42,12 @@ func (p *postProcessor) all(inputs []input.Input) []input.Input {
 	return given
 }
 
-// process replaces each input. An empty part stays as it is, since an empty result is a refusal.
+// process replaces each input. A setting stays as it is, and so does an empty part, since an empty result is a refusal.
 func (p *postProcessor) process(inputs ...*input.Input) {
 	var parts [][]byte
 	for _, in := range inputs {
 		for _, part := range in.Parts {
-			if len(part.Data) > 0 {
+			if isProcessed(part) {
 				parts = append(parts, part.Data)
 			}
 		}
@@ -60,7 +60,7 @@ func (p *postProcessor) process(inputs ...*input.Input) {
 	for _, in := range inputs {
 		list, refused := slices.Clone(in.Parts), false
 		for i := range list {
-			if len(list[i].Data) > 0 {
+			if isProcessed(list[i]) {
 				list[i].Data, refused, parts = parts[0], refused || len(parts[0]) == 0, parts[1:]
 			}
 		}
@@ -69,6 +69,8 @@ func (p *postProcessor) process(inputs ...*input.Input) {
 		}
 	}
 }
+
+func isProcessed(p input.Part) bool { return len(p.Data) > 0 && !p.Kind.IsSetting() }
 
 // accepted returns those of all's results that come before the first refusal.
 func (p *postProcessor) accepted(given []input.Input) []input.Input {

@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,7 +26,7 @@ func asArgument(p exec.Program, d *Delivery) bool {
 	if !p.InputArg {
 		return false
 	}
-	d.Form.Kind, d.MaxSize, d.Early = "argument", abi.MaxArgument, true
+	d.Form.Kind, d.MaxSize, d.Early = input.Argument, abi.MaxArgument, true
 	if d.Err = checkArgument(p); d.Err != nil {
 		return true
 	}
@@ -64,7 +63,6 @@ func checkArgument(p exec.Program) error {
 
 // argument is the part of an input that an argument can hold.
 func argument(in input.Input) []byte {
-	data := onlyPart(in)
-	data, _, _ = bytes.Cut(data[:min(len(data), abi.MaxArgument)], []byte{0})
-	return data
+	data := mainPart(in)
+	return upToNUL(data[:min(len(data), abi.MaxArgument)])
 }

@@ -14,12 +14,17 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// kinds has a function for each kind of part. The first that suits a program changes what it must of the defaults.
+// kinds has a function for each kind of main part. The first that suits a program changes what it must of the defaults.
 var kinds = []func(exec.Program, *Delivery) (suits bool){
 	asMessages,
 	asArgument,
 	onStdin,
 	asFile,
+}
+
+// extras has a function for each group of extra parts, in the order that an input has them.
+var extras = []func(exec.Program, *Delivery){
+	withSettings,
 }
 
 // Delivery is the way in which one program takes its input.
@@ -102,7 +107,7 @@ func For(p exec.Program) Delivery {
 	d := Delivery{
 		BlankName: "space", MaxSize: input.MaxSize, FileName: "input", FixedPath: p.InputPath,
 		Named:    p.InputPath != "" || !slices.Equal(Args(p, ""), p.Args),
-		Contents: onlyPart,
+		Contents: mainPart,
 		Word:     func(_ input.Input, path string, _ bool) string { return path },
 		Simulate: func(*abi.Shared, string, uint32) []abi.Span { return nil },
 		Shell:    func(_, place string) Shell { return Shell{Word: place, About: aboutCommand} },
@@ -116,6 +121,9 @@ func For(p exec.Program) Delivery {
 		if kind(p, &d) {
 			break
 		}
+	}
+	for _, add := range extras {
+		add(p, &d)
 	}
 	if d.Blank.Parts == nil {
 		d.Blank = d.Form.Of([]byte(" ")) // as in the paper
@@ -131,16 +139,16 @@ const aboutCommand = "The command is as follows, where `@@` stands for the input
 // Parse reads a stored input, whose memory the parts share.
 func (d Delivery) Parse(stored []byte) input.Input { return d.Form.Parse(nil, stored) }
 
-func onlyPart(in input.Input) []byte {
+func mainPart(in input.Input) []byte {
 	if len(in.Parts) == 0 {
 		return nil
 	}
-	return in.Parts[0].Data
+	return in.Parts[len(in.Parts)-1].Data
 }
 
 // Without returns a program that is to be given no input, as when it only lists its libraries.
 func Without(p exec.Program) exec.Program {
-	p.InputPath, p.InputArg, p.Socket = "", false, ""
+	p.InputPath, p.InputArg, p.Socket, p.Vary = "", false, "", nil
 	return p
 }
 

@@ -27,7 +27,7 @@ func asMessages(p exec.Program, d *Delivery) bool {
 	// A word on a line gets a program that waits for a line's end as far as comparing the word.
 	d.Blank, d.BlankName = d.Form.Of([]byte("hello\r\n")), "hello"
 	d.Import = func(r dialogs.Reader) dialogs.Reader {
-		r.Socket = socket
+		r.Socket, r.Form = socket, d.Form
 		return r
 	}
 	d.Contents = func(input.Input) []byte { return nil }
@@ -76,7 +76,7 @@ func (p *Peer) Furnish(host converse.Host) error { return converse.Furnish(host,
 
 // Prepare is converse.Prepare.
 func (p *Peer) Prepare(host converse.Host, dir string, in input.Input, observe func(converse.Event)) (*converse.Conversation, error) {
-	return converse.Prepare(host, dir, p.socket, in, observe)
+	return converse.Prepare(host, dir, p.socket, messages.Form.Main(in), observe)
 }
 
 // Transcript is converse.Transcript.
@@ -111,7 +111,7 @@ func (p *Peer) script(in input.Input) ([]byte, error) {
 	}
 	var script bytes.Buffer
 	err := sendTemplate.Execute(&script, map[string]any{
-		"Client": p.socket.Client, "Network": p.socket.Network(), "Address": []byte(address), "Messages": in.Parts,
+		"Client": p.socket.Client, "Network": p.socket.Network(), "Address": []byte(address), "Messages": messages.Form.Main(in).Parts,
 	})
 	return script.Bytes(), err
 }

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"spotfuzz/exec"
+	"spotfuzz/internal/target/input"
 )
 
 // onStdin is for a program whose command line names no place for the input.
@@ -9,7 +10,7 @@ func onStdin(_ exec.Program, d *Delivery) bool {
 	if d.Named {
 		return false
 	}
-	d.Form.Kind, d.Stdin = "stdin", InputFile
+	d.Form.Kind, d.Stdin = input.Stdin, InputFile
 	d.Unread = Complaint{"never reads stdin", "If it takes a file, put @@ where the file's path goes, or give the fixed path with -f; if it is a server or a client, --port names its socket"}
 	return true
 }

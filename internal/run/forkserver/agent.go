@@ -95,6 +95,8 @@ func (a *agent) restart(in input.Input) {
 	a.load([]input.Input{in})
 }
 
+const _ = uint(abi.MaxRecords - input.MaxOverhead) // the longest input fits
+
 // batchRoom is the part of the shared inputs that batches use. Only a long input goes beyond it.
 const batchRoom = 2 * input.UsualSize
 
@@ -102,11 +104,14 @@ const batchRoom = 2 * input.UsualSize
 func (a *agent) load(inputs []input.Input) int {
 	loaded := a.shared.Inputs[:0]
 	for i, in := range inputs {
-		offset, size := len(loaded), a.form.Size(in)
-		if i == abi.MaxBatch || i > 0 && offset+size > batchRoom {
+		offset, extras := len(loaded), a.form.CountExtras(in)
+		if i == abi.MaxBatch || i > 0 && offset+a.form.Size(in) > batchRoom {
 			return i
 		}
-		a.shared.Batch[i], loaded = abi.Span{Offset: uint32(offset), Size: uint32(size)}, a.form.Append(loaded, in)
+		loaded = input.AppendRecords(loaded, in.Parts[:extras])
+		a.shared.ExtrasSize[i] = uint32(len(loaded) - offset)
+		loaded = a.form.AppendPlain(loaded, in.Parts[extras:])
+		a.shared.Batch[i] = abi.Span{Offset: uint32(offset), Size: uint32(len(loaded) - offset)}
 	}
 	return len(inputs)
 }

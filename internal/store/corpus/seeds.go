@@ -77,17 +77,21 @@ type Buffer struct {
 	parts []input.Part
 }
 
-// Parse returns the input that Data holds. That lasts until the next call.
-func (b *Buffer) Parse(form input.Form) input.Input {
-	in := form.Parse(b.parts, b.Data)
+// Parse returns the input that Data holds, cut to limit, and reports whether it was longer. It lasts until the next call.
+func (b *Buffer) Parse(form input.Form, limit int) (in input.Input, cut bool) {
+	in = form.Parse(b.parts, b.Data)
 	b.parts = in.Parts
-	return in
+	if form.Size(in) > limit {
+		return form.Cut(in, limit), true
+	}
+	return in, false
 }
 
 // Read is ReadInput, and then Parse.
 func (b *Buffer) Read(form input.Form, path string, limit int) (in input.Input, cut bool, err error) {
-	b.Data, cut, err = ReadInput(b.Data, path, limit)
-	return b.Parse(form), cut, err
+	b.Data, cut, err = ReadInput(b.Data, path, form.StoredLimit(limit))
+	in, over := b.Parse(form, limit)
+	return in, cut || over, err
 }
 
 // ReadInput reads at most limit bytes of a file into buf's memory, and reports whether there were more.

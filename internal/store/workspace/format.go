@@ -20,6 +20,7 @@ type storedProgram struct {
 	InputArg      bool                       `json:"input_arg,omitempty"`
 	Socket        string                     `json:"socket,omitempty"`
 	OpenStdin     bool                       `json:"open_stdin,omitempty"`
+	Vary          []string                   `json:"vary,omitempty"`
 	MemoryMB      int                        `json:"memory_mb,omitempty"`
 	NoMemoryLimit bool                       `json:"no_memory_limit,omitempty"`
 	CrashExitCode int                        `json:"crash_exit_code,omitempty"`
@@ -54,10 +55,7 @@ type storedSettings struct {
 }
 
 func (s Settings) marshal() ([]byte, error) {
-	file := storedSettings{Version: Version, Program: storedProgram(s.Program), Settings: s}
-	if s.Lists {
-		file.Version = MessagesVersion
-	}
+	file := storedSettings{Version: s.Format, Program: storedProgram(s.Program), Settings: s}
 	file.Expected = convert(s.Expected, func(f exec.ExpectedFault) storedFault { return storedFault(f) })
 	return stored.Marshal(file)
 }
@@ -66,7 +64,7 @@ func unmarshalSettings(data []byte) (s Settings, version int, err error) {
 	var file storedSettings
 	err = stored.Unmarshal(data, &file)
 	s = file.Settings
-	s.Program, s.Saved, s.Lists = exec.Program(file.Program), true, file.Version == MessagesVersion
+	s.Program, s.Saved, s.Format = exec.Program(file.Program), true, file.Version
 	s.Expected = convert(file.Expected, func(f storedFault) exec.ExpectedFault { return exec.ExpectedFault(f) })
 	return s, file.Version, err
 }

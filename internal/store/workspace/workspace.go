@@ -15,6 +15,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/target/input"
 )
 
 // The formats of the settings file and of the folder's layout.
@@ -23,7 +24,20 @@ const (
 	// MessagesVersion is Version with lists of messages for inputs. A release that
 	// knows no such lists would run them as plain bytes, so it must refuse the workspace.
 	MessagesVersion = 2
+	// PartsVersion is either of them with inputs that may have extra parts, for the same reason.
+	PartsVersion = 3
 )
+
+// VersionFor is the oldest format that holds inputs of a form.
+func VersionFor(form input.Form) int {
+	switch {
+	case len(form.Extras) > 0:
+		return PartsVersion
+	case form.List:
+		return MessagesVersion
+	}
+	return Version
+}
 
 // DefaultDir is the workspace when -o names none.
 const DefaultDir = "spotfuzz-out"
@@ -39,8 +53,8 @@ type Settings struct {
 	// Saved is false until these settings have been written for the first time.
 	Saved   bool         `json:"-"`
 	Program exec.Program `json:"-"`
-	// Lists is set if inputs are lists of messages, which calls for MessagesVersion.
-	Lists bool `json:"-"`
+	// Format is the version that the inputs call for.
+	Format int `json:"-"`
 	// Named is the file that the user named, where Program stands in for it.
 	Named string `json:"named,omitempty"`
 	// ArgsKnown is set once Program.Args has been typed or found out. Until
@@ -129,8 +143,8 @@ func OpenOrNew(dir string) (*Workspace, error) {
 		return nil, fmt.Errorf("%s is damaged (%w); delete it and name the program again, which keeps the queue", path, err)
 	}
 	safetext.Names(slices.Concat([]string{dir, w.Program.Path, w.Program.Dir, w.Named}, w.Program.Args, w.Rewrite.Found)...)
-	if version != Version && version != MessagesVersion {
-		return nil, fmt.Errorf("%s has format version %d, and this spotfuzz reads versions up to %d; use the release that wrote it, or pass its queue to -i in a new workspace", path, version, MessagesVersion)
+	if version < Version || version > PartsVersion {
+		return nil, fmt.Errorf("%s has format version %d, and this spotfuzz reads versions up to %d; use the release that wrote it, or pass its queue to -i in a new workspace", path, version, PartsVersion)
 	}
 	return w, nil
 }
@@ -140,7 +154,7 @@ func (w *Workspace) Save() error {
 	if w.Borrowed {
 		return nil
 	}
-	w.Saved = true
+	w.Saved, w.Format = true, max(w.Format, Version)
 	data, err := w.marshal()
 	if err != nil {
 		return err

@@ -53,7 +53,8 @@ const (
 
 // The limits of a Shared.
 const (
-	MaxInput   = 64 << 20 // only the pages that inputs fill take memory
+	MaxInput   = 64 << 20      // only the pages that inputs fill take memory
+	MaxRecords = 32 * PageSize // for the kinds, names and lengths of an input's extra parts
 	MaxBatch   = 1024
 	MaxWindows = 1024
 )
@@ -128,13 +129,15 @@ type Shared struct {
 	Agent    [128 * PageSize]uint8
 	Window   [MaxWindows]Span // the parts of the map that have counters
 	Batch    [MaxBatch]Span   // the parts of Inputs
-	Socket   Socket
-	_        [PageSize - 128]uint8
+	// ExtrasSize is how many bytes at the start of each of those are the records of its extra parts.
+	ExtrasSize [MaxBatch]uint32
+	Socket     Socket
+	_          [PageSize - 128]uint8
 	// Mounts has a MountKind and a path for each, in the same form as RealFolders. The root's path is empty.
 	Mounts [4 * PageSize]uint8
 	Guest  Guest
 	_      [4*PageSize - unsafe.Sizeof(Guest{})]uint8
-	Inputs [MaxInput]uint8
+	Inputs [MaxInput + MaxRecords]uint8
 }
 
 // MountKind is whether the files of a mount can be changed.

@@ -1,80 +1,89 @@
 package input
 
-import (
-	"bytes"
-	"encoding/binary"
-)
+import "slices"
 
-// Form says which inputs a program takes, and how one is stored. A single part is
-// stored as it is. A list is stored in AFLNet's replayable form, in which each part
-// follows its length, as 32 bits in little-endian order. Other fuzzers can read both.
+// Form says which inputs a program takes. An input ends with its main part, or a list of
+// them. Before that it may have extra parts, each with a name: settings, and more files.
 type Form struct {
+	// Kind and Name are those of the main parts. Only a file that the command names has a name.
 	Kind Kind
-	// List is set if an input has any number of parts, and not exactly one.
+	Name string
+	// List is set if an input has any number of main parts, and not exactly one.
 	List bool
+	// Extras has the kinds of extra part, in the order that an input has them. Settings come first.
+	Extras []Kind
+	// Files names the extra files that every input has.
+	Files []string
 }
 
-const headerSize = 4
+// The limits on an input's extra parts, which are far above what a command line or a schedule of threads needs.
+const (
+	MaxExtras = 256
+	MaxName   = 255
+)
 
-// Of makes an input with these parts.
+// Of makes an input with these main parts. Each of the Files gets the first one's bytes.
 func (f Form) Of(parts ...[]byte) (in Input) {
+	for _, name := range f.Files {
+		in.Parts = append(in.Parts, Part{File, name, parts[0]})
+	}
 	for _, data := range parts {
-		in.Parts = append(in.Parts, Part{f.Kind, data})
+		in.Parts = append(in.Parts, Part{f.Kind, f.Name, data})
 	}
 	return in
 }
 
-// Parse reads a stored input, whose memory the parts share. It reuses room for the list
-// of them. Any bytes are an input, as they are to the simulated kernel: a part that is
-// cut short is what there is of it, and a length that is cut short is ignored.
-func (f Form) Parse(room []Part, stored []byte) Input {
-	if room = room[:0]; !f.List {
-		return Input{append(room, Part{f.Kind, stored})}
+// CountExtras is how many parts come before the main ones.
+func (f Form) CountExtras(in Input) (n int) {
+	if !f.List {
+		return max(len(in.Parts)-1, 0)
 	}
-	for len(stored) >= headerSize {
-		body := stored[headerSize:]
-		size := min(int(binary.LittleEndian.Uint32(stored)), len(body))
-		room, stored = append(room, Part{f.Kind, body[:size:size]}), body[size:]
+	for n < len(in.Parts) && in.Parts[n].Kind != f.Kind {
+		n++
 	}
-	return Input{room}
+	return n
 }
 
-// Exact reports whether stored is just what Append writes for some input, with nothing cut short.
-func (f Form) Exact(stored []byte) bool { return bytes.Equal(f.Bytes(f.Parse(nil, stored)), stored) }
+// Main returns an input without its extra parts.
+func (f Form) Main(in Input) Input { return Input{in.Parts[f.CountExtras(in):]} }
 
-// Append appends the stored form of an input to dst.
-func (f Form) Append(dst []byte, in Input) []byte {
-	for _, part := range in.Parts {
-		if f.List {
-			dst = binary.LittleEndian.AppendUint32(dst, uint32(len(part.Data)))
-		}
-		dst = append(dst, part.Data...)
-	}
-	return dst
+// Takes reports whether an input may have extra parts of a kind.
+func (f Form) Takes(kind Kind) bool { return slices.Contains(f.Extras, kind) }
+
+// Needs reports whether every input has such a part.
+func (f Form) Needs(p Part) bool {
+	return !f.List && p.Kind == f.Kind && p.Name == f.Name || p.Kind == File && slices.Contains(f.Files, p.Name)
 }
 
-// Bytes returns the stored form of an input, which may share its memory.
-func (f Form) Bytes(in Input) []byte {
-	if !f.List && len(in.Parts) == 1 {
-		return in.Parts[0].Data
+// Add puts an extra part after the others of its kind, in place if there is room.
+// It leaves the list as it is if the part would be over a limit.
+func (f Form) Add(parts []Part, extra Part) []Part {
+	at := f.CountExtras(Input{parts})
+	if at >= MaxExtras || len(extra.Name) > MaxName {
+		return parts
 	}
-	return f.Append(make([]byte, 0, f.Size(in)), in)
+	for at > 0 && f.rank(parts[at-1]) > f.rank(extra) {
+		at--
+	}
+	return slices.Insert(parts, at, extra)
 }
 
-// Size is the length of an input's stored form.
+func (f Form) rank(extra Part) int { return slices.Index(f.Extras, extra.Kind) }
+
+// Size is what limits on an input's length count: its bytes, and the length that each part of a list is stored with.
 func (f Form) Size(in Input) (size int) {
 	for _, part := range in.Parts {
-		size += f.overhead() + len(part.Data)
+		size += f.overhead(part) + len(part.Data)
 	}
 	return size
 }
 
-// Cut shortens an input, in place, so that its stored form has at most limit bytes.
-// The part that reaches the limit is cut there.
+// Cut shortens an input, in place, so that its Size is at most limit. The part
+// that reaches the limit is cut there. A list ends with it, and other parts are emptied.
 func (f Form) Cut(in Input, limit int) Input {
 	for i := range in.Parts {
 		part := &in.Parts[i]
-		if limit -= f.overhead(); f.List && limit < min(len(part.Data), 1) {
+		if limit -= f.overhead(*part); f.overhead(*part) > 0 && limit < min(len(part.Data), 1) {
 			return Input{in.Parts[:i]}
 		}
 		part.Data = part.Data[:min(len(part.Data), limit)]
@@ -83,9 +92,9 @@ func (f Form) Cut(in Input, limit int) Input {
 	return in
 }
 
-func (f Form) overhead() int {
-	if f.List {
-		return headerSize
+func (f Form) overhead(p Part) int {
+	if f.List && p.Kind == f.Kind {
+		return lengthSize
 	}
 	return 0
 }

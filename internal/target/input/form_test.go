@@ -40,7 +40,7 @@ func TestStoringKeepsAnInputAndCuttingKeepsItsStart(t *testing.T) {
 		}
 		limit := rapid.IntRange(0, 80).Draw(t, "limit")
 		cut := form.Cut(read, limit)
-		if size := form.Size(cut); size > limit || size < min(len(stored), limit-headerSize) || !bytes.HasPrefix(in.Flat(nil), cut.Flat(nil)) {
+		if size := form.Size(cut); size > limit || size < min(len(stored), limit-lengthSize) || !bytes.HasPrefix(in.Flat(nil), cut.Flat(nil)) {
 			t.Fatalf("cut to %d bytes, %q became %q", limit, parts, cut)
 		}
 	})

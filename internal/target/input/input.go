@@ -1,5 +1,5 @@
 // Package input is what a program is given in one run: a list of typed parts.
-// Package delivery has the kinds of part, and gets each to the program.
+// Package delivery gets each kind of part to the program.
 package input
 
 import (
@@ -14,14 +14,16 @@ const (
 	UsualSize = 1 << 20
 )
 
-// Kind says how a part reaches the program.
-type Kind string
-
-// Part is one file, message or the like.
+// Part is one file, message, option or the like.
 type Part struct {
 	Kind Kind
+	// Name tells it from others of its kind. It has no NUL.
+	Name string
 	Data []byte
 }
+
+// IsLike reports whether two parts differ in their bytes at most.
+func (p Part) IsLike(other Part) bool { return p.Kind == other.Kind && p.Name == other.Name }
 
 // Input has the parts of one run, in the order in which they are given.
 type Input struct{ Parts []Part }
@@ -48,7 +50,7 @@ func (in Input) With(i int, data []byte) Input { return new(Arena).With(in, i, d
 
 // Common is how many parts two inputs begin with in common.
 func (in Input) Common(other Input) (n int) {
-	for n < min(len(in.Parts), len(other.Parts)) && in.Parts[n].Kind == other.Parts[n].Kind && bytes.Equal(in.Parts[n].Data, other.Parts[n].Data) {
+	for n < min(len(in.Parts), len(other.Parts)) && in.Parts[n].IsLike(other.Parts[n]) && bytes.Equal(in.Parts[n].Data, other.Parts[n].Data) {
 		n++
 	}
 	return n

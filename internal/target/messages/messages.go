@@ -5,4 +5,4 @@ package messages
 import "spotfuzz/internal/target/input"
 
 // Form is that of a list of messages.
-var Form = input.Form{Kind: "message", List: true}
+var Form = input.Form{Kind: input.Message, List: true}

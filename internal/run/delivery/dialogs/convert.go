@@ -5,8 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-
-	"spotfuzz/internal/target/messages"
 )
 
 // Convert writes the inputs in files below dir, each cut to limit bytes, and returns
@@ -29,10 +27,10 @@ func (r Reader) Convert(files []string, dir string, limit int) (paths []string, 
 			if len(inputs) > 1 {
 				path = filepath.Join(folder, fmt.Sprintf("%.50s-%d", filepath.Base(file), n+1))
 			}
-			if messages.Form.Size(in) > limit {
-				in, cut = messages.Form.Cut(in, limit), cut+1
+			if r.Form.Size(in) > limit {
+				in, cut = r.Form.Cut(in, limit), cut+1
 			}
-			if err := os.WriteFile(path, messages.Form.Bytes(in), 0o644); err != nil {
+			if err := os.WriteFile(path, r.Form.Bytes(in), 0o644); err != nil {
 				return nil, nil, err
 			}
 			paths, origins[path] = append(paths, path), file

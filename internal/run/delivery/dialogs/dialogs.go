@@ -4,6 +4,7 @@ package dialogs
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ import (
 // Reader reads files for one program.
 type Reader struct {
 	Socket messages.Socket
+	Form   input.Form
 	// Split says how to cut files that are not captures. With messages.Auto, a
 	// file whose lengths add up is taken to be a list already.
 	Split messages.Split
@@ -51,10 +53,10 @@ func (r Reader) Read(path string) ([]input.Input, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case r.stored(path) || r.Split == messages.Auto && messages.Form.Exact(data):
-		return []input.Input{messages.Form.Parse(nil, data)}, nil
+	case r.stored(path) || bytes.HasPrefix(data, []byte(input.Mark)) || r.Split == messages.Auto && r.Form.Exact(data):
+		return []input.Input{r.Form.Parse(nil, data)}, nil
 	}
-	return []input.Input{messages.Form.Of(r.Split.Cut(data)...)}, nil
+	return []input.Input{r.Form.Of(r.Split.Cut(data)...)}, nil
 }
 
 // stored reports whether a campaign of the workspace saved the file.
@@ -84,7 +86,7 @@ func (r Reader) readCapture(file *os.File, contents *bufio.Reader) ([]input.Inpu
 			incomplete++
 		}
 		if list := c.Said[r.peerSide(c)]; len(list) > 0 {
-			inputs = append(inputs, messages.Form.Of(list...))
+			inputs = append(inputs, r.Form.Of(list...))
 		}
 	}
 	switch {

@@ -88,7 +88,7 @@ func read(dir, socket string, split messages.Split, name string, file []byte) st
 	_ = os.MkdirAll(filepath.Dir(path), 0o755)
 	_ = os.WriteFile(path, file, 0o644)
 	got := ""
-	inputs, err := Reader{s, split, dir, func(format string, args ...any) { got += fmt.Sprintf(format, args...) }}.Read(path)
+	inputs, err := Reader{s, messages.Form, split, dir, func(format string, args ...any) { got += fmt.Sprintf(format, args...) }}.Read(path)
 	if err != nil {
 		return err.Error()
 	}

@@ -103,11 +103,20 @@ void pass_input(struct registers *r);
 // The stack is the program's at its entry point, or NULL for a library.
 long attach_module(const struct abi_module *module, u64 *stack);
 
+// parts.c
+
+// input has the main parts of the run's input, and extras the records of the others.
+extern struct input { const u8 *data; u64 size; } input, extras;
+// take_input chooses one of the batch.
+void take_input(u32 index);
+// next_extra moves on to the next extra part of a kind, if there is one. A zero struct stands before the first.
+struct extra { const char *name; const u8 *data; u64 size, end; };
+bool next_extra(const char *kind, struct extra *out);
+
 // run.c
 
 // Start-up happens once. Each run then goes on from the start point, in a fork or in the snapshot worker.
 extern enum phase { STARTING, FORKED, SNAPSHOT } phase;
-extern struct input { const u8 *data; u64 size; } input;
 // need_input says that the current call depends on the input. During start-up it
 // makes this the start point, and each run then makes the call again.
 void need_input(void);
@@ -118,8 +127,7 @@ NORETURN void need_real_kernel(void);
 NORETURN void reach_start_point(void);
 // serve_runs is what the server does from then on.
 NORETURN void serve_runs(void);
-// take_input chooses one of the batch, and begin_run goes on with it in then.
-void take_input(u32 index);
+// begin_run goes on, in then, with the input that has been taken.
 NORETURN void begin_run(void (*then)(void));
 // is_state_untouched is set while a run of --function has not entered the kernel, as most never do. Its end and the
 // restore then leave the kernel's state alone. So whatever changes that state other than in a call must clear this.

@@ -21,7 +21,7 @@ static void on_plain_breakpoint(int sig, siginfo_t *info, struct ucontext *conte
 	if (which == NOT_OURS) on_crash(sig, info, context);
 	if (which == EXIT_POINT) quit(0);
 	serve();
-	input = (struct input){shared->inputs, shared->batch[0].size};
+	take_input(0);
 	pass_input(r);
 }
 

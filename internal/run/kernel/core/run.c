@@ -7,7 +7,6 @@
 #include "kinds.h"
 
 enum phase phase;
-struct input input;
 u8 *counters;
 bool is_comparing, is_state_untouched;
 
@@ -70,8 +69,6 @@ void serve_runs(void) {
 	take_input(0);
 	begin_run(proceed);
 }
-
-void take_input(u32 index) { input = (struct input){shared->inputs + shared->batch[index].offset, shared->batch[index].size}; }
 
 void begin_run(void (*then)(void)) {
 	entries++;

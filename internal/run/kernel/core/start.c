@@ -30,7 +30,7 @@ static bool start_kernel(void) {
 	allow_more(segment_size(setup.segments[0]));
 	if (failed(sys(shmat, setup.segments[0], COUNTERS_BASE, 0))) return false;
 	counters = setup.windows ? (u8 *)COUNTERS_BASE : NULL;
-	input = (struct input){shared->inputs, shared->batch[0].size};
+	take_input(0);
 	is_simulated = true;
 	clock_start();
 	processes_start();

@@ -58,7 +58,7 @@ bool has_part_at(u64 offset) { return has_size_at(offset) && (size_at(offset) ||
 
 u64 size_of_parts(u32 count) {
 	u64 offset = 0;
-	for (; count && fuzzed_address.family && has_size_at(offset); count--) offset += sizeof(u32) + size_at(offset);
+	for (; count && fuzzed_address.family && !extras.size && has_size_at(offset); count--) offset += sizeof(u32) + size_at(offset);
 	return offset;
 }
 

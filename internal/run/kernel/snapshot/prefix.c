@@ -46,7 +46,7 @@ static void drop_at_cost(void) {
 	debt += real_time() - began;
 }
 
-static bool leads_through(const struct point *p) { return has_part_at(p->prefix_size) && same_bytes(input.data, prefix, p->prefix_size); }
+static bool leads_through(const struct point *p) { return !extras.size && has_part_at(p->prefix_size) && same_bytes(input.data, prefix, p->prefix_size); }
 
 void choose_point(bool is_new_batch) {
 	while (depth && (!leads_through(&points[depth]) || (is_new_batch && !conditions_hold()))) drop_at_cost();

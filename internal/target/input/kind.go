@@ -1,0 +1,45 @@
+package input
+
+// Kind says how a part reaches the program. Stored inputs have these words.
+type Kind string
+
+// The kinds of part that are data for the program to read.
+const (
+	File     Kind = "file"
+	Stdin    Kind = "stdin"
+	Argument Kind = "argument"
+	Message  Kind = "message"
+)
+
+// The kinds of part that are settings: they say under what conditions the program runs.
+// A setting that has no bytes is all in its name, and no byte mutator touches it.
+const (
+	// Option is some words of the command line. Its name has them, with a space between each two and "@@" for its bytes.
+	Option Kind = "option"
+	// Variable is one of the environment, by its name.
+	Variable Kind = "variable"
+	// Fault is a call that fails, and Order a place at which threads switch.
+	Fault Kind = "fault"
+	Order Kind = "order"
+)
+
+// IsSetting reports whether a kind is one of those.
+func (k Kind) IsSetting() bool { return k == Option || k == Variable || k == Fault || k == Order }
+
+// Settings is how many parts at an input's start are settings. It has no others.
+func (in Input) Settings() (n int) {
+	for n < len(in.Parts) && in.Parts[n].Kind.IsSetting() {
+		n++
+	}
+	return n
+}
+
+// Has reports whether an input has a part of some kind.
+func (in Input) Has(kind Kind) bool {
+	for _, part := range in.Parts {
+		if part.Kind == kind {
+			return true
+		}
+	}
+	return false
+}
