@@ -106,6 +106,8 @@ type Crash struct {
 	// Rung is how the original was run to show it, and DependsOn what it needs if that was not the first way tried.
 	Rung      Rung   `json:"rung,omitempty"`
 	DependsOn string `json:"depends_on,omitempty"`
+	// Needs has the failed calls and the order of threads without which its input does not crash so.
+	Needs []string `json:"needs,omitempty"`
 	// Caught is set if a handler of the program's jumped out of the fault, so that the program went on.
 	Caught bool `json:"caught,omitempty"`
 	// Confirmed says how an error that only the checked build sees was confirmed.

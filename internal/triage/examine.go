@@ -36,7 +36,8 @@ type Finding struct {
 	Concurrent bool
 	// Wary is set if it checked for a debugger.
 	Wary bool
-	// Excused is set if it is no crash, although more children died of expected faults than an executor allows.
+	// Excused is set if it is no crash, although more children died of expected faults than an
+	// executor allows, or the program aborted on purpose after a failed call.
 	Excused bool
 	// CutShort is set if any run of the examination ran out of time, so that a longer one might show more.
 	CutShort bool
@@ -44,7 +45,7 @@ type Finding struct {
 	rootCrashed bool
 	// unlike is as in Survey.
 	unlike bool
-	// vetoed is set if it crashes only when it is traced.
+	// vetoed is set if it crashes only when it is traced, or is excused on every rung.
 	vetoed   bool
 	survived map[exec.ExpectedFault]int
 }

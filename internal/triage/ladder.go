@@ -112,6 +112,7 @@ func (x *Examiner) tryRung(r *rung, t trial) (Finding, error) {
 		if r.decides && len(x.rungs) > 1 && found.Crash.DependsOn == "" {
 			return Finding{}, nil
 		}
+		return x.findNeeds(t.input, found)
 	}
 	return found, err
 }

@@ -63,6 +63,9 @@ func (c *Crash) Text() string {
 	if c.DependsOn != "" {
 		l.add("depends on", "%s", c.DependsOn)
 	}
+	for _, need := range c.Needs {
+		l.add("needs", "%s", need)
+	}
 	l.stack("stack", c.Stack)
 	if h := c.Heap; h != nil && (len(h.Allocated) > 0 || h.Size > 0) {
 		l.add("block", "%d bytes; the %s is at offset %d", h.Size, h.Misuse, h.Offset)
