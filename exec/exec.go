@@ -89,6 +89,7 @@ type Abilities struct {
 // Info describes a running executor.
 type Info struct {
 	Name      string // for the user to read
+	Forks     bool   // at present every run is a fork
 	Edges     int    // every edge id is below this
 	Fallbacks uint64 // runs that were handed to a slower way of running
 	Note      string // why they were, in one line

@@ -10,6 +10,7 @@ import (
 
 	"spotfuzz/internal/prepare/host"
 	"spotfuzz/internal/run/emulator"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
@@ -89,7 +90,7 @@ func (b *Builds) update() (bool, error) {
 		return false, err
 	}
 	if b.selected.isAuto() && emulator.Foreign(b.w.Program.Path) {
-		b.selected.fallBack(emulates, "the program is for another architecture")
+		b.selected.fallBack(executors.Emulates, "the program is for another architecture")
 		return true, nil
 	}
 	tablesOnly := !b.selected.Can().Rewritten
@@ -99,7 +100,7 @@ func (b *Builds) update() (bool, error) {
 	case err == nil || !b.selected.isAuto():
 		return true, err
 	case errors.Is(err, rewrite.ErrCannotRewrite):
-		b.selected.fallBack(emulates, err.Error())
+		b.selected.fallBack(executors.Emulates, err.Error())
 		return true, nil
 	case tablesOnly || errors.As(err, new(*fs.PathError)): // a full disk is no fault of the program
 		return true, err

@@ -24,9 +24,8 @@ func (s Selection) Can() exec.Abilities { return executors.Can(s.Name()) }
 // isAuto reports whether the user has left the choice to us.
 func (s Selection) isAuto() bool { return s.w.Executor == "" }
 
-// The abilities that a fallback can call for.
+// runsOriginal fits the executors that need no rewritten program.
 func runsOriginal(can exec.Abilities) bool { return !can.Rewritten }
-func emulates(can exec.Abilities) bool     { return can.Emulated }
 
 // fallBack selects the first executor that fits.
 func (s Selection) fallBack(fits func(exec.Abilities) bool, reason string) {
@@ -67,7 +66,7 @@ func (s Selection) fallBackForMadeCode() error {
 		s.user.Note("warning: %s; %v", reason, err)
 		return nil
 	}
-	s.fallBack(emulates, reason)
+	s.fallBack(executors.Emulates, reason)
 	return s.announce()
 }
 
@@ -76,7 +75,7 @@ func (s Selection) fallBackForMadeCode() error {
 func (s Selection) fallBackForDifference(difference error) {
 	fits := runsOriginal
 	if s.mayEmulate() {
-		fits = emulates
+		fits = executors.Emulates
 	}
 	s.fallBack(fits, difference.Error())
 	s.user.Note("using the %s executor, which runs the original: %v", s.w.Fallback, difference)

@@ -3,6 +3,7 @@ package prepare
 import (
 	"fmt"
 
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target"
 )
 
@@ -45,7 +46,7 @@ func (b *Builds) spare(place string) {
 	switch {
 	case place == "":
 	case b.selected.mayEmulate():
-		b.selected.fallBack(emulates, "on some inputs the program reads its own code at "+place)
+		b.selected.fallBack(executors.Emulates, "on some inputs the program reads its own code at "+place)
 	default:
 		b.user.Note("on some inputs the program reads its own code; that function is left alone from now on, as by --skip %s", place)
 		b.skip(place)

@@ -124,9 +124,6 @@ func (q *inquiry) shareName(t trial, c *Crash) (err error) {
 	if q.checked != nil {
 		cause.Crash = q.first().crash
 	}
-	if q.emulated != nil && q.emulated.checks {
-		cause, err = q.checkGuest(trial{input: t.input, quick: true})
-	}
 	if cause.Crash == nil && q.guardable {
 		cause, err = q.runGuarded(t)
 	}

@@ -28,6 +28,9 @@ type scene struct {
 	unlike string
 }
 
+// memoryFault is the kind, in an id, of all bad accesses.
+const memoryFault = "memory fault"
+
 // nullRange is the low memory that Linux keeps unmapped by default.
 const nullRange = 64 << 10
 
@@ -106,7 +109,7 @@ func (x *Examiner) classify(s *scene, lastLine string) *Crash {
 		c.identify(string(c.Class), site)
 	case c.Access != "":
 		c.Class = accessClass(c.Access, *c.Address)
-		c.identify("memory fault"+route, site)
+		c.identify(memoryFault+route, site)
 	default:
 		c.Class = signalClass(s.fault.signal())
 		c.identify(c.Signal+route, site)

@@ -59,7 +59,7 @@ func (x *Examiner) runSimulated(stored []byte, build abi.Build) (_ Finding, err 
 func (s *scene) heapError(space *unwind.Space, f *abi.GuestFault) *Crash {
 	c, frames := s.crash, s.stack.Frames
 	c.Signal, c.checked = "", true
-	if c.setAccess(&f.Heap); c.Access != "" && frames[0].PC != frames[0].Start {
+	if c.setAccess(&f.Heap); c.Access != "" && frames[0].PC != frames[0].Start && !frames[0].InRuntime() {
 		_, c.Instruction = space.Instruction(frames[0].Site)
 	}
 	caller := func(returnAddress uint64) []unwind.Frame {
@@ -68,7 +68,10 @@ func (s *scene) heapError(space *unwind.Space, f *abi.GuestFault) *Crash {
 		}
 		return []unwind.Frame{space.Caller(returnAddress)}
 	}
-	c.misusedHeap(&f.Heap, frames, blockHistory{caller(f.Allocated), caller(f.Freed)})
+	// The guest's blocks lie close, so one bad index may fault, or land after a block, before one or in a freed one.
+	if c.misusedHeap(&f.Heap, frames, blockHistory{caller(f.Allocated), caller(f.Freed)}); c.Heap.isAccess() {
+		c.identify(memoryFault, c.Site)
+	}
 	return c
 }
 
@@ -91,4 +94,4 @@ func (x *Examiner) checkGuest(t trial) (Finding, error) {
 }
 
 // emulating names the executor that runs guests.
-var emulating = executors.First(func(can exec.Abilities) bool { return can.Emulated })
+var emulating = executors.First(executors.Emulates)

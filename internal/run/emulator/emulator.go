@@ -46,6 +46,7 @@ type Emulator struct {
 	guest
 	argv0, path, sysroot string
 	program, loader      string
+	memoryMB             int
 	library              *elfimage.Image // the program, if it is one
 }
 
@@ -56,7 +57,7 @@ const advice = "install version 7 or later (Debian and Ubuntu: apt install qemu-
 
 // Find looks for the program's QEMU on PATH, and for its libraries.
 func Find(p exec.Program) (*Emulator, error) {
-	e := &Emulator{argv0: p.Args[0], sysroot: p.Sysroot, program: p.Path}
+	e := &Emulator{argv0: p.Args[0], sysroot: p.Sysroot, program: p.Path, memoryMB: p.MemoryMB}
 	if err := e.identify(p.Path); err != nil {
 		return nil, fmt.Errorf("%s cannot run under QEMU: %w", p.Path, err)
 	}

@@ -120,11 +120,18 @@ var (
 		{"malloc", abi.HookMalloc}, {"calloc", abi.HookCalloc}, {"realloc", abi.HookRealloc}, {"free", abi.HookFree}, {"malloc_usable_size", abi.HookSize},
 		{"memalign", abi.HookAligns}, {"aligned_alloc", abi.HookAligns}, {"posix_memalign", abi.HookAligns}, {"valloc", abi.HookAligns},
 	}
-	readers = map[abi.HookKind][]string{
-		abi.HookCopies:   {"memcpy", "memmove", "mempcpy"},
-		abi.HookCompares: {"memcmp"},
-		abi.HookString:   {"strlen", "strrchr", "strdup"},
-		abi.HookSource:   {"strcpy", "stpcpy", "strcat"},
+	// The limit is as in abi.Hook.
+	accessors = []struct {
+		kind  abi.HookKind
+		limit uint8
+		names string
+	}{
+		{abi.HookCopies, 3, "memcpy memmove mempcpy __memcpy_chk __memmove_chk __aeabi_memcpy"}, {abi.HookFills, 3, "memset __memset_chk"}, {abi.HookCompares, 3, "memcmp"},
+		{abi.HookString, 0, "strlen strrchr strdup"}, {abi.HookString, 2, "strnlen"},
+		{abi.HookSource, 0, "strcpy stpcpy strcat"}, {abi.HookSource, 3, "strncpy stpncpy strncat"},
+		{abi.HookMatches, 0, "strcmp"}, {abi.HookMatches, 3, "strncmp"}, {abi.HookMatchesAnyCase, 0, "strcasecmp"}, {abi.HookMatchesAnyCase, 3, "strncasecmp"},
+		{abi.HookFinds, 0, "strchr strchrnul"}, {abi.HookFindsByte, 0, "rawmemchr"}, {abi.HookFindsByte, 3, "memchr"},
+		{abi.HookSpans, 0, "strspn"}, {abi.HookSpansOthers, 0, "strcspn strpbrk"}, {abi.HookSearches, 0, "strstr"},
 	}
 	scanner = regexp.MustCompile(`^_+(GI_+|aeabi_|new_)?(str|stp|mem|wcs|wcp|wmem|rawmem)|^(str|stp|wcs|wcp)n?(case)?(len|cmp|cpy|cat|r?chr(nul)?|c?spn|pbrk|str)$|^w?mem(r?chr|cmp|p?cpy|ccpy|move|mem)$|^(two|three|four)(way|byte)_`)
 )
@@ -140,9 +147,12 @@ func (modules Modules) HeapHooks() (hooks []abi.Hook) {
 		for _, f := range allocator {
 			hooks = append(hooks, m.hook(f.name, f.kind))
 		}
-		for kind := abi.HookCopies; kind <= abi.HookSource; kind++ {
-			for _, name := range readers[kind] {
-				hooks = append(hooks, m.hook(name, kind))
+		for _, a := range accessors {
+			for name := range strings.FieldsSeq(a.names) {
+				if h := m.hook(name, a.kind); h.Size != 0 {
+					h.Limit = a.limit
+					hooks = append(hooks, h)
+				}
 			}
 		}
 		for _, f := range m.functions {

@@ -39,7 +39,7 @@ func (e *Emulator) findSysroot(loader string) error {
 
 // Plain says how to run the program on the real kernel, with more of QEMU's options.
 func (e *Emulator) Plain(options ...string) rooted.Guest {
-	return rooted.Guest{Root: rooted.Root(cmp.Or(e.sysroot, "/")), QEMU: append(e.Command(), options...)}
+	return rooted.Guest{Root: rooted.Root(cmp.Or(e.sysroot, "/")), QEMU: append(e.Command(), options...), MemoryMB: e.memoryMB}
 }
 
 // Launch is launch.New for the original program, of whichever processor. It adapts the options with which

@@ -62,7 +62,11 @@ var processors = map[string]abi.Processor{
 
 // Guest describes one build of the program to the simulated kernel.
 func (e *Emulator) Guest(build abi.Build, options ...string) abi.Guest {
-	g := abi.Guest{Processor: processors[e.name], Build: build}
+	g := abi.Guest{Processor: processors[e.name], Build: build, MemoryLimit: uint64(e.memoryMB) << 20}
+	if build == abi.Checked && e.memoryMB != 0 {
+		const freedBlocks = 64 << 20 // what that build keeps back, with room for its zones
+		g.MemoryLimit += freedBlocks
+	}
 	g.Processor.WordSize = 4 * uint8(e.class)
 	if e.order == elf.ELFDATA2MSB {
 		g.Processor.IsBigEndian = 1

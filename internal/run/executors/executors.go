@@ -60,6 +60,9 @@ func First(fits func(exec.Abilities) bool) string {
 	return kinds[slices.IndexFunc(kinds, func(k kind) bool { return fits(k.can) })].name
 }
 
+// Emulates fits the executor that runs a program under QEMU.
+func Emulates(can exec.Abilities) bool { return can.Emulated }
+
 // Can says what the named executor does for a program that suits it.
 func Can(name string) exec.Abilities {
 	k, _ := find(name)
@@ -90,10 +93,14 @@ func New(name string, config exec.Config) (exec.Executor, error) {
 		return nil, fmt.Errorf("there is no executor named %q", name)
 	case delivery.For(config.Program).Serves && !k.can.Simulated:
 		return nil, fmt.Errorf("the %s executor cannot run a server or a client, whose sockets are simulated in the rewritten program", name)
-	case !For(name, config).Points && config.HasPoints():
-		return nil, errors.New("--entry, --exit and --function need a rewritten program, under the snapshot or fork executor")
+	case config.HasPoints() && !For(name, config).Points:
+		return nil, errors.New("--entry, --exit and --function need a rewritten program, or one of another processor")
 	}
-	return &builds{kind: k, config: config}, nil
+	b := &builds{kind: k, config: config, checksAll: config.Program.HeapCheck}
+	if b.checksAll && For(name, config).Checks {
+		b.usual, b.config.Program.HeapCheck = abi.Checked, false
+	}
+	return b, nil
 }
 
 // Start is New, and starts the fast build.
@@ -111,13 +118,17 @@ func Start(name string, config exec.Config) (exec.Executor, error) {
 // builds passes each request to the build that it names.
 type builds struct {
 	kind
-	config  exec.Config
-	started [abi.Checked + 1]exec.Executor
+	config exec.Config
+	// With HeapCheck, checksAll is set, and the usual build serves for both the fast and the checked one. It is
+	// the checked one if there is any. Otherwise config keeps HeapCheck, for which an allocator is preloaded.
+	checksAll bool
+	usual     abi.Build
+	started   [abi.Checked + 1]exec.Executor
 }
 
 func (b *builds) Run(r exec.Request) (_ exec.Response, err error) {
-	if r.Build == abi.Checked && b.config.Program.HeapCheck {
-		r.Build = abi.Fast
+	if r.Build == abi.Fast || r.Build == abi.Checked && b.checksAll {
+		r.Build = b.usual
 	}
 	if b.started[r.Build] == nil {
 		if r.Build == abi.Cmp && !b.can.Compares || r.Build == abi.Checked && !b.can.Checks {
@@ -131,11 +142,11 @@ func (b *builds) Run(r exec.Request) (_ exec.Response, err error) {
 }
 
 func (b *builds) Info() (info exec.Info) {
-	if fast := b.started[abi.Fast]; fast != nil {
-		info = fast.Info()
+	if usual := b.started[b.usual]; usual != nil {
+		info = usual.Info()
 	}
-	if info.Name == "" || !b.can.Rewritten {
-		info.Name = b.name
+	if info.Name = b.name; info.Forks && b.name == Snapshot {
+		info.Name = Fork
 	}
 	return info
 }

@@ -6,27 +6,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/heapcheck"
-	"spotfuzz/internal/target"
-	"spotfuzz/internal/target/abi"
 )
-
-// chooseBuild applies HeapCheck. The checked build takes the fast one's place
-// where there is one; elsewhere the program is launched with the preloaded allocator.
-func chooseBuild(p *exec.Program, manifest *target.Manifest, build abi.Build) (abi.Build, error) {
-	switch {
-	case build == abi.Checked && !manifest.Checked:
-		return build, errors.New("the program has no checked build")
-	case !p.HeapCheck:
-		return build, nil
-	case !manifest.Checked:
-		return build, heapcheck.Applies(p.Path)
-	}
-	p.HeapCheck = false
-	if build == abi.Fast {
-		return abi.Checked, nil
-	}
-	return build, nil
-}
 
 // checker runs the checked build.
 type checker struct {

@@ -20,11 +20,7 @@ func StartEmulated(cfg exec.Config, build abi.Build) (exec.Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p := &cfg.Program; p.HeapCheck && emulator.CanCheck(p.Path) {
-		if p.HeapCheck = false; build == abi.Fast {
-			build = abi.Checked
-		}
-	} else if p.HeapCheck && emulator.Foreign(p.Path) {
+	if p := cfg.Program; p.HeapCheck && emulator.Foreign(p.Path) {
 		return nil, fmt.Errorf("--heap-check cannot be used with %s: its malloc cannot be found", p.Path)
 	}
 	if qemu.IsLibrary() && cfg.Function == "" {
@@ -83,7 +79,7 @@ func serveGuest(cfg exec.Config, qemu *emulator.Emulator, build abi.Build) (*ser
 // addHooks tells the kernel where runs start and end, and where the checked build finds the C library's functions.
 func (s *server) addHooks(cfg exec.Config, qemu *emulator.Emulator) error {
 	g := &s.agent.shared.Guest
-	if g.Build != abi.Checked && cfg.Entry+cfg.Function+cfg.Exit == "" {
+	if g.Build != abi.Checked && !cfg.HasPoints() {
 		return nil
 	}
 	modules, err := qemu.ReadModules(s.loadedFiles())

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	osexec "os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -86,6 +87,7 @@ func TestGuests(t *testing.T) {
 			t.Run("endings", func(t *testing.T) { testEndings(emulate(t, path, abi.Fast, exec.Config{}), answer) })
 			t.Run("times", func(t *testing.T) { testTimes(t, path) })
 			t.Run("comparisons", func(t *testing.T) { testComparisons(t, path, answer) })
+			t.Run("memory limit", func(t *testing.T) { testLimit(t, path, name != "x86_64") })
 			t.Run("points", func(t *testing.T) { testPoints(t, path) })
 			if name != "x86_64" {
 				t.Run("library", func(t *testing.T) {
@@ -148,6 +150,17 @@ func testEndings(e emulated, answer func(string) int) {
 	e.want("rabc", answer("rabc"))
 	if a, b := e.run("rabc", false), e.run("rabd", false); e.Info().Fallbacks == 0 || a.Path == b.Path || a.Path != e.run("rabc", false).Path {
 		e.t.Errorf("on the real kernel: %+v, %+v, %+v", a, b, e.Info())
+	}
+	e.want("uf!", segv) // a child's crash counts there too
+	e.want("uf", 1)
+}
+
+// The limit holds on the simulated kernel, and for another processor on the real one.
+func testLimit(t *testing.T, path string, foreign bool) {
+	e := emulate(t, path, abi.Fast, exec.Config{Program: exec.Program{MemoryMB: 104}})
+	e.want("M", 6)
+	if r := e.run("uM", true); foreign && (r.ExitCode < 5 || r.ExitCode > 7) {
+		t.Errorf("on the real kernel, 104 MiB hold %d blocks of 16: %+v", r.ExitCode, r)
 	}
 }
 
@@ -236,6 +249,9 @@ func testHeap(t *testing.T, path string, answer func(string) int) {
 	}{
 		"r": {abi.EventOverflow, 13}, "w": {abi.EventOverflow, 13}, "b": {abi.EventUnderflow, -1}, "u": {abi.EventUseAfterFree, 3},
 		"d": {abi.EventDoubleFree, 0}, "m": {abi.EventUseAfterFree, 3}, "c": {abi.EventOverflow, 13}, "s": {abi.EventOverflow, 13},
+		// Strings with no end, and the buffers of system calls.
+		"=": {abi.EventOverflow, 13}, "n": {abi.EventOverflow, 13}, "f": {abi.EventOverflow, 13}, "h": {abi.EventOverflow, 13}, "p": {abi.EventOverflow, 13}, "?": {abi.EventOverflow, 13},
+		"i": {abi.EventOverflow, 13}, "C": {abi.EventOverflow, 13}, "R": {abi.EventOverflow, 13}, "V": {abi.EventOverflow, 13}, "W": {abi.EventOverflow, 13},
 	} {
 		e.want("m"+how, abort)
 		r := e.ask("m"+how, exec.Request{Fresh: true})
@@ -244,10 +260,10 @@ func testHeap(t *testing.T, path string, answer func(string) int) {
 			t.Errorf("%s: no fault is told", how)
 			continue
 		}
-		if h := f.Heap; h.Event != want.event || int64(h.Addr-h.Block) != want.offset || h.Size != 13 || (h.Access == abi.AccessWrites) != (how == "w") || f.Allocated == 0 || places[r.MemoryError] {
+		if h := f.Heap; h.Event != want.event || int64(h.Addr-h.Block) != want.offset || h.Size != 13 || (h.Access == abi.AccessWrites) != strings.Contains("wCRV", how) || f.Allocated == 0 || places[r.MemoryError] {
 			t.Errorf("%s: %+v", how, h)
 		}
-		places[r.MemoryError] = true
+		places[r.MemoryError] = strings.Contains("rwbudm", how) // the others may share a stub that calls the library
 		// The access is in the function that allocated, and before the end of the code.
 		if how == "r" && (f.PC <= f.Allocated || f.PC-f.Allocated > uint64(len(image.At(image.Header.Entry))) || f.StackSize == 0) {
 			t.Errorf("the read is at %#x, and malloc returned to %#x", f.PC, f.Allocated)

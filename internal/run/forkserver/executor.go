@@ -112,11 +112,7 @@ func (e *executor) add(result exec.Result, err error) error {
 
 func (e *executor) Info() exec.Info {
 	real := &e.server.real
-	info := exec.Info{Name: "snapshot", Edges: e.server.edges, Fallbacks: real.count + e.fallback.runs, Note: cmp.Or(real.note, e.fallback.note())}
-	if e.worker == nil || e.fallback.all() {
-		info.Name = "fork"
-	}
-	return info
+	return exec.Info{Forks: e.worker == nil || e.fallback.all(), Edges: e.server.edges, Fallbacks: real.count + e.fallback.runs, Note: cmp.Or(real.note, e.fallback.note())}
 }
 
 func (e *executor) Close() error { return e.server.close() }

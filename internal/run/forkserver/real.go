@@ -96,6 +96,10 @@ func (s *server) talkForReal(in input.Input) (exec.Result, error) {
 	if s.agent.restart(in); s.guest == nil {
 		s.agent.shared.Setup = abi.Setup{} // with no agent, a breakpoint would be a crash
 	}
+	clear(s.agent.shared.Notes.Deaths[:])
 	outcome, err := s.launcher.Run(s.options, in, max(s.timeout, time.Second))
+	if signal := s.agent.childsCrash(); signal != 0 {
+		outcome.Status, outcome.Signal = exec.Crashed, signal
+	}
 	return outcome.Result, err
 }

@@ -34,12 +34,14 @@ func start(cfg exec.Config, build abi.Build, snapshots bool) (exec.Executor, err
 		return nil, fmt.Errorf("%s has no build for this version of spotfuzz; rewrite the program again", cfg.TargetDir)
 	case len(manifest.Modules) > abi.MaxWindows:
 		return nil, fmt.Errorf("%s has %d modules, over the limit of %d", cfg.TargetDir, len(manifest.Modules), abi.MaxWindows)
+	case build == abi.Checked && !manifest.Checked:
+		return nil, errors.New("the program has no checked build")
+	case cfg.Program.HeapCheck:
+		if err := heapcheck.Applies(cfg.Program.Path); err != nil {
+			return nil, err
+		}
 	}
-	launched := cfg.Program
-	if build, err = chooseBuild(&launched, manifest, build); err != nil {
-		return nil, err
-	}
-	s, err := serveBuild(cfg, launched, manifest, build)
+	s, err := serveBuild(cfg, manifest, build)
 	if err != nil {
 		return nil, err
 	}
@@ -58,12 +60,12 @@ func start(cfg exec.Config, build abi.Build, snapshots bool) (exec.Executor, err
 	return s.launch(e)
 }
 
-func serveBuild(cfg exec.Config, launched exec.Program, manifest *target.Manifest, build abi.Build) (*server, error) {
+func serveBuild(cfg exec.Config, manifest *target.Manifest, build abi.Build) (*server, error) {
 	setup, err := setupBuild(cfg, manifest, build)
 	if err != nil {
 		return nil, err
 	}
-	sub := subject{build: build, launched: launched, setup: setup, programs: programs(cfg, manifest, build), mapSize: int(manifest.MapSize())}
+	sub := subject{build: build, launched: cfg.Program, setup: setup, programs: programs(cfg, manifest, build), mapSize: int(manifest.MapSize())}
 	for _, module := range manifest.Modules {
 		sub.windows = append(sub.windows, abi.Span{Offset: module.FirstEdge, Size: uint32(wholeLines(module.Probed))})
 	}

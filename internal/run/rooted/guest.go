@@ -29,11 +29,13 @@ type Guest struct {
 	Root Root
 	// QEMU is its path and its options.
 	QEMU []string
+	// MemoryMB, if not 0, is how much each guest may map for writing.
+	MemoryMB int
 }
 
 // Words are the wrapper's arguments for a command that starts QEMU.
 func (g Guest) Words(command []string) []string {
-	return slices.Concat([]string{string(g.Root), strconv.Itoa(len(g.QEMU))}, g.QEMU, command)
+	return slices.Concat([]string{string(g.Root), strconv.Itoa(g.MemoryMB), strconv.Itoa(len(g.QEMU))}, g.QEMU, command)
 }
 
 // Untraced makes options start the program under the wrapper, and under QEMU unless they have a command that is one.

@@ -59,11 +59,12 @@ func (d *Redirect) Syscall(task tracer.Task) {
 		task.SetRegisters(&before)
 		return
 	}
-	if pathArguments[r.Orig_rax] == nil || !tracer.Entering(&r) {
+	if pathArguments[r.Orig_rax] == nil && sizeAsked(&r) == 0 || !tracer.Entering(&r) {
 		return
 	}
 	const redZone = 128
 	c := call{Guest: d.guest, task: task, registers: r, view: fmt.Sprintf("/proc/%d/root", task), free: r.Rsp - redZone}
+	c.limit()
 	for _, a := range pathArguments[r.Orig_rax] {
 		c.change(a)
 	}

@@ -73,6 +73,8 @@ type Guest struct {
 	Machine   [4]uint8
 	HookCount uint32
 	Hooks     [384]Hook
+	// MemoryLimit, if not 0, bounds what the guest may map for writing once it has been loaded.
+	MemoryLimit uint64
 }
 
 // A Hook gives a meaning to Size bytes of code at a place.
@@ -81,7 +83,9 @@ type Hook struct {
 	Size  uint32
 	Kind  HookKind
 	// IsIndirect is set for a function that returns the address of the one that is meant.
-	IsIndirect uint16
+	IsIndirect uint8
+	// Limit, if not 0, numbers from 1 the argument that says how many bytes the function reads or writes at most.
+	Limit uint8
 }
 
 // HookKind is that meaning. The later ones are for the checked build.
@@ -97,13 +101,21 @@ const (
 	HookCalloc
 	HookRealloc
 	HookFree
-	HookSize     // malloc_usable_size
-	HookAligns   // may rework a block that it has from malloc, so that one is left as it is
-	HookCopies   // reads as many bytes at its second argument as its third says
-	HookCompares // the same at its first two
-	HookString   // reads the string at its first argument
-	HookSource   // reads the string at its second
-	HookScans    // may read a little outside what it is given
+	HookSize           // malloc_usable_size
+	HookAligns         // may rework a block that it has from malloc, so that one is left as it is
+	HookCopies         // reads its second argument and writes its first, up to the limit
+	HookFills          // only writes
+	HookCompares       // reads both
+	HookString         // reads the string at its first argument
+	HookSource         // reads the string at its second
+	HookMatches        // reads both strings until they differ
+	HookMatchesAnyCase // the same, but for the case of letters
+	HookFinds          // reads a string up to the byte that is its second argument
+	HookFindsByte      // the same, and past a NUL
+	HookSpans          // reads a string while its bytes are in a second
+	HookSpansOthers    // the same, while they are not
+	HookSearches       // reads a string until it has found a second
+	HookScans          // may read a little outside what it is given
 )
 
 // GuestStack is the size of a guest's stack. For a function's input, QEMU is asked for GuestInputRoom more.

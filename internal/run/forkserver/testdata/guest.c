@@ -1,5 +1,6 @@
 // A program for any processor. The first byte of its input chooses what it does, and it exits with the result.
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,8 +71,22 @@ static int misuse_heap(uint8_t how) {
 	case 'm': return HIDE(realloc(block, 100)), block[3];
 	case 'c': return *(char *)memcpy(text, block, HIDE(14));
 	case 's': return strlen(block);
+	case '=': return strcmp(block, HIDE("xxxxxxxxxxxxxxx"));
+	case 'n': return strncasecmp(HIDE("XXXXXXXXXXXXXXX"), block, HIDE(14));
+	case 'f': return !HIDE(strchr(block, 'q'));
+	case 'h': return !HIDE(memchr(block, 'q', HIDE(14)));
+	case 'p': return strcspn(block, HIDE("ab"));
+	case '?': return !HIDE(strstr(block, HIDE("xy")));
+	case 'i': return strtol(block, NULL, 36);
+	case 'C': return *(char *)memcpy(block, text, HIDE(14));
+	case 'R': return read(open("/dev/zero", O_RDONLY), block, 14);
+	case 'V': return readv(open("/dev/zero", O_RDONLY), (struct iovec[]){{text, 4}, {block, 14}}, 2);
+	case 'W': return write(1, block, 14);
 	}
 	// All of this is allowed.
+	block[12] = 'y';
+	if (strncmp(block, HIDE("xxxxxxxxxxxxyz"), HIDE(13)) || !strcmp(block, HIDE("xxxxxxxxxxxxz")) || strspn(block, HIDE("xw")) != 12 || !strchr(block, 'y')) return 0;
+	if (strnlen(block, HIDE(13)) != 13 || pread(0, block + 12, 100, 0) != 1) return 0;
 	block[12] = 0;
 	char *copy = strdup(block), *zeros = calloc(3, 5), *aligned = aligned_alloc(64, 64), *large = malloc(2 << 20);
 	large = realloc(large, 3 << 20), copy = realloc(copy, 40);
@@ -89,6 +105,13 @@ static int compare(const uint8_t *in) {
 	if (HIDE((int16_t)(in[1] << 8 | in[2])) < -12345) return 3;
 	if (HIDE(in[1] / 2.0) == HIDE(1234.5)) return 4;
 	return !strcmp((const char *)in + 1, HIDE("open sesame"));
+}
+
+// fill_memory returns how many blocks of 16 MiB it gets, up to 40.
+static int fill_memory(void) {
+	int count = 0;
+	while (count < 40 && HIDE(malloc(16 << 20))) count++;
+	return count;
 }
 
 static const char *program;
@@ -113,6 +136,8 @@ APART int parse(const uint8_t *in, size_t size) {
 	case 'l': return signal(SIGSEGV, leave), *HIDE((int *)8);
 	case 'g': return signal(SIGSEGV, mend), mprotect(page, 4096, PROT_NONE), *(volatile uint8_t *)page = 8;
 	case 'r': return unshare(CLONE_NEWUTS), compute(in, size);
+	case 'u': return unshare(CLONE_NEWUTS), parse(in + 1, size - 1);
+	case 'M': return fill_memory();
 	case 'p': return execl(program, "again", in + 1, NULL);
 	case 'm': return misuse_heap(in[1]);
 	case 'k': return compare(in);

@@ -97,6 +97,11 @@ enum breakpoint { NOT_OURS, ENTRY_POINT, EXIT_POINT } at_breakpoint(struct regis
 // pass_input puts the input where a run finds it, other than in its file.
 void pass_input(struct registers *r);
 
+// plain.c
+
+// count_death tells the fuzzer that this process, which runs on the real kernel, is about to die of a crash.
+void count_death(int sig);
+
 // attach.c
 
 // attach_module is called by each rewritten module as it starts, and returns the address of the log.

@@ -46,6 +46,7 @@ static long dispatch(const struct registers *r) {
 
 void repeat_call(void) {
 	long result = dispatch(&current->regs);
+	if (is_emulator) check_emulator_call(&current->regs, result);
 	note_error(call_number(&current->regs), result);
 	set_call_result(&current->regs, result);
 	current->in_call = false;

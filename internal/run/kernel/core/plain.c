@@ -1,9 +1,13 @@
 // The agent with nothing simulated: a fork server whose children run on the real kernel. The program's runtime loads it.
 #include "../task/task.h"
 
-static void on_crash(int sig, siginfo_t *, struct ucontext *) {
+void count_death(int sig) {
 	u8 *count = &shared->notes.deaths[sig];
 	*count += *count < UINT8_MAX;
+}
+
+static void on_crash(int sig, siginfo_t *, struct ucontext *) {
+	count_death(sig);
 	die_of(sig);
 }
 

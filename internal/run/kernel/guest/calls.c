@@ -61,26 +61,20 @@ static bool serve_mprotect(u64 start, u64 size, int prot) {
 	return true;
 }
 
-// QEMU ends itself with kill for a guest that dies of a signal. By then env has the instruction that faulted.
-static void note_death(int pid, int sig) {
-	if (pid != self->pid || sig < 1 || sig >= SIGNALS || !(signal_bit(sig) & CRASHES)) return;
-	u64 pc = get_pc(own->env);
-	shared->notes.fault_at = sig != SIGABRT && is_readable(on_host(pc)) ? pc : 0;
-	note_fault(own->env);
-}
-
 bool serve_emulator_call(void) {
 	struct registers *r = &current->regs;
 	u64 nr = call_number(r);
 	if (serve_detour_call()) return true;
 	if (nr == __NR_clone || nr == __NR_clone3) return serve_clone(nr == __NR_clone ? call_argument(r, 0) : is_readable((void *)call_argument(r, 0)) ? *(u64 *)call_argument(r, 0) : 0);
 	if (is_wait(r) && (current->tid == first_helper || (own && current->tid == own->helper))) end_helper();
+	if (nr == __NR_rt_sigaction && setup.guest_kernel != ABI_GUEST_SIMULATED) watch_kill((u8 *)call_site(r));
 	if (!own || !own->env) return nr == __NR_mprotect && serve_mprotect(call_argument(r, 0), call_argument(r, 1), (int)call_argument(r, 2));
 	bool is_fixed = nr == __NR_mmap && call_argument(r, 3) & MAP_FIXED;
 	if (is_fixed || nr == __NR_munmap) forget_regions(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
 	if (phase != STARTING && (is_fixed || nr == __NR_mprotect)) note_change(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
 	if (nr == __NR_rt_sigreturn) forget_guest_fault();
-	if (nr == __NR_kill) note_death((int)call_argument(r, 0), (int)call_argument(r, 1));
+	if (nr == __NR_kill && (int)call_argument(r, 0) == self->pid) note_death((int)call_argument(r, 1));
+	if (is_over_limit(r)) return set_call_result(r, -ENOMEM), true;
 	return false;
 }
 

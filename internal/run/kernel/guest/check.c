@@ -1,11 +1,12 @@
 // The checked build's probes. Each access that a guest makes is looked up in the shadow. The flags hold nothing there.
 #include "guest.h"
 
-enum { WRITES = 0x80 };
+enum { WRITES = 0x80, IN_LIBRARY = 1 << 24 };
 
 // The constant has the block's header, the access's offset in its code, and the size and kind.
 static void met_poison(u64 constant, u64 addr, u64 env) {
 	struct block b;
+	if (constant & IN_LIBRARY && is_read_ahead(addr)) return;
 	if (block_of(code_buffer + (constant >> 32), &b)) check_access((u8 *)env, pc_at(&b, b.code + (u16)(constant >> 8)), addr, constant % WRITES, constant & WRITES);
 }
 
@@ -22,12 +23,12 @@ static void emit_address(const struct instruction *i, bool is_whole) {
 	emit(i->operand + 1, i->constant - i->operand - 1);
 }
 
-// The C library reads whole words and vectors around the strings that it scans, so its functions are checked as they are called.
+// The C library reads whole words and vectors around the strings that it scans, so there only reads of one byte are checked.
 static bool checks_reads;
 
 static void check_instruction(const struct block *b, const struct instruction *i) {
 	int access = guest_access(i);
-	if (!access || (access > 0 && !checks_reads)) return;
+	if (!access || (access > 1 && !checks_reads)) return;
 	u32 size = access < 0 ? -access : access, checked = access > 0 && processor->splits_loads ? 1 : size;
 	EMIT("\x50"); // push %rax
 	emit_address(i, false);
@@ -40,7 +41,7 @@ static void check_instruction(const struct block *b, const struct instruction *i
 	EMIT("\x55\x50"); // push %rbp; push %rax
 	emit_address(i, true);
 	EMIT("\x48\x87\x04\x24"); // xchg %rax, (%rsp)
-	emit_observation((u64)(b->header - code_buffer) << 32 | (i->at - b->code) << 8 | size | (access < 0 ? WRITES : 0));
+	emit_observation((u64)(b->header - code_buffer) << 32 | (i->at - b->code) << 8 | size | (access < 0 ? WRITES : checks_reads ? 0 : IN_LIBRARY));
 	skip_from[-1] = own->next_probe - skip_from;
 }
 

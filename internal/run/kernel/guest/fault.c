@@ -32,6 +32,39 @@ void note_fault(const u8 *env) {
 	note_maps();
 }
 
+// QEMU ends itself with kill for a guest that dies of a signal. By then env has the instruction that faulted.
+void note_death(int sig) {
+	if (sig < 1 || sig >= SIGNALS || !(signal_bit(sig) & CRASHES)) return;
+	u64 pc = get_pc(own->env);
+	shared->notes.fault_at = sig != SIGABRT && is_readable(on_host(pc)) ? pc : 0;
+	note_fault(own->env);
+	if (!is_simulated) count_death(sig);
+}
+
+static long kill_for_real(int pid, int sig) {
+	if (own && own->env && pid == sys(getpid)) note_death(sig);
+	return failed(sys(kill, pid, sig)) ? -1 : 0;
+}
+
+// The real kernel shows us no call, so the C library's kill is replaced. It lies near sigaction, and the guest's own calls go another way.
+void watch_kill(u8 *near) {
+	enum { REACH = 64 << 10, ALIGNMENT = 16, ENDBR64 = 0xfa1e0ff3 };
+	static const u8 kill[] = {0xb8, __NR_kill, 0, 0, 0, 0x0f, 0x05}; // mov $number, %eax; syscall
+	static bool has_looked;
+	for (u8 *page = (u8 *)page_down((u64)near) - REACH; !has_looked && page < near + REACH; page += PAGE) {
+		if (!is_readable(page)) continue;
+		for (u8 *function = page; function < page + PAGE; function += ALIGNMENT) {
+			u8 *at = function + (*(u32 *)function == ENDBR64 ? sizeof(u32) : 0);
+			struct stub s;
+			if (!same_bytes(at, kill, sizeof kill) || !stub_near(&s, at)) continue;
+			stub_add(&s, "\x48\xb8", 2), stub_add(&s, &(u64){(u64)kill_for_real}, sizeof(u64)); // movabs $kill_for_real, %rax
+			stub_add(&s, "\xff\xe0", 2);                                                        // jmp *%rax
+			stub_install(&s, at);
+		}
+	}
+	has_looked = true;
+}
+
 // In a library's function, it is the caller that tells one error from another.
 void abort_guest(u8 *env, u64 pc, struct abi_check_report report) {
 	set_pc(env, pc);
@@ -40,5 +73,6 @@ void abort_guest(u8 *env, u64 pc, struct abi_check_report report) {
 	fault->heap = report;
 	note_fault(env);
 	if (is_simulated) call_kernel(CALL_DIE, SIGABRT);
+	count_death(SIGABRT);
 	die_of(SIGABRT);
 }

@@ -55,6 +55,7 @@ struct own {
 	u64 after_call;   // where the last block ended, if it was covered
 	u64 call_site;    // and its place
 	bool was_called;
+	u64 data_at_start; // QEMU's own memory
 	void *observer;
 	u8 *shadow, *buffer;
 	u8 *kept_code, *kept_probes; // how far the server has them
@@ -230,7 +231,7 @@ void emit_checking(const struct block *b, const struct region *r);
 
 // The shadow has a byte for each of the guest's, by the low half of its address. It is 0 where access is allowed.
 extern u8 *shadow;
-// awaited_count is how many calls of hooked functions are to be seen returning.
+// awaited_count is not 0 while a hooked function or a system call is to be seen returning.
 extern u32 *awaited_count;
 void heap_start(void);
 // at_function begins a hooked function, and reports whether it has sent QEMU elsewhere. at_return begins any block while a return is awaited.
@@ -238,14 +239,34 @@ bool at_function(u8 *env, const struct abi_hook *hook, u64 pc);
 void at_return(u8 *env, u64 pc);
 // resolved_hook returns the hook of the indirect function that has led to an address, or NULL.
 const struct abi_hook *resolved_hook(u64 pc);
+// may_be_heap is false for most addresses that lie in no block and in no zone.
+bool may_be_heap(u64 addr);
 // check_access ends the run if an access by an instruction is bad.
 void check_access(u8 *env, u64 pc, u64 addr, u64 size, bool writes);
+// check_later does that at the thread's next block, for an access by a system call.
+void check_later(u64 addr, u64 size, bool writes);
+
+// buffers.c
+
+// check_function begins a function of the C library that reads or writes what its arguments say.
+void check_function(u8 *env, const struct abi_hook *hook, u64 pc);
+// is_read_ahead reports whether the C library may read a byte that it has no use for.
+bool is_read_ahead(u64 addr);
 
 // fault.c
 
 // note_fault tells the fuzzer of the guest's state as it crashes.
 void note_fault(const u8 *env);
+void note_death(int sig);
+// watch_kill has QEMU call that on the real kernel too. It takes the place of QEMU's call of sigaction.
+void watch_kill(u8 *near);
 NORETURN void abort_guest(u8 *env, u64 pc, struct abi_check_report report);
+
+// limit.c
+
+void limit_start(void);
+// is_over_limit reports whether a call of QEMU's would give the guest more memory than it may have.
+bool is_over_limit(const struct registers *r);
 
 // probe.c
 

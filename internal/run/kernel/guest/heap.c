@@ -7,6 +7,7 @@ enum {
 	LARGEST = 1 << 30,       // a larger block is left as it is
 	LARGEST_KEPT = 1 << 20,  // a larger one is freed at once, and most allocators then unmap it
 	MOST_KEPT = 32 << 20,
+	LONGEST_CHECKED = 64 << 20, // a wild size must not take seconds
 };
 enum poison { BEFORE = 1, START, FREED_START, FREED, AFTER };
 
@@ -15,7 +16,12 @@ struct zone { u64 addr, size, allocated, freed; };
 
 // Like the shadow, this is put back with the program's memory.
 static struct heap {
-	u32 awaited_count, resolved_count;
+	union {
+		struct { u16 awaited_count, has_transfer; };
+		u32 either;
+	};
+	u32 resolved_count;
+	struct transfer { const struct thread *thread; u64 addr, size; bool writes; } transfer; // a system call's bad access
 	// A call whose return is awaited, in one thread.
 	struct call {
 		const u8 *env;
@@ -24,7 +30,7 @@ static struct heap {
 		u64 old; // the block that realloc was given
 		bool is_move;
 	} awaited[64];
-	struct { u64 pc; struct abi_hook hook; } resolved[32];
+	struct { u64 pc; struct abi_hook hook; } resolved[64];
 	u64 kept_size, first_kept, last_kept;
 	u64 kept[1 << 14];
 	u64 lowest, highest;
@@ -34,14 +40,14 @@ u8 *shadow;
 u32 *awaited_count;
 
 void heap_start(void) {
-	u64 size = page_up(sizeof *heap) + 4 * GIB + 2ul * LARGEST_KEPT;
+	u64 size = page_up(sizeof *heap) + 4 * GIB + LONGEST_CHECKED;
 	allow_more(size);
 	note_mappings_changed();
 	long mapped = sys(mmap, 0, size, PROT_RW, MAP_ZEROS, -1);
 	if (failed(mapped)) quit(1);
 	heap = (struct heap *)mapped;
 	heap->lowest = UINT64_MAX;
-	awaited_count = &heap->awaited_count;
+	awaited_count = &heap->either;
 	shadow = (u8 *)mapped + page_up(sizeof *heap);
 }
 
@@ -64,9 +70,11 @@ static NORETURN void report(u8 *env, u64 pc, const struct zone *z, struct abi_ch
 	abort_guest(env, pc, r);
 }
 
+bool may_be_heap(u64 addr) { return addr >= heap->lowest - ZONE && addr <= heap->highest + ZONE; }
+
 // owner_of finds the block whose poison lies at an address.
 static const struct zone *owner_of(u64 addr) {
-	if (addr + ZONE < heap->lowest || addr > heap->highest + ZONE) return NULL;
+	if (!may_be_heap(addr)) return NULL;
 	u64 at = addr;
 	while (shadow[(u32)at] == BEFORE) at++;
 	while (at > heap->lowest && shadow[(u32)at] != START && shadow[(u32)at] != FREED_START) at--;
@@ -75,22 +83,28 @@ static const struct zone *owner_of(u64 addr) {
 	return z && addr < z->addr + z->size + ZONE ? z : NULL;
 }
 
-void check_access(u8 *env, u64 pc, u64 addr, u64 size, bool writes) {
+// first_poison returns 0 if there is none.
+static u64 first_poison(u64 addr, u64 size) {
 	const u8 *marks = shadow + (u32)addr;
-	u64 good = 0, checked = min(size, LARGEST_KEPT);
+	u64 good = 0, checked = may_be_heap(addr) ? min(size, LONGEST_CHECKED) : 0;
 	while (good + sizeof(u64) <= checked && !*(const u64 *)(marks + good)) good += sizeof(u64);
 	while (good < checked && !marks[good]) good++;
-	const struct zone *z = good < checked ? owner_of(addr + good) : NULL;
-	if (!z) return;
-	u32 event = z->freed ? ABI_EVENT_USE_AFTER_FREE : addr + good < z->addr ? ABI_EVENT_UNDERFLOW : ABI_EVENT_OVERFLOW;
-	report(env, pc, z, (struct abi_check_report){.event = event, .addr = addr + good, .start = addr, .width = size, .access = writes ? ABI_ACCESS_WRITES : ABI_ACCESS_READS});
+	return good < checked ? addr + good : 0;
 }
 
-static void check_string(u8 *env, u64 pc, u64 addr) {
-	u64 size = 0;
-	if (addr + ZONE < heap->lowest || addr > heap->highest + ZONE) return;
-	while (size < LARGEST_KEPT && !shadow[(u32)(addr + size)] && *on_host(addr + size)) size++;
-	check_access(env, pc, addr, size + 1, false);
+void check_access(u8 *env, u64 pc, u64 addr, u64 size, bool writes) {
+	u64 bad = first_poison(addr, size);
+	const struct zone *z = owner_of(bad);
+	if (!z) return;
+	u32 event = z->freed ? ABI_EVENT_USE_AFTER_FREE : bad < z->addr ? ABI_EVENT_UNDERFLOW : ABI_EVENT_OVERFLOW;
+	report(env, pc, z, (struct abi_check_report){.event = event, .addr = bad, .start = addr, .width = size, .access = writes ? ABI_ACCESS_WRITES : ABI_ACCESS_READS});
+}
+
+// The call has been served inside the kernel, where the guest's state is not at hand.
+void check_later(u64 addr, u64 size, bool writes) {
+	if (heap->has_transfer || !owner_of(first_poison(addr, size))) return;
+	heap->has_transfer = true;
+	heap->transfer = (struct transfer){current, addr, size, writes};
 }
 
 static u64 give(u64 room, u64 size, u64 caller) {
@@ -193,27 +207,29 @@ bool at_function(u8 *env, const struct abi_hook *hook, u64 pc) {
 	case ABI_HOOK_SIZE:
 		if (zone_of(a) && await(env, hook, zone_of(a)->size, 0)) set_argument(env, 0, a - ZONE);
 		break;
-	case ABI_HOOK_COMPARES: check_access(env, pc, a, get_argument(env, 2), false); // fall through
-	case ABI_HOOK_COPIES: check_access(env, pc, b, get_argument(env, 2), false); break;
-	default: check_string(env, pc, hook->kind == ABI_HOOK_STRING ? a : b);
+	default: check_function(env, hook, pc);
 	}
 	return false;
 }
 
-static void note_resolved(u64 pc, u16 kind) {
+static void note_resolved(u64 pc, const struct abi_hook *hook) {
 	if (processor->link != ABI_NO_REGISTER) pc &= ~1ul;
 	if (resolved_hook(pc) || heap->resolved_count == COUNT(heap->resolved)) return;
 	heap->resolved[heap->resolved_count].pc = pc;
-	heap->resolved[heap->resolved_count++].hook.kind = kind;
+	heap->resolved[heap->resolved_count++].hook = (struct abi_hook){.kind = hook->kind, .limit = hook->limit};
 }
 
 void at_return(u8 *env, u64 pc) {
+	if (heap->has_transfer && heap->transfer.thread == current) {
+		heap->has_transfer = false;
+		check_access(env, pc, heap->transfer.addr, heap->transfer.size, heap->transfer.writes);
+	}
 	struct call *awaited = awaited_in(env);
 	if (!awaited || pc != awaited->returns_to || get_register(env, processor->stack) < awaited->sp) return;
 	struct call c = *awaited;
 	*awaited = heap->awaited[--heap->awaited_count];
 	u64 result = get_register(env, processor->result);
-	if (c.hook->is_indirect) return note_resolved(result, c.hook->kind);
+	if (c.hook->is_indirect) return note_resolved(result, c.hook);
 	if (c.hook->kind == ABI_HOOK_SIZE) return set_register(env, processor->result, c.size);
 	if (!result && c.old) give(c.old - ZONE, zone_before(c.old)->size, zone_before(c.old)->allocated);
 	if (!result || c.hook->kind == ABI_HOOK_ALIGNS) return;

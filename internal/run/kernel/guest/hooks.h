@@ -10,6 +10,8 @@ extern bool is_emulator;
 void note_emulator(bool is_guest);
 // serve_emulator_call comes before each of QEMU's calls. It returns true if it has served the call.
 bool serve_emulator_call(void);
+// check_emulator_call comes after each, and has the checked build look at its buffers.
+void check_emulator_call(const struct registers *r, long result);
 // on_emulator_fault comes before a fault is handed to QEMU. It returns true if the instruction is to run again.
 bool on_emulator_fault(int sig, struct registers *r);
 // serve_start_call serves CALL_START, which is made from the block where runs start.

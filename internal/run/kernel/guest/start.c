@@ -43,6 +43,7 @@ static void prepare_function(const u8 *env) {
 void first_block(u8 *env) {
 	room = NULL;
 	return_address = 0;
+	limit_start();
 	if (phase != STARTING) return;
 	if (guest->has_argument) find_room((char *)on_host(get_register(env, processor->stack)));
 	if (setup.data_arg) prepare_function(env);

@@ -1,7 +1,8 @@
-// rooted ROOT COUNT QEMU OPTION... COMMAND...
+// rooted ROOT MEGABYTES COUNT QEMU OPTION... COMMAND...
 //
 // Becomes the command, and leaves behind a tracer that makes ROOT stand for "/"; see package rooted. The COUNT
-// words from QEMU on are put before each guest program that is executed. Where ptrace is forbidden, the command runs alone.
+// words from QEMU on are put before each guest program that is executed. Unless MEGABYTES is 0, a guest
+// may map only so much for writing. Where ptrace is forbidden, the command runs alone.
 #include <linux/ptrace.h>
 #include <linux/wait.h>
 #include <sys/user.h>
@@ -11,7 +12,7 @@
 enum { RED_ZONE = 128, MAX_TASKS = 4096, MAX_WORDS = 1 << 16, SCRIPT_LINE = 256 };
 
 static char **qemu;
-static u64 qemu_count;
+static u64 qemu_count, data_limit;
 
 // The call that is being changed. The stack below free_stack is ours.
 static long task;
@@ -142,6 +143,43 @@ static void change(int path_argument, int folder_argument, bool follow) {
 	if (*root && !is_plain && !same(real, path)) *argument(path_argument) = push_text(real);
 }
 
+static u64 take_number(const char **text) {
+	u64 number = 0;
+	for (char digit; (digit = *(*text)++) >= '0';) number = 10 * number + digit - '0';
+	return number;
+}
+
+// This is as in limit.go.
+static u64 size_asked(void) {
+	bool writes = regs.rdx & PROT_WRITE;
+	if (regs.orig_rax == __NR_mmap) return writes && regs.r10 & (MAP_FIXED | MAP_FIXED_NOREPLACE) ? regs.rsi : 0;
+	if (regs.orig_rax == __NR_mprotect) return writes && regs.rsi > PAGE ? regs.rsi : 0;
+	return regs.orig_rax == __NR_mremap ? regs.rdx - min(regs.rdx, regs.rsi) : 0;
+}
+
+static u64 data_size(void) {
+	enum { DATA_FIELD = 6 };
+	char path[64], sizes[128] = "";
+	const char *next = sizes;
+	u64 pages = 0;
+	in_proc(path, "statm");
+	read_file(path, sizes, sizeof sizes - DATA_FIELD);
+	for (int field = 0; field < DATA_FIELD; field++) pages = take_number(&next);
+	return pages * PAGE;
+}
+
+// QEMU may start on the simulated kernel. All that is mapped by the time that it leaves that is not the guest's.
+static bool refuse_memory(void) {
+	enum { USUAL_OWN_DATA = 144 << 20 };
+	static u64 own_data;
+	if (!data_limit) return false;
+	if (regs.orig_rax == __NR_prctl && regs.rdi == PR_SET_SYSCALL_USER_DISPATCH) own_data = data_size();
+	bool is_agent = regs.rip >> 30 == ABI_AGENT_BASE >> 30;
+	if (is_agent || !size_asked() || data_size() + size_asked() <= (own_data ?: USUAL_OWN_DATA) + data_limit) return false;
+	regs.orig_rax = __NR_mmap, regs.rdi = 0, regs.rsi = 1ul << 62, regs.r10 = MAP_PRIVATE | MAP_ANONYMOUS, regs.r9 = 0;
+	return true;
+}
+
 static struct saved *find_saved(long owner) {
 	for (u64 i = 0; i < MAX_TASKS; i++)
 		if (saved[i].task == owner) return &saved[i];
@@ -164,7 +202,7 @@ static void on_call(void) {
 #define PATH(number, path, folder, follows, flags, reverses) \
 	if (regs.orig_rax == (number)) change(path, folder, (follows) != !!(*argument(flags) & (reverses)));
 #include "calls.def"
-	if (free_stack == regs.rsp - RED_ZONE || is_in_loader()) return;
+	if ((free_stack == regs.rsp - RED_ZONE && !refuse_memory()) || is_in_loader()) return;
 	s->task = task;
 	sys(ptrace, PTRACE_SETREGS, task, 0, &regs);
 }
@@ -197,10 +235,12 @@ static NORETURN void fail(const char *text) {
 
 __attribute__((used)) static NORETURN void start(long *stack) {
 	char **words = (char **)stack + 1, nothing;
-	if (*stack < 5 || *words[1] != '/' || length(words[1]) >= PATH_SIZE) fail("usage: rooted /ROOT COUNT /QEMU OPTION... /COMMAND...\n");
+	if (*stack < 6 || *words[1] != '/' || length(words[1]) >= PATH_SIZE) fail("usage: rooted /ROOT MEGABYTES COUNT /QEMU OPTION... /COMMAND...\n");
 	root = same(words[1], "/") ? "" : words[1];
-	for (const char *digit = words[2]; *digit; digit++) qemu_count = min(10 * qemu_count + *digit - '0', *stack - 4);
-	qemu = words + 3;
+	data_limit = take_number(&(const char *){words[2]}) << 20;
+	qemu_count = take_number(&(const char *){words[3]});
+	qemu_count = min(qemu_count, *stack - 5);
+	qemu = words + 4;
 	// The tracer is no child of the program's, which may wait for all that it has.
 	int ready[2] = {0};
 	long self = sys(getpid);
