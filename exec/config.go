@@ -6,10 +6,10 @@ import "time"
 type Program struct {
 	// Path is the absolute path of the original, unmodified file.
 	Path string
-	// Args starts with argv[0]. "@@" inside an argument stands for the input's
-	// path; with no "@@" and no InputPath, the input is on stdin.
+	// Args starts with argv[0]. "@@" inside an argument stands for the input's path, and "@{NAME}" for
+	// that of one of its files (package marks); with no mark and no InputPath, the input is on stdin.
 	Args []string
-	// Env holds KEY=VALUE settings for the program alone. A bare KEY passes ours on.
+	// Env holds KEY=VALUE settings for the program alone. A bare KEY passes ours on. A value may hold marks too.
 	Env []string
 	// Dir is the working folder.
 	Dir string

@@ -56,6 +56,7 @@ const (
 	Cycles
 	Replies
 	Calls
+	Misses
 )
 
 // Trace is the request for one input's Hits, in the most trustworthy way that an executor has.

@@ -73,6 +73,9 @@ type Response struct {
 	Replies []byte
 	// Calls has the kinds of system call that the run made, if they were wanted.
 	Calls abi.CallKinds
+	// Misses has the files that it looked for beside its input and neither found nor made, if they were wanted.
+	// It is nil, and not just empty, if the executor cannot tell.
+	Misses []string
 }
 
 // Last is the result of the last run. It is zero if there was none.

@@ -14,6 +14,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/marks"
 	"spotfuzz/internal/target/messages"
 )
 
@@ -121,7 +122,7 @@ func withPreloads(env, libraries []string) ([]string, error) {
 	if len(libraries) == 0 {
 		return env, nil
 	}
-	return append(env, "LD_PRELOAD="+strings.Join(libraries, ":")), nil
+	return append(env, "LD_PRELOAD="+marks.Escape(strings.Join(libraries, ":"))), nil
 }
 
 // apply stores the typed flags in the settings. With a whole command line,

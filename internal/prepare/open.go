@@ -119,7 +119,9 @@ func (r Request) open(own bool) (*Target, error) {
 	if err == nil && t.Converter.split != "" && t.Delivery().Import == nil {
 		err = usage.Errorf("--split cuts files into messages, and this program was not seen to be a server or a client; --port names its socket")
 	}
-	w.Format = workspace.VersionFor(t.Delivery().Form)
+	if w.Format < workspace.PartsVersion { // its inputs may have gained files
+		w.Format = workspace.VersionFor(t.Delivery().Form)
+	}
 	return t, err
 }
 
@@ -127,6 +129,9 @@ func checkDelivery(w *workspace.Workspace) error {
 	d := delivery.For(w.Program)
 	if d.Early && (w.Entry != "" || w.Function != "") {
 		return errors.New("with --input-arg each run starts at the program's entry point, so leave out --entry and --function")
+	}
+	if len(d.Names) > 0 && w.Function != "" {
+		return errors.New("with --function the input is the function's buffer, so the command cannot name files with @{NAME}")
 	}
 	return d.Err
 }

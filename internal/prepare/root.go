@@ -13,6 +13,7 @@ import (
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/target/marks"
 )
 
 // locate returns the command with the file that its first word stands for in a root. Place then
@@ -55,7 +56,7 @@ func settleGuest(p *exec.Program, user *User) error {
 	if len(more) > 0 {
 		user.Note("adding %s to LD_LIBRARY_PATH, since the program needs libraries from there", safetext.Shell(more...))
 		p.Env = slices.DeleteFunc(p.Env, func(setting string) bool { return strings.HasPrefix(setting+"=", "LD_LIBRARY_PATH=") })
-		p.Env = append(p.Env, "LD_LIBRARY_PATH="+strings.Join(append(given, more...), ":"))
+		p.Env = append(p.Env, "LD_LIBRARY_PATH="+marks.Escape(strings.Join(append(given, more...), ":")))
 	}
 	return nil
 }

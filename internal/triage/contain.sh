@@ -4,7 +4,8 @@
 #	sh contain.sh FOLDER INPUT PLACE [PATH...] -- COMMAND...
 #
 # The command runs in FOLDER. Unless PLACE is empty, it finds a copy of INPUT there; a
-# relative PLACE is in its TMPDIR. The PATHs are those that its arguments name.
+# relative PLACE is in its TMPDIR. The PATHs are those that its arguments name. If COPIES
+# is set, it also finds copies of the files in that folder in its TMPDIR.
 #
 # In namespaces of its own, its writes go to memory or fail. Where there are none, as in
 # Docker, it gets an empty working folder and home, with copies of the relative PATHs.
@@ -41,6 +42,11 @@ make_read_only() {
 	done
 }
 
+copy_files() {
+	[ -z "$COPIES" ] || find "$COPIES" -type f -exec cp -t "$scratch" {} + || fail "cannot copy the files in $COPIES"
+	unset COPIES
+}
+
 raise_loopback() {
 	ip link set lo up ||
 		python3 -c 'import fcntl, socket; fcntl.ioctl(socket.socket(), 0x8914, b"lo".ljust(16, b"\0") + b"\1".ljust(24, b"\0"))'
@@ -56,6 +62,7 @@ inside() {
 	if [ -n "$place" ] && ! { rm -f "$place" && cat "$input" >"$place"; } 2>/dev/null; then
 		cat "$input" >"$scratch/.input" && mount --bind "$scratch/.input" "$place" || fail "cannot put the input at $place"
 	fi
+	copy_files
 	raise_loopback 2>/dev/null
 	cd "$folder" 2>/dev/null || cd "$scratch" || exit 2
 	while [ "$1" != -- ]; do shift; done
@@ -86,6 +93,7 @@ without_namespaces() {
 		[ ! -e "$place" ] && [ ! -L "$place" ] || fail "the input would overwrite $place; move that away"
 		cat "$input" >"$place" && made=$place || exit 2
 	fi
+	copy_files
 	HOME=$scratch/home "$@"
 }
 

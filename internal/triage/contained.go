@@ -61,7 +61,7 @@ func ownSettings(p exec.Program) []string {
 		return slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(file, []byte(mark)) })
 	}
 	sanitized, inGo := has("SAN_OPTIONS", "san.so", "libclang_rt."), has("GOTRACEBACK")
-	given := secrets.Resolve(p.Env)
+	given := secrets.Resolve(delivery.FixedEnv(p))
 	return slices.DeleteFunc(launch.Settings(p), func(setting string) bool {
 		switch key, _, _ := strings.Cut(setting, "="); {
 		case slices.Contains(p.Env, key):
@@ -73,11 +73,11 @@ func ownSettings(p exec.Program) []string {
 	})
 }
 
-// withSettings is a command that executes the words after it, once, with more variables.
+// withSettings is a command that executes the words after it, once, with more variables, of which those in placed are words for a shell.
 // Env is the plain way, but takes a program for a variable if its path has an "=".
-func withSettings(env []string, path string) string {
+func withSettings(env, placed []string, path string) string {
 	if !strings.Contains(path, "=") {
-		return safetext.Shell(append([]string{"env"}, env...)...)
+		return strings.Join(append([]string{safetext.Shell(append([]string{"env"}, env...)...)}, placed...), " ")
 	}
 	var script string
 	for _, setting := range env {
@@ -85,23 +85,26 @@ func withSettings(env []string, path string) string {
 			script += key + "=" + safetext.Shell(value) + " "
 		}
 	}
+	for _, setting := range placed {
+		if key, _, _ := strings.Cut(setting, "="); shellName.MatchString(key) {
+			script += setting + " "
+		}
+	}
 	return safetext.Shell("sh", "-c", script+`exec "$@"`, "sh")
 }
 
 var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// arguments is the program's arguments for a shell, each after a space, with an input's options and a word for each "@@".
-func arguments(p exec.Program, in input.Input, word string) string {
+// shellPlaces has words for a shell: one for "@@", and the folder of the named files.
+func shellPlaces(word, folder string) delivery.Places {
+	return delivery.Places{Main: word, Folder: folder, Quote: func(text string) string { return safetext.Shell(text) }}
+}
+
+// arguments is the program's arguments for a shell, each after a space, with an input's options.
+func arguments(p exec.Program, in input.Input, at delivery.Places) string {
 	words := []string{""}
-	for _, arg := range p.Args[1:] {
-		var parts []string
-		for part := range strings.SplitSeq(arg, "@@") {
-			if part != "" {
-				part = safetext.Shell(part)
-			}
-			parts = append(parts, part)
-		}
-		words = append(words, cmp.Or(strings.Join(parts, word), "''"))
+	for _, word := range at.Args(p)[1:] {
+		words = append(words, cmp.Or(word, "''"))
 	}
 	if options := delivery.Options(in); len(options) > 0 {
 		words = slices.Insert(words, delivery.OptionsAt(p), safetext.Shell(options...))

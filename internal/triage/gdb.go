@@ -86,19 +86,29 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	if d.Stdin == delivery.InputFile {
 		stdin = " < " + word
 	}
-	args, command := arguments(p, in, shell.Word), []string{"gdb", "-q"}
+	if files := d.Files(in); len(files) > 0 {
+		copies := crash.ID + "-files"
+		errs = append(errs, os.RemoveAll(filepath.Join(dir, copies)), os.Mkdir(filepath.Join(dir, copies), 0o755))
+		for _, part := range files {
+			errs = append(errs, os.WriteFile(filepath.Join(dir, copies, part.Name), part.Data, 0o644))
+		}
+		before += "COPIES=" + safetext.Shell(filepath.Join(dir, copies)) + " "
+	}
+	at := shellPlaces(shell.Word, `"$TMPDIR"`)
+	placed := at.Env(p)
+	args, command := arguments(p, in, at), []string{"gdb", "-q"}
 	if shell.Helper != nil { // gdb starts it, since nothing outside reaches its network
 		command = append(command, "-ex", "shell "+safetext.Shell("sh", "-c", shell.StartHelper, x.helperPath(crash.ID)))
 		given, place = "", ""
 	}
 	switch {
 	case x.emulated != nil:
-		command = x.emulated.remoteGDB(helper("rooted", rooted.Wrapper), command[1:], p.Path, env, args+stdin)
+		command = x.emulated.remoteGDB(helper("rooted", rooted.Wrapper), command[1:], p.Path, env, placed, args+stdin)
 	case f != nil:
 		caller := safetext.Shell(helper("caller", callerProgram), "-g", f.module, fmt.Sprintf("%#x", f.addr), fmt.Sprint(f.dataArg), fmt.Sprint(f.sizeArg), file)
-		command = []string{"sh", "-c", fmt.Sprintf(`exec %s %s %s%s -- "$@"%s`, caller, withSettings(env, p.Path), safetext.Shell(p.Path), args, stdin), "sh"}
-	case len(env) > 0:
-		command = append(command, "-ex", "set exec-wrapper "+withSettings(env, p.Path))
+		command = []string{"sh", "-c", fmt.Sprintf(`exec %s %s %s%s -- "$@"%s`, caller, withSettings(env, placed, p.Path), safetext.Shell(p.Path), args, stdin), "sh"}
+	case len(env)+len(placed) > 0:
+		command = append(command, "-ex", "set exec-wrapper "+withSettings(env, placed, p.Path))
 		fallthrough
 	default:
 		command = append(append(command, gdbRun(crash, args+stdin)...), p.Path)

@@ -13,7 +13,7 @@ import (
 )
 
 // remoteGDB starts QEMU with its gdb server on a socket, and gdb on that with some options.
-func (e *emulated) remoteGDB(wrapper string, options []string, path string, env []string, args string) []string {
+func (e *emulated) remoteGDB(wrapper string, options []string, path string, env, placed []string, args string) []string {
 	const socket = `"$TMPDIR"/gdb.sock`
 	g := e.qemu.Plain()
 	// Gdb cannot follow the root's absolute links, so it is told where the files that have been seen really are.
@@ -29,7 +29,7 @@ func (e *emulated) remoteGDB(wrapper string, options []string, path string, env 
 	slices.Sort(folders)
 	options = append(options, "-ex", "set sysroot "+string(g.Root), "-ex", "set solib-search-path "+strings.Join(slices.Compact(folders), ":"))
 	script := fmt.Sprintf(`%s %s -g %s %s%s & until [ -S %[3]s ] || ! kill -0 $!; do sleep 0.1; done; gdb-multiarch %[6]s -ex 'target remote '%[3]s -ex continue %[4]s "$@"; kill $! 2>/dev/null; :`,
-		withSettings(env, wrapper), safetext.Shell(append([]string{wrapper}, g.Words(g.QEMU)...)...), socket, safetext.Shell(path), args,
+		withSettings(env, placed, wrapper), safetext.Shell(append([]string{wrapper}, g.Words(g.QEMU)...)...), socket, safetext.Shell(path), args,
 		safetext.Shell(options...))
 	return []string{"sh", "-c", script, "sh"}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"spotfuzz/exec"
@@ -125,7 +124,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	}
 	file, caller := `"$here"/`+s.Input, ""
 	if !d.Form.IsPlain(in) {
-		file = s.add(filepath.Join(partsFolder, s.Input), d.Contents(in), 0o644)
+		file = s.add(filepath.Join(partsFolder, d.FileName), d.Contents(in), 0o644)
 	}
 	if f != nil {
 		caller = x.callFunction(s, &p, f, how, file)
@@ -148,11 +147,14 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 		runner = " valgrind -q --error-exitcode=99 --track-origins=yes --soname-synonyms=somalloc=NONE"
 	}
 	place := `"$scratch"/` + s.Input
+	if len(d.Names)+len(d.Files(in)) > 0 {
+		place = s.addFiles(d, in)
+	}
 	if d.FixedPath != "" {
 		place = safetext.Shell(d.FixedPath)
 	}
 	shell, sender := d.Shell(file, place), ""
-	if s.About = shell.About; shell.Variable != "" {
+	if s.About += shell.About; shell.Variable != "" {
 		s.line("%s", shell.Variable)
 	}
 	if shell.Helper != nil {
@@ -164,7 +166,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	case d.Stdin == delivery.Silent: // a pipe whose reader is also its writer never ends
 		s.line(`mkfifo "$scratch/stdin" || exit 2`)
 		redirect = ` <>"$scratch/stdin"`
-	case d.Stdin == delivery.InputFile && !slices.Contains(p.Args, "@@"): // a driver takes the file
+	case delivery.For(p).Stdin == delivery.InputFile: // a driver takes a file, whatever the program does
 		s.line(`cp %s "$scratch/stdin" || exit 2`, file)
 		redirect = ` <"$scratch/stdin"`
 	}
@@ -176,12 +178,16 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 		redirect += ` 2>"$scratch/stderr"`
 		limit = "timeout 10 " // a server goes on, and so may threads that wait for the one that has ended
 	}
-	args := arguments(p, in, shell.Word)
+	at := shellPlaces(shell.Word, filesFolder)
+	args, placed := arguments(p, in, at), at.Env(p)
+	if len(d.Files(in)) > 0 { // as in a campaign
+		placed = append(placed, "TMPDIR="+filesFolder)
+	}
 	if s.Alone && caller == "" {
 		args = ` "$module" "$function" ` + place
 	}
 	s.line("%s%s%s%s \\\n\t%s%s \"$program\"%s%s", limit, x.contained(s.add("contain.sh", containScript, 0o755), file, place), sender, caller,
-		withSettings(env, ""), runner, args, redirect)
+		withSettings(env, placed, ""), runner, args, redirect)
 	if how == byItsReport {
 		s.line(`status=$?`+"\n"+`cat "$scratch/stderr" >&2`+"\n"+`! grep -qF -e %s "$scratch/stderr" || status=101`+"\nexit $status", safetext.Shell(c.Source))
 	}

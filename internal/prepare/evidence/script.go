@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/tracer"
+	"spotfuzz/internal/target/marks"
 )
 
 // shells run a script, and so are never the program that it is for.
@@ -54,18 +56,38 @@ func (s *script) executed(task tracer.Task) {
 	p := s.given
 	p.Path, p.Dir, p.Args, p.Env = task.Proc().Link("exe"), task.Proc().Link("cwd"), list(task, "cmdline"), slices.Clone(p.Env)
 	for i := range p.Args {
-		if s.launcher.Delivery.FixedPath == "" {
-			p.Args[i] = strings.ReplaceAll(p.Args[i], s.launcher.InputPath(), "@@")
-		}
+		p.Args[i] = s.marked(p.Args[i])
+	}
+	if s.launcher.Delivery.Stdin == delivery.InputFile && len(s.launcher.Delivery.Names) > 0 {
+		p.Args = append(p.Args, delivery.StdinMark)
 	}
 	for _, setting := range list(task, "environ") {
-		key, _, _ := strings.Cut(setting, "=")
+		key, value, _ := strings.Cut(setting, "=")
 		shellsOwn := slices.Contains([]string{"", "_", "PWD", "OLDPWD", "SHLVL"}, key)
-		if !shellsOwn && !slices.Contains(s.env, setting) && !strings.Contains(setting, s.launcher.Scratch()) {
-			p.Env = append(slices.DeleteFunc(p.Env, func(old string) bool { return strings.HasPrefix(old, key+"=") }), setting)
+		if value = s.marked(value); !shellsOwn && !slices.Contains(s.env, setting) && !strings.Contains(value, s.launcher.Scratch()) {
+			p.Env = append(slices.DeleteFunc(p.Env, func(old string) bool { return strings.HasPrefix(old, key+"=") }), key+"="+value)
 		}
 	}
 	s.programs[task] = &p
+}
+
+// marked turns a word that the script has passed on into one of a command, with marks for the input's files.
+func (s *script) marked(word string) string {
+	d := s.launcher.Delivery
+	names := slices.Clone(d.Names)
+	if d.FixedPath == "" && !d.MainIsNamed() {
+		names = append(names, d.FileName)
+	}
+	slices.SortFunc(names, func(a, b string) int { return len(b) - len(a) }) // one may be the start of another
+	var pairs []string
+	for _, name := range names {
+		mark := marks.Main
+		if slices.Contains(d.Names, name) {
+			mark = marks.Of(name)
+		}
+		pairs = append(pairs, marks.Escape(filepath.Join(s.launcher.Scratch(), name)), mark)
+	}
+	return strings.NewReplacer(pairs...).Replace(marks.Escape(word))
 }
 
 func (s *script) returned(task tracer.Task, regs tracer.Registers) {

@@ -150,5 +150,5 @@ func (t *tracing) isInput(path string) bool {
 	if t.launcher.Delivery.Peer != nil {
 		return t.sent.Load() && strings.HasPrefix(path, "socket:")
 	}
-	return path != "" && (path == t.launcher.InputPath() || paths.Same(path, t.launcher.InputPath()))
+	return path != "" && (t.launcher.IsInput(path) || paths.Same(path, t.launcher.InputPath()))
 }

@@ -9,6 +9,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
+	"spotfuzz/internal/target/marks"
 )
 
 // Room is a place among the arguments of a process that was started before its input was known.
@@ -30,8 +31,8 @@ func asArgument(p exec.Program, d *Delivery) bool {
 	if d.Err = checkArgument(p); d.Err != nil {
 		return true
 	}
-	index := 1 + slices.IndexFunc(p.Args[1:], func(arg string) bool { return strings.Contains(arg, "@@") })
-	before, after, _ := strings.Cut(p.Args[index], "@@")
+	index := 1 + slices.IndexFunc(p.Args[1:], func(arg string) bool { return slices.Contains(marks.Names(arg), marks.Main) })
+	before, after, _ := strings.Cut(Places{Main: "\x00"}.fill(p.Args[index]), "\x00")
 	d.Room = &Room{index, len(before), func(in input.Input) []byte { return slices.Concat(argument(in), []byte(after), []byte{0}) }}
 	d.Word = func(in input.Input, path string, shared bool) string {
 		if !shared {
@@ -53,7 +54,9 @@ func checkArgument(p exec.Program) error {
 	switch {
 	case p.InputPath != "" || p.InputExt != "":
 		return errors.New("with --input-arg there is no input file, so leave out -f and -e")
-	case strings.Count(strings.Join(args, " "), "@@") != 1:
+	case slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(marks.Names(arg), marks.Main) && len(namedIn(arg)) > 0 }):
+		return errors.New("with --input-arg, the argument that holds @@ cannot also name a file")
+	case len(marks.Names(args...))-len(namedIn(args...)) != 1 || marksStdin(p):
 		return errors.New("--input-arg needs exactly one @@ in the command line, where the input goes")
 	case slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "@@") && len(arg)-len("@@") > maxAround }):
 		return fmt.Errorf("with --input-arg, the argument that holds @@ can have at most %d other bytes", maxAround)

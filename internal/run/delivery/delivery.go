@@ -5,13 +5,12 @@ package delivery
 
 import (
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery/dialogs"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
+	"spotfuzz/internal/target/marks"
 )
 
 // kinds has a function for each kind of main part. The first that suits a program changes what it must of the defaults.
@@ -25,6 +24,7 @@ var kinds = []func(exec.Program, *Delivery) (suits bool){
 // extras has a function for each group of extra parts, in the order that an input has them.
 var extras = []func(exec.Program, *Delivery){
 	withSettings,
+	withFiles,
 }
 
 // Delivery is the way in which one program takes its input.
@@ -51,7 +51,11 @@ type Delivery struct {
 
 	// FileName is the last part of the path of the input's file, and FixedPath all of it if the program has chosen.
 	FileName, FixedPath string
-	// Contents is what that file holds.
+	// TakesEnding is set if that name is ours to choose, and so ends as -e says.
+	TakesEnding bool
+	// Names are the files that the command names.
+	Names []string
+	// Contents is what the main file holds.
 	Contents func(input.Input) []byte
 	Stdin    Stdin
 	// Word is what "@@" stands for. If shared is set, the process starts before its input is known.
@@ -105,8 +109,8 @@ const HelperName = "send.py"
 // For returns a program's delivery.
 func For(p exec.Program) Delivery {
 	d := Delivery{
-		BlankName: "space", MaxSize: input.MaxSize, FileName: "input", FixedPath: p.InputPath,
-		Named:    p.InputPath != "" || !slices.Equal(Args(p, ""), p.Args),
+		BlankName: "space", MaxSize: input.MaxSize, FileName: input.MainName, FixedPath: p.InputPath,
+		Named:    p.InputPath != "" || len(marks.Names(Marked(p)...)) > 0,
 		Contents: mainPart,
 		Word:     func(_ input.Input, path string, _ bool) string { return path },
 		Simulate: func(*abi.Shared, string, uint32) []abi.Span { return nil },
@@ -150,13 +154,4 @@ func mainPart(in input.Input) []byte {
 func Without(p exec.Program) exec.Program {
 	p.InputPath, p.InputArg, p.Socket, p.Vary = "", false, "", nil
 	return p
-}
-
-// Args returns a program's command line with word in place of each "@@".
-func Args(p exec.Program, word string) []string {
-	args := slices.Clone(p.Args)
-	for i := 1; i < len(args); i++ {
-		args[i] = strings.ReplaceAll(args[i], "@@", word)
-	}
-	return args
 }

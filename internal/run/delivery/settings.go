@@ -8,6 +8,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/target/input"
+	"spotfuzz/internal/target/marks"
 )
 
 // varied has each word that --vary takes, and its kind of part, in the order that an input has them.
@@ -65,9 +66,8 @@ func Options(in input.Input) (words []string) {
 // OptionsAt is the first of a program's arguments that is an option or stands for the input, or else their end.
 // So more options come after a subcommand, and before the operands, at which some parsers stop looking for them.
 func OptionsAt(p exec.Program) int {
-	marked := Args(p, "")
 	for i := 1; i < len(p.Args); i++ {
-		if strings.HasPrefix(p.Args[i], "-") || marked[i] != p.Args[i] {
+		if strings.HasPrefix(p.Args[i], "-") || len(marks.Names(p.Args[i])) > 0 {
 			return i
 		}
 	}

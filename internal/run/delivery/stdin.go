@@ -5,9 +5,9 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// onStdin is for a program whose command line names no place for the input.
-func onStdin(_ exec.Program, d *Delivery) bool {
-	if d.Named {
+// onStdin is for a program whose command line names no place for the main part.
+func onStdin(p exec.Program, d *Delivery) bool {
+	if d.Named && !marksStdin(p) {
 		return false
 	}
 	d.Form.Kind, d.Stdin = input.Stdin, InputFile

@@ -68,6 +68,10 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 	if !putPaths(shared.RealFolders[:], s.program.AllowWrite) {
 		return errors.Join(fmt.Errorf("the paths given to --allow-write are over the limit of %d bytes in all", len(shared.RealFolders)-1), segment.close())
 	}
+	putPaths(shared.Files.Named[:], s.launcher.Delivery.Form.Files) // there is room for abi.MaxNamedFiles
+	if s.launcher.Delivery.Form.Beside {
+		shared.Files.Beside = 1
+	}
 	var mounts []string
 	for _, m := range s.launcher.ReadOnlyMounts() {
 		mounts = append(mounts, string(rune(m.Kind))+strings.TrimSuffix(m.Path, "/"))
@@ -134,6 +138,9 @@ func (a *agent) forget(want exec.Want) {
 	if want&exec.Calls != 0 {
 		clear(a.shared.Notes.Kinds[:])
 	}
+	if want&exec.Misses != 0 {
+		a.shared.Misses = abi.Misses{Wanted: 1}
+	}
 }
 
 // tell adds what has been noted of them since.
@@ -145,6 +152,20 @@ func (a *agent) tell(want exec.Want, response *exec.Response) {
 	if want&exec.Calls != 0 {
 		response.Calls = a.shared.Notes.Kinds
 	}
+}
+
+// takeMisses ends the listing of them. Only the simulated kernel lists any.
+func (a *agent) takeMisses(simulated bool) []string {
+	if a.shared.Misses.Wanted = 0; !simulated {
+		return nil
+	}
+	names := []string{}
+	for _, text := range a.shared.Misses.Names {
+		if name := unix.ByteSliceToString(text[:]); input.IsFileName(name) { // the program can spoil them
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // takeFault returns the last instruction that has faulted since it was last called, or 0.

@@ -26,6 +26,7 @@ func (e *executor) Run(r exec.Request) (exec.Response, error) {
 	s.timeout = cmp.Or(r.Timeout, e.timeout)
 	s.log.prepare(r.Known)
 	s.agent.forget(r.Want)
+	realRuns := s.real.count
 	// The worker judges counters by itself, but anything else has to be read here, after each run.
 	tells := r.Want != 0 || s.edges == 0
 	e.results, e.response = e.results[:0], exec.Response{}
@@ -49,6 +50,9 @@ func (e *executor) Run(r exec.Request) (exec.Response, error) {
 		}
 	}
 	s.agent.tell(r.Want, &e.response)
+	if r.Want&exec.Misses != 0 {
+		e.response.Misses = s.agent.takeMisses(s.simulated && s.real.count == realRuns)
+	}
 	e.response.Results = e.results
 	return e.response, nil
 }

@@ -83,7 +83,7 @@ func (s *server) ready(in input.Input) error {
 	}
 	stored := in
 	if s.simulated { // the agent serves the file's contents, and the real one takes memory too
-		stored = a.form.Cut(input.Input{Parts: slices.Clone(in.Parts)}, input.UsualSize)
+		stored = a.form.Cut(a.form.WithoutBeside(in), input.UsualSize) // every run would find those
 	}
 	if err := s.launcher.SetInput(stored); err != nil {
 		return err

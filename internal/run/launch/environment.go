@@ -7,6 +7,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/secrets"
+	"spotfuzz/internal/run/delivery"
 )
 
 // sanitizers has the variables that their runtimes read. One runtime reads several, so all get the same options.
@@ -22,7 +23,7 @@ const (
 // Settings is the part of a program's environment that is the same in every run:
 // our plain variables, overridden by the defaults and then by the program's own.
 func Settings(p exec.Program) []string {
-	own := secrets.Resolve(p.Env)
+	own := secrets.Resolve(delivery.FixedEnv(p))
 	// GOTRACEBACK makes a Go program's panic an abort, and not exit status 2.
 	env := slices.Concat(secrets.Environment(), []string{"LD_BIND_NOW=1", "GOTRACEBACK=crash"}, own)
 	var given []string

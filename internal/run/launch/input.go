@@ -36,7 +36,10 @@ func (l *Launcher) SetInput(in input.Input) error {
 		l.scratch.clearLitter()
 		err = l.store(data)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return l.storeFiles(in)
 }
 
 // Shed empties the input's file, which lies in memory, once a run on a long input is over.
@@ -98,14 +101,18 @@ func (l *Launcher) inputIsAt(inode uint64) bool {
 	return errno == 0 && st.Ino == inode
 }
 
-// WatchInput returns a file that can be read once one of inotify's events has happened to the input in a later process.
+// WatchInput returns a file that can be read once one of inotify's events has happened to a file that every input has, in a later process.
 func (l *Launcher) WatchInput(events uint32) (*os.File, error) {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := unix.InotifyAddWatch(fd, l.inputFile, events); err != nil {
-		return nil, errors.Join(err, unix.Close(fd))
+	for _, name := range l.Delivery.Form.Files {
+		_, failed := unix.InotifyAddWatch(fd, l.Keep(name), events)
+		err = errors.Join(err, failed)
+	}
+	if _, failed := unix.InotifyAddWatch(fd, l.inputFile, events); failed != nil || err != nil {
+		return nil, errors.Join(err, failed, unix.Close(fd))
 	}
 	l.watched = true
 	return os.NewFile(uintptr(fd), "inotify"), nil
@@ -126,7 +133,10 @@ func (l *Launcher) placeInput() (err error) {
 		}
 		l.inputFile = l.inputPath
 	}
-	return l.createInput()
+	for _, name := range l.Delivery.Form.Files {
+		l.Keep(name)
+	}
+	return errors.Join(l.createInput(), l.storeFiles(input.Input{}))
 }
 
 func (l *Launcher) createInput() error {

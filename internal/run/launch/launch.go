@@ -35,6 +35,7 @@ type Launcher struct {
 	claimed, watched bool   // see claimInput and WatchInput
 	shares           bool   // see SharesInput
 	current          input.Input
+	files            []input.Part // the extra ones that are stored, without their bytes
 	tidied           time.Time
 	// private is the last process that was started with Options.Private.
 	private *Process

@@ -145,11 +145,11 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 }
 
 func (l *Launcher) stage(o Options, preloads []string) stage {
-	args := delivery.Args(l.program, l.Delivery.Word(l.current, l.inputPath, o.Room || o.File != ""))
+	at := delivery.Places{Main: l.Delivery.Word(l.current, l.inputPath, o.Room || o.File != ""), Folder: l.scratch.dir}
 	s := stage{
 		Path:        cmp.Or(o.File, l.program.Path),
-		Args:        slices.Insert(args, delivery.OptionsAt(l.program), delivery.Options(l.current)...),
-		Env:         withPreloads(l.environment(slices.Concat(delivery.Variables(l.current), o.Env)), preloads, o.Wrapper != nil),
+		Args:        slices.Insert(at.Args(l.program), delivery.OptionsAt(l.program), delivery.Options(l.current)...),
+		Env:         withPreloads(l.environment(slices.Concat(at.Env(l.program), delivery.Variables(l.current), o.Env)), preloads, o.Wrapper != nil),
 		Dir:         l.program.Dir,
 		MemoryMB:    l.program.MemoryMB,
 		FixedLayout: o.FixedLayout,

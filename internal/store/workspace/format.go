@@ -1,10 +1,13 @@
 package workspace
 
 import (
+	"slices"
+	"strings"
 	"syscall"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/stored"
+	"spotfuzz/internal/target/marks"
 )
 
 // The types here give exec's types their stored keys. Each has the fields of its twin, in the same
@@ -56,6 +59,9 @@ type storedSettings struct {
 
 func (s Settings) marshal() ([]byte, error) {
 	file := storedSettings{Version: s.Format, Program: storedProgram(s.Program), Settings: s}
+	if older := escaped(s.Program); !slices.Equal(older.Args, s.Program.Args) || !slices.Equal(older.Env, s.Program.Env) {
+		file.Version = PartsVersion
+	}
 	file.Expected = convert(s.Expected, func(f exec.ExpectedFault) storedFault { return storedFault(f) })
 	return stored.Marshal(file)
 }
@@ -65,8 +71,25 @@ func unmarshalSettings(data []byte) (s Settings, version int, err error) {
 	err = stored.Unmarshal(data, &file)
 	s = file.Settings
 	s.Program, s.Saved, s.Format = exec.Program(file.Program), true, file.Version
+	if file.Version < PartsVersion {
+		s.Program = escaped(s.Program)
+	}
 	s.Expected = convert(file.Expected, func(f storedFault) exec.ExpectedFault { return exec.ExpectedFault(f) })
 	return s, file.Version, err
+}
+
+// escaped gives a command the meaning that it has before PartsVersion, where the only mark is "@@" in an argument.
+func escaped(p exec.Program) exec.Program {
+	if len(p.Args) > 1 {
+		p.Args = append(p.Args[:1:1], convert(p.Args[1:], marks.EscapeNames)...)
+	}
+	p.Env = convert(p.Env, func(setting string) string {
+		if key, value, given := strings.Cut(setting, "="); given {
+			return key + "=" + marks.Escape(value)
+		}
+		return setting
+	})
+	return p
 }
 
 // convert keeps nil apart from empty.

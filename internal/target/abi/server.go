@@ -118,6 +118,8 @@ type Shared struct {
 	Touched    Touched
 	GuestFault GuestFault
 	_          [PageSize - unsafe.Sizeof(GuestFault{})%PageSize]uint8
+	Misses     Misses
+	_          [PageSize - unsafe.Sizeof(Misses{})]uint8
 
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8
@@ -135,6 +137,7 @@ type Shared struct {
 	_          [PageSize - 128]uint8
 	// Mounts has a MountKind and a path for each, in the same form as RealFolders. The root's path is empty.
 	Mounts [4 * PageSize]uint8
+	Files  Files
 	Guest  Guest
 	_      [4*PageSize - unsafe.Sizeof(Guest{})]uint8
 	Inputs [MaxInput + MaxRecords]uint8

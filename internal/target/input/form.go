@@ -1,11 +1,14 @@
 package input
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Form says which inputs a program takes. An input ends with its main part, or a list of
 // them. Before that it may have extra parts, each with a name: settings, and more files.
 type Form struct {
-	// Kind and Name are those of the main parts. Only a file that the command names has a name.
+	// Kind and Name are those of the main parts. Only a file whose name or ending the command gives has a name.
 	Kind Kind
 	Name string
 	// List is set if an input has any number of main parts, and not exactly one.
@@ -14,6 +17,16 @@ type Form struct {
 	Extras []Kind
 	// Files names the extra files that every input has.
 	Files []string
+	// Beside is set if an input may have any other files too, which lie beside those.
+	Beside bool
+}
+
+// MainName is the name of a main file that the command does not name, up to its ending.
+const MainName = "input"
+
+// IsFileName reports whether a file part can have a name, which must not lead out of its folder.
+func IsFileName(name string) bool {
+	return name != "" && name != "." && name != ".." && len(name) <= MaxName && !strings.ContainsAny(name, "/\x00")
 }
 
 // The limits on an input's extra parts, which are far above what a command line or a schedule of threads needs.
@@ -48,11 +61,21 @@ func (f Form) CountExtras(in Input) (n int) {
 func (f Form) Main(in Input) Input { return Input{in.Parts[f.CountExtras(in):]} }
 
 // Takes reports whether an input may have extra parts of a kind.
-func (f Form) Takes(kind Kind) bool { return slices.Contains(f.Extras, kind) }
+func (f Form) Takes(kind Kind) bool {
+	return slices.Contains(f.Extras, kind) || kind == File && f.Beside
+}
 
 // Needs reports whether every input has such a part.
 func (f Form) Needs(p Part) bool {
 	return !f.List && p.Kind == f.Kind && p.Name == f.Name || p.Kind == File && slices.Contains(f.Files, p.Name)
+}
+
+// IsBeside reports whether a part is a file that an input need not have.
+func (f Form) IsBeside(p Part) bool { return p.Kind == File && !f.Needs(p) }
+
+// WithoutBeside returns an input that has no such files, and shares only the bytes of the other parts.
+func (f Form) WithoutBeside(in Input) Input {
+	return Input{slices.DeleteFunc(slices.Clone(in.Parts), f.IsBeside)}
 }
 
 // Add puts an extra part after the others of its kind, in place if there is room.
@@ -68,7 +91,12 @@ func (f Form) Add(parts []Part, extra Part) []Part {
 	return slices.Insert(parts, at, extra)
 }
 
-func (f Form) rank(extra Part) int { return slices.Index(f.Extras, extra.Kind) }
+func (f Form) rank(extra Part) int {
+	if extra.Kind == File {
+		return len(f.Extras)
+	}
+	return slices.Index(f.Extras, extra.Kind)
+}
 
 // Size is what limits on an input's length count: its bytes, and the length that each part of a list is stored with.
 func (f Form) Size(in Input) (size int) {

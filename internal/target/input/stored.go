@@ -2,9 +2,12 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 )
 
 // An input is stored in the plainest of three ways that holds it, since other fuzzers can read the first two:
@@ -24,7 +27,7 @@ const MaxOverhead = len(header) + (MaxExtras+1)*(16+MaxName+2+lengthSize)
 
 // StoredLimit is how long a stored input can be whose Size is within limit.
 func (f Form) StoredLimit(limit int) int {
-	if len(f.Extras) == 0 {
+	if len(f.Extras) == 0 && !f.Beside {
 		return limit
 	}
 	return limit + MaxOverhead
@@ -54,11 +57,11 @@ func (f Form) Parse(room []Part, stored []byte) Input {
 
 func (f Form) parseRecords(parts []Part, records []byte) Input {
 	var main []Part
-	for part := range readRecords(records) {
-		if f.isMain(part) {
+	for part, isLast := range readRecords(records) {
+		if f.isMain(part, isLast) {
 			part.Kind = f.Kind
 			main = append(main, part)
-		} else if f.takesPart(part) && len(parts) < MaxExtras-len(f.Files) {
+		} else if f.takesPart(part) && len(parts) < MaxExtras-len(f.Files) && (part.Kind != File || !slices.ContainsFunc(parts, part.IsLike)) {
 			parts = append(parts, part)
 		}
 	}
@@ -75,16 +78,29 @@ func (f Form) parseRecords(parts []Part, records []byte) Input {
 	return Input{append(parts, main...)}
 }
 
-// isMain does not go by the kind, since the same bytes may have come by a file once and by stdin later.
-func (f Form) isMain(p Part) bool {
-	return !p.Kind.IsSetting() && (p.Name == "" || p.Kind == f.Kind && (f.List || p.Name == f.Name))
+// isMain does not go by the kind, since the same bytes may have come by a file once and by stdin later. Nor does it go by the ending.
+func (f Form) isMain(p Part, isLast bool) bool {
+	unnamed := p.Name == "" || isLast && strings.HasPrefix(p.Name, MainName+".") && !f.Needs(p)
+	return !p.Kind.IsSetting() && (unnamed || p.Kind == f.Kind && (f.List || p.Name == f.Name))
+}
+
+// Ending returns that of the main file of a stored input, if it tells one.
+func Ending(stored []byte) string {
+	if records, ok := bytes.CutPrefix(stored, []byte(header)); ok {
+		for part, isLast := range readRecords(records) {
+			if ending, ok := strings.CutPrefix(part.Name, MainName+"."); ok && isLast && IsFileName(part.Name) {
+				return ending
+			}
+		}
+	}
+	return ""
 }
 
 func (f Form) takesPart(extra Part) bool {
-	return f.Takes(extra.Kind) && len(extra.Name) <= MaxName && (extra.Kind != File || f.Needs(extra))
+	return f.Takes(extra.Kind) && len(extra.Name) <= MaxName && (extra.Kind != File || f.Needs(extra) || f.Beside && IsFileName(extra.Name))
 }
 
-// Check says why Parse would not give all that a stored input holds.
+// Check says why Parse would not give all that a stored input holds, or would make up a named file.
 func (f Form) Check(stored []byte) error {
 	records, ok := bytes.CutPrefix(stored, []byte(header))
 	if !ok && bytes.HasPrefix(stored, []byte(Mark)) {
@@ -92,10 +108,24 @@ func (f Form) Check(stored []byte) error {
 	} else if !ok {
 		return nil
 	}
-	for part := range readRecords(records) {
-		if !f.isMain(part) && !f.takesPart(part) {
+	var names []string
+	hasMain := f.List
+	for part, isLast := range readRecords(records) {
+		if f.isMain(part, isLast) {
+			hasMain = true
+		} else if !f.takesPart(part) {
 			return UntakenError{part}
+		} else if part.Kind == File {
+			names = append(names, part.Name)
 		}
+	}
+	for _, name := range f.Files {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("it lacks the file %q, which this command names", name)
+		}
+	}
+	if !hasMain && len(names) > 0 {
+		return fmt.Errorf("it has the files %.255q, and none for this command's %s", names, cmp.Or(f.Name, "@@"))
 	}
 	return nil
 }
@@ -107,15 +137,16 @@ func (e UntakenError) Error() string {
 	return fmt.Sprintf("it has the %.16s %.255q, which this command does not give the program", e.Part.Kind, e.Part.Name)
 }
 
-func readRecords(records []byte) func(yield func(Part) bool) {
-	return func(yield func(Part) bool) {
+// readRecords also tells whether a part is the last.
+func readRecords(records []byte) iter.Seq2[Part, bool] {
+	return func(yield func(Part, bool) bool) {
 		for {
 			fields := bytes.SplitN(records, []byte{0}, 3)
 			if len(fields) < 3 || len(fields[2]) < lengthSize {
 				return
 			}
 			part := Part{Kind: Kind(fields[0]), Name: string(fields[1])}
-			if part.Data, records = cutSized(fields[2]); !yield(part) {
+			if part.Data, records = cutSized(fields[2]); !yield(part, len(records) == 0) {
 				return
 			}
 		}

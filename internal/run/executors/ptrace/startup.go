@@ -2,6 +2,7 @@ package ptrace
 
 import (
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -20,11 +21,13 @@ var startUpClasses = sync.OnceValue(func() map[uint64]string {
 
 // shareable reports whether one call can be made for all runs. Path reads a
 // string from the program.
-func shareable(class string, args [6]uint64, path func(addr uint64) string, inputPath string) bool {
+func shareable(class string, args [6]uint64, path func(addr uint64) string, inputPath, scratch string) bool {
 	notStdin := func(fd uint64) bool { return uint32(fd) != 0 }
 	notInput := func(addr uint64) bool {
-		name := filepath.Base(path(addr))
-		return name != filepath.Base(inputPath) && name != "stdin" && name != "0"
+		whole := path(addr)
+		name := filepath.Base(whole)
+		// Any file in the scratch folder may be a part of some input.
+		return !strings.Contains(whole, scratch) && name != filepath.Base(inputPath) && name != "stdin" && name != "0"
 	}
 	onlyReads := func(flags uint64) bool { return flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) == 0 }
 	switch class {

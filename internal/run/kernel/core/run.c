@@ -76,7 +76,7 @@ void begin_run(void (*then)(void)) {
 	if (is_busy) start_ticks();
 	hook_spins();
 	hook_noted_sites();
-	set_input_file();
+	set_input_files();
 	if (is_emulator) pass_guest_input();
 	else pass_input(&current->regs);
 	is_state_untouched = setup.data_arg && phase == SNAPSHOT && !is_busy && !is_emulator; // each run sets the same arguments again

@@ -45,6 +45,7 @@ struct node {
 	bool is_ours;    // its contents are in bytes; past their size it holds zeros
 	bool is_changed; // the program made it, or changed it
 	bool is_journaled;
+	bool is_input;   // it holds a part of the input
 	bool is_for_all; // it lies on the way to the input, which any user must reach
 	int real;        // a descriptor that holds its contents instead, or 0
 	int base;        // likewise, but start-up's, which no run may change
@@ -94,10 +95,21 @@ static inline bool is_dots(const char *name) { return name[0] == '.' && (!name[1
 
 extern struct node *input_node, *scratch_node;
 bool files_start(void);
-// need_input_file is need_input for the contents or the size of that file.
+
+// inputs.c
+
+bool inputs_start(void);
+// need_input_file is need_input for the contents or the size of one of its files.
 void need_input_file(void);
-// set_input_file puts the run's input in its file.
-void set_input_file(void);
+// set_input_files puts the run's input in its files.
+void set_input_files(void);
+// may_hold_parts reports whether a name that the host lacks in a folder may be a file of the input's.
+static inline bool may_hold_parts(const struct node *folder) { return folder == scratch_node && shared->files.beside; }
+// find_beside looks such a name up, and make_all_beside comes before that folder is listed.
+struct node *find_beside(const char *name);
+void make_all_beside(void);
+// note_made is told of each name that the program gives a file.
+void note_made(const struct node *folder, const char *name);
 
 // mounts.c
 

@@ -18,7 +18,7 @@ static bool is_unsettled;
 void note_tree_changed(void) { is_tree_changed = phase == SNAPSHOT; }
 
 void note_step(const struct node *folder, const struct node *found) {
-	is_unsettled |= folder->kind != PLAIN || !is_cached(folder) || (found && found != input_node && !is_cached(found));
+	is_unsettled |= folder->kind != PLAIN || !is_cached(folder) || (found ? found != input_node && !is_cached(found) : may_hold_parts(folder));
 }
 
 static bool is_as_saved(void) { return phase == SNAPSHOT && !is_tree_changed && !self->credentials.changed; }

@@ -27,13 +27,14 @@ static long check_free(const struct place *p, bool for_folder) {
 }
 
 static long check_removal(const struct place *p) {
-	bool is_sticky = p->folder->stat.st_mode & S_ISVTX && p->node != input_node;
+	bool is_sticky = p->folder->stat.st_mode & S_ISVTX && !p->node->is_input;
 	return check_folder(p->folder) ?: is_sticky && !owns(p->node) && !owns(p->folder) ? -EPERM : 0;
 }
 
 // A folder has a link from each folder in it.
 static void attach(const struct place *p, struct node *n) {
 	set_name(p->folder, p->name, n);
+	note_made(p->folder, p->name);
 	p->folder->stat.st_nlink += is_folder(n);
 }
 

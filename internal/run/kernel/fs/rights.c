@@ -16,7 +16,7 @@ bool may_as(const struct node *n, int rights, int id) {
 	else if (is_in_group(n->stat.st_gid, id)) mode >>= 3;
 	if ((mode & rights) == (u32)rights || overrides(n, rights, id)) return true;
 	// The scratch folder and the input are the fuzzer's, which must not stand in the way of a program that changes its user.
-	if (n->is_for_all && (n == input_node || n == scratch_node ? c->changed && c->user[id] : rights == MAY_EXECUTE)) return true;
+	if (n->is_for_all && (n->is_input || n == scratch_node ? c->changed && c->user[id] : rights == MAY_EXECUTE)) return true;
 	// An access control list may allow what the mode does not.
 	return !n->is_changed && !c->changed && c->user[id] && n->origin && !(rights & MAY_WRITE) && !sys(access, n->origin->path, rights);
 }

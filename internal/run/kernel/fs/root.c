@@ -1,5 +1,4 @@
 // The fixed points of the file system: its root, the working folder, the input and the real folders.
-#include "../snapshot/snapshot.h"
 #include "fs.h"
 
 struct node *input_node, *scratch_node;
@@ -30,28 +29,13 @@ bool files_start(void) {
 	input_node = node_of_path((char *)shared->input_path);
 	scratch_node = node_of_path((char *)shared->scratch_path);
 	if (*shared->sysroot) sysroot_node = node_of_path((char *)shared->sysroot);
-	if (!input_node) return false;
-	stamp(input_node, ACCESSED | MODIFIED | CHANGED); // its real times differ between builds
-	for (struct node *n = input_node; n; n = n->parent) n->is_for_all = true;
+	if (!input_node || !inputs_start()) return false;
 	for (const char *path = (char *)shared->real_folders; *path; path += text_size(path) + 1) {
 		struct node *n = node_of_path(path);
 		if (n && n != input_node) n->kind = REAL;
 	}
 	// Folders that were looked up on the way may lie in a real one.
 	mark_real_folders();
-	set_input_file();
+	set_input_files();
 	return true;
-}
-
-void need_input_file(void) {
-	need_input();
-	forbid_saving();
-}
-
-// It is done in every run, so it needs no journal.
-void set_input_file(void) {
-	need_separate_views();
-	input_node->is_ours = true;
-	input_node->bytes = (struct bytes){(u8 *)input.data, input.size, 0};
-	input_node->stat.st_size = (long)input.size;
 }

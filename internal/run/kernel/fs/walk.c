@@ -15,7 +15,9 @@ long find_name(struct node *folder, const char *name, struct node **out) {
 	const struct name *changed = find_changed(folder, name);
 	if (changed) *out = changed->node;
 	if (changed || !folder->origin || (folder->kind > REAL && find_in_proc(folder, name, out))) return 0;
-	return find_on_host(folder, name, out);
+	long error = find_on_host(folder, name, out);
+	if (!error && !*out && may_hold_parts(folder)) *out = find_beside(name);
+	return error;
 }
 
 struct bytes link_target(struct node *link) {

@@ -80,9 +80,8 @@ static bool is_reserved(const struct mapping *m) {
 }
 
 // The input is copied, which is several times as fast as mapping it. A copy cannot raise SIGBUS past its end.
-static bool copy_input(const struct mapping *m) {
-	const struct node *n = input_node;
-	bool is_whole = !n->real && n->bytes.data == input.data && n->bytes.size == (u64)n->stat.st_size && m->offset + m->size <= page_up(n->bytes.size);
+static bool copy_input(const struct mapping *m, const struct node *n) {
+	bool is_whole = !n->real && (u64)n->bytes.data - (u64)shared->inputs < sizeof shared->inputs && n->bytes.size == (u64)n->stat.st_size && m->offset + m->size <= page_up(n->bytes.size);
 	if (is_whole && is_reserved(m)) unmap(m->start, m->start + m->size);
 	return is_whole && (is_in_slot(m->start) || is_reserved(m)) && map_copy(m->start, m->start + m->size, m->prot & ANY_ACCESS, (struct bytes){n->bytes.data + m->offset, n->bytes.size - m->offset, 0});
 }
@@ -100,7 +99,7 @@ static long map_regular(struct mapping m, struct file *f, struct view *view) {
 	view->node = n->kind == REAL || m.flags & MAP_DENYWRITE ? NULL : n;
 	n->was_mapped |= view->node != NULL;
 	view->is_parted = true;
-	if (n == input_node && is_space_saved && !moves && (is_anywhere || is_reserved(&m)) && copy_input(&m)) return (long)m.start;
+	if (n->is_input && is_space_saved && !moves && (is_anywhere || is_reserved(&m)) && copy_input(&m, n)) return (long)m.start;
 	if (is_space_saved && (m.prot & PROT_EXEC || is_emulator)) note_libc_module(n); // QEMU only reads its guest's code
 	long real = real_contents(n, moves);
 	view->is_parted = real != n->real;

@@ -1,0 +1,20 @@
+package abi
+
+// MaxNamedFiles is how many files a command can name. It is far above what any takes.
+const MaxNamedFiles = 32
+
+// Files describes an input's extra files, which lie in the scratch folder.
+type Files struct {
+	// Named has the names of those that every input has. Each ends in a NUL, and so does the list.
+	Named [3*PageSize - 4]uint8
+	// Beside, if not 0, lets an input have any others.
+	Beside uint32
+}
+
+// Misses lists the names that a run has looked for in the scratch folder, and has neither found nor made.
+type Misses struct {
+	// Wanted, if not 0, has runs add to the list.
+	Wanted uint32
+	// Names has one in each place that is not empty. A program that tries more is searching.
+	Names [15][256]uint8
+}
