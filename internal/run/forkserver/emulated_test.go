@@ -66,6 +66,10 @@ func (e emulated) want(data string, ending int) {
 
 const segv, abort = -int(syscall.SIGSEGV), -int(syscall.SIGABRT)
 
+var compilers = map[string]string{
+	"x86_64": "gcc", "aarch64": "aarch64-linux-gnu-gcc", "arm": "arm-linux-gnueabihf-gcc", "i386": "i686-linux-gnu-gcc", "mips": "mips-linux-gnu-gcc", "mipsel": "mipsel-linux-gnu-gcc",
+}
+
 func TestGuests(t *testing.T) {
 	native := testprog.Build(t, "testdata/guest.c", "-O1", "-w")
 	answer := func(data string) int {
@@ -74,9 +78,7 @@ func TestGuests(t *testing.T) {
 		_ = cmd.Run() // its exit status is the answer
 		return cmd.ProcessState.ExitCode()
 	}
-	for name, compiler := range map[string]string{
-		"x86_64": "gcc", "aarch64": "aarch64-linux-gnu-gcc", "arm": "arm-linux-gnueabihf-gcc", "i386": "i686-linux-gnu-gcc", "mips": "mips-linux-gnu-gcc", "mipsel": "mipsel-linux-gnu-gcc",
-	} {
+	for name, compiler := range compilers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			testprog.Tool(t, "qemu-"+name)

@@ -18,6 +18,25 @@ type guest struct {
 	// wasted is the time that the present worker has spent on translations that a new one would have.
 	wasted   time.Duration
 	failures int
+	dense    dense
+}
+
+// dense says when the server is to make its dense code anew.
+type dense struct {
+	// made is when it last was, and cost how long that took. Before the first time, they are the server's start and a guess.
+	made  time.Time
+	cost  time.Duration
+	isOld bool // the server has translated more since
+}
+
+// isDue reports whether runs have lost as much time as new code costs.
+func (d *dense) isDue(t *abi.Translations) bool {
+	const (
+		strayCost = 150 * time.Nanosecond // for the few blocks that a run then takes at the old speed
+		rest      = 16                    // times the cost, which bounds its share
+	)
+	pays := t.Strays > uint64(d.cost/strayCost)
+	return (t.ChangeCount > 0 || pays && (d.isOld || t.Targets > 0)) && time.Since(d.made) > rest*d.cost
 }
 
 const (
@@ -32,6 +51,9 @@ func (s *server) translations() *abi.Translations { return &s.agent.shared.Notes
 
 // checkGuest follows each start, whose error it takes.
 func (s *server) checkGuest(err error) error {
+	if s.guest != nil {
+		s.guest.dense = dense{made: time.Now(), cost: renewal}
+	}
 	if s.guest == nil || s.translations().IsHooked != 0 || errors.As(err, new(realCall)) && s.simulated {
 		return err
 	}
@@ -47,12 +69,21 @@ func (s *server) checkGuest(err error) error {
 
 // translate has the server translate what runs have listed. It reports false if that has stopped the server.
 func (s *server) translate() bool {
-	if s.guest == nil || s.link == nil || s.guest.failures >= mostFailures || s.translations().Listed == 0 {
+	if s.guest == nil || s.link == nil || s.guest.failures >= mostFailures {
+		return true
+	}
+	t, d, began := s.translations(), &s.guest.dense, time.Now()
+	if t.Condenses = 0; !s.link.hasWorker && d.isDue(t) { // a worker would keep the old code in memory
+		t.Condenses = 1
+	} else if t.Listed == 0 {
 		return true
 	}
 	for err := s.link.send(abi.Command{Kind: abi.CommandTranslate}); err == nil; {
 		var reply abi.Reply
 		if reply, err = s.link.receive(grace); err == nil && reply.Kind == abi.AgentHello {
+			if d.isOld = true; t.Condenses != 0 {
+				*d, t.Strays = dense{made: time.Now(), cost: max(time.Since(began), renewal)}, 0
+			}
 			return true
 		}
 		s.link.hasWorker = false
@@ -66,15 +97,15 @@ func (s *server) translate() bool {
 
 // renew ends a guest's worker if a new one would by now have paid for itself.
 func (w worker) renew() {
-	if g := w.server.guest; g != nil && g.wasted > renewal && g.failures < mostFailures {
+	if g := w.server.guest; g != nil && g.failures < mostFailures && (g.wasted > renewal || g.dense.isDue(w.server.translations())) {
 		g.wasted = 0
 		w.kill()
 	}
 }
 
 // noteWaste follows each of the worker's batches, which began with the account at since.
-func (w worker) noteWaste(since abi.Translations) {
+func (w worker) noteWaste(since uint64) {
 	if g := w.server.guest; g != nil {
-		g.wasted += min(time.Duration(w.server.translations().Avoidable-since.Avoidable), time.Hour)
+		g.wasted += min(time.Duration(w.server.translations().Avoidable-since), time.Hour)
 	}
 }

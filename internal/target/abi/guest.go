@@ -150,7 +150,15 @@ type Translations struct {
 	Listed uint32
 	// IsHooked is set once QEMU's translated code has been found to be as the kernel expects.
 	IsHooked uint32
+	// Condenses has CommandTranslate make the dense code anew. Strays counts how often runs have left that by a way which
+	// it did not know. Targets counts the targets of jumps that wait for it, and ChangeCount the ranges that it is to leave out.
+	Condenses, Targets, ChangeCount, Unused uint32
+	Strays                                  uint64
+	Changed                                 [16]GuestRange
 }
+
+// GuestRange is a range of QEMU's addresses.
+type GuestRange struct{ Start, End uint64 }
 
 // MapsText is the part of Maps that is set. The program can spoil its size.
 func (f *GuestFault) MapsText() []byte { return f.Maps[:min(int(f.MapsSize), len(f.Maps))] }

@@ -71,6 +71,7 @@ bool serve_emulator_call(void) {
 	if (!own || !own->env) return nr == __NR_mprotect && serve_mprotect(call_argument(r, 0), call_argument(r, 1), (int)call_argument(r, 2));
 	bool is_fixed = nr == __NR_mmap && call_argument(r, 3) & MAP_FIXED;
 	if (is_fixed || nr == __NR_munmap) forget_regions(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
+	if (is_fixed || nr == __NR_munmap || nr == __NR_mprotect || nr == __NR_mremap) spoil_dense(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
 	if (phase != STARTING && (is_fixed || nr == __NR_mprotect)) note_change(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
 	if (nr == __NR_rt_sigreturn) forget_guest_fault();
 	if (nr == __NR_kill && (int)call_argument(r, 0) == self->pid) note_death((int)call_argument(r, 1));

@@ -46,40 +46,35 @@ int guest_access(const struct instruction *i) {
 #define MARK "\x0f\x1f\x80"
 
 u8 *original_of(u8 *rip) {
-	if (rip < (u8 *)own || rip >= own->next_probe) return NULL;
+	if (rip < (u8 *)own || rip >= own->next_probe) return leave_dense(rip);
 	u8 *after = rip + decode(rip).size;
 	return starts_with((char *)after, MARK) ? relative_target(after + sizeof MARK - 1 + sizeof(int)) : NULL;
 }
 
-// QEMU keeps a block's code under 64 KiB.
-enum { LONGEST = 1 << 16 };
-static u32 copied_at[LONGEST];
-static u8 *jump_ends[LONGEST / 2];
+static u32 copied_at[LONGEST_BODY];
+static u8 *jump_ends[LONGEST_BODY / 2];
 
 // A jump to the next instruction is one that QEMU will link.
 static void copy_jump(const struct instruction *i) {
-	u8 *end = i->at + i->size, *target = i->opcode == 0xeb || i->opcode < 0x80 ? end + (int8_t)end[-1] : relative_target(end);
+	u8 *end = i->at + i->size, *target = jump_target(i);
 	if (i->opcode == JUMP || i->opcode == 0xeb) EMIT("\xe9");
 	else emit((u8[]){0x0f, 0x80 | (i->opcode & 15)}, 2);
 	emit_distance(i->opcode == JUMP && target == end ? i->at : target);
 }
 
 static void copy_plain(const struct instruction *i) {
-	u8 *copied = own->next_probe;
-	emit(i->at, i->size);
-	if (i->opcode == CALL) *(u32 *)(own->next_probe - sizeof(u32)) += i->at - copied;
-	if (i->operand && (*i->operand & 0xc7) == 5) *(u32 *)(copied + (i->operand + 1 - i->at)) += i->at - copied;
+	emit_moved(i);
 	if (guest_access(i)) EMIT(MARK), emit_distance(i->at);
 }
 
 void copy_body(const struct block *b, void (*before)(const struct block *, const struct instruction *)) {
 	u8 *start = own->next_probe;
 	u32 jumps = 0;
-	if (b->end - b->body >= LONGEST) return;
+	if (b->end - b->body >= LONGEST_BODY) return;
 	EACH_INSTRUCTION(i, b) {
 		copied_at[i.at - b->body] = own->next_probe - start;
 		before(b, &i);
-		if (i.opcode != JUMP && i.opcode != 0xeb && i.opcode >> 4 != 7 && i.opcode >> 4 != 0x0f8) {
+		if (!jump_target(&i)) {
 			copy_plain(&i);
 			continue;
 		}

@@ -71,6 +71,14 @@ void *called_helper(const struct instruction *i) {
 	return i->opcode == 0xff && *i->operand == 0x15 ? *(void **)relative_target(end) : NULL;
 }
 
+u8 *jump_target(const struct instruction *i) {
+	u8 *end = i->at + i->size;
+	if (i->opcode == 0xeb || i->opcode >> 4 == 7) return end + (int8_t)end[-1];
+	return i->opcode == JUMP || i->opcode >> 4 == 0x0f8 ? relative_target(end) : NULL;
+}
+
+bool passes_env(const struct instruction *i) { return i->opcode == 0x89 ? first_register(i) == RBP : i->opcode == 0x8b && !has_memory(i) && second_register(i) == RBP; }
+
 u32 second_register(const struct instruction *i) {
 	u32 mode = *i->operand >> 6, base = *i->operand & 7;
 	if (mode != 3 && base == RSP) base = i->operand[1] & 7;

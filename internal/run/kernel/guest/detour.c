@@ -24,6 +24,7 @@ static NORETURN void come_home(void) {
 	detour = AT_HOME;
 	save_context();
 	if (!return_to_start_point(has_mapped)) quit(1);
+	condense();
 	on_kernel_stack(serve_runs);
 }
 

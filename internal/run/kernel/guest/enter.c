@@ -47,7 +47,7 @@ static bool take_block(u8 *env, const struct block *b) {
 	if (b->code <= own->newest) { // QEMU has emptied its buffer
 		own->next_probe = first_probe;
 		forget_jumps();
-		if (phase == STARTING) forget_blocks();
+		if (phase == STARTING) forget_blocks(), forget_dense();
 	}
 	own->newest = b->code;
 	struct region r = region_of(b);
@@ -123,14 +123,16 @@ static u64 enter_first(u8 *env, u8 *code) {
 	if (!is_new_block(code) || !block_at(code, &b) || !learn_state(env, &b) || !keeping_start()) quit(1);
 	translations->is_hooked = true;
 	entrance = enter;
+	own->interrupted = code[2];
 	probes_start();
+	dense_start();
 	first_block(env);
 	return enter(env, code);
 }
 
 // The probes must be within reach of a jump. The next mapping is, since mappings are made downwards.
 void note_code_buffer(u64 start, u64 size) {
-	u64 room = page_up(sizeof *own) + PROBE_ROOM;
+	u64 room = page_up(sizeof *own) + PROBE_ROOM + DENSE_ROOM;
 	allow_more(room);
 	long near = sys(mmap, start - room, room, PROT_RW | PROT_EXEC, MAP_ZEROS, -1);
 	if (failed(near) || (u64)near - start + GIB > 2 * GIB - room || size > GIB) quit(1);

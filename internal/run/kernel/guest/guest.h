@@ -46,6 +46,8 @@ struct region {
 struct own {
 	u32 previous; // half of the hash of the last covered block
 	bool expects_helper;
+	bool is_spoiled; // the run has changed code that has a dense copy
+	u8 interrupted;  // the offset from env of what each block checks
 	int helper;
 	u8 *env;          // of the thread that last entered translated code
 	u64 departure;    // how a thread last returned from it; see enter.c
@@ -78,7 +80,11 @@ bool hook_prologue(u64 rip);
 
 // block.c
 
-enum { CHECK_SIZE = 11 };
+enum {
+	CHECK_SIZE = 11,
+	LONGEST_BODY = 1 << 16, // QEMU keeps a block's code shorter
+	COUNT_OPTIONS = 0x1ff,  // QEMU bounds a block's instructions only to get past one of them
+};
 // is_new_block reports whether translated code opens with the check as QEMU wrote it.
 bool is_new_block(const u8 *code);
 // These fail if there is no such block.
@@ -148,6 +154,12 @@ struct instruction decode(u8 *at);
 static inline u8 *relative_target(u8 *end) { return end + *(int *)(end - sizeof(int)); }
 // called_helper returns the function that an instruction calls, or NULL.
 void *called_helper(const struct instruction *i);
+// jump_target returns where a relative jump leads, whether or not it has a condition, or NULL.
+u8 *jump_target(const struct instruction *i);
+// passes_env reports whether an instruction copies env's address, as for a helper.
+bool passes_env(const struct instruction *i);
+// is_look_up knows the "jmp *%rax" that follows the call which looks the next block up.
+static inline bool is_look_up(const u8 *code) { return *(const u16 *)code == 0xe0ff; }
 // These are the parts of an operand. A group of opcodes has a further one in the place of the first register.
 enum { RSP = 4, RBP = 5, NO_BASE = 16 };
 static inline u32 first_register(const struct instruction *i) { return (*i->operand >> 3 & 7) | (i->rex & 4) << 1; }
@@ -157,7 +169,7 @@ u32 second_register(const struct instruction *i);
 
 // emit.c
 
-enum { PROBE_ROOM = 256 << 20, JUMP = 0xe9, CALL = 0xe8 };
+enum { PROBE_ROOM = 256 << 20, DENSE_ROOM = 128 << 20, JUMP = 0xe9, CALL = 0xe8 };
 #define EMIT(code) emit(code, sizeof(code) - 1)
 void emit(const void *code, u32 size);
 void emit32(u32 value);
@@ -167,6 +179,10 @@ void emit_distance(const void *target);
 // emit_far_jump spoils rax.
 void emit_far_jump(const void *target);
 void emit_far_call(const void *target);
+// After emit_check, jl is taken if QEMU wants translated code to return.
+void emit_check(void);
+// emit_moved emits an instruction other than a relative jump, to the same effect.
+void emit_moved(const struct instruction *i);
 // divert writes a jump or a call.
 void divert(u8 *from, u8 opcode, const u8 *to);
 
@@ -184,6 +200,19 @@ void speed_up_jumps(const struct block *b);
 // keep_jumps follows each of the server's blocks.
 void keep_jumps(void);
 void forget_jumps(void);
+
+// dense.c, which dense.h explains
+
+void dense_start(void);
+void forget_dense(void);
+// offer_block is for a block whose probe only counts an edge with a hash. That is negative if it has no probe.
+void offer_block(const struct block *b, int hash);
+// condense ends each of the server's detours.
+void condense(void);
+// spoil_dense comes before a call that changes mappings.
+void spoil_dense(u64 start, u64 end);
+// leave_dense returns the instruction from which to go on in place of an access in dense code, or NULL.
+u8 *leave_dense(const u8 *rip);
 
 // copy.c
 

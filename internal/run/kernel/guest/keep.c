@@ -11,7 +11,6 @@ enum {
 	PROBES = 8,
 	HEADER_BITS = 24, // of a header's offset in the buffer, in cache lines
 	LINE = 64,
-	COUNT_OPTIONS = 0x1ff, // QEMU bounds a block's instructions only to get past one of them
 };
 
 // All runs share the list with the server.

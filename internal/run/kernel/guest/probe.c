@@ -44,6 +44,9 @@ void probes_start(void) {
 	timed->probe_cost = cost;
 }
 
+// This is the size of the check and the count. A probe that does more has to stay in use.
+enum { PLAIN_PROBE_SIZE = 54 };
+
 static void emit_count(u32 hash) {
 	EMIT("\x8b\x05"), emit_distance(&own->previous);     // mov previous(%rip), %eax
 	EMIT("\xb9"), emit32(hash >> 1);                     // mov $half, %ecx
@@ -53,9 +56,12 @@ static void emit_count(u32 hash) {
 	EMIT("\x8a\x14\x01\x80\xfa\xff\x80\xd2\0\x88\x14\x01"); // load it into %dl; cmp $255, %dl; adc $0, %dl; store it
 }
 
-static void emit_edge(u64 place) {
+static u32 hash_of(u64 place) {
 	u64 mixed = place * ABI_PATH_KEY;
-	u32 hash = ((mixed ^ mixed >> 32) * ABI_PATH_KEY >> 32) % ABI_GUEST_EDGES;
+	return ((mixed ^ mixed >> 32) * ABI_PATH_KEY >> 32) % ABI_GUEST_EDGES;
+}
+
+static void emit_edge(u32 hash) {
 	if (guest->build != ABI_TIMED) return emit_count(hash);
 	EMIT("\xbf"), emit32(hash); // mov $hash, %edi
 	emit_far_call(time_edge);
@@ -76,14 +82,16 @@ void probe_block(const struct block *b, const struct region *r) {
 	watch_system_call(b);
 	speed_up_jumps(b);
 	bool ends = is_exit_block(b, r);
-	if (!r->is_covered && !ends && guest->build < ABI_CMP) return;
-	u8 interrupted = b->code[2], *probe = own->next_probe;
-	EMIT("\x83\x7d"), emit(&interrupted, 1), EMIT("\0"); // cmpl $0, interrupted(%rbp)
-	EMIT("\x0f\x8c"), emit_distance(b->end);             // jl
+	if (!r->is_covered && !ends && guest->build < ABI_CMP) return offer_block(b, -1);
+	u8 *probe = own->next_probe;
+	u32 hash = hash_of(place_of(b, r));
+	emit_check();
+	EMIT("\x0f\x8c"), emit_distance(b->end); // jl
 	if (ends) emit_far_call(end_guest);
-	if (r->is_covered && guest->build != ABI_CMP) emit_edge(place_of(b, r));
+	if (r->is_covered && guest->build != ABI_CMP) emit_edge(hash);
 	if (guest->build == ABI_CMP) emit_comparing(b, r);
 	if (guest->build == ABI_CHECKED) emit_checking(b, r);
+	if (r->is_covered && own->next_probe - probe == PLAIN_PROBE_SIZE) offer_block(b, (int)hash);
 	EMIT("\xe9"), emit_distance(b->body);
 	divert(b->code, JUMP, probe);
 }

@@ -1,4 +1,5 @@
 // Reads /proc/self/maps and smaps.
+#include "../guest/hooks.h"
 #include "../snapshot/snapshot.h"
 
 static u64 hex(const char **text) {
@@ -36,7 +37,7 @@ static struct range parse_mapping(const char *line, bool in_detail) {
 	r.prot = (line[0] == 'r') * PROT_READ | (line[1] == 'w') * PROT_WRITE | (line[2] == 'x') * PROT_EXEC;
 	const char *offset = next_field(line), *inode = next_field(next_field(offset)), *name = next_field(inode);
 	r.kind = kind_of(name, line[3] == 's', r.prot);
-	if (in_detail && is_map(inode, name) && r.start != COUNTERS_BASE) note_counters(r.start, r.end, hex(&offset));
+	if (in_detail && is_map(inode, name) && r.start != COUNTERS_BASE && !is_emulator) note_counters(r.start, r.end, hex(&offset));
 	return r;
 }
 

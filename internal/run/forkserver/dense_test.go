@@ -1,0 +1,76 @@
+package forkserver
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/dev/testprog"
+	"spotfuzz/internal/target/abi"
+)
+
+// condense has the server learn the blocks of some inputs, and then the targets of their jumps. It then keeps that code.
+func (e emulated) condense(inputs ...string) {
+	s := e.Executor.(faultTeller).server
+	for range 3 {
+		for _, data := range inputs {
+			e.run(data, false)
+		}
+		s.guest.dense, s.translations().Strays = dense{isOld: true}, math.MaxUint32
+		e.run("", false)
+	}
+	s.guest.dense.cost = time.Hour
+}
+
+// Dense code gives the endings and the counts that QEMU's own does, on the paths that it knows and on others.
+func TestDenseCode(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	steps := func() string {
+		data := make([]byte, 1+random.IntN(100))
+		for i := range data {
+			data[i] = byte(128 + random.IntN(128))
+		}
+		return string(data)
+	}
+	known := []string{"mm", "tt", "f", "l", "rw", steps(), steps()}
+	others := []string{"m2m", "mum", "tptt", "tzt", "lfl", "mm"}
+	for range 10 {
+		others = append(others, steps())
+	}
+	for name, compiler := range compilers {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testprog.Tool(t, "qemu-"+name)
+			e := emulate(t, testprog.BuildWith(t, compiler, "testdata/dense.c", "-O1", "-w"), abi.Fast, exec.Config{})
+			plain := emulate(t, e.Executor.(faultTeller).server.program.Path, abi.Fast, exec.Config{})
+			check := func(inputs []string) {
+				t.Helper()
+				for _, data := range inputs {
+					got, want := e.run(data, false), plain.run(data, true) // only a worker's runs make code dense
+					if got.ExitCode != want.ExitCode || got.Signal != want.Signal || got.FaultAt != want.FaultAt || !slices.Equal(got.Hits, want.Hits) {
+						t.Errorf("%q gives %+v; want %+v", data, got, want)
+					}
+				}
+			}
+			e.condense(known...)
+			account := e.Executor.(faultTeller).server.translations()
+			account.Strays = 0
+			if check(known); account.Strays != 0 {
+				t.Errorf("known paths stray %d times", account.Strays)
+			}
+			if r := e.ask("aw", exec.Request{Timeout: 10 * time.Second}).Last(); r.Status != exec.Exited {
+				t.Errorf("a loop that waits for a signal gives %+v", r)
+			}
+			if check(others); account.Strays == 0 || account.ChangeCount == 0 {
+				t.Errorf("no dense code has run, or none was changed: %+v", account)
+			}
+			e.condense(others...)
+			if check(slices.Concat(known, others)); account.ChangeCount != 0 {
+				t.Error("code that runs change is still dense")
+			}
+		})
+	}
+}
