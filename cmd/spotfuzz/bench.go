@@ -88,7 +88,7 @@ AFL++ is looked for in AFL_PATH and on PATH, and AFLNet in AFLNET_PATH.`,
 	flags.StringArrayVar(&f.builds, "build", nil, "an instrumented build for afl-fuzz, as `[TARGET:]LABEL=PATH`")
 	flags.BoolVar(&f.oneSpace, "one-space", false, "start from a one-space seed, whatever seeds are named")
 	flags.StringSliceVar(&f.only, "target", nil, "run only these `names` of the suite")
-	flags.StringVarP(&f.single.Seeds, "input", "i", "", "the `folder` of seeds (default: one space)")
+	flags.StringVarP(&f.single.Seeds, "input", "i", "", "the `folder` of seeds (default: generated files that the program accepts)")
 	flags.StringVarP(&f.single.Dict, "dict", "x", "", "a dictionary `file` for every contender")
 	flags.StringArrayVar(&f.single.Libs, "lib", nil, "cover this `library` too, as in rewrite")
 	flags.StringVar(&f.single.Function, "function", "", "call this `function`, as in fuzz; the builds are then persistent harnesses")
@@ -130,7 +130,7 @@ func (f *benchFlags) targets(cmd *cobra.Command, args []string) (targets []*benc
 	}
 	if f.oneSpace {
 		for _, t := range targets {
-			t.Seeds = ""
+			t.Seeds, t.OneSpace = "", true
 		}
 	}
 	return targets, nil

@@ -28,7 +28,7 @@ first if need be. Running fuzz again in a workspace resumes it.`,
 	flags.SortFlags = false
 	f.Typed = flags.Changed
 	dir := workspaceFlag(cmd)
-	flags.StringArrayVarP(&f.Seeds, "input", "i", nil, "seeds: a `folder`, a file, or another campaign's output (default: one space)")
+	flags.StringArrayVarP(&f.Seeds, "input", "i", nil, "seeds: a `folder`, a file, or another campaign's output (default: generated files that the program accepts)")
 	flags.StringArrayVarP(&f.Dicts, "dict", "x", nil, "a dictionary `file`, or a folder with one token a file")
 	flags.StringVar(&f.Knowledge.Grammar, "grammar", "", "a grammar `file` of the inputs: ANTLR 4, or the JSON of AFL++'s Grammar Mutator")
 	flags.StringArrayVar(&f.Knowledge.Mutators, "mutator", nil, "a `library` with AFL++'s custom mutator interface")

@@ -133,7 +133,7 @@ func (b *bench) fuzzCommand(c Contender, t *Target, dir string) command {
 	cmd := command{dir: t.Dir, contains: c.Kind == Spotfuzz, args: []string{cmp.Or(c.Binary, b.Self), "fuzz"}}
 	inputs := t.ownFlags()
 	if c.Kind != Spotfuzz {
-		cmd.args, inputs = []string{b.peers[aflFuzz]}, flags("-i", t.Seeds, "-x", t.Dict)
+		cmd.args, inputs = []string{b.peers[aflFuzz]}, flags("-i", t.Seeds, "-e", t.ending, "-x", t.Dict)
 		cmd.env = aflEnv()
 	}
 	if c.underQemu() {

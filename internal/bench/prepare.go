@@ -41,7 +41,7 @@ func (b *bench) prepare(ctx context.Context, t *Target) error {
 			return err
 		}
 	}
-	if t.Seeds == "" {
+	if t.OneSpace {
 		t.Seeds = filepath.Join(home, "seeds")
 		if err := writeFile(filepath.Join(t.Seeds, "space"), []byte(corpus.DefaultSeed), 0o644); err != nil {
 			return err
@@ -58,10 +58,35 @@ func (b *bench) prepare(ctx context.Context, t *Target) error {
 	}
 	first := slices.Concat([]string{b.Self, "fuzz", "-o", t.workspace, "-E", "1"}, t.ownFlags(), t.commandWith(t.program))
 	err := command{args: first, dir: t.Dir, contains: true}.run(ctx, log)
+	if err == nil && t.Seeds == "" {
+		err = t.adoptSeeds(filepath.Join(home, "generated"))
+	}
 	if err := errors.Join(err, os.RemoveAll(instanceIn(t.workspace).Dir)); err != nil {
 		return t.blame("command", err)
 	}
 	return t.describe()
+}
+
+// adoptSeeds gives all contenders the seeds that a first campaign chose for itself. Those
+// of an earlier run stay, since a choice that came out otherwise would outdate its trials.
+func (t *Target) adoptSeeds(dir string) error {
+	if _, err := os.Stat(dir); err == nil {
+		t.Seeds = dir
+		return nil
+	}
+	queue, err := instanceIn(t.workspace).Entries(workspace.Queue)
+	unfinished := dir + ".new"
+	errs := []error{err, os.RemoveAll(unfinished), os.Mkdir(unfinished, 0o755)}
+	for _, entry := range queue {
+		if entry.Orig != "" {
+			errs = append(errs, os.Rename(entry.Path, filepath.Join(unfinished, entry.Orig)))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	t.Seeds = dir
+	return os.Rename(unfinished, dir)
 }
 
 // findRoomToWrite moves the commands of a suite that is read-only to a folder of links to its files.
@@ -95,7 +120,7 @@ func (t *Target) describe() error {
 	if err != nil {
 		return err
 	}
-	t.delivery = delivery.For(w.Program)
+	t.delivery, t.ending = delivery.For(w.Program), w.Program.InputExt
 	var modules []target.Module
 	if manifest, err := target.Open(w.TargetDir()); err == nil {
 		modules = manifest.Modules[1:]

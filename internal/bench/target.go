@@ -24,9 +24,10 @@ type Target struct {
 	Command []string
 	// Dir is where the command runs, and where relative paths start.
 	Dir string
-	// Seeds is a folder of inputs. Empty means the one-space seed.
-	Seeds string
-	Dict  string
+	// Seeds is a folder of inputs. Without one, they are those that `fuzz` would start from, or one space if OneSpace is set.
+	Seeds    string
+	OneSpace bool
+	Dict     string
 	// Libs are as for `rewrite --lib`.
 	Libs []string
 	// Copy runs a copy of the program, away from the plug-ins beside it.
@@ -48,6 +49,7 @@ type Target struct {
 	lines map[string]int
 
 	// What check and prepare find out.
+	ending    string   // that generated seeds need on the input's name
 	program   string   // absolute path of the file that runs
 	fork      uint64   // where QEMU has Entry, or 0
 	loop      uint64   // where QEMU has Persistent, or 0
@@ -120,7 +122,7 @@ func (t *Target) checkSeeds() error {
 	}
 	seeds, err := corpus.ListSeeds(t.Seeds)
 	if err == nil && len(seeds) == 0 {
-		return fmt.Errorf("%s holds no seed; add one, or name no folder to start from one space", t.Seeds)
+		return fmt.Errorf("%s holds no seed; add one, or name no folder to start from generated files", t.Seeds)
 	}
 	return err
 }
@@ -182,7 +184,7 @@ func (t *Target) commandWith(program string) []string {
 
 // ownFlags are spotfuzz's flags for the target.
 func (t *Target) ownFlags() []string {
-	return flags("-i", t.Seeds, "-x", t.Dict, "--port", t.Port, "--function", t.Function)
+	return flags("-i", t.Seeds, "-e", t.ending, "-x", t.Dict, "--port", t.Port, "--function", t.Function)
 }
 
 // flags takes pairs of a flag and its value, and leaves out those whose value is empty.

@@ -129,10 +129,14 @@ func (f *Fuzz) start(t *prepare.Target) error {
 		}
 	}
 	_, finish := t.Progress("watching the program run")
-	err = t.ForCampaign(f.Name, c.Seeds, s.compare)
+	// A user who gives a grammar or a mutator has said what inputs look like.
+	described := c.Grammar != nil || len(c.Custom.Libraries) > 0
+	generated, err := t.ForCampaign(f.Name, prepare.Seeding{Files: c.Seeds, Generate: !described, MaxLen: c.MaxLen}, s.compare)
+	defer generated.Remove()
 	if finish(); err != nil {
 		return err
 	}
+	s.config.Seeds = append(s.config.Seeds, generated.Paths...)
 	if err := f.Knowledge.apply(t, &s.config); err != nil {
 		return err
 	}

@@ -102,6 +102,7 @@ func (r Request) open(own bool) (*Target, error) {
 	t := newTarget(w, r.User, patience(r.TimeLimit))
 	if c != nil {
 		c.apply(w, len(r.Command) > 0)
+		recallEnding(w)
 		if err := checkDelivery(w); err != nil {
 			return nil, usage.Wrap(err)
 		}

@@ -1,7 +1,6 @@
 package prepare
 
 import (
-	"bytes"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -75,10 +74,9 @@ func (o Original) expectFaults(seeds []string) {
 	defer examiner.Close()
 	// A seed that we have made up says nothing of the program's design.
 	d := delivery.For(config.Program)
-	madeUp := d.Form.Bytes(d.Blank)
 	o.w.Expected, _ = examiner.Expect(func(yield func([]byte) bool) {
 		for _, path := range seeds {
-			if seed, err := readSeed(path); err == nil && !bytes.Equal(seed, madeUp) && !yield(seed) {
+			if seed, err := readSeed(path); err == nil && !isMadeUp(d, seed) && !yield(seed) {
 				return
 			}
 		}

@@ -16,11 +16,19 @@ import (
 	"spotfuzz/internal/target"
 )
 
-// ForCampaign is Prepare, with the checks that need seeds. Unless compare is set,
-// the rewritten program is trusted. The caller saves the workspace.
-func (t *Target) ForCampaign(instance string, seeds []string, compare bool) error {
+// Seeding is what a campaign is to start from.
+type Seeding struct {
+	Files []string // those of -i
+	// Generate allows generated files in their place, of up to MaxLen bytes, if the queue is empty too.
+	Generate bool
+	MaxLen   int
+}
+
+// ForCampaign is Prepare, with the checks that need seeds. Unless compare is set, the rewritten program is
+// trusted. The caller saves the workspace, and removes the seeds that were generated, also after an error.
+func (t *Target) ForCampaign(instance string, seeding Seeding, compare bool) (generated *InputFiles, _ error) {
 	t.Builds.instance = instance
-	p := &preflight{Target: t, seeds: seeds, compare: compare}
+	p := &preflight{Target: t, seeding: seeding, seeds: seeding.Files, compare: compare}
 	for _, step := range []func() error{
 		p.readStartInput,
 		p.listInputs,
@@ -28,6 +36,7 @@ func (t *Target) ForCampaign(instance string, seeds []string, compare bool) erro
 		p.expectFaultsEarly,
 		t.Prepare,
 		p.followFunction,
+		p.generateSeeds,
 		p.expectFaults,
 		p.surveyOriginal,
 		p.compareWithOriginal,
@@ -37,19 +46,21 @@ func (t *Target) ForCampaign(instance string, seeds []string, compare bool) erro
 		p.checkHeapCheck,
 	} {
 		if err := step(); err != nil {
-			return err
+			return &p.generated, err
 		}
 	}
-	return nil
+	return &p.generated, nil
 }
 
 // preflight is what the steps before a campaign share.
 type preflight struct {
 	*Target
 	compare   bool
-	seeds     []string // the files of -i
+	seeding   Seeding
+	generated InputFiles
+	seeds     []string // the files of -i, or the generated ones
 	inputs    []string // the seeds or, if there are none, the queue
-	userSeeds []string // the seeds or, if there are none, those of earlier sessions
+	userSeeds []string // the files of -i or, if there are none, those of earlier sessions
 }
 
 // readStartInput stores an input with which the program reaches --entry or --function.

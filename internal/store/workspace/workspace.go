@@ -74,6 +74,9 @@ type Settings struct {
 	// Port is the --port that chose Program.Socket, if any did.
 	Port string `json:"port,omitempty"`
 
+	// Ending is the one that the program was found to want on its input's name. It stands in for -e.
+	Ending string `json:"ending,omitempty"`
+
 	// These are as in exec.Config.
 	Entry      string              `json:"entry,omitempty"`
 	Exit       string              `json:"exit,omitempty"`

@@ -1,0 +1,132 @@
+package prepare
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/prepare/audition"
+	"spotfuzz/internal/prepare/formats"
+	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
+)
+
+// auditionTime lets a program that takes 50 ms for a run try all formats, and a slower one the likeliest.
+const auditionTime = 5 * time.Second
+
+// generateSeeds gives a campaign that has no inputs the generated files that its program accepts.
+// The checks that follow take them as they would the user's.
+func (p *preflight) generateSeeds() error {
+	d := p.Delivery()
+	// A delivery with a blank of its own, as a server's, knows that the input is not just any file.
+	if len(p.inputs) > 0 || !p.seeding.Generate || !d.Blank.Equal(d.Form.Of([]byte(corpus.DefaultSeed))) {
+		return nil
+	}
+	found := p.audition().Run()
+	p.tellAccepted(found)
+	if len(found.Accepted)+len(found.Faults) == 0 {
+		return nil
+	}
+	if found.Ending != "" {
+		p.Ending, p.Program.InputExt = found.Ending, found.Ending
+	}
+	// The blank stays, since the program may have a format of its own as well.
+	seeds := slices.Concat(found.Accepted, []audition.Seed{{Name: d.BlankName, Input: d.Blank}}, found.Faults)
+	if err := p.generated.write(p.Program, seeds); err != nil {
+		return err
+	}
+	p.seeds, p.inputs = p.generated.Paths, p.generated.Paths
+	p.Builds.Cover(p.inputs)
+	p.Builds.libraries.choice = nil // it was made on the blank alone
+	return p.Prepare()
+}
+
+func (p *preflight) audition() audition.Audition {
+	a := audition.Audition{
+		Config: p.Config(), Start: p.Runner.Start, Files: formats.All(), MaxLen: p.seeding.MaxLen, Time: p.intake.patience.cut(auditionTime),
+		MayRename: lacksEnding(p.Delivery()) && !p.hasAnyQueue(),
+	}
+	modules := []string{p.Program.Path}
+	if manifest := p.Builds.manifest(); manifest != nil {
+		modules = append(modules, rewrittenLibraries(manifest)...)
+		for _, module := range manifest.Modules {
+			a.Cells = append(a.Cells, abi.Span{Offset: module.FirstEdge, Size: module.Cells})
+		}
+	}
+	var images [][]byte
+	for _, path := range modules {
+		if image, err := os.ReadFile(path); err == nil {
+			images = append(images, image)
+		}
+	}
+	a.Mentions = audition.Mentions(a.Files, images...)
+	return a
+}
+
+// hasAnyQueue reports whether a campaign of the workspace has inputs, which a new ending could make useless.
+func (p *preflight) hasAnyQueue() bool {
+	instances, err := p.Instances()
+	return err != nil || slices.ContainsFunc(instances, func(in workspace.Instance) bool {
+		queue, err := in.Entries(workspace.Queue)
+		return err != nil || len(queue) > 0
+	})
+}
+
+// lacksEnding reports whether the input is a file whose name is ours to choose, and has no ending yet.
+func lacksEnding(d delivery.Delivery) bool {
+	return d.Form.Kind == input.File && d.Form.Name == "" && d.FixedPath == "" && filepath.Ext(d.FileName) == ""
+}
+
+// recallEnding keeps the ending that was found when the command line is typed again, since the queue needs it.
+func recallEnding(w *workspace.Workspace) {
+	if w.Ending != "" && lacksEnding(delivery.For(w.Program)) {
+		w.Program.InputExt = w.Ending
+	}
+}
+
+func (p *preflight) tellAccepted(found audition.Outcome) {
+	var names []string
+	for _, seed := range found.Accepted {
+		names = append(names, seed.Name)
+	}
+	line := "starting from one space, since the program accepts none of the generated files"
+	if len(names) > 0 {
+		line = "starting from the generated files that the program accepts: " + strings.Join(names, ", ")
+	}
+	if found.Ending != "" && len(names)+len(found.Faults) > 0 {
+		line += fmt.Sprintf("; it goes by the file's name, so -e %s is set", found.Ending)
+	}
+	if found.Untried > 0 {
+		line += fmt.Sprintf("; there was no time to try %d more", found.Untried)
+	}
+	p.Note("no seeds were given; %s", line)
+}
+
+// write stores inputs as files, under their names.
+func (in *InputFiles) write(program exec.Program, seeds []audition.Seed) (err error) {
+	if in.scratch, err = launch.New(exec.Program{Path: program.Path}); err != nil {
+		return err
+	}
+	for _, seed := range seeds {
+		path := filepath.Join(in.scratch.Scratch(), seed.Name)
+		if err := os.WriteFile(path, delivery.For(program).Form.Bytes(seed.Input), 0o644); err != nil {
+			return err
+		}
+		in.Paths = append(in.Paths, path)
+	}
+	return nil
+}
+
+// isMadeUp reports whether a stored input is the blank, or of generated files.
+func isMadeUp(d delivery.Delivery, stored []byte) bool {
+	in := d.Parse(stored)
+	return in.Equal(d.Blank) || len(in.Parts) > 0 && formats.Has(in.Parts[len(in.Parts)-1].Data)
+}
