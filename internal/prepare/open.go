@@ -129,7 +129,7 @@ func (r Request) open(own bool) (*Target, error) {
 func checkDelivery(w *workspace.Workspace) error {
 	d := delivery.For(w.Program)
 	if d.Early && (w.Entry != "" || w.Function != "") {
-		return errors.New("with --input-arg each run starts at the program's entry point, so leave out --entry and --function")
+		return errors.New("with --input-arg, --cgi, or --vary for options or env, each run starts at the program's entry point, so leave out --entry and --function")
 	}
 	if len(d.Names) > 0 && w.Function != "" {
 		return errors.New("with --function the input is the function's buffer, so the command cannot name files with @{NAME}")

@@ -60,7 +60,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		file = helper(crash.ID+"-input", d.Contents(in))
 	}
 	p, checked := x.config.Program, crash.checked && crash.Confirmed != byGuardPages && x.emulated == nil
-	env := append(ownSettings(p), delivery.Variables(in)...)
+	env := append(ownSettings(p), d.Environment(in)...)
 	if checked {
 		p.Path = x.checked.manifest.File(abi.Checked, 0)
 	} else if crash.Heap != nil && x.emulated == nil {

@@ -118,7 +118,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	s.line("#!/bin/sh\n# Reproduces bug %s. The argument, if any, is where the %s is.\n# %s", c.ID, what, s.Shows)
 	s.line("# Exit status 2 is the script's own, when it cannot run the %s.", what)
 	s.line("program=%s\n%s", safetext.Shell(named), preamble)
-	env := append(ownSettings(p), delivery.Variables(in)...)
+	env := append(ownSettings(p), d.Environment(in)...)
 	if how == onCheckedCopy {
 		x.copyChecked(s, named, c.checkSite)
 	}

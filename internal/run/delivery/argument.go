@@ -12,13 +12,6 @@ import (
 	"spotfuzz/internal/target/marks"
 )
 
-// Room is a place among the arguments of a process that was started before its input was known.
-type Room struct {
-	// Index is the argument, and Offset where in it the room starts.
-	Index, Offset int
-	Filling       func(input.Input) []byte
-}
-
 // maxAround is how much text may stand around the "@@" of an input argument.
 const maxAround = 128<<10 - abi.MaxArgument - 1
 
@@ -31,15 +24,16 @@ func asArgument(p exec.Program, d *Delivery) bool {
 	if d.Err = checkArgument(p); d.Err != nil {
 		return true
 	}
-	index := 1 + slices.IndexFunc(p.Args[1:], func(arg string) bool { return slices.Contains(marks.Names(arg), marks.Main) })
-	before, after, _ := strings.Cut(Places{Main: "\x00"}.fill(p.Args[index]), "\x00")
-	d.Room = &Room{index, len(before), func(in input.Input) []byte { return slices.Concat(argument(in), []byte(after), []byte{0}) }}
-	d.Word = func(in input.Input, path string, shared bool) string {
-		if !shared {
-			return string(argument(in))
+	d.Word = func(in input.Input, _ string) string { return text(mainPart(in), abi.MaxArgument) }
+	for _, setting := range p.Env {
+		if key, value, _ := strings.Cut(setting, "="); holdsMain(value) {
+			d.variables = func(main []byte) []string {
+				return []string{key + "=" + Places{Main: text(main, abi.MaxArgument)}.fill(value)}
+			}
+			if IsLoaders(key) {
+				d.Err = fmt.Errorf("%s is read by the loader, and not by the program, so it cannot hold the input", key)
+			}
 		}
-		room := abi.ArgumentMark + path + "\n" // a rewritten build finds this, and fills it from the file
-		return room + strings.Repeat(string(rune(abi.ArgumentPad)), abi.MaxArgument-len(room))
 	}
 	d.Shell = func(file, _ string) Shell {
 		// A command substitution drops the newlines at its end, so a dot is added and taken off.
@@ -49,23 +43,19 @@ func asArgument(p exec.Program, d *Delivery) bool {
 	return true
 }
 
+func holdsMain(word string) bool { return slices.Contains(marks.Names(word), marks.Main) }
+
 func checkArgument(p exec.Program) error {
-	args := p.Args[min(1, len(p.Args)):]
+	words := Marked(p)
 	switch {
 	case p.InputPath != "" || p.InputExt != "":
 		return errors.New("with --input-arg there is no input file, so leave out -f and -e")
-	case slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(marks.Names(arg), marks.Main) && len(namedIn(arg)) > 0 }):
+	case slices.ContainsFunc(words, func(word string) bool { return holdsMain(word) && len(namedIn(word)) > 0 }):
 		return errors.New("with --input-arg, the argument that holds @@ cannot also name a file")
-	case len(marks.Names(args...))-len(namedIn(args...)) != 1 || marksStdin(p):
-		return errors.New("--input-arg needs exactly one @@ in the command line, where the input goes")
-	case slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "@@") && len(arg)-len("@@") > maxAround }):
+	case len(marks.Names(words...))-len(namedIn(words...)) != 1 || marksStdin(p):
+		return errors.New("--input-arg needs exactly one @@ in the command line or in a value of --env, where the input goes")
+	case slices.ContainsFunc(words, func(word string) bool { return holdsMain(word) && len(word)-len(marks.Main) > maxAround }):
 		return fmt.Errorf("with --input-arg, the argument that holds @@ can have at most %d other bytes", maxAround)
 	}
 	return nil
-}
-
-// argument is the part of an input that an argument can hold.
-func argument(in input.Input) []byte {
-	data := mainPart(in)
-	return upToNUL(data[:min(len(data), abi.MaxArgument)])
 }

@@ -42,7 +42,7 @@ type Delivery struct {
 
 	// Named is set if the command line says where the input goes. Otherwise that is found by watching the program.
 	Named bool
-	// Early is set if the program has its input before its first instruction, so that no run can start later.
+	// Early is set if the input reaches the arguments or the environment, so that each run begins with the program's start-up.
 	Early bool
 	// Serves is set if the program outlives its input, so that its exit says nothing of that.
 	Serves bool
@@ -58,10 +58,12 @@ type Delivery struct {
 	// Contents is what the main file holds.
 	Contents func(input.Input) []byte
 	Stdin    Stdin
-	// Word is what "@@" stands for. If shared is set, the process starts before its input is known.
-	Word func(in input.Input, path string, shared bool) string
-	// Room, if set, is what a run must then write into that process.
-	Room *Room
+	// Word is what "@@" stands for.
+	Word func(in input.Input, path string) string
+	// variables, if set, returns those that the main part becomes.
+	variables func(main []byte) []string
+	// placed has the keys of the variables that hold a mark, which no setting replaces.
+	placed []string
 	// Peer, if set, holds a conversation with each process on the real kernel.
 	Peer *Peer
 
@@ -112,7 +114,7 @@ func For(p exec.Program) Delivery {
 		BlankName: "space", MaxSize: input.MaxSize, FileName: input.MainName, FixedPath: p.InputPath,
 		Named:    p.InputPath != "" || len(marks.Names(Marked(p)...)) > 0,
 		Contents: mainPart,
-		Word:     func(_ input.Input, path string, _ bool) string { return path },
+		Word:     func(_ input.Input, path string) string { return path },
 		Simulate: func(*abi.Shared, string, uint32) []abi.Span { return nil },
 		Shell:    func(_, place string) Shell { return Shell{Word: place, About: aboutCommand} },
 	}

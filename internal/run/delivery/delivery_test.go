@@ -26,7 +26,7 @@ func TestEachProgramGetsItsKind(t *testing.T) {
 		d := For(c.program)
 		in := d.Form.Of([]byte(data))
 		if d.Err != nil || d.Form.Kind != c.kind || d.Blank.Parts[0].Kind != c.kind || d.Stdin != c.stdin ||
-			string(d.Contents(in)) != c.contents || d.Word(in, "PATH", false) != c.word {
+			string(d.Contents(in)) != c.contents || d.Word(in, "PATH") != c.word {
 			t.Errorf("%+v: got %+v", c.program, d)
 		}
 	}

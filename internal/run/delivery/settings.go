@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/marks"
 )
@@ -44,19 +45,26 @@ func VaryWord(kind input.Kind) string {
 
 // withSettings lets an input have the settings that are varied.
 func withSettings(p exec.Program, d *Delivery) {
+	for _, setting := range (Places{}).Env(p) {
+		key, _, _ := strings.Cut(setting, "=")
+		d.placed = append(d.placed, key)
+	}
 	for _, v := range varied {
 		if slices.Contains(p.Vary, v.word) {
 			d.Form.Extras = append(d.Form.Extras, v.kind)
+			d.Early = d.Early || v.kind == input.Option || v.kind == input.Variable
 		}
 	}
 }
 
 // Options returns the words that an input adds to the command line. They go before the argument at OptionsAt.
 func Options(in input.Input) (words []string) {
+	left := textRoom
 	for _, part := range in.Parts {
 		if part.Kind == input.Option {
 			for word := range strings.SplitSeq(part.Name, " ") {
-				words = append(words, strings.Replace(word, "@@", string(upToNUL(part.Data)), 1))
+				word = strings.Replace(word, "@@", text(part.Data, left), 1)
+				words, left = append(words, word), left-len(word)
 			}
 		}
 	}
@@ -74,17 +82,50 @@ func OptionsAt(p exec.Program) int {
 	return len(p.Args)
 }
 
-// Variables returns the KEY=VALUE settings that an input adds to the environment, or replaces there.
+// Variables returns the KEY=VALUE settings that an input's variable parts add to the environment, or replace there.
 func Variables(in input.Input) (env []string) {
+	left := textRoom
 	for _, part := range in.Parts {
-		if part.Kind == input.Variable {
-			env = append(env, part.Name+"="+string(upToNUL(part.Data)))
+		if part.Kind == input.Variable && !IsLoaders(part.Name) && !strings.Contains(part.Name, "=") {
+			value := text(part.Data, left)
+			env, left = setVariable(env, part.Name+"="+value), left-len(value)
 		}
 	}
 	return env
 }
 
-func upToNUL(data []byte) []byte {
-	data, _, _ = bytes.Cut(data, []byte{0})
-	return data
+// Environment is all that an input adds to the environment, or replaces there. It has each key once.
+func (d Delivery) Environment(in input.Input) (env []string) {
+	if d.variables != nil && len(in.Parts) > 0 {
+		env = d.variables(mainPart(in))
+	}
+	for _, setting := range Variables(in) {
+		if key, _, _ := strings.Cut(setting, "="); !slices.Contains(d.placed, key) {
+			env = setVariable(env, setting)
+		}
+	}
+	return env
+}
+
+func setVariable(env []string, setting string) []string {
+	key := setting[:strings.IndexByte(setting, '=')+1]
+	if i := slices.IndexFunc(env, func(old string) bool { return strings.HasPrefix(old, key) }); i >= 0 {
+		env[i] = setting
+		return env
+	}
+	return append(env, setting)
+}
+
+// IsLoaders reports whether a variable is read before the program runs: by its loader, by QEMU or by us. No input sets one.
+func IsLoaders(key string) bool {
+	return slices.ContainsFunc([]string{"LD_", "GLIBC_", "MALLOC_", "QEMU_", "__AFL_", abi.EnvPrefix}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
+
+// textRoom bounds the bytes of an input's options, and those of its variables, so that they stay within the 2 MiB that Linux usually allows a command.
+const textRoom = 512 << 10
+
+// text is the part of some bytes that an argument or a variable can hold, in so much room.
+func text(data []byte, room int) string {
+	data, _, _ = bytes.Cut(data[:max(min(len(data), room, abi.MaxArgument), 0)], []byte{0})
+	return string(data)
 }

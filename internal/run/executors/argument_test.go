@@ -36,7 +36,7 @@ func TestInputAsArgument(t *testing.T) {
 				Program:   exec.Program{Path: path, Args: []string{path, "a", "-e=@@;", "z"}, InputArg: true},
 				TargetDir: t.TempDir(), Timeout: time.Minute,
 			}
-			inputs := []string{"hello", "", "ab\x00cd", "line\n", abi.ArgumentMark, strings.Repeat("xy", abi.MaxArgument), "\xff"}
+			inputs := []string{"hello", "", "ab\x00cd", "line\n", "@@", strings.Repeat("xy", abi.MaxArgument), "\xff"}
 			if c.name != executors.Qemu {
 				if _, err := rewrite.Program(path, rewrite.Options{Dir: cfg.TargetDir, TablesOnly: c.name == executors.Ptrace}); err != nil {
 					t.Fatal(err)

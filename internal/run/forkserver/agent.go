@@ -23,6 +23,8 @@ type agent struct {
 	shared  *abi.Shared
 	setup   abi.Setup // the program can spoil shared's
 	form    input.Form
+	// command is nil unless each run has its own.
+	command *command
 	windows []abi.Span // the parts of the map that have counters
 	// programs has the paths of each covered program and of its build, the fuzzed one first.
 	programs []string
@@ -87,6 +89,9 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 	setup.AgentEntry = uint32(blob.Symbols["serve_plainly"])
 	setup.Segments = [2]int32{int32(s.segment.id), int32(segment.id)}
 	s.agent = &agent{segment: segment, shared: shared, setup: setup, form: s.launcher.Delivery.Form, programs: programs, windows: windows}
+	if setup.Start == abi.StartWhenLoaded {
+		s.agent.command = &command{launcher: s.launcher}
+	}
 	s.options.Env = []string{s.segment.setting(abi.MapEnv), segment.setting(abi.SharedEnv)}
 	return nil
 }
@@ -112,7 +117,7 @@ func (a *agent) load(inputs []input.Input) int {
 		if i == abi.MaxBatch || i > 0 && offset+a.form.Size(in) > batchRoom {
 			return i
 		}
-		loaded = input.AppendRecords(loaded, in.Parts[:extras])
+		loaded = input.AppendRecords(a.command.appendRecords(loaded, in), in.Parts[:extras])
 		a.shared.ExtrasSize[i] = uint32(len(loaded) - offset)
 		loaded = a.form.AppendPlain(loaded, in.Parts[extras:])
 		a.shared.Batch[i] = abi.Span{Offset: uint32(offset), Size: uint32(len(loaded) - offset)}

@@ -59,14 +59,11 @@ func serveGuest(cfg exec.Config, qemu *emulator.Emulator, build abi.Build) (*ser
 		return nil, err
 	}
 	s.agent.shared.Guest = qemu.Guest(build, options...)
-	if s.launcher.Delivery.Room != nil {
-		s.agent.shared.Guest.HasArgument = 1
-	}
 	if s.guest = (&guest{qemu: command[0]}); emulator.Foreign(cfg.Program.Path) {
 		s.guest.plain = new(qemu.Plain())
 	}
 	command[0] = launch.DescriptorPath(abi.AgentFD)
-	s.options.Wrapper, s.options.Room = append(command, options...), true
+	s.options.Wrapper = append(command, options...)
 	if qemu.IsLibrary() {
 		s.options.File = s.launcher.Keep("host")
 		if err := qemu.WriteHost(s.options.File); err != nil {

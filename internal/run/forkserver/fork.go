@@ -21,8 +21,8 @@ func (s *server) fork(in input.Input, warm bool) (exec.Result, error) {
 		if err := s.ready(in); err != nil {
 			return exec.Result{}, err
 		}
-		if s.talksForReal() {
-			return s.talkForReal(in)
+		if s.runsAlone() {
+			return s.runAlone(in)
 		}
 		if !s.translate() {
 			continue

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/places"
@@ -31,6 +32,8 @@ func newSetup(cfg exec.Config) (setup abi.Setup, err error) {
 	}
 	if cfg.Entry != "" || cfg.Function != "" {
 		setup.Start = abi.StartAtPoint
+	} else if delivery.For(cfg.Program).Early {
+		setup.Start = abi.StartWhenLoaded
 	}
 	for _, f := range cfg.Expected {
 		if f.Signal < 1 || int(f.Signal) >= len(setup.ExpectedDeaths) {

@@ -80,19 +80,19 @@ func (s *server) leaveSimulation(cause string) {
 	switch {
 	case s.guest == nil:
 		s.options.File, s.options.Files = s.agent.programs[1], nil
-	case s.talksForReal():
+	case s.runsAlone():
 		s.agent.setup.GuestKernel = abi.GuestRealOnce
 	default:
 		s.agent.setup.GuestKernel = abi.GuestRealForks
 	}
 }
 
-// talksForReal reports whether each run is a process of its own, since the program would never end by itself.
-func (s *server) talksForReal() bool {
-	return !s.simulated && s.launcher.Delivery.Serves
+// runsAlone reports whether each run is a process of its own, since the program would never end by itself, or has its own command.
+func (s *server) runsAlone() bool {
+	return !s.simulated && (s.launcher.Delivery.Serves || s.launcher.Delivery.Early)
 }
 
-func (s *server) talkForReal(in input.Input) (exec.Result, error) {
+func (s *server) runAlone(in input.Input) (exec.Result, error) {
 	if s.agent.restart(in); s.guest == nil {
 		s.agent.shared.Setup = abi.Setup{} // with no agent, a breakpoint would be a crash
 	}

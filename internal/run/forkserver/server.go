@@ -74,7 +74,7 @@ func (s *server) ready(in input.Input) error {
 		s.options.Env = append(s.options.Env, extended(s.program, "LD_PRELOAD", preloaded...))
 		s.stop()
 	}
-	if s.link != nil || s.talksForReal() {
+	if s.link != nil || s.runsAlone() {
 		return nil
 	}
 	a := s.agent
@@ -108,7 +108,9 @@ func (s *server) ready(in input.Input) error {
 // start launches the program and waits for its server's hello.
 func (s *server) start() (err error) {
 	began := time.Now()
-	if s.link, err = connect(s.launcher, s.options); err != nil {
+	options := s.options
+	options.Bare = true
+	if s.link, err = connect(s.launcher, options); err != nil {
 		return err
 	}
 	err = s.link.greet(10*s.timeout + grace)
@@ -137,7 +139,7 @@ func (s *server) startOtherwise(err error) error {
 	case setup.Start == abi.StartAtInput: // it ended or hung without touching the input, so every run will
 		setup.Start = abi.StartAtEntry
 		clear(s.segment.mem)
-	case setup.Start == abi.StartAtEntry && s.simulated:
+	case setup.Start != abi.StartAtPoint && s.simulated:
 		s.leaveSimulation("the program does not load on the simulated kernel")
 	default:
 		return err

@@ -38,8 +38,9 @@ func (w worker) run(r *exec.Request, inputs []input.Input, alone bool) (int, abi
 		inputs, command = inputs[:1], abi.Command{Kind: abi.CommandSingle}
 	}
 	command.End = uint32(s.agent.load(inputs))
+	shared := max(r.Shared-s.agent.form.CountExtras(inputs[0]), 0)
 	progress := &s.agent.shared.Progress
-	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: patience(s.timeout), SharedParts: uint32(r.Shared)}
+	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: patience(s.timeout), SharedParts: uint32(shared)}
 	if !r.Shortcuts {
 		progress.FullPath = 1
 	}

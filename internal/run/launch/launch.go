@@ -27,6 +27,9 @@ type Launcher struct {
 	Delivery delivery.Delivery
 
 	program          exec.Program
+	args             []string // the command line without options, for the last word that "@@" stood for
+	word             string
+	optionsAt        int
 	scratch          scratch
 	input            *os.File
 	inputPath        string // where the program finds it
@@ -54,7 +57,7 @@ func New(p exec.Program) (*Launcher, error) {
 	}
 	// A program that takes no preloaded allocator may still have a checked build.
 	p.HeapCheck = p.HeapCheck && heapcheck.Applies(p.Path) == nil
-	l := &Launcher{Delivery: d, program: p}
+	l := &Launcher{Delivery: d, program: p, optionsAt: delivery.OptionsAt(p)}
 	var err error
 	if l.scratch, err = newScratch(l.level()); err != nil {
 		return nil, fmt.Errorf("making scratch space for %s: %w", p.Args[0], err)

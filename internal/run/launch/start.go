@@ -22,6 +22,7 @@ import (
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/sandbox"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 // Options says how one process starts.
@@ -53,8 +54,8 @@ type Options struct {
 	Private bool
 	// Covered names more folders for Private to treat so.
 	Covered []string
-	// Room leaves the Delivery's Room open, for the caller to fill in each run. A rewritten build fills it by itself.
-	Room bool
+	// Bare leaves the input out of the command line and the environment, for a process that is to serve many inputs.
+	Bare bool
 	// BeforeExec is called when the process has its namespaces, and waits to be executed.
 	BeforeExec func(*Network) error
 	// Context, if set, kills the process when it is done.
@@ -145,11 +146,15 @@ func (l *Launcher) startProcess(o Options) (*Process, error) {
 }
 
 func (l *Launcher) stage(o Options, preloads []string) stage {
-	at := delivery.Places{Main: l.Delivery.Word(l.current, l.inputPath, o.Room || o.File != ""), Folder: l.scratch.dir}
+	in := l.current
+	if o.Bare {
+		in = input.Input{}
+	}
+	bare := l.environment(slices.Concat(l.places(input.Input{}).Env(l.program), o.Env))
 	s := stage{
 		Path:        cmp.Or(o.File, l.program.Path),
-		Args:        slices.Insert(at.Args(l.program), delivery.OptionsAt(l.program), delivery.Options(l.current)...),
-		Env:         withPreloads(l.environment(slices.Concat(at.Env(l.program), delivery.Variables(l.current), o.Env)), preloads, o.Wrapper != nil),
+		Args:        l.Arguments(in),
+		Env:         l.Environment(withPreloads(bare, preloads, o.Wrapper != nil), in),
 		Dir:         l.program.Dir,
 		MemoryMB:    l.program.MemoryMB,
 		FixedLayout: o.FixedLayout,

@@ -14,7 +14,7 @@ func Arguments(r *Registers) []*uint64 {
 }
 
 // Syscall makes a task that a signal has stopped make a system call, and leaves it as it was.
-func (t Task) Syscall(number uint64, args ...uint64) {
+func (t Task) Syscall(number uint64, args ...uint64) (result uint64) {
 	before := t.Registers()
 	r, code := before, t.Read(before.Rip, len(SyscallCode))
 	r.Rax = number
@@ -25,8 +25,10 @@ func (t Task) Syscall(number uint64, args ...uint64) {
 	t.SetRegisters(&r)
 	t.Step(0)
 	t.AwaitStop()
+	result = t.Registers().Rax
 	t.Poke(before.Rip, code...)
 	t.SetRegisters(&before)
+	return result
 }
 
 // SetArgument gives the n-th integer argument, from 1, to the function at whose

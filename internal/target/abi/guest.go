@@ -63,8 +63,7 @@ type Instruction struct {
 type Guest struct {
 	Processor Processor
 	Build     Build
-	// HasArgument is set if the input is an argument.
-	HasArgument uint32
+	_         uint32
 	// Uncovered has how the names of the files without coverage start. Each ends in a NUL, and so does the list.
 	Uncovered [1020]uint8
 	// Command, in the same form, is QEMU and its options for another program that the guest executes. The

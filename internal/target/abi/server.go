@@ -67,6 +67,8 @@ const (
 	StartAtInput Start = iota // the first system call that needs the input, or that does something real
 	StartAtEntry              // the program's entry point
 	StartAtPoint              // Setup.Entry
+	// StartWhenLoaded is before the first constructor. Each run has its own arguments and variables.
+	StartWhenLoaded
 )
 
 // Point is a breakpoint that a module plants in itself as it attaches.
@@ -140,7 +142,7 @@ type Shared struct {
 	Files  Files
 	Guest  Guest
 	_      [4*PageSize - unsafe.Sizeof(Guest{})]uint8
-	Inputs [MaxInput + MaxRecords]uint8
+	Inputs [MaxInput + MaxRecords + MaxCommand]uint8
 }
 
 // MountKind is whether the files of a mount can be changed.

@@ -25,8 +25,8 @@ type parent struct {
 	// resume makes a child repeat the system call at which the parent stopped.
 	resume tracer.Registers
 	// offsets has our copies of the files that start-up left open, which runs share.
-	offsets  map[int]int64
-	argument *argument // nil unless the input is one
+	offsets map[int]int64
+	command *command // nil unless each run has its own
 }
 
 // startLimit is ample for a slow start-up on a busy machine.
@@ -38,14 +38,14 @@ var errParentGone = errors.New("the program ended, or took too long, before it l
 // id, so that must not include the locking of a mutex that records its owner.
 func startParent(l *launch.Launcher, program exec.Program) (*parent, error) {
 	for limit, back := math.MaxInt, 1; ; back *= 2 {
-		process, err := l.Start(launch.Options{Ptrace: true, FixedLayout: true, Room: true, Private: true})
+		process, err := l.Start(launch.Options{Ptrace: true, FixedLayout: true, Bare: true, Private: true})
 		if err != nil {
 			return nil, err
 		}
 		p := &parent{process: process, task: tracer.Task(process.Pid), offsets: map[int]int64{}}
 		timer := time.AfterFunc(startLimit, process.Kill)
 		calls, tidAddr, err := p.runStartup(program, l, limit)
-		settled := err == nil && (tidAddr == 0 || !p.remembersTid(tidAddr))
+		settled := err == nil && (tidAddr == 0 || p.command != nil || !p.remembersTid(tidAddr))
 		if settled {
 			err = p.becomeForker(tidAddr)
 		}
@@ -108,11 +108,11 @@ func (p *parent) runStartup(program exec.Program, l *launch.Launcher, limit int)
 		return 0, 0, errParentGone
 	}
 	p.task.Follow(0)
-	if room := l.Delivery.Room; room != nil {
-		if err := p.plantArgument(room); err != nil {
+	if l.Delivery.Early {
+		if p.command, err = planCommands(p.task); err != nil {
 			return 0, 0, err
 		}
-		defer p.task.Poke(p.argument.entry, p.argument.replaced...)
+		defer p.task.Poke(p.command.stop, p.command.replaced...)
 	}
 	classes := startUpClasses()
 	for ; ; calls++ {
@@ -121,7 +121,7 @@ func (p *parent) runStartup(program exec.Program, l *launch.Launcher, limit int)
 		}
 		r := p.task.Registers()
 		args := [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}
-		if p.argument.atEntry(r.Rip) || calls >= limit || !shareable(classes[r.Orig_rax], args, p.task.Path, l.InputPath(), l.Scratch()) {
+		if p.command.reached(r.Rip) || p.command == nil && (calls >= limit || !shareable(classes[r.Orig_rax], args, p.task.Path, l.InputPath(), l.Scratch())) {
 			return calls, tidAddr, nil
 		}
 		if r.Orig_rax == unix.SYS_SET_TID_ADDRESS {

@@ -62,8 +62,8 @@ func (e *executor) execute(in input.Input, m mode) (*run, exec.Result, error) {
 	}
 	family := tracer.NewFamily(child)
 	defer family.End()
-	if a := e.parent.argument; a != nil {
-		child.Poke(a.room, e.launcher.Delivery.Room.Filling(in)...)
+	if c := e.parent.command; c != nil {
+		c.give(child, e.launcher.Arguments(in), e.launcher.Environment(c.bare, in))
 	}
 	if m != unseen {
 		if err := e.points.write(child, m != bare); err != nil {

@@ -104,6 +104,13 @@ void spins_at_start_point(void);
 long serve_spin(void);
 long serve_slice(void);
 
+// loaded.c
+
+// stop_when_loaded takes where a new program starts. is_loaded tells whether a SIGTRAP came from that stop, and on_loaded then goes on.
+void stop_when_loaded(u8 *entry);
+bool is_loaded(const struct registers *r);
+NORETURN void on_loaded(void);
+
 // glibc.c
 
 typedef void finalizer(void *);

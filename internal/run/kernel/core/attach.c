@@ -17,14 +17,19 @@ static void show_counters(const struct abi_module *m) {
 	forbid_saving(); // it would pass for the program's own memory
 }
 
+const struct abi_module *attached_program;
+
 static void attach(const struct abi_module *module, u64 *stack) {
+	if (module == attached_program) return divert_finish(stack); // it has attached ahead
 	if (module->build == ABI_FAST) show_counters(module);
 	is_comparing |= module->build == ABI_CMP;
 	if (phase == STARTING) plant(&shared->setup.entry, module);
 	plant(&shared->setup.exit, module);
 	if (!stack) return;
 	is_go_program = module->flags & ABI_MODULE_GO;
-	if (phase == STARTING) divert_finish(stack);
+	attached_program = module;
+	if (phase == STARTING) list_finishing();
+	if (phase == STARTING && !has_own_commands()) divert_finish(stack);
 }
 
 long attach_module(const struct abi_module *module, u64 *stack) {

@@ -85,6 +85,8 @@ extern struct abi_setup setup;
 extern bool is_go_program;
 // is_simulated is false in a server whose runs are plain forks, on the real kernel.
 extern bool is_simulated;
+// has_own_commands reports whether each run has its own arguments and variables, and so begins with the program's start-up.
+static inline bool has_own_commands(void) { return setup.start == ABI_START_WHEN_LOADED; }
 // take_setup makes that copy, and applies the memory limit.
 void take_setup(void);
 // auxiliary returns an entry of the program's auxiliary vector, or 0.
@@ -107,6 +109,8 @@ void count_death(int sig);
 // attach_module is called by each rewritten module as it starts, and returns the address of the log.
 // The stack is the program's at its entry point, or NULL for a library.
 long attach_module(const struct abi_module *module, u64 *stack);
+// attached_program is the module of this real process's program, once that has attached.
+extern const struct abi_module *attached_program;
 
 // parts.c
 
@@ -117,13 +121,17 @@ void take_input(u32 index);
 // next_extra moves on to the next extra part of a kind, if there is one. A zero struct stands before the first.
 struct extra { const char *name; const u8 *data; u64 size, end; };
 bool next_extra(const char *kind, struct extra *out);
+// settings_size is how much of the extras can act before the input is needed: all but the order of threads, and files.
+u64 settings_size(void);
 
 // run.c
 
 // Start-up happens once. Each run then goes on from the start point, in a fork or in the snapshot worker.
 extern enum phase { STARTING, FORKED, SNAPSHOT } phase;
-// need_input says that the current call depends on the input. During start-up it
-// makes this the start point, and each run then makes the call again.
+// has_needed_input is set once the program's start-up is over. That is at the start point, unless runs have their own commands.
+extern bool has_needed_input;
+// need_input says that the current call depends on the input. If that ends start-up, it makes
+// this the start point or offers to save one, and the call is made again.
 void need_input(void);
 // need_fork says that the current call does something real that a snapshot cannot undo.
 void need_fork(void);

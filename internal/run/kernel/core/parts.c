@@ -20,3 +20,10 @@ bool next_extra(const char *kind, struct extra *out) {
 	}
 	return false;
 }
+
+static u64 start_of(const char *kind) {
+	struct extra first = {0};
+	return next_extra(kind, &first) ? (u64)((const u8 *)first.name - extras.data) - text_size(kind) - 1 : extras.size;
+}
+
+u64 settings_size(void) { return min(start_of("order"), start_of("file")); }

@@ -1,7 +1,9 @@
 // Where runs begin and end. Start-up goes on until a call needs the input, or
-// does something real that all runs cannot share. That is the start point.
+// does something real that all runs cannot share. That is the start point. If each run
+// has its own command, the start point is before start-up, whose end is then a place to save.
 #include "../fs/fs.h"
 #include "../guest/hooks.h"
+#include "../image/image.h"
 #include "../shortcut/shortcut.h"
 #include "../snapshot/snapshot.h"
 #include "kinds.h"
@@ -9,20 +11,26 @@
 enum phase phase;
 u8 *counters;
 bool is_comparing, is_state_untouched;
+STATE bool has_needed_input;
 
 void need_input(void) {
 	// Work that other threads do before the start point is not repeated in each run.
 	// The bound is for threads that never wait.
 	enum { SETTLING_TURNS = 16 };
-	static u32 turns;
-	if (phase != STARTING || setup.start == ABI_START_AT_POINT) return;
+	static STATE u32 turns;
+	if (has_needed_input || setup.start == ABI_START_AT_POINT) return;
 	if (others_can_run() && turns++ < SETTLING_TURNS) schedule();
-	reach_start_point();
+	if (!has_own_commands()) reach_start_point();
+	if (phase == STARTING) need_real_kernel(); // the loader has needed it
+	has_needed_input = true;
+	forget_waits();
+	offer_start();
+	on_kernel_stack(proceed);
 }
 
 void need_fork(void) {
 	if (phase == SNAPSHOT) stop_run(ABI_STOP_SYSCALL, call_number(&current->regs));
-	need_input();
+	if (phase == STARTING) need_input();
 }
 
 void need_real_kernel(void) { stop_run(ABI_STOP_REAL, current->in_call ? call_number(&current->regs) : ABI_NO_CALL); }
@@ -37,6 +45,7 @@ void reach_start_point(void) {
 	static bool is_reached;
 	if (is_reached) quit(1); // a server that left it to translate has lost its way
 	is_reached = true;
+	has_needed_input = !has_own_commands();
 	save_context();
 	forget_waits();
 	freeze_others();
@@ -78,7 +87,8 @@ void begin_run(void (*then)(void)) {
 	hook_noted_sites();
 	set_input_files();
 	if (is_emulator) pass_guest_input();
-	else pass_input(&current->regs);
+	else if (has_needed_input) pass_input(&current->regs);
+	else set_stack_pointer(&current->regs, push_own_command(stack_pointer(&current->regs)));
 	is_state_untouched = setup.data_arg && phase == SNAPSHOT && !is_busy && !is_emulator; // each run sets the same arguments again
 	on_kernel_stack(then);
 }

@@ -104,6 +104,7 @@ static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
 	if (sig == SIGSEGV && phase == SNAPSHOT && is_space_saved && ((is_write_fault(context) && (pages_track(addr) || counters_track(addr))) || open_shut(addr))) return;
 	if (is_emulator && on_emulator_fault(sig, r)) return;
 	if (sig == SIGTRAP && on_step(info, context)) return;
+	if (sig == SIGTRAP && is_loaded(r)) enter_from_signal(context, on_loaded);
 	enum breakpoint which = sig == SIGTRAP ? at_breakpoint(r) : NOT_OURS;
 	if (which != NOT_OURS) enter_from_signal(context, which == ENTRY_POINT ? reach_start_point : end_at_exit_point);
 	if (is_agent_code(program_counter(r)) && decline_on_fault(r)) return;

@@ -2,6 +2,7 @@
 #include <linux/futex.h>
 #include <linux/sched.h>
 
+#include "../image/image.h"
 #include "guest.h"
 
 bool is_emulator;
@@ -73,6 +74,7 @@ bool serve_emulator_call(void) {
 	if (is_fixed || nr == __NR_munmap) forget_regions(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
 	if (is_fixed || nr == __NR_munmap || nr == __NR_mprotect || nr == __NR_mremap) spoil_dense(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
 	if (phase != STARTING && (is_fixed || nr == __NR_mprotect)) note_change(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
+	if (nr == __NR_lseek) show_own_arguments((int)call_argument(r, 0));
 	if (nr == __NR_rt_sigreturn) forget_guest_fault();
 	if (nr == __NR_kill && (int)call_argument(r, 0) == self->pid) note_death((int)call_argument(r, 1));
 	if (is_over_limit(r)) return set_call_result(r, -ENOMEM), true;

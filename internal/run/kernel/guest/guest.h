@@ -329,6 +329,12 @@ void perform(void);
 extern enum detour { AT_HOME, LEAVING, TRANSLATING, RETURNING, ARRIVING } detour;
 bool serve_detour_call(void);
 
+// loaded.c
+
+// await_loading comes before the first block, and is_loaded_block then before each new one.
+void await_loading(const u8 *env);
+bool is_loaded_block(const u8 *env, const struct block *b);
+
 // start.c
 
 // call_kernel makes a system call as QEMU would.

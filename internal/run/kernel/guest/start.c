@@ -1,4 +1,5 @@
 // Starts runs at a block, where no system call marks the place, and hands the guest to the real kernel if it is to run there.
+#include "../image/image.h"
 #include "guest.h"
 
 long call_kernel(long nr, long argument) {
@@ -18,14 +19,6 @@ static void leave_simulation(void) {
 	if (setup.guest_kernel == ABI_GUEST_REAL_ONCE) phase = FORKED;
 }
 
-// The room for an input argument. The arguments' texts lie above the first stack pointer.
-static char *room;
-
-static void find_room(char *at) {
-	for (; !room && ((u64)at % PAGE || is_readable(at + PAGE)); at++)
-		if (starts_with(at, ABI_ARGUMENT_MARK)) room = at;
-}
-
 // A function's input lies at the bottom of the stack that QEMU has made. One gap ends both it and the guest's stack.
 static u64 input_end;
 // The function returns into the middle of the first block, where nothing else leads.
@@ -41,13 +34,12 @@ static void prepare_function(const u8 *env) {
 }
 
 void first_block(u8 *env) {
-	room = NULL;
 	return_address = 0;
 	limit_start();
 	if (phase != STARTING) return;
-	if (guest->has_argument) find_room((char *)on_host(get_register(env, processor->stack)));
 	if (setup.data_arg) prepare_function(env);
 	if (setup.guest_kernel != ABI_GUEST_SIMULATED) leave_simulation();
+	else if (has_own_commands()) await_loading(env);
 }
 
 void pass_guest_input(void) {
@@ -56,18 +48,14 @@ void pass_guest_input(void) {
 		set_argument(start_env, setup.data_arg - 1, input_end - input.size);
 		set_argument(start_env, setup.size_arg - 1, input.size);
 	}
-	if (!room) return;
-	const char *rest = room + ABI_MAX_ARGUMENT;
-	u64 size = 0;
-	while (size < min(input.size, ABI_MAX_ARGUMENT) && input.data[size]) size++;
-	copy(room, input.data, size);
-	copy(room + size, rest, text_size(rest) + 1);
+	if (is_simulated && !has_needed_input) set_register(start_env, processor->stack, push_own_command(get_register(start_env, processor->stack)));
 }
 
-// No call shows when a guest reads an argument, and the real kernel shows none at all. Then only the loader's work is shared.
+// The real kernel shows no call. Then only the loader's work is shared.
 bool is_start_block(const struct block *b, const struct region *r) {
 	if (setup.start == ABI_START_AT_POINT) return hook_in(b, r, ABI_HOOK_ENTRY, ABI_HOOK_ENTRY);
-	return r->is_covered && (setup.start == ABI_START_AT_ENTRY || guest->has_argument || !is_simulated);
+	if (has_own_commands() && is_simulated) return is_loaded_block(own->env, b);
+	return r->is_covered && (setup.start == ABI_START_AT_ENTRY || !is_simulated);
 }
 
 bool is_exit_block(const struct block *b, const struct region *r) { return (return_address && b->pc == return_address) || hook_in(b, r, ABI_HOOK_EXIT, ABI_HOOK_EXIT); }

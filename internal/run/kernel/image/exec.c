@@ -53,9 +53,11 @@ static NORETURN void execute(struct node *file) {
 	reset_process();
 	reset_thread(command.path);
 	is_go_program = false;
+	attached_program = NULL;
 	u64 entry = load_image(&command), stack = push_command(&command);
 	note_new_image();
 	note_emulator(command.is_guest);
+	if (phase == STARTING && has_own_commands() && setup.guest_kernel == ABI_NO_GUEST) stop_when_loaded((u8 *)entry);
 	current->regs = first_registers(entry, stack);
 	current->in_call = false;
 	on_kernel_stack(proceed);

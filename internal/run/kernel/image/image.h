@@ -56,6 +56,18 @@ u64 count_texts(struct bytes texts);
 // push_command makes the program's first stack, and returns the stack pointer.
 u64 push_command(const struct command *c);
 
+// own.c
+
+// How a program sees its stack. base is our address for its 0.
+struct stack_form { u64 base; u32 word_size; bool is_big_endian; };
+// note_first_stack reads what all runs' commands share, and first_entry then returns an entry of that auxiliary vector, or 0.
+void note_first_stack(struct stack_form form, u64 stack);
+u64 first_entry(u64 type);
+// push_own_command gives a run its arguments and variables. It takes the stack pointer at the start point, and returns the run's.
+u64 push_own_command(u64 stack);
+// show_own_arguments comes before QEMU seeks in a file.
+void show_own_arguments(int fd);
+
 // exec.c
 
 // execute_first starts the fuzzed program.

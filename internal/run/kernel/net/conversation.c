@@ -58,12 +58,12 @@ bool has_part_at(u64 offset) { return has_size_at(offset) && (size_at(offset) ||
 
 u64 size_of_parts(u32 count) {
 	u64 offset = 0;
-	for (; count && fuzzed_address.family && !extras.size && has_size_at(offset); count--) offset += sizeof(u32) + size_at(offset);
+	for (; count && fuzzed_address.family && has_size_at(offset); count--) offset += sizeof(u32) + size_at(offset);
 	return offset;
 }
 
 static bool peek_message(struct bytes *out) {
-	for (; phase != STARTING && has_size_at(talk.next); talk.next += sizeof(u32)) {
+	for (; has_needed_input && has_size_at(talk.next); talk.next += sizeof(u32)) {
 		*out = (struct bytes){(u8 *)lasting_input(talk.next) + sizeof(u32), size_at(talk.next), 0};
 		if (has_part_at(talk.next)) return true;
 	}
@@ -123,7 +123,7 @@ static void send_message(struct socket *to, struct bytes message) {
 // step does the next thing that a peer would do, if the program is ready for it. is_idle says that every thread waits.
 static bool step(bool is_idle) {
 	struct bytes message;
-	bool has_message = peek_message(&message), goes_on = has_message || phase == STARTING;
+	bool has_message = peek_message(&message), goes_on = has_message || !has_needed_input;
 	if (!talk.end) return goes_on && talk.connections < ABI_MAX_CONNECTIONS && open_end();
 	if (talk.end->read_shut) {
 		// A program that closes two connections in a row without reading will close the rest.
@@ -134,7 +134,7 @@ static bool step(bool is_idle) {
 	}
 	struct socket *to = program_end();
 	if (!to || !to->is_watched || (to->first && !to->wants_more) || talk.end->write_shut) return false;
-	if (phase == STARTING) {
+	if (!has_needed_input) {
 		if (talk.is_due) return false;
 		talk.is_due = true;
 		socket_changed(to);
@@ -188,9 +188,19 @@ static bool may_come_back(void) {
 // is_away reports whether the program has our connection open, and is not waiting for more on it.
 static bool is_away(void) { return !talk.is_expecting && program_end() && !talk.end->read_shut && !talk.end->write_shut; }
 
+// With its own command, a run may never come to its socket. That is no hang: nobody could send it anything.
+static bool wait_for_start_up(void) {
+	if (phase == STARTING) return false;
+	talk.began = talk.began ?: now;
+	if (++talk.jumps > MAX_JUMPS || next_deadline() > talk.began + ABI_LONGEST_PAUSE) end_run(0);
+	sleep_until(next_deadline());
+	return true;
+}
+
 bool converse(void) {
+	if (!shared->socket.type) return false;
+	if (!has_needed_input) return (fuzzed_address.family && take_step(true)) || wait_for_start_up();
 	if (!fuzzed_address.family) return false;
-	if (phase == STARTING) return take_step(true);
 	struct bytes message;
 	bool has_message = peek_message(&message);
 	if (!is_work_due(has_message ? ABI_MESSAGE_PAUSE : ABI_LAST_PAUSE) && !(is_away() && may_come_back())) {
@@ -215,7 +225,7 @@ void look_at(struct socket *s) {
 	talk.is_expecting |= !s->is_listening;
 	if (current->is_repeat && !talk.is_due) return;
 	if (talk.is_due && s == program_end()) {
-		if (phase == STARTING) {
+		if (!has_needed_input) {
 			EACH_THREAD(t) t->usual_deadline = t->deadline;
 			talk.began = now, talk.first_timer = next_timer();
 		}
@@ -225,7 +235,7 @@ void look_at(struct socket *s) {
 		return;
 	}
 	struct bytes message;
-	bool is_over = phase != STARTING && !peek_message(&message);
+	bool is_over = has_needed_input && !peek_message(&message);
 	if (++talk.looks < (is_over ? LOOKS_TO_END : LOOKS_TO_SEND)) return;
 	if (!take_step(false) && is_over) end_run(0);
 }

@@ -25,13 +25,15 @@ void forget_finish(void) {
 	module_count = 0;
 }
 
+void list_finishing(void) {
+	const struct module *m = setup.shortcuts && find_glibc() ? first_module() : NULL;
+	for (module_count = 0; m && module_count < MAX_MODULES; m = m->next) modules[module_count++] = m;
+	if (m) module_count = 0;
+}
+
 void divert_finish(u64 *stack) {
-	u64 *slot = setup.shortcuts ? finish_slot(stack) : NULL;
-	if (!slot || !find_glibc()) return;
-	for (const struct module *m = first_module(); m; m = m->next) {
-		if (module_count == MAX_MODULES) return;
-		modules[module_count++] = m;
-	}
+	u64 *slot = module_count ? finish_slot(stack) : NULL;
+	if (!slot) return;
 	real_finish = (void (*)(void))*slot;
 	*slot = (u64)short_finish;
 }
@@ -66,7 +68,7 @@ static void visit(struct sorting *s, u32 index) {
 // As in glibc, the search starts from the file that was loaded last, and the program is finalized first.
 void plan_finish(void) {
 	static struct sorting s;
-	if (!real_finish || has_loaded_more()) return;
+	if (!module_count || has_loaded_more()) return;
 	for (u32 i = module_count; i-- > 0;) visit(&s, i);
 	while (s.count > 0) add_module(modules[s.order[--s.count]]);
 	is_planned = call_count <= MAX_CALLS;

@@ -48,7 +48,8 @@ const char *module_text(const struct module *m, u64 offset);
 
 // finish.c
 
-// divert_finish is called at the program's entry point. Exit goes on as ever until plan_finish.
+// list_finishing is called once the program is loaded, and divert_finish at its entry point. Exit goes on as ever until plan_finish.
+void list_finishing(void);
 void divert_finish(u64 *stack);
 void plan_finish(void);
 // forget_finish is for a process that executes another program.

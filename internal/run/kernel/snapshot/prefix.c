@@ -1,5 +1,8 @@
 // Skips the first parts of inputs that have them in common, such as a login. The executor hints at how
 // many those are. A point is saved after them, and serves every input that starts with the same bytes.
+//
+// Settings act from a run's start, so all points are for one set of them. If they are the run's command, a point
+// at the end of start-up makes the runs that keep them as quick as with a fixed one. That needs no hint.
 #include "../net/net.h"
 #include "snapshot.h"
 
@@ -8,12 +11,16 @@ enum {
 	// Saving and dropping are paid for by the time that points have saved, and by this share of the rest.
 	// So hints that never pay cost 3% at most, after the first few.
 	FREE_SHARE = 32,
+	// Runs in a row with the same settings, after which more are likely. Mutants of the settings seldom make as many by chance.
+	STREAK = 3,
 	MOST_DEBT = 50000000, // nanoseconds
 };
 
 // The bytes of the longest prefix that a point has, or is to have.
 static u8 prefix[MAX_PREFIX];
 static u64 prefix_size;
+static u8 settings[MAX_PREFIX];
+static u64 settings_kept, streak;
 static bool wants_point;
 static u64 debt;
 // The kinds of call of earlier runs, which are set aside while the run shows those of its prefix.
@@ -46,12 +53,25 @@ static void drop_at_cost(void) {
 	debt += real_time() - began;
 }
 
-static bool leads_through(const struct point *p) { return !extras.size && has_part_at(p->prefix_size) && same_bytes(input.data, prefix, p->prefix_size); }
+static bool leads_through(const struct point *p) { return !p->prefix_size || (has_part_at(p->prefix_size) && same_bytes(input.data, prefix, p->prefix_size)); }
+
+// The streak is 0 for settings that are too long to keep.
+static void take_settings(void) {
+	u64 size = settings_size();
+	streak++;
+	if (size == settings_kept && same_bytes(extras.data, settings, size)) return;
+	while (depth) drop_at_cost();
+	streak = size <= MAX_PREFIX;
+	settings_kept = streak ? size : UINT64_MAX;
+	if (streak) copy(settings, extras.data, size);
+}
 
 void choose_point(bool is_new_batch) {
+	take_settings();
 	while (depth && (!leads_through(&points[depth]) || (is_new_batch && !conditions_hold()))) drop_at_cost();
-	u64 size = size_of_parts(shared->progress.shared_parts);
-	bool is_wanted = size > points[depth].prefix_size && size <= MAX_PREFIX && has_part_at(size) && debt < MOST_DEBT;
+	bool wants_start = has_own_commands() && !depth && streak >= STREAK;
+	u64 size = wants_start ? 0 : size_of_parts(shared->progress.shared_parts);
+	bool is_wanted = debt < MOST_DEBT && (wants_start || (streak && size > points[depth].prefix_size && size <= MAX_PREFIX && has_part_at(size)));
 	if (is_wanted && depth == MAX_DEPTH) drop_at_cost();
 	prefix_size = points[depth].prefix_size;
 	debt -= min(debt, points[depth].nanos);
@@ -63,7 +83,7 @@ void enter_point(void) {
 	add_kinds(points[depth].kinds);
 }
 
-void offer_point(u64 used, void (*resume)(void)) {
+static void offer(u64 used, void (*resume)(void)) {
 	if (!wants_point || used != prefix_size || !can_save()) return;
 	u64 began = real_time();
 	save_point(resume);
@@ -73,6 +93,12 @@ void offer_point(u64 used, void (*resume)(void)) {
 	debt += real_time() - began;
 	restart_run();
 }
+
+void offer_point(u64 used, void (*resume)(void)) {
+	if (used) offer(used, resume);
+}
+
+void offer_start(void) { offer(0, proceed); }
 
 // Saved memory allows less than a run's own, so a run from the base may not stop as this one has.
 bool leave_point(u32 stop, u64 nanos) {

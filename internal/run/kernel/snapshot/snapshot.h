@@ -27,7 +27,7 @@ enum { MAX_DEPTH = 4 };
 extern struct point {
 	void (*resume)(void); // what a run from here does first
 	u64 nanos;            // how long a run from the base takes to come here
-	u64 prefix_size;      // the bytes of the input that it has used by then
+	u64 prefix_size;      // the bytes of the input's messages that it has used by then
 	u64 kinds[COUNT(shared->notes.kinds)];
 } points[MAX_DEPTH + 1];
 // The top point is points[depth], and the base is points[0].
@@ -88,6 +88,8 @@ bool leave_point(u32 stop, u64 nanos);
 // offer_point says that the run has used so many bytes of its input, and knows only that another part follows.
 // It does not return if it saves a point there. Calling resume must then lead straight back to it.
 void offer_point(u64 used, void (*resume)(void));
+// offer_start is the same for the end of start-up, in a run that has its own command. It has used only its settings.
+void offer_start(void);
 // lasting_input returns where a part of the input is to be read. A prefix has a copy that lasts as long as its points.
 const u8 *lasting_input(u64 offset);
 

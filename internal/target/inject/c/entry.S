@@ -22,7 +22,7 @@
 	ret
 .endm
 
-	entry spot_start, start_program
+	entry spot_start, attach_program
 	entry spot_attach, attach_library
 
 // Defined here so that the compiler cannot fold its zeros into the code.
