@@ -104,7 +104,7 @@ func (c Contender) program(t *Target) string {
 		return t.program
 	case c.Kind != Spotfuzz && (c.Kind == aflnet || t.delivery.Serves), c.Kind == qemuPersistent && t.loop == 0:
 		return ""
-	case c.underQemu() && t.Function != "":
+	case c.underQemu() && t.Function != "", c.Kind != Spotfuzz && t.hasOwnMarks():
 		return ""
 	case c.Kind == Spotfuzz || c.underQemu():
 		return t.program

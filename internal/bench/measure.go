@@ -52,6 +52,10 @@ func (b *bench) chooseMeasure(t *Target) error {
 		noQemu = "afl-showmap cannot run a server or a client"
 		noSource = noQemu
 	}
+	if t.hasOwnMarks() || t.hasParts {
+		noQemu = "afl-showmap cannot give a program an input of several parts"
+		noSource = noQemu
+	}
 	for _, m := range []struct {
 		name, about, missing string
 		files                []string
@@ -159,6 +163,9 @@ func (b *bench) replayShowmap(ctx context.Context, j job, scratch string, queue 
 	maps := filepath.Join(j.dir(), "maps")
 	defer os.RemoveAll(maps)
 	t := j.target
+	if w, err := workspace.Open(j.dir()); err == nil && w.Format == workspace.PartsVersion {
+		return fmt.Errorf("the inputs of %s have gained files that afl-showmap cannot give it; add --measure %s", t.Name, measureOwn)
+	}
 	cmd := command{dir: t.Dir, args: []string{b.peers[aflShowmap], "-q", "-e", "-t", "1000",
 		"-i", instanceIn(j.dir()).Path(workspace.Queue), "-o", maps, "-H", filepath.Join(scratch, "replayed")}}
 	if t.measure.name == measureQemu {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/prepare/beside"
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/corpus"
@@ -121,6 +122,7 @@ func (t *Target) describe() error {
 		return err
 	}
 	t.delivery, t.ending = delivery.For(w.Program), w.Program.InputExt
+	t.hasParts = w.Format == workspace.PartsVersion || t.delivery.Form.Beside && len(beside.Watch(w.Program, t.delivery.Blank).Missed) > 0
 	var modules []target.Module
 	if manifest, err := target.Open(w.TargetDir()); err == nil {
 		modules = manifest.Modules[1:]

@@ -16,6 +16,7 @@ import (
 	"spotfuzz/internal/campaign/dict"
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target/marks"
 )
 
 // Target is a program to compare fuzzers on.
@@ -55,6 +56,7 @@ type Target struct {
 	loop      uint64   // where QEMU has Persistent, or 0
 	libraries []string // real paths of the libraries that spotfuzz covers
 	delivery  delivery.Delivery
+	hasParts  bool // inputs have several, or may gain them
 	measure   measure
 	workspace string // holds the rewritten program, for trials to copy
 	digest    string // of all in the target that bears on a trial
@@ -172,6 +174,11 @@ func (t *Target) checkPersistent() (err error) {
 		t.loop, err = underQemu(t.program, t.Persistent)
 	}
 	return err
+}
+
+// hasOwnMarks reports whether the command has a mark that no peer knows.
+func (t *Target) hasOwnMarks() bool {
+	return slices.ContainsFunc(t.Command[1:], func(arg string) bool { return marks.EscapeNames(arg) != arg })
 }
 
 // commandWith returns the target's command line with another program in front.

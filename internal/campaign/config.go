@@ -41,6 +41,9 @@ type Config struct {
 	Grammar *grammar.Grammar
 	Goal    *finds.Goal
 
+	// Files, if set, lets inputs gain the files that the program looks for beside them.
+	Files stages.FileFinder
+
 	// AllSeeds takes each seed that runs, as a new campaign does, even if the queue is not empty.
 	AllSeeds bool
 	// SeedsTaken, if set, is called once all seeds have been taken in.

@@ -50,6 +50,7 @@ type Fuzz struct {
 	Typed func(flag string) bool
 
 	seedPaths []string // Seeds, made absolute
+	seedFiles []string // the files in them, as the user has them
 }
 
 // Run prepares the program, and fuzzes it until a limit or a signal ends the session.
@@ -85,7 +86,7 @@ func (f *Fuzz) Run(ctx context.Context, r prepare.Request) error {
 		return err
 	}
 	defer seeds.Remove()
-	f.Config.Seeds = seeds.Paths
+	f.seedFiles, f.Config.Seeds = f.Config.Seeds, seeds.Paths
 	return f.start(t)
 }
 
@@ -139,6 +140,9 @@ func (f *Fuzz) start(t *prepare.Target) error {
 	s.config.Seeds = append(s.config.Seeds, generated.Paths...)
 	if err := f.Knowledge.apply(t, &s.config); err != nil {
 		return err
+	}
+	if finder := t.FilesBeside(f.seedFiles); finder != nil {
+		s.config.Files = finder
 	}
 	options.Knowledge = workspace.Knowledge(f.Knowledge)
 	if err := errors.Join(t.Save(), s.oweSeeds(options, f.seedPaths)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery"
@@ -30,14 +31,16 @@ type Converter struct {
 }
 
 // Files gives the inputs in some files. For a server or a client they are lists of
-// messages, cut to limit bytes. For any other program they are the same files.
+// messages, cut to limit bytes. For any other program, files that belong together become one.
 func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
 	d := delivery.For(c.w.Program)
 	if d.Err == nil {
-		d.Err = checkParts(d.Form, files)
+		d.Err = c.checkParts(files)
 	}
-	if d.Import == nil || d.Err != nil {
-		return &InputFiles{Paths: files}, d.Err
+	if d.Err != nil {
+		return nil, d.Err
+	} else if d.Import == nil {
+		return c.join(files)
 	}
 	in := new(InputFiles)
 	if in.scratch, err = launch.New(exec.Program{Path: c.w.Program.Path}); err != nil {
@@ -52,13 +55,14 @@ func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
 }
 
 // checkParts refuses a stored input of which the program would not get all. Other readers name the files that cannot be read.
-func checkParts(form input.Form, files []string) error {
+func (c Converter) checkParts(files []string) error {
 	for _, file := range files {
-		if head, _, _ := corpus.ReadInput(nil, file, len(input.Mark)); string(head) != input.Mark {
+		if !isMarked(file) {
 			continue
 		}
-		stored, _, _ := corpus.ReadInput(nil, file, form.StoredLimit(input.MaxSize))
-		err := form.Check(stored)
+		stored, _, _ := corpus.ReadInput(nil, file, input.MaxSize+input.MaxOverhead)
+		setEnding(c.w, c.user, input.Ending(stored))
+		err := delivery.For(c.w.Program).Form.Check(stored)
 		if untaken, ok := errors.AsType[input.UntakenError](err); ok && untaken.Part.Kind.IsSetting() {
 			err = fmt.Errorf("%w; add --vary %s", err, delivery.VaryWord(untaken.Part.Kind))
 		}
@@ -69,11 +73,36 @@ func checkParts(form input.Form, files []string) error {
 	return nil
 }
 
-// One is Files for a command that runs one input, which is at Paths[0].
+// isMarked reports whether a file holds an input of several parts. It leaves a pipe unread.
+func isMarked(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	head, _, _ := corpus.ReadInput(nil, path, len(input.Mark))
+	return string(head) == input.Mark
+}
+
+// One is Files for a command that runs one input, which is at Paths[0]. A folder must hold just one.
 func (c Converter) One(file string) (*InputFiles, error) {
+	if info, err := os.Stat(file); err == nil && info.IsDir() {
+		return c.oneIn(file)
+	}
 	in, err := c.Files([]string{file}, input.MaxSize)
 	if err == nil && len(in.Paths) > 1 {
 		c.user.Note("%s holds %d conversations; taking the first", file, len(in.Paths))
+	}
+	return in, err
+}
+
+func (c Converter) oneIn(dir string) (*InputFiles, error) {
+	files, err := corpus.ListSeeds(dir)
+	if err != nil {
+		return nil, err
+	}
+	in, err := c.Files(files, input.MaxSize)
+	if err == nil && len(in.Paths) != 1 {
+		in.Remove()
+		return nil, fmt.Errorf("%s is a folder of %d inputs; name one", dir, len(in.Paths))
 	}
 	return in, err
 }

@@ -16,7 +16,6 @@ import (
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/abi"
-	"spotfuzz/internal/target/input"
 )
 
 // auditionTime lets a program that takes 50 ms for a run try all formats, and a slower one the likeliest.
@@ -52,7 +51,7 @@ func (p *preflight) generateSeeds() error {
 func (p *preflight) audition() audition.Audition {
 	a := audition.Audition{
 		Config: p.Config(), Start: p.Runner.Start, Files: formats.All(), MaxLen: p.seeding.MaxLen, Time: p.intake.patience.cut(auditionTime),
-		MayRename: lacksEnding(p.Delivery()) && !p.hasAnyQueue(),
+		MayRename: p.Delivery().LacksEnding() && !p.hasAnyQueue(),
 	}
 	modules := []string{p.Program.Path}
 	if manifest := p.Builds.manifest(); manifest != nil {
@@ -78,18 +77,6 @@ func (p *preflight) hasAnyQueue() bool {
 		queue, err := in.Entries(workspace.Queue)
 		return err != nil || len(queue) > 0
 	})
-}
-
-// lacksEnding reports whether the input is a file whose name is ours to choose, and has no ending yet.
-func lacksEnding(d delivery.Delivery) bool {
-	return d.Form.Kind == input.File && d.Form.Name == "" && d.FixedPath == "" && filepath.Ext(d.FileName) == ""
-}
-
-// recallEnding keeps the ending that was found when the command line is typed again, since the queue needs it.
-func recallEnding(w *workspace.Workspace) {
-	if w.Ending != "" && lacksEnding(delivery.For(w.Program)) {
-		w.Program.InputExt = w.Ending
-	}
 }
 
 func (p *preflight) tellAccepted(found audition.Outcome) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"spotfuzz/internal/base/paths"
+	"spotfuzz/internal/prepare/beside"
 	"spotfuzz/internal/prepare/evidence"
 	"spotfuzz/internal/prepare/feed"
 	"spotfuzz/internal/prepare/libs"
@@ -34,6 +35,7 @@ func (t *Target) ForCampaign(instance string, seeding Seeding, compare bool) (ge
 		p.listInputs,
 		t.intake.checkNotStuck,
 		p.expectFaultsEarly,
+		p.watchFiles,
 		t.Prepare,
 		p.followFunction,
 		p.generateSeeds,
@@ -43,6 +45,7 @@ func (t *Target) ForCampaign(instance string, seeding Seeding, compare bool) (ge
 		p.checkReadsInput,
 		p.tellCoverage,
 		p.warnOfUnseenWork,
+		p.suggestFiles,
 		p.checkHeapCheck,
 	} {
 		if err := step(); err != nil {
@@ -58,9 +61,10 @@ type preflight struct {
 	compare   bool
 	seeding   Seeding
 	generated InputFiles
-	seeds     []string // the files of -i, or the generated ones
-	inputs    []string // the seeds or, if there are none, the queue
-	userSeeds []string // the files of -i or, if there are none, those of earlier sessions
+	seeds     []string          // the files of -i, or the generated ones
+	inputs    []string          // the seeds or, if there are none, the queue
+	userSeeds []string          // the files of -i or, if there are none, those of earlier sessions
+	watched   beside.Completion // the first input, and what its run did with files
 }
 
 // readStartInput stores an input with which the program reaches --entry or --function.
@@ -148,9 +152,11 @@ func (p *preflight) tellCoverage() error {
 	return nil
 }
 
+// fewEdges is what it takes to tell success from failure, and little more.
+const fewEdges = 4
+
 // warnOfUnseenWork warns if code that has no probes does the work on an input.
 func (p *preflight) warnOfUnseenWork() error {
-	const fewEdges = 4 // a wrapper tells success from failure, and little more
 	manifest := p.Builds.manifest()
 	if p.Function != "" || manifest == nil {
 		return nil

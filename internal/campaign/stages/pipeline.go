@@ -22,6 +22,7 @@ type Options struct {
 	// Tokens are the user's, and Words the program's strings.
 	Tokens, Words [][]byte
 	Grammar       *grammar.Grammar // may be nil
+	Files         FileFinder       // may be nil
 	Chain         custom.Chain
 	// OnlyCustom switches the built-in mutations off.
 	OnlyCustom bool

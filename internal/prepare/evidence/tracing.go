@@ -3,6 +3,7 @@ package evidence
 import (
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -10,7 +11,9 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/run/converse"
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/run/tracer"
 )
 
@@ -41,10 +44,24 @@ type tracing struct {
 	read     bool        // the input has been
 	// failed, if set, is told of each system call that failed.
 	failed func(task tracer.Task, regs tracer.Registers)
+	// emulates has a program of another processor run under QEMU, whose system calls are then seen.
+	emulates bool
+	redirect *rooted.Redirect
+	status   syscall.WaitStatus // of the first process, once it has ended
 }
 
 func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
-	if t.launcher, err = launch.New(p); err != nil {
+	options := launch.Options{Ptrace: true, Private: true, Timeout: parseTime, Listen: func(e converse.Event) {
+		if e.Kind == converse.Sent {
+			t.sent.Store(true)
+		}
+	}}
+	if t.emulates {
+		t.launcher, t.redirect, err = emulator.Launch(p, &options)
+	} else {
+		t.launcher, err = launch.New(p)
+	}
+	if err != nil {
 		return err
 	}
 	defer t.launcher.Close()
@@ -56,16 +73,12 @@ func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 	if err := t.launcher.SetInput(in); err != nil {
 		return err
 	}
-	tracer.OnThread(func() { err = t.loop(o) })
+	tracer.OnThread(func() { err = t.loop(options, o) })
 	return err
 }
 
-func (t *tracing) loop(o observer) error {
-	p, err := t.launcher.Start(launch.Options{Ptrace: true, Private: true, Timeout: parseTime, Listen: func(e converse.Event) {
-		if e.Kind == converse.Sent {
-			t.sent.Store(true)
-		}
-	}})
+func (t *tracing) loop(options launch.Options, o observer) error {
+	p, err := t.launcher.Start(options)
 	if err != nil {
 		return err
 	}
@@ -77,6 +90,8 @@ func (t *tracing) loop(o observer) error {
 	for e := range t.family.Events {
 		if !e.Gone() {
 			t.handle(e, o)
+		} else if e.Task == t.family.Root {
+			t.status = e.Status
 		}
 	}
 	if t.family.Left() <= 0 && !t.read {
@@ -96,6 +111,7 @@ func (t *tracing) handle(e tracer.Event, o observer) {
 	case e.Kind() == unix.PTRACE_EVENT_EXEC:
 		o.executed(e.Task)
 	case e.InSyscall():
+		t.redirect.Syscall(e.Task)
 		if regs := e.Task.Registers(); int64(regs.Rax) >= 0 {
 			o.returned(e.Task, regs)
 		} else if t.failed != nil && !tracer.Entering(&regs) {

@@ -134,9 +134,13 @@ func traceEach(config exec.Config, start Starter, inputs [][]byte, use func(exec
 }
 
 // VaryingEdges counts the edges that some of the inputs, or of a few others, take and some do not.
-func VaryingEdges(config exec.Config, start Starter, inputs [][]byte) (varying int, err error) {
+func VaryingEdges(config exec.Config, start Starter, inputs [][]byte) (int, error) {
 	const enough = 3 // of the inputs; each run may be slow
-	inputs = slices.Concat(inputs[:min(len(inputs), enough)], probes)
+	return EdgesBetween(config, start, slices.Concat(inputs[:min(len(inputs), enough)], probes))
+}
+
+// EdgesBetween counts the edges that some of the inputs take and some do not.
+func EdgesBetween(config exec.Config, start Starter, inputs [][]byte) (varying int, err error) {
 	takers := map[uint32]int{}
 	err = traceEach(config, start, inputs, func(r exec.Result) bool {
 		for _, hit := range r.Hits {

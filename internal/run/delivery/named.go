@@ -82,6 +82,9 @@ func checkFiles(p exec.Program, d *Delivery) error {
 // MainIsNamed reports whether the main part is one of the Names.
 func (d Delivery) MainIsNamed() bool { return len(d.Names) > len(d.Form.Files) }
 
+// LacksEnding reports whether the main file could be given one.
+func (d Delivery) LacksEnding() bool { return d.TakesEnding && d.FileName == input.MainName }
+
 // Places says what the marks of a command stand for.
 type Places struct {
 	// Main is for "@@", and Folder is where the named files are.

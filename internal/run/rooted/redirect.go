@@ -37,6 +37,19 @@ var pathArguments = func() map[uint64][]pathArgument {
 	return all
 }()
 
+// Paths returns those that a task's system call takes, made absolute.
+func Paths(task tracer.Task, r *tracer.Registers) (paths []string) {
+	args := []uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}
+	for _, a := range pathArguments[r.Orig_rax] {
+		path := task.Path(args[a.path])
+		if !filepath.IsAbs(path) && a.folder >= 0 && int32(args[a.folder]) != unix.AT_FDCWD {
+			path = task.Proc().Descriptor(args[a.folder]) + "/" + path
+		}
+		paths = append(paths, filepath.Clean(task.Proc().Absolute(path)))
+	}
+	return paths
+}
+
 // Redirect changes the paths in the system calls of one traced run. A nil one changes none.
 type Redirect struct {
 	guest Guest

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -154,6 +155,26 @@ func OpenOrNew(dir string) (*Workspace, error) {
 
 // Save makes the folder if need be and writes the settings.
 func (w *Workspace) Save() error {
+	saving.Lock()
+	defer saving.Unlock()
+	return w.save()
+}
+
+var saving sync.Mutex
+
+// AllowParts raises the format of a saved workspace whose inputs gain parts. Any goroutine may call it.
+func (w *Workspace) AllowParts() error {
+	saving.Lock()
+	defer saving.Unlock()
+	saved, err := Open(w.Dir)
+	if err != nil {
+		return err
+	}
+	w.Format, saved.Format = PartsVersion, PartsVersion
+	return saved.save()
+}
+
+func (w *Workspace) save() error {
 	if w.Borrowed {
 		return nil
 	}
