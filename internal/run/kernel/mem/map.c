@@ -27,7 +27,7 @@ static bool is_kept_free(const struct mapping *m) {
 	if (end > ADDRESS_LIMIT || !is_free(m->start, end)) return false;
 	if (is_in_slot(m->start)) return m->flags & FIXED || end <= slot_reach(m->start);
 	bool is_plain = m->flags & MAP_ANONYMOUS && !is_shared(m);
-	return is_in_heap(m->start) || (piece_at(m->start, end).kind == RUN_HOLE && (is_plain || m->flags & FIXED));
+	return is_in_heap(m->start) || is_for_guest(m->start, m->start + PAGE) || (piece_at(m->start, end).kind == RUN_HOLE && (is_plain || m->flags & FIXED));
 }
 
 // place chooses the address of a run's mapping, and sets MAP_FIXED unless it leaves the choice to the real kernel.

@@ -188,6 +188,8 @@ bool is_zero_page(const u8 *page);
 enum { HEAP_SIZE = 1 << 30 };
 bool is_in_slot(u64 addr);
 bool is_in_heap(u64 addr);
+// is_for_guest reports whether a range, if it is free, is to be recycled memory of a guest's.
+bool is_for_guest(u64 start, u64 end);
 // is_ours reports whether a range meets the agent's own addresses.
 bool is_ours(u64 start, u64 end);
 // take_slot returns an address for a new mapping, or 0 if no slot can take it.

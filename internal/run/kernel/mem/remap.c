@@ -33,7 +33,7 @@ static bool grow_in_place(const struct request *r) {
 		if (!(r->flags & MREMAP_MAYMOVE) && has_unmapped()) need_real_kernel();
 		if (!(r->flags & MREMAP_MAYMOVE) || bytes_moved <= MOVING_BUDGET || new_end > slot_limit(r->start)) return false;
 	}
-	if (!is_in_slot(r->start) && !is_in_heap(end) && !is_really_free(end, new_end)) return false;
+	if (!is_in_slot(r->start) && !is_in_heap(end) && !is_for_guest(end, end + PAGE) && !is_really_free(end, new_end)) return false;
 	map_plain(end, new_end, r->prot);
 	return true;
 }

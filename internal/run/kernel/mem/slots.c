@@ -1,5 +1,6 @@
 // Where a run's mappings and heap go. Each mapping has a slot to itself and
 // takes at most half of it, so what lies past either end faults.
+#include "../guest/hooks.h"
 #include "../snapshot/snapshot.h"
 
 enum { SMALL_SLOTS = 32768, LARGE_SLOTS = 1024 };
@@ -25,6 +26,12 @@ static const struct size_class *class_at(u64 addr) {
 
 bool is_in_slot(u64 addr) { return class_at(addr); }
 bool is_in_heap(u64 addr) { return addr - heap_base < HEAP_SIZE; }
+
+// QEMU 7 chooses a 64-bit guest's addresses itself, far below any that the real kernel gives out. A large mapping is quicker to make than to wipe.
+bool is_for_guest(u64 start, u64 end) {
+	enum { LARGEST = 16 << 20 };
+	return is_emulator && start >= 4 * GIB && end <= 1024 * GIB && end - start <= LARGEST;
+}
 
 bool is_ours(u64 start, u64 end) { return start < AGENT_END && end > ABI_AGENT_BASE && !(is_in_slot(start) && class_at(start) == class_at(end - 1)); }
 

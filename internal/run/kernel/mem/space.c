@@ -86,7 +86,7 @@ static void close_reserved(void) {
 // The gaps between slots are mappings too, so the real kernel's limit on those is met sooner here.
 void map_plain(u64 start, u64 end, int prot) {
 	EACH_BENEATH(r, start, end) {
-		bool recycles = r.kind == SAVED_EMPTY || (r.kind == UNMAPPED && (is_in_slot(r.start) || is_in_heap(r.start)));
+		bool recycles = r.kind == SAVED_EMPTY || (r.kind == UNMAPPED && (is_in_slot(r.start) || is_in_heap(r.start) || is_for_guest(r.start, r.end)));
 		if (!recycles && !has_contents(r.kind)) {
 			if (failed(map_real(r.start, r.end - r.start, prot, MAP_ZEROS | MAP_FIXED, -1, 0))) need_real_kernel();
 			continue;

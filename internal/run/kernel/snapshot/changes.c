@@ -7,7 +7,7 @@ static void undo(const struct range *c) {
 	if (c->kind == RUN_PLAIN || c->kind == RUN_COPY) wipe_recycled(c->start, c->end);
 	if (c->kind == RUN_REAL) remove_real(c->start, c->end);
 	EACH_BENEATH(r, c->start, c->end) {
-		if (r.kind == SAVED_EMPTY) open_recycled(r.start, r.end, PROT_NONE);
+		if (r.kind == SAVED_EMPTY || (r.kind == UNMAPPED && c->kind != RUN_REAL && is_for_guest(r.start, r.start + PAGE))) open_recycled(r.start, r.end, PROT_NONE);
 		else if (has_contents(r.kind)) unprotect_saved(r.start, r.end, r.prot);
 	}
 }
