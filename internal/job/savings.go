@@ -19,9 +19,10 @@ const (
 	savingsTime  = 2 * time.Second
 )
 
-// measureSavings times a sample of a campaign's seeds with shortcuts and without. It returns nil if the campaign took none.
+// measureSavings times a sample of a campaign's seeds with shortcuts and without. It returns nil if the campaign took none,
+// and for a guest, whose timed build has none.
 func measureSavings(t *prepare.Target, in workspace.Instance, seeds []corpus.Seed) (_ *heat.Savings, err error) {
-	if stats, _ := in.Stats(); stats["shortcuts"] != "on" || !t.Selected.Can().Shortcuts {
+	if stats, _ := in.Stats(); stats["shortcuts"] != "on" || !t.Selected.Can().Shortcuts || t.Selected.Can().Emulated {
 		return nil, nil
 	}
 	config := t.Config()

@@ -34,6 +34,16 @@ func (im *Image) Symbols() []Symbol {
 	return all
 }
 
+// Imports returns the names of the symbols that the file needs of others.
+func (im *Image) Imports() (names []string) {
+	for i := range im.dynamicSymbolCount() {
+		if s := im.dynamicSymbol(i); s.Shndx == 0 && s.Name != 0 {
+			names = append(names, im.String(uint64(s.Name)))
+		}
+	}
+	return names
+}
+
 func (im *Image) symbol(name string, s elf.Sym64) Symbol {
 	const mips16 = 0xf0 // in Other
 	symbol := Symbol{Name: name, Addr: s.Value, Size: s.Size, Type: elf.ST_TYPE(s.Info)}

@@ -35,7 +35,7 @@ var kinds = []kind{
 	{Snapshot, forkserver.StartSnapshot, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Snapshots: true, Shortcuts: true}},
 	{Fork, forkserver.StartFork, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true}},
 	{Ptrace, ptrace.Start, exec.Abilities{Tables: true}},
-	{Qemu, forkserver.StartEmulated, exec.Abilities{Emulated: true, Simulated: true, Snapshots: true, Compares: true, Points: true, Checks: true}},
+	{Qemu, forkserver.StartEmulated, exec.Abilities{Emulated: true, Simulated: true, Snapshots: true, Compares: true, Points: true, Checks: true, Shortcuts: true}},
 }
 
 func find(name string) (kind, bool) {
@@ -81,6 +81,7 @@ func For(name string, config exec.Config) exec.Abilities {
 		// Triage runs an x86-64 program as it is, and has only the rewriter's tables to find places by.
 		can.Points = emulator.Foreign(config.Program.Path)
 		can.Checks = emulator.CanCheck(config.Program.Path)
+		can.Shortcuts = emulator.HasShortcuts(config.Program.Path)
 	}
 	return can
 }

@@ -17,12 +17,24 @@ func (e emulated) condense(inputs ...string) {
 	s := e.Executor.(faultTeller).server
 	for range 3 {
 		for _, data := range inputs {
-			e.run(data, false)
+			e.ask(data, exec.Request{Shortcuts: true})
+			e.ask(data, exec.Request{})
 		}
 		s.guest.dense, s.translations().Strays = dense{isOld: true}, math.MaxUint32
 		e.run("", false)
 	}
 	s.guest.dense.cost = time.Hour
+}
+
+// agree holds a worker's runs against forks of a server that has never had a worker, and so has no dense code.
+func (e emulated) agree(plain emulated, inputs []string) {
+	e.t.Helper()
+	for _, data := range inputs {
+		got, want := e.ask(data, exec.Request{Want: exec.Hits, Shortcuts: true}).Last(), plain.run(data, true)
+		if got.ExitCode != want.ExitCode || got.Signal != want.Signal || got.FaultAt != want.FaultAt || !slices.Equal(got.Hits, want.Hits) {
+			e.t.Errorf("%q gives %+v; want %+v", data, got, want)
+		}
+	}
 }
 
 // Dense code gives the endings and the counts that QEMU's own does, on the paths that it knows and on others.
@@ -46,15 +58,7 @@ func TestDenseCode(t *testing.T) {
 			testprog.Tool(t, "qemu-"+name)
 			e := emulate(t, testprog.BuildWith(t, compiler, "testdata/dense.c", "-O1", "-w"), abi.Fast, exec.Config{})
 			plain := emulate(t, e.Executor.(faultTeller).server.program.Path, abi.Fast, exec.Config{})
-			check := func(inputs []string) {
-				t.Helper()
-				for _, data := range inputs {
-					got, want := e.run(data, false), plain.run(data, true) // only a worker's runs make code dense
-					if got.ExitCode != want.ExitCode || got.Signal != want.Signal || got.FaultAt != want.FaultAt || !slices.Equal(got.Hits, want.Hits) {
-						t.Errorf("%q gives %+v; want %+v", data, got, want)
-					}
-				}
-			}
+			check := func(inputs []string) { e.agree(plain, inputs) }
 			e.condense(known...)
 			account := e.Executor.(faultTeller).server.translations()
 			account.Strays = 0
@@ -70,6 +74,45 @@ func TestDenseCode(t *testing.T) {
 			e.condense(others...)
 			if check(slices.Concat(known, others)); account.ChangeCount != 0 {
 				t.Error("code that runs change is still dense")
+			}
+		})
+	}
+}
+
+func TestGuestsShortcuts(t *testing.T) {
+	const sound, all = 48, 56 // the later calls have a bad pointer
+	random := rand.New(rand.NewPCG(3, 4))
+	var inputs []string
+	for range 20 {
+		data := make([]byte, 20)
+		for i := range data {
+			data[i] = byte(random.IntN(sound))
+		}
+		inputs = append(inputs, string(data))
+	}
+	for how := byte(sound); how < all; how++ {
+		inputs = append(inputs, string([]byte{0, how}))
+	}
+	for name, compiler := range compilers {
+		if name == "x86_64" {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testprog.Tool(t, "qemu-"+name)
+			variants := [][]string{{"-U_FORTIFY_SOURCE"}, {"-D_FORTIFY_SOURCE=2", "-no-pie", "-fno-pie"}}
+			if name == "arm" {
+				variants = append(variants, []string{"-marm"})
+			}
+			for _, flags := range variants {
+				path := testprog.BuildWith(t, compiler, "testdata/prints.c", append(flags, "-O1", "-w")...)
+				e := emulate(t, path, abi.Fast, exec.Config{Shortcuts: true})
+				e.condense(inputs[0], inputs[1], inputs[2], inputs[3], "?")
+				e.agree(emulate(t, path, abi.Fast, exec.Config{}), inputs)
+				full, short := e.run("?", false).ExitCode, e.ask("?", exec.Request{Shortcuts: true}).Last().ExitCode
+				if full != 1 || (short == 1) != slices.Contains(flags, "-marm") {
+					t.Errorf("%v: the full path ends with %d, and the shortcut with %d", flags, full, short)
+				}
 			}
 		})
 	}

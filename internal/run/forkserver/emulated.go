@@ -49,7 +49,9 @@ func serveGuest(cfg exec.Config, qemu *emulator.Emulator, build abi.Build) (*ser
 	if sub.setup, err = newSetup(cfg); err != nil {
 		return nil, err
 	}
-	sub.setup.GuestKernel = abi.GuestSimulated
+	if sub.setup.GuestKernel = abi.GuestSimulated; cfg.Shortcuts && build == abi.Fast && emulator.HasShortcuts(cfg.Program.Path) {
+		sub.setup.Shortcuts = 1
+	}
 	var options []string
 	if cfg.Function != "" {
 		options, sub.reserved = []string{"-s", strconv.Itoa(abi.GuestStack + abi.GuestInputRoom)}, abi.GuestInputRoom
@@ -59,7 +61,7 @@ func serveGuest(cfg exec.Config, qemu *emulator.Emulator, build abi.Build) (*ser
 		return nil, err
 	}
 	s.agent.shared.Guest = qemu.Guest(build, options...)
-	if s.guest = (&guest{qemu: command[0]}); emulator.Foreign(cfg.Program.Path) {
+	if s.guest = (&guest{qemu: qemu}); emulator.Foreign(cfg.Program.Path) {
 		s.guest.plain = new(qemu.Plain())
 	}
 	command[0] = launch.DescriptorPath(abi.AgentFD)
@@ -114,7 +116,7 @@ func (s *server) addHooks(cfg exec.Config, qemu *emulator.Emulator) error {
 
 // loadedFiles starts the guest without hooks, and lists what it has mapped by the time that it needs its input.
 // If it fails to start, the next start says why.
-func (s *server) loadedFiles() (files []string) {
+func (s *server) loadedFiles() []string {
 	setup, first := s.agent.setup, s.agent.first
 	defer func() {
 		s.stop()
@@ -127,6 +129,10 @@ func (s *server) loadedFiles() (files []string) {
 	if s.ready(input.Input{}) != nil || s.link == nil {
 		return nil
 	}
+	return s.mappedFiles()
+}
+
+func (s *server) mappedFiles() (files []string) {
 	for line := range strings.Lines(string(s.agent.shared.GuestFault.MapsText())) {
 		files = append(files, strings.TrimSpace(line[max(0, strings.IndexByte(line, '/')):]))
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/target/abi"
 )
@@ -12,13 +13,14 @@ import (
 // guest keeps up the translations of a server that runs QEMU. Each run and each worker has those that the
 // server had when it forked them. A nil one is for a program that is not emulated.
 type guest struct {
-	qemu string
+	qemu *emulator.Emulator
 	// plain keeps its root on the real kernel. It is nil for x86-64, and once it has been applied.
 	plain *rooted.Guest
 	// wasted is the time that the present worker has spent on translations that a new one would have.
-	wasted   time.Duration
-	failures int
-	dense    dense
+	wasted          time.Duration
+	failures        int
+	hasSoughtPrints bool
+	dense           dense
 }
 
 // dense says when the server is to make its dense code anew.
@@ -64,7 +66,7 @@ func (s *server) checkGuest(err error) error {
 	} else if s.program.MemoryMB != 0 {
 		cause = fmt.Sprintf("raise the memory limit of %d MB (-m), or check that it loads the program", s.program.MemoryMB)
 	}
-	return fmt.Errorf("%s did not begin to run %s; %s", s.guest.qemu, s.program.Path, cause)
+	return fmt.Errorf("%s did not begin to run %s; %s", s.guest.qemu.Command()[0], s.program.Path, cause)
 }
 
 // translate has the server translate what runs have listed. It reports false if that has stopped the server.
@@ -75,6 +77,8 @@ func (s *server) translate() bool {
 	t, d, began := s.translations(), &s.guest.dense, time.Now()
 	if t.Condenses = 0; !s.link.hasWorker && d.isDue(t) { // a worker would keep the old code in memory
 		t.Condenses = 1
+		s.findPrints()
+		began = time.Now()
 	} else if t.Listed == 0 {
 		return true
 	}
@@ -93,6 +97,17 @@ func (s *server) translate() bool {
 	}
 	s.stop()
 	return false
+}
+
+// findPrints tells the kernel, once, where dense code can take shortcuts.
+func (s *server) findPrints() {
+	if s.agent.setup.Shortcuts == 0 || s.guest.hasSoughtPrints {
+		return
+	}
+	s.guest.hasSoughtPrints = true
+	if modules, err := s.guest.qemu.ReadModules(s.mappedFiles()); err == nil { // else there are none
+		s.agent.shared.Guest.Prints = modules.Prints()
+	}
 }
 
 // renew ends a guest's worker if a new one would by now have paid for itself.

@@ -72,9 +72,36 @@ type Guest struct {
 	Machine   [4]uint8
 	HookCount uint32
 	Hooks     [384]Hook
+	Prints    Prints
 	// MemoryLimit, if not 0, bounds what the guest may map for writing once it has been loaded.
 	MemoryLimit uint64
 }
+
+// Prints says where a guest's glibc has the functions that shortcuts stand in for. LibC is 0 if there are none.
+type Prints struct {
+	// LibC and OutputFile are the places of the first bytes of two files. The variable stdout is loaded Output bytes after the second.
+	LibC, OutputFile, Output uint64
+	// Orientation is where a FILE has its _mode.
+	Orientation uint32
+	Lists       ListKind
+	Functions   [16]Print
+}
+
+// Print is a function that is loaded Offset bytes after its file's first. That is odd for Thumb code.
+type Print struct {
+	Name   [16]uint8
+	Offset uint64
+}
+
+// ListKind says how a processor passes a function's variable arguments.
+type ListKind uint32
+
+// The kinds.
+const (
+	ListOfWords ListKind = iota // a va_list points at words
+	ListOfPairs                 // the same, and a number of two words is aligned to two
+	ListOfAreas                 // AArch64's
+)
 
 // A Hook gives a meaning to Size bytes of code at a place.
 type Hook struct {

@@ -57,7 +57,7 @@ void reach_start_point(void) {
 	reals_at_start_point();
 	pools_at_start_point();
 	if (!memory_at_start_point()) quit(1);
-	if (setup.shortcuts) find_shortcuts();
+	if (setup.shortcuts && !is_emulator) find_shortcuts();
 	if (is_emulator) note_maps();
 	serve_runs();
 }

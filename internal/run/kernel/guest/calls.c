@@ -84,6 +84,7 @@ bool serve_emulator_call(void) {
 // QEMU finds the guest's instruction by the host's, so one in a copy is given its own address. If the block goes on, it does so there.
 bool on_emulator_fault(int sig, struct registers *r) {
 	if (sig == SIGSEGV && hook_prologue(program_counter(r))) return true;
+	if (decline_guest_print(r)) return true;
 	if (own && (sig == SIGSEGV || sig == SIGBUS)) note_guest_fault(sig);
 	const u8 *original = own ? original_of((u8 *)program_counter(r)) : NULL;
 	if (original) set_program_counter(r, (u64)original);

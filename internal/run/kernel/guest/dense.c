@@ -178,6 +178,7 @@ void condense(void) {
 	if (!near_counters || !translations->condenses) return;
 	u8 *next_probe = own->next_probe;
 	drop_copies();
+	find_prints();
 	learn_targets();
 	forget_answers();
 	for (enum part part = BLOCKS; part < PARTS; part++) ends[part] = dense + (u64)part * PART_ROOM;

@@ -59,6 +59,12 @@ void learn_targets(void);
 // next_target returns a site's targets in turn, the newest first. The first follows NULL.
 const struct target *next_target(u32 site, const struct target *last);
 
+// printing.c
+
+// find_prints comes before the copies are made. emit_shortcut begins each.
+void find_prints(void);
+void emit_shortcut(const struct block *b);
+
 // jumps.c
 
 // After forget_answers, runs list the targets that start-up has had too.

@@ -216,6 +216,7 @@ void condense_block(struct plain *p) {
 	from = p;
 	block_at(p->code, &b);
 	emit_entry(p);
+	if (p->hash == UNCOVERED) emit_shortcut(&b);
 	zero(spots, (b.end - b.body) * sizeof *spots);
 	inner_count = 0;
 	bool is_reached = true, gives_env = false;

@@ -116,6 +116,8 @@ u64 get_register(const u8 *env, u32 number);
 void set_register(u8 *env, u32 number, u64 value);
 u64 get_pc(const u8 *env);
 void set_pc(u8 *env, u64 pc);
+// word_at reads one of the guest's words from its memory.
+u64 word_at(const u8 *at);
 // These hold as a function begins. Arguments are numbered from 0.
 u64 get_argument(const u8 *env, u32 number);
 void set_argument(u8 *env, u32 number, u64 value);
@@ -213,6 +215,11 @@ void condense(void);
 void spoil_dense(u64 start, u64 end);
 // leave_dense returns the instruction from which to go on in place of an access in dense code, or NULL.
 u8 *leave_dense(const u8 *rip);
+
+// printing.c
+
+// decline_guest_print has the guest's own function meet a bad pointer that a shortcut has met. It returns false if none is running.
+bool decline_guest_print(struct registers *r);
 
 // copy.c
 

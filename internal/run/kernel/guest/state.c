@@ -22,11 +22,13 @@ u64 get_pc(const u8 *env) { return load_word(env + pc_offset); }
 void set_register(u8 *env, u32 number, u64 value) { store_word(env + register_offset(number), value); }
 void set_pc(u8 *env, u64 pc) { store_word(env + pc_offset, pc); }
 
+u64 word_at(const u8 *at) { return in_order(load_word(at)); }
+
 static u8 *on_stack(const u8 *env, u64 offset) { return on_host(get_register(env, processor->stack) + offset); }
 static u8 *stack_argument(const u8 *env, u32 number) { return on_stack(env, processor->stack_arguments + (number - processor->argument_count) * processor->word_size); }
 
 u64 get_argument(const u8 *env, u32 number) {
-	return number < processor->argument_count ? get_register(env, processor->arguments[number]) : in_order(load_word(stack_argument(env, number)));
+	return number < processor->argument_count ? get_register(env, processor->arguments[number]) : word_at(stack_argument(env, number));
 }
 
 void set_argument(u8 *env, u32 number, u64 value) {

@@ -2,23 +2,9 @@
 #include "../io/io.h"
 #include "shortcut.h"
 
-// The start of glibc's FILE, which is part of its ABI.
-struct stream {
-	u32 flags;
-	char *pointers[6], *buffer, *more_pointers[6];
-	int fd;
-	char rest[76];
-	int orientation;
-};
 _Static_assert(offsetof(struct stream, fd) == 112 && offsetof(struct stream, orientation) == 192, "struct _IO_FILE");
 
-// Where a function has its arguments, counting from 1. Those of a stream or a buffer come first.
-static const struct function {
-	const char *name;
-	enum { TO_STDOUT, TO_STREAM, TO_BUFFER } to;
-	u8 format, limit, room;
-	bool takes_list;
-} functions[] = {
+static const struct print_function functions[] = {
 	{"printf", TO_STDOUT, 1, 0, 0, false},
 	{"vprintf", TO_STDOUT, 1, 0, 0, true},
 	{"__printf_chk", TO_STDOUT, 2, 0, 0, false},
@@ -56,6 +42,12 @@ bool print_shortcut(u32 index, struct shortcut *s) {
 	return true;
 }
 
+const struct print_function *print_function(const char *name) {
+	for (const struct print_function *f = functions; f < functions + COUNT(functions); f++)
+		if (same_text(name, f->name)) return f;
+	return NULL;
+}
+
 bool decline_on_fault(struct registers *r) {
 	if (program_counter(r) - (u64)short_memset < (u64)decline_memset - (u64)short_memset) {
 		set_program_counter(r, (u64)decline_memset);
@@ -71,7 +63,7 @@ static u64 argument(u32 number) { return print_call.arguments[number - 1]; }
 
 // A stream's first output allocates its buffer, and the heap must be as it would be, so that is left to glibc.
 // So is a buffer that the program has given, which may be too small or gone.
-static bool is_thrown_away(const struct stream *s) {
+bool is_thrown_away(const struct stream *s) {
 	enum { GIVEN_BUFFER = 1, UNBUFFERED = 2, NO_WRITES = 8, FAILED = 0x20, WRITING = 0x800, IS_FILE = 0x2000 };
 	const u32 magic = 0xfbad0000, mask = 0xffff0000 | NO_WRITES | FAILED | WRITING | IS_FILE;
 	if ((s->flags & mask) != (magic | WRITING | IS_FILE) || !s->buffer || s->orientation >= 0) return false;
@@ -87,10 +79,9 @@ static bool is_thrown_away(const struct stream *s) {
 	return true;
 }
 
-static long print_to_buffer(const struct function *f, const char *format, struct arguments *args) {
+long print_to_buffer(const struct print_function *f, char *buffer, u64 (*given)(u32 number), const char *format, struct arguments *args) {
 	static char text[TEXT_ROOM];
-	char *buffer = (char *)argument(1);
-	u64 limit = f->limit ? argument(f->limit) : UINT64_MAX, room = f->room ? argument(f->room) : UINT64_MAX;
+	u64 limit = f->limit ? given(f->limit) : UINT64_MAX, room = f->room ? given(f->room) : UINT64_MAX;
 	if ((u64)(format - buffer + TEXT_ROOM) < 2ul * TEXT_ROOM) return DECLINED;
 	long length = print_text(text, buffer, format, args);
 	if (length == DECLINED || room < (f->limit ? limit : length + 1ul)) return DECLINED;
@@ -101,15 +92,14 @@ static long print_to_buffer(const struct function *f, const char *format, struct
 	return length;
 }
 
-static long print(const struct function *f) {
-	enum { FRAMES = 16 << 10 }; // more than glibc's take
+static long print(const struct print_function *f) {
 	const char *format = (char *)argument(f->format);
 	if (!format) return DECLINED;
-	(void)*((volatile u8 *)print_call.stack - FRAMES);
+	(void)*((volatile u8 *)print_call.stack - PRINT_FRAMES);
 	if (f->to != TO_BUFFER && !is_thrown_away(f->to == TO_STREAM ? (struct stream *)argument(1) : *standard_output)) return DECLINED;
 	struct arguments *list = (void *)argument(f->format + 1);
 	struct arguments args = f->takes_list ? *list : arguments_from(print_call.arguments, f->format, print_call.stack + 1);
-	long length = f->to == TO_BUFFER ? print_to_buffer(f, format, &args) : printed_length(format, &args);
+	long length = f->to == TO_BUFFER ? print_to_buffer(f, (char *)argument(1), argument, format, &args) : printed_length(format, &args);
 	if (f->takes_list && length != DECLINED) *list = args; // glibc leaves it after the last argument that it took
 	return length;
 }

@@ -105,6 +105,28 @@ long print_text(char text[TEXT_ROOM], const char *destination, const char *forma
 
 // print.c
 
+// The start of glibc's FILE, which is part of its ABI.
+struct stream {
+	u32 flags;
+	char *pointers[6], *buffer, *more_pointers[6];
+	int fd;
+	char rest[76];
+	int orientation;
+};
+bool is_thrown_away(const struct stream *s);
+
+// Where a function has its arguments, counting from 1. Those of a stream or a buffer come first.
+struct print_function {
+	const char *name;
+	enum { TO_STDOUT, TO_STREAM, TO_BUFFER } to;
+	u8 format, limit, room;
+	bool takes_list;
+};
+enum { PRINT_FRAMES = 16 << 10 }; // more stack than glibc's take
+// print_function returns NULL for a name that has no shortcut.
+const struct print_function *print_function(const char *name);
+long print_to_buffer(const struct print_function *f, char *buffer, u64 (*given)(u32 number), const char *format, struct arguments *args);
+
 // print_shortcut describes each of them in turn, and returns false after the last.
 bool print_shortcut(u32 index, struct shortcut *s);
 // decline_on_fault has the real function meet a bad pointer that a shortcut has met. It returns false if none is running.
