@@ -78,6 +78,8 @@ type Config struct {
 	DataArg, SizeArg int
 	// Shortcuts lets requests ask for them.
 	Shortcuts bool
+	// Ordered is for the executor of inputs with an order of threads, whose parts must have their abi.Halts as bytes.
+	Ordered bool
 	// StartInput is an input with which the program reaches Entry or Function.
 	// If it is nil, the first input that is run serves.
 	StartInput []byte

@@ -57,6 +57,8 @@ const (
 	Replies
 	Calls
 	Misses
+	// Passes lists the points at which threads could switch. It takes two slow runs.
+	Passes
 )
 
 // Trace is the request for one input's Hits, in the most trustworthy way that an executor has.
@@ -85,6 +87,8 @@ type Abilities struct {
 	Compares, Checks bool
 	// Shortcuts is set if it takes them when asked.
 	Shortcuts bool
+	// Orders is set if it switches threads where an input says.
+	Orders bool
 }
 
 // Info describes a running executor.
@@ -94,4 +98,5 @@ type Info struct {
 	Edges     int    // every edge id is below this
 	Fallbacks uint64 // runs that were handed to a slower way of running
 	Note      string // why they were, in one line
+	Threads   bool   // a simulated run has had several
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/order"
 )
 
 // Status says how a run ended.
@@ -73,6 +74,9 @@ type Response struct {
 	Replies []byte
 	// Calls has the kinds of system call that the run made, if they were wanted.
 	Calls abi.CallKinds
+	// Passes are in the order of the run, if they were wanted. Logged is what an Ordered executor tells of them.
+	Passes []order.Pass
+	Logged []abi.Pass
 	// Misses has the files that it looked for beside its input and neither found nor made, if they were wanted.
 	// It is nil, and not just empty, if the executor cannot tell.
 	Misses []string

@@ -21,6 +21,7 @@ import (
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/order"
 	"spotfuzz/internal/triage/panics"
 	"spotfuzz/internal/triage/unwind"
 )
@@ -60,6 +61,7 @@ type Examiner struct {
 	covered  []target.Module
 	packages packages
 	points   []point
+	code     *order.Code // nil until an input has an order
 	// emulated is set for a program of another processor.
 	emulated *emulated
 	// checked is nil if there is no checked build to use.

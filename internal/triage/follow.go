@@ -125,6 +125,9 @@ func (f *follower) inSyscall(task tracer.Task) {
 
 // resume stops at system calls only while someone needs them.
 func (f *follower) resume(task tracer.Task, signal syscall.Signal) {
+	if f.family.Turns.Resume(task, signal) {
+		return
+	}
 	hides := f.stealth == hidden || f.stealth == discreet && (f.stops < 2*discreetCalls || f.disguise.Needed)
 	if last := f.faults[task]; hides || f.emulated != nil || f.syscall != nil || len(f.steering.waiting) > 0 || f.panics.Waits() || last != nil && last.open {
 		task.ToSyscall(signal)

@@ -84,7 +84,7 @@ func (x *Examiner) climb(t trial) (Finding, error) {
 	}
 	t.stdout, t.stderr = nil, nil
 	for _, r := range x.rungs[1:] {
-		if r.applies != nil && !r.applies(x) {
+		if r.applies != nil && !r.applies(x) || r.untraced && x.needsTracer(t.input) {
 			continue
 		}
 		if found, err := x.step(r, t); err != nil || found.Crash != nil || found.vetoed {

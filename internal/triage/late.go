@@ -2,10 +2,7 @@ package triage
 
 import (
 	"context"
-	"math"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/tracer"
@@ -18,14 +15,7 @@ const (
 
 // allowSleep is called on entry to a system call. A wait with a time-out does not count, since it seldom lasts.
 func (f *follower) allowSleep(task tracer.Task, r *tracer.Registers) {
-	var seconds uint64
-	switch {
-	case r.Orig_rax == unix.SYS_NANOSLEEP:
-		seconds, _ = task.Word(r.Rdi)
-	case r.Orig_rax == unix.SYS_CLOCK_NANOSLEEP && r.Rsi&unix.TIMER_ABSTIME == 0:
-		seconds, _ = task.Word(r.Rdx)
-	}
-	sleep := time.Duration(min(seconds, math.MaxInt32)) * time.Second
+	sleep := tracer.Nap(task, r).Truncate(time.Second)
 	if sleep >= f.longSleep && sleep <= f.sleepLeft {
 		f.sleepLeft -= sleep
 		f.family.SetLeft(f.family.Left() + sleep)

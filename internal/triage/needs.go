@@ -20,7 +20,15 @@ type condition struct {
 var conditions []condition
 
 func init() {
-	conditions = []condition{}
+	conditions = []condition{
+		{input.Order, describeOrder, nil},
+	}
+}
+
+// needsTracer reports whether an input has a condition, which only a tracer can bring about.
+func (x *Examiner) needsTracer(stored []byte) bool {
+	form := x.launcher.Delivery.Form
+	return slices.ContainsFunc(conditions, func(c condition) bool { return form.Takes(c.kind) && form.Parse(nil, stored).Has(c.kind) })
 }
 
 // findNeeds runs a crash's input without the parts of each condition. Those without which the crash goes away are its Needs.

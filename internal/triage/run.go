@@ -41,7 +41,7 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 		return x.runUntraced(t)
 	}
 	found, err = x.runTraced(t)
-	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked { // where ptrace is forbidden, the signal still tells
+	if err != nil && len(x.points) == 0 && t.observer.syscall == nil && !t.checked && !x.needsTracer(t.input) { // where ptrace is forbidden, the signal still tells
 		t.untraceable = true
 		return x.runPlainly(t)
 	}
@@ -120,6 +120,13 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 
 // trace runs on the tracing thread.
 func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial) (found Finding, _ *scene, _ error) {
+	turns, err := x.turns(t)
+	if err != nil {
+		return Finding{}, nil, err
+	}
+	if turns != nil {
+		timeout += orderedDelay
+	}
 	options.Timeout = timeout
 	process, err := x.launcher.Start(options)
 	if err != nil {
@@ -136,6 +143,7 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		expects = func(exec.ExpectedFault) bool { return true }
 	}
 	family := tracer.NewFamily(tracer.Task(process.Pid))
+	family.Turns = turns
 	f := follower{
 		observer:  t.observer,
 		panics:    t.panics,

@@ -78,7 +78,7 @@ func withoutScene(found Finding) Finding {
 func (x *Examiner) vet(input []byte, found Finding) (Finding, error) {
 	c := found.Crash
 	switch {
-	case c.checked || c.Heap != nil || c.Class == Panic || len(x.points) > 0 || x.emulated != nil:
+	case c.checked || c.Heap != nil || c.Class == Panic || len(x.points) > 0 || x.emulated != nil || x.needsTracer(input):
 		return found, nil
 	case found.Wary:
 		seen, err := x.runTraced(trial{input: input, stealth: overt})

@@ -25,6 +25,9 @@ func Input(form input.Form, in input.Input, progress func(done, total int), same
 	return DropParts(form, in, same) // a shorter part may have made another needless
 }
 
+// With no order left, threads race freely. A result that they give half of the time passes so many tries once in 256.
+const unorderedTries = 8
+
 // DropParts removes halves of the parts that the form does not need, then quarters and so on, and single parts until none can go.
 func DropParts(form input.Form, in input.Input, same func(input.Input) (bool, error)) (input.Input, error) {
 	for run := max(len(in.Parts)/2, 1); run > 0; {
@@ -35,6 +38,9 @@ func DropParts(form input.Form, in input.Input, same func(input.Input) (bool, er
 			}
 			shorter := input.Input{Parts: slices.Concat(in.Parts[:at], in.Parts[at+run:])}
 			kept, err := same(shorter)
+			for try := 1; kept && err == nil && try < unorderedTries && in.Has(input.Order) && !shorter.Has(input.Order); try++ {
+				kept, err = same(shorter)
+			}
 			if err != nil {
 				return in, err
 			}

@@ -23,6 +23,7 @@
 //	climb        seeks mutants that do more work, under -p slow
 //	walk         is AFL's deterministic steps, on favored seeds
 //	grammar      mutates by the user's grammar
+//	threads      switches threads at each point of a seed, and then at a few
 //	text         mutates by learned syntax
 //	havoc        stacks random changes, at first near the bytes that made the seed new
 //	full_path    repeats a batch without shortcuts

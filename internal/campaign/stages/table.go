@@ -82,6 +82,8 @@ var Table = []struct {
 	// The user has asked for it, so it has the most that a stage can earn.
 	{"grammar", mutates, ledger.Budget{Share: 0.25, Bank: 200 * ms},
 		newGrammarStage},
+	{"threads", mutates, ledger.Budget{Share: 0.25, Bank: 200 * ms},
+		newThreadStage},
 	{"text", mutates, searches,
 		newTextStage},
 	{ledger.HavocName, mutates, ledger.Budget{},

@@ -32,7 +32,7 @@ func (j *Judge) confirmCrash(f finds.Finding) error {
 // saveCrash confirms a crash on the original. One that only the simulated kernel repeats is labelled so.
 func (j *Judge) saveCrash(f finds.Finding) error {
 	began := time.Now()
-	verdict := j.confirmer.confirm(f.Input)
+	f, verdict := j.confirmInTurn(f, j.confirmer.confirm(f.Input))
 	if !verdict.Crashed {
 		j.faults.NoteUnconfirmed(time.Since(began))
 	}

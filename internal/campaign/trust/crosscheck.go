@@ -58,7 +58,7 @@ func (j *Judge) Crosscheck(in input.Input, from finds.Origin, ran exec.Result) e
 	if err != nil {
 		return err
 	}
-	if traced.Status == exec.Exited && j.Queue.Reached.IsNovel(traced.Hits) {
+	if traced.Status == exec.Exited && j.isNovel(in, traced.Hits) {
 		if err := j.findUnstable(in, traced); err != nil {
 			return err
 		}

@@ -86,13 +86,13 @@ func (j *Judge) screen(r *exec.Result) bool {
 }
 
 func (j *Judge) worthQueueing(f finds.Finding) bool {
-	return j.Queue.CanBeSeed(f.Input) && j.Queue.Reached.IsNovel(f.Hits)
+	return j.Queue.CanBeSeed(f.Input) && j.isNovel(f.Input, f.Hits)
 }
 
 // confirmFind queues an input that seemed to reach something new, if a trace bears that out.
 func (j *Judge) confirmFind(f finds.Finding) error {
-	if !j.worthQueueing(f) { // an earlier input of the batch may have got there first
-		return nil
+	if err := j.tryUnordered(f); err != nil || !j.worthQueueing(f) { // an earlier input of the batch may have got there first
+		return err
 	}
 	stage := j.Clock.Enter(j.Clock.Accounts.Calibrating)
 	defer j.Clock.Enter(stage)

@@ -13,7 +13,7 @@ import (
 // there on the original program and the real kernel. It reports whether the two
 // exit differently. A crash of the original is saved.
 func (j *Judge) compareWithOriginal(f finds.Finding) (differs bool, err error) {
-	if !j.simulates() || f.Status != exec.Exited {
+	if !j.simulates() || f.Status != exec.Exited || f.Input.Has(input.Order) { // the tracer keeps an order only as far as real time lets it
 		return false, nil
 	}
 	verdict, differs := j.confirmer.compare(f.Input, f.ExitCode)

@@ -13,6 +13,7 @@ import (
 	"spotfuzz/internal/run/forkserver"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 )
 
 // The executors' names.
@@ -32,8 +33,8 @@ type kind struct {
 
 // kinds is in the order in which auto falls back, fastest first.
 var kinds = []kind{
-	{Snapshot, forkserver.StartSnapshot, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Snapshots: true, Shortcuts: true}},
-	{Fork, forkserver.StartFork, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true}},
+	{Snapshot, forkserver.StartSnapshot, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Snapshots: true, Shortcuts: true, Orders: true}},
+	{Fork, forkserver.StartFork, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Orders: true}},
 	{Ptrace, ptrace.Start, exec.Abilities{Tables: true}},
 	{Qemu, forkserver.StartEmulated, exec.Abilities{Emulated: true, Simulated: true, Snapshots: true, Compares: true, Points: true, Checks: true, Shortcuts: true}},
 }
@@ -101,6 +102,9 @@ func New(name string, config exec.Config) (exec.Executor, error) {
 	if b.checksAll && For(name, config).Checks {
 		b.usual, b.config.Program.HeapCheck = abi.Checked, false
 	}
+	if k.can.Orders && delivery.For(config.Program).Form.Takes(input.Order) {
+		return newOrdering(b)
+	}
 	return b, nil
 }
 
@@ -127,11 +131,16 @@ type builds struct {
 	started   [abi.Checked + 1]exec.Executor
 }
 
-func (b *builds) Run(r exec.Request) (_ exec.Response, err error) {
-	if r.Build == abi.Fast || r.Build == abi.Checked && b.checksAll {
-		r.Build = b.usual
+// serving is the build that runs a request for one.
+func (b *builds) serving(build abi.Build) abi.Build {
+	if build == abi.Fast || build == abi.Checked && b.checksAll {
+		return b.usual
 	}
-	if b.started[r.Build] == nil {
+	return build
+}
+
+func (b *builds) Run(r exec.Request) (_ exec.Response, err error) {
+	if r.Build = b.serving(r.Build); b.started[r.Build] == nil {
 		if r.Build == abi.Cmp && !b.can.Compares || r.Build == abi.Checked && !b.can.Checks {
 			return exec.Response{}, fmt.Errorf("the %s executor has no %s build", b.name, r.Build)
 		}

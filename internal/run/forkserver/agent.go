@@ -143,6 +143,9 @@ func (a *agent) forget(want exec.Want) {
 	if want&exec.Calls != 0 {
 		clear(a.shared.Notes.Kinds[:])
 	}
+	if want&exec.Passes != 0 {
+		a.shared.Passes.Count = 0
+	}
 	if want&exec.Misses != 0 {
 		a.shared.Misses = abi.Misses{Wanted: 1}
 	}
@@ -156,6 +159,9 @@ func (a *agent) tell(want exec.Want, response *exec.Response) {
 	}
 	if want&exec.Calls != 0 {
 		response.Calls = a.shared.Notes.Kinds
+	}
+	if want&exec.Passes != 0 {
+		response.Logged = a.shared.Passes.List[:min(a.shared.Passes.Count, abi.MaxPasses)]
 	}
 }
 

@@ -116,7 +116,10 @@ func (e *executor) add(result exec.Result, err error) error {
 
 func (e *executor) Info() exec.Info {
 	real := &e.server.real
-	return exec.Info{Forks: e.worker == nil || e.fallback.all(), Edges: e.server.edges, Fallbacks: real.count + e.fallback.runs, Note: cmp.Or(real.note, e.fallback.note())}
+	return exec.Info{
+		Forks: e.worker == nil || e.fallback.all(), Edges: e.server.edges, Fallbacks: real.count + e.fallback.runs, Note: cmp.Or(real.note, e.fallback.note()),
+		Threads: e.server.agent.shared.Notes.HasThreads != 0,
+	}
 }
 
 func (e *executor) Close() error { return e.server.close() }

@@ -21,6 +21,9 @@ func (s *server) fork(in input.Input, warm bool) (exec.Result, error) {
 		if err := s.ready(in); err != nil {
 			return exec.Result{}, err
 		}
+		if !s.simulated && s.agent.setup.Ordered != 0 {
+			return s.giveUpOrder("the program needs the real kernel to start"), nil
+		}
 		if s.runsAlone() {
 			return s.runAlone(in)
 		}

@@ -35,6 +35,9 @@ func newSetup(cfg exec.Config) (setup abi.Setup, err error) {
 	} else if delivery.For(cfg.Program).Early {
 		setup.Start = abi.StartWhenLoaded
 	}
+	if cfg.Ordered {
+		setup.Ordered = 1
+	}
 	for _, f := range cfg.Expected {
 		if f.Signal < 1 || int(f.Signal) >= len(setup.ExpectedDeaths) {
 			return setup, fmt.Errorf("the workspace expects a fault with signal %d, which no fault has", f.Signal)

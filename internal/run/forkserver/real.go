@@ -3,6 +3,7 @@ package forkserver
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"spotfuzz/exec"
@@ -34,6 +35,9 @@ func (r *realRuns) explain(cause string) { r.note = "runs go to the real kernel,
 
 // run takes an input of s's, for a system call that stopped it on the simulated kernel.
 func (r *realRuns) run(s *server, in input.Input, call int) (exec.Result, error) {
+	if s.agent.setup.Ordered != 0 {
+		return s.giveUpOrder(realCall(call).Error()), nil
+	}
 	r.count++
 	r.explain(realCall(call).Error())
 	if r.twin == nil {
@@ -56,6 +60,15 @@ func (r *realRuns) run(s *server, in input.Input, call int) (exec.Result, error)
 	r.twin.timeout = s.timeout + 2*s.startUp + 100*time.Millisecond
 	s.log.clear()
 	return r.twin.fork(in, false)
+}
+
+var toldOfOrders sync.Once
+
+// giveUpOrder is the result of a run whose order of threads the real kernel would not keep. It is not made, and finds nothing.
+func (s *server) giveUpOrder(cause string) exec.Result {
+	toldOfOrders.Do(func() { launch.Warn("orders of threads are not tried on some inputs, since " + cause) })
+	s.log.clear()
+	return exec.Result{}
 }
 
 // The log belongs to the simulating server.

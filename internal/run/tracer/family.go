@@ -14,6 +14,8 @@ type Family struct {
 	// Ended is set once Root's end has been seen, with Status. Detached is set if another task outlived it.
 	Ended, Detached bool
 	Status          syscall.WaitStatus
+	// Turns, if set, keeps an order of threads. The caller must offer it each task that it would resume.
+	Turns *Turns
 
 	// tasks says of each whether its first stop has been seen.
 	tasks map[Task]bool
@@ -69,13 +71,16 @@ func (f *Family) Events(yield func(Event) bool) {
 			f.Ended, f.Detached, f.Status = true, len(f.tasks) > 0, e.Status
 			f.stopTimer()
 		}
-		if !yield(e) {
+		if (f.Turns == nil || !f.Turns.note(e)) && !yield(e) {
 			return
 		}
 	}
 }
 
 func (f *Family) next() (Event, bool) {
+	if f.Turns != nil {
+		f.Turns.pace(func() bool { return f.Ended && f.linger != nil && !f.linger.On(f.ids()) })
+	}
 	if f.Ended && f.linger != nil {
 		return f.linger.next(f)
 	}

@@ -105,7 +105,8 @@ type Setup struct {
 	ExpectedJumps uint32
 	// GuestKernel, unless it is NoGuest, says that the program is QEMU, which runs Shared.Guest.
 	GuestKernel GuestKernel
-	_           uint32
+	// Ordered, if not 0, makes threads take turns as the input's order parts say.
+	Ordered uint32
 }
 
 // Shared is the memory that an executor shares with the agent. After it come
@@ -118,6 +119,7 @@ type Shared struct {
 	Outcomes   [MaxBatch]Outcome
 	Replies    Replies
 	Touched    Touched
+	Passes     Passes
 	GuestFault GuestFault
 	_          [PageSize - unsafe.Sizeof(GuestFault{})%PageSize]uint8
 	Misses     Misses
@@ -247,7 +249,8 @@ type Notes struct {
 	Kinds     CallKinds
 	SpinCount uint32
 	SiteCount uint32
-	_         uint32
+	// HasThreads is 0 until the program has made a thread.
+	HasThreads uint32
 	// Deaths counts the processes of a run on the real kernel that each signal has ended.
 	Deaths [32]uint8
 	// Module is the path of a module of libc's that a run has loaded, ending in a NUL.

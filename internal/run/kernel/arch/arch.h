@@ -96,6 +96,10 @@ void forget_ticks(void);
 void on_tick(int sig, siginfo_t *info, struct ucontext *context);
 // on_step handles a SIGTRAP from single-stepping. It returns false for any other.
 bool on_step(const siginfo_t *info, struct ucontext *context);
+// stop_stepping gives that up, for a thread that has met a breakpoint.
+void stop_stepping(struct registers *r);
+// begin_slice starts a turn under an order, for the loops that yield now and then.
+void begin_slice(void);
 // hook_spins makes the spin-waits that earlier runs found yield by themselves.
 void hook_spins(void);
 // note_new_image follows each execve. Spin-waits are looked for in one program, which spins_at_start_point makes this one.

@@ -1,7 +1,7 @@
 // Calls a signal handler as Linux does, and returns from it.
 #include "../task/task.h"
 
-enum { RED_ZONE = 128, TRAP_FLAG = 0x100, DIRECTION_FLAG = 0x400, CODE_SEGMENT = 0x33, STACK_SEGMENT = 0x2b };
+enum { RED_ZONE = 128, DIRECTION_FLAG = 0x400, CODE_SEGMENT = 0x33, STACK_SEGMENT = 0x2b };
 
 struct frame {
 	void (*restorer)(void);

@@ -56,6 +56,14 @@ static inline void set_return_address(const struct registers *r, u64 addr) { *(u
 // What a real signal has interrupted.
 
 static inline struct registers *registers_in(struct ucontext *context) { return (struct registers *)&context->uc_mcontext; }
+// numbered_register takes a register's number in the instruction set. Any other gives 0.
+static inline u64 numbered_register(const struct registers *r, u32 number) {
+	const u64 all[] = {r->rax, r->rcx, r->rdx, r->rbx, r->rsp, r->rbp, r->rsi, r->rdi, r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
+	return number < COUNT(all) ? all[number] : 0;
+}
+enum { BREAKPOINT = 0xcc, TRAP_FLAG = 0x100 };
+// A thread that is stepping traps after each instruction.
+static inline void set_stepping(struct registers *r, bool steps) { r->eflags = steps ? r->eflags | TRAP_FLAG : r->eflags & ~(u64)TRAP_FLAG; }
 static inline u64 breakpoint_site(const struct registers *r) { return r->rip - 1; }
 static inline bool is_write_fault(const struct ucontext *context) {
 	enum { WRITE_FAULT = 2 };

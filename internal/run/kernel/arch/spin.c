@@ -5,17 +5,18 @@
 #include <linux/time.h>
 
 #include "../mem/mem.h"
-#include "../task/task.h"
+#include "../order/order.h"
 #include "stubs.h"
 
 enum {
 	TICK_NANOS = 4000000,  // of processor time
 	TICKS_IN_A_SLICE = 4,  // long enough that few runs ever depend on it
 	MAX_STEPS = 96,
-	TRAP_FLAG = 0x100,
 	PAUSE = 0x90f3,
 	// A loop that may be working yields after this many turns, of about a nanosecond each. A yield costs a tenth as much.
 	TURNS_IN_A_SLICE = 1024,
+	// Under an order it keeps the processor for some milliseconds, as it does under the tracer.
+	TURNS_IN_AN_ORDER = 1 << 20,
 };
 // This bit beside a spin's address says that the loop may be working.
 #define COUNTED (1ul << 63)
@@ -138,20 +139,27 @@ static void pass_time_spinning(void) {
 	now += 1ul << min(8 + idle_turns, LONGEST);
 }
 
-long serve_spin(void) {
+long sys_sched_yield(void) {
 	pass_time_spinning();
 	yield(0);
 }
 
+long serve_spin(void) {
+	if (setup.ordered) end_holds();
+	return sys_sched_yield();
+}
+
+void begin_slice(void) { turns_left = TURNS_IN_AN_ORDER; }
+
 long serve_slice(void) {
 	turns_left = TURNS_IN_A_SLICE;
+	if (setup.ordered) end_holds();
 	yield(0);
 }
 
-long sys_sched_yield(void) { return serve_spin(); }
-
 static NORETURN void spin_at_pause(void) {
 	entries++;
+	if (setup.ordered) end_holds();
 	pass_time_spinning();
 	schedule();
 }
@@ -159,6 +167,7 @@ static NORETURN void spin_at_pause(void) {
 static NORETURN void preempt(void) {
 	entries++;
 	now += (u64)TICKS_IN_A_SLICE * TICK_NANOS;
+	if (setup.ordered) end_holds();
 	schedule();
 }
 
@@ -227,6 +236,11 @@ static bool step(const struct registers *r) {
 	return false;
 }
 
+void stop_stepping(struct registers *r) {
+	loop.is_stepping = false;
+	set_stepping(r, false);
+}
+
 bool on_step(const siginfo_t *info, struct ucontext *context) {
 	struct registers *r = (struct registers *)&context->uc_mcontext;
 	if (info->si_code == SI_KERNEL && is_known_spin(r->rip - 1)) enter_from_signal(context, spin_at_pause);
@@ -236,7 +250,7 @@ bool on_step(const siginfo_t *info, struct ucontext *context) {
 	if (loop.is_stepping && loop.steps == MAX_STEPS && !is_agent_code(r->rip) && is_worth_counting()) loop.kind = COUNTED;
 	bool spins = (goes_on ? step(r) : loop.is_stepping && loop.kind) && !is_known_spin((u64)loop.site);
 	loop.is_stepping = goes_on && !spins;
-	r->eflags = loop.is_stepping ? r->eflags | TRAP_FLAG : r->eflags & ~(u64)TRAP_FLAG;
+	set_stepping(r, loop.is_stepping);
 	if (spins) enter_from_signal(context, learn_spin);
 	return true;
 }

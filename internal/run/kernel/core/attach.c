@@ -1,4 +1,5 @@
 // Connects a rewritten module to the fuzzer: its counters or its log, and its breakpoints.
+#include "../order/order.h"
 #include "../shortcut/shortcut.h"
 #include "../snapshot/snapshot.h"
 #include "plant.h"
@@ -22,6 +23,7 @@ const struct abi_module *attached_program;
 static void attach(const struct abi_module *module, u64 *stack) {
 	if (module == attached_program) return divert_finish(stack); // it has attached ahead
 	if (module->build == ABI_FAST) show_counters(module);
+	if (setup.ordered) note_module(module);
 	is_comparing |= module->build == ABI_CMP;
 	if (phase == STARTING) plant(&shared->setup.entry, module);
 	plant(&shared->setup.exit, module);

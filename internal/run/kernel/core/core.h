@@ -5,6 +5,7 @@
 //	arch/     what knows x86-64: the ways in and out, frames, and patching
 //	snapshot/ saving the process, and putting it back after each run
 //	task/     threads, processes, signals, time and identity
+//	order/    switching threads where the input says
 //	image/    executing a program
 //	ipc/      System V objects and POSIX message queues
 //	io/       descriptors, and waiting for them

@@ -4,6 +4,7 @@
 #include "../fs/fs.h"
 #include "../guest/hooks.h"
 #include "../image/image.h"
+#include "../order/order.h"
 #include "../shortcut/shortcut.h"
 #include "../snapshot/snapshot.h"
 #include "kinds.h"
@@ -83,8 +84,10 @@ void begin_run(void (*then)(void)) {
 	entries++;
 	keep_context(NULL);
 	if (is_busy) start_ticks();
+	if (setup.ordered) lift_halts();
 	hook_spins();
 	hook_noted_sites();
+	if (setup.ordered) begin_order();
 	set_input_files();
 	if (is_emulator) pass_guest_input();
 	else if (has_needed_input) pass_input(&current->regs);

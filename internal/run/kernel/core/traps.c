@@ -2,6 +2,7 @@
 // watched pages, breakpoints, the tick, and the program's own faults.
 #include "../guest/hooks.h"
 #include "../io/io.h"
+#include "../order/order.h"
 #include "../shortcut/shortcut.h"
 #include "../snapshot/snapshot.h"
 
@@ -46,7 +47,7 @@ static void on_syscall(int sig, siginfo_t *info, struct ucontext *context) {
 	u64 hook = 0;
 	long nr = (long)call_number(r);
 	// A fork would lose the hook before it had paid. Unwinders know a signal frame by the code that calls sigreturn.
-	bool is_brief = phase == FORKED || (phase == SNAPSHOT && is_child_host());
+	bool is_brief = phase == FORKED || (phase == SNAPSHOT && is_child_host()) || has_halts();
 	if (nr != __NR_rt_sigreturn && is_brief) note_site(site, nr);
 	else if (nr != __NR_rt_sigreturn) hook = hook_site(site, nr);
 	if (!hook) enter_from_signal(context, serve_trapped_call);
@@ -103,6 +104,7 @@ static void on_fault(int sig, siginfo_t *info, struct ucontext *context) {
 	u64 addr = (u64)info->si_addr;
 	if (sig == SIGSEGV && phase == SNAPSHOT && is_space_saved && ((is_write_fault(context) && (pages_track(addr) || counters_track(addr))) || open_shut(addr))) return;
 	if (is_emulator && on_emulator_fault(sig, r)) return;
+	if (has_halts() && on_halt(sig, info, context)) return;
 	if (sig == SIGTRAP && on_step(info, context)) return;
 	if (sig == SIGTRAP && is_loaded(r)) enter_from_signal(context, on_loaded);
 	enum breakpoint which = sig == SIGTRAP ? at_breakpoint(r) : NOT_OURS;

@@ -1,6 +1,7 @@
 // Chooses the thread that runs. A thread keeps the processor until it waits or has
 // made a number of calls, so the order of threads follows from the input alone.
 #include "../net/net.h"
+#include "../order/order.h"
 
 enum {
 	// A thread that has been woken runs within this many of another's calls.
@@ -46,7 +47,7 @@ void remove_thread(struct thread *t) {
 void announce_event(void) { events++; }
 
 static bool can_run(const struct thread *t) {
-	if (t->process->is_stopped) return false;
+	if (t->process->is_stopped || t->held_until > now) return false;
 	return !t->is_waiting || t->deadline <= now || (t->wants_events && t->events_seen != events);
 }
 
@@ -73,7 +74,7 @@ static void wait_in_real_time(u64 deadline) {
 
 // idle is called when every thread waits.
 static void idle(void) {
-	if (converse()) return;
+	if ((setup.ordered && wait_out_hold()) || converse()) return;
 	u64 deadline = next_timer();
 	bool wants_real_events = false;
 	EACH_THREAD(t) {
@@ -103,6 +104,7 @@ void schedule(void) {
 		current->is_waiting = false;
 		slice_used = 0;
 		if (self->host != this_host) pass_baton(self->host);
+		if (setup.ordered) begin_turn();
 		on_kernel_stack(proceed);
 	}
 }
@@ -116,8 +118,9 @@ void proceed(void) {
 
 void after_call(void) {
 	run_timers();
-	if (++slice_used >= (slices_used_up < SHORT_SLICES ? SLICE_CALLS : LONG_SLICE_CALLS)) {
+	if (++slice_used >= (current->number ? ABI_TURN_CALLS : slices_used_up < SHORT_SLICES ? SLICE_CALLS : LONG_SLICE_CALLS)) {
 		slice_used = 0;
+		if (current->number) end_holds();
 		if (others_can_run()) {
 			slices_used_up += thread_count > self->thread_count;
 			schedule();

@@ -23,6 +23,9 @@ struct thread {
 	struct process *process;
 	struct thread *next, *previous; // in the ring of all threads
 	int tid;
+	// Under an order, threads are numbered from 1, and one that has given way is held for a time.
+	u32 number;
+	u64 held_until;
 
 	// The call that it is in.
 	bool in_call;

@@ -1,0 +1,168 @@
+package executors
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/base/hitcount"
+	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
+	"spotfuzz/internal/target/order"
+)
+
+// ordering gives inputs that have an order of threads servers of their own, which are started when first needed.
+// Those begin each run no later than at the first new thread, so other inputs keep the usual start point and its speed.
+type ordering struct {
+	plain, ordered *builds
+	code           *order.Code
+	// untold has, for each side and build, the Known of requests that the other side has run.
+	untold [2][abi.Checked + 1][]exec.Hit
+	// startUp is how long the first request took. An ordered run may repeat a part of that.
+	startUp time.Duration
+	halts   map[haltKey][]byte
+	arena   input.Arena
+	inputs  []input.Input
+	watches float64
+}
+
+type haltKey struct {
+	build abi.Build
+	name  string
+}
+
+func newOrdering(plain *builds) (exec.Executor, error) {
+	manifest, err := target.Open(plain.config.TargetDir)
+	if err != nil {
+		return nil, err
+	}
+	ordered := *plain
+	ordered.config.Ordered = true
+	return &ordering{plain: plain, ordered: &ordered, code: order.NewCode(manifest), halts: map[haltKey][]byte{}}, nil
+}
+
+func (o *ordering) Run(r exec.Request) (exec.Response, error) {
+	isOrdered := len(r.Inputs) > 0 && r.Inputs[0].Has(input.Order)
+	if other := slices.IndexFunc(r.Inputs, func(in input.Input) bool { return in.Has(input.Order) != isOrdered }); other > 0 {
+		r.Inputs = r.Inputs[:other]
+	}
+	if r.Want&exec.Passes != 0 {
+		return o.watch(r)
+	}
+	if isOrdered {
+		return o.runOrdered(r, nil)
+	}
+	began := time.Now()
+	r.Known = o.known(0, &r)
+	response, err := o.plain.Run(r)
+	if o.startUp == 0 {
+		o.startUp = time.Since(began)
+	}
+	return response, err
+}
+
+// known returns all that one side has yet to be told, and keeps the request's part of it for the other.
+func (o *ordering) known(side int, r *exec.Request) []exec.Hit {
+	own, other := &o.untold[side][r.Build], &o.untold[1-side][r.Build]
+	all := append(*own, r.Known...)
+	*own, *other = all[:0], append(*other, r.Known...)
+	return all
+}
+
+// runOrdered plants the watched halts too. Orders change hit counts endlessly, so only a new edge makes a run New.
+func (o *ordering) runOrdered(r exec.Request, watched []abi.Halt) (exec.Response, error) {
+	known := o.known(1, &r)
+	r.Known, r.Shared = nil, 0
+	for _, hit := range known {
+		for _, count := range hitcount.Lowest {
+			r.Known = append(r.Known, exec.Hit{Edge: hit.Edge, Count: count})
+		}
+	}
+	if r.Timeout != 0 {
+		r.Timeout += o.startUp
+	}
+	o.arena.Reset(0)
+	o.inputs = o.inputs[:0]
+	for _, in := range r.Inputs {
+		in = o.arena.Input(in.Parts)
+		for i := range in.Parts {
+			if part := &in.Parts[i]; part.Kind == input.Order {
+				halt, err := o.halt(o.ordered.serving(r.Build), part.Name)
+				if part.Data = halt; err != nil {
+					return exec.Response{}, err
+				}
+				if watched != nil {
+					part.Data, watched = append(encode(watched), halt...), nil
+				}
+			}
+		}
+		o.inputs = append(o.inputs, in)
+	}
+	r.Inputs = o.inputs
+	return o.ordered.Run(r)
+}
+
+func encode(halts []abi.Halt) []byte {
+	data, _ := binary.Append(nil, binary.LittleEndian, halts) // their size is fixed
+	return data
+}
+
+// halt returns the bytes by which the simulated kernel knows a part. A switch that names no instruction has none.
+func (o *ordering) halt(build abi.Build, name string) (data []byte, err error) {
+	const mostCached = 1 << 16 // some megabytes
+	data, cached := o.halts[haltKey{build, name}]
+	if cached {
+		return data, nil
+	}
+	if s, ok := order.Parse(name); ok {
+		halt, found, err := o.code.Halt(build, s)
+		if err != nil {
+			return nil, err
+		} else if found {
+			data = encode([]abi.Halt{halt})
+		}
+	}
+	if len(o.halts) == mostCached {
+		clear(o.halts)
+	}
+	o.halts[haltKey{build, name}] = data
+	return data, nil
+}
+
+// watch runs one input to see which code it reaches, and again with that watched.
+func (o *ordering) watch(r exec.Request) (exec.Response, error) {
+	in := r.Inputs[0]
+	if !in.Has(input.Order) {
+		in.Parts = slices.Insert(slices.Clone(in.Parts), in.Settings(), order.InTurn)
+	}
+	r.Inputs = []input.Input{in}
+	timed, err := o.runOrdered(exec.Request{Inputs: r.Inputs, Build: abi.Timed}, nil)
+	if err != nil {
+		return exec.Response{}, err
+	}
+	edges := make([]uint32, len(timed.Edges))
+	for i, e := range timed.Edges {
+		edges[i] = e.Edge
+	}
+	o.watches++
+	_, share := math.Modf(o.watches * math.Phi) // these spread evenly
+	w, err := o.code.Watch(o.ordered.serving(r.Build), edges, share)
+	if err != nil {
+		return exec.Response{}, err
+	}
+	response, err := o.runOrdered(r, w.Halts)
+	response.Passes = w.Passes(response.Logged)
+	return response, err
+}
+
+func (o *ordering) Info() exec.Info {
+	info := o.plain.Info()
+	info.Fallbacks += o.ordered.Info().Fallbacks
+	return info
+}
+
+func (o *ordering) Close() error { return errors.Join(o.plain.Close(), o.ordered.Close()) }
