@@ -7,7 +7,8 @@
 //   - intake finds how the program takes its input, and Converter turns the user's files into inputs;
 //   - Runner runs and profiles inputs on the executor, and Original watches the unmodified program.
 //
-// ForCampaign lists the checks that come before a campaign. A Lookout goes on with two of them while it runs.
+// ForCampaign lists the checks that come before a campaign, and generates seeds for one that has none.
+// A Lookout goes on with two of the checks while it runs.
 package prepare
 
 import (
@@ -39,6 +40,7 @@ type Target struct {
 	Runner    Runner
 	Original  Original
 	intake    *intake
+	announced string // the executor that Prepare has last told of
 }
 
 func newTarget(w *workspace.Workspace, user User, patience patience) *Target {
@@ -78,8 +80,11 @@ func (t *Target) Prepare() error {
 	if err != nil {
 		return err
 	}
-	if err := t.Selected.announce(); err != nil {
-		return err
+	if name := t.Selected.Name(); name != t.announced {
+		if err := t.Selected.announce(); err != nil {
+			return err
+		}
+		t.announced = name
 	}
 	if argsUnknown(t.Workspace) {
 		if err := t.intake.discoverArgs(); err != nil {

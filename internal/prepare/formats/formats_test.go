@@ -160,7 +160,7 @@ func TestToolsReadThem(t *testing.T) {
 	optional := []string{
 		"qpdf --check page.pdf", "qpdf --check compact.pdf", "djpeg progressive.jpg", "tiffinfo -D pages.tif", "dwebp lossy.webp", "dwebp lossless.webp",
 		"opj_decompress -i image.jp2 -o out.ppm", "flac -t sound.flac", "oggdec vorbis.ogg", "lz4 -t text.lz4", "cabextract -t files.cab",
-		"bsdtar xOf files.7z", "bsdtar xOf files.rar", "bsdtar xOf files.cpio", "bsdtar xOf disc.iso", "xsltproc --nonet sheet.xsl data.xml", "catdoc text.doc", "xls2csv sheet.xls",
+		"bsdtar xOf files.7z", "bsdtar xOf files.rar", "bsdtar xOf files.cpio", "bsdtar xOf disc.iso", "xsltproc --nonet sheet.xsl data.xml", "catdoc text.doc", "antiword text.doc", "xls2csv sheet.xls",
 		"wasm-validate module.wasm", "dtc -I dtb board.dtb", "unsquashfs root.squashfs", "fsck.cramfs root.cramfs", "fsck.fat -n disk.fat", "e2fsck -fn disk.ext2",
 	}
 	for name := range strings.FieldsSeq("movie.mp4 movie.mkv movie.avi movie.flv movie.ts video.h264 sound.aac sound.mp3 sound.opus image.psd") {

@@ -2,7 +2,10 @@ package formats
 
 import "strings"
 
-// compound is an OLE file of up to three streams, each under 4 KiB. It takes pairs of a name and its
+// leastLarge is the size from which a stream of an OLE file has sectors of its own.
+const leastLarge = 4096
+
+// compound is an OLE file of up to three streams. It takes pairs of a name and its
 // contents, in the directory's order, which is by the name's length.
 func compound(pairs ...string) string {
 	const sector, small, free, end = 512, 64, -1, -2
@@ -13,20 +16,27 @@ func compound(pairs ...string) string {
 	entry := func(name string, kind, right, child, start, size int) string {
 		return field(wide(le, name), 64) + le("211 444", 2*len(name)+2, kind, 1, free, right, child) + zeros(28) + le("848", windowsStamp*(kind/5), start, size)
 	}
-	entries, smallTable, streams := "", "", ""
+	// The sectors are the allocation table, the directory, the small streams' table, the large streams, and the small ones.
+	const firstLarge = 3
+	entries, largeTable, larges, smallTable, smalls := "", le("444", -3, end, end), "", "", ""
 	for i := range len(pairs) / 2 {
 		name, data, right := pairs[2*i], pairs[2*i+1], i+2
 		if right > len(pairs)/2 {
 			right = free
 		}
-		entries += entry(name, 2, right, free, len(streams)/small, len(data))
-		smallTable += chain(len(streams)/small, (len(data)+small-1)/small)
-		streams += aligned(data, small)
+		start := len(smalls) / small
+		if len(data) < leastLarge {
+			smallTable, smalls = smallTable+chain(start, len(aligned(data, small))/small), smalls+aligned(data, small)
+		} else {
+			start = firstLarge + len(larges)/sector
+			largeTable, larges = largeTable+chain(start, len(aligned(data, sector))/sector), larges+aligned(data, sector)
+		}
+		entries += entry(name, 2, right, free, start, len(data))
 	}
-	// The sectors are the allocation table, the directory, the small streams' table, and those streams.
-	return table("\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"+zeros(16)+le("22222 6 4", 0x3e, 3, 0xfffe, 9, 6, 0, 0, 1, 1, 0, 4096, 2, 1, end, 0, 0)) +
-		table(le("444", -3, end, end)+chain(3, (len(streams)+sector-1)/sector)) +
-		field(entry("Root Entry", 5, free, 1, 3, len(streams))+entries, sector) + table(smallTable) + aligned(streams, sector)
+	firstSmall := firstLarge + len(larges)/sector
+	return table("\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"+zeros(16)+le("22222 6 4", 0x3e, 3, 0xfffe, 9, 6, 0, 0, 1, 1, 0, leastLarge, 2, 1, end, 0, 0)) +
+		table(largeTable+chain(firstSmall, len(aligned(smalls, sector))/sector)) +
+		field(entry("Root Entry", 5, free, 1, firstSmall, len(smalls))+entries, sector) + table(smallTable) + larges + aligned(smalls, sector)
 }
 
 const summaryName = "\x05SummaryInformation"
@@ -69,9 +79,10 @@ func doc() string {
 	properties := func(index, value string) string {
 		return field(field(le("44", start, end)+index, 0x1f0)+value, page-1) + u8(1)
 	}
-	return compound("1Table", tableStream,
-		"WordDocument", field(header, start)+field(body, page)+properties(u8(0xf8), counted(le("21 22", 0x835, 1, 0x4a43, 24)))+properties(u8(0xf8), le("12 21", 3, 0, 0x2403, 1)),
-		summaryName, summary())
+	document := field(header, start) + field(body, page) +
+		properties(u8(0xf8), counted(le("21 22", 0x835, 1, 0x4a43, 24))) + properties(u8(0xf8), le("12 21", 3, 0, 0x2403, 1))
+	// Word never writes a small stream for the text, and some readers refuse one.
+	return compound("1Table", tableStream, "WordDocument", field(document, leastLarge), summaryName, summary())
 }
 
 // xls is Excel 97's, with a cell of each kind.
