@@ -19,6 +19,8 @@ type Program struct {
 	InputExt string
 	// InputArg makes "@@" stand for the input's bytes, up to a NUL, and not for its path.
 	InputArg bool
+	// CGI makes the input an HTTP request, which the program gets as from a web server.
+	CGI bool
 	// Socket, if set, is where the program takes its input, as "listen tcp:127.0.0.1:80"
 	// for a server or "connect unix:/run/app.sock" for a client. An input is then a list
 	// of messages, each after its length in 32 little-endian bits.

@@ -15,6 +15,7 @@ func addConditions(flags *pflag.FlagSet) *prepare.Conditions {
 	flags.StringVarP(&p.InputPath, "input-file", "f", "", "the fixed `path` at which the program reads its input")
 	flags.StringVarP(&p.InputExt, "extension", "e", "", "the `extension` of the file that replaces @@")
 	flags.BoolVar(&p.InputArg, "input-arg", false, "@@ stands for the input's bytes, up to a NUL, and not for its path")
+	flags.BoolVar(&p.CGI, "cgi", false, "the input is an HTTP request, given to the program in CGI's variables and on stdin")
 	flags.StringSliceVar(&p.Vary, "vary", nil, "also fuzz this `list` of options, env, faults (failed calls) and threads (their order), or all")
 	flags.StringVar(&c.Given.Port, "port", "", "the `socket` of a server or a client, as [tcp:|udp:|unix:]WHERE (default: the first that it waits on)")
 	flags.StringVar(&c.Split, "split", "", "`where` to cut a plain file into messages: line, blank-line or none (default: line for text)")

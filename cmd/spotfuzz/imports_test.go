@@ -71,7 +71,7 @@ func allowed(from, dep string) bool {
 // Each pattern is a question that only one folder may ask. Others go by what a Delivery or an executor's Abilities state.
 func TestQuestionsStayWhereTheyBelong(t *testing.T) {
 	for folder, question := range map[string]*regexp.Regexp{
-		"internal/run/delivery":  regexp.MustCompile(`\.(Socket|InputPath|InputExt) [!=]= ""|(if|case|&&|\|\|) !?[\w.]*\.(InputArg|OpenStdin)\b`),
+		"internal/run/delivery":  regexp.MustCompile(`\.(Socket|InputPath|InputExt) [!=]= ""|(if|case|&&|\|\|) !?[\w.]*\.(InputArg|CGI|OpenStdin)\b`),
 		"internal/run/executors": regexp.MustCompile(`executors\.(Snapshot|Fork|Ptrace|Qemu)\b|[!=]= "(snapshot|fork|ptrace|qemu)"|[eE]xecutor\.\(`),
 	} {
 		asked := false

@@ -37,6 +37,12 @@ func TestScript(t *testing.T) {
 			env.Values[testKey{}] = env.T()
 			return nil
 		},
+		Condition: func(name string) (bool, error) {
+			if name != "thorough" {
+				return false, errors.New("unknown condition " + name)
+			}
+			return os.Getenv("THOROUGH") != "", nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"browse": scriptBrowse,
 			"need":   scriptNeed,

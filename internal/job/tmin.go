@@ -53,6 +53,7 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 	} else if err != nil {
 		return err
 	}
+	small = t.Delivery().Clean(small)
 	if _, err := out.Write(form.Bytes(small)); err != nil {
 		return err
 	}

@@ -141,6 +141,7 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 		"input-file":      func() { to.InputPath = from.InputPath },
 		"extension":       func() { to.InputExt = from.InputExt },
 		"input-arg":       func() { to.InputArg = from.InputArg },
+		"cgi":             func() { to.CGI = from.CGI },
 		"crash-exit-code": func() { to.CrashExitCode = from.CrashExitCode },
 		"heap-check":      func() { to.HeapCheck = from.HeapCheck },
 		"allow-write":     func() { to.AllowWrite = from.AllowWrite },

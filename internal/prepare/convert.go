@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery"
@@ -37,6 +39,9 @@ func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
 	if d.Err == nil {
 		d.Err = c.checkParts(files)
 	}
+	if d.Err == nil && d.Check != nil {
+		c.warnOfMisfits(d, files)
+	}
 	if d.Err != nil {
 		return nil, d.Err
 	} else if d.Import == nil {
@@ -52,6 +57,19 @@ func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
 		return nil, err
 	}
 	return in, nil
+}
+
+// warnOfMisfits names the files that are not what the program takes. A campaign's own finds may well be damaged, and are not named.
+func (c Converter) warnOfMisfits(d delivery.Delivery, files []string) {
+	for _, file := range files {
+		in, _, err := new(corpus.Buffer).Read(d.Form, file, input.UsualSize)
+		if err != nil || strings.HasPrefix(filepath.Base(file), "id:") {
+			continue // other readers name the files that cannot be read
+		}
+		if err := d.Check(in.Parts[len(in.Parts)-1].Data); err != nil {
+			c.user.Note("warning: %s: %v", file, err)
+		}
+	}
 }
 
 // checkParts refuses a stored input of which the program would not get all. Other readers name the files that cannot be read.

@@ -25,6 +25,9 @@ const auditionTime = 5 * time.Second
 // The checks that follow take them as they would the user's.
 func (p *preflight) generateSeeds() error {
 	d := p.Delivery()
+	if len(p.inputs) == 0 && len(d.Samples) > 0 {
+		return p.takeSamples(d.Samples)
+	}
 	// A delivery with a blank of its own, as a server's, knows that the input is not just any file.
 	if len(p.inputs) > 0 || !p.seeding.Generate || !d.Blank.Equal(d.Form.Of([]byte(corpus.DefaultSeed))) {
 		return nil
@@ -39,6 +42,20 @@ func (p *preflight) generateSeeds() error {
 	}
 	// The blank stays, since the program may have a format of its own as well.
 	seeds := slices.Concat(found.Accepted, []audition.Seed{{Name: d.BlankName, Input: d.Blank}}, found.Faults)
+	return p.takeGenerated(seeds)
+}
+
+func (p *preflight) takeSamples(samples []delivery.Sample) error {
+	var seeds []audition.Seed
+	var names []string
+	for _, s := range samples {
+		seeds, names = append(seeds, audition.Seed{Name: s.Name, Input: s.Input}), append(names, s.Name)
+	}
+	p.Note("no seeds were given; starting from these %ss: %s", p.Delivery().Form.Kind, strings.Join(names, ", "))
+	return p.takeGenerated(seeds)
+}
+
+func (p *preflight) takeGenerated(seeds []audition.Seed) error {
 	if err := p.generated.write(p.Program, seeds); err != nil {
 		return err
 	}
@@ -53,15 +70,13 @@ func (p *preflight) audition() audition.Audition {
 		Config: p.Config(), Start: p.Runner.Start, Files: formats.All(), MaxLen: p.seeding.MaxLen, Time: p.intake.patience.cut(auditionTime),
 		MayRename: p.Delivery().LacksEnding() && !p.hasAnyQueue(),
 	}
-	modules := []string{p.Program.Path}
 	if manifest := p.Builds.manifest(); manifest != nil {
-		modules = append(modules, rewrittenLibraries(manifest)...)
 		for _, module := range manifest.Modules {
 			a.Cells = append(a.Cells, abi.Span{Offset: module.FirstEdge, Size: module.Cells})
 		}
 	}
 	var images [][]byte
-	for _, path := range modules {
+	for _, path := range p.coveredFiles() {
 		if image, err := os.ReadFile(path); err == nil {
 			images = append(images, image)
 		}
@@ -115,5 +130,6 @@ func (in *InputFiles) write(program exec.Program, seeds []audition.Seed) (err er
 // isMadeUp reports whether a stored input is the blank, or of generated files.
 func isMadeUp(d delivery.Delivery, stored []byte) bool {
 	in := d.Parse(stored)
-	return in.Equal(d.Blank) || len(in.Parts) > 0 && formats.Has(in.Parts[len(in.Parts)-1].Data)
+	isSample := slices.ContainsFunc(d.Samples, func(s delivery.Sample) bool { return in.Equal(s.Input) })
+	return isSample || in.Equal(d.Blank) || len(in.Parts) > 0 && formats.Has(in.Parts[len(in.Parts)-1].Data)
 }

@@ -9,6 +9,7 @@ import (
 	"spotfuzz/internal/prepare/feed"
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/input"
 )
 
 // intake finds how the program takes its input, and checks that it does.
@@ -34,15 +35,17 @@ func (p patience) cut(wait time.Duration) time.Duration {
 
 // argsUnknown reports whether it is still open if the program reads stdin or a file argument.
 func argsUnknown(w *workspace.Workspace) bool {
-	return !w.ArgsKnown && w.Function == "" && delivery.For(w.Program).FixedPath == ""
+	d := delivery.For(w.Program)
+	return !w.ArgsKnown && w.Function == "" && d.FixedPath == "" && d.Form.Kind != input.Request
 }
 
-func (in *intake) discoverArgs() (err error) {
+func (in *intake) discoverArgs() error {
 	p := &in.w.Program
-	if p.Args, err = feed.Discover(in.w.Config(), in.start); err != nil {
-		return err
+	args, err := feed.Discover(in.w.Config(), in.start)
+	if err != nil {
+		return in.withCGIAdvice(err)
 	}
-	in.w.ArgsKnown = true
+	p.Args, in.w.ArgsKnown = args, true
 	how := "from stdin"
 	if len(p.Args) > 1 {
 		how = "from a file argument"
@@ -83,5 +86,13 @@ func (in *intake) checkReads(path string) error {
 	if warning != "" {
 		in.user.Note("warning: %s", warning)
 	}
-	return err
+	return in.withCGIAdvice(err)
+}
+
+// withCGIAdvice adds to the refusal of a program that does not read its input, if that is since it has had no request.
+func (in *intake) withCGIAdvice(refusal error) error {
+	if refusal == nil || !feed.ActsAsCGI(in.w.Config(), in.start) {
+		return refusal
+	}
+	return fmt.Errorf("%w\nBut %s", refusal, feed.CGIAdvice)
 }

@@ -43,6 +43,7 @@ func (t *Target) ForCampaign(instance string, seeding Seeding, compare bool) (ge
 		p.surveyOriginal,
 		p.compareWithOriginal,
 		p.checkReadsInput,
+		p.hintAtCGI,
 		p.tellCoverage,
 		p.warnOfUnseenWork,
 		p.suggestFiles,
@@ -146,6 +147,21 @@ func (p *preflight) compareWithOriginal() error {
 }
 
 func (p *preflight) checkReadsInput() error { return p.intake.checkReads(cmp.Or(p.inputs...)) }
+
+func (p *preflight) hintAtCGI() error {
+	if feed.MentionsCGI(p.coveredFiles()...) && feed.ActsAsCGI(p.Config(), p.Runner.Start) {
+		p.Note("%s", feed.CGIAdvice)
+	}
+	return nil
+}
+
+// coveredFiles are the program and the libraries that are rewritten with it.
+func (p *preflight) coveredFiles() []string {
+	if manifest := p.Builds.manifest(); manifest != nil {
+		return append([]string{p.Program.Path}, rewrittenLibraries(manifest)...)
+	}
+	return []string{p.Program.Path}
+}
 
 func (p *preflight) tellCoverage() error {
 	p.Builds.libraries.tellCoverage(p.Builds.manifest())

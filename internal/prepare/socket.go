@@ -26,7 +26,7 @@ func (in *intake) findSocket() error {
 	case w.Port == "" && (w.Function != "" || d.Named):
 		return nil
 	case w.Function != "" || d.Named:
-		return errors.New("with --port the input goes to a socket, so it cannot also go to @@, @{NAME}, -f or --function")
+		return errors.New("with --port the input goes to a socket, so it cannot also go to @@, @{NAME}, -f, --cgi or --function")
 	case w.Program.NoSandbox && w.Port != "":
 		return errors.New("--port does not go with --no-sandbox: " + needsSandbox)
 	}

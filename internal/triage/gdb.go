@@ -56,7 +56,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	}
 	d := x.launcher.Delivery
 	in := d.Parse(stored)
-	if !d.Form.IsPlain(in) {
+	if !d.IsItsFile(in) {
 		file = helper(crash.ID+"-input", d.Contents(in))
 	}
 	p, checked := x.config.Program, crash.checked && crash.Confirmed != byGuardPages && x.emulated == nil

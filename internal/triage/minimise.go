@@ -36,6 +36,10 @@ func (x *Examiner) minimise(b Bug, input []byte, shrink Shrinker) (Bug, []byte, 
 	if x.SetTimeout(timeout); err != nil && !errors.Is(err, errTimeUp) {
 		return b, input, err
 	}
+	d := x.launcher.Delivery
+	if in := d.Parse(small); !d.Clean(in).Equal(in) {
+		small = d.Form.Bytes(d.Clean(in))
+	}
 	var found Finding
 	for i := range repeats {
 		if found, err = x.tryRung(x.rung, trial{input: small, quick: i < repeats-1}); err != nil || !sameBug(found.Crash, b.Crash) {

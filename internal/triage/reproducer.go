@@ -123,7 +123,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 		x.copyChecked(s, named, c.checkSite)
 	}
 	file, caller := `"$here"/`+s.Input, ""
-	if !d.Form.IsPlain(in) {
+	if !d.IsItsFile(in) {
 		file = s.add(filepath.Join(partsFolder, d.FileName), d.Contents(in), 0o644)
 	}
 	if f != nil {

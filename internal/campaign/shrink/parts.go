@@ -12,7 +12,11 @@ func Input(form input.Form, in input.Input, progress func(done, total int), same
 	in, err := DropParts(form, in, same)
 	for i := 0; i < len(in.Parts) && err == nil; i++ {
 		var data []byte
-		data, err = shrinkBytes(in.Parts[i].Data, func(done, total int) {
+		shrink := shrinkBytes
+		if in.Parts[i].Kind == input.Request {
+			shrink = shrinkRequest
+		}
+		data, err = shrink(in.Parts[i].Data, func(done, total int) {
 			if progress != nil {
 				progress(i*total+done, len(in.Parts)*total)
 			}

@@ -5,7 +5,7 @@
 //
 // The cmp build logs cmp, sub and test, switch cases, SSE and AVX comparisons, and calls such as
 // memcmp and strstr, static ones too. Solve tries both byte orders, widened and off-by-one values,
-// varints, numbers as text, wide strings and the input's length. To tell equal bytes apart, it
+// varints, numbers as text, wide strings, percent-encoding and the input's length. To tell equal bytes apart, it
 // first changes all that the path does not depend on.
 //
 // Invert takes the newest seeds with a new edge first, and of their comparisons those that chance
@@ -59,6 +59,9 @@ type Target interface {
 
 // Solver remembers which comparisons have been tried. One goroutine uses it at a time.
 type Solver struct {
+	// Requests says that every seed is an HTTP request, however it looks.
+	Requests bool
+
 	mutator    *mutate.Mutator
 	rng        *rand.Rand
 	history    map[key]*history // of Solve
@@ -109,14 +112,16 @@ func (s *Solver) Solve(target Target, seed []byte) error {
 	if err != nil {
 		return err
 	}
+	escaped := j.planEscaped()
 	edits := j.plan(plain, (*planner).all)
+	escaped = j.unplanned(escaped)
 	if len(edits) > maxColorRuns || slices.ContainsFunc(j.goals, goal.needsColor) {
 		edits, err = j.planWithColor()
 		if err != nil {
 			return err
 		}
 	}
-	return j.try(seed, edits)
+	return j.try(seed, append(edits, escaped...))
 }
 
 // planWithColor tells equal bytes of the seed apart by changing all that the path does not depend on.

@@ -24,6 +24,7 @@
 //	walk         is AFL's deterministic steps, on favored seeds
 //	grammar      mutates by the user's grammar
 //	threads      switches threads at each point of a seed, and then at a few
+//	request      mutates the fields of a CGI program's request
 //	text         mutates by learned syntax
 //	havoc        stacks random changes, at first near the bytes that made the seed new
 //	full_path    repeats a batch without shortcuts

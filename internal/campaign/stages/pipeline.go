@@ -13,6 +13,7 @@ import (
 	"spotfuzz/internal/campaign/solve"
 	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target/input"
 )
 
 // Options says how one worker's stages are to work.
@@ -71,6 +72,7 @@ func NewPipeline(options Options, j *trust.Judge, rng *rand.Rand) *Pipeline {
 	p.mutator.Limit(p.queue.MaxLen)
 	p.mutator.Guess(p.Words)
 	p.solver, p.batch, p.reader = solve.New(p.mutator, rng.Uint64()), &batch{judge: j, queue: p.queue, gain: 1}, &reader{queue: p.queue}
+	p.solver.Requests = p.queue.Form.Kind == input.Request
 	p.breeder = &breeder{clock: p.clock, batch: p.batch, reader: p.reader, editor: mutate.NewEditor(p.mutator, p.queue.Form), rng: rng, mends: !ablation.SwitchedOff("mend")}
 	if p.HotBytes {
 		p.breeder.hot = new(mutate.HotBytes)

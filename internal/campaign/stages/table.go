@@ -6,8 +6,10 @@ import (
 	"spotfuzz/internal/base/ablation"
 	"spotfuzz/internal/campaign/grammar"
 	"spotfuzz/internal/campaign/ledger"
+	"spotfuzz/internal/campaign/requests"
 	"spotfuzz/internal/campaign/shape"
 	"spotfuzz/internal/campaign/syntax"
+	"spotfuzz/internal/target/input"
 )
 
 // stage is one kind of work on a turn. A long one returns when its time is up.
@@ -84,6 +86,8 @@ var Table = []struct {
 		newGrammarStage},
 	{"threads", mutates, ledger.Budget{Share: 0.25, Bank: 200 * ms},
 		newThreadStage},
+	{"request", mutates, ledger.Budget{Share: 0.2, Bank: 100 * ms},
+		newRequestStage},
 	{"text", mutates, searches,
 		newTextStage},
 	{ledger.HavocName, mutates, ledger.Budget{},
@@ -171,6 +175,13 @@ func newGrammarStage(p *Pipeline) stage {
 		return nil
 	}
 	return p.breeder.byPart("grammar", grammar.NewMutator(p.Grammar, p.rng.Uint64(), p.queue.MaxLen), nil)
+}
+
+func newRequestStage(p *Pipeline) stage {
+	if p.queue.Form.Kind != input.Request {
+		return nil
+	}
+	return p.breeder.byPart("request", requests.New(p.rng, p.mutator, p.Words), nil)
 }
 
 func newTextStage(p *Pipeline) stage {

@@ -23,6 +23,8 @@ const (
 	trimPatience = 64
 	// trimOverdraft bounds the stall that one huge or slow input can cause.
 	trimOverdraft = 2 * time.Second
+	// A request of the usual size stays whole, since a program that stops at its query may yet go on to its cookies and body.
+	usualRequest = 1 << 10
 )
 
 // trimStage shortens a seed, once, as far as its path stays the same.
@@ -44,6 +46,9 @@ func (s *trimStage) run(t *turn) error {
 	left := s.reader.open(t.seed, in)
 	left.kept = t.kept
 	for part := t.kept; part < len(in.Parts) && err == nil; part++ {
+		if p := in.Parts[part]; p.Kind == input.Request && len(p.Data) <= usualRequest {
+			continue
+		}
 		var data []byte
 		data, err = s.shorten(left, part)
 		left.in = left.in.With(part, data)

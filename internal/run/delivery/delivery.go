@@ -15,6 +15,7 @@ import (
 
 // kinds has a function for each kind of main part. The first that suits a program changes what it must of the defaults.
 var kinds = []func(exec.Program, *Delivery) (suits bool){
+	asRequest,
 	asMessages,
 	asArgument,
 	onStdin,
@@ -35,6 +36,12 @@ type Delivery struct {
 	// Blank is the seed of a campaign that was given none, and BlankName its name.
 	Blank     input.Input
 	BlankName string
+	// Samples, if there are any, are better seeds for it than files are.
+	Samples []Sample
+	// Check, if set, says why a user's main part is not what it should be. It is delivered all the same.
+	Check func(main []byte) error
+	// clean, if set, rewrites a main part in the usual form, in which it gives the program the same.
+	clean func(main []byte) []byte
 	// MaxSize is the most of an input that can reach the program.
 	MaxSize int
 	// Import, if set, completes a reader that makes stored inputs of the files that users have. Other files are inputs as they are.
@@ -77,6 +84,12 @@ type Delivery struct {
 
 	// Shell says how a script delivers the stored input in a file, of which it has put a copy at place. Both are words for a shell.
 	Shell func(file, place string) Shell
+}
+
+// Sample is a seed, with its name.
+type Sample struct {
+	Name  string
+	Input input.Input
 }
 
 // Complaint names a cause and its fix.
@@ -131,7 +144,12 @@ func For(p exec.Program) Delivery {
 	for _, add := range extras {
 		add(p, &d)
 	}
-	if d.Blank.Parts == nil {
+	for i, sample := range d.Samples { // the form is complete only now
+		d.Samples[i].Input = d.Form.Of(mainPart(sample.Input))
+	}
+	if len(d.Samples) > 0 {
+		d.Blank, d.BlankName = d.Samples[0].Input, d.Samples[0].Name
+	} else if d.Blank.Parts == nil {
 		d.Blank = d.Form.Of([]byte(" ")) // as in the paper
 	}
 	if p.OpenStdin {
@@ -145,6 +163,19 @@ const aboutCommand = "The command is as follows, where `@@` stands for the input
 // Parse reads a stored input, whose memory the parts share.
 func (d Delivery) Parse(stored []byte) input.Input { return d.Form.Parse(nil, stored) }
 
+// Clean returns an input that gives the program the same, and that other tools can read too. It is for one that has been shrunk.
+func (d Delivery) Clean(in input.Input) input.Input {
+	if d.clean == nil {
+		return in
+	}
+	return in.With(len(in.Parts)-1, d.clean(mainPart(in)))
+}
+
+// IsItsFile reports whether an input is stored as just what its file holds.
+func (d Delivery) IsItsFile(in input.Input) bool {
+	return d.Form.IsPlain(in) && d.Form.Kind != input.Request
+}
+
 func mainPart(in input.Input) []byte {
 	if len(in.Parts) == 0 {
 		return nil
@@ -154,6 +185,6 @@ func mainPart(in input.Input) []byte {
 
 // Without returns a program that is to be given no input, as when it only lists its libraries.
 func Without(p exec.Program) exec.Program {
-	p.InputPath, p.InputArg, p.Socket, p.Vary = "", false, "", nil
+	p.InputPath, p.InputArg, p.CGI, p.Socket, p.Vary = "", false, false, "", nil
 	return p
 }

@@ -119,7 +119,11 @@ func (a *agent) load(inputs []input.Input) int {
 		}
 		loaded = input.AppendRecords(a.command.appendRecords(loaded, in), in.Parts[:extras])
 		a.shared.ExtrasSize[i] = uint32(len(loaded) - offset)
-		loaded = a.form.AppendPlain(loaded, in.Parts[extras:])
+		if a.command != nil && !a.form.List {
+			loaded = append(loaded, a.command.launcher.Delivery.Contents(in)...)
+		} else {
+			loaded = a.form.AppendPlain(loaded, in.Parts[extras:])
+		}
 		a.shared.Batch[i] = abi.Span{Offset: uint32(offset), Size: uint32(len(loaded) - offset)}
 	}
 	return len(inputs)

@@ -21,6 +21,7 @@ type storedProgram struct {
 	InputPath     string                     `json:"input_path,omitempty"`
 	InputExt      string                     `json:"input_ext,omitempty"`
 	InputArg      bool                       `json:"input_arg,omitempty"`
+	CGI           bool                       `json:"cgi,omitempty"`
 	Socket        string                     `json:"socket,omitempty"`
 	OpenStdin     bool                       `json:"open_stdin,omitempty"`
 	Vary          []string                   `json:"vary,omitempty"`

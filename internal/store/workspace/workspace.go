@@ -32,7 +32,7 @@ const (
 // VersionFor is the oldest format that holds inputs of a form.
 func VersionFor(form input.Form) int {
 	switch {
-	case len(form.Extras) > 0:
+	case form.Kind == input.Request, len(form.Extras) > 0:
 		return PartsVersion
 	case form.List:
 		return MessagesVersion

@@ -9,6 +9,8 @@ const (
 	Stdin    Kind = "stdin"
 	Argument Kind = "argument"
 	Message  Kind = "message"
+	// Request is one of HTTP, for a CGI program.
+	Request Kind = "request"
 )
 
 // The kinds of part that are settings: they say under what conditions the program runs.
