@@ -38,7 +38,7 @@ var processors = map[string]abi.Processor{
 		SystemCalls: instructions("\xcd\x80"), ExitGroup: 252, SignalReturns: [2]uint16{119, 173}, ExitStatus: 3,
 	},
 	"aarch64": {
-		Registers: 64, RegisterCount: 32, Callee: 16, Stack: 31, Link: 30, ArgumentCount: 8, Arguments: [8]uint8{0, 1, 2, 3, 4, 5, 6, 7},
+		Registers: 64, RegisterCount: 32, ChecksLandings: 1, Callee: 16, Stack: 31, Link: 30, ArgumentCount: 8, Arguments: [8]uint8{0, 1, 2, 3, 4, 5, 6, 7},
 		SystemCalls: instructions("\x01\x00\x00\xd4"), ExitGroup: 94, SignalReturns: [2]uint16{139, 139}, CallNumber: 8,
 		FloatCompares: [2]abi.FloatCompare{{Mask: 0xffa0fc07, Value: 0x1e202000, Wide: 1 << 22}},
 	},

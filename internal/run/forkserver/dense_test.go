@@ -12,9 +12,11 @@ import (
 	"spotfuzz/internal/target/abi"
 )
 
+func (e emulated) server() *server { return e.Executor.(faultTeller).server }
+
 // condense has the server learn the blocks of some inputs, and then the targets of their jumps. It then keeps that code.
 func (e emulated) condense(inputs ...string) {
-	s := e.Executor.(faultTeller).server
+	s := e.server()
 	for range 3 {
 		for _, data := range inputs {
 			e.ask(data, exec.Request{Shortcuts: true})
@@ -32,6 +34,11 @@ func (e emulated) agree(plain emulated, inputs []string) {
 	for _, data := range inputs {
 		got, want := e.ask(data, exec.Request{Want: exec.Hits, Shortcuts: true}).Last(), plain.run(data, true)
 		if got.ExitCode != want.ExitCode || got.Signal != want.Signal || got.FaultAt != want.FaultAt || !slices.Equal(got.Hits, want.Hits) {
+			i := 0
+			for i < min(len(got.Hits), len(want.Hits)) && got.Hits[i] == want.Hits[i] {
+				i++
+			}
+			got.Hits, want.Hits = got.Hits[i:min(i+3, len(got.Hits))], want.Hits[i:min(i+3, len(want.Hits))]
 			e.t.Errorf("%q gives %+v; want %+v", data, got, want)
 		}
 	}
@@ -57,10 +64,10 @@ func TestDenseCode(t *testing.T) {
 			t.Parallel()
 			testprog.Tool(t, "qemu-"+name)
 			e := emulate(t, testprog.BuildWith(t, compiler, "testdata/dense.c", "-O1", "-w"), abi.Fast, exec.Config{})
-			plain := emulate(t, e.Executor.(faultTeller).server.program.Path, abi.Fast, exec.Config{})
+			plain := emulate(t, e.server().program.Path, abi.Fast, exec.Config{})
 			check := func(inputs []string) { e.agree(plain, inputs) }
 			e.condense(known...)
-			account := e.Executor.(faultTeller).server.translations()
+			account := e.server().translations()
 			account.Strays = 0
 			if check(known); account.Strays != 0 {
 				t.Errorf("known paths stray %d times", account.Strays)
@@ -94,7 +101,7 @@ func TestGuestsShortcuts(t *testing.T) {
 		inputs = append(inputs, string([]byte{0, how}))
 	}
 	for name, compiler := range compilers {
-		if name == "x86_64" {
+		if name == "x86_64" || name == "mipsel" { // the first has none, and the second adds nothing
 			continue
 		}
 		t.Run(name, func(t *testing.T) {

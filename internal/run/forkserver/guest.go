@@ -55,6 +55,7 @@ func (s *server) translations() *abi.Translations { return &s.agent.shared.Notes
 func (s *server) checkGuest(err error) error {
 	if s.guest != nil {
 		s.guest.dense = dense{made: time.Now(), cost: renewal}
+		s.translations().Nanos, s.translations().Avoidable = 0, 0
 	}
 	if s.guest == nil || s.translations().IsHooked != 0 || errors.As(err, new(realCall)) && s.simulated {
 		return err
@@ -99,6 +100,13 @@ func (s *server) translate() bool {
 	return false
 }
 
+// isWorthRestarting reports whether runs have spent as long on code that they map as a new server would take to catch up.
+// That translates each block twice. Any program but a guest has little to lose.
+func (s *server) isWorthRestarting() bool {
+	t := s.translations()
+	return s.guest == nil || t.Nanos-t.Avoidable > uint64(s.startUp)+2*t.Avoidable
+}
+
 // findPrints tells the kernel, once, where dense code can take shortcuts.
 func (s *server) findPrints() {
 	if s.agent.setup.Shortcuts == 0 || s.guest.hasSoughtPrints {
@@ -118,9 +126,16 @@ func (w worker) renew() {
 	}
 }
 
-// noteWaste follows each of the worker's batches, which began with the account at since.
-func (w worker) noteWaste(since uint64) {
-	if g := w.server.guest; g != nil {
-		g.wasted += min(time.Duration(w.server.translations().Avoidable-since), time.Hour)
+// noteWaste follows each of the worker's batches, which began with the account at some nanos and avoidable.
+// A worker keeps the pages that any of its runs has filled with code, so one that has translated much is ended too.
+func (w worker) noteWaste(nanos, avoidable uint64) {
+	const much = 10 * renewal // some thousand blocks, or a few MiB
+	g, t := w.server.guest, w.server.translations()
+	if g == nil {
+		return
+	}
+	g.wasted += time.Duration(min(t.Avoidable-avoidable, uint64(time.Hour)))
+	if t.Nanos-nanos > uint64(much) {
+		g.wasted += much
 	}
 }

@@ -40,12 +40,13 @@ const maxPreloaded = 16
 
 // libcModule matches the modules that can be loaded early with no effect on the
 // program. The path comes from its memory, so nothing else is taken.
-var libcModule = regexp.MustCompile(`^/[\w/.+-]+/lib(nss_\w+|gcc_s)[\w.-]*$`)
+var libcModule = regexp.MustCompile(`^/[\w/.+-]+/(lib(nss_\w+|gcc_s)[\w.-]*|gconv/[\w.-]+\.so)$`)
 
 // morePreloaded returns all that the program is to start with, if a run has made glibc load another
-// name service or its unwinder. Loading one takes ten times as long as a typical run.
-func (a *agent) morePreloaded() []string {
-	if a.shared.Notes.Module[0] == 0 {
+// name service, its unwinder, or a guest's character set. Loading one takes ten times as long as a typical run.
+func (s *server) morePreloaded() []string {
+	a := s.agent
+	if a.shared.Notes.Module[0] == 0 || !s.isWorthRestarting() {
 		return nil
 	}
 	path := unix.ByteSliceToString(a.shared.Notes.Module[:])

@@ -70,7 +70,7 @@ func (s *server) checkSize(in input.Input) error {
 
 // ready starts the program if it is down. The input is for a start-up that reads it.
 func (s *server) ready(in input.Input) error {
-	if preloaded := s.agent.morePreloaded(); preloaded != nil {
+	if preloaded := s.morePreloaded(); preloaded != nil {
 		s.options.Env = append(s.options.Env, extended(s.program, "LD_PRELOAD", preloaded...))
 		s.stop()
 	}

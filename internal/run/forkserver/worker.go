@@ -45,7 +45,7 @@ func (w worker) run(r *exec.Request, inputs []input.Input, alone bool) (int, abi
 		progress.FullPath = 1
 	}
 	stop := abi.StopDied
-	defer w.noteWaste(s.translations().Avoidable)
+	defer w.noteWaste(s.translations().Nanos, s.translations().Avoidable)
 	if s.link.workerCommands.send(bytesOf(&command)) == nil {
 		stop = w.await(progress)
 	} else {

@@ -30,7 +30,9 @@ type Processor struct {
 	ArgumentCount, StackArguments uint8
 	Arguments                     [8]uint8
 	// SplitsLoads is set if an unaligned load is made of aligned ones.
-	SplitsLoads uint16
+	SplitsLoads uint8
+	// ChecksLandings is set if an indirect jump may have to land on a marked instruction, as with AArch64's BTI.
+	ChecksLandings uint8
 	// A system call is one of the SystemCalls instructions, with its number in CallNumber. ExitGroup is 0 if none of this is known.
 	SystemCalls            [2]Instruction
 	ExitGroup              uint16

@@ -60,6 +60,13 @@ bool block_of(u8 *header, struct block *b) { return read_header(header, header +
 // QEMU makes up the code of x86-64's vsyscall page.
 const u8 *guest_code(const struct block *b) { return b->pc < ADDRESS_LIMIT ? on_host(b->pc) : NULL; }
 
+bool checks_landing(const struct block *b, const u8 *call) {
+	static const char passes[] = "\x48\x8b\xfd"; // mov %rbp, %rdi
+	struct instruction first = decode(b->body);
+	const u8 *at = first.at + (first.opcode == 0xc6 ? first.size : 0); // QEMU first stores a flag of its own
+	return processor->checks_landings && call == at + sizeof passes - 1 && starts_with((const char *)at, passes);
+}
+
 static long next_number(const u8 **at) {
 	u64 value = 0, shift = 0;
 	do value |= (u64)(**at & 0x7f) << shift % 64, shift += 7;

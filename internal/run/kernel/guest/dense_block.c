@@ -205,6 +205,7 @@ static bool condense_instruction(const struct instruction *i, bool gives_env) {
 	if (target && (i->opcode == JUMP || i->opcode == 0xeb)) return condense_jump(i, target), false;
 	if (target) return condense_branch(i, target);
 	bool is_indirect = i->opcode == 0xff && (first_register(i) & 7) >= 2;
+	if (called_helper(i) && checks_landing(&b, i->at)) return emit_previous(), emit_moved(i), true;
 	if (called_helper(i) ? gives_env : is_indirect) return emit_leave(i->at), false;
 	u32 base = i->operand && has_memory(i) && i->opcode != 0x8d ? second_register(i) : NO_BASE;
 	if (base != RBP && base != RSP && base != NO_BASE) note_access(from, i->at);

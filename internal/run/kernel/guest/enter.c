@@ -124,6 +124,7 @@ static u64 enter_first(u8 *env, u8 *code) {
 	translations->is_hooked = true;
 	entrance = enter;
 	own->interrupted = code[2];
+	find_vdso(env);
 	probes_start();
 	dense_start();
 	first_block(env);

@@ -92,6 +92,9 @@ bool block_at(u8 *code, struct block *b);
 bool block_of(u8 *header, struct block *b);
 // guest_code is NULL if the block's instructions lie in no memory.
 const u8 *guest_code(const struct block *b);
+// checks_landing reports whether a call is the one with which a block may open after a jump through a register.
+// That helper changes nothing, and has the block's address from env.
+bool checks_landing(const struct block *b, const u8 *call);
 // pc_at returns the guest's instruction that one of the host's is made for.
 u64 pc_at(const struct block *b, const u8 *instruction);
 
@@ -127,6 +130,8 @@ static inline u8 *on_host(u64 addr) { return (u8 *)(guest_base + addr); }
 
 // regions.c
 
+// find_vdso comes before the guest's first instruction.
+void find_vdso(const u8 *env);
 struct region region_of(const struct block *b);
 void forget_regions(u64 start, u64 end);
 static inline u64 place_of(const struct block *b, const struct region *r) { return r->place + ((u64)on_host(b->pc) - r->start); }

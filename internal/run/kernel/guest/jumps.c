@@ -69,7 +69,7 @@ void speed_up_jumps(const struct block *b) {
 	EACH_INSTRUCTION(i, b) {
 		if (last.at && called_helper(&last)) {
 			if (is_look_up(i.at) && count < COUNT(calls)) calls[count++] = last;
-			else if (gives_env) return;
+			else if (gives_env && !checks_landing(b, last.at)) return;
 			gives_env = false;
 		}
 		gives_env |= passes_env(&i);

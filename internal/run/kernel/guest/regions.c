@@ -1,4 +1,6 @@
 // Which file each piece of the guest's code comes from.
+#include <linux/auxvec.h>
+
 #include "guest.h"
 
 static u64 hex(const char **text) {
@@ -69,8 +71,20 @@ u64 address_of(u64 place) {
 	return place - found.place < found.end - found.start ? found.start + (place - found.place) - guest_base : 0;
 }
 
+// QEMU's vDSO is one page, which no file holds. It is as little the program's as the C library is.
+static u64 vdso;
+
+void find_vdso(const u8 *env) {
+	u64 word = processor->word_size;
+	const u8 *at = on_host(get_register(env, processor->stack));
+	for (at += (word_at(at) + 2) * word; word_at(at);) at += word; // past the arguments and the environment
+	for (at += word; word_at(at) != AT_NULL && word_at(at) != AT_SYSINFO_EHDR;) at += 2 * word;
+	vdso = word_at(at) ? (u64)on_host(word_at(at + word)) : 0;
+}
+
 struct region region_of(const struct block *b) {
 	u64 addr = (u64)on_host(b->pc);
+	if (vdso && addr - vdso < PAGE) return (struct region){vdso, vdso + PAGE, 0, false};
 	for (u32 i = 0; i < min(own->region_count, COUNT(own->regions)); i++)
 		if (holds(&own->regions[i], addr)) return own->regions[i];
 	return own->regions[own->region_count++ % COUNT(own->regions)] = read_region(addr);

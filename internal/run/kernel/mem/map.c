@@ -69,7 +69,7 @@ long map_anywhere(u64 size) { return map_anonymous((struct mapping){0, size, 0, 
 
 // glibc loads these when it first needs them. The executor can have that done once, with the program.
 static void note_libc_module(const struct node *n) {
-	bool is_module = starts_with(n->name, "libnss_") || starts_with(n->name, "libgcc_s.");
+	bool is_module = starts_with(n->name, "libnss_") || starts_with(n->name, "libgcc_s.") || (is_emulator && n->parent && same_text(n->parent->name, "gconv"));
 	if (is_module && n->origin && text_size(n->origin->path) < sizeof shared->notes.module) put_text((char *)shared->notes.module, n->origin->path);
 }
 
