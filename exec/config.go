@@ -61,6 +61,8 @@ type World struct {
 // Config says what an executor runs.
 type Config struct {
 	Program Program
+	// Executor names the one that the workspace uses, unless that is the default.
+	Executor string
 	// World is the workspace's. If it is zero, one is chosen for as long as this process lives.
 	World World
 	// Expected has the faults that are no crash. It is nil if nobody has looked for them.

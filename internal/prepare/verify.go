@@ -11,6 +11,8 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/prepare/verify"
+	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/target"
 	"spotfuzz/rewrite"
 )
@@ -37,9 +39,21 @@ func (t *Target) verifier() *verifier {
 	return &verifier{Builds: t.Builds, original: t.Original, patience: t.intake.patience}
 }
 
+// reachesFunction reports whether the rewritten program gets as far as --function. One that checks its code may not.
+func (v *verifier) reachesFunction() bool {
+	config := v.w.Config()
+	e, err := executors.New(v.selected.Name(), config)
+	if err != nil {
+		return false
+	}
+	defer e.Close()
+	_, err = e.Run(exec.Trace(delivery.For(config.Program).Parse(config.StartInput)))
+	return err == nil
+}
+
 // verify falls back to another executor if a difference cannot be mended. The caller saves the workspace.
 func (v *verifier) verify(seeds []string) error {
-	if !v.selected.Can().Rewritten || v.w.Function != "" {
+	if !v.selected.Can().Rewritten || v.w.Function != "" && v.reachesFunction() {
 		return nil
 	}
 	lock, err := v.w.LockTarget()

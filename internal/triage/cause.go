@@ -44,7 +44,7 @@ func (x *Examiner) examine(t trial) (found Finding, err error) {
 // Without --heap-check a crash stays what it is, unless it is the allocator's own abort.
 func (q *inquiry) findCause(t trial, crash *Crash) (found Finding, err error) {
 	asked, open := q.config.Program.HeapCheck, crash == nil || crash.Class == HeapMisuse
-	if q.emulated != nil && q.emulated.checks && (asked || open) {
+	if q.guest != nil && q.guest.checks && (asked || open) {
 		return q.checkGuest(t)
 	}
 	if q.checked != nil && (asked || open) {

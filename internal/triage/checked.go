@@ -21,6 +21,7 @@ import (
 const (
 	byGuardPages = "guard pages, on the original program"
 	byRepeating  = "repeating it on the checked build"
+	bySimulation = "the simulated kernel alone"
 	byFills      = "another path when fresh memory holds other bytes"
 	unconfirmed  = "nothing: a second run on the checked build differed"
 )
@@ -80,7 +81,7 @@ func (x *Examiner) openChecked() (err error) {
 				return err
 			}
 			block, _ := table.BlockAt(image.Base() + p.offset) // the point was found in this table
-			b.points = append(b.points, point{path, table.Blocks[block].Checked - image.Base(), p.role})
+			b.points = append(b.points, point{path, table.Blocks[block].Checked - image.Base(), p.role, false})
 		}
 	}
 	b.control, err = heapcheck.NewControl(int(b.manifest.MapSize()))

@@ -9,6 +9,7 @@ import (
 	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/triage/shim"
 	"spotfuzz/internal/triage/unwind"
 )
 
@@ -110,7 +111,7 @@ type Crash struct {
 	Needs []string `json:"needs,omitempty"`
 	// Caught is set if a handler of the program's jumped out of the fault, so that the program went on.
 	Caught bool `json:"caught,omitempty"`
-	// Confirmed says how an error that only the checked build sees was confirmed.
+	// Confirmed says how an error that the original does not show by itself was confirmed.
 	Confirmed string `json:"confirmed_by,omitempty"`
 	// Message is the last line on stderr before an abort, or a panic's own.
 	Message string `json:"message,omitempty"`
@@ -128,10 +129,11 @@ type Crash struct {
 	// processor is set for a guest.
 	processor *isa.Processor
 	heapMode  abi.HeapMode
-	checked   bool   // it is a finding of the checked build
-	survived  bool   // it is caught, or a child's whose parent was there
-	spare     uint32 // its spareKey
-	checkSite uint32 // where the checked build stopped
+	guarded   shim.Blocks // under which a guest's heap error shows
+	checked   bool        // it is a finding of the checked build
+	survived  bool        // it is caught, or a child's whose parent was there
+	spare     uint32      // its spareKey
+	checkSite uint32      // where the checked build stopped
 	// raisedAt is where gdb must stop for a panic that ends in no signal.
 	raisedAt uint64
 	// compared is comparedWith of its instruction.

@@ -10,12 +10,14 @@ package triage
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/run/emulator"
+	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
@@ -23,6 +25,7 @@ import (
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/order"
 	"spotfuzz/internal/triage/panics"
+	"spotfuzz/internal/triage/shim"
 	"spotfuzz/internal/triage/unwind"
 )
 
@@ -62,8 +65,8 @@ type Examiner struct {
 	packages packages
 	points   []point
 	code     *order.Code // nil until an input has an order
-	// emulated is set for a program of another processor.
-	emulated *emulated
+	// guest is set for a program that is fuzzed under QEMU. Emulated is the same, unless it is for x86-64 and so runs as it is.
+	guest, emulated *emulated
 	// checked is nil if there is no checked build to use.
 	checked *checkedBuild
 	// guardable is set if the program takes a preloaded allocator.
@@ -111,7 +114,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 	var checked *checkedBuild
 	var covered []target.Module
 	if manifest, err := target.Open(config.TargetDir); err == nil { // files can be triaged with no workspace
-		if covered = manifest.Modules; !o.Unchecked {
+		if covered = manifest.Modules; !o.Unchecked && !executors.Can(config.Executor).Emulated {
 			checked = findChecked(manifest, config.Program.Path)
 		}
 	}
@@ -121,15 +124,20 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		return nil, err
 	}
 	modules := unwind.Modules{"/memfd:" + heapcheck.Name + " (deleted)": unwind.NewModule(heapcheck.Name, allocator)}
-	var underQEMU *emulated
+	modules.NameUnpacked(config.Program.Path)
+	var underQEMU, foreign *emulated
 	var points []point
-	if emulator.Foreign(config.Program.Path) {
-		if underQEMU, err = newEmulated(config, o.Unchecked, modules); err != nil {
-			return nil, err
-		}
-		config.Program = emulator.Program(config.Program)
-	} else if points, err = findPoints(config.TargetDir, map[role]string{function: config.Function, exit: config.Exit}); err != nil {
+	isForeign := emulator.Foreign(config.Program.Path)
+	if isForeign || executors.Can(config.Executor).Emulated {
+		underQEMU, err = newEmulated(config, o.Unchecked, modules)
+	} else {
+		points, err = findPoints(config.TargetDir, map[role]string{function: config.Function, exit: config.Exit})
+	}
+	if err != nil {
 		return nil, err
+	}
+	if isForeign {
+		foreign, config.Program = underQEMU, emulator.Program(config.Program)
 	}
 	unguardable := heapcheck.Applies(config.Program.Path)
 	if config.Program.HeapCheck && checked == nil && unguardable != nil && (underQEMU == nil || !underQEMU.checks) {
@@ -139,11 +147,12 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Examiner{
+	x := &Examiner{
 		ctx:         context.Background(),
 		config:      config,
 		launcher:    launcher,
-		emulated:    underQEMU,
+		guest:       underQEMU,
+		emulated:    foreign,
 		checked:     checked,
 		guardable:   unguardable == nil,
 		quick:       o.Quick,
@@ -158,7 +167,13 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		points:      points,
 		thread:      tracer.NewThread(),
 		modules:     modules,
-	}, nil
+	}
+	if underQEMU != nil && !isForeign {
+		if err := x.findHiddenPoints(); err != nil {
+			return nil, errors.Join(err, x.Close())
+		}
+	}
+	return x, nil
 }
 
 // ForCrashes gives a config for inputs that are expected to crash. An executor pays
@@ -177,8 +192,8 @@ func (x *Examiner) Close() error {
 	if x.checked != nil {
 		_ = x.checked.control.Close() // it is only memory
 	}
-	if x.emulated != nil && x.emulated.executor != nil {
-		_ = x.emulated.executor.Close() // it has nothing to save
+	if x.guest != nil && x.guest.executor != nil {
+		_ = x.guest.executor.Close() // it has nothing to save
 	}
 	return x.launcher.Close()
 }
@@ -187,6 +202,9 @@ func (x *Examiner) Close() error {
 type trial struct {
 	input []byte
 	heap  abi.HeapMode
+	// guarded has the blocks that a guest's shim is to guard. Unsteered runs the whole of a guest's program.
+	guarded   shim.Blocks
+	unsteered bool
 	// untraceable is set where ptrace is forbidden.
 	untraceable bool
 	// checked runs the checked build. Quick is as in Options.

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/base/release"
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/run/heapcheck"
@@ -135,12 +136,16 @@ func buildID(path string) string {
 // loadedFiles runs an input, and lists the files whose code is mapped when it ends.
 func (x *Examiner) loadedFiles(input []byte) (files []string) {
 	// Without the run, the program alone is listed.
-	_, _ = x.run(trial{input: input, observer: observer{ending: func(task tracer.Task) {
+	_, _ = x.run(trial{input: input, observer: x.listFiles(&files)})
+	return files
+}
+
+func (x *Examiner) listFiles(files *[]string) observer {
+	return observer{ending: func(task tracer.Task) {
 		for _, m := range x.machineOf(task).space(task).Mappings {
-			if m.Exec && filepath.IsAbs(m.Path) && !slices.Contains(files, m.Path) {
-				files = append(files, m.Path)
+			if m.Exec && filepath.IsAbs(m.Path) && !slices.Contains(*files, m.Path) && !paths.Within(m.Path, x.launcher.Scratch()) {
+				*files = append(*files, m.Path)
 			}
 		}
-	}}})
-	return files
+	}}
 }

@@ -19,6 +19,7 @@ import (
 	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/triage/guest"
+	"spotfuzz/internal/triage/shim"
 	"spotfuzz/internal/triage/unwind"
 )
 
@@ -28,18 +29,26 @@ const emulatedSlowdown = 10
 // emulated is the machine of a program of another processor: plain QEMU on the real kernel.
 type emulated struct {
 	qemu *emulator.Emulator
-	// isa is nil for a processor of which only the signal is learnt.
+	// isa is nil for a processor of which only the signal and the site are learnt.
 	isa     *isa.Processor
 	modules unwind.Modules
 	// Config is for the executor, which is started when first needed. Checks is set if its checked build is to be used.
 	config   exec.Config
 	executor exec.Executor
 	checks   bool
+	// image is the program's. Plan is for its shim, and is nil until it is first needed.
+	image *elfimage.Image
+	plan  func() (shim.Plan, error)
+	// hasCalled is set once the shim has called the function in any run.
+	hasCalled bool
+	// hasUnpacked is set once a packed program's code has been looked for.
+	hasUnpacked bool
 
 	// These are of the present run. Watch is nil without isa.
 	watch    *guest.Watch
 	redirect *rooted.Redirect
 	awaiting map[tracer.Task]func()
+	called   bool // the shim has called the function
 }
 
 func newEmulated(config exec.Config, unchecked bool, modules unwind.Modules) (*emulated, error) {
@@ -53,17 +62,28 @@ func newEmulated(config exec.Config, unchecked bool, modules unwind.Modules) (*e
 	}
 	order, wordSize := image.Format()
 	checks := !unchecked && executors.For(emulating, config).Checks
-	return &emulated{config: config, checks: checks, qemu: qemu, isa: isa.For(image.Machine(), order, wordSize), modules: modules}, nil
+	modules["/memfd:"+shim.Name+" (deleted)"] = shimModule(qemu, image)
+	return &emulated{image: image, config: config, checks: checks, qemu: qemu, isa: isa.For(image.Machine(), order, wordSize), modules: modules}, nil
 }
 
-// begin adapts the options of a traced run.
-func (e *emulated) begin(o launch.Options) launch.Options {
-	var logging []string
-	if e.watch, e.awaiting = nil, map[tracer.Task]func(){}; e.isa != nil {
-		e.watch, logging = guest.NewWatch(e.isa), guest.Options
+// beginEmulated adapts the options of a traced run.
+func (x *Examiner) beginEmulated(o *launch.Options, t trial) (done func(), err error) {
+	e := x.emulated
+	options, done, err := x.addShim(o, t)
+	if e.watch, e.awaiting, e.called = nil, map[tracer.Task]func(){}, false; e.isa != nil {
+		e.watch, options = guest.NewWatch(e.isa), append(options, guest.Options...)
 	}
-	o, e.redirect = e.qemu.Plain(logging...).Traced(o)
-	return o
+	*o, e.redirect = e.plain(t.guarded, options...).Traced(*o)
+	return done, err
+}
+
+// plain has no memory limit for guarded blocks, which take far more.
+func (e *emulated) plain(guarded shim.Blocks, options ...string) rooted.Guest {
+	g := e.qemu.Plain(options...)
+	if guarded.Guard != shim.NoGuard {
+		g.MemoryMB = 0
+	}
+	return g
 }
 
 func (e *emulated) processor() *isa.Processor                   { return e.isa }
@@ -87,6 +107,8 @@ func (f *follower) inEmulator(task tracer.Task, e *emulated) bool {
 		return false
 	}
 	r := task.Registers()
+	e.called = e.called || r.Orig_rax == unix.SYS_CLOSE && int32(r.Rdi) == shim.Called
+	e.hasCalled = e.hasCalled || e.called
 	event, last := e.watch.Syscall(task, &r), f.faults[task]
 	switch {
 	case event.Kind == guest.Signalled && event.Signal == interruption && e.awaiting[task] != nil:
@@ -123,6 +145,9 @@ func (f *follower) inEmulator(task tracer.Task, e *emulated) bool {
 
 func (e *emulated) describe(task tracer.Task, space *unwind.Space, s *scene) {
 	c, f, p, top := s.crash, s.fault, e.isa, s.stack.Frames[0]
+	if i := slices.IndexFunc(s.stack.Frames, func(f unwind.Frame) bool { return f.Module == shim.Name }); e.called && i > 0 {
+		s.stack.Frames, s.stack.Smashed = s.stack.Frames[:i], false // the function's callers have no part in it
+	}
 	in, text := space.Instruction(top.Site)
 	c.processor, c.Registers = p, map[string]Address{}
 	for n, name := range p.Names {

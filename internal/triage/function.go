@@ -35,6 +35,8 @@ type callee struct {
 	exported bool
 	// alone is set for a library that is fuzzed with no program.
 	alone bool
+	// hidden is as in point.
+	hidden bool
 	// dataArg and sizeArg count from 1.
 	dataArg, sizeArg int
 }
@@ -59,7 +61,7 @@ func (x *Examiner) callee(checked bool) (*callee, error) {
 		return nil, err
 	}
 	f := &callee{module: points[i].path, addr: image.Base() + points[i].offset, dataArg: cmp.Or(x.config.DataArg, 1), sizeArg: cmp.Or(x.config.SizeArg, 2)}
-	f.alone = x.hostsLibrary()
+	f.alone, f.hidden = x.hostsLibrary(), points[i].hidden
 	file, err := elf.Open(f.module)
 	if err != nil {
 		return f, nil // the address will do
@@ -75,6 +77,14 @@ func (x *Examiner) callee(checked bool) (*callee, error) {
 		}
 	}
 	return f, nil
+}
+
+// callerOptions are those of caller.c.
+func (f *callee) callerOptions() string {
+	if f.hidden {
+		return " -u"
+	}
+	return ""
 }
 
 // locate returns lines of shell that set $function for the file at $module. An address

@@ -15,7 +15,6 @@ import (
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
-	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -34,7 +33,7 @@ func (x *Examiner) debugDir() (string, error) {
 // GDB returns a shell command that runs the program on a file under gdb, where it changes no
 // file of the user's. More of gdb's options may follow. What only the checked build shows is run on that.
 func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
-	if x.emulated != nil && x.config.Function != "" { // only the executor can call it
+	if x.emulated != nil && x.config.Function != "" && !x.needsShim(crash) { // only the executor can call it
 		return "", nil
 	}
 	dir, err := x.debugDir()
@@ -59,11 +58,11 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	if !d.IsItsFile(in) {
 		file = helper(crash.ID+"-input", d.Contents(in))
 	}
-	p, checked := x.config.Program, crash.checked && crash.Confirmed != byGuardPages && x.emulated == nil
+	p, checked := x.config.Program, crash.checked && crash.Confirmed != byGuardPages && x.guest == nil
 	env := append(ownSettings(p), d.Environment(in)...)
 	if checked {
 		p.Path = x.checked.manifest.File(abi.Checked, 0)
-	} else if crash.Heap != nil && x.emulated == nil {
+	} else if crash.Heap != nil && x.emulated == nil && x.guardable {
 		preloads := strings.TrimSuffix(helper(heapcheck.Name, heapcheck.Library)+":"+launch.Setting(p, "LD_PRELOAD"), ":")
 		env = append(env, "LD_PRELOAD="+preloads, heapcheck.Setting(crash.heapMode))
 	}
@@ -72,7 +71,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		return "", err
 	}
 	given := file
-	if f != nil {
+	if x.config.Function != "" {
 		given = helper("start-input", x.config.StartInput)
 	}
 	before, stdin, place, word := "", "", cmp.Or(d.FixedPath, d.FileName), `"$TMPDIR"/`+safetext.Shell(d.FileName)
@@ -103,9 +102,9 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	}
 	switch {
 	case x.emulated != nil:
-		command = x.emulated.remoteGDB(helper("rooted", rooted.Wrapper), command[1:], p.Path, env, placed, args+stdin)
+		command = x.remoteGDB(crash, helper, file, command[1:], env, placed, args+stdin)
 	case f != nil:
-		caller := safetext.Shell(helper("caller", callerProgram), "-g", f.module, fmt.Sprintf("%#x", f.addr), fmt.Sprint(f.dataArg), fmt.Sprint(f.sizeArg), file)
+		caller := safetext.Shell(helper("caller", callerProgram)) + f.callerOptions() + " " + safetext.Shell("-g", f.module, fmt.Sprintf("%#x", f.addr), fmt.Sprint(f.dataArg), fmt.Sprint(f.sizeArg), file)
 		command = []string{"sh", "-c", fmt.Sprintf(`exec %s %s %s%s -- "$@"%s`, caller, withSettings(env, placed, p.Path), safetext.Shell(p.Path), args, stdin), "sh"}
 	case len(env)+len(placed) > 0:
 		command = append(command, "-ex", "set exec-wrapper "+withSettings(env, placed, p.Path))

@@ -3,6 +3,7 @@ package triage
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -19,6 +20,8 @@ type point struct {
 	path   string
 	offset uint64 // from where the file's first byte is mapped
 	role   role
+	// hidden is set if the program may check its code, or has yet to unpack it.
+	hidden bool
 }
 
 type role int
@@ -47,9 +50,31 @@ func findPoints(dir string, named map[role]string) (points []point, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		points = append(points, point{path, block.Addr - image.Base(), role})
+		points = append(points, point{path, block.Addr - image.Base(), role, false})
 	}
 	return points, nil
+}
+
+// findHiddenPoints is for an x86-64 program that is fuzzed under QEMU, and so has no tables of the rewriter's.
+func (x *Examiner) findHiddenPoints() error {
+	if x.config.Function == "" && x.config.Exit == "" {
+		return nil
+	}
+	modules, err := x.guestModules()
+	if err != nil {
+		return err
+	}
+	for role, place := range map[role]string{function: x.config.Function, exit: x.config.Exit} {
+		if place == "" {
+			continue
+		}
+		found, err := modules.Find(place)
+		if err != nil {
+			return fmt.Errorf("%s: %w", place, err)
+		}
+		x.points = append(x.points, point{found.Path, found.Addr - found.Image.Base(), role, true})
+	}
+	return nil
 }
 
 // exitCode is: xor edi, edi; mov eax, SYS_exit_group; syscall.
@@ -63,9 +88,18 @@ type steering struct {
 	planted tracer.Breakpoints
 	// entry is the address of --function until it has been called, and end is that of --exit.
 	entry, end uint64
+	// hidden has the address of each role's hidden point. Each task needs breakpoints of its own for those.
+	hidden [watched]uint64
 }
 
 func (s *steering) plant(task tracer.Task) {
+	defer func() {
+		for number, addr := range s.hidden {
+			if addr != 0 {
+				task.BreakUnseen(number, addr)
+			}
+		}
+	}()
 	if len(s.waiting) == 0 {
 		return
 	}
@@ -74,6 +108,9 @@ func (s *steering) plant(task tracer.Task) {
 	for _, p := range s.waiting {
 		origin, loaded := mappings.Origin(p.path)
 		switch addr := origin + p.offset; {
+		case loaded && p.hidden:
+			s.hidden[p.role] = addr
+			s.entry, s.end = s.hidden[function], s.hidden[exit]
 		case !loaded || !mappings.At(addr).Exec:
 			later = append(later, p)
 		case p.role == watched:
@@ -92,7 +129,9 @@ func (s *steering) plant(task tracer.Task) {
 // trap reports whether the task has stopped at a point.
 func (s *steering) trap(task tracer.Task) bool {
 	r := task.Registers()
-	if !s.planted.Hit(task, &r) {
+	if number := slices.Index(s.hidden[:], r.Rip); number >= 0 && task.AtWatchpoint() {
+		task.BreakUnseen(number, 0)
+	} else if !s.planted.Hit(task, &r) {
 		return false
 	}
 	s.planted.Lift(task, r.Rip)

@@ -59,6 +59,7 @@ type way int
 const (
 	byItself way = iota
 	underQEMU
+	guardedUnderQEMU
 	unsteered
 	withGuardPages
 	underValgrind
@@ -67,19 +68,22 @@ const (
 )
 
 var shows = map[way]string{
-	byItself:       "The program crashes.",
-	byItsReport:    "The program lives through the panic, so the script gives it ten seconds, and exits with status 101 if its standard error names the line.",
-	underQEMU:      "The program crashes under QEMU.",
-	unsteered:      "The script runs the program under plain QEMU, which neither checks the heap nor calls a function by itself, so it may survive. `spotfuzz replay` shows the error.",
-	withGuardPages: "The program need not crash by itself, so the script preloads a malloc that puts each block between unmapped pages.",
-	underValgrind:  "The program need not crash by itself, so the script runs it under Valgrind, which reports the error and exits with status 99.",
-	onCheckedCopy:  "The program need not crash by itself, so the script runs a copy of it that checks each access, and aborts at this one.",
+	byItself:         "The program crashes.",
+	byItsReport:      "The program lives through the panic, so the script gives it ten seconds, and exits with status 101 if its standard error names the line.",
+	underQEMU:        "The program crashes under QEMU.",
+	guardedUnderQEMU: "The program need not crash by itself, so the script runs it under QEMU with a malloc that guards each block of the size that is misused.",
+	unsteered:        "Only spotfuzz's own run has shown the error, so the program may survive here. `spotfuzz replay` shows it.",
+	withGuardPages:   "The program need not crash by itself, so the script preloads a malloc that puts each block between unmapped pages.",
+	underValgrind:    "The program need not crash by itself, so the script runs it under Valgrind, which reports the error and exits with status 99.",
+	onCheckedCopy:    "The program need not crash by itself, so the script runs a copy of it that checks each access, and aborts at this one.",
 }
 
 func (x *Examiner) wayToShow(c *Crash, f *callee) way {
 	switch {
-	case x.emulated != nil && (c.checked || x.config.Function != "" && !x.emulated.qemu.IsLibrary()):
+	case x.guest != nil && c.Confirmed != "" && c.Confirmed != byGuardPages:
 		return unsteered
+	case x.emulated != nil && c.checked:
+		return guardedUnderQEMU
 	case x.emulated != nil:
 		return underQEMU
 	case c.Heap != nil && (!c.checked || c.Confirmed == byGuardPages):
@@ -135,15 +139,13 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	s.line(`case $program in *=*) ln -s "$program" "$scratch/program" && program=$scratch/program ;; esac # env would take it for a variable`)
 
 	runner, redirect := "", ""
-	switch how {
-	case underQEMU, unsteered:
-		if runner = x.emulated.exportRunner(s, p); x.emulated.qemu.IsLibrary() {
-			x.emulated.exportDriver(s, &p)
-		}
-	case withGuardPages: // the loader takes no path with a space or a colon
+	switch {
+	case x.emulated != nil:
+		runner, file = x.exportGuest(s, &p, c, file)
+	case how == withGuardPages: // the loader takes no path with a space or a colon
 		s.line(`cp %s "$scratch" || exit 2`, s.add(heapcheck.Name, heapcheck.Library, 0o644))
 		runner = fmt.Sprintf(` LD_PRELOAD="$scratch"/%s%s %s`, heapcheck.Name, otherPreloads(p), heapcheck.Setting(c.heapMode))
-	case underValgrind:
+	case how == underValgrind:
 		runner = " valgrind -q --error-exitcode=99 --track-origins=yes --soname-synonyms=somalloc=NONE"
 	}
 	place := `"$scratch"/` + s.Input
@@ -226,7 +228,7 @@ func (x *Examiner) callFunction(s *script, p *exec.Program, f *callee, how way, 
 		return ""
 	}
 	s.line(`cc -pthread -o "$scratch/caller" %s || exit 2`, s.add("caller.c", callerSource, 0o644))
-	return fmt.Sprintf(` "$scratch/caller" "$module" "$function" %d %d %s`, f.dataArg, f.sizeArg, input)
+	return fmt.Sprintf(` "$scratch/caller"%s "$module" "$function" %d %d %s`, f.callerOptions(), f.dataArg, f.sizeArg, input)
 }
 
 // copyChecked makes $program a copy of the checked build, which finds its libraries by a relative path.

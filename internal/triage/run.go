@@ -16,6 +16,7 @@ import (
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/triage/panics"
+	"spotfuzz/internal/triage/shim"
 )
 
 // guardedSlowdown allows for the system calls that each guarded block costs.
@@ -34,9 +35,18 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 			x.timeouts++
 		}
 	}()
-	if x.isSteered() {
-		return x.runSimulated(t.input, abi.Fast)
+	if x.isSteered() && t.guarded.Guard == shim.NoGuard {
+		found, err = x.runSteered(t)
+	} else {
+		found, err = x.runOriginal(t)
 	}
+	if err == nil && found.Crash != nil && x.emulated != nil && x.emulated.isa == nil {
+		return x.findSite(t, found), nil
+	}
+	return found, err
+}
+
+func (x *Examiner) runOriginal(t trial) (found Finding, err error) {
 	if x.rung.untraced && t.observer.isIdle() && !t.checked {
 		return x.runUntraced(t)
 	}
@@ -82,7 +92,11 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	defer x.launcher.Shed()
 	options, timeout := x.options(t)
 	if options.Ptrace = true; x.emulated != nil {
-		options = x.emulated.begin(options)
+		done, err := x.beginEmulated(&options, t)
+		if err != nil {
+			return Finding{}, err
+		}
+		defer done()
 	}
 	if x.rung.observer != nil {
 		t.observer = x.rung.observer(x).and(t.observer)

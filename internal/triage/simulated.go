@@ -12,25 +12,29 @@ import (
 	"spotfuzz/internal/triage/unwind"
 )
 
-// Plain QEMU can neither call a guest's function nor check its heap. Those runs are
-// made by the executor, which leaves the guest's code as it is and tells of its state.
+// The executor finds a guest's heap errors, and ends its runs at --exit. It leaves the guest's code as it is, and tells of its state.
 
 // isSteered reports a guest whose runs start or end inside the program.
 func (x *Examiner) isSteered() bool {
 	return x.emulated != nil && (x.config.Function != "" || x.config.Exit != "")
 }
 
-// runSimulated runs a guest on the simulated kernel.
-func (x *Examiner) runSimulated(stored []byte, build abi.Build) (_ Finding, err error) {
-	e := x.emulated
+// simulate runs a guest on the simulated kernel.
+func (x *Examiner) simulate(stored []byte, build abi.Build) (_ exec.Response, err error) {
+	e := x.guest
 	if e.executor == nil {
 		config := e.config
 		config.Timeout, config.Expected, config.Program.HeapCheck = x.config.Timeout*emulatedSlowdown, x.expected, false
 		if e.executor, err = executors.New(emulating, config); err != nil {
-			return Finding{}, err
+			return exec.Response{}, err
 		}
 	}
-	response, err := e.executor.Run(exec.Request{Inputs: []input.Input{x.launcher.Delivery.Parse(stored)}, Fresh: true, Build: build})
+	return e.executor.Run(exec.Request{Inputs: []input.Input{x.launcher.Delivery.Parse(stored)}, Fresh: true, Build: build})
+}
+
+func (x *Examiner) runSimulated(stored []byte, build abi.Build) (Finding, error) {
+	e := x.guest
+	response, err := x.simulate(stored, build)
 	if err != nil {
 		return Finding{}, err
 	}
@@ -38,7 +42,14 @@ func (x *Examiner) runSimulated(stored []byte, build abi.Build) (_ Finding, err 
 	if f == nil || e.isa == nil {
 		return withoutScene(found), nil
 	}
-	space, state := guest.Reported(e.isa, f, x.modules), guest.Registers(e.isa, f.State[:])
+	if e.image.Packing() != "" && !e.hasUnpacked { // a walk of the original's stack finds its code
+		e.hasUnpacked = true
+		_, _ = x.runTraced(trial{input: stored, unsteered: true, observer: observer{ending: func(task tracer.Task) {
+			m := x.machineOf(task)
+			m.space(task).Walk(m.registers(task))
+		}}})
+	}
+	space, state := guest.Reported(e.isa, f, e.image, x.modules), guest.Registers(e.isa, f.State[:])
 	fault := &fault{machine: e, state: state, info: tracer.SignalInfo{Signal: int32(found.Signal), Addr: f.Addr - f.Base}}
 	if found.Signal != unix.SIGABRT {
 		fault.info.Code = codeGeneralProtection
@@ -79,18 +90,45 @@ func (s *scene) heapError(space *unwind.Space, f *abi.GuestFault) *Crash {
 func (x *Examiner) checkGuest(t trial) (Finding, error) {
 	found, err := x.runSimulated(t.input, abi.Checked)
 	if err != nil && !x.config.Program.HeapCheck { // nobody asked for it, and plain QEMU's verdict stands
-		x.emulated.checks, err = false, nil
+		x.guest.checks, err = false, nil
 	}
 	if err != nil || found.Crash == nil || found.Crash.Heap == nil {
 		return Finding{}, err
 	}
-	if !t.quick {
+	if x.emulated == nil && x.guardable { // it then has the id that it has under any executor
+		if guarded, _ := x.runGuarded(trial{input: t.input}); guarded.Crash != nil && guarded.Crash.Heap != nil {
+			guarded.Crash.Confirmed, guarded.Crash.checked = byGuardPages, true
+			return guarded, nil
+		}
+	}
+	if !t.quick && (x.emulated == nil || !x.confirmGuarded(t.input, found.Crash)) {
 		second, err := x.runSimulated(t.input, abi.Checked)
 		if found.Crash.Confirmed = unconfirmed; err == nil && second.Crash != nil && second.Crash.ID == found.Crash.ID {
 			found.Crash.Confirmed = byRepeating
 		}
 	}
 	return found, nil
+}
+
+// findSite names a crash on a processor whose stacks cannot be walked: by its instruction, or if that is in the C library, by the program's last call.
+func (x *Examiner) findSite(t trial, found Finding) Finding {
+	response, err := x.simulate(t.input, abi.Cmp)
+	f, c := response.GuestFault, found.Crash
+	if err != nil || f == nil || c.Class == Panic || response.Last().Signal != found.Signal {
+		return found
+	}
+	maps := tracer.ParseMappings(string(f.MapsText()))
+	site := x.modules.Place(maps, f.Base+f.PC, 0)
+	if site.Module == "" {
+		site.Addr = f.PC
+	}
+	c.Stack = []Frame{frameAt(site, site.Addr)}
+	if (site.InRuntime() || site.Module == "") && f.LastCall != 0 {
+		site = x.modules.Place(maps, f.Base+f.LastCall, 1)
+		c.Stack = append(c.Stack, frameAt(site, site.Addr+1))
+	}
+	c.identify(c.Signal, c.Stack[len(c.Stack)-1])
+	return found
 }
 
 // emulating names the executor that runs guests.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"spotfuzz/internal/binary/ehframe"
 )
@@ -230,3 +231,26 @@ func (im *Image) Frames() (ehframe.Table, error) {
 // Starts returns the two addresses at which a file is first run: the entry point
 // and DT_INIT. One that it lacks is 0.
 func (im *Image) Starts() [2]uint64 { return [2]uint64{im.Header.Entry, im.Tag(elf.DT_INIT)} }
+
+// Packing says what shows that the program unpacks its code as it starts, or returns "".
+func (im *Image) Packing() string {
+	if bytes.Contains(im.Data[:min(len(im.Data), 1024)], []byte("UPX!")) {
+		return "it is packed with UPX; unpack it with `upx -d`"
+	}
+	const writableCode = elf.PF_W | elf.PF_X
+	for _, p := range im.loads {
+		if elf.ProgFlag(p.Flags)&writableCode == writableCode && im.Header.Entry-p.Vaddr < p.Memsz {
+			return "it starts in writable code, so it is packed or self-modifying"
+		}
+	}
+	return ""
+}
+
+// LoadsOf returns the loadable segments that the start of a file lists, unchecked.
+func LoadsOf(head []byte) []elf.Prog64 {
+	im := &Image{Data: head}
+	if im.parseHeader() != nil || im.Header.Phoff > uint64(len(head)) || im.decodeProgs(head[im.Header.Phoff:]) != nil {
+		return nil
+	}
+	return slices.DeleteFunc(im.Progs, func(p elf.Prog64) bool { return elf.ProgType(p.Type) != elf.PT_LOAD })
+}

@@ -5,8 +5,8 @@
 //
 // KIND is "blob" (freestanding, position-independent, free of relocations and
 // vector registers; see inject.Load), "agent" (the same, but a program linked at abi.AgentBase,
-// so that it can have tables of pointers), "shared" or "program". A SOURCE may be a
-// pattern. Sources can include "abi.h", which mirrors package abi, and the
+// so that it can have tables of pointers), "shared", "program", or QEMU's name for another processor (a
+// library that needs no other, and can also be a loader). A SOURCE may be a pattern. Sources can include "abi.h", which mirrors package abi, and the
 // headers in internal/target/inject/c.
 package main
 
@@ -35,6 +35,36 @@ var kindFlags = map[string][]string{
 	"shared":  strings.Fields(`-shared -fPIC -s`),
 	"program": strings.Fields(`-pie -fPIE -s`),
 }
+
+// crossCompilers have the command for each other processor, in its oldest form that has atomic instructions.
+var crossCompilers = map[string]string{
+	"aarch64": "aarch64-linux-gnu-gcc -mgeneral-regs-only -mno-outline-atomics",
+	"arm":     "arm-linux-gnueabihf-gcc -marm -march=armv6 -mfloat-abi=soft",
+	"i386":    "gcc -m32 -mgeneral-regs-only",
+	"mips":    "mips-linux-gnu-gcc -EB -mips2",
+	"mipsel":  "mips-linux-gnu-gcc -EL -mips2",
+}
+
+var crossFlags = strings.Fields(`-Os -ffreestanding -nostdlib -shared -fPIC -s -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-tree-loop-distribute-patterns
+	-Wl,--hash-style=sysv,--no-undefined,--no-warn-rwx-segments,-e,enter,-z,max-page-size=4096`)
+
+// crossLayout is one segment, which says nothing of floats. MIPS's code relocates its own table of addresses by the names here.
+const crossLayout = `PHDRS { all PT_LOAD FILEHDR PHDRS FLAGS(7); dynamic PT_DYNAMIC; stack PT_GNU_STACK FLAGS(6); }
+SECTIONS {
+	. = SIZEOF_HEADERS;
+	.hash : { HIDDEN(first_byte = . - SIZEOF_HEADERS); *(.hash) } :all
+	.dynsym : { *(.dynsym) }
+	.dynstr : { *(.dynstr) }
+	.text : { *(.text .text.*) *(.rodata .rodata.*) }
+	.dynamic ALIGN(4096) : { *(.dynamic) } :all :dynamic
+	.init_array : { *(.init_array) } :all
+	.fini_array : { *(.fini_array) }
+	.data : { *(.data .data.*) }
+	.got ALIGN(16) : { HIDDEN(table_start = .); HIDDEN(_gp = . + 0x7ff0); *(.got .got.*) HIDDEN(table_end = .); }
+	.bss : { *(.sbss .bss .bss.* COMMON) }
+	/DISCARD/ : { *(.note.*) *(.comment) *(.MIPS.abiflags) *(.reginfo) *(.gnu.attributes) }
+}
+`
 
 // blobLayout puts code and constants at 0 and the bss on the next page. Nothing
 // applies relocations to a blob or copies its data, so both are errors.
@@ -75,7 +105,7 @@ func generate(args []string) error {
 		return tidy(args[1:])
 	}
 	if len(args) < 3 {
-		return errors.New("usage: cbuild blob|agent|shared|program OUTPUT SOURCE... [FLAG...] | tidy SOURCES")
+		return errors.New("usage: cbuild blob|agent|shared|program|PROCESSOR OUTPUT SOURCE... [FLAG...] | tidy SOURCES")
 	}
 	object, err := compile(".", args[0], args[2:])
 	if err != nil {
@@ -87,7 +117,10 @@ func generate(args []string) error {
 // compile runs gcc in dir and returns what it made.
 func compile(dir, kind string, inputs []string) ([]byte, error) {
 	flags, ok := kindFlags[kind]
-	if !ok {
+	compiler, script := []string{"gcc"}, layouts[kind]
+	if cross := crossCompilers[kind]; cross != "" {
+		compiler, flags, script = strings.Fields(cross), crossFlags, crossLayout
+	} else if !ok {
 		return nil, fmt.Errorf("unknown kind %q", kind)
 	}
 	root, err := moduleRoot()
@@ -106,12 +139,12 @@ func compile(dir, kind string, inputs []string) ([]byte, error) {
 	out, layout := filepath.Join(tmp, "out"), filepath.Join(tmp, "blob.ld")
 	if err := errors.Join(
 		os.WriteFile(filepath.Join(tmp, "abi.h"), header, 0o644),
-		os.WriteFile(layout, []byte(layouts[kind]), 0o644),
+		os.WriteFile(layout, []byte(script), 0o644),
 	); err != nil {
 		return nil, err
 	}
-	args := slices.Concat(commonFlags, flags, []string{"-I", tmp, "-iquote", filepath.Join(root, "internal", "target", "inject", "c"), "-o", out})
-	if layouts[kind] != "" {
+	args := slices.Concat(compiler[1:], commonFlags, flags, []string{"-I", tmp, "-iquote", filepath.Join(root, "internal", "target", "inject", "c"), "-o", out})
+	if script != "" {
 		args = append(args, "-Wl,-T,"+layout)
 	}
 	for _, input := range inputs {
@@ -127,7 +160,7 @@ func compile(dir, kind string, inputs []string) ([]byte, error) {
 			args = append(args, strings.TrimPrefix(match, dir+"/"))
 		}
 	}
-	gcc := exec.Command("gcc", args...)
+	gcc := exec.Command(compiler[0], args...)
 	gcc.Dir = dir
 	if output, err := gcc.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("gcc: %w\n%s", err, output)

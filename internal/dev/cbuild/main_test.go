@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -28,6 +29,11 @@ func TestEmbeddedObjectsAreFresh(t *testing.T) {
 		}
 		for _, match := range directive.FindAllSubmatch(source, -1) {
 			dir, args := filepath.Dir(path), strings.Fields(string(match[1]))
+			if cross := crossCompilers[args[0]]; cross != "" {
+				if _, err := exec.LookPath(strings.Fields(cross)[0]); err != nil && os.Getenv("CI") == "" {
+					continue
+				}
+			}
 			want, err := compile(dir, args[0], args[2:])
 			if err != nil {
 				return err

@@ -99,6 +99,9 @@ func (e *Emulator) identify(path string) error {
 	return fmt.Errorf("spotfuzz knows no emulator for its processor (%s, %v, %v)", name, class, order)
 }
 
+// Name is QEMU's for the processor.
+func (e *Emulator) Name() string { return e.name }
+
 // ownMemoryMB is what QEMU maps for itself, mostly room for translated code.
 const ownMemoryMB = 512
 

@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
@@ -27,6 +28,9 @@ const (
 	hostTexts                                               = 0x300
 )
 
+// HostEntry is the address at which a host starts.
+const HostEntry = hostBase + hostCode
+
 // IsLibrary reports whether the program is a library, which needs a host.
 func (e *Emulator) IsLibrary() bool { return e.library != nil }
 
@@ -41,10 +45,20 @@ func loaderIn(root string, library *elfimage.Image) string {
 	return ""
 }
 
-// WriteHost writes the library's host to a path.
+// WriteHost writes the library's host for the simulated kernel to a path.
 func (e *Emulator) WriteHost(path string) error {
+	file, err := e.Host(true)
+	if err != nil {
+		return err
+	}
+	copy(file[hostCode:], jumps[e.name])
+	return os.WriteFile(path, file, 0o755)
+}
+
+// Host returns a host that faults at HostEntry, until code is put there. Unless it names the library, that must be preloaded.
+func (e *Emulator) Host(namesLibrary bool) ([]byte, error) {
 	if jumps[e.name] == "" {
-		return fmt.Errorf("%s is a library for %s; name a program that calls it", e.program, e.name)
+		return nil, fmt.Errorf("%s is a library for %s; name a program that calls it", e.program, e.name)
 	}
 	order, wordSize := e.library.Format()
 	texts := "\x00" + e.loader + "\x00" + e.program + "\x00"
@@ -60,7 +74,7 @@ func (e *Emulator) WriteHost(path string) error {
 	at = copy(file, e.library.Header.Ident[:])
 	put(2, int(elf.ET_EXEC), int(e.machine))
 	put(4, int(elf.EV_CURRENT))
-	put(wordSize, hostBase+hostCode, headerSize, 0)
+	put(wordSize, HostEntry, headerSize, 0)
 	put(4, int(e.library.Header.Flags))
 	put(2, headerSize, segmentSize, 4, 0, 0, 0)
 	for _, s := range [][3]int{
@@ -77,24 +91,31 @@ func (e *Emulator) WriteHost(path string) error {
 		put(wordSize, 1)
 	}
 	at = hostDynamic
-	put(wordSize, int(elf.DT_NEEDED), len(e.loader)+2, int(elf.DT_STRTAB), hostBase+hostTexts, int(elf.DT_STRSZ), len(texts), int(elf.DT_HASH), hostBase+hostHash,
+	if namesLibrary {
+		put(wordSize, int(elf.DT_NEEDED), len(e.loader)+2)
+	}
+	put(wordSize, int(elf.DT_STRTAB), hostBase+hostTexts, int(elf.DT_STRSZ), len(texts), int(elf.DT_HASH), hostBase+hostHash,
 		int(elf.DT_SYMTAB), hostBase+hostSymbols, int(elf.DT_SYMENT), 8+2*wordSize, int(elf.DT_PLTGOT), hostBase+hostTable)
 	if e.machine == elf.EM_MIPS {
 		put(wordSize, int(elf.DT_MIPS_LOCAL_GOTNO), 2, int(elf.DT_MIPS_SYMTABNO), 1, int(elf.DT_MIPS_GOTSYM), 1)
 	}
 	at = hostHash
-	put(4, 1, 1) // one bucket and one symbol, both empty
-	copy(file[hostCode:], jumps[e.name])
-	return os.WriteFile(path, file, 0o755)
+	put(4, 1, 1)                              // one bucket and one symbol, both empty
+	copy(file[hostCode:], "\xff\xff\xff\xff") // no processor has that instruction
+	return file, nil
 }
 
 // HostHooks have the host at a path call a function as its main, so that the C library starts as it does for any program.
 func (modules Modules) HostHooks(path string, function uint64) []abi.Hook {
-	start := function
-	for _, name := range []string{"__libc_start_main", "__uClibc_main"} {
-		if _, pointer, err := modules.Find(name, abi.HookNone); err == nil {
-			start = pointer
+	return []abi.Hook{{Place: placeIn(path, hostCode), Size: 1, Kind: abi.HookCall}, {Place: cmp.Or(modules.LibcStart(), function)}, {Place: function}}
+}
+
+// LibcStart is the place of the function that calls a program's main, or 0.
+func (modules Modules) LibcStart() uint64 {
+	for _, name := range []string{"__uClibc_main", "__libc_start_main"} {
+		if start, err := modules.Find(name); err == nil {
+			return start.Place
 		}
 	}
-	return []abi.Hook{{Place: placeIn(path, hostCode), Size: 1, Kind: abi.HookCall}, {Place: start}, {Place: function}}
+	return 0
 }

@@ -79,8 +79,6 @@ func For(name string, config exec.Config) exec.Abilities {
 		can.Shortcuts = can.Shortcuts && err == nil && forkserver.HasShortcuts(manifest)
 	}
 	if can.Emulated {
-		// Triage runs an x86-64 program as it is, and has only the rewriter's tables to find places by.
-		can.Points = emulator.Foreign(config.Program.Path)
 		can.Checks = emulator.CanCheck(config.Program.Path)
 		can.Shortcuts = emulator.HasShortcuts(config.Program.Path)
 	}
@@ -95,8 +93,8 @@ func New(name string, config exec.Config) (exec.Executor, error) {
 		return nil, fmt.Errorf("there is no executor named %q", name)
 	case delivery.For(config.Program).Serves && !k.can.Simulated:
 		return nil, fmt.Errorf("the %s executor cannot run a server or a client, whose sockets are simulated in the rewritten program", name)
-	case config.HasPoints() && !For(name, config).Points:
-		return nil, errors.New("--entry, --exit and --function need a rewritten program, or one of another processor")
+	case config.HasPoints() && !k.can.Points:
+		return nil, fmt.Errorf("the %s executor takes no --entry, --exit or --function", name)
 	}
 	b := &builds{kind: k, config: config, checksAll: config.Program.HeapCheck}
 	if b.checksAll && For(name, config).Checks {

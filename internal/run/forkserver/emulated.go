@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 )
@@ -85,6 +85,8 @@ func (s *server) addHooks(cfg exec.Config, qemu *emulator.Emulator) error {
 	if err != nil {
 		return err
 	}
+	noted, maps := &s.agent.shared.GuestFault, s.mappings()
+	modules.Loaded(noted.Start, func(addr uint64) bool { return maps.At(noted.Base + addr).HasFile() })
 	var hooks []abi.Hook
 	for _, p := range []struct {
 		flag, place string
@@ -93,15 +95,16 @@ func (s *server) addHooks(cfg exec.Config, qemu *emulator.Emulator) error {
 		if p.place == "" {
 			continue
 		}
-		hook, pointer, err := modules.Find(p.place, p.kind)
+		found, err := modules.Find(p.place)
 		if err != nil {
 			return fmt.Errorf("%s %s: %w", p.flag, p.place, err)
 		}
+		hook := found.Hook(p.kind)
 		if len(hooks) > 0 && hooks[0].Place == hook.Place {
 			return errOneBlock
 		}
 		if hooks = append(hooks, hook); qemu.IsLibrary() && p.kind == abi.HookEntry {
-			hooks = append(hooks, modules.HostHooks(s.options.File, pointer)...)
+			hooks = append(hooks, modules.HostHooks(s.options.File, found.Place)...)
 		}
 	}
 	if g.Build == abi.Checked {
@@ -132,9 +135,13 @@ func (s *server) loadedFiles() []string {
 	return s.mappedFiles()
 }
 
+func (s *server) mappings() tracer.Mappings {
+	return tracer.ParseMappings(string(s.agent.shared.GuestFault.MapsText()))
+}
+
 func (s *server) mappedFiles() (files []string) {
-	for line := range strings.Lines(string(s.agent.shared.GuestFault.MapsText())) {
-		files = append(files, strings.TrimSpace(line[max(0, strings.IndexByte(line, '/')):]))
+	for _, m := range s.mappings() {
+		files = append(files, m.Path)
 	}
 	return slices.Compact(files)
 }
@@ -144,13 +151,13 @@ type faultTeller struct{ *executor }
 
 func (f faultTeller) Run(r exec.Request) (exec.Response, error) {
 	fault := &f.server.agent.shared.GuestFault
-	fault.PC, fault.Heap = 0, abi.CheckReport{}
+	fault.SP, fault.Heap = 0, abi.CheckReport{}
 	response, err := f.executor.Run(r)
-	if twin := f.server.real.twin; twin != nil && twin.agent.shared.GuestFault.PC != 0 {
-		*fault, twin.agent.shared.GuestFault.PC = twin.agent.shared.GuestFault, 0
+	if twin := f.server.real.twin; twin != nil && twin.agent.shared.GuestFault.SP != 0 {
+		*fault, twin.agent.shared.GuestFault.SP = twin.agent.shared.GuestFault, 0
 	}
 	if response.Last().Status == exec.Crashed {
-		if response.MemoryError = fault.Heap.Resume; fault.PC != 0 {
+		if response.MemoryError = fault.Heap.Resume; fault.SP != 0 {
 			response.GuestFault = fault
 		}
 	}

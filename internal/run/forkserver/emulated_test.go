@@ -89,15 +89,16 @@ func TestGuests(t *testing.T) {
 			t.Run("endings", func(t *testing.T) { testEndings(emulate(t, path, abi.Fast, exec.Config{}), answer) })
 			t.Run("times", func(t *testing.T) { testTimes(t, path) })
 			t.Run("comparisons", func(t *testing.T) { testComparisons(t, path, answer) })
+			t.Run("cells", func(t *testing.T) { testCells(emulate(t, path, abi.Fast, exec.Config{})) })
 			t.Run("memory limit", func(t *testing.T) { testLimit(t, path, name != "x86_64") })
 			t.Run("points", func(t *testing.T) { testPoints(t, path) })
 			if name != "x86_64" {
 				t.Run("library", func(t *testing.T) {
 					testFunction(emulate(t, link("-shared"), abi.Fast, exec.Config{Function: "parse"}))
 				})
-				t.Run("heap", func(t *testing.T) { testHeap(t, path, answer) })
-				t.Run("static heap", func(t *testing.T) { testHeap(t, link("-static"), answer) })
 			}
+			t.Run("heap", func(t *testing.T) { testHeap(t, path, answer) })
+			t.Run("static heap", func(t *testing.T) { testHeap(t, link("-static"), answer) })
 		})
 	}
 }
@@ -155,6 +156,17 @@ func testEndings(e emulated, answer func(string) int) {
 	}
 	e.want("uf!", segv) // a child's crash counts there too
 	e.want("uf", 1)
+}
+
+// A new state of a table is new coverage, and another byte that leads to an old one is not.
+func testCells(e emulated) {
+	for _, fresh := range []bool{true, false, true} {
+		none, other, one, two := e.run("Lxxxx", fresh), e.run("Lxyzx", fresh), e.run("Lxoxx", fresh), e.run("Lxokx", fresh)
+		if !slices.Equal(none.Hits, other.Hits) || len(one.Hits) <= len(none.Hits) || len(two.Hits) <= len(one.Hits) {
+			e.t.Errorf("no state, one and two give %d or %d, %d and %d counters", len(none.Hits), len(other.Hits), len(one.Hits), len(two.Hits))
+		}
+	}
+	e.want("Lxok", 2)
 }
 
 // The limit holds on the simulated kernel, and for another processor on the real one.

@@ -25,7 +25,7 @@ func Applies(path string) error {
 	image, err := elfimage.Open(path)
 	switch {
 	case err != nil:
-	case image.IsStatic():
+	case image.IsStatic() && image.Packing() == "": // a packed one may load the C library itself
 		err = errors.New("it is statically linked, so its malloc cannot be replaced")
 	case slices.ContainsFunc(image.Symbols(), func(s elfimage.Symbol) bool { return s.Name == "malloc" && s.Size > 0 }):
 		err = errors.New("it has a malloc of its own")

@@ -56,6 +56,11 @@ type Mapping struct {
 	Path string
 }
 
+// HasFile is false for anonymous memory, also where that has a descriptor.
+func (m Mapping) HasFile() bool {
+	return strings.HasPrefix(m.Path, "/") && !strings.HasPrefix(m.Path, "/memfd:")
+}
+
 // Mappings is an address space, in address order.
 type Mappings []Mapping
 

@@ -195,10 +195,21 @@ func (t Task) AtWatchpoint() bool {
 // Watch makes the task stop after each access to the aligned word that holds
 // addr. Some virtual machines have no watchpoints, and then it never does.
 func (t Task) Watch(addr uint64, access Access) {
-	const (
-		debugRegisters = 848          // offsetof(struct user, u_debugreg)
-		firstWord      = 1 | 0b10<<18 // DR7: DR0 is on, and 8 bytes wide
-	)
-	t.request(unix.PTRACE_POKEUSR, debugRegisters, uintptr(addr&^7))
-	t.request(unix.PTRACE_POKEUSR, debugRegisters+7*8, firstWord|uintptr(access)<<16)
+	const eightBytes = 0b10 << 2
+	t.setDebugRegister(0, addr&^7, uintptr(access)|eightBytes)
+}
+
+// BreakUnseen makes the task stop before the instruction at addr, and changes no code. There are three such
+// breakpoints, numbered from 0, and an address of 0 lifts one. A new task has none. AtWatchpoint reports their stops too.
+func (t Task) BreakUnseen(number int, addr uint64) { t.setDebugRegister(1+number, addr, 0) }
+
+func (t Task) setDebugRegister(number int, addr uint64, condition uintptr) {
+	const first, control = 848, 848 + 7*8 // offsetof(struct user, u_debugreg), and DR7
+	var bits uintptr
+	t.transfer(unix.PTRACE_PEEKUSR, control, unsafe.Pointer(&bits))
+	if bits &^= 1<<(2*number) | 0xf<<(16+4*number); addr != 0 {
+		bits |= 1<<(2*number) | condition<<(16+4*number)
+	}
+	t.request(unix.PTRACE_POKEUSR, uintptr(first+8*number), uintptr(addr))
+	t.request(unix.PTRACE_POKEUSR, control, bits)
 }

@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -197,6 +198,7 @@ func (w *Workspace) TargetDir() string { return filepath.Join(w.Dir, targetDir) 
 func (w *Workspace) Config() exec.Config {
 	return exec.Config{
 		Program:    w.Program,
+		Executor:   cmp.Or(w.Executor, w.Fallback),
 		World:      w.World,
 		TargetDir:  w.TargetDir(),
 		Timeout:    max(time.Second, time.Duration(w.TimeoutMS)*time.Millisecond),

@@ -159,10 +159,14 @@ type GuestFault struct {
 	Heap CheckReport
 	// Allocated and Freed are where those calls for that block returned to, or 0.
 	Allocated, Freed uint64
-	// PC is 0 unless all that follows is set. Maps is also set at the start point.
+	// SP is 0 unless PC and all that follows is set. Maps is also set at the start point.
 	PC, SP uint64
 	// Addr is that of the last fault in QEMU's process, and Base is QEMU's address for the guest's 0.
-	Addr, Base          uint64
+	Addr, Base uint64
+	// Start is the guest's first instruction. It and Base are set with Maps.
+	Start uint64
+	// LastCall is where the last call from covered code returns to. Only the comparison build sets it.
+	LastCall            uint64
 	StackSize, MapsSize uint32
 	// State is the start of QEMU's state of the processor, and Maps the lines of its /proc/self/maps that have a file.
 	State [1024]uint8

@@ -1,8 +1,9 @@
 // Runs a program until it reaches a function, and gives that function the bytes of a file.
 // The program ends when the function returns. With -g, gdb takes over at the call.
+// With -u the breakpoint is the processor's, for a program that checks its code or unpacks it.
 //
 //	cc -pthread -o caller caller.c
-//	./caller [-g] MODULE ADDRESS DATA_ARG SIZE_ARG FILE COMMAND... [-- GDB'S OPTIONS...]
+//	./caller [-u] [-g] MODULE ADDRESS DATA_ARG SIZE_ARG FILE COMMAND... [-- GDB'S OPTIONS...]
 //
 // MODULE is the program or one of its libraries, and ADDRESS is as objdump -d shows it.
 #define _GNU_SOURCE
@@ -12,6 +13,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +33,7 @@ static const word input_end = 0x1e0000000000; // far from where the kernel maps 
 
 static char module[PATH_MAX], *input, **command;
 static word offset, size;
-static int data_arg, size_arg, debugs;
+static int data_arg, size_arg, debugs, is_unseen;
 static pid_t first, called;
 
 static void poke(pid_t task, word at, const void *bytes, size_t count) {
@@ -52,7 +54,7 @@ static word find(pid_t task) {
 		line[strcspn(line, "\n")] = '\0';
 		if (sscanf(line, "%llx-%llx %4s %*s %*s %*s %n", &start, &end, rights, &name) != 3 || strcmp(line + name, module)) continue;
 		origin = origin ?: start;
-		if (rights[2] == 'x' && start <= origin + offset && origin + offset < end) found = origin + offset;
+		if (is_unseen || (rights[2] == 'x' && start <= origin + offset && origin + offset < end)) found = origin + offset;
 	}
 	if (maps) fclose(maps);
 	return found;
@@ -90,6 +92,12 @@ static void call(pid_t task, struct user_regs_struct r, long code) {
 	called = task;
 }
 
+// An address of 0 lifts the breakpoint.
+static void break_unseen(pid_t task, word at) {
+	ptrace(PTRACE_POKEUSER, task, offsetof(struct user, u_debugreg[0]), at);
+	ptrace(PTRACE_POKEUSER, task, offsetof(struct user, u_debugreg[7]), (word)(at != 0));
+}
+
 // trace is a thread, so that its end lets go of all the program's threads and processes.
 static void *trace(void *unused) {
 	if (!(first = fork())) {
@@ -105,15 +113,17 @@ static void *trace(void *unused) {
 		struct user_regs_struct r;
 		int sig = WIFSTOPPED(status) && !(status >> 16) ? WSTOPSIG(status) : 0;
 		if (ptrace(PTRACE_GETREGS, task, 0, &r)) continue;
-		if (sig == SIGTRAP && --r.rip == planted) {
+		if (sig == SIGTRAP && (r.rip -= !is_unseen) == planted) {
+			if (is_unseen) break_unseen(task, 0), code = ptrace(PTRACE_PEEKTEXT, task, planted, 0);
 			call(task, r, code);
 			break;
 		}
 		if (status >> 16 == PTRACE_EVENT_EXEC && planted && find(task)) planted = 0; // it has started again
-		if (!planted && (planted = find(task))) {
+		if (!planted && (planted = find(task)) && !is_unseen) {
 			code = ptrace(PTRACE_PEEKTEXT, task, planted, 0);
 			poke(task, planted, "\xcc", 1);
 		}
+		if (is_unseen) break_unseen(task, planted);
 		ptrace(planted ? PTRACE_CONT : PTRACE_SYSCALL, task, 0, sig == SIGSTOP || sig & 0x80 ? 0 : sig);
 	}
 	return unused;
@@ -150,9 +160,11 @@ static void debug(char **options) {
 }
 
 int main(int argc, char **argv) {
+	is_unseen = argc > 1 && !strcmp(argv[1], "-u");
+	argc -= is_unseen, argv += is_unseen;
 	debugs = argc > 1 && !strcmp(argv[1], "-g");
 	argc -= debugs, argv += debugs;
-	if (argc < 7) errx(FAILED, "usage: caller [-g] MODULE ADDRESS DATA_ARG SIZE_ARG FILE COMMAND... [-- GDB'S OPTIONS...]");
+	if (argc < 7) errx(FAILED, "usage: caller [-u] [-g] MODULE ADDRESS DATA_ARG SIZE_ARG FILE COMMAND... [-- GDB'S OPTIONS...]");
 	if (!realpath(argv[1], module)) err(FAILED, "%s", argv[1]);
 	offset = strtoull(argv[2], NULL, 0) - first_address();
 	data_arg = (int)strtol(argv[3], NULL, 10), size_arg = (int)strtol(argv[4], NULL, 10);

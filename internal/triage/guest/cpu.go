@@ -23,6 +23,12 @@ func Registers(p *isa.Processor, state []byte) (r isa.Registers) {
 		// The flag of Thumb moved in QEMU 10.2. No release can have a 1 in the other place.
 		thumbAt, newThumbAt = 333, 337
 	)
+	if p == isa.AMD64 {
+		for n, encoded := range []int{0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15, 16} {
+			r[n] = binary.LittleEndian.Uint64(state[8*encoded:])
+		}
+		return r
+	}
 	for n := range p.Names {
 		if r[n] = uint64(binary.LittleEndian.Uint32(state[4*n:])); p == isa.ARM64 {
 			r[n] = binary.LittleEndian.Uint64(state[arm64At+8*n:])

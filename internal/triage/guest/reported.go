@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"debug/elf"
 	"math"
 	"slices"
@@ -13,8 +14,12 @@ import (
 )
 
 // Reported is the address space of a crash that the simulated kernel has told of. It has the files and a copy of the stack.
-func Reported(p *isa.Processor, f *abi.GuestFault, modules unwind.Modules) *unwind.Space {
+func Reported(p *isa.Processor, f *abi.GuestFault, program *elfimage.Image, modules unwind.Modules) *unwind.Space {
 	host, stack := tracer.ParseMappings(string(f.MapsText())), f.Stack[:min(int(f.StackSize), len(f.Stack))]
+	if program.Packing() != "" {
+		host = append(host, modules.UnpackedAt(f.Base+f.Start-program.Header.Entry)...)
+		slices.SortFunc(host, func(a, b tracer.Mapping) int { return cmp.Compare(a.Start, b.Start) })
+	}
 	var code []elfimage.Range
 	for _, m := range host {
 		image := modules.Image(m.Path)

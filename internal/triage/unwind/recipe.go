@@ -61,12 +61,12 @@ func (s *Site) toReturns(interrupted bool) (returns, tailCalls []recipe) {
 // fromPrologue runs to the site from its function's start. Where no symbol gives that, it sets Start to the
 // nearest instruction before the site that takes room on the stack and leads to it with the return address saved.
 func (s *Site) fromPrologue(interrupted bool) []recipe {
-	const farthest, mostTries, longestPrologue = 64 << 10, 8, 24 // bytes, prologues, bytes
+	const farthest, mostTries, longestPrologue, longestEnding = 64 << 10, 8, 24, 128 // bytes, prologues, bytes, bytes
 	m, p := s.module, s.module.processor
 	if s.Start != 0 {
 		return s.fromEntry(s.start(), interrupted)
 	}
-	var found []recipe
+	var found, doubtful []recipe
 	reach := uint64(farthest)
 	if p.Link == isa.None {
 		reach /= 16 // each push takes a search
@@ -84,6 +84,10 @@ func (s *Site) fromPrologue(interrupted bool) []recipe {
 			continue
 		}
 		if p.Link == isa.None && !m.isBalanced(addr) { // a push may as well be of an argument
+			// But a way that never returns may take its own room. That comes before any for arguments.
+			if s.Addr-addr < longestEnding {
+				doubtful = append(s.fromEntry(addr, false), doubtful...)
+			}
 			continue
 		}
 		if r := s.fromEntry(addr+s.set, false); r != nil {
@@ -92,7 +96,7 @@ func (s *Site) fromPrologue(interrupted bool) []recipe {
 			tries++
 		}
 	}
-	return found
+	return append(found, doubtful...)
 }
 
 // isBalanced reports whether a return after addr finds the stack as it was there.

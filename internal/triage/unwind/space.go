@@ -16,6 +16,8 @@ type Space struct {
 	read      func(addr uint64, size int) []byte
 	modules   Modules
 	sites     map[siteKey]*Site
+	// images has what unpacked has found at each address.
+	images map[uint64]*Module
 }
 
 type siteKey struct{ addr, set uint64 }
@@ -29,7 +31,7 @@ func (all Modules) Space(task tracer.Task) *Space {
 
 // Guest is the space of an emulated program. Read returns as many of the bytes as it can.
 func (all Modules) Guest(p *isa.Processor, mappings tracer.Mappings, read func(addr uint64, size int) []byte) *Space {
-	return &Space{Processor: p, Mappings: mappings, read: read, modules: all, sites: map[siteKey]*Site{}}
+	return &Space{Processor: p, Mappings: mappings, read: read, modules: all, sites: map[siteKey]*Site{}, images: map[uint64]*Module{}}
 }
 
 // Word reads an address-sized number.
@@ -75,19 +77,32 @@ func (s *Space) siteBefore(pointer, back uint64) *Site {
 	if !mapping.Exec {
 		return site
 	}
-	m := s.modules.open(mapping.Path)
-	if m == nil || m.processor != s.Processor {
-		return site
-	}
-	offset := pc - mapping.Start + mapping.Offset
-	for _, load := range m.image.Loads() {
-		if offset-load.Off < load.Filesz {
-			site.module, site.Module, site.Addr = m, m.Name, m.translate(offset-load.Off+load.Vaddr)
-			site.describe()
-			break
-		}
+	if m := s.modules.open(mapping.Path); m != nil && m.processor == s.Processor {
+		site.locate(m, pc-mapping.Start+mapping.Offset)
+	} else if m, base := s.unpacked(mapping); m != nil && len(m.image.At(pc-base+m.image.Base())) > 0 {
+		site.locate(m, m.image.Offset(pc-base+m.image.Base()))
 	}
 	return site
+}
+
+// locate takes an offset in the module's file.
+func (s *Site) locate(m *Module, offset uint64) {
+	for _, load := range m.image.Loads() {
+		if offset-load.Off < load.Filesz {
+			s.module, s.Module, s.Addr = m, m.Name, m.translate(offset-load.Off+load.Vaddr)
+			s.describe()
+			return
+		}
+	}
+}
+
+// Place names the byte that lies some way back from an address, in a file of any processor.
+func (all Modules) Place(mappings tracer.Mappings, addr, back uint64) symbols.Place {
+	var site Site
+	if mapping := mappings.At(addr - back); all.open(mapping.Path) != nil {
+		site.locate(all.open(mapping.Path), addr-back-mapping.Start+mapping.Offset)
+	}
+	return site.Place
 }
 
 func (s *Site) describe() {

@@ -1,8 +1,6 @@
 package cfg
 
 import (
-	"bytes"
-	"debug/elf"
 	"slices"
 	"strings"
 
@@ -22,14 +20,8 @@ const (
 )
 
 func (r *recovery) refusePacked() error {
-	if bytes.Contains(r.Image.Data[:min(len(r.Image.Data), 1024)], []byte("UPX!")) {
-		return unsafe("it is packed with UPX; unpack it with `upx -d`")
-	}
-	const writableCode = elf.PF_W | elf.PF_X
-	for _, p := range r.Image.Loads() {
-		if elf.ProgFlag(p.Flags)&writableCode == writableCode && r.Image.Header.Entry-p.Vaddr < p.Memsz {
-			return unsafe("it starts in writable code, so it is packed or self-modifying")
-		}
+	if sign := r.Image.Packing(); sign != "" {
+		return unsafe(sign)
 	}
 	return nil
 }

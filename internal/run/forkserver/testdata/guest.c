@@ -107,6 +107,14 @@ static int compare(const uint8_t *in) {
 	return !strcmp((const char *)in + 1, HIDE("open sesame"));
 }
 
+// lex runs the same blocks for all inputs of one size.
+APART static int lex(const uint8_t *in, size_t size) {
+	static const uint8_t next[3][256] = {{['o'] = 1}, {['k'] = 2}};
+	unsigned state = 0;
+	for (size_t i = 0; i < size; i++) state = next[state][in[i]];
+	return state;
+}
+
 // fill_memory returns how many blocks of 16 MiB it gets, up to 40.
 static int fill_memory(void) {
 	int count = 0;
@@ -137,6 +145,7 @@ APART int parse(const uint8_t *in, size_t size) {
 	case 'g': return signal(SIGSEGV, mend), mprotect(page, 4096, PROT_NONE), *(volatile uint8_t *)page = 8;
 	case 'r': return unshare(CLONE_NEWUTS), compute(in, size);
 	case 'u': return unshare(CLONE_NEWUTS), parse(in + 1, size - 1);
+	case 'L': return lex(in + 1, size - 1);
 	case 'M': return fill_memory();
 	case 'p': return execl(program, "again", in + 1, NULL);
 	case 'm': return misuse_heap(in[1]);

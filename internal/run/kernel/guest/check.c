@@ -16,13 +16,6 @@ void checks_start(void) {
 	own->shadow = shadow;
 }
 
-// emit_address leaves the guest's address in rax, or its low half.
-static void emit_address(const struct instruction *i, bool is_whole) {
-	if (i->has_address_prefix) EMIT("\x67");
-	emit((u8[]){0x40 | is_whole << 3 | (i->rex & 3), 0x8d, *i->operand & 0xc7}, 3); // lea
-	emit(i->operand + 1, i->constant - i->operand - 1);
-}
-
 // The C library reads whole words and vectors around the strings that it scans, so there only reads of one byte are checked.
 static bool checks_reads;
 
@@ -43,6 +36,12 @@ static void check_instruction(const struct block *b, const struct instruction *i
 	EMIT("\x48\x87\x04\x24"); // xchg %rax, (%rsp)
 	emit_observation((u64)(b->header - code_buffer) << 32 | (i->at - b->code) << 8 | size | (access < 0 ? WRITES : checks_reads ? 0 : IN_LIBRARY));
 	skip_from[-1] = own->next_probe - skip_from;
+}
+
+static void look_at(const struct block *b, const struct instruction *i) {
+	close_cell();
+	check_instruction(b, i);
+	open_cell(b, i);
 }
 
 static void emit_hook(const struct block *b, const struct abi_hook *hook) {
@@ -68,5 +67,6 @@ void emit_checking(const struct block *b, const struct region *r) {
 		if (h->kind >= ABI_HOOK_MALLOC && h->kind < ABI_HOOK_SCANS && h->place == place_of(b, r)) hook = h;
 	if (hook) emit_hook(b, hook);
 	checks_reads = r->is_covered && !hook_in(b, r, ABI_HOOK_SCANS, ABI_HOOK_SCANS);
-	copy_body(b, check_instruction);
+	find_cells(b, r);
+	copy_body(b, look_at);
 }

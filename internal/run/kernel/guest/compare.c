@@ -36,6 +36,7 @@ static void at_block(const u8 *env, u64 pc, u64 end, u64 place) {
 		u64 site = site_at(own->call_site, 0, ABI_COMPARE_CALL, 0);
 		log_call(compare_log, site >> 32, site, pointer(env, 0), pointer(env, 1), get_argument(env, 2));
 	}
+	if (is_call) own->last_call = own->after_call;
 	own->after_call = end;
 	own->call_site = place;
 	own->was_called = is_call;

@@ -42,6 +42,12 @@ int guest_access(const struct instruction *i) {
 	}
 }
 
+void emit_address(const struct instruction *i, bool is_whole) {
+	if (i->has_address_prefix) EMIT("\x67");
+	emit((u8[]){0x40 | is_whole << 3 | (i->rex & 3), 0x8d, *i->operand & 0xc7}, 3); // lea
+	emit(i->operand + 1, i->constant - i->operand - 1);
+}
+
 // Each access in a copy is followed by this no-op, which ends in the distance to the original.
 #define MARK "\x0f\x1f\x80"
 

@@ -14,6 +14,8 @@ static bool keep_line(const char *line) {
 }
 
 void note_maps(void) {
+	fault->base = guest_base;
+	fault->start = own ? own->first_pc : 0;
 	fault->maps_size = 0;
 	each_map_line(keep_line);
 }
@@ -22,7 +24,7 @@ void note_fault(const u8 *env) {
 	if (phase != FORKED) return;
 	fault->pc = get_pc(env);
 	fault->sp = get_register(env, processor->stack);
-	fault->base = guest_base;
+	fault->last_call = own->after_call && get_return(env) == own->after_call ? own->after_call : own->last_call; // it may have led to no code
 	copy(fault->state, env, sizeof fault->state);
 	const u8 *stack = on_host(fault->sp);
 	u64 size = 0;

@@ -56,6 +56,8 @@ struct own {
 	struct handled { int sig; const u8 *env; u64 sp; } handled; // a fault; sp is 0 until its handler begins
 	u64 after_call;   // where the last block ended, if it was covered
 	u64 call_site;    // and its place
+	u64 last_call;    // where the last that was a call ended
+	u64 first_pc;
 	bool was_called;
 	u64 data_at_start; // QEMU's own memory
 	void *observer;
@@ -232,6 +234,8 @@ bool decline_guest_print(struct registers *r);
 void copy_body(const struct block *b, void (*before)(const struct block *, const struct instruction *));
 // guest_access returns how many bytes of the guest's memory an instruction reads, or writes if that is negative.
 int guest_access(const struct instruction *i);
+// emit_address leaves the address of such an access in rax, or its low half.
+void emit_address(const struct instruction *i, bool is_whole);
 // original_of returns the instruction that an access in a copy stands for, or NULL.
 u8 *original_of(u8 *rip);
 // Within a copy, two words are pushed, and emit_observation then passes them and a constant to observe. All registers are kept.
@@ -262,6 +266,15 @@ int tested_width(const struct block *b, const struct instruction *from, struct o
 // compare.c
 
 void emit_comparing(const struct block *b, const struct region *r);
+
+// cells.c
+
+// emit_marking copies a block that loads the states of a table, and marks them.
+void emit_marking(const struct block *b, const struct region *r);
+// For a copy that does more, find_cells comes first. Then close_cell is the first thing before each instruction, and open_cell the last.
+bool find_cells(const struct block *b, const struct region *r);
+void close_cell(void);
+void open_cell(const struct block *b, const struct instruction *i);
 
 // check.c
 

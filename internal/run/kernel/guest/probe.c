@@ -89,6 +89,7 @@ void probe_block(const struct block *b, const struct region *r) {
 	EMIT("\x0f\x8c"), emit_distance(b->end); // jl
 	if (ends) emit_far_call(end_guest);
 	if (r->is_covered && guest->build != ABI_CMP) emit_edge(hash);
+	if (guest->build == ABI_FAST) emit_marking(b, r);
 	if (guest->build == ABI_CMP) emit_comparing(b, r);
 	if (guest->build == ABI_CHECKED) emit_checking(b, r);
 	if (r->is_covered && own->next_probe - probe == PLAIN_PROBE_SIZE) offer_block(b, (int)hash);

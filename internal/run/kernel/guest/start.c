@@ -35,6 +35,7 @@ static void prepare_function(const u8 *env) {
 
 void first_block(u8 *env) {
 	return_address = 0;
+	own->first_pc = get_pc(env);
 	limit_start();
 	if (phase != STARTING) return;
 	if (setup.data_arg) prepare_function(env);
@@ -90,6 +91,10 @@ long serve_start_call(void) {
 bool start_runs(u8 *env) {
 	start_env = env;
 	if (is_hosted) clear_arguments(env);
+	// A packed program's first block may be gone. On x86, nothing leads to the last byte of the call either.
+	static bool has_started;
+	if (setup.data_arg && !is_hosted && !has_started && processor->link == ABI_NO_REGISTER) return_address = get_return(env) - 1;
+	has_started = true;
 	if (setup.data_arg) set_return(env, return_address);
 	if (is_simulated) return call_kernel(CALL_START, 0) != RESTART_CALL;
 	note_maps();
