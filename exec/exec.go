@@ -59,6 +59,8 @@ const (
 	Misses
 	// Passes lists the points at which threads could switch. It takes two slow runs.
 	Passes
+	// Names makes the comparison build also log each call whose first argument may be a variable's name, with that for both arguments.
+	Names
 )
 
 // Trace is the request for one input's Hits, in the most trustworthy way that an executor has.

@@ -11,6 +11,7 @@ import (
 	"spotfuzz/internal/campaign/custom"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/grammar"
+	"spotfuzz/internal/campaign/settings"
 	"spotfuzz/internal/campaign/stages"
 	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/workspace"
@@ -87,6 +88,8 @@ type Target struct {
 	NameEdge func(edge uint32) string
 	// Words are strings of the program, which its inputs may need.
 	Words [][]byte
+	// Clues are for learning its options and variables.
+	Clues settings.Clues
 }
 
 // isCool tells the default schedule from the others, which stay as their papers have them.

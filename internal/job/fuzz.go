@@ -122,7 +122,7 @@ func (f *Fuzz) start(t *prepare.Target) error {
 		return err
 	}
 	defer lock.Close()
-	s := &session{target: t, config: c, outposts: &f.Outposts, compare: !f.NoVerify}
+	s := &session{target: t, config: c, outposts: &f.Outposts, compare: !f.NoVerify, isNew: !t.Saved || len(c.Seeds) > 0}
 	options := workspace.Options{Schedule: c.Schedule.String(), MaxLength: c.MaxLen, Dicts: f.Dicts, Ignore: c.Ignore}
 	if !t.Saved { // a new workspace can be resumed from here on
 		if err := errors.Join(s.oweSeeds(options, f.seedPaths), t.Save()); err != nil {

@@ -26,6 +26,7 @@ type session struct {
 	config   campaign.Config
 	outposts *Outposts
 	compare  bool // whether a new rewrite is compared with the original
+	isNew    bool // whether the workspace or the seeds are, so that a hint is due
 	display  *ui.Display
 }
 
@@ -98,6 +99,10 @@ func (s *session) fuzz(ctx context.Context, quit func()) (status stats.Status, l
 	}
 	defer stopSync()
 
+	if s.isNew {
+		s.isNew = false
+		defer s.hintVariables(ctx)()
+	}
 	ctx, stop := context.WithCancel(ctx)
 	var looking sync.WaitGroup
 	looking.Go(func() {

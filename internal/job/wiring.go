@@ -56,7 +56,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 		}
 		wired.PanicEdges = places.PanicEdges(manifest)
 	}
-	wired.Words = dict.Words(files...)
+	wired.Words, wired.Clues = dict.Words(files...), cluesOf(t, files)
 	// Where the original cannot write, the simulation is the more faithful of the two.
 	traceable := can.Simulated && can.Tables && !config.HasPoints() && launch.WritesSucceed(config.Program)
 	if traceable && t.Executor == "" {

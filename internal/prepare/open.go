@@ -8,6 +8,7 @@ import (
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/prepare/host"
 	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/messages"
 )
@@ -105,6 +106,9 @@ func (r Request) open(own bool) (*Target, error) {
 		recallEnding(w)
 		if err := checkDelivery(w); err != nil {
 			return nil, usage.Wrap(err)
+		}
+		if err := launch.CheckVaried(w.Program); err != nil { // before the workspace remembers the flags
+			return nil, err
 		}
 		t.Unchecked, t.Converter.split = c.Typed("heap-check") && !w.Program.HeapCheck, messages.Split(c.Split)
 	}

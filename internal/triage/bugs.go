@@ -15,6 +15,8 @@ type Bug struct {
 	Input      string   `json:"input"`
 	InputSize  int      `json:"input_size"`
 	Files      []string `json:"files"`
+	// Invocation has no option or variable that the bug does without.
+	Invocation
 	// GDB is a command that shows the crash in gdb.
 	GDB string `json:"gdb"`
 	// Send is a command that gives the messages to a running server or client.
@@ -74,7 +76,7 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 	for i := range report.Bugs {
 		advance(len(files) + perBug*i)
 		stepOff := x.standOn(rungNamed(report.Bugs[i].Rung))
-		err := x.complete(&report.Bugs[i])
+		err := x.complete(&report.Bugs[i], o.Shrink)
 		if err == nil && o.Export != "" {
 			err = x.export(&report.Bugs[i], o.folderFor(report.Bugs[i]), o.Shrink)
 		}
@@ -133,7 +135,7 @@ func (r *Report) add(index map[string]int, file string, size int, crash *Crash) 
 	}
 }
 
-func (x *Examiner) complete(bug *Bug) error {
+func (x *Examiner) complete(bug *Bug, shrink Shrinker) error {
 	input, err := ReadFile(bug.Input)
 	if err != nil {
 		return err
@@ -149,10 +151,14 @@ func (x *Examiner) complete(bug *Bug) error {
 			bug.Crash = found.Crash // it has the block's stacks
 		}
 	}
-	bug.Heading = bug.Title()
+	input, file, err := x.shortenCommand(bug, input, shrink)
+	if err != nil {
+		return err
+	}
+	bug.Heading, bug.Invocation = bug.Title(), x.invocation(input)
 	if bug.Send, err = x.saveHelper(bug.ID, input); err != nil {
 		return err
 	}
-	bug.GDB, err = x.GDB(bug.Crash, bug.Input)
+	bug.GDB, err = x.GDB(bug.Crash, file)
 	return err
 }

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs a command so that it changes none of your files, and reaches no network.
 #
-#	sh contain.sh FOLDER INPUT PLACE [PATH...] -- COMMAND...
+#	sh contain.sh [--strict] FOLDER INPUT PLACE [PATH...] -- COMMAND...
 #
 # The command runs in FOLDER. Unless PLACE is empty, it finds a copy of INPUT there; a
 # relative PLACE is in its TMPDIR. The PATHs are those that its arguments name. If COPIES
@@ -9,6 +9,7 @@
 #
 # In namespaces of its own, its writes go to memory or fail. Where there are none, as in
 # Docker, it gets an empty working folder and home, with copies of the relative PATHs.
+# With --strict it is then not run, since a fuzzer chose its options or variables.
 
 fail() {
 	printf 'contain.sh: %s\n' "$*" >&2
@@ -105,7 +106,9 @@ if [ "$1" = --inside ]; then
 	shift 4
 	mode=inside
 else
-	[ $# -gt 4 ] || fail 'usage: sh contain.sh FOLDER INPUT PLACE [PATH...] -- COMMAND...'
+	strict=
+	[ "$1" != --strict ] || { strict=1 && shift; }
+	[ $# -gt 4 ] || fail 'usage: sh contain.sh [--strict] FOLDER INPUT PLACE [PATH...] -- COMMAND...'
 	scratch=$(mktemp -d /tmp/contain.XXXXXX) made= || exit 2
 	trap 'chmod -R u+rwx "$scratch"; rm -rf "$scratch" ${made:+"$made"}' EXIT
 	trap : INT # Ctrl-C is for the command, which may be gdb
@@ -116,6 +119,8 @@ else
 			exit
 		fi
 	done
+	[ -z "$strict" ] || [ -n "$UNCONTAINED" ] ||
+		fail 'there are no namespaces here, and a fuzzer chose options or variables that could change any file; set UNCONTAINED=1 to run it all the same'
 	mode=without_namespaces
 fi
 folder=$1 input=$2 place=$3 beside=/

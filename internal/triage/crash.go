@@ -134,6 +134,8 @@ type Crash struct {
 	survived  bool        // it is caught, or a child's whose parent was there
 	spare     uint32      // its spareKey
 	checkSite uint32      // where the checked build stopped
+	// lastWords is the end of what the program wrote to stderr.
+	lastWords string
 	// raisedAt is where gdb must stop for a panic that ends in no signal.
 	raisedAt uint64
 	// compared is comparedWith of its instruction.

@@ -100,7 +100,7 @@ type Options struct {
 	Quick bool
 	// Export is a folder in which Files writes one for each bug.
 	Export string
-	// Shrink, if set, minimises the inputs that are exported.
+	// Shrink, if set, shortens each bug's command, and minimises the inputs that are exported.
 	Shrink Shrinker
 	// Ignore has the ids of the bugs that Files lists apart. Another bug in the same run is reported in their place.
 	Ignore []string

@@ -69,11 +69,12 @@ func (x *Examiner) export(found *Bug, dir string, shrink Shrinker) error {
 	if err != nil {
 		return err
 	}
-	minimised, input, err := x.minimise(*found, whole, shrink)
+	minimised, input, err := x.minimise(*found, whole, minimiseFor, shrink)
 	if err != nil {
 		return err
 	}
 	b := &minimised
+	b.Invocation = x.invocation(input)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -84,14 +85,15 @@ func (x *Examiner) export(found *Bug, dir string, shrink Shrinker) error {
 	v := x.versions(input)
 	described, err := json.MarshalIndent(struct {
 		*Crash
+		Invocation
 		Title    string   `json:"title"`
 		Versions versions `json:"versions"`
-	}{b.Crash, b.Title(), v}, "", "  ")
+	}{b.Crash, b.Invocation, b.Title(), v}, "", "  ")
 	if err != nil {
 		return err
 	}
 	var report bytes.Buffer
-	err = reportTemplate.Execute(&report, map[string]any{"Bug": b, "Found": found, "Script": script, "Versions": v, "Command": safetext.Shell(x.config.Program.Args...)})
+	err = reportTemplate.Execute(&report, map[string]any{"Bug": b, "Found": found, "Script": script, "Versions": v})
 	found.Exported = dir
 	return errors.Join(err,
 		os.WriteFile(filepath.Join(dir, "original-"+script.Input), whole, 0o644),

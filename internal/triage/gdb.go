@@ -112,7 +112,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	default:
 		command = append(append(command, gdbRun(crash, args+stdin)...), p.Path)
 	}
-	start := x.contained(safetext.Shell(helper("contain.sh", containScript)), safetext.Shell(given), safetext.Shell(place))
+	start := x.contained(safetext.Shell(helper("contain.sh", containScript))+strictFor(in), safetext.Shell(given), safetext.Shell(place))
 	return before + start + " " + safetext.Shell(command...), errors.Join(errs...)
 }
 

@@ -112,6 +112,9 @@ func (x *Examiner) tryRung(r *rung, t trial) (Finding, error) {
 		if r.decides && len(x.rungs) > 1 && found.Crash.DependsOn == "" {
 			return Finding{}, nil
 		}
+		if diagnosed, err := x.isDiagnosed(t.input, found); diagnosed || err != nil {
+			return excused(found), err
+		}
 		return x.findNeeds(t.input, found)
 	}
 	return found, err

@@ -14,7 +14,7 @@ const minimiseFor = 10 * time.Second
 var errTimeUp = errors.New("the time for minimising is up")
 
 // minimise returns a bug as its minimised input shows it, or as it is if that gains nothing or does not repeat.
-func (x *Examiner) minimise(b Bug, input []byte, shrink Shrinker) (Bug, []byte, error) {
+func (x *Examiner) minimise(b Bug, input []byte, limit time.Duration, shrink Shrinker) (Bug, []byte, error) {
 	if shrink == nil || !b.Reproduces {
 		return b, input, nil
 	}
@@ -27,7 +27,7 @@ func (x *Examiner) minimise(b Bug, input []byte, shrink Shrinker) (Bug, []byte, 
 	timeout := x.config.Timeout
 	x.SetTimeout(min(timeout, max(time.Second, 4*time.Since(began))))
 	small, err := shrink(input, func(variant []byte) (bool, error) {
-		if time.Since(began) > minimiseFor {
+		if time.Since(began) > limit {
 			return false, errTimeUp
 		}
 		found, err := x.examine(trial{input: variant, quick: true})

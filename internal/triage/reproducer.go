@@ -188,7 +188,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	if s.Alone && caller == "" {
 		args = ` "$module" "$function" ` + place
 	}
-	s.line("%s%s%s%s \\\n\t%s%s \"$program\"%s%s", limit, x.contained(s.add("contain.sh", containScript, 0o755), file, place), sender, caller,
+	s.line("%s%s%s%s \\\n\t%s%s \"$program\"%s%s", limit, x.contained(s.add("contain.sh", containScript, 0o755)+strictFor(in), file, place), sender, caller,
 		withSettings(env, placed, ""), runner, args, redirect)
 	if how == byItsReport {
 		s.line(`status=$?`+"\n"+`cat "$scratch/stderr" >&2`+"\n"+`! grep -qF -e %s "$scratch/stderr" || status=101`+"\nexit $status", safetext.Shell(c.Source))

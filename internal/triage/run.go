@@ -1,12 +1,10 @@
 package triage
 
 import (
-	"bytes"
 	"cmp"
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"spotfuzz/exec"
@@ -117,7 +115,7 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	finish()
 	p := t.panics.Result()
 	if x.emulated != nil {
-		p = panics.Printed(x.config.Program.Path, t.input, found.Result, tail.data)
+		p = panics.Printed(x.config.Program.Path, t.input, found.Result, tail.end())
 	}
 	if p != nil && err == nil {
 		return withPanic(found, p), nil
@@ -127,7 +125,7 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	}
 	found.Status, found.Signal = exec.Crashed, crash.fault.signal()
 	found.Crash = x.classify(crash, tail.lastLine())
-	found.Crash.heapMode, found.Crash.survived = t.heap, crash.survived != nil
+	found.Crash.heapMode, found.Crash.survived, found.Crash.lastWords = t.heap, crash.survived != nil, tail.lastWords()
 	found.Crash.Caught = crash.survived != nil && crash.survived.Handled
 	return found, nil
 }
@@ -218,19 +216,4 @@ func relayOutput(files map[int]*os.File, stdout, stderr, tail io.Writer) (finish
 		relays, files[fd] = append(relays, relay), relay.File
 	}
 	return finish, nil
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ data []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const kept = 400
-	t.data = append(t.data, p...)
-	t.data = t.data[:copy(t.data, t.data[max(0, len(t.data)-kept):])]
-	return len(p), nil
-}
-
-func (t *tail) lastLine() string {
-	text := bytes.TrimSpace(t.data)
-	return strings.TrimSpace(string(text[bytes.LastIndexByte(text, '\n')+1:]))
 }

@@ -98,6 +98,7 @@ func (b *Bug) Text() string {
 	}
 	l.add("reproduces", "%s", reproduces)
 	l.add("input", "%s (%d bytes; the smallest of %d)", b.Input, b.InputSize, len(b.Files))
+	l.add("command", "%s", b.Command)
 	if b.GDB != "" {
 		l.add("debug", "%s", b.GDB)
 	}

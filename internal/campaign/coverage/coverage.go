@@ -70,6 +70,16 @@ func (m *Map) Novel(hits []exec.Hit) []uint32 {
 	return edges
 }
 
+// CountNewEdges is how many of hits' edges have not been reached.
+func (m *Map) CountNewEdges(hits []exec.Hit) (count int) {
+	for _, hit := range hits {
+		if m.seen[hit.Edge] == 0 {
+			count++
+		}
+	}
+	return count
+}
+
 // Add records hits.
 func (m *Map) Add(hits []exec.Hit) {
 	for _, hit := range hits {

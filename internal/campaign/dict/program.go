@@ -3,6 +3,7 @@ package dict
 import (
 	"bytes"
 	"debug/elf"
+	"iter"
 	"slices"
 
 	"spotfuzz/internal/binary/elfimage"
@@ -21,11 +22,9 @@ func Words(paths ...string) (words [][]byte) {
 			continue
 		}
 		var own [][]byte
-		for _, data := range constants(image) {
-			for text := range bytes.SplitSeq(data, []byte{0}) {
-				if isKeyword(text) {
-					own = append(own, text)
-				}
+		for text := range Strings(image) {
+			if isKeyword(text) {
+				own = append(own, text)
 			}
 		}
 		own = unique(own)
@@ -33,6 +32,19 @@ func Words(paths ...string) (words [][]byte) {
 		words = append(words, own[:min(len(own), maxWords/len(paths))]...)
 	}
 	return unique(words)
+}
+
+// Strings yields all that lies between two NULs among a file's constants.
+func Strings(image *elfimage.Image) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for _, data := range constants(image) {
+			for text := range bytes.SplitSeq(data, []byte{0}) {
+				if !yield(text) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // constants returns .rodata or, without section headers, the segments that may hold it.

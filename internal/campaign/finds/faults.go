@@ -54,7 +54,8 @@ type Faults struct {
 	knownHangs  int        // those that are in hangs; the folder may also hold an earlier program's
 	slow        unrepeated // time-outs that ended when given longer
 	suspects    suspects
-	savedHangs  []SavedHang // until they are taken for a longer run
+	excused     coverage.Faults // hangs that options or variables asked for
+	savedHangs  []SavedHang     // until they are taken for a longer run
 
 	crashRuns, timeoutRuns uint64
 	lastCrash, lastHang    time.Time

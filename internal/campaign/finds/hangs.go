@@ -37,7 +37,11 @@ func (f *Faults) AddSuspect(timeout Finding, hasNewEdge bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	at := len(f.suspects.list)
-	if hasNewEdge {
+	// Other settings can only show a late crash or a slow path, and must leave room for hangs.
+	if timeout.From.NewSettings && at >= maxSuspects/4 || timeout.Input.Settings() > 0 && !f.excused.IsNew(timeout.Hits) {
+		return
+	}
+	if hasNewEdge && !timeout.From.NewSettings {
 		at = 0
 	}
 	f.suspects.list = slices.Insert(f.suspects.list, at, timeout)
@@ -66,6 +70,13 @@ func (f *Faults) AddSlow(hits []exec.Hit) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.slow.Add(hits)
+}
+
+// ExcuseHang notes the path of a hang that is not to be saved.
+func (f *Faults) ExcuseHang(hits []exec.Hit) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.excused.Add(hits)
 }
 
 func (f *Faults) SaveHang(hang Finding) error {

@@ -25,6 +25,8 @@ type Origin struct {
 	Peer          string
 	Orig          string
 	Label         string // a field for the name of a crash
+	// NewSettings is set if the inputs have their parent's data, with other options or variables.
+	NewSettings bool
 }
 
 // At narrows the origin to one input of its batch.

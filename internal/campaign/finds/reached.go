@@ -30,6 +30,13 @@ func (r *Reached) Judge(hits []exec.Hit) coverage.Novelty {
 
 func (r *Reached) IsNovel(hits []exec.Hit) bool { return r.Judge(hits) != coverage.Known }
 
+// CountNewEdges is how many of hits' edges have not been reached.
+func (r *Reached) CountNewEdges(hits []exec.Hit) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.m.CountNewEdges(hits)
+}
+
 // Novel lists the edges on which hits would add something.
 func (r *Reached) Novel(hits []exec.Hit) []uint32 {
 	r.mu.Lock()

@@ -58,3 +58,13 @@ func DropParts(form input.Form, in input.Input, same func(input.Input) (bool, er
 	}
 	return in, nil
 }
+
+// DropCommands is DropParts for an input's options and variables alone.
+func DropCommands(in input.Input, same func(input.Input) (bool, error)) (input.Input, error) {
+	n := in.Commands()
+	whole := func(start input.Input) input.Input {
+		return input.Input{Parts: slices.Concat(start.Parts, in.Parts[n:])}
+	}
+	start, err := DropParts(input.Form{}, input.Input{Parts: in.Parts[:n]}, func(start input.Input) (bool, error) { return same(whole(start)) })
+	return whole(start), err
+}

@@ -16,6 +16,8 @@
 //	custom       runs a custom mutator's mutants, as many as havoc's
 //	replies      takes tokens from a server's replies
 //	solve        replaces operands that stand in the input
+//	deaf         ends the turn if options keep the program from looking at its data
+//	settings     learns and changes options and variables, which all others leave alone
 //	invert       solves operands that are computed from it
 //	records      resizes, repeats, deletes, exchanges and invents records
 //	unpack       is havoc inside an encoded span

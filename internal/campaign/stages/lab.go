@@ -31,13 +31,17 @@ type logger struct {
 // log returns what an input compares, until the next call. A build that fails is
 // reported once, and from then on the error is errNoLog.
 func (l *logger) log(in input.Input, shared int) ([]abi.Compare, []abi.CompareArgs, error) {
+	return l.logWith(0, in, shared)
+}
+
+func (l *logger) logWith(want exec.Want, in input.Input, shared int) ([]abi.Compare, []abi.CompareArgs, error) {
 	if !l.works {
 		return nil, nil, errNoLog
 	}
 	if _, err := l.clock.Allowed(1); err != nil {
 		return nil, nil, err
 	}
-	_, response, err := l.runner.One(exec.Request{Inputs: []input.Input{in}, Build: abi.Cmp, Timeout: l.limit, Shortcuts: true, Shared: shared})
+	_, response, err := l.runner.One(exec.Request{Inputs: []input.Input{in}, Build: abi.Cmp, Want: want, Timeout: l.limit, Shortcuts: true, Shared: shared})
 	if err != nil {
 		l.works = false
 		l.notef("%v, so they are left to chance: %v", errNoLog, err)

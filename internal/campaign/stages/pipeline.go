@@ -10,6 +10,7 @@ import (
 	"spotfuzz/internal/campaign/grammar"
 	"spotfuzz/internal/campaign/ledger"
 	"spotfuzz/internal/campaign/mutate"
+	"spotfuzz/internal/campaign/settings"
 	"spotfuzz/internal/campaign/solve"
 	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/corpus"
@@ -25,6 +26,7 @@ type Options struct {
 	Grammar       *grammar.Grammar // may be nil
 	Files         FileFinder       // may be nil
 	Chain         custom.Chain
+	Clues         settings.Clues
 	// OnlyCustom switches the built-in mutations off.
 	OnlyCustom bool
 	// Climbs says that the schedule seeks slow inputs, which must not be trimmed.
@@ -100,7 +102,7 @@ func (p *Pipeline) TakeTurn() error {
 		return err
 	}
 	defer p.queue.EndTurn(v)
-	t := &turn{Visit: v, subject: subject{seed: v.Entry, in: in}}
+	t := &turn{Visit: v, subject: subject{seed: v.Entry, in: in, kept: in.Commands()}}
 	t.recall(p.reader)
 	if err := p.reader.choosePrefix(t, p.rng); err != nil {
 		return err

@@ -21,13 +21,14 @@ const (
 	deepEvery = 3
 )
 
-// inherited is how many parts come before the first that its parent lacks. It leaves at least one.
+// inherited is how many parts come before the first that its parent lacks. It leaves at least one,
+// and counts all options and variables, which have a stage of their own.
 func (r *reader) inherited(s *finds.Seed, in input.Input) (int, error) {
 	if !r.queue.Form.List && in.Settings() == 0 || s.Parent == nil {
-		return 0, nil
+		return in.Commands(), nil
 	}
 	parent, err := r.queue.Read(&r.parent, s.Parent)
-	return min(in.Common(parent), len(in.Parts)-1), err
+	return max(min(in.Common(parent), len(in.Parts)-1), in.Commands()), err
 }
 
 // choosePrefix sets how many parts a turn keeps. Until a seed has been trimmed and solved, and a seed

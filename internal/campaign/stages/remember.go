@@ -14,6 +14,8 @@ type lessons struct {
 	Solver solve.Memory
 	Tokens [][]byte
 	Seeds  map[int]finds.Knowledge // by id
+	// Settings is nil unless options or variables are varied.
+	Settings *settingsLessons
 }
 
 // rememberEvery is how often the lessons are saved.
@@ -22,11 +24,12 @@ const rememberEvery = 30 * time.Second
 // rememberStage saves the lessons from time to time and at the end, and recalls
 // them in its first turn. Without them a resumed campaign would work it all out again.
 type rememberStage struct {
-	file    corpus.Lessons
-	reader  *reader
-	solver  *solve.Solver
-	mutator *mutate.Mutator
-	saved   time.Time // zero until the first turn
+	file     corpus.Lessons
+	reader   *reader
+	solver   *solve.Solver
+	mutator  *mutate.Mutator
+	settings *settingsLessons
+	saved    time.Time // zero until the first turn
 }
 
 func (s *rememberStage) run(t *turn) error {
@@ -52,6 +55,9 @@ func (s *rememberStage) recall() {
 		own = first
 	}
 	s.solver.Recall(own.Solver)
+	if s.settings != nil && own.Settings != nil {
+		s.settings.recall(own.Settings)
+	}
 	for _, token := range own.Tokens {
 		s.mutator.Learn(token)
 	}
@@ -63,7 +69,7 @@ func (s *rememberStage) recall() {
 }
 
 func (s *rememberStage) save() error {
-	l := lessons{Solver: s.solver.Memory(), Tokens: s.mutator.Learned(), Seeds: map[int]finds.Knowledge{}}
+	l := lessons{Solver: s.solver.Memory(), Tokens: s.mutator.Learned(), Seeds: map[int]finds.Knowledge{}, Settings: s.settings}
 	for _, seed := range s.reader.queue.List() {
 		if known := seed.Known.Load(); known != nil && s.file.Worker == 0 {
 			l.Seeds[seed.ID] = *known

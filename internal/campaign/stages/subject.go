@@ -117,7 +117,7 @@ type reader struct {
 
 // open opens a seed's input, or what is left of that, with the shapes that are known for its parts.
 func (r *reader) open(s *finds.Seed, in input.Input) *subject {
-	opened, known := &subject{seed: s, in: in, views: make([]*shape.View, len(in.Parts))}, s.Known.Load()
+	opened, known := &subject{seed: s, in: in, kept: in.Commands(), views: make([]*shape.View, len(in.Parts))}, s.Known.Load()
 	for i, part := range in.Parts {
 		var fields *shape.Shape
 		if known != nil && len(known.Shapes) > 0 {

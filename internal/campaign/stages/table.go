@@ -69,6 +69,11 @@ var Table = []struct {
 		func(p *Pipeline) stage { return (&replyStage{runner: p.judge.Runner, mutator: p.mutator}).run }},
 	{"solve", mutates, searches,
 		func(p *Pipeline) stage { return p.newSolving().solveTurn }},
+	{"deaf", assists, ledger.Budget{},
+		newDeafStage},
+	// The user has asked for it, but on readelf a second of it finds a third of what one of havoc does. The bank pays for a first look at a hundred options.
+	{"settings", mutates, ledger.Budget{Share: 0.06, Earns: true, Bank: time.Second},
+		newSettingsStage},
 	{"invert", mutates, studies,
 		newInvertStage},
 	{"records", mutates, studies,

@@ -26,7 +26,7 @@ func (j *Judge) confirmCrash(f finds.Finding) error {
 			return err
 		}
 	}
-	return j.Keep(f)
+	return j.keepCrash(f)
 }
 
 // saveCrash confirms a crash on the original. One that only the simulated kernel repeats is labelled so.

@@ -21,7 +21,7 @@ func (j *Judge) JudgeTimeouts() error {
 		}
 		switch f := suspect.With(traced); {
 		case traced.Status == exec.TimedOut:
-			err = j.faults.SaveHang(suspect) // with the hits of a short time-out, as later ones will have
+			err = j.keepHang(suspect) // with the hits of a short time-out, as later ones will have
 		case traced.Status == exec.Exited && traced.Duration > j.timeout():
 			j.faults.AddSlow(suspect.Hits)
 			err = j.keepIfNew(f)

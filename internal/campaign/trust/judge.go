@@ -44,6 +44,13 @@ func (j *Judge) tryRequest(from finds.Origin, request exec.Request) ([]exec.Resu
 	return j.results, err
 }
 
+// Consider is Try for an input that has been run, with exec.Hits.
+func (j *Judge) Consider(f finds.Finding) error {
+	f.New = true // the queue's own map decides
+	j.results = append(j.results[:0], f.Result)
+	return j.examine(f.From, []input.Input{f.Input}, 0)
+}
+
 // examine deals with j.results from first on, which the executor has just filled.
 func (j *Judge) examine(from finds.Origin, inputs []input.Input, first int) error {
 	var found []finds.Finding
@@ -66,7 +73,7 @@ func (j *Judge) examine(from finds.Origin, inputs []input.Input, first int) erro
 		case f.Status == exec.Crashed:
 			err = j.confirmCrash(f)
 		case j.userTimeout >= MinHangTimeout:
-			err = j.faults.SaveHang(f)
+			err = j.keepHang(f)
 		default:
 			j.faults.AddSuspect(f, j.Queue.HasNewEdge(f.Hits))
 		}
@@ -127,7 +134,7 @@ func (j *Judge) keepFor(finder *ledger.Account, f finds.Finding) error {
 	case f.Status == exec.Crashed && j.faults.IsNew(corpus.Crash, f.Signal, f.Hits):
 		return j.saveCrash(f)
 	case f.Status == exec.TimedOut:
-		return j.faults.SaveHang(f)
+		return j.keepHang(f)
 	case f.Status == exec.Exited && j.worthQueueing(f):
 		_, err := j.Admit(finds.Candidate{Finding: f, Merit: finds.AddsCoverage, Finder: finder})
 		return err

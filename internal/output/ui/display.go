@@ -46,7 +46,9 @@ func (d *Display) Notify(message string) {
 
 // Show calls run, and shows status until it returns. It calls stop if the user asks to quit.
 func (d *Display) Show(status func() stats.Status, stop func(), run func() error) error {
+	d.mu.Lock()
 	d.onScreen = term.IsTerminal(int(d.out.Fd())) && os.Getenv("TERM") != "dumb" && inForeground(d.out)
+	d.mu.Unlock()
 	var err error
 	done := make(chan struct{})
 	go func() {

@@ -24,7 +24,7 @@ type executor struct {
 func (e *executor) Run(r exec.Request) (exec.Response, error) {
 	s := e.server
 	s.timeout = cmp.Or(r.Timeout, e.timeout)
-	s.log.prepare(r.Known)
+	s.log.prepare(r)
 	s.agent.forget(r.Want)
 	realRuns := s.real.count
 	// The worker judges counters by itself, but anything else has to be read here, after each run.

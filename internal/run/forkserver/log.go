@@ -11,7 +11,7 @@ import (
 // A log is the shared memory in which one build records a run.
 type log interface {
 	// prepare comes before the runs of each request.
-	prepare(known []exec.Hit)
+	prepare(exec.Request)
 	// clear forgets a run that does not count.
 	clear()
 	// take reads the log of a run that has ended.
@@ -24,8 +24,8 @@ type counters struct {
 	edges *edgemap.Map
 }
 
-func (c counters) prepare(known []exec.Hit) { c.edges.Ignore(known) }
-func (c counters) clear()                   { c.edges.Clear(c.mem) }
+func (c counters) prepare(r exec.Request) { c.edges.Ignore(r.Known) }
+func (c counters) clear()                 { c.edges.Clear(c.mem) }
 
 func (c counters) take(want exec.Want, result *exec.Result, _ *exec.Response) {
 	c.edges.Collect(c.mem, result, want&exec.Hits != 0)
@@ -40,7 +40,10 @@ func newCompares() (size int, over func(mem []byte) log) {
 	return int(unsafe.Sizeof(abi.CompareLog{})), func(mem []byte) log { return compares{(*abi.CompareLog)(unsafe.Pointer(&mem[0]))} }
 }
 
-func (c compares) prepare([]exec.Hit) { c.clear() }
+func (c compares) prepare(r exec.Request) {
+	c.WantsNames = uint64(r.Want & exec.Names)
+	c.clear()
+}
 
 func (c compares) clear() {
 	c.Count, c.CallCount = 0, 0

@@ -29,7 +29,7 @@ func newTimes(edges int) (size int, over func(mem []byte) log) {
 	}
 }
 
-func (t *times) prepare([]exec.Hit) {}
+func (t *times) prepare(exec.Request) {}
 
 func (t *times) clear() { t.drain() }
 

@@ -52,7 +52,7 @@ func New(p exec.Program) (*Launcher, error) {
 		p.Args = []string{p.Path}
 	}
 	d := delivery.For(p)
-	if err := cmp.Or(d.Err, containmentOf(p).refusal); err != nil {
+	if err := cmp.Or(d.Err, CheckVaried(p), containmentOf(p).refusal); err != nil {
 		return nil, err
 	}
 	// A program that takes no preloaded allocator may still have a checked build.

@@ -19,6 +19,7 @@ const (
 // arrays, whose excess is dropped.
 type CompareLog struct {
 	Count, CallCount uint32
+	WantsNames       uint64                      // as exec.Names
 	Repeats          [1 << CompareSiteBits]uint8 // by a hash of the site
 	Compares         [MaxCompares]Compare
 	Calls            [MaxCompareCalls]CompareArgs

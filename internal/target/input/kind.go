@@ -36,6 +36,17 @@ func (in Input) Settings() (n int) {
 	return n
 }
 
+// Commands is how many of those are options and variables, which make up the program's command. They come first.
+func (in Input) Commands() (n int) {
+	for n < len(in.Parts) && (in.Parts[n].Kind == Option || in.Parts[n].Kind == Variable) {
+		n++
+	}
+	return n
+}
+
+// TakesCommands reports whether an input may have such parts.
+func (f Form) TakesCommands() bool { return f.Takes(Option) || f.Takes(Variable) }
+
 // Has reports whether an input has a part of some kind.
 func (in Input) Has(kind Kind) bool {
 	for _, part := range in.Parts {

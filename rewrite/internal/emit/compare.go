@@ -12,8 +12,8 @@ import (
 // on a single byte, which mutation finds unaided.
 const maxCases = 64
 
-// comparingImport matches the names of library functions that may compare their arguments.
-var comparingImport = regexp.MustCompile(`(?i)cmp|compare|equal|str(case)?str|memmem|find|prefix|suffix|coll`)
+// comparingImport matches the names of library functions that may compare their arguments, or look one up among the variables.
+var comparingImport = regexp.MustCompile(`(?i)cmp|compare|equal|str(case)?str|memmem|find|prefix|suffix|coll|getenv`)
 
 // comparer makes the comparison build.
 type comparer struct {

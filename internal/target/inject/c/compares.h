@@ -46,7 +46,7 @@ static inline void peek(u8 *to, const u8 *from) {
 	copy(to, from, size);
 }
 
-static inline void log_call(struct abi_compare_log *log, u32 module, u32 site, const u8 *a, const u8 *b, u64 length) {
+static inline void log_pair(struct abi_compare_log *log, u32 module, u32 site, const u8 *a, const u8 *b, u64 length) {
 	if (log->call_count >= ABI_MAX_COMPARE_CALLS || !may_be_pointer(a) || !may_be_pointer(b)) return;
 	u8 *seen = repeats(log, module, site, 0);
 	if (*seen >= (kind_of(site) == ABI_COMPARE_VECTOR ? ABI_COMPARE_REPEATS : ABI_COMPARE_CALL_REPEATS)) return;
@@ -58,4 +58,25 @@ static inline void log_call(struct abi_compare_log *log, u32 module, u32 site, c
 	call->site = site, call->module = module, call->length = length;
 	peek(call->a, a);
 	peek(call->b, b);
+}
+
+// A call of getenv has only one argument, and no symbol in a stripped static program. So any word in capitals or with an underscore is logged.
+static inline bool may_be_name(const u8 *text) {
+	u8 word[ABI_COMPARE_BYTES];
+	if (!may_be_pointer(text) || !readable(page_down((u64)text))) return false;
+	peek(word, text);
+	bool has_small = false, has_underscore = false;
+	for (u32 i = 0; i < sizeof word; i++) {
+		u8 c = word[i];
+		if (!c) return i > 1 && (has_underscore || !has_small);
+		if ((u8)((c | 0x20) - 'a') >= 26 && (!i || ((u8)(c - '0') >= 10 && c != '_'))) break;
+		has_small |= c >= 'a';
+		has_underscore |= c == '_';
+	}
+	return false;
+}
+
+static inline void log_call(struct abi_compare_log *log, u32 module, u32 site, const u8 *a, const u8 *b, u64 length) {
+	if (log->wants_names && may_be_name(a)) log_pair(log, ~module, site, a, a, 0);
+	log_pair(log, module, site, a, b, length);
 }

@@ -1,0 +1,30 @@
+package launch
+
+import (
+	"fmt"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/run/sandbox"
+	"spotfuzz/internal/target/input"
+)
+
+// CheckVaried fails if a program's options or variables are varied, and its sandbox is not complete.
+func CheckVaried(p exec.Program) error {
+	if !delivery.For(p).Form.TakesCommands() {
+		return nil
+	}
+	var cause string
+	switch {
+	case p.NoSandbox:
+		cause = "--no-sandbox turns that off; leave it out"
+	case len(p.AllowWrite) > 0:
+		cause = "--allow-write makes writes below " + p.AllowWrite[0] + " real; leave it out, since writes in the working folder succeed without it"
+	case machine().Level < sandbox.OwnMounts:
+		cause = "this machine allows no mount namespaces with overlays (Linux 5.12); allow user namespaces, or in a container give --cap-add SYS_ADMIN"
+	default:
+		return nil
+	}
+	return fmt.Errorf("with --vary %s or %s, the program may overwrite files, run commands or connect, so it runs only in a complete sandbox, with an overlay "+
+		"and a network namespace. But %s. A workspace keeps each --vary that it was given", delivery.VaryWord(input.Option), delivery.VaryWord(input.Variable), cause)
+}
