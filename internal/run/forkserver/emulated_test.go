@@ -215,7 +215,7 @@ func testComparisons(t *testing.T, path string, answer func(string) int) {
 	}) {
 		t.Errorf("the signed bound is missing from %x", log.Compares)
 	}
-	if machine := image.Machine(); machine != elf.EM_386 && machine != elf.EM_X86_64 && !has(math.Float64bits('a'/2.0), math.Float64bits(1234.5)) {
+	if !has(math.Float64bits('a'/2.0), math.Float64bits(1234.1)) {
 		t.Errorf("the floats are missing from %x", log.Compares)
 	}
 	if !slices.ContainsFunc(log.CompareArgs, func(c abi.CompareArgs) bool {

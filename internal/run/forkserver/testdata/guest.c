@@ -103,7 +103,7 @@ static int compare(const uint8_t *in) {
 	if (HIDE(word) == 0x1badcafe) return 1;
 	if (HIDE(wide) == 0x1122334455667788) return 2;
 	if (HIDE((int16_t)(in[1] << 8 | in[2])) < -12345) return 3;
-	if (HIDE(in[1] / 2.0) == HIDE(1234.5)) return 4;
+	if (HIDE(in[1] / 2.0) == HIDE(1234.1)) return 4;
 	return !strcmp((const char *)in + 1, HIDE("open sesame"));
 }
 

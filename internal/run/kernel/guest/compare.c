@@ -47,6 +47,7 @@ static struct {
 	u64 place;
 	u32 order, constants; // the registers that have been given one
 	u64 values[16];
+	u64 last_helped; // the last of the guest's instructions that has called a helper
 	bool has_compared;
 	u32 last_kind; // of the operation that was last logged, if that could be half of a comparison
 } seen;
@@ -115,6 +116,11 @@ static void log_skipped(const struct instruction *jump) {
 static void log_floats(const struct block *b, const struct instruction *call) {
 	static const u8 arguments[] = {7, 6, 2}; // rdi, rsi, rdx
 	u64 pc = pc_at(b, call->at);
+	if (processor->link == ABI_NO_REGISTER) { // only an instruction's first helper has its operands
+		if (guest_code(b) && pc != seen.last_helped) seen.order += emit_x86_floats(on_host(pc), site_at(seen.place, seen.order, ABI_COMPARE_FLOAT, 0));
+		seen.last_helped = pc;
+		return;
+	}
 	u32 code = guest_code(b) && pc + sizeof code <= b->pc + b->size ? *(const u32 *)on_host(pc) : 0, first = processor->float_argument;
 	for (const struct abi_float_compare *f = processor->float_compares; f < processor->float_compares + COUNT(processor->float_compares); f++)
 		if (f->mask && (code & f->mask) == f->value && *(u16 *)(call->at + call->size) != 0xe0ff) // not the look-up of the next block

@@ -267,6 +267,12 @@ int tested_width(const struct block *b, const struct instruction *from, struct o
 
 void emit_comparing(const struct block *b, const struct region *r);
 
+// floats.c
+
+void find_x87(const u8 *env);
+// emit_x86_floats comes before a helper's call. It logs the guest's instruction at code if that compares floats, and reports whether it does.
+bool emit_x86_floats(const u8 *code, u64 site);
+
 // cells.c
 
 // emit_marking copies a block that loads the states of a table, and marks them.

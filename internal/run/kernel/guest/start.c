@@ -37,6 +37,7 @@ void first_block(u8 *env) {
 	return_address = 0;
 	own->first_pc = get_pc(env);
 	limit_start();
+	if (processor->link == ABI_NO_REGISTER) find_x87(env);
 	if (phase != STARTING) return;
 	if (setup.data_arg) prepare_function(env);
 	if (setup.guest_kernel != ABI_GUEST_SIMULATED) leave_simulation();
