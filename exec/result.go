@@ -74,9 +74,11 @@ type Response struct {
 	Replies []byte
 	// Calls has the kinds of system call that the run made, if they were wanted.
 	Calls abi.CallKinds
-	// Passes are in the order of the run, if they were wanted. Logged is what an Ordered executor tells of them.
+	// Passes are in the order of the run, if they were wanted. An Ordered executor
+	// tells of them by Logged, and by the files that a guest has Mapped.
 	Passes []order.Pass
 	Logged []abi.Pass
+	Mapped []string
 	// Misses has the files that it looked for beside its input and neither found nor made, if they were wanted.
 	// It is nil, and not just empty, if the executor cannot tell.
 	Misses []string

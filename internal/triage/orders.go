@@ -16,7 +16,7 @@ const orderedDelay = 4 * abi.LongestHold
 // isOrdered reports whether an input has an order of threads, which only a tracer can keep.
 func (x *Examiner) isOrdered(stored []byte) bool {
 	form := x.launcher.Delivery.Form
-	return form.Takes(input.Order) && x.emulated == nil && form.Parse(nil, stored).Has(input.Order)
+	return form.Takes(input.Order) && form.Parse(nil, stored).Has(input.Order)
 }
 
 // turns keeps a trial's order of threads. It is nil if there is none.
@@ -26,6 +26,15 @@ func (x *Examiner) turns(t trial) (*tracer.Turns, error) {
 	}
 	switches, err := x.switches(x.launcher.Delivery.Parse(t.input), t.checked)
 	return tracer.NewTurns(switches), err
+}
+
+// runOrderedGuest uses the executor, since plain QEMU cannot be stopped at a guest's instruction.
+func (x *Examiner) runOrderedGuest(t trial) (Finding, error) {
+	found, err := x.runSimulated(t.input, abi.Fast)
+	if found.Crash != nil {
+		found.Crash.Confirmed = bySimulation
+	}
+	return found, err
 }
 
 // switches returns an input's, for the original or in the addresses of the checked build. A

@@ -33,9 +33,12 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 			x.timeouts++
 		}
 	}()
-	if x.isSteered() && t.guarded.Guard == shim.NoGuard {
+	switch {
+	case x.emulated != nil && x.isOrdered(t.input):
+		found, err = x.runOrderedGuest(t)
+	case x.isSteered() && t.guarded.Guard == shim.NoGuard:
 		found, err = x.runSteered(t)
-	} else {
+	default:
 		found, err = x.runOriginal(t)
 	}
 	if err == nil && found.Crash != nil && x.emulated != nil && x.emulated.isa == nil {

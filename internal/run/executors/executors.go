@@ -36,7 +36,7 @@ var kinds = []kind{
 	{Snapshot, forkserver.StartSnapshot, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Snapshots: true, Shortcuts: true, Orders: true}},
 	{Fork, forkserver.StartFork, exec.Abilities{Rewritten: true, Tables: true, Simulated: true, Points: true, Compares: true, Checks: true, Orders: true}},
 	{Ptrace, ptrace.Start, exec.Abilities{Tables: true}},
-	{Qemu, forkserver.StartEmulated, exec.Abilities{Emulated: true, Simulated: true, Snapshots: true, Compares: true, Points: true, Checks: true, Shortcuts: true}},
+	{Qemu, forkserver.StartEmulated, exec.Abilities{Emulated: true, Simulated: true, Snapshots: true, Compares: true, Points: true, Checks: true, Shortcuts: true, Orders: true}},
 }
 
 func find(name string) (kind, bool) {
@@ -79,6 +79,7 @@ func For(name string, config exec.Config) exec.Abilities {
 		can.Shortcuts = can.Shortcuts && err == nil && forkserver.HasShortcuts(manifest)
 	}
 	if can.Emulated {
+		can.Orders = emulator.Foreign(config.Program.Path) // triage runs an x86-64 program as it is, which has no such blocks
 		can.Checks = emulator.CanCheck(config.Program.Path)
 		can.Shortcuts = emulator.HasShortcuts(config.Program.Path)
 	}
@@ -100,10 +101,10 @@ func New(name string, config exec.Config) (exec.Executor, error) {
 	if b.checksAll && For(name, config).Checks {
 		b.usual, b.config.Program.HeapCheck = abi.Checked, false
 	}
-	if k.can.Orders && delivery.For(config.Program).Form.Takes(input.Order) {
-		return newOrdering(b)
+	if !delivery.For(config.Program).Form.Takes(input.Order) {
+		return b, nil
 	}
-	return b, nil
+	return newOrdering(b)
 }
 
 // Start is New, and starts the fast build.

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/hitcount"
+	"spotfuzz/internal/run/emulator"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
@@ -19,7 +22,10 @@ import (
 // Those begin each run no later than at the first new thread, so other inputs keep the usual start point and its speed.
 type ordering struct {
 	plain, ordered *builds
-	code           *order.Code
+	// Code is for a rewritten program, and blocks for a guest.
+	code   *order.Code
+	blocks *emulator.Blocks
+	locate func(abi.Build, order.Switch) (abi.Halt, bool, error)
 	// untold has, for each side and build, the Known of requests that the other side has run.
 	untold [2][abi.Checked + 1][]exec.Hit
 	// startUp is how long the first request took. An ordered run may repeat a part of that.
@@ -35,14 +41,29 @@ type haltKey struct {
 	name  string
 }
 
+var toldOfOrders sync.Once
+
+// newOrdering returns an executor that cannot keep an order as it is. Triage still does, so no crash is confirmed without.
 func newOrdering(plain *builds) (exec.Executor, error) {
+	if !For(plain.name, plain.config).Orders {
+		toldOfOrders.Do(func() {
+			launch.Warn("the " + plain.name + " executor cannot switch this program's threads, so it tries no order and ignores an input's")
+		})
+		return plain, nil
+	}
+	o := &ordering{plain: plain, ordered: new(*plain), halts: map[haltKey][]byte{}}
+	if o.ordered.config.Ordered = true; plain.can.Emulated {
+		blocks, err := emulator.NewBlocks(plain.config.Program.Path)
+		o.blocks, o.locate = blocks, blocks.Halt
+		return o, err
+	}
 	manifest, err := target.Open(plain.config.TargetDir)
 	if err != nil {
 		return nil, err
 	}
-	ordered := *plain
-	ordered.config.Ordered = true
-	return &ordering{plain: plain, ordered: &ordered, code: order.NewCode(manifest), halts: map[haltKey][]byte{}}, nil
+	o.code = order.NewCode(manifest)
+	o.locate = o.code.Halt
+	return o, nil
 }
 
 func (o *ordering) Run(r exec.Request) (exec.Response, error) {
@@ -119,7 +140,7 @@ func (o *ordering) halt(build abi.Build, name string) (data []byte, err error) {
 		return data, nil
 	}
 	if s, ok := order.Parse(name); ok {
-		halt, found, err := o.code.Halt(build, s)
+		halt, found, err := o.locate(build, s)
 		if err != nil {
 			return nil, err
 		} else if found {
@@ -133,13 +154,18 @@ func (o *ordering) halt(build abi.Build, name string) (data []byte, err error) {
 	return data, nil
 }
 
-// watch runs one input to see which code it reaches, and again with that watched.
+// watch runs one input to see which code it reaches, and again with that watched. All of a guest's code is.
 func (o *ordering) watch(r exec.Request) (exec.Response, error) {
 	in := r.Inputs[0]
 	if !in.Has(input.Order) {
 		in.Parts = slices.Insert(slices.Clone(in.Parts), in.Settings(), order.InTurn)
 	}
 	r.Inputs = []input.Input{in}
+	if o.blocks != nil {
+		response, err := o.runOrdered(r, emulator.Watched)
+		response.Passes = o.blocks.Passes(response.Logged, response.Mapped)
+		return response, err
+	}
 	timed, err := o.runOrdered(exec.Request{Inputs: r.Inputs, Build: abi.Timed}, nil)
 	if err != nil {
 		return exec.Response{}, err

@@ -156,6 +156,9 @@ func (f faultTeller) Run(r exec.Request) (exec.Response, error) {
 	if twin := f.server.real.twin; twin != nil && twin.agent.shared.GuestFault.SP != 0 {
 		*fault, twin.agent.shared.GuestFault.SP = twin.agent.shared.GuestFault, 0
 	}
+	if r.Want&exec.Passes != 0 {
+		response.Mapped = f.server.mappedFiles()
+	}
 	if response.Last().Status == exec.Crashed {
 		if response.MemoryError = fault.Heap.Resume; fault.SP != 0 {
 			response.GuestFault = fault

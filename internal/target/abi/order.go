@@ -21,7 +21,7 @@ const (
 
 // Halt is an instruction at which the simulated kernel stops a thread. An order part's bytes, as the kernel gets them, are a list of these.
 type Halt struct {
-	Addr   uint64 // in the build's file
+	Addr   uint64 // in the build's file, or a guest's place
 	Module uint32
 	// Thread gives way to Next before it passes for the Pass'th time. With a Thread of 0,
 	// there is no switch, and each thread's passes up to that one are logged.
@@ -34,8 +34,8 @@ type Halt struct {
 type Pass struct {
 	Halt           uint32 // its index in the run's
 	Thread, Number uint16
-	Bias           uint64 // of its module
-	Values         [2]uint64
+	Bias           uint64    // of its module
+	Values         [2]uint64 // of the registers; a guest has its place first
 }
 
 // Passes is the log of one run.

@@ -173,7 +173,7 @@ void reply(u32 kind, u32 value);
 // dispatch.c
 
 // The agent's own calls, numbered past the kernel's.
-enum { CALL_SPIN = 0x5f1, CALL_SLICE, CALL_START, CALL_DIE };
+enum { CALL_SPIN = 0x5f1, CALL_SLICE, CALL_START, CALL_GIVE_WAY, CALL_DIE };
 // entries counts the times that the program has entered the agent.
 extern u64 entries;
 // serve_call serves the call in the current thread's registers.

@@ -1,6 +1,7 @@
 // Gives each system call the treatment that the table names.
 #include "../io/io.h"
 #include "../guest/hooks.h"
+#include "../order/order.h"
 #include "kinds.h"
 
 u64 entries;
@@ -40,6 +41,7 @@ static long dispatch(const struct registers *r) {
 	if (nr == CALL_SPIN) return serve_spin();
 	if (nr == CALL_SLICE) return serve_slice();
 	if (nr == CALL_START && is_emulator) return serve_start_call();
+	if (nr == CALL_GIVE_WAY && is_emulator && setup.ordered) give_way(call_argument(r, 0));
 	if (nr == CALL_DIE && is_emulator) exit_process(call_argument(r, 0) & 0x7f);
 	return -ENOSYS;
 }

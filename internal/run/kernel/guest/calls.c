@@ -5,7 +5,7 @@
 #include "../image/image.h"
 #include "guest.h"
 
-bool is_emulator;
+bool is_emulator, makes_helper;
 
 static int first_helper;
 static bool has_run_guest;
@@ -34,7 +34,9 @@ static bool serve_clone(u64 flags) {
 		return false;
 	}
 	if (own ? !own->expects_helper : first_helper) return false;
+	makes_helper = true;
 	perform();
+	makes_helper = false;
 	*(own ? &own->helper : &first_helper) = (int)call_result(&current->regs);
 	schedule();
 }

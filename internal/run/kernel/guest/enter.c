@@ -38,6 +38,7 @@ static void account(u64 departure, bool is_avoidable) {
 	enum { USUAL_NANOS = 50000 };
 	u64 nanos = departure ? (read_ticks() - own->departed_at) * nanos_per_tick >> 16 : USUAL_NANOS;
 	translations->nanos += nanos;
+	entries++; // nor is it a loop of the guest's, for the tick to interrupt
 	if (is_avoidable) translations->avoidable += nanos;
 	if ((own->granted += nanos) < MOST_EXTENSION) extend_time_out(nanos);
 }

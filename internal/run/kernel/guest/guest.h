@@ -328,6 +328,10 @@ void limit_start(void);
 // is_over_limit reports whether a call of QEMU's would give the guest more memory than it may have.
 bool is_over_limit(const struct registers *r);
 
+// order.c
+
+void emit_ordering(u64 place);
+
 // probe.c
 
 void probes_start(void);

@@ -6,6 +6,10 @@
 
 // is_emulator is set while this real process runs QEMU for a guest.
 extern bool is_emulator;
+// makes_helper is set while QEMU makes a thread of its own, which is none of the guest's.
+extern bool makes_helper;
+// take_guest_halts begins each run under an order.
+void take_guest_halts(void);
 // note_emulator follows each execve.
 void note_emulator(bool is_guest);
 // serve_emulator_call comes before each of QEMU's calls. It returns true if it has served the call.

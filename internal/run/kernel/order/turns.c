@@ -1,14 +1,15 @@
 // Numbers the threads, and holds back those that have given way.
+#include "../guest/hooks.h"
 #include "order.h"
 
 static STATE u32 numbered, held_turns;
 
 void before_thread(void) {
 	if (numbered) return;
-	need_input();
+	if (!is_emulator) need_input();
 	current->number = numbered = 1;
 	begin_slice();
-	if (phase != STARTING) plant_halts();
+	if (phase != STARTING && !is_emulator) plant_halts();
 }
 
 void number_thread(struct thread *t) {
@@ -17,11 +18,13 @@ void number_thread(struct thread *t) {
 
 // With --entry, there may be threads already.
 void begin_order(void) {
-	if (numbered) plant_halts();
+	if (is_emulator) take_guest_halts();
+	else if (numbered) plant_halts();
 }
 
 void give_way(u32 number) {
 	current->held_until = ++now + ABI_LONGEST_HOLD; // so no two are equal
+	current->in_call = false;
 	held_turns = ABI_HELD_TURNS;
 	charge_time();
 	EACH_THREAD(t) {

@@ -1,6 +1,7 @@
 // clone, which makes threads and processes.
 #include <linux/sched.h>
 
+#include "../guest/hooks.h"
 #include "../io/io.h"
 #include "../order/order.h"
 #include "../snapshot/snapshot.h"
@@ -71,13 +72,13 @@ static long clone(const struct clone_args *a) {
 	long error = check_clone(a);
 	if (error) return error;
 	u64 flags = a->flags;
-	bool is_ordered = setup.ordered && flags & CLONE_THREAD;
+	bool is_thread = flags & CLONE_THREAD && !makes_helper, is_ordered = setup.ordered && is_thread;
 	if (is_ordered) before_thread();
 	struct process *p = flags & CLONE_THREAD ? self : new_child(a);
 	struct thread *t = new_thread(p, p == self ? new_id() : p->pid);
 	int tid = t->tid;
 	if (is_ordered) number_thread(t);
-	if (p == self) shared->notes.has_threads = true;
+	if (is_thread) shared->notes.has_threads = true;
 	if (a->stack) set_stack_pointer(&t->regs, a->stack);
 	if (flags & CLONE_SETTLS) set_thread_pointer(t, a->tls);
 	if (flags & CLONE_CHILD_CLEARTID) t->clear_tid = (int *)a->child_tid;
