@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/messages"
 	"spotfuzz/internal/target/order"
 )
 
@@ -70,8 +71,8 @@ type Response struct {
 	MemoryError uint64
 	// GuestFault is the state in which an emulated program crashed, in a Fresh run; otherwise nil.
 	GuestFault *abi.GuestFault
-	// Replies is the start of what the program sent, if that was wanted.
-	Replies []byte
+	// Transcript is the start of a simulated conversation, if its Replies were wanted.
+	Transcript messages.Transcript
 	// Calls has the kinds of system call that the run made, if they were wanted.
 	Calls abi.CallKinds
 	// Passes are in the order of the run, if they were wanted. An Ordered executor

@@ -7,6 +7,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/mutate"
 	"spotfuzz/internal/campaign/trust"
+	"spotfuzz/internal/target/abi"
 )
 
 // replyStage takes tokens from a new seed's replies, which name commands, files and
@@ -26,11 +27,12 @@ func (s *replyStage) run(t *turn) error {
 		return nil
 	}
 	_, response, err := s.runner.Run(t.in, exec.Replies)
-	if len(response.Replies) == 0 {
+	replies := bytes.Join(response.Transcript.RepliesBefore(len(t.in.Parts)), []byte("\n"))
+	if len(replies) == 0 {
 		return err
 	}
 	s.silent = 0
-	for _, word := range replyWords(response.Replies, t.in.Flat(nil)) {
+	for _, word := range replyWords(replies[:min(len(replies), abi.MaxReply)], t.in.Flat(nil)) {
 		s.mutator.Learn(word)
 	}
 	return err

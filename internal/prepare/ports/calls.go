@@ -1,9 +1,7 @@
 package ports
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -57,7 +55,7 @@ func (c *calls) note(task tracer.Task) {
 		c.metEOF = c.metEOF || (r.Orig_rax == unix.SYS_READ || r.Orig_rax == unix.SYS_READV) && r.Rdi == 0 && result == 0
 	case tracer.Entering(&r):
 		c.entering(task, &r, s)
-	case r.Orig_rax == unix.SYS_CONNECT && s.remote.Path == syslogPath:
+	case r.Orig_rax == unix.SYS_CONNECT && s.remote.Path == messages.SyslogPath:
 		r.Rax = 0
 		task.SetRegisters(&r)
 	case r.Orig_rax == unix.SYS_BIND && result == 0:
@@ -70,7 +68,7 @@ func (c *calls) note(task tracer.Task) {
 }
 
 func (c *calls) entering(task tracer.Task, r *tracer.Registers, s *socket) {
-	if s.remote.Path == syslogPath {
+	if s.remote.Path == messages.SyslogPath {
 		c.keepLog(task, r)
 	}
 	switch r.Orig_rax {
@@ -110,26 +108,7 @@ func (c *calls) sends(task tracer.Task, s *socket, address, size uint64) {
 
 // address reads a struct sockaddr. It gives the zero Socket for a family that carries no messages.
 func (c *calls) address(task tracer.Task, s *socket, at, size uint64) messages.Socket {
-	raw := make([]byte, unix.SizeofSockaddrAny)
-	n := copy(raw, task.Read(at, min(int(uint32(size)), len(raw))))
-	found, port := messages.Socket{Type: s.kind}, binary.BigEndian.Uint16(raw[2:])
-	switch family := binary.LittleEndian.Uint16(raw); {
-	case family == unix.AF_INET:
-		found.IP = netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:])), port)
-	case family == unix.AF_INET6:
-		found.IP = netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:])), port)
-	case family != unix.AF_UNIX || n <= 2:
-		return messages.Socket{}
-	case raw[2] == 0:
-		found.Path = "@" + string(raw[3:n])
-	default:
-		path, _, _ := bytes.Cut(raw[2:], []byte{0})
-		found.Path = string(path)
-		if rest, ok := strings.CutPrefix(found.Path, c.scratch+"/"); ok {
-			found.Path = messages.ScratchPrefix + "/" + rest
-		}
-	}
-	return found
+	return messages.FromSockaddr(s.kind, task.Read(at, min(int(uint32(size)), unix.SizeofSockaddrAny)), c.scratch)
 }
 
 func (c *calls) survey() Survey {
@@ -139,7 +118,7 @@ func (c *calls) survey() Survey {
 		found.Client = true
 		if s.serves {
 			found = s.local
-		} else if incidental(found) && !c.isNamed(found) || found.Path == "" && found.IP.Port() == c.display {
+		} else if found.IsIncidental() && !c.isNamed(found) || found.Path == "" && found.IP.Port() == c.display {
 			list = &survey.Incidental
 		}
 		if (s.serves || s.asks) && found.Network() != "" && !slices.Contains(*list, found) {
@@ -169,16 +148,6 @@ func rank(s messages.Socket) int {
 // isNamed reports whether the command line has a server's address, as in `dig @127.0.0.1`.
 func (c *calls) isNamed(s messages.Socket) bool {
 	return s.IP.Port() != 0 && slices.ContainsFunc(c.args, func(arg string) bool { return strings.TrimPrefix(arg, "@") == s.IP.Addr().String() })
-}
-
-// services are parts of the paths at which libc and other common libraries look for the system's daemons.
-var services = []string{"/nscd/", syslogPath, "/systemd/", "/dbus/", "/sss/", "/setrans/", "/avahi-daemon/", "/.X11-unix/", "/wayland-", "/pulse/native", "/winbindd/", "/nslcd/"}
-
-// incidental reports whether a socket is one that any program may try, such as DNS or syslog.
-func incidental(s messages.Socket) bool {
-	const dns, syslog = 53, 514
-	return s.IP.Port() == dns || s.IP.Port() == syslog || s.Path == "" && s.IP.Port() == 0 ||
-		slices.ContainsFunc(services, func(part string) bool { return strings.Contains(s.Path, part) })
 }
 
 // displayPort is where X11's libraries look for a display, once its Unix socket has failed. It is 0 for none.

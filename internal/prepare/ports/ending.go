@@ -24,9 +24,7 @@ func (e Ending) String() string {
 	return fmt.Sprint("exited with status ", e.Status.ExitStatus())
 }
 
-// A daemon often tells only syslog why it exits. So its connect to this path is made to succeed, and its messages are kept.
-const syslogPath = "/dev/log"
-
+// keepLog is for a daemon that tells only syslog why it exits. Its connect to messages.SyslogPath is made to succeed.
 func (c *calls) keepLog(task tracer.Task, r *tracer.Registers) {
 	const longest = 1024 // RFC 3164
 	if r.Orig_rax == unix.SYS_SENDTO || r.Orig_rax == unix.SYS_WRITE {

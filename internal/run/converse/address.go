@@ -43,7 +43,7 @@ func (a Addresses) Add(addr netip.Addr) error {
 }
 
 // IsForeign reports whether an address is that of one host, which a namespace lacks until it is added.
-func IsForeign(addr netip.Addr) bool { return addr.IsGlobalUnicast() || addr.IsLinkLocalUnicast() }
+func IsForeign(addr netip.Addr) bool { return messages.IsHost(addr) && !addr.IsLoopback() }
 
 // Close leaves the addresses in place.
 func (a Addresses) Close() { _ = a.routing.Close() }

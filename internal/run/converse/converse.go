@@ -3,14 +3,13 @@
 //
 // It keeps the rules of the simulated conversation in the agent's conversation.c:
 // a message is sent only once the last has been read and the program waits for more, a
-// closed connection is opened again for the next message, and the last is followed by EOF.
+// closed connection is opened again for the next message, and the last is followed by EOF. A message that
+// names another connection, or an action, waits only until the program is at rest, as in steps.c.
 package converse
 
 import (
 	"errors"
-	"math"
 	"os"
-	"slices"
 	"time"
 
 	"spotfuzz/internal/target/abi"
@@ -36,12 +35,18 @@ const (
 	Received       // bytes, from the program
 	Closed         // by the program
 	Unsent         // a message that the program never waited for
+	Listening      // a back end has started
+	HungUp         // we have closed a connection
+	Reset
+	Idling
 )
 
 // Event is one step of a conversation.
 type Event struct {
-	Kind Kind
-	Data []byte
+	Kind  Kind
+	Link  messages.Link
+	Data  []byte
+	Pause time.Duration // of Idling
 }
 
 // Ending is why a conversation ended.
@@ -60,9 +65,18 @@ const StartUp = 30 * time.Second
 
 // Conversation is one input on its way to one process.
 type Conversation struct {
-	link
+	*site
 	observer
-	list     [][]byte
+	main *link
+	// others has the links that messages have named so far, and prepared all that they will.
+	others   []*link
+	prepared map[messages.Link]*link
+	late     map[int]latePorts // by the type of socket
+	list     []message
+	// replies are for tickets. The last goes on while speaker, which may be nil, sends more.
+	replies  [][]byte
+	speaker  *link
+	idled    time.Duration
 	observe  func(Event)
 	answered bool // the program has spoken since the last message
 	polls    bool // it does not wait on its socket, but looks now and then
@@ -72,33 +86,44 @@ type Conversation struct {
 	patience time.Duration
 }
 
-// Prepare is called before the program is executed, in the folder dir, since a client
-// must find its server listening. Observe may be nil.
-func Prepare(host Host, dir string, socket messages.Socket, in input.Input, observe func(Event)) (*Conversation, error) {
-	c := &Conversation{link: link{host: host, dir: dir, socket: socket}, observe: observe}
+// Prepare is called before the program is executed, in the folder dir and with the TMPDIR scratch,
+// since a client must find its server listening. Observe may be nil.
+func Prepare(host Host, dir, scratch string, socket messages.Socket, in input.Input, observe func(Event)) (*Conversation, error) {
+	c := &Conversation{site: &site{host: host, dir: dir, addresses: OpenAddresses(host)}, observe: observe}
+	c.main, c.prepared, c.late = &link{site: c.site, socket: socket}, map[messages.Link]*link{}, map[int]latePorts{}
 	for _, part := range in.Parts {
-		c.list = append(c.list, part.Data)
+		if len(part.Data) > 0 || part.Name != "" || c.main.datagrams() { // else a reader would take it for EOF, or never see it
+			c.list = append(c.list, message{messages.StepOf(part), part.Data})
+		}
 	}
 	if observe == nil {
 		c.observe = func(Event) {}
 	}
-	if err := c.prepare(len(c.list)); err != nil {
+	if err := errors.Join(c.main.prepare(len(c.list)+1), c.prepareOthers(scratch)); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
+// Close closes our sockets.
+func (c *Conversation) Close() {
+	for _, l := range c.prepared {
+		l.Close()
+	}
+	c.main.Close()
+	c.addresses.Close()
+}
+
+func (c *Conversation) links() []*link { return append([]*link{c.main}, c.others...) }
+
 // Hold sends the messages. It returns when the program is at rest after the last, when it has
 // worked for timeout since it was ready for the first, or when pids lists no more processes.
 func (c *Conversation) Hold(timeout time.Duration, pids func() []int) (Ending, error) {
-	c.list = slices.DeleteFunc(c.list, func(message []byte) bool {
-		return len(message) == 0 && !c.datagrams() // a reader would take it for EOF, or never see it
-	})
 	c.listPids, c.lookAt, c.busy = pids, time.Now(), true
 	c.timeout, c.patience = StartUp, min(timeout/10, abi.LastPause)
 	err := c.start()
-	if errors.Is(err, errOverdue) && c.conn == nil {
+	if errors.Is(err, errOverdue) && c.main.conn == nil {
 		return Unreachable, nil
 	}
 	if err == nil {
@@ -107,11 +132,13 @@ func (c *Conversation) Hold(timeout time.Duration, pids func() []int) (Ending, e
 	}
 	c.receive()
 	// A process that is ending leaves the list before the kernel closes its sockets.
-	if errors.Is(err, errEnded) && c.conn != nil && !c.closed && !c.datagrams() {
+	if errors.Is(err, errEnded) && c.main.conn != nil && !c.main.closed && !c.main.datagrams() {
 		c.observe(Event{Kind: Closed})
 	}
-	for _, message := range c.list {
-		c.observe(Event{Unsent, message})
+	for _, m := range c.list {
+		if len(m.data) > 0 || m.isForMain() {
+			c.observe(Event{Kind: Unsent, Link: m.Link, Data: m.data})
+		}
 	}
 	switch {
 	case errors.Is(err, errOverdue):
@@ -133,10 +160,11 @@ var (
 // start returns when the program has our connection, and waits to read it.
 func (c *Conversation) start() error {
 	began := time.Now()
-	if !c.socket.Client {
+	if !c.main.socket.Client {
 		if err := c.awaitAttention(); err != nil {
 			return err
 		}
+		c.notePorts()
 	}
 	err := c.until(func() (bool, error) {
 		if time.Since(began) > StartUp {
@@ -152,10 +180,10 @@ func (c *Conversation) start() error {
 }
 
 func (c *Conversation) connect() (bool, error) {
-	ok, err := c.open()
+	ok, err := c.main.open()
 	if ok {
 		c.observe(Event{Kind: Connected})
-		if !c.socket.Client && !c.datagrams() {
+		if !c.main.socket.Client && !c.main.datagrams() {
 			c.listeners = c.sockets()
 		}
 	}
@@ -163,116 +191,81 @@ func (c *Conversation) connect() (bool, error) {
 }
 
 func (c *Conversation) sendAll() error {
-	for ; len(c.list) > 0; c.list = c.list[1:] {
-		if err := c.awaitTurn(); err != nil {
+	for len(c.list) > 0 {
+		m := c.list[0]
+		if err := c.awaitTurn(m); err != nil {
 			return err
 		}
-		if c.before, c.answered = c.waits, false; c.usual == nil {
-			c.usual = append([]wait{}, c.waits...)
+		c.notePorts()
+		var err error
+		if c.speaker = nil; m.isForMain() {
+			err = c.send(c.main, m)
+		} else {
+			err = c.sendAside(m)
 		}
-		c.observe(Event{Sent, c.list[0]})
-		rest := c.list[0]
-		if err := c.unlessDeaf(func() (bool, error) { return c.write(&rest) }); err != nil {
-			c.list = c.list[1:]
+		if c.list = c.list[1:]; err == nil {
+			err = c.act(m)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	if err := c.settle(abi.LastPause); err != nil {
+	if err := c.finishOthers(); err != nil {
 		return err
 	}
-	c.sayEOF()
+	if c.main.conn != nil {
+		if err := c.settle(abi.LastPause); err != nil {
+			return err
+		}
+		c.main.sayEOF()
+	}
 	return c.awaitRest(abi.LastPause, func() bool { return false })
 }
 
-// awaitTurn returns when the program is ready for the next message, on a new connection if need be.
-func (c *Conversation) awaitTurn() error {
-	if err := c.settle(abi.MessagePause); err != nil || !c.closed {
+func (c *Conversation) send(l *link, m message) error {
+	c.noteWaits()
+	rest := m.Fill(m.data, c.replies)
+	c.observe(Event{Kind: Sent, Link: m.Link, Data: rest})
+	if len(rest) == 0 && !l.datagrams() {
+		return nil
+	}
+	return c.unlessDeaf(func() (bool, error) { return l.write(&rest) })
+}
+
+// noteWaits comes before anything that may make the program set a timer.
+func (c *Conversation) noteWaits() {
+	if c.before, c.answered = c.waits, false; c.usual == nil {
+		c.usual = append([]wait{}, c.waits...)
+	}
+}
+
+// awaitTurn returns when the program is ready for a message, on a new main connection if need be.
+func (c *Conversation) awaitTurn(m message) error {
+	if len(c.others) > 0 || !m.isForMain() {
+		if err := c.tidy(&m); err != nil {
+			return err
+		}
+	}
+	if !m.isForMain() {
+		if c.noteWaits(); !c.main.closed {
+			return nil
+		}
+		c.main.hangUp()
+		return c.tidy(&m)
+	}
+	if c.main.conn != nil {
+		if err := c.settle(abi.MessagePause); err != nil || !c.main.closed {
+			return err
+		}
+		c.main.hangUp()
+	} else if err := c.rest(); err != nil {
 		return err
 	}
-	c.hangUp()
 	if err := c.unlessDeaf(c.connect); err != nil {
 		return err
 	}
-	if err := c.settle(abi.MessagePause); err != nil || !c.closed {
+	if err := c.settle(abi.MessagePause); err != nil || !c.main.closed {
 		return err
 	}
 	return errDeaf
-}
-
-// settle waits until the program has read all that it was sent, and waits for more.
-func (c *Conversation) settle(pause time.Duration) error {
-	const quickReply = 20 * time.Millisecond
-	began, asked := time.Now(), -1
-	// Reading TCP's queue lengths from /proc takes milliseconds. It is skipped if the program only
-	// waits on its socket, and so has read all, or if it has not run since we last asked.
-	hasRead := func() (bool, error) {
-		switch rests := !c.busy; {
-		case c.closed || rests && c.attends() && !c.wakesWithin(abi.LongestPause):
-			return true, nil
-		case rests && asked == c.stirs || !rests && time.Since(began) < quickReply:
-			return false, nil
-		}
-		asked = c.stirs
-		return !c.unread(), nil
-	}
-	if err := c.unlessDeaf(hasRead); err != nil {
-		return err
-	}
-	if err := c.awaitAttention(); err != nil {
-		return err
-	}
-	return c.awaitRest(pause, c.spinning())
-}
-
-// awaitRest waits until the program rests or spins. One that has set a short timer
-// may yet reply, so it is given a pause in which to do so.
-func (c *Conversation) awaitRest(pause time.Duration, spins func() bool) error {
-	rested := c.rested
-	return c.until(func() (bool, error) {
-		if c.busy {
-			return spins(), nil
-		}
-		waited := c.rested - rested
-		isDue := waited <= pause && c.hasNewTimer(0, pause)
-		return !isDue || c.answered && len(c.list) > 0, nil
-	})
-}
-
-// awaitAttention lets a program finish a sleep or its start-up before it is given more.
-func (c *Conversation) awaitAttention() error {
-	if c.polls {
-		return nil
-	}
-	spins, stirs := c.spinning(), c.stirs
-	ok, err := c.await(mostStirs, func() (bool, error) {
-		return c.closed || c.attends() || spins() || !c.busy && c.deferred(), nil
-	})
-	c.polls = !ok && c.usual == nil && c.stirs > stirs
-	return err
-}
-
-// unlessDeaf is await that returns errDeaf if it gives up.
-func (c *Conversation) unlessDeaf(done func() (bool, error)) error {
-	ok, err := c.await(math.MaxInt, done)
-	if !ok && err == nil {
-		return errDeaf
-	}
-	return err
-}
-
-// receive reports what the program has sent so far.
-func (c *Conversation) receive() {
-	// The bound keeps a program that never stops talking from holding up the deadline.
-	for range 64 {
-		wasClosed := c.closed
-		data, ok := c.read()
-		if c.closed && !wasClosed {
-			c.observe(Event{Kind: Closed})
-		}
-		if !ok {
-			return
-		}
-		c.answered = true
-		c.observe(Event{Received, data})
-	}
 }

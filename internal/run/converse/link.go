@@ -12,20 +12,27 @@ import (
 	"spotfuzz/internal/target/messages"
 )
 
-// link is our end of the program's socket. None of its calls waits.
-type link struct {
-	host   Host
-	dir    string // where the program starts
-	socket messages.Socket
-	pids   []int // the program's processes; never empty
+// site is what the links of one conversation share.
+type site struct {
+	host      Host
+	dir       string // where the program starts
+	addresses Addresses
+	pids      []int         // the program's processes; never empty
+	buffer    [1 << 16]byte // room for any UDP datagram
+}
 
-	spare    []*os.File    // for connections to a server
-	listener *os.File      // for a client that connects
-	conn     *os.File      // nil between connections
-	peer     sockaddr      // where datagrams go
-	closed   bool          // the program has closed conn
-	spoken   bool          // we have sent something on it
-	buffer   [1 << 16]byte // room for any UDP datagram
+// link is our end of one connection. None of its calls waits. Bytes leave only by write, and arrive only by read.
+type link struct {
+	*site
+	name   messages.Link
+	socket messages.Socket // the program's end
+
+	spare    []*os.File // for connections to a server
+	listener *os.File   // for a client that connects
+	conn     *os.File   // nil between connections
+	peer     sockaddr   // where datagrams go
+	closed   bool       // the program has closed conn
+	spoken   bool       // we have sent something on it
 }
 
 func (l *link) datagrams() bool { return l.socket.Type == unix.SOCK_DGRAM }
@@ -48,8 +55,14 @@ func (l *link) open() (ok bool, err error) {
 	return ok, err
 }
 
+// hasCaller reports whether a connection waits to be accepted.
+func (l *link) hasCaller() bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd(l.listener)), Events: unix.POLLIN}}, 0)
+	return n == 1
+}
+
 func (l *link) accept() bool {
-	if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd(l.listener)), Events: unix.POLLIN}}, 0); n != 1 {
+	if !l.hasCaller() {
 		return false
 	}
 	conn, _, err := unix.Accept4(fd(l.listener), unix.SOCK_CLOEXEC)
@@ -75,6 +88,9 @@ func (l *link) dial() (bool, error) {
 	if l.socket.Network() == "unixgram" {
 		_ = unix.Bind(fd(conn), &unix.SockaddrUnix{}) // the kernel picks a name, for replies to go to
 	}
+	if from := l.name.From; from.IsValid() && !l.bindTo(conn, from) {
+		return false, nil
+	}
 	// A full backlog would block connect for ever.
 	_ = unix.SetsockoptTimeval(fd(conn), unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 1})
 	err := l.at(address, func(to sockaddr) error {
@@ -89,6 +105,15 @@ func (l *link) dial() (bool, error) {
 	}
 	l.conn, l.spare = conn, l.spare[1:]
 	return true, nil
+}
+
+// bindTo reports whether a socket has an address now. An earlier try may have given it that.
+func (l *link) bindTo(conn *os.File, from netip.Addr) bool {
+	if l.socket.Path != "" || from.Is4() != l.socket.Peer().Addr().Is4() {
+		return false
+	}
+	err := giveAddress(unix.SYS_BIND, fd(conn), messages.Socket{IP: netip.AddrPortFrom(from, 0)}.Sockaddr())
+	return err == nil || errors.Is(err, unix.EINVAL)
 }
 
 // read takes the next bytes that the program has sent, if there are any.
@@ -140,6 +165,12 @@ func (l *link) hangUp() {
 		_ = l.conn.Close()
 	}
 	l.conn, l.closed, l.spoken = nil, false, false
+}
+
+// reset is hangUp with a RST, if the connection is TCP.
+func (l *link) reset() {
+	_ = unix.SetsockoptLinger(fd(l.conn), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}) // it cannot fail on a socket
+	l.hangUp()
 }
 
 // Close closes our sockets.

@@ -19,13 +19,17 @@ func Furnish(host Host, socket messages.Socket) error {
 	return addresses.Add(socket.IP.Addr())
 }
 
-// prepare furnishes the namespace, and makes the sockets that so many messages may need.
+// prepare gives the namespace the main connection's address, and makes the sockets that so many messages may need.
 func (l *link) prepare(count int) error {
-	if err := Furnish(l.host, l.socket); err != nil {
+	if err := l.addresses.Add(l.socket.IP.Addr()); err != nil {
 		return err
 	}
 	if l.socket.Client {
-		return l.standIn()
+		server, err := l.newSocket()
+		if err != nil {
+			return err
+		}
+		return l.standIn(server)
 	}
 	for len(l.spare) == 0 || len(l.spare) < min(count, abi.MaxConnections) && !l.datagrams() {
 		socket, err := l.newSocket()
@@ -38,11 +42,7 @@ func (l *link) prepare(count int) error {
 }
 
 // standIn takes the place of a client's server.
-func (l *link) standIn() error {
-	server, err := l.newSocket()
-	if err != nil {
-		return err
-	}
+func (l *link) standIn(server *os.File) error {
 	if l.datagrams() {
 		l.conn = server
 	} else {
@@ -53,12 +53,12 @@ func (l *link) standIn() error {
 		_ = os.MkdirAll(filepath.Dir(l.path()), 0o777) // if this fails, so does bind
 		_ = os.Remove(l.path())
 	}
-	err = l.at(l.socket.Peer(), func(address sockaddr) error { return giveAddress(unix.SYS_BIND, fd(server), address) })
+	err := l.at(l.socket.Peer(), func(address sockaddr) error { return giveAddress(unix.SYS_BIND, fd(server), address) })
 	if err == nil && l.socket.InFiles() {
 		err = os.Chmod(l.path(), 0o777) // the program may give up root
 	}
 	if err == nil && !l.datagrams() {
-		err = unix.Listen(fd(server), 1)
+		err = unix.Listen(fd(server), abi.MaxLinks)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot stand in for the server at %s: %w", l.socket.Where(), err)

@@ -15,6 +15,7 @@ type row struct {
 	port, remotePort uint16
 	state            int
 	unread           int
+	inode            uint64
 }
 
 // table reads the kernel's lists of the sockets of the link's kind, that of its own IP version first.
@@ -27,8 +28,8 @@ func (l *link) table(yield func(row) bool) {
 		for line := range strings.Lines(proc.Of(l.pids[0]).Text("net/" + l.socket.Network() + version)) {
 			var r row
 			var unused string
-			_, err := fmt.Sscanf(strings.ReplaceAll(line, ":", " "), "%s %s %x %s %x %x %s %x",
-				&unused, &unused, &r.port, &unused, &r.remotePort, &r.state, &unused, &r.unread)
+			_, err := fmt.Sscanf(strings.ReplaceAll(line, ":", " "), "%s %s %x %s %x %x %s %x %s %s %s %s %s %d",
+				&unused, &unused, &r.port, &unused, &r.remotePort, &r.state, &unused, &r.unread, &unused, &unused, &unused, &unused, &unused, &r.inode)
 			if err == nil && !yield(r) {
 				return
 			}

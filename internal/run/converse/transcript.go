@@ -6,29 +6,43 @@ import (
 	"io"
 	"strconv"
 
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/messages"
 )
 
 // maxShown is how much of one reply a transcript has. A message is always shown whole.
 const maxShown = 4096
 
-// Transcript returns an observer that prints a conversation, with every byte escaped
-// as in Go: ">" marks a message to the program, and "<" what it sent.
+// Transcript returns an observer that prints a conversation, with every byte escaped as in Go: ">" marks
+// a message to the program, and "<" what it sent. Any connection but the main one is named in brackets.
 func Transcript(out io.Writer, socket messages.Socket) func(Event) {
 	return func(e Event) {
+		on, where := "", " on "+escape([]byte(socket.Where()))
+		if e.Link.Role != abi.RoleMain {
+			on, where = " ["+e.Link.String()+"]", ""
+		}
+		say := func(text string) { _, _ = fmt.Fprintln(out, "*"+on, text) }
 		switch e.Kind {
 		case Connected:
-			_, _ = fmt.Fprintln(out, "* connected on", escape([]byte(socket.Where())))
+			say("connected" + where)
+		case Listening:
+			say("listening")
 		case Closed:
-			_, _ = fmt.Fprintln(out, "* the program closed the connection")
+			say("the program closed the connection")
+		case HungUp:
+			say("closed")
+		case Reset:
+			say("reset")
+		case Idling:
+			say(fmt.Sprint("idle for ", e.Pause))
 		case Sent:
-			show(out, ">", e.Data)
+			show(out, ">"+on, e.Data)
 		case Unsent:
-			show(out, "* not sent:", e.Data)
+			show(out, "*"+on+" not sent:", e.Data)
 		case Received:
-			show(out, "<", e.Data[:min(len(e.Data), maxShown)])
+			show(out, "<"+on, e.Data[:min(len(e.Data), maxShown)])
 			if len(e.Data) > maxShown {
-				_, _ = fmt.Fprintf(out, "* and %d bytes more\n", len(e.Data)-maxShown)
+				say(fmt.Sprintf("and %d bytes more", len(e.Data)-maxShown))
 			}
 		}
 	}

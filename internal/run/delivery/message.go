@@ -1,13 +1,9 @@
 package delivery
 
 import (
-	"bytes"
-	_ "embed"
 	"fmt"
 	"io"
 	"path/filepath"
-	"strings"
-	"text/template"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
@@ -23,7 +19,7 @@ func asMessages(p exec.Program, d *Delivery) bool {
 		return false
 	}
 	socket, err := messages.ParseSocket(p.Socket)
-	d.Form, d.Err, d.Serves, d.Peer = messages.Form, err, true, &Peer{socket}
+	d.Form, d.Err, d.Serves, d.Peer = messages.Form, err, true, &Peer{socket: socket}
 	// A word on a line gets a program that waits for a line's end as far as comparing the word.
 	d.Blank, d.BlankName = d.Form.Of([]byte("hello\r\n")), "hello"
 	d.Import = func(r dialogs.Reader) dialogs.Reader {
@@ -47,14 +43,17 @@ const aboutMessages = "It is a list of messages, each after its length in 32 lit
 	"`python3 " + HelperName + " [ADDRESS]` holds the same conversation with a program that you start yourself. The command is:"
 
 // Peer is the other end of a program's socket.
-type Peer struct{ socket messages.Socket }
+type Peer struct {
+	socket  messages.Socket
+	scratch string
+}
 
 // In returns the peer of the processes that have this scratch folder. A nil one stays so.
 func (p *Peer) In(scratch string) *Peer {
 	if p == nil {
 		return nil
 	}
-	return &Peer{p.socket.In(scratch)}
+	return &Peer{p.socket.In(scratch), scratch}
 }
 
 // Socket is the program's end.
@@ -76,7 +75,7 @@ func (p *Peer) Furnish(host converse.Host) error { return converse.Furnish(host,
 
 // Prepare is converse.Prepare.
 func (p *Peer) Prepare(host converse.Host, dir string, in input.Input, observe func(converse.Event)) (*converse.Conversation, error) {
-	return converse.Prepare(host, dir, p.socket, messages.Form.Main(in), observe)
+	return converse.Prepare(host, dir, p.scratch, p.socket, messages.Form.Main(in), observe)
 }
 
 // Transcript is converse.Transcript.
@@ -87,7 +86,7 @@ func (p *Peer) Transcript(out io.Writer) func(converse.Event) {
 func (p *Peer) simulate(shared *abi.Shared, scratch string, first uint32) []abi.Span {
 	socket, described := p.socket.In(scratch), &shared.Socket
 	described.Type, described.ReplyCounters = uint32(socket.Type), first
-	described.Size = uint32(copy(described.Address[:], socket.Sockaddr()))
+	described.At = socket.Endpoint()
 	if socket.Client {
 		described.IsClient = 1
 	}
@@ -95,41 +94,4 @@ func (p *Peer) simulate(shared *abi.Shared, scratch string, first uint32) []abi.
 		return nil
 	}
 	return []abi.Span{{Offset: first, Size: abi.ReplyCounters}}
-}
-
-//go:embed send.py
-var sendText string
-
-var sendTemplate = template.Must(template.New("send").Funcs(template.FuncMap{"literal": pythonBytes}).Parse(sendText))
-
-// script makes a Python program that has an input's conversation with a running
-// server, or with a client that connects to it. It needs nothing of ours.
-func (p *Peer) script(in input.Input) ([]byte, error) {
-	address := p.socket.Path
-	if address == "" {
-		address = p.socket.Peer().String()
-	}
-	var script bytes.Buffer
-	err := sendTemplate.Execute(&script, map[string]any{
-		"Client": p.socket.Client, "Network": p.socket.Network(), "Address": []byte(address), "Messages": messages.Form.Main(in).Parts,
-	})
-	return script.Bytes(), err
-}
-
-// pythonBytes writes a literal in which no byte can end the string or the line.
-func pythonBytes(data []byte) string {
-	var literal strings.Builder
-	for _, b := range data {
-		switch {
-		case b == '\r':
-			literal.WriteString(`\r`)
-		case b == '\n':
-			literal.WriteString(`\n`)
-		case b < ' ' || b > '~' || b == '"' || b == '\\':
-			fmt.Fprintf(&literal, `\x%02x`, b)
-		default:
-			literal.WriteByte(b)
-		}
-	}
-	return `b"` + literal.String() + `"`
 }

@@ -6,162 +6,352 @@ usage: python3 THIS [HOST:PORT | PATH]
 from __future__ import annotations
 
 import array
+import contextlib
 import fcntl
 import glob
 import ipaddress
 import os
+import re
+import select
 import socket
+import struct
 import sys
 import termios
 import time
+from collections import namedtuple
+
+# A connection other than the main one: "to" a socket of the program's, to the port that it has "opened" last, or as its "backend".
+Name = namedtuple("Name", "role network address client source", defaults=[""])
+# A value that an earlier reply has after the anchor. It takes the stand-in's place.
+Ticket = namedtuple("Ticket", "stand_in anchor at_start skip size until back")
+Message = namedtuple("Message", "data on tickets then seconds", defaults=[None, [], "", 0])
 
 PROGRAM_IS_CLIENT: bool = {{if .Client}}True{{else}}False{{end}}
 NETWORK: str = "{{.Network}}"
 ADDRESS: str = sys.argv[1] if len(sys.argv) > 1 else os.fsdecode({{literal .Address}})
-MESSAGES: list[bytes] = [
+MESSAGES: list[Message] = [
 {{- range .Messages}}
-    {{literal .Data}},
+    Message({{literal .Data}}{{arguments .}}),
 {{- end}}
 ]
 PAUSE: float = 0.25  # seconds of silence after which the next message goes
 START_UP: float = 30  # seconds for which a server may not be listening yet
 LONGEST_PAUSE: float = 130  # seconds for which a program on this machine may leave a message unread
-
-KIND: int = {"udp": socket.SOCK_DGRAM, "unixgram": socket.SOCK_DGRAM, "unixpacket": socket.SOCK_SEQPACKET}.get(NETWORK, socket.SOCK_STREAM)
-
-
-def resolve() -> tuple[int, str | tuple]:
-    if NETWORK.startswith("unix"):
-        return socket.AF_UNIX, "\0" + ADDRESS[1:] if ADDRESS.startswith("@") else os.path.expandvars(ADDRESS)
-    host, _, port = ADDRESS.rpartition(":")
-    family, _, _, _, address = socket.getaddrinfo(host.strip("[]"), port, type=KIND)[0]
-    if family == socket.AF_INET6 and not address[3]:
-        address = (*address[:3], 1)  # an address of one link is taken to be loopback's
-    return family, address
+LONGEST_REPLY: int = {{.MaxReply}}  # bytes that a ticket can refer to
 
 
-def reach_group(link: socket.socket, address: tuple) -> None:
+def resolve(network: str, address: str) -> tuple[int, str | tuple]:
+    if network.startswith("unix"):
+        return socket.AF_UNIX, "\0" + address[1:] if address.startswith("@") else os.path.expandvars(address)
+    host, _, port = address.rpartition(":")
+    family, _, _, _, found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
+    if family == socket.AF_INET6 and not found[3]:
+        found = (*found[:3], 1)  # an address of one link is taken to be loopback's
+    return family, found
+
+
+def reach_group(end: socket.socket, address: tuple) -> None:
     """Lets a UDP socket broadcast. A multicast group is joined, on loopback only."""
     group = ipaddress.ip_address(address[0].partition("%")[0])
-    link.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+    end.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
     if group.is_multicast and group.version == 4:
-        link.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_IF, socket.inet_aton("127.0.0.1"))
-        link.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, group.packed + socket.inet_aton("127.0.0.1"))
+        end.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_IF, socket.inet_aton("127.0.0.1"))
+        end.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, group.packed + socket.inet_aton("127.0.0.1"))
     elif group.is_multicast:
-        link.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_IF, address[3])
-        link.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_JOIN_GROUP, group.packed + address[3].to_bytes(4, sys.byteorder))
+        end.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_IF, address[3])
+        end.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_JOIN_GROUP, group.packed + address[3].to_bytes(4, sys.byteorder))
     elif str(group) == "255.255.255.255":
-        link.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
-
-
-def listen() -> socket.socket:
-    family, address = resolve()
-    server = socket.socket(family, KIND)
-    server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    if NETWORK == "udp":
-        reach_group(server, address)
-    server.bind(address)
-    if KIND != socket.SOCK_DGRAM:
-        server.listen()
-    print("* waiting for the client on", ADDRESS, flush=True)
-    return server
+        end.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
 
 
 def sockets(network: str) -> list[list[str]]:
     return [line.split() for table in glob.glob(f"/proc/net/{network}") + glob.glob(f"/proc/net/{network}6") for line in open(table)]
 
 
-def await_port(family: int, address: tuple) -> None:
-    """Waits for a UDP server on this machine, since a datagram that comes before it is lost."""
-    with socket.socket(family, KIND) as probe:
-        try:
-            probe.bind((address[0], 0, *address[2:]))
-        except OSError:
-            return  # it is another machine's address
-    deadline = time.monotonic() + START_UP
-    while time.monotonic() < deadline and not any(row[1][-4:] == f"{address[1]:04X}" for row in sockets("udp")):
-        time.sleep(PAUSE)
+def open_ports(network: str) -> dict[int, str]:
+    """Gives the inode for each port on which this machine takes connections or datagrams."""
+    return {int(row[1][-4:], 16): row[9] for row in sockets(network) if row[0] != "sl" and (network == "udp" or row[3] == "0A")}
 
 
-def connect(server: socket.socket | None) -> socket.socket:
-    if server and KIND != socket.SOCK_DGRAM:
-        return server.accept()[0]
-    if server:
-        server.connect(server.recvfrom(65536, socket.MSG_PEEK)[1])
-        return server
-    family, address = resolve()
-    link = socket.socket(family, KIND)
-    if NETWORK == "unixgram":
-        link.bind("")  # a name for replies to go to
-    if NETWORK == "udp":
-        await_port(family, address)
-        reach_group(link, address)
-    deadline = time.monotonic() + START_UP
-    while True:
-        try:
-            link.connect(address)
-            return link
-        except (ConnectionRefusedError, FileNotFoundError):
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(PAUSE)
+def is_local(family: int, address: tuple) -> bool:
+    with socket.socket(family, socket.SOCK_DGRAM) as probe, contextlib.suppress(OSError):
+        probe.bind((address[0], 0, *address[2:]))
+        return True
+    return False
 
 
-def is_unread(link: socket.socket) -> bool:
-    """Tells whether a stream holds a message still, so that the next would join it."""
-    if NETWORK == "unix":
-        size = array.array("i", [0])
-        fcntl.ioctl(link, termios.TIOCOUTQ, size)
-        return size[0] > 0
-    if NETWORK != "tcp":
-        return False
-    ends = [f"{link.getpeername()[1]:04X}", f"{link.getsockname()[1]:04X}"]
-    return any([row[1][-4:], row[2][-4:]] == ends and int(row[4][-8:], 16) > 0 for row in sockets("tcp"))
+def take_address(family: int, address: tuple) -> bool:
+    """Reports whether an address is ours. It is added to loopback only in a network that has nothing else, as reproduce.sh makes."""
+    others = [row.split(":")[0].strip() for row in open("/proc/net/dev") if ":" in row] if os.path.exists("/proc/net/dev") else []
+    if not is_local(family, address) and others == ["lo"]:
+        packed = socket.inet_pton(family, address[0].partition("%")[0])
+        body = struct.pack("BBBBIHH", family, 8 * len(packed), 2, 0, 1, 4 + len(packed), 2) + packed  # IFA_F_NODAD, lo, IFA_LOCAL
+        with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW) as kernel:
+            kernel.send(struct.pack("IHHII", 16 + len(body), 20, 0x401, 0, 0) + body)  # RTM_NEWADDR
+    return is_local(family, address)
 
 
-def hear(link: socket.socket) -> bool:
-    """Prints replies until there is a pause. Returns whether the connection is still open."""
-    link.settimeout(PAUSE)
-    limit = time.monotonic() + LONGEST_PAUSE
-    try:
-        for _ in range(1000):
+def programs_holding(inode: str) -> set[str]:
+    found = set()
+    for descriptor in glob.glob("/proc/[0-9]*/fd/*"):
+        with contextlib.suppress(OSError):
+            if os.readlink(descriptor) == f"socket:[{inode}]":
+                found.add(os.readlink(descriptor.partition("/fd/")[0] + "/exe"))
+    return found
+
+
+def is_alike(word: bytes, model: bytes) -> bool:
+    is_number = re.compile(rb"[0-9a-fA-F-]+").fullmatch
+    if is_number(model):
+        return bool(is_number(word))
+    return 4 * abs(len(word) - len(model)) <= len(model) and min(word, default=0) >= 32
+
+
+def value_of(ticket: Ticket) -> bytes | None:
+    values = []
+    for _, reply in replies:
+        for at in range(1 if ticket.at_start else len(reply)):
+            if reply.startswith(ticket.anchor, at):
+                rest = reply[at + len(ticket.anchor) + ticket.skip:]
+                value = rest[:ticket.size] if ticket.size else rest.partition(ticket.until)[0]
+                if len(value) == ticket.size if ticket.size else is_alike(value, ticket.stand_in):
+                    values.append(value)
+    return values[-1 - ticket.back] if len(values) > ticket.back else None
+
+
+def filled(message: Message) -> bytes:
+    values = {ticket.stand_in: value for ticket in reversed(message.tickets) if (value := value_of(ticket))}
+    pattern = b"|".join(re.escape(ticket.stand_in) for ticket in message.tickets if ticket.stand_in in values)
+    return re.sub(pattern, lambda found: values[found[0]], message.data) if values else message.data
+
+
+class Link:
+    """Our end of one connection. Bytes leave only by send, and arrive only by receive."""
+
+    def __init__(self, name: Name | None) -> None:
+        self.name = name
+        self.label = f" [{' '.join(str(word) for word in (name.role, os.fsdecode(name.address), name.client > 1 and name.client, name.source) if word)}]" if name else ""
+        self.network = name and name.network or NETWORK
+        self.kind = {"udp": socket.SOCK_DGRAM, "unixgram": socket.SOCK_DGRAM, "unixpacket": socket.SOCK_SEQPACKET}.get(self.network, socket.SOCK_STREAM)
+        self.stands_in = name.role == "backend" if name else PROGRAM_IS_CLIENT
+        self.listener: socket.socket | None = None
+        self.end: socket.socket | None = None
+        self.peer: str | tuple | None = None  # where datagrams go
+        self.closed = False  # by the program
+
+    def address(self) -> tuple[int, str | tuple]:
+        name = self.name
+        if not name or name.role == "to" and not name.address:
+            return resolve(NETWORK, ADDRESS)
+        host = "127.0.0.1" if NETWORK.startswith("unix") else ADDRESS.rpartition(":")[0]
+        if name.role == "opened":
+            return resolve(self.network, f"{host}:{self.newest_port(*resolve(self.network, host + ':0'))}")
+        address = os.fsdecode(name.address)
+        if name.role == "to" and len(sys.argv) > 1 and not self.network.startswith("unix"):
+            address = host + ":" + address.rpartition(":")[2]
+        return resolve(self.network, address)
+
+    def newest_port(self, family: int, host: tuple) -> int:
+        """Finds the port that the program has opened last. Replies name it as a number, or as two in FTP."""
+        found = [number for _, reply in replies for number in re.findall(rb"(\d+),(\d+)\)|(\d+)", reply)]
+        named = [int(whole or 256 * int(high) + int(low)) for high, low, whole in reversed(found)]
+        named = [port for port in (senders[::-1] if self.network == "udp" else []) + named if 1024 <= port < 65536]
+        if is_local(family, host):
+            new = {port: inode for port, inode in open_ports(self.network).items() if inode not in early_sockets}
+            named = [port for port in named if port in new] or [port for port in new if programs_holding(new[port]) & server]
+        if not named:
+            raise OSError("the program has opened no port")
+        return named[0]
+
+    def listen(self) -> None:
+        family, address = self.address()
+        end = socket.socket(family, self.kind)
+        end.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if self.network == "udp":
+            reach_group(end, address)
+        if family != socket.AF_UNIX:
+            take_address(family, address)
+        end.bind(address)
+        if self.kind == socket.SOCK_DGRAM:
+            self.end = end
+        else:
+            end.listen()
+            self.listener = end
+
+    def dial(self, patience: float) -> None:
+        family, address = self.address()
+        deadline = time.monotonic() + patience
+        if self.name and self.name.role == "opened" and self.network == NETWORK == "udp" and not self.name.source:
+            self.end, self.peer = main.end, address  # as in TFTP, it expects the same sender
+            return
+        if self.name and self.name.source and ":" not in self.name.source and address[0] == "::1":
+            family, address = socket.AF_INET, ("127.0.0.1", address[1])
+        end = socket.socket(family, self.kind)
+        if self.name and self.name.source:
+            self.bind(end, (self.name.source, 0), address)
+        if self.network == "unixgram":
+            end.bind("")  # a name for replies to go to
+        if self.network == "udp":  # it is not connected, since a reply may come from another port
+            while is_local(family, address) and address[1] not in open_ports("udp") and time.monotonic() < deadline:
+                time.sleep(PAUSE)  # a datagram that comes before the server is lost
+            reach_group(end, address)
+            self.peer = address
+        while self.network != "udp":
             try:
-                reply = link.recv(65536)
-            except socket.timeout:
-                if time.monotonic() < limit and is_unread(link):
-                    continue
+                end.connect(address)
                 break
-            if not reply and KIND != socket.SOCK_DGRAM:
-                return False
-            print("<", reply)
-    except ConnectionError:
-        return False
-    return True
+            except (ConnectionRefusedError, FileNotFoundError):
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(PAUSE)
+        self.end = end
+
+    def bind(self, end: socket.socket, source: tuple, to: tuple) -> None:
+        """Gives us an address that is not loopback. Another machine sees such a one anyway."""
+        if take_address(end.family, source):
+            end.bind(source)
+        elif ipaddress.ip_address(to[0].partition("%")[0]).is_loopback:
+            print(f"*{self.label} this machine lacks the address; name the server by one that is not loopback, or use reproduce.sh")
+
+    def send(self, data: bytes) -> None:
+        print(f">{self.label}", data)
+        replies.append([None, b""])
+        if self.peer:
+            self.end.sendto(data[:65507], self.peer)
+        else:
+            self.end.sendall(data)
+
+    def receive(self) -> None:
+        try:
+            data, sender = self.end.recvfrom(65536)
+        except ConnectionError:
+            data, sender = b"", None
+        if self.kind == socket.SOCK_DGRAM:
+            self.peer = sender if self.stands_in else self.peer
+            senders.extend(sender[1:2] if isinstance(sender, tuple) else [])
+        elif not data:
+            self.closed = True
+            return
+        print(f"<{self.label}", data)
+        if replies[-1][0] is not self:
+            replies.append([self, b""])
+        replies[-1][1] = (replies[-1][1] + data)[:LONGEST_REPLY]
+
+    def is_unread(self) -> bool:
+        """Tells whether a stream holds a message still, so that the next would join it."""
+        if not self.end or self.closed or self.network not in ("unix", "tcp"):
+            return False
+        if self.network == "unix":
+            size = array.array("i", [0])
+            fcntl.ioctl(self.end, termios.TIOCOUTQ, size)
+            return size[0] > 0
+        ends = [f"{self.end.getpeername()[1]:04X}", f"{self.end.getsockname()[1]:04X}"]
+        return any([row[1][-4:], row[2][-4:]] == ends and int(row[4][-8:], 16) > 0 for row in sockets("tcp"))
+
+    def hang_up(self, resets: bool = False) -> None:
+        if self.end and self.kind != socket.SOCK_DGRAM:
+            self.end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", resets, 0))
+            self.end.close()
+            self.end, self.closed = None, False
 
 
-def main(connected: list[socket.socket]) -> None:
-    server = listen() if PROGRAM_IS_CLIENT else None
-    link = connect(server)
-    connected.append(link)
+def hear(pause: float = PAUSE) -> None:
+    """Prints replies, and accepts the program's connections, until there is a pause."""
+    for _ in range(1000):
+        waiting = {link.end or link.listener: link for link in reversed(list(links.values())) if (link.end or link.listener) and not link.closed}
+        ready = select.select(list(waiting), [], [], pause)[0]
+        for link in map(waiting.get, ready):
+            if link.end:
+                link.receive()
+            else:
+                link.end = link.listener.accept()[0]
+        if not ready:
+            return
+
+
+def settle(link: Link | None) -> None:
+    """Waits until the program is ready for more on a connection, and hangs up those that it has closed."""
+    limit = time.monotonic() + LONGEST_PAUSE
+    hear()
+    while link is main and time.monotonic() < limit and main.is_unread():
+        hear()
+    # A program may shut its side of a back end's connection before it reads the reply.
+    for other in [other for other in links.values() if other.closed and not (other is link and other.name and other.stands_in)]:
+        other.hang_up()
+        hear()
+
+
+def open_main() -> None:
+    if not PROGRAM_IS_CLIENT:
+        main.dial(START_UP)
+    elif main.listener:
+        main.end = main.listener.accept()[0]
+    else:
+        main.receive()
+    hear()
+
+
+def open_other(link: Link, message: Message) -> None:
+    try:
+        if link.stands_in and not (link.listener or link.end):
+            link.listen()
+        elif not link.stands_in and (not link.end or link.peer and link.name.role == "opened"):
+            link.dial(0)
+            hear()
+        if link.end and message.then != "listen" and (message.data or link.kind == socket.SOCK_DGRAM and not message.then):
+            link.send(filled(message))
+    except OSError as error:
+        print(f"*{link.label} {error}")
+
+
+def act(link: Link, message: Message) -> None:
+    print(f"*{link.label} {message.then}", *([message.seconds, "s"] if message.seconds else []), flush=True)
+    until = time.monotonic() + message.seconds
+    hear()
+    while time.monotonic() < until and not link.closed:
+        hear()
+    if message.then in ("close", "reset"):
+        link.hang_up(message.then == "reset")
+
+
+def talk() -> None:
+    if PROGRAM_IS_CLIENT:
+        main.listen()
+        print("* waiting for the client on", ADDRESS, flush=True)
+    early_sockets.update(open_ports("tcp").values(), open_ports("udp").values())
+    open_main()
+    progress.append("connected")
+    if any(message.on and message.on.role == "opened" for message in MESSAGES) and NETWORK in ("tcp", "udp"):
+        server.update(programs_holding(open_ports(NETWORK).get(main.address()[1][1], "")))
     for message in MESSAGES:
-        if not hear(link):
-            link.close()
-            link = connect(server)
-            hear(link)
-        print(">", message)
-        link.settimeout(None)
-        link.sendall(message)
-    if hear(link) and KIND != socket.SOCK_DGRAM:
-        link.shutdown(socket.SHUT_WR)
-        hear(link)
+        link = links.setdefault(message.on, Link(message.on))
+        is_for_main = link is main and bool(message.data or not message.then)
+        settle(link if is_for_main or link is not main else None)
+        if link is not main:
+            open_other(link, message)
+        elif is_for_main:
+            if not main.end:
+                open_main()
+            main.send(filled(message))
+        if message.then:
+            act(link, message)
+    for link in [*list(links.values())[1:], main]:
+        settle(link if link is main else None)
+        if link.end and link.kind != socket.SOCK_DGRAM:
+            link.end.shutdown(socket.SHUT_WR)
+    hear()
 
 
-connected: list[socket.socket] = []
+main = Link(None)
+links: dict[Name | None, Link] = {None: main}
+replies: list[list] = [[None, b""]]  # each with its link
+senders: list[int] = []  # the ports that datagrams have come from
+early_sockets: set[str] = set()
+server: set[str] = set()  # the paths of its programs, if it runs on this machine
+progress: list[str] = []
 try:
-    main(connected)
-except (ConnectionError, FileNotFoundError) as error:
-    if not connected:
+    talk()
+except OSError as error:
+    if not progress:
         sys.exit(f"{ADDRESS}: {error}")
     print("* the program has gone")
-except OSError as error:
-    sys.exit(f"{ADDRESS}: {error}")

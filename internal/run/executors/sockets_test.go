@@ -1,6 +1,7 @@
 package executors_test
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
@@ -96,7 +97,7 @@ func TestConversationsAgree(t *testing.T) {
 		t.Error("a reply's status is no feedback, or the rest of it is")
 	}
 	response := snapshot.Ask(func(r *exec.Request) { r.Want = exec.Replies }, conversation([]byte("e7")))
-	if got := string(response.Replies); !strings.HasSuffix(got, "207 e\n") {
+	if got := string(bytes.Join(response.Transcript.RepliesBefore(1), nil)); !strings.HasSuffix(got, "207 e\n") {
 		t.Errorf("the replies are %q", got)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
 	"spotfuzz/internal/target/input"
+	"spotfuzz/internal/target/messages"
 )
 
 // agent is our side of the memory shared with the simulated kernel.
@@ -23,6 +24,7 @@ type agent struct {
 	shared  *abi.Shared
 	setup   abi.Setup // the program can spoil shared's
 	form    input.Form
+	encoder messages.Encoder // for a form that is a list
 	// command is nil unless each run has its own.
 	command *command
 	windows []abi.Span // the parts of the map that have counters
@@ -89,6 +91,7 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 	setup.AgentEntry = uint32(blob.Symbols["serve_plainly"])
 	setup.Segments = [2]int32{int32(s.segment.id), int32(segment.id)}
 	s.agent = &agent{segment: segment, shared: shared, setup: setup, form: s.launcher.Delivery.Form, programs: programs, windows: windows}
+	s.agent.encoder.Scratch = s.launcher.Scratch()
 	if setup.Start == abi.StartWhenLoaded {
 		s.agent.command = &command{launcher: s.launcher}
 	}
@@ -122,7 +125,11 @@ func (a *agent) load(inputs []input.Input) int {
 		if a.command != nil && !a.form.List {
 			loaded = append(loaded, a.command.launcher.Delivery.Contents(in)...)
 		} else {
-			loaded = a.form.AppendPlain(loaded, in.Parts[extras:])
+			if a.form.List {
+				loaded = a.encoder.Append(loaded, in.Parts[extras:])
+			} else {
+				loaded = a.form.AppendPlain(loaded, in.Parts[extras:])
+			}
 		}
 		a.shared.Batch[i] = abi.Span{Offset: uint32(offset), Size: uint32(len(loaded) - offset)}
 	}
@@ -142,7 +149,7 @@ func (a *agent) detail(index int) int { return int(a.shared.Outcomes[index].Stat
 // forget drops what earlier runs have noted of the things that are wanted of the next.
 func (a *agent) forget(want exec.Want) {
 	if want&exec.Replies != 0 {
-		a.shared.Replies.Size = 0
+		a.shared.Transcripts[0].Size, a.shared.Transcripts[1].Size = 0, 0
 	}
 	if want&exec.Calls != 0 {
 		clear(a.shared.Notes.Kinds[:])
@@ -158,8 +165,11 @@ func (a *agent) forget(want exec.Want) {
 // tell adds what has been noted of them since.
 func (a *agent) tell(want exec.Want, response *exec.Response) {
 	if want&exec.Replies != 0 {
-		kept := &a.shared.Replies
-		response.Replies = kept.Text[:min(int(kept.Size), len(kept.Text))] // the program can spoil the size
+		kept := &a.shared.Transcripts[0]
+		if kept.Size == 0 { // no fork has had to repeat the worker's run
+			kept = &a.shared.Transcripts[1]
+		}
+		response.Transcript = messages.ReadTranscript(kept.Text[:min(int(kept.Size), len(kept.Text))], a.encoder.Scratch) // the program can spoil the size
 	}
 	if want&exec.Calls != 0 {
 		response.Calls = a.shared.Notes.Kinds

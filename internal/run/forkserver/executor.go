@@ -57,9 +57,9 @@ func (e *executor) Run(r exec.Request) (exec.Response, error) {
 	return e.response, nil
 }
 
-// works reports whether the worker is to be tried. It keeps no replies.
+// works reports whether the worker is to be tried.
 func (e *executor) works(r *exec.Request) bool {
-	return e.worker != nil && !r.Fresh && r.Want&exec.Replies == 0 && !e.fallback.all()
+	return e.worker != nil && !r.Fresh && !e.fallback.all()
 }
 
 // step adds the results of one or more inputs. It reports whether the last has left its log to be read.

@@ -23,20 +23,15 @@ import (
 // The formats of the settings file and of the folder's layout.
 const (
 	Version = 1
-	// MessagesVersion is Version with lists of messages for inputs. A release that
-	// knows no such lists would run them as plain bytes, so it must refuse the workspace.
-	MessagesVersion = 2
-	// PartsVersion is either of them with inputs that may have extra parts, for the same reason.
+	// PartsVersion is Version with inputs that may have extra parts or named messages. A release that knows none would run
+	// them as plain bytes, so it must refuse the workspace. Version 2 has only lists of messages with no names.
 	PartsVersion = 3
 )
 
 // VersionFor is the oldest format that holds inputs of a form.
 func VersionFor(form input.Form) int {
-	switch {
-	case form.Kind == input.Request, len(form.Extras) > 0:
+	if form.Kind == input.Request || len(form.Extras) > 0 || form.List { // a campaign gives messages names
 		return PartsVersion
-	case form.List:
-		return MessagesVersion
 	}
 	return Version
 }

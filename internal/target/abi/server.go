@@ -112,18 +112,19 @@ type Setup struct {
 // Shared is the memory that an executor shares with the agent. After it come
 // the known buckets: one byte for each counter.
 type Shared struct {
-	Setup      Setup
-	Progress   Progress
-	Notes      Notes
-	_          [PageSize - unsafe.Sizeof(Setup{}) - unsafe.Sizeof(Progress{}) - unsafe.Sizeof(Notes{})]uint8
-	Outcomes   [MaxBatch]Outcome
-	Replies    Replies
-	Touched    Touched
-	Passes     Passes
-	GuestFault GuestFault
-	_          [PageSize - unsafe.Sizeof(GuestFault{})%PageSize]uint8
-	Misses     Misses
-	_          [PageSize - unsafe.Sizeof(Misses{})]uint8
+	Setup    Setup
+	Progress Progress
+	Notes    Notes
+	_        [PageSize - unsafe.Sizeof(Setup{}) - unsafe.Sizeof(Progress{}) - unsafe.Sizeof(Notes{})]uint8
+	Outcomes [MaxBatch]Outcome
+	// Transcripts has that of the last forked run, and then the worker's.
+	Transcripts [2]Transcript
+	Touched     Touched
+	Passes      Passes
+	GuestFault  GuestFault
+	_           [PageSize - unsafe.Sizeof(GuestFault{})%PageSize]uint8
+	Misses      Misses
+	_           [PageSize - unsafe.Sizeof(Misses{})]uint8
 
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8

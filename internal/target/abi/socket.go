@@ -21,8 +21,7 @@ type Socket struct {
 	IsClient uint32
 	// ReplyCounters is where the counters for kinds of reply lie in the map; 0 if there are none.
 	ReplyCounters uint32
-	Size          uint32
-	Address       [112]uint8 // a struct sockaddr of that size
+	At            Endpoint
 }
 
 // ReplyCounters is few enough that a program whose replies all differ cannot flood
@@ -31,9 +30,3 @@ const (
 	ReplyCounters = 512
 	ReplyRoom     = PageSize
 )
-
-// Replies is the start of what the program sent in forked runs, since Size was last cleared.
-type Replies struct {
-	Size uint32
-	Text [PageSize - 4]uint8
-}

@@ -98,7 +98,7 @@ func (f Form) rank(extra Part) int {
 	return slices.Index(f.Extras, extra.Kind)
 }
 
-// Size is what limits on an input's length count: its bytes, and the length that each part of a list is stored with.
+// Size is what limits on an input's length count: its bytes, and the length and name that each part of a list is stored with.
 func (f Form) Size(in Input) (size int) {
 	for _, part := range in.Parts {
 		size += f.overhead(part) + len(part.Data)
@@ -122,7 +122,7 @@ func (f Form) Cut(in Input, limit int) Input {
 
 func (f Form) overhead(p Part) int {
 	if f.List && p.Kind == f.Kind {
-		return lengthSize
+		return lengthSize + len(p.Name)
 	}
 	return 0
 }

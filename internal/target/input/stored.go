@@ -27,7 +27,10 @@ const MaxOverhead = len(header) + (MaxExtras+1)*(16+MaxName+2+lengthSize)
 
 // StoredLimit is how long a stored input can be whose Size is within limit.
 func (f Form) StoredLimit(limit int) int {
-	if len(f.Extras) == 0 && !f.Beside {
+	switch {
+	case f.List: // one name gives every part a record
+		return limit + limit/lengthSize*len(f.Kind+"\x00\x00") + MaxOverhead
+	case len(f.Extras) == 0 && !f.Beside:
 		return limit
 	}
 	return limit + MaxOverhead

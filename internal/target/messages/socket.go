@@ -138,6 +138,29 @@ func (s Socket) Peer() netip.AddrPort {
 // LoopbackIndex is the number of the program's one interface.
 const LoopbackIndex = 1
 
+// FromSockaddr reads an address of a program with this scratch folder. It gives the zero Socket for a family that carries no messages.
+func FromSockaddr(kind int, address []byte, scratch string) Socket {
+	raw := make([]byte, syscall.SizeofSockaddrAny)
+	n := copy(raw, address)
+	found, port := Socket{Type: kind}, binary.BigEndian.Uint16(raw[2:])
+	switch family := binary.LittleEndian.Uint16(raw); {
+	case family == syscall.AF_INET:
+		found.IP = netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:])), port)
+	case family == syscall.AF_INET6:
+		found.IP = netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[8:])), port)
+	case family != syscall.AF_UNIX || n <= 2:
+		return Socket{}
+	case raw[2] == 0:
+		found.Path = "@" + string(raw[3:n])
+	default:
+		found.Path, _, _ = strings.Cut(string(raw[2:]), "\x00")
+		if rest, ok := strings.CutPrefix(found.Path, scratch+"/"); ok {
+			found.Path = ScratchPrefix + "/" + rest
+		}
+	}
+	return found
+}
+
 // Sockaddr lays the address out as the kernel takes it.
 func (s Socket) Sockaddr() []byte {
 	port, ip := binary.BigEndian.AppendUint16(nil, s.IP.Port()), s.IP.Addr().AsSlice()

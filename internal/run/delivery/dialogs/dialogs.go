@@ -54,7 +54,13 @@ func (r Reader) Read(path string) ([]input.Input, error) {
 	case err != nil:
 		return nil, err
 	case r.stored(path) || bytes.HasPrefix(data, []byte(input.Mark)) || r.Split == messages.Auto && r.Form.Exact(data):
-		return []input.Input{r.Form.Parse(nil, data)}, nil
+		in := r.Form.Parse(nil, data)
+		for _, part := range r.Form.Main(in).Parts {
+			if _, err := messages.ParseStep(part.Name); err != nil {
+				return nil, fmt.Errorf("cannot use %s: %w", path, err)
+			}
+		}
+		return []input.Input{in}, nil
 	}
 	return []input.Input{r.Form.Of(r.Split.Cut(data)...)}, nil
 }

@@ -9,7 +9,7 @@ void pair_sockets(struct socket *a, struct socket *b) {
 void connect_to(struct socket *s, struct socket *listener, const struct address *to) {
 	struct socket *end = new_socket(listener->family, listener->type), **last = &listener->backlog;
 	end->local = listener->local, end->keeps_ip = listener->keeps_ip, end->had_ipv6 = listener->had_ipv6, end->progress = COMPLETED;
-	end->owner = listener->owner, end->is_fuzzers = listener->is_fuzzers;
+	end->owner = listener->owner, end->is_fuzzers = listener->is_fuzzers, end->connection = listener->connection;
 	inherit_options(end, listener);
 	if (is_ip(s)) bind_to(end, to);
 	pair_sockets(s, end);

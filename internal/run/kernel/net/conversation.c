@@ -1,157 +1,139 @@
-// The fuzzer's end of the socket that takes the input. It takes a step whenever every
-// thread waits: it connects, sends the next message, says EOF after the last, or ends
-// the run. Package converse does the same to the original, over real sockets.
+// The pace of a conversation. The fuzzer takes a step whenever every thread waits: it connects,
+// sends the next message, says EOF after the last, or ends the run. Package converse does the
+// same to the original, over real sockets.
 #include "../snapshot/snapshot.h"
-#include "net.h"
-
-STATE struct address fuzzed_address;
+#include "talk.h"
 
 STATE static struct {
-	struct socket *listener; // stands in for a client's server
-	struct socket *end;      // ours; NULL between connections
-	u32 connections;
-	bool is_fruitless; // the program has taken no message on this connection
+	u32 connections;   // how often the main one has been opened
+	bool is_fruitless; // the program has taken no message on it this time
 	u64 next;          // where the next message starts in the input
+	u32 number;        // of that message
+	enum { UNTOUCHED, TIDIED, BEGUN, SENT } stage; // of that message
+	u64 idle_until;
+	u32 seconds_idled;
 	// is_due is set when start-up has only to find the thread that waits for the first message.
 	bool is_due;
 	// Since the last step: how often the clock has been let jump, and how often the program has looked in vain.
 	u32 jumps, looks;
 	u64 stepped_at;
 	u64 patient_until; // the end of the longest wait that has begun since
-	bool is_expecting; // the program has looked at our connection since it read the last message
+	bool is_expecting; // the program has looked at the main connection since it read the last message
 	u64 began, first_timer; // as they were at the start point
 } talk;
+
+static struct connection *const ours = &main_connection;
 
 enum {
 	// How often the clock may jump while the program is away from its socket, which lets a tick of
 	// 10 ms go on for ABI_TICKING_PAUSE, and while a timer that a message has caused is due.
 	MAX_JUMPS = 1024,
 	MAX_TIMER_JUMPS = 8,
+	// That lets a tick of a second go on for ABI_MAX_IDLE, and one of 100 ms for the usual time-out of a minute or two.
+	MAX_IDLE_JUMPS = 1300,
 	// A program that looks at an empty socket this often without waiting is taken to wait.
 	// Ending the run takes more, since a thread that polls now and then may still be at work.
 	LOOKS_TO_SEND = 32,
 	LOOKS_TO_END = 2048,
 };
 
-void start_conversation(void) {
-	const struct abi_socket *wanted = &shared->socket;
-	if (!wanted->type || fuzzed_address.family) return;
-	struct given_address given;
-	take_address(&given, wanted->address, (int)wanted->size);
-	read_address(given.family, &given, &fuzzed_address);
-	if (!wanted->is_client) return;
-	struct socket *s = new_socket(fuzzed_address.family, wanted->type);
-	struct address at = reachable(fuzzed_address);
-	bind_to(s, &at);
-	s->is_fuzzers = true, s->is_listening = needs_connection(s), s->backlog_limit = MAX_BACKLOG;
-	*(s->is_listening ? &talk.listener : &talk.end) = s;
-}
+static void pass_message(const struct message *m) { talk.next = m->end, talk.number++, talk.stage = UNTOUCHED; }
 
-static bool has_datagrams(void) { return shared->socket.type == SOCK_DGRAM; }
-
-// The input holds each message after its size, as in package messages.
-static bool has_size_at(u64 offset) { return offset + sizeof(u32) <= input.size; }
-static u64 size_at(u64 offset) { return min(*(const u32 *)(input.data + offset), input.size - offset - sizeof(u32)); }
-
-// Only a datagram may be empty.
-bool has_part_at(u64 offset) { return has_size_at(offset) && (size_at(offset) || has_datagrams()); }
-
-u64 size_of_parts(u32 count) {
-	u64 offset = 0;
-	for (; count && fuzzed_address.family && has_size_at(offset); count--) offset += sizeof(u32) + size_at(offset);
-	return offset;
-}
-
-static bool peek_message(struct bytes *out) {
-	for (; has_needed_input && has_size_at(talk.next); talk.next += sizeof(u32)) {
-		*out = (struct bytes){(u8 *)lasting_input(talk.next) + sizeof(u32), size_at(talk.next), 0};
-		if (has_part_at(talk.next)) return true;
-	}
-	return false;
-}
-
-// chosen_socket returns the server's, once it is ready.
-static struct socket *chosen_socket(void) {
-	for (struct socket *s = bound_sockets; s; s = s->next)
-		if (s->is_chosen && s->is_watched && (s->is_listening || has_datagrams())) return s;
+// peek_message returns NULL after the last.
+static const struct message *peek_message(struct message *room) {
+	for (; has_needed_input && read_message(talk.next, room); pass_message(room))
+		if (has_part_at(talk.next)) return room;
 	return NULL;
 }
 
-// open_end starts a connection if the program is ready for one.
-static bool open_end(void) {
-	struct socket *server = talk.listener ? NULL : chosen_socket();
-	if (talk.listener) talk.end = take_connection(talk.listener);
-	if (server) {
-		struct address to = reachable(server->local);
-		talk.end = new_socket(server->family, server->type);
-		talk.end->is_fuzzers = true, talk.end->remote = to;
-		if (is_ip(server)) talk.end->local = source_for(&to, 0);
-		if (is_ip(server) || has_datagrams()) bind_if_need_be(talk.end);
-		if (!has_datagrams()) connect_to(talk.end, server, &to);
-	}
-	talk.connections += talk.end != NULL;
-	return talk.end;
+static void begin_message(void) {
+	if (talk.stage < BEGUN) note_event(ABI_EVENT_STEP, talk.number);
+	talk.stage = BEGUN;
 }
 
-// source_of_messages is our address, unless that is a group's.
-static struct address source_of_messages(void) {
-	const struct address *ours = &talk.end->local;
-	return is_ip(talk.end) && (is_multicast(ours) || is_broadcast(ours)) ? source_for(ours, ours->port) : *ours;
+// is_for_main reports whether a message waits for the program to read the main connection.
+static bool is_for_main(const struct message *m) {
+	return m->step->link.role == ABI_ROLE_MAIN && talk.stage < SENT && (m->bytes.size || m->step->action == ABI_ACTION_NONE);
 }
 
-// program_end returns the socket that the next message would go to, or NULL.
-static struct socket *program_end(void) {
-	if (!talk.end || !has_datagrams()) return talk.end ? open_peer(talk.end) : NULL;
-	if (!talk.end->remote.family) return NULL;
-	struct address from = source_of_messages();
-	if (is_ip(talk.end)) return find_by_port(SOCK_DGRAM, &from, &talk.end->remote);
-	struct socket *s;
-	return find_by_name(talk.end, &talk.end->remote, &s) || (s->peer && s->peer != talk.end) ? NULL : s;
-}
-
-static void send_message(struct socket *to, struct bytes message) {
-	talk.next += sizeof(u32) + message.size, talk.is_fruitless = talk.is_expecting = false;
-	if (to->type != SOCK_STREAM) message.size = min(message.size, ABI_MAX_DATAGRAM);
-	struct packet *p = new_packet(NULL, 0);
-	p->bytes = message;
-	if (to->protocol == &udp) p->from = source_of_messages(), p->to = talk.end->remote, p->hops = is_multicast(&p->to) ? 1 : HOPS;
-	if (to->family == AF_UNIX) sign_packet(p, talk.end, to, NULL);
-	expect_reply(message);
-	add_packet(to, p);
-}
-
-// step does the next thing that a peer would do, if the program is ready for it. is_idle says that every thread waits.
-static bool step(bool is_idle) {
-	struct bytes message;
-	bool has_message = peek_message(&message), goes_on = has_message || !has_needed_input;
-	if (!talk.end) return goes_on && talk.connections < ABI_MAX_CONNECTIONS && open_end();
-	if (talk.end->read_shut) {
-		// A program that closes two connections in a row without reading will close the rest.
-		if (talk.is_fruitless) talk.connections = ABI_MAX_CONNECTIONS;
-		close_socket(talk.end);
-		talk.end = NULL, talk.is_fruitless = true;
-		return true;
-	}
-	struct socket *to = program_end();
-	if (!to || !to->is_watched || (to->first && !to->wants_more) || talk.end->write_shut) return false;
+// main_step does the next thing on the main connection, if the program is ready for it. m is NULL if there is no message.
+static bool main_step(const struct message *m, bool is_idle) {
+	bool goes_on = m || !has_needed_input;
+	if (!ours->end) return goes_on && talk.connections < ABI_MAX_CONNECTIONS && open_end(ours) && ++talk.connections;
+	struct socket *to = program_end(ours);
+	if (!to || !to->is_watched || (to->first && !to->wants_more) || ours->end->write_shut) return false;
 	if (!has_needed_input) {
 		if (talk.is_due) return false;
 		talk.is_due = true;
 		socket_changed(to);
-	} else if (has_message) {
-		if (is_idle) offer_point(talk.next, schedule);
-		send_message(to, message);
-	} else if (!has_datagrams()) {
-		talk.end->protocol->shutdown(talk.end, false, true);
+	} else if (m) {
+		if (is_idle && !is_named_at(talk.next)) offer_point(talk.next, schedule);
+		begin_message();
+		talk.is_fruitless = talk.is_expecting = false, talk.stage = SENT;
+		if (m->bytes.size || has_datagrams(ours)) transmit(ours, fill_tickets(m));
+		if (m->step->action == ABI_ACTION_NONE) pass_message(m);
+	} else if (!has_datagrams(ours)) {
+		ours->end->protocol->shutdown(ours->end, false, true);
 	}
-	return goes_on || !has_datagrams();
+	return goes_on || !has_datagrams(ours);
 }
 
-static bool take_step(bool is_idle) {
-	if (!step(is_idle)) return false;
+static bool hang_up_main(void) {
+	if (!ours->end || !ours->end->read_shut) return false;
+	// A program that closes two connections in a row without reading will close the rest.
+	if (talk.is_fruitless) talk.connections = ABI_MAX_CONNECTIONS;
+	hang_up(ours);
+	note_event(ABI_EVENT_CLOSED, 0);
+	return talk.is_fruitless = true;
+}
+
+static void start_idling(const struct message *m) {
+	u32 seconds = min(m->step->seconds, ABI_MAX_IDLE - talk.seconds_idled);
+	talk.seconds_idled += seconds, talk.idle_until = now + seconds * SECOND;
+}
+
+// named_step goes on with a message that does not wait for the main connection.
+static void named_step(const struct message *m) {
+	if (talk.stage < BEGUN) {
+		begin_message();
+		if (m->step->link.role != ABI_ROLE_MAIN && begin_step(m)) return;
+	}
+	if (talk.stage < SENT) {
+		talk.stage = SENT;
+		if (send_step(m) && m->step->action != ABI_ACTION_NONE) return;
+	}
+	end_step(m);
+	if (m->step->action == ABI_ACTION_IDLE) start_idling(m);
+	else pass_message(m);
+}
+
+// side_step does what need not wait for the program to read the main connection.
+static bool side_step(const struct message *m) {
+	if (!has_needed_input) return false;
+	if (ours->next && tidy_connections(m)) return true;
+	if (!m) return finish_connections();
+	if (is_for_main(m)) return false;
+	if (!hang_up_main()) named_step(m);
+	return true;
+}
+
+static bool has_stepped(void) {
 	talk.jumps = talk.looks = 0, talk.stepped_at = now, talk.patient_until = 0;
 	return true;
 }
+
+// A point that is saved for a named message is to serve any other, so nothing may have been done for it by then.
+static bool take_side_step(const struct message *m, bool is_idle) {
+	if (m && is_named_at(talk.next) && talk.stage == UNTOUCHED) {
+		if (is_idle) offer_point(talk.next, schedule);
+		talk.stage = TIDIED;
+	}
+	return side_step(m) && has_stepped();
+}
+
+static bool take_main_step(const struct message *m, bool is_idle) { return (hang_up_main() || main_step(m, is_idle)) && has_stepped(); }
+
+static bool take_busy_step(const struct message *m) { return take_side_step(m, false) || take_main_step(m, false); }
 
 // is_work_due reports whether the messages have made the program set a short timer, such as
 // a sleep before it replies. One that is no sooner than at the start point is its usual tick.
@@ -185,8 +167,20 @@ static bool may_come_back(void) {
 	return talk.jumps < MAX_JUMPS && next <= min(talk.stepped_at + ABI_TICKING_PAUSE, talk.began + ABI_LONGEST_PAUSE);
 }
 
-// is_away reports whether the program has our connection open, and is not waiting for more on it.
-static bool is_away(void) { return !talk.is_expecting && program_end() && !talk.end->read_shut && !talk.end->write_shut; }
+// is_away reports whether the program has the main connection open, and is not waiting for more on it.
+static bool is_away(void) { return !talk.is_expecting && program_end(ours) && !ours->end->read_shut && !ours->end->write_shut; }
+
+// go_on_idling lets the clock jump, until the time is over or the program has closed the message's connection.
+static bool go_on_idling(const struct message *m) {
+	const struct connection *c = find_connection(&m->step->link);
+	if (now >= talk.idle_until || talk.jumps++ >= MAX_IDLE_JUMPS || (c && c->end && c->end->read_shut)) {
+		talk.idle_until = 0, talk.began += now - talk.stepped_at;
+		pass_message(m);
+		return has_stepped();
+	}
+	sleep_until(min(next_deadline(), talk.idle_until));
+	return true;
+}
 
 // With its own command, a run may never come to its socket. That is no hang: nobody could send it anything.
 static bool wait_for_start_up(void) {
@@ -199,14 +193,15 @@ static bool wait_for_start_up(void) {
 
 bool converse(void) {
 	if (!shared->socket.type) return false;
-	if (!has_needed_input) return (fuzzed_address.family && take_step(true)) || wait_for_start_up();
+	if (!has_needed_input) return (fuzzed_address.family && take_main_step(NULL, true)) || wait_for_start_up();
 	if (!fuzzed_address.family) return false;
-	struct bytes message;
-	bool has_message = peek_message(&message);
-	if (!is_work_due(has_message ? ABI_MESSAGE_PAUSE : ABI_LAST_PAUSE) && !(is_away() && may_come_back())) {
-		if (take_step(true)) return true;
-		const struct socket *to = program_end();
-		bool is_behind = has_message || (to && to->first);
+	const struct message *m = peek_message(&(struct message){0});
+	if (talk.idle_until) return go_on_idling(m);
+	if ((ours->next || is_named_at(talk.next)) && !is_work_due(ABI_MESSAGE_PAUSE) && take_side_step(m, true)) return true;
+	if (!is_work_due(m ? ABI_MESSAGE_PAUSE : ABI_LAST_PAUSE) && !(is_away() && may_come_back())) {
+		if (take_main_step(m, true)) return true;
+		const struct socket *to = program_end(ours);
+		bool is_behind = m || (to && to->first);
 		if (!is_behind || !may_come_back()) end_run(0);
 	}
 	talk.jumps++;
@@ -214,28 +209,32 @@ bool converse(void) {
 	return true;
 }
 
-static bool is_in_conversation(const struct socket *s) {
-	if (!fuzzed_address.family) return false;
-	return s->is_chosen || (s->peer && s->peer->is_fuzzers) || (has_datagrams() && s == program_end());
+static bool is_main(const struct socket *s) {
+	return s->is_chosen || (s->peer && s->peer->connection == ours) || (has_datagrams(ours) && s == program_end(ours));
 }
 
 void look_at(struct socket *s) {
 	s->is_watched = true;
-	if ((s->first && !s->wants_more) || s->backlog || !is_in_conversation(s)) return;
-	talk.is_expecting |= !s->is_listening;
+	if (!fuzzed_address.family) return;
+	if (!s->is_offered) note_offer(s);
+	if ((s->first && !s->wants_more) || s->backlog) return;
+	if (is_main(s)) talk.is_expecting |= !s->is_listening;
+	else if (!s->peer || !s->peer->is_fuzzers) return;
 	if (current->is_repeat && !talk.is_due) return;
-	if (talk.is_due && s == program_end()) {
+	struct message room;
+	if (talk.is_due && s == program_end(ours)) {
 		if (!has_needed_input) {
 			EACH_THREAD(t) t->usual_deadline = t->deadline;
 			talk.began = now, talk.first_timer = next_timer();
 		}
 		need_input();
 		talk.is_due = false;
-		take_step(false);
+		take_busy_step(peek_message(&room));
 		return;
 	}
-	struct bytes message;
-	bool is_over = has_needed_input && !peek_message(&message);
+	const struct message *m = peek_message(&room);
+	bool is_over = has_needed_input && !m;
 	if (++talk.looks < (is_over ? LOOKS_TO_END : LOOKS_TO_SEND)) return;
-	if (!take_step(false) && is_over) end_run(0);
+	if (talk.idle_until) talk.looks = 0, go_on_idling(m);
+	else if (!take_busy_step(m) && is_over) end_run(0);
 }

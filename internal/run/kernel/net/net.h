@@ -1,6 +1,6 @@
 // Sockets. They lie in memory, on a host whose only interface is loopback, so no
 // packet is ever sent. A program can talk to itself, and to the fuzzer's end of the
-// one socket that takes its input. Any other peer refuses, or cannot be reached.
+// connections that its input names. Any other peer refuses, or cannot be reached.
 #pragma once
 #include <asm/socket.h>
 
@@ -59,6 +59,7 @@ struct packet {
 	struct packet *next;
 	struct bytes bytes;
 	u64 taken;
+	bool is_message; // it is the fuzzer's, and the program has yet to read any of it
 	// UDP's header.
 	struct address from, to;
 	u8 hops, traffic_class;
@@ -122,6 +123,9 @@ struct socket {
 	bool wants_more; // a call waits for more than it holds, and reads nothing meanwhile
 
 	bool is_fuzzers; // the fuzzer holds it, not the program
+	struct connection *connection; // of the fuzzer's
+	bool is_late;    // it was bound after the fuzzer's first connection
+	bool is_offered; // the transcript has been told of it
 	bool is_chosen;  // the program bound it to the address that takes the input
 	bool is_watched; // the program has tried to read it, or has polled it
 };
@@ -240,25 +244,39 @@ void give_error(const struct socket *s, struct packet *p, struct receipt *r);
 
 long socket_ioctl(struct file *f, u32 request, void *argument);
 
-// conversation.c
+// connection.c
 
 // The address that takes the input. Its family is AF_UNSPEC if the input is not messages.
 extern struct address fuzzed_address;
+// has_met is set once the fuzzer has connected, and from the start for a client.
+extern bool has_met;
 // start_conversation is called before a socket is made.
 void start_conversation(void);
+// is_peers reports whether the conversation has given the host an IP address.
+bool is_peers(const struct address *a);
+// hear_reply takes all that the program sends to one of the fuzzer's sockets, and returns how much that is.
+long hear_reply(const struct socket *ours, const struct address *from, struct io *io);
+
+// conversation.c
+
 // converse is called when every thread waits. It returns true if that has changed, and may end the run.
 bool converse(void);
-// size_of_parts returns how many bytes the input's first few messages take, and has_part_at whether one that is sent starts at an offset.
-u64 size_of_parts(u32 count);
-bool has_part_at(u64 offset);
 // look_at is called as the program reads, polls or accepts on a socket. It may deliver a message.
 void look_at(struct socket *s);
 
-// replies.c
+// script.c
 
-// expect_reply notes the message that the program has been given.
-void expect_reply(struct bytes message);
-// hear_reply takes all that the program sends to the fuzzer's end, and returns how much that is.
-long hear_reply(struct io *io);
+// size_of_parts returns how many bytes the input's first few messages take, and has_part_at whether one that is sent starts at an offset.
+u64 size_of_parts(u32 count);
+bool has_part_at(u64 offset);
+bool is_named_at(u64 offset);
+
+// transcript.c
+
+// note_event returns false if there is no room.
+bool note_event(u32 kind, u32 value);
+// note_offer is for a socket that the program waits on, and note_attempt for an address that it may have failed to reach.
+void note_offer(struct socket *s);
+void note_attempt(const struct socket *s, const struct address *to);
 
 #pragma GCC visibility pop

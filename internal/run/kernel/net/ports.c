@@ -27,7 +27,7 @@ void bind_to(struct socket *s, const struct address *a) {
 	struct address local = *a;
 	if (is_ip(s) && !local.port) local.port = free_port();
 	if (s->family == AF_UNIX && !local.size) free_name(&local);
-	s->local = local, s->is_bound = true;
+	s->local = local, s->is_bound = true, s->is_late = has_met;
 	s->next = bound_sockets, bound_sockets = s;
 }
 

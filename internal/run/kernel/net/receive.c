@@ -74,6 +74,7 @@ static long receive_some(struct socket *s, struct io *io, struct receipt *r, int
 	look_at(s);
 	if (s->error && s->type != SOCK_STREAM) return take_error(s);
 	if (!s->first) return nothing_to_read(s, r, flags);
+	if (s->first->is_message) s->first->is_message = false, note_event(ABI_EVENT_READ, 0);
 	return s->type == SOCK_STREAM ? receive_stream(s, io, r, flags, is_last) : receive_packet(s, io, r, flags);
 }
 

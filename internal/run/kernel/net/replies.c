@@ -1,20 +1,24 @@
 // What the program says. The kind of each reply, paired with the kind before it, counts
 // as an edge, since it shows a state that may take no new code to reach.
-#include "net.h"
+#include "talk.h"
 
 // A reply's kind lies in its first few bytes, as in "250 ", "HTTP/1.1 404" or a binary header.
 enum { HEAD_SIZE = 24, BINARY_HEAD_SIZE = 4, STATUS_DIGITS = 3 };
 
-STATE static struct bytes request;
+STATE static u8 request[HEAD_SIZE];
+STATE static u32 request_size;
 STATE static bool is_expected;
 STATE static u64 last_kind;
 
-void expect_reply(struct bytes message) { request = message, is_expected = true; }
+void expect_reply(struct bytes message) {
+	request_size = min(message.size, sizeof request), is_expected = true;
+	copy(request, message.data, request_size);
+}
 
 static u64 mix(u64 hash, u64 value) { return (hash ^ value) * ABI_PATH_KEY + 1; }
 static bool is_digit(u8 c) { return c >= '0' && c <= '9'; }
 static bool is_printable(u8 c) { return c > ' ' && c <= '~'; }
-static bool echoes(const u8 *head, u32 at) { return at < request.size && head[at] == request.data[at]; }
+static bool echoes(const u8 *head, u32 at) { return at < request_size && head[at] == request[at]; }
 
 static bool is_status(const u8 *word) { return is_digit(word[0]) && is_digit(word[1]) && is_digit(word[2]) && !is_digit(word[STATUS_DIGITS]); }
 
@@ -35,25 +39,11 @@ static u64 kind_of(const u8 *head) {
 	return kind;
 }
 
-static void count_reply(struct io io) {
+void count_reply(struct io io) {
+	if (!is_expected) return;
 	u8 head[HEAD_SIZE] = {0};
 	io_take(&io, head, sizeof head);
 	u64 kind = kind_of(head);
 	if (counters && shared->socket.reply_counters) counters[shared->socket.reply_counters + (mix(mix(0, last_kind), kind) >> 32) % ABI_REPLY_COUNTERS] = 1;
 	last_kind = kind, is_expected = false;
-}
-
-// keep_reply passes the start of the replies on, as a source of tokens.
-static void keep_reply(struct io io) {
-	struct abi_replies *kept = &shared->replies;
-	u32 size = min(kept->size, sizeof kept->text);
-	kept->size = size + io_take(&io, kept->text + size, sizeof kept->text - size);
-}
-
-long hear_reply(struct io *io) {
-	long size = io->left;
-	if (is_expected && size) count_reply(*io);
-	if (phase == FORKED) keep_reply(*io);
-	io_skip(io, size);
-	return size;
 }

@@ -12,7 +12,7 @@ bool is_broadcast(const struct address *a) {
 
 bool is_local(const struct address *a) {
 	if (is_multicast(a) || is_broadcast(a)) return false;
-	return is_any_ip(a) || is_loopback(a) || (fuzzed_address.family > AF_UNIX && same_ip(a, &fuzzed_address));
+	return is_any_ip(a) || is_loopback(a) || is_peers(a);
 }
 
 bool is_only_ipv6(const struct socket *s) {

@@ -77,7 +77,7 @@ static bool has_twin(const struct socket *s, const struct address *to) {
 
 static long begin_connecting(struct socket *s, const struct given_address *given) {
 	struct address to, from;
-	long error = s->is_listening ? -EISCONN : read_address(s->family, given, &to) ?: find_route(s, &to, &from);
+	long error = s->is_listening ? -EISCONN : read_address(s->family, given, &to) ?: (note_attempt(s, &to), find_route(s, &to, &from));
 	if (error) return error;
 	struct socket *listener = find_by_port(SOCK_STREAM, &from, &to);
 	// A full backlog drops the SYN, which is sent again later. A socket may also meet its own.
@@ -129,7 +129,7 @@ static long send_tcp(struct socket *s, struct sending *what) {
 		part(s);
 		return skip_all(what->io);
 	}
-	if (peer->is_fuzzers) return s->sent += what->io->left, hear_reply(what->io);
+	if (peer->is_fuzzers) return s->sent += what->io->left, hear_reply(peer, &s->local, what->io);
 	if (what->flags & MSG_OOB) need_real_kernel();
 	if (peer->unread >= window(s)) return -EAGAIN;
 	u64 size = min(what->io->left, window(s) - peer->unread);

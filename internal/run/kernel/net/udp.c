@@ -16,8 +16,9 @@ static long connect_udp(struct socket *s, const struct given_address *given) {
 	bind_if_need_be(s);
 	if (given->family == AF_INET && is_only_ipv6(s)) return -EAFNOSUPPORT;
 	struct address to, from;
-	long error = read_address(family_for(s, given), given, &to) ?: find_route(s, &to, &from);
+	long error = read_address(family_for(s, given), given, &to);
 	if (error) return error;
+	if ((error = find_route(s, &to, &from))) return note_attempt(s, &to), error;
 	if (is_any_ip(&s->local)) s->local = from;
 	s->remote = to, s->is_connected = true;
 	return 0;
@@ -46,9 +47,8 @@ static struct packet *with_header(const struct packet *header, struct io io, u64
 
 static void deliver(struct socket *to, const struct packet *header, const struct io *io, bool is_segmented) {
 	if (to->is_fuzzers) {
-		if (shared->socket.is_client) to->remote = header->from; // it answers whoever spoke last
 		struct io rest = *io;
-		hear_reply(&rest);
+		hear_reply(to, &header->from, &rest);
 	} else if (is_segmented) {
 		need_real_kernel();
 	} else if (to->unread + to->packet_count * PACKET_COST <= buffer_size(to, SO_RCVBUF)) {
@@ -91,6 +91,7 @@ static long send_udp(struct socket *s, struct sending *what) {
 	if (is_v4 && what->io->left > MOST_IN_A_CALL) return -EMSGSIZE;
 	if (is_v4 && what->flags & MSG_OOB) return -EOPNOTSUPP;
 	if (error) return error;
+	note_attempt(s, &header.to);
 	const struct extras *extras = read_extras(s, what, &header.to);
 	if (extras->has_source && is_ipv4(&header.to) && is_any_ip(&header.to)) copy(header.to.ip, extras->source, sizeof extras->source), header.to = reachable(header.to);
 	if ((error = extras->error ?: find_route(s, &header.to, &header.from))) return error;

@@ -15,6 +15,7 @@ static long connect_stream(struct socket *s, const struct given_address *given) 
 	struct address to;
 	struct socket *listener;
 	long error = read_address(AF_UNIX, given, &to) ?: (name_if_need_be(s), find_by_name(s, &to, &listener));
+	if (error == -ENOENT || error == -ECONNREFUSED) note_attempt(s, &to);
 	if (error) return error;
 	if (!listener->is_listening || listener->read_shut) return -ECONNREFUSED;
 	if (listener->backlog_count > listener->backlog_limit) return -EAGAIN;
@@ -50,10 +51,7 @@ static long connect_datagrams(struct socket *s, const struct given_address *give
 }
 
 static long deliver(struct socket *s, struct socket *to, struct io *io, u64 size, const struct extras *extras) {
-	if (to->is_fuzzers) {
-		if (!needs_connection(s) && shared->socket.is_client) to->remote = s->local; // it answers whoever spoke last
-		return hear_reply(io);
-	}
+	if (to->is_fuzzers) return hear_reply(to, &s->local, io);
 	struct packet *p = new_packet(io, size);
 	sign_packet(p, s, to, extras);
 	add_packet(to, p);

@@ -53,7 +53,10 @@ static void drop_at_cost(void) {
 	debt += real_time() - began;
 }
 
-static bool leads_through(const struct point *p) { return !p->prefix_size || (has_part_at(p->prefix_size) && same_bytes(input.data, prefix, p->prefix_size)); }
+static bool leads_through(const struct point *p) {
+	if (!p->prefix_size) return true;
+	return has_part_at(p->prefix_size) && !(p->awaits_plain && is_named_at(p->prefix_size)) && same_bytes(input.data, prefix, p->prefix_size);
+}
 
 // The streak is 0 for settings that are too long to keep.
 static void take_settings(void) {
@@ -87,7 +90,7 @@ static void offer(u64 used, void (*resume)(void)) {
 	if (!wants_point || used != prefix_size || !can_save()) return;
 	u64 began = real_time();
 	save_point(resume);
-	points[depth].prefix_size = used;
+	points[depth].prefix_size = used, points[depth].awaits_plain = used && !is_named_at(used);
 	copy(points[depth].kinds, shared->notes.kinds, sizeof earlier_kinds);
 	stop_wanting();
 	debt += real_time() - began;

@@ -28,6 +28,7 @@ extern struct point {
 	void (*resume)(void); // what a run from here does first
 	u64 nanos;            // how long a run from the base takes to come here
 	u64 prefix_size;      // the bytes of the input's messages that it has used by then
+	bool awaits_plain;    // it has waited as it does only for a next message with no name
 	u64 kinds[COUNT(shared->notes.kinds)];
 } points[MAX_DEPTH + 1];
 // The top point is points[depth], and the base is points[0].

@@ -1,0 +1,82 @@
+package delivery
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"strings"
+	"text/template"
+
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
+	"spotfuzz/internal/target/messages"
+)
+
+//go:embed send.py
+var sendText string
+
+var sendTemplate = template.Must(template.New("send").Funcs(template.FuncMap{"literal": pythonBytes, "arguments": pythonArguments}).Parse(sendText))
+
+// script makes a Python program that has an input's conversation with a running
+// server, or with a client that connects to it. It needs nothing of ours.
+func (p *Peer) script(in input.Input) ([]byte, error) {
+	var script bytes.Buffer
+	err := sendTemplate.Execute(&script, map[string]any{
+		"Client": p.socket.Client, "Network": p.socket.Network(), "Address": addressOf(p.socket), "Messages": messages.Form.Main(in).Parts,
+		"MaxReply": abi.MaxReply,
+	})
+	return script.Bytes(), err
+}
+
+func addressOf(s messages.Socket) []byte {
+	if s.Path == "" && s.IP.IsValid() {
+		return []byte(s.Peer().String())
+	}
+	return []byte(s.Path)
+}
+
+// pythonArguments writes what a message's name says, as the script's Message takes it after the bytes.
+func pythonArguments(part input.Part) string {
+	var text strings.Builder
+	s := messages.StepOf(part)
+	if s.Role != abi.RoleMain {
+		role := map[abi.Role]string{abi.RoleDials: "to", abi.RoleOpened: "opened", abi.RoleBackEnd: "backend"}[s.Role]
+		fmt.Fprintf(&text, ", on=Name(%q, %q, %s, client=%d", role, s.Socket.Network(), pythonBytes(addressOf(s.Socket)), max(s.Client, 1))
+		if s.From.IsValid() {
+			fmt.Fprintf(&text, ", source=%q", s.From)
+		}
+		text.WriteString(")")
+	}
+	if len(s.Tickets) > 0 {
+		var tickets []string
+		for _, t := range s.Tickets {
+			tickets = append(tickets, fmt.Sprintf("Ticket(%s, anchor=%s, at_start=%s, skip=%d, size=%d, until=%s, back=%d)", pythonBytes(t.StandIn),
+				pythonBytes(t.Anchor), map[bool]string{false: "False", true: "True"}[t.AtStart], t.Skip, t.Size, pythonBytes([]byte{t.Until}), t.Back))
+		}
+		fmt.Fprintf(&text, ", tickets=[%s]", strings.Join(tickets, ", "))
+	}
+	if s.Action == abi.ActionIdle {
+		fmt.Fprintf(&text, `, then="idle", seconds=%d`, s.Seconds)
+	} else if s.Action != abi.ActionNone {
+		fmt.Fprintf(&text, ", then=%q", messages.Step{Action: s.Action}.Name())
+	}
+	return text.String()
+}
+
+// pythonBytes writes a literal in which no byte can end the string or the line.
+func pythonBytes(data []byte) string {
+	var literal strings.Builder
+	for _, b := range data {
+		switch {
+		case b == '\r':
+			literal.WriteString(`\r`)
+		case b == '\n':
+			literal.WriteString(`\n`)
+		case b < ' ' || b > '~' || b == '"' || b == '\\':
+			fmt.Fprintf(&literal, `\x%02x`, b)
+		default:
+			literal.WriteByte(b)
+		}
+	}
+	return `b"` + literal.String() + `"`
+}

@@ -1,0 +1,81 @@
+// The fuzzer's side of a conversation. conversation.c sets its pace, connection.c has the life of one connection,
+// script.c reads the input, steps.c does what names ask for, and transcript.c keeps what was said, for tickets.c and the fuzzer.
+#pragma once
+#include "net.h"
+
+#pragma GCC visibility push(hidden)
+
+struct connection {
+	struct connection *next;
+	u32 number;
+	struct abi_link link;
+	int type;
+	bool stands_in;          // the program connects to us
+	struct address at, from; // as the link has them; the family is AF_UNSPEC for none
+	struct socket *listener; // ours, if we stand in
+	struct socket *end;      // ours; NULL while it is not open
+	struct address to;       // where datagrams go
+	bool is_finished;        // it has had its EOF after the last message
+};
+
+// A message of the input. One with no name has a step that is all zero.
+struct message {
+	const struct abi_step *step;
+	struct bytes bytes;
+	u64 end; // where the next starts
+};
+
+// script.c
+
+// read_message returns false if none starts at the offset.
+bool read_message(u64 offset, struct message *out);
+
+// connection.c
+
+// The main connection is the first of the list.
+extern struct connection main_connection;
+#define EACH_OTHER_CONNECTION(c) for (struct connection *c = main_connection.next; c; c = c->next)
+static inline bool has_datagrams(const struct connection *c) { return c->type == SOCK_DGRAM; }
+// find_connection returns NULL if the link has none yet, and add_connection if there are too many.
+struct connection *find_connection(const struct abi_link *link);
+struct connection *add_connection(const struct abi_link *link);
+// stand_in takes the connection's address, unless it has or the program has.
+void stand_in(struct connection *c);
+// open_end starts the connection if the program is ready for that.
+bool open_end(struct connection *c);
+// program_end returns the socket that the next message would go to, or NULL.
+struct socket *program_end(const struct connection *c);
+// transmit is the one way by which bytes reach the program, and hear_reply the one by which they come back.
+void transmit(struct connection *c, struct bytes bytes);
+void hang_up(struct connection *c);
+
+// steps.c
+
+// A named message has three parts. The first two report whether they have done anything that the program can see.
+bool begin_step(const struct message *m);
+bool send_step(const struct message *m);
+void end_step(const struct message *m);
+// These act on one connection other than the main one, if any needs it. tidy_connections hangs up
+// one that the program has closed, where next is NULL after the last message. finish_connections says EOF.
+bool tidy_connections(const struct message *next);
+bool finish_connections(void);
+
+// replies.c
+
+// expect_reply notes the message that the program has been given.
+void expect_reply(struct bytes message);
+// count_reply is told of all that the program says.
+void count_reply(struct io io);
+
+// transcript.c
+
+void keep_reply(const struct connection *c, struct io io);
+// earlier_reply returns the reply before another, or the last for NULL. It returns NULL if there is none.
+const struct abi_event *earlier_reply(const struct abi_event *later);
+
+// tickets.c
+
+// fill_tickets returns the bytes to send.
+struct bytes fill_tickets(const struct message *m);
+
+#pragma GCC visibility pop
