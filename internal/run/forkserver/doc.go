@@ -17,6 +17,10 @@
 // that they lead through, and begins there each input that starts with the same bytes. Such a run reports
 // what one from the start would, its time included. kernel/snapshot has the mechanism.
 //
+// If inputs reach the arguments or the environment, the base is where the loader has finished, and each run gets a
+// first stack of its own; see kernel/image/own.c. The third run in a row with the same settings saves a point where it
+// first needs its input. On the real kernel each such run is a new process.
+//
 // System calls are diverted at their syscall instruction, and syscall user dispatch catches any
 // other. Inputs come in batches through shared memory. The process scans its own map, and reports
 // only new or failed runs. A page of the map that has been idle for 384 runs is write-protected,
