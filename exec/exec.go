@@ -56,6 +56,8 @@ const (
 	Cycles
 	Replies
 	Calls
+	// Failable lists the calls that a fault could name. The Program must vary those.
+	Failable
 	Misses
 	// Passes lists the points at which threads could switch. It takes two slow runs.
 	Passes

@@ -80,6 +80,8 @@ type Response struct {
 	Passes []order.Pass
 	Logged []abi.Pass
 	Mapped []string
+	// Failable has calls that the run made, if they were wanted.
+	Failable []abi.FailableCall
 	// Misses has the files that it looked for beside its input and neither found nor made, if they were wanted.
 	// It is nil, and not just empty, if the executor cannot tell.
 	Misses []string

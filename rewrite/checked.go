@@ -21,6 +21,7 @@ func (j *job) planChecks() error {
 	for _, m := range j.modules {
 		m.checks = checks.Analyse(m.graph, m.index == 0)
 	}
+	j.manifest.Linked = j.modules[0].checks.Linked()
 	if j.Allocator != "" {
 		pair := strings.Split(j.Allocator, ",")
 		if len(pair) != 2 {

@@ -13,6 +13,7 @@ import (
 
 	"spotfuzz/internal/base/stored"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/failure"
 )
 
 // Version is the format of the manifest and the edge tables.
@@ -34,6 +35,8 @@ type Manifest struct {
 	Unchecked string `json:"unchecked,omitempty"`
 	// Allocator is the program's own pair of functions, as it was named.
 	Allocator string `json:"allocator,omitempty"`
+	// Linked is the allocator that the program has in its own file, at the original's addresses.
+	Linked failure.Linked `json:"linked_allocator,omitzero"`
 	// Modules has the program first, then its libraries and helpers, in id order.
 	Modules []Module `json:"modules"`
 	// Files lists what the rewrite wrote, so that damage to it shows.

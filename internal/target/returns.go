@@ -10,7 +10,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// CallReturn leads from a call in the checked build back to the original. Both
+// CallReturn leads from a call in a build back to the original. Both
 // addresses are counted from the file's first byte.
 type CallReturn struct {
 	// Moved is where the call returns to.
@@ -44,13 +44,17 @@ func (m *Manifest) Returns(module int) (Returns, error) {
 	return r, nil
 }
 
-// SaveReturns writes those of one module.
-func (m *Manifest) SaveReturns(module int, r Returns) error {
-	data := make([]byte, 0, 8*len(r))
+// Append appends them as files and builds have them.
+func (r Returns) Append(data []byte) []byte {
 	for _, one := range r {
 		data = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(data, one.Moved), one.Original)
 	}
-	return renameio.WriteFile(m.returnsPath(module), data, 0o644)
+	return data
+}
+
+// SaveReturns writes those of one module's checked build.
+func (m *Manifest) SaveReturns(module int, r Returns) error {
+	return renameio.WriteFile(m.returnsPath(module), r.Append(nil), 0o644)
 }
 
 func (m *Manifest) returnsPath(module int) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/failure"
 )
 
 // Table describes the code of one module. Addresses are the ELF file's own: add
@@ -109,4 +110,25 @@ func (m *Manifest) SaveTable(module int, t *Table) error {
 
 func (m *Manifest) tablePath(module int) string {
 	return filepath.Join(m.Dir, MetaDir, fmt.Sprintf("edges-%d.gob", module))
+}
+
+// LinkedIn is Linked as one build has it.
+func (m *Manifest) LinkedIn(build abi.Build) (failure.Linked, error) {
+	if len(m.Linked.Functions) == 0 {
+		return m.Linked, nil
+	}
+	table, err := m.Table(0)
+	if err != nil {
+		return failure.Linked{}, err
+	}
+	moved := failure.Linked{Functions: map[string]uint64{}, IsGlibcs: m.Linked.IsGlibcs && build != abi.Checked}
+	for call, addr := range m.Linked.Functions {
+		if block, found := table.BlockAt(addr); found {
+			moved.Functions[call] = *table.Blocks[block].In(build)
+		}
+	}
+	if block, found := table.BlockAt(m.Linked.Main); found {
+		moved.Main = *table.Blocks[block].In(build)
+	}
+	return moved, nil
 }

@@ -113,6 +113,7 @@ func (x *Examiner) classify(s *scene, lastLine string) *Crash {
 	default:
 		c.Class = signalClass(s.fault.signal())
 		c.identify(c.Signal+route, site)
+		c.deliberate = s.isDeliberate() && !isRuntimesCheck(frames, c.Message)
 	}
 	return c
 }

@@ -14,6 +14,9 @@ const compareTime = time.Second
 // reports whether the original crashes or always exits otherwise, and then how.
 // A difference that the sandbox may have caused does not count.
 func (x *Examiner) Compare(input []byte, exitCode int) (found Finding, differs bool, err error) {
+	if x.hasFaults(input) { // a difference could as well be in which call has failed
+		return Finding{}, false, nil
+	}
 	limit := x.config.Timeout
 	x.config.Timeout = compareTime
 	defer func() { x.config.Timeout = limit }()

@@ -9,6 +9,7 @@ import (
 	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/failure"
 	"spotfuzz/internal/triage/shim"
 	"spotfuzz/internal/triage/unwind"
 )
@@ -136,6 +137,11 @@ type Crash struct {
 	checkSite uint32      // where the checked build stopped
 	// lastWords is the end of what the program wrote to stderr.
 	lastWords string
+	// deliberate is set if the program chose to end.
+	deliberate bool
+	// faults are those that it needs, and callers has the frames of their sites where those are known.
+	faults  []failure.Fault
+	callers map[failure.Fault]unwind.Frame
 	// raisedAt is where gdb must stop for a panic that ends in no signal.
 	raisedAt uint64
 	// compared is comparedWith of its instruction.

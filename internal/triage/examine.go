@@ -23,7 +23,9 @@ import (
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/failure"
 	"spotfuzz/internal/target/order"
+	"spotfuzz/internal/triage/failing"
 	"spotfuzz/internal/triage/panics"
 	"spotfuzz/internal/triage/shim"
 	"spotfuzz/internal/triage/unwind"
@@ -52,6 +54,8 @@ type Finding struct {
 	// vetoed is set if it crashes only when it is traced, or is excused on every rung.
 	vetoed   bool
 	survived map[exec.ExpectedFault]int
+	// faults is nil unless a tracer has applied some.
+	faults *failing.Run
 }
 
 // Examiner runs inputs under ptrace. One goroutine uses it at a time.
@@ -62,6 +66,8 @@ type Examiner struct {
 	modules  unwind.Modules
 	runtimes panics.Runtimes
 	covered  []target.Module
+	// linked is the allocator in the program's own file, as the rewriter found it.
+	linked   failure.Linked
 	packages packages
 	points   []point
 	code     *order.Code // nil until an input has an order
@@ -113,8 +119,9 @@ type Options struct {
 func (o Options) New(config exec.Config) (*Examiner, error) {
 	var checked *checkedBuild
 	var covered []target.Module
+	var linked failure.Linked
 	if manifest, err := target.Open(config.TargetDir); err == nil { // files can be triaged with no workspace
-		if covered = manifest.Modules; !o.Unchecked && !executors.Can(config.Executor).Emulated {
+		if covered, linked = manifest.Modules, manifest.Linked; !o.Unchecked && !executors.Can(config.Executor).Emulated {
 			checked = findChecked(manifest, config.Program.Path)
 		}
 	}
@@ -163,6 +170,7 @@ func (o Options) New(config exec.Config) (*Examiner, error) {
 		rung:        ladder[0],
 		runtimes:    panics.Runtimes{Libraries: covered[min(1, len(covered)):]},
 		covered:     covered,
+		linked:      linked,
 		packages:    packages{},
 		points:      points,
 		thread:      tracer.NewThread(),

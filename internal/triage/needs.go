@@ -11,7 +11,7 @@ import (
 type condition struct {
 	kind input.Kind
 	// describe has the report's lines for the parts that are needed.
-	describe func(parts []input.Part) []string
+	describe func(c *Crash, parts []input.Part) []string
 	// excuses, if set, reports whether a crash that needs those parts is no bug.
 	excuses func(x *Examiner, stored []byte, c *Crash) bool
 }
@@ -21,6 +21,7 @@ var conditions []condition
 
 func init() {
 	conditions = []condition{
+		{input.Fault, describeFaults, (*Examiner).excusesFaults},
 		{input.Order, describeOrder, nil},
 	}
 }
@@ -50,7 +51,7 @@ func (x *Examiner) findNeeds(stored []byte, found Finding) (Finding, error) {
 		if c.excuses != nil && c.excuses(x, form.Bytes(in), crash) {
 			return excused(found), nil
 		}
-		crash.Needs = append(crash.Needs, c.describe(needed)...)
+		crash.Needs = append(crash.Needs, c.describe(crash, needed)...)
 	}
 	return found, nil
 }

@@ -69,7 +69,7 @@ func (x *Examiner) switches(in input.Input, checked bool) (found []order.Switch,
 	return found, nil
 }
 
-func describeOrder(parts []input.Part) (lines []string) {
+func describeOrder(_ *Crash, parts []input.Part) (lines []string) {
 	for _, part := range parts {
 		lines = append(lines, "an order of threads: "+part.Name)
 	}

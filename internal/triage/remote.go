@@ -32,8 +32,20 @@ func (x *Examiner) remoteGDB(c *Crash, helper func(string, []byte) string, input
 			path = helper("shimmed", s.program)
 		}
 	}
-	// Gdb cannot follow the root's absolute links, so it is told where the files that have been seen really are.
-	var folders []string
+	steering := ""
+	if commands := e.faultCommands(c.faults); commands != "" {
+		steering = " -x " + safetext.Shell(helper(c.ID+"-faults.gdb", []byte(commands)))
+	}
+	options = append(options, "-ex", "set sysroot "+string(g.Root), "-ex", "set solib-search-path "+strings.Join(e.libraryFolders(path), ":"))
+	script := fmt.Sprintf(`%s %s -g %s %s%s & until [ -S %[3]s ] || ! kill -0 $!; do sleep 0.1; done; gdb-multiarch %[6]s -ex 'target remote '%[3]s%[7]s -ex continue %[4]s "$@"; kill $! 2>/dev/null; :`,
+		withSettings(env, placed, wrapper), safetext.Shell(append([]string{wrapper}, g.Words(command)...)...), socket, safetext.Shell(path), args,
+		safetext.Shell(options...), steering)
+	return []string{"sh", "-c", script, "sh"}
+}
+
+// libraryFolders says where the files that have been seen really are, since gdb cannot follow the root's absolute links.
+func (e *emulated) libraryFolders(path string) (folders []string) {
+	g := e.qemu.Plain()
 	if image := e.modules.Image(path); image != nil && image.Interpreter() != shim.Path {
 		folders = append(folders, filepath.Dir(g.Root.Resolve(cmp.Or(image.Interpreter(), path), true)))
 	}
@@ -43,11 +55,7 @@ func (x *Examiner) remoteGDB(c *Crash, helper func(string, []byte) string, input
 		}
 	}
 	slices.Sort(folders)
-	options = append(options, "-ex", "set sysroot "+string(g.Root), "-ex", "set solib-search-path "+strings.Join(slices.Compact(folders), ":"))
-	script := fmt.Sprintf(`%s %s -g %s %s%s & until [ -S %[3]s ] || ! kill -0 $!; do sleep 0.1; done; gdb-multiarch %[6]s -ex 'target remote '%[3]s -ex continue %[4]s "$@"; kill $! 2>/dev/null; :`,
-		withSettings(env, placed, wrapper), safetext.Shell(append([]string{wrapper}, g.Words(command)...)...), socket, safetext.Shell(path), args,
-		safetext.Shell(options...))
-	return []string{"sh", "-c", script, "sh"}
+	return slices.Compact(folders)
 }
 
 // exportRunner adds the lines that find QEMU and the root on any machine, and returns the words that run $program under them.

@@ -148,6 +148,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	case how == underValgrind:
 		runner = " valgrind -q --error-exitcode=99 --track-origins=yes --soname-synonyms=somalloc=NONE"
 	}
+	runner = x.exportSteering(s, c, how, runner, f != nil)
 	place := `"$scratch"/` + s.Input
 	if len(d.Names)+len(d.Files(in)) > 0 {
 		place = s.addFiles(d, in)

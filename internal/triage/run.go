@@ -36,6 +36,8 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 	switch {
 	case x.emulated != nil && x.isOrdered(t.input):
 		found, err = x.runOrderedGuest(t)
+	case x.emulated != nil && t.guarded.Guard == shim.NoGuard && x.hasFaults(t.input): // no tracer can reach a guest's calls
+		found, err = x.runSimulated(t.input, abi.Fast)
 	case x.isSteered() && t.guarded.Guard == shim.NoGuard:
 		found, err = x.runSteered(t)
 	default:
@@ -48,7 +50,7 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 }
 
 func (x *Examiner) runOriginal(t trial) (found Finding, err error) {
-	if x.rung.untraced && t.observer.isIdle() && !t.checked {
+	if x.rung.untraced && t.observer.isIdle() && !t.checked && !x.hasFaults(t.input) {
 		return x.runUntraced(t)
 	}
 	found, err = x.runTraced(t)
@@ -102,6 +104,12 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	if x.rung.observer != nil {
 		t.observer = x.rung.observer(x).and(t.observer)
 	}
+	faults, err := x.faultsOf(t)
+	if err != nil {
+		return Finding{}, err
+	} else if faults != nil {
+		t.observer = t.observer.and(observer{born: faults.Born, trap: faults.Trap, syscall: faults.Syscall})
+	}
 	if peer := x.launcher.Delivery.Peer; peer != nil && t.stdout != nil {
 		options.Listen = peer.Transcript(t.stdout)
 		t.stdout = t.stderr // so that stdout has the conversation alone
@@ -116,6 +124,9 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	var crash *scene
 	x.thread.Do(func() { found, crash, err = x.trace(options, timeout, t) })
 	finish()
+	if found.faults = faults; faults != nil && faults.Refused { // as when only a checking allocator can fail a realloc
+		found.Excused = true
+	}
 	p := t.panics.Result()
 	if x.emulated != nil {
 		p = panics.Printed(x.config.Program.Path, t.input, found.Result, tail.end())

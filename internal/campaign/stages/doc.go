@@ -22,6 +22,7 @@
 //	records      resizes, repeats, deletes, exchanges and invents records
 //	unpack       is havoc inside an encoded span
 //	checksum     runs mutants whose checksum only the program can compute
+//	faults       makes each new call fail, and then calls at random
 //	climb        seeks mutants that do more work, under -p slow
 //	walk         is AFL's deterministic steps, on favored seeds
 //	grammar      mutates by the user's grammar

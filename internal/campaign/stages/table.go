@@ -82,6 +82,8 @@ var Table = []struct {
 		newUnpackStage},
 	{"checksum", mutates, studies,
 		newChecksumStage},
+	{"faults", mutates, ledger.Budget{Share: 0.05, Earns: true, Bank: 300 * ms},
+		newFaultStage},
 	{"climb", mutates, ledger.Budget{},
 		func(p *Pipeline) stage { return (&climbStage{p.breeder, p.queue, p.judge, p.profiler}).run }},
 	{"walk", mutates, searches,

@@ -48,7 +48,7 @@ func (c *confirmer) confirm(in input.Input) finds.Verdict {
 	stage, began := c.clock.Enter(c.clock.Accounts.Confirming), time.Now()
 	defer c.clock.Enter(stage)
 	verdict := c.ask(in)
-	for try := 1; try < tries && verdict.Concurrent && !verdict.Crashed && time.Since(began) < tryFor; try++ {
+	for try := 1; try < tries && verdict.Concurrent && !verdict.Crashed && !verdict.Excused && time.Since(began) < tryFor; try++ {
 		verdict = c.ask(in)
 	}
 	return verdict

@@ -48,12 +48,17 @@ var (
 	scanner = regexp.MustCompile(`^_+(GI_+|aeabi_|new_)?(str|stp|mem|wcs|wcp|wmem|rawmem)|^(str|stp|wcs|wcp)n?(case)?(len|cmp|cpy|cat|r?chr(nul)?|c?spn|pbrk|str)$|^w?mem(r?chr|cmp|p?cpy|ccpy|move|mem)$|^(two|three|four)(way|byte)_`)
 )
 
+// hasAllocator passes over the small one that older loaders have, but musl's loader is the C library.
+func (m module) hasAllocator() bool {
+	name := filepath.Base(m.path)
+	isLoader := strings.HasPrefix(name, "ld") && !strings.Contains(name, "musl") && m.IsLibrary()
+	return m.hook("malloc", abi.HookMalloc).Size != 0 && m.hook("free", abi.HookFree).Size != 0 && !isLoader
+}
+
 // HeapHooks returns the hooks of the checked build, or none if no allocator is found.
 func (modules Modules) HeapHooks() (hooks []abi.Hook) {
 	for _, m := range modules {
-		// Older loaders have a small allocator of their own, but musl's is the C library.
-		name := filepath.Base(m.path)
-		if m.hook("malloc", abi.HookMalloc).Size == 0 || m.hook("free", abi.HookFree).Size == 0 || strings.HasPrefix(name, "ld") && !strings.Contains(name, "musl") && m.IsLibrary() {
+		if !m.hasAllocator() {
 			continue
 		}
 		for _, f := range allocator {

@@ -151,6 +151,9 @@ func (a *agent) forget(want exec.Want) {
 	if want&exec.Replies != 0 {
 		a.shared.Transcripts[0].Size, a.shared.Transcripts[1].Size = 0, 0
 	}
+	if want&exec.Failable != 0 {
+		a.shared.Failable.Count = 0
+	}
 	if want&exec.Calls != 0 {
 		clear(a.shared.Notes.Kinds[:])
 	}
@@ -170,6 +173,9 @@ func (a *agent) tell(want exec.Want, response *exec.Response) {
 			kept = &a.shared.Transcripts[1]
 		}
 		response.Transcript = messages.ReadTranscript(kept.Text[:min(int(kept.Size), len(kept.Text))], a.encoder.Scratch) // the program can spoil the size
+	}
+	if passed := &a.shared.Failable; want&exec.Failable != 0 {
+		response.Failable = passed.Calls[:min(passed.Count, uint64(len(passed.Calls)))]
 	}
 	if want&exec.Calls != 0 {
 		response.Calls = a.shared.Notes.Kinds

@@ -78,7 +78,9 @@ func serveGuest(cfg exec.Config, qemu *emulator.Emulator, build abi.Build) (*ser
 // addHooks tells the kernel where runs start and end, and where the checked build finds the C library's functions.
 func (s *server) addHooks(cfg exec.Config, qemu *emulator.Emulator) error {
 	g := &s.agent.shared.Guest
-	if g.Build != abi.Checked && !cfg.HasPoints() {
+	// An x86-64 program's crashes are confirmed without QEMU, where its calls would have other names.
+	fails := s.agent.form.Takes(input.Fault) && emulator.Foreign(cfg.Program.Path)
+	if g.Build != abi.Checked && !cfg.HasPoints() && !fails {
 		return nil
 	}
 	modules, err := qemu.ReadModules(s.loadedFiles())
@@ -87,6 +89,9 @@ func (s *server) addHooks(cfg exec.Config, qemu *emulator.Emulator) error {
 	}
 	noted, maps := &s.agent.shared.GuestFault, s.mappings()
 	modules.Loaded(noted.Start, func(addr uint64) bool { return maps.At(noted.Base + addr).HasFile() })
+	if fails {
+		s.agent.takeFaults(modules.Failures())
+	}
 	var hooks []abi.Hook
 	for _, p := range []struct {
 		flag, place string

@@ -26,6 +26,9 @@ func (e *executor) Run(r exec.Request) (exec.Response, error) {
 	s.timeout = cmp.Or(r.Timeout, e.timeout)
 	s.log.prepare(r)
 	s.agent.forget(r.Want)
+	if r.Want&exec.Failable != 0 {
+		r.Inputs = s.agent.listing(r.Inputs)
+	}
 	realRuns := s.real.count
 	// The worker judges counters by itself, but anything else has to be read here, after each run.
 	tells := r.Want != 0 || s.edges == 0

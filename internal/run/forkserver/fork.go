@@ -24,6 +24,9 @@ func (s *server) fork(in input.Input, warm bool) (exec.Result, error) {
 		if !s.simulated && s.agent.setup.Ordered != 0 {
 			return s.giveUpOrder("the program needs the real kernel to start"), nil
 		}
+		if !s.simulated && in.Has(input.Fault) {
+			return s.passOver(), nil
+		}
 		if s.runsAlone() {
 			return s.runAlone(in)
 		}

@@ -10,6 +10,7 @@ import (
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/places"
 )
 
@@ -32,7 +33,7 @@ func newSetup(cfg exec.Config) (setup abi.Setup, err error) {
 	}
 	if cfg.Entry != "" || cfg.Function != "" {
 		setup.Start = abi.StartAtPoint
-	} else if delivery.For(cfg.Program).Early {
+	} else if d := delivery.For(cfg.Program); d.Early || d.Form.Takes(input.Fault) { // a call may fail before the input is read
 		setup.Start = abi.StartWhenLoaded
 	}
 	if cfg.Ordered {

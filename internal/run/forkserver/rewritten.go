@@ -76,6 +76,9 @@ func serveBuild(cfg exec.Config, manifest *target.Manifest, build abi.Build) (*s
 	if err != nil {
 		return nil, err
 	}
+	if err := s.allowFaults(manifest, build); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
 	s.options.File, s.options.Generators = launch.DescriptorPath(abi.AgentFD), generators.Used(manifest.Modules)
 	if needsAgentsAddresses(cfg.Program.Path) {
 		s.agent.setup.AgentSize = 0

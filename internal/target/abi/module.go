@@ -52,6 +52,8 @@ type Module struct {
 	MapSize uint32
 	// Modules is how many there are.
 	Modules uint32
+	// Added is where the rewriter's part starts. At Returns lie ReturnCount of target.CallReturn, for the calls in it.
+	Added, Returns, ReturnCount uint64
 }
 
 // WindowSize is the room that so many counters take in the map.

@@ -107,6 +107,9 @@ type Setup struct {
 	GuestKernel GuestKernel
 	// Ordered, if not 0, makes threads take turns as the input's order parts say.
 	Ordered uint32
+	// HasFaults, if not 0, says that inputs may have faults, and Shared.Failures is set.
+	HasFaults uint32
+	_         uint32
 }
 
 // Shared is the memory that an executor shares with the agent. After it come
@@ -121,6 +124,7 @@ type Shared struct {
 	Transcripts [2]Transcript
 	Touched     Touched
 	Passes      Passes
+	Failable    Failable
 	GuestFault  GuestFault
 	_           [PageSize - unsafe.Sizeof(GuestFault{})%PageSize]uint8
 	Misses      Misses
@@ -141,11 +145,13 @@ type Shared struct {
 	Socket     Socket
 	_          [PageSize - 128]uint8
 	// Mounts has a MountKind and a path for each, in the same form as RealFolders. The root's path is empty.
-	Mounts [4 * PageSize]uint8
-	Files  Files
-	Guest  Guest
-	_      [4*PageSize - unsafe.Sizeof(Guest{})]uint8
-	Inputs [MaxInput + MaxRecords + MaxCommand]uint8
+	Mounts   [4 * PageSize]uint8
+	Files    Files
+	Guest    Guest
+	_        [4*PageSize - unsafe.Sizeof(Guest{})]uint8
+	Failures Failures
+	_        [PageSize - unsafe.Sizeof(Failures{})]uint8
+	Inputs   [MaxInput + MaxRecords + MaxCommand]uint8
 }
 
 // MountKind is whether the files of a mount can be changed.

@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"spotfuzz/internal/binary/ehframe"
+	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/binary/isa"
 	"spotfuzz/internal/binary/symbols"
 	"spotfuzz/internal/run/tracer"
@@ -129,4 +130,12 @@ func (s *Space) Instruction(site *Site) (*isa.Inst, string) {
 		code = site.module.code()
 	}
 	return s.Processor.Decode(code, site.Addr+site.set), s.Processor.Text(code, site.Addr+site.set)
+}
+
+// Image is the file that is mapped at the site, or nil.
+func (s *Site) Image() *elfimage.Image {
+	if s.module == nil {
+		return nil
+	}
+	return s.module.image
 }

@@ -70,6 +70,26 @@ func (p *Plan) recogniseGlibc() {
 	}
 }
 
+// findMain returns the first argument that the entry point gives __libc_start_main, or 0.
+func findMain(g *cfg.Graph) (main uint64) {
+	entry := g.BlockAt(g.Image.Header.Entry)
+	if entry == cfg.None {
+		return 0
+	}
+	var in x86.Inst
+	for range g.Walk(&g.Blocks[entry], &in) {
+		addr := uint64(in.Imm)
+		if in.RIPRelative() {
+			addr = in.RIPTarget()
+		}
+		// Old releases pass two more functions, before it.
+		if b := g.BlockAt(addr); in.Flow() == x86.Next && b != cfg.None && g.Functions[g.Blocks[b].Function].Start == addr {
+			main = addr
+		}
+	}
+	return main
+}
+
 func findStrings(g *cfg.Graph, wanted ...string) map[uint64]string {
 	at := map[uint64]string{}
 	for _, load := range g.Image.Loads() {

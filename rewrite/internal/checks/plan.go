@@ -32,6 +32,7 @@ package checks
 
 import (
 	"debug/elf"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -40,6 +41,7 @@ import (
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/binary/x86"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/failure"
 	"spotfuzz/rewrite/internal/cfg"
 )
 
@@ -49,6 +51,8 @@ type Plan struct {
 	Hooks map[uint64]abi.Rule
 	// Early has the functions that the loader calls before any constructor.
 	Early map[uint64]bool
+	// Main is that function, in a static program whose entry point names it.
+	Main uint64
 	// HoldsLibc is set if the C library's string functions are among the module's own.
 	HoldsLibc bool
 
@@ -92,6 +96,9 @@ func Analyse(g *cfg.Graph, program bool) *Plan {
 	if static && !p.HasAllocator() {
 		p.recogniseGlibc()
 	}
+	if static {
+		p.Main = findMain(g)
+	}
 	return p
 }
 
@@ -104,6 +111,20 @@ func (p *Plan) HasAllocator() bool {
 		frees = frees || kind == abi.RuleFree || kind == abi.RuleOwnFree
 	}
 	return allocates && frees
+}
+
+// Linked returns those of the hooked functions that a fault can name.
+func (p *Plan) Linked() (l failure.Linked) {
+	calls := map[abi.Rule]string{abi.RuleMalloc: "malloc", abi.RuleCalloc: "calloc", abi.RuleRealloc: "realloc", abi.RuleMemalign: "memalign", abi.RulePosixMemalign: "posix_memalign"}
+	for _, addr := range slices.Sorted(maps.Keys(p.Hooks)) {
+		if call := calls[p.Hooks[addr]]; call != "" {
+			if l.Functions == nil {
+				l.Functions, l.Main, l.IsGlibcs = map[string]uint64{}, p.Main, len(findStrings(p.graph, inRealloc)) > 0
+			}
+			l.Functions[call] = addr
+		}
+	}
+	return l
 }
 
 // replaced names the imports that the checker's library stands in for, so that it

@@ -144,7 +144,6 @@ func (w *writer) returnHere(rule abi.Rule) {
 }
 
 func (c *checker) afterCall(w *writer) {
-	w.noteReturn(w.in.End() - 1)
 	if rule := w.Checks.CallRule(&w.in); checks.Fills(rule) {
 		w.applyAtCall(rule|abi.RuleAfter, w.in.End()-1)
 	}

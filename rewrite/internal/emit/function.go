@@ -190,6 +190,9 @@ func (w *writer) writeBlock(i int32) {
 	if i == w.Graph.GoSignalEntry {
 		w.callRoutine(goSignal)
 	}
+	if _, allocates := w.Checks.Hooks[b.Addr]; allocates || b.Addr == w.Checks.Main {
+		w.bytes(0x0f, 0x1f, 0x44, 0, 0) // a no-op, as room for the jump by which a fault reaches it
+	}
 	w.build.startBlock(w, i)
 	w.startCopy(b.Addr)
 	for code := range w.Graph.Walk(b, in) {

@@ -72,6 +72,7 @@ func Link(in Input, base uint64) (*Output, error) {
 	starter := m.end()
 	m.out = append(m.out, make([]byte, starterSize)...)
 	m.appendSupportTables()
+	returns := m.appendReturns()
 	runtime := inject.Runtime()
 	if len(g.Frames) > 0 {
 		header, err := m.appendUnwindTables(helpers, helpersAddr, runtime)
@@ -98,16 +99,20 @@ func Link(in Input, base uint64) (*Output, error) {
 	parallel.For(len(m.units), func(_ *struct{}, i int) { m.resolve(&m.units[i]) })
 	m.writeStarter(starter, add)
 	add.Bytes, add.Patches = m.out, m.patches()
-	return &Output{add, func(block int) uint64 { return m.bodyAddr(int32(block)) }, m.allReturns()}, nil
+	return &Output{add, func(block int) uint64 { return m.bodyAddr(int32(block)) }, returns}, nil
 }
 
-func (m *module) allReturns() (all target.Returns) {
+// appendReturns writes the table by which a call has the same site in every build.
+func (m *module) appendReturns() (all target.Returns) {
 	for i := range m.units {
 		for _, r := range m.units[i].returns {
 			r.Moved += uint32(m.units[i].addr - m.Graph.Image.Base())
 			all = append(all, r)
 		}
 	}
+	m.align(8)
+	m.Descriptor.Added, m.Descriptor.Returns, m.Descriptor.ReturnCount = m.base, m.end(), uint64(len(all))
+	m.out = all.Append(m.out)
 	return all
 }
 

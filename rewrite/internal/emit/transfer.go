@@ -71,6 +71,7 @@ func (w *writer) writeTransfer(i int32, code []byte) {
 	}
 	if kind == jumpCall {
 		w.noteIndirectReturn(i)
+		w.noteReturn(in.End() - 1)
 		w.build.afterCall(w)
 	}
 	if b.KeepsReturn && b.Next != cfg.None && !w.Graph.Blocks[b.Next].LookedUp {

@@ -82,6 +82,11 @@ void forget_hooks(u64 start, u64 end);
 u64 shown_address(u64 addr);
 u64 real_address(u64 addr);
 
+// function.c
+
+// hook_function makes a function begin with a call to the agent while a flag is set. It must not take an argument in rcx or rax.
+void hook_function(u8 *entry, const bool *is_wanted, u32 call);
+
 // stubs.c
 
 // forget_stubs is for a new program, which has none.

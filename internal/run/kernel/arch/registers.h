@@ -20,6 +20,7 @@ static inline struct registers first_registers(u64 entry, u64 stack) {
 static inline u64 program_counter(const struct registers *r) { return r->rip; }
 static inline void set_program_counter(struct registers *r, u64 addr) { r->rip = addr; }
 static inline u64 stack_pointer(const struct registers *r) { return r->rsp; }
+static inline u64 frame_pointer(const struct registers *r) { return r->rbp; }
 static inline void set_stack_pointer(struct registers *r, u64 addr) { r->rsp = addr; }
 
 // A system call. Its result takes the place of its number.

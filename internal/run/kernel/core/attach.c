@@ -1,4 +1,5 @@
 // Connects a rewritten module to the fuzzer: its counters or its log, and its breakpoints.
+#include "../failure/failure.h"
 #include "../order/order.h"
 #include "../shortcut/shortcut.h"
 #include "../snapshot/snapshot.h"
@@ -21,6 +22,7 @@ static void show_counters(const struct abi_module *m) {
 const struct abi_module *attached_program;
 
 static void attach(const struct abi_module *module, u64 *stack) {
+	if (stack && (module == attached_program || !has_own_commands())) faults_at_entry();
 	if (module == attached_program) return divert_finish(stack); // it has attached ahead
 	if (module->build == ABI_FAST) show_counters(module);
 	if (setup.ordered) note_module(module);
@@ -28,6 +30,7 @@ static void attach(const struct abi_module *module, u64 *stack) {
 	if (phase == STARTING) plant(&shared->setup.entry, module);
 	plant(&shared->setup.exit, module);
 	if (!stack) return;
+	faults_when_loaded();
 	is_go_program = module->flags & ABI_MODULE_GO;
 	attached_program = module;
 	if (phase == STARTING) list_finishing();

@@ -14,7 +14,7 @@
 //	net/      sockets, and the conversation with a server or a client
 //
 // shortcut/ serves no calls. It stands in for the slowest parts of glibc. guest/ covers
-// a program that qemu-user runs.
+// a program that qemu-user runs. failure/ makes the calls fail that an input names.
 //
 // ../../syscalls/table.def says how each call is treated. A simulated call NAME
 // is the function sys_NAME, which returns its result or a negated errno.
@@ -174,6 +174,8 @@ void reply(u32 kind, u32 value);
 
 // The agent's own calls, numbered past the kernel's.
 enum { CALL_SPIN = 0x5f1, CALL_SLICE, CALL_START, CALL_GIVE_WAY, CALL_DIE };
+// An allocator calls with this plus its index in shared->failures.calls.
+enum { CALL_ALLOCATE = 0x700 };
 // entries counts the times that the program has entered the agent.
 extern u64 entries;
 // serve_call serves the call in the current thread's registers.

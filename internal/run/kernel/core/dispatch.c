@@ -1,4 +1,5 @@
 // Gives each system call the treatment that the table names.
+#include "../failure/failure.h"
 #include "../io/io.h"
 #include "../guest/hooks.h"
 #include "../order/order.h"
@@ -37,6 +38,7 @@ static handler *const handlers[] = {
 
 static long dispatch(const struct registers *r) {
 	u32 nr = call_number(r);
+	if (current->short_size) return handlers[nr](call_argument(r, 0), call_argument(r, 1), current->short_size, call_argument(r, 3), call_argument(r, 4), call_argument(r, 5));
 	if (nr < COUNT(handlers) && handlers[nr]) return handlers[nr](ALL_ARGUMENTS(r));
 	if (nr == CALL_SPIN) return serve_spin();
 	if (nr == CALL_SLICE) return serve_slice();
@@ -66,6 +68,8 @@ void serve_call(void) {
 	is_state_untouched = false;
 	bool counts = is_counted(&current->regs);
 	entries++;
+	current->short_size = 0;
+	if (is_watching && call_number(&current->regs) - CALL_ALLOCATE < COUNT(shared->failures.calls)) return serve_allocator();
 	if (is_emulator && serve_emulator_call()) return;
 	if (counts) count_call();
 	note_kind(kind_of_call(&current->regs));
@@ -73,7 +77,7 @@ void serve_call(void) {
 	current->in_call = true;
 	current->is_repeat = false;
 	current->done = 0;
-	if (!current->filter || filter_call()) repeat_call();
+	if ((!current->filter || filter_call()) && !(is_watching && fail_as_told())) repeat_call();
 	if (is_busy && counts) after_call();
 }
 

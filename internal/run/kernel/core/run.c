@@ -1,6 +1,7 @@
 // Where runs begin and end. Start-up goes on until a call needs the input, or
 // does something real that all runs cannot share. That is the start point. If each run
 // has its own command, the start point is before start-up, whose end is then a place to save.
+#include "../failure/failure.h"
 #include "../fs/fs.h"
 #include "../guest/hooks.h"
 #include "../image/image.h"
@@ -52,6 +53,7 @@ void reach_start_point(void) {
 	freeze_others();
 	leave_hosts();
 	spins_at_start_point();
+	faults_at_start_point();
 	proc_at_start_point();
 	contents_at_start_point();
 	nodes_save();
@@ -93,6 +95,7 @@ void begin_run(void (*then)(void)) {
 	else if (has_needed_input) pass_input(&current->regs);
 	else set_stack_pointer(&current->regs, push_own_command(stack_pointer(&current->regs)));
 	is_state_untouched = setup.data_arg && phase == SNAPSHOT && !is_busy && !is_emulator; // each run sets the same arguments again
+	if (setup.has_faults) begin_faults();
 	on_kernel_stack(then);
 }
 

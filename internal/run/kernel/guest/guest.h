@@ -294,6 +294,8 @@ extern u8 *shadow;
 // awaited_count is not 0 while a hooked function or a system call is to be seen returning.
 extern u32 *awaited_count;
 void heap_start(void);
+// checked_size is that of the block at an address, or 0.
+u64 checked_size(u64 addr);
 // at_function begins a hooked function, and reports whether it has sent QEMU elsewhere. at_return begins any block while a return is awaited.
 bool at_function(u8 *env, const struct abi_hook *hook, u64 pc);
 void at_return(u8 *env, u64 pc);
@@ -331,6 +333,12 @@ bool is_over_limit(const struct registers *r);
 // order.c
 
 void emit_ordering(u64 place);
+
+// ../failure/guest.c
+
+// allocator_at returns the call whose function a block begins, if faults can name it, or else 0.
+u32 allocator_at(const struct block *b, const struct region *r);
+void emit_allocator(u32 call);
 
 // probe.c
 

@@ -63,6 +63,8 @@ static struct zone *zone_of(u64 addr) {
 	return (mark == START || mark == FREED_START) && addr >= heap->lowest && addr <= heap->highest && zone_before(addr)->addr == addr ? zone_before(addr) : NULL;
 }
 
+u64 checked_size(u64 addr) { return zone_of(addr) ? zone_before(addr)->size : 0; }
+
 static NORETURN void report(u8 *env, u64 pc, const struct zone *z, struct abi_check_report r) {
 	if (z) r.block = z->addr, r.size = z->size;
 	shared->guest_fault.allocated = z ? z->allocated : 0;

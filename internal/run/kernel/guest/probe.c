@@ -82,13 +82,15 @@ void probe_block(const struct block *b, const struct region *r) {
 	watch_system_call(b);
 	speed_up_jumps(b);
 	bool ends = is_exit_block(b, r);
-	if (!r->is_covered && !ends && guest->build < ABI_CMP) return offer_block(b, -1);
+	u32 allocator = allocator_at(b, r);
+	if (!r->is_covered && !ends && !allocator && guest->build < ABI_CMP) return offer_block(b, -1);
 	u8 *probe = own->next_probe;
 	u32 hash = hash_of(place_of(b, r));
 	emit_check();
 	EMIT("\x0f\x8c"), emit_distance(b->end); // jl
 	if (ends) emit_far_call(end_guest);
 	if (r->is_covered && setup.ordered) emit_ordering(place_of(b, r));
+	if (allocator) emit_allocator(allocator);
 	if (r->is_covered && guest->build != ABI_CMP) emit_edge(hash);
 	if (guest->build == ABI_FAST) emit_marking(b, r);
 	if (guest->build == ABI_CMP) emit_comparing(b, r);

@@ -28,7 +28,7 @@ static void reset_process(void) {
 		if (self->fds[fd].close_on_exec) sys_close((int)fd);
 	for (struct action *a = self->actions; a < self->actions + SIGNALS; a++) *a = (struct action){.handler = is_function(a->handler) ? NULL : a->handler};
 	reset_for_exec();
-	self->holds_parent = false;
+	self->holds_parent = self->may_fail = false;
 	announce_event();
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 #include <linux/elf.h>
 
+#include "../failure/failure.h"
 #include "../task/task.h"
 #include "arguments.h"
 #include "conversion.h"
@@ -23,8 +24,8 @@ bool is_constant(const char *text);
 // takes_shortcuts is set in the snapshot worker, for a batch that is not to take the full path.
 extern bool takes_shortcuts;
 
-// Other threads may hold a stream's lock, or be cancelled in a call.
-static inline bool may_take_shortcut(void) { return takes_shortcuts && !is_busy; }
+// Other threads may hold a stream's lock, or be cancelled in a call. A fault may name a call that a shortcut leaves out.
+static inline bool may_take_shortcut(void) { return takes_shortcuts && !is_busy && !is_watching; }
 
 // modules.c
 

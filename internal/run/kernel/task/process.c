@@ -62,6 +62,7 @@ struct process *new_process(void) {
 	p->root = self->root;
 	p->cwd = self->cwd;
 	p->image = self->image;
+	p->may_fail = self->may_fail;
 	p->credentials = self->credentials;
 	copy(p->actions, self->actions, sizeof p->actions);
 	copy(p->limits, self->limits, sizeof p->limits);

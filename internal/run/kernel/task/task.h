@@ -35,6 +35,7 @@ struct thread {
 	u64 deadline, events_seen;
 	u64 usual_deadline; // the one that it had at the start point of a conversation
 	u64 done;      // how far the call had got before it waited
+	u64 short_size; // its third argument, if a fault has cut it short
 	void *subject; // what the call had made or found by then
 	struct wait_request *request;
 
@@ -82,6 +83,7 @@ struct process {
 	bool is_zombie, is_stopped, has_news; // of being stopped or continued
 	bool is_frozen;                       // it was left behind at the start point
 	bool holds_parent;                    // a vfork waits for it
+	bool may_fail;                        // it runs the fuzzed program, whose calls faults name
 	bool is_subreaper, is_traced, has_executed;
 	char last_name[16]; // that of its first thread, once that has ended
 	u64 cpu_nanos, children_nanos;

@@ -1,0 +1,150 @@
+// Executes a program under a tracer that gives it what a bug needs. With -g, gdb takes over once it has had that.
+//
+//	steer [-g] TABLE FAULT... -- PROGRAM ARGUMENT... [-- GDB'S OPTION...]
+//
+// TABLE is a file with a struct abi_failures, and a FAULT is the name of one.
+#include <asm/ioctls.h>
+#include <linux/auxvec.h>
+
+#include "faults.h"
+
+// debugged, if set, is shared with the process that is to become gdb, and gets the program's id.
+static int *debugged;
+static bool has_executed;
+// Where calls begin to count, until that is reached, and the byte under the breakpoint there.
+static u64 entry;
+static u8 entry_code;
+
+static bool is_same(const char *a, const char *b) { return (a = past(a, b)) && !*a; }
+
+static void executed(void) {
+	u64 vector[128] = {0};
+	read_proc("auxv", vector, sizeof vector - 2 * sizeof *vector);
+	for (const u64 *pair = vector; *pair; pair += 2) {
+		if (*pair == AT_ENTRY) entry = pair[1];
+		if (*pair == AT_PHDR) loads.headers = pair[1];
+		if (*pair == AT_PHNUM) loads.header_count = pair[1];
+	}
+	if (table.main) entry = program_bias(&loads) + table.main;
+	entry_code = swap_byte(entry, BREAKPOINT);
+	has_executed = true;
+}
+
+static void entered(void) {
+	swap_byte(regs.rip = entry, entry_code);
+	store_registers();
+	entry = 0;
+	plant_allocators();
+}
+
+// hand_over leaves the program stopped. The tracer's end lets go of it.
+static NORETURN void hand_over(void) {
+	char status[512] = {0};
+	const char *at = status;
+	read_proc("status", status, sizeof status - 1);
+	while (*at && !past(at, "\nTgid:\t")) at++;
+	for (at += sizeof "\nTgid:"; *at >= '0' && *at <= '9'; at++) *debugged = *debugged * 10 + *at - '0';
+	lift_allocators();
+	sys(tkill, task, SIGSTOP);
+	sys(ptrace, PTRACE_DETACH, task);
+	quit(0);
+}
+
+// on_stop returns how to resume the task, and may change the signal that it gets.
+static int on_stop(int event, int *signal) {
+	enum { SYSTEM_CALL = SIGTRAP | 0x80 };
+	bool is_running = has_executed && !entry;
+	if (event == PTRACE_EVENT_STOP && *signal != SIGTRAP) return *signal = 0, PTRACE_LISTEN;
+	if (event == PTRACE_EVENT_EXEC && has_executed) return *signal = 0, PTRACE_DETACH; // another program's calls do not count
+	if (event == PTRACE_EVENT_EXEC) executed();
+	if (*signal == SYSTEM_CALL && is_running) at_system_call();
+	if (event || *signal == SYSTEM_CALL) *signal = 0;
+	if (*signal == SIGTRAP && entry && regs.rip == entry + 1) *signal = 0, entered();
+	if (*signal == SIGTRAP) at_allocator(signal);
+	if (debugged && !faults_left) hand_over();
+	return faults_left ? PTRACE_SYSCALL : PTRACE_CONT;
+}
+
+// trace writes to ready once it has the program.
+static NORETURN void trace(long program, int ready) {
+	enum { OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK };
+	if (sys(ptrace, PTRACE_SEIZE, program, 0, OPTIONS)) fail("steer: ptrace is forbidden here\n");
+	sys(write, ready, "", 1);
+	sys(close, 0), sys(close, 1), sys(close, 2);
+	for (int status = 0; (task = (int)sys(wait4, -1, &status, __WALL)) > 0;) {
+		if (sys(ptrace, PTRACE_GETREGS, task, 0, &regs)) continue; // it has ended
+		int signal = status >> 8 & 0xff, request = on_stop(status >> 16, &signal);
+		sys(ptrace, request, task, 0, signal);
+	}
+	quit(0);
+}
+
+static NORETURN void debug(char **options, char **environment) {
+	static const char *const usual[] = {"env", "-u", "LD_PRELOAD", "gdb", "-q", "-ex", "handle SIGSTOP nostop noprint nopass", "-ex", "handle SIGCONT nostop noprint", "-ex", "continue", "-p"};
+	static const char *words[64];
+	static char pid[16];
+	if (!*debugged) fail("steer: the program has ended before the calls that were to fail\n");
+	copy(words, usual, sizeof usual);
+	put_number(pid, *debugged);
+	words[COUNT(usual)] = pid;
+	for (u32 i = COUNT(usual) + 1; *options && i < COUNT(words) - 1; i++) words[i] = *options++;
+	// The program's input may be on stdin, and gdb must not take that for commands.
+	long terminal = sys(open, "/dev/tty", O_RDONLY);
+	if (failed(terminal)) terminal = sys(open, "/dev/null", O_RDONLY);
+	sys(dup2, terminal, 0);
+	sys(execve, "/usr/bin/env", words, environment);
+	fail("steer: gdb cannot be started\n");
+}
+
+// On a terminal, the C library would write each line by itself, and so make other calls than those that were counted.
+static void avoid_terminal(void) {
+	u8 settings[64];
+	for (const struct fault *f = faults; f < faults + fault_count; f++) {
+		if (table.calls[f->call].shape < ABI_WRITES_PARTS || sys(ioctl, 1, TCGETS, settings)) continue;
+		long null = sys(open, "/dev/null", O_WRONLY);
+		sys(dup2, null, 1), sys(close, null);
+	}
+}
+
+// run becomes the program. The tracer is no child of that, which may wait for all that it has.
+static NORETURN void run(char **command, char **environment) {
+	int ready[2] = {0};
+	char nothing = 0;
+	long self = sys(getpid);
+	sys(pipe, ready);
+	sys(prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	if (!sys(fork)) {
+		if (!sys(fork)) trace(self, ready[1]);
+		quit(0);
+	}
+	sys(close, ready[1]);
+	if (sys(read, ready[0], &nothing, 1) != 1) quit(FAILED);
+	sys(close, ready[0]);
+	sys(wait4, -1);
+	avoid_terminal();
+	sys(execve, command[0], command, environment);
+	fail("steer: the program cannot be executed\n");
+}
+
+__attribute__((used)) static NORETURN void start(u64 *stack) {
+	char **word = (char **)stack + 2, **end = word - 1 + *stack, **options = end;
+	if (*word && is_same(*word, "-g")) word++, debugged = (int *)sys(mmap, 0, PAGE, PROT_RW, MAP_SHARED | MAP_ANONYMOUS, -1);
+	if (!*word || !read_file(*word++, &table, sizeof table)) fail("usage: steer [-g] TABLE FAULT... -- PROGRAM ARGUMENT... [-- GDB'S OPTION...]\n");
+	for (; *word && !is_same(*word, "--"); word++)
+		if (!take_fault(*word)) fail("steer: a fault's name is not understood\n");
+	if (!*word || !*++word) fail("steer: there is no command\n");
+	for (char **at = word; debugged && at < end; at++)
+		if (is_same(*at, "--")) options = at + 1;
+	if (debugged && is_same(options[-1], "--")) options[-1] = NULL;
+	if (!debugged) run(word, end + 1);
+	// Only the tracer keeps this pipe open.
+	int tracing[2] = {0};
+	sys(pipe2, tracing, O_CLOEXEC);
+	sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
+	if (!sys(fork)) run(word, end + 1);
+	sys(close, tracing[1]);
+	sys(read, tracing[0], &(char){0}, 1);
+	debug(options, end + 1);
+}
+
+__asm__(".globl _start\n_start: mov %rsp, %rdi\ncall start");
