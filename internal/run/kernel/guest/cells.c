@@ -51,6 +51,12 @@ static struct sum note_load(const struct instruction *i, int size) {
 	return value;
 }
 
+// QEMU puts a field into a register by moving a part of one. Without a REX prefix, bytes 4 to 7 are the second of registers 0 to 3.
+static void deposit(const struct instruction *i) {
+	struct sum *to = &seen.in_register[i->opcode == 0x88 && !i->rex ? second_register(i) & 3 : second_register(i)];
+	*to = plus(*to, seen.in_register[first_register(i)]);
+}
+
 // Scaling, shifting and masking keep a sum.
 static void follow(const struct instruction *i) {
 	enum { LEAST_ADDRESS = 64 << 10 };
@@ -63,6 +69,7 @@ static void follow(const struct instruction *i) {
 	struct operation o = operation_of(i);
 	if (size) r[first] = note_load(i, size);
 	else if (is_store(i) && slot >= 0) seen.in_slot[slot] = i->opcode == 0x89 ? r[first] : unknown;
+	else if (is_store(i) && !has_memory(i)) deposit(i);
 	else if (is_store(i)) return;
 	else if (moved_width(i) >= 0) r[first] = slot >= 0 ? seen.in_slot[slot] : has_memory(i) ? unknown : r[second];
 	else if (i->opcode == 0x8d) r[first] = address_in(i);
