@@ -1,5 +1,6 @@
 // mremap. Anonymous memory is moved by copying it, and the real kernel moves the rest.
 #include "../fs/fs.h"
+#include "../guest/hooks.h"
 #include "mem.h"
 
 // A run that has copied this much grows its mappings in place where their slots have room.
@@ -38,10 +39,12 @@ static bool grow_in_place(const struct request *r) {
 	return true;
 }
 
+// QEMU names a new place each time that a guest's mapping grows. Past the budget that is a real mapping, which the real kernel then moves.
 static long move_anonymous(const struct request *r) {
 	u64 end = r->start + r->size;
 	long moved = (long)r->target;
-	if (r->flags & MREMAP_FIXED) map_plain(r->target, r->target + r->new_size, PROT_RW);
+	if (r->flags & MREMAP_FIXED && is_emulator && bytes_moved + r->size > MOVING_BUDGET / 2) moved = map_real(r->target, r->new_size, PROT_RW, MAP_ZEROS | MAP_FIXED, -1, 0);
+	else if (r->flags & MREMAP_FIXED) map_plain(r->target, r->target + r->new_size, PROT_RW);
 	else moved = map_anywhere(r->new_size);
 	if (failed(moved)) return moved;
 	if (!(r->prot & PROT_READ)) protect(r->start, end, PROT_READ);
@@ -69,7 +72,7 @@ static long remap_saved_space(const struct request *r) {
 	}
 	if (!r->size && !first_mark(SHARED, r->start, end)) return -EINVAL;
 	struct range first = piece_at(r->start, end);
-	bool is_large = first.kind == RUN_REAL && first.end == end && r->size > MOVING_BUDGET;
+	bool is_large = first.kind == RUN_REAL && first.end == end && (r->size > MOVING_BUDGET || is_emulator);
 	if (is_large || anonymous_until(r->start, end) != end) return remap_real(r);
 	if (r->prot & PROT_WRITE && !may_commit(r->new_size - r->size)) return -ENOMEM;
 	if (r->flags <= MREMAP_MAYMOVE && grow_in_place(r)) return (long)r->start;
