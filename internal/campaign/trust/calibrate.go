@@ -69,15 +69,16 @@ func (j *Judge) explain(f finds.Finding, ran exec.Result) error {
 		return nil
 	}
 	j.disputes.countComparison()
-	err := j.findUnstable(f.Input, f.Result)
+	err := j.findUnstable(f.Input, &f.Result)
 	if err == nil && j.snapshots() && j.Queue.Reached.Steady(f.Hits) && j.Clock.InBudget() {
 		j.disputes.addWrongRun()
 	}
 	return err
 }
 
-// findUnstable traces an input again and again, and marks the edges that vary.
-func (j *Judge) findUnstable(in input.Input, first exec.Result) error {
+// findUnstable traces an input again and again, and marks the edges that vary. It gives
+// the first trace the least of their times, since that one may have paid for warming the program.
+func (j *Judge) findUnstable(in input.Input, first *exec.Result) error {
 	const repeats = 7 // AFL calibrates with 8 runs in all
 	for i := range repeats {
 		if j.Clock.Cancelled() || i > 0 && j.Clock.Doing == j.Clock.Accounts.Calibrating && !j.Clock.InBudget() {
@@ -85,6 +86,7 @@ func (j *Judge) findUnstable(in input.Input, first exec.Result) error {
 		}
 		again, err := j.Runner.Trace(in)
 		if err == nil && again.Status == exec.Exited {
+			first.Duration = min(first.Duration, again.Duration)
 			err = j.Queue.MarkUnstable(j.Queue.Reached.Differences(first.Hits, again.Hits))
 		}
 		if err != nil {
@@ -109,14 +111,14 @@ func (j *Judge) TraceSeed(in input.Input, from finds.Origin, thorough bool) (f f
 		return f, err
 	}
 	simulated := j.simulates()
-	if err = j.vet(f); err == nil && simulated && !j.simulates() {
+	if err = j.vet(&f); err == nil && simulated && !j.simulates() {
 		return j.TraceSeed(in, from, true) // the simulation's edges are of no use now
 	}
 	return f, err
 }
 
-func (j *Judge) vet(f finds.Finding) error {
-	if err := j.findUnstable(f.Input, f.Result); err != nil {
+func (j *Judge) vet(f *finds.Finding) error {
+	if err := j.findUnstable(f.Input, &f.Result); err != nil {
 		return err
 	}
 	if j.snapshots() {
@@ -129,6 +131,6 @@ func (j *Judge) vet(f finds.Finding) error {
 			return err
 		}
 	}
-	_, err := j.compareWithOriginal(f)
+	_, err := j.compareWithOriginal(*f)
 	return err
 }

@@ -24,7 +24,7 @@ func (j *Judge) compare(in input.Input, ran, traced exec.Result) error {
 	case ran.Status != exec.Exited || len(unexplained()) == 0:
 		return nil
 	}
-	if err := j.findUnstable(in, traced); err != nil {
+	if err := j.findUnstable(in, &traced); err != nil {
 		return err
 	}
 	if j.snapshots() {
@@ -59,7 +59,7 @@ func (j *Judge) Crosscheck(in input.Input, from finds.Origin, ran exec.Result) e
 		return err
 	}
 	if traced.Status == exec.Exited && j.isNovel(in, traced.Hits) {
-		if err := j.findUnstable(in, traced); err != nil {
+		if err := j.findUnstable(in, &traced); err != nil {
 			return err
 		}
 		j.disputes.addEdges(j.Queue.Reached.Novel(traced.Hits), len(traced.Hits))

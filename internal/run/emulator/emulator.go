@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
@@ -65,16 +66,29 @@ func Find(p exec.Program) (*Emulator, error) {
 	if e.path, err = osexec.LookPath("qemu-" + e.name); err != nil {
 		return nil, fmt.Errorf("%s needs qemu-%s, which is not on PATH; %s", e.argv0, e.name, advice)
 	}
+	if !isRecent(e.path) {
+		return nil, fmt.Errorf("%s is too old; %s", e.path, advice)
+	}
+	return e, nil
+}
+
+// recent has the paths that have been found so. A campaign asks a dozen times as it starts.
+var recent sync.Map
+
+func isRecent(path string) bool {
+	if _, known := recent.Load(path); known {
+		return true
+	}
 	// Whatever it prints, a failure leaves nothing that matches.
-	version, _ := osexec.Command(e.path, "-version").Output()
+	version, _ := osexec.Command(path, "-version").Output()
 	major := 0
 	if match := regexp.MustCompile(`version (\d+)`).FindSubmatch(version); match != nil {
 		major, _ = strconv.Atoi(string(match[1]))
 	}
-	if major < oldestQEMU {
-		return nil, fmt.Errorf("%s is too old; %s", e.path, advice)
+	if major >= oldestQEMU {
+		recent.Store(path, true)
 	}
-	return e, nil
+	return major >= oldestQEMU
 }
 
 func (e *Emulator) identify(path string) error {

@@ -82,6 +82,9 @@ func TestDenseCode(t *testing.T) {
 			if check(slices.Concat(known, others)); account.ChangeCount != 0 {
 				t.Error("code that runs change is still dense")
 			}
+			if e.want("g", 77); e.Info().Fallbacks != 0 {
+				t.Errorf("%+v", e.Info())
+			}
 		})
 	}
 }

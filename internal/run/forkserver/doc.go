@@ -40,6 +40,12 @@
 // toward no time-out. For the real kernel, QEMU starts on the simulated one, and leaves it at the
 // guest's first instruction.
 //
+// When runs have lost enough time in scattered code, the fast build's server also copies it into dense
+// code, which kernel/guest/dense.h explains. Only there does a guest take shortcuts, those of the printf family.
+//
+// A server translates only code that it had at the start point, into a buffer that QEMU empties when
+// it is full. What a run generates ends with the run, and a worker that has held much of it is replaced.
+//
 // # Shortcuts
 //
 //   - printf and fprintf to /dev/null, with their v and _chk forms, only compute the length and

@@ -53,6 +53,20 @@ APART static uint32_t touch(uint32_t v, volatile uint8_t *at) {
 	return *at + before;
 }
 
+// Each step leaves a mark, which all later moves must keep.
+static int grow(void) {
+	enum { STEP = 256 << 10, STEPS = 24 };
+	uint8_t *block = mmap(NULL, STEP, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int wrong = 0;
+	for (int i = 1; i < STEPS; i++) {
+		block[i * STEP - 1] = i;
+		block = mremap(block, i * STEP, (i + 1) * STEP, MREMAP_MAYMOVE);
+		wrong |= block[(i + 1) * STEP - 1];
+	}
+	for (int i = 1; i < STEPS; i++) wrong |= block[i * STEP - 1] - i;
+	return wrong ? 1 : 77;
+}
+
 APART static uint32_t take(uint8_t step, uint32_t v) {
 	char text[32];
 	switch (step) {
@@ -65,6 +79,7 @@ APART static uint32_t take(uint8_t step, uint32_t v) {
 	case 'f': return v + snprintf(text, sizeof text, "%g", v / 7.0) + text[1];
 	case 'l': for (int i = 0; i < 1000; i++) v = leaf(v + i); return v;
 	case 'a': return signal(SIGALRM, ring), setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1000}, NULL), v;
+	case 'g': _exit(grow());
 	case 'r': return has_rung = 1, v;
 	case 'w': while (!has_rung) {} return v;
 	}

@@ -6,6 +6,8 @@
 //   - gives a new block its probe, in place of the check for an interrupt with which each block opens;
 //   - lists what runs have had to translate, and in the server has QEMU translate the same without running it.
 //
+// dense.h has what makes the fast build's code quick.
+//
 // QEMU calls its state of the guest's processor env. Between blocks, all of the guest's registers are there.
 #pragma once
 #include "../arch/stubs.h"
