@@ -16,7 +16,8 @@ func fuzzCommand() *cobra.Command {
 		Use:   "fuzz [flags] [-- PROGRAM ARGS...]",
 		Short: "Fuzz the program, or resume fuzzing it",
 		Long: `Fuzz the workspace's program, or the command line after --, in which @@ stands
-for the input's path. Without @@ the input is on stdin. The program is rewritten
+for the input's path. Without @@ the input is on stdin. @{NAME} stands for one of
+several files, and a seed is then a folder of them. The program is rewritten
 first if need be. Running fuzz again in a workspace resumes it.`,
 		Example: `  spotfuzz rewrite ./parser && spotfuzz fuzz
   spotfuzz fuzz -i seeds -x elf.dict -j 4 -- readelf -a @@

@@ -2,6 +2,7 @@ package stages
 
 import (
 	"slices"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/finds"
@@ -16,6 +17,8 @@ type FileFinder interface {
 	Learn(input.Part) error
 	// Misses lists those that an input lacks, by a slow run of its own.
 	Misses(input.Input) []string
+	// WasUnused reports whether one has been tried, and the program has not used it so far.
+	WasUnused(name string) bool
 	// Supply returns inputs that add one of them, or none if it is not to be fuzzed. Failed says that the run without it did.
 	Supply(in input.Input, name string, failed bool) ([]input.Input, error)
 }
@@ -29,6 +32,10 @@ type fileStage struct {
 	reader  *reader
 	waiting []*finds.Seed
 	seen    int // of the queue
+	// doubtful has the seeds that deserve a second look: the executor cannot tell what they miss, or the program
+	// did not use that file with another seed. Looked is the time that has gone to them.
+	doubtful []*finds.Seed
+	looked   time.Duration
 }
 
 // newFileStage is for the first worker alone, which sees every worker's seeds.
@@ -36,25 +43,41 @@ func newFileStage(p *Pipeline) stage {
 	return when(p.Files != nil && p.Lessons.Worker == 0, (&fileStage{finder: p.Files, clock: p.clock, judge: p.judge, reader: p.reader}).run)
 }
 
+// A second look costs a traced run for each seed, and mostly finds nothing. It gets this much time, and a hundredth of the campaign's.
+const secondLookCredit, secondLookEvery = 200 * ms, 100
+
 func (s *fileStage) run(*turn) error {
 	seeds := s.reader.queue.List()
 	if s.waiting = append(s.waiting, seeds[s.seen:]...); s.seen == 0 {
 		slices.Reverse(s.waiting)
 	}
 	s.seen = len(seeds)
-	for last := len(s.waiting) - 1; last >= 0 && s.clock.InBudget(); last-- {
-		seed := s.waiting[last]
-		if s.waiting = s.waiting[:last]; !seed.Pioneer {
-			continue
-		}
-		if err := s.visit(seed); err != nil {
+	for len(s.waiting) > 0 && s.clock.InBudget() {
+		if err := s.visit(pop(&s.waiting), false); err != nil {
 			return err
 		}
+	}
+	age, _ := s.clock.Accounts.Age()
+	for len(s.doubtful) > 0 && s.clock.InBudget() && s.looked < secondLookCredit+age/secondLookEvery {
+		began := time.Now()
+		if err := s.visit(pop(&s.doubtful), true); err != nil {
+			return err
+		}
+		s.looked += time.Since(began)
 	}
 	return nil
 }
 
-func (s *fileStage) visit(seed *finds.Seed) error {
+func pop(seeds *[]*finds.Seed) *finds.Seed {
+	last := (*seeds)[len(*seeds)-1]
+	*seeds = (*seeds)[:len(*seeds)-1]
+	return last
+}
+
+func (s *fileStage) visit(seed *finds.Seed, again bool) error {
+	if !seed.Pioneer {
+		return nil
+	}
 	q := s.reader.queue
 	in, err := q.Read(&s.reader.other, seed)
 	if err != nil {
@@ -62,7 +85,7 @@ func (s *fileStage) visit(seed *finds.Seed) error {
 	}
 	var trials []input.Input
 	for i, part := range in.Parts {
-		if q.Form.IsBeside(part) {
+		if q.Form.IsBeside(part) && !again {
 			if err := s.finder.Learn(part); err != nil {
 				return err
 			}
@@ -76,12 +99,15 @@ func (s *fileStage) visit(seed *finds.Seed) error {
 	if err != nil {
 		return err
 	}
-	if response.Misses == nil {
-		response.Misses = s.finder.Misses(in)
+	misses := response.Misses
+	if again && misses == nil {
+		misses = s.finder.Misses(in)
+	} else if !again && (misses == nil || slices.ContainsFunc(misses, s.finder.WasUnused)) {
+		s.doubtful = append(s.doubtful, seed)
 	}
-	for _, name := range response.Misses {
-		if s.clock.Cancelled() {
-			break
+	for _, name := range misses {
+		if s.clock.Cancelled() || !again && s.finder.WasUnused(name) {
+			continue
 		}
 		supplied, err := s.finder.Supply(in, name, result.ExitCode != 0)
 		if err != nil {

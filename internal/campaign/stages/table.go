@@ -51,8 +51,8 @@ var Table = []struct {
 		func(p *Pipeline) stage { return func(*turn) error { return p.queue.Aim.Check() } }},
 	{"profile", upkeep, ledger.Budget{Share: 0.02, Bank: 150 * ms},
 		func(p *Pipeline) stage { return func(t *turn) error { return p.profiler.catchUp(t, &p.reader.parent) } }},
-	// The original runs under ptrace, for some 10 ms, only if the program misses a file.
-	{"files", mutates, ledger.Budget{Share: 0.02, Bank: 300 * ms},
+	// The original runs under ptrace, only if the program misses a file. Under QEMU that takes 0.2 s for each.
+	{"files", mutates, ledger.Budget{Share: 0.02, Bank: 1500 * ms},
 		newFileStage},
 	// The study of one seed file can take a second.
 	{"learn", mutates, ledger.Budget{Earns: true, Bank: 500 * ms, Waits: true},

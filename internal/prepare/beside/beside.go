@@ -51,7 +51,7 @@ type candidate struct {
 	isPart bool
 	// isOptional is set once the program has done well without it.
 	isOptional bool
-	misses     int
+	wasTried   bool
 	latest     []byte // what a seed has had there
 }
 
@@ -85,13 +85,17 @@ func (f *Finder) Learn(file input.Part) error {
 // Misses is for an executor that cannot tell them.
 func (f *Finder) Misses(in input.Input) []string { return Watch(f.Program, in).Missed }
 
+// WasUnused reports whether the program has been given a file, and has not used it so far.
+func (f *Finder) WasUnused(name string) bool {
+	c := f.files[name]
+	return c != nil && c.wasTried && !c.isPart
+}
+
 // Supply returns inputs that add a file which one has missed, or none if the file is not to be fuzzed.
 func (f *Finder) Supply(in input.Input, name string, failed bool) (supplied []input.Input, _ error) {
-	// A program may read a file only for some inputs, so one that was of no use is tried again, ever less often.
-	const firstTries, mostTold = 4, 3
+	const mostTold = 3
 	c, form := f.candidate(name), delivery.For(f.Program).Form
-	c.isOptional, c.misses = c.isOptional || !failed, c.misses+1
-	if len(in.Parts)-in.Settings() > mostFiles+len(form.Files) || !c.isPart && c.misses > firstTries && c.misses&(c.misses-1) != 0 {
+	if len(in.Parts)-in.Settings() > mostFiles+len(form.Files) {
 		return nil, nil
 	}
 	for _, data := range f.contents(in, name) {
@@ -100,9 +104,10 @@ func (f *Finder) Supply(in input.Input, name string, failed bool) (supplied []in
 	if c.isPart {
 		return supplied, nil
 	}
-	without := Watch(f.Program, in)
-	isUsed := func(with input.Input) bool { return uses(Watch(f.Program, with), without, name, !c.isOptional) }
-	if !slices.Contains(without.Missed, name) || !isUsed(supplied[0]) && !isUsed(supplied[len(supplied)-1]) {
+	isFirst := !c.wasTried
+	c.isOptional, c.wasTried = c.isOptional || !failed, true
+	// It may pass over a file for its size.
+	if !f.uses(in, supplied[len(supplied)-1], name) && !(isFirst && f.uses(in, supplied[0], name)) {
 		return nil, nil
 	}
 	if f.parts < mostTold {
@@ -113,9 +118,15 @@ func (f *Finder) Supply(in input.Input, name string, failed bool) (supplied []in
 
 // uses compares the runs with a file and without it. A program that cannot do without a file
 // may open it, and give up on the rest of a poor input before it has read from it.
-func uses(with, without evidence.FileUse, name string, isRequired bool) bool {
-	return slices.Contains(with.Read, name) ||
-		slices.Contains(with.Held, name) && (with.InputReads > without.InputReads || isRequired && without.Failed)
+func (f *Finder) uses(in, supplied input.Input, name string) bool {
+	with := Watch(f.Program, supplied)
+	isRead := slices.Contains(with.Read, name)
+	if !isRead && !slices.Contains(with.Held, name) {
+		return false
+	}
+	without := Watch(f.Program, in)
+	isRequired := without.Failed && !f.candidate(name).isOptional
+	return slices.Contains(without.Missed, name) && (isRead || isRequired || with.InputReads > without.InputReads)
 }
 
 // contents has guesses at a file's, the best first. Files that belong together often start alike.

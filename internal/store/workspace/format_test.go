@@ -60,3 +60,20 @@ func TestNoExpectedFaultsDiffersFromNotHavingLooked(t *testing.T) {
 		}
 	}
 }
+package workspace
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestOlderCommandsHaveNoNamedFiles(t *testing.T) {
+	s, _, err := unmarshalSettings([]byte(`{"version": 1, "program": {"args": ["git", "HEAD@{1}", "@@{"], "env": ["A=@@", "B"]}}`))
+	for range 2 {
+		if err != nil || !slices.Equal(s.Program.Args, []string{"git", "HEAD@{{1}", "@@{"}) || !slices.Equal(s.Program.Env, []string{"A=@{@@}", "B"}) {
+			t.Fatalf("got %q and %q, %v", s.Program.Args, s.Program.Env, err)
+		}
+		saved, _ := s.marshal()
+		s, _, err = unmarshalSettings(saved)
+	}
+}

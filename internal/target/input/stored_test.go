@@ -73,3 +73,18 @@ func TestOnlyInputsWithExtraPartsAreMarked(t *testing.T) {
 		t.Errorf("a later version gave %v", err)
 	}
 }
+
+func TestFilesBesideTheInputKeepToItsFolder(t *testing.T) {
+	form := Form{Kind: File, Name: "input.shp", Beside: true}
+	in := Input{form.Add(form.Of([]byte("main")).Parts, Part{File, "input.shx", []byte("index")})}
+	stored := form.Bytes(in)
+	if read := form.Parse(nil, stored); !read.Equal(in) || form.Check(stored) != nil || Ending(stored) != "shp" {
+		t.Errorf("%q came back as %q, with the ending %q", in, read, Ending(stored))
+	}
+	for _, name := range []string{"../x", "/x", ".."} {
+		in.Parts[0].Name = name
+		if stored := form.Bytes(in); len(form.Parse(nil, stored).Parts) != 1 || form.Check(stored) == nil {
+			t.Errorf("a file may be called %q", name)
+		}
+	}
+}
