@@ -24,6 +24,9 @@ type Editor struct {
 	kept     int
 	fresh    int
 	replaced []byte
+	// fruitful has the files whose change made the last seeds new, each by its distance from the end.
+	fruitful [32]uint8
+	noted    int
 
 	arena       *input.Arena
 	list, other []input.Part // the mutant being made, and a second input to borrow from
@@ -43,6 +46,9 @@ func (e *Editor) Focus(seed, parent input.Input, kept int, mend Mender) {
 	e.mend, e.kept, e.fresh, e.replaced = mend, kept, -1, e.replaced[:0]
 	if len(parent.Parts) > 0 {
 		e.fresh = seed.Common(parent)
+	}
+	if !e.form.List && e.fresh >= seed.Settings() && e.fresh < len(seed.Parts) {
+		e.fruitful[e.noted%len(e.fruitful)], e.noted = uint8(len(seed.Parts)-1-e.fresh), e.noted+1
 	}
 	var replaced []byte
 	if len(seed.Parts) == len(parent.Parts) && e.fresh >= 0 && e.fresh < len(parent.Parts) {
@@ -78,8 +84,11 @@ func (e *Editor) isFixed(at int) bool {
 func (e *Editor) Havoc(a *input.Arena, seed, other input.Input) (mutant input.Input, stacked int) {
 	e.begin(a, seed, other)
 	// A message that is spoilt often ends the conversation, so most mutants change only one part.
-	changes := 1
-	for !e.single(e.list) && changes < 8 && e.Bytes.oneIn(3) {
+	changes, moreEvery := 1, 3
+	if !e.form.List { // a file that is spoilt hides all that the others do
+		moreEvery = 8
+	}
+	for !e.single(e.list) && changes < 8 && e.Bytes.oneIn(moreEvery) {
 		changes++
 	}
 	for range changes {
@@ -170,10 +179,26 @@ func (e *Editor) pick() int {
 	if len(e.list) == 1 {
 		return 0
 	}
+	if !e.form.List {
+		return e.pickFile()
+	}
 	if at := e.fresh + e.Bytes.below(3)/2; e.fresh >= e.kept && at < len(e.list) && !e.isFixed(at) && !e.Bytes.oneIn(3) {
 		return at
 	}
 	return e.anywhere()
+}
+
+// pickFile is pick where the parts are in no order. It prefers the files that have lately led
+// to finds, since one of them, such as a style sheet, often decides nearly all that a program does.
+func (e *Editor) pickFile() int {
+	at := e.fresh
+	if e.noted > 0 && (at < e.kept || at >= len(e.list) || e.Bytes.oneIn(2)) {
+		at = len(e.list) - 1 - int(e.fruitful[e.Bytes.below(min(e.noted, len(e.fruitful)))])
+	}
+	if at < e.kept || at >= len(e.list) || e.isFixed(at) || e.Bytes.oneIn(4) {
+		return e.anywhere()
+	}
+	return at
 }
 
 // anywhere chooses any part that may change.

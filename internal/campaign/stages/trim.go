@@ -49,9 +49,12 @@ func (s *trimStage) run(t *turn) error {
 		if p := in.Parts[part]; p.Kind == input.Request && len(p.Data) <= usualRequest {
 			continue
 		}
-		var data []byte
-		data, err = s.shorten(left, part)
-		left.in = left.in.With(part, data)
+		var spared bool
+		if spared, err = s.spares(left, part); !spared && err == nil {
+			var data []byte
+			data, err = s.shorten(left, part)
+			left.in = left.in.With(part, data)
+		}
 	}
 	if err != nil {
 		return err
@@ -65,6 +68,16 @@ func (s *trimStage) dropParts(t *turn) (input.Input, error) {
 	}
 	tail, err := shrink.DropParts(s.batch.queue.Form, t.tail(), func(tail input.Input) (bool, error) { return s.keeps(t.seed, behind(tail)) })
 	return behind(tail), err
+}
+
+// spares reports whether a part is one of several files, of which the program takes no notice. Nothing
+// would be left of it, and a mutant that gets past the others would then lack a valid one.
+func (s *trimStage) spares(on *subject, part int) (bool, error) {
+	const longest = 16 << 10 // copying a longer one for each run takes a microsecond or more
+	if p := on.in.Parts[part]; s.batch.queue.Form.List || p.Kind.IsSetting() || len(on.in.Parts)-on.in.Settings() < 2 || len(p.Data) > longest {
+		return false, nil
+	}
+	return s.keeps(on.seed, on.in.With(part, nil))
 }
 
 func keepsPath(s *finds.Seed, r exec.Result) bool {

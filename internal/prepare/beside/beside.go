@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/safetext"
@@ -110,10 +111,20 @@ func (f *Finder) Supply(in input.Input, name string, failed bool) (supplied []in
 	if !f.uses(in, supplied[len(supplied)-1], name) && !(isFirst && f.uses(in, supplied[0], name)) {
 		return nil, nil
 	}
-	if f.parts < mostTold {
+	if f.parts < mostTold && !f.hasInOtherCase(name) {
 		f.Note("the program looks for %s beside its input, and reads it; fuzzing that file too", safetext.Shell(name))
 	}
 	return supplied, f.accept(c)
+}
+
+// hasInOtherCase is true of x.SHX, which a program tries if x.shx is missing.
+func (f *Finder) hasInOtherCase(name string) bool {
+	for other, c := range f.files {
+		if c.isPart && strings.EqualFold(other, name) {
+			return true
+		}
+	}
+	return false
 }
 
 // uses compares the runs with a file and without it. A program that cannot do without a file

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 
 	"spotfuzz/exec"
@@ -60,12 +61,6 @@ func TestNoExpectedFaultsDiffersFromNotHavingLooked(t *testing.T) {
 		}
 	}
 }
-package workspace
-
-import (
-	"slices"
-	"testing"
-)
 
 func TestOlderCommandsHaveNoNamedFiles(t *testing.T) {
 	s, _, err := unmarshalSettings([]byte(`{"version": 1, "program": {"args": ["git", "HEAD@{1}", "@@{"], "env": ["A=@@", "B"]}}`))
