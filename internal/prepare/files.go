@@ -3,6 +3,7 @@ package prepare
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,7 +71,7 @@ func (p *preflight) suggestFiles() error {
 		}
 		if variant, how := withFileAsInput(p.Program, path); how != "" && delivery.For(variant).Err == nil {
 			if tried++; p.isParsed(variant, path) {
-				p.Note("the program also parses %s; to fuzz that too, %s, and put a copy of it among the seeds", safetext.Shell(filepath.Base(path)), how)
+				p.Note("the program also parses %s; to fuzz that too, %s", safetext.Shell(filepath.Base(path)), how)
 				break
 			}
 		}
@@ -83,6 +84,7 @@ func (p *preflight) suggestFiles() error {
 func withFileAsInput(p exec.Program, path string) (_ exec.Program, how string) {
 	d, mark := delivery.For(p), marks.Of(filepath.Base(path))
 	p.Args, p.Env = slices.Clone(p.Args), slices.Clone(p.Env)
+	const toSeeds = ", and put a copy of it among the seeds"
 	isNamed := false
 	for _, words := range [][]string{p.Args[1:], p.Env} {
 		for i, word := range words {
@@ -99,15 +101,16 @@ func withFileAsInput(p exec.Program, path string) (_ exec.Program, how string) {
 	case slices.Contains(d.Names, filepath.Base(path)):
 	case isNamed && d.Stdin == delivery.InputFile && len(d.Names) == 0:
 		p.Args = append(p.Args, delivery.StdinMark)
-		return p, "write " + safetext.Shell(mark) + " in its place, end the command with '" + delivery.StdinMark + "'"
+		return p, "write " + safetext.Shell(mark) + " in its place, end the command with '" + delivery.StdinMark + "'" + toSeeds
 	case isNamed:
-		return p, "write " + safetext.Shell(mark) + " in its place"
+		return p, "write " + safetext.Shell(mark) + " in its place" + toSeeds
 	case d.TakesEnding && paths.Same(filepath.Dir(path), p.Dir) && !strings.HasPrefix(filepath.Base(path), "."):
 		for i, arg := range p.Args {
 			p.Args[i] = strings.ReplaceAll(arg, marks.Main, marks.Of(d.FileName))
 		}
 		p.InputPath, p.InputExt = path, ""
-		return p, "give -f " + safetext.Shell(filepath.Base(path)) + ", write " + safetext.Shell(marks.Of(d.FileName)) + " in place of @@, give a seed that name"
+		return p, fmt.Sprintf("give -f %s, write %s in place of @@, and make each seed a folder with a copy of it and a file called %s",
+			safetext.Shell(filepath.Base(path)), safetext.Shell(marks.Of(d.FileName)), safetext.Shell(d.FileName))
 	}
 	return p, ""
 }

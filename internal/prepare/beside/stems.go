@@ -18,26 +18,26 @@ const mostTried = 6
 // beside another. Each other file is a set of its own. The ending, if any, is one that the program needs.
 func ByStem(p exec.Program, files []string) (sets []Set, ending string) {
 	f := folders{}
-	mainExt, ending, ok := f.findMain(p, files)
+	mainExts, ending := f.findMains(p, files)
 	if ending != "" {
 		p.InputExt = ending
 	}
 	mainName, taken := delivery.For(p).FileName, map[string]bool{}
 	for _, path := range files {
 		set := Set{Origin: path, Main: path}
-		if ok && filepath.Ext(path) == mainExt {
+		if slices.Contains(mainExts, filepath.Ext(path)) {
 			set = f.setOf(path, mainName)
 		}
 		for _, m := range set.Extras {
-			taken[m.Path] = filepath.Ext(m.Path) != mainExt
+			taken[m.Path] = !slices.Contains(mainExts, filepath.Ext(m.Path))
 		}
 		sets = append(sets, set)
 	}
 	return slices.DeleteFunc(sets, func(s Set) bool { return taken[filepath.Clean(s.Main)] }), ending
 }
 
-// findMain tries one file of each ending that has others beside it. The best makes the program read the most, and itself first.
-func (f folders) findMain(p exec.Program, files []string) (mainExt, ending string, ok bool) {
+// findMains tries one file of each ending that has others beside it. It returns all that do best, so that no true seed is lost.
+func (f folders) findMains(p exec.Program, files []string) (mainExts []string, ending string) {
 	var tried []string
 	best := 0
 	if typed := func(path string) bool { return filepath.Ext(path) == "."+p.InputExt }; slices.ContainsFunc(files, typed) {
@@ -56,13 +56,16 @@ func (f folders) findMain(p exec.Program, files []string) (mainExt, ending strin
 			score = f.score(named, path)
 		}
 		if score > best {
-			best, mainExt, ending = score, ext, strings.TrimPrefix(named.InputExt, p.InputExt)
+			best, mainExts, ending = score, []string{ext}, strings.TrimPrefix(named.InputExt, p.InputExt)
+		} else if score == best && best > 0 {
+			mainExts = append(mainExts, ext)
 		}
 	}
-	return mainExt, ending, best > 0
+	return mainExts, ending
 }
 
-// score is 0 unless the program reads a file and another of its set.
+// score is 0 unless the program reads a file and another of its set. The more it reads the
+// better, then that it succeeds, and then that it reads that file first.
 func (f folders) score(p exec.Program, path string) int {
 	d := delivery.For(p)
 	set := f.setOf(path, d.FileName)
@@ -73,14 +76,19 @@ func (f folders) score(p exec.Program, path string) int {
 	if err != nil {
 		return 0 // whoever reads it next says why
 	}
-	read := slices.DeleteFunc(Watch(p, in).Read, func(name string) bool {
+	use := Watch(p, in)
+	read := slices.DeleteFunc(use.Read, func(name string) bool {
 		return name != d.FileName && !slices.ContainsFunc(set.Extras, func(m Member) bool { return m.Name == name })
 	})
-	switch at := slices.Index(read, d.FileName); {
-	case at < 0 || len(read) == 1:
+	if len(read) < 2 || !slices.Contains(read, d.FileName) {
 		return 0
-	case at == 0:
-		return 2*len(read) + 1
 	}
-	return 2 * len(read)
+	score := 4 * len(read)
+	if !use.Failed {
+		score += 2
+	}
+	if read[0] == d.FileName {
+		score++
+	}
+	return score
 }
