@@ -29,7 +29,7 @@ func TestStoredKeysKeepTheirMeaning(t *testing.T) {
 	check(t, err)
 	program := exec.Program{
 		Path: "/p", Args: []string{"p", "\xff"}, Env: []string{"A=1"}, Dir: "/d", InputPath: "/i", InputExt: "png",
-		InputArg: true, CGI: true, Socket: "listen tcp:127.0.0.1:80", OpenStdin: true, MemoryMB: 5, NoMemoryLimit: true,
+		InputArg: true, Socket: "listen tcp:127.0.0.1:80", OpenStdin: true, MemoryMB: 5, NoMemoryLimit: true,
 		CrashExitCode: 7, HeapCheck: true, NoSandbox: true, AllowWrite: []string{"/w"}, Sysroot: "/s",
 	}
 	faults := exec.ExpectedFaults{{Signal: 11, Handled: true, Place: "p+0x10", Count: 2}}
