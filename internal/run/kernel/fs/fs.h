@@ -108,6 +108,8 @@ static inline bool may_hold_parts(const struct node *folder) { return folder == 
 // find_beside looks such a name up, and make_all_beside comes before that folder is listed.
 struct node *find_beside(const char *name);
 void make_all_beside(void);
+// lacks_all_beside stands in for find_beside in a run, and reports whether that would do nothing more.
+bool lacks_all_beside(void);
 // note_made is told of each name that the program gives a file.
 void note_made(const struct node *folder, const char *name);
 

@@ -130,6 +130,11 @@ struct node *find_beside(const char *name) {
 	return NULL;
 }
 
+bool lacks_all_beside(void) {
+	need_input_file();
+	return !extras.size && !shared->misses.wanted;
+}
+
 void make_all_beside(void) {
 	if (!look_beside("")) return;
 	for (struct extra part = {0}; next_extra("file", &part);) {

@@ -18,7 +18,7 @@ static bool is_unsettled;
 void note_tree_changed(void) { is_tree_changed = phase == SNAPSHOT; }
 
 void note_step(const struct node *folder, const struct node *found) {
-	is_unsettled |= folder->kind != PLAIN || !is_cached(folder) || (found ? found != input_node && !is_cached(found) : may_hold_parts(folder));
+	is_unsettled |= folder->kind != PLAIN || !is_cached(folder) || (found && found != input_node && !is_cached(found));
 }
 
 static bool is_as_saved(void) { return phase == SNAPSHOT && !is_tree_changed && !self->credentials.changed; }
@@ -32,6 +32,7 @@ bool recall_walk(const struct node *start, const char *path, u64 size, int flags
 	is_unsettled = (start && !is_cached(start)) || !is_cached(self->root);
 	const struct memo *m = memo_for(start, path, size, flags);
 	if (!is_as_saved() || m->root != self->root || m->start != start || m->flags != flags || !same_text(m->path, path)) return false;
+	if (!m->node && may_hold_parts(m->folder) && !lacks_all_beside()) return false;
 	out->folder = m->folder;
 	out->node = m->node;
 	out->ends_in_slash = m->ends_in_slash;
