@@ -10,6 +10,7 @@ import (
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/failure"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage/shim"
 	"spotfuzz/internal/triage/unwind"
 )
@@ -142,6 +143,8 @@ type Crash struct {
 	// faults are those that it needs, and callers has the frames of their sites where those are known.
 	faults  []failure.Fault
 	callers map[failure.Fault]unwind.Frame
+	// ordered has its input's order of threads. A script keeps that even if the crash has once come without.
+	ordered []input.Part
 	// raisedAt is where gdb must stop for a panic that ends in no signal.
 	raisedAt uint64
 	// compared is comparedWith of its instruction.

@@ -36,6 +36,7 @@ func (x *Examiner) needsTracer(stored []byte) bool {
 func (x *Examiner) findNeeds(stored []byte, found Finding) (Finding, error) {
 	form, crash := x.launcher.Delivery.Form, found.Crash
 	in := form.Parse(nil, stored)
+	crash.ordered = partsOf(in, input.Order)
 	for _, c := range conditions {
 		if !in.Has(c.kind) {
 			continue
@@ -44,7 +45,7 @@ func (x *Examiner) findNeeds(stored []byte, found Finding) (Finding, error) {
 		if in, err = x.dropNeedless(in, c.kind, crash); err != nil {
 			return found, err
 		}
-		needed := slices.DeleteFunc(slices.Clone(in.Parts), func(p input.Part) bool { return p.Kind != c.kind })
+		needed := partsOf(in, c.kind)
 		if len(needed) == 0 {
 			continue
 		}
@@ -54,6 +55,15 @@ func (x *Examiner) findNeeds(stored []byte, found Finding) (Finding, error) {
 		crash.Needs = append(crash.Needs, c.describe(crash, needed)...)
 	}
 	return found, nil
+}
+
+func partsOf(in input.Input, kind input.Kind) (parts []input.Part) {
+	for _, part := range in.Parts {
+		if part.Kind == kind {
+			parts = append(parts, part)
+		}
+	}
+	return parts
 }
 
 // dropNeedless tries an input without all its parts of a kind, and then without each of a few.

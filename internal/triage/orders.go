@@ -24,7 +24,7 @@ func (x *Examiner) turns(t trial) (*tracer.Turns, error) {
 	if !x.isOrdered(t.input) {
 		return nil, nil
 	}
-	switches, err := x.switches(x.launcher.Delivery.Parse(t.input), t.checked)
+	switches, err := x.switches(x.launcher.Delivery.Parse(t.input).Parts, t.checked)
 	return tracer.NewTurns(switches), err
 }
 
@@ -39,10 +39,10 @@ func (x *Examiner) runOrderedGuest(t trial) (Finding, error) {
 
 // switches returns an input's, for the original or in the addresses of the checked build. A
 // breakpoint inside an instruction would invent a crash, so a workspace's tables vouch for each.
-func (x *Examiner) switches(in input.Input, checked bool) (found []order.Switch, _ error) {
+func (x *Examiner) switches(parts []input.Part, checked bool) (found []order.Switch, _ error) {
 	manifest, err := target.Open(x.config.TargetDir)
 	if err != nil || manifest.TablesOnly {
-		return order.Of(in.Parts), nil //nolint:nilerr // files can be triaged with no workspace
+		return order.Of(parts), nil //nolint:nilerr // files can be triaged with no workspace
 	}
 	if x.code == nil {
 		x.code = order.NewCode(manifest)
@@ -51,7 +51,7 @@ func (x *Examiner) switches(in input.Input, checked bool) (found []order.Switch,
 	if checked {
 		build = abi.Checked
 	}
-	for _, s := range order.Of(in.Parts) {
+	for _, s := range order.Of(parts) {
 		halt, ok, err := x.code.Halt(build, s)
 		if err != nil {
 			return nil, err
@@ -67,6 +67,19 @@ func (x *Examiner) switches(in input.Input, checked bool) (found []order.Switch,
 		}
 	}
 	return found, nil
+}
+
+// orderWords give steer.Program a crash's order, if it has one.
+func (x *Examiner) orderWords(c *Crash, checked bool) ([]string, error) {
+	if c.ordered == nil || x.emulated != nil {
+		return nil, nil
+	}
+	switches, err := x.switches(c.ordered, checked)
+	words := []string{order.InTurn.Name}
+	for _, s := range switches {
+		words = append(words, s.Part().Name)
+	}
+	return words, err
 }
 
 func describeOrder(_ *Crash, parts []input.Part) (lines []string) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/failure"
 	"spotfuzz/internal/triage/steer"
 )
@@ -21,6 +22,10 @@ func (x *Examiner) steeringOf(c *Crash, checked bool) (*steered, error) {
 	for _, f := range c.faults {
 		words = append(words, f.Part().Name)
 	}
+	ordered, err := x.orderWords(c, checked)
+	if words = append(words, ordered...); err != nil {
+		return nil, err
+	}
 	if words == nil || x.emulated != nil {
 		return nil, nil
 	}
@@ -32,10 +37,10 @@ func (x *Examiner) steeringOf(c *Crash, checked bool) (*steered, error) {
 // exportSteering adds to the words that run a program those that give it what a crash needs.
 func (x *Examiner) exportSteering(s *script, c *Crash, how way, runner string, isCalled bool) string {
 	steered, err := x.steeringOf(c, how == onCheckedCopy)
-	if s.errs = append(s.errs, err); len(c.Needs) == 0 {
+	if s.errs = append(s.errs, err); len(c.Needs) == 0 && (steered == nil || isCalled || how == underValgrind) {
 		return runner
 	}
-	if x.emulated != nil && !isCalled {
+	if x.emulated != nil && !isCalled && c.ordered == nil {
 		if commands := x.emulated.faultCommands(c.faults); commands != "" {
 			return x.emulated.exportFaults(s, x.config.Program.Path, runner, commands)
 		}
@@ -45,6 +50,11 @@ func (x *Examiner) exportSteering(s *script, c *Crash, how way, runner string, i
 		s.Shows = "The script cannot give the program what the bug needs, so it may survive. `spotfuzz replay` shows the error."
 		s.line("# %s", s.Shows)
 		return runner
+	}
+	if c.ordered != nil && how != onCheckedCopy { // a breakpoint inside another build's instruction would invent a crash
+		sum, err := launch.Sum(x.config.Program.Path)
+		s.errs = append(s.errs, err)
+		s.line(`is_build %s "$program" || fail "the order of threads names instructions of another build than $program"`, sum)
 	}
 	s.Shows += " The small tracer `" + steer.Name + "` gives it what the bug needs."
 	s.line(`cp %s "$scratch" && chmod +x "$scratch"/%s || exit 2`, s.add(steer.Name, steer.Program, 0o755), steer.Name)

@@ -65,11 +65,8 @@ static bool at_allocator(int *signal) {
 	store_registers();
 	swap_byte(a->addr, a->code);
 	if (!awaits(a->call)) return true;
-	int status = 0;
-	sys(ptrace, PTRACE_SINGLESTEP, task);
-	sys(wait4, task, &status, __WALL);
+	*signal = step();
 	swap_byte(a->addr, BREAKPOINT);
-	if (status >> 8 != SIGTRAP) *signal = status >> 8 & 0x7f;
 	return true;
 }
 

@@ -1,12 +1,14 @@
-// Executes a program under a tracer that gives it what a bug needs. With -g, gdb takes over once it has had that.
+// Executes a program under a tracer that gives it what a bug needs. With -g, gdb takes over once the calls
+// have failed or, under an order of threads, at the crash.
 //
-//	steer [-g] TABLE FAULT... -- PROGRAM ARGUMENT... [-- GDB'S OPTION...]
+//	steer [-g] TABLE PART... -- PROGRAM ARGUMENT... [-- GDB'S OPTION...]
 //
-// TABLE is a file with a struct abi_failures, and a FAULT is the name of one.
+// TABLE is a file with a struct abi_failures, and a PART is the name of a fault or of an order's switch.
 #include <asm/ioctls.h>
 #include <linux/auxvec.h>
 
 #include "faults.h"
+#include "turns.h"
 
 // debugged, if set, is shared with the process that is to become gdb, and gets the program's id.
 static int *debugged;
@@ -38,30 +40,33 @@ static void entered(void) {
 }
 
 // hand_over leaves the program stopped. The tracer's end lets go of it.
-static NORETURN void hand_over(void) {
-	char status[512] = {0};
-	const char *at = status;
-	read_proc("status", status, sizeof status - 1);
-	while (*at && !past(at, "\nTgid:\t")) at++;
-	for (at += sizeof "\nTgid:"; *at >= '0' && *at <= '9'; at++) *debugged = *debugged * 10 + *at - '0';
+static NORETURN void hand_over(int signal) {
+	*debugged = process_of(task);
 	lift_allocators();
+	if (taker_count) arm(0);
+	EACH_TAKER(t)
+		if (t->task) sys(tkill, t->task, SIGSTOP);
+	sys(tkill, task, signal); // for gdb to see
 	sys(tkill, task, SIGSTOP);
-	sys(ptrace, PTRACE_DETACH, task);
+	sys(ptrace, PTRACE_DETACH, task, 0, signal ? SIGSTOP : 0); // which then comes first
 	quit(0);
 }
 
 // on_stop returns how to resume the task, and may change the signal that it gets.
 static int on_stop(int event, int *signal) {
 	enum { SYSTEM_CALL = SIGTRAP | 0x80 };
+	const u64 crashes = 1 << SIGSEGV | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGILL | 1 << SIGABRT | 1 << SIGTRAP;
 	bool is_running = has_executed && !entry;
 	if (event == PTRACE_EVENT_STOP && *signal != SIGTRAP) return *signal = 0, PTRACE_LISTEN;
+	take_stop(event, signal);
 	if (event == PTRACE_EVENT_EXEC && has_executed) return *signal = 0, PTRACE_DETACH; // another program's calls do not count
 	if (event == PTRACE_EVENT_EXEC) executed();
 	if (*signal == SYSTEM_CALL && is_running) at_system_call();
 	if (event || *signal == SYSTEM_CALL) *signal = 0;
 	if (*signal == SIGTRAP && entry && regs.rip == entry + 1) *signal = 0, entered();
 	if (*signal == SIGTRAP) at_allocator(signal);
-	if (debugged && !faults_left) hand_over();
+	if (debugged && !is_ordered && !faults_left) hand_over(0);
+	if (debugged && is_ordered && *signal < 32 && crashes >> *signal & 1) hand_over(*signal);
 	return faults_left ? PTRACE_SYSCALL : PTRACE_CONT;
 }
 
@@ -71,10 +76,11 @@ static NORETURN void trace(long program, int ready) {
 	if (sys(ptrace, PTRACE_SEIZE, program, 0, OPTIONS)) fail("steer: ptrace is forbidden here\n");
 	sys(write, ready, "", 1);
 	sys(close, 0), sys(close, 1), sys(close, 2);
-	for (int status = 0; (task = (int)sys(wait4, -1, &status, __WALL)) > 0;) {
+	for (int status = 0; (task = next_event(&status)) > 0;) {
+		if ((status & 0x7f) != 0x7f) take_end();
 		if (sys(ptrace, PTRACE_GETREGS, task, 0, &regs)) continue; // it has ended
 		int signal = status >> 8 & 0xff, request = on_stop(status >> 16, &signal);
-		sys(ptrace, request, task, 0, signal);
+		if (request == PTRACE_LISTEN || !keeps(signal)) sys(ptrace, request, task, 0, signal);
 	}
 	quit(0);
 }
@@ -83,7 +89,7 @@ static NORETURN void debug(char **options, char **environment) {
 	static const char *const usual[] = {"env", "-u", "LD_PRELOAD", "gdb", "-q", "-ex", "handle SIGSTOP nostop noprint nopass", "-ex", "handle SIGCONT nostop noprint", "-ex", "continue", "-p"};
 	static const char *words[64];
 	static char pid[16];
-	if (!*debugged) fail("steer: the program has ended before the calls that were to fail\n");
+	if (!*debugged) fail("steer: the program has ended before gdb could take over\n");
 	copy(words, usual, sizeof usual);
 	put_number(pid, *debugged);
 	words[COUNT(usual)] = pid;
@@ -129,9 +135,9 @@ static NORETURN void run(char **command, char **environment) {
 __attribute__((used)) static NORETURN void start(u64 *stack) {
 	char **word = (char **)stack + 2, **end = word - 1 + *stack, **options = end;
 	if (*word && is_same(*word, "-g")) word++, debugged = (int *)sys(mmap, 0, PAGE, PROT_RW, MAP_SHARED | MAP_ANONYMOUS, -1);
-	if (!*word || !read_file(*word++, &table, sizeof table)) fail("usage: steer [-g] TABLE FAULT... -- PROGRAM ARGUMENT... [-- GDB'S OPTION...]\n");
+	if (!*word || !read_file(*word++, &table, sizeof table)) fail("usage: steer [-g] TABLE PART... -- PROGRAM ARGUMENT... [-- GDB'S OPTION...]\n");
 	for (; *word && !is_same(*word, "--"); word++)
-		if (!take_fault(*word)) fail("steer: a fault's name is not understood\n");
+		if (!take_order(*word) && !take_fault(*word)) fail("steer: a part's name is not understood\n");
 	if (!*word || !*++word) fail("steer: there is no command\n");
 	for (char **at = word; debugged && at < end; at++)
 		if (is_same(*at, "--")) options = at + 1;

@@ -49,14 +49,41 @@ static char *put_number(char *to, u64 number) { // NOLINT(misc-no-recursion): on
 
 // read_file reports whether it has read anything.
 static bool read_file(const char *path, void *to, u64 size) {
-	long fd = sys(open, path, O_RDONLY), got = sys(read, fd, to, size);
+	long fd = sys(open, path, O_RDONLY);
+	u64 total = 0;
+	for (long got; (got = sys(read, fd, (char *)to + total, size - total)) > 0;) total += got;
 	sys(close, fd);
-	return got > 0;
+	return total;
 }
 
-// read_proc reads one of the task's files in /proc.
-static bool read_proc(const char *name, void *to, u64 size) {
-	char path[64] = "/proc/", *end = put_number(path + sizeof "/proc", task);
-	for (*end++ = '/'; *name;) *end++ = *name++;
-	return read_file(path, to, size);
+// proc_path is that of one of the task's files in /proc, until the next call.
+static const char *proc_path(const char *name) {
+	static char path[64];
+	copy(path, "/proc/", sizeof "/proc");
+	char *end = put_number(path + sizeof "/proc", task);
+	for (*end++ = '/'; (*end++ = *name++);) {}
+	return path;
+}
+
+static bool read_proc(const char *name, void *to, u64 size) { return read_file(proc_path(name), to, size); }
+
+// process_of returns the process that a thread is of, or 0 if it has gone.
+static int process_of(int thread) {
+	char status[512] = {0};
+	const char *at = status;
+	int stopped = task, process = 0;
+	task = thread;
+	read_proc("status", status, sizeof status - 1);
+	task = stopped;
+	while (*at && !past(at, "\nTgid:\t")) at++;
+	for (at += *at ? sizeof "\nTgid:" : 0; *at >= '0' && *at <= '9'; at++) process = process * 10 + *at - '0';
+	return process;
+}
+
+// step runs one instruction, and returns the signal that came instead, or 0.
+static int step(void) {
+	int status = 0;
+	sys(ptrace, PTRACE_SINGLESTEP, task);
+	sys(wait4, task, &status, __WALL);
+	return status >> 8 == SIGTRAP ? 0 : status >> 8 & 0x7f;
 }
