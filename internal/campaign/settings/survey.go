@@ -158,7 +158,7 @@ func (s *Survey) tryForms(g *guess, bare outcome) error {
 		claimed := i < len(g.forms)
 		// After a flag, a value is one more operand or a cluster of unknown letters. That takes no edges of its own.
 		isFlag := bare.works && !o.works && !claimed && !s.goesBeyond(o.Result, bare.Result)
-		if isFlag || !o.known && !(g.sure && o.works) {
+		if isFlag || !o.known && (!g.sure || !o.works) {
 			continue
 		}
 		k = s.knob(input.Option, form)

@@ -108,7 +108,7 @@ func (f *Finder) Supply(in input.Input, name string, failed bool) (supplied []in
 	isFirst := !c.wasTried
 	c.isOptional, c.wasTried = c.isOptional || !failed, true
 	// It may pass over a file for its size.
-	if !f.uses(in, supplied[len(supplied)-1], name) && !(isFirst && f.uses(in, supplied[0], name)) {
+	if !f.uses(in, supplied[len(supplied)-1], name) && (!isFirst || !f.uses(in, supplied[0], name)) {
 		return nil, nil
 	}
 	if f.parts < mostTold && !f.hasInOtherCase(name) {
