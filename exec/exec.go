@@ -103,4 +103,6 @@ type Info struct {
 	Fallbacks uint64 // runs that were handed to a slower way of running
 	Note      string // why they were, in one line
 	Threads   bool   // a simulated run has had several
+	// LeavesParent is set if runs start in a child, and go without the processes that start-up has made.
+	LeavesParent bool
 }

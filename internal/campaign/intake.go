@@ -53,6 +53,7 @@ type intake struct {
 	seen                      map[[sha256.Size]byte]bool
 	total, slowest            time.Duration // of traces
 	traced                    int
+	reach                     reach
 }
 
 // fillQueue takes the workspace's inputs and the seed files, and settles the time-out.
@@ -75,6 +76,7 @@ func (in *intake) fillQueue() error {
 	if err := in.conclude(); err != nil {
 		return err
 	}
+	in.reach.tell(in.config.notef)
 	in.judge.SetTimeout(in.chooseTimeout())
 	if in.config.SeedsTaken == nil {
 		return nil
@@ -163,7 +165,10 @@ func (in *intake) takeSeed(data input.Input, name string) error {
 		return in.judge.Keep(f)
 	}
 	_, err = in.judge.Admit(finds.Candidate{Finding: f, Merit: finds.Given})
-	return err
+	if err != nil {
+		return err
+	}
+	return in.follow(data, name)
 }
 
 func (in *intake) traceSeed(data input.Input, from finds.Origin) (finds.Finding, error) {

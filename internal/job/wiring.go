@@ -23,6 +23,7 @@ import (
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/places"
+	"spotfuzz/internal/target/world"
 	"spotfuzz/internal/triage"
 )
 
@@ -63,6 +64,9 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 		unsimulated := executors.First(func(can exec.Abilities) bool { return can.Tables && !can.Simulated })
 		wired.NewUnsimulated = func() (exec.Executor, error) { return executors.New(unsimulated, config) }
 	}
+	elsewhere := quick
+	elsewhere.World = exec.World(world.Other(abi.World(config.World)))
+	wired.NewElsewhere = func() (exec.Executor, error) { return executors.New(name, elsewhere) }
 	screens := traceable && len(wired.PanicEdges) == 0 // the screen does not see a panic that the program lives through
 	wired.NewConfirmer = func() (trust.Confirmer, error) {
 		examiner, err := triage.Options{Unchecked: t.Unchecked, Quick: true, Ignore: ignore}.New(triage.ForCrashes(config))

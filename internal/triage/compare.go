@@ -38,7 +38,7 @@ func (x *Examiner) endsOtherwise(input []byte, exitCode int) (found Finding, dif
 	// A program with two equally likely exit codes is wrongly said to differ one time in 64.
 	const repeats = 4
 	for i := range 1 + repeats {
-		again, err := x.run(trial{input: input})
+		again, err := x.run(trial{hasty: true, input: input})
 		if err == nil && again.Crash != nil {
 			again, err = x.vet(input, again)
 		}

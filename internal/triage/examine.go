@@ -226,6 +226,8 @@ type trial struct {
 	observer       observer
 	panics         *panics.Watcher
 	points         []point // beside the examiner's
+	// hasty is for a run that confirms nothing, and so need not sit out a server's long waits.
+	hasty bool
 }
 
 // Examine runs one input.

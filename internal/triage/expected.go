@@ -80,7 +80,7 @@ type tally struct {
 }
 
 func (t *tally) add(x *Examiner, input []byte) error {
-	found, err := x.runTraced(trial{input: input, forgives: true, observer: observer{syscall: func(task tracer.Task) {
+	found, err := x.runTraced(trial{hasty: true, input: input, forgives: true, observer: observer{syscall: func(task tracer.Task) {
 		r := task.Registers()
 		if r.Orig_rax == unix.SYS_RT_SIGACTION && x.emulated == nil && slices.Contains(tracer.Faults, syscall.Signal(r.Rdi)) {
 			const ignore = 1 // SIG_IGN, after SIG_DFL

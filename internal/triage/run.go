@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/generators"
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
@@ -71,6 +72,9 @@ func (x *Examiner) runOriginal(t trial) (found Finding, err error) {
 
 func (x *Examiner) options(t trial) (options launch.Options, timeout time.Duration) {
 	options = launch.Options{Context: cmp.Or(t.ctx, x.ctx), Private: true, FixedLayout: !x.rung.randomLayout, Files: map[int]*os.File{}}
+	if !t.hasty {
+		options.Waiting = converse.Idles
+	}
 	options.Generators = x.rung == storedWorld && generators.Used(x.covered)
 	if timeout = x.config.Timeout; x.emulated != nil {
 		timeout *= emulatedSlowdown

@@ -30,7 +30,7 @@ type Survey struct {
 // Survey runs one input and watches its system calls.
 func (x *Examiner) Survey(input []byte) (s Survey, err error) {
 	program, _ := filepath.EvalSymlinks(x.config.Program.Path) // if it is missing, the run says so
-	found, err := x.run(trial{input: input, observer: observer{syscall: func(task tracer.Task) {
+	found, err := x.run(trial{hasty: true, input: input, observer: observer{syscall: func(task tracer.Task) {
 		r := task.Registers()
 		switch result := unix.Errno(-r.Rax); {
 		case tracer.Entering(&r):
@@ -52,7 +52,7 @@ func (x *Examiner) ReadsCode(input []byte, place string) (reads bool, err error)
 	if err != nil {
 		return false, err
 	}
-	_, err = x.run(trial{input: input, points: points, observer: observer{trap: func(task tracer.Task) bool {
+	_, err = x.run(trial{hasty: true, input: input, points: points, observer: observer{trap: func(task tracer.Task) bool {
 		ours := task.AtWatchpoint()
 		reads = reads || ours
 		return ours

@@ -14,6 +14,7 @@
 //	learn        finds fields and encoded spans
 //	trim         shortens a seed
 //	custom       runs a custom mutator's mutants, as many as havoc's
+//	dialog       binds values from replies, and tries the other connections that a seed suggests
 //	replies      takes tokens from a server's replies
 //	solve        replaces operands that stand in the input
 //	deaf         ends the turn if options keep the program from looking at its data
@@ -28,6 +29,7 @@
 //	grammar      mutates by the user's grammar
 //	threads      switches threads at each point of a seed, and then at a few
 //	request      mutates the fields of a CGI program's request
+//	peers        changes connections at random: more clients, closes and resets
 //	text         mutates by learned syntax
 //	havoc        stacks random changes, at first near the bytes that made the seed new
 //	full_path    repeats a batch without shortcuts

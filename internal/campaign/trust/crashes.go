@@ -31,6 +31,7 @@ func (j *Judge) confirmCrash(f finds.Finding) error {
 
 // saveCrash confirms a crash on the original. One that only the simulated kernel repeats is labelled so.
 func (j *Judge) saveCrash(f finds.Finding) error {
+	f.Input = j.portable(f.Input)
 	began := time.Now()
 	f, verdict := j.confirmInTurn(f, j.confirmer.confirm(f.Input))
 	if !verdict.Crashed {
@@ -68,6 +69,7 @@ func (j *Judge) confirmLookAlike(f finds.Finding) error {
 	stage := j.Clock.Enter(j.Clock.Accounts.Confirming)
 	defer j.Clock.Enter(stage)
 	defer j.faults.NoteShown(&f.Result, time.Now())
+	f.Input = j.portable(f.Input)
 	if verdict := j.confirmer.ask(f.Input); verdict.Crashed {
 		return j.faults.SaveBug(f.Input, f.From, verdict)
 	}

@@ -98,6 +98,9 @@ func (j *Judge) worthQueueing(f finds.Finding) bool {
 
 // confirmFind queues an input that seemed to reach something new, if a trace bears that out.
 func (j *Judge) confirmFind(f finds.Finding) error {
+	if err := j.tryWithoutIdling(f); err != nil {
+		return err
+	}
 	if err := j.tryUnordered(f); err != nil || !j.worthQueueing(f) { // an earlier input of the batch may have got there first
 		return err
 	}

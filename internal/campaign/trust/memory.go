@@ -43,7 +43,7 @@ func (j *Judge) CheckHeap(s *finds.Seed, mutant func() input.Input) (err error) 
 			err = h.finishSlow()
 		case len(readers) > 0: // the newest first, since its place is the likeliest to be new
 			j.Runner.unwritten = readers[:len(readers)-1]
-			err = h.ask(suspect{readers[len(readers)-1], from, likely})
+			err = h.ask(suspect{j.portable(readers[len(readers)-1]), from, likely})
 		case j.runsChecked():
 			return h.finishSlow()
 		default:
@@ -93,7 +93,7 @@ func (j *Judge) RunChecked(s *finds.Seed, mutant func() input.Input) error {
 			if c.owe(began); !suspected {
 				continue
 			}
-			next.reason = likely
+			next.reason, next.input = likely, j.portable(next.input)
 		}
 		if err := c.ask(next); err != nil {
 			return err

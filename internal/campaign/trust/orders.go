@@ -5,6 +5,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/coverage"
+	"spotfuzz/internal/campaign/dialog"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/order"
@@ -13,10 +14,10 @@ import (
 // HasThreads reports whether any of the worker's runs has had several.
 func (r *Runner) HasThreads() bool { return r.executor.Info().Threads }
 
-// isNovel wants a new edge of an input that has an order of threads, since orders change hit counts endlessly.
+// isNovel wants a new edge of an input that has an order of threads, or idles, since those change hit counts endlessly.
 func (j *Judge) isNovel(in input.Input, hits []exec.Hit) bool {
 	novelty := j.Queue.Reached.Judge(hits)
-	return novelty == coverage.NewEdge || novelty != coverage.Known && !in.Has(input.Order)
+	return novelty == coverage.NewEdge || novelty != coverage.Known && !dialog.Idles(in) && !in.Has(input.Order)
 }
 
 // tryUnordered gives a find's bytes the chance to be queued without its order, which slows the runs of its mutants.
@@ -24,7 +25,12 @@ func (j *Judge) tryUnordered(f finds.Finding) error {
 	if !f.Input.Has(input.Order) || !j.worthQueueing(f) {
 		return nil
 	}
-	f.Input.Parts = slices.DeleteFunc(slices.Clone(f.Input.Parts), func(p input.Part) bool { return p.Kind == input.Order })
+	return j.tryInstead(f, input.Input{Parts: slices.DeleteFunc(slices.Clone(f.Input.Parts), func(p input.Part) bool { return p.Kind == input.Order })})
+}
+
+// tryInstead gives a plainer input the chance to be queued in a find's place.
+func (j *Judge) tryInstead(f finds.Finding, plainer input.Input) error {
+	f.Input = plainer
 	ran, _, err := j.Runner.Run(f.Input, exec.Hits)
 	if err != nil || ran.Status != exec.Exited {
 		return err

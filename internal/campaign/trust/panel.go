@@ -30,7 +30,9 @@ type Program struct {
 	NewExecutor func() (exec.Executor, error)
 	// NewUnsimulated, if set, gives the executor that takes over the fast build's runs if the simulated kernel does not suit the program.
 	NewUnsimulated func() (exec.Executor, error)
-	NewConfirmer   func() (Confirmer, error)
+	// NewElsewhere, if set, is NewExecutor in a world with another clock, other ids and other random bytes.
+	NewElsewhere func() (exec.Executor, error)
+	NewConfirmer func() (Confirmer, error)
 	// ChecksHeap says that the fast build is the checked one or, where there is none,
 	// that the confirmer sees heap misuse which the executor does not.
 	ChecksHeap bool

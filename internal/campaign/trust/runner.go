@@ -33,8 +33,11 @@ type Runner struct {
 
 	// unsimulated is nil until the fast build's runs have moved to it.
 	executor, unsimulated exec.Executor
-	told                  int        // how much of the coverage map the executor has been told
-	untold                []exec.Hit // what else it is to take for known
+	// elsewhere is nil until Converse needs it.
+	elsewhere      exec.Executor
+	lacksElsewhere bool
+	told           int        // how much of the coverage map the executor has been told
+	untold         []exec.Hit // what else it is to take for known
 	// unwritten are inputs that read unwritten memory or touched a canary, and wait to be examined.
 	unwritten []input.Input
 }
@@ -181,7 +184,7 @@ func (r *Runner) ignore(hits []exec.Hit) {
 
 // Close ends the programs.
 func (r *Runner) Close() (err error) {
-	for _, e := range []exec.Executor{r.executor, r.unsimulated} {
+	for _, e := range []exec.Executor{r.executor, r.unsimulated, r.elsewhere} {
 		if e != nil {
 			err = errors.Join(err, e.Close())
 		}

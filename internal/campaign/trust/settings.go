@@ -43,6 +43,9 @@ var largeNumber = regexp.MustCompile(`-?[0-9]{2,}|-[0-9]`)
 // keepHang saves a hang, unless the options or variables ask for it: by waiting, or by a number of rounds, seconds or bytes. So it
 // must come of changed data, and stay when their numbers are small. Settings that hang on some data alone are found by trying that.
 func (j *Judge) keepHang(f finds.Finding) error {
+	if j.isIdlingLong(f) {
+		return nil
+	}
 	tamed, asked := f.Input, f.From.NewSettings
 	for i, p := range f.Input.Parts[:f.Input.Commands()] {
 		tamed = tamed.With(i, largeNumber.ReplaceAll(p.Data, []byte("1")))

@@ -60,6 +60,22 @@ const (
 	Ended                     // the program has
 )
 
+// Waiting is how much real time a conversation may spend on a program that is at rest.
+type Waiting uint8
+
+// The ways of waiting. Each includes the one before.
+const (
+	// Hasty is for a run that only looks at the program. It ends where a peer would have to wait for more than a moment.
+	Hasty Waiting = iota
+	// Patient waits for the program's timers as the simulated kernel does.
+	Patient
+	// Idles also idles for as long as the input says.
+	Idles
+)
+
+// hastyPause lets a server take its usual second or two over a login.
+const hastyPause = abi.LastPause + abi.MessagePause
+
 // StartUp is the time that a program has to open its socket. It is not part of a run's time-out.
 const StartUp = 30 * time.Second
 
@@ -82,6 +98,7 @@ type Conversation struct {
 	polls    bool // it does not wait on its socket, but looks now and then
 
 	timeout time.Duration
+	waiting Waiting
 	// patience is how long a program that never rests is given for each message.
 	patience time.Duration
 }
@@ -119,15 +136,15 @@ func (c *Conversation) links() []*link { return append([]*link{c.main}, c.others
 
 // Hold sends the messages. It returns when the program is at rest after the last, when it has
 // worked for timeout since it was ready for the first, or when pids lists no more processes.
-func (c *Conversation) Hold(timeout time.Duration, pids func() []int) (Ending, error) {
+func (c *Conversation) Hold(timeout time.Duration, waiting Waiting, pids func() []int) (Ending, error) {
 	c.listPids, c.lookAt, c.busy = pids, time.Now(), true
-	c.timeout, c.patience = StartUp, min(timeout/10, abi.LastPause)
+	c.timeout, c.waiting, c.patience = StartUp, Patient, min(timeout/10, abi.LastPause)
 	err := c.start()
 	if errors.Is(err, errOverdue) && c.main.conn == nil {
 		return Unreachable, nil
 	}
 	if err == nil {
-		c.timeout, c.worked, c.rested = timeout, 0, 0
+		c.timeout, c.waiting, c.worked, c.rested = timeout, waiting, 0, 0
 		err = c.sendAll()
 	}
 	c.receive()

@@ -102,6 +102,8 @@ func (c *Conversation) await(stirs int, done func() (bool, error)) (ok bool, err
 		switch waited := c.rested - rested; {
 		case !c.mayWake():
 			return waited > inFlight, nil
+		case c.isHasty() && (waited > hastyPause || !c.wakesWithin(hastyPause) && c.wakesWithin(abi.LongestPause-1)):
+			return waited > inFlight, nil
 		case c.usual != nil && c.hasNewTimer(abi.MessagePause, abi.LongestPause):
 			return c.rested > abi.LongestPause, nil
 		default:
@@ -110,6 +112,9 @@ func (c *Conversation) await(stirs int, done func() (bool, error)) (ok bool, err
 	})
 	return ok, err
 }
+
+// isHasty is also true once there are other connections, since an input must then idle if it is to wait for long.
+func (c *Conversation) isHasty() bool { return c.waiting == Hasty || len(c.others) > 0 }
 
 // spinning returns a test for a program that will never rest: it polls in a loop, or works in
 // the background while it waits on its socket.

@@ -111,6 +111,9 @@ func (c *Conversation) act(m message) error {
 // idle ends early if the program closes the connection. Its time counts toward no limit.
 func (c *Conversation) idle(l *link, m message) error {
 	pause := min(time.Duration(m.Seconds)*time.Second, abi.MaxIdle*time.Second-c.idled)
+	if c.waiting < Idles && c.idled+pause > hastyPause {
+		return errDeaf
+	}
 	c.observe(Event{Kind: Idling, Link: m.Link, Pause: pause})
 	began, worked, rested := time.Now(), c.worked, c.rested
 	defer func() { c.idled, c.rested = c.idled+pause, rested }()
@@ -128,6 +131,8 @@ func (c *Conversation) finishOthers() error {
 		if err := c.tidy(nil); err != nil {
 			return err
 		}
+		_ = l.listener.Close() // or the program would wait on its next connection; harmless on nil
+		l.listener = nil
 		l.sayEOF()
 	}
 	if len(c.others) == 0 {

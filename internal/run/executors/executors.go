@@ -101,10 +101,13 @@ func New(name string, config exec.Config) (exec.Executor, error) {
 	if b.checksAll && For(name, config).Checks {
 		b.usual, b.config.Program.HeapCheck = abi.Checked, false
 	}
-	if !delivery.For(config.Program).Form.Takes(input.Order) {
-		return b, nil
+	switch d := delivery.For(config.Program); {
+	case d.Form.Takes(input.Order):
+		return newOrdering(b)
+	case d.Serves && k.can.Simulated:
+		return newDialing(b), nil
 	}
-	return newOrdering(b)
+	return b, nil
 }
 
 // Start is New, and starts the fast build.

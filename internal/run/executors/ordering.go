@@ -26,8 +26,7 @@ type ordering struct {
 	code   *order.Code
 	blocks *emulator.Blocks
 	locate func(abi.Build, order.Switch) (abi.Halt, bool, error)
-	// untold has, for each side and build, the Known of requests that the other side has run.
-	untold [2][abi.Checked + 1][]exec.Hit
+	untold untold
 	// startUp is how long the first request took. An ordered run may repeat a part of that.
 	startUp time.Duration
 	halts   map[haltKey][]byte
@@ -78,7 +77,7 @@ func (o *ordering) Run(r exec.Request) (exec.Response, error) {
 		return o.runOrdered(r, nil)
 	}
 	began := time.Now()
-	r.Known = o.known(0, &r)
+	r.Known = o.untold.take(0, &r)
 	response, err := o.plain.Run(r)
 	if o.startUp == 0 {
 		o.startUp = time.Since(began)
@@ -86,17 +85,9 @@ func (o *ordering) Run(r exec.Request) (exec.Response, error) {
 	return response, err
 }
 
-// known returns all that one side has yet to be told, and keeps the request's part of it for the other.
-func (o *ordering) known(side int, r *exec.Request) []exec.Hit {
-	own, other := &o.untold[side][r.Build], &o.untold[1-side][r.Build]
-	all := append(*own, r.Known...)
-	*own, *other = all[:0], append(*other, r.Known...)
-	return all
-}
-
 // runOrdered plants the watched halts too. Orders change hit counts endlessly, so only a new edge makes a run New.
 func (o *ordering) runOrdered(r exec.Request, watched []abi.Halt) (exec.Response, error) {
-	known := o.known(1, &r)
+	known := o.untold.take(1, &r)
 	r.Known, r.Shared = nil, 0
 	for _, hit := range known {
 		for _, count := range hitcount.Lowest {

@@ -102,7 +102,7 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 // restart comes before each start of the program.
 func (a *agent) restart(in input.Input) {
 	a.shared.Setup = a.setup
-	a.shared.Notes.SpinCount, a.shared.Notes.SiteCount = 0, 0
+	a.shared.Notes.SpinCount, a.shared.Notes.SiteCount, a.shared.Notes.HasFrozen = 0, 0, 0
 	a.shared.Notes.Translations = abi.Translations{}
 	a.load([]input.Input{in})
 }

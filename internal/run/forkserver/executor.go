@@ -121,7 +121,7 @@ func (e *executor) Info() exec.Info {
 	real := &e.server.real
 	return exec.Info{
 		Forks: e.worker == nil || e.fallback.all(), Edges: e.server.edges, Fallbacks: real.count + e.fallback.runs, Note: cmp.Or(real.note, e.fallback.note()),
-		Threads: e.server.agent.shared.Notes.HasThreads != 0,
+		Threads: e.server.agent.shared.Notes.HasThreads != 0, LeavesParent: e.server.agent.shared.Notes.HasFrozen != 0,
 	}
 }
 

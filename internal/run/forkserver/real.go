@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/syscalls"
 	"spotfuzz/internal/target/abi"
@@ -110,6 +111,7 @@ func (s *server) runAlone(in input.Input) (exec.Result, error) {
 		s.agent.shared.Setup = abi.Setup{} // with no agent, a breakpoint would be a crash
 	}
 	clear(s.agent.shared.Notes.Deaths[:])
+	s.options.Waiting = converse.Patient
 	outcome, err := s.launcher.Run(s.options, in, max(s.timeout, time.Second))
 	if signal := s.agent.childsCrash(); signal != 0 {
 		outcome.Status, outcome.Signal = exec.Crashed, signal

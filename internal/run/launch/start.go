@@ -60,9 +60,10 @@ type Options struct {
 	BeforeExec func(*Network) error
 	// Context, if set, kills the process when it is done.
 	Context context.Context
-	// Timeout and Listen are for a private process of a program with a Peer; see Process.Talks.
+	// Timeout, Waiting and Listen are for a private process of a program with a Peer; see Process.Talks.
 	// Listen, if set, is told of each step of the conversation.
 	Timeout time.Duration
+	Waiting converse.Waiting
 	Listen  func(converse.Event)
 }
 

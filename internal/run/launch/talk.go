@@ -44,14 +44,14 @@ func (l *Launcher) startTalking(o Options, peer *delivery.Peer) (*Process, error
 		return nil, err
 	}
 	p.talk = t
-	go t.hold(p, cmp.Or(o.Timeout, converse.StartUp))
+	go t.hold(p, cmp.Or(o.Timeout, converse.StartUp), o.Waiting)
 	return p, nil
 }
 
-func (t *talk) hold(p *Process, timeout time.Duration) {
+func (t *talk) hold(p *Process, timeout time.Duration, waiting converse.Waiting) {
 	defer close(t.done)
 	defer t.conversation.Close()
-	t.ending, t.err = t.conversation.Hold(timeout, p.Pids)
+	t.ending, t.err = t.conversation.Hold(timeout, waiting, p.Pids)
 	p.KillAll()
 }
 

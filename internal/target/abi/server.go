@@ -258,6 +258,8 @@ type Notes struct {
 	SiteCount uint32
 	// HasThreads is 0 until the program has made a thread.
 	HasThreads uint32
+	// HasFrozen is not 0 if a process is left behind at the start point.
+	HasFrozen uint32
 	// Deaths counts the processes of a run on the real kernel that each signal has ended.
 	Deaths [32]uint8
 	// Module is the path of a module of libc's that a run has loaded, ending in a NUL.

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"net/netip"
 
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/ip4defrag"
@@ -15,13 +16,21 @@ import (
 type Conversation struct {
 	Datagrams bool // UDP, and not TCP
 	Ports     [2]uint16
+	Hosts     [2]netip.Addr
 	Said      [2][][]byte
+	// When has the number of the packet that began each of those, and Began and Last those of the first and the last.
+	When        [2][]int
+	Began, Last int
+	// Ended is that of the first FIN or RST, or 0. Ender is the side that sent it.
+	Ended, Ender int
+	Reset        bool
 	// Incomplete is set if the capture lacks some of the data. Said stops there.
 	Incomplete bool
 }
 
 // flows sorts packets into conversations.
 type flows struct {
+	number    int // of the packet
 	all       []*Conversation
 	datagrams map[[2]gopacket.Flow]*Conversation
 	streams   *reassembly.Assembler
@@ -65,6 +74,7 @@ func (f *flows) transport(packet gopacket.Packet) gopacket.TransportLayer {
 }
 
 func (f *flows) add(packet gopacket.Packet, info gopacket.CaptureInfo) {
+	f.number++
 	network := packet.NetworkLayer()
 	if network == nil || f.copies.seen(network, info.Timestamp) {
 		return
@@ -96,13 +106,19 @@ func (f *flows) addDatagram(network gopacket.Flow, udp *layers.UDP, cut bool) {
 		c, side = f.datagrams[reversed(key)], 1
 	}
 	if c == nil {
-		c, side = &Conversation{Datagrams: true, Ports: [2]uint16{uint16(udp.SrcPort), uint16(udp.DstPort)}}, 0
+		c, side = &Conversation{Datagrams: true, Ports: [2]uint16{uint16(udp.SrcPort), uint16(udp.DstPort)}, Hosts: hosts(network), Began: f.number}, 0
 		f.datagrams[key], f.all = c, append(f.all, c)
 	}
 	c.Incomplete = c.Incomplete || cut
 	if !c.Incomplete {
-		c.Said[side] = append(c.Said[side], udp.Payload)
+		c.Said[side], c.When[side], c.Last = append(c.Said[side], udp.Payload), append(c.When[side], f.number), f.number
 	}
+}
+
+func hosts(network gopacket.Flow) (both [2]netip.Addr) {
+	both[0], _ = netip.AddrFromSlice(network.Src().Raw()) // it is IP
+	both[1], _ = netip.AddrFromSlice(network.Dst().Raw())
+	return both
 }
 
 func (f *flows) finish() []*Conversation {
@@ -112,11 +128,12 @@ func (f *flows) finish() []*Conversation {
 
 // New is called for the first packet of each TCP connection.
 func (f *flows) New(network, ports gopacket.Flow, tcp *layers.TCP, _ reassembly.AssemblerContext) reassembly.Stream {
-	s := &stream{Conversation: &Conversation{}, unfinished: -1, end: func() { f.ended[[2]gopacket.Flow{network, ports}] = true }}
+	s := &stream{Conversation: &Conversation{Began: f.number}, now: &f.number, unfinished: -1, end: func() { f.ended[[2]gopacket.Flow{network, ports}] = true }}
 	if tcp.SYN && tcp.ACK { // the capture began between the first two packets
 		s.first = 1
 	}
 	s.Ports[s.first], s.Ports[1-s.first] = uint16(tcp.SrcPort), uint16(tcp.DstPort)
+	s.Hosts[s.first], s.Hosts[1-s.first] = hosts(network)[0], hosts(network)[1]
 	f.all = append(f.all, s.Conversation)
 	return s
 }
@@ -130,15 +147,26 @@ func (s segment) GetCaptureInfo() gopacket.CaptureInfo { return gopacket.Capture
 // did, which the PSH flag marks, or where the other side speaks.
 type stream struct {
 	*Conversation
-	first      int // the side that sent the first packet
-	unfinished int // the side whose last message goes on, or -1
+	first      int  // the side that sent the first packet
+	unfinished int  // the side whose last message goes on, or -1
+	now        *int // the number of the packet
 	end        func()
 }
 
-func (s *stream) Accept(_ *layers.TCP, info gopacket.CaptureInfo, _ reassembly.TCPFlowDirection, _ reassembly.Sequence, start *bool, _ reassembly.AssemblerContext) bool {
+func (s *stream) Accept(tcp *layers.TCP, info gopacket.CaptureInfo, direction reassembly.TCPFlowDirection, _ reassembly.Sequence, start *bool, _ reassembly.AssemblerContext) bool {
 	*start = true // a capture may begin after the handshake
 	s.Incomplete = s.Incomplete || info.CaptureLength < info.Length
+	if s.Last = *s.now; (tcp.FIN || tcp.RST) && s.Ended == 0 {
+		s.Ended, s.Ender, s.Reset = *s.now, s.sideOf(direction), tcp.RST
+	}
 	return true
+}
+
+func (s *stream) sideOf(direction reassembly.TCPFlowDirection) int {
+	if direction == reassembly.TCPDirServerToClient {
+		return 1 - s.first
+	}
+	return s.first
 }
 
 func (s *stream) ReassembledSG(data reassembly.ScatterGather, _ reassembly.AssemblerContext) {
@@ -148,14 +176,11 @@ func (s *stream) ReassembledSG(data reassembly.ScatterGather, _ reassembly.Assem
 	if size == 0 || s.Incomplete {
 		return
 	}
-	side := s.first
-	if direction == reassembly.TCPDirServerToClient {
-		side = 1 - side
-	}
+	side := s.sideOf(direction)
 	if said := s.Said[side]; s.unfinished == side {
 		said[len(said)-1] = append(said[len(said)-1], data.Fetch(size)...)
 	} else {
-		s.Said[side] = append(said, bytes.Clone(data.Fetch(size)))
+		s.Said[side], s.When[side] = append(said, bytes.Clone(data.Fetch(size))), append(s.When[side], *s.now)
 	}
 	s.unfinished = side
 	if flags := data.CaptureInfo(size - 1).AncillaryData; len(flags) > 0 && flags[0] == true {

@@ -32,7 +32,8 @@ type Reader struct {
 	Notef func(format string, args ...any)
 }
 
-// Read returns the inputs in a file: one, or for a capture one for each conversation.
+// Read returns the inputs in a file: one, or for a capture one for each conversation, with
+// the connections that it has led to, and one for each group of clients that were connected at once.
 // An input may be longer than input.MaxSize.
 func (r Reader) Read(path string) ([]input.Input, error) {
 	path = replayable(path)
@@ -87,12 +88,24 @@ func (r Reader) readCapture(file *os.File, contents *bufio.Reader) ([]input.Inpu
 	}
 	var inputs []input.Input
 	incomplete := 0
-	for _, c := range r.relevant(all) {
+	mains, isMain := r.relevant(slices.Clone(all)), map[*capture.Conversation]bool{}
+	for _, c := range mains {
+		isMain[c] = true
+	}
+	others := slices.DeleteFunc(all, func(c *capture.Conversation) bool { return isMain[c] })
+	for _, c := range mains {
 		if c.Incomplete {
 			incomplete++
 		}
-		if list := c.Said[r.peerSide(c)]; len(list) > 0 {
-			inputs = append(inputs, r.Form.Of(list...))
+		if len(c.Said[r.peerSide(c)]) > 0 {
+			inputs = append(inputs, inputOf(r.withRelated(c, messages.Link{}, others)))
+		}
+	}
+	if mains = slices.DeleteFunc(mains, func(c *capture.Conversation) bool {
+		return c.Datagrams || len(c.Said[r.peerSide(c)]) == 0 || c.Ports[1-r.peerSide(c)] != r.Socket.IP.Port()
+	}); !r.Socket.Client {
+		for _, turns := range r.together(mains, others) {
+			inputs = append(inputs, inputOf(turns))
 		}
 	}
 	switch {

@@ -159,7 +159,9 @@ static void allow_for(u64 deadline, u64 usual) {
 
 // may_come_back reports whether a timer may yet bring the program back to its socket. A long one
 // that the messages have set is waited for. Ticks alone get a while, since the program may count them.
+// With other connections it is often held up by one of those, so the input must idle if it is to wait for long.
 static bool may_come_back(void) {
+	if (ours->next) return talk.jumps < MAX_JUMPS && next_deadline() <= talk.stepped_at + ABI_LAST_PAUSE;
 	allow_for(next_timer(), talk.first_timer);
 	EACH_THREAD(t) allow_for(t->deadline, t->usual_deadline);
 	u64 next = next_deadline();

@@ -39,7 +39,11 @@ bool tidy_connections(const struct message *next) {
 }
 
 bool finish_connections(void) {
-	EACH_OTHER_CONNECTION(c)
-		if (!has_datagrams(c) && !c->is_finished && c->end) return c->end->protocol->shutdown(c->end, false, true), c->is_finished = true;
+	EACH_OTHER_CONNECTION(c) {
+		if (has_datagrams(c) || c->is_finished) continue;
+		if (c->listener) close_socket(c->listener), c->listener = NULL; // or the program would wait on its next connection
+		if (c->end) c->end->protocol->shutdown(c->end, false, true);
+		return c->is_finished = true;
+	}
 	return false;
 }

@@ -134,7 +134,7 @@ void freeze_others(void) {
 			continue;
 		}
 		p->is_frozen = true;
-		frozen_count++;
+		shared->notes.has_frozen = ++frozen_count;
 		living_count--;
 		delete_timers(p);
 		EACH_FILE_OF(f, p) f->is_frozen = true;

@@ -1,0 +1,84 @@
+package trust
+
+import (
+	"bytes"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/dialog"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
+)
+
+// HasTranscripts reports whether runs tell what was said in a conversation.
+func (p *Panel) HasTranscripts() bool { return p.Queue.Form.List && p.simulates() }
+
+// Converse is a dialog.Runner. The second world's program is started when first needed. If it fails, its runs are empty.
+func (r *Runner) Converse(in input.Input, elsewhere bool) (dialog.Run, error) {
+	request := exec.Request{Inputs: []input.Input{in}, Want: exec.Replies, Shortcuts: true, Timeout: r.panel.HangTimeout()}
+	var result exec.Result
+	var response exec.Response
+	var err error
+	if elsewhere {
+		response = r.runElsewhere(request)
+		result = response.Last()
+	} else {
+		result, response, err = r.One(request)
+	}
+	for i := range response.Transcript {
+		response.Transcript[i].Data = bytes.Clone(response.Transcript[i].Data)
+	}
+	return dialog.Run{Result: result, Transcript: response.Transcript, OwnEdges: uint32(r.executor.Info().Edges - abi.ReplyRoom)}, err
+}
+
+func (r *Runner) runElsewhere(request exec.Request) (response exec.Response) {
+	start := r.panel.Program.NewElsewhere
+	if start == nil || r.lacksElsewhere {
+		return response
+	}
+	var err error
+	if r.elsewhere == nil {
+		r.elsewhere, err = start()
+	}
+	if err == nil {
+		request.Inputs, request.Fresh = []input.Input{r.post.one(request.Inputs[0])}, !r.panel.snapshots()
+		response, err = r.elsewhere.Run(request)
+	}
+	if r.lacksElsewhere = err != nil; r.lacksElsewhere {
+		r.panel.disputes.sayOnce("elsewhere", "the program does not run with another clock and other random bytes, so values in its replies are not followed: %v", err)
+	}
+	return response
+}
+
+// portable returns an input as it is to be given to the original, where values in replies differ and idling takes real time.
+// If a run fails, the input stays as it is, and the campaign's next run says why.
+func (j *Judge) portable(in input.Input) input.Input {
+	if !j.HasTranscripts() {
+		return in
+	}
+	short, err := dialog.Shed(in, j.Runner.Converse)
+	if err == nil {
+		short, err = dialog.ShortenIdling(short, j.Runner.Converse)
+	}
+	if err != nil {
+		return in
+	}
+	pair, err := dialog.RunTwice(short, j.Runner.Converse)
+	if err == nil {
+		pair, _ = pair.Bind(j.Runner.Converse)
+	}
+	return pair.Input
+}
+
+// tryWithoutIdling gives a find the chance to be queued without that, which its mutants would all pay for.
+func (j *Judge) tryWithoutIdling(f finds.Finding) error {
+	if !dialog.Idles(f.Input) || !j.worthQueueing(f) {
+		return nil
+	}
+	return j.tryInstead(f, dialog.WithoutIdling(f.Input))
+}
+
+// isIdlingLong reports whether a time-out may be only for the ticks that a run has idled through, which on the real kernel are spread over minutes.
+func (j *Judge) isIdlingLong(f finds.Finding) bool {
+	return dialog.Idles(f.Input) && !j.Queue.HasNewEdge(f.Hits)
+}
