@@ -65,6 +65,8 @@ inside() {
 	fi
 	copy_files
 	raise_loopback 2>/dev/null
+	[ -z "$SENDER" ] || TAKE_ADDRESSES=1 python3 "$SENDER"
+	unset SENDER
 	cd "$folder" 2>/dev/null || cd "$scratch" || exit 2
 	while [ "$1" != -- ]; do shift; done
 	shift

@@ -163,7 +163,9 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	if shell.Helper != nil {
 		helper, err := shell.Helper(in)
 		s.errs, redirect = append(s.errs, err), " </dev/null"
-		sender = " sh -c " + safetext.Shell(shell.StartHelper+` exec "$@"`) + " " + s.add(delivery.HelperName, helper, 0o755)
+		path := s.add(delivery.HelperName, helper, 0o755)
+		sender = " sh -c " + safetext.Shell(shell.StartHelper+` exec "$@"`) + " " + path
+		s.line("export SENDER=%s # it knows which addresses the network needs", path)
 	}
 	switch {
 	case d.Stdin == delivery.Silent: // a pipe whose reader is also its writer never ends

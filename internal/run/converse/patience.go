@@ -102,8 +102,10 @@ func (c *Conversation) await(stirs int, done func() (bool, error)) (ok bool, err
 		switch waited := c.rested - rested; {
 		case !c.mayWake():
 			return waited > inFlight, nil
-		case c.isHasty() && (waited > hastyPause || !c.wakesWithin(hastyPause) && c.wakesWithin(abi.LongestPause-1)):
-			return waited > inFlight, nil
+		case c.waiting == Hasty && !c.wakesWithin(hastyPause): // a timer that cannot be seen is mostly a long time-out
+			return waited > abi.MessagePause, nil
+		case c.waiting == Hasty, len(c.others) > 0: // with other connections, an input must idle if it is to wait for long
+			return waited > hastyPause, nil
 		case c.usual != nil && c.hasNewTimer(abi.MessagePause, abi.LongestPause):
 			return c.rested > abi.LongestPause, nil
 		default:
@@ -112,9 +114,6 @@ func (c *Conversation) await(stirs int, done func() (bool, error)) (ok bool, err
 	})
 	return ok, err
 }
-
-// isHasty is also true once there are other connections, since an input must then idle if it is to wait for long.
-func (c *Conversation) isHasty() bool { return c.waiting == Hasty || len(c.others) > 0 }
 
 // spinning returns a test for a program that will never rest: it polls in a loop, or works in
 // the background while it waits on its socket.

@@ -83,9 +83,9 @@ def is_local(family: int, address: tuple) -> bool:
 def take_address(family: int, address: tuple) -> bool:
     """Reports whether an address is ours. It is added to loopback only in a network that has nothing else, as reproduce.sh makes."""
     others = [row.split(":")[0].strip() for row in open("/proc/net/dev") if ":" in row] if os.path.exists("/proc/net/dev") else []
-    if not is_local(family, address) and others == ["lo"]:
-        packed = socket.inet_pton(family, address[0].partition("%")[0])
-        body = struct.pack("BBBBIHH", family, 8 * len(packed), 2, 0, 1, 4 + len(packed), 2) + packed  # IFA_F_NODAD, lo, IFA_LOCAL
+    ip = ipaddress.ip_address(address[0].partition("%")[0])
+    if not is_local(family, address) and others == ["lo"] and not ip.is_multicast:
+        body = struct.pack("BBBBIHH", family, ip.max_prefixlen, 2, 0, 1, 4 + len(ip.packed), 2) + ip.packed  # IFA_F_NODAD, lo, IFA_LOCAL
         with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW) as kernel:
             kernel.send(struct.pack("IHHII", 16 + len(body), 20, 0x401, 0, 0) + body)  # RTM_NEWADDR
     return is_local(family, address)
@@ -158,7 +158,7 @@ class Link:
         named = [port for port in (senders[::-1] if self.network == "udp" else []) + named if 1024 <= port < 65536]
         if is_local(family, host):
             new = {port: inode for port, inode in open_ports(self.network).items() if inode not in early_sockets}
-            named = [port for port in named if port in new] or [port for port in new if programs_holding(new[port]) & server]
+            named = [port for port in named if port in new] or [port for port in sorted(new, key=lambda port: -int(new[port])) if programs_holding(new[port]) & server]
         if not named:
             raise OSError("the program has opened no port")
         return named[0]
@@ -314,6 +314,15 @@ def act(link: Link, message: Message) -> None:
         link.hang_up(message.then == "reset")
 
 
+def take_addresses() -> None:
+    """Is for contain.sh, while that has the right to change its network."""
+    for link in map(Link, {None, *(message.on for message in MESSAGES)}):
+        if link.name and link.name.source:
+            take_address(socket.AF_INET6 if ":" in link.name.source else socket.AF_INET, (link.name.source, 0))
+        if (link.stands_in or not link.name) and not link.network.startswith("unix"):
+            take_address(*link.address())
+
+
 def talk() -> None:
     if PROGRAM_IS_CLIENT:
         main.listen()
@@ -338,7 +347,8 @@ def talk() -> None:
     for link in [*list(links.values())[1:], main]:
         settle(link if link is main else None)
         if link.end and link.kind != socket.SOCK_DGRAM:
-            link.end.shutdown(socket.SHUT_WR)
+            with contextlib.suppress(OSError):  # the program may have reset it
+                link.end.shutdown(socket.SHUT_WR)
     hear()
 
 
@@ -350,7 +360,7 @@ early_sockets: set[str] = set()
 server: set[str] = set()  # the paths of its programs, if it runs on this machine
 progress: list[str] = []
 try:
-    talk()
+    take_addresses() if "TAKE_ADDRESSES" in os.environ else talk()
 except OSError as error:
     if not progress:
         sys.exit(f"{ADDRESS}: {error}")
