@@ -66,7 +66,7 @@ var Table = []struct {
 			return when(len(p.Chain) > 0, (&customStage{breeder: p.breeder, chain: p.Chain, only: p.OnlyCustom}).run)
 		}},
 	// A seed with a new edge takes some dozens of runs, and the first also a start-up in the second world.
-	{"dialog", mutates, ledger.Budget{Share: 0.03, Earns: true, Bank: 500 * ms},
+	{"dialog", mutates, ledger.Budget{Share: 0.03, Bank: 300 * ms},
 		newDialogStage},
 	{"replies", mutates, ledger.Budget{Share: 0.01, Bank: 50 * ms},
 		func(p *Pipeline) stage { return (&replyStage{runner: p.judge.Runner, mutator: p.mutator}).run }},
@@ -98,7 +98,7 @@ var Table = []struct {
 		newThreadStage},
 	{"request", mutates, ledger.Budget{Share: 0.2, Bank: 100 * ms},
 		newRequestStage},
-	{"peers", mutates, searches,
+	{"peers", mutates, studies,
 		newPeerStage},
 	{"text", mutates, searches,
 		newTextStage},
