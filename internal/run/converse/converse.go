@@ -208,6 +208,9 @@ func (c *Conversation) connect() (bool, error) {
 }
 
 func (c *Conversation) sendAll() error {
+	if len(c.list) == 0 { // or its usual tick would pass for a new timer
+		c.noteWaits()
+	}
 	for len(c.list) > 0 {
 		m := c.list[0]
 		if err := c.awaitTurn(m); err != nil {
