@@ -93,7 +93,9 @@ func (s *server) leaveSimulation(cause string) {
 	}
 	switch {
 	case s.guest == nil:
-		s.options.File, s.options.Files = s.agent.programs[1], nil
+		if s.options.File, s.options.Files = s.agent.programs[1], nil; s.runsAlone() {
+			s.agent.setup.Alone = 1
+		}
 	case s.runsAlone():
 		s.agent.setup.GuestKernel = abi.GuestRealOnce
 	default:
@@ -107,7 +109,7 @@ func (s *server) runsAlone() bool {
 }
 
 func (s *server) runAlone(in input.Input) (exec.Result, error) {
-	if s.agent.restart(in); s.guest == nil {
+	if s.agent.restart(in); s.agent.setup.AgentSize == 0 {
 		s.agent.shared.Setup = abi.Setup{} // with no agent, a breakpoint would be a crash
 	}
 	clear(s.agent.shared.Notes.Deaths[:])

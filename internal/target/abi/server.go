@@ -109,7 +109,8 @@ type Setup struct {
 	Ordered uint32
 	// HasFaults, if not 0, says that inputs may have faults, and Shared.Failures is set.
 	HasFaults uint32
-	_         uint32
+	// Alone, if not 0, says that a rewritten program's process is one run on the real kernel, and serves no forks.
+	Alone uint32
 }
 
 // Shared is the memory that an executor shares with the agent. After it come

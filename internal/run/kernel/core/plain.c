@@ -1,4 +1,5 @@
-// The agent with nothing simulated: a fork server whose children run on the real kernel. The program's runtime loads it.
+// The agent with nothing simulated: it watches runs on the real kernel, and forks them unless each is a new process.
+// The program's runtime loads it.
 #include "../task/task.h"
 
 void count_death(int sig) {
@@ -24,7 +25,7 @@ static void on_plain_breakpoint(int sig, siginfo_t *info, struct ucontext *conte
 	enum breakpoint which = at_breakpoint(r);
 	if (which == NOT_OURS) on_crash(sig, info, context);
 	if (which == EXIT_POINT) quit(0);
-	serve();
+	if (!setup.alone) serve();
 	take_input(0);
 	pass_input(r);
 }
@@ -34,5 +35,5 @@ void serve_plainly(void) {
 	take_setup();
 	watch_crashes();
 	if (setup.entry.addr || setup.exit.addr) set_real_action(SIGTRAP, on_plain_breakpoint, 0);
-	if (setup.start != ABI_START_AT_POINT) serve();
+	if (setup.start != ABI_START_AT_POINT && !setup.alone) serve();
 }

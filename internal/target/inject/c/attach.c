@@ -115,9 +115,13 @@ void attach_program(long *stack) {
 	struct segments ids = {-1, -1};
 	for (char **setting = envp; *setting; setting++) read_setting(*setting, &ids);
 	int commands = ids.shared < 0 ? ABI_AFL_COMMAND_FD : ABI_COMMAND_FD;
-	if (!attach_map(&ids) || failed(sys(fcntl, commands, F_GETFD))) return;
+	if (!attach_map(&ids)) return;
+	bool serves = !failed(sys(fcntl, commands, F_GETFD));
 	struct abi_shared *shared = (void *)sys(shmat, ids.shared, ABI_SHARED_BASE, 0);
-	if (!failed((long)shared) && !shared->setup.agent_size) sys(shmdt, shared); // the program needs these addresses
-	else if (!failed((long)shared) && !has_threads() && run_agent(shared)) return;
-	afl_serve(argv, envp, commands);
+	if (!failed((long)shared)) {
+		// With no agent, the program needs these addresses.
+		if (!shared->setup.agent_size || (!serves && !shared->setup.alone)) sys(shmdt, shared);
+		else if (!(serves && has_threads()) && run_agent(shared)) return;
+	}
+	if (serves) afl_serve(argv, envp, commands);
 }
