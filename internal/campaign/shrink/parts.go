@@ -10,6 +10,9 @@ import (
 // No single part or byte of the result can go. With an error, it returns the best so far. Progress may be nil.
 func Input(form input.Form, in input.Input, progress func(done, total int), same func(input.Input) (bool, error)) (input.Input, error) {
 	in, err := DropParts(form, in, same)
+	if err == nil {
+		in, err = dropLetters(form, in, same)
+	}
 	for i := 0; i < len(in.Parts) && err == nil; i++ {
 		var data []byte
 		shrink := shrinkBytes
