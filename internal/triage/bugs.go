@@ -51,7 +51,7 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 	}
 	defer x.Close()
 	report := &Report{Bugs: []Bug{}, Ignored: []Bug{}, NotReproduced: []string{}}
-	index := map[string]int{}
+	index, plainIDs := map[string]int{}, map[string]string{}
 	// Completing a bug takes about as long as this many files.
 	const perBug = 4
 	advance := func(done int) {
@@ -71,8 +71,11 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 				return nil, err
 			}
 		}
-		report.add(index, file, len(input), found.Crash)
+		if report.add(index, file, len(input), found.Crash); found.Crash != nil && found.Crash.plainID != "" {
+			plainIDs[found.Crash.ID] = found.Crash.plainID
+		}
 	}
+	report.Bugs = o.rejoin(report.Bugs, plainIDs)
 	for i := range report.Bugs {
 		advance(len(files) + perBug*i)
 		stepOff := x.standOn(rungNamed(report.Bugs[i].Rung))
@@ -91,6 +94,20 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 	}
 	report.Bugs = slices.DeleteFunc(report.Bugs, o.ignores)
 	return report, nil
+}
+
+// rejoin undoes a split by shareName. A crash keeps its plain id if its run has misused the heap
+// elsewhere before, and its files then go to the bug of the same fault that has the heap error's id.
+func (o Options) rejoin(bugs []Bug, plainIDs map[string]string) []Bug {
+	for i := len(bugs) - 1; i >= 0; i-- {
+		plain := bugs[i]
+		into := slices.IndexFunc(bugs, func(b Bug) bool { return plainIDs[b.ID] == plain.ID && o.ignores(b) == o.ignores(plain) })
+		if into >= 0 && into != i {
+			bugs[into].Files = append(bugs[into].Files, plain.Files...)
+			bugs = slices.Delete(bugs, i, i+1)
+		}
+	}
+	return bugs
 }
 
 func (o Options) ignores(bug Bug) bool { return slices.Contains(o.Ignore, bug.ID) }

@@ -129,7 +129,7 @@ func (q *inquiry) shareName(t trial, c *Crash) (err error) {
 		cause, err = q.runGuarded(t)
 	}
 	if cause.Crash != nil && cause.Crash.Heap != nil && cause.Crash.Site == c.Site && cause.Crash.Heap.isNearBlock() {
-		c.ID = cause.Crash.ID
+		c.ID, c.plainID = cause.Crash.ID, c.ID
 	}
 	return err
 }

@@ -126,6 +126,8 @@ type Crash struct {
 	// Spared has the ignored reads of its run that the checked build can run on past, for abi.CheckControl.
 	Spared []uint32 `json:"-"`
 
+	// plainID is the ID that it had before shareName, if that gave it another.
+	plainID string
 	// lostReturn is the stack slot from which a return took a bad address, and returnedWith the stack pointer after that.
 	lostReturn, returnedWith uint64
 	// processor is set for a guest.
