@@ -36,6 +36,9 @@ type Result struct {
 	// FaultAt is, for a run with Hits, the address of the last instruction that faulted. It is 0 if that is not known.
 	FaultAt  uint64
 	Duration time.Duration
+	// StartUp is the part of Duration before the program needed its input. It is known only for
+	// a snapshot's run that has its own options or variables. The next runs with the same ones skip it.
+	StartUp time.Duration
 	// Path is a hash of the bucketed counters: equal coverage, equal Path.
 	Path uint64
 	// New is set if the run reached a bucket that no request has named as Known.
@@ -45,6 +48,12 @@ type Result struct {
 	ReadUnwritten bool
 	// Hits lists the non-zero counters in edge order, for a run that is New or did not exit, or if they were wanted.
 	Hits []Hit
+}
+
+// Cost is the time of one such run among many with the same options and variables.
+func (r *Result) Cost() time.Duration {
+	const runsPerStart = 64 // a turn of a few hundred runs starts the program a few times
+	return r.Duration - r.StartUp + r.StartUp/runsPerStart
 }
 
 // EdgeTime is the exact use of one edge in one run.

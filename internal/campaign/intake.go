@@ -229,7 +229,7 @@ func (in *intake) chooseTimeout() time.Duration {
 	}
 	if in.traced == 0 { // the journal has spared the runs
 		for _, s := range in.queue.List() {
-			in.total, in.slowest = in.total+s.RunTime, max(in.slowest, s.RunTime)
+			in.total, in.slowest = in.total+s.WholeTime, max(in.slowest, s.WholeTime)
 		}
 		in.traced = len(in.queue.List())
 	}
@@ -242,7 +242,7 @@ func (in *intake) chooseTimeout() time.Duration {
 	}
 	timeout := max(mean*factor, in.slowest)
 	for _, s := range in.queue.List() {
-		timeout = max(timeout, s.RunTime)
+		timeout = max(timeout, s.WholeTime)
 	}
 	return min((timeout + step).Truncate(step), trust.MinHangTimeout)
 }

@@ -47,6 +47,9 @@ func (q *Queue) Admit(c Candidate) (admitted *Seed, err error) {
 			return err
 		}
 		record := &corpus.Record{Kind: corpus.Calibrated, ID: entry.ID, Depth: c.From.depth(), Hits: c.Hits, Time: c.Duration, Path: c.Path}
+		if q.Form.TakesCommands() { // otherwise a run's own command comes of its data, which mutants change
+			record.Skipped = c.Duration - c.Cost()
+		}
 		admitted = q.enter(entry, q.Form.Size(c.Input), record)
 		q.credit(c, novelty)
 		return store.Log(record)
@@ -84,7 +87,7 @@ func (q *Queue) credit(c Candidate, novelty coverage.Novelty) {
 
 // enter schedules a saved input. Besides Admit, only the replay of what that logged calls it.
 func (q *Queue) enter(entry workspace.Entry, size int, r *corpus.Record) *Seed {
-	s := &Seed{ID: entry.ID, Parent: q.byID(entry.Parent), Path: entry.Path, depth: r.Depth, RunTime: r.Time, Trace: r.Path}
+	s := &Seed{ID: entry.ID, Parent: q.byID(entry.Parent), Path: entry.Path, depth: r.Depth, RunTime: r.Time - r.Skipped, WholeTime: r.Time, Trace: r.Path}
 	if q.entered != nil {
 		defer q.entered(entry, r.Hits)
 	}
@@ -94,7 +97,7 @@ func (q *Queue) enter(entry workspace.Entry, size int, r *corpus.Record) *Seed {
 	}
 	q.Reached.add(r.Hits)
 	s.Pioneer = entry.NewCov || s.Parent == nil
-	scheduled := sched.Seed{Size: size, Time: r.Time, Depth: r.Depth, Path: r.Path, Hits: r.Hits}
+	scheduled := sched.Seed{Size: size, Time: s.RunTime, Depth: r.Depth, Path: r.Path, Hits: r.Hits}
 	if s.Parent != nil {
 		scheduled.Mutant, scheduled.Parent = true, s.Parent.Index
 	}

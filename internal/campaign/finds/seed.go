@@ -11,14 +11,15 @@ import (
 
 // Seed is an entry of the queue. Its bytes stay on disk, unless they are held.
 type Seed struct {
-	Index   int // in the queue, as the schedule numbers it
-	ID      int // in its file's name
-	Path    string
-	Parent  *Seed // nil if unknown
-	depth   int
-	RunTime time.Duration
-	Trace   uint64 // the Path of its runs
-	Pioneer bool   // it reached a new edge, or has no parent
+	Index  int // in the queue, as the schedule numbers it
+	ID     int // in its file's name
+	Path   string
+	Parent *Seed // nil if unknown
+	depth  int
+	// RunTime is the Cost of its run, and WholeTime the Duration, which is what a time-out limits.
+	RunTime, WholeTime time.Duration
+	Trace              uint64 // the Path of its runs
+	Pioneer            bool   // it reached a new edge, or has no parent
 
 	// The queue's lock guards these.
 	corpus.Effort

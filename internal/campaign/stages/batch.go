@@ -69,6 +69,11 @@ func (b *batch) add(in input.Input, stacked int) {
 func (b *batch) try(from finds.Origin) ([]exec.Result, error) {
 	results, err := b.judge.Try(from, b.shared, b.inputs...)
 	b.results = append(b.results[:0], results...)
+	if b.queue.Form.TakesCommands() { // they are held against the seed's RunTime
+		for i := range b.results {
+			b.results[i].Duration, b.results[i].StartUp = results[i].Cost(), 0
+		}
+	}
 	return b.results, err
 }
 

@@ -37,7 +37,7 @@ func (s *slowStage) run(*turn) error {
 		s.queue.Slow.Retire(next.Seed)
 		return nil
 	}
-	runner.Patience = trust.PatienceFor(next.RunTime)
+	runner.Patience = trust.PatienceFor(next.WholeTime)
 	return s.visit(next)
 }
 
@@ -54,7 +54,7 @@ func (s *slowStage) overdraft(runTime time.Duration) time.Duration {
 
 func (s *slowStage) visit(next finds.SlowSeed) error {
 	const logSlowdown = 10 // of a tight loop, at the least
-	s.lab.overdraft = s.overdraft(next.RunTime)
+	s.lab.overdraft = s.overdraft(next.WholeTime)
 	s.lab.logger.limit = s.lab.overdraft * 2 / 3
 	s.judge.Runner.Deadline = time.Now().Add(s.clock.Balance() + s.lab.overdraft)
 	in, err := s.queue.Read(&s.reader.other, next.Seed)
@@ -62,7 +62,7 @@ func (s *slowStage) visit(next finds.SlowSeed) error {
 		return err
 	}
 	opened := s.reader.open(next.Seed, in)
-	if s.lab.logger.works && logSlowdown*next.RunTime < s.lab.logger.limit {
+	if s.lab.logger.works && logSlowdown*next.WholeTime < s.lab.logger.limit {
 		err = s.apply(s.solver.Solve, opened)
 	}
 	if err == nil && next.Visits == 1 {

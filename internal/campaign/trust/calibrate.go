@@ -51,7 +51,9 @@ func (j *Judge) calibrate(f *finds.Finding) (*abi.CallKinds, error) {
 		if r.Status != exec.Exited {
 			break
 		}
+		work := min(f.Duration-f.StartUp, r.Duration-r.StartUp)
 		f.Duration, f.Path = min(f.Duration, r.Duration), r.Path
+		f.StartUp = f.Duration - work
 	}
 	if odd == nil {
 		return &calls, nil

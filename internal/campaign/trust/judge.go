@@ -117,7 +117,9 @@ func (j *Judge) confirmFind(f finds.Finding) error {
 	if err := j.compare(f.Input, f.Result, traced); err != nil {
 		return err
 	}
-	traced.Duration = min(traced.Duration, f.Duration) // its mutants will not pay for a fork
+	if f.Duration < traced.Duration { // its mutants will not pay for a fork
+		traced.Duration, traced.StartUp = f.Duration, f.StartUp
+	}
 	if err := j.keepFor(stage, f.With(traced)); err != nil {
 		return err
 	}

@@ -157,5 +157,5 @@ func (w worker) outcome(index int, r *exec.Result) {
 	} else {
 		*r = launch.Judge(s.program, status, false)
 	}
-	r.Path, r.Duration = outcome.Path, time.Duration(outcome.Nanos)
+	r.Path, r.Duration, r.StartUp = outcome.Path, time.Duration(outcome.Nanos), time.Duration(outcome.StartUp)
 }

@@ -23,7 +23,7 @@ func check(t testing.TB, err error) {
 }
 
 var records = []Record{
-	{Kind: Calibrated, Time: 1234, Depth: 2, Path: 1 << 63, Hits: []exec.Hit{{Edge: 0, Count: 255}, {Edge: 70000, Count: 1}}},
+	{Kind: Calibrated, Time: 1234, Skipped: 1000, Depth: 2, Path: 1 << 63, Hits: []exec.Hit{{Edge: 0, Count: 255}, {Edge: 70000, Count: 1}}},
 	{Kind: Profiled, Profile: []exec.EdgeTime{{Edge: 3, Count: 1 << 40, Cycles: 1 << 50}, {Edge: 4, Count: 1}}},
 	{Kind: Crash, Signal: 11, Text: "bug", Hits: []exec.Hit{{Edge: 9, Count: 1}}},
 }

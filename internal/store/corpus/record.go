@@ -16,7 +16,7 @@ type Kind uint8
 // The kinds of record.
 const (
 	kindTarget Kind = iota // opens a journal; Text identifies the target
-	// Calibrated is a queue entry's ID, Time, Depth, Path and Hits.
+	// Calibrated is a queue entry's ID, Time, Skipped, Depth, Path and Hits.
 	Calibrated
 	// Profiled is a queue entry's ID and Profile.
 	Profiled
@@ -48,6 +48,7 @@ type Record struct {
 	Kind    Kind
 	ID      int
 	Time    time.Duration
+	Skipped time.Duration // the part of Time that its mutants skip
 	Depth   int
 	Signal  int
 	Path    uint64
@@ -57,9 +58,14 @@ type Record struct {
 }
 
 // appendTo encodes r as varints. Edges are in order, so each is stored as a step from the last.
+// A queue entry has no Signal, and has Skipped in its place.
 func (r *Record) appendTo(b []byte) []byte {
+	detail := uint64(r.Signal)
+	if r.Kind == Calibrated {
+		detail = uint64(r.Skipped)
+	}
 	for _, n := range [...]uint64{
-		uint64(r.Kind), uint64(r.ID), uint64(r.Time), uint64(r.Depth), uint64(r.Signal), r.Path,
+		uint64(r.Kind), uint64(r.ID), uint64(r.Time), uint64(r.Depth), detail, r.Path,
 		uint64(len(r.Hits)), uint64(len(r.Profile)),
 	} {
 		b = binary.AppendUvarint(b, n)
@@ -87,6 +93,9 @@ func (r *Record) decode(b []byte) error {
 	in := varints{rest: b}
 	r.Kind, r.ID, r.Time = Kind(in.next()), in.small(), time.Duration(in.next())
 	r.Depth, r.Signal, r.Path = in.small(), in.small(), in.next()
+	if r.Skipped = 0; r.Kind == Calibrated {
+		r.Skipped, r.Signal = min(time.Duration(r.Signal), r.Time), 0
+	}
 	hits, profile := in.small(), in.small()
 	if hits+profile > len(in.rest) {
 		return errBadRecord

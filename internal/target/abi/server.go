@@ -278,9 +278,10 @@ type Site struct{ Addr, Call uint64 }
 
 // Outcome is one run in the worker.
 type Outcome struct {
-	Path   uint64
-	Nanos  uint64
-	Status uint64 // as from wait
+	Path    uint64
+	Nanos   uint64
+	StartUp uint64 // as in exec.Result
+	Status  uint64 // as from wait
 }
 
 // PathKey is the constant of the path hash.

@@ -90,6 +90,9 @@ func expectAnswers(t *testing.T, name string, config exec.Config, want []int, bu
 				if got.Status != exec.Exited || got.ExitCode != want[i] {
 					t.Fatalf("%s, %v build, settings %d, run %d: %+v, want exit code %d", name, build, i, run, got, want[i])
 				}
+				if known := name == executors.Snapshot && run < 4; known && got.StartUp == 0 || run == 4 && got.StartUp != 0 || got.StartUp > got.Duration {
+					t.Errorf("%s, %v build, settings %d, run %d: start-up took %v of %v", name, build, i, run, got.StartUp, got.Duration)
+				}
 			}
 		}
 	}

@@ -101,7 +101,10 @@ void offer_point(u64 used, void (*resume)(void)) {
 	if (used) offer(used, resume);
 }
 
-void offer_start(void) { offer(0, proceed); }
+void offer_start(void) {
+	note_start_up();
+	offer(0, proceed);
+}
 
 // Saved memory allows less than a run's own, so a run from the base may not stop as this one has.
 bool leave_point(u32 stop, u64 nanos) {

@@ -19,6 +19,8 @@ void extend_time_out(u64 nanos);
 u64 real_time(void);
 // suspend_run returns how long the run has taken. Only restart_run can follow, which begins its input again at the top point.
 u64 suspend_run(void);
+// note_start_up is called when a run with its own command first needs its input.
+void note_start_up(void);
 NORETURN void restart_run(void);
 
 // nest.c

@@ -15,6 +15,7 @@ static bool nests; // this batch may save or use a point above the base
 static struct moment { u64 nanos, ticks; } born, batch_began;
 static u64 nanos_per_tick; // times 2^16
 static u64 run_began;
+static u64 start_up; // of this run, or of the one that saved the points which it starts from
 
 static struct moment moment(void) {
 	struct __kernel_timespec time = {0};
@@ -37,16 +38,23 @@ static void next_batch(u32 stop) {
 		nanos_per_tick = ((batch_began.nanos - born.nanos) << 16) / (batch_began.ticks - born.ticks);
 }
 
+static u64 time_so_far(void) {
+	u64 time = real_time();
+	return time - min(time, shared->progress.began);
+}
+
+void note_start_up(void) { start_up = time_so_far(); }
+
 u64 suspend_run(void) {
 	save_context();
 	running = false;
-	u64 time = real_time();
-	return time - min(time, shared->progress.began);
+	return time_so_far();
 }
 
 // A run's time includes that of the prefix which it skips, so that it times out as it would from the base.
 void restart_run(void) {
 	if (depth) enter_point();
+	else start_up = 0;
 	shared->progress.began = run_began = real_time() - points[depth].nanos;
 	running = true;
 	begin_run(points[depth].resume);
@@ -68,6 +76,7 @@ void finish_snapshot_run(u32 stop, u32 status) {
 	if (nests && leave_point(stop, ended - run_began)) restart_run();
 	outcome->status = status;
 	outcome->nanos = ended - run_began;
+	outcome->start_up = min(start_up, outcome->nanos);
 	if (stop == ABI_STOP_DONE) {
 		bool crashed = (status & 0x7f && signal_bit((int)status & 0x7f) & CRASHES) || (status && status == shared->progress.crash_status);
 		bool scans = batch.kind != ABI_COMMAND_SINGLE && !crashed;
