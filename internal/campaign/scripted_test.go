@@ -53,7 +53,7 @@ func nothing(*exec.Result) {}
 // call runs a program on the bytes of an input's parts, and reuses the memory of r.
 func call(p program, in input.Input, r *exec.Result) {
 	*r = exec.Result{Hits: r.Hits[:0], Duration: 20 * time.Microsecond, Path: 1}
-	p(input.Form{}.Bytes(in), r)
+	p(in.Flat(nil), r)
 	for _, h := range r.Hits {
 		r.Path = r.Path*1099511628211 ^ uint64(h.Edge)<<8 ^ uint64(hitcount.Bucket(h.Count))
 	}
@@ -204,7 +204,7 @@ func (r *rig) withCompares(compare func(input []byte) abi.Compare) *rig {
 	r.Target.Abilities.Compares = true
 	r.after = func(request exec.Request, in input.Input, response *exec.Response) {
 		if request.Build == abi.Cmp {
-			response.Compares = []abi.Compare{compare(input.Form{}.Bytes(in))}
+			response.Compares = []abi.Compare{compare(in.Flat(nil))}
 		}
 	}
 	return r

@@ -111,10 +111,12 @@ func (m *Mutator) rest(r *cgi.Request) {
 
 // fields changes one of a list of NAME=VALUE.
 func (m *Mutator) fields(text, between string) string {
-	if text == "" {
+	all := strings.Split(text, between)
+	if m.rng.IntN(4) == 0 {
+		return strings.TrimPrefix(strings.Join(m.withManyNames(all), between), between)
+	} else if text == "" {
 		return m.word() + "=" + m.word()
 	}
-	all := strings.Split(text, between)
 	at := m.rng.IntN(len(all))
 	name, value, _ := strings.Cut(all[at], "=")
 	switch m.rng.IntN(8) {
@@ -128,6 +130,20 @@ func (m *Mutator) fields(text, between string) string {
 		all[at] = name + "=" + m.value(value)
 	}
 	return strings.Join(all, between)
+}
+
+// withManyNames gives one value to many new fields. A program that looks all fields up with one function takes no
+// new edge for a right name alone, so name and value must be guessed together. Trimming drops the others.
+func (m *Mutator) withManyNames(all []string) []string {
+	const names = 48
+	value := m.word()
+	for range names {
+		name := m.word() + "="
+		if !slices.ContainsFunc(all, func(field string) bool { return strings.HasPrefix(field, name) }) {
+			all = append(all, name+value)
+		}
+	}
+	return all
 }
 
 // word is mostly one that the program knows. It may have been seen with the "=" that follows it.

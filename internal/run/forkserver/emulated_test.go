@@ -190,7 +190,8 @@ func testTimes(t *testing.T, path string) {
 			t.Errorf("the timed build lacks %+v", hit)
 		}
 	}
-	if !slices.ContainsFunc(edges, func(e exec.EdgeTime) bool { return e.Count >= 200 && e.Cycles > e.Count }) {
+	// The edge back to the loop's start is taken once less than its body, and may have all of the time.
+	if !slices.ContainsFunc(edges, func(e exec.EdgeTime) bool { return e.Count >= uint64(len(data))-1 && e.Cycles > e.Count }) {
 		t.Errorf("no edge has the loop's count and time: %v", edges)
 	}
 }
