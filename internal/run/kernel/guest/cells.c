@@ -57,6 +57,11 @@ static void deposit(const struct instruction *i) {
 	*to = plus(*to, seen.in_register[first_register(i)]);
 }
 
+static void note_store(const struct instruction *i, int slot) {
+	if (slot >= 0) seen.in_slot[slot] = i->opcode == 0x89 ? seen.in_register[first_register(i)] : unknown;
+	else if (!has_memory(i)) deposit(i);
+}
+
 // Scaling, shifting and masking keep a sum.
 static void follow(const struct instruction *i) {
 	enum { LEAST_ADDRESS = 64 << 10 };
@@ -68,9 +73,7 @@ static void follow(const struct instruction *i) {
 	int slot = slot_of(i);
 	struct operation o = operation_of(i);
 	if (size) r[first] = note_load(i, size);
-	else if (is_store(i) && slot >= 0) seen.in_slot[slot] = i->opcode == 0x89 ? r[first] : unknown;
-	else if (is_store(i) && !has_memory(i)) deposit(i);
-	else if (is_store(i)) return;
+	else if (is_store(i)) note_store(i, slot);
 	else if (moved_width(i) >= 0) r[first] = slot >= 0 ? seen.in_slot[slot] : has_memory(i) ? unknown : r[second];
 	else if (i->opcode == 0x8d) r[first] = address_in(i);
 	else if (has_memory(i) || o.kind == CMP || o.kind == TEST || o.kind == AND || i->opcode == 0xc1 || i->opcode == 0xd1) return;

@@ -70,8 +70,8 @@ void count_reply(struct io io);
 // transcript.c
 
 void keep_reply(const struct connection *c, struct io io);
-// earlier_reply returns the reply before another, or the last for NULL. It returns NULL if there is none.
-const struct abi_event *earlier_reply(const struct abi_event *later);
+// earlier_reply returns the reply before e, or the last for NULL. It returns NULL if there is none.
+const struct abi_event *earlier_reply(const struct abi_event *e);
 
 // tickets.c
 
