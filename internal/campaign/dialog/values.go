@@ -25,7 +25,7 @@ func valuesOf(here, there messages.Transcript) (values []value) {
 	for i := 0; i < min(len(here), len(there)) && here[i].After == there[i].After && len(values) < mostValues; i++ {
 		a, b := here[i].Data, there[i].Data
 		found := differingWords(a, b)
-		if len(a) == len(b) && !(isText(a) && isText(b)) {
+		if len(a) == len(b) && (!isText(a) || !isText(b)) {
 			found = differingBytes(a, b)
 		}
 		for _, v := range found[:min(len(found), mostValues/2)] {

@@ -27,6 +27,8 @@ type Origin struct {
 	Label         string // a field for the name of a crash
 	// NewSettings is set if the inputs have their parent's data, with other options or variables.
 	NewSettings bool
+	// NeedsEdge is set if other hit counts are no reason to queue the inputs, as when a second client doubles them all.
+	NeedsEdge bool
 }
 
 // At narrows the origin to one input of its batch.

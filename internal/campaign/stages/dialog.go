@@ -124,7 +124,7 @@ func newPeerStage(p *Pipeline) stage {
 				}
 				b.batch.add(dialog.Edit(b.rng, in, other, t.kept), 1)
 			}
-			more, err = b.batch.spendOn(t, finds.Origin{Op: "peers"})
+			more, err = b.batch.spendOn(t, finds.Origin{Op: "peers", NeedsEdge: true})
 		}
 		return err
 	})

@@ -93,7 +93,7 @@ func (j *Judge) screen(r *exec.Result) bool {
 }
 
 func (j *Judge) worthQueueing(f finds.Finding) bool {
-	return j.Queue.CanBeSeed(f.Input) && j.isNovel(f.Input, f.Hits)
+	return j.Queue.CanBeSeed(f.Input) && j.isNovel(f.Input, f.Hits) && (!f.From.NeedsEdge || j.Queue.HasNewEdge(f.Hits))
 }
 
 // confirmFind queues an input that seemed to reach something new, if a trace bears that out.

@@ -58,7 +58,7 @@ func (l Link) String() string {
 
 // Name is what ParseStep reads.
 func (s Step) Name() string {
-	words := strings.Fields(s.Link.String())
+	words := strings.Fields(s.String())
 	for _, t := range s.Tickets {
 		words = append(words, "ticket="+t.String())
 	}
