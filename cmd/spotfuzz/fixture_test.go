@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"spotfuzz/internal/base/ablation"
 	"spotfuzz/internal/dev/testprog"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
@@ -33,7 +34,8 @@ func TestStoredWorkspacesResumeWhole(t *testing.T) {
 			totals, err := w.Summaries()
 			must(t, err)
 
-			testprog.Run(t, "spotfuzz", "fuzz", "-o", w.Dir, "-E", "300")
+			// Trimming shortens a queue's file in place, in any campaign, if a turn happens to reach it.
+			testprog.Run(t, "env", ablation.Variable+"=trim", "spotfuzz", "fuzz", "-o", w.Dir, "-E", "300")
 			after, err := corpus.Load(in)
 			must(t, err)
 			for i, seed := range before.Seeds {

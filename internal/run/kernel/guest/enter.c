@@ -104,6 +104,7 @@ static u64 enter(u8 *env, u8 *code) {
 	u64 departure = own->departure, result = 0;
 	own->departure = 0; // a system call or a fault leaves by longjmp
 	own->env = env;
+	if (is_simulated) current->guest_env = env;
 	own->expects_helper = false;
 	if (own->handled.sig && !own->handled.sp) enter_handler(env);
 	if (is_new_block(code) || may_be_link(env, departure) || detour || own->change_count != own->settled_count) code = arrive(env, code, departure, &result);

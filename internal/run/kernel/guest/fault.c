@@ -37,6 +37,7 @@ void note_fault(const u8 *env) {
 // QEMU ends itself with kill for a guest that dies of a signal. By then env has the instruction that faulted.
 void note_death(int sig) {
 	if (sig < 1 || sig >= SIGNALS || !(signal_bit(sig) & CRASHES)) return;
+	if (is_simulated && current->guest_env) own->env = current->guest_env; // other threads may have run since the fault
 	u64 pc = get_pc(own->env);
 	shared->notes.fault_at = sig != SIGABRT && is_readable(on_host(pc)) ? pc : 0;
 	note_fault(own->env);

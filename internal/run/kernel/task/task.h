@@ -26,6 +26,7 @@ struct thread {
 	// Under an order, threads are numbered from 1, and one that has given way is held for a time.
 	u32 number;
 	u64 held_until;
+	u8 *guest_env; // under QEMU, the registers of the guest's thread that this is
 
 	// The call that it is in.
 	bool in_call;
