@@ -102,3 +102,20 @@ func TestSavedPointsSuitNamedMessages(t *testing.T) {
 		}
 	}
 }
+
+func TestSecondClientLeavesOthersTheirStartPoint(t *testing.T) {
+	cfg := desk(t)
+	cfg.Program.Args[1] = "fork"
+	for _, vary := range [][]string{nil, {"threads"}} {
+		cfg.Program.Vary = vary
+		snapshot := testrun.Start(t, "snapshot", cfg)
+		stored := named(login, "client=2>"+login)
+		response := snapshot.Ask(func(r *exec.Request) { r.Want = exec.Replies }, stored)
+		if replies := bytes.Join(response.Transcript.RepliesBefore(len(stored)), nil); bytes.Count(replies, []byte("230 ")) != 2 {
+			t.Errorf("--vary %v: two logins got %q", vary, replies)
+		}
+		if !snapshot.Info().LeavesParent {
+			t.Errorf("--vary %v: runs of one client no longer start in the child", vary)
+		}
+	}
+}

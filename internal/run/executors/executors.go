@@ -89,25 +89,23 @@ func For(name string, config exec.Config) exec.Abilities {
 // New returns the named executor, which starts each build at the first request for it.
 func New(name string, config exec.Config) (exec.Executor, error) {
 	k, ok := find(name)
+	d := delivery.For(config.Program)
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("there is no executor named %q", name)
-	case delivery.For(config.Program).Serves && !k.can.Simulated:
+	case d.Serves && !k.can.Simulated:
 		return nil, fmt.Errorf("the %s executor cannot run a server or a client, whose sockets are simulated in the rewritten program", name)
 	case config.HasPoints() && !k.can.Points:
 		return nil, fmt.Errorf("the %s executor takes no --entry, --exit or --function", name)
 	}
-	b := &builds{kind: k, config: config, checksAll: config.Program.HeapCheck}
+	b := builds{kind: k, config: config, checksAll: config.Program.HeapCheck}
 	if b.checksAll && For(name, config).Checks {
 		b.usual, b.config.Program.HeapCheck = abi.Checked, false
 	}
-	switch d := delivery.For(config.Program); {
-	case d.Form.Takes(input.Order):
-		return newOrdering(b)
-	case d.Serves && k.can.Simulated:
-		return newDialing(b), nil
+	if d.Form.Takes(input.Order) {
+		return withOrdering(b)
 	}
-	return b, nil
+	return withDialing(b), nil
 }
 
 // Start is New, and starts the fast build.

@@ -2,7 +2,6 @@ package executors
 
 import (
 	"encoding/binary"
-	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -18,15 +17,14 @@ import (
 	"spotfuzz/internal/target/order"
 )
 
-// ordering gives inputs that have an order of threads servers of their own, which are started when first needed.
-// Those begin each run no later than at the first new thread, so other inputs keep the usual start point and its speed.
+// ordering runs inputs that have an order of threads on the early side, which begins each run no later than at the first new thread.
 type ordering struct {
-	plain, ordered *builds
+	sides
+	serving func(abi.Build) abi.Build
 	// Code is for a rewritten program, and blocks for a guest.
 	code   *order.Code
 	blocks *emulator.Blocks
 	locate func(abi.Build, order.Switch) (abi.Halt, bool, error)
-	untold untold
 	// startUp is how long the first request took. An ordered run may repeat a part of that.
 	startUp time.Duration
 	halts   map[haltKey][]byte
@@ -42,16 +40,18 @@ type haltKey struct {
 
 var toldOfOrders sync.Once
 
-// newOrdering returns an executor that cannot keep an order as it is. Triage still does, so no crash is confirmed without.
-func newOrdering(plain *builds) (exec.Executor, error) {
+// withOrdering returns an executor that cannot keep an order as it is. Triage still does, so no crash is confirmed without.
+func withOrdering(plain builds) (exec.Executor, error) {
 	if !For(plain.name, plain.config).Orders {
 		toldOfOrders.Do(func() {
 			launch.Warn("the " + plain.name + " executor cannot switch this program's threads, so it tries no order and ignores an input's")
 		})
-		return plain, nil
+		return withDialing(plain), nil
 	}
-	o := &ordering{plain: plain, ordered: new(*plain), halts: map[haltKey][]byte{}}
-	if o.ordered.config.Ordered = true; plain.can.Emulated {
+	ordered := plain
+	ordered.config.Ordered = true
+	o := &ordering{sides: sides{usual: withDialing(plain), early: withDialing(ordered)}, serving: plain.serving, halts: map[haltKey][]byte{}}
+	if plain.can.Emulated {
 		blocks, err := emulator.NewBlocks(plain.config.Program.Path)
 		o.blocks, o.locate = blocks, blocks.Halt
 		return o, err
@@ -66,10 +66,7 @@ func newOrdering(plain *builds) (exec.Executor, error) {
 }
 
 func (o *ordering) Run(r exec.Request) (exec.Response, error) {
-	isOrdered := len(r.Inputs) > 0 && r.Inputs[0].Has(input.Order)
-	if other := slices.IndexFunc(r.Inputs, func(in input.Input) bool { return in.Has(input.Order) != isOrdered }); other > 0 {
-		r.Inputs = r.Inputs[:other]
-	}
+	isOrdered := cutAtChange(&r, func(in input.Input) bool { return in.Has(input.Order) })
 	if r.Want&exec.Passes != 0 {
 		return o.watch(r)
 	}
@@ -77,8 +74,8 @@ func (o *ordering) Run(r exec.Request) (exec.Response, error) {
 		return o.runOrdered(r, nil)
 	}
 	began := time.Now()
-	r.Known = o.untold.take(0, &r)
-	response, err := o.plain.Run(r)
+	r.Known = o.known(false, &r)
+	response, err := o.usual.Run(r)
 	if o.startUp == 0 {
 		o.startUp = time.Since(began)
 	}
@@ -87,7 +84,7 @@ func (o *ordering) Run(r exec.Request) (exec.Response, error) {
 
 // runOrdered plants the watched halts too. Orders change hit counts endlessly, so only a new edge makes a run New.
 func (o *ordering) runOrdered(r exec.Request, watched []abi.Halt) (exec.Response, error) {
-	known := o.untold.take(1, &r)
+	known := o.known(true, &r)
 	r.Known, r.Shared = nil, 0
 	for _, hit := range known {
 		for _, count := range hitcount.Lowest {
@@ -103,7 +100,7 @@ func (o *ordering) runOrdered(r exec.Request, watched []abi.Halt) (exec.Response
 		in = o.arena.Input(in.Parts)
 		for i := range in.Parts {
 			if part := &in.Parts[i]; part.Kind == input.Order {
-				halt, err := o.halt(o.ordered.serving(r.Build), part.Name)
+				halt, err := o.halt(o.serving(r.Build), part.Name)
 				if part.Data = halt; err != nil {
 					return exec.Response{}, err
 				}
@@ -115,7 +112,7 @@ func (o *ordering) runOrdered(r exec.Request, watched []abi.Halt) (exec.Response
 		o.inputs = append(o.inputs, in)
 	}
 	r.Inputs = o.inputs
-	return o.ordered.Run(r)
+	return o.early.Run(r)
 }
 
 func encode(halts []abi.Halt) []byte {
@@ -167,7 +164,7 @@ func (o *ordering) watch(r exec.Request) (exec.Response, error) {
 	}
 	o.watches++
 	_, share := math.Modf(o.watches * math.Phi) // these spread evenly
-	w, err := o.code.Watch(o.ordered.serving(r.Build), edges, share)
+	w, err := o.code.Watch(o.serving(r.Build), edges, share)
 	if err != nil {
 		return exec.Response{}, err
 	}
@@ -175,11 +172,3 @@ func (o *ordering) watch(r exec.Request) (exec.Response, error) {
 	response.Passes = w.Passes(response.Logged)
 	return response, err
 }
-
-func (o *ordering) Info() exec.Info {
-	info := o.plain.Info()
-	info.Fallbacks += o.ordered.Info().Fallbacks
-	return info
-}
-
-func (o *ordering) Close() error { return errors.Join(o.plain.Close(), o.ordered.Close()) }
