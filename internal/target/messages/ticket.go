@@ -77,24 +77,29 @@ func parseTicket(text string) (t Ticket, _ error) {
 func (t Ticket) Value(replies [][]byte) []byte {
 	back := t.Back
 	for _, reply := range slices.Backward(replies) {
-		at := len(reply) - len(t.Anchor)
+		end := len(reply)
 		if t.AtStart {
-			at = min(at, 0)
+			end = min(end, len(t.Anchor))
 		}
-		for ; at >= 0; at-- {
-			if value := t.valueAt(reply[at:]); value != nil {
+		for end >= len(t.Anchor) {
+			at := bytes.LastIndex(reply[:end], t.Anchor)
+			if at < 0 {
+				break
+			}
+			if value := t.valueIn(reply[at+len(t.Anchor):]); value != nil {
 				if back--; back < 0 {
 					return value
 				}
 			}
+			end = at + len(t.Anchor) - 1
 		}
 	}
 	return nil
 }
 
-func (t Ticket) valueAt(text []byte) []byte {
-	text, found := bytes.CutPrefix(text, t.Anchor)
-	if !found || len(text) < t.Skip+max(t.Size, 1) {
+// valueIn takes the text that follows an anchor.
+func (t Ticket) valueIn(text []byte) []byte {
+	if len(text) < t.Skip+max(t.Size, 1) {
 		return nil
 	}
 	if t.Size > 0 {
