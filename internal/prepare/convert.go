@@ -62,8 +62,11 @@ func (c Converter) Files(files []string, limit int) (_ *InputFiles, err error) {
 // warnOfMisfits names the files that are not what the program takes. A campaign's own finds may well be damaged, and are not named.
 func (c Converter) warnOfMisfits(d delivery.Delivery, files []string) {
 	for _, file := range files {
+		if strings.HasPrefix(filepath.Base(file), "id:") {
+			continue
+		}
 		in, _, err := new(corpus.Buffer).Read(d.Form, file, input.UsualSize)
-		if err != nil || strings.HasPrefix(filepath.Base(file), "id:") {
+		if err != nil {
 			continue // other readers name the files that cannot be read
 		}
 		if err := d.Check(in.Parts[len(in.Parts)-1].Data); err != nil {

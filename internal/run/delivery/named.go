@@ -48,10 +48,11 @@ func withFiles(p exec.Program, d *Delivery) {
 	}
 	d.Names = namedFiles(p)
 	d.Form.Files = d.Names
-	d.Form.Beside = len(d.Names) > 0 || d.Form.Kind == input.File && d.FixedPath == ""
-	if last := len(d.Names) - 1; last >= 0 && d.Form.Kind == input.File && d.FixedPath == "" && !slices.Contains(marks.Names(Marked(p)...), marks.Main) {
+	inScratch := d.Form.Kind == input.File && d.FixedPath == ""
+	d.Form.Beside = len(d.Names) > 0 || inScratch
+	if last := len(d.Names) - 1; last >= 0 && inScratch && !slices.ContainsFunc(Marked(p), holdsMain) {
 		d.Form.Files, d.Form.Name, d.FileName = d.Names[:last], d.Names[last], d.Names[last]
-	} else if d.TakesEnding = d.Form.Kind == input.File && d.FixedPath == ""; d.TakesEnding && p.InputExt != "" {
+	} else if d.TakesEnding = inScratch; inScratch && p.InputExt != "" {
 		d.Form.Name = d.FileName // so that a stored input tells its ending
 	}
 	if len(d.Form.Files) > 0 {

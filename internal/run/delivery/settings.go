@@ -88,10 +88,10 @@ func Variables(in input.Input) (env []string) {
 	for _, part := range in.Parts {
 		if part.Kind == input.Variable && !IsLoaders(part.Name) && !strings.Contains(part.Name, "=") {
 			value := text(part.Data, left)
-			env, left = setVariable(env, part.Name+"="+value), left-len(value)
+			env, left = append(env, part.Name+"="+value), left-len(value)
 		}
 	}
-	return env
+	return LastOfEach(env)
 }
 
 // Environment is all that an input adds to the environment, or replaces there. It has each key once.
@@ -99,21 +99,31 @@ func (d Delivery) Environment(in input.Input) (env []string) {
 	if d.variables != nil && len(in.Parts) > 0 {
 		env = d.variables(mainPart(in))
 	}
-	for _, setting := range Variables(in) {
-		if key, _, _ := strings.Cut(setting, "="); !slices.Contains(d.placed, key) {
-			env = setVariable(env, setting)
-		}
-	}
-	return env
-}
-
-func setVariable(env []string, setting string) []string {
-	key := setting[:strings.IndexByte(setting, '=')+1]
-	if i := slices.IndexFunc(env, func(old string) bool { return strings.HasPrefix(old, key) }); i >= 0 {
-		env[i] = setting
+	added := Variables(in)
+	if len(added) == 0 {
 		return env
 	}
-	return append(env, setting)
+	for _, setting := range added {
+		if key, _, _ := strings.Cut(setting, "="); !slices.Contains(d.placed, key) {
+			env = append(env, setting)
+		}
+	}
+	return LastOfEach(env)
+}
+
+// LastOfEach leaves one KEY=VALUE setting for each key: the last, in the place of the first.
+func LastOfEach(settings []string) (env []string) {
+	at := map[string]int{}
+	for _, setting := range settings {
+		key, _, _ := strings.Cut(setting, "=")
+		if i, ok := at[key]; ok {
+			env[i] = setting
+			continue
+		}
+		at[key] = len(env)
+		env = append(env, setting)
+	}
+	return env
 }
 
 // IsLoaders reports whether a variable is read before the program runs: by its loader, by QEMU or by us. No input sets one.

@@ -21,7 +21,7 @@ func (l *Launcher) Arguments(in input.Input) []string {
 
 // Environment is a process's for an input, given the one that it has when it is started as Options.Bare.
 func (l *Launcher) Environment(bare []string, in input.Input) []string {
-	return lastOfEach(slices.Concat(bare, l.Delivery.Environment(in)))
+	return delivery.LastOfEach(slices.Concat(bare, l.Delivery.Environment(in)))
 }
 
 // AppendTexts appends arguments or variables as a process has them, each ending in a NUL.

@@ -42,7 +42,7 @@ func Settings(p exec.Program) []string {
 		options := slices.Concat([]string{os.Getenv(key)}, defaults, []string{valueOf(own, key), sanitizerMusts})
 		env = append(env, key+"="+strings.Join(slices.DeleteFunc(options, func(s string) bool { return s == "" }), ":"))
 	}
-	return lastOfEach(env)
+	return delivery.LastOfEach(env)
 }
 
 // Setting is the value of one of Settings, or "".
@@ -57,22 +57,8 @@ func valueOf(env []string, key string) (value string) {
 	return value
 }
 
-func lastOfEach(settings []string) (env []string) {
-	at := map[string]int{}
-	for _, setting := range settings {
-		key, _, _ := strings.Cut(setting, "=")
-		if i, ok := at[key]; ok {
-			env[i] = setting
-			continue
-		}
-		at[key] = len(env)
-		env = append(env, setting)
-	}
-	return env
-}
-
 func (l *Launcher) environment(extra []string) []string {
-	return lastOfEach(slices.Concat([]string{"TMPDIR=" + l.scratch.dir}, Settings(l.program), extra))
+	return delivery.LastOfEach(slices.Concat([]string{"TMPDIR=" + l.scratch.dir}, Settings(l.program), extra))
 }
 
 // withPreloads gathers every library to preload into one LD_PRELOAD. A wrapper
