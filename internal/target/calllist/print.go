@@ -1,0 +1,132 @@
+package calllist
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// String returns the text of a list on one line. Equal lists have equal texts.
+func (l List) String() string {
+	texts := make([]string, len(l))
+	for i, s := range l {
+		texts[i] = s.String()
+	}
+	return strings.Join(texts, " ")
+}
+
+// String returns the text of a step, with its body.
+func (s Step) String() string {
+	switch {
+	case s.Block == "":
+		return s.head() + ";"
+	case len(s.Body) == 0:
+		return s.head() + " {}"
+	}
+	return s.head() + " { " + s.Body.String() + " }"
+}
+
+func (s Step) head() string {
+	var text string
+	if s.To.Name != "" {
+		text = s.To.String() + " = "
+	}
+	args := make([]string, len(s.Args))
+	for i, v := range s.Args {
+		args[i] = v.String()
+	}
+	if s.Function == "" {
+		return text + strings.Join(args, ", ")
+	}
+	if s.Cast != "" {
+		text += "(" + string(s.Cast) + ")"
+	}
+	text += functionText(s.Function) + "(" + strings.Join(args, ", ") + ")"
+	switch {
+	case s.Block == "":
+		return text
+	case s.To.Name != "":
+		text = "(" + text + ")"
+	}
+	return fmt.Sprintf("%s (%s %s %d)", s.Block, text, s.Test, s.Than)
+}
+
+func functionText(symbol string) string {
+	if isReserved(symbol) || namePattern.FindString(symbol) != symbol {
+		return Quote(symbol)
+	}
+	return symbol
+}
+
+func (p Place) String() string {
+	switch {
+	case !p.IsField:
+		return p.Name
+	case p.Size == 0:
+		return fmt.Sprintf("%s@%d", p.Name, p.Offset)
+	}
+	return fmt.Sprintf("%s@%d:%d", p.Name, p.Offset, p.Size)
+}
+
+func (v Value) String() string {
+	if v.Wide {
+		v.Wide = false
+		return "(int64)" + v.String()
+	}
+	word := words[v.Kind]
+	switch v.Kind {
+	case Number:
+		return strconv.FormatInt(v.N, 10)
+	case Float32:
+		return realText(v.Real) + "f"
+	case Float64:
+		return realText(v.Real)
+	case Literal:
+		return Quote(v.Text)
+	case Variable:
+		if v.OrZero {
+			return v.Place.String() + "?"
+		}
+		return v.Place.String()
+	case Address:
+		return "&" + v.Place.String()
+	case Index:
+		return fmt.Sprintf("%d %% %s", v.N, v.Place)
+	case Symbol:
+		return word + "(" + functionText(v.Text) + ")"
+	case New, Returns, Echo:
+		if v.Place.Name != "" {
+			return word + "(" + v.Place.String() + ")"
+		}
+		return fmt.Sprintf("%s(%d)", word, v.N)
+	case Reader, Filler:
+		return fmt.Sprintf("%s(%d, %d)", word, v.N, v.M)
+	}
+	return word
+}
+
+func realText(x float64) string {
+	text := strconv.FormatFloat(x, 'g', -1, 64)
+	if !strings.ContainsAny(text, ".e") {
+		text += ".0"
+	}
+	return text
+}
+
+// Quote writes any bytes as a string of C, in printable ASCII. It is also safe between a shell's single quotes, and in a comment.
+func Quote(text string) string {
+	quoted := []byte{'"'}
+	for i, c := range []byte(text) {
+		switch {
+		case c == '"' || c == '\\':
+			quoted = append(quoted, '\\', c)
+		case c == '\n':
+			quoted = append(quoted, `\n`...)
+		case c < ' ' || c > '~' || c == '\'' || i > 0 && (c == '?' && text[i-1] == '?' || c == '/' && text[i-1] == '*'):
+			quoted = fmt.Appendf(quoted, `\%03o`, c)
+		default:
+			quoted = append(quoted, c)
+		}
+	}
+	return string(append(quoted, '"'))
+}
