@@ -35,6 +35,9 @@ static bool is_at_limit(void) {
 	return thread_count >= MAX_THREADS || (thread_count >= limit && !is_exempt);
 }
 
+// The sandbox keeps CAP_SYS_ADMIN from the program, which could get it only by a new user namespace.
+static bool is_denied_namespace(u64 flags) { return flags & NAMESPACES && !(flags & CLONE_NEWUSER) && !is_capable(CAP_SYS_ADMIN); }
+
 static long check_clone(const struct clone_args *a) {
 	u64 flags = a->flags;
 	if (has_both(flags, CLONE_FS, CLONE_NEWNS | CLONE_NEWUSER) || has_both(flags, CLONE_PIDFD, CLONE_DETACHED)) return -EINVAL;
@@ -42,6 +45,7 @@ static long check_clone(const struct clone_args *a) {
 	if (flags & CLONE_SIGHAND && !(flags & CLONE_VM)) return -EINVAL;
 	if (has_both(flags, CLONE_PIDFD, CLONE_PARENT_SETTID) && a->pidfd == a->parent_tid) return -EINVAL;
 	bool is_usual = (flags & SHARED_BY_THREADS) == (flags & CLONE_THREAD ? SHARED_BY_THREADS : 0) && !has_both(flags, CLONE_THREAD, CLONE_PIDFD | CLONE_VFORK);
+	if (is_usual && !(flags & CLONE_THREAD) && is_denied_namespace(flags)) return -EPERM;
 	if (!is_usual || flags & (NAMESPACES | CLONE_INTO_CGROUP) || a->set_tid_size) need_real_kernel();
 	if (is_at_limit()) return -EAGAIN;
 	if (!(flags & CLONE_PIDFD)) return 0;
@@ -126,6 +130,7 @@ long sys_vfork(void) { return sys_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, 0, 0, 
 long sys_unshare(u64 flags) {
 	enum { OF_A_PROCESS = CLONE_THREAD | CLONE_SIGHAND | CLONE_VM };
 	if (flags & ~(u64)(NAMESPACES | SHARED_BY_THREADS | OF_A_PROCESS | CLONE_SYSVSEM) || (flags & OF_A_PROCESS && self->thread_count > 1)) return -EINVAL;
+	if (is_denied_namespace(flags)) return -EPERM;
 	if (flags & NAMESPACES || (flags && (self->thread_count > 1 || this_host->process_count > 1))) need_real_kernel();
 	if (flags & CLONE_SYSVSEM) undo_semaphores(self->pid);
 	return 0;
