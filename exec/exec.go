@@ -47,7 +47,7 @@ type Request struct {
 }
 
 // Want is a set of things to tell of a run, besides those that its build always tells.
-type Want uint8
+type Want uint16
 
 // The things that can be wanted. An executor that cannot tell one leaves it empty.
 const (
@@ -63,6 +63,8 @@ const (
 	Passes
 	// Names makes the comparison build also log each call whose first argument may be a variable's name, with that for both arguments.
 	Names
+	// Sinks lists the paths and commands that a simulated run uses, and lets it find the markers of package abi.
+	Sinks
 )
 
 // Trace is the request for one input's Hits, in the most trustworthy way that an executor has.

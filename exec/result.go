@@ -94,6 +94,23 @@ type Response struct {
 	// Misses has the files that it looked for beside its input and neither found nor made, if they were wanted.
 	// It is nil, and not just empty, if the executor cannot tell.
 	Misses []string
+	// Used is filled in if Sinks were wanted.
+	Used Used
+}
+
+// Used has what a run has handed to the kernel that an input could steer, in order.
+type Used struct {
+	Paths    []string
+	Commands []Command
+	// Touched is what it did to a marker, which ended it.
+	Touched abi.Touch
+}
+
+// Command is a program that a run has executed. Args starts with argv[0].
+type Command struct {
+	Path     string
+	Args     []string
+	IsScript bool
 }
 
 // Last is the result of the last run. It is zero if there was none.

@@ -163,6 +163,9 @@ func (a *agent) forget(want exec.Want) {
 	if want&exec.Misses != 0 {
 		a.shared.Misses = abi.Misses{Wanted: 1}
 	}
+	if want&exec.Sinks != 0 {
+		a.shared.Sinks.Wanted, a.shared.Sinks.Touched, a.shared.Sinks.Size = 1, abi.MarkerUntouched, 0
+	}
 }
 
 // tell adds what has been noted of them since.
@@ -182,6 +185,9 @@ func (a *agent) tell(want exec.Want, response *exec.Response) {
 	}
 	if want&exec.Passes != 0 {
 		response.Logged = a.shared.Passes.List[:min(a.shared.Passes.Count, abi.MaxPasses)]
+	}
+	if want&exec.Sinks != 0 {
+		response.Used = a.takeSinks()
 	}
 }
 

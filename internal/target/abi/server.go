@@ -130,6 +130,7 @@ type Shared struct {
 	_           [PageSize - unsafe.Sizeof(GuestFault{})%PageSize]uint8
 	Misses      Misses
 	_           [PageSize - unsafe.Sizeof(Misses{})]uint8
+	Sinks       Sinks
 
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8

@@ -4,7 +4,7 @@
 #include <linux/fs.h>
 
 #include "../mem/mem.h"
-#include "fs.h"
+#include "sinks.h"
 
 enum {
 	// A larger file on the host is read as it is needed.
@@ -15,6 +15,7 @@ enum {
 
 void need_contents(struct node *n, bool changes) {
 	if (n->is_input) need_input_file();
+	if (n->name == marker_file) touch_marker(changes ? ABI_MARKER_WRITTEN : ABI_MARKER_READ);
 	if (n->was_mapped) need_views_to_follow(n, changes);
 }
 

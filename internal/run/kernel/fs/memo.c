@@ -1,5 +1,5 @@
 // Where paths have led. Every run walks the same few, and until it changes a folder or a link they lead to the same places.
-#include "fs.h"
+#include "sinks.h"
 
 enum { MEMOS = 256, LONGEST_PATH = 128, LONGEST_NAME = 64 };
 
@@ -21,7 +21,7 @@ void note_step(const struct node *folder, const struct node *found) {
 	is_unsettled |= folder->kind != PLAIN || !is_cached(folder) || (found && found != input_node && !is_cached(found));
 }
 
-static bool is_as_saved(void) { return phase == SNAPSHOT && !is_tree_changed && !self->credentials.changed; }
+static bool is_as_saved(void) { return phase == SNAPSHOT && !is_tree_changed && !self->credentials.changed && !watches_sinks(); }
 
 // Paths mostly differ in their ends.
 static struct memo *memo_for(const struct node *start, const char *path, u64 size, int flags) {

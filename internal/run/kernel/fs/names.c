@@ -1,7 +1,7 @@
 // The calls that make, remove and move names.
 #include <linux/fs.h>
 
-#include "fs.h"
+#include "sinks.h"
 
 bool is_real(const struct place *p) {
 	if (p->node && p->node->kind != REAL) return false; // such as the input
@@ -33,12 +33,14 @@ static long check_removal(const struct place *p) {
 
 // A folder has a link from each folder in it.
 static void attach(const struct place *p, struct node *n) {
+	if (watches_sinks()) watch_name(p);
 	set_name(p->folder, p->name, n);
 	note_made(p->folder, p->name);
 	p->folder->stat.st_nlink += is_folder(n);
 }
 
 static void detach(const struct place *p) {
+	if (watches_sinks()) watch_name(p);
 	set_name(p->folder, p->name, NULL);
 	p->folder->stat.st_nlink -= is_folder(p->node) && p->folder->stat.st_nlink > 2;
 }

@@ -2,7 +2,7 @@
 #include <linux/openat2.h>
 
 #include "../io/pipe.h"
-#include "fs.h"
+#include "sinks.h"
 
 enum { MAX_LINKS = 40 };
 
@@ -82,6 +82,7 @@ static long walk_text(struct node *folder, const char *text, const char *end, in
 		while (text < end && *text == '/') text++;
 		out->folder = out->node;
 		long error = take_step(w, out);
+		if (!error && !out->node && watches_sinks()) out->node = find_marker(out->folder, out->name);
 		note_step(out->folder, out->node);
 		bool follows = text < end || flags & FOLLOW || (has_slash && !(flags & LAST_AS_IS));
 		if (!error && out->node && is_link(out->node) && follows) error = follow_link(flags, w, out);
@@ -135,6 +136,7 @@ long walk(int at, const char *path, int flags, struct place *out) {
 	int key = w.is_rooted ? ~flags : flags;
 	u64 size = size_within(path, PATH_MAX);
 	if (size >= PATH_MAX) return -ENAMETOOLONG;
+	if (watches_sinks()) list_path(path, size);
 	out->ends_in_slash = false;
 	struct node *start = (*path == '/' && !(w.resolve & RESOLVE_IN_ROOT)) || !size ? NULL : start_of(at);
 	if (start && w.resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT)) w.top = start;

@@ -1,4 +1,5 @@
 // execve: what it keeps of a process, and what it drops.
+#include "../fs/sinks.h"
 #include "../guest/hooks.h"
 #include "../mem/mem.h"
 #include "image.h"
@@ -85,6 +86,7 @@ long sys_execveat(int at, const char *path, char *const *argv, char *const *envp
 	if (at != AT_FDCWD && *path != '/') end = put_text(put_number(put_text(end, "/dev/fd/"), at), *path ? "/" : "");
 	put_text(end, path);
 	take_texts(argv, envp, NULL);
+	if (watches_sinks()) watch_command(file, command.path, command.arguments);
 	execute(file);
 }
 
