@@ -29,6 +29,9 @@ type Program struct {
 	OpenStdin bool
 	// Vary has the words of --vary, which make the program's options and the like a part of its input.
 	Vary []string
+	// Library, if set, is the one that is fuzzed, and Path is its driver. Calls is the text of --call. Without that, an input
+	// has calls of its own, or else gets the BestCalls that were found.
+	Library, Calls, BestCalls string
 	// MemoryMB limits the program's address space. With 0, it has a default limit on
 	// the memory that it uses, unless NoMemoryLimit is set.
 	MemoryMB      int

@@ -46,7 +46,7 @@ func (m *module) read() (err error) {
 	case m.image.Prog(abi.ModuleSegment) != nil:
 		return errors.New("it is already rewritten; name the original")
 	case m.index == 0 && (m.image.Header.Entry == 0 || m.image.IsStatic() && m.image.Strings(elf.DT_NEEDED) != nil):
-		return errors.New("it is a shared library; name a program that loads it, or fuzz one of its functions with --function")
+		return errors.New("it is a shared library; name a program that loads it, or give it to `spotfuzz fuzz`")
 	case m.isProgram() && m.image.At(m.image.Header.Entry) == nil:
 		return errors.New("it is damaged: its entry point lies outside it; get a whole copy")
 	}

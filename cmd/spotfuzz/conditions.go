@@ -29,6 +29,7 @@ func addConditions(flags *pflag.FlagSet) *prepare.Conditions {
 	flags.StringVar(&p.Sysroot, "sysroot", "", sysrootUsage)
 	flags.StringVar(&c.Given.Entry, "entry", "", "start each run at this `place`, as [MODULE+]NAME or 0xADDR (default: just before the input is read)")
 	flags.StringVar(&c.Given.Exit, "exit", "", "end each run at this `place`")
+	flags.StringVar(&p.Calls, "call", "", "make these `calls` into a library, as in 'h = load(data, size); walk(h)' (default: find them)")
 	flags.StringVar(&c.Given.Function, "function", "", "fuzz the (data, size) function at this `place`")
 	flags.IntVar(&c.Given.DataArg, "data-arg", 0, "which argument of the function is the buffer, from 1 (default 1)")
 	flags.IntVar(&c.Given.SizeArg, "size-arg", 0, "which argument of the function is the length (default 2)")

@@ -28,6 +28,9 @@ func Replay(t *prepare.Target, path string) error {
 	for _, line := range delivery.Describe(t.Delivery().Form, t.Delivery().Parse(input)) {
 		t.Note("%s", line)
 	}
+	if t.Program.Library != "" {
+		t.Note("calls: %s", delivery.Calls(t.Program, t.Delivery().Parse(input)))
+	}
 	config := t.Config()
 	// A crash may come long after a time-out, even one that the user gave the campaign.
 	if t.TimeoutMS == 0 || triage.LiesAmongCrashes(path) {

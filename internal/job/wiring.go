@@ -35,7 +35,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 	quick := config
 	quick.Shortcuts = can.Shortcuts
 	wired := campaign.Target{
-		Name: filepath.Base(t.Program.Path), Identity: t.Runner.Identity(), Form: given.Form, Blank: given.Blank, BlankName: given.BlankName,
+		Name: filepath.Base(cmp.Or(t.Program.Library, t.Program.Path)), Identity: t.Runner.Identity(), Form: given.Form, Blank: given.Blank, BlankName: given.BlankName,
 		Program: trust.Program{
 			Abilities: can, ChecksHeap: t.Program.HeapCheck,
 			NewExecutor: func() (exec.Executor, error) { return executors.New(name, quick) },

@@ -1,6 +1,7 @@
 package prepare
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -94,7 +95,7 @@ func (b *Builds) update() (bool, error) {
 		return true, nil
 	}
 	tablesOnly := !b.selected.Can().Rewritten
-	b.user.Note("rewriting %s", filepath.Base(b.w.Program.Path))
+	b.user.Note("rewriting %s", filepath.Base(cmp.Or(b.w.Program.Library, b.w.Program.Path)))
 	_, err := b.rewrite(tablesOnly)
 	switch {
 	case err == nil || !b.selected.isAuto():
@@ -173,6 +174,9 @@ func (b *Builds) rewrite(tablesOnly bool) (*rewrite.Summary, error) {
 			return nil, err
 		}
 		choices := b.w.Rewrite
+		if b.w.Program.Library != "" { // the driver's own edges would only count its calls
+			choices.Skip = append(slices.Clone(choices.Skip), "0x0-0xfffff")
+		}
 		progress, finish := b.user.Progress("rewriting")
 		summary, err := b.rewriteWith(rewrite.Options{
 			Dir: b.w.TargetDir(), Libs: chosen, Skip: choices.Skip, Only: choices.Only, Allocator: choices.Allocator,

@@ -14,6 +14,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/delivery"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/calllist"
 	"spotfuzz/internal/target/marks"
 	"spotfuzz/internal/target/messages"
 )
@@ -40,6 +41,9 @@ func (c *Conditions) parse() (err error) {
 	}
 	if p.Vary, err = delivery.ParseVary(p.Vary); err != nil {
 		return err
+	}
+	if _, err := calllist.Parse(p.Calls); err != nil && p.Calls != "" {
+		return fmt.Errorf("--call: %w", err)
 	}
 	// AFL++ takes "1000+" and "none".
 	if c.Given.TimeoutMS, err = amount(strings.TrimSuffix(c.Timeout, "+")); err != nil {
@@ -132,7 +136,7 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 	// Stored inputs may have any setting that has ever been varied, and would lose it.
 	vary, _ := delivery.ParseVary(slices.Concat(to.Vary, from.Vary)) // both have been checked
 	if whole {
-		*to = exec.Program{Path: to.Path, Args: to.Args, Dir: to.Dir}
+		*to = exec.Program{Path: to.Path, Args: to.Args, Dir: to.Dir, Library: to.Library, BestCalls: to.BestCalls}
 	}
 	to.Vary = vary
 	for name, set := range map[string]func(){
@@ -151,6 +155,7 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 		"entry":           func() { w.Entry = c.Given.Entry },
 		"exit":            func() { w.Exit = c.Given.Exit },
 		"function":        func() { w.Function = c.Given.Function },
+		"call":            func() { to.Calls = from.Calls },
 		"data-arg":        func() { w.DataArg = c.Given.DataArg },
 		"size-arg":        func() { w.SizeArg = c.Given.SizeArg },
 	} {

@@ -104,7 +104,7 @@ func (r Request) open(own bool) (*Target, error) {
 	if c != nil {
 		c.apply(w, len(r.Command) > 0)
 		recallEnding(w)
-		if err := checkDelivery(w); err != nil {
+		if err := checkDelivery(w); err != nil && w.Program.Library == "" { // a driver has yet to get its arguments back
 			return nil, usage.Wrap(err)
 		}
 		if err := launch.CheckVaried(w.Program); err != nil { // before the workspace remembers the flags
@@ -113,7 +113,9 @@ func (r Request) open(own bool) (*Target, error) {
 		t.Unchecked, t.Converter.split = c.Typed("heap-check") && !w.Program.HeapCheck, messages.Split(c.Split)
 	}
 	place(&w.Program)
-	err = findStandIn(w, t.User)
+	if err = adoptLibrary(w, t.User, len(r.Command) > 0); err == nil {
+		err = findStandIn(w, t.User)
+	}
 	if err == nil && c != nil {
 		err = host.Adopt(w)
 	}
@@ -124,9 +126,7 @@ func (r Request) open(own bool) (*Target, error) {
 	if err == nil && t.Converter.split != "" && t.Delivery().Import == nil {
 		err = usage.Errorf("--split cuts files into messages, and this program was not seen to be a server or a client; --port names its socket")
 	}
-	if w.Format < workspace.PartsVersion { // its inputs may have gained files
-		w.Format = workspace.VersionFor(t.Delivery().Form)
-	}
+	w.Format = max(w.Format, workspace.VersionFor(t.Delivery().Form)) // its inputs may have gained files
 	return t, err
 }
 

@@ -38,6 +38,7 @@ func (t *Target) ForCampaign(instance string, seeding Seeding, compare bool) (ge
 		p.watchFiles,
 		t.Prepare,
 		p.followFunction,
+		p.findCalls,
 		p.generateSeeds,
 		p.expectFaults,
 		p.surveyOriginal,

@@ -48,7 +48,7 @@ const shortenFor = 3 * time.Second
 func (x *Examiner) shortenCommand(bug *Bug, stored []byte, shrink Shrinker) (short []byte, file string, err error) {
 	form := x.launcher.Delivery.Form
 	varied, rest := splitSettings(form.Parse(nil, stored))
-	if len(varied) == 0 || shrink == nil || !bug.Reproduces {
+	if len(varied) == 0 || form.Takes(input.Call) || shrink == nil || !bug.Reproduces {
 		return stored, bug.Input, nil
 	}
 	// The shrinker is given no data, so that it leaves that alone.

@@ -52,7 +52,7 @@ func (l *settingsLessons) recall(stored *settingsLessons) {
 }
 
 func newSettingsStage(p *Pipeline) stage {
-	if !p.queue.Form.TakesCommands() {
+	if !p.queue.Form.TakesCommands() || p.queue.Form.Takes(input.Call) {
 		return nil
 	}
 	p.remember.settings = newSettingsLessons()

@@ -6,7 +6,8 @@
 // KIND is "blob" (freestanding, position-independent, free of relocations and
 // vector registers; see inject.Load), "agent" (the same, but a program linked at abi.AgentBase,
 // so that it can have tables of pointers), "shared", "program", or QEMU's name for another processor (a
-// library that needs no other, and can also be a loader). A SOURCE may be a pattern. Sources can include "abi.h", which mirrors package abi, and the
+// library that needs no other, and can also be a loader). With "-program" after such a name, it is a
+// program that has yet to be told its libraries. A SOURCE may be a pattern. Sources can include "abi.h", which mirrors package abi, and the
 // headers in internal/target/inject/c.
 package main
 
@@ -38,6 +39,7 @@ var kindFlags = map[string][]string{
 
 // crossCompilers have the command for each other processor, in its oldest form that has atomic instructions.
 var crossCompilers = map[string]string{
+	"x86_64":  "gcc -mgeneral-regs-only",
 	"aarch64": "aarch64-linux-gnu-gcc -mgeneral-regs-only -mno-outline-atomics",
 	"arm":     "arm-linux-gnueabihf-gcc -marm -march=armv6 -mfloat-abi=soft",
 	"i386":    "gcc -m32 -mgeneral-regs-only",
@@ -47,6 +49,9 @@ var crossCompilers = map[string]string{
 
 var crossFlags = strings.Fields(`-Os -ffreestanding -nostdlib -shared -fPIC -s -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-tree-loop-distribute-patterns
 	-Wl,--hash-style=sysv,--no-undefined,--no-warn-rwx-segments,-e,enter,-z,max-page-size=4096`)
+
+// programFlags follow those. An exception is caught by the tables for unwinding.
+var programFlags = strings.Fields(`-funwind-tables -fasynchronous-unwind-tables -Wl,--eh-frame-hdr,-z,undefs,-z,noseparate-code,--spare-dynamic-tags=16`)
 
 // crossLayout is one segment, which says nothing of floats. MIPS's code relocates its own table of addresses by the names here.
 const crossLayout = `PHDRS { all PT_LOAD FILEHDR PHDRS FLAGS(7); dynamic PT_DYNAMIC; stack PT_GNU_STACK FLAGS(6); }
@@ -105,7 +110,7 @@ func generate(args []string) error {
 		return tidy(args[1:])
 	}
 	if len(args) < 3 {
-		return errors.New("usage: cbuild blob|agent|shared|program|PROCESSOR OUTPUT SOURCE... [FLAG...] | tidy SOURCES")
+		return errors.New("usage: cbuild blob|agent|shared|program|PROCESSOR[-program] OUTPUT SOURCE... [FLAG...] | tidy SOURCES")
 	}
 	object, err := compile(".", args[0], args[2:])
 	if err != nil {
@@ -120,6 +125,8 @@ func compile(dir, kind string, inputs []string) ([]byte, error) {
 	compiler, script := []string{"gcc"}, layouts[kind]
 	if cross := crossCompilers[kind]; cross != "" {
 		compiler, flags, script = strings.Fields(cross), crossFlags, crossLayout
+	} else if cross := crossCompilers[strings.TrimSuffix(kind, "-program")]; cross != "" {
+		compiler, flags = strings.Fields(cross), slices.Concat(crossFlags, programFlags)
 	} else if !ok {
 		return nil, fmt.Errorf("unknown kind %q", kind)
 	}

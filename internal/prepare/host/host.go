@@ -1,5 +1,5 @@
-// Package host holds a program that loads a shared library and calls one of its
-// functions, so that a library can be fuzzed as any program is.
+// Package host gives a shared library a program, so that it can be fuzzed as any program is: its
+// driver, or for --function, one that loads it and calls that function.
 package host
 
 import (
@@ -41,6 +41,9 @@ const loadTime = 20 * time.Second
 // function to fuzz. If it is the host already, the function may have changed.
 func Adopt(w *workspace.Workspace) error {
 	library := w.Program.Path
+	if image, err := elfimage.Open(w.Program.Library); err == nil {
+		coverLibrary(w, w.Program.Library, image)
+	}
 	if strings.HasPrefix(library, filepath.Join(w.Dir, folder)+"/") && len(w.Program.Args) == 3 {
 		library = w.Program.Args[1]
 	}
@@ -69,23 +72,37 @@ func Adopt(w *workspace.Workspace) error {
 		place = fmt.Sprintf("%#x", addr) // it need not be exported
 	}
 
-	// Each library has a host of its own, so that a change of library is one of program.
-	path := filepath.Join(w.Dir, folder, fmt.Sprintf("%.4x", sha256.Sum256([]byte(library))), name+"-host")
-	if old, _ := os.ReadFile(path); !bytes.Equal(old, program) {
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := renameio.WriteFile(path, program, 0o755); err != nil {
-			return err
-		}
+	path := placeOf(w, library, name+"-host")
+	if err := writeProgram(path, program); err != nil {
+		return err
 	}
 	w.Program.Path, w.Program.Args, w.ArgsKnown = path, []string{path, library, place}, true
+	coverLibrary(w, library, image)
+	return checkLoads(w, library)
+}
+
+// placeOf gives each library a program of its own, so that a change of library is one of program.
+func placeOf(w *workspace.Workspace, library, name string) string {
+	return filepath.Join(w.Dir, folder, fmt.Sprintf("%.4x", sha256.Sum256([]byte(library))), name)
+}
+
+// writeProgram leaves alone a file that a campaign may be running.
+func writeProgram(path string, file []byte) error {
+	if old, _ := os.ReadFile(path); bytes.Equal(old, file) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, file, 0o755)
+}
+
+func coverLibrary(w *workspace.Workspace, library string, image *elfimage.Image) {
 	for _, lib := range append([]string{library}, libs.WithoutRuntimes(image.Strings(elf.DT_NEEDED))...) {
 		if !slices.Contains(w.Rewrite.Libs, lib) {
 			w.Rewrite.Libs = append(w.Rewrite.Libs, lib)
 		}
 	}
-	return checkLoads(w, library)
 }
 
 func checkLoads(w *workspace.Workspace, library string) error {

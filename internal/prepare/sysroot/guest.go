@@ -21,11 +21,7 @@ func Complete(path string, root rooted.Root, given []string) (more []string, err
 	real, err := filepath.EvalSymlinks(path)
 	for err == nil {
 		s := newSearch(root, image)
-		for _, folder := range slices.Concat(given, more) {
-			if folder, err := filepath.Abs(folder); err == nil {
-				s.path = append(s.path, root.Resolve(folder, true))
-			}
-		}
+		s.addGiven(slices.Concat(given, more))
 		var missing *missingError
 		if err = s.walk(image, real, true); !errors.As(err, &missing) {
 			break

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/rooted"
 )
 
@@ -79,6 +80,8 @@ func isRootOf(r rooted.Root, program string) bool {
 		return false
 	case image.Interpreter() != "":
 		return has(image.Interpreter())
+	case !image.IsProgram():
+		return emulator.LoaderIn(string(r), image) != ""
 	}
 	return !image.IsNative() && has("/etc") && (has("/bin") || has("/sbin") || has("/usr/bin"))
 }

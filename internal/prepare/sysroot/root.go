@@ -145,7 +145,7 @@ func (s *search) walk(image *elfimage.Image, real string, top bool) error {
 func (s *search) find(name string) (*elfimage.Image, string) {
 	folders := s.path
 	if filepath.IsAbs(name) {
-		folders = []string{string(s.root)}
+		folders = []string{string(s.root), "/"} // a driver names its library by the real path
 	}
 	for _, folder := range folders {
 		real := s.root.Resolve(filepath.Join(folder, name), true)

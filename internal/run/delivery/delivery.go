@@ -26,6 +26,7 @@ var kinds = []func(exec.Program, *Delivery) (suits bool){
 var extras = []func(exec.Program, *Delivery){
 	withSettings,
 	withFiles,
+	withCalls,
 }
 
 // Delivery is the way in which one program takes its input.
@@ -71,6 +72,8 @@ type Delivery struct {
 	variables func(main []byte) []string
 	// placed has the keys of the variables that hold a mark, which no setting replaces.
 	placed []string
+	// Code, if set, returns what a library's driver reads in abi.CallsFile. Only one goroutine may use it.
+	Code func(input.Input) []byte
 	// Peer, if set, holds a conversation with each process on the real kernel.
 	Peer *Peer
 
@@ -185,6 +188,6 @@ func mainPart(in input.Input) []byte {
 
 // Without returns a program that is to be given no input, as when it only lists its libraries.
 func Without(p exec.Program) exec.Program {
-	p.InputPath, p.InputArg, p.CGI, p.Socket, p.Vary = "", false, false, "", nil
+	p.InputPath, p.InputArg, p.CGI, p.Socket, p.Vary, p.Library = "", false, false, "", nil, ""
 	return p
 }

@@ -12,6 +12,8 @@ func Describe(form input.Form, in input.Input) (lines []string) {
 	for _, part := range in.Parts[:form.CountExtras(in)] {
 		alone, text := input.Input{Parts: []input.Part{part}}, part.Name
 		switch {
+		case part.Kind == input.Call:
+			continue
 		case part.Kind == input.Option:
 			text = safetext.Shell(Options(alone)...)
 		case part.Kind == input.Variable:

@@ -149,5 +149,5 @@ func (d Delivery) Files(in input.Input) (files []input.Part) {
 			files = append(files, part)
 		}
 	}
-	return files
+	return append(files, d.callsFile(in)...)
 }

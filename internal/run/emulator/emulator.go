@@ -100,7 +100,7 @@ func (e *Emulator) identify(path string) error {
 	for _, g := range guests {
 		if g.machine == image.Machine() && g.class == class && g.order == order {
 			e.guest, e.loader = g, image.Interpreter()
-			if e.loader == "" && image.IsLibrary() && len(image.Strings(elf.DT_NEEDED)) > 0 {
+			if e.loader == "" && image.IsLibrary() && (image.Header.Entry == 0 || len(image.Strings(elf.DT_NEEDED)) > 0) {
 				e.library = image
 			}
 			return e.findSysroot(e.loader)

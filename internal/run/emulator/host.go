@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/target/abi"
@@ -34,9 +36,29 @@ const HostEntry = hostBase + hostCode
 // IsLibrary reports whether the program is a library, which needs a host.
 func (e *Emulator) IsLibrary() bool { return e.library != nil }
 
-// loaderIn returns the path within a root of the loader for a library, or "".
-func loaderIn(root string, library *elfimage.Image) string {
+// LoaderFor returns the root that a program which is a library belongs to, and the path of its loader there.
+func LoaderFor(p exec.Program, library *elfimage.Image) (rooted.Root, string, error) {
+	if !library.IsNative() {
+		e, err := Find(p)
+		if err != nil {
+			return "", "", err
+		}
+		return e.Plain().Root, e.loader, nil
+	}
+	root, err := filepath.EvalSymlinks(cmp.Or(p.Sysroot, "/"))
+	loader := LoaderIn(root, library)
+	if err == nil && loader == "" {
+		err = fmt.Errorf("%s has no loader for %s; --sysroot names the folder that stands for /", root, p.Path)
+	}
+	return rooted.Root(root), loader, err
+}
+
+// LoaderIn returns the path within a root of the loader for a library, or "". Where there are two, musl's is for its own libraries.
+func LoaderIn(root string, library *elfimage.Image) string {
 	found, _ := filepath.Glob(filepath.Join(root, "/lib*/ld*.so*")) // the pattern is valid
+	needsMusl := slices.ContainsFunc(library.Strings(elf.DT_NEEDED), func(name string) bool { return name == "libc.so" || strings.Contains(name, "musl") })
+	misfits := func(path string) bool { return strings.HasPrefix(filepath.Base(path), "ld-musl") != needsMusl }
+	found = append(slices.DeleteFunc(slices.Clone(found), misfits), found...)
 	for _, path := range found {
 		if image, err := elfimage.OpenAny(rooted.Root(root).Resolve(path, true)); err == nil && image.SameProcessor(library) {
 			return filepath.Join("/", strings.TrimPrefix(path, root))

@@ -21,7 +21,7 @@ func (e *Emulator) findSysroot(loader string) error {
 	for _, root := range roots {
 		real, err := filepath.EvalSymlinks(cmp.Or(root, "/"))
 		if e.library != nil {
-			e.loader = cmp.Or(loaderIn(real, e.library), "/lib/ld.so")
+			e.loader = cmp.Or(LoaderIn(real, e.library), "/lib/ld.so")
 			loader = e.loader
 		}
 		if _, found := rooted.Root(real).Find(loader); err == nil && found {

@@ -24,7 +24,8 @@ type agent struct {
 	shared  *abi.Shared
 	setup   abi.Setup // the program can spoil shared's
 	form    input.Form
-	encoder messages.Encoder // for a form that is a list
+	encoder messages.Encoder         // for a form that is a list
+	code    func(input.Input) []byte // as in a Delivery
 	// command is nil unless each run has its own.
 	command *command
 	windows []abi.Span // the parts of the map that have counters
@@ -72,7 +73,11 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 	if !putPaths(shared.RealFolders[:], s.program.AllowWrite) {
 		return errors.Join(fmt.Errorf("the paths given to --allow-write are over the limit of %d bytes in all", len(shared.RealFolders)-1), segment.close())
 	}
-	putPaths(shared.Files.Named[:], s.launcher.Delivery.Form.Files) // there is room for abi.MaxNamedFiles
+	named := s.launcher.Delivery.Form.Files
+	if s.launcher.Delivery.Code != nil {
+		named = []string{abi.CallsFile}
+	}
+	putPaths(shared.Files.Named[:], named) // there is room for abi.MaxNamedFiles
 	if s.launcher.Delivery.Form.Beside {
 		shared.Files.Beside = 1
 	}
@@ -91,7 +96,7 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 	setup.AgentEntry = uint32(blob.Symbols["serve_plainly"])
 	setup.Segments = [2]int32{int32(s.segment.id), int32(segment.id)}
 	s.agent = &agent{segment: segment, shared: shared, setup: setup, form: s.launcher.Delivery.Form, programs: programs, windows: windows}
-	s.agent.encoder.Scratch = s.launcher.Scratch()
+	s.agent.encoder.Scratch, s.agent.code = s.launcher.Scratch(), s.launcher.Delivery.Code
 	if setup.Start == abi.StartWhenLoaded {
 		s.agent.command = &command{launcher: s.launcher}
 	}
@@ -120,7 +125,7 @@ func (a *agent) load(inputs []input.Input) int {
 		if i == abi.MaxBatch || i > 0 && offset+a.form.Size(in) > batchRoom {
 			return i
 		}
-		loaded = input.AppendRecords(a.command.appendRecords(loaded, in), in.Parts[:extras])
+		loaded = a.appendExtras(a.command.appendRecords(loaded, in), in, extras)
 		a.shared.ExtrasSize[i] = uint32(len(loaded) - offset)
 		if a.command != nil && !a.form.List {
 			loaded = append(loaded, a.command.launcher.Delivery.Contents(in)...)
@@ -134,6 +139,14 @@ func (a *agent) load(inputs []input.Input) int {
 		a.shared.Batch[i] = abi.Span{Offset: uint32(offset), Size: uint32(len(loaded) - offset)}
 	}
 	return len(inputs)
+}
+
+// appendExtras appends the records of so many parts. Those of a library's calls become one.
+func (a *agent) appendExtras(dst []byte, in input.Input, count int) []byte {
+	if a.code == nil {
+		return input.AppendRecords(dst, in.Parts[:count])
+	}
+	return input.AppendRecords(input.AppendRecords(dst, []input.Part{{Kind: abi.CallsRecord, Data: a.code(in)}}), in.Parts[in.Commands():count])
 }
 
 // shed frees the pages that a long input has filled, after its run.

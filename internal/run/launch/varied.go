@@ -9,7 +9,7 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// CheckVaried fails if a program's options or variables are varied, and its sandbox is not complete.
+// CheckVaried fails if a program's options or variables are varied, or it is a library's driver, and its sandbox is not complete.
 func CheckVaried(p exec.Program) error {
 	if !delivery.For(p).Form.TakesCommands() {
 		return nil
@@ -24,6 +24,10 @@ func CheckVaried(p exec.Program) error {
 		cause = "this machine allows no mount namespaces with overlays (Linux 5.12); allow user namespaces, or in a container give --cap-add SYS_ADMIN"
 	default:
 		return nil
+	}
+	if p.Library != "" {
+		return fmt.Errorf("a library's functions may delete files, run commands or connect, so they are called only in a complete sandbox, with an overlay "+
+			"and a network namespace. But %s. --function needs none", cause)
 	}
 	return fmt.Errorf("with --vary %s or %s, the program may overwrite files, run commands or connect, so it runs only in a complete sandbox, with an overlay "+
 		"and a network namespace. But %s. A workspace keeps each --vary that it was given", delivery.VaryWord(input.Option), delivery.VaryWord(input.Variable), cause)

@@ -25,6 +25,9 @@ type storedProgram struct {
 	Socket        string                     `json:"socket,omitempty"`
 	OpenStdin     bool                       `json:"open_stdin,omitempty"`
 	Vary          []string                   `json:"vary,omitempty"`
+	Library       string                     `json:"library,omitempty"`
+	Calls         string                     `json:"calls,omitempty"`
+	BestCalls     string                     `json:"best_calls,omitempty"`
 	MemoryMB      int                        `json:"memory_mb,omitempty"`
 	NoMemoryLimit bool                       `json:"no_memory_limit,omitempty"`
 	CrashExitCode int                        `json:"crash_exit_code,omitempty"`

@@ -17,7 +17,7 @@ func (w *Workspace) SetProgram(name string) error {
 		return err
 	}
 	// Users of AFL++ name the instrumented file; it stands for its original.
-	if path == w.Program.Path || path == w.Named || path == filepath.Join(w.TargetDir(), filepath.Base(w.Program.Path)) {
+	if path == w.Program.Path || path == w.Named || path == w.Program.Library || path == filepath.Join(w.TargetDir(), filepath.Base(w.Program.Path)) {
 		return nil
 	}
 	dir, err := os.Getwd()
@@ -41,6 +41,9 @@ func (w *Workspace) SetCommand(command []string) error {
 	if path, _ := findProgram(command[0]); w.Named != "" && path == w.Named { // its stand-in is found again
 		w.Program.Path, w.Program.Args, w.Program.Dir, w.Named = path, command, dir, ""
 	}
+	if path, _ := findProgram(command[0]); path == w.Program.Library { // and so is its driver
+		w.Program.Path, w.Program.Args, w.Program.Dir, w.Program.Library, w.Named = path, command, dir, "", ""
+	}
 	argv0 := w.Program.Args[0]
 	if dir != w.Program.Dir && strings.Contains(argv0, "/") {
 		argv0 = w.Program.Path
@@ -50,7 +53,7 @@ func (w *Workspace) SetCommand(command []string) error {
 }
 
 // NamedPath is the file that the user named, for which the program may stand in.
-func (w *Workspace) NamedPath() string { return cmp.Or(w.Named, w.Program.Path) }
+func (w *Workspace) NamedPath() string { return cmp.Or(w.Program.Library, w.Named, w.Program.Path) }
 
 // findProgram returns an absolute path whose last element is as typed.
 func findProgram(name string) (string, error) {

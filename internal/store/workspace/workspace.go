@@ -26,10 +26,15 @@ const (
 	// PartsVersion is Version with inputs that may have extra parts or named messages. A release that knows none would run
 	// them as plain bytes, so it must refuse the workspace. Version 2 has only lists of messages with no names.
 	PartsVersion = 3
+	// NewestVersion also has inputs with a library's calls.
+	NewestVersion = 4
 )
 
 // VersionFor is the oldest format that holds inputs of a form.
 func VersionFor(form input.Form) int {
+	if form.Takes(input.Call) {
+		return NewestVersion
+	}
 	if form.Kind == input.Request || len(form.Extras) > 0 || form.List { // a campaign gives messages names
 		return PartsVersion
 	}
@@ -143,8 +148,8 @@ func OpenOrNew(dir string) (*Workspace, error) {
 		return nil, fmt.Errorf("%s is damaged (%w); delete it and name the program again, which keeps the queue", path, err)
 	}
 	safetext.Names(slices.Concat([]string{dir, w.Program.Path, w.Program.Dir, w.Named}, w.Program.Args, w.Rewrite.Found)...)
-	if version < Version || version > PartsVersion {
-		return nil, fmt.Errorf("%s has format version %d, and this spotfuzz reads versions up to %d; use the release that wrote it, or pass its queue to -i in a new workspace", path, version, PartsVersion)
+	if version < Version || version > NewestVersion {
+		return nil, fmt.Errorf("%s has format version %d, and this spotfuzz reads versions up to %d; use the release that wrote it, or pass its queue to -i in a new workspace", path, version, NewestVersion)
 	}
 	return w, nil
 }

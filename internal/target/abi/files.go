@@ -18,3 +18,6 @@ type Misses struct {
 	// Names has one in each place that is not empty. A program that tries more is searching.
 	Names [15][256]uint8
 }
+
+// CallsFile is the named file that has a library's calls, and CallsRecord the kind of the record with its bytes.
+const CallsFile, CallsRecord = "spotfuzz-calls", "code"

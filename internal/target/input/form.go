@@ -65,9 +65,9 @@ func (f Form) Takes(kind Kind) bool {
 	return slices.Contains(f.Extras, kind) || kind == File && f.Beside
 }
 
-// Needs reports whether every input has such a part.
+// Needs reports whether every input has such a part, or it is one of calls, which mean something else without it.
 func (f Form) Needs(p Part) bool {
-	return !f.List && p.Kind == f.Kind && p.Name == f.Name || p.Kind == File && slices.Contains(f.Files, p.Name)
+	return !f.List && p.Kind == f.Kind && p.Name == f.Name || p.Kind == File && slices.Contains(f.Files, p.Name) || p.Kind == Call
 }
 
 // IsBeside reports whether a part is a file that an input need not have.

@@ -20,13 +20,17 @@ const (
 	Option Kind = "option"
 	// Variable is one of the environment, by its name.
 	Variable Kind = "variable"
+	// Call is a piece of the text of a library's calls, which package calllist reads.
+	Call Kind = "call"
 	// Fault is a call that fails, and Order a place at which threads switch.
 	Fault Kind = "fault"
 	Order Kind = "order"
 )
 
 // IsSetting reports whether a kind is one of those.
-func (k Kind) IsSetting() bool { return k == Option || k == Variable || k == Fault || k == Order }
+func (k Kind) IsSetting() bool {
+	return k == Option || k == Variable || k == Call || k == Fault || k == Order
+}
 
 // Settings is how many parts at an input's start are settings. It has no others.
 func (in Input) Settings() (n int) {
@@ -36,16 +40,16 @@ func (in Input) Settings() (n int) {
 	return n
 }
 
-// Commands is how many of those are options and variables, which make up the program's command. They come first.
+// Commands is how many of those are options, variables or calls, which make up the program's command. They come first.
 func (in Input) Commands() (n int) {
-	for n < len(in.Parts) && (in.Parts[n].Kind == Option || in.Parts[n].Kind == Variable) {
+	for n < len(in.Parts) && (in.Parts[n].Kind == Option || in.Parts[n].Kind == Variable || in.Parts[n].Kind == Call) {
 		n++
 	}
 	return n
 }
 
 // TakesCommands reports whether an input may have such parts.
-func (f Form) TakesCommands() bool { return f.Takes(Option) || f.Takes(Variable) }
+func (f Form) TakesCommands() bool { return f.Takes(Option) || f.Takes(Variable) || f.Takes(Call) }
 
 // Has reports whether an input has a part of some kind.
 func (in Input) Has(kind Kind) bool {

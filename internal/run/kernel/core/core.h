@@ -88,6 +88,8 @@ extern bool is_go_program;
 extern bool is_simulated;
 // has_own_commands reports whether each run has its own arguments and variables, and so begins with the program's start-up.
 static inline bool has_own_commands(void) { return setup.start == ABI_START_WHEN_LOADED; }
+// has_calls, in fs/inputs.c, reports whether the program is a library's driver. Each run then has a set-up of its own, before it needs the data.
+bool has_calls(void);
 // take_setup makes that copy, and applies the memory limit.
 void take_setup(void);
 // auxiliary returns an entry of the program's auxiliary vector, or 0.

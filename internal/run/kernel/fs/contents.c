@@ -14,14 +14,14 @@ enum {
 };
 
 void need_contents(struct node *n, bool changes) {
-	if (n->is_input) need_input_file();
+	if (n->is_input) need_input_in(n);
 	if (n->name == marker_file) touch_marker(changes ? ABI_MARKER_WRITTEN : ABI_MARKER_READ);
 	if (n->was_mapped) need_views_to_follow(n, changes);
 }
 
 u64 size_of(struct node *n) {
 	struct stat st;
-	if (n->is_input) need_input_file();
+	if (n->is_input) need_input_in(n);
 	if (n->real) return sys(fstat, n->real, &st) ? 0 : st.st_size;
 	return !n->is_ours && n->origin->is_loaded ? n->origin->contents.size : (u64)n->stat.st_size;
 }

@@ -99,8 +99,8 @@ bool files_start(void);
 // inputs.c
 
 bool inputs_start(void);
-// need_input_file is need_input for the contents or the size of one of its files.
-void need_input_file(void);
+// need_input_in is need_input for the contents or the size of one of its files.
+void need_input_in(const struct node *n);
 // set_input_files puts the run's input in its files.
 void set_input_files(void);
 // may_hold_parts reports whether a name that the host lacks in a folder may be a file of the input's.

@@ -15,6 +15,10 @@ static u32 kept_count;
 static struct early { u32 turning_point; char name[NAME_MAX + 1]; } early[MOST_EARLY];
 static u32 early_count;
 
+// A library's calls are a named file, but as settings do, they decide all that comes before the rest of the input.
+static struct node *calls_node;
+bool has_calls(void) { return calls_node; }
+
 static bool find_part(const char *name, struct extra *out) {
 	*out = (struct extra){0};
 	while (next_extra("file", out))
@@ -41,14 +45,22 @@ bool inputs_start(void) {
 		struct node *n = NULL;
 		if (!scratch_node || find_on_host(scratch_node, name, &n) || !n) return false;
 		adopt(n);
-		kept[kept_count++] = (struct kept){name, n};
+		if (same_text(name, ABI_CALLS_FILE)) calls_node = n;
+		else kept[kept_count++] = (struct kept){name, n};
 	}
 	return true;
 }
 
-void need_input_file(void) {
+static void need_input_file(void) {
+	static STATE bool has_set_up;
 	need_input();
+	if (calls_node && !has_set_up) has_set_up = true, offer_start();
 	forbid_saving();
+}
+
+void need_input_in(const struct node *n) {
+	if (n == calls_node) need_input();
+	else need_input_file();
 }
 
 static char *listed_miss(const char *name) {
@@ -91,6 +103,8 @@ static void review_early(const struct early *e) {
 void set_input_files(void) {
 	need_separate_views();
 	fill(input_node, input.data, input.size);
+	struct extra calls = {0};
+	if (calls_node && next_extra(ABI_CALLS_RECORD, &calls)) fill(calls_node, calls.data, calls.size);
 	for (u32 i = 0; i < kept_count; i++) {
 		struct extra part;
 		bool has_it = find_part(kept[i].name, &part);

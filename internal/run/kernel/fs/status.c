@@ -9,7 +9,7 @@ enum { STAT_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_S
 void stat_node(struct node *n, struct stat *out) {
 	note_mapped_writes(n);
 	struct stat st = n->stat;
-	if (n->is_input) need_input_file();
+	if (n->is_input) need_input_in(n);
 	if (n->kind == REAL && n->real) sys(fstat, n->real, &st);
 	else if (n->real) st.st_size = (long)size_of(n);
 	if (n->is_ours && is_regular(n) && n->kind != REAL) st.st_blocks = (long)blocks_of(n);

@@ -1,7 +1,7 @@
 // Skips the first parts of inputs that have them in common, such as a login. The executor hints at how
 // many those are. A point is saved after them, and serves every input that starts with the same bytes.
 //
-// Settings act from a run's start, so all points are for one set of them. If they are the run's command, a point
+// Settings act from a run's start, so all points are for one set of them. If they are the run's command or calls, a point
 // at the end of start-up makes the runs that keep them as quick as with a fixed one. That needs no hint.
 #include "../net/net.h"
 #include "snapshot.h"
@@ -72,7 +72,7 @@ static void take_settings(void) {
 void choose_point(bool is_new_batch) {
 	take_settings();
 	while (depth && (!leads_through(&points[depth]) || (is_new_batch && !conditions_hold()))) drop_at_cost();
-	bool wants_start = has_own_commands() && !depth && streak >= STREAK;
+	bool wants_start = (has_own_commands() || has_calls()) && !depth && streak >= STREAK;
 	u64 size = wants_start ? 0 : size_of_parts(shared->progress.shared_parts);
 	bool is_wanted = debt < MOST_DEBT && (wants_start || (streak && size > points[depth].prefix_size && size <= MAX_PREFIX && has_part_at(size)));
 	if (is_wanted && depth == MAX_DEPTH) drop_at_cost();

@@ -31,7 +31,7 @@ static void next_batch(u32 stop) {
 	reply(ABI_REPLY_WORKER, stop);
 	if (sys(read, ABI_WORKER_FD, &batch, sizeof batch) != sizeof batch || is_cache_full()) quit(0);
 	run = 0;
-	nests = depth || has_own_commands() || shared->progress.shared_parts;
+	nests = depth || has_own_commands() || has_calls() || shared->progress.shared_parts;
 	takes_shortcuts = setup.shortcuts && !shared->progress.full_path;
 	batch_began = moment();
 	if (batch_began.nanos - born.nanos < 1ul << 40)

@@ -1,0 +1,128 @@
+// The ways in which a call gets the input. None looks at it before it must, since all that comes first is done once for many runs.
+#include "driver.h"
+
+enum { MAX_INPUT = 64 << 20, WRITE_ONLY = 1 };
+#ifdef __mips__
+enum { FIONREAD = 0x467f };
+#else
+enum { FIONREAD = 0x541b };
+#endif
+
+static const char *path;
+static int fd, size = -1;
+static u8 *data_end, *string_end, *data, *string;
+static word position; // of the readers
+
+void open_input(const char *its_path) {
+	path = its_path, fd = (int)LIBC(open, path);
+	data_end = reserve(MAX_INPUT), string_end = reserve(MAX_INPUT + 1);
+	if (fd < 0 || !data_end || !string_end) leave(FAILED);
+}
+
+word input_size(void) {
+	if (size < 0 && ((int)LIBC(ioctl, fd, FIONREAD, &size) || size > MAX_INPUT)) leave(FAILED);
+	return size;
+}
+
+// The file is read once, and a second form is a copy of the first.
+static u8 *fill(u8 **form, u8 *end) {
+	if (*form) return *form;
+	u8 *start = end - input_size();
+	if (data || string) LIBC(memcpy, start, data ?: string, size);
+	else LIBC(read, fd, start, size);
+	return *form = start;
+}
+
+static u8 *input_data(void) { return fill(&data, data_end); }
+
+// libstdc++'s classes are made by their own constructors. None of them is this large.
+enum { OBJECT_SIZE = 512, FOR_INPUT = 8 };
+
+static word construct(const char *symbol, word a, word b) {
+	function *constructor = dlsym(0, symbol);
+	word object = constructor ? (word)new_block(OBJECT_SIZE) : 0;
+	if (object) CALL_WITH(constructor, object, a, b, object, 0, 0, 0, 0); // the last is an allocator, which is empty
+	return object;
+}
+
+#if __SIZEOF_LONG__ == 8
+#define SIZE_TYPE "m"
+#else
+#define SIZE_TYPE "j"
+#endif
+
+static word std_string(void) { return construct("_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEC1EPKc" SIZE_TYPE "RKS3_", (word)input_data(), input_size()); }
+
+static word std_stream(void) {
+	word text = std_string();
+	return text ? construct("_ZNSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEEC1ERKNS_12basic_stringIcS2_S3_EESt13_Ios_Openmode", text, FOR_INPUT) : 0;
+}
+
+int input_as(enum kind kind, word *value) {
+	static const char nowhere[] = "/dev/null";
+	switch (kind) {
+	case SIZE: return *value = input_size(), 1;
+	case DESCRIPTOR: return *value = (int)LIBC(open, path), (int)*value >= 0;
+	case OUT_DESCRIPTOR: return *value = (int)LIBC(open, nowhere, WRITE_ONLY), (int)*value >= 0;
+	case DATA: *value = (word)input_data(); break;
+	case STRING: *value = (word)fill(&string, string_end - 1); break;
+	case PATH: *value = (word)path; break;
+	case STDIO_FILE: *value = LIBC(fopen, path, "rb"); break;
+	case STD_STRING: *value = std_string(); break;
+	case STREAM: *value = std_stream(); break;
+	case OUT_PATH: *value = (word)nowhere; break;
+	default: *value = LIBC(fopen, nowhere, "wb");
+	}
+	return *value != 0;
+}
+
+static const struct value *callbacks[MAX_CALLBACKS];
+
+static __attribute__((noinline)) word answer(word a, word b, word c, word d, word e, word f, u32 number) {
+	const struct value *v = callbacks[number];
+	word args[] = {a, b, c, d, e, f};
+	if (v->kind == ESCAPE) leave(ESCAPED);
+	if (v->kind == RETURNS) return (word)((u64)v->high << 32 | v->low);
+	if (v->kind == ECHO) return args[v->low - 1];
+	word wanted = (u32)args[v->high - 1], left = input_size() - position, count = wanted < left ? wanted : left;
+	if (v->kind == FILLER && count < wanted) leave(ESCAPED);
+	LIBC(memcpy, args[v->low - 1], input_data() + position, count);
+	position += count;
+	return count;
+}
+
+#define FOUR(f, n) f(n##0) f(n##1) f(n##2) f(n##3)
+#define EIGHT(f, n) FOUR(f, n) f(n##4) f(n##5) f(n##6) f(n##7)
+#define EACH_CALLBACK(f) EIGHT(f, 00) EIGHT(f, 01) EIGHT(f, 02) EIGHT(f, 03) // in octal
+#define DEFINE(n) static word callback##n(word a, word b, word c, word d, word e, word f) { return answer(a, b, c, d, e, f, n); }
+#define LIST(n) callback##n,
+EACH_CALLBACK(DEFINE)
+
+word callback(const struct value *v) {
+	static word (*const all[MAX_CALLBACKS])(word, word, word, word, word, word) = {EACH_CALLBACK(LIST)};
+	callbacks[v->place.offset] = v;
+	return (word)all[v->place.offset];
+}
+
+// These are calllist's Descriptions.
+enum { NOT_RUN = 100, ZERO, ONE, SMALL, NEGATIVE, LARGE, OWN, CONSTANT, TEXT, OBJECT };
+
+static int is_text(const u8 *at) {
+	enum { ENOUGH = 12, LEAST = 7 }; // more than an address has bytes that are not 0
+	u32 n = 0;
+	while (n < ENOUGH && ((at[n] >= ' ' && at[n] <= '~') || at[n] == '\n' || at[n] == '\t')) n++;
+	return n == ENOUGH || (n >= LEAST && !at[n]);
+}
+
+// The kernel tells whether memory can be read or written, by failing with EFAULT. The list is over, so it may be spoilt.
+int describe(word value, int has_run) {
+	enum { MOST_SMALL = 1 << 16, STACK = 1 << 20, EFAULT = 14 };
+	int number = (int)value, *error = (int *)CALL_WITH((function *)dlsym(0, "__errno_location"), 0, 0, 0, 0, 0, 0, 0, 0);
+	if (!has_run) return NOT_RUN;
+	if (value < MOST_SMALL) return value == 0 ? ZERO : value == 1 ? ONE : SMALL;
+	if (number < 0 && number > -MOST_SMALL) return NEGATIVE;
+	if (is_reserved(value) || value - ((word)&number - STACK) < 2 * STACK) return OWN;
+	if ((int)LIBC(access, value) && *error == EFAULT) return LARGE;
+	int text = is_text((u8 *)value);
+	return (int)LIBC(ioctl, fd, FIONREAD, value) ? CONSTANT : text ? TEXT : OBJECT;
+}
