@@ -31,6 +31,7 @@ func (d *decoder) arm() {
 	w := d.Order.Uint32(d.code)
 	target, condition := d.Addr+8+uint64(4*signed(w, 0, 24)), w>>28
 	switch {
+	case d.wantsValues && d.armValues(w):
 	case w&0xfe000000 == 0xfa000000: // blx
 		d.goTo(Call, target+uint64(2*field(w, 24, 1))+1)
 	case condition > always:
@@ -163,10 +164,15 @@ func (d *decoder) armVectors(w uint32) {
 	}
 }
 
+// armNumber expands twelve bits: a byte that is rotated.
+func armNumber(w uint32) int64 {
+	return int64(int32(bits.RotateLeft32(field(w, 0, 8), -2*int(field(w, 8, 4)))))
+}
+
 func (d *decoder) armArithmetic(w uint32) {
 	const tst, sub, add, cmp, mov = 8, 2, 4, 10, 13
 	op, to, from, by := field(w, 21, 4), armReg(w, 12), armReg(w, 16), None
-	number := int64(int32(bits.RotateLeft32(field(w, 0, 8), -2*int(field(w, 8, 4)))))
+	number := armNumber(w)
 	if isSet(w, 25) {
 		by = Zero
 	} else if number = 0; field(w, 4, 8) == 0 {

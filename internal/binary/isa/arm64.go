@@ -16,6 +16,7 @@ func (d *decoder) arm64() {
 		}
 	}
 	switch w := d.Order.Uint32(d.code); {
+	case d.wantsValues && d.arm64Values(w):
 	case w>>16 == 0, w&0xffe0001f == 0xd4200000: // udf, brk
 		d.Flow = Stop
 	case w&0x1c000000 == 0x14000000:

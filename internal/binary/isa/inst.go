@@ -102,16 +102,25 @@ type decoder struct {
 	// text is made only if it is wanted.
 	text      string
 	wantsText bool
+	// wantsValues is set by DecodeValues.
+	wantsValues bool
 }
 
 func (p *Processor) run(memory Memory, addr uint64, wantsText bool) *decoder {
 	d := &decoder{Inst: Inst{Addr: addr}, Processor: p, memory: memory, wantsText: wantsText}
-	at, set := p.Split(addr)
-	if d.at, d.code = at, memory.At(at); set != 0 || at%p.Align == 0 {
-		p.decode(d)
-	}
-	d.Target = p.Wrap(d.Target)
+	d.start()
 	return d
+}
+
+func (d *decoder) start() {
+	at, set := d.Split(d.Addr)
+	switch d.at, d.code = at, d.memory.At(at); {
+	case d.wantsValues && d.Link == None:
+		d.x86Values()
+	case set != 0 || at%d.Align == 0:
+		d.decode(d)
+	}
+	d.Target = d.Wrap(d.Target)
 }
 
 // Decode returns the instruction at addr, or nil.

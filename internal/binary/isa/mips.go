@@ -74,6 +74,7 @@ func (d *decoder) mipsPlain(w uint32) {
 	op, function, rs, rt, rd, number := w>>26, field(w, 0, 6), mipsReg(w, 21), mipsReg(w, 16), mipsReg(w, 11), signed(w, 0, 16)
 	name := func(low int) string { return d.Names[field(w, low, 5)] }
 	switch a, accesses := mipsAccesses[op]; {
+	case d.wantsValues && d.mipsValues(w):
 	case accesses && op > 48 && op != 56:
 		d.access(op&8 == 0, None, rs, number, a.size)
 		d.say("%s $f%d, %d(%s)", a.name, field(w, 16, 5), number, name(21))

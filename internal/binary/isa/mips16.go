@@ -39,6 +39,7 @@ func (d *decoder) mips16Plain(h, prefix uint32) {
 		d.say("%s %s, %d(%s)", name, d.Names[r], off, d.Names[base])
 	}
 	switch sub := field(h, 8, 3); {
+	case d.wantsValues && d.mips16Values(h, prefix, number(byte8, 1)):
 	case op == 0:
 		d.add(rx, mipsSP, number(byte8, 4))
 	case op == 2:

@@ -19,6 +19,7 @@ func (d *decoder) thumb() {
 		if d.take(4) {
 			d.wideThumb(h<<16 | uint32(d.Order.Uint16(d.code[2:])))
 		}
+	case d.wantsValues && d.thumbValues(h):
 	case h&0xffc0 == 0: // movs
 		d.add(low, middle, 0)
 	case h&0xfc00 == 0x1c00: // adds, subs
@@ -98,6 +99,7 @@ func (d *decoder) thumbIf(h uint32) {
 func (d *decoder) wideThumb(w uint32) {
 	base, loads := armReg(w, 16), isSet(w, 20)
 	switch {
+	case d.wantsValues && d.wideThumbValues(w):
 	case w&0xfe400000 == 0xe8000000:
 		d.armList(loads, base, uint16(w), isSet(w, 23), isSet(w, 24), isSet(w, 21))
 	case w&0xfff0ffe0 == 0xe8d0f000: // tbb, tbh

@@ -13,6 +13,8 @@ type API struct {
 	Word int
 	// Functions are in the order of their symbols.
 	Functions []*Function
+	// Bases has the base of each C++ class that has just one. The base's methods take an object of the class too.
+	Bases map[string]string
 }
 
 // Source says where a function's types come from. A later one is more reliable.

@@ -1,0 +1,90 @@
+package signatures
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"spotfuzz/internal/target/api"
+)
+
+// words are those of a name, in lower case.
+type words []string
+
+var wordPattern = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
+
+// split cuts a name at its underscores, digits and capitals: TIFFOpenFile is tiff, open and file.
+func split(name string) (all words) {
+	for _, word := range wordPattern.FindAllString(name, -1) {
+		if capitals := len(word) - len(strings.TrimLeft(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")); capitals > 1 && len(word) > capitals+1 {
+			all, word = append(all, strings.ToLower(word[:capitals-1])), word[capitals-1:]
+		}
+		all = append(all, strings.ToLower(word))
+	}
+	return all
+}
+
+// have reports whether any of the words is in a list, which has spaces between its own.
+func (w words) have(list string) bool {
+	return slices.ContainsFunc(w, func(word string) bool { return strings.Contains(" "+list+" ", " "+word+" ") })
+}
+
+// The words that tell of an argument, in its own name or in its function's.
+const (
+	pathWords     = "file filename filenames fname path pathname filepath"
+	fileWords     = "fp io stdio"
+	fdWords       = "fd fildes filedes descriptor fileno"
+	memoryWords   = "mem memory buffer buf bytes bin binary blob data"
+	stringWords   = "string str text cstr"
+	callbackWords = "fn func function callback callbacks cb handler handlers hook"
+	lengthWords   = "len length size sz n nbytes bytes count cnt num cb buflen bufsize bufsz datalen datasize nbuf avail"
+	outputWords   = "write save dump print describe out output export emit encode serialize serialise dst dest"
+	contextWords  = "user userdata opaque ctx context cookie client closure arg priv private"
+)
+
+// verbs has the words that tell each role.
+var verbs = map[api.Role]string{
+	api.Destroys:   "free destroy delete close release decref unref dispose cleanup fini deinit dealloc end finish terminate done",
+	api.Creates:    "new create alloc init initialize initialise make build open",
+	api.Parses:     "parse load loads read decode decompress uncompress inflate unpack deserialize unmarshal from scan import feed process",
+	api.Configures: "set enable disable support register use reset",
+	api.Inspects:   "get is has count size length find lookup next first last walk print dump describe to save write serialize type name copy dup clone equal compare",
+	api.Edits:      "add append insert remove push pop replace put merge clear detach attach move",
+}
+
+// roleOf goes by the verb that tells most: in archive_read_free, "read" only names a part of the library.
+func roleOf(w words) api.Role {
+	if w.have("get is has") {
+		return api.Inspects
+	}
+	for _, role := range []api.Role{api.Configures, api.Destroys, api.Edits, api.Creates, api.Parses, api.Inspects} {
+		if w.have(verbs[role]) {
+			return role
+		}
+	}
+	return api.Other
+}
+
+// wordsOf returns those of a function's own name, without its class or a first word that most functions share.
+func (r *reader) wordsOf(f *api.Function) words {
+	if i := strings.LastIndex(f.Name, "::"); i >= 0 {
+		return split(f.Name[i:])
+	}
+	w := split(f.Name)
+	if len(w) > 1 && w[0] == r.prefix {
+		return w[1:]
+	}
+	return w
+}
+
+// findPrefix finds that word, unless it is a verb.
+func (r *reader) findPrefix() {
+	counts := map[string]int{}
+	for _, f := range r.Functions {
+		if w := split(f.Name); len(w) > 1 && roleOf(w[:1]) == api.Other {
+			if counts[w[0]]++; 2*counts[w[0]] > len(r.Functions) {
+				r.prefix = w[0]
+			}
+		}
+	}
+}

@@ -1,0 +1,141 @@
+// Package signatures finds the types of a library's exported functions without running it.
+//
+// Each function starts with a guess from its machine code and its name. A declaration replaces that: from a header,
+// from debug information, or from a C++ symbol. The code still says what C's types cannot, such as which string is a
+// path and which argument is freed.
+package signatures
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"spotfuzz/internal/binary/elfimage"
+	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/binary/uses"
+	"spotfuzz/internal/prepare/signatures/header"
+	"spotfuzz/internal/target/api"
+)
+
+// Options say what to read.
+type Options struct {
+	Library string
+	// Headers are read in order. A folder among them is searched for what the others include.
+	Headers []string
+}
+
+// Read describes a library's exported functions. Notes are for the user, about what of the headers was not used.
+func Read(o Options) (_ *api.API, notes []string, _ error) {
+	image, err := elfimage.OpenAny(o.Library)
+	if err != nil {
+		return nil, nil, err
+	}
+	code, err := uses.Read(image)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot read the code of %s: %w", o.Library, err)
+	}
+	r := reader{code: code, layouts: map[layout][]api.Field{}, facts: map[string]*uses.Function{}, API: &api.API{Word: int(code.Word)}}
+	exports := map[string]elfimage.Symbol{}
+	for _, s := range image.Exports() {
+		exports[s.Name] = s
+	}
+	for _, symbol := range slices.Sorted(maps.Keys(exports)) {
+		if addr := exports[symbol].Pointer(); symbol != "_init" && symbol != "_fini" {
+			f := &api.Function{Symbol: symbol, Name: symbols.Readable(symbol), Reach: code.Reach(addr)}
+			r.Functions, r.facts[symbol] = append(r.Functions, f), code.Function(addr)
+		}
+	}
+	r.guessAll()
+	r.readMangled(image)
+	for symbol, d := range readDebug(o.Library) {
+		if f := r.Find(symbol); f != nil {
+			r.declare(f, d, api.Debug)
+		}
+	}
+	if len(o.Headers) > 0 {
+		if notes, err = r.readHeaders(o, image); err != nil {
+			return nil, nil, err
+		}
+	}
+	r.findHandles()
+	return r.API, notes, nil
+}
+
+type reader struct {
+	*api.API
+	code  *uses.Library
+	facts map[string]*uses.Function
+	// prefix is the first word of most names, which only says which library they are of.
+	prefix  string
+	layouts map[layout][]api.Field
+}
+
+func (r *reader) readHeaders(o Options, image *elfimage.Image) (notes []string, _ error) {
+	h, err := header.Read(o.Headers, image)
+	if err != nil {
+		return nil, fmt.Errorf("--header: %w", err)
+	}
+	declared, hasCPlusPlus := 0, false
+	for _, f := range r.Functions {
+		if d, ok := h.Functions[f.Symbol]; ok {
+			r.declare(f, d, api.Header)
+			suggest(f, h)
+			declared++
+		}
+		hasCPlusPlus = hasCPlusPlus || isMangled(f.Symbol)
+	}
+	switch name := filepath.Base(o.Library); {
+	case declared == 0 && hasCPlusPlus && h.IsCPlusPlus:
+		return []string{"--header: C++ declarations are not read; the types come from the symbols of " + name}, nil
+	case declared == 0 && h.Problem != nil:
+		return nil, fmt.Errorf("--header: %w", h.Problem)
+	case declared == 0:
+		return nil, fmt.Errorf("--header: no function that %s exports is declared in %s; name the library's own header, or leave --header out",
+			name, strings.Join(o.Headers, " or "))
+	}
+	unread := 0
+	for _, f := range r.Functions {
+		switch {
+		case f.Source == api.Header || isMangled(f.Symbol) && h.IsCPlusPlus:
+		case h.Unread[f.Symbol]:
+			unread++
+		default:
+			f.Unfit = "no header declares it"
+		}
+	}
+	if unread > 0 && h.Problem != nil {
+		notes = append(notes, fmt.Sprintf("--header: the types of %d functions are guessed, because %v", unread, h.Problem))
+	}
+	return notes, nil
+}
+
+// findHandles makes a handle of each structure that the library hands out, although its fields are known.
+func (r *reader) findHandles() {
+	made := map[string]bool{}
+	for _, f := range r.Functions {
+		given := []api.Type{f.Result}
+		for _, p := range f.Params {
+			if p.Kind == api.Out && p.To != nil {
+				given = append(given, *p.To)
+			}
+		}
+		for _, t := range given {
+			takesOne := slices.ContainsFunc(f.Params, func(p api.Param) bool { return p.Type.Name == t.Name })
+			made[t.Name] = made[t.Name] || t.Kind == api.Struct && !takesOne && f.Class == "" && (f.Fresh || f.Role == api.Creates || f.Role == api.Parses)
+		}
+	}
+	change := func(t *api.Type) {
+		if t != nil && t.Kind == api.Struct && t.Name != "" && made[t.Name] {
+			t.Kind = api.Handle
+		}
+	}
+	for _, f := range r.Functions {
+		change(&f.Result)
+		for i := range f.Params {
+			change(&f.Params[i].Type)
+			change(f.Params[i].To)
+		}
+	}
+}
