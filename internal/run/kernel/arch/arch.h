@@ -57,6 +57,9 @@ void save_context(void);
 void keep_context(struct thread *t);
 // drop_context makes the stored copy the one that counts.
 void drop_context(const struct thread *t);
+// unload_context frees the processor's, for the agent or for another host. load_context then has to follow, unless resume does.
+void unload_context(void);
+void load_context(void);
 // reset_vectors gives the current thread's saved copy the state in which a handler starts.
 void reset_vectors(void);
 // load_vectors brings back those that a signal has interrupted.

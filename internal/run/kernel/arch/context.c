@@ -72,7 +72,12 @@ void reset_vectors(void) {
 	state->fpstate.mxcsr = SSE_CONTROL;
 }
 
-static void load_context(void) {
+void unload_context(void) {
+	save_context();
+	loaded = NULL;
+}
+
+void load_context(void) {
 	if (loaded == current) return;
 	save_context();
 	load_saved(current->context.vectors);

@@ -111,7 +111,7 @@ void clear_counters(void) {
 	for (u32 i = 0; i < line_count; i++) *(line *)(counters + lines[i]) = (line){0};
 }
 
-void each_counted(void (*visit)(u8 *start, u64 size)) {
+void each_counted(keeper *visit) {
 	for (u32 first = 0, last; first < line_count; first = last + 1) {
 		for (last = first; last + 1 < line_count && lines[last + 1] - lines[last] <= GROUP;) last++;
 		visit(counters + lines[first], lines[last] + LINE - lines[first]);

@@ -13,7 +13,7 @@ static void show_counters(const struct abi_module *m) {
 		unmap(start, start + size);
 	}
 	long mapped = map_window(m, COUNTERS_BASE);
-	if (is_space_saved) note_real(mapped, size, PROT_RW);
+	if (is_space_saved && !failed(note_real(mapped, size, PROT_RW))) add_mark(SHARED, start, start + size, (struct view){0});
 	note_mappings_changed();
 	counters_unwatched();
 	forbid_saving(); // it would pass for the program's own memory

@@ -131,7 +131,7 @@ u64 settings_size(void);
 
 // Start-up happens once. Each run then goes on from the start point, in a fork or in the snapshot worker.
 extern enum phase { STARTING, FORKED, SNAPSHOT } phase;
-// has_needed_input is set once the program's start-up is over. That is at the start point, unless runs have their own commands.
+// has_needed_input is set once the program's start-up is over. That is at the start point, unless runs begin earlier.
 extern bool has_needed_input;
 // need_input says that the current call depends on the input. If that ends start-up, it makes
 // this the start point or offers to save one, and the call is made again.

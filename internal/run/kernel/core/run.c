@@ -1,6 +1,6 @@
 // Where runs begin and end. Start-up goes on until a call needs the input, or
-// does something real that all runs cannot share. That is the start point. If each run
-// has its own command, the start point is before start-up, whose end is then a place to save.
+// does something real that all runs cannot share. That is the start point. If each run has its own
+// command, or needs a process that start-up forks, the start point is earlier. The end of start-up is then a place to save.
 #include "../failure/failure.h"
 #include "../fs/fs.h"
 #include "../guest/hooks.h"
@@ -22,7 +22,7 @@ void need_input(void) {
 	static STATE u32 turns;
 	if (has_needed_input || setup.start == ABI_START_AT_POINT) return;
 	if (others_can_run() && turns++ < SETTLING_TURNS) schedule();
-	if (!has_own_commands()) reach_start_point();
+	if (phase == STARTING && !has_own_commands()) reach_start_point();
 	if (phase == STARTING) need_real_kernel(); // the loader has needed it
 	has_needed_input = true;
 	forget_waits();
@@ -47,7 +47,7 @@ void reach_start_point(void) {
 	static bool is_reached;
 	if (is_reached) quit(1); // a server that left it to translate has lost its way
 	is_reached = true;
-	has_needed_input = !has_own_commands();
+	has_needed_input = !has_own_commands() && !setup.start_fork;
 	save_context();
 	forget_waits();
 	freeze_others();
@@ -92,7 +92,7 @@ void begin_run(void (*then)(void)) {
 	if (setup.ordered) begin_order();
 	set_input_files();
 	if (is_emulator) pass_guest_input();
-	else if (has_needed_input) pass_input(&current->regs);
+	else if (!begins_own_command()) pass_input(&current->regs);
 	else set_stack_pointer(&current->regs, push_own_command(stack_pointer(&current->regs)));
 	is_state_untouched = setup.data_arg && phase == SNAPSHOT && !is_busy && !is_emulator; // each run sets the same arguments again
 	if (setup.has_faults) begin_faults();

@@ -47,7 +47,7 @@ static void on_syscall(int sig, siginfo_t *info, struct ucontext *context) {
 	u64 hook = 0;
 	long nr = (long)call_number(r);
 	// A fork would lose the hook before it had paid. Unwinders know a signal frame by the code that calls sigreturn.
-	bool is_brief = phase == FORKED || (phase == SNAPSHOT && is_child_host()) || has_halts();
+	bool is_brief = phase == FORKED || (phase == SNAPSHOT && !is_restored) || has_halts();
 	if (nr != __NR_rt_sigreturn && is_brief) note_site(site, nr);
 	else if (nr != __NR_rt_sigreturn) hook = hook_site(site, nr);
 	if (!hook) enter_from_signal(context, serve_trapped_call);

@@ -20,8 +20,8 @@ import (
 
 // The steps of testdata/steps.c that a saved point can hold, and those that it cannot or that end the run.
 const (
-	savedSteps = "abcdefghijklmnopqrs"
-	rareSteps  = "tuvwx"
+	savedSteps = "abcdefghijklmnopqrsy"
+	rareSteps  = "tuvwxz"
 )
 
 // talk is a list of messages in its stored form.
@@ -35,7 +35,7 @@ func (t talk) then(step, which, how byte) talk {
 
 func (t talk) thenSome(random *rand.Rand, count int) talk {
 	for range count {
-		steps := savedSteps + "aabcddeg" // memory has the most cases
+		steps := savedSteps + "aabcddegyyy" // memory has the most cases
 		if random.IntN(16) == 0 {
 			steps = rareSteps
 		}

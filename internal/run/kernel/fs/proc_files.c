@@ -31,7 +31,7 @@ static void describe_environment(struct bytes *out, const struct subject *s) { a
 static void describe_auxiliary(struct bytes *out, const struct subject *s) { add_from_image(out, s, s->process->image.auxiliary); }
 
 static void describe_in_detail(struct bytes *out, const struct subject *s) {
-	if (is_space_saved || s->process->host != this_host) need_real_kernel();
+	if (is_space_saved || s->process->space != this_space) need_real_kernel();
 	add_real_text(out, "/proc/self/smaps");
 }
 

@@ -77,7 +77,7 @@ static struct line line_for(struct range p, struct line *source) {
 
 void describe_maps(struct bytes *out, const struct subject *s) {
 	if (s->process->is_zombie) return;
-	if (s->process->host != this_host) need_real_kernel();
+	if (s->process->space != this_space) need_real_kernel();
 	if (!is_space_saved) return add_model(out, MAPS_MODEL);
 	need_base();
 	struct bytes old_text = {0}, new_text = {0};

@@ -20,7 +20,7 @@ static u64 signals_with(const struct process *p, bool handler) {
 	return set;
 }
 
-static u64 size_in(const struct subject *s) { return s->process->host == this_host ? bytes_mapped() : 0; }
+static u64 size_in(const struct subject *s) { return s->process->space == this_space ? bytes_mapped() : 0; }
 
 // stat_field gives a field by its number in proc_pid_stat(5), or reports that the model's will do.
 static bool stat_field(const struct subject *s, int number, long *out) {
@@ -118,7 +118,7 @@ static bool say_value(struct bytes *out, const struct subject *s, const char *la
 	else if (starts_with(label, "Cpus_allowed_list:")) say_cpus(out, scheduling_in(s)->cpus);
 	else if (starts_with(label, "Seccomp:") && t && t->filter) say(out, "%d", (long)seccomp_mode(t));
 	else if (starts_with(label, "VmSize:") && size_in(s)) say(out, "%u kB", size_in(s) >> 10);
-	else if (starts_with(label, "VmLck:") && p->host == this_host) say(out, "%u kB", marked_size(LOCKED, 0, ADDRESS_LIMIT) >> 10);
+	else if (starts_with(label, "VmLck:") && p->space == this_space) say(out, "%u kB", marked_size(LOCKED, 0, ADDRESS_LIMIT) >> 10);
 	else if (!starts_with(label, "Groups:")) return false;
 	else for (u32 i = 0; i < max(c->group_count, 1); i++) say(out, c->group_count ? "%u " : " ", c->group_count ? (long)c->groups[i] : 0);
 	return true;

@@ -45,15 +45,15 @@ static void load(struct node *n) {
 	}
 }
 
-enum space { OTHER, USER, TRUSTED, SECURITY, ACCESS_LIST };
+enum name_space { OTHER, USER, TRUSTED, SECURITY, ACCESS_LIST };
 
-static enum space space_of(const char *name) {
+static enum name_space space_of(const char *name) {
 	if (same_text(name, XATTR_NAME_POSIX_ACL_ACCESS) || same_text(name, XATTR_NAME_POSIX_ACL_DEFAULT)) return ACCESS_LIST;
 	return starts_with(name, XATTR_USER_PREFIX) ? USER : starts_with(name, XATTR_TRUSTED_PREFIX) ? TRUSTED : starts_with(name, XATTR_SECURITY_PREFIX) ? SECURITY : OTHER;
 }
 
 // Whether a file system has a kind of attribute is asked once, of the nearest file that the program did not make.
-static bool is_supported(const struct node *n, enum space space) {
+static bool is_supported(const struct node *n, enum name_space space) {
 	static const char *const probes[] = {[USER] = "user.-", [TRUSTED] = "trusted.-", [SECURITY] = "security.-", [ACCESS_LIST] = XATTR_NAME_POSIX_ACL_DEFAULT};
 	if (space == OTHER || n->kind == PROC_FILE || (space == ACCESS_LIST && is_link(n))) return false;
 	while (n->parent && !n->origin) n = n->parent;
@@ -64,7 +64,7 @@ static bool is_supported(const struct node *n, enum space space) {
 }
 
 static long check_access(struct node *n, const char *name, int right) {
-	enum space space = space_of(name);
+	enum name_space space = space_of(name);
 	long refusal = right == MAY_WRITE ? -EPERM : -ENODATA;
 	if (right == MAY_WRITE && is_read_only(n)) return -EROFS;
 	if (!is_capable(CAP_SYS_ADMIN) && (space == TRUSTED || (space == SECURITY && right == MAY_WRITE))) return refusal;

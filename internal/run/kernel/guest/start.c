@@ -50,7 +50,7 @@ void pass_guest_input(void) {
 		set_argument(start_env, setup.data_arg - 1, input_end - input.size);
 		set_argument(start_env, setup.size_arg - 1, input.size);
 	}
-	if (is_simulated && !has_needed_input) set_register(start_env, processor->stack, push_own_command(get_register(start_env, processor->stack)));
+	if (is_simulated && begins_own_command()) set_register(start_env, processor->stack, push_own_command(get_register(start_env, processor->stack)));
 }
 
 // The real kernel shows no call. Then only the loader's work is shared.

@@ -1,7 +1,7 @@
 // execve: what it keeps of a process, and what it drops.
 #include "../fs/sinks.h"
 #include "../guest/hooks.h"
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 #include "image.h"
 
 // It is too large for the kernel's stack to hold beside a walk. A real fork copies it.
@@ -14,14 +14,14 @@ static void check_size(const struct command *c) {
 	if (text_size(c->path) + 1 + c->arguments.size + c->environment.size + pointers > limit) fail_call(-E2BIG);
 }
 
-// The memory may be a vfork's parent's too, or the one that the snapshot worker puts back. Then the process moves to a fork of it.
+// The memory may be a vfork's parent's too, or one that is put back. Then the process moves to a fork of it.
 static void take_own_host(void) {
-	if (this_host->process_count == 1 && (phase != SNAPSHOT || is_child_host())) return;
-	drop_context(current);
-	need_room(fork_host(self));
-	if (self->host == this_host) return;
-	pass_baton(self->host);
-	on_kernel_stack(proceed);
+	if (!this_space->process_count && !is_restored) {
+		this_space = self->space;
+		return;
+	}
+	need_room(fork_host(NEW(struct host), self->space));
+	if (self->space != this_space) on_kernel_stack(proceed);
 }
 
 static void reset_process(void) {
@@ -50,6 +50,7 @@ static NORETURN void execute(struct node *file) {
 	if (self->is_traced && self->parent) need_real_kernel(); // its parent is to see it stop
 	end_other_threads();
 	release_futexes(current);
+	join_space(self, new_space(this_host));
 	take_own_host();
 	reset_process();
 	reset_thread(command.path);

@@ -19,11 +19,10 @@ struct segment {
 	struct shmid64_ds status; // less what the object has
 };
 
-// Attachments belong to an address space, and so to a host.
 struct attachment {
 	struct attachment *next;
 	struct segment *segment;
-	const struct host *host;
+	const struct space *space;
 	u64 start;
 };
 
@@ -54,9 +53,9 @@ static long remove_if_unused(struct segment *s) {
 	return 0;
 }
 
-static void attach(struct segment *s, const struct host *host, u64 start) {
+static void attach(struct segment *s, const struct space *space, u64 start) {
 	struct attachment *a = NEW(struct attachment);
-	*a = (struct attachment){attachments, s, host, start};
+	*a = (struct attachment){attachments, s, space, start};
 	attachments = a;
 	s->status.shm_nattch++;
 	s->status.shm_lpid = self->pid;
@@ -65,11 +64,11 @@ static void attach(struct segment *s, const struct host *host, u64 start) {
 
 static u64 size_mapped(const struct segment *s) { return page_up(s->status.shm_segsz); }
 
-// A process that executes a program may leave its host empty.
+// A process that executes a program may leave its space empty.
 void detach_segments(u64 start, u64 end) {
 	for (struct attachment **link = &attachments, *a; (a = *link);) {
 		struct segment *s = a->segment;
-		if (a->host->process_count && (a->host != this_host || a->start < start || a->start + size_mapped(s) > end)) {
+		if (a->space->process_count && (a->space != self->space || a->start < start || a->start + size_mapped(s) > end)) {
 			link = &a->next;
 			continue;
 		}
@@ -82,9 +81,9 @@ void detach_segments(u64 start, u64 end) {
 	}
 }
 
-void inherit_segments(const struct host *child) {
+void inherit_segments(const struct space *child) {
 	for (const struct attachment *a = attachments; a; a = a->next)
-		if (a->host == this_host) attach(a->segment, child, a->start);
+		if (a->space == this_space) attach(a->segment, child, a->start);
 }
 
 long sys_shmat(int id, u64 start, int flags) {
@@ -97,13 +96,13 @@ long sys_shmat(int id, u64 start, int flags) {
 	s->status.shm_nattch++; // it may be replacing its own last attachment
 	detach_segments(mapped, mapped + size_mapped(s));
 	s->status.shm_nattch--;
-	attach(s, this_host, mapped);
+	attach(s, this_space, mapped);
 	return mapped;
 }
 
 long sys_shmdt(u64 start) {
 	const struct attachment *a = attachments;
-	while (a && (a->host != this_host || a->start != start)) a = a->next;
+	while (a && (a->space != this_space || a->start != start)) a = a->next;
 	return a ? sys_munmap(start, size_mapped(a->segment)) : -EINVAL;
 }
 

@@ -1,8 +1,8 @@
 // The memory limits. During start-up the real kernel applies the fuzzer's, raised by what the
 // agent maps for itself. Runs keep to it by counting, since recycled memory stays mapped.
 // The limits that the program sets for itself are always kept by counting.
-#include "../snapshot/snapshot.h"
 #include "../task/task.h"
+#include "mem.h"
 
 static bool is_unlimited;
 static long headroom, charged;
@@ -47,7 +47,7 @@ void limit_new_program(void) {
 }
 
 void charge(long size) { charged += size; }
-void limit_save(void) { KEEP(FOR_RUNS, charged); }
+void each_limit_variable(keeper *keep_it) { SHOW(keep_it, charged); }
 void limit_restore(void) { charged = 0; }
 
 bool is_counted(struct range p) {

@@ -103,6 +103,7 @@ static long map_regular(struct mapping m, struct file *f, struct view *view) {
 	if (is_space_saved && (m.prot & PROT_EXEC || is_emulator)) note_libc_module(n); // QEMU only reads its guest's code
 	long real = real_contents(n, moves);
 	view->is_parted = real != n->real;
+	if (view->is_parted && (n->base || is_cached(n))) view->lasting_fd = (int)real;
 	if (moves && is_shared(&m) && !view->is_parted) watch_writes(n);
 	return failed(real) ? real : map_through_kernel(m, (int)real);
 }

@@ -4,24 +4,24 @@
 
 STATE struct mark *marks;
 
-static void add_copy(const struct mark *model, u64 start, u64 end, long distance, const struct host *host) {
+static void add_copy(const struct mark *model, u64 start, u64 end, long distance, const struct space *space) {
 	struct mark *m = NEW(struct mark);
-	*m = (struct mark){marks, host, start + distance, end + distance, model->kinds, model->view};
+	*m = (struct mark){marks, space, start + distance, end + distance, model->kinds, model->view};
 	m->view.offset += start - model->start;
 	marks = m;
 }
 
 void add_mark(u32 kinds, u64 start, u64 end, struct view view) {
-	if (start < end) add_copy(&(struct mark){.start = start, .kinds = kinds, .view = view}, start, end, 0, this_host);
+	if (start < end) add_copy(&(struct mark){.start = start, .kinds = kinds, .view = view}, start, end, 0, this_space);
 }
 
-static bool meets(const struct mark *m, u32 kinds, u64 start, u64 end) { return m->start < end && start < m->end && m->kinds & kinds && m->host == this_host; }
+static bool meets(const struct mark *m, u32 kinds, u64 start, u64 end) { return m->start < end && start < m->end && m->kinds & kinds && m->space == this_space; }
 
-// It also drops the marks of hosts that have ended.
+// It also drops the marks of spaces that have ended.
 void unmark(u32 kinds, u64 start, u64 end) {
 	struct mark *cut = NULL;
 	for (struct mark **link = &marks, *m; start < end && (m = *link);) {
-		if (!meets(m, kinds, start, end) && m->host->process_count) {
+		if (!meets(m, kinds, start, end) && m->space->process_count) {
 			link = &m->next;
 			continue;
 		}
@@ -30,8 +30,8 @@ void unmark(u32 kinds, u64 start, u64 end) {
 		cut = m;
 	}
 	for (struct mark *m; (m = cut);) {
-		if (m->host == this_host && m->start < start) add_copy(m, m->start, start, 0, this_host);
-		if (m->host == this_host && m->end > end) add_copy(m, end, m->end, 0, this_host);
+		if (m->space == this_space && m->start < start) add_copy(m, m->start, start, 0, this_space);
+		if (m->space == this_space && m->end > end) add_copy(m, end, m->end, 0, this_space);
 		cut = m->next;
 		DELETE(m);
 	}
@@ -60,17 +60,17 @@ void move_marks(u64 start, u64 size, u64 target, u64 new_size, bool stays) {
 	// They wait above every address meanwhile, since the two ranges may be the same.
 	const u64 aside = 1ul << 48, end = start + min(max(size, PAGE), new_size);
 	for (const struct mark *m = marks; m; m = m->next)
-		if (meets(m, ALL_MARKS, start, end)) add_copy(m, max(start, m->start), m->end >= end ? start + new_size : m->end, (long)(aside + target - start), this_host);
+		if (meets(m, ALL_MARKS, start, end)) add_copy(m, max(start, m->start), m->end >= end ? start + new_size : m->end, (long)(aside + target - start), this_space);
 	unmark(stays ? LOCKED : ALL_MARKS, start, start + size);
 	unmark(ALL_MARKS, target, target + new_size);
 	for (struct mark *m = marks; m; m = m->next)
 		if (m->start >= aside) m->start -= aside, m->end -= aside;
 }
 
-void pass_marks(const struct host *child) {
-	unmark(0, 0, 1); // those of ended hosts, which would pile up in a program that forks often
+void pass_marks(const struct space *child) {
+	unmark(0, 0, 1); // those of ended spaces, which would pile up in a program that forks often
 	for (const struct mark *m = marks; m; m = m->next)
-		if (m->host == this_host && !(m->kinds & LOCKED)) add_copy(m, m->start, m->end, 0, child);
+		if (m->space == this_space && !(m->kinds & LOCKED)) add_copy(m, m->start, m->end, 0, child);
 }
 
 void obey_fork_marks(void) {

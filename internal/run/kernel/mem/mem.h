@@ -40,6 +40,10 @@ struct range {
 	int prot, kind;
 };
 
+// A keeper is shown variables, to copy them.
+typedef void keeper(void *place, u64 size);
+#define SHOW(keep_it, variable) keep_it(&(variable), sizeof(variable))
+
 // ranges.c
 
 // The real kernel allows 65,530 mappings by default.
@@ -54,6 +58,7 @@ struct range *first_range(struct ranges *all, u64 addr);
 #define EACH_RANGE(r, all, from, to) for (struct range *r = first_range(all, from); r < (all)->at + (all)->count && r->start < (to); r++)
 // range_at returns the range, or the gap, that holds start, cut to start and end.
 struct range range_at(struct ranges *all, u64 start, u64 end);
+static inline void show_ranges(keeper *keep_it, struct ranges *all) { keep_it(all, (u8 *)(all->at + all->count) - (u8 *)all); }
 // set_range replaces what a range overlaps. The kind UNMAPPED leaves a gap.
 void set_range(struct ranges *all, struct range r);
 
@@ -72,18 +77,19 @@ enum {
 struct view {
 	struct node *node; // NULL if the real kernel keeps the mapping and the file alike
 	u64 offset;
+	int lasting_fd;    // a real descriptor of the same file that stays open, or 0
 	u32 turning_point; // at which start-up first mapped the file, if making it in each run would keep them alike
 	bool is_parted;    // it will not show a change of the file
 	bool is_own_copy;  // nor will the file show a change of it
 };
 extern struct mark {
 	struct mark *next;
-	const struct host *host;
+	const struct space *space;
 	u64 start, end;
 	u32 kinds;
 	struct view view;
 } *marks;
-// These are for the present host's marks that have any of some kinds.
+// These are for the present space's marks that have any of some kinds.
 void add_mark(u32 kinds, u64 start, u64 end, struct view view);
 void unmark(u32 kinds, u64 start, u64 end);
 const struct mark *first_mark(u32 kinds, u64 start, u64 end);
@@ -92,7 +98,7 @@ u64 marked_size(u32 kinds, u64 start, u64 end);
 // move_marks follows an mremap, after which the old range may stay mapped.
 void move_marks(u64 start, u64 size, u64 target, u64 new_size, bool stays);
 // At a fork, the parent calls pass_marks, and the child then obey_fork_marks.
-void pass_marks(const struct host *child);
+void pass_marks(const struct space *child);
 void obey_fork_marks(void);
 
 // views.c
@@ -201,7 +207,11 @@ u64 slot_reach(u64 addr);
 void note_slot_freed(u64 addr);
 long set_break(u64 addr);
 void slots_at_start_point(void);
+void each_slot_variable(keeper *keep_it);
 void slots_save(void);
+// close_unused makes the slots and the heap fault where only another process has had them open.
+void close_unused(void);
+void free_slots(void);
 void slots_restore(void);
 
 // space.c
@@ -237,8 +247,9 @@ void remove_real(u64 start, u64 end);
 void unmap(u64 start, u64 end);
 long protect(u64 start, u64 end, int prot);
 long discard(u64 start, u64 end);
-// view_save and view_restore are for the rest of what a run changes here.
-void view_save(void);
+// These visit the variables of a process's view: those that a saved point keeps, and those that it folds. view_restore resets both.
+void each_view_variable(keeper *keep_it);
+void each_change_variable(keeper *keep_it);
 void view_restore(void);
 
 // limit.c
@@ -260,7 +271,7 @@ bool may_commit(u64 size);
 // is_counted reports whether a piece is the program's own.
 bool is_counted(struct range p);
 struct usage { u64 all, data; } count_space(void);
-void limit_save(void);
+void each_limit_variable(keeper *keep_it);
 void limit_restore(void);
 
 #pragma GCC visibility pop

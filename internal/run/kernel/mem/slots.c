@@ -87,19 +87,37 @@ long set_break(u64 addr) {
 	return (long)addr;
 }
 
+void each_slot_variable(keeper *keep_it) {
+	for (u64 i = 0; i < COUNT(classes); i++) keep_it(&sizes_taken[classes[i].first], most_taken[i] * sizeof *sizes_taken);
+	SHOW(keep_it, lowest_free);
+	SHOW(keep_it, most_taken);
+	SHOW(keep_it, current_break);
+}
+
 void slots_save(void) {
-	for (u64 i = 0; i < COUNT(classes); i++) keep(FOR_RUNS, &sizes_taken[classes[i].first], most_taken[i] * sizeof *sizes_taken);
-	KEEP(FOR_RUNS, lowest_free);
-	KEEP(FOR_RUNS, most_taken);
-	KEEP(FOR_RUNS, current_break);
 	KEEP(FOR_RUNS, heap_peak);
 	keep_as(FOR_DROP, &heap_peak, &heap_floor, sizeof heap_peak); // a drop is no run, and must not lower the floor
 }
 
-void slots_restore(void) {
+static void close_vacant(u64 start, u64 end) {
+	EACH_PIECE(p, start, end)
+		if (p.kind == UNMAPPED) need_room(close_recycled(p.start, p.end));
+}
+
+void close_unused(void) {
+	u64 heap_end = max(page_up(current_break), heap_base);
+	for (u64 i = 0; i < COUNT(classes); i++) close_vacant(classes[i].base, classes[i].base + most_taken[i] * classes[i].spacing);
+	close_vacant(heap_end, heap_base + HEAP_SIZE);
+	heap_peak = max(heap_peak, heap_end - heap_base);
+}
+
+void free_slots(void) {
 	for (u64 i = 0; i < COUNT(classes); i++) lowest_free[i] = most_taken[i] = 0;
+	current_break = start_break;
+}
+
+void slots_restore(void) {
 	heap_floor = min(heap_floor, heap_peak);
 	close_recycled(heap_base + heap_floor, heap_base + HEAP_SIZE);
-	current_break = start_break;
 	heap_peak = 0;
 }

@@ -254,9 +254,17 @@ long discard(u64 start, u64 end) {
 	return is_mapped(start, end) ? 0 : -ENOMEM;
 }
 
-void view_save(void) {
+void each_view_variable(keeper *keep_it) {
 	close_reserved();
-	KEEP(FOR_RUNS, has_made_room);
+	SHOW(keep_it, has_made_room);
+	each_slot_variable(keep_it);
+	each_limit_variable(keep_it);
+}
+
+void each_change_variable(keeper *keep_it) {
+	show_ranges(keep_it, &changes);
+	SHOW(keep_it, copy_count);
+	keep_it(copies, copy_count * sizeof *copies);
 }
 
 void view_restore(void) {

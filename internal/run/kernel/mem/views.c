@@ -7,7 +7,7 @@
 
 #define EACH_VIEW(m) \
 	for (struct mark *m = marks; m; m = m->next) \
-		if (m->kinds & VIEW && m->view.node && m->host->process_count)
+		if (m->kinds & VIEW && m->view.node && m->space->process_count)
 
 // A mapping of start-up's that no run can do without making for itself.
 static const struct mark *entangled;
@@ -31,14 +31,14 @@ bool has_writing_view(const struct node *n) {
 static bool has_twin(const struct mark *m) {
 	EACH_VIEW(other) {
 		bool overlaps = other->view.offset < m->view.offset + (m->end - m->start) && m->view.offset < other->view.offset + (other->end - other->start);
-		if (other != m && other->host == m->host && other->view.node == m->view.node && overlaps) return true;
+		if (other != m && other->space == m->space && other->view.node == m->view.node && overlaps) return true;
 	}
 	return false;
 }
 
 void views_at_start_point(void) {
 	EACH_VIEW(m) {
-		if (m->host != this_host) {
+		if (m->space != this_space) {
 			m->view.node = NULL; // its process is left behind
 			continue;
 		}

@@ -17,7 +17,7 @@ static bool is_undone_alike(const struct range *a, const struct range *b) {
 	return a->end == b->start && (are_saved || (a->kind == RUN_REAL && b->kind == RUN_REAL));
 }
 
-void space_restore(void) {
+void undo_changes(void) {
 	for (const struct range *c = changes.at, *end = c + changes.count; c < end;) {
 		struct range joined = *c++;
 		while (c < end && is_undone_alike(&joined, c)) joined.end = c++->end;
@@ -25,9 +25,14 @@ void space_restore(void) {
 	}
 	view_restore();
 	freed_restore();
+	free_slots();
+	limit_restore();
+}
+
+void space_restore(void) {
+	undo_changes();
 	slots_restore();
 	recycled_restore();
-	limit_restore();
 }
 
 bool can_fold(void) {
@@ -65,15 +70,14 @@ static void fold_new(const struct range *c) {
 	}
 }
 
-static void keep_ranges(struct ranges *all) { keep(FOR_DROP, all, (u8 *)(all->at + all->count) - (u8 *)all); }
+static void keep_for_drop(void *place, u64 size) { keep(FOR_DROP, place, size); }
 
 void space_save(void) {
-	view_save();
+	each_view_variable(keep_for_runs);
 	slots_save();
-	limit_save();
-	keep_ranges(&saved);
-	keep_ranges(&folded);
-	keep_ranges(&changes);
+	show_ranges(keep_for_drop, &saved);
+	show_ranges(keep_for_drop, &folded);
+	show_ranges(keep_for_drop, &changes);
 	EACH_RANGE(c, &changes, 0, UINT64_MAX) {
 		if (c->kind >= RUN_CHANGED) fold_saved(c);
 		else if (is_reservation(c)) fold_reservation(c);

@@ -57,8 +57,6 @@ void counters_rest(void) {
 
 #define compare_log ((struct abi_compare_log *)COUNTERS_BASE)
 
-static void keep_for_runs(u8 *start, u64 size) { keep(FOR_RUNS, start, size); }
-
 void counts_save(void) {
 	scan_counters(&(u64){0});
 	each_counted(keep_for_runs);

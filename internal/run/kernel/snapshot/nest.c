@@ -10,11 +10,15 @@ static STATE bool is_forbidden;
 
 void forbid_saving(void) { is_forbidden = phase == SNAPSHOT; }
 
+bool may_save(void) {
+	// What a prefix does in a real folder would be done once, and not in each run.
+	bool is_all_in_memory = !has_brief_hosts() && !has_own_reals() && !*shared->real_folders;
+	return !is_forbidden && (counters || is_comparing) && is_all_in_memory;
+}
+
 bool can_save(void) {
 	enum { OTHER_RECORDS = 32 << 20 }; // the counts and the lists of ranges
-	// What a prefix does in a real folder would be done once, and not in each run.
-	bool is_all_in_memory = is_only_host() && !has_own_reals() && !*shared->real_folders;
-	return !is_forbidden && (counters || is_comparing) && is_all_in_memory && can_fold() && has_room_for_records(hot_size() + pools_size() + OTHER_RECORDS);
+	return may_save() && can_fold() && has_room_for_records(hot_size() + pools_size() + OTHER_RECORDS);
 }
 
 // The executor can change these between batches, and a prefix could then run otherwise.
@@ -31,7 +35,7 @@ static void keep_conditions(void) {
 
 void save_point(void (*resume)(void)) {
 	u64 nanos = suspend_run();
-	points[++depth] = (struct point){.resume = resume, .nanos = nanos};
+	points[++depth] = (struct point){.resume = resume, .nanos = nanos, .is_early = !has_needed_input};
 	clear_records();
 	keep_conditions();
 	counts_save();

@@ -17,7 +17,7 @@ enum {
 	ALL_BLANK = 0xffff,
 	// The time-out is extended by the cost of saving a page, about 10 µs, with a margin.
 	LEARNING_NANOS = 20000,
-	// The most shared memory that a run which forks may have.
+	// The most shared memory that a run may have at a real fork.
 	MOST_SHARED = 1 << 20,
 };
 
@@ -25,6 +25,7 @@ static struct hot {
 	u8 *page;
 	u64 last_dirty;
 	u32 blank; // as from blank_parts. A page that is all blank has no saved copy.
+	bool is_shared;
 } hot[MAX_HOT];
 static u32 hot_count;
 static u64 runs;
@@ -38,7 +39,7 @@ static void take_copy(u32 index) {
 }
 
 static void add_hot(u8 *page) {
-	hot[hot_count] = (struct hot){page, runs, 0};
+	hot[hot_count] = (struct hot){page, runs, 0, range_at(&saved, (u64)page, (u64)page + PAGE).kind == SAVED_SHARED};
 	take_copy(hot_count++);
 }
 
@@ -61,7 +62,7 @@ bool pages_track(u64 addr) {
 	u8 *page = (u8 *)page_down(addr);
 	struct range r = piece_at(addr, addr + 1);
 	if (!(r.prot & PROT_WRITE) || !(has_contents(r.kind) || r.kind == RUN_CHANGED)) return false;
-	if (is_child_host()) { // it is never restored, so the rest of the mapping is opened at once
+	if (!is_restored) { // so the rest of the mapping is opened at once
 		r = piece_at((u64)page, UINT64_MAX);
 		note_opened(r.start, r.end);
 		return !sys(mprotect, page, r.end - r.start, r.prot);
@@ -142,16 +143,17 @@ void clear_saved(struct range r) {
 	else for (u64 at = r.start; at < r.end; at += PAGE) clear_page((u8 *)at);
 }
 
-void track_shared_pages(void) {
+bool track_shared_pages(void) {
 	u64 size = 0;
-	if (phase != SNAPSHOT) return;
+	if (!is_restored) return true;
 	EACH_RANGE(r, &saved, 0, UINT64_MAX) {
 		if (r->kind != SAVED_SHARED) continue;
 		size += r->end - r->start;
-		if (size > MOST_SHARED) need_fork();
+		if (size > MOST_SHARED) return false;
 		EACH_PIECE(p, r->start, r->end)
 			if (p.prot & PROT_WRITE) writable((void *)p.start, p.end - p.start);
 	}
+	return true;
 }
 
 static void watch_again(struct range r) {
@@ -182,6 +184,16 @@ u64 hot_size(void) { return hot_count * PAGE; }
 
 static bool has_changed(u32 index) { return page_differs(hot[index].page, saved_copy(index), hot[index].blank); }
 static int prot_of(const u8 *page) { return piece_at((u64)page, (u64)page + PAGE).prot; }
+
+void each_changed_page(void (*visit)(u8 *page)) {
+	for (u32 i = 0; i < hot_count; i++)
+		if (!hot[i].is_shared && (!(prot_of(hot[i].page) & PROT_READ) || has_changed(i))) visit(hot[i].page);
+}
+
+void undo_own_pages(void) {
+	for (u32 i = 0; i < hot_count; i++)
+		if (!hot[i].is_shared && restore_page(hot[i].page, saved_copy(i), hot[i].blank)) hot[i].last_dirty = runs;
+}
 
 void pages_save(void) {
 	static u8 zeros[PAGE];

@@ -12,7 +12,11 @@
 
 // worker.c
 
+// is_restored is set in the real processes that are put back after each run: the worker, and residents.
+extern bool is_restored;
 NORETURN void work(void);
+// catch_up restores a resident, if it has not yet been woken in the present run.
+void catch_up(void);
 NORETURN void finish_snapshot_run(u32 stop, u32 status);
 // extend_time_out keeps the agent's own work from counting as the run's.
 void extend_time_out(u64 nanos);
@@ -30,14 +34,17 @@ extern struct point {
 	void (*resume)(void); // what a run from here does first
 	u64 nanos;            // how long a run from the base takes to come here
 	u64 prefix_size;      // the bytes of the input's messages that it has used by then
+	bool is_early;        // start-up is not over
 	bool awaits_plain;    // it has waited as it does only for a next message with no name
 	u64 kinds[COUNT(shared->notes.kinds)];
 } points[MAX_DEPTH + 1];
 // The top point is points[depth], and the base is points[0].
 extern u32 depth;
+static inline bool begins_own_command(void) { return has_own_commands() && !depth; }
 
-// can_save reports whether a restore could bring back the present state of the run.
+// can_save reports whether a restore could bring back the present state of the run. Before all is stowed, may_save tells whether to try.
 bool can_save(void);
+bool may_save(void);
 // forbid_saving is for a run that has done something which no saved point can hold.
 void forbid_saving(void);
 // save_point puts the present state on top, which needs can_save and a free depth. It suspends the run.
@@ -76,12 +83,14 @@ void clear_records(void);
 // keep_as records bytes for the top point, as those of a place. The base needs none.
 void keep_as(enum use use, void *place, const void *bytes, u64 size);
 static inline void keep(enum use use, void *place, u64 size) { keep_as(use, place, place, size); }
+static inline void keep_for_runs(void *place, u64 size) { keep(FOR_RUNS, place, size); }
 #define KEEP(use, variable) keep(use, &(variable), sizeof(variable))
 void put_back(enum use use);
 bool conditions_hold(void);
 
 // prefix.c
 
+void prefix_start(void);
 // choose_point comes before a run. It drops the points that the input does not lead through, and decides whether to save another.
 void choose_point(bool is_new_batch);
 // enter_point gives the run what a restore does not, such as the counts of the top point's prefix.
@@ -91,8 +100,11 @@ bool leave_point(u32 stop, u64 nanos);
 // offer_point says that the run has used so many bytes of its input, and knows only that another part follows.
 // It does not return if it saves a point there. Calling resume must then lead straight back to it.
 void offer_point(u64 used, void (*resume)(void));
-// offer_start is the same for the end of start-up, in a run that has its own command. It has used only its settings.
+// offer_start is the same for the end of start-up, in a run that begins before that. It has used only its settings.
 void offer_start(void);
+// offer_fork comes before a process that is alone forks.
+void offer_fork(void);
+bool is_point_wanted(void);
 // lasting_input returns where a part of the input is to be read. A prefix has a copy that lasts as long as its points.
 const u8 *lasting_input(u64 offset);
 
@@ -103,7 +115,19 @@ bool can_fold(void);
 void space_save(void);
 // space_drop follows put_back(FOR_DROP).
 void space_drop(void);
+// undo_changes is the part of space_restore that does not take the run for ended.
+void undo_changes(void);
 void space_restore(void);
+
+// swap.c
+
+// stow copies what this host has loaded, as the memory of a space, and reports whether it could.
+struct space;
+bool stow(struct space *s);
+void forget_stowed(struct space *s);
+// empty_host takes the host's memory back to the top point, apart from what is shared. unstow may follow.
+void empty_host(void);
+void unstow(struct space *s);
 
 // pool.c
 
@@ -135,8 +159,11 @@ struct ranges *hot_ranges(u64 start, u64 end);
 long protect_saved(u64 start, u64 end, int prot);
 void unprotect_saved(u64 start, u64 end, int prot);
 void clear_saved(struct range r);
-// track_shared_pages is for a fork, after which this process would miss the child's writes to them.
-void track_shared_pages(void);
+// track_shared_pages is for a real fork, after which this process would miss the child's writes to them. It fails if they are too many.
+bool track_shared_pages(void);
+// These are for the pages that are not shared. each_changed_page also visits those that cannot be read.
+void each_changed_page(void (*visit)(u8 *page));
+void undo_own_pages(void);
 
 // freed.c
 
@@ -194,6 +221,6 @@ bool scan_counters(u64 *path);
 // clear_counters clears those that the last scan found.
 void clear_counters(void);
 // each_counted visits spans of the map that hold all which that scan found.
-void each_counted(void (*visit)(u8 *start, u64 size));
+void each_counted(keeper *visit);
 
 #pragma GCC visibility pop

@@ -6,8 +6,13 @@
 #include "../shortcut/shortcut.h"
 #include "snapshot.h"
 
+bool is_restored;
+
 static struct abi_command batch;
 static u32 run;
+// No two runs have the same number. index is its place in the batch.
+static STATE struct { u64 number; u32 index; } this_run;
+static u64 last_number; // that this real process has been in
 static bool running;
 static bool nests; // this batch may save or use a point above the base
 
@@ -15,7 +20,7 @@ static bool nests; // this batch may save or use a point above the base
 static struct moment { u64 nanos, ticks; } born, batch_began;
 static u64 nanos_per_tick; // times 2^16
 static u64 run_began;
-static u64 start_up; // of this run, or of the one that saved the points which it starts from
+static STATE u64 start_up; // of this run, or of the one that saved the points which it starts from
 
 static struct moment moment(void) {
 	struct __kernel_timespec time = {0};
@@ -31,7 +36,7 @@ static void next_batch(u32 stop) {
 	reply(ABI_REPLY_WORKER, stop);
 	if (sys(read, ABI_WORKER_FD, &batch, sizeof batch) != sizeof batch || is_cache_full()) quit(0);
 	run = 0;
-	nests = depth || has_own_commands() || has_calls() || shared->progress.shared_parts;
+	nests = depth || points[0].is_early || shared->progress.shared_parts;
 	takes_shortcuts = setup.shortcuts && !shared->progress.full_path;
 	batch_began = moment();
 	if (batch_began.nanos - born.nanos < 1ul << 40)
@@ -54,10 +59,19 @@ u64 suspend_run(void) {
 // A run's time includes that of the prefix which it skips, so that it times out as it would from the base.
 void restart_run(void) {
 	if (depth) enter_point();
-	else start_up = 0;
 	shared->progress.began = run_began = real_time() - points[depth].nanos;
 	running = true;
+	this_run.number = ++last_number, this_run.index = run;
 	begin_run(points[depth].resume);
+}
+
+void catch_up(void) {
+	if (last_number == this_run.number) return;
+	last_number = this_run.number;
+	this_space = NULL;
+	space_restore();
+	pages_restore();
+	take_input(this_run.index);
 }
 
 static NORETURN void next_run(void) {
@@ -96,11 +110,13 @@ void finish_snapshot_run(u32 stop, u32 status) {
 
 void work(void) {
 	born = moment();
+	is_restored = true;
+	prefix_start();
 	install_shortcuts();
 	counters_watch();
 	if (!pages_watch() || !pools_watch()) quit(1);
 	pools_save();
-	points[0].resume = proceed;
+	points[0] = (struct point){.resume = proceed, .is_early = !has_needed_input || has_calls()};
 	next_batch(ABI_STOP_DONE);
 	next_run();
 }

@@ -12,18 +12,25 @@ enum {
 	SHARED_BY_THREADS = CLONE_FS | CLONE_FILES | CLONE_SIGHAND,
 };
 
-// wait_for_vfork is the parent's side of a vfork, until the child executes or ends.
-static long wait_for_vfork(void) {
+// A forked child begins in its parent's call, with nothing done. It writes its id to its own copy of the memory.
+static void leave_in_call(struct thread *child, const struct clone_args *a) {
+	set_call_result(&child->regs, (long)call_number(&current->regs));
+	child->in_call = child->is_repeat = true;
+	child->subject = a->flags & CLONE_CHILD_SETTID ? (void *)a->child_tid : NULL;
+}
+
+static long begin_child(void) {
+	obey_fork_marks();
+	if (is_readable(current->subject)) *(int *)current->subject = current->tid;
+	return 0;
+}
+
+// The parent of a vfork waits until the child executes or ends.
+static long finish_clone(void) {
+	if (!current->done) return begin_child();
 	const struct process *child = find_process((int)current->done);
 	if (child && child->holds_parent) wait_for(NEVER, ON_EVENTS | IGNORES_SIGNALS);
 	return (long)current->done;
-}
-
-// A forked child writes its id to its own copy of the memory.
-static NORETURN void start_in_new_host(const struct clone_args *a) {
-	obey_fork_marks();
-	if (a->flags & CLONE_CHILD_SETTID && is_readable((void *)a->child_tid)) *(int *)a->child_tid = current->tid;
-	on_kernel_stack(proceed);
 }
 
 static bool has_both(u64 flags, u64 a, u64 b) { return flags & a && flags & b; }
@@ -57,7 +64,6 @@ static long check_clone(const struct clone_args *a) {
 static struct process *new_child(const struct clone_args *a) {
 	check_fault_handler(); // a handler starts a process only to report the crash
 	note_fork();
-	if (!(a->flags & CLONE_VM)) track_shared_pages();
 	struct process *p = new_process();
 	if (!p) fail_call(-EAGAIN);
 	p->settings = self->settings;
@@ -89,31 +95,28 @@ static long clone(const struct clone_args *a) {
 	if (!(flags & CLONE_VM) || flags & CLONE_VFORK) t->signal_stack = current->signal_stack;
 	if (flags & CLONE_VM) {
 		if (flags & CLONE_CHILD_SETTID && a->child_tid) *(int *)a->child_tid = tid;
-	} else if (!fork_host(p)) {
+	} else if (!fork_space(p)) {
 		delete_thread(t);
 		delete_process(p);
 		return -EAGAIN;
-	} else if (current == t) {
-		start_in_new_host(a);
 	} else {
-		pass_marks(p->host);
-		inherit_segments(p->host);
+		leave_in_call(t, a);
 	}
 	if (flags & CLONE_PARENT_SETTID && a->parent_tid) *(int *)a->parent_tid = tid;
 	if (flags & CLONE_PIDFD) *(int *)a->pidfd = (int)open_pidfd(tid, 0);
 	current->done = tid;
-	return flags & CLONE_VFORK ? wait_for_vfork() : tid;
+	return flags & CLONE_VFORK ? finish_clone() : tid;
 }
 
 long sys_clone(u32 flags, u64 stack, u64 parent_tid, u64 child_tid, u64 tls) {
-	if (current->is_repeat) return wait_for_vfork();
+	if (current->is_repeat) return finish_clone();
 	return clone(&(struct clone_args){flags & ~CSIGNAL, parent_tid, child_tid, parent_tid, flags & CSIGNAL, stack, .tls = tls});
 }
 
 long sys_clone3(const struct clone_args *given, u64 size) {
 	enum { DEEPEST_NAMESPACE = 32 };
 	struct clone_args a;
-	if (current->is_repeat) return wait_for_vfork();
+	if (current->is_repeat) return finish_clone();
 	if (size < CLONE_ARGS_SIZE_VER0) return -EINVAL;
 	if (!fetch_extensible(&a, sizeof a, given, size)) return -E2BIG;
 	u64 known = (UINT32_MAX & ~(CSIGNAL | CLONE_DETACHED)) | CLONE_NEWTIME | CLONE_CLEAR_SIGHAND | CLONE_INTO_CGROUP;
@@ -131,7 +134,7 @@ long sys_unshare(u64 flags) {
 	enum { OF_A_PROCESS = CLONE_THREAD | CLONE_SIGHAND | CLONE_VM };
 	if (flags & ~(u64)(NAMESPACES | SHARED_BY_THREADS | OF_A_PROCESS | CLONE_SYSVSEM) || (flags & OF_A_PROCESS && self->thread_count > 1)) return -EINVAL;
 	if (is_denied_namespace(flags)) return -EPERM;
-	if (flags & NAMESPACES || (flags && (self->thread_count > 1 || this_host->process_count > 1))) need_real_kernel();
+	if (flags & NAMESPACES || (flags && (self->thread_count > 1 || this_space->process_count > 1))) need_real_kernel();
 	if (flags & CLONE_SYSVSEM) undo_semaphores(self->pid);
 	return 0;
 }

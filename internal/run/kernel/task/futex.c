@@ -11,7 +11,7 @@ bool is_for_futex(const struct wait_request *r) { return r && r->object == &any_
 static struct futex name_futex(u32 *word, bool is_shared) {
 	if ((u64)word % sizeof *word) fail_call(-EINVAL);
 	if (is_shared) FETCH(word);
-	return (struct futex){.word = word, .host = this_host, .is_shared = is_shared, .is_early = phase == STARTING, .bits = FUTEX_BITSET_MATCH_ANY};
+	return (struct futex){.word = word, .space = this_space, .is_shared = is_shared, .is_early = phase == STARTING, .bits = FUTEX_BITSET_MATCH_ANY};
 }
 
 struct futex futex_at(u32 *word, bool is_shared) {
@@ -22,7 +22,7 @@ struct futex futex_at(u32 *word, bool is_shared) {
 
 static bool is_same(const struct futex *a, const struct futex *b) {
 	if (a->memory && b->memory) return a->is_early == b->is_early ? a->memory == b->memory && a->offset == b->offset : a->word == b->word;
-	return a->word == b->word && a->host == b->host && a->is_shared == b->is_shared;
+	return a->word == b->word && a->space == b->space && a->is_shared == b->is_shared;
 }
 
 static struct futex *entry_for(struct wait_request *r, const struct futex *f) {

@@ -9,7 +9,7 @@
 // A futex, and how a thread waits for it. A request's details are a list of these.
 struct futex {
 	u32 *word;
-	const struct host *host;
+	const struct space *space;
 	u64 memory, offset; // if it is in shared memory, which each process may have at its own address
 	bool is_shared;     // it was named without FUTEX_PRIVATE_FLAG
 	bool is_early;      // it was named in start-up, and each run has a copy of that memory
@@ -31,7 +31,7 @@ bool is_for_futex(const struct wait_request *r);
 // mutex.c
 
 long lock_futex(struct futex f, bool may_wait, u64 deadline);
-// take_inherited ends a wait for one word. An owner that dies in another host leaves it to the heir to write its id.
+// take_inherited ends a wait for one word. An owner that dies in another space leaves it to the heir to write its id.
 long take_inherited(u32 *word, long result);
 long unlock_futex(struct futex f);
 

@@ -6,11 +6,8 @@
 #include "../snapshot/snapshot.h"
 #include "task.h"
 
-enum baton { WAIT, RUN, END, PARK };
-
 struct host *this_host;
-// The first is the real parent of all the others, and outlives them.
-static STATE struct host *first_host;
+STATE struct host *first_host;
 static STATE u32 ending_stop, ending_detail;
 static STATE int server_pid;
 static bool adopts; // this real process has become the parent of its orphans
@@ -22,17 +19,84 @@ void hosts_start(void) {
 	this_host->next = NULL;
 }
 
-bool is_child_host(void) { return this_host != first_host; }
-
-bool is_only_host(void) {
+bool has_brief_hosts(void) {
 	for (const struct host *h = first_host->next; h; h = h->next)
-		if (!h->is_gone) return false;
-	return this_host == first_host;
+		if (!h->is_gone) return true;
+	return false;
 }
 
-static void hand(struct host *to, u32 baton) {
-	__atomic_store_n(&to->baton, baton, __ATOMIC_RELEASE);
-	sys(futex, &to->baton, FUTEX_WAKE, 1);
+static void hand(struct host *to, errand *task) {
+	to->errand = task;
+	__atomic_store_n(&to->has_baton, true, __ATOMIC_RELEASE);
+	sys(futex, &to->has_baton, FUTEX_WAKE, 1);
+}
+
+static void await_baton(void) {
+	while (!__atomic_exchange_n(&this_host->has_baton, false, __ATOMIC_ACQUIRE)) sys(futex, &this_host->has_baton, FUTEX_WAIT, false, 0);
+	if (this_host->is_resident && is_restored) catch_up();
+	if (this_host->errand) on_kernel_stack(this_host->errand);
+}
+
+static void leave_for(struct host *to, errand *task) {
+	bool is_done = this_host != first_host && !this_host->is_resident && !this_space->process_count;
+	this_host->is_gone = is_done;
+	unload_context();
+	hand(to, task);
+	if (is_done) quit(0);
+	await_baton();
+}
+
+void pass_baton(struct host *to) { leave_for(to, NULL); }
+
+void send_errand(struct host *to, errand *task) {
+	if (to == this_host) on_kernel_stack(task);
+	leave_for(to, task);
+	on_kernel_stack(proceed);
+}
+
+bool fork_host(struct host *host, struct space *s) {
+	if (!share_pools(true)) return false;
+	counters_unwatched();
+	unload_context();
+	if (this_host == first_host && !adopts) adopts = !sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
+	long pid = sys(clone, CLONE_FILES | SIGCHLD | (this_host == first_host ? 0 : CLONE_PARENT));
+	if (failed(pid)) return false;
+	if (pid) {
+		host->real_pid = (int)pid;
+		host->space = s, s->host = host;
+		if (!host->is_resident) host->next = first_host->next, first_host->next = host;
+		return true;
+	}
+	this_host = host;
+	is_restored = false;
+	sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
+	forget_ticks();
+	start_ticks();
+	if (!trap_syscalls()) quit(1);
+	await_baton();
+	return true;
+}
+
+void end_host(struct host *h) {
+	if (!h->is_gone) sys(kill, h->real_pid, SIGKILL);
+	h->is_gone = true;
+}
+
+static void end_others(void) {
+	for (struct host *h = first_host->next; h; h = h->next)
+		if (h != this_host) end_host(h);
+}
+
+static NORETURN void stop_as_told(void) { stop_run(ending_stop, ending_detail); }
+
+void gather_hosts(u32 stop, u32 detail) {
+	if (this_host == first_host) return end_others();
+	ending_stop = stop;
+	ending_detail = detail;
+	if (is_restored && stop != ABI_STOP_FAULT) send_errand(first_host, stop_as_told);
+	this_host->is_gone = true;
+	hand(first_host, stop_as_told);
+	quit(0);
 }
 
 // The fuzzer knows the process that it started, so that one stays while another serves. They
@@ -42,65 +106,10 @@ static NORETURN void park(void) {
 	quit(0);
 }
 
-static void await_baton(void) {
-	u32 baton;
-	while ((baton = __atomic_exchange_n(&this_host->baton, WAIT, __ATOMIC_ACQUIRE)) == WAIT) sys(futex, &this_host->baton, FUTEX_WAIT, WAIT, 0);
-	if (baton == PARK) park();
-	if (baton == END) stop_run(ending_stop, ending_detail);
-}
-
-void pass_baton(struct host *to) {
-	bool is_done = !this_host->process_count && this_host != first_host;
-	this_host->is_gone = is_done;
-	hand(to, RUN);
-	if (is_done) quit(0);
-	await_baton();
-}
-
-bool fork_host(struct process *p) {
-	if (!share_pools(true)) return false;
-	counters_unwatched();
-	if (this_host == first_host && !adopts) adopts = !sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
-	struct host *host = NEW(struct host);
-	long pid = sys(clone, CLONE_FILES | SIGCHLD | (this_host == first_host ? 0 : CLONE_PARENT));
-	if (failed(pid)) return false;
-	if (pid) {
-		host->real_pid = (int)pid;
-		host->process_count = 1;
-		host->next = first_host->next;
-		first_host->next = host;
-		this_host->process_count--;
-		p->host = host;
-		return true;
-	}
-	this_host = host;
-	keep_context(NULL);
-	sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
-	forget_ticks();
-	start_ticks();
-	if (!trap_syscalls()) quit(1);
-	await_baton();
-	return true;
-}
-
-static void kill_others(void) {
-	for (struct host *h = first_host->next; h; h = h->next)
-		if (h != this_host && !h->is_gone) sys(kill, h->real_pid, SIGKILL);
-}
-
-void gather_hosts(u32 stop, u32 detail) {
-	if (this_host == first_host) return kill_others();
-	ending_stop = stop;
-	ending_detail = detail;
-	this_host->is_gone = true;
-	hand(first_host, END);
-	quit(0);
-}
-
 void leave_hosts(void) {
-	kill_others();
+	end_others();
 	server_pid = this_host->real_pid;
-	if (this_host != first_host) hand(first_host, PARK);
+	if (this_host != first_host) hand(first_host, park);
 	if (!share_pools(false)) quit(1);
 	adopts = false;
 }

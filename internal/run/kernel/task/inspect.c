@@ -74,8 +74,9 @@ long sys_process_vm_readv(int pid, const struct iovec *local, u64 local_count, c
 	if (!local_count || !remote_count) return 0;
 	const struct process *p = process_named(pid ?: -1);
 	if (p->is_zombie || !may_inspect(p)) need_real_kernel();
+	if (p->space->stowed.size) need_fork();
 	for (u64 i = 0; i < local_count; i++) writable(local[i].iov_base, local[i].iov_len);
-	long size = sys(process_vm_readv, p->host->real_pid, local, local_count, remote, remote_count, 0);
+	long size = sys(process_vm_readv, p->space->host->real_pid, local, local_count, remote, remote_count, 0);
 	if (size == -EPERM) need_real_kernel(); // Yama goes by the real processes' descent
 	return size;
 }

@@ -1,5 +1,5 @@
 // Resource limits. Each is enforced where its resource is given out.
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 #include "task.h"
 
 void limits_start(struct process *first) {
@@ -12,8 +12,9 @@ void limits_start(struct process *first) {
 // The real kernel grows the stack, and a snapshot does not take that back.
 static void limit_stack(const struct process *p, u64 size) {
 	struct rlimit real = {0};
-	if (p->host != this_host) need_real_kernel();
-	if (is_space_saved && !is_child_host()) need_fork();
+	if (p->space != this_space) need_real_kernel();
+	if (is_restored && self->pid == first_pid) need_fork();
+	if (is_restored) need_brief_host();
 	sys(getrlimit, RLIMIT_STACK, &real);
 	real.rlim_cur = size;
 	sys(setrlimit, RLIMIT_STACK, &real);

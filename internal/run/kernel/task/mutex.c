@@ -20,8 +20,8 @@ static bool pass_on(struct futex f, u32 marks) {
 	struct wait_request *heir = first_waiter(&f);
 	if (!heir) return false;
 	u32 value = heir->thread->tid | FUTEX_WAITERS | marks;
-	if (f.host == this_host) *f.word = value;
-	complete_request(heir, f.host == this_host ? 0 : value);
+	if (f.space == this_space) *f.word = value;
+	complete_request(heir, f.space == this_space ? 0 : value);
 	EACH_THREAD(t) {
 		struct futex *other = is_for_futex(t->request) ? (struct futex *)t->request->details : NULL;
 		if (other && other->owner && (other->memory ? other->memory == f.memory && other->offset == f.offset : other->word == f.word)) other->owner = heir->thread->tid;
@@ -89,7 +89,7 @@ void release_futexes(struct thread *t) {
 		const struct futex *f = is_for_futex(other->request) ? (struct futex *)other->request->details : NULL;
 		if (f && f->owner == t->tid) pass_on(*f, FUTEX_OWNER_DIED);
 	}
-	bool has_company = t->process->thread_count > 1 || this_host->process_count > 1;
+	bool has_company = t->process->thread_count > 1 || this_space->process_count > 1;
 	if (!clear_tid || !has_company || (u64)clear_tid % sizeof *clear_tid || !is_readable(clear_tid)) return;
 	*clear_tid = 0;
 	wake_futex(futex_at((u32 *)clear_tid, true), 1);

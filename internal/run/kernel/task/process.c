@@ -1,5 +1,6 @@
 // Processes: their making and ending, and which of them a run follows.
 #include "../fs/fs.h"
+#include "../snapshot/snapshot.h"
 
 STATE struct process *processes;
 int first_pid, first_parent;
@@ -16,13 +17,13 @@ static void add_process(struct process *p) {
 	processes = p;
 	process_count++;
 	living_count++;
-	p->host->process_count++;
+	p->space->process_count++;
 }
 
 void processes_start(void) {
 	struct process *p = followed = NEW(struct process);
 	hosts_start();
-	p->host = this_host;
+	p->space = this_space = new_space(this_host);
 	p->pid = p->group = p->session = first_pid = (int)setup.world.pid;
 	first_parent = first_pid - 1;
 	p->umask = sys(umask, 0);
@@ -45,6 +46,7 @@ u32 note_turning_point(void) {
 }
 
 void note_fork(void) {
+	if (phase == SNAPSHOT && living_count == 1) offer_fork();
 	if (phase != STARTING) return;
 	u32 point = note_turning_point();
 	if (living_count == 1) parting_fork = point;
@@ -57,7 +59,7 @@ struct process *new_process(void) {
 	p->parent = self;
 	p->group = self->group;
 	p->session = self->session;
-	p->host = self->host;
+	p->space = self->space;
 	p->umask = self->umask;
 	p->root = self->root;
 	p->cwd = self->cwd;
@@ -77,7 +79,7 @@ static void release_process(struct process *p) {
 	drop_signals(&p->pending, -1ul);
 	p->is_zombie = true;
 	p->holds_parent = false;
-	p->host->process_count--;
+	p->space->process_count--;
 	living_count--;
 }
 

@@ -103,13 +103,14 @@ void schedule(void) {
 		current = next;
 		current->is_waiting = false;
 		slice_used = 0;
-		if (self->host != this_host) pass_baton(self->host);
+		if (self->space != this_space) enter_space();
 		if (setup.ordered) begin_turn();
 		on_kernel_stack(proceed);
 	}
 }
 
 void proceed(void) {
+	if (self->space != this_space) enter_space();
 	if (self->fatal_signal) exit_process(self->fatal_signal);
 	if (current->in_call) repeat_call();
 	deliver_signals();

@@ -1,6 +1,5 @@
 // Threads and processes. All threads of a process take turns on one real thread.
-// A forked process is a real one too, for the sake of its memory, but it shares
-// the kernel's state and runs only while the others wait.
+// Processes take turns too. Each has a space, which lies in a real process, its host.
 #pragma once
 #include <linux/resource.h>
 
@@ -58,13 +57,26 @@ struct thread {
 	const struct filter *filter;
 };
 
-// A host is the real process in which a simulated one runs.
+// A space is a process's memory, which a vfork's child shares.
+struct space {
+	struct host *host;
+	u32 process_count;
+	u32 swaps;           // since the top point
+	struct bytes stowed; // empty while the host has it loaded, or until it first has
+};
+
+// An errand is what a host is woken to do, other than to run the current thread. It does not return.
+typedef void errand(void);
+
+// A host is a real process. The first is the real parent of all others, and outlives them. A brief one has one
+// space, and ends with it or with the run. A resident keeps an executed program from run to run; see image/resident.c.
 struct host {
 	int real_pid;
-	u32 baton;
-	u32 process_count;
-	bool is_gone;
-	struct host *next;
+	u32 has_baton;
+	errand *errand;
+	struct space *space; // the one that is loaded, if any
+	bool is_gone, is_resident;
+	struct host *next; // in the first's list of brief ones
 };
 
 // What a process has executed. The texts are as /proc gives them.
@@ -76,7 +88,7 @@ struct image {
 struct process {
 	int pid, group, session;
 	struct process *next, *parent;
-	struct host *host;
+	struct space *space;
 	u32 thread_count, status, umask;
 	int exit_signal, parent_death_signal;
 	int fatal_signal;  // another process has killed it
@@ -147,7 +159,7 @@ int new_id(void);
 struct thread *find_thread(int tid);
 // new_thread makes a copy of the current thread.
 struct thread *new_thread(struct process *p, int tid);
-// end_thread is delete_thread for one that has run in this host: it gives up what it holds.
+// end_thread is delete_thread for one that has run in this space: it gives up what it holds.
 void end_thread(struct thread *t);
 // end_threads ends all of the current process's, and end_other_threads all but the current one.
 void end_other_threads(void);
@@ -236,20 +248,35 @@ void complete_request(struct wait_request *r, long result);
 
 // host.c
 
-extern struct host *this_host;
+extern struct host *this_host, *first_host;
+#define this_space (this_host->space)
 void hosts_start(void);
-// is_child_host reports whether this real process was forked by the program.
-bool is_child_host(void);
-// is_only_host reports whether it is the first, and all that the run has forked have ended.
-bool is_only_host(void);
-// fork_host gives a new process a host of its own, by a real fork. The child returns when it first has to run.
-bool fork_host(struct process *p);
+bool has_brief_hosts(void);
+// fork_host makes a host by a real fork, and gives it a space. It returns there when that first has to run.
+bool fork_host(struct host *host, struct space *s);
 // pass_baton lets another host run, and returns when this one has to again.
 void pass_baton(struct host *to);
+NORETURN void send_errand(struct host *to, errand *task);
+void end_host(struct host *h);
 // gather_hosts ends a run: it returns in the run's first host, after ending the others.
 void gather_hosts(u32 stop, u32 detail);
 // leave_hosts makes this host the only one, at the start point.
 void leave_hosts(void);
+
+// spaces.c
+
+struct space *new_space(struct host *host);
+void join_space(struct process *p, struct space *s);
+// fork_space gives a new process a copy of the current one's memory.
+bool fork_space(struct process *child);
+// enter_space returns in the current process's host, once that has its memory.
+void enter_space(void);
+// need_brief_host moves the current process out of a host that is restored, and makes its call again.
+NORETURN void need_brief_host(void);
+// is_only_space reports whether all that the run has left is loaded in the first host, which this is.
+bool is_only_space(void);
+// stow_all empties every host, and goes on in the first. If it cannot, it forbids saving, and goes on otherwise.
+NORETURN void stow_all(errand *then, errand *otherwise);
 
 // mutex.c
 
@@ -258,9 +285,9 @@ void release_futexes(struct thread *t);
 
 // ../ipc
 
-// detach_segments notes that the current host has unmapped a range.
+// detach_segments notes that the current process has unmapped a range.
 void detach_segments(u64 start, u64 end);
-void inherit_segments(const struct host *child);
+void inherit_segments(const struct space *child);
 void undo_semaphores(int pid);
 
 static inline u32 effective_user(void) { return self->credentials.user[EFFECTIVE_ID]; }

@@ -67,7 +67,7 @@ void end_threads(void) {
 	end_other_threads();
 	undo_semaphores(self->pid);
 	release_futexes(current); // which may be in a segment
-	if (this_host->process_count == 1) detach_segments(0, UINT64_MAX);
+	if (this_space->process_count == 1) detach_segments(0, UINT64_MAX);
 	end_thread(current);
 }
 

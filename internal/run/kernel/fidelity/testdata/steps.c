@@ -86,12 +86,27 @@ static void use_file(const char *name, int how) {
 	if (how % 7 == 0) note(rename(name, how & 8 ? "old" : "new"));
 }
 
-static void use_child(int how, int stays) {
+static void use_child(int how) {
 	int status = 0, pid = fork();
-	if (!pid && stays) pause();
 	if (!pid) _exit(++table[how * 100]);
-	if (!stays) waitpid(pid, &status, 0);
+	waitpid(pid, &status, 0);
 	note(pid + status);
+}
+
+static void obey(int what, int which, int how), show(void);
+
+// A twin stays, and changes its own copy of the memory when it is asked to.
+static void ask_twin(unsigned char which, unsigned char how) {
+	static int ends[KEPT][2];
+	int *end = ends[which];
+	unsigned char job[2] = {which + how / 8, how};
+	if (!*end && !socketpair(AF_UNIX, SOCK_STREAM, 0, end) && !fork()) {
+		close(client), client = -1;
+		for (; read(end[1], job, 2) == 2; write(end[1], &digest, 8)) obey("abcdefgm"[job[1] % 8], job[0], job[1] * 5 / 8), show();
+	}
+	uint64_t answer = 0;
+	write(end[0], job, 2), read(end[0], &answer, 8);
+	note(answer);
 }
 
 static void count_mapped_files(void) {
@@ -124,7 +139,7 @@ static void obey(int what, int which, int how) {
 	case 'i': usleep(how * 100); clock_gettime(CLOCK_REALTIME, &time); note(time.tv_nsec + alarms); break;
 	case 'j': getrandom(bytes, sizeof bytes, 0); note(bytes[0]); break;
 	case 'k': use_thread(how); break;
-	case 'l': use_child(how, 0); break;
+	case 'l': use_child(how); break;
 	case 'm': library = library ? (dlclose(library), NULL) : dlopen("libm.so.6", RTLD_NOW); note((uintptr_t)library); break;
 	case 'n': setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, how * 900}}, NULL); break;
 	case 'o': how % 2 ? write(spare[1], &how, 1) : read(spare[0], bytes, 1); note(bytes[0]); break;
@@ -132,7 +147,9 @@ static void obey(int what, int which, int how) {
 	case 'q': note(recv(client, bytes, sizeof bytes, MSG_WAITALL)); note(bytes[1] + bytes[4]); break;
 	case 'r': close(client); client = -1; break;
 	case 's': count_mapped_files(); break;
-	case 't': use_child(how, 1); break;
+	case 'y': ask_twin(which, how); break;
+	case 'z': for (int i = 0; i < 40; i++) ask_twin(which, how + i); break; // it gets a real process
+	case 't': note(++*(char *)mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)); break;
 	case 'u': if (how % 4 == 0) *(volatile int *)8 = 1; break;
 	case 'v': if (how % 4 == 0) sleep(100000); break;
 	case 'w': if (b->start && how % 4 == 0) b->start[b->size] = 1; break;
