@@ -44,8 +44,7 @@ func (x *Examiner) examine(t trial) (found Finding, err error) {
 // Without --heap-check a crash stays what it is, unless it is the allocator's own abort.
 func (q *inquiry) findCause(t trial, crash *Crash) (found Finding, err error) {
 	asked, open := q.config.Program.HeapCheck, crash == nil || crash.Class == HeapMisuse
-	// A guest's run with faults leaves no message that would tell the allocator's abort.
-	if q.guest != nil && q.guest.checks && (asked || open || crash.Class == Abort && q.hasFaults(t.input)) {
+	if q.guest != nil && q.guest.checks && (asked || open) {
 		return q.checkGuest(t)
 	}
 	if q.checked != nil && (asked || open) {

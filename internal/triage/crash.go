@@ -142,11 +142,10 @@ type Crash struct {
 	lastWords string
 	// deliberate is set if the program chose to end.
 	deliberate bool
-	// faults are those that it needs, and callers has the frames of their sites where those are known.
-	faults  []failure.Fault
+	// callers has the frames of the program's calls that fail, where those are known.
 	callers map[failure.Fault]unwind.Frame
-	// ordered has its input's order of threads. A script keeps that even if the crash has once come without.
-	ordered []input.Part
+	// steeredBy is its input, with only the faults that it needs. That keeps an order of threads even if the crash has once come without.
+	steeredBy input.Input
 	// raisedAt is where gdb must stop for a panic that ends in no signal.
 	raisedAt uint64
 	// compared is comparedWith of its instruction.

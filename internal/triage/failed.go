@@ -17,7 +17,7 @@ func (x *Examiner) hasFaults(stored []byte) bool {
 
 // faultsOf prepares those of a traced run. It returns nil if there are none.
 func (x *Examiner) faultsOf(t trial) (*failing.Run, error) {
-	if !x.hasFaults(t.input) || x.emulated != nil {
+	if !x.hasFaults(t.input) {
 		return nil, nil
 	}
 	parts := x.launcher.Delivery.Parse(t.input).Parts
@@ -54,6 +54,9 @@ func (x *Examiner) excusesFaults(stored []byte, c *Crash) bool {
 		return true
 	}
 	if x.emulated != nil {
+		if !x.quick {
+			c.callers = x.guestCallers(x.launcher.Delivery.Parse(stored))
+		}
 		return false
 	}
 	plain, err := x.run(trial{input: stored})
@@ -65,10 +68,11 @@ func (x *Examiner) excusesFaults(stored []byte, c *Crash) bool {
 }
 
 func describeFaults(c *Crash, parts []input.Part) (lines []string) {
-	c.faults = failure.Of(parts)
-	for _, f := range c.faults {
+	for _, f := range failure.Of(parts) {
 		place := f.Site.String()
-		if caller, known := c.callers[f]; known {
+		if caller, known := c.callers[f]; known && c.processor != nil && caller.PC-caller.Image().Base() != f.Site.Addr { // a guest's calls are counted in the C library
+			place += ", for the call at " + placeOf(caller).String() + ","
+		} else if known {
 			place = placeOf(caller).String()
 		}
 		lines = append(lines, f.Describe(place))

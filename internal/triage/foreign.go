@@ -39,6 +39,8 @@ type emulated struct {
 	// image is the program's. Plan is for its shim, and is nil until it is first needed.
 	image *elfimage.Image
 	plan  func() (shim.Plan, error)
+	// loaded has the files that the program loads, once they are needed.
+	loaded emulator.Modules
 	// hasCalled is set once the shim has called the function in any run.
 	hasCalled bool
 	// hasUnpacked is set once a packed program's code has been looked for.
@@ -62,7 +64,7 @@ func newEmulated(config exec.Config, unchecked bool, modules unwind.Modules) (*e
 	}
 	order, wordSize := image.Format()
 	checks := !unchecked && executors.For(emulating, config).Checks
-	modules["/memfd:"+shim.Name+" (deleted)"] = shimModule(qemu, image)
+	modules[shimPath] = shimModule(qemu, image)
 	return &emulated{image: image, config: config, checks: checks, qemu: qemu, isa: isa.For(image.Machine(), order, wordSize), modules: modules}, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -17,7 +16,6 @@ import (
 	"spotfuzz/internal/run/heapcheck"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/target/abi"
-	"spotfuzz/internal/triage/steer"
 )
 
 // debugFolder, in a workspace, has what the gdb commands need. No campaign can have its name.
@@ -108,7 +106,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	}
 	switch {
 	case x.emulated != nil:
-		command = x.remoteGDB(crash, helper, file, command[1:], env, placed, args+stdin)
+		command = x.remoteGDB(crash, steered, helper, file, command[1:], env, placed, args+stdin)
 	case f != nil:
 		caller := safetext.Shell(helper("caller", callerProgram)) + f.callerOptions() + " " + safetext.Shell("-g", f.module, fmt.Sprintf("%#x", f.addr), fmt.Sprint(f.dataArg), fmt.Sprint(f.sizeArg), file)
 		command = []string{"sh", "-c", fmt.Sprintf(`exec %s %s %s%s -- "$@"%s`, caller, withSettings(env, placed, p.Path), safetext.Shell(p.Path), args, stdin), "sh"}
@@ -117,7 +115,7 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		if shell.Helper != nil {
 			start = safetext.Shell("sh", "-c", shell.StartHelper, x.helperPath(crash.ID)) + "; "
 		}
-		words := safetext.Shell(slices.Concat([]string{helper(steer.Name, steer.Program), "-g", helper(crash.ID+"-"+steer.TableName, steered.table)}, steered.words, []string{p.Path})...)
+		words := safetext.Shell(append(steered.command(crash, helper, "-g"), p.Path)...)
 		command = []string{"sh", "-c", fmt.Sprintf(`%sexec %s %s%s -- "$@"%s`, start, withSettings(env, placed, dir), words, args, stdin), "sh"}
 	case len(env)+len(placed) > 0:
 		command = append(command, "-ex", "set exec-wrapper "+withSettings(env, placed, p.Path))

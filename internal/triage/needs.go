@@ -32,11 +32,18 @@ func (x *Examiner) needsTracer(stored []byte) bool {
 	return slices.ContainsFunc(conditions, func(c condition) bool { return form.Takes(c.kind) && form.Parse(nil, stored).Has(c.kind) })
 }
 
+func isConditioned(in input.Input) bool {
+	return slices.ContainsFunc(conditions, func(c condition) bool { return in.Has(c.kind) })
+}
+
 // findNeeds runs a crash's input without the parts of each condition. Those without which the crash goes away are its Needs.
 func (x *Examiner) findNeeds(stored []byte, found Finding) (Finding, error) {
 	form, crash := x.launcher.Delivery.Form, found.Crash
 	in := form.Parse(nil, stored)
-	crash.ordered = partsOf(in, input.Order)
+	if x.needsTracer(stored) {
+		in = in.Clone()
+		crash.steeredBy = in
+	}
 	for _, c := range conditions {
 		if !in.Has(c.kind) {
 			continue
@@ -44,6 +51,9 @@ func (x *Examiner) findNeeds(stored []byte, found Finding) (Finding, error) {
 		var err error
 		if in, err = x.dropNeedless(in, c.kind, crash); err != nil {
 			return found, err
+		}
+		if c.kind == input.Fault {
+			crash.steeredBy = in
 		}
 		needed := partsOf(in, c.kind)
 		if len(needed) == 0 {

@@ -28,15 +28,6 @@ func (x *Examiner) turns(t trial) (*tracer.Turns, error) {
 	return tracer.NewTurns(switches), err
 }
 
-// runOrderedGuest uses the executor, since plain QEMU cannot be stopped at a guest's instruction.
-func (x *Examiner) runOrderedGuest(t trial) (Finding, error) {
-	found, err := x.runSimulated(t.input, abi.Fast)
-	if found.Crash != nil {
-		found.Crash.Confirmed = bySimulation
-	}
-	return found, err
-}
-
 // switches returns an input's, for the original or in the addresses of the checked build. A
 // breakpoint inside an instruction would invent a crash, so a workspace's tables vouch for each.
 func (x *Examiner) switches(parts []input.Part, checked bool) (found []order.Switch, _ error) {
@@ -69,17 +60,13 @@ func (x *Examiner) switches(parts []input.Part, checked bool) (found []order.Swi
 	return found, nil
 }
 
-// orderWords give steer.Program a crash's order, if it has one.
-func (x *Examiner) orderWords(c *Crash, checked bool) ([]string, error) {
-	if c.ordered == nil || x.emulated != nil {
-		return nil, nil
-	}
-	switches, err := x.switches(c.ordered, checked)
+// orderWords give steer.Program an order.
+func orderWords(switches []order.Switch) []string {
 	words := []string{order.InTurn.Name}
 	for _, s := range switches {
 		words = append(words, s.Part().Name)
 	}
-	return words, err
+	return words
 }
 
 func describeOrder(_ *Crash, parts []input.Part) (lines []string) {

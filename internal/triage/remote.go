@@ -20,7 +20,7 @@ func (x *Examiner) needsShim(c *Crash) bool {
 }
 
 // remoteGDB starts QEMU with its gdb server on a socket, and gdb on that with some options. Helper saves a file, and returns its path.
-func (x *Examiner) remoteGDB(c *Crash, helper func(string, []byte) string, input string, options, env, placed []string, args string) []string {
+func (x *Examiner) remoteGDB(c *Crash, steered *steered, helper func(string, []byte) string, input string, options, env, placed []string, args string) []string {
 	const socket = `"$TMPDIR"/gdb.sock`
 	e, wrapper, path := x.emulated, helper("rooted", rooted.Wrapper), x.config.Program.Path
 	g := e.plain(c.guarded)
@@ -29,17 +29,17 @@ func (x *Examiner) remoteGDB(c *Crash, helper func(string, []byte) string, input
 		s, _ := x.shimFor(c.guarded) // it has served
 		command = slices.Concat(command, s.options())
 		if args += fmt.Sprintf(" %d<%s %d<%s", shim.FD, safetext.Shell(helper(c.ID+"-shim", s.shim)), shim.InputFD, safetext.Shell(input)); s.program != nil {
-			path = helper("shimmed", s.program)
+			path = helper(x.realName(), s.program)
 		}
 	}
-	steering := ""
-	if commands := e.faultCommands(c.faults); commands != "" {
-		steering = " -x " + safetext.Shell(helper(c.ID+"-faults.gdb", []byte(commands)))
+	words := []string{wrapper}
+	if steered != nil {
+		words = steered.command(c, helper)
 	}
 	options = append(options, "-ex", "set sysroot "+string(g.Root), "-ex", "set solib-search-path "+strings.Join(e.libraryFolders(path), ":"))
-	script := fmt.Sprintf(`%s %s -g %s %s%s & until [ -S %[3]s ] || ! kill -0 $!; do sleep 0.1; done; gdb-multiarch %[6]s -ex 'target remote '%[3]s%[7]s -ex continue %[4]s "$@"; kill $! 2>/dev/null; :`,
-		withSettings(env, placed, wrapper), safetext.Shell(append([]string{wrapper}, g.Words(command)...)...), socket, safetext.Shell(path), args,
-		safetext.Shell(options...), steering)
+	script := fmt.Sprintf(`%s %s -g %s %s%s & until [ -S %[3]s ] || ! kill -0 $!; do sleep 0.1; done; gdb-multiarch %[6]s -ex 'target remote '%[3]s -ex continue %[4]s "$@"; kill $! 2>/dev/null; :`,
+		withSettings(env, placed, wrapper), safetext.Shell(append(words, g.Words(command)...)...), socket, safetext.Shell(path), args,
+		safetext.Shell(options...))
 	return []string{"sh", "-c", script, "sh"}
 }
 
@@ -59,8 +59,8 @@ func (e *emulated) libraryFolders(path string) (folders []string) {
 }
 
 // exportRunner adds the lines that find QEMU and the root on any machine, and returns the words that run $program under them.
-// The program gets a copy of the root, which it may change.
-func exportRunner(s *script, p exec.Program, g rooted.Guest) string {
+// The program gets a copy of the root, which it may change. Steering, if any, does the work of the wrapper.
+func exportRunner(s *script, p exec.Program, g rooted.Guest, steering string) string {
 	name := filepath.Base(g.QEMU[0])
 	s.line(`qemu=$(command -v %s) || fail '%[1]s is missing; on Debian and Ubuntu it is in the package qemu-user'`, name)
 	real, _ := filepath.EvalSymlinks(p.Path) // it has just been run
@@ -81,14 +81,20 @@ func exportRunner(s *script, p exec.Program, g rooted.Guest) string {
 			words[i] = `"$qemu"`
 		}
 	}
+	if steering != "" {
+		return steering + " " + strings.Join(words, " ")
+	}
 	s.line(`cp %s "$scratch" && chmod +x "$scratch/rooted" || exit 2 # it makes the root stand for /`, s.add("rooted", rooted.Wrapper, 0o755))
 	return ` "$scratch/rooted" ` + strings.Join(words, " ")
 }
 
 // exportGuest adds the lines that prepare QEMU and the shim. It returns the words that run $program, and the one for the program's own input.
-func (x *Examiner) exportGuest(s *script, p *exec.Program, c *Crash, input string) (runner, given string) {
+func (x *Examiner) exportGuest(s *script, p *exec.Program, c *Crash, input, steering string) (runner, given string) {
 	e := x.emulated
-	runner, given = exportRunner(s, *p, e.plain(c.guarded)), input
+	if steering != "" && !e.qemu.IsLibrary() {
+		defer s.line(`[ "$(basename "$(realpath "$program")")" = %s ] || { mkdir "$scratch/named" && cp "$program" "$scratch"/named/%[1]s && program=$scratch/named/%[1]s; } # places go by that name`, safetext.Shell(x.realName()))
+	}
+	runner, given = exportRunner(s, *p, e.plain(c.guarded), steering), input
 	if !x.needsShim(c) {
 		if e.qemu.IsLibrary() {
 			e.exportDriver(s, p)

@@ -141,14 +141,16 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	runner, redirect := "", ""
 	switch {
 	case x.emulated != nil:
-		runner, file = x.exportGuest(s, &p, c, file)
+		runner, file = x.exportGuest(s, &p, c, file, x.exportSteering(s, c, how, false))
 	case how == withGuardPages: // the loader takes no path with a space or a colon
 		s.line(`cp %s "$scratch" || exit 2`, s.add(heapcheck.Name, heapcheck.Library, 0o644))
 		runner = fmt.Sprintf(` LD_PRELOAD="$scratch"/%s%s %s`, heapcheck.Name, otherPreloads(p), heapcheck.Setting(c.heapMode))
 	case how == underValgrind:
 		runner = " valgrind -q --error-exitcode=99 --track-origins=yes --soname-synonyms=somalloc=NONE"
 	}
-	runner = x.exportSteering(s, c, how, runner, f != nil)
+	if x.emulated == nil {
+		runner += x.exportSteering(s, c, how, f != nil)
+	}
 	place := `"$scratch"/` + s.Input
 	if len(d.Names)+len(d.Files(in)) > 0 {
 		place = s.addFiles(d, in)

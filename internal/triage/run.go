@@ -35,10 +35,8 @@ func (x *Examiner) run(t trial) (found Finding, err error) {
 		}
 	}()
 	switch {
-	case x.emulated != nil && x.isOrdered(t.input):
-		found, err = x.runOrderedGuest(t)
-	case x.emulated != nil && t.guarded.Guard == shim.NoGuard && x.hasFaults(t.input): // no tracer can reach a guest's calls
-		found, err = x.runSimulated(t.input, abi.Fast)
+	case x.emulated != nil && x.needsTracer(t.input):
+		found, err = x.runGivenNeeds(t)
 	case x.isSteered() && t.guarded.Guard == shim.NoGuard:
 		found, err = x.runSteered(t)
 	default:

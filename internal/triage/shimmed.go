@@ -18,6 +18,9 @@ import (
 
 // Plain QEMU can neither call a guest's function nor check its heap. A shim inside the guest does both.
 
+// shimPath is how a guest's mappings name it.
+const shimPath = "/memfd:" + shim.Name + " (deleted)"
+
 // shimmed is what it takes to run a guest with its shim.
 type shimmed struct {
 	shim []byte
@@ -45,10 +48,20 @@ func shimModule(qemu *emulator.Emulator, program *elfimage.Image) *unwind.Module
 }
 
 // guestModules runs the program as it is, to see which files it loads.
-func (x *Examiner) guestModules() (emulator.Modules, error) {
+func (x *Examiner) guestModules() (_ emulator.Modules, err error) {
+	if x.guest.loaded != nil {
+		return x.guest.loaded, nil
+	}
 	var files []string
 	_, _ = x.runTraced(trial{input: x.config.StartInput, unsteered: true, observer: x.listFiles(&files)}) // without the run, the program alone is known
-	return x.guest.qemu.ReadModules(files)
+	x.guest.loaded, err = x.guest.qemu.ReadModules(files)
+	return x.guest.loaded, err
+}
+
+// realName is that of the program's file, after links.
+func (x *Examiner) realName() string {
+	real, _ := filepath.EvalSymlinks(x.config.Program.Path) // it has been read
+	return filepath.Base(real)
 }
 
 func (x *Examiner) planShim() (plan shim.Plan, err error) {
@@ -138,8 +151,7 @@ func (x *Examiner) addShim(o *launch.Options, t trial) (options []string, done f
 		}
 	}
 	if err == nil && s.program != nil { // it keeps the original's name, which a bug's id has
-		real, _ := filepath.EvalSymlinks(x.config.Program.Path) // it has been read
-		if o.File = filepath.Join(x.launcher.Keep("shimmed"), filepath.Base(real)); x.emulated.qemu.IsLibrary() {
+		if o.File = filepath.Join(x.launcher.Keep("shimmed"), x.realName()); x.emulated.qemu.IsLibrary() {
 			o.File += "-host"
 		}
 		if _, missing := os.Stat(o.File); missing != nil {
@@ -155,7 +167,7 @@ func (x *Examiner) addShim(o *launch.Options, t trial) (options []string, done f
 // runSteered serves --function and --exit. Only the executor can end a run at a place, so plain QEMU gets the runs that crash before it.
 func (x *Examiner) runSteered(t trial) (found Finding, err error) {
 	if x.config.Exit != "" {
-		if found, err = x.runSimulated(t.input, abi.Fast); err != nil || found.Crash == nil {
+		if found, err = x.runSimulated(t.input, abi.Fast, ""); err != nil || found.Crash == nil {
 			return found, err
 		}
 	}
@@ -167,10 +179,7 @@ func (x *Examiner) runSteered(t trial) (found Finding, err error) {
 			return found, nil
 		}
 	}
-	if found, err = x.runSimulated(t.input, abi.Fast); found.Crash != nil {
-		found.Crash.Confirmed = bySimulation
-	}
-	return found, err
+	return x.runOnlySimulated(t.input)
 }
 
 // guards has those that may show each misuse, the surest first.
@@ -185,8 +194,8 @@ func (x *Examiner) confirmGuarded(input []byte, c *Crash) bool {
 		if _, err := x.shimFor(guarded); err != nil {
 			return false
 		}
-		found, _ := x.run(trial{input: input, guarded: guarded}) // a run that fails confirms nothing
-		if g := found.Crash; g != nil && (g.ID == c.ID || strings.HasPrefix(g.Message, shim.Report)) {
+		found, _ := x.run(trial{input: input, guarded: guarded}) // a run that fails confirms nothing, and one under steer tells only a signal
+		if g := found.Crash; g != nil && (g.ID == c.ID || strings.HasPrefix(g.Message, shim.Report) || x.needsTracer(input)) {
 			c.Confirmed, c.guarded = byGuardPages, guarded
 			return true
 		}

@@ -103,10 +103,10 @@ func TestPackedProgramHasStacksAndPoints(t *testing.T) {
 		t.Errorf("the function's crash is %s", bugs[0].Text())
 	}
 	x := examiner(t, c)
-	if found, err := x.runSimulated([]byte("e"), abi.Fast); err != nil || found.Crash == nil || found.Crash.ID != crash.ID {
+	if found, err := x.runSimulated([]byte("e"), abi.Fast, ""); err != nil || found.Crash == nil || found.Crash.ID != crash.ID {
 		t.Errorf("the executor gives %+v, %v", found, err)
 	}
-	if found, err := x.runSimulated([]byte("harmless"), abi.Fast); err != nil || found.Status != exec.Exited {
+	if found, err := x.runSimulated([]byte("harmless"), abi.Fast, ""); err != nil || found.Status != exec.Exited {
 		t.Errorf("for a harmless input the executor gives %+v, %v", found, err)
 	}
 }

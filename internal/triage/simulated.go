@@ -4,6 +4,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/binary/isa"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
@@ -20,8 +21,13 @@ func (x *Examiner) isSteered() bool {
 }
 
 // simulate runs a guest on the simulated kernel.
-func (x *Examiner) simulate(stored []byte, build abi.Build) (_ exec.Response, err error) {
+func (x *Examiner) simulate(r exec.Request) (_ exec.Response, err error) {
 	e := x.guest
+	if e.executor != nil && e.config.World != x.config.World {
+		_ = e.executor.Close() // it has nothing to save
+		e.executor = nil
+	}
+	e.config.World, r.Fresh = x.config.World, true
 	if e.executor == nil {
 		config := e.config
 		config.Timeout, config.Expected, config.Program.HeapCheck = x.config.Timeout*emulatedSlowdown, x.expected, false
@@ -29,12 +35,30 @@ func (x *Examiner) simulate(stored []byte, build abi.Build) (_ exec.Response, er
 			return exec.Response{}, err
 		}
 	}
-	return e.executor.Run(exec.Request{Inputs: []input.Input{x.launcher.Delivery.Parse(stored)}, Fresh: true, Build: build})
+	return e.executor.Run(r)
 }
 
-func (x *Examiner) runSimulated(stored []byte, build abi.Build) (Finding, error) {
+func (x *Examiner) requestFor(stored []byte, build abi.Build) exec.Request {
+	return exec.Request{Inputs: []input.Input{x.launcher.Delivery.Parse(stored)}, Build: build}
+}
+
+func (x *Examiner) reported(f *abi.GuestFault) (*unwind.Space, isa.Registers) {
+	return guest.Reported(x.guest.isa, f, x.guest.image, x.modules), guest.Registers(x.guest.isa, f.State[:])
+}
+
+// runOnlySimulated is for an input that plain QEMU cannot be given.
+func (x *Examiner) runOnlySimulated(stored []byte) (Finding, error) {
+	found, err := x.runSimulated(stored, abi.Fast, "")
+	if found.Crash != nil {
+		found.Crash.Confirmed = bySimulation
+	}
+	return found, err
+}
+
+// runSimulated takes the last line that the original has printed, if that is known.
+func (x *Examiner) runSimulated(stored []byte, build abi.Build, lastLine string) (Finding, error) {
 	e := x.guest
-	response, err := x.simulate(stored, build)
+	response, err := x.simulate(x.requestFor(stored, build))
 	if err != nil {
 		return Finding{}, err
 	}
@@ -49,7 +73,7 @@ func (x *Examiner) runSimulated(stored []byte, build abi.Build) (Finding, error)
 			m.space(task).Walk(m.registers(task))
 		}}})
 	}
-	space, state := guest.Reported(e.isa, f, e.image, x.modules), guest.Registers(e.isa, f.State[:])
+	space, state := x.reported(f)
 	fault := &fault{machine: e, state: state, info: tracer.SignalInfo{Signal: int32(found.Signal), Addr: f.Addr - f.Base}}
 	if found.Signal != unix.SIGABRT {
 		fault.info.Code = codeGeneralProtection
@@ -62,7 +86,7 @@ func (x *Examiner) runSimulated(stored []byte, build abi.Build) (Finding, error)
 		tellUnlike(s.unlike)
 		found.Result = exec.Result{ExitCode: 128 + int(found.Signal)}
 	default:
-		found.Crash = x.classify(s, "")
+		found.Crash = x.classify(s, lastLine)
 	}
 	return found, nil
 }
@@ -88,7 +112,7 @@ func (s *scene) heapError(space *unwind.Space, f *abi.GuestFault) *Crash {
 
 // checkGuest returns the error that the checked build sees in a guest's use of the heap, if any.
 func (x *Examiner) checkGuest(t trial) (Finding, error) {
-	found, err := x.runSimulated(t.input, abi.Checked)
+	found, err := x.runSimulated(t.input, abi.Checked, "")
 	if err != nil && !x.config.Program.HeapCheck { // nobody asked for it, and plain QEMU's verdict stands
 		x.guest.checks, err = false, nil
 	}
@@ -102,7 +126,7 @@ func (x *Examiner) checkGuest(t trial) (Finding, error) {
 		}
 	}
 	if !t.quick && (x.emulated == nil || !x.confirmGuarded(t.input, found.Crash)) {
-		second, err := x.runSimulated(t.input, abi.Checked)
+		second, err := x.runSimulated(t.input, abi.Checked, "")
 		if found.Crash.Confirmed = unconfirmed; err == nil && second.Crash != nil && second.Crash.ID == found.Crash.ID {
 			found.Crash.Confirmed = byRepeating
 		}
@@ -112,7 +136,7 @@ func (x *Examiner) checkGuest(t trial) (Finding, error) {
 
 // findSite names a crash on a processor whose stacks cannot be walked: by its instruction, or if that is in the C library, by the program's last call.
 func (x *Examiner) findSite(t trial, found Finding) Finding {
-	response, err := x.simulate(t.input, abi.Cmp)
+	response, err := x.simulate(x.requestFor(t.input, abi.Cmp))
 	f, c := response.GuestFault, found.Crash
 	if err != nil || f == nil || c.Class == Panic || response.Last().Signal != found.Signal {
 		return found

@@ -1,11 +1,14 @@
 package triage
 
 import (
-	"encoding/binary"
+	"slices"
+	"unsafe"
 
 	"spotfuzz/internal/base/safetext"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/failure"
+	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage/steer"
 )
 
@@ -16,47 +19,53 @@ type steered struct {
 	words []string
 }
 
-// steeringOf returns nil for a crash that needs nothing, or is a guest's.
-func (x *Examiner) steeringOf(c *Crash, checked bool) (*steered, error) {
-	var words []string
-	for _, f := range c.faults {
-		words = append(words, f.Part().Name)
-	}
-	ordered, err := x.orderWords(c, checked)
-	if words = append(words, ordered...); err != nil {
-		return nil, err
-	}
-	if words == nil || x.emulated != nil {
-		return nil, nil
-	}
-	linked, err := x.linkedIn(checked)
-	table, _ := binary.Append(nil, binary.LittleEndian, failure.Table(linked)) // cannot fail on a fixed-size type
-	return &steered{table, append(words, "--")}, err
+func newSteered(table abi.Steering, words []string) *steered {
+	return &steered{unsafe.Slice((*byte)(unsafe.Pointer(&table)), unsafe.Sizeof(table)), append(words, "--")}
 }
 
-// exportSteering adds to the words that run a program those that give it what a crash needs.
-func (x *Examiner) exportSteering(s *script, c *Crash, how way, runner string, isCalled bool) string {
-	steered, err := x.steeringOf(c, how == onCheckedCopy)
-	if s.errs = append(s.errs, err); len(c.Needs) == 0 && (steered == nil || isCalled || how == underValgrind) {
-		return runner
+// steeringOf returns nil for a crash that needs nothing.
+func (x *Examiner) steeringOf(c *Crash, checked bool) (*steered, error) {
+	if !isConditioned(c.steeredBy) {
+		return nil, nil
+	} else if x.emulated != nil {
+		return x.guestSteering(c.steeredBy, c.guarded)
 	}
-	if x.emulated != nil && !isCalled && c.ordered == nil {
-		if commands := x.emulated.faultCommands(c.faults); commands != "" {
-			return x.emulated.exportFaults(s, x.config.Program.Path, runner, commands)
+	var words []string
+	for _, f := range failure.Of(c.steeredBy.Parts) {
+		words = append(words, f.Part().Name)
+	}
+	if c.steeredBy.Has(input.Order) {
+		switches, err := x.switches(c.steeredBy.Parts, checked)
+		if words = append(words, orderWords(switches)...); err != nil {
+			return nil, err
 		}
 	}
+	linked, err := x.linkedIn(checked)
+	return newSteered(abi.Steering{Failures: failure.Table(linked)}, words), err
+}
+
+// exportSteering returns the words that give a program what a crash needs, or "" if none do.
+func (x *Examiner) exportSteering(s *script, c *Crash, how way, isCalled bool) string {
+	steered, err := x.steeringOf(c, how == onCheckedCopy)
 	// A process has one tracer at most, and Valgrind runs a translation.
-	if steered == nil || isCalled || how == underValgrind {
-		s.Shows = "The script cannot give the program what the bug needs, so it may survive. `spotfuzz replay` shows the error."
-		s.line("# %s", s.Shows)
-		return runner
+	if s.errs = append(s.errs, err); steered == nil || isCalled || how == underValgrind {
+		if len(c.Needs) > 0 {
+			s.Shows = "The script cannot give the program what the bug needs, so it may survive. `spotfuzz replay` shows the error."
+			s.line("# %s", s.Shows)
+		}
+		return ""
 	}
-	if c.ordered != nil && how != onCheckedCopy { // a breakpoint inside another build's instruction would invent a crash
+	if c.steeredBy.Has(input.Order) && how != onCheckedCopy { // a breakpoint inside another build's instruction would invent a crash
 		sum, err := launch.Sum(x.config.Program.Path)
 		s.errs = append(s.errs, err)
 		s.line(`is_build %s "$program" || fail "the order of threads names instructions of another build than $program"`, sum)
 	}
 	s.Shows += " The small tracer `" + steer.Name + "` gives it what the bug needs."
 	s.line(`cp %s "$scratch" && chmod +x "$scratch"/%s || exit 2`, s.add(steer.Name, steer.Program, 0o755), steer.Name)
-	return runner + ` "$scratch"/` + steer.Name + " " + s.add(steer.TableName, steered.table, 0o644) + " " + safetext.Shell(steered.words...)
+	return ` "$scratch"/` + steer.Name + " " + s.add(steer.TableName, steered.table, 0o644) + " " + safetext.Shell(steered.words...)
+}
+
+// command saves the program and its table with a helper, and returns the words that start it.
+func (s *steered) command(c *Crash, helper func(string, []byte) string, options ...string) []string {
+	return slices.Concat([]string{helper(steer.Name, steer.Program)}, options, []string{helper(c.ID+"-"+steer.TableName, s.table)}, s.words)
 }

@@ -4,6 +4,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/triage/panics"
 )
 
@@ -52,16 +53,21 @@ func (x *Examiner) runPlainly(t trial) (Finding, error) {
 		}
 	}
 	out, err := x.launcher.Run(options, x.launcher.Delivery.Parse(t.input), timeout)
+	return x.printedOf(t, out), err
+}
+
+// printedOf passes on what a run with no tracer of ours has printed. If it could have none, that is all that tells of a panic.
+func (x *Examiner) printedOf(t trial, out launch.Outcome) Finding {
 	if t.stdout != nil {
 		_, _ = t.stdout.Write(out.Stdout)
 		_, _ = t.stderr.Write(out.Stderr)
 	}
-	if t.untraceable && err == nil {
+	if t.untraceable {
 		if p := panics.Printed(x.config.Program.Path, t.input, out.Result, out.Stderr); p != nil {
-			return withPanic(Finding{Result: out.Result}, p), nil
+			return withPanic(Finding{Result: out.Result}, p)
 		}
 	}
-	return withoutScene(Finding{Result: out.Result}), err
+	return withoutScene(Finding{Result: out.Result})
 }
 
 // withoutScene describes a crash that no tracer saw, if there was one.

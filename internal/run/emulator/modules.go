@@ -23,6 +23,11 @@ type module struct {
 	isFile func(addr uint64) bool
 }
 
+func newModule(path string, image *elfimage.Image) module {
+	functions := slices.DeleteFunc(image.Symbols(), func(s elfimage.Symbol) bool { return s.Type != elf.STT_FUNC && s.Type != elf.STT_GNU_IFUNC })
+	return module{Image: image, path: path, functions: functions}
+}
+
 // Modules are the files that a guest has loaded, the program first.
 type Modules []module
 
@@ -30,16 +35,15 @@ type Modules []module
 func (e *Emulator) ReadModules(others []string) (modules Modules, _ error) {
 	for _, path := range append([]string{e.program}, others...) {
 		path, err := filepath.EvalSymlinks(path)
-		m := module{path: path}
+		var image *elfimage.Image
 		if err == nil {
-			m.Image, err = elfimage.OpenAny(path)
+			image, err = elfimage.OpenAny(path)
 		}
 		if err != nil && modules == nil {
 			return nil, err
 		}
-		if err == nil && (modules == nil || m.SameProcessor(modules[0].Image)) && !slices.ContainsFunc(modules, func(old module) bool { return old.path == path }) {
-			m.functions = slices.DeleteFunc(m.Symbols(), func(s elfimage.Symbol) bool { return s.Type != elf.STT_FUNC && s.Type != elf.STT_GNU_IFUNC })
-			modules = append(modules, m)
+		if err == nil && (modules == nil || image.SameProcessor(modules[0].Image)) && !slices.ContainsFunc(modules, func(old module) bool { return old.path == path }) {
+			modules = append(modules, newModule(path, image))
 		}
 	}
 	return modules, nil
@@ -126,4 +130,9 @@ func (modules Modules) Find(place string) (Location, error) {
 		return Location{m.path, m.Image, addr, placeIn(m.path, m.Offset(addr))}, nil
 	}
 	return Location{}, errors.New("no function has that name; give its address, as 0x1234 or MODULE+0x1234")
+}
+
+// Preloading returns the modules with one more, which the loader searches first.
+func (modules Modules) Preloading(name string, image *elfimage.Image) Modules {
+	return append(Modules{newModule(name, image)}, modules...)
 }

@@ -47,7 +47,7 @@ func (b *Blocks) Passes(log []abi.Pass, files []string) (passes []order.Pass) {
 	}
 	for _, logged := range log {
 		for _, file := range files {
-			p := order.Pass{Point: order.Point{Thread: int(logged.Thread), Pass: int(logged.Number)}, More: logged.Number == watchedPasses}
+			p := order.Pass{Point: order.Point{Thread: int(logged.Thread), Pass: int(logged.Number)}, More: logged.Number == watchedPasses, Early: int(logged.Values[1])}
 			p.Module, p.Addr = filepath.Base(file), logged.Values[0]-placeIn(file, 0)
 			if p.Addr >= longestFile || p.Thread < 1 || p.Thread > threads || p.Pass == 0 { // the guest can spoil the log
 				continue

@@ -6,6 +6,9 @@ const MaxFailures = 4
 // ListCalls, as the name of a fault, fails nothing and has the run fill Shared.Failable. It is never stored.
 const ListCalls = "list"
 
+// StopAtNext, as the name of a fault, has a guest abort where the next one takes effect, which shows its stack. It is never stored.
+const StopAtNext = "stop"
+
 // Anywhere stands for the site of a call whose caller cannot be found.
 const Anywhere = "anywhere"
 

@@ -35,7 +35,7 @@ type Pass struct {
 	Halt           uint32 // its index in the run's
 	Thread, Number uint16
 	Bias           uint64    // of its module
-	Values         [2]uint64 // of the registers; a guest has its place first
+	Values         [2]uint64 // of the registers; a guest has its place, and its passes before the start point
 }
 
 // Passes is the log of one run.

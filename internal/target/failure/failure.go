@@ -13,7 +13,7 @@
 //   - The result: an errno, or "short". The call is left alone if it could not end so, by its Rules.
 //
 // The simulated kernel applies faults in kernel/failure, and lists the calls that a run makes. Package
-// triage/failing does so for the original on the real kernel, and triage/steer for an export and for gdb.
+// triage/failing does so for the original on the real kernel, and triage/steer for an export, for gdb and for a guest.
 // An allocator is asked for more than it can give, so it fails in its own way and sets errno itself.
 package failure
 

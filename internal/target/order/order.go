@@ -1,7 +1,7 @@
 // Package order names the places at which threads switch, and finds them in each build.
 //
 // An input that has any order part runs one thread at a time, by rules that the simulated kernel
-// (kernel/order), the tracer (tracer.Turns) and an export's C all keep:
+// (kernel/order), the tracer (tracer.Turns) and package steer all keep:
 //
 //   - The thread that first makes another is 1. The others are numbered as they are made.
 //   - A thread runs until it waits, sleeps, yields or ends. The next by number that can run then
@@ -93,4 +93,6 @@ type Pass struct {
 	Rivals []int
 	// More is set if the thread may have come by again, unseen.
 	More bool
+	// Early counts its passes before the input was needed. Only a guest has any, and its Pass leaves them out.
+	Early int
 }

@@ -86,6 +86,7 @@ bool fail_as_told(void) {
 	else locate(&a, (struct frame){shown_address(program_counter(r)), stack_pointer(r), frame_pointer(r)}, true);
 	a.situation = c->shape >= ABI_USES_DESCRIPTOR ? situation_of((int)call_argument(r, 0)) | transfer_of(c, r) : a.site.is_direct ? ABI_DIRECT : 0;
 	const struct abi_failure_rule *rule = judge(&a);
+	if (a.stops) stop_in_call();
 	if (rule && !rule->errno) current->short_size = shortened(c, call_argument(r, 2));
 	if (!rule || !rule->errno) return false;
 	if (c->shape == ABI_CLOSES) sys_close((int)call_argument(r, 0));

@@ -7,7 +7,7 @@
 
 STATE bool is_watching, is_listing;
 static STATE u32 watched_calls, fault_count;
-static STATE struct fault faults[ABI_MAX_FAILURES];
+static STATE struct fault faults[ABI_MAX_FAILURES], *stopping;
 
 struct loads loads;
 static u32 lasting_loads; // how many of them every run has
@@ -54,14 +54,14 @@ static void list(const struct attempt *a) {
 
 bool is_watched(u32 call) { return call && watched_calls >> call & 1 && self->may_fail; }
 
-const struct abi_failure_rule *judge(const struct attempt *a) {
+const struct abi_failure_rule *judge(struct attempt *a) {
 	const struct abi_failure_rule *rule = NULL;
 	if (a->site.role == OURS) return NULL;
 	is_state_untouched = false;
 	if (phase == STARTING) count_at_site(&at_start_point, a);
 	if (is_listing) list(a);
 	for (struct fault *f = faults; f < faults + fault_count; f++)
-		if (count_call_for(f, a->call, &a->site) && !rule) rule = rule_for(failures, f, a->situation);
+		if (count_call_for(f, a->call, &a->site) && !rule) rule = rule_for(failures, f, a->situation), a->stops = f == stopping;
 	return rule;
 }
 
@@ -92,6 +92,8 @@ void begin_faults(void) {
 		if (same_text(e.name, ABI_LIST_CALLS)) {
 			copy(listed = NEW(struct counts), &at_start_point, sizeof *listed);
 			is_listing = true, watched_calls = UINT32_MAX;
+		} else if (same_text(e.name, ABI_STOP_AT_NEXT)) {
+			stopping = is_emulator ? f : NULL;
 		} else if (fault_count < COUNT(faults) && parse_fault(failures, e.name, f)) {
 			const u32 *before = count_of(&at_start_point, f->key, false);
 			f->seen = before ? *before : 0;

@@ -19,6 +19,7 @@ struct attempt {
 	u32 call, situation;
 	struct site site;
 	u32 context;
+	bool stops; // set by judge, for ABI_STOP_AT_NEXT
 };
 
 // faults.c
@@ -28,7 +29,7 @@ extern bool is_listing;
 // is_watched reports whether a call is to be judged.
 bool is_watched(u32 call);
 // judge counts a call, and returns the rule by which it is to fail, or NULL.
-const struct abi_failure_rule *judge(const struct attempt *a);
+const struct abi_failure_rule *judge(struct attempt *a);
 
 // calls.c
 
@@ -42,5 +43,7 @@ u32 growth(u64 size, u64 header, u32 word_size);
 struct site guest_site(u64 addr);
 // guest_call_site is for its current system call.
 struct site guest_call_site(void);
+// stop_in_call ends its run there, as a crash.
+NORETURN void stop_in_call(void);
 
 #pragma GCC visibility pop

@@ -36,6 +36,11 @@ struct site guest_site(u64 addr) {
 
 struct site guest_call_site(void) { return own && own->env ? guest_site(get_pc(own->env)) : (struct site){.role = OURS}; }
 
+void stop_in_call(void) {
+	note_fault(own->env);
+	exit_process(SIGABRT);
+}
+
 // In the checked build, it is the one that glibc would have given the block.
 static u64 header_of(u64 block) {
 	if (guest->build == ABI_CHECKED) return (checked_size(block) + 3ul * processor->word_size - 1) & -(2ul * processor->word_size);
@@ -43,9 +48,9 @@ static u64 header_of(u64 block) {
 	return processor->is_big_endian ? __builtin_bswap64(word) >> (64 - 8 * processor->word_size) : word;
 }
 
-static void at_allocator(u8 *env, u32 call) {
+static void at_allocator(u8 *env, u32 call, u64 pc) {
 	if (call == MAIN) self->may_fail = true;
-	if (call == MAIN || !is_watching || !is_watched(call)) return;
+	if (call == MAIN || !is_watching || !is_watched(call) || is_moving_block(env)) return;
 	const struct abi_failing_call *c = &failures->calls[call];
 	struct attempt a = {.call = call, .site = guest_site(get_return(env))};
 	a.context = get_register(env, processor->stack); // its depth tells most callers apart
@@ -56,6 +61,7 @@ static void at_allocator(u8 *env, u32 call) {
 	}
 	for (u32 i = 0, sizes = judge(&a) ? c->sizes : 0; sizes; i++, sizes >>= 1)
 		if (sizes & 1) set_argument(env, i, processor->word_size == sizeof(u32) ? (u32)ABI_HUGE_SIZE : ABI_HUGE_SIZE);
+	if (a.stops) abort_guest(env, pc, (struct abi_check_report){0});
 }
 
 u32 allocator_at(const struct block *b, const struct region *r) {
@@ -66,8 +72,9 @@ u32 allocator_at(const struct block *b, const struct region *r) {
 	return failures->main == place_of(b, r) ? MAIN : 0;
 }
 
-void emit_allocator(u32 call) {
+void emit_allocator(u32 call, u64 pc) {
 	EMIT("\x48\x89\xef");       // mov %rbp, %rdi
 	EMIT("\xbe"), emit32(call); // mov $call, %esi
+	EMIT("\x48\xba"), emit64(pc); // movabs $pc, %rdx
 	emit_far_call(at_allocator);
 }

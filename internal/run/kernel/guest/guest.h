@@ -298,6 +298,8 @@ extern u32 *awaited_count;
 void heap_start(void);
 // checked_size is that of the block at an address, or 0.
 u64 checked_size(u64 addr);
+// is_moving_block is true in the malloc that stands in for a thread's realloc.
+bool is_moving_block(const u8 *env);
 // at_function begins a hooked function, and reports whether it has sent QEMU elsewhere. at_return begins any block while a return is awaited.
 bool at_function(u8 *env, const struct abi_hook *hook, u64 pc);
 void at_return(u8 *env, u64 pc);
@@ -340,7 +342,7 @@ void emit_ordering(u64 place);
 
 // allocator_at returns the call whose function a block begins, if faults can name it, or else 0.
 u32 allocator_at(const struct block *b, const struct region *r);
-void emit_allocator(u32 call);
+void emit_allocator(u32 call, u64 pc);
 
 // probe.c
 

@@ -159,6 +159,8 @@ static struct call *awaited_in(const u8 *env) {
 	return NULL;
 }
 
+bool is_moving_block(const u8 *env) { return heap && awaited_in(env) && awaited_in(env)->is_move; }
+
 // One function of an allocator may call another, which is then left alone.
 static bool await(const u8 *env, const struct abi_hook *hook, u64 size, u64 old) {
 	if (awaited_in(env) || heap->awaited_count == COUNT(heap->awaited) || size > LARGEST) return false;

@@ -90,7 +90,7 @@ void probe_block(const struct block *b, const struct region *r) {
 	EMIT("\x0f\x8c"), emit_distance(b->end); // jl
 	if (ends) emit_far_call(end_guest);
 	if (r->is_covered && setup.ordered) emit_ordering(place_of(b, r));
-	if (allocator) emit_allocator(allocator);
+	if (allocator) emit_allocator(allocator, b->pc);
 	if (r->is_covered && guest->build != ABI_CMP) emit_edge(hash);
 	if (guest->build == ABI_FAST) emit_marking(b, r);
 	if (guest->build == ABI_CMP) emit_comparing(b, r);

@@ -1,6 +1,6 @@
 // Paths in a root, as in root.go. This machine's top folder is written as "".
 #pragma once
-#include "sys.h"
+#include "tracee.h"
 
 enum { PATH_SIZE = 4096, ROOM = 4 * PATH_SIZE, MAX_LINKS = 40 };
 enum { TYPE = 0170000, REGULAR = 0100000, LINK = 0120000 };
@@ -10,23 +10,6 @@ static const char *root;
 // It is put before each path that is looked at.
 static char view[64];
 
-static u64 length(const char *text) {
-	u64 size = 0;
-	while (text[size]) size++;
-	return size;
-}
-
-static char *put(char *to, const char *text) {
-	while ((*to = *text++)) to++;
-	return to;
-}
-
-static bool starts(const char *text, const char *start) {
-	while (*start && *text == *start) text++, start++;
-	return !*start;
-}
-
-static bool same(const char *a, const char *b) { return starts(a, b) && starts(b, a); }
 static bool within(const char *path, const char *folder) { return starts(path, folder) && (!path[length(folder)] || path[length(folder)] == '/'); }
 
 static const char *past_slashes(const char *path) {

@@ -2,7 +2,6 @@
 #pragma once
 #include "task.h"
 
-static struct abi_failures table;
 static struct fault faults[ABI_MAX_FAILURES];
 // faults_left counts those that have yet to take effect.
 static u32 fault_count, faults_left;
@@ -42,13 +41,18 @@ static void lift_allocators(void) {
 }
 
 // due counts a call, and returns the fault that names it, or NULL.
-static const struct fault *due(u32 call, struct frame from, bool is_system_call) {
+static const struct fault *due(u32 call, struct site site) {
 	const struct fault *found = NULL;
-	if (!awaits(call)) return NULL;
-	struct site site = find_site(&loads, &from, is_system_call);
 	for (struct fault *f = faults; f < faults + fault_count; f++)
 		if (count_call_for(f, call, &site)) found = f;
 	return found;
+}
+
+// refused_sizes counts a call of an allocator, and returns the arguments that are to be made too large.
+static u32 refused_sizes(u32 call, struct site site) {
+	if (!due(call, site)) return 0;
+	faults_left--;
+	return table.calls[call].sizes;
 }
 
 // at_allocator reports whether a SIGTRAP came from one. It steps past the breakpoint, and sets the signal that came meanwhile, if any.
@@ -57,10 +61,9 @@ static bool at_allocator(int *signal) {
 	while (a < allocators + allocator_count && a->addr != regs.rip - 1) a++;
 	if (a == allocators + allocator_count) return false;
 	unsigned long long *arguments[] = {&regs.rdi, &regs.rsi, &regs.rdx};
-	u32 sizes = due(a->call, (struct frame){peek(regs.rsp, 8), regs.rsp + 8, regs.rbp}, false) ? table.calls[a->call].sizes : 0;
+	u32 sizes = refused_sizes(a->call, find_site(&loads, &(struct frame){peek(regs.rsp, 8), regs.rsp + 8, regs.rbp}, false));
 	for (u32 i = 0; i < COUNT(arguments); i++)
 		if (sizes >> i & 1) *arguments[i] = ABI_HUGE_SIZE;
-	faults_left -= sizes != 0;
 	regs.rip--, *signal = 0;
 	store_registers();
 	swap_byte(a->addr, a->code);
@@ -70,9 +73,11 @@ static bool at_allocator(int *signal) {
 	return true;
 }
 
-static void enter_call(void) {
+static struct site site_of_call(void) { return find_site(&loads, &(struct frame){regs.rip, regs.rsp, regs.rbp}, true); }
+
+static void enter_call(struct site (*site)(void)) {
 	u32 call = regs.orig_rax < COUNT(table.call_of) ? table.call_of[regs.orig_rax] : 0;
-	const struct fault *f = due(call, (struct frame){regs.rip, regs.rsp, regs.rbp}, true);
+	const struct fault *f = awaits(call) ? due(call, site()) : NULL;
 	if (!f) return;
 	long error = rule_for(&table, f, UINT32_MAX)->errno;
 	failing[f - faults].task = task, failing[f - faults].result = -error, failing[f - faults].size = regs.rdx;
@@ -91,8 +96,8 @@ static void leave_call(void) {
 }
 
 // at_system_call is for both ends of each.
-static void at_system_call(void) {
+static void at_system_call(struct site (*site)(void)) {
 	u8 end = 0; // the first field of struct ptrace_syscall_info
 	sys(ptrace, PTRACE_GET_SYSCALL_INFO, task, sizeof end, &end);
-	end == PTRACE_SYSCALL_INFO_ENTRY ? enter_call() : leave_call();
+	end == PTRACE_SYSCALL_INFO_ENTRY ? enter_call(site) : leave_call();
 }

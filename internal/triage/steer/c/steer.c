@@ -3,11 +3,10 @@
 //
 //	steer [-g] TABLE PART... -- PROGRAM ARGUMENT... [-- GDB'S OPTION...]
 //
-// TABLE is a file with a struct abi_failures, and a PART is the name of a fault or of an order's switch.
+// TABLE is a file with a struct abi_steering, and a PART is the name of a fault or of an order's switch.
+// For a guest of QEMU, the command is the arguments of package rooted's wrapper, whose work is done too.
 #include <asm/ioctls.h>
-#include <linux/auxvec.h>
 
-#include "faults.h"
 #include "turns.h"
 
 // debugged, if set, is shared with the process that is to become gdb, and gets the program's id.
@@ -17,16 +16,12 @@ static bool has_executed;
 static u64 entry;
 static u8 entry_code;
 
-static bool is_same(const char *a, const char *b) { return (a = past(a, b)) && !*a; }
+static bool is_crash(int signal) {
+	return signal < 32 && (1 << SIGSEGV | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGILL | 1 << SIGABRT | 1 << SIGTRAP | 1u << SIGSYS) >> signal & 1;
+}
 
 static void executed(void) {
-	u64 vector[128] = {0};
-	read_proc("auxv", vector, sizeof vector - 2 * sizeof *vector);
-	for (const u64 *pair = vector; *pair; pair += 2) {
-		if (*pair == AT_ENTRY) entry = pair[1];
-		if (*pair == AT_PHDR) loads.headers = pair[1];
-		if (*pair == AT_PHNUM) loads.header_count = pair[1];
-	}
+	loads.headers = auxiliary(AT_PHDR), loads.header_count = auxiliary(AT_PHNUM), entry = auxiliary(AT_ENTRY);
 	if (table.main) entry = program_bias(&loads) + table.main;
 	entry_code = swap_byte(entry, BREAKPOINT);
 	has_executed = true;
@@ -52,37 +47,39 @@ static NORETURN void hand_over(int signal) {
 	quit(0);
 }
 
-// on_stop returns how to resume the task, and may change the signal that it gets.
+// Both return how to resume the task, and may change the signal that it gets.
+static int on_guests_stop(int event, int *signal) {
+	if (event == PTRACE_EVENT_EXEC) forget_task();
+	if (*signal == SYSTEM_CALL) at_emulators_call();
+	if (event || *signal == SYSTEM_CALL) *signal = 0;
+	if (*signal == SIGSEGV && !prologue && is_in_buffer(regs.rip)) *signal = hook_prologue();
+	if (is_crash(*signal)) note_crash(*signal);
+	return PTRACE_SYSCALL;
+}
+
 static int on_stop(int event, int *signal) {
-	enum { SYSTEM_CALL = SIGTRAP | 0x80 };
-	const u64 crashes = 1 << SIGSEGV | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGILL | 1 << SIGABRT | 1 << SIGTRAP;
 	bool is_running = has_executed && !entry;
 	if (event == PTRACE_EVENT_STOP && *signal != SIGTRAP) return *signal = 0, PTRACE_LISTEN;
 	take_stop(event, signal);
+	if (is_guest) return on_guests_stop(event, signal);
 	if (event == PTRACE_EVENT_EXEC && has_executed) return *signal = 0, PTRACE_DETACH; // another program's calls do not count
 	if (event == PTRACE_EVENT_EXEC) executed();
-	if (*signal == SYSTEM_CALL && is_running) at_system_call();
+	if (*signal == SYSTEM_CALL && is_running) at_system_call(site_of_call);
 	if (event || *signal == SYSTEM_CALL) *signal = 0;
 	if (*signal == SIGTRAP && entry && regs.rip == entry + 1) *signal = 0, entered();
 	if (*signal == SIGTRAP) at_allocator(signal);
 	if (debugged && !is_ordered && !faults_left) hand_over(0);
-	if (debugged && is_ordered && *signal < 32 && crashes >> *signal & 1) hand_over(*signal);
+	if (debugged && is_ordered && is_crash(*signal)) hand_over(*signal);
 	return faults_left ? PTRACE_SYSCALL : PTRACE_CONT;
 }
 
-// trace writes to ready once it has the program.
-static NORETURN void trace(long program, int ready) {
-	enum { OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK };
-	if (sys(ptrace, PTRACE_SEIZE, program, 0, OPTIONS)) fail("steer: ptrace is forbidden here\n");
-	sys(write, ready, "", 1);
-	sys(close, 0), sys(close, 1), sys(close, 2);
+static void trace(void) {
 	for (int status = 0; (task = next_event(&status)) > 0;) {
-		if ((status & 0x7f) != 0x7f) take_end();
+		if ((status & 0x7f) != 0x7f) take_end(), forget_task(), forget_call();
 		if (sys(ptrace, PTRACE_GETREGS, task, 0, &regs)) continue; // it has ended
 		int signal = status >> 8 & 0xff, request = on_stop(status >> 16, &signal);
 		if (request == PTRACE_LISTEN || !keeps(signal)) sys(ptrace, request, task, 0, signal);
 	}
-	quit(0);
 }
 
 static NORETURN void debug(char **options, char **environment) {
@@ -112,21 +109,10 @@ static void avoid_terminal(void) {
 	}
 }
 
-// run becomes the program. The tracer is no child of that, which may wait for all that it has.
+// run becomes the program.
 static NORETURN void run(char **command, char **environment) {
-	int ready[2] = {0};
-	char nothing = 0;
-	long self = sys(getpid);
-	sys(pipe, ready);
-	sys(prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	if (!sys(fork)) {
-		if (!sys(fork)) trace(self, ready[1]);
-		quit(0);
-	}
-	sys(close, ready[1]);
-	if (sys(read, ready[0], &nothing, 1) != 1) quit(FAILED);
-	sys(close, ready[0]);
-	sys(wait4, -1);
+	if (!leave_tracer(PTRACE_O_TRACEEXEC | (is_guest ? PTRACE_O_EXITKILL : 0), trace)) fail("steer: ptrace is forbidden here\n");
+	sys(close, ABI_STEERING_FD);
 	avoid_terminal();
 	sys(execve, command[0], command, environment);
 	fail("steer: the program cannot be executed\n");
@@ -134,21 +120,23 @@ static NORETURN void run(char **command, char **environment) {
 
 __attribute__((used)) static NORETURN void start(u64 *stack) {
 	char **word = (char **)stack + 2, **end = word - 1 + *stack, **options = end;
-	if (*word && is_same(*word, "-g")) word++, debugged = (int *)sys(mmap, 0, PAGE, PROT_RW, MAP_SHARED | MAP_ANONYMOUS, -1);
-	if (!*word || !read_file(*word++, &table, sizeof table)) fail("usage: steer [-g] TABLE PART... -- PROGRAM ARGUMENT... [-- GDB'S OPTION...]\n");
-	for (; *word && !is_same(*word, "--"); word++)
+	if (*word && same(*word, "-g")) word++, debugged = (int *)sys(mmap, 0, PAGE, PROT_RW, MAP_SHARED | MAP_ANONYMOUS, -1);
+	if (!*word || !read_file(*word++, &steering, sizeof steering)) fail("usage: steer [-g] TABLE PART... -- PROGRAM ARGUMENT... [-- GDB'S OPTION...]\n");
+	for (; *word && !same(*word, "--"); word++)
 		if (!take_order(*word) && !take_fault(*word)) fail("steer: a part's name is not understood\n");
 	if (!*word || !*++word) fail("steer: there is no command\n");
 	for (char **at = word; debugged && at < end; at++)
-		if (is_same(*at, "--")) options = at + 1;
-	if (debugged && is_same(options[-1], "--")) options[-1] = NULL;
-	if (!debugged) run(word, end + 1);
+		if (same(*at, "--")) options = at + 1;
+	if (debugged && same(options[-1], "--")) options[-1] = NULL;
+	if (!debugged) run(is_guest ? take_root(word, end) : word, end + 1);
 	// Only the tracer keeps this pipe open.
 	int tracing[2] = {0};
 	sys(pipe2, tracing, O_CLOEXEC);
+	sys(dup2, tracing[1], ABI_STEERING_FD);
+	sys(close, tracing[1]);
 	sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
 	if (!sys(fork)) run(word, end + 1);
-	sys(close, tracing[1]);
+	sys(close, ABI_STEERING_FD);
 	sys(read, tracing[0], &(char){0}, 1);
 	debug(options, end + 1);
 }

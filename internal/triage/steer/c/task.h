@@ -1,23 +1,15 @@
 // A traced thread's registers and memory.
 #pragma once
-#include <linux/ptrace.h>
-#include <linux/wait.h>
-#include <sys/user.h>
-
+#include "../../../run/rooted/wrapper/tracee.h"
 #include "failures.h"
 
-enum { FAILED = 2, BREAKPOINT = 0xcc };
+enum { BREAKPOINT = 0xcc };
 
-// The thread that has stopped.
-static int task;
-static struct user_regs_struct regs;
-
-static NORETURN void fail(const char *message) {
-	u64 size = 0;
-	while (message[size]) size++;
-	sys(write, 2, message, size);
-	quit(FAILED);
-}
+static struct abi_steering steering;
+#define table (steering.failures)
+#define processor (steering.processor)
+// is_guest is set for a program that runs under QEMU.
+#define is_guest (processor.word_size != 0)
 
 static u64 peek_word(u64 addr) {
 	u64 word = 0;
@@ -32,52 +24,30 @@ static u64 peek(u64 addr, u32 size) {
 	return size == 8 ? value : value & ((1ul << 8 * size) - 1);
 }
 
+static void poke(u64 addr, u32 size, u64 value) {
+	u64 word = peek_word(addr);
+	copy(&word, &value, size);
+	sys(ptrace, PTRACE_POKEDATA, task, addr, word);
+}
+
 // swap_byte returns the byte that it has replaced.
 static u8 swap_byte(u64 addr, u8 byte) {
-	u64 word = peek_word(addr);
-	sys(ptrace, PTRACE_POKEDATA, task, addr, (word & ~0xfful) | byte);
-	return (u8)word;
+	u8 old = peek(addr, 1);
+	poke(addr, 1, byte);
+	return old;
 }
-
-static void store_registers(void) { sys(ptrace, PTRACE_SETREGS, task, 0, &regs); }
-
-static char *put_number(char *to, u64 number) { // NOLINT(misc-no-recursion): once for each digit
-	if (number >= 10) to = put_number(to, number / 10);
-	*to = (char)('0' + number % 10);
-	return to + 1;
-}
-
-// read_file reports whether it has read anything.
-static bool read_file(const char *path, void *to, u64 size) {
-	long fd = sys(open, path, O_RDONLY);
-	u64 total = 0;
-	for (long got; (got = sys(read, fd, (char *)to + total, size - total)) > 0;) total += got;
-	sys(close, fd);
-	return total;
-}
-
-// proc_path is that of one of the task's files in /proc, until the next call.
-static const char *proc_path(const char *name) {
-	static char path[64];
-	copy(path, "/proc/", sizeof "/proc");
-	char *end = put_number(path + sizeof "/proc", task);
-	for (*end++ = '/'; (*end++ = *name++);) {}
-	return path;
-}
-
-static bool read_proc(const char *name, void *to, u64 size) { return read_file(proc_path(name), to, size); }
 
 // process_of returns the process that a thread is of, or 0 if it has gone.
 static int process_of(int thread) {
 	char status[512] = {0};
 	const char *at = status;
-	int stopped = task, process = 0;
+	int stopped = task;
+	u64 process = 0;
 	task = thread;
 	read_proc("status", status, sizeof status - 1);
 	task = stopped;
-	while (*at && !past(at, "\nTgid:\t")) at++;
-	for (at += *at ? sizeof "\nTgid:" : 0; *at >= '0' && *at <= '9'; at++) process = process * 10 + *at - '0';
-	return process;
+	while (*at && !take_number(at, "\nTgid:\t", 10, &process)) at++;
+	return (int)process;
 }
 
 // step runs one instruction, and returns the signal that came instead, or 0.

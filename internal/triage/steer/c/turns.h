@@ -2,7 +2,7 @@
 #pragma once
 #include <linux/time.h>
 
-#include "switches.h"
+#include "guest.h"
 
 // A thread that computes for so many hundredths of a second with no system call is taken to be spinning.
 enum { SPIN_TICKS = 3, MAX_THREADS = 1024, SECOND = 1000000000 };
@@ -39,10 +39,10 @@ static struct taker *find_taker(int id) {
 static void adopt(int id) {
 	static int process;
 	int its_process = is_ordered && !find_taker(id) ? process_of(id) : 0;
-	if (!its_process || its_process == id) return;
+	if (!its_process || its_process == id || (is_guest && is_helper(id, its_process))) return;
 	if (!process) {
 		*(runner = &takers[taker_count++]) = (struct taker){.task = process = its_process, .in_call = true};
-		locate_switches();
+		if (!is_guest) locate_switches();
 	}
 	if (its_process == process && taker_count && taker_count < COUNT(takers)) takers[taker_count++] = (struct taker){.task = id, .in_call = true};
 }
@@ -65,7 +65,7 @@ static void give_way(u64 next) {
 
 static void take_call(struct taker *t) {
 	u64 nr = regs.orig_rax, nap = nr == __NR_nanosleep ? regs.rdi : nr == __NR_clock_nanosleep && !(regs.rsi & TIMER_ABSTIME) ? regs.rdx : 0;
-	if ((t->in_call = (long)regs.rax == -ENOSYS)) {
+	if ((t->in_call = is_entering())) {
 		t->may_wake = !nap && (nr != __NR_futex || regs.r10) && nr != __NR_exit;
 		if (nap) t->wakes_at = clock + min(peek(nap, 8), INT32_MAX) * SECOND + peek(nap + 8, 8);
 		return;
@@ -75,16 +75,28 @@ static void take_call(struct taker *t) {
 	if (t == runner && nr == __NR_sched_yield) end_turn();
 }
 
+// at_guests_switch is at_switch for a guest.
+static u64 at_guests_switch(const struct taker *t, int *signal) {
+	if (passes_prologue()) {
+		if (*signal = 0, enter_block(regs.rdi, regs.rsi) && t) relent();
+	} else if (passes_check()) {
+		*signal = 0;
+		if ((int)regs.rbx >= 0) return pass_block(regs.rbp, regs.rip - LOAD_SIZE, number_of(t)); // else QEMU has interrupted it
+	}
+	return 0;
+}
+
 // take_stop is shown each stop first, and clears a signal that is its own.
 static void take_stop(int event, int *signal) {
 	u64 child = 0;
 	if (event == PTRACE_EVENT_CLONE && !sys(ptrace, PTRACE_GETEVENTMSG, task, 0, &child)) adopt((int)child);
 	if (event == PTRACE_EVENT_STOP) adopt(task);
 	struct taker *t = find_taker(task);
-	u64 next = !event && *signal == SIGTRAP ? at_switch(number_of(t), signal) : 0;
+	u64 next = 0;
+	if (!event && *signal == SIGTRAP) next = is_guest ? at_guests_switch(t, signal) : at_switch(number_of(t), signal);
 	if (!t) return;
 	if (next) give_way(next);
-	if (*signal == (SIGTRAP | 0x80)) take_call(t);
+	if (*signal == SYSTEM_CALL) take_call(t);
 	if (event == PTRACE_EVENT_EXEC) taker_count = 0;
 	if (event == PTRACE_EVENT_STOP && t == runner) relent(); // pace has interrupted it
 	if (event == PTRACE_EVENT_STOP) t->in_call = false;
@@ -151,7 +163,7 @@ static bool choose(void) {
 
 static void resume_runner(void) {
 	task = runner->task;
-	arm(number_of(runner));
+	is_guest ? arm_blocks(number_of(runner)) : arm(number_of(runner));
 	sys(ptrace, PTRACE_SYSCALL, task, 0, runner->signal);
 	runner->is_stopped = false;
 	if (runner->wakes_at > clock) calls = 0, end_turn(); // a short sleep could end before it was seen
