@@ -5,7 +5,8 @@
 #
 # The command runs in FOLDER. Unless PLACE is empty, it finds a copy of INPUT there; a
 # relative PLACE is in its TMPDIR. The PATHs are those that its arguments name. If COPIES
-# is set, it also finds copies of the files in that folder in its TMPDIR.
+# is set, it also finds copies of the files in that folder in its TMPDIR. Those in SIBLINGS
+# whose names start with STEM are also put beside PLACE, unless a file is there.
 #
 # In namespaces of its own, its writes go to memory or fail. Where there are none, as in
 # Docker, it gets an empty working folder and home, with copies of the relative PATHs.
@@ -48,6 +49,13 @@ copy_files() {
 	unset COPIES
 }
 
+copy_siblings() {
+	[ -z "$STEM" ] || for each in "$SIBLINGS/$STEM"*; do
+		[ ! -f "$each" ] || [ -e "$1/${each##*/}" ] || cp "$each" "$1" || fail "cannot put ${each##*/} beside the input"
+	done
+	unset SIBLINGS STEM
+}
+
 raise_loopback() {
 	ip link set lo up ||
 		python3 -c 'import fcntl, socket; fcntl.ioctl(socket.socket(), 0x8914, b"lo".ljust(16, b"\0") + b"\1".ljust(24, b"\0"))'
@@ -63,6 +71,7 @@ inside() {
 	if [ -n "$place" ] && ! { rm -f "$place" && cat "$input" >"$place"; } 2>/dev/null; then
 		cat "$input" >"$scratch/.input" && mount --bind "$scratch/.input" "$place" || fail "cannot put the input at $place"
 	fi
+	copy_siblings "$beside"
 	copy_files
 	raise_loopback 2>/dev/null
 	[ -z "$SENDER" ] || TAKE_ADDRESSES=1 python3 "$SENDER"
@@ -91,7 +100,7 @@ without_namespaces() {
 		shift
 	done
 	shift
-	case $place in "$folder"/*) mkdir -p "$(dirname "./${place#"$folder"/}")" && cat "$input" >"./${place#"$folder"/}" ;; esac
+	case $place in "$folder"/*) mkdir -p "$(dirname "./${place#"$folder"/}")" && cat "$input" >"./${place#"$folder"/}" && copy_siblings "$(dirname "./${place#"$folder"/}")" ;; esac
 	if [ -n "$place" ]; then
 		[ ! -e "$place" ] && [ ! -L "$place" ] || fail "the input would overwrite $place; move that away"
 		cat "$input" >"$place" && made=$place || exit 2

@@ -95,7 +95,9 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		for _, part := range files {
 			errs = append(errs, os.WriteFile(filepath.Join(dir, copies, part.Name), part.Data, 0o644))
 		}
-		before += "COPIES=" + safetext.Shell(filepath.Join(dir, copies)) + " "
+		if before += "COPIES=" + safetext.Shell(filepath.Join(dir, copies)) + " "; d.Stem != "" {
+			before += "SIBLINGS=" + safetext.Shell(filepath.Join(dir, copies)) + " STEM=" + safetext.Shell(d.Stem) + " "
+		}
 	}
 	at := shellPlaces(shell.Word, `"$TMPDIR"`)
 	placed := at.Env(p)

@@ -17,6 +17,9 @@ func (s *script) addFiles(d delivery.Delivery, in input.Input) (place string) {
 	for _, part := range d.Files(in) {
 		s.line("cp %s %s || exit 2", s.add(filepath.Join(partsFolder, part.Name), part.Data, 0o644), filesFolder)
 	}
+	if len(d.Files(in)) > 0 && d.Stem != "" {
+		s.line("export SIBLINGS=%s STEM=%s", filesFolder, safetext.Shell(d.Stem))
+	}
 	if len(d.Files(in)) > 0 {
 		s.About = "It holds several files, which are also in `" + partsFolder + "/`. The program finds them in one folder, and `@{NAME}` stands for one of them. "
 	}

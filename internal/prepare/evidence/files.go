@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -13,14 +14,14 @@ import (
 	"spotfuzz/internal/run/tracer"
 )
 
-// FileUse is what one run has done with files. Those in the scratch folder, where the input
-// lies, go by their names, and others by their absolute paths.
+// FileUse is what one run has done with files. Those that could be parts
+// of the input go by their names, and others by their absolute paths.
 type FileUse struct {
 	// Read has the files that it read or mapped and did not write anew, in the order of the first reads.
 	Read []string
 	// Held has those that it opened for reading and did not close at once, as it would to see if they exist.
 	Held []string
-	// Missed has those in the scratch folder that it looked for, and neither found nor made.
+	// Missed has those of the first kind that it looked for, and neither found nor made.
 	Missed []string
 	// InputReads counts the calls that read a file of the input.
 	InputReads int
@@ -56,12 +57,7 @@ func (w *fileWatch) started(tracer.Task)   {}
 func (w *fileWatch) executed(tracer.Task)  {}
 func (w *fileWatch) trap(tracer.Task) bool { return false }
 
-func (w *fileWatch) nameOf(path string) string {
-	if filepath.Dir(path) == w.launcher.Scratch() {
-		return filepath.Base(path)
-	}
-	return path
-}
+func (w *fileWatch) nameOf(path string) string { return cmp.Or(w.launcher.PartAt(path), path) }
 
 func add(list *[]string, name string) {
 	const most = 1024 // a program that uses more is searching, and the lists must stay quick

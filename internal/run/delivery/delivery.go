@@ -61,6 +61,8 @@ type Delivery struct {
 	FileName, FixedPath string
 	// TakesEnding is set if that name is ours to choose, and so ends as -e says.
 	TakesEnding bool
+	// Stem is set for a FixedPath. The extra files whose names start so are shown in its folder too, where others are the user's own.
+	Stem string
 	// Names are the files that the command names.
 	Names []string
 	// Contents is what the main file holds.

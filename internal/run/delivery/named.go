@@ -1,8 +1,10 @@
 package delivery
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,7 +51,10 @@ func withFiles(p exec.Program, d *Delivery) {
 	d.Names = namedFiles(p)
 	d.Form.Files = d.Names
 	inScratch := d.Form.Kind == input.File && d.FixedPath == ""
-	d.Form.Beside = len(d.Names) > 0 || inScratch
+	if d.Form.Kind == input.File && !inScratch {
+		d.Stem = cmp.Or(strings.TrimSuffix(d.FileName, filepath.Ext(d.FileName)), d.FileName)
+	}
+	d.Form.Beside = len(d.Names) > 0 || d.Form.Kind == input.File
 	if last := len(d.Names) - 1; last >= 0 && inScratch && !slices.ContainsFunc(Marked(p), holdsMain) {
 		d.Form.Files, d.Form.Name, d.FileName = d.Names[:last], d.Names[last], d.Names[last]
 	} else if d.TakesEnding = inScratch; inScratch && p.InputExt != "" {

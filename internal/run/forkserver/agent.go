@@ -80,6 +80,7 @@ func (s *server) share(setup abi.Setup, programs []string, windows []abi.Span) e
 	putPaths(shared.Files.Named[:], named) // there is room for abi.MaxNamedFiles
 	if s.launcher.Delivery.Form.Beside {
 		shared.Files.Beside = 1
+		copy(shared.Files.Stem[:len(shared.Files.Stem)-1], s.launcher.Delivery.Stem)
 	}
 	var mounts []string
 	for _, m := range s.launcher.ReadOnlyMounts() {

@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -116,7 +117,7 @@ func (l *Launcher) contain(s *stage, o Options) error {
 	writable := p.AllowWrite
 	switch {
 	case l.inputFile != l.inputPath:
-		r.Input = sandbox.Input{File: l.inputFile, Path: l.inputPath, Same: l.watched}
+		r.Input = sandbox.Input{File: l.inputFile, Path: l.inputPath, Same: l.watched, Beside: slices.Collect(maps.Keys(l.besideFixed()))}
 		r.Covered, s.Meet = append(r.Covered, filepath.Dir(l.inputPath)), true
 	case l.Delivery.FixedPath != "":
 		writable = append([]string{l.inputPath}, writable...)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -54,8 +55,36 @@ func storeFile(path string, data []byte) error {
 	return errors.Join(err, file.Chmod(fs.FileMode(inputMode())), file.Close())
 }
 
+// PartAt returns the name of the file that an input could have at a path, or "".
+func (l *Launcher) PartAt(path string) string {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if dir == l.scratch.dir || path == l.inputPath {
+		return name
+	}
+	if stem := l.Delivery.Stem; stem == "" || dir != filepath.Dir(l.inputPath) || !strings.HasPrefix(name, stem) {
+		return ""
+	}
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) { // it is the user's
+		return ""
+	}
+	return name
+}
+
+// besideFixed has the files of the present input that belong beside its fixed path.
+func (l *Launcher) besideFixed() (files map[string][]byte) {
+	for _, file := range l.Delivery.Files(l.current) {
+		if l.PartAt(filepath.Join(filepath.Dir(l.inputPath), file.Name)) == "" {
+			continue
+		}
+		if files == nil {
+			files = map[string][]byte{}
+		}
+		files[file.Name] = file.Data
+	}
+	return files
+}
+
 // IsInput reports whether a path is that of one of the input's files, as the program has it.
 func (l *Launcher) IsInput(path string) bool {
-	dir, name := filepath.Split(path)
-	return path == l.inputPath || dir == l.scratch.dir+"/" && slices.ContainsFunc(l.files, input.Part{Kind: input.File, Name: name}.IsLike)
+	return path == l.inputPath || len(l.files) > 0 && slices.ContainsFunc(l.files, input.Part{Kind: input.File, Name: l.PartAt(path)}.IsLike)
 }

@@ -29,7 +29,7 @@ func (l *Launcher) SetInput(in input.Input) error {
 		l.Tidy()
 	}
 	if l.viewer != nil {
-		l.viewer.showInput(data)
+		l.viewer.showInput(data, l.besideFixed())
 	}
 	err := l.store(data)
 	if errors.Is(err, unix.ENOSPC) {

@@ -99,8 +99,8 @@ func (p *Process) undoChanges() {
 }
 
 // showInput kills the process, as undoChanges does, if a run has put the input's place out of reach.
-func (p *Process) showInput(data []byte) {
-	if p.changes != nil && p.changes.ShowInput(data) != nil {
+func (p *Process) showInput(data []byte, beside map[string][]byte) {
+	if p.changes != nil && p.changes.ShowInput(data, beside) != nil {
 		p.Kill()
 	}
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,8 @@ type Input struct {
 	Path string // with no link in its folder
 	// Same mounts the file itself and not a copy, so that inotify sees the program read it.
 	Same bool
+	// Beside names files in the folder of File, which are missing in that of Path. An overlay there gets copies.
+	Beside []string
 }
 
 // ErrNoMountPoint says that Input.Path lies in no overlay, so that some file must be there.
@@ -29,8 +32,15 @@ func (r *Rules) showInput() error {
 	if in.Path == "" {
 		return nil
 	}
-	if r.inOverlay(filepath.Dir(in.Path)) && in.copy() == nil && !in.Same {
-		return nil
+	if r.inOverlay(filepath.Dir(in.Path)) {
+		for _, name := range in.Beside {
+			if err := in.sibling(name).copy(); err != nil {
+				return err
+			}
+		}
+		if in.copy() == nil && !in.Same {
+			return nil
+		}
 	}
 	file, err := cut(in.File)
 	if err != nil {
@@ -41,6 +51,10 @@ func (r *Rules) showInput() error {
 		return ErrNoMountPoint
 	}
 	return file.attach()
+}
+
+func (in Input) sibling(name string) Input {
+	return Input{File: filepath.Join(filepath.Dir(in.File), name), Path: filepath.Join(filepath.Dir(in.Path), name)}
 }
 
 func (r *Rules) inOverlay(folder string) bool {
@@ -69,12 +83,23 @@ func (in Input) copy() (err error) {
 // inputMode lets a program read its input after it has become another user. No other process sees the copy.
 const inputMode = 0o644
 
-// ShowInput brings the program's copy of its input up to date, if it has one.
-func (c *Changes) ShowInput(data []byte) error {
+// ShowInput brings the program's copy of its input up to date, if it has one, and those of the files beside that.
+func (c *Changes) ShowInput(data []byte, beside map[string][]byte) (err error) {
 	if c.input == "" {
 		return nil
 	}
-	path := c.input[1:]
+	folder := filepath.Dir(c.input[1:])
+	for _, name := range c.beside {
+		err = errors.Join(err, c.view.RemoveAll(filepath.Join(folder, name)))
+	}
+	c.beside = slices.Collect(maps.Keys(beside))
+	for name, data := range beside {
+		err = errors.Join(err, c.show(filepath.Join(folder, name), data))
+	}
+	return errors.Join(err, c.show(c.input[1:], data))
+}
+
+func (c *Changes) show(path string, data []byte) error {
 	if info, err := c.view.Lstat(path); err != nil || info.Mode() != inputMode {
 		err := errors.Join(c.view.RemoveAll(path), c.view.WriteFile(path, nil, inputMode), c.view.Chmod(path, inputMode))
 		if err != nil {

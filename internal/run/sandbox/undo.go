@@ -19,6 +19,8 @@ type Changes struct {
 	layers []layer
 	// The input's path is one of these, as it has a copy there or the file itself.
 	input, mounted string
+	// beside is as in Input.
+	beside []string
 }
 
 // layer is one overlay's record of changes.
@@ -34,7 +36,7 @@ func (r *Rules) OpenChanges(root, changes *os.File) (*Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Changes{view: view, mounted: r.Input.Path}
+	c := &Changes{view: view, mounted: r.Input.Path, beside: r.Input.Beside}
 	if in := r.Input; in.Path != "" && !paths.Same(descriptorPath(int(root.Fd()))+in.Path, in.File) {
 		c.input, c.mounted = in.Path, ""
 	}

@@ -6,12 +6,14 @@ const MaxNamedFiles = 32
 // Files describes an input's extra files, which lie in the scratch folder.
 type Files struct {
 	// Named has the names of those that every input has. Each ends in a NUL, and so does the list.
-	Named [3*PageSize - 4]uint8
+	Named [3*PageSize - 256 - 4]uint8
+	// Stem, if not empty, starts the names of those that also lie beside an input whose path is fixed.
+	Stem [256]uint8
 	// Beside, if not 0, lets an input have any others.
 	Beside uint32
 }
 
-// Misses lists the names that a run has looked for in the scratch folder, and has neither found nor made.
+// Misses lists the names that a run has looked for where such a file could lie, and has neither found nor made.
 type Misses struct {
 	// Wanted, if not 0, has runs add to the list.
 	Wanted uint32

@@ -121,7 +121,7 @@ func (p *parent) runStartup(program exec.Program, l *launch.Launcher, limit int)
 		}
 		r := p.task.Registers()
 		args := [6]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}
-		if p.command.reached(r.Rip) || p.command == nil && (calls >= limit || !shareable(classes[r.Orig_rax], args, p.task.Path, l.InputPath(), l.Scratch())) {
+		if p.command.reached(r.Rip) || p.command == nil && (calls >= limit || !shareable(classes[r.Orig_rax], args, p.task.Path, l.InputPath(), l.Delivery.Stem, l.Scratch())) {
 			return calls, tidAddr, nil
 		}
 		if r.Orig_rax == unix.SYS_SET_TID_ADDRESS {

@@ -21,13 +21,14 @@ var startUpClasses = sync.OnceValue(func() map[uint64]string {
 
 // shareable reports whether one call can be made for all runs. Path reads a
 // string from the program.
-func shareable(class string, args [6]uint64, path func(addr uint64) string, inputPath, scratch string) bool {
+func shareable(class string, args [6]uint64, path func(addr uint64) string, inputPath, stem, scratch string) bool {
 	notStdin := func(fd uint64) bool { return uint32(fd) != 0 }
 	notInput := func(addr uint64) bool {
 		whole := path(addr)
 		name := filepath.Base(whole)
-		// Any file in the scratch folder may be a part of some input.
-		return !strings.Contains(whole, scratch) && name != filepath.Base(inputPath) && name != "stdin" && name != "0"
+		// Any file in the scratch folder may be a part of some input, and so may one with the stem of a fixed path.
+		isBeside := strings.Contains(whole, scratch) || stem != "" && strings.HasPrefix(name, stem)
+		return !isBeside && name != filepath.Base(inputPath) && name != "stdin" && name != "0"
 	}
 	onlyReads := func(flags uint64) bool { return flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) == 0 }
 	switch class {

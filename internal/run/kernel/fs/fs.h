@@ -104,10 +104,11 @@ void need_input_in(const struct node *n);
 // set_input_files puts the run's input in its files.
 void set_input_files(void);
 // may_hold_parts reports whether a name that the host lacks in a folder may be a file of the input's.
-static inline bool may_hold_parts(const struct node *folder) { return folder == scratch_node && shared->files.beside; }
+static inline bool may_hold_parts(const struct node *folder) { return shared->files.beside && (folder == scratch_node || (*shared->files.stem && input_node && folder == input_node->parent)); }
+static inline bool may_be_part(const struct node *folder, const char *name) { return may_hold_parts(folder) && (folder == scratch_node || starts_with(name, (char *)shared->files.stem)); }
 // find_beside looks such a name up, and make_all_beside comes before that folder is listed.
-struct node *find_beside(const char *name);
-void make_all_beside(void);
+struct node *find_beside(struct node *folder, const char *name);
+void make_all_beside(struct node *folder);
 // lacks_all_beside stands in for find_beside in a run, and reports whether that would do nothing more.
 bool lacks_all_beside(void);
 // note_made is told of each name that the program gives a file.

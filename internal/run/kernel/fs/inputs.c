@@ -12,7 +12,7 @@ static struct kept { const char *name; struct node *node; } kept[MOST_KEPT];
 static u32 kept_count;
 
 // What start-up has looked for in vain. An empty name stands for all.
-static struct early { u32 turning_point; char name[NAME_MAX + 1]; } early[MOST_EARLY];
+static struct early { u32 turning_point; struct node *folder; char name[NAME_MAX + 1]; } early[MOST_EARLY];
 static u32 early_count;
 
 // A library's calls are a named file, but as settings do, they decide all that comes before the rest of the input.
@@ -75,16 +75,16 @@ static void list_miss(const char *name) {
 }
 
 void note_made(const struct node *folder, const char *name) {
-	char *listed = folder == scratch_node && shared->misses.wanted ? listed_miss(name) : NULL;
+	char *listed = shared->misses.wanted && may_be_part(folder, name) ? listed_miss(name) : NULL;
 	if (listed) *listed = '\0';
 }
 
-static void note_early(const char *name) {
+static void note_early(struct node *folder, const char *name) {
 	for (u32 i = 0; i < early_count; i++)
 		if (!*early[i].name || same_text(early[i].name, name)) return;
 	u32 point = note_turning_point();
 	struct early *e = &early[early_count++];
-	e->turning_point = point;
+	e->turning_point = point, e->folder = folder;
 	put_text(e->name, early_count < MOST_EARLY ? name : "");
 }
 
@@ -97,7 +97,7 @@ static bool is_kept(const char *name) {
 static void review_early(const struct early *e) {
 	for (struct extra part = {0}; next_extra("file", &part);)
 		if (*e->name ? same_text(e->name, part.name) : !is_kept(part.name)) stop_run(ABI_STOP_NEEDS_PARENT, e->turning_point);
-	if (*e->name && shared->misses.wanted && !find_changed(scratch_node, e->name)) list_miss(e->name);
+	if (*e->name && shared->misses.wanted && !find_changed(e->folder, e->name)) list_miss(e->name);
 }
 
 void set_input_files(void) {
@@ -113,14 +113,14 @@ void set_input_files(void) {
 	for (u32 i = 0; i < early_count; i++) review_early(&early[i]);
 }
 
-static struct node *make_file(const struct extra *part) {
-	struct node *n = new_node(scratch_node, S_IFREG | (input_node->stat.st_mode & 0777));
+static struct node *make_file(struct node *folder, const struct extra *part) {
+	struct node *n = new_node(folder, S_IFREG | (input_node->stat.st_mode & 0777));
 	n->stat.st_nlink = 1;
 	n->stat.st_uid = scratch_node->stat.st_uid;
 	n->stat.st_gid = scratch_node->stat.st_gid;
 	n->is_input = n->is_for_all = true;
 	fill(n, part->data, part->size);
-	set_name(scratch_node, part->name, n);
+	set_name(folder, part->name, n);
 	if (phase == STARTING && kept_count < MOST_KEPT) {
 		n->open_count++; // so that it outlives its name
 		kept[kept_count++] = (struct kept){n->name, n};
@@ -129,17 +129,17 @@ static struct node *make_file(const struct extra *part) {
 }
 
 // Reports whether the files beside the input can be seen now.
-static bool look_beside(const char *name) {
+static bool look_beside(struct node *folder, const char *name) {
 	bool is_early = phase == STARTING && setup.start != ABI_START_AT_POINT;
-	if (is_early) note_early(name);
+	if (is_early) note_early(folder, name);
 	else need_input_file();
 	return !is_early;
 }
 
-struct node *find_beside(const char *name) {
+struct node *find_beside(struct node *folder, const char *name) {
 	struct extra part;
-	if (!look_beside(name)) return NULL;
-	if (find_part(name, &part)) return make_file(&part);
+	if (!look_beside(folder, name)) return NULL;
+	if (find_part(name, &part)) return make_file(folder, &part);
 	list_miss(name);
 	return NULL;
 }
@@ -149,10 +149,10 @@ bool lacks_all_beside(void) {
 	return !extras.size && !shared->misses.wanted;
 }
 
-void make_all_beside(void) {
-	if (!look_beside("")) return;
+void make_all_beside(struct node *folder) {
+	if (!look_beside(folder, "")) return;
 	for (struct extra part = {0}; next_extra("file", &part);) {
 		struct node *real = NULL;
-		if (!find_changed(scratch_node, part.name) && !find_on_host(scratch_node, part.name, &real) && !real) make_file(&part);
+		if (may_be_part(folder, part.name) && !find_changed(folder, part.name) && !find_on_host(folder, part.name, &real) && !real) make_file(folder, &part);
 	}
 }

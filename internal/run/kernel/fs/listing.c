@@ -29,7 +29,7 @@ void add_to_listing(struct bytes *list, const char *name, u64 inode, u32 mode) {
 
 static long list_folder(struct node *folder, struct bytes *list) {
 	if (!folder->stat.st_nlink) return -ENOENT;
-	if (may_hold_parts(folder)) make_all_beside();
+	if (may_hold_parts(folder)) make_all_beside(folder);
 	add_to_listing(list, ".", folder->stat.st_ino, S_IFDIR);
 	add_to_listing(list, "..", (folder->parent ?: folder)->stat.st_ino, S_IFDIR);
 	for (const struct name *name = folder->names; name; name = name->next_in_folder)

@@ -32,7 +32,7 @@ bool recall_walk(const struct node *start, const char *path, u64 size, int flags
 	is_unsettled = (start && !is_cached(start)) || !is_cached(self->root);
 	const struct memo *m = memo_for(start, path, size, flags);
 	if (!is_as_saved() || m->root != self->root || m->start != start || m->flags != flags || !same_text(m->path, path)) return false;
-	if (!m->node && may_hold_parts(m->folder) && !lacks_all_beside()) return false;
+	if (!m->node && may_be_part(m->folder, m->name) && !lacks_all_beside()) return false;
 	out->folder = m->folder;
 	out->node = m->node;
 	out->ends_in_slash = m->ends_in_slash;

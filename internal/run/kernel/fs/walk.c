@@ -16,7 +16,7 @@ long find_name(struct node *folder, const char *name, struct node **out) {
 	if (changed) *out = changed->node;
 	if (changed || !folder->origin || (folder->kind > REAL && find_in_proc(folder, name, out))) return 0;
 	long error = find_on_host(folder, name, out);
-	if (!error && !*out && may_hold_parts(folder)) *out = find_beside(name);
+	if (!error && !*out && may_be_part(folder, name)) *out = find_beside(folder, name);
 	return error;
 }
 
