@@ -1,5 +1,5 @@
 # `make -C samples` builds every sample, stripped, into samples/bin.
-SAMPLES = parser arrange slow guarded sort fivebugs heapbugs rarebugs packed selfcheck server login desk
+SAMPLES = parser arrange slow guarded sort fivebugs heapbugs rarebugs packed selfcheck server login desk started
 CFLAGS ?= -O2 -Wall -Wextra
 
 all: $(SAMPLES:%=bin/%) bin/parser-stdin bin/parser-file bin/guarded-static bin/libcolors.so
@@ -9,6 +9,8 @@ $(SAMPLES:%=bin/%): bin/%: $$*/$$*.c | bin
 	$(CC) $(CFLAGS) -s -o $@ $<
 
 bin/rarebugs: CFLAGS += -fstack-protector-strong -U_FORTIFY_SOURCE -Wno-use-after-free
+
+bin/started: CFLAGS += -pthread
 
 bin/parser-stdin: parser/parser.c | bin
 	$(CC) $(CFLAGS) -DSTDIN_ONLY -s -o $@ $<

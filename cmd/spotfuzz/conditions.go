@@ -17,7 +17,7 @@ func addConditions(flags *pflag.FlagSet) *prepare.Conditions {
 	flags.BoolVar(&p.InputArg, "input-arg", false, "@@ stands for the input's bytes, up to a NUL, and not for its path")
 	flags.BoolVar(&p.CGI, "cgi", false, "the input is an HTTP request, given to the program in CGI's variables and on stdin")
 	flags.StringSliceVar(&p.Vary, "vary", nil, "also fuzz this `list` of options, env, faults (failed calls) and threads (their order), or all")
-	flags.StringVar(&c.Given.Port, "port", "", "the `socket` of a server or a client, as [tcp:|udp:|unix:]WHERE (default: the first that it waits on)")
+	flags.StringVar(&c.Given.Port, "port", "", "the `socket` of a server or a client, as [tcp:|udp:|unix:]WHERE, inetd or systemd (default: the first that it waits on)")
 	flags.StringVar(&c.Split, "split", "", "`where` to cut a plain file into messages: line, blank-line or none (default: line for text)")
 	flags.StringArrayVar(&c.Env, "env", nil, "set `KEY[=VALUE]` for the program; with no value, pass ours on")
 	flags.StringArrayVar(&c.Preload, "preload", nil, "load a `library` into the program alone, as AFL_PRELOAD does")

@@ -134,6 +134,9 @@ func (f *Fuzz) start(t *prepare.Target) error {
 	described := c.Grammar != nil || len(c.Custom.Libraries) > 0
 	generated, err := t.ForCampaign(f.Name, prepare.Seeding{Files: c.Seeds, Generate: !described, MaxLen: c.MaxLen}, s.compare)
 	defer generated.Remove()
+	if err == nil && s.isNew {
+		err = findReadiness(t, c.Seeds)
+	}
 	if finish(); err != nil {
 		return err
 	}

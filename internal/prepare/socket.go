@@ -30,12 +30,23 @@ func (in *intake) findSocket() error {
 	case w.Program.NoSandbox && w.Port != "":
 		return errors.New("--port does not go with --no-sandbox: " + needsSandbox)
 	}
+	if want.NamesStarter() {
+		if found, err := in.tryHandovers(want, w.Port); found || err != nil {
+			return err
+		}
+		return fmt.Errorf("`%s` reads none of the sockets that %s could start it with; check that it has the option for that", safetext.Shell(w.Program.Args...), w.Port)
+	}
 	began, limit := time.Now(), in.patience.cut(ports.LongestWork)
 	survey, err := in.watchSockets(want, limit)
 	if errors.Is(err, launch.ErrNoNetwork) || errors.Is(err, launch.ErrNoLoopback) {
 		return err
 	}
 	in.overdue = limit < ports.LongestWork && time.Since(began) > limit && !survey.ReadsInput
+	if err == nil && !in.overdue {
+		if found, err := in.tryHandovers(want, survey.Starters()...); found || err != nil {
+			return err
+		}
+	}
 	isWanted := w.Port != "" && slices.ContainsFunc(survey.Incidental, want.Matches)
 	if err == nil && !w.Program.NoSandbox && !isWanted && givesUp(survey) {
 		return in.gaveUp(survey)
@@ -43,6 +54,8 @@ func (in *intake) findSocket() error {
 	if w.Port == "" && !d.Serves && (err != nil || survey.ReadsInput || len(survey.Sockets) == 0) {
 		if i := slices.IndexFunc(survey.Sockets, isServer); i >= 0 {
 			in.user.Note("the program reads stdin, so the input goes there; `--port %s` sends it to the socket", safetext.Shell(survey.Sockets[i].Where()))
+		} else if survey.ReadsInput && survey.Stdio.Asks {
+			in.user.Note("the program reads stdin, so the input goes there; if it is a server, `--port inetd` makes that a socket")
 		}
 		return nil // if it takes no input at all, feed says so
 	}
@@ -57,11 +70,27 @@ func (in *intake) findSocket() error {
 	if chosen < 0 {
 		return in.noSocket(survey, sockets)
 	}
-	if w.Program.NoSandbox {
-		return fmt.Errorf("the program takes its input on %s, so leave out --no-sandbox: %s", sockets[chosen].Where(), needsSandbox)
+	return in.chooseSocket(sockets[chosen], survey.Sockets)
+}
+
+func (in *intake) tryHandovers(want messages.Port, starters ...string) (found bool, _ error) {
+	socket, found := ports.FindHandover(in.w.Program, want, starters)
+	if !found {
+		return false, nil
 	}
-	w.Program.Socket, w.ArgsKnown = sockets[chosen].String(), true
-	in.user.Note("%s", describeChoice(sockets[chosen], survey.Sockets))
+	return true, in.chooseSocket(socket, nil)
+}
+
+func (in *intake) chooseSocket(chosen messages.Socket, all []messages.Socket) error {
+	w := in.w
+	if w.Program.NoSandbox {
+		return fmt.Errorf("the program takes its input on %s, so leave out --no-sandbox: %s", chosen.Where(), needsSandbox)
+	}
+	in.user.Note("%s", describeChoice(chosen, all))
+	if known, err := messages.ParseSocket(w.Program.Socket); err == nil && known.Where() == chosen.Where() {
+		chosen.Delay = known.Delay // only a campaign's seeds can show it
+	}
+	w.Program.Socket, w.ArgsKnown = chosen.String(), true
 	return nil
 }
 
@@ -113,6 +142,8 @@ func describeChoice(chosen messages.Socket, all []messages.Socket) string {
 	text := fmt.Sprintf("the program is a server on %s; an input is the messages that it is sent", chosen.Where())
 	if chosen.Client {
 		text = fmt.Sprintf("the program is a client of %s; an input is the messages that the server sends", chosen.Where())
+	} else if starter := chosen.Starter(); starter != "" {
+		text = fmt.Sprintf("the program is a server that %s starts, so it is given %s; an input is the messages that it is sent", starter, chosen.Where())
 	}
 	others := slices.DeleteFunc(slices.Clone(all), func(s messages.Socket) bool { return s == chosen })
 	if len(others) > 0 {

@@ -23,6 +23,11 @@ import (
 //go:embed contain.sh
 var containScript []byte
 
+// followScript shows a crash in a server's child, which never reaches the shell.
+//
+//go:embed follow.py
+var followScript []byte
+
 // contained is the start of a command that runs under that script. The arguments are words for a shell.
 func (x *Examiner) contained(script, file, place string) string {
 	p := x.config.Program

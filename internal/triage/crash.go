@@ -136,6 +136,7 @@ type Crash struct {
 	guarded   shim.Blocks // under which a guest's heap error shows
 	checked   bool        // it is a finding of the checked build
 	survived  bool        // it is caught, or a child's whose parent was there
+	inChild   bool        // it ends a process other than the first
 	spare     uint32      // its spareKey
 	checkSite uint32      // where the checked build stopped
 	// lastWords is the end of what the program wrote to stderr.

@@ -102,9 +102,13 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 	at := shellPlaces(shell.Word, `"$TMPDIR"`)
 	placed := at.Env(p)
 	args, command := arguments(p, in, at), []string{"gdb", "-q"}
-	if shell.Helper != nil { // gdb starts it, since nothing outside reaches its network
-		command = append(command, "-ex", "shell "+safetext.Shell("sh", "-c", shell.StartHelper, x.helperPath(crash.ID)))
+	sender := ""
+	if shell.Helper != nil {
 		given, place = "", ""
+	}
+	if shell.Helper != nil && !shell.Wraps { // gdb starts it, since nothing outside reaches its network
+		sender = safetext.Shell("sh", "-c", shell.StartHelper, x.helperPath(crash.ID))
+		command = append(command, "-ex", "shell "+sender)
 	}
 	switch {
 	case x.emulated != nil:
@@ -113,20 +117,27 @@ func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
 		caller := safetext.Shell(helper("caller", callerProgram)) + f.callerOptions() + " " + safetext.Shell("-g", f.module, fmt.Sprintf("%#x", f.addr), fmt.Sprint(f.dataArg), fmt.Sprint(f.sizeArg), file)
 		command = []string{"sh", "-c", fmt.Sprintf(`exec %s %s %s%s -- "$@"%s`, caller, withSettings(env, placed, p.Path), safetext.Shell(p.Path), args, stdin), "sh"}
 	case steered != nil:
-		start := ""
-		if shell.Helper != nil {
-			start = safetext.Shell("sh", "-c", shell.StartHelper, x.helperPath(crash.ID)) + "; "
+		if sender != "" {
+			sender += "; "
 		}
 		words := safetext.Shell(append(steered.command(crash, helper, "-g"), p.Path)...)
-		command = []string{"sh", "-c", fmt.Sprintf(`%sexec %s %s%s -- "$@"%s`, start, withSettings(env, placed, dir), words, args, stdin), "sh"}
-	case len(env)+len(placed) > 0:
-		command = append(command, "-ex", "set exec-wrapper "+withSettings(env, placed, p.Path))
+		command = []string{"sh", "-c", fmt.Sprintf(`%sexec %s %s%s -- "$@"%s`, sender, x.starter(crash, env, placed, dir), words, args, stdin), "sh"}
+	case len(env)+len(placed) > 0 || shell.Wraps:
+		command = append(command, "-ex", "set exec-wrapper "+x.starter(crash, env, placed, p.Path))
 		fallthrough
 	default:
 		command = append(append(command, gdbRun(crash, args+stdin)...), p.Path)
 	}
 	start := x.contained(safetext.Shell(helper("contain.sh", containScript))+strictFor(in), safetext.Shell(given), safetext.Shell(place))
 	return before + start + " " + safetext.Shell(command...), errors.Join(errs...)
+}
+
+// starter is withSettings, or the helper in its place if the program gets its socket from that.
+func (x *Examiner) starter(c *Crash, env, placed []string, path string) string {
+	if !x.launcher.Delivery.Shell("", "").Wraps {
+		return withSettings(env, placed, path)
+	}
+	return strings.Join(append([]string{safetext.Shell(append([]string{"python3", x.helperPath(c.ID), "--start"}, env...)...)}, placed...), " ")
 }
 
 // saveHelper puts in the workspace the script that delivers a bug's input, if one is needed, and returns the command that runs it.

@@ -38,7 +38,7 @@ func (x *Examiner) remoteGDB(c *Crash, steered *steered, helper func(string, []b
 	}
 	options = append(options, "-ex", "set sysroot "+string(g.Root), "-ex", "set solib-search-path "+strings.Join(e.libraryFolders(path), ":"))
 	script := fmt.Sprintf(`%s %s -g %s %s%s & until [ -S %[3]s ] || ! kill -0 $!; do sleep 0.1; done; gdb-multiarch %[6]s -ex 'target remote '%[3]s -ex continue %[4]s "$@"; kill $! 2>/dev/null; :`,
-		withSettings(env, placed, wrapper), safetext.Shell(append(words, g.Words(command)...)...), socket, safetext.Shell(path), args,
+		x.starter(c, env, placed, wrapper), safetext.Shell(append(words, g.Words(command)...)...), socket, safetext.Shell(path), args,
 		safetext.Shell(options...))
 	return []string{"sh", "-c", script, "sh"}
 }

@@ -168,6 +168,9 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 		path := s.add(delivery.HelperName, helper, 0o755)
 		sender = " sh -c " + safetext.Shell(shell.StartHelper+` exec "$@"`) + " " + path
 		s.line("export SENDER=%s # it knows which addresses the network needs", path)
+		if c.inChild && how != underValgrind && how != byItsReport && !x.needsTracer(input) {
+			sender = " python3 " + s.add("follow.py", followScript, 0o755) + sender
+		}
 	}
 	switch {
 	case d.Stdin == delivery.Silent: // a pipe whose reader is also its writer never ends

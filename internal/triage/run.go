@@ -73,7 +73,9 @@ func (x *Examiner) options(t trial) (options launch.Options, timeout time.Durati
 	if !t.hasty {
 		options.Waiting = converse.Idles
 	}
-	options.Generators = x.rung == storedWorld && generators.Used(x.covered)
+	if x.rung == storedWorld {
+		options.Generators, options.Pid = generators.Used(x.covered), int(x.config.World.Pid)
+	}
 	if timeout = x.config.Timeout; x.emulated != nil {
 		timeout *= emulatedSlowdown
 	}
@@ -143,6 +145,7 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	found.Crash = x.classify(crash, tail.lastLine())
 	found.Crash.heapMode, found.Crash.survived, found.Crash.lastWords = t.heap, crash.survived != nil, tail.lastWords()
 	found.Crash.Caught = crash.survived != nil && crash.survived.Handled
+	found.Crash.inChild = !found.rootCrashed && !found.Crash.Caught
 	return found, nil
 }
 

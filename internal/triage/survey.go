@@ -91,7 +91,8 @@ func refusal(task tracer.Task, r *tracer.Registers, result unix.Errno) string {
 	case unix.SYS_CONNECT, unix.SYS_BIND, unix.SYS_SENDTO, unix.SYS_SENDMSG:
 		return "the sandbox kept the program from using a socket; if it needs one, --no-sandbox allows that and all else"
 	}
-	if path == "" || strings.HasPrefix(path, "/proc/") { // as when a thread is given a name
+	// A program does without giving a thread a name, or stirring the random pool.
+	if path == "" || strings.HasPrefix(path, "/proc/") || path == "/dev/urandom" || path == "/dev/random" {
 		return ""
 	}
 	path = task.Proc().Absolute(path)

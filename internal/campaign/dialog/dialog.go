@@ -6,7 +6,8 @@
 // Refresh tries such values in place of a seed's stale ones, which no comparison may show.
 //
 // Answers has messages for the sockets that the program offers or tries, Variants the other things that a peer
-// can do to a seed, and Edit a random few of those. Progress tells the user how far a seed got.
+// can do to a seed, and Edit a random few of those. Progress tells the user how far a seed got,
+// and FindDelay when a server is ready.
 //
 // Nothing here runs the program, other than through a Runner.
 package dialog

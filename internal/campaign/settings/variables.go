@@ -19,10 +19,10 @@ import (
 var (
 	// A name is in capitals or, as http_proxy, has an underscore.
 	variableName = regexp.MustCompile(`^([A-Z][A-Z0-9_]+|[A-Za-z][A-Za-z0-9]*_\w+)$`)
-	// foreign has the variables of the loader, the C library, other runtimes, QEMU, sanitizers and fuzzers.
+	// foreign has the variables of the loader, the C library, other runtimes, QEMU, sanitizers, fuzzers and systemd.
 	foreign = regexp.MustCompile(`^((LD|LC|GLIBC|GLIBCXX|MALLOC|LIBC|MUSL|UCLIBC|RES|RESOLV|NIS|RUST|G?OMP|QEMU|AFL|SPOTFUZZ|[A-Z]{1,2}SAN|GCOV|LLVM|GMON)_.*|` +
 		`LANG|LANGUAGE|(LOC|NLS|GCONV_)?PATH|TZ|TZDIR|TMPDIR|PWD|LOCALDOMAIN|HOSTALIASES|POSIXLY_CORRECT|(OUTPUT_)?CHARSET|DATEMSK|GETCONF_DIR|ARGP_HELP_FMT|` +
-		`MSGVERB|SEV_LEVEL|GO(DEBUG|GC|MAXPROCS|MEMLIMIT|TRACEBACK|ROOT)|ZONEINFO|G_(DEBUG|SLICE)|OPENSSL_\w+cap)$`)
+		`MSGVERB|SEV_LEVEL|GO(DEBUG|GC|MAXPROCS|MEMLIMIT|TRACEBACK|ROOT)|ZONEINFO|G_(DEBUG|SLICE)|OPENSSL_\w+cap|LISTEN_(PID|FDS|FDNAMES)|NOTIFY_SOCKET)$`)
 	// everyday has those that say who and where the user is.
 	everyday = regexp.MustCompile(`^(HOME|USER|USERNAME|LOGNAME|SHELL|HOSTNAME|TE?MP|TERM\w*|COLORTERM|COLUMNS|LINES|NO_COLOR|CLICOLOR\w*|DISPLAY|PAGER|EDITOR|VISUAL|XDG_\w+)$`)
 	// ofRequest has those that a web server sets for a CGI program.

@@ -86,7 +86,11 @@ func (t *tracing) loop(options launch.Options, o observer) error {
 	t.family = tracer.NewFamily(tracer.Task(p.Pid))
 	defer t.family.End()
 	defer p.Kill()
-	t.family.Limit(startTime, tracer.Patient, p.Kill)
+	limit := startTime
+	if peer := t.launcher.Delivery.Peer; peer != nil {
+		limit += peer.Socket().RealDelay()
+	}
+	t.family.Limit(limit, tracer.Patient, p.Kill)
 	for e := range t.family.Events {
 		if !e.Gone() {
 			t.handle(e, o)

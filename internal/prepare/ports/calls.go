@@ -30,6 +30,7 @@ type calls struct {
 	all     []*socket
 	failure error
 	metEOF  bool
+	stdio   Stdio
 	logged  []byte
 }
 
@@ -45,6 +46,9 @@ type socket struct {
 func (c *calls) note(task tracer.Task) {
 	r := task.Registers()
 	result, s := int64(r.Rax), c.open[r.Rdi]
+	if !tracer.Entering(&r) {
+		c.stdio.note(&r)
+	}
 	switch {
 	case c.offline:
 		c.wantsNetwork = c.wantsNetwork || r.Orig_rax == unix.SYS_LISTEN || r.Orig_rax == unix.SYS_SOCKET && (r.Rdi == unix.AF_INET || r.Rdi == unix.AF_INET6)
@@ -112,7 +116,7 @@ func (c *calls) address(task tracer.Task, s *socket, at, size uint64) messages.S
 }
 
 func (c *calls) survey() Survey {
-	survey := Survey{Failure: c.failure, Logged: c.logged, MetEOF: c.metEOF}
+	survey := Survey{Failure: c.failure, Logged: c.logged, MetEOF: c.metEOF, Stdio: c.stdio}
 	for _, s := range c.all {
 		found, list := s.remote, &survey.Sockets
 		found.Client = true

@@ -1,5 +1,6 @@
 // Package ports finds out whether a program is a server or a client, and of which
 // sockets, by watching the original start in a network namespace of its own.
+// One that opens none is then tried with those that inetd and systemd would give it.
 package ports
 
 import (
@@ -33,6 +34,7 @@ type Survey struct {
 	ReadsInput bool
 	// MetEOF is set if it found stdin at its end.
 	MetEOF bool
+	Stdio  Stdio
 	// Failure is the last bind or listen that failed, if any did.
 	Failure error
 	Ending  Ending
@@ -50,6 +52,9 @@ const (
 
 // settleTime is how long a program that has a socket must rest for its start-up to count as over.
 const settleTime = 30 * time.Millisecond
+
+// replyTime is how long a program goes on after it has read stdin, to show whether it replies as on a socket. Most have ended by then.
+const replyTime = 100 * time.Millisecond
 
 // Watch starts the program, and ends it once it waits on its sockets, reads stdin or
 // has worked for workLimit. If want is not the zero Port, only a socket that matches ends the watch.
@@ -160,7 +165,7 @@ func (w *watcher) end(p *launch.Process) {
 	if w.want != (messages.Port{}) {
 		restLimit, workLimit = LongestWork, converse.StartUp
 	}
-	began, worked, unfound := time.Now(), time.Now(), time.Now()
+	began, worked, unfound, unread := time.Now(), time.Now(), time.Now(), time.Now()
 	for pids := p.Pids(); len(pids) > 0; pids = p.Pids() {
 		if converse.IsBusy(pids) {
 			worked = time.Now()
@@ -171,8 +176,11 @@ func (w *watcher) end(p *launch.Process) {
 		if !w.found() {
 			unfound = time.Now()
 		}
+		if !w.readsInput() {
+			unread = time.Now()
+		}
 		settled := time.Since(unfound) > settleTime && time.Since(worked) > settleTime || time.Since(unfound) > longestRest
-		if settled || w.readsInput() || time.Since(worked) > restLimit || time.Since(began) > workLimit {
+		if settled || time.Since(unread) > replyTime || time.Since(worked) > restLimit || time.Since(began) > workLimit {
 			w.killed.Store(true)
 			p.KillAll()
 		}

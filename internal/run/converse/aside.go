@@ -130,10 +130,7 @@ func (c *Conversation) notePorts() {
 }
 
 func (c *Conversation) isOurs(inode uint64) bool {
-	return slices.ContainsFunc(c.links(), func(l *link) bool {
-		return slices.ContainsFunc([]*os.File{l.conn, l.listener}, func(file *os.File) bool {
-			var st unix.Stat_t
-			return file != nil && unix.Fstat(fd(file), &st) == nil && st.Ino == inode
-		})
+	return inode == c.given || slices.ContainsFunc(c.links(), func(l *link) bool {
+		return slices.ContainsFunc([]*os.File{l.conn, l.listener}, func(file *os.File) bool { return file != nil && inodeOf(file) == inode })
 	})
 }

@@ -23,6 +23,8 @@ type Host interface {
 	Socket(family, kind int) (*os.File, error)
 	// Path is our name for the program's absolute path.
 	Path(path string) string
+	// Give lets the program inherit a socket, under each of some numbers.
+	Give(socket *os.File, descriptors []int) error
 }
 
 // Kind is what happened in one Event.
@@ -89,6 +91,9 @@ type Conversation struct {
 	prepared map[messages.Link]*link
 	late     map[int]latePorts // by the type of socket
 	list     []message
+	// given is the inode of the socket that the program has been started with, and notices takes what it tells systemd.
+	given   uint64
+	notices *link
 	// replies are for tickets. The last goes on while speaker, which may be nil, sends more.
 	replies  [][]byte
 	speaker  *link
@@ -116,7 +121,11 @@ func Prepare(host Host, dir, scratch string, socket messages.Socket, in input.In
 	if observe == nil {
 		c.observe = func(Event) {}
 	}
-	if err := errors.Join(c.main.prepare(len(c.list)+1), c.prepareOthers(scratch)); err != nil {
+	err := errors.Join(c.main.prepare(len(c.list)+1), c.prepareOthers(scratch))
+	if err == nil {
+		err = c.handOver()
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -128,7 +137,9 @@ func (c *Conversation) Close() {
 	for _, l := range c.prepared {
 		l.Close()
 	}
-	c.main.Close()
+	if c.main.Close(); c.notices != nil {
+		c.notices.Close()
+	}
 	c.addresses.Close()
 }
 
@@ -176,13 +187,19 @@ var (
 
 // start returns when the program has our connection, and waits to read it.
 func (c *Conversation) start() error {
-	began := time.Now()
+	if c.main.socket.IsOnDemand() {
+		return c.awaitAttention()
+	}
 	if !c.main.socket.Client {
 		if err := c.awaitAttention(); err != nil {
 			return err
 		}
+		if err := c.awaitReadiness(); err != nil {
+			return err
+		}
 		c.notePorts()
 	}
+	began := time.Now()
 	err := c.until(func() (bool, error) {
 		if time.Since(began) > StartUp {
 			return false, errOverdue

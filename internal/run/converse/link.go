@@ -74,7 +74,7 @@ func (l *link) accept() bool {
 
 func (l *link) dial() (bool, error) {
 	address := l.socket.Peer()
-	if l.socket.Path == "" && (l.datagrams() || address.Port() == 0) { // else connect tells whether it is ready
+	if l.socket.Path == "" && l.socket.Handover == abi.HandoverNone && (l.datagrams() || address.Port() == 0) { // else connect tells whether it is ready
 		port := l.boundPort()
 		if port == 0 {
 			return false, nil

@@ -70,6 +70,7 @@ func (c *Conversation) unlessDeaf(done func() (bool, error)) error {
 
 // receive reports what the program has sent so far.
 func (c *Conversation) receive() {
+	c.dropNotices()
 	c.receiveOn(c.main)
 	for _, l := range c.others {
 		if l.listener != nil && l.conn == nil {

@@ -119,6 +119,8 @@ type Shell struct {
 	// Helper, if set, makes a Python program that delivers the input. StartHelper starts it, given as $0, before the program.
 	Helper      func(input.Input) ([]byte, error)
 	StartHelper string
+	// Wraps says that the Helper executes the program itself. After --start it takes the words that env would.
+	Wraps bool
 	// About says how the input arrives, in Markdown that leads up to the command line.
 	About string
 }

@@ -33,6 +33,8 @@ func asMessages(p exec.Program, d *Delivery) bool {
 		shell := Shell{Word: place, Helper: d.Peer.script, StartHelper: `python3 "$0" &`, About: aboutMessages}
 		if socket.Client { // it waits for the script's first line, which says that that listens
 			shell.StartHelper = `{ python3 -u "$0" & } | { read -r line; printf '%s\n' "$line"; cat <&3 & } 3<&0;`
+		} else if socket.Starter() != "" {
+			shell.StartHelper, shell.Wraps = `exec python3 "$0" --start "$@";`, true
 		}
 		return shell
 	}
@@ -70,6 +72,14 @@ func (p *Peer) Folders() []string {
 	return []string{filepath.Dir(p.socket.Path)}
 }
 
+// Variables is the socket's, and none for a nil Peer.
+func (p *Peer) Variables(pid int) []string {
+	if p == nil {
+		return nil
+	}
+	return p.socket.Variables(pid)
+}
+
 // Furnish readies a network for a program on the simulated kernel, which asks the real one about interfaces and groups.
 func (p *Peer) Furnish(host converse.Host) error { return converse.Furnish(host, p.socket) }
 
@@ -86,7 +96,7 @@ func (p *Peer) Transcript(out io.Writer) func(converse.Event) {
 func (p *Peer) simulate(shared *abi.Shared, scratch string, first uint32) []abi.Span {
 	socket, described := p.socket.In(scratch), &shared.Socket
 	described.Type, described.ReplyCounters = uint32(socket.Type), first
-	described.At = socket.Endpoint()
+	described.At, described.Handover, described.Delay = socket.Endpoint(), socket.Handover, uint32(socket.Delay.Milliseconds())
 	if socket.Client {
 		described.IsClient = 1
 	}

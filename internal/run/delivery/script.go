@@ -23,7 +23,7 @@ func (p *Peer) script(in input.Input) ([]byte, error) {
 	var script bytes.Buffer
 	err := sendTemplate.Execute(&script, map[string]any{
 		"Client": p.socket.Client, "Network": p.socket.Network(), "Address": addressOf(p.socket), "Messages": messages.Form.Main(in).Parts,
-		"MaxReply": abi.MaxReply,
+		"MaxReply": abi.MaxReply, "Socket": p.socket,
 	})
 	return script.Bytes(), err
 }

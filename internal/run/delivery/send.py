@@ -2,6 +2,9 @@
 """Sends a bug's messages to a {{if .Client}}client, whose server it plays: start this first{{else}}running server{{end}}.
 
 usage: python3 THIS [HOST:PORT | PATH]
+{{- with .Socket.Starter}}
+       python3 THIS --start [KEY=VALUE...] PROGRAM [ARGUMENT...]   also starts the server, as {{.}} would
+{{- end}}
 """
 from __future__ import annotations
 
@@ -13,10 +16,12 @@ import ipaddress
 import os
 import re
 import select
+import signal
 import socket
 import struct
 import sys
 import termios
+import threading
 import time
 from collections import namedtuple
 
@@ -26,14 +31,21 @@ Name = namedtuple("Name", "role network address client source", defaults=[""])
 Ticket = namedtuple("Ticket", "stand_in anchor at_start skip size until back")
 Message = namedtuple("Message", "data on tickets then seconds", defaults=[None, [], "", 0])
 
+COMMAND: list[str] = sys.argv[2:] if sys.argv[1:2] == ["--start"] else []
+GIVEN_ADDRESS: str = "" if COMMAND else "".join(sys.argv[1:2])
 PROGRAM_IS_CLIENT: bool = {{if .Client}}True{{else}}False{{end}}
 NETWORK: str = "{{.Network}}"
-ADDRESS: str = sys.argv[1] if len(sys.argv) > 1 else os.fsdecode({{literal .Address}})
+ADDRESS: str = GIVEN_ADDRESS or os.fsdecode({{literal .Address}})
 MESSAGES: list[Message] = [
 {{- range .Messages}}
     Message({{literal .Data}}{{arguments .}}),
 {{- end}}
 ]
+DESCRIPTORS: list[int] = [{{range .Socket.Descriptors}}{{.}},{{end}}]  # where a server that opens no socket is given one
+IS_ON_DEMAND: bool = {{if .Socket.IsOnDemand}}True{{else}}False{{end}}  # it is started once a connection or a datagram has come
+IS_ACCEPTED: bool = {{if .Socket.IsAccepted}}True{{else}}False{{end}}  # it is given that connection
+DELAY: float = {{.Socket.RealDelay.Seconds}}  # seconds for which the server listens and is not ready
+LONGEST_LOAD: float = 10  # seconds for which it may then be at work
 PAUSE: float = 0.25  # seconds of silence after which the next message goes
 START_UP: float = 30  # seconds for which a server may not be listening yet
 LONGEST_PAUSE: float = 130  # seconds for which a program on this machine may leave a message unread
@@ -91,13 +103,57 @@ def take_address(family: int, address: tuple) -> bool:
     return is_local(family, address)
 
 
-def programs_holding(inode: str) -> set[str]:
-    found = set()
+def holders(inode: str) -> dict[str, str]:
+    """Gives the program of each process that has a socket."""
+    found = {}
     for descriptor in glob.glob("/proc/[0-9]*/fd/*"):
         with contextlib.suppress(OSError):
             if os.readlink(descriptor) == f"socket:[{inode}]":
-                found.add(os.readlink(descriptor.partition("/fd/")[0] + "/exe"))
+                pid = descriptor.split("/")[2]
+                found[pid] = os.readlink(f"/proc/{pid}/exe")
     return found
+
+
+def programs_holding(inode: str) -> set[str]:
+    return set(holders(inode).values())
+
+
+def is_busy(pid: str) -> bool:
+    """Tells whether a thread of a process runs, or one of its descendants'."""
+    for thread in glob.glob(f"/proc/{pid}/task/*") if pid != str(os.getpid()) else []:
+        with contextlib.suppress(OSError), open(thread + "/stat", "rb") as stat:
+            if stat.read().rpartition(b")")[2].split()[0] in (b"R", b"D") or any(map(is_busy, open(thread + "/children").read().split())):
+                return True
+    return False
+
+
+def server_inode(address: str | tuple) -> str:
+    if isinstance(address, tuple):
+        return open_ports(NETWORK).get(address[1], "")
+    name = os.path.basename(address).replace("\0", "@")
+    rows = (line.split(None, 7) for line in open("/proc/net/unix", errors="surrogateescape"))
+    return next((row[6] for row in rows if len(row) == 8 and os.path.basename(row[7].rstrip("\n")) == name), "")
+
+
+def await_readiness() -> None:
+    """Lets a server on this machine finish its start-up, since it may accept before that."""
+    family, address = main.address()
+    if not os.path.exists("/proc/net/unix") or family != socket.AF_UNIX and not (address[1] and is_local(family, address)):
+        return
+    deadline = time.monotonic() + START_UP
+    while not (inode := server_inode(address)) and time.monotonic() < deadline:
+        time.sleep(PAUSE / 5)
+    await_rest(inode)
+    if DELAY:
+        time.sleep(DELAY)
+        await_rest(inode)
+
+
+def await_rest(inode: str) -> None:
+    worked = began = time.monotonic()
+    while (now := time.monotonic()) < min(worked + PAUSE / 2, began + LONGEST_LOAD):
+        worked = now if any(map(is_busy, holders(inode))) else worked
+        time.sleep(PAUSE / 10)
 
 
 def is_alike(word: bytes, model: bytes) -> bool:
@@ -147,7 +203,7 @@ class Link:
         if name.role == "opened":
             return resolve(self.network, f"{host}:{self.newest_port(*resolve(self.network, host + ':0'))}")
         address = os.fsdecode(name.address)
-        if name.role == "to" and len(sys.argv) > 1 and not self.network.startswith("unix"):
+        if name.role == "to" and GIVEN_ADDRESS and not self.network.startswith("unix"):
             address = host + ":" + address.rpartition(":")[2]
         return resolve(self.network, address)
 
@@ -323,7 +379,35 @@ def take_addresses() -> None:
             take_address(*link.address())
 
 
+def start() -> None:
+    """Becomes the server, with its socket. It returns in a child, which is to hold the conversation."""
+    own = Link(None)
+    own.listen()
+    given, notices = own.listener or own.end, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    notices.bind("")
+    if not os.fork():
+        given.close()
+        threading.Thread(target=lambda: list(iter(lambda: notices.recv(1), None)), daemon=True).start()  # or sd_notify would block
+        return
+    if IS_ON_DEMAND and (MESSAGES or own.listener):
+        select.select([given], [], [], START_UP)
+    if 0 not in DESCRIPTORS:
+        os.environ.update(LISTEN_FDS="1", LISTEN_PID=str(os.getpid()), NOTIFY_SOCKET="@" + notices.getsockname()[1:].decode())
+    inherited = (given.accept()[0] if IS_ACCEPTED else given).detach()
+    for number in DESCRIPTORS:
+        os.set_inheritable(os.dup2(inherited, number), True)
+    while "=" in COMMAND[0] and not os.path.isfile(COMMAND[0]):
+        os.environ.update([COMMAND.pop(0).split("=", 1)])
+    for ignored in signal.SIGPIPE, signal.SIGXFSZ:  # by Python
+        signal.signal(ignored, signal.SIG_DFL)
+    os.execvp(COMMAND[0], COMMAND)
+
+
 def talk() -> None:
+    if COMMAND:
+        start()
+    if not PROGRAM_IS_CLIENT and not IS_ON_DEMAND:
+        await_readiness()
     if PROGRAM_IS_CLIENT:
         main.listen()
         print("* waiting for the client on", ADDRESS, flush=True)
@@ -359,6 +443,7 @@ senders: list[int] = []  # the ports that datagrams have come from
 early_sockets: set[str] = set()
 server: set[str] = set()  # the paths of its programs, if it runs on this machine
 progress: list[str] = []
+sys.stdout.reconfigure(line_buffering=True)  # it may be killed with the server
 try:
     take_addresses() if "TAKE_ADDRESSES" in os.environ else talk()
 except OSError as error:

@@ -109,7 +109,9 @@ func (s *server) ready(in input.Input) error {
 func (s *server) start() (err error) {
 	began := time.Now()
 	options := s.options
-	options.Bare = true
+	if options.Bare = true; s.simulated {
+		options.Pid = int(s.agent.setup.World.Pid)
+	}
 	if s.link, err = connect(s.launcher, options); err != nil {
 		return err
 	}

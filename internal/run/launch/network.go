@@ -19,12 +19,16 @@ type Network struct {
 	root    *os.File
 }
 
-// socketRequest asks the stage for a socket, or, if it is zero, to go on.
-type socketRequest struct{ Family, Type int32 }
+// socketRequest asks the stage for a socket, or to put the one that follows at a Descriptor, or, if it is zero, to go on.
+type socketRequest struct {
+	Family, Type int32
+	Gives        bool
+	Descriptor   int32
+}
 
 // Socket makes a socket in the program's network. It works only within BeforeExec.
 func (n *Network) Socket(family, kind int) (*os.File, error) {
-	if err := binary.Write(n.control, binary.LittleEndian, socketRequest{int32(family), int32(kind)}); err != nil {
+	if err := binary.Write(n.control, binary.LittleEndian, socketRequest{Family: int32(family), Type: int32(kind)}); err != nil {
 		return nil, err
 	}
 	files, err := receiveFiles(n.control)
@@ -32,6 +36,19 @@ func (n *Network) Socket(family, kind int) (*os.File, error) {
 		return nil, err
 	}
 	return files[0], nil
+}
+
+// Give works only within BeforeExec, and for descriptors that the process has been started with.
+func (n *Network) Give(socket *os.File, descriptors []int) error {
+	for _, number := range descriptors {
+		if err := binary.Write(n.control, binary.LittleEndian, socketRequest{Gives: true, Descriptor: int32(number)}); err != nil {
+			return err
+		}
+		if err := sendFiles(n.control, int(socket.Fd())); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Path is how we reach what the program sees at an absolute path, until the process is forgotten.
@@ -47,19 +64,29 @@ func (n *Network) finish() error {
 func serveSockets(control *os.File) error {
 	for {
 		var request socketRequest
-		if err := binary.Read(control, binary.LittleEndian, &request); err != nil || request.Family == 0 {
+		if err := binary.Read(control, binary.LittleEndian, &request); err != nil || request == (socketRequest{}) {
 			return err
 		}
-		socket, err := unix.Socket(int(request.Family), int(request.Type)|unix.SOCK_CLOEXEC, 0)
-		if errno, failed := err.(syscall.Errno); failed {
-			_, err = control.Write([]byte{replyRefused, byte(errno)})
-		} else {
-			err = errors.Join(sendFiles(control, socket), unix.Close(socket))
-		}
-		if err != nil {
+		if err := request.serve(control); err != nil {
 			return err
 		}
 	}
+}
+
+func (r socketRequest) serve(control *os.File) error {
+	if r.Gives {
+		files, err := receiveFiles(control)
+		if err != nil {
+			return err
+		}
+		return errors.Join(unix.Dup2(int(files[0].Fd()), int(r.Descriptor)), files[0].Close())
+	}
+	socket, err := unix.Socket(int(r.Family), int(r.Type)|unix.SOCK_CLOEXEC, 0)
+	if errno, failed := err.(syscall.Errno); failed {
+		_, err = control.Write([]byte{replyRefused, byte(errno)})
+		return err
+	}
+	return errors.Join(sendFiles(control, socket), unix.Close(socket))
 }
 
 // A reply of the stage has two bytes, of which the first is one of these. Any

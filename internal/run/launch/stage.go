@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spotfuzz/internal/run/sandbox"
+	"spotfuzz/internal/target/messages"
 )
 
 // The names under which this executable runs as a helper.
@@ -81,6 +82,9 @@ func (s *stage) become(control *os.File) error {
 	args, err := syscall.SlicePtrFromStrings(s.Args)
 	if err != nil {
 		return err
+	}
+	if i := slices.Index(s.Env, messages.ListenPid); i >= 0 {
+		s.Env[i] += strconv.Itoa(os.Getpid())
 	}
 	env, err := syscall.SlicePtrFromStrings(s.Env)
 	if err != nil {

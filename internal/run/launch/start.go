@@ -65,6 +65,8 @@ type Options struct {
 	Timeout time.Duration
 	Waiting converse.Waiting
 	Listen  func(converse.Event)
+	// Pid, if set, is the id that the program will be told that it has.
+	Pid int
 }
 
 // Start starts the program on the current input, and returns once it has been executed.
@@ -151,7 +153,7 @@ func (l *Launcher) stage(o Options, preloads []string) stage {
 	if o.Bare {
 		in = input.Input{}
 	}
-	bare := l.environment(slices.Concat(l.places(input.Input{}).Env(l.program), o.Env))
+	bare := l.environment(slices.Concat(l.places(input.Input{}).Env(l.program), l.Delivery.Peer.Variables(o.Pid), o.Env))
 	s := stage{
 		Path:        cmp.Or(o.File, l.program.Path),
 		Args:        l.Arguments(in),

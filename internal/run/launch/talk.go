@@ -3,13 +3,17 @@ package launch
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/delivery"
+	"spotfuzz/internal/target/abi"
 )
 
 // talk gives the input to a private process over its socket, and then ends the process.
@@ -31,6 +35,11 @@ func (l *Launcher) startTalking(o Options, peer *delivery.Peer) (*Process, error
 		return nil, err
 	}
 	o.Covered = append(o.Covered, peer.Folders()...)
+	if slices.Contains(peer.Socket().Descriptors(), abi.ListenFD) { // or the stage would use that number itself
+		placeholder := map[int]*os.File{abi.ListenFD: l.input}
+		maps.Copy(placeholder, o.Files)
+		o.Files = placeholder
+	}
 	t := &talk{peer: peer, done: make(chan struct{})}
 	o.BeforeExec = func(n *Network) (err error) {
 		t.conversation, err = peer.Prepare(n, dir, l.current, o.Listen)

@@ -77,7 +77,8 @@ func (r *Rules) planOverlays() (planned []overlay) {
 
 // ownedFrom computes the field of that name. An unprivileged overlay cannot copy up a folder that has another owner.
 func ownedFrom(folder string, mountPoints []string) string {
-	for folder != "/" && !slices.Contains(mountPoints, folder) {
+	const unmapped = 65534 // how a user namespace shows every other owner
+	for os.Geteuid() != unmapped && folder != "/" && !slices.Contains(mountPoints, folder) {
 		var st unix.Stat_t
 		if unix.Stat(folder, &st) != nil || int(st.Uid) != os.Geteuid() || int(st.Gid) != os.Getegid() {
 			break

@@ -22,7 +22,28 @@ type Socket struct {
 	// ReplyCounters is where the counters for kinds of reply lie in the map; 0 if there are none.
 	ReplyCounters uint32
 	At            Endpoint
+	Handover      Handover
+	// Delay is how many milliseconds a server is left alone, from when it first waits on its socket.
+	Delay uint32
 }
+
+// Handover is how a server that opens no socket is given one.
+type Handover uint32
+
+// The handovers. inetd's are on stdin and stdout, and systemd's on ListenFD.
+const (
+	HandoverNone          Handover = iota
+	HandoverInetd                  // a connection
+	HandoverInetdWait              // the socket itself, once a connection or a datagram has come
+	HandoverSystemd                // the socket itself, at once
+	HandoverSystemdAccept          // a connection
+)
+
+// ListenFD is where systemd passes the first socket, and NotifyName the abstract name to which sd_notify sends.
+const (
+	ListenFD   = 3
+	NotifyName = "spotfuzz/notify"
+)
 
 // ReplyCounters is few enough that a program whose replies all differ cannot flood
 // the queue. They take ReplyRoom at the end of the map.

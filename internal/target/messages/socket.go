@@ -8,8 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"spotfuzz/internal/target/abi"
 )
 
 // Socket is where a program takes its messages.
@@ -24,6 +27,10 @@ type Socket struct {
 	// Path is the address of a Unix socket. It starts with "@" for an abstract one,
 	// and with ScratchPrefix for one in the program's TMPDIR.
 	Path string
+	// Handover is set for a server that is started with its socket.
+	Handover abi.Handover
+	// Delay is for a server that accepts before it is ready. It counts from when that first waits on its socket.
+	Delay time.Duration
 }
 
 // ScratchPrefix stands for the scratch folder, whose name differs from run to run.
@@ -82,19 +89,16 @@ func unquoted(text string) string {
 	return text
 }
 
-// String is the form that exec.Program.Socket has, such as "listen tcp:127.0.0.1:80".
-func (s Socket) String() string {
-	if s.Client {
-		return "connect " + s.exactly()
-	}
-	return "listen " + s.exactly()
-}
+// String is the form that exec.Program.Socket has, such as "listen tcp:127.0.0.1:80" or, with a Delay, "systemd+2s unix:/run/app.sock".
+func (s Socket) String() string { return s.role() + " " + s.exactly() }
 
 // ParseSocket reads what String wrote. It also takes any name without its quotes, as some workspaces have it.
 func ParseSocket(text string) (Socket, error) {
 	role, where, _ := strings.Cut(text, " ")
 	network, address, _ := strings.Cut(where, ":")
-	s := Socket{Client: role == "connect"}
+	word, delay, _ := strings.Cut(role, "+")
+	s := Socket{Client: role == "connect", Handover: abi.Handover(max(slices.Index(serverRoles, word), 0))}
+	s.Delay, _ = time.ParseDuration(delay) // a bad one fails the check below
 	for _, n := range networks {
 		if n.name != network {
 			continue
@@ -105,7 +109,7 @@ func ParseSocket(text string) (Socket, error) {
 			s.IP, _ = netip.ParseAddrPort(address) // a bad one fails the check below
 		}
 	}
-	if role != "connect" && role != "listen" || s.Path == "" && (!s.IP.IsValid() || s.String() != text) {
+	if role != s.role() || s.Path == "" && (!s.IP.IsValid() || s.String() != text) {
 		return Socket{}, fmt.Errorf(`%q names no socket; one is written as "listen tcp:127.0.0.1:80" or "connect unix:/run/app.sock"`, text)
 	}
 	return s, nil

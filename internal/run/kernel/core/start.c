@@ -1,5 +1,6 @@
 // The agent as a program of its own. It sets the simulated kernel up, and executes the fuzzed program on it.
 #include "../image/image.h"
+#include "../net/net.h"
 #include "../snapshot/snapshot.h"
 
 struct abi_setup setup;
@@ -39,6 +40,7 @@ static bool start_kernel(void) {
 	if (!files_start()) quit(1);
 	sys(close, ABI_AGENT_FD);
 	inherit_fds();
+	hand_over();
 	return true;
 }
 

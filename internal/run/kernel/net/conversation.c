@@ -11,6 +11,7 @@ STATE static struct {
 	u32 number;        // of that message
 	enum { UNTOUCHED, TIDIED, BEGUN, SENT } stage; // of that message
 	u64 idle_until;
+	u64 ready_at; // a server is left alone until then; 0 before it has looked at its socket
 	u32 seconds_idled;
 	// is_due is set when start-up has only to find the thread that waits for the first message.
 	bool is_due;
@@ -35,6 +36,8 @@ enum {
 	// Ending the run takes more, since a thread that polls now and then may still be at work.
 	LOOKS_TO_SEND = 32,
 	LOOKS_TO_END = 2048,
+	// While such a program is left alone, each LOOKS_TO_SEND count as a tick of this many nanoseconds.
+	SPIN_TICK = 10000000,
 };
 
 static void pass_message(const struct message *m) { talk.next = m->end, talk.number++, talk.stage = UNTOUCHED; }
@@ -193,8 +196,22 @@ static bool wait_for_start_up(void) {
 	return true;
 }
 
+void call_ahead(struct socket *server) {
+	server->is_watched = true;
+	talk.connections = open_end(ours), talk.is_due = has_datagrams(ours);
+}
+
+// leave_alone lets the clock jump toward the time at which the server is ready, unless that has come.
+static bool leave_alone(u64 next_event) {
+	if (now >= talk.ready_at) return false;
+	sleep_until(min(next_event, talk.ready_at));
+	talk.looks = 0;
+	return true;
+}
+
 bool converse(void) {
 	if (!shared->socket.type) return false;
+	if (!has_needed_input && leave_alone(next_deadline())) return true;
 	if (!has_needed_input) return (fuzzed_address.family && take_main_step(NULL, true)) || wait_for_start_up();
 	if (!fuzzed_address.family) return false;
 	const struct message *m = peek_message(&(struct message){0});
@@ -218,6 +235,7 @@ static bool is_main(const struct socket *s) {
 void look_at(struct socket *s) {
 	s->is_watched = true;
 	if (!fuzzed_address.family) return;
+	if (s->is_chosen && !talk.ready_at) talk.ready_at = now + shared->socket.delay * (SECOND / 1000);
 	if (!s->is_offered) note_offer(s);
 	if ((s->first && !s->wants_more) || s->backlog) return;
 	if (is_main(s)) talk.is_expecting |= !s->is_listening;
@@ -236,7 +254,7 @@ void look_at(struct socket *s) {
 	}
 	const struct message *m = peek_message(&room);
 	bool is_over = has_needed_input && !m;
-	if (++talk.looks < (is_over ? LOOKS_TO_END : LOOKS_TO_SEND)) return;
+	if (++talk.looks < (is_over ? LOOKS_TO_END : LOOKS_TO_SEND) || leave_alone(now + SPIN_TICK)) return;
 	if (talk.idle_until) talk.looks = 0, go_on_idling(m);
 	else if (!take_busy_step(m) && is_over) end_run(0);
 }

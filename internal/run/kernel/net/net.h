@@ -264,6 +264,11 @@ bool converse(void);
 // look_at is called as the program reads, polls or accepts on a socket. It may deliver a message.
 void look_at(struct socket *s);
 
+// handover.c
+
+// hand_over gives the first process its socket, if it is a server that opens none.
+void hand_over(void);
+
 // script.c
 
 // size_of_parts returns how many bytes the input's first few messages take, and has_part_at whether one that is sent starts at an offset.

@@ -25,6 +25,11 @@ struct message {
 	u64 end; // where the next starts
 };
 
+// conversation.c
+
+// call_ahead opens the main connection before the program starts. Its first look finds a datagram there.
+void call_ahead(struct socket *server);
+
 // script.c
 
 // read_message returns false if none starts at the offset.

@@ -11,11 +11,17 @@ static void name_if_need_be(struct socket *s) {
 	if (option_is_on(s, SOL_SOCKET, SO_PASSCRED)) bind_if_need_be(s);
 }
 
+// find_peer also notes an address at which a back end could be.
+static long find_peer(const struct socket *s, const struct address *to, struct socket **out) {
+	long error = find_by_name(s, to, out);
+	if (error == -ENOENT || error == -ECONNREFUSED) note_attempt(s, to);
+	return error;
+}
+
 static long connect_stream(struct socket *s, const struct given_address *given) {
 	struct address to;
 	struct socket *listener;
-	long error = read_address(AF_UNIX, given, &to) ?: (name_if_need_be(s), find_by_name(s, &to, &listener));
-	if (error == -ENOENT || error == -ECONNREFUSED) note_attempt(s, &to);
+	long error = read_address(AF_UNIX, given, &to) ?: (name_if_need_be(s), find_peer(s, &to, &listener));
 	if (error) return error;
 	if (!listener->is_listening || listener->read_shut) return -ECONNREFUSED;
 	if (listener->backlog_count > listener->backlog_limit) return -EAGAIN;
@@ -43,7 +49,7 @@ static bool may_send(const struct socket *s, const struct socket *to) { return !
 static long connect_datagrams(struct socket *s, const struct given_address *given) {
 	struct address to;
 	struct socket *peer = NULL;
-	long error = given->family == AF_UNSPEC ? 0 : read_address(AF_UNIX, given, &to) ?: (name_if_need_be(s), find_by_name(s, &to, &peer));
+	long error = given->family == AF_UNSPEC ? 0 : read_address(AF_UNIX, given, &to) ?: (name_if_need_be(s), find_peer(s, &to, &peer));
 	if (error) return error;
 	if (peer && !may_send(s, peer)) return -EPERM;
 	change_peer(s, peer);
@@ -51,7 +57,7 @@ static long connect_datagrams(struct socket *s, const struct given_address *give
 }
 
 static long deliver(struct socket *s, struct socket *to, struct io *io, u64 size, const struct extras *extras) {
-	if (to->is_fuzzers) return hear_reply(to, &s->local, io);
+	if (to->is_fuzzers) return to->connection ? hear_reply(to, &s->local, io) : skip_all(io);
 	struct packet *p = new_packet(io, size);
 	sign_packet(p, s, to, extras);
 	add_packet(to, p);
@@ -74,7 +80,7 @@ static long send_datagram(struct socket *s, struct sending *what) {
 	if (what->io->left > buffer_size(s, SO_SNDBUF) - RESERVE) return -EMSGSIZE;
 	if (s->error || s->write_shut) return take_error(s) ?: -EPIPE;
 	if (s->charged >= buffer_size(s, SO_SNDBUF)) return -EAGAIN;
-	if ((error = is_named ? find_by_name(s, &name, &to) : to ? 0 : -ENOTCONN)) return error;
+	if ((error = is_named ? find_peer(s, &name, &to) : to ? 0 : -ENOTCONN)) return error;
 	if (!may_send(s, to)) return -EPERM;
 	if (to->is_closed) return s->type == SOCK_SEQPACKET ? -EPIPE : (change_peer(s, NULL), -ECONNREFUSED);
 	if (to->read_shut) return -EPIPE;
