@@ -6,5 +6,5 @@
 int main(void) {
 	for (volatile int i = 0; i < 1000; i++) {}
 	char c = 0;
-	return read(0, &c, 1) == 1 && c == 'u' ? unshare(CLONE_NEWUTS) : 0;
+	return read(0, &c, 1) == 1 && c == 'u' ? unshare(CLONE_NEWUSER) : 0;
 }

@@ -143,8 +143,8 @@ APART int parse(const uint8_t *in, size_t size) {
 	case 'i': return in = mmap(NULL, size, PROT_READ, MAP_PRIVATE, 0, 0), in[1] + in[2];
 	case 'l': return signal(SIGSEGV, leave), *HIDE((int *)8);
 	case 'g': return signal(SIGSEGV, mend), mprotect(page, 4096, PROT_NONE), *(volatile uint8_t *)page = 8;
-	case 'r': return unshare(CLONE_NEWUTS), compute(in, size);
-	case 'u': return unshare(CLONE_NEWUTS), parse(in + 1, size - 1);
+	case 'r': return unshare(CLONE_NEWUSER), compute(in, size);
+	case 'u': return unshare(CLONE_NEWUSER), parse(in + 1, size - 1);
 	case 'L': return lex(in + 1, size - 1);
 	case 'M': return fill_memory();
 	case 'p': return execl(program, "again", in + 1, NULL);

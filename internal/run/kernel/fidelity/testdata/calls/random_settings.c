@@ -78,7 +78,7 @@ static void setting_step(void) {
 	MAYBE(RAW(getcpu, out, SELDOM(void *, NULL, got, BAD)));
 	MAYBE(RAW(membarrier, ONE_OF(int, 2, 8, 32, 64, 3, 1 << 20), extra));
 	MAYBE(RAW(arch_prctl, ONE_OF(int, GET_FS, GET_GS, 7), out) ?: *got == (long)pthread_self());
-	MAYBE(RAW(unshare, ONE_OF(int, 0, CLONE_FILES, CLONE_FS, CLONE_VM, CLONE_SYSVSEM, 1)));
+	MAYBE(RAW(unshare, ONE_OF(int, 0, CLONE_FILES, CLONE_FS, CLONE_VM, CLONE_SYSVSEM, CLONE_NEWPID, CLONE_NEWNET, 1)));
 	MAYBE(RAW(ptrace, ONE_OF(int, TRACE_PEEK, TRACE_ATTACH), pid));
 	MAYBE(RAW(process_vm_readv, getpid(), (&(struct iovec){out, 9}), 1, (&(struct iovec){SELDOM(void *, &limit, BAD), 8}), value & 1, extra) + *got);
 	MAYBE(add_filter(SELDOM(int, value, 1 << 20), SELDOM(int, 10, 0, 8)));
