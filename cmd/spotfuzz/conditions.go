@@ -30,6 +30,8 @@ func addConditions(flags *pflag.FlagSet) *prepare.Conditions {
 	flags.StringVar(&c.Given.Entry, "entry", "", "start each run at this `place`, as [MODULE+]NAME or 0xADDR (default: just before the input is read)")
 	flags.StringVar(&c.Given.Exit, "exit", "", "end each run at this `place`")
 	flags.StringVar(&p.Calls, "call", "", "make these `calls` into a library, as in 'h = load(data, size); walk(h)' (default: find them)")
+	flags.StringArrayVar(&c.Given.Headers, "header", nil, "take a library's types from this C header `file`, or look for included ones in this folder; repeatable")
+	flags.StringVar(&c.Given.Client, "client", "", "start from the calls that this `command` makes into a library, as in 'viewer @@'")
 	flags.StringVar(&c.Given.Function, "function", "", "fuzz the (data, size) function at this `place`")
 	flags.IntVar(&c.Given.DataArg, "data-arg", 0, "which argument of the function is the buffer, from 1 (default 1)")
 	flags.IntVar(&c.Given.SizeArg, "size-arg", 0, "which argument of the function is the length (default 2)")

@@ -29,7 +29,7 @@ const (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		rewriteCommand(), fuzzCommand(), statusCommand(), triageCommand(), replayCommand(), tminCommand(), cminCommand(),
-		showmapCommand(), hotspotsCommand(), blockersCommand(), reportCommand(), benchCommand(),
+		showmapCommand(), hotspotsCommand(), blockersCommand(), harnessCommand(), reportCommand(), benchCommand(),
 	}
 }
 

@@ -71,6 +71,9 @@ func (c *Conditions) parse() (err error) {
 	for i := range p.AllowWrite {
 		paths = append(paths, &p.AllowWrite[i])
 	}
+	for i := range c.Given.Headers {
+		paths = append(paths, &c.Given.Headers[i])
+	}
 	for _, path := range paths {
 		if *path != "" {
 			if *path, err = filepath.Abs(*path); err != nil {
@@ -156,6 +159,8 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 		"exit":            func() { w.Exit = c.Given.Exit },
 		"function":        func() { w.Function = c.Given.Function },
 		"call":            func() { to.Calls = from.Calls },
+		"header":          func() { w.Headers = c.Given.Headers },
+		"client":          func() { w.Client = c.Given.Client },
 		"data-arg":        func() { w.DataArg = c.Given.DataArg },
 		"size-arg":        func() { w.SizeArg = c.Given.SizeArg },
 	} {

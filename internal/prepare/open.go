@@ -1,6 +1,7 @@
 package prepare
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"time"
@@ -117,7 +118,7 @@ func (r Request) open(own bool) (*Target, error) {
 		err = findStandIn(w, t.User)
 	}
 	if err == nil && c != nil {
-		err = host.Adopt(w)
+		err = cmp.Or(host.Adopt(w), t.resolveCalls(c))
 	}
 	// The owner looks for a known socket again, since a server's port is in its own settings, which may have changed.
 	if err == nil && (len(r.Command) > 0 || !w.ArgsKnown || c != nil && c.Typed("port") || own && t.Delivery().Serves) {

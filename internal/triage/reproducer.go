@@ -26,6 +26,8 @@ type script struct {
 	// Calls is the function whose buffer the input is, if any. Alone says that its library runs with no program.
 	Calls string
 	Alone bool
+	// Source names the C program that makes the calls into a library. Calls is then their text.
+	Source string
 
 	dir  string
 	errs []error
@@ -118,6 +120,8 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	named, what := p.Path, "program"
 	if s.Alone {
 		named, what = f.module, "library"
+	} else if p.Library != "" {
+		named, what = p.Library, "library"
 	}
 	s.line("#!/bin/sh\n# Reproduces bug %s. The argument, if any, is where the %s is.\n# %s", c.ID, what, s.Shows)
 	s.line("# Exit status 2 is the script's own, when it cannot run the %s.", what)
@@ -125,6 +129,9 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	env := append(ownSettings(p), d.Environment(in)...)
 	if how == onCheckedCopy {
 		x.copyChecked(s, named, c.checkSite)
+	}
+	if p.Library != "" {
+		x.exportCalls(s, &d, in, how)
 	}
 	file, caller := `"$here"/`+s.Input, ""
 	if !d.IsItsFile(in) {

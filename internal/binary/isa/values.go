@@ -1,5 +1,7 @@
 package isa
 
+import "math/bits"
+
 // The further kinds of operation that DecodeValues gives.
 const (
 	Mix     Kind = Test + 1 + iota // Reg = a number that is computed from Base and By
@@ -162,6 +164,8 @@ func (d *decoder) thumbValues(h uint32) bool {
 		d.compare(Reg(field(h, 8, 3)), int64(field(h, 0, 8)))
 	case h&0xfc00 == 0x4000 && op != cmp:
 		d.mix(choose(op == 8 || op == 11, None, low), middle, choose(op == neg || op == mvn, None, low))
+	case h&0xff00 == 0xbf00 && h&15 != 0:
+		d.thumbIfValues(h)
 	case h&0xf000 == 0x5000:
 		d.index(middle, third, false)
 		return false
@@ -169,6 +173,21 @@ func (d *decoder) thumbValues(h uint32) bool {
 		return false
 	}
 	return true
+}
+
+// thumbIfValues leaves out the paths that cannot be taken, on which a register would seem to keep an old value.
+func (d *decoder) thumbIfValues(h uint32) {
+	condition := field(h, 4, 4)
+	if hasElse := (h^-(condition&1))&15>>(bits.TrailingZeros32(h)+1) != 0; hasElse {
+		return
+	}
+	d.thumbIf(h)
+	if next := d.Decode(d.memory, d.Else); next != nil && next.Flow == Branch && len(next.Ops) == 0 {
+		first := uint32(d.Order.Uint16(d.code[d.Else-d.Addr:]))
+		if its := field(first, choose(next.Len == 2, 8, 6), 4); its|1 == condition|1 {
+			d.Else = choose(its == condition, next.End(), next.Target)
+		}
+	}
 }
 
 func (d *decoder) wideThumbValues(w uint32) bool {
@@ -235,7 +254,7 @@ func (d *decoder) mipsValues(w uint32) bool {
 }
 
 func (d *decoder) mips16Values(h, prefix uint32, number int64) bool {
-	const addiupc, shift, slti, sltiu, li, cmpi, sum, pair = 1, 6, 10, 11, 13, 14, 28, 29
+	const addiupc, shift, slti, sltiu, frame, li, cmpi, sum, pair = 1, 6, 10, 11, 12, 13, 14, 28, 29
 	rx, ry := mips16Reg(h, 8), mips16Reg(h, 5)
 	switch op, function := h>>11, field(h, 0, 5); {
 	case op == addiupc:
@@ -246,6 +265,15 @@ func (d *decoder) mips16Values(h, prefix uint32, number int64) bool {
 		d.mix(rx, ry, None)
 	case op == slti, op == sltiu, op == cmpi:
 		d.compare(rx, number)
+	case op == frame && field(h, 7, 4) == 9 && prefix != 0: // save, which may first store some arguments for the caller's frame
+		for i := range choose(prefix&15 == 14, 4, choose(prefix&15 == 11, 0, field(prefix, 2, 2))) {
+			d.access(false, d.Arguments[i], mipsSP, 4*int64(i), 4)
+		}
+		return false
+	case op == pair && (function == 16 || function == 18): // mfhi, mflo
+		d.mix(rx, None, None)
+	case op == pair && function&^3 == 24: // products and quotients
+		d.mix(None, rx, ry)
 	case op == li:
 		d.add(rx, Zero, number&0xffff)
 	case op == sum:

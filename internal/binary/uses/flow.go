@@ -1,6 +1,7 @@
 package uses
 
 import (
+	"cmp"
 	"slices"
 
 	"spotfuzz/internal/binary/isa"
@@ -28,6 +29,8 @@ type flow struct {
 	passed map[passing]bool
 	result Use
 	isVoid bool
+	// standsFor is set if the function is only a stub for another.
+	standsFor *Function
 }
 
 type link struct {
@@ -59,7 +62,7 @@ func (w *flow) run(entry uint64) *Function {
 			break
 		}
 	}
-	return w.finish()
+	return cmp.Or(w.standsFor, w.finish())
 }
 
 func (w *flow) enter(entry uint64) {
@@ -121,6 +124,8 @@ func (w *flow) step(addr uint64) (next uint64, goesOn bool) {
 	case isa.IndirectJump:
 		if sp := w.regs[w.SP]; sp.kind != inFrame || sp.n != 0 || target.kind == unknown || target.kind > exact {
 			w.f.returns, w.f.changes = true, w.f.changes|w.scratch // a switch, whose cases are not followed
+		} else if callee := w.callees(target)[0]; w.isStub() && target.kind != exact && callee != opaque {
+			w.standsFor = callee
 		} else if w.call(in, target, w.pushed) {
 			w.leave()
 		}
@@ -133,6 +138,13 @@ func (w *flow) step(addr uint64) (next uint64, goesOn bool) {
 		w.goTo(in.End())
 	}
 	return 0, false
+}
+
+// isStub reports whether the code so far has done no more than an entry of the PLT does.
+func (w *flow) isStub() bool {
+	const most = 6 // instructions, for one that is entered in Thumb code
+	return len(w.code) <= most && len(w.entries) <= 2 && len(w.slots)+len(w.links) == 0 &&
+		!slices.ContainsFunc(w.args, func(r isa.Reg) bool { return w.f.changes>>r&1 != 0 })
 }
 
 // leave notes what the function returns.

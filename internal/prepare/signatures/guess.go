@@ -51,12 +51,16 @@ func isVariable(u *uses.Use, word int) bool {
 
 // isFilledIn reports a pointer to a structure that is written from its start, and of which nothing is read before that.
 func isFilledIn(u *uses.Use) bool {
+	return u.Fields[0] != nil && !readsFields(u) && !u.Has(uses.Freed|uses.Filled|uses.Scanned)
+}
+
+func readsFields(u *uses.Use) bool {
 	for _, field := range u.Fields {
 		if field.Has(uses.Got) {
-			return false
+			return true
 		}
 	}
-	return u.Fields[0] != nil && !u.Has(uses.Freed|uses.Filled|uses.Scanned)
+	return false
 }
 
 // isStructure reports a pointer to something that holds pointers, or whose fields are both read and written.
@@ -213,7 +217,7 @@ func settle(f *api.Function, w words, facts *uses.Function) {
 		case p.Kind == api.Handle && i == 0 && w.have("init initialize initialise") && p.Use.Has(api.Written) && !f.Fresh && len(f.Params) == 1:
 			p.Kind = api.Struct
 		}
-		if f.Role != api.Destroys && f.Role != api.Edits && f.Role != api.Other { // it is freed only after an error
+		if p.Kind.IsNumber() || f.Role != api.Destroys && f.Role != api.Edits && f.Role != api.Other { // it is freed only after an error
 			p.Use &^= api.Freed
 		}
 		if p.Kind == api.String && facts.Version != "" && f.Role == api.Creates {

@@ -139,6 +139,9 @@ func (r *reader) hiddenParams(m method, params []api.Param, isClass bool) (hasTh
 				score -= 2
 			}
 		}
+		if shift > 0 && len(facts.Args) > 0 && facts.Args[0].Has(uses.Numeric) && !facts.Args[0].Has(uses.Accessed) {
+			score -= 2
+		}
 		if len(facts.Args) > words && !facts.Variadic {
 			score -= 4
 		}
@@ -148,7 +151,7 @@ func (r *reader) hiddenParams(m method, params []api.Param, isClass bool) (hasTh
 	if m.hasThis || m.scope != "" && (agreement(1) > agreement(0) || isClass && (agreement(1) == agreement(0) || facts.Forwards)) {
 		shift = 1
 	}
-	fills := len(facts.Args) > 0 && facts.Args[0].Has(uses.Written) && !m.constructs && !m.destructs && r.code.ReturnsByArgument()
+	fills := len(facts.Args) > 0 && facts.Args[0].Has(uses.Written) && !readsFields(facts.Args[0]) && !m.constructs && !m.destructs && r.code.ReturnsByArgument()
 	if shift == 1 && !isClass && fills && facts.Args[0].Has(uses.Returned) && agreement(2) <= agreement(1) {
 		return false, true
 	}

@@ -11,6 +11,15 @@ import (
 
 // Unresolved returns the symbols that one of a program's libraries needs and none of them defines, given the folders of LD_LIBRARY_PATH.
 func Unresolved(program []byte, library *elfimage.Image, root rooted.Root, given []string) ([]elfimage.Need, error) {
+	defined, err := Defined(program, root, given)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(library.Needs(), func(need elfimage.Need) bool { return defined[need.Name] }), nil
+}
+
+// Defined returns the symbols of all of a program's libraries.
+func Defined(program []byte, root rooted.Root, given []string) (map[string]bool, error) {
 	image, err := elfimage.ParseAny(program)
 	if err != nil {
 		return nil, err
@@ -29,7 +38,7 @@ func Unresolved(program []byte, library *elfimage.Image, root rooted.Root, given
 			}
 		}
 	}
-	return slices.DeleteFunc(library.Needs(), func(need elfimage.Need) bool { return defined[need.Name] }), nil
+	return defined, nil
 }
 
 func (s *search) addGiven(folders []string) {

@@ -79,6 +79,10 @@ type Settings struct {
 	// Ending is the one that the program was found to want on its input's name. It stands in for -e.
 	Ending string `json:"ending,omitempty"`
 
+	// Headers and Client are those of a library, as given to --header and --client.
+	Headers []string `json:"headers,omitempty"`
+	Client  string   `json:"client,omitempty"`
+
 	// These are as in exec.Config.
 	Entry      string              `json:"entry,omitempty"`
 	Exit       string              `json:"exit,omitempty"`

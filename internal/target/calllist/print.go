@@ -130,3 +130,24 @@ func Quote(text string) string {
 	}
 	return string(append(quoted, '"'))
 }
+
+// Lines returns the text of a list with a step on each line, which Parse takes too. Readable gives the name of a function's symbol.
+func (l List) Lines(readable func(symbol string) string) (lines []string) {
+	for _, s := range l {
+		line := s.head() + ";"
+		if s.Block != "" {
+			line = s.head() + " {"
+		}
+		if name := readable(s.Function); name != s.Function {
+			line += " // " + strings.Trim(Quote(name), `"`)
+		}
+		lines = append(lines, line)
+		for _, inner := range s.Body.Lines(readable) {
+			lines = append(lines, "    "+inner)
+		}
+		if s.Block != "" {
+			lines = append(lines, "}")
+		}
+	}
+	return lines
+}

@@ -33,6 +33,11 @@ var systemHeader = regexp.MustCompile(`^((sys|bits|linux|asm|arpa|net|netinet|gn
 
 var macroName = regexp.MustCompile(`(?m)^\s*#\s*define[ \t]+(\w+)[ \t]+[-\w("]`)
 
+// The preprocessor drops each #pragma, so one that packs structures is passed through it as a declaration.
+const packMark = "__spotfuzz_pack"
+
+var packing = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*pragma[ \t]+pack[ \t]*(\(.*?\))`)
+
 // files is the file system that the preprocessor sees.
 type files struct {
 	sources []cc.Source
@@ -100,6 +105,7 @@ func (f *files) Open(path string) (fs.File, error) {
 		if text, err = readText(path); err != nil {
 			return nil, err
 		}
+		text = packing.ReplaceAll(text, []byte(packMark+"$1;"))
 		for _, m := range macroName.FindAllSubmatch(text, -1) {
 			f.macros = append(f.macros, string(m[1]))
 		}

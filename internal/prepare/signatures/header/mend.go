@@ -13,19 +13,13 @@ import (
 // declaration is the tokens of one.
 type declaration []string
 
-var tokenPattern = regexp.MustCompile(`(?m)^[ \t]*#.*|[\w$]+|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\.\.\.|[-+<>=!&|:]+|\S`)
+var tokenPattern = regexp.MustCompile(`[\w$]+|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\.\.\.|[-+<>=!&|:]+|\S`)
 
 // cut splits preprocessed text into declarations. It leaves out the functions that are defined there.
 func cut(text string) (all []declaration) {
 	var d declaration
 	depth, isBody := 0, false
 	for _, token := range tokenPattern.FindAllString(text, -1) {
-		if strings.HasPrefix(strings.TrimSpace(token), "#") {
-			if strings.Contains(token, "pack") {
-				all = append(all, declaration{token})
-			}
-			continue
-		}
 		switch d = append(d, token); {
 		case slices.Equal(d, declaration{"extern", `"C"`}), depth == 0 && len(d) == 1 && strings.Contains("{};", token):
 			d = nil
@@ -40,6 +34,8 @@ func cut(text string) (all []declaration) {
 				}
 				d, isBody = nil, false
 			}
+		case token == ";" && d[0] == packMark:
+			all, d = append(all, append(declaration{"#pragma pack"}, d[1:len(d)-1]...)), nil
 		case token == ";" && depth == 0:
 			all, d = append(all, d), nil
 		}
@@ -123,7 +119,7 @@ func isIdentifier(token string) bool {
 func mend(all []declaration, at int) (mended []declaration, unknown string) {
 	d := all[at]
 	isKnown := func(name string) bool {
-		return slices.Contains(keywords[:typeKeywords], name) || slices.ContainsFunc(all[:at], func(before declaration) bool {
+		return slices.Contains(keywords[:typeKeywords], name) || name != "" && isIdentifier(name) && slices.ContainsFunc(all[:at], func(before declaration) bool {
 			return slices.Contains(before, "typedef") && slices.Contains(before, name)
 		})
 	}

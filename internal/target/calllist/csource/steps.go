@@ -1,0 +1,150 @@
+package csource
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/target/calllist"
+)
+
+// function is one of the library's, as it is declared for the arguments of some calls.
+type function struct{ symbol, name, result, params string }
+
+func (f *function) declaration() string {
+	if f.name == f.symbol {
+		return fmt.Sprintf("%s %s(%s);\n", f.result, f.name, f.params)
+	}
+	return fmt.Sprintf("%s %s(%s) __asm__(%s);\n", f.result, f.name, f.params, calllist.Quote(f.symbol))
+}
+
+var (
+	notInName = regexp.MustCompile(`\W+`)
+	// ownName matches what the C library's headers, the compiler or support.txt may have a meaning for.
+	ownName = regexp.MustCompile(`^([a-z\d]+|[A-Z\d_]+|[_\d].*|.*_(t|r|unlocked|alloc|memalign)|(new|input|open|close|read|get|callback|calls|host|block)_` +
+		`(bytes|block|string|path|std_string|stream|descriptor|files?|input|field|count|\d+|variable_\d+))$`)
+	// plainVariable matches the usual names of variables, which have no such meaning.
+	plainVariable = regexp.MustCompile(`^([a-z]|[a-z_]+\d+|out|item|node|doc|handle|result|entry|info|ctx|text|buffer|len|count)$`)
+)
+
+// declare returns the name of a function. One that is called with other kinds of argument too has a name for each.
+func (w *writer) declare(f function) string {
+	f.name = notInName.ReplaceAllString(strings.ReplaceAll(symbols.Readable(f.symbol), "~", "destroy_"), "_")
+	if ownName.MatchString(f.name) {
+		f.name = "call_" + f.name
+	}
+	first := f.name
+	for n := 2; ; n++ {
+		i := slices.IndexFunc(w.declared, func(other *function) bool { return other.name == f.name })
+		if i < 0 {
+			w.declared = append(w.declared, &f)
+			return f.name
+		} else if *w.declared[i] == f {
+			return f.name
+		}
+		f.name = fmt.Sprint(first, "_", n)
+	}
+}
+
+// function writes one that makes the calls of a list.
+func (w *writer) function(name string, list calllist.List) {
+	w.roomy = map[string]bool{}
+	var names []string
+	var start string
+	for s := range list.All() {
+		names = append(names, s.To.Name)
+		for _, v := range s.Args {
+			names = append(names, v.Place.Name)
+			w.roomy[v.Place.Name] = w.roomy[v.Place.Name] || v.Kind == calllist.Address && !v.Place.IsField
+		}
+		if s.Block == calllist.While {
+			start = fmt.Sprintf("\tint rounds = %d; // so that every loop ends\n", calllist.MaxRounds)
+		}
+	}
+	body := w.steps(list, "\t")
+	fmt.Fprintf(&w.code, "\nstatic void %s(void) {\n", name)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if w.roomy[name] {
+			fmt.Fprintf(&w.code, "\tlong %s[8] = {0}; // with room for more than a word\n", variableName(name))
+		} else if name != "" {
+			fmt.Fprintf(&w.code, "\tlong %s = 0;\n", variableName(name))
+		}
+	}
+	for _, state := range [][2]string{{"reader", "position = 0"}, {"std::string", "strings.clear()"}, {"std::istream", "streams.clear()"}} {
+		if w.needs[state[0]] && w.form == "harness" {
+			start += "\t" + state[1] + ";\n"
+		}
+	}
+	w.code.WriteString(start + body + "}\n")
+}
+
+func variableName(name string) string {
+	if plainVariable.MatchString(name) && !strings.HasPrefix(name, "call") {
+		return name
+	}
+	return name + "_value"
+}
+
+var resultTypes = map[calllist.Cast]string{"": "long", calllist.Char: "unsigned char", calllist.Int: "int", calllist.Double: "double"}
+
+func (w *writer) steps(list calllist.List, indent string) (text string) {
+	for _, s := range list {
+		conditions, action := w.step(s)
+		if s.Block == "" && len(conditions) == 0 {
+			text += indent + action + ";\n"
+			continue
+		} else if s.Block == "" {
+			text += fmt.Sprintf("%sif (%s) %s;\n", indent, strings.Join(conditions, " && "), action)
+			continue
+		}
+		if s.To.Name != "" {
+			action = "(" + action + ")"
+		}
+		if s.Function != "" { // and not only a name
+			conditions = append(conditions, fmt.Sprintf("(int)%s %s %d", action, s.Test, s.Than))
+		} else if len(conditions) == 0 {
+			conditions = []string{action}
+		}
+		if s.Block == calllist.While {
+			conditions = append(conditions, "rounds-- > 0")
+		}
+		text += fmt.Sprintf("%s%s (%s) {\n%s%[1]s}\n", indent, s.Block, strings.Join(conditions, " && "), w.steps(s.Body, indent+"\t"))
+	}
+	return text
+}
+
+// step returns what must hold for a step to be done, and an expression that does it.
+func (w *writer) step(s calllist.Step) (conditions []string, action string) {
+	var types, args []string
+	require := func(condition string) {
+		if condition != "" && !slices.Contains(conditions, condition) {
+			conditions = append(conditions, condition)
+		}
+	}
+	for _, v := range s.Args {
+		its, text := w.value(v)
+		types, args = append(types, its), append(args, text)
+		require(w.condition(v))
+	}
+	if len(types) == 0 {
+		types = []string{"void"}
+	}
+	if s.Function != "" {
+		name := w.declare(function{symbol: s.Function, result: resultTypes[s.Cast], params: strings.Join(types, ", ")})
+		if action = name + "(" + strings.Join(args, ", ") + ")"; s.Cast == calllist.Double && (s.To.Name != "" || s.Block != "") {
+			action = "(" + action + ", 0)"
+		}
+	} else if action = bitsOf(s.Args[0], args[0]); strings.HasSuffix(types[0], "*") {
+		action = "(long)" + action
+	}
+	switch to := s.To; {
+	case to.IsField:
+		require(w.variable(to.Name))
+		action = fmt.Sprintf("*(%s *)(%s + %d) = %s", fieldTypes[to.Size], w.variable(to.Name), to.Offset, action)
+	case to.Name != "":
+		action = w.variable(to.Name) + " = " + action
+	}
+	return conditions, action
+}
