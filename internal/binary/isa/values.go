@@ -76,7 +76,10 @@ func (d *decoder) arm64Values(w uint32) bool {
 		d.add(to, Here, int64(d.Addr)+(signed(w, 5, 19)<<2|int64(field(w, 29, 2))))
 	case w&0x1f000000 == 0x0b000000 && to != Zero && from != Zero: // add, sub
 		short(from, by)
-		d.sum(choose(isSet(w, 30), Sub, Add), to, from, by, field(w, 10, 6) == 0 && !isSet(w, 21))
+		if isSet(w, 21) && field(w, 13, 2) != 3 { // it is extended
+			d.narrow(by)
+		}
+		d.sum(choose(isSet(w, 30), Sub, Add), to, from, by, field(w, 10, choose(isSet(w, 21), 3, 6)) == 0)
 	case w&0x1f000000 == 0x0b000000:
 		short(from, by)
 		return false

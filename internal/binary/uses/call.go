@@ -46,14 +46,15 @@ func (w *flow) call(in *isa.Inst, target value, pushed int64) bool {
 		w.noteGiven(target.use, pushed)
 	}
 	callees := w.callees(target)
+	var args []value
 	for _, callee := range callees {
-		w.passAll(in, callee, pushed)
+		args = w.passAll(in, callee, pushed)
 	}
 	callee := callees[0]
 	if len(callees) > 1 {
 		callee = opaque
 	}
-	const near = 3 // calls: a version is checked at once
+	const near = 4 // calls: a version is checked at once
 	if w.f.Version == "" && callee.Version != "" && callee.versionDepth < near && len(callee.Args) > 0 {
 		w.f.Version, w.f.versionDepth = callee.Version, callee.versionDepth+1
 	}
@@ -62,6 +63,7 @@ func (w *flow) call(in *isa.Inst, target value, pushed int64) bool {
 		result = w.argument(i, pushed)
 	} else if callee.Result != nil {
 		result = w.made(in, math.MaxInt64, callee.Result)
+		w.storeArguments(result, callee.Result, args)
 	}
 	for r := range w.regs {
 		if w.scratch&callee.changes>>r&1 != 0 {
@@ -97,8 +99,8 @@ func (w *flow) argument(i int, pushed int64) value {
 	return value{}
 }
 
-func (w *flow) passAll(in *isa.Inst, callee *Function, pushed int64) {
-	args := make([]value, len(callee.Args))
+func (w *flow) passAll(in *isa.Inst, callee *Function, pushed int64) (args []value) {
+	args = make([]value, len(callee.Args))
 	for i := range args {
 		args[i] = w.argument(i, pushed)
 	}
@@ -112,6 +114,9 @@ func (w *flow) passAll(in *isa.Inst, callee *Function, pushed int64) {
 			w.passThrough(in, args[i], u.given, args)
 		}
 	}
+	for i, u := range callee.Args {
+		w.storeArguments(args[i], u, args)
+	}
 	for i, u := range callee.extras {
 		if u.Has(Used) {
 			w.pass(in, w.regs[w.extras[i]], u)
@@ -124,11 +129,15 @@ func (w *flow) passAll(in *isa.Inst, callee *Function, pushed int64) {
 			}
 		}
 	}
-	if !callee.Forwards && !callee.Variadic {
-		return
+	if callee.Forwards || callee.Variadic {
+		w.passRest(callee)
 	}
-	// An argument that was put in a register is meant. One that is still where it came may be anything.
-	for i := len(args); i < len(w.args); i++ {
+	return args
+}
+
+// passRest is for a callee that may take more. An argument that was put in a register is meant, and one that is still where it came may be anything.
+func (w *flow) passRest(callee *Function) {
+	for i := len(callee.Args); i < len(w.args); i++ {
 		if v := w.regs[w.args[i]]; v.moved {
 			v.note(0)
 		} else if isArgument(v) && callee.Forwards {
@@ -136,6 +145,19 @@ func (w *flow) passAll(in *isa.Inst, callee *Function, pushed int64) {
 		}
 	}
 	w.f.Forwards = w.f.Forwards || len(w.args) == 0 && w.regs[w.SP].n == 0 && callee.Forwards
+}
+
+// storeArguments does the stores by which a callee puts its arguments into an object, as one that sets up a parser does.
+func (w *flow) storeArguments(object value, as *Use, args []value) {
+	for _, offset := range slices.Sorted(maps.Keys(as.Fields)) {
+		switch position := as.Fields[offset].holds; {
+		case position == 0 || position > len(args) || args[position-1].use == nil:
+		case object.kind == inFrame:
+			w.put(object.n+offset, args[position-1])
+		case object.kind == exact && object.use.parent == nil:
+			w.links = append(w.links, link{object.use.field(object.n + offset), args[position-1]})
+		}
+	}
 }
 
 // noteGiven notes which of the function's arguments it passes to one that it calls.

@@ -192,6 +192,12 @@ func (w *flow) finish() *Function {
 	for _, l := range w.links {
 		if describe(l.field, l.value); l.field != &w.result && l.value.isWhole() && l.value.use.position > 0 {
 			l.value.use.learn(l.field, Got|Set|Fresh|Address|Freed|Tested|Returned)
+			l.field.holds = l.value.use.position
+		}
+	}
+	for _, l := range w.links {
+		if l.field == &w.result && l.value.isWhole() && l.value.use.Has(Fresh) {
+			w.result.Fields = l.value.use.Fields
 		}
 	}
 	if !w.isVoid {

@@ -26,6 +26,9 @@ func (w *flow) set(r isa.Reg, v value) {
 		v.n = int64(int32(v.n))
 	} else if v.kind == address {
 		v.n = int64(w.Wrap(uint64(v.n)))
+		if text := w.textAt(v); versionPattern.MatchString(text) {
+			w.f.Version, w.f.versionDepth = text, 0
+		}
 	}
 	w.regs[r], w.f.changes = v, w.f.changes|1<<r
 	w.noResult = w.noResult && r != w.resultReg
@@ -33,12 +36,16 @@ func (w *flow) set(r isa.Reg, v value) {
 
 func (w *flow) operate(in *isa.Inst) {
 	var indexed *value
-	for _, op := range in.Ops {
+	var last value
+	for i, op := range in.Ops {
 		base, by := w.get(op.Base), w.get(op.By)
 		if op.Kind == isa.Load || op.Kind == isa.Store {
 			if indexed != nil {
 				base = *indexed
+			} else if i > 0 && in.Ops[i-1].Kind == isa.Load && in.Ops[i-1].Base == op.Base && w.Processor == isa.ARM64 {
+				base = last // the first of a pair may have replaced it
 			}
+			last = base
 			w.access(op, base.plus(op.Off))
 			continue
 		}
@@ -268,12 +275,7 @@ var versionPattern = regexp.MustCompile(`^\d+\.\d+(\.\d+)+[-\w]*$`)
 
 // refer notes an address that is stored or passed on.
 func (w *flow) refer(v value) {
-	if v.kind != address {
-		return
-	}
-	if w.isCode(uint64(v.n)) {
+	if v.kind == address && w.isCode(uint64(v.n)) {
 		w.f.leadsTo = append(w.f.leadsTo, uint64(v.n))
-	} else if text := w.textAt(v); versionPattern.MatchString(text) {
-		w.f.Version, w.f.versionDepth = text, 0
 	}
 }

@@ -77,6 +77,8 @@ type Use struct {
 	// keptAt is the offset of a field that it is stored in.
 	keptAt  int64
 	spilled bool
+	// holds is the position of an argument that is stored in a field.
+	holds int
 	// given has, for an argument that is called, the positions of the arguments that the call passes on, or 0.
 	given []int
 }

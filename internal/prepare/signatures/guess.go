@@ -63,14 +63,23 @@ func readsFields(u *uses.Use) bool {
 	return false
 }
 
-// isStructure reports a pointer to something that holds pointers, or whose fields are both read and written.
-func isStructure(u *uses.Use) bool {
+// hasField reports a pointer to something from which more than a byte is read, and then used in one of some ways.
+func hasField(u *uses.Use, used uses.Facts) bool {
 	for _, field := range u.Fields {
-		if field.Has(uses.Got) && field.Size > 1 && field.Has(uses.Accessed|uses.Called|uses.Freed|uses.File|uses.Set) {
+		if field.Has(uses.Got) && field.Size > 1 && field.Has(used) {
 			return true
 		}
 	}
 	return false
+}
+
+// asPointer has the uses of a field that show a structure, since data holds no pointers.
+const asPointer = uses.Accessed | uses.Called | uses.Freed | uses.File
+
+// isData reports a pointer to bytes that are read one by one, and not changed.
+func isData(u *uses.Use) bool {
+	isByte := func(offset int64) bool { return u.Fields[offset] != nil && u.Fields[offset].Size == 1 }
+	return (u.Has(uses.Scanned) || isByte(0) && (isByte(1) || !u.Has(uses.ReadWide))) && !u.Has(uses.Written|uses.Freed) && !hasField(u, asPointer)
 }
 
 func (r *reader) guess(u *uses.Use) api.Type {
@@ -81,6 +90,8 @@ func (r *reader) guess(u *uses.Use) api.Type {
 		t.Kind = api.Descriptor
 	case isShort && !u.Has(uses.Accessed):
 		t.Kind, t.Size, t.Values = api.Integer, 4, u.Numbers
+	case u.Has(uses.Measures) && !u.Has(uses.Accessed):
+		t.Kind, t.Size, t.Values = api.Integer, r.Word, u.Numbers
 	case u.Has(uses.Called):
 		t.Kind = api.Callback
 	case u.Has(uses.File):
@@ -93,17 +104,17 @@ func (r *reader) guess(u *uses.Use) api.Type {
 		t.Kind, t.To = api.Out, &to
 	case isFilledIn(u):
 		t.Kind, t.Size = api.Struct, int(u.Extent)
-	case isStructure(u):
+	case hasField(u, asPointer|uses.Set):
 		t.Kind, t.Size, t.Fields = api.Handle, int(u.Extent), r.guessFields(u)
 	case u.Has(uses.Path):
 		t.Kind = api.Path
 	case u.Has(uses.String) && !u.Has(uses.Filled):
 		t.Kind, t.Texts = api.String, u.Texts
-	case u.Has(uses.Filled) && !u.Has(uses.ReadWide) && u.Extent <= 8, u.Has(uses.Filled) && u.Length > 0:
+	case u.Has(uses.Filled) && !u.Has(uses.ReadWide) && u.Extent <= 8 && !readsFields(u), u.Has(uses.Filled) && u.Length > 0:
 		t.Kind = api.Buffer
-	case u.Has(uses.Filled) && !u.Has(uses.ReadWide|uses.Freed):
+	case u.Has(uses.Filled) && !u.Has(uses.ReadWide|uses.Freed) && !readsFields(u):
 		t.Kind, t.Size = api.Struct, int(u.Extent)
-	case u.Has(uses.Scanned) && (u.Length > 0 || !u.Has(uses.ReadWide) || u.Extent <= 8), u.Has(uses.ReadByte) && !u.Has(uses.ReadWide) && u.Fields[0] != nil:
+	case isData(u):
 		t.Kind, t.Texts = api.Bytes, u.Texts
 	case u.Has(uses.Accessed | uses.Freed):
 		t.Kind, t.Size, t.Fields = api.Handle, int(u.Extent), r.guessFields(u)
@@ -158,7 +169,8 @@ func pairUp(f *api.Function, i int, args []*uses.Use) {
 	case p.Kind == api.Bytes, p.Kind == api.Buffer:
 	case (p.Kind == api.Out || p.Kind == api.Struct) && first != nil && first.Size == 1 && args[length].Has(uses.Tested|uses.Counted) && !args[length].Has(uses.Short):
 		p.Type = api.Type{Kind: api.Buffer}
-	case isPaired && length == i+1 && (p.Kind == api.Unknown || p.Kind == api.String || p.Kind == api.Handle && !isStructure(args[i])):
+	case p.Kind == api.Handle && args[i].Has(uses.Scanned) && args[length].Has(uses.Measures) && !hasField(args[i], asPointer) && i > 0,
+		isPaired && length == i+1 && (p.Kind == api.Unknown || p.Kind == api.String || p.Kind == api.Handle && !hasField(args[i], asPointer|uses.Set)):
 		p.Type = api.Type{Kind: api.Bytes}
 	default:
 		return

@@ -64,7 +64,7 @@ func TestTypesFromCode(t *testing.T) {
 			expect(t, a, map[string]string{
 				"a_bytes": "bytes, length", "b_out": "out, bytes, length", "c_text": "string", "d_opens": "path", "e_reads": "file",
 				"f_prints": "handle, file for output", "g_number": "descriptor", "h_each": "handle, callback", "i_copies": "handle, buffer, length",
-				"j_ends": "handle freed", "k_counts": "handle, struct", "l_choice": "integer", "m_many": strings.Repeat("integer, ", 8) + "string",
+				"j_ends": "handle freed", "n_in_steps": "bytes, length", "k_counts": "handle, struct", "l_choice": "integer", "m_many": strings.Repeat("integer, ", 8) + "string",
 			})
 			if t.Failed() {
 				return
@@ -155,7 +155,7 @@ func TestTypesFromHeaders(t *testing.T) {
 		}
 		return path
 	}
-	write("include/sdk/base.h", "typedef uint32_t sdk_flags;")
+	write("include/sdk/base.h", "#pragma once\n#include <sdk/base.h>\ntypedef uint32_t sdk_flags;")
 	header := write("include/sdk/sdk.h", "\ufeff"+strings.ReplaceAll(sdkHeader, "\n", "\r\n"))
 	first := write("first.h", "typedef short foreign_value;")
 
@@ -190,7 +190,7 @@ func TestTypesFromHeaders(t *testing.T) {
 	for path, want := range map[string]string{
 		write("a.h", "int sdk_load(int a b c;"):         `cannot parse "int sdk_load`,
 		write("b.h", "#error define SDK_LINUX first\n"): "SDK_LINUX first",
-		write("c.h", "#include \"c.h\"\n"):              "c.h",
+		write("c.h", "#include \"c.h\"\n"):              "c.h is included without end",
 		first:                                           "no function that sdk exports is declared",
 		library:                                         "is not text",
 		dir:                                             "name a header too",

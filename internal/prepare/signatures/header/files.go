@@ -40,14 +40,16 @@ var packing = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*pragma[ \t]+pack[ \t]*(\(.*?
 
 // files is the file system that the preprocessor sees.
 type files struct {
-	sources []cc.Source
-	folders []string
-	missing []string
-	macros  []string
+	sources  []cc.Source
+	folders  []string
+	missing  []string
+	macros   []string
+	includes int
+	once     map[string]bool
 }
 
 func newFiles(paths []string, triple string) (*files, error) {
-	f := &files{folders: []string{systemFolder}}
+	f := &files{folders: []string{systemFolder}, once: map[string]bool{}}
 	var near []string
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -106,11 +108,33 @@ func (f *files) Open(path string) (fs.File, error) {
 			return nil, err
 		}
 		text = packing.ReplaceAll(text, []byte(packMark+"$1;"))
+		text = append([]byte("#pragma "+includeMark+"\n#line 1\n"), text...)
 		for _, m := range macroName.FindAllSubmatch(text, -1) {
 			f.macros = append(f.macros, string(m[1]))
 		}
 	}
 	return openFile{io.NopCloser(bytes.NewReader(text))}, nil
+}
+
+// includeMark is a pragma at the start of each file, since the preprocessor does not notice one that includes itself.
+const includeMark = "spotfuzz_include"
+
+// pragma acts on that one, and on "once".
+func (f *files) pragma(tokens []cc.Token) error {
+	const most = 20000 // the largest toolkits include a few thousand times
+	for _, token := range tokens {
+		switch path := token.Position().Filename; token.SrcStr() {
+		case "once":
+			f.once[path] = true
+		case includeMark:
+			if f.includes++; f.once[path] {
+				return cc.SkipSource
+			} else if f.includes > most {
+				panic(filepath.Base(path) + " is included without end") // an error would not stop it
+			}
+		}
+	}
+	return nil
 }
 
 type openFile struct{ io.ReadCloser }

@@ -57,7 +57,7 @@ func Read(paths []string, library *elfimage.Image) (h *Header, err error) {
 	}
 	config := &cc.Config{
 		ABI: abi, FS: files, FSOnly: true, IncludePaths: append([]string{""}, files.folders...), SysIncludePaths: files.folders,
-		Header: true, ABILayout: true, IgnoreStaticAssert: true, ExpansionLimit: maxExpansion,
+		PragmaHandler: files.pragma, Header: true, ABILayout: true, IgnoreStaticAssert: true, ExpansionLimit: maxExpansion,
 	}
 	var text bytes.Buffer
 	sources := append([]cc.Source{{Name: "<prelude>", Value: target.macros(library) + prelude}}, files.sources...)

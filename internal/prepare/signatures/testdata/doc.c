@@ -39,3 +39,9 @@ int j_ends(struct doc *d) { free(d->text); free(d); return 5; }
 int k_counts(struct doc *d, struct counts *c) { c->lines = *d->text; c->words = d->sum; c->letters = 1; return 5; }
 int l_choice(enum mode m) { return m == STRICT ? c_text("a") + 1 : 2; }
 int m_many(int a, int b, int c, int d, int e, int f, int g, int h, const char *s) { return (a ^ b ^ c ^ d ^ e ^ f ^ g ^ h) * strlen(s); }
+
+// The arguments reach their use through a structure.
+struct cursor { const unsigned char *at; size_t left; };
+__attribute__((noinline)) void start(struct cursor *c, const unsigned char *at, size_t left) { c->at = at, c->left = left; }
+__attribute__((noinline)) int rest(struct cursor *c) { return sum(c->at, c->left) ^ 1; }
+int n_in_steps(const unsigned char *input, size_t length) { struct cursor c; start(&c, input, length); return rest(&c); }
