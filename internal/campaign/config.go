@@ -90,6 +90,8 @@ type Target struct {
 	Words [][]byte
 	// Clues are for learning its options and variables.
 	Clues settings.Clues
+	// Injection is for breaking out of its commands and paths.
+	Injection stages.Injection
 }
 
 // isCool tells the default schedule from the others, which stay as their papers have them.

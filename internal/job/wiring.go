@@ -13,6 +13,7 @@ import (
 	"spotfuzz/internal/campaign"
 	"spotfuzz/internal/campaign/dict"
 	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/campaign/stages"
 	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/prepare"
 	"spotfuzz/internal/run/delivery"
@@ -23,6 +24,7 @@ import (
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/places"
+	"spotfuzz/internal/target/shells"
 	"spotfuzz/internal/target/world"
 	"spotfuzz/internal/triage"
 )
@@ -58,6 +60,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 		wired.PanicEdges = places.PanicEdges(manifest)
 	}
 	wired.Words, wired.Clues = dict.Words(files...), cluesOf(t, files)
+	wired.Injection = injectionOf(t.Program)
 	// Where the original cannot write, the simulation is the more faithful of the two.
 	traceable := can.Simulated && can.Tables && !config.HasPoints() && launch.WritesSucceed(config.Program)
 	if traceable && t.Executor == "" {
@@ -76,6 +79,11 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 		return &confirmer{examiner: examiner, config: config, given: given, screens: screens}, nil
 	}
 	return wired
+}
+
+func injectionOf(p exec.Program) stages.Injection {
+	_, isShell := shells.Parse(p.Args)
+	return stages.Injection{Command: exec.Command{Path: p.Path, Args: p.Args, IsScript: isShell}, Unsafe: launch.Incomplete(p)}
 }
 
 // confirmer replays a campaign's crashes as triage does.

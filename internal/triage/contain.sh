@@ -10,7 +10,8 @@
 #
 # In namespaces of its own, its writes go to memory or fail. Where there are none, as in
 # Docker, it gets an empty working folder and home, with copies of the relative PATHs.
-# With --strict it is then not run, since a fuzzer chose its options or variables.
+# With --strict it is then not run, since a fuzzer chose its options or variables. Nor is it if
+# MARKERS is set, to a script that then takes over inside the namespaces.
 
 fail() {
 	printf 'contain.sh: %s\n' "$*" >&2
@@ -81,8 +82,10 @@ inside() {
 	shift
 	# Only the mounts needed root.
 	if [ "$user" != 0 ] && unshare --map-user="$user" --map-group="$group" true 2>/dev/null; then
-		exec unshare --map-user="$user" --map-group="$group" "$@"
+		set -- unshare --map-user="$user" --map-group="$group" "$@"
 	fi
+	# shellcheck disable=SC1090 # It comes with the bugs that need it.
+	[ -z "$MARKERS" ] || . "$MARKERS"
 	exec "$@"
 }
 
@@ -130,6 +133,7 @@ else
 			exit
 		fi
 	done
+	[ -z "$MARKERS" ] || fail 'there are no namespaces here, and the markers must not be laid out among your own files'
 	[ -z "$strict" ] || [ -n "$UNCONTAINED" ] ||
 		fail 'there are no namespaces here, and a fuzzer chose options or variables that could change any file; set UNCONTAINED=1 to run it all the same'
 	mode=without_namespaces

@@ -32,6 +32,8 @@ const (
 	Panic              Class = "panic"
 	DivisionByZero     Class = "division by zero"
 	IllegalInstruction Class = "illegal instruction"
+	CommandInjection   Class = "command injection"
+	PathTraversal      Class = "path traversal"
 	ExitCode           Class = "exit code"
 	// FatalSignal is any other signal, and a memory fault of which no more is known.
 	FatalSignal Class = "fatal signal"
@@ -63,6 +65,9 @@ type Frame struct {
 }
 
 func (f Frame) String() string {
+	if f.Module != "" && f == (Frame{Module: f.Module}) { // a script
+		return f.Module
+	}
 	return symbols.Place{Module: f.Module, Addr: uint64(f.Address), Function: f.Function, Start: uint64(f.Address) - f.Offset}.String()
 }
 
@@ -123,6 +128,7 @@ type Crash struct {
 	Registers map[string]Address `json:"registers,omitempty"`
 	Stack     []Frame            `json:"stack"`
 	Heap      *Heap              `json:"heap,omitempty"`
+	Breakout  *Breakout          `json:"breakout,omitempty"`
 	// Spared has the ignored reads of its run that the checked build can run on past, for abi.CheckControl.
 	Spared []uint32 `json:"-"`
 
@@ -164,6 +170,9 @@ func (c *Crash) Title() string {
 	}
 	if c.Source != "" {
 		title = fmt.Sprintf("%s at %s", c.Class, c.Source)
+	}
+	if c.Breakout != nil {
+		title += ": " + c.Breakout.summary()
 	}
 	if access := c.accessText(); access != "" && c.Class != StackExhaustion && c.Class != WildJump {
 		title += ": " + access

@@ -92,6 +92,8 @@ type Examiner struct {
 	patientFrom time.Duration
 	// wary is set once a run was, and tracesRoot once the first process has asked to be traced.
 	wary, tracesRoot bool
+	// soughtMarker is set once a run has looked for one in vain.
+	soughtMarker bool
 }
 
 // New is Options.New with no options.

@@ -15,6 +15,8 @@ import (
 // follower watches one run, with its threads and children, for a crash.
 type follower struct {
 	observer
+	// event is shown each, before anything else is done with it.
+	event     func(tracer.Event)
 	machineOf func(tracer.Task) machine
 	// emulated is set for a run under QEMU, and blind if nothing can be seen of its guest.
 	emulated  *emulated
@@ -54,6 +56,7 @@ func (f *follower) handle(e tracer.Event) {
 	if f.emulated != nil && !f.blind && (e.First || !e.InSyscall()) {
 		f.emulated.watch.Note(e)
 	}
+	f.event(e)
 	switch {
 	case e.Gone():
 		delete(f.faults, e.Task)

@@ -33,7 +33,7 @@ func (x *Examiner) debugDir() (string, error) {
 // GDB returns a shell command that runs the program on a file under gdb, where it changes no
 // file of the user's. More of gdb's options may follow. What only the checked build shows is run on that.
 func (x *Examiner) GDB(crash *Crash, file string) (string, error) {
-	if x.emulated != nil && x.config.Function != "" && !x.needsShim(crash) { // only the executor can call it
+	if x.emulated != nil && x.config.Function != "" && !x.needsShim(crash) || crash.Breakout != nil { // only the executor can call it, or there is no crash to stop at
 		return "", nil
 	}
 	dir, err := x.debugDir()

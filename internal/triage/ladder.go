@@ -78,6 +78,16 @@ func (x *Examiner) standOn(r *rung) (stepOff func()) {
 
 // climb tries each rung until one gives a crash. If none does, the finding is the first one's.
 func (x *Examiner) climb(t trial) (Finding, error) {
+	hadMarkers := x.needsMarkers(t)
+	found, err := x.climbOnce(t)
+	if err != nil || found.Crash != nil || hadMarkers == x.needsMarkers(t) {
+		return found, err
+	}
+	t.stdout, t.stderr = nil, nil
+	return x.climbOnce(t)
+}
+
+func (x *Examiner) climbOnce(t trial) (Finding, error) {
 	first, err := x.step(x.rungs[0], t)
 	if err != nil || first.Status != exec.Exited || first.vetoed || t.stdout != nil && x.writesLast() {
 		return first, err

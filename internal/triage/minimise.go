@@ -51,5 +51,5 @@ func (x *Examiner) minimise(b Bug, input []byte, limit time.Duration, shrink Shr
 }
 
 func sameBug(found, wanted *Crash) bool {
-	return found != nil && found.ID == wanted.ID && found.Class == wanted.Class
+	return found != nil && found.ID == wanted.ID && found.Class == wanted.Class && found.Breakout.climb() == wanted.Breakout.climb()
 }

@@ -67,11 +67,13 @@ const (
 	underValgrind
 	onCheckedCopy
 	byItsReport
+	byMarkers
 )
 
 var shows = map[way]string{
 	byItself:         "The program crashes.",
 	byItsReport:      "The program lives through the panic, so the script gives it ten seconds, and exits with status 101 if its standard error names the line.",
+	byMarkers:        "The script lays out a command that does nothing and a file, in namespaces of its own. It exits with status 101 when the program runs, reads or writes one of these markers.",
 	underQEMU:        "The program crashes under QEMU.",
 	guardedUnderQEMU: "The program need not crash by itself, so the script runs it under QEMU with a malloc that guards each block of the size that is misused.",
 	unsteered:        "Only spotfuzz's own run has shown the error, so the program may survive here. `spotfuzz replay` shows it.",
@@ -82,6 +84,8 @@ var shows = map[way]string{
 
 func (x *Examiner) wayToShow(c *Crash, f *callee) way {
 	switch {
+	case c.Breakout != nil:
+		return byMarkers
 	case x.guest != nil && c.Confirmed != "" && c.Confirmed != byGuardPages:
 		return unsteered
 	case x.emulated != nil && c.checked:
@@ -157,6 +161,9 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 	}
 	if x.emulated == nil {
 		runner += x.exportSteering(s, c, how, f != nil)
+	}
+	if how == byMarkers {
+		x.exportMarkers(s)
 	}
 	place := `"$scratch"/` + s.Input
 	if len(d.Names)+len(d.Files(in)) > 0 {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/generators"
@@ -14,6 +16,7 @@ import (
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/run/tracer"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/triage/markers"
 	"spotfuzz/internal/triage/panics"
 	"spotfuzz/internal/triage/shim"
 )
@@ -82,6 +85,9 @@ func (x *Examiner) options(t trial) (options launch.Options, timeout time.Durati
 	if t.heap != abi.HeapCanary {
 		options.Preload, options.Env, timeout = true, []string{heapcheck.Setting(t.heap)}, timeout*guardedSlowdown
 	}
+	if x.needsMarkers(t) {
+		options.Covered = slices.Clone(markers.CommandFolders)
+	}
 	if t.checked {
 		options.File, options.Control, timeout = x.checked.manifest.File(abi.Checked, 0), x.checked.control.File, timeout*checkedSlowdown
 	}
@@ -130,6 +136,9 @@ func (x *Examiner) runTraced(t trial) (Finding, error) {
 	finish()
 	if found.faults = faults; faults != nil && faults.Refused { // as when only a checking allocator can fail a realloc
 		found.Excused = true
+	}
+	if found.Crash != nil { // it has touched a marker
+		return found, nil
 	}
 	p := t.panics.Result()
 	if x.emulated != nil {
@@ -189,6 +198,12 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 		disguise:  tracer.NewDisguise(family),
 		stealth:   t.stealth,
 	}
+	watch, err := x.watchMarkers(&f, process, t)
+	if err != nil {
+		family.End()
+		return Finding{}, nil, err
+	}
+	defer watch.Close()
 	if process.Talks() {
 		found.Result, err = process.JudgeTalk(x.config.Program, f.follow(process))
 	} else {
@@ -211,6 +226,9 @@ func (x *Examiner) trace(options launch.Options, timeout time.Duration, t trial)
 	found.Detached, found.Concurrent, found.Wary = family.Detached, f.tasks > 1, f.disguise.Needed
 	found.survived, found.Excused = f.witness.survived, exceeds(f.witness.survived, x.expected)
 	x.wary, x.tracesRoot = x.wary || found.Wary, x.tracesRoot || f.disguise.RootTraced
+	if watch != nil && watch.Hit != nil && f.witness.crash == nil {
+		found.Result, found.Crash, err = exec.Result{Status: exec.Crashed, Signal: unix.SIGABRT, Duration: found.Duration}, x.brokeOut(watch.Hit), nil
+	}
 	return found, f.witness.crash, err
 }
 

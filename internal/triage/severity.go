@@ -19,6 +19,10 @@ func (c *Crash) rate() (Severity, string) {
 	switch c.Class {
 	case WildJump:
 		return Critical, "control passes to an address that is not code, so the input may choose what runs"
+	case CommandInjection:
+		return Critical, "the input makes a shell run a command of its choice"
+	case PathTraversal:
+		return High, "the input leads a path out of its folder, to any file that the program may " + c.Breakout.Use
 	case SmashedStack:
 		return Critical, "a write runs out of a stack frame, towards the return address"
 	case WildWrite:

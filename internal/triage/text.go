@@ -42,6 +42,9 @@ func (c *Crash) Text() string {
 	case c.Signal != "":
 		l.add("signal", "%s", c.Signal)
 	}
+	if c.Breakout != nil {
+		c.Breakout.describe(&l)
+	}
 	if c.Instruction != "" {
 		l.add("instruction", "%s", c.Instruction)
 	}

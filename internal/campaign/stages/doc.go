@@ -11,6 +11,7 @@
 //	aim          looks for an arrival at --target
 //	profile      makes timed runs for the schedule; one costs about 100 ordinary runs
 //	files        adds the files that the program looks for beside its input
+//	inject       tries to break out of the commands and paths that a seed reaches
 //	learn        finds fields and encoded spans
 //	trim         shortens a seed
 //	custom       runs a custom mutator's mutants, as many as havoc's

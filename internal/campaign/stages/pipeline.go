@@ -27,6 +27,7 @@ type Options struct {
 	Files         FileFinder       // may be nil
 	Chain         custom.Chain
 	Clues         settings.Clues
+	Injection     Injection
 	// OnlyCustom switches the built-in mutations off.
 	OnlyCustom bool
 	// Climbs says that the schedule seeks slow inputs, which must not be trimmed.

@@ -128,6 +128,14 @@ func (r *reader) open(s *finds.Seed, in input.Input) *subject {
 	return opened
 }
 
+// recognise gives a subject shapes of its own, with what its bytes alone show.
+func (r *reader) recognise(s *subject) {
+	for i, view := range s.views {
+		s.views[i] = r.tools.Open(view.Data, view.Shape.Clone())
+		s.views[i].Recognise()
+	}
+}
+
 // whole is the site in which the solver finds an operand in any part, and may replace it by a longer one.
 func (r *reader) whole(s *subject) site {
 	if len(s.views) == s.kept+1 {

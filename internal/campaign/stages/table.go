@@ -54,9 +54,12 @@ var Table = []struct {
 	// The original runs under ptrace, only if the program misses a file. Under QEMU that takes 0.2 s for each.
 	{"files", mutates, ledger.Budget{Share: 0.02, Bank: 1500 * ms},
 		newFileStage},
+	// One run for each entry, unless it reaches a command or a path. The bank pays for a few hundred runs of a shell under QEMU.
+	{"inject", mutates, ledger.Budget{Share: 0.05, Bank: 10 * time.Second},
+		newInjectStage},
 	// The study of one seed file can take a second.
 	{"learn", mutates, ledger.Budget{Earns: true, Bank: 500 * ms, Waits: true},
-		newLearnStage},
+		func(p *Pipeline) stage { return p.newLearner().run }},
 	{"custom_trim", assists, ledger.Budget{Share: 0.02, Bank: 100 * ms},
 		newCustomTrimStage},
 	{"trim", assists, ledger.Budget{Share: 0.02, Bank: 100 * ms},
@@ -153,10 +156,10 @@ func newCustomTrimStage(p *Pipeline) stage {
 	return func(t *turn) error { return s.trimBy(p.Chain, t) }
 }
 
-func newLearnStage(p *Pipeline) stage {
+func (p *Pipeline) newLearner() *learnStage {
 	s := &learnStage{clock: p.clock, runner: p.judge.Runner, reader: p.reader, lab: p.newLab(learnOverdraft), solver: p.solver, rng: p.rng}
 	s.lab.mended = true
-	return s.run
+	return s
 }
 
 func newInvertStage(p *Pipeline) stage {

@@ -89,6 +89,11 @@ func (p *Process) Pids() []int {
 	return p.pen.members(p.strangers)
 }
 
+// OpenRoot gives the files as a private process sees them, whatever root it has moved to.
+func (p *Process) OpenRoot() (*os.Root, error) {
+	return os.OpenRoot(DescriptorPath(int(p.held[0].Fd())))
+}
+
 // undoChanges takes back what the process's children have written to covered
 // folders, and their IPC objects. If it cannot, it kills the process, whose owner then starts another.
 func (p *Process) undoChanges() {

@@ -9,20 +9,23 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// CheckVaried fails if a program's options or variables are varied, or it is a library's driver, and its sandbox is not complete.
-func CheckVaried(p exec.Program) error {
-	if !delivery.For(p).Form.TakesCommands() {
-		return nil
-	}
-	var cause string
+// Incomplete says why a program's sandbox lacks an overlay or a network namespace. It is empty if that has both.
+func Incomplete(p exec.Program) (cause string) {
 	switch {
 	case p.NoSandbox:
-		cause = "--no-sandbox turns that off; leave it out"
+		return "--no-sandbox turns that off; leave it out"
 	case len(p.AllowWrite) > 0:
-		cause = "--allow-write makes writes below " + p.AllowWrite[0] + " real; leave it out, since writes in the working folder succeed without it"
+		return "--allow-write makes writes below " + p.AllowWrite[0] + " real; leave it out, since writes in the working folder succeed without it"
 	case machine().Level < sandbox.OwnMounts:
-		cause = "this machine allows no mount namespaces with overlays (Linux 5.12); allow user namespaces, or in a container give --cap-add SYS_ADMIN"
-	default:
+		return "this machine allows no mount namespaces with overlays (Linux 5.12); allow user namespaces, or in a container give --cap-add SYS_ADMIN"
+	}
+	return ""
+}
+
+// CheckVaried fails if a program's options or variables are varied, or it is a library's driver, and its sandbox is not complete.
+func CheckVaried(p exec.Program) error {
+	cause := Incomplete(p)
+	if cause == "" || !delivery.For(p).Form.TakesCommands() {
 		return nil
 	}
 	if p.Library != "" {

@@ -50,6 +50,14 @@ func Paths(task tracer.Task, r *tracer.Registers) (paths []string) {
 	return paths
 }
 
+// GivenPaths returns them as the program has written them.
+func GivenPaths(task tracer.Task, r *tracer.Registers) (paths []string) {
+	for _, a := range pathArguments[r.Orig_rax] {
+		paths = append(paths, task.Path(*tracer.Arguments(r)[a.path]))
+	}
+	return paths
+}
+
 // Redirect changes the paths in the system calls of one traced run. A nil one changes none.
 type Redirect struct {
 	guest Guest

@@ -46,6 +46,9 @@ func (f Form) Of(parts ...[]byte) (in Input) {
 	return in
 }
 
+// IsRemote reports whether the inputs come from a peer on a network.
+func (f Form) IsRemote() bool { return f.Kind == Message || f.Kind == Request }
+
 // CountExtras is how many parts come before the main ones.
 func (f Form) CountExtras(in Input) (n int) {
 	if !f.List {
