@@ -33,18 +33,17 @@ type dense struct {
 
 // isDue reports whether runs have lost as much time as new code costs.
 func (d *dense) isDue(t *abi.Translations) bool {
-	const (
-		strayCost = 150 * time.Nanosecond // for the few blocks that a run then takes at the old speed
-		rest      = 16                    // times the cost, which bounds its share
-	)
+	const strayCost = 150 * time.Nanosecond // for the few blocks that a run then takes at the old speed
 	pays := t.Strays > uint64(d.cost/strayCost)
-	return (t.ChangeCount > 0 || pays && (d.isOld || t.Targets > 0)) && time.Since(d.made) > rest*d.cost
+	return (t.ChangeCount > 0 || pays && (d.isOld || t.Targets > 0)) && time.Since(d.made) > denseRest*d.cost
 }
 
 const (
 	// renewal is about what a new worker costs, with the pages that it must learn again. One is started
 	// when the old one has wasted as much, so at most twice the time is lost that foresight would lose.
 	renewal = 4 * time.Millisecond
+	// denseRest is how many times its cost passes before dense code is made again, which bounds its share.
+	denseRest = 16
 	// mostFailures bounds the restarts of a server that cannot come back from translating.
 	mostFailures = 3
 )
@@ -120,7 +119,12 @@ func (s *server) findPrints() {
 
 // renew ends a guest's worker if a new one would by now have paid for itself.
 func (w worker) renew() {
-	if g := w.server.guest; g != nil && g.failures < mostFailures && (g.wasted > renewal || g.dense.isDue(w.server.translations())) {
+	g, t := w.server.guest, w.server.translations()
+	if g == nil || g.failures >= mostFailures {
+		return
+	}
+	residents := time.Duration(t.ResidentMicros) * time.Microsecond
+	if g.wasted > renewal+residents || g.dense.isDue(t) && time.Since(g.dense.made) > denseRest*residents {
 		g.wasted = 0
 		w.kill()
 	}

@@ -184,9 +184,11 @@ type Translations struct {
 	IsHooked uint32
 	// Condenses has CommandTranslate make the dense code anew. Strays counts how often runs have left that by a way which
 	// it did not know. Targets counts the targets of jumps that wait for it, and ChangeCount the ranges that it is to leave out.
-	Condenses, Targets, ChangeCount, Unused uint32
-	Strays                                  uint64
-	Changed                                 [16]GuestRange
+	Condenses, Targets, ChangeCount uint32
+	// ResidentMicros is what the present worker has spent on the programs that it keeps loaded. A new one would again.
+	ResidentMicros uint32
+	Strays         uint64
+	Changed        [16]GuestRange
 }
 
 // GuestRange is a range of QEMU's addresses.

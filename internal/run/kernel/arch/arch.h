@@ -47,6 +47,8 @@ enum { VECTOR_FEATURES = 0xe7, VECTORS_SIZE = 2688 };
 bool context_start(void);
 // new_context gives a thread a copy of the current one's, if there is one.
 void new_context(struct thread *t);
+// copy_context is for the stored copies.
+void copy_context(struct thread *to, const struct thread *from);
 void delete_context(struct thread *t);
 // reset_context gives the current thread a new program's.
 void reset_context(void);

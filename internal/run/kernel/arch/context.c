@@ -42,12 +42,16 @@ void save_context(void) {
 	else sys(arch_prctl, ARCH_GET_FS, &loaded->context.fs_base);
 }
 
+void copy_context(struct thread *to, const struct thread *from) {
+	copy(to->context.vectors, from->context.vectors, VECTORS_SIZE);
+	to->context.fs_base = from->context.fs_base;
+}
+
 void new_context(struct thread *t) {
 	t->context.vectors = allocate(VECTORS_SIZE);
 	if (!current) return;
 	save_context();
-	copy(t->context.vectors, current->context.vectors, VECTORS_SIZE);
-	t->context.fs_base = current->context.fs_base;
+	copy_context(t, current);
 }
 
 void delete_context(struct thread *t) {

@@ -127,7 +127,7 @@ void note_site(const u8 *site, long nr) {
 	u32 count = min(notes->site_count, COUNT(notes->sites));
 	for (u32 i = 0; i < count; i++)
 		if (notes->sites[i].addr == (u64)site) return;
-	if (count == COUNT(notes->sites) || !is_lasting_code((u64)site)) return;
+	if (count == COUNT(notes->sites) || has_new_program || !is_lasting_code((u64)site)) return;
 	notes->sites[count] = (struct abi_site){(u64)site, nr};
 	notes->site_count = count + 1;
 }

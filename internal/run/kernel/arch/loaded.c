@@ -1,4 +1,4 @@
-// Stops a program where its loader has finished, for runs that have commands of their own. Rewritten
+// Stops a program where its loader has finished, so that it can then be given its command. Rewritten
 // modules would attach only after that, as their constructors begin, so they are made to attach first.
 #include <linux/auxvec.h>
 
@@ -22,6 +22,7 @@ void stop_when_loaded(u8 *entry) {
 	if (*(u32 *)entry == ENDBR) entry += sizeof(u32);
 	bool is_glibc = auxiliary(AT_BASE) && starts_with((char *)entry, opening);
 	point = is_glibc ? entry + sizeof opening - 1 + sizeof(int) : (u8 *)auxiliary(AT_ENTRY);
+	have_attached = false;
 	plant_point();
 }
 
@@ -75,5 +76,6 @@ void on_loaded(void) {
 	if (!have_attached) attach_ahead(r);
 	point = NULL;
 	note_first_stack((struct stack_form){.word_size = sizeof(u64)}, r->rsp);
+	if (is_loading) end_loading();
 	reach_start_point();
 }

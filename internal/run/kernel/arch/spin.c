@@ -189,7 +189,7 @@ void on_tick(int, siginfo_t *, struct ucontext *context) {
 	u64 nanos = time.tv_sec * SECOND + time.tv_nsec;
 	if (silence.entries != entries || !silence.began) silence = (typeof(silence)){entries, nanos, 0};
 	u64 ticks = (nanos - silence.began + TICK_NANOS / 2) / TICK_NANOS;
-	if (is_agent_code(r->rip) || loop.is_stepping || !is_busy) return;
+	if (is_agent_code(r->rip) || loop.is_stepping || !is_busy || is_loading) return;
 	// Go preempts its own loops by a signal, but only at an address that it knows, and so never in a stub.
 	if (is_go_program || image != noted_image || shared->notes.spin_count >= COUNT(shared->notes.spins)) silence.looks = LOOKS;
 	if (silence.looks == LOOKS && ticks >= TICKS_IN_A_SLICE) enter_from_signal(context, preempt);

@@ -131,6 +131,8 @@ u64 settings_size(void);
 
 // Start-up happens once. Each run then goes on from the start point, in a fork or in the snapshot worker.
 extern enum phase { STARTING, FORKED, SNAPSHOT } phase;
+// has_new_program is set in a real process that a run has executed a program in, and is_loading until that begins; see image/resident.h.
+extern bool has_new_program, is_loading;
 // has_needed_input is set once the program's start-up is over. That is at the start point, unless runs begin earlier.
 extern bool has_needed_input;
 // need_input says that the current call depends on the input. If that ends start-up, it makes
@@ -182,6 +184,8 @@ enum { CALL_ALLOCATE = 0x700 };
 extern u64 entries;
 // serve_call serves the call in the current thread's registers.
 void serve_call(void);
+// perform serves the current call, which does not count as one of the program's.
+void perform(void);
 // repeat_call makes the current thread's call again, after a wait.
 void repeat_call(void);
 // fail_call ends the current call with a negated errno, from any depth.
@@ -224,5 +228,9 @@ struct bytes {
 bool bytes_reserve(struct bytes *b, u64 size);
 void bytes_free(struct bytes *b);
 bool bytes_are_borrowed(const struct bytes *b);
+// lasting_copy puts one in the cache.
+struct bytes lasting_copy(struct bytes b);
+// This is for texts that each end in a NUL.
+#define EACH_TEXT(text, texts) for (char *text = (char *)(texts).data; text < (char *)(texts).data + (texts).size; text += text_size(text) + 1)
 
 #pragma GCC visibility pop

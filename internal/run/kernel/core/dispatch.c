@@ -1,7 +1,7 @@
 // Gives each system call the treatment that the table names.
 #include "../failure/failure.h"
-#include "../io/io.h"
 #include "../guest/hooks.h"
+#include "../image/image.h"
 #include "../order/order.h"
 #include "kinds.h"
 
@@ -64,12 +64,20 @@ static bool is_counted(const struct registers *r) {
 	return nr > __NR_madvise || !(MEMORY >> nr & 1 || (nr == __NR_rt_sigprocmask && (u32)call_argument(r, 0) > SIG_SETMASK));
 }
 
+void perform(void) {
+	current->in_call = true;
+	current->is_repeat = false;
+	current->done = 0;
+	repeat_call();
+}
+
 void serve_call(void) {
 	is_state_untouched = false;
 	bool counts = is_counted(&current->regs);
 	entries++;
 	current->short_size = 0;
 	if (is_watching && call_number(&current->regs) - CALL_ALLOCATE < COUNT(shared->failures.calls)) return serve_allocator();
+	if (is_loading) return serve_loaders_call();
 	if (is_emulator && serve_emulator_call()) return;
 	if (counts) count_call();
 	note_kind(kind_of_call(&current->regs));

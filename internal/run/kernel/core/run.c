@@ -60,6 +60,7 @@ void reach_start_point(void) {
 	reals_at_start_point();
 	pools_at_start_point();
 	if (!memory_at_start_point()) quit(1);
+	views_at_start_point();
 	if (setup.shortcuts && !is_emulator) find_shortcuts();
 	if (is_emulator) note_maps();
 	serve_runs();
@@ -67,7 +68,8 @@ void reach_start_point(void) {
 
 void serve_runs(void) {
 	u32 command = serve();
-	if (command == ABI_COMMAND_TRANSLATE) translate_listed();
+	if (command == ABI_COMMAND_TRANSLATE) translate_listed(serve_runs);
+	keeps_blocks = false;
 	forget_ticks();
 	hosts_start();
 	unshare_saved();
@@ -92,8 +94,8 @@ void begin_run(void (*then)(void)) {
 	if (setup.ordered) begin_order();
 	set_input_files();
 	if (is_emulator) pass_guest_input();
-	else if (!begins_own_command()) pass_input(&current->regs);
-	else set_stack_pointer(&current->regs, push_own_command(stack_pointer(&current->regs)));
+	else pass_input(&current->regs);
+	if (has_own_commands() && !depth) move_stack(push_own_command);
 	is_state_untouched = setup.data_arg && phase == SNAPSHOT && !is_busy && !is_emulator; // each run sets the same arguments again
 	if (setup.has_faults) begin_faults();
 	on_kernel_stack(then);

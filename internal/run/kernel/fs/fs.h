@@ -247,6 +247,8 @@ bool list_in_proc(const struct node *folder, struct bytes *list);
 long open_in_proc(struct node *n, int flags);
 void proc_start(void);
 void proc_at_start_point(void);
+// keep_proc_models makes what that has read outlast the run.
+void keep_proc_models(void);
 
 // contents.c
 

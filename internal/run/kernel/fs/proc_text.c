@@ -4,7 +4,7 @@
 #include "../mem/mem.h"
 #include "proc.h"
 
-// A process that has executed another program has none of these.
+// These are for a space that is saved.
 static struct bytes models[MODELS];
 static const char model_paths[MODELS][20] = {"/proc/self/maps", "/proc/self/status", "/proc/self/stat", "/proc/self/statm"};
 
@@ -55,7 +55,11 @@ void add_real_text(struct bytes *out, const char *path) {
 }
 
 void proc_at_start_point(void) {
-	for (int which = 0; which < MODELS; which++) add_real_text(&models[which], model_paths[which]);
+	for (int which = 0; which < MODELS; which++) models[which] = (struct bytes){0}, add_real_text(&models[which], model_paths[which]);
+}
+
+void keep_proc_models(void) {
+	for (int which = 0; which < MODELS; which++) models[which] = lasting_copy(models[which]);
 }
 
 void add_model(struct bytes *out, enum model which) {

@@ -22,6 +22,5 @@ static bool is_script(struct node *file) {
 void watch_command(struct node *file, const char *path, struct bytes arguments) {
 	if (file->name == marker_command) touch_marker(ABI_MARKER_RAN);
 	list(is_script(file) ? ABI_SINK_SCRIPT : ABI_SINK_PROGRAM, path, text_size(path));
-	for (const char *text = (char *)arguments.data; text < (char *)arguments.data + arguments.size; text += text_size(text) + 1)
-		list(ABI_SINK_ARGUMENT, text, text_size(text));
+	EACH_TEXT(text, arguments) list(ABI_SINK_ARGUMENT, text, text_size(text));
 }

@@ -2,6 +2,7 @@
 #include <linux/openat2.h>
 
 #include "../io/pipe.h"
+#include "../image/image.h"
 #include "sinks.h"
 
 enum { MAX_LINKS = 40 };
@@ -84,6 +85,7 @@ static long walk_text(struct node *folder, const char *text, const char *end, in
 		long error = take_step(w, out);
 		if (!error && !out->node && watches_sinks()) out->node = find_marker(out->folder, out->name);
 		note_step(out->folder, out->node);
+		if (is_loading) record_lookup(out);
 		bool follows = text < end || flags & FOLLOW || (has_slash && !(flags & LAST_AS_IS));
 		if (!error && out->node && is_link(out->node) && follows) error = follow_link(flags, w, out);
 		if (error) return error;

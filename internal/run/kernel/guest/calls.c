@@ -5,25 +5,24 @@
 #include "../image/image.h"
 #include "guest.h"
 
-bool is_emulator, makes_helper;
+bool is_emulator, makes_helper, keeps_blocks;
+struct abi_translations *translations;
 
 static int first_helper;
 static bool has_run_guest;
 
 // QEMU may be started by a script, so what comes before the first guest is taken for it.
-void note_emulator(bool is_guest) {
+bool is_emulator_for(bool is_guest) { return setup.guest_kernel != ABI_NO_GUEST && (is_guest || !own); }
+
+void note_emulator(bool is_guest, struct abi_translations *account) {
+	static struct abi_translations unread;
 	has_run_guest |= own != NULL;
-	is_emulator = setup.guest_kernel != ABI_NO_GUEST && (is_guest || !own);
+	is_emulator = is_emulator_for(is_guest);
+	keeps_blocks = phase == STARTING || account;
+	translations = account ?: phase == SNAPSHOT ? &unread : &shared->notes.translations;
 	if (!is_emulator) return;
 	own = NULL;
 	first_helper = 0;
-}
-
-void perform(void) {
-	current->in_call = true;
-	current->is_repeat = false;
-	current->done = 0;
-	repeat_call();
 }
 
 // QEMU makes a thread of its own as it starts, and again after a fork. That one only frees memory, but it would make each run one with
@@ -42,6 +41,7 @@ static bool serve_clone(u64 flags) {
 }
 
 static NORETURN void end_helper(void) {
+	*(current->tid == first_helper ? &first_helper : &own->helper) = 0; // in a resident, another thread may get its id
 	end_thread(current);
 	if (!has_run_guest && (!own || !own->env)) {
 		sys(setitimer, ITIMER_PROF, &(struct __kernel_old_itimerval){0});
@@ -75,7 +75,7 @@ bool serve_emulator_call(void) {
 	bool is_fixed = nr == __NR_mmap && call_argument(r, 3) & MAP_FIXED;
 	if (is_fixed || nr == __NR_munmap) forget_regions(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
 	if (is_fixed || nr == __NR_munmap || nr == __NR_mprotect || nr == __NR_mremap) spoil_dense(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
-	if (phase != STARTING && (is_fixed || nr == __NR_mprotect)) note_change(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
+	if (!keeps_blocks && (is_fixed || nr == __NR_mprotect)) note_change(call_argument(r, 0), call_argument(r, 0) + call_argument(r, 1));
 	if (nr == __NR_lseek) show_own_arguments((int)call_argument(r, 0));
 	if (nr == __NR_rt_sigreturn) forget_guest_fault();
 	if (nr == __NR_kill && (int)call_argument(r, 0) == self->pid) note_death((int)call_argument(r, 1));

@@ -6,8 +6,10 @@
 enum detour detour;
 static struct thread *traveller, at_home;
 static bool has_mapped;
+static void (*when_home)(void);
 
-void translate_listed(void) {
+void translate_listed(void (*then)(void)) {
+	when_home = then;
 	traveller = current;
 	copy(&at_home, current, sizeof at_home);
 	detour = LEAVING;
@@ -25,7 +27,7 @@ static NORETURN void come_home(void) {
 	save_context();
 	if (!return_to_start_point(has_mapped)) quit(1);
 	condense();
-	on_kernel_stack(serve_runs);
+	on_kernel_stack(when_home);
 }
 
 static bool is_memory_call(u64 nr) { return nr == __NR_mmap || nr == __NR_mprotect || nr == __NR_munmap || nr == __NR_brk || nr == __NR_mremap || nr == __NR_madvise; }

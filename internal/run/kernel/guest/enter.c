@@ -48,15 +48,14 @@ static bool take_block(u8 *env, const struct block *b) {
 	if (b->code <= own->newest) { // QEMU has emptied its buffer
 		own->next_probe = first_probe;
 		forget_jumps();
-		if (phase == STARTING) forget_blocks(), forget_dense();
+		if (keeps_blocks) forget_blocks(), forget_dense();
 	}
 	own->newest = b->code;
 	struct region r = region_of(b);
 	probe_block(b, &r);
-	if (phase != STARTING) return false;
-	remember_block(b);
-	keep_jumps();
-	if (detour != AT_HOME) return false;
+	if (keeps_blocks) remember_block(b), keep_jumps();
+	if (is_loading) return is_loaded_block(env, b);
+	if (phase != STARTING || detour != AT_HOME) return false;
 	aim_host(env, b, &r);
 	return is_start_block(b, &r);
 }
@@ -67,7 +66,7 @@ static bool look_at_block(u8 *env, const struct block *b, u64 departure) {
 	while (__atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE)) sys(sched_yield);
 	struct block from;
 	bool is_new = is_new_block(b->code), starts = is_new && take_block(env, b);
-	if (phase != STARTING) {
+	if (!keeps_blocks) {
 		bool is_link = may_be_link(env, departure) && block_of(code_buffer + ((u32)departure & ~WAYS), &from) && is_linked(&from, b);
 		settle_changes(b);
 		if (is_new || is_link) account(departure, list_translation(env, b, is_link ? &from : NULL, departure & WAYS));

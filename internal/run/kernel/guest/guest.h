@@ -19,7 +19,8 @@
 
 #define guest (&shared->guest)
 #define processor (&guest->processor)
-#define translations (&shared->notes.translations)
+// A guest that the worker's run executes has an account apart from the fuzzer's.
+extern struct abi_translations *translations;
 
 #define GUEST_BASE (ABI_AGENT_BASE + 14 * GIB)
 
@@ -364,11 +365,6 @@ void note_change(u64 start, u64 end);
 void settle_changes(const struct block *next);
 // replay is called at each block while the server translates. It sets env for the next, and returns false after the last.
 bool replay(u8 *env, const struct block *b, u64 *departure);
-
-// calls.c
-
-// perform serves the current call, which does not count as one of the program's.
-void perform(void);
 
 // detour.c
 

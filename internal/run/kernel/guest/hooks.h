@@ -10,8 +10,11 @@ extern bool is_emulator;
 extern bool makes_helper;
 // take_guest_halts begins each run under an order.
 void take_guest_halts(void);
-// note_emulator follows each execve.
-void note_emulator(bool is_guest);
+// keeps_blocks is set in a server, or in what is to become one: its workers inherit what it translates.
+extern bool keeps_blocks;
+// is_emulator_for tells what is_emulator will be after an execve, which note_emulator follows. Only a resident has an account of its own.
+bool is_emulator_for(bool is_guest);
+void note_emulator(bool is_guest, struct abi_translations *account);
 // serve_emulator_call comes before each of QEMU's calls. It returns true if it has served the call.
 bool serve_emulator_call(void);
 // check_emulator_call comes after each, and has the checked build look at its buffers.
@@ -24,7 +27,8 @@ long serve_start_call(void);
 void note_maps(void);
 // pass_guest_input begins each run.
 void pass_guest_input(void);
-// translate_listed carries out ABI_COMMAND_TRANSLATE, and goes on in serve_runs.
-NORETURN void translate_listed(void);
+void move_guest_stack(u64 (*push)(u64 stack));
+// translate_listed has a server translate what its runs have listed.
+NORETURN void translate_listed(void (*then)(void));
 
 #pragma GCC visibility pop

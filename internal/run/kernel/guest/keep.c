@@ -27,11 +27,11 @@ struct translation {
 #define table ((u64 *)(GUEST_BASE + GIB))
 enum { TABLE_SIZE = sizeof(u64) << TABLE_BITS };
 
-// A guest that a run executes has nothing in common with the server.
+// A guest that a run executes has none, unless it is a resident.
 static bool has_server;
 
 bool keeping_start(void) {
-	has_server = phase == STARTING;
+	has_server = keeps_blocks;
 	if (!has_server) return true;
 	allow_more(MAX_LISTED * sizeof *list + TABLE_SIZE);
 	translations->listed = 0;

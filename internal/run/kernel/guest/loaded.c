@@ -1,4 +1,4 @@
-// Finds where a guest's loader has finished, for runs that have commands of their own. See image/own.c.
+// Finds where a guest's loader has finished, so that it can then be given its command. See image/own.c.
 #include <linux/auxvec.h>
 
 #include "../image/image.h"

@@ -16,7 +16,7 @@ static void leave_simulation(void) {
 	for (int sig = 1; sig < SIGNALS; sig++) sys(rt_sigaction, sig, &self->actions[sig], 0, sizeof(u64));
 	sys(rt_sigprocmask, SIG_SETMASK, &current->blocked, 0, sizeof(u64));
 	is_simulated = false;
-	if (setup.guest_kernel == ABI_GUEST_REAL_ONCE) phase = FORKED;
+	if (setup.guest_kernel == ABI_GUEST_REAL_ONCE) phase = FORKED, keeps_blocks = false;
 }
 
 // A function's input lies at the bottom of the stack that QEMU has made. One gap ends both it and the guest's stack.
@@ -38,6 +38,7 @@ void first_block(u8 *env) {
 	own->first_pc = get_pc(env);
 	limit_start();
 	if (processor->link == ABI_NO_REGISTER) find_x87(env);
+	if (is_loading) await_loading(env);
 	if (phase != STARTING) return;
 	if (setup.data_arg) prepare_function(env);
 	if (setup.guest_kernel != ABI_GUEST_SIMULATED) leave_simulation();
@@ -45,13 +46,13 @@ void first_block(u8 *env) {
 }
 
 void pass_guest_input(void) {
-	if (setup.data_arg) {
-		copy(on_host(input_end - input.size), input.data, input.size);
-		set_argument(start_env, setup.data_arg - 1, input_end - input.size);
-		set_argument(start_env, setup.size_arg - 1, input.size);
-	}
-	if (is_simulated && begins_own_command()) set_register(start_env, processor->stack, push_own_command(get_register(start_env, processor->stack)));
+	if (!setup.data_arg) return;
+	copy(on_host(input_end - input.size), input.data, input.size);
+	set_argument(start_env, setup.data_arg - 1, input_end - input.size);
+	set_argument(start_env, setup.size_arg - 1, input.size);
 }
+
+void move_guest_stack(u64 (*push)(u64 stack)) { set_register(start_env, processor->stack, push(get_register(start_env, processor->stack))); }
 
 // The real kernel shows no call. Then only the loader's work is shared.
 bool is_start_block(const struct block *b, const struct region *r) {
@@ -85,12 +86,14 @@ void aim_host(u8 *env, const struct block *b, const struct region *r) {
 }
 
 long serve_start_call(void) {
+	if (is_loading) end_loading();
 	if (phase == STARTING) reach_start_point();
 	return 0;
 }
 
 bool start_runs(u8 *env) {
 	start_env = env;
+	if (has_new_program) return call_kernel(CALL_START, 0) != RESTART_CALL;
 	if (is_hosted) clear_arguments(env);
 	// A packed program's first block may be gone. On x86, nothing leads to the last byte of the call either.
 	static bool has_started;
@@ -100,7 +103,7 @@ bool start_runs(u8 *env) {
 	if (is_simulated) return call_kernel(CALL_START, 0) != RESTART_CALL;
 	note_maps();
 	if (serve() == ABI_COMMAND_TRANSLATE) return false;
-	phase = FORKED;
+	phase = FORKED, keeps_blocks = false;
 	take_input(0);
 	pass_guest_input();
 	return true;

@@ -88,6 +88,13 @@ static bool read_elf(struct elf *e, struct node *file) {
 	return (h->e_type == ET_EXEC || h->e_type == ET_DYN) && h->e_phentsize == sizeof(Elf64_Phdr) && size && read_part(file, e->segments, size, h->e_phoff) == size;
 }
 
+// The loaders of glibc, musl and uClibc are ld-NAME, ld.so or ld64.so.
+static bool is_strange_loader(const char *path) {
+	const char *name = path + text_size(path);
+	while (name > path && name[-1] != '/') name--;
+	return !starts_with(name, "ld");
+}
+
 static void find_loader(struct command *c) {
 	char path[PATH_MAX];
 	c->loader.file = NULL;
@@ -95,6 +102,7 @@ static void find_loader(struct command *c) {
 		if (s->p_filesz < 2 || s->p_filesz > PATH_MAX) fail_call(-ENOEXEC);
 		if (read_part(c->program.file, path, s->p_filesz, s->p_offset) != s->p_filesz) fail_call(-EIO);
 		if (path[s->p_filesz - 1]) fail_call(-ENOEXEC);
+		if (!c->is_guest) c->has_strange_loader = is_strange_loader(path);
 		struct node *file = node_at(AT_FDCWD, path, 0);
 		check_executable(file);
 		if (!read_elf(&c->loader, file)) fail_call(-ELIBBAD);
@@ -128,6 +136,26 @@ static void follow_script(struct command *c, char *line, char *path) {
 	put_text(path, name);
 }
 
+static u64 guests_number(struct node *file, u64 offset, u32 size) {
+	u64 number = 0;
+	read_part(file, &number, size, offset);
+	return shared->guest.processor.is_big_endian ? __builtin_bswap64(number) >> (64 - 8 * size) : number;
+}
+
+static bool has_strange_guest_loader(struct node *file) {
+	u32 word = shared->guest.processor.word_size;
+	bool is_wide = word == sizeof(u64);
+	u64 at = guests_number(file, is_wide ? offsetof(Elf64_Ehdr, e_phoff) : offsetof(Elf32_Ehdr, e_phoff), word);
+	u64 count = guests_number(file, is_wide ? offsetof(Elf64_Ehdr, e_phnum) : offsetof(Elf32_Ehdr, e_phnum), sizeof(u16));
+	for (count = min(count, MAX_SEGMENTS); count--; at += is_wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)) {
+		if (guests_number(file, at, sizeof(u32)) != PT_INTERP) continue;
+		char path[SCRIPT_LINE] = {0};
+		read_part(file, path, sizeof path - 1, guests_number(file, at + word, word)); // p_offset is the second word
+		return is_strange_loader(path);
+	}
+	return false;
+}
+
 // As binfmt_misc would, this puts QEMU before a program for the guest's processor.
 static bool follow_guest(struct command *c, const char *head, const char *path) {
 	enum { MACHINE = offsetof(Elf64_Ehdr, e_machine) };
@@ -139,6 +167,7 @@ static bool follow_guest(struct command *c, const char *head, const char *path) 
 	add_bytes(&arguments, c->arguments.data, first);
 	add_text(&arguments, "--");
 	add_text(&arguments, path);
+	c->loaded_size = arguments.size;
 	add_bytes(&arguments, c->arguments.data + first, c->arguments.size - first);
 	bytes_free(&c->arguments);
 	c->arguments = arguments;
@@ -148,20 +177,21 @@ static bool follow_guest(struct command *c, const char *head, const char *path) 
 void find_program(struct command *c, struct node *file) {
 	char path[sizeof c->path];
 	put_text(path, c->path);
-	c->is_guest = false;
+	c->is_guest = c->has_strange_loader = false;
 	if (!c->arguments.size) add_text(&c->arguments, "");
 	for (int scripts = 0; scripts <= MAX_SCRIPTS; scripts++) {
 		char line[SCRIPT_LINE] = {0};
 		check_executable(file);
 		read_part(file, line, sizeof line - 1, 0);
 		if (follow_guest(c, line, path)) {
-			c->is_guest = true;
+			c->is_guest = true, c->has_strange_loader = has_strange_guest_loader(file);
 			put_text(path, (const char *)shared->programs);
 			file = builds[0].file;
 			continue;
 		}
 		if (!starts_with(line, "#!")) {
 			if (!read_elf(&c->program, build_of(file))) fail_call(-ENOEXEC);
+			if (!c->is_guest) c->loaded_size = text_size((char *)c->arguments.data) + 1;
 			return find_loader(c);
 		}
 		follow_script(c, line, path);

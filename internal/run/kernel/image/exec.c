@@ -1,8 +1,8 @@
 // execve: what it keeps of a process, and what it drops.
 #include "../fs/sinks.h"
-#include "../guest/hooks.h"
-#include "../snapshot/snapshot.h"
-#include "image.h"
+#include "resident.h"
+
+bool has_new_program;
 
 // It is too large for the kernel's stack to hold beside a walk. A real fork copies it.
 static struct command command;
@@ -41,7 +41,21 @@ static void reset_thread(const char *path) {
 	const char *name = path + text_size(path);
 	while (name > path && name[-1] != '/') name--;
 	set_thread_name(current, name, text_size(name));
+}
+
+static NORETURN void load(void) {
 	sys(prctl, PR_SET_NAME, current->name); // for the user's ps and top
+	is_go_program = false;
+	attached_program = NULL;
+	has_new_program = phase != STARTING, is_loading = false;
+	u64 entry = load_image(&command);
+	note_new_image();
+	note_emulator(command.is_guest, recording ? &recording->account : NULL);
+	if (self->due) begin_loading();
+	current->regs = first_registers(entry, push_command(&command));
+	current->in_call = false;
+	if (self->due ? !is_emulator : phase == STARTING && has_own_commands() && setup.guest_kernel == ABI_NO_GUEST) stop_when_loaded((u8 *)entry);
+	on_kernel_stack(proceed);
 }
 
 static NORETURN void execute(struct node *file) {
@@ -51,18 +65,14 @@ static NORETURN void execute(struct node *file) {
 	end_other_threads();
 	release_futexes(current);
 	join_space(self, new_space(this_host));
-	take_own_host();
 	reset_process();
 	reset_thread(command.path);
-	is_go_program = false;
-	attached_program = NULL;
-	u64 entry = load_image(&command), stack = push_command(&command);
-	note_new_image();
-	note_emulator(command.is_guest);
-	if (phase == STARTING && has_own_commands() && setup.guest_kernel == ABI_NO_GUEST) stop_when_loaded((u8 *)entry);
-	current->regs = first_registers(entry, stack);
-	current->in_call = false;
-	on_kernel_stack(proceed);
+	run_timers(); // none may strike while the program is loaded
+	split_command(&command);
+	recording = NULL;
+	if (self->due) resume_resident(&command);
+	take_own_host();
+	load();
 }
 
 static void take_texts(char *const *argv, char *const *envp, const char *unwanted) {

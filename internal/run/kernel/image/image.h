@@ -23,6 +23,8 @@ struct command {
 	char path[PATH_MAX + 32]; // as it was given; there is room for "/dev/fd/N/" before it
 	struct bytes arguments, environment; // each text ends in a NUL
 	struct elf program, loader; // a static program's loader has no file
+	u64 loaded_size;            // how much of the arguments a loader needs: the first, or QEMU's up to its guest's path
+	bool has_strange_loader;    // it may keep more of a command than the C libraries' loaders do
 	bool is_guest;              // the program is QEMU, in the place of the one that was named
 };
 
@@ -48,6 +50,7 @@ u64 first_break(const struct command *c);
 
 // stack.c
 
+enum { RANDOM_SIZE = 16 }; // at AT_RANDOM
 // auxiliary_start keeps what the real kernel has said of the processor.
 void auxiliary_start(const u64 *vector);
 // find_entry returns an entry of an auxiliary vector, or 0.
@@ -58,6 +61,7 @@ u64 push_command(const struct command *c);
 
 // own.c
 
+enum { MAX_TEXTS = 1 << 15 }; // in a list
 // How a program sees its stack. base is our address for its 0.
 struct stack_form { u64 base; u32 word_size; bool is_big_endian; };
 // note_first_stack reads what all runs' commands share, and first_entry then returns an entry of that auxiliary vector, or 0.
@@ -65,6 +69,10 @@ void note_first_stack(struct stack_form form, u64 stack);
 u64 first_entry(u64 type);
 // push_own_command gives a run its arguments and variables. It takes the stack pointer at the start point, and returns the run's.
 u64 push_own_command(u64 stack);
+// push_whole_command is the same for a program that has been loaded with only the start of its arguments.
+u64 push_whole_command(u64 stack, struct bytes all_arguments, u64 loaded_size, struct bytes environment);
+// move_stack has one of those move the program's stack pointer, or its guest's.
+void move_stack(u64 (*push)(u64 stack));
 // show_own_arguments comes before QEMU seeks in a file.
 void show_own_arguments(int fd);
 
@@ -74,5 +82,16 @@ void show_own_arguments(int fd);
 NORETURN void execute_first(char *const *argv, char *const *envp);
 // Whether the present call comes from the program's loader.
 bool is_loaders_call(void);
+
+// loading.c, recording.c and resident.c, which resident.h explains
+
+void serve_loaders_call(void);
+// end_loading comes where the loader has finished.
+NORETURN void end_loading(void);
+void record_lookup(const struct place *p);
+void residents_start(void);
+// holds_up_renewal reports whether a saved point has a process in a resident that is due for a new worker. After release_residents, none has.
+bool holds_up_renewal(void);
+void release_residents(void);
 
 #pragma GCC visibility pop

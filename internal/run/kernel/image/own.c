@@ -6,7 +6,7 @@
 #include "../guest/hooks.h"
 #include "image.h"
 
-enum { MAX_TEXTS = 1 << 15, ALIGNMENT = 16 };
+enum { ALIGNMENT = 16 };
 
 // A text's size counts its NUL. Its key is the part up to an "=", with that.
 struct text { const u8 *data; u32 size, key; };
@@ -21,7 +21,6 @@ static struct bytes vector, first_arguments;
 static bool is_reversed;
 
 static struct texts arguments, given, variables;
-static STATE struct bytes own_arguments;
 
 static u64 in_order(u64 word) { return form.is_big_endian ? __builtin_bswap64(word) >> (64 - 8 * form.word_size) : word; }
 static u64 word_at(const u8 *at) { return in_order(form.word_size == sizeof(u32) ? *(const u32 *)at : *(const u64 *)at); }
@@ -66,7 +65,8 @@ void note_first_stack(struct stack_form its_form, u64 stack) {
 	form = its_form, first_stack = stack;
 	const u8 *at = read_list(&arguments, (u8 *)(form.base + stack) + form.word_size);
 	name = arguments.at[0];
-	first_arguments = join(&arguments);
+	const struct text *last = &arguments.at[arguments.count - 1];
+	first_arguments = (struct bytes){(u8 *)name.data, last->data + last->size - name.data, 0};
 	vector = (struct bytes){(u8 *)read_list(&shared_variables, at), 0, 0};
 	do vector.size += 2ul * form.word_size;
 	while (word_at(vector.data + vector.size - 2ul * form.word_size) != AT_NULL);
@@ -87,6 +87,13 @@ static void take_texts(struct texts *list, const char *kind) {
 	if (next_extra(kind, &e)) add_all(list, e.data, e.size);
 }
 
+static void reverse(struct texts *list) {
+	for (struct text *a = list->at, *b = a + list->count - 1; a < b; a++, b--) {
+		struct text first = *a;
+		*a = *b, *b = first;
+	}
+}
+
 // As the launcher does, this puts a variable in the place of one with its key, or else at the end.
 static void list_variables(const struct texts *base, bool reverses) {
 	variables.count = 0;
@@ -97,15 +104,26 @@ static void list_variables(const struct texts *base, bool reverses) {
 		if (old < end) *old = *t;
 		else add(&variables, *t);
 	}
-	for (struct text *a = variables.at, *b = a + variables.count - 1; reverses && a < b; a++, b--) {
-		struct text first = *a;
-		*a = *b, *b = first;
-	}
+	if (reverses) reverse(&variables);
 }
 
 static u8 *put_list(u8 *at, const struct texts *list, u64 address) {
 	for (const struct text *t = list->at; t < list->at + list->count; address += t++->size) at = put_word(at, address);
 	return put_word(at, 0);
+}
+
+// push_lists pushes arguments and variables.
+static u64 push_lists(u64 stack) {
+	struct bytes environment = join(&variables), words = join(&arguments);
+	u64 texts = stack - environment.size - words.size, pointers = arguments.count + variables.count + 3ul;
+	u64 top = (texts - vector.size - pointers * form.word_size) & -(u64)ALIGNMENT;
+	copy((u8 *)(form.base + texts), words.data, words.size);
+	copy((u8 *)(form.base + texts) + words.size, environment.data, environment.size);
+	u8 *at = put_list(put_word((u8 *)(form.base + top), arguments.count), &arguments, texts);
+	copy(put_list(at, &variables, texts + words.size), vector.data, vector.size);
+	*(is_emulator ? &self->image.guest_arguments : &self->image.arguments) = words;
+	self->image.environment = environment;
+	return top - (first_stack - stack);
 }
 
 u64 push_own_command(u64 stack) {
@@ -114,27 +132,34 @@ u64 push_own_command(u64 stack) {
 	take_texts(&arguments, ABI_ARGUMENTS_RECORD);
 	take_texts(&given, ABI_VARIABLES_RECORD);
 	list_variables(&shared_variables, is_reversed);
-	struct bytes environment = join(&variables);
-	own_arguments = join(&arguments);
+	stack = push_lists(stack);
+	if (is_emulator) list_variables(&process_variables, false), self->image.environment = join(&variables);
+	return stack;
+}
 
-	u64 texts = stack - environment.size - own_arguments.size, words = arguments.count + variables.count + 3ul;
-	u64 top = (texts - vector.size - words * form.word_size) & -(u64)ALIGNMENT;
-	copy((u8 *)(form.base + texts), own_arguments.data, own_arguments.size);
-	copy((u8 *)(form.base + texts) + own_arguments.size, environment.data, environment.size);
-	u8 *at = put_list(put_word((u8 *)(form.base + top), arguments.count), &arguments, texts);
-	copy(put_list(at, &variables, texts + own_arguments.size), vector.data, vector.size);
+u64 push_whole_command(u64 stack, struct bytes all_arguments, u64 loaded_size, struct bytes environment) {
+	arguments.count = variables.count = 0;
+	add(&arguments, name);
+	add_all(&arguments, all_arguments.data + loaded_size, all_arguments.size - loaded_size);
+	add_all(&variables, environment.data, environment.size);
+	if (is_reversed) reverse(&variables);
+	stack = push_lists(stack);
+	self->image.arguments = all_arguments, self->image.environment = environment;
+	draw_random((u8 *)(form.base + first_entry(AT_RANDOM)), RANDOM_SIZE, ABI_RANDOM_AUXILIARY);
+	return stack;
+}
 
-	if (is_emulator) list_variables(&process_variables, false);
-	else self->image.arguments = own_arguments;
-	self->image.environment = is_emulator ? join(&variables) : environment;
-	return top - (first_stack - stack);
+void move_stack(u64 (*push)(u64 stack)) {
+	if (is_emulator) move_guest_stack(push);
+	else set_stack_pointer(&current->regs, push(stack_pointer(&current->regs)));
 }
 
 // QEMU answers for /proc/self/cmdline itself, with a memfd that it fills and then rewinds.
 void show_own_arguments(int fd) {
-	const struct file *f = own_arguments.size ? find_file(fd) : NULL;
+	struct bytes own = self->image.guest_arguments;
+	const struct file *f = own.size ? find_file(fd) : NULL;
 	struct node *n = f ? f->node : NULL;
 	if (!n || !n->is_memfd || n->real || n->bytes.size != first_arguments.size || !same_bytes(n->bytes.data, first_arguments.data, n->bytes.size)) return;
-	n->bytes = (struct bytes){own_arguments.data, own_arguments.size, 0};
-	n->stat.st_size = (long)own_arguments.size;
+	n->bytes = (struct bytes){own.data, own.size, 0};
+	n->stat.st_size = (long)own.size;
 }

@@ -4,7 +4,7 @@
 #include "../mem/mem.h"
 #include "image.h"
 
-enum { MAX_ENTRIES = 24, RANDOM_SIZE = 16, FIRST_ROOM = 128 << 10 };
+enum { MAX_ENTRIES = 24, FIRST_ROOM = 128 << 10 };
 
 static const u64 inherited_types[] = {AT_MINSIGSTKSZ, AT_HWCAP, AT_PAGESZ, AT_CLKTCK, AT_HWCAP2};
 static u64 inherited[COUNT(inherited_types)];
@@ -110,6 +110,6 @@ u64 push_command(const struct command *c) {
 	if (sys(prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map)) need_real_kernel();
 	struct bytes kept = {allocate(vector_size), vector_size, 0};
 	copy(kept.data, vector, vector_size);
-	self->image = (struct image){c->program.file, c->arguments, c->environment, kept};
+	self->image = (struct image){c->program.file, c->arguments, c->environment, kept, {0}};
 	return (u64)top;
 }

@@ -160,8 +160,8 @@ long map_memory(u64 start, u64 size, int prot, int flags, struct file *f, u64 of
 	if (failed(mapped)) return mapped;
 	u32 kinds = (f && !is_zero_device(f) ? VIEW : 0) | (is_shared(&m) ? SHARED : 0) | (f && is_shared(&m) && !may_write_through(f) ? READ_ONLY : 0);
 	if (flags & MAP_FIXED) unmark(ALL_MARKS, mapped, mapped + m.size);
-	// Start-up's libraries are known for files without a mark.
-	if (kinds && !(phase == STARTING && flags & MAP_DENYWRITE)) add_mark(kinds, mapped, mapped + m.size, view);
+	// The libraries of a saved point are known for files without a mark.
+	if (kinds && !((phase == STARTING || is_loading) && flags & MAP_DENYWRITE)) add_mark(kinds, mapped, mapped + m.size, view);
 	if (is_locked_at_once(flags)) add_mark(LOCKED, mapped, mapped + m.size, (struct view){0});
 	return mapped;
 }

@@ -73,6 +73,21 @@ void pass_marks(const struct space *child) {
 		if (m->space == this_space && !(m->kinds & LOCKED)) add_copy(m, m->start, m->end, 0, child);
 }
 
+const struct mark *lasting_marks(void) {
+	struct mark *list = NULL;
+	for (const struct mark *m = marks; m; m = m->next) {
+		if (m->space != this_space) continue;
+		struct mark *kept = allocate_cached(sizeof *kept);
+		*kept = *m;
+		kept->next = list, list = kept;
+	}
+	return list;
+}
+
+void adopt_marks(const struct mark *list, const struct space *space) {
+	for (const struct mark *m = list; m; m = m->next) add_copy(m, m->start, m->end, 0, space);
+}
+
 void obey_fork_marks(void) {
 	for (const struct mark *m; (m = first_mark(NOT_FORKED, 0, ADDRESS_LIMIT));) remove_mappings(m->start, m->end);
 	for (const struct mark *m = marks; m; m = m->next)

@@ -100,6 +100,9 @@ void move_marks(u64 start, u64 size, u64 target, u64 new_size, bool stays);
 // At a fork, the parent calls pass_marks, and the child then obey_fork_marks.
 void pass_marks(const struct space *child);
 void obey_fork_marks(void);
+// lasting_marks returns a copy of all, for another space to adopt in a later run.
+const struct mark *lasting_marks(void);
+void adopt_marks(const struct mark *list, const struct space *space);
 
 // views.c
 

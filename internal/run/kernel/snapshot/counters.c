@@ -26,8 +26,10 @@ void counters_watch(void) {
 		for (u32 at = w->offset, end = at + w->size; at < end; at += PAGE)
 			strips[strip_count++] = (struct strip){at, min(PAGE, end - at), is_module ? aliases[at / PAGE] : NULL, 0};
 	}
-	open_count = strip_count;
+	open_strips();
 }
+
+void open_strips(void) { open_count = strip_count; }
 
 void counters_unwatched(void) { is_unwatched = phase == SNAPSHOT; }
 

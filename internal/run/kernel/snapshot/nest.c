@@ -1,5 +1,5 @@
 // The stack of saved points.
-#include "../fs/fs.h"
+#include "../image/image.h"
 #include "../shortcut/shortcut.h"
 #include "snapshot.h"
 
@@ -62,6 +62,7 @@ void drop_point(void) {
 	space_drop();
 	restore();
 	pages_drop();
+	if (!depth) release_residents();
 }
 
 void drop_points(void) {

@@ -91,7 +91,7 @@ static void complete_stack(struct range *stack) {
 }
 
 bool pages_watch(void) {
-	if (failed(sys(mmap, SAVED_PAGES_BASE, MAX_HOT * PAGE, PROT_RW, MAP_ZEROS | MAP_FIXED_NOREPLACE, -1))) return false;
+	if (failed(sys(mmap, SAVED_PAGES_BASE, MAX_HOT * PAGE, PROT_RW, MAP_ZEROS | MAP_FIXED, -1))) return false;
 	EACH_RANGE(r, &saved, 0, UINT64_MAX) {
 		if (r->kind == SAVED_STACK) complete_stack(r);
 		if (has_contents(r->kind) && r->prot & PROT_WRITE && sys(mprotect, r->start, r->end - r->start, watching(r->prot))) return false;
@@ -235,6 +235,8 @@ void adopt_pages(struct range r) {
 	if (r.kind == SAVED_PLAIN) each_touched(r.start, r.end, adopt_page);
 	need_room(!protect_saved(r.start, r.end, r.prot));
 }
+
+void forget_all_pages(void) { hot_count = 0; }
 
 void forget_pages(u64 start, u64 end) {
 	for (u32 i = hot_count; i-- > 0;)

@@ -34,11 +34,13 @@ u64 park_saved(struct range r) {
 
 bool has_parked(void) { return parked_count; }
 
+void forget_parked(void) { parked_count = space_used = 0; }
+
 void unpark_saved(void) {
 	for (const struct parked *p = parked; p < parked + parked_count; p++) {
 		give_up_recycled(p->range.start, p->range.end);
 		if (!move(p->place, p->range.start, p->range.end - p->range.start)) quit(0); // a new worker takes over
 		set_range(&saved, p->range);
 	}
-	parked_count = space_used = 0;
+	forget_parked();
 }

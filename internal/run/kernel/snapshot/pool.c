@@ -80,6 +80,12 @@ void *allocate_cached(u64 size) {
 	return (u8 *)CACHE_BASE + cache_size - size;
 }
 
+struct bytes lasting_copy(struct bytes b) {
+	u8 *data = allocate_cached(b.size);
+	copy(data, b.data, b.size);
+	return (struct bytes){data, b.size, 0};
+}
+
 u64 cache_used(void) { return cache_size; }
 bool is_cached(const void *block) { return (u64)block - CACHE_BASE < CACHE_SIZE; }
 

@@ -6,6 +6,7 @@
 //
 // A point with several processes has them all stowed, and each run loads those that it needs. To keep
 // them small, a start-up that ends so gets another point before its last fork.
+#include "../image/image.h"
 #include "../net/net.h"
 #include "snapshot.h"
 
@@ -82,7 +83,7 @@ static void take_settings(void) {
 
 void choose_point(bool is_new_batch) {
 	take_settings();
-	while (depth && (!leads_through(&points[depth]) || (is_new_batch && !conditions_hold()))) drop_at_cost();
+	while (depth && (!leads_through(&points[depth]) || (is_new_batch && !conditions_hold()) || holds_up_renewal())) drop_at_cost();
 	bool wants_start = points[depth].is_early && streak >= STREAK;
 	u64 size = wants_start ? 0 : size_of_parts(shared->progress.shared_parts);
 	bool is_wanted = debt < MOST_DEBT && (wants_start || (streak && size > points[depth].prefix_size && size <= MAX_PREFIX && has_part_at(size)));

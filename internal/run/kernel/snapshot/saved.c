@@ -2,7 +2,7 @@
 #include <linux/auxvec.h>
 #include <linux/sysinfo.h>
 
-#include "../mem/mem.h"
+#include "snapshot.h"
 
 struct ranges saved;
 bool is_space_saved;
@@ -24,6 +24,14 @@ void forget_saved(void) {
 	saved.count = 0;
 	unmark(ALL_MARKS, 0, UINT64_MAX);
 	limit_new_program();
+	depth = 0;
+	forget_all_pages();
+	forget_parked();
+	forget_changes();
+	undo_changes(); // with none left, this only resets the view
+	give_up_recycled(0, UINT64_MAX);
+	note_opened(0, UINT64_MAX);
+	open_strips();
 }
 
 void list_space(void) {
@@ -40,7 +48,6 @@ bool memory_at_start_point(void) {
 	if (!list_saved(true)) return false;
 	limit_at_start_point();
 	slots_at_start_point();
-	views_at_start_point();
 	return true;
 }
 

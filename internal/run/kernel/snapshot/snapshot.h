@@ -20,6 +20,8 @@ void catch_up(void);
 NORETURN void finish_snapshot_run(u32 stop, u32 status);
 // extend_time_out keeps the agent's own work from counting as the run's.
 void extend_time_out(u64 nanos);
+// real_time is real_clock for the worker, where it is quicker.
+u64 real_clock(void);
 u64 real_time(void);
 // suspend_run returns how long the run has taken. Only restart_run can follow, which begins its input again at the top point.
 u64 suspend_run(void);
@@ -40,7 +42,6 @@ extern struct point {
 } points[MAX_DEPTH + 1];
 // The top point is points[depth], and the base is points[0].
 extern u32 depth;
-static inline bool begins_own_command(void) { return has_own_commands() && !depth; }
 
 // can_save reports whether a restore could bring back the present state of the run. Before all is stowed, may_save tells whether to try.
 bool can_save(void);
@@ -148,6 +149,7 @@ void pages_drop(void);
 // adopt_pages begins to watch memory that a run has mapped, and forget_pages ends that.
 void adopt_pages(struct range r);
 void forget_pages(u64 start, u64 end);
+void forget_all_pages(void);
 void pages_restore(void);
 // pages_track makes a page writable for good, if a write to it faulted only because it is watched.
 bool pages_track(u64 addr);
@@ -185,6 +187,7 @@ void freed_restore(void);
 u64 park_saved(struct range r);
 void unpark_saved(void);
 bool has_parked(void);
+void forget_parked(void);
 
 // counters.c
 
@@ -197,6 +200,8 @@ extern struct strip {
 // note_counters takes a mapping of the map that the program has at the start point.
 void note_counters(u64 start, u64 end, u64 offset);
 void counters_watch(void);
+// open_strips is for a new program, whose pages are not those that are watched.
+void open_strips(void);
 // counters_track is pages_track for the map.
 bool counters_track(u64 addr);
 // counters_unwatched is for a run that can count unseen: in another process, or through a new mapping.

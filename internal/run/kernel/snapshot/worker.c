@@ -2,7 +2,7 @@
 // puts itself back as it was after each. No call here returns: the end of each run starts the next.
 #include <linux/time.h>
 
-#include "../fs/fs.h"
+#include "../image/image.h"
 #include "../shortcut/shortcut.h"
 #include "snapshot.h"
 
@@ -28,6 +28,7 @@ static struct moment moment(void) {
 	return (struct moment){time.tv_sec * SECOND + time.tv_nsec, read_ticks()};
 }
 
+u64 real_clock(void) { return moment().nanos; }
 u64 real_time(void) { return batch_began.nanos + ((read_ticks() - batch_began.ticks) * nanos_per_tick >> 16); }
 
 void extend_time_out(u64 nanos) { shared->progress.began += nanos; }
@@ -112,6 +113,7 @@ void work(void) {
 	born = moment();
 	is_restored = true;
 	prefix_start();
+	residents_start();
 	install_shortcuts();
 	counters_watch();
 	if (!pages_watch() || !pools_watch()) quit(1);

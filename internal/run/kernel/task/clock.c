@@ -28,6 +28,7 @@ void count_call(void) {
 
 // The real kernel is entered for the processor's time, so that is never quick.
 u64 take_reading(int clock) {
+	if (is_loading) return read_clock(clock);
 	quick_readings = calls_unread <= 1 && !is_cpu_clock(clock) ? quick_readings + 1 : 0;
 	calls_unread = 0;
 	bool is_quick = quick_readings && quick_readings <= ABI_QUICK_READINGS;

@@ -63,7 +63,7 @@ struct process *new_process(void) {
 	p->umask = self->umask;
 	p->root = self->root;
 	p->cwd = self->cwd;
-	p->image = self->image;
+	p->image = self->image, p->due = self->due;
 	p->may_fail = self->may_fail;
 	p->credentials = self->credentials;
 	copy(p->actions, self->actions, sizeof p->actions);

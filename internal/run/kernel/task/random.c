@@ -13,11 +13,21 @@ static u64 mix(u64 bits) {
 	return bits ^ bits >> 31;
 }
 
-void draw_random(u8 *to, u64 size, u32 source) {
+// Loading draws alike whenever it happens, and leaves the streams as they are.
+static u64 loaders_draws;
+void restart_loaders_draws(void) { loaders_draws = 0; }
+
+static u64 next_state(u64 size, u32 source) {
+	if (is_loading) return mix(setup.world.seed + loaders_draws++);
 	u64 stream = mix((u64)(current->tid - first_pid) << 40 | size << 8 | source);
 	u16 *count = &draws[stream % COUNT(draws)];
 	u64 state = mix(setup.world.seed + stream + ((u64)laps << 16) + *count);
 	laps += ++*count == 0;
+	return state;
+}
+
+void draw_random(u8 *to, u64 size, u32 source) {
+	u64 state = next_state(size, source);
 	for (u64 done = 0; done < size; done += sizeof(u64)) {
 		u64 bits = mix(state += ABI_PATH_KEY);
 		if (size - done >= sizeof bits) *(u64 *)(to + done) = bits; // NOLINT(clang-analyzer-core.NullDereference): the fault is the EFAULT

@@ -57,13 +57,15 @@ bool others_can_run(void) {
 	return false;
 }
 
-// The current thread comes last.
-static struct thread *next_to_run(void) {
+// The current thread comes last. A NULL space stands for all.
+static struct thread *next_in(const struct space *s) {
 	for (struct thread *t = current->next;; t = t->next) {
-		if (can_run(t)) return t;
+		if (can_run(t) && (!s || t->process->space == s)) return t;
 		if (t == current) return NULL;
 	}
 }
+
+static struct thread *next_to_run(void) { return (is_loading ? next_in(this_space) : NULL) ?: next_in(NULL); }
 
 static void wait_in_real_time(u64 deadline) {
 	struct __kernel_timespec pause = timespec_of(min(time_until(deadline), REAL_WAIT_NANOS));

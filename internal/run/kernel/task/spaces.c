@@ -22,17 +22,19 @@ void join_space(struct process *p, struct space *s) {
 	s->process_count++;
 }
 
-// fork_with gives a space a real fork of this host. It returns in both.
+// fork_with gives a space a real fork of this host.
 static bool fork_with(struct space *s) {
 	if (!track_shared_pages()) need_fork();
-	return fork_host(NEW(struct host), s);
+	struct host *host = NEW(struct host);
+	bool has_forked = fork_host(host, s);
+	if (this_host == host) on_kernel_stack(proceed);
+	return has_forked;
 }
 
 bool fork_space(struct process *child) {
 	struct space *s = new_space(this_host);
 	// Breakpoints for an order of threads would meet the other process.
 	if (!(is_restored && !setup.ordered && stow(s)) && !fork_with(s)) return false;
-	if (s == this_space) on_kernel_stack(proceed);
 	load_context();
 	join_space(child, s);
 	pass_marks(s);
@@ -40,11 +42,10 @@ bool fork_space(struct process *child) {
 	return true;
 }
 
-// move_out returns in both hosts. Only the new one has this_space.
+// move_out gives the loaded space a brief host.
 static void move_out(void) {
-	const struct host *old = this_host;
 	need_room(fork_with(this_space));
-	if (this_host == old) empty_host();
+	empty_host();
 }
 
 void need_brief_host(void) {
@@ -52,7 +53,6 @@ void need_brief_host(void) {
 	on_kernel_stack(proceed);
 }
 
-// It leaves this_space only in a new host.
 static void make_room(void) {
 	struct space *s = this_space;
 	if (!s) return;
@@ -69,7 +69,7 @@ void enter_space(void) {
 			continue;
 		}
 		make_room();
-		if (!this_space) unstow(this_space = self->space);
+		unstow(this_space = self->space);
 	}
 }
 
@@ -89,7 +89,7 @@ static NORETURN void stow_next(void) {
 	if (this_space) empty_host();
 	EACH_PROCESS(p) {
 		if (p->is_zombie || p->is_frozen) continue;
-		p->space->swaps = 0;
+		p->space->swaps = 0, p->space->host->is_held = true;
 		if (!p->space->stowed.size) send_errand(p->space->host, stow_next);
 	}
 	send_errand(first_host, when_stowed);

@@ -76,6 +76,7 @@ struct host {
 	errand *errand;
 	struct space *space; // the one that is loaded, if any
 	bool is_gone, is_resident;
+	bool is_held;      // a saved point has a space there
 	struct host *next; // in the first's list of brief ones
 };
 
@@ -83,6 +84,7 @@ struct host {
 struct image {
 	struct node *file;
 	struct bytes arguments, environment, auxiliary;
+	struct bytes guest_arguments; // if they are not those that QEMU was given
 };
 
 struct process {
@@ -106,6 +108,7 @@ struct process {
 	u32 fd_room, lowest_free_fd;
 	struct node *root, *cwd;
 	struct image image;
+	struct due_command *due; // while its program is loaded
 
 	struct credentials credentials;
 	struct settings settings;
@@ -297,5 +300,6 @@ static inline u32 effective_group(void) { return self->credentials.group[EFFECTI
 
 // draw_random takes as its source the flags of getrandom, or one of the ABI's.
 void draw_random(u8 *to, u64 size, u32 source);
+void restart_loaders_draws(void);
 
 #pragma GCC visibility pop
