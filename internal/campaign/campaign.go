@@ -65,7 +65,7 @@ func New(config Config) (*Campaign, error) {
 		Cells: config.Target.Cells, Goal: config.Goal, Entered: config.Entered, Notef: c.config.notef,
 	}, c.archive, c.accounts, past)
 	c.faults = finds.NewFaults(c.queue, config.UntilCrash, config.Ignore, past)
-	c.panel = trust.NewPanel(config.Target.Program, config.Workers, config.Timeout, c.queue, c.faults, c.config.notef)
+	c.panel = trust.NewPanel(c.program(), config.Workers, config.Timeout, c.queue, c.faults, c.config.notef)
 	c.trends = &trends{started: c.accounts.Started, historyStep: 1}
 	return c, nil
 }

@@ -8,6 +8,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/ablation"
 	"spotfuzz/internal/base/parallel"
+	"spotfuzz/internal/campaign/calls"
 	"spotfuzz/internal/campaign/custom"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/grammar"
@@ -44,6 +45,9 @@ type Config struct {
 
 	// Files, if set, lets inputs gain the files that the program looks for beside them.
 	Files stages.FileFinder
+
+	// Library, if set, is one whose calls have been found, and may be changed.
+	Library *calls.Library
 
 	// AllSeeds takes each seed that runs, as a new campaign does, even if the queue is not empty.
 	AllSeeds bool

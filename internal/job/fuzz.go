@@ -132,7 +132,7 @@ func (f *Fuzz) start(t *prepare.Target) error {
 	_, finish := t.Progress("watching the program run")
 	// A user who gives a grammar or a mutator has said what inputs look like.
 	described := c.Grammar != nil || len(c.Custom.Libraries) > 0
-	generated, err := t.ForCampaign(f.Name, prepare.Seeding{Files: c.Seeds, Generate: !described, MaxLen: c.MaxLen}, s.compare)
+	generated, err := t.ForCampaign(f.Name, prepare.Seeding{Files: c.Seeds, Generate: !described, MaxLen: c.MaxLen, FindCalls: s.findCalls}, s.compare)
 	defer generated.Remove()
 	if err == nil && s.isNew {
 		err = findReadiness(t, c.Seeds)

@@ -9,6 +9,7 @@ import (
 	"spotfuzz/internal/campaign/shrink"
 	"spotfuzz/internal/output/console"
 	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/triage"
 )
@@ -34,8 +35,12 @@ func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJ
 	if err != nil {
 		return err
 	}
+	misuses := listMisuses(t, len(paths) == 0)
 	if asJSON {
-		return console.PrintJSON(report)
+		return console.PrintJSON(struct {
+			*triage.Report
+			Misuse []workspace.Misuse `json:"misuse,omitempty"`
+		}{report, misuses})
 	}
 	var text strings.Builder
 	for _, bug := range report.Bugs {
@@ -43,6 +48,9 @@ func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJ
 	}
 	for _, bug := range report.Ignored {
 		fmt.Fprintf(&text, "ignored %s: %s (crash files: %d)\n", bug.ID, safetext.Terminal(bug.Title()), len(bug.Files))
+	}
+	for _, m := range misuses {
+		fmt.Fprintln(&text, safetext.Terminal(fmt.Sprintf("misuse, and no bug: a crash in %s, where %s (%s)", m.Function, m.Rule, m.Input)))
 	}
 	for _, file := range report.NotReproduced {
 		fmt.Fprintln(&text, "did not crash the original program:", safetext.Terminal(file))

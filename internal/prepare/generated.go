@@ -114,8 +114,10 @@ func (p *preflight) tellAccepted(found audition.Outcome) {
 
 // write stores inputs as files, under their names.
 func (in *InputFiles) write(program exec.Program, seeds []audition.Seed) (err error) {
-	if in.scratch, err = launch.New(exec.Program{Path: program.Path}); err != nil {
-		return err
+	if in.scratch == nil {
+		if in.scratch, err = launch.New(exec.Program{Path: program.Path}); err != nil {
+			return err
+		}
 	}
 	for _, seed := range seeds {
 		path := filepath.Join(in.scratch.Scratch(), seed.Name)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/base/paths"
 	"spotfuzz/internal/prepare/beside"
 	"spotfuzz/internal/prepare/evidence"
@@ -15,6 +16,7 @@ import (
 	"spotfuzz/internal/prepare/libs"
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
+	"spotfuzz/internal/target/input"
 )
 
 // Seeding is what a campaign is to start from.
@@ -23,6 +25,8 @@ type Seeding struct {
 	// Generate allows generated files in their place, of up to MaxLen bytes, if the queue is empty too.
 	Generate bool
 	MaxLen   int
+	// FindCalls returns a library's best lists, each with the one of the samples that suits it. It sets the program's BestCalls.
+	FindCalls func(_ exec.Executor, samples [][]byte) ([]input.Input, error)
 }
 
 // ForCampaign is Prepare, with the checks that need seeds. Unless compare is set, the rewritten program is
@@ -40,6 +44,7 @@ func (t *Target) ForCampaign(instance string, seeding Seeding, compare bool) (ge
 		p.followFunction,
 		p.findCalls,
 		p.generateSeeds,
+		p.addLists,
 		p.expectFaults,
 		p.surveyOriginal,
 		p.compareWithOriginal,
@@ -66,6 +71,7 @@ type preflight struct {
 	seeds     []string          // the files of -i, or the generated ones
 	inputs    []string          // the seeds or, if there are none, the queue
 	userSeeds []string          // the files of -i or, if there are none, those of earlier sessions
+	lists     []input.Input     // those that were found for a library
 	watched   beside.Completion // the first input, and what its run did with files
 }
 

@@ -1,6 +1,7 @@
 package finds
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,6 +33,8 @@ type Verdict struct {
 	// TimedOut is set if the original ran out of time, and CutShort if any run of the examination did.
 	TimedOut, CutShort bool
 	Duration           time.Duration
+	// Instead, if set, is a simpler input with the same bug.
+	Instead *input.Input
 }
 
 // ErrCrashFound ends a campaign that was to run until a crash.
@@ -149,7 +152,7 @@ func (f *Faults) SaveCrash(crash Finding, verdict Verdict) error {
 	if verdict.Crashed {
 		r.Kind, r.Text, signal = corpus.Crash, verdict.Bug, verdict.Signal
 	}
-	return f.save(r, signal, crash.From, crash.Input, func() bool { return f.IsNew(r.Kind, crash.Signal, crash.Hits) })
+	return f.save(r, signal, crash.From, *cmp.Or(verdict.Instead, &crash.Input), func() bool { return f.IsNew(r.Kind, crash.Signal, crash.Hits) })
 }
 
 // NoteUnconfirmed takes the time that was spent on a crash which the original did not repeat.
@@ -175,7 +178,7 @@ func (f *Faults) SaveBug(in input.Input, from Origin, verdict Verdict) error {
 		_, seen := f.bugs[verdict.Bug]
 		return !seen
 	}
-	return f.save(&corpus.Record{Kind: corpus.Crash, Signal: int(verdict.Signal), Text: verdict.Bug}, verdict.Signal, from, in, isNew)
+	return f.save(&corpus.Record{Kind: corpus.Crash, Signal: int(verdict.Signal), Text: verdict.Bug}, verdict.Signal, from, *cmp.Or(verdict.Instead, &in), isNew)
 }
 
 // save writes and logs a fault, if isNew still holds when its turn to be written comes.

@@ -20,6 +20,7 @@
 //	solve        replaces operands that stand in the input
 //	deaf         ends the turn if options keep the program from looking at its data
 //	settings     learns and changes options and variables, which all others leave alone
+//	calls        tries a library's data with other calls
 //	invert       solves operands that are computed from it
 //	records      resizes, repeats, deletes, exchanges and invents records
 //	unpack       is havoc inside an encoded span

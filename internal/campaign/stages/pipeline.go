@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 
 	"spotfuzz/internal/base/ablation"
+	"spotfuzz/internal/campaign/calls"
 	"spotfuzz/internal/campaign/custom"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/grammar"
@@ -25,6 +26,7 @@ type Options struct {
 	Tokens, Words [][]byte
 	Grammar       *grammar.Grammar // may be nil
 	Files         FileFinder       // may be nil
+	Library       *calls.Library   // may be nil
 	Chain         custom.Chain
 	Clues         settings.Clues
 	Injection     Injection

@@ -80,6 +80,9 @@ var Table = []struct {
 	// The user has asked for it, but on readelf a second of it finds a third of what one of havoc does. The bank pays for a first look at a hundred options.
 	{"settings", mutates, ledger.Budget{Share: 0.06, Earns: true, Bank: time.Second},
 		newSettingsStage},
+	// The bank pays for a first try of some hundred functions.
+	{"calls", mutates, ledger.Budget{Share: 0.03, Earns: true, Bank: 500 * ms},
+		newCallStage},
 	{"invert", mutates, studies,
 		newInvertStage},
 	{"records", mutates, studies,

@@ -64,6 +64,12 @@ func (r *Runner) One(request exec.Request) (exec.Result, exec.Response, error) {
 	return result, response, err
 }
 
+// Experiment runs an input as it is, and draws no conclusion from how that ends.
+func (r *Runner) Experiment(request exec.Request) (exec.Response, error) {
+	r.clock.CountRuns(1)
+	return r.executor.Run(request)
+}
+
 // Run runs an input as a mutant is run.
 func (r *Runner) Run(in input.Input, want exec.Want) (exec.Result, exec.Response, error) {
 	return r.One(exec.Request{Inputs: []input.Input{in}, Want: want, Shortcuts: true})

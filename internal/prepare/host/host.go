@@ -98,7 +98,11 @@ func writeProgram(path string, file []byte) error {
 }
 
 func coverLibrary(w *workspace.Workspace, library string, image *elfimage.Image) {
-	for _, lib := range append([]string{library}, libs.WithoutRuntimes(image.Strings(elf.DT_NEEDED))...) {
+	all := []string{library}
+	if !w.Rewrite.NoLibs {
+		all = append(all, libs.WithoutRuntimes(image.Strings(elf.DT_NEEDED))...)
+	}
+	for _, lib := range all {
 		if !slices.Contains(w.Rewrite.Libs, lib) {
 			w.Rewrite.Libs = append(w.Rewrite.Libs, lib)
 		}

@@ -154,7 +154,7 @@ func (r *reader) pointer(b bare, target dwarf.Type, depth int) api.Type {
 	case *dwarf.StructType:
 		return r.object(t, cmp.Or(t.StructName, to.name(), b.name()), depth)
 	case nil, *dwarf.VoidType:
-		if name := cmp.Or(to.name(), b.name()); name != "" && !strings.Contains(strings.ToLower(name), "void") && !split(name).have("pointer gpointer gconstpointer "+memoryWords) {
+		if name := cmp.Or(to.name(), b.name()); name != "" && !strings.Contains(strings.ToLower(name), "void") && !api.Split(name).Have("pointer gpointer gconstpointer "+memoryWords) {
 			return api.Type{Kind: api.Handle, Name: name}
 		}
 		return api.Type{Kind: readOnly, Name: "void"}

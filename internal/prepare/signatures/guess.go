@@ -179,35 +179,35 @@ func pairUp(f *api.Function, i int, args []*uses.Use) {
 }
 
 // takeHints gives the kind that a function's name speaks of to the first parameter that can have it, if none has.
-func takeHints(f *api.Function, w words) {
+func takeHints(f *api.Function, w api.Words) {
 	give := func(kind api.Kind, from ...api.Kind) {
 		if i := f.Index(from...); i >= 0 && f.Index(kind) < 0 && (i < 2 || f.Params[i].Kind != api.Unknown) { // at most a handle comes first
-			f.Params[i].Type = api.Type{Kind: kind, Output: w.have(outputWords) && kind != api.Callback && kind != api.String}
+			f.Params[i].Type = api.Type{Kind: kind, Output: w.Have(outputWords) && kind != api.Callback && kind != api.String}
 		}
 	}
 	switch {
-	case f.Role == api.Inspects && !w.have(outputWords), f.Role == api.Destroys:
-	case w.have(fdWords):
+	case f.Role == api.Inspects && !w.Have(outputWords), f.Role == api.Destroys:
+	case w.Have(fdWords):
 		give(api.Descriptor, api.Integer, api.Unknown)
-	case w.have(fileWords), strings.Contains(f.Name, "FILE"):
+	case w.Have(fileWords), strings.Contains(f.Name, "FILE"):
 		give(api.File, api.Unknown)
-	case w.have(callbackWords):
+	case w.Have(callbackWords):
 		// Its context is not tested.
 		if i := slices.IndexFunc(f.Params, func(p api.Param) bool { return p.Kind == api.Unknown && p.Use.Has(api.Tested) }); i > 0 && f.Index(api.Callback) < 0 {
 			f.Params[i].Kind = api.Callback
-		} else if !w.have("data") {
+		} else if !w.Have("data") {
 			give(api.Callback, api.Unknown)
 		}
-	case w.have(pathWords) && f.Index(api.File, api.Descriptor) < 0 && (f.Role == api.Parses || w.have("open")):
+	case w.Have(pathWords) && f.Index(api.File, api.Descriptor) < 0 && (f.Role == api.Parses || w.Have("open")):
 		give(api.Path, api.String, api.Bytes, api.Unknown)
 	case f.Index(api.Bytes, api.Buffer, api.String) >= 0:
-	case w.have(stringWords) && !w.have(outputWords):
+	case w.Have(stringWords) && !w.Have(outputWords):
 		give(api.String, api.Unknown)
-	case w.have(memoryWords) && !w.have("seek skip"), f.Role == api.Parses:
+	case w.Have(memoryWords) && !w.Have("seek skip"), f.Role == api.Parses:
 		for i := range max(len(f.Params)-1, 0) {
-			if p, next := &f.Params[i], &f.Params[i+1]; p.Kind == api.Unknown && isLengthOrUnknown(*next) && (next.Kind == api.Integer || w.have(memoryWords)) {
+			if p, next := &f.Params[i], &f.Params[i+1]; p.Kind == api.Unknown && isLengthOrUnknown(*next) && (next.Kind == api.Integer || w.Have(memoryWords)) {
 				p.Kind, next.Kind, next.Of = api.Bytes, api.Length, i
-				if w.have(outputWords) || w.have("read") && !w.have("open from") && !p.Use.Has(api.Kept) && i > 0 {
+				if w.Have(outputWords) || w.Have("read") && !w.Have("open from") && !p.Use.Has(api.Kept) && i > 0 {
 					p.Kind = api.Buffer
 				}
 				break
@@ -217,7 +217,7 @@ func takeHints(f *api.Function, w words) {
 }
 
 // settle decides what the other parameters leave open.
-func settle(f *api.Function, w words, facts *uses.Function) {
+func settle(f *api.Function, w api.Words, facts *uses.Function) {
 	for i := range f.Params {
 		p := &f.Params[i]
 		hasLength := slices.ContainsFunc(f.Params, func(l api.Param) bool { return l.Kind == api.Length && l.Of == i })
@@ -226,7 +226,7 @@ func settle(f *api.Function, w words, facts *uses.Function) {
 			p.Kind = api.Integer
 		case p.Kind == api.Bytes && !hasLength:
 			p.Kind = api.String
-		case p.Kind == api.Handle && i == 0 && w.have("init initialize initialise") && p.Use.Has(api.Written) && !f.Fresh && len(f.Params) == 1:
+		case p.Kind == api.Handle && i == 0 && w.Have("init initialize initialise") && p.Use.Has(api.Written) && !f.Fresh && len(f.Params) == 1:
 			p.Kind = api.Struct
 		}
 		if p.Kind.IsNumber() || f.Role != api.Destroys && f.Role != api.Edits && f.Role != api.Other { // it is freed only after an error
@@ -236,7 +236,7 @@ func settle(f *api.Function, w words, facts *uses.Function) {
 			p.Texts = append([]string{facts.Version}, p.Texts...)
 		}
 	}
-	if f.Role == api.Destroys && len(f.Params) == 1 && w.have("free destroy delete release dispose") {
+	if f.Role == api.Destroys && len(f.Params) == 1 && w.Have("free destroy delete release dispose") {
 		f.Params[0].Use |= api.Freed
 	}
 }

@@ -1,33 +1,10 @@
 package signatures
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 
 	"spotfuzz/internal/target/api"
 )
-
-// words are those of a name, in lower case.
-type words []string
-
-var wordPattern = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
-
-// split cuts a name at its underscores, digits and capitals: TIFFOpenFile is tiff, open and file.
-func split(name string) (all words) {
-	for _, word := range wordPattern.FindAllString(name, -1) {
-		if capitals := len(word) - len(strings.TrimLeft(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")); capitals > 1 && len(word) > capitals+1 {
-			all, word = append(all, strings.ToLower(word[:capitals-1])), word[capitals-1:]
-		}
-		all = append(all, strings.ToLower(word))
-	}
-	return all
-}
-
-// have reports whether any of the words is in a list, which has spaces between its own.
-func (w words) have(list string) bool {
-	return slices.ContainsFunc(w, func(word string) bool { return strings.Contains(" "+list+" ", " "+word+" ") })
-}
 
 // The words that tell of an argument, in its own name or in its function's.
 const (
@@ -53,12 +30,12 @@ var verbs = map[api.Role]string{
 }
 
 // roleOf goes by the verb that tells most: in archive_read_free, "read" only names a part of the library.
-func roleOf(w words) api.Role {
-	if w.have("get is has") {
+func roleOf(w api.Words) api.Role {
+	if w.Have("get is has") {
 		return api.Inspects
 	}
 	for _, role := range []api.Role{api.Configures, api.Destroys, api.Edits, api.Creates, api.Parses, api.Inspects} {
-		if w.have(verbs[role]) {
+		if w.Have(verbs[role]) {
 			return role
 		}
 	}
@@ -66,11 +43,11 @@ func roleOf(w words) api.Role {
 }
 
 // wordsOf returns those of a function's own name, without its class or a first word that most functions share.
-func (r *reader) wordsOf(f *api.Function) words {
+func (r *reader) wordsOf(f *api.Function) api.Words {
 	if i := strings.LastIndex(f.Name, "::"); i >= 0 {
-		return split(f.Name[i:])
+		return api.Split(f.Name[i:])
 	}
-	w := split(f.Name)
+	w := api.Split(f.Name)
 	if len(w) > 1 && w[0] == r.prefix {
 		return w[1:]
 	}
@@ -81,7 +58,7 @@ func (r *reader) wordsOf(f *api.Function) words {
 func (r *reader) findPrefix() {
 	counts := map[string]int{}
 	for _, f := range r.Functions {
-		if w := split(f.Name); len(w) > 1 && roleOf(w[:1]) == api.Other {
+		if w := api.Split(f.Name); len(w) > 1 && roleOf(w[:1]) == api.Other {
 			if counts[w[0]]++; 2*counts[w[0]] > len(r.Functions) {
 				r.prefix = w[0]
 			}

@@ -11,9 +11,9 @@ import (
 )
 
 // refine adds to a declared parameter what its name and the code tell. The words are those of the function.
-func (r *reader) refine(p *api.Param, u *uses.Use, w words) {
-	own := split(p.Name)
-	isOutput := u.Has(uses.Output) || own.have(outputWords) || w.have(outputWords) && !own.have("in input src source")
+func (r *reader) refine(p *api.Param, u *uses.Use, w api.Words) {
+	own := api.Split(p.Name)
+	isOutput := u.Has(uses.Output) || own.Have(outputWords) || w.Have(outputWords) && !own.Have("in input src source")
 	switch p.Kind {
 	case api.Unknown:
 		p.Type = r.guess(u)
@@ -21,21 +21,21 @@ func (r *reader) refine(p *api.Param, u *uses.Use, w words) {
 		if p.Values == nil {
 			p.Values = u.Numbers
 		}
-		if p.Size == 4 && (u.Has(uses.Descriptor) || own.have(fdWords) || p.Name == "" && w.have(fdWords)) {
+		if p.Size == 4 && (u.Has(uses.Descriptor) || own.Have(fdWords) || p.Name == "" && w.Have(fdWords)) {
 			p.Type = api.Type{Kind: api.Descriptor, Output: isOutput}
 		}
 	case api.File:
 		p.Output = isOutput
 	case api.Bytes, api.Buffer:
-		opens := roleOf(w) == api.Parses || w.have("open "+outputWords) && roleOf(w) != api.Configures
-		if p.Texts = u.Texts; p.Type.Name == "char" && (u.Has(uses.Path) || opens && p.Kind == api.Bytes && own.have(pathWords)) {
+		opens := roleOf(w) == api.Parses || w.Have("open "+outputWords) && roleOf(w) != api.Configures
+		if p.Texts = u.Texts; p.Type.Name == "char" && (u.Has(uses.Path) || opens && p.Kind == api.Bytes && own.Have(pathWords)) {
 			p.Type = api.Type{Kind: api.Path, Output: isOutput}
 		}
 	}
 }
 
 // measure pairs pointers to bytes with their lengths, and decides what the others are. It may have no uses and no words to go by.
-func measure(params []api.Param, found []*uses.Use, w words) {
+func measure(params []api.Param, found []*uses.Use, w api.Words) {
 	for i := range params {
 		p, u := &params[i], new(uses.Use)
 		if found != nil {
@@ -44,22 +44,22 @@ func measure(params []api.Param, found []*uses.Use, w words) {
 		if p.Kind != api.Bytes && p.Kind != api.Buffer {
 			continue
 		}
-		own, element := split(p.Name), p.Type.Name
+		own, element := api.Split(p.Name), p.Type.Name
 		p.Type.Name = ""
 		// Many a function does not say const of what it only reads.
-		isRead := p.Kind == api.Bytes || own.have("in input src source") || u.Has(uses.Scanned|uses.ReadByte) && !u.Has(uses.Filled|uses.Written) ||
-			w.have("open from parse load process feed") && !w.have(outputWords) && !own.have(outputWords) && !u.Has(uses.Filled)
+		isRead := p.Kind == api.Bytes || own.Have("in input src source") || u.Has(uses.Scanned|uses.ReadByte) && !u.Has(uses.Filled|uses.Written) ||
+			w.Have("open from parse load process feed") && !w.Have(outputWords) && !own.Have(outputWords) && !u.Has(uses.Filled)
 		if isRead {
 			p.Kind = api.Bytes
 		}
 		switch length := lengthOf(params, i, element, u); {
-		case element == "void" && (own.have(contextWords) || length == nil && !u.Has(uses.Accessed)):
+		case element == "void" && (own.Have(contextWords) || length == nil && !u.Has(uses.Accessed)):
 			p.Kind = api.Context
 		case length != nil:
 			length.Kind, length.Of = api.Length, i
 		case element == "void":
 			p.Kind = api.Handle
-		case isRead || element == "char" && !u.Has(uses.Filled|uses.Written) && !own.have(outputWords+" buf buffer"):
+		case isRead || element == "char" && !u.Has(uses.Filled|uses.Written) && !own.Have(outputWords+" buf buffer"):
 			p.Kind = api.String
 		}
 	}
@@ -71,11 +71,11 @@ func lengthOf(params []api.Param, i int, element string, u *uses.Use) *api.Type 
 		if at < 0 || at >= len(params) {
 			continue
 		}
-		t, own := &params[at].Type, split(params[at].Name)
+		t, own := &params[at].Type, api.Split(params[at].Name)
 		if t.Kind == api.Out && at > i && params[i].Kind == api.Buffer {
 			t = t.To
 		}
-		named := own.have(lengthWords) || strings.HasSuffix(params[at].Name, "len") || strings.HasSuffix(params[at].Name, "size")
+		named := own.Have(lengthWords) || strings.HasSuffix(params[at].Name, "len") || strings.HasSuffix(params[at].Name, "size")
 		unnamed := len(params[at].Name) <= 1 && at > i && (element == "byte" || element == "void" && params[i].Kind == api.Bytes || u.Length > 0 || strings.Contains(t.Name, "size"))
 		if t.Kind == api.Integer && t.Size > 1 && (named && (at > i || element != "char") || unnamed) {
 			return t
@@ -91,16 +91,16 @@ const maxSuggested = 40
 func suggest(f *api.Function, h *header.Header) {
 	for i := range f.Params {
 		p := &f.Params[i]
-		switch own := split(p.Name); {
-		case p.Kind == api.String && own.have("ver version"):
+		switch own := api.Split(p.Name); {
+		case p.Kind == api.String && own.Have("ver version"):
 			for _, name := range slices.Sorted(maps.Keys(h.Texts)) {
-				if text := h.Texts[name]; split(name).have("ver version") && text != "" && text[0] <= '9' && text[0] >= '0' && !slices.Contains(p.Texts, text) {
+				if text := h.Texts[name]; api.Split(name).Have("ver version") && text != "" && text[0] <= '9' && text[0] >= '0' && !slices.Contains(p.Texts, text) {
 					p.Texts = append(p.Texts, text)
 				}
 			}
-		case p.Kind == api.Integer && f.Params[0].Kind == api.Struct && f.Role == api.Creates && own.have("size structsize"):
+		case p.Kind == api.Integer && f.Params[0].Kind == api.Struct && f.Role == api.Creates && own.Have("size structsize"):
 			p.Values = append([]int64{int64(f.Params[0].Size)}, p.Values...)
-		case p.Kind == api.Integer && len(own) > 0 && !own.have(lengthWords):
+		case p.Kind == api.Integer && len(own) > 0 && !own.Have(lengthWords):
 			p.Values = append(slices.Clone(p.Values), macrosFor(own[len(own)-1], h)...)
 		}
 		for j, field := range p.Fields {

@@ -2,7 +2,7 @@
 // workspace stores, so it holds all that is needed to run the calls, and must keep its meaning in later releases.
 //
 //	list      = { step }
-//	step      = action ";" | ( "if" | "while" ) "(" call [ test NUMBER ] ")" "{" list "}"
+//	step      = action ";" | ( "if" | "while" ) "(" call [ test NUMBER ] ")" "{" list "}" | "if" "(" NAME ")" "{" list "}"
 //	action    = call | place "=" value
 //	call      = [ place "=" ] [ cast ] function "(" [ value { "," value } ] ")"
 //	function  = NAME | STRING
@@ -37,7 +37,7 @@ const (
 // List is some steps, which are done in order.
 type List []Step
 
-// Step is a call, or with no Function, a copy of its one argument to To.
+// Step is a call, or with no Function, a copy of its one argument to To, or a test of it.
 type Step struct {
 	// To gets the result, if it has a name.
 	To   Place

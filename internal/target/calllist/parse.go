@@ -74,6 +74,9 @@ func (p *parser) block(depth int) Step {
 	}
 	block := Block(p.next())
 	p.expect("(")
+	if ahead := *p; block == If && isName(p.token) && !isReserved(p.token) && ahead.take(p.token, ")") {
+		return p.body(Step{Args: []Value{p.value()}, Block: If, Test: "!="}, depth)
+	}
 	bracketed := !p.atCast() && p.take("(") // as C has it around an assignment
 	s := p.action()
 	if s.Function == "" {
@@ -87,6 +90,10 @@ func (p *parser) block(depth int) Step {
 			s.Than = int32(p.integer("a number of 32 bits", math.MinInt32, math.MaxInt32))
 		}
 	}
+	return p.body(s, depth)
+}
+
+func (p *parser) body(s Step, depth int) Step {
 	p.expect(")")
 	p.expect("{")
 	s.Body = p.list(depth + 1)

@@ -35,7 +35,9 @@ func (s Step) head() string {
 	for i, v := range s.Args {
 		args[i] = v.String()
 	}
-	if s.Function == "" {
+	if s.Function == "" && s.Block != "" {
+		return fmt.Sprintf("%s (%s)", s.Block, args[0])
+	} else if s.Function == "" {
 		return text + strings.Join(args, ", ")
 	}
 	if s.Cast != "" {

@@ -121,7 +121,8 @@ int describe(word value, int has_run) {
 	if (!has_run) return NOT_RUN;
 	if (value < MOST_SMALL) return value == 0 ? ZERO : value == 1 ? ONE : SMALL;
 	if (number < 0 && number > -MOST_SMALL) return NEGATIVE;
-	if (is_reserved(value) || value - ((word)&number - STACK) < 2 * STACK) return OWN;
+	// The path is an argument, and so at the top of the stack.
+	if (is_reserved(value) || (word)path - value < STACK) return OWN;
 	if ((int)LIBC(access, value) && *error == EFAULT) return LARGE;
 	int text = is_text((u8 *)value);
 	return (int)LIBC(ioctl, fd, FIONREAD, value) ? CONSTANT : text ? TEXT : OBJECT;

@@ -1,0 +1,16 @@
+// Package calls finds out by experiment how a library is called, and tells its bugs from our misuse of it.
+//
+// Discover looks for the functions whose coverage or comparisons depend on the data that they are given. One that takes
+// an object gets that of each likely maker. If it still ignores the data, one call is tried before it, and one after.
+// The best then gain the set-up that takes the data further, a test of their result, the calls that do most with what
+// they return, and the calls that free it. Grow goes on from the queue's entries, one call or number at a time.
+//
+// The API's types say which arguments are worth trying, and a run decides among those. Where the types are guesses, the
+// functions' names keep an object from a function that is meant for another kind, and so does the checked build.
+//
+// No list is made that breaks a rule which can be seen in advance: it passes no null where that crashes, keeps an
+// unchecked index below a count, asks a value's kind before it calls a function for one kind, uses no failed result, and
+// frees last. A Vetter changes one thing at a time in a list that has crashed, to see whether the list is to blame after all.
+//
+// Chen et al., "Hopper: Interpretative Fuzzing for Libraries", and Sherman and Nagy, "No Harness, No Problem", do much the same from headers.
+package calls

@@ -1,0 +1,104 @@
+package calls
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"spotfuzz/internal/target/api"
+	"spotfuzz/internal/target/calllist"
+)
+
+// Library is what is known of one. Any goroutine may use it once Discover has returned.
+type Library struct {
+	word int
+	// functions are those that may be called, the largest first.
+	functions, predicates []*function
+	bySymbol              map[string]*function
+
+	// Lists are the best that Discover has found, the very best first.
+	Lists []Found
+	// Default is the text of the list for an input that has none.
+	Default string
+	// escapes has, for a function that takes a handler of fatal errors, which argument that is.
+	escapes map[string]int
+	// misused has the functions that have a rule which no list can keep to.
+	misused sync.Map
+}
+
+// Found is a list, with the data that it does most with.
+type Found struct {
+	List calllist.List
+	Data []byte
+}
+
+type function struct {
+	*api.Function
+	words api.Words
+}
+
+// NewLibrary starts with what the types tell.
+func NewLibrary(described *api.API) *Library {
+	l := &Library{word: described.Word, bySymbol: map[string]*function{}, escapes: map[string]int{}}
+	for _, described := range described.Functions {
+		f := &function{described, api.Split(described.Name)}
+		l.bySymbol[f.Symbol] = f
+		// What takes a format would take the data for one. A leading underscore marks what is not for users.
+		if f.Unfit != "" || f.Variadic || len(f.Params) > calllist.MaxArgs || strings.HasPrefix(f.Name, "_") || f.words.Have(unwanted) {
+			continue
+		}
+		l.functions = append(l.functions, f)
+		if at := slices.IndexFunc(f.words, isAsking); at >= 0 && at <= 1 && at < len(f.words)-1 && len(f.Params) == 1 {
+			l.predicates = append(l.predicates, f)
+		}
+	}
+	slices.SortStableFunc(l.functions, func(a, b *function) int { return cmp.Compare(b.Reach, a.Reach) })
+	return l
+}
+
+// unwanted are the words of functions that are meant to end the program, or that skip the checks which a caller must then make.
+const unwanted = "abort fatal panic exit longjmp unchecked unsafe"
+
+// isGuessed reports whether a function's types come from its code alone.
+func (f *function) isGuessed() bool { return f.Source < api.Mangling }
+
+// makesAlone reports whether a function seems to make an object with no other.
+func (f *function) makesAlone() bool {
+	return f.Index(api.Handle) < 0 && (f.Result.Kind.IsObject() || f.Result.Kind == api.Unknown || f.Index(api.Out, api.Struct) >= 0)
+}
+
+func (f *function) frees() bool {
+	return f.Role == api.Destroys && !f.words.Have("finish end done") || slices.ContainsFunc(f.Params, func(p api.Param) bool { return p.Use.Has(api.Freed) })
+}
+
+// of returns the function that a node calls, or nil.
+func (l *Library) of(n node) *function { return l.bySymbol[n.Function] }
+
+// param is that of a node's argument. It is Unknown for a function of another library.
+func (l *Library) param(n node, arg int) api.Param {
+	if f := l.of(n); f != nil && arg < len(f.Params) {
+		return f.Params[arg]
+	}
+	return api.Param{}
+}
+
+// tip is the spot after the last call that frees nothing.
+func (l *Library) tip(p plan) spot {
+	for i := len(p) - 1; i >= 0; i-- {
+		if f := l.of(p[i]); p[i].givesInput() || f != nil && !f.frees() {
+			return p.after(i)
+		}
+	}
+	return spot{}
+}
+
+// listOf gives a plan its handlers of fatal errors.
+func (l *Library) listOf(p plan) calllist.List {
+	for i, n := range p {
+		if arg, ok := l.escapes[n.Function]; ok && arg < len(n.Args) && isZero(n.Args[arg]) {
+			p = p.withArg(i, arg, calllist.Value{Kind: calllist.Escape})
+		}
+	}
+	return p.list()
+}

@@ -1,0 +1,73 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/base/safetext"
+	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/campaign/calls"
+	"spotfuzz/internal/prepare"
+	"spotfuzz/internal/run/executors"
+	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/input"
+)
+
+// discoveryTime is for a library with some hundred functions. Most take a fraction of it.
+const discoveryTime = 10 * time.Second
+
+// findCalls discovers how a library is called, says so, and tells the session. It returns the best lists, each with its data.
+func (s *session) findCalls(executor exec.Executor, samples [][]byte) (best []input.Input, _ error) {
+	t := s.target
+	described, recorded, err := t.API(samples[0])
+	if err != nil {
+		return nil, err
+	}
+	library, form := calls.NewLibrary(described), t.Delivery().Form
+	lab := calls.Lab{Run: executor.Run, Can: executors.For(t.Selected.Name(), t.Config()), Form: form}
+	limit := discoveryTime
+	if lab.Can.Emulated || !lab.Can.Snapshots {
+		limit *= 3
+	}
+	if err := library.Discover(lab, recorded, samples, limit); errors.Is(err, calls.ErrNoTaker) {
+		return nil, noTaker(t, len(described.Functions))
+	} else if err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	for i, found := range library.Lists {
+		fmt.Fprintf(&text, "\n    // %d\n    %s", i+1, strings.Join(found.List.Lines(symbols.Readable), "\n    "))
+		best = append(best, found.List.Input(form.Of(found.Data).Parts[0]))
+	}
+	t.Note("found these ways to call %s; --call 'CALLS' takes one, as it is or corrected:%s", safetext.Terminal(t.Program.Args[0]), text.String())
+	if t.Program.BestCalls == "" { // it stays, since the queue's plain files are for it
+		t.Program.BestCalls = library.Lists[0].List.String()
+	}
+	library.Default, s.config.Library = t.Program.BestCalls, library
+	return best, nil
+}
+
+func noTaker(t *prepare.Target, functions int) error {
+	name, next := t.Program.Args[0], "give its header with --header, or a program that uses it with --client, or state the calls with --call"
+	switch {
+	case functions == 0:
+		return fmt.Errorf("%s exports no function; fuzz a program that loads it, or give --function the address of one that takes (data, size)", name)
+	case len(t.Headers) > 0 || t.Client != "":
+		next = "it may need calls that were not guessed; state them with --call"
+	}
+	return fmt.Errorf("of the %d functions that %s exports, none was seen to look at the data that it was given. If one should, %s, "+
+		"as in --call 'h = open(); parse(h, data, size)'", functions, name, next)
+}
+
+// listMisuses returns those of all campaigns, if they are wanted.
+func listMisuses(t *prepare.Target, wanted bool) (all []workspace.Misuse) {
+	if campaigns, err := t.Instances(); wanted && err == nil {
+		for _, in := range campaigns {
+			all = append(all, in.Misuses()...)
+		}
+	}
+	return all
+}
