@@ -12,6 +12,8 @@ const (
 	maxArgs = 16
 	// maxFunctionSteps cuts short the work on a huge function, whose arguments show their use near its start.
 	maxFunctionSteps = 100_000
+	// startSteps takes its place once the library has used up its own.
+	startSteps = 50
 )
 
 // flow is the work on one function. It follows a jump to another as if that were part of this one.
@@ -57,8 +59,8 @@ func (w *flow) run(entry uint64) *Function {
 		for goesOn := true; goesOn; steps++ {
 			addr, goesOn = w.step(addr)
 		}
-		if steps > maxFunctionSteps {
-			w.f.returns = true
+		if steps > maxFunctionSteps || steps > startSteps && w.steps > maxSteps {
+			w.f.returns, w.f.changes = true, w.f.changes|w.scratch
 			break
 		}
 	}

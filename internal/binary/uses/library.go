@@ -37,13 +37,13 @@ var conventions = map[*isa.Processor]convention{
 }
 
 const (
-	// maxSteps is how many instructions a pass follows calls for, which takes about two seconds. After that it looks
-	// only at the exported functions themselves. All of libarchive takes a sixth of it.
-	maxSteps = 3_000_000
+	// maxSteps is how many instructions a pass follows calls for, which takes a few seconds and is enough for 2 MB of
+	// code. After that it looks only at the start of each exported function.
+	maxSteps = 1_500_000
 	// maxCallDepth keeps a long chain of calls from using up memory.
 	maxCallDepth = 100
-	// maxReached is how many functions count toward Reach, so that thousands of exports take no more than a second.
-	maxReached = 2000
+	// maxReached is how many functions count toward the Reach of all exports together, which takes under a second.
+	maxReached = 4_000_000
 )
 
 // Library has the facts of a file's exported functions.
@@ -56,8 +56,8 @@ type Library struct {
 
 	functions map[uint64]*Function
 	// stored has the addresses that code stores in fields, by offset. Earlier is that of the first pass.
-	stored, earlier map[int64][]uint64
-	steps, depth    int
+	stored, earlier       map[int64][]uint64
+	steps, depth, exports int
 }
 
 // Read looks at every exported function.
@@ -69,6 +69,7 @@ func Read(image *elfimage.Image) (*Library, error) {
 	}
 	l := &Library{image: image, Processor: p, convention: conventions[p], filled: image.Slots(), text: image.Text()}
 	exports := image.Exports()
+	l.exports = len(exports)
 	for pass := 0; pass < 2 && l.steps < maxSteps; pass++ {
 		l.functions, l.earlier, l.stored, l.steps = map[uint64]*Function{}, l.stored, map[int64][]uint64{}, 0
 		for _, s := range exports {
@@ -118,7 +119,7 @@ func (l *Library) Reach(pointer uint64) (size int) {
 		}
 		size += f.size
 		for _, next := range f.leadsTo {
-			if !seen[next] && len(seen) < maxReached {
+			if !seen[next] && len(seen)*l.exports < maxReached {
 				seen[next], queue = true, append(queue, next)
 			}
 		}

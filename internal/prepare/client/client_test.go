@@ -24,12 +24,14 @@ int box_next(struct box *b, char **entry) { return box_left(b) ? *entry = strndu
 int box_show(char *entry, int style, FILE *to) { return fprintf(to, "%c %d", *entry, style); }
 int box_step(struct stream *s) { return s->in[s->count - 1] * 3; }
 int box_check(FILE *f, const char *path) { return getc(f) + !fopen(path, "r"); }
-void box_drop(void **b) { free(*b); *b = 0; }
+void box_free(void **b) { free(*b); *b = 0; }
 `
 
 const client = `#include <stdio.h>
+void *box_new();
+static void *make(void) { return box_new("1.0"); }
 int main(int argc, char **argv) {
-	void *box_new(), *b = box_new("1.0");
+	void *b = make();
 	char bytes[99], *entry;
 	FILE *f = fopen(argv[1], "r");
 	long size = fread(bytes, 1, sizeof bytes, f);
@@ -38,7 +40,8 @@ int main(int argc, char **argv) {
 	box_check(f, argv[1]);
 	box_give(b, bytes, size);
 	while (!box_next(b, &entry)) box_show(entry, 42, stdout);
-	box_drop(&b);
+	box_free(&b);
+	box_left(make());
 	remove("kept");
 }`
 
@@ -56,7 +59,7 @@ func TestRecord(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = `r1 = box_new("1.0"); s2 = new(65536); s2@0 = data; s2@8:4 = size; box_step(s2); box_check(file, path); box_give(r1, data, size); ` +
-		`while (box_next(r1, &out3) == 0) { box_show(out3, 42, outfile); } box_drop(&r1);`
+		`while (box_next(r1, &out3) == 0) { box_show(out3, 42, outfile); } box_free(&r1);`
 	for _, command := range []string{"./client @@", "./client 'kept'"} {
 		if list, err := Record(command, driver, a, []byte("a seed")); err != nil || list.String() != want {
 			t.Errorf("%s gives %v\n%v, want\n%s", command, err, list, want)

@@ -37,11 +37,13 @@ type recorder struct {
 	holders, variables map[uint64]string
 	// fields has the value that each field of the program's structures was last seen with, by address.
 	fields map[uint64]uint64
-	names  int
+	// freed has the variables whose objects are gone. A later one from the same site has no name of its own.
+	freed map[string]bool
+	names int
 }
 
 func newRecorder(a *api.API, input []byte) *recorder {
-	return &recorder{api: a, input: input, sites: map[site]*step{}, holders: map[uint64]string{}, variables: map[uint64]string{}, fields: map[uint64]uint64{}}
+	return &recorder{api: a, input: input, sites: map[site]*step{}, holders: map[uint64]string{}, variables: map[uint64]string{}, fields: map[uint64]uint64{}, freed: map[string]bool{}}
 }
 
 func (r *recorder) newName(kind string) string {
@@ -67,11 +69,25 @@ func (r *recorder) enter(e evidence.Call) func(uint64) {
 	c := &call{recorder: r, Call: e, step: r.sites[site{e.Site, e.Symbol}], mapped: e.Task.Mappings()}
 	if r.count++; c.step == nil {
 		c.step = &step{Step: calllist.Step{Function: e.Symbol}, first: r.count}
-		r.sites[site{e.Site, e.Symbol}], r.steps = c.step, append(r.steps, c.step)
+		r.sites[site{e.Site, e.Symbol}] = c.step
 		c.describe(f, params)
+		c.keep(f)
 	}
 	c.last = r.count
 	return func(result uint64) { c.leave(f, params, result) }
+}
+
+// keep adds the step to the list, unless it would use an object there after it was freed.
+func (c *call) keep(f *api.Function) {
+	if slices.ContainsFunc(c.Step.Args, func(v calllist.Value) bool { return c.freed[v.Place.Name] }) {
+		return
+	}
+	c.steps = append(c.steps, c.step)
+	for i, v := range c.Step.Args {
+		if name := v.Place.Name; name != "" && name[0] != blockName[0] && f.Role == api.Destroys && f.Params[i].Use.Has(api.Freed) {
+			c.freed[name] = true
+		}
+	}
 }
 
 // describe names the arguments. The parameters are those that are passed as words.

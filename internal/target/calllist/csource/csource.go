@@ -8,6 +8,7 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"spotfuzz/internal/target/calllist"
@@ -37,8 +38,8 @@ func Program(list calllist.List, library Library) Source {
 	w := newWriter(library, "program")
 	w.function("calls", list)
 	s := w.source()
-	s.Text = fmt.Sprintf("// Calls %s on the bytes of a file.\n//\n//\t%s -o calls calls%s /path/to/%[1]s\n//\t./calls FILE\n%[4]s",
-		commentText(library.Name), s.Compiler, s.Ending, s.Text)
+	s.Text = fmt.Sprintf("// Calls %s on the bytes of a file.\n//\n//\t%s -o calls calls%s PATH-OF-THE-LIBRARY\n//\t./calls FILE\n%s",
+		commentText(library.Name), s.Compiler, s.Ending, makeWay(s.Text))
 	return s
 }
 
@@ -51,8 +52,8 @@ func Harness(lists []calllist.List, library Library) Source {
 		runs += "\trun(" + name + ");\n"
 	}
 	s := w.source()
-	s.Text = fmt.Sprintf("// A libFuzzer harness for %s. Link it with an instrumented build, if there is one.\n//\n//\t%s -fsanitize=fuzzer,address harness%s /path/to/%[1]s\n%[4]s",
-		commentText(library.Name), map[bool]string{false: "clang", true: "clang++"}[w.IsCPlusPlus], s.Ending, strings.Replace(s.Text, "\t// each list\n", runs, 1))
+	s.Text = fmt.Sprintf("// A libFuzzer harness for %s. Link it with an instrumented build, if there is one.\n//\n//\t%s -fsanitize=fuzzer,address harness%s PATH-OF-THE-LIBRARY\n%s",
+		commentText(library.Name), map[bool]string{false: "clang", true: "clang++"}[w.IsCPlusPlus], s.Ending, makeWay(strings.Replace(s.Text, "\t// each list\n", runs, 1)))
 	return s
 }
 
@@ -111,10 +112,26 @@ func (w *writer) source() Source {
 		s.Ending, s.Compiler, call = ".cc", "c++", "try { calls(); } catch (...) {}"
 		declarations = "extern \"C\" {\n" + declarations + "}\n"
 	}
-	if w.needs["escape"] {
-		call = "if (!setjmp(escape)) " + call
-	}
 	s.Text = w.parts(func(name string) bool { return name != "end" }) + strings.Join(w.callbacks, "") + declarations + w.code.String() + "\n" +
 		strings.Replace(w.parts(func(name string) bool { return name == "end" }), "calls();", call, 1)
 	return s
+}
+
+var (
+	ownSymbol   = regexp.MustCompile(`(?m)^static (?:struct .*}|[^(\n]*?) \**(\w+)[;(\[]`)
+	wordOrQuote = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|\w+`)
+)
+
+// makeWay renames the source's own functions and variables that have a symbol of the library's, which the assembler would take for them.
+func makeWay(text string) string {
+	clashes := map[string]bool{}
+	for _, m := range ownSymbol.FindAllStringSubmatch(text, -1) {
+		clashes[m[1]] = strings.Contains(text, `__asm__("`+m[1]+`")`)
+	}
+	return wordOrQuote.ReplaceAllStringFunc(text, func(word string) string {
+		if clashes[word] {
+			return "own_" + word
+		}
+		return word
+	})
 }

@@ -63,13 +63,16 @@ func (w *writer) function(name string, list calllist.List) {
 			start = fmt.Sprintf("\tint rounds = %d; // so that every loop ends\n", calllist.MaxRounds)
 		}
 	}
-	body := w.steps(list, "\t")
+	body, scalar := w.steps(list, "\t"), "long"
+	if w.needs["escape"] {
+		body, scalar = w.escapable(list), "volatile long"
+	}
 	fmt.Fprintf(&w.code, "\nstatic void %s(void) {\n", name)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if w.roomy[name] {
 			fmt.Fprintf(&w.code, "\tlong %s[8] = {0}; // with room for more than a word\n", variableName(name))
 		} else if name != "" {
-			fmt.Fprintf(&w.code, "\tlong %s = 0;\n", variableName(name))
+			fmt.Fprintf(&w.code, "\t%s %s = 0;\n", scalar, variableName(name))
 		}
 	}
 	for _, state := range [][2]string{{"reader", "position = 0"}, {"std::string", "strings.clear()"}, {"std::istream", "streams.clear()"}} {
@@ -78,6 +81,22 @@ func (w *writer) function(name string, list calllist.List) {
 		}
 	}
 	w.code.WriteString(start + body + "}\n")
+}
+
+var endsLife = regexp.MustCompile(`(?i)free|destroy|delete|close|release|decref|unref|dispose`)
+
+// escapable writes steps that a callback may leave. A harness then still makes the last calls, which free the objects, or it would run out of memory.
+func (w *writer) escapable(list calllist.List) (text string) {
+	end := len(list)
+	for w.form == "harness" && end > 0 && endsLife.MatchString(list[end-1:].String()) && list[end-1].Block != calllist.While && len(list[end-1].Body) <= 1 {
+		end--
+	}
+	for _, part := range []calllist.List{list[:end], list[end:]} {
+		if len(part) > 0 {
+			text += "\tif (!setjmp(escape)) {\n" + w.steps(part, "\t\t") + "\t}\n"
+		}
+	}
+	return text
 }
 
 func variableName(name string) string {
