@@ -9,8 +9,9 @@ int first_pid, first_parent;
 static STATE struct process *followed;
 static STATE u32 followed_status;
 static STATE u32 process_count, living_count, frozen_count;
-// Turning points are counted so that start-up can be ended at one. parting_fork is the last fork that made two processes of one.
-static STATE u32 turning_points, parting_fork;
+// Turning points are counted so that start-up can be ended at one. parting_fork is the last fork that made two processes of one,
+// and nearest_fork the last of the process that runs follow.
+static STATE u32 turning_points, parting_fork, nearest_fork;
 
 static void add_process(struct process *p) {
 	p->next = processes;
@@ -50,6 +51,7 @@ void note_fork(void) {
 	if (phase != STARTING) return;
 	u32 point = note_turning_point();
 	if (living_count == 1) parting_fork = point;
+	self->last_fork = point;
 }
 
 struct process *new_process(void) {
@@ -65,6 +67,7 @@ struct process *new_process(void) {
 	p->cwd = self->cwd;
 	p->image = self->image, p->due = self->due;
 	p->may_fail = self->may_fail;
+	p->last_fork = self->last_fork;
 	p->credentials = self->credentials;
 	copy(p->actions, self->actions, sizeof p->actions);
 	copy(p->limits, self->limits, sizeof p->limits);
@@ -123,7 +126,7 @@ long sys_exit_group(int code) {
 }
 
 void freeze_others(void) {
-	followed = self;
+	followed = self, nearest_fork = self->last_fork;
 	for (struct thread *t = current->next, *next; t != current; t = next) {
 		next = t->next;
 		if (t->process != self) delete_thread(t);
@@ -143,7 +146,8 @@ void freeze_others(void) {
 	}
 }
 
-void need_frozen(void) { stop_run(ABI_STOP_NEEDS_PARENT, parting_fork); }
+// The process that is needed is mostly the parent. Going back no further spares each run what came before, such as a database's start-up.
+void need_frozen(void) { stop_run(ABI_STOP_NEEDS_PARENT, setup.start_fork || nearest_fork < parting_fork ? parting_fork : nearest_fork); }
 
 void end_stuck(void) {
 	if (!followed) end_run(followed_status); // only what it left behind is waiting

@@ -103,6 +103,7 @@ struct process {
 	char last_name[16]; // that of its first thread, once that has ended
 	u64 cpu_nanos, children_nanos;
 	int next_timer_id;
+	u32 last_fork; // the turning point of start-up at which it last forked, or was forked
 
 	struct descriptor *fds;
 	u32 fd_room, lowest_free_fd;
