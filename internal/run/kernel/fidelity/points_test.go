@@ -20,8 +20,8 @@ import (
 
 // The steps of testdata/steps.c that a saved point can hold, and those that it cannot or that end the run.
 const (
-	savedSteps = "abcdefghijklmnopqrsy"
-	rareSteps  = "tuvwxz"
+	savedSteps = "abcdefghijklmnopqrsty"
+	rareSteps  = "Fuvwxz"
 )
 
 // talk is a list of messages in its stored form.
@@ -35,7 +35,7 @@ func (t talk) then(step, which, how byte) talk {
 
 func (t talk) thenSome(random *rand.Rand, count int) talk {
 	for range count {
-		steps := savedSteps + "aabcddegyyy" // memory has the most cases
+		steps := savedSteps + "aabcddegttyyy" // memory has the most cases
 		if random.IntN(16) == 0 {
 			steps = rareSteps
 		}
@@ -196,12 +196,12 @@ func prefixRunsOnce(t *testing.T, config exec.Config) {
 			t.Error("the lower point went with the one above it")
 		}
 	}
-	for _, step := range []byte(savedSteps + "t") {
+	for _, step := range []byte(savedSteps) {
 		e = testrun.Start(t, executors.Snapshot, config) // one that has spent no time on points
 		prefix := after(step)
 		first := when(prefix, prefix.count())
-		if got, want := when(prefix, prefix.count()) == first, step != 't'; got != want {
-			t.Errorf("%c: the prefix is skipped: %t, want %t", step, got, want)
+		if when(prefix, prefix.count()) != first {
+			t.Errorf("%c: the prefix is not skipped", step)
 		}
 	}
 }

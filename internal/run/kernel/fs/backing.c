@@ -2,7 +2,7 @@
 #include <linux/memfd.h>
 #include <linux/time_types.h>
 
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 #include "fs.h"
 
 // The files that start-up has moved to one.
@@ -50,7 +50,7 @@ static long copy_start(struct node *n, int real, u64 size) {
 }
 
 long move_to_memfd(struct node *n, u64 size) {
-	long real = own_real(sys(memfd_create, MEMFD_NAME, MFD_CLOEXEC));
+	long real = own_memfd(sys(memfd_create, MEMFD_NAME, MFD_CLOEXEC), n);
 	if (failed(real)) need_real_kernel();
 	long error = copy_start(n, (int)real, size);
 	if (error) return error;
@@ -69,6 +69,7 @@ long move_to_memfd(struct node *n, u64 size) {
 }
 
 long real_contents(struct node *n, bool to_write) {
+	if (n->is_in_point && to_write) need_base();
 	need_contents(n, to_write && !n->real);
 	if (!n->real && !to_write && (n->base || !n->is_ours)) return n->base ?: origin_fd(n);
 	return (n->real ? 0 : move_to_memfd(n, UINT64_MAX)) ?: n->real;
@@ -85,6 +86,7 @@ void watch_writes(struct node *n) {
 // Only the real kernel sees the fault of the first write to a page.
 void note_mapped_writes(struct node *n) {
 	struct stat st;
+	if (n->is_watched && n->is_in_point) need_base(); // the time and the holes would show earlier runs' writes
 	if (!n->is_watched || !n->real || sys(fstat, n->real, &st) || !st.st_mtime) return;
 	stamp(n, MODIFIED | CHANGED);
 	clear_times(n);

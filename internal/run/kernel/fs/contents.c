@@ -3,7 +3,7 @@
 // file in a real folder, and for one that is mapped, large or sparse.
 #include <linux/fs.h>
 
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 #include "sinks.h"
 
 enum {
@@ -16,6 +16,7 @@ enum {
 void need_contents(struct node *n, bool changes) {
 	if (n->is_input) need_input_in(n);
 	if (n->name == marker_file) touch_marker(changes ? ABI_MARKER_WRITTEN : ABI_MARKER_READ);
+	if (n->is_in_point && (changes || n->is_watched)) need_base();
 	if (n->was_mapped) need_views_to_follow(n, changes);
 }
 

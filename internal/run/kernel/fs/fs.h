@@ -53,6 +53,7 @@ struct node {
 	bool is_memfd;
 	bool was_mapped; // in this run or another
 	bool is_watched; // a mapping can write to its memfd, whose mtime is 0 until that has happened
+	bool is_in_point; // a saved point holds its memfd, and undoes only what is written through that point's mappings
 	bool has_other_names, has_own_xattrs;
 	bool has_twin;    // another node stands for the same file on the host, and would not show a change
 	bool is_linkable; // O_TMPFILE made it, and it has had no name yet

@@ -198,10 +198,15 @@ void inherit_fds(void);
 void become_real(struct file *f, int real);
 // own_real notes a real descriptor, to be closed at the end of the run. It passes an error through.
 long own_real(long real);
+// own_memfd is the same for one that holds a file's contents.
+struct node;
+long own_memfd(long real, struct node *n);
 void close_real(int real);
 void reals_at_start_point(void);
-// has_own_reals reports whether the run holds a real descriptor, whose file no restore would put back.
+// has_own_reals reports whether the run holds any other real descriptor, whose file no restore would put back.
 bool has_own_reals(void);
+// reals_save keeps the run's memfds open for as long as the top point lasts.
+void reals_save(void);
 void reals_restore(void);
 
 #pragma GCC visibility pop

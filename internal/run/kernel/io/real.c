@@ -3,20 +3,26 @@
 #include <linux/fs.h>
 
 #include "../fs/fs.h"
-#include "../mem/mem.h"
+#include "../snapshot/snapshot.h"
 
 // The real descriptors that the kernel's state holds. Start-up's stay open for good.
 struct owned {
 	struct owned *next;
 	int real;
+	struct node *node; // whose memfd it is, if any
 };
 static STATE struct owned *owned;
 
 long own_real(long real) {
 	if (failed(real)) return real;
 	struct owned *o = NEW(struct owned);
-	*o = (struct owned){owned, (int)real};
+	*o = (struct owned){owned, (int)real, NULL};
 	owned = o;
+	return real;
+}
+
+long own_memfd(long real, struct node *n) {
+	if (!failed(own_real(real))) owned->node = n;
 	return real;
 }
 
@@ -32,7 +38,16 @@ void close_real(int real) {
 
 void reals_at_start_point(void) { owned = NULL; }
 
-bool has_own_reals(void) { return owned; }
+bool has_own_reals(void) {
+	for (const struct owned *o = owned; o; o = o->next)
+		if (!o->node) return true;
+	return false;
+}
+
+void reals_save(void) {
+	KEEP(FOR_DROP, owned);
+	for (; owned; owned = owned->next) owned->node->is_in_point = true;
+}
 
 void reals_restore(void) {
 	for (const struct owned *o = owned; o; o = o->next) sys(close, o->real);

@@ -89,6 +89,7 @@ extern struct mark {
 	u32 kinds;
 	struct view view;
 } *marks;
+static inline bool is_written_through(const struct mark *m) { return m->kinds & SHARED && !(m->kinds & READ_ONLY); }
 // These are for the present space's marks that have any of some kinds.
 void add_mark(u32 kinds, u64 start, u64 end, struct view view);
 void unmark(u32 kinds, u64 start, u64 end);
@@ -109,6 +110,8 @@ void adopt_marks(const struct mark *list, const struct space *space);
 // need_views_to_follow comes before a file is read, or changed.
 void need_views_to_follow(const struct node *n, bool changes);
 bool has_writing_view(const struct node *n);
+// can_save_views reports whether putting back the pages of a range's shared mappings would put back their files.
+bool can_save_views(u64 start, u64 end);
 void views_at_start_point(void);
 // need_separate_views begins a run. A mapping's own copy cannot be seen through another, or end with its file.
 void need_separate_views(void);

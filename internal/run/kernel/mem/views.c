@@ -24,7 +24,7 @@ void need_views_to_follow(const struct node *n, bool changes) {
 
 bool has_writing_view(const struct node *n) {
 	EACH_VIEW(m)
-		if (m->view.node == n && m->kinds & SHARED && !(m->kinds & READ_ONLY)) return true;
+		if (m->view.node == n && is_written_through(m)) return true;
 	return false;
 }
 
@@ -36,6 +36,16 @@ static bool has_twin(const struct mark *m) {
 	return false;
 }
 
+static bool passes_end(const struct mark *m, u64 file_size) { return m->view.offset + (m->end - m->start) > page_up(file_size); }
+
+bool can_save_views(u64 start, u64 end) {
+	for (const struct mark *m; (m = first_mark(SHARED, start, end)); start = m->end) {
+		if (!is_written_through(m) || !(m->kinds & VIEW)) continue;
+		if (!m->view.node || m->view.is_parted || has_twin(m) || passes_end(m, size_of(m->view.node))) return false;
+	}
+	return true;
+}
+
 void views_at_start_point(void) {
 	EACH_VIEW(m) {
 		if (m->space != this_space) {
@@ -44,9 +54,8 @@ void views_at_start_point(void) {
 		}
 		m->view.is_parted = true;
 		EACH_RANGE(r, &saved, m->start, m->end) m->view.is_own_copy |= r->kind == SAVED_SHARED;
-		bool passes_end = m->view.offset + (m->end - m->start) > page_up(m->view.node->stat.st_size);
 		bool is_earlier = !entangled || m->view.turning_point < entangled->view.turning_point;
-		if (m->view.is_own_copy && is_earlier && (passes_end || has_twin(m))) entangled = m;
+		if (m->view.is_own_copy && is_earlier && (passes_end(m, m->view.node->stat.st_size) || has_twin(m))) entangled = m;
 	}
 }
 

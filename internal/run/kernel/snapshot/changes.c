@@ -39,7 +39,7 @@ bool can_fold(void) {
 	EACH_RANGE(c, &changes, 0, UINT64_MAX) {
 		if (c->kind == RUN_COPY) return false;
 		if (c->kind != RUN_REAL) continue;
-		if (marked_size(SHARED, c->start, c->end) != marked_size(READ_ONLY, c->start, c->end)) return false;
+		if (!can_save_views(c->start, c->end)) return false;
 		// Once it is unmapped, the real kernel would give its addresses out again.
 		if (!is_in_slot(c->start)) return false;
 	}
@@ -63,8 +63,9 @@ static void fold_new(const struct range *c) {
 	give_up_recycled(c->start, c->end);
 	set_range(&folded, (struct range){c->start, c->end, c->prot, RUN_CHANGED});
 	for (struct range r = {.end = c->start}; r.end < c->end;) {
-		const struct mark *view = first_mark(VIEW, r.end, r.end + 1);
-		r = (struct range){r.end, view ? min(view->end, c->end) : unmarked_until(VIEW, r.end, c->end), c->prot, view ? SAVED_FILE : SAVED_PLAIN};
+		const struct mark *m = first_mark(VIEW | SHARED, r.end, r.end + 1);
+		int kind = !m ? SAVED_PLAIN : is_written_through(m) ? SAVED_SHARED : SAVED_FILE;
+		r = (struct range){r.end, m ? min(m->end, c->end) : unmarked_until(VIEW | SHARED, r.end, c->end), c->prot, kind};
 		set_range(&saved, r);
 		adopt_pages(r);
 	}

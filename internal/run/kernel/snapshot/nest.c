@@ -41,6 +41,7 @@ void save_point(void (*resume)(void)) {
 	counts_save();
 	pages_save();
 	space_save();
+	reals_save();
 	nodes_save();
 	pools_save(); // the others change the kernel's state
 }

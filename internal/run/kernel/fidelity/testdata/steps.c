@@ -55,6 +55,26 @@ static void map(struct area *a, size_t size, int prot, int fd) {
 	*a = (struct area){size ? mmap(NULL, size, prot, MAP_PRIVATE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0) : NULL, size, prot};
 }
 
+// The first is anonymous, and the others are files.
+static struct area shares[KEPT];
+static int share_files[KEPT];
+
+static void use_shared(int which, int how) {
+	struct area *a = &shares[which];
+	if (a->start && how % 8 == 0) return munmap(a->start, a->size), (void)(a->start = NULL);
+	if (which && !share_files[which]) ftruncate(share_files[which] = memfd_create("shared", 0), 3 * PAGE);
+	if (!a->start) *a = (struct area){mmap(NULL, 3 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | (which ? 0 : MAP_ANONYMOUS), share_files[which], 0), 3 * PAGE, PROT_READ | PROT_WRITE};
+	scribble(a, how);
+	look(a);
+}
+
+static void use_shared_file(int which, unsigned char how) {
+	int fd = share_files[which] ?: -1;
+	if (how % 3 == 0) pwrite(fd, &how, 1, PAGE);
+	if (how % 3 == 1) pread(fd, &how, 1, PAGE), note(how);
+	if (how % 3 == 2 && fd >= 0) note(++*(char *)mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, PAGE));
+}
+
 static void *help(void *) {
 	for (unsigned char how; read(jobs[0], &how, 1) == 1 && how % 4; write(done[1], "", 1)) {
 		note(++turns + gettid());
@@ -149,7 +169,8 @@ static void obey(int what, int which, int how) {
 	case 's': count_mapped_files(); break;
 	case 'y': ask_twin(which, how); break;
 	case 'z': for (int i = 0; i < 40; i++) ask_twin(which, how + i); break; // it gets a real process
-	case 't': note(++*(char *)mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)); break;
+	case 't': use_shared(which, how); break;
+	case 'F': use_shared_file(which, how); break;
 	case 'u': if (how % 4 == 0) *(volatile int *)8 = 1; break;
 	case 'v': if (how % 4 == 0) sleep(100000); break;
 	case 'w': if (b->start && how % 4 == 0) b->start[b->size] = 1; break;
