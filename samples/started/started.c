@@ -1,5 +1,6 @@
 // A server with one bug, and each way of starting. Its argument says which: inetd, inetd-udp, inetd-wait, systemd,
-// systemd-udp, systemd-accept, late, shut, loading or fork. With filter it only reads stdin, as a shell does.
+// systemd-udp, systemd-accept, late, shut, loading, fork, or real, which the simulated kernel cannot start.
+// With filter it only reads stdin, as a shell does.
 #include <arpa/inet.h>
 #include <pthread.h>
 #include <signal.h>
@@ -7,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -86,6 +88,7 @@ int main(int argc, char **argv) {
 	int s = socket(AF_INET, SOCK_STREAM, 0);
 	struct sockaddr_in at = {.sin_family = AF_INET, .sin_port = htons(7272), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 	need(!bind(s, (void *)&at, sizeof at) && !listen(s, 8), "cannot listen");
-	if (!in_mode("fork")) is_ready = 0, pthread_create(&(pthread_t){0}, NULL, load, NULL);
+	if (in_mode("real")) syscall(SYS_kcmp, 0, 0, 0, 0, 0);
+	else if (!in_mode("fork")) is_ready = 0, pthread_create(&(pthread_t){0}, NULL, load, NULL);
 	accept_all(s);
 }

@@ -131,6 +131,7 @@ func (s *server) start() (err error) {
 // startOtherwise chooses another way to start a program that has failed to, or returns the error if there is none.
 func (s *server) startOtherwise(err error) error {
 	setup := &s.agent.setup
+	clear(s.segment.mem) // or the first run would count this start's edges too
 	switch call, needsReal := errors.AsType[realCall](err); {
 	case needsReal:
 		s.leaveSimulation(call.Error())
@@ -140,7 +141,6 @@ func (s *server) startOtherwise(err error) error {
 		return fmt.Errorf("under the simulated kernel the program %s: %w", s.launcher.Delivery.Unawaited, err)
 	case setup.Start == abi.StartAtInput: // it ended or hung without touching the input, so every run will
 		setup.Start = abi.StartAtEntry
-		clear(s.segment.mem)
 	case setup.Start != abi.StartAtPoint && s.simulated:
 		s.leaveSimulation("the program does not load on the simulated kernel")
 	default:
