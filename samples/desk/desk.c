@@ -1,5 +1,6 @@
 // A server with one bug for each thing that a conversation can have. Its argument says which is there:
 // ticket, client, port, backend, admin, reset, idle, stranger, or fork for the last in a server that forks.
+// With backend-udp, backend-unix or backend-unixgram, the back end has such a socket.
 #include <arpa/inet.h>
 #include <errno.h>
 #include <poll.h>
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,6 +30,13 @@ static int listen_on(int port) {
 	int s = socket(AF_INET, SOCK_STREAM, 0);
 	if (bind(s, at(port), sizeof(struct sockaddr_in)) || listen(s, MOST)) exit(1);
 	return s;
+}
+static int reach_back_end(int *s) {
+	const struct sockaddr_un name = {AF_UNIX, "back.sock"};
+	int is_unix = !!strstr(mode, "unix");
+	*s = socket(is_unix ? AF_UNIX : AF_INET, strstr(mode, "udp") || strstr(mode, "gram") ? SOCK_DGRAM : SOCK_STREAM, 0);
+	if (!is_unix) return !connect(*s, at(BACK_END_PORT), sizeof(struct sockaddr_in));
+	return !bind(*s, (void *)&name, sizeof name.sun_family) && !connect(*s, (void *)&name, sizeof name); // it needs a name to be answered
 }
 static char *take(int fd) {
 	static char text[256];
@@ -74,8 +83,8 @@ static void serve(int fd, struct client *c, char *line) {
 		close(data), close(c->data), c->data = 0;
 		dprintf(fd, line ? "226 stored\r\n" : "425 no data\r\n");
 	} else if (!strncmp(line, "FETCH", 5)) {
-		int s = socket(AF_INET, SOCK_STREAM, 0), is_up = !connect(s, at(BACK_END_PORT), sizeof(struct sockaddr_in));
-		if (is_up && dprintf(s, "GET / HTTP/1.0\r\n\r\n") && (line = take(s)) && !strncmp(line, "HTTP/1.1 418", 12)) bug("backend");
+		int s, is_up = reach_back_end(&s);
+		if (is_up && dprintf(s, "GET / HTTP/1.0\r\n\r\n") && (line = take(s)) && !strncmp(line, "HTTP/1.1 418", 12) && !strncmp(mode, "backend", 7)) bug(mode);
 		close(s);
 		dprintf(fd, is_up ? "200 fetched\r\n" : "502 no back end\r\n");
 	} else {

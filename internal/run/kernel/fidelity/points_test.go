@@ -143,7 +143,7 @@ func pointsChangeNothing(t *testing.T, config exec.Config, build abi.Build) {
 // In a batch the worker scans and clears the counters itself, and idle pages are protected again.
 func batchesTakeTheSamePaths(t *testing.T, config exec.Config) {
 	nested, base := testrun.Start(t, executors.Snapshot, config), testrun.Start(t, executors.Snapshot, config)
-	random := rand.New(rand.NewPCG(2, 0))
+	random := rand.New(rand.NewPCG(3, 0))
 	var prefix talk
 	for range rounds(6) {
 		prefix = nextPrefix(random, prefix)
