@@ -13,10 +13,9 @@ static void show_counters(const struct abi_module *m) {
 		unmap(start, start + size);
 	}
 	long mapped = map_window(m, COUNTERS_BASE);
-	if (is_space_saved && !failed(note_real(mapped, size, PROT_RW))) add_mark(SHARED, start, start + size, (struct view){0});
+	if (is_space_saved && !failed(note_real(mapped, size, PROT_RW))) add_mark(SHARED, start, start + size, (struct view){0}); // so no point holds it
 	note_mappings_changed();
 	counters_unwatched();
-	forbid_saving(); // it would pass for the program's own memory
 }
 
 const struct abi_module *attached_program;

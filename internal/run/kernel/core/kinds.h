@@ -22,5 +22,5 @@ static inline u64 kind_of_call(const struct registers *r) {
 }
 
 static inline void note_error(u64 nr, long result) {
-	if (failed(result)) note_kind(nr | (u64)result << 48);
+	if (failed(result) && !is_loading) note_kind(nr | (u64)result << 48);
 }

@@ -22,11 +22,11 @@ struct free_block {
 	struct free_block *next;
 };
 
-static STATE u64 state_used, bulk_used;
+static STATE u64 state_used, bulk_used, saved_bulk_size;
 static STATE struct free_block *free_blocks[REUSED_SIZES + 1];
 static STATE struct free_block **free_bulk; // by the logarithm of the size
 
-static u64 saved_state_size, saved_bulk_size;
+static u64 saved_state_size;
 static bool is_shared;
 
 // The cache's own first word says how much of it is used.
@@ -139,7 +139,6 @@ u64 pools_size(void) { return saved_state_size; }
 void pools_save(void) {
 	keep(FOR_DROP, (void *)SAVED_STATE_BASE, saved_state_size);
 	KEEP(FOR_DROP, saved_state_size);
-	KEEP(FOR_DROP, saved_bulk_size);
 	free_bulk = NULL;
 	saved_bulk_size = bulk_used;
 	saved_state_size = page_up(state_used);

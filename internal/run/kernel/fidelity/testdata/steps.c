@@ -115,14 +115,21 @@ static void use_child(int how) {
 
 static void obey(int what, int which, int how), show(void);
 
-// A twin stays, and changes its own copy of the memory when it is asked to.
+static void serve_as_twin(void) {
+	client = -1;
+	for (unsigned char job[2]; read(0, job, 2) == 2; write(0, &digest, 8)) obey("abcdefghm"[job[1] % 9], job[0], job[1] * 5 / 8), show();
+	_exit(0);
+}
+
+// A twin stays, and changes its own memory when it is asked to. The first has a copy of ours, and the others execute us anew.
 static void ask_twin(unsigned char which, unsigned char how) {
 	static int ends[KEPT][2];
 	int *end = ends[which];
 	unsigned char job[2] = {which + how / 8, how};
 	if (!*end && !socketpair(AF_UNIX, SOCK_STREAM, 0, end) && !fork()) {
-		close(client), client = -1;
-		for (; read(end[1], job, 2) == 2; write(end[1], &digest, 8)) obey("abcdefgm"[job[1] % 8], job[0], job[1] * 5 / 8), show();
+		close(client), dup2(end[1], 0);
+		if (which) execl("/proc/self/exe", "steps", "twin", NULL);
+		serve_as_twin();
 	}
 	uint64_t answer = 0;
 	write(end[0], job, 2), read(end[0], &answer, 8);
@@ -192,7 +199,8 @@ static void show(void) {
 	if (client >= 0) dprintf(client, "%d done\n", 100 + (int)(digest >> 60));
 }
 
-int main(void) {
+int main(int argc, char **) {
+	if (argc > 1) serve_as_twin();
 	struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(7000), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 	int listener = socket(AF_INET, SOCK_STREAM, 0);
 	if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, 8)) return 1;
