@@ -45,6 +45,8 @@ func Replay(t *prepare.Target, path string) error {
 	switch {
 	case err != nil:
 		return err
+	case found.Crash != nil && found.Crash.Breakout != nil:
+		fmt.Fprint(os.Stderr, "spotfuzz: the input reached a marker, and the program was stopped\n", found.Crash.Text())
 	case found.Crash != nil:
 		fmt.Fprint(os.Stderr, "spotfuzz: the program crashed\n", found.Crash.Text())
 	case found.Status == exec.TimedOut:

@@ -131,19 +131,19 @@ func (x *Examiner) brokeOut(h *markers.Hit) *Crash {
 var passesOn = regexp.MustCompile(`^_*(do_)?(system|popen|v?fork|clone3?|posix_spawnp?|exec[lv]p?e?|f?open(at)?(64)?|spawn_process)$|^(os|os/exec|syscall|internal/[\w/]+)\.`)
 
 // callSite passes over wrappers, and over helpers that take a format, through which firmware runs all of its commands.
-// Nothing tells the C library's frames in a stripped static program, so there the route has the callers too.
+// In a stripped static program, only system() shows itself, by naming the shell. So there the route has the callers too.
 func callSite(frames []unwind.Frame) (site Frame, route string) {
-	const deepestLibrary = 8 // from system() to its clone, glibc has seven frames
+	const deepestLibrary = 8 // from popen() to its clone, glibc has eight frames
 	isLibrarys := func(f unwind.Frame) bool { return f.Module == "" || f.InRuntime() || passesOn.MatchString(f.Function) }
+	first := slices.IndexFunc(frames, func(f unwind.Frame) bool { return !isLibrarys(f) })
 	if !slices.ContainsFunc(frames, isLibrarys) {
-		route = fmt.Sprint(framesOf(frames[:min(len(frames), deepestLibrary)]))
+		inner := frames[:max(min(len(frames)-1, deepestLibrary), 0)]
+		route = fmt.Sprint(framesOf(inner))
+		first = 1 + slices.IndexFunc(inner, func(f unwind.Frame) bool { return slices.Contains(f.Messages(0), "/bin/sh") })
 	}
-	for i := max(slices.IndexFunc(frames, func(f unwind.Frame) bool { return !isLibrarys(f) }), 0); i < len(frames); i++ {
+	for i := max(first, 0); i < len(frames); i++ {
 		f := frames[i]
-		if site = placeOf(f); i+1 == len(frames) || isLibrarys(frames[i+1]) {
-			break
-		}
-		if !f.PassesArgumentOn() && f.Helper(unwind.Entry(f, frames[i+1]), unwind.MaybeFatal) != unwind.MaybeFatal {
+		if site = placeOf(f); i+1 == len(frames) || isLibrarys(frames[i+1]) || !f.PassesArgumentOn() && !f.TakesFormat() {
 			break
 		}
 	}

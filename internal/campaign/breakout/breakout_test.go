@@ -121,6 +121,15 @@ func TestJSONIsEscaped(t *testing.T) {
 	}
 }
 
+func TestAFileMayBeAScript(t *testing.T) {
+	shell := realShell(t)
+	for format, want := range map[string]Outcome{"%s": Meant, ": %s": BrokeOut} {
+		if got, _ := attack(t, input.File, "true; true", func(data []byte) exec.Used { return shell(fmt.Sprintf(format, data)) }); got != want {
+			t.Errorf("%q: outcome %d, want %d", format, got, want)
+		}
+	}
+}
+
 func TestOnlyTheMarkerIsLeftToRun(t *testing.T) {
 	shell := realShell(t)
 	_, found := attack(t, input.Message, "host=gateway.lan,note=a$(b)`c`", func(data []byte) exec.Used {

@@ -98,6 +98,9 @@ func (a *attempt) commandControls() (controls []edit) {
 		controls = append(controls, edit{0, len(a.data), abi.MarkerCommand + "\n"})
 	}
 	for _, at := range a.starts() {
+		if at > a.From && at < a.To { // what follows a ";" in a title is not meant to run
+			continue
+		}
 		if w := word.FindIndex(a.data[at:]); w != nil && w[0] == 0 && isPlain(at) {
 			bare(at, at+w[1])
 		}

@@ -21,11 +21,14 @@ type clues struct {
 // Recognise adds to the view's shape what its bytes alone show: encoded spans, strong
 // checksums, ASN.1, and the sizes of all these. It makes no runs.
 func (v *View) Recognise() {
-	all := clues{asn1: true, thorough: true, algorithms: algorithms(true)}
-	// Hex is also base64, so it is looked for first.
-	all.codecs = []codec.Kind{codec.Gzip, codec.Zlib, codec.Zstd, codec.Deflate, codec.Hex, codec.Base64, codec.UTF16}
-	v.recognise(all, v.depth())
+	v.recognise(clues{codecs: allCodecs, asn1: true, thorough: true, algorithms: algorithms(true)}, v.depth())
 }
+
+// RecogniseEncodings is the quick part of Recognise: it adds the outermost spans that announce their encoding.
+func (v *View) RecogniseEncodings() { v.findEncoded(clues{codecs: allCodecs}, v.depth()) }
+
+// Hex is also base64, so it is looked for first.
+var allCodecs = []codec.Kind{codec.Gzip, codec.Zlib, codec.Zstd, codec.Deflate, codec.Hex, codec.Base64, codec.UTF16}
 
 func algorithms(strong bool) (ids []checksum.ID) {
 	for id, a := range checksum.Algorithms {

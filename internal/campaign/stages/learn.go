@@ -48,7 +48,7 @@ func (s *learnStage) run(t *turn) error {
 	s.runs, s.again = 0, t.known.Studied
 	t.known.Done, t.known.Studied = t.known.Done|finds.Learned, true
 	defer t.keepShapes() // also what was learned before time ran out
-	s.reader.recognise(&t.subject)
+	s.reader.recognise(&t.subject, (*shape.View).Recognise)
 	// Experiments within a span need the fields around it, so the outermost view comes first.
 	sites := slices.DeleteFunc(t.sites(), func(at site) bool { return len(at.view.Data) == 0 })
 	for _, at := range sites[:min(len(sites), maxStudiedViews)] {

@@ -129,10 +129,10 @@ func (r *reader) open(s *finds.Seed, in input.Input) *subject {
 }
 
 // recognise gives a subject shapes of its own, with what its bytes alone show.
-func (r *reader) recognise(s *subject) {
+func (r *reader) recognise(s *subject, how func(*shape.View)) {
 	for i, view := range s.views {
 		s.views[i] = r.tools.Open(view.Data, view.Shape.Clone())
-		s.views[i].Recognise()
+		how(s.views[i])
 	}
 }
 

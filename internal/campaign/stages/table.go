@@ -54,7 +54,7 @@ var Table = []struct {
 	// The original runs under ptrace, only if the program misses a file. Under QEMU that takes 0.2 s for each.
 	{"files", mutates, ledger.Budget{Share: 0.02, Bank: 1500 * ms},
 		newFileStage},
-	// One run for each entry, unless it reaches a command or a path. The bank pays for a few hundred runs of a shell under QEMU.
+	// It keeps far below its share unless the program starts a shell. The bank pays for a few hundred runs of a shell under QEMU.
 	{"inject", mutates, ledger.Budget{Share: 0.05, Bank: 10 * time.Second},
 		newInjectStage},
 	// The study of one seed file can take a second.

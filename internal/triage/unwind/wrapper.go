@@ -23,6 +23,9 @@ func (s *Site) PassesArgumentOn() bool {
 	return false
 }
 
+// TakesFormat reports whether the site's function is variadic, or only tests its arguments.
+func (s *Site) TakesFormat() bool { return s.Helper(s.start(), MaybeFatal) == MaybeFatal }
+
 // soonEnds reports whether the code after the site's call does not come back to it, nor go on beyond a wrapper's end.
 func (s *Site) soonEnds(after uint64) bool {
 	state, left := s.module.entered(after), longestWrapper/4
