@@ -39,15 +39,6 @@ func (b *Breakout) summary() string {
 	return "the script evaluates the input"
 }
 
-// climb is the end of the path, from where it turns up. An export keeps that, since a shorter one would lead to the marker only from our folders.
-func (b *Breakout) climb() string {
-	if b == nil {
-		return ""
-	}
-	_, end, _ := strings.Cut(b.Path, "..")
-	return end
-}
-
 func (b *Breakout) describe(l *lines) {
 	for _, line := range [][2]string{{"shell runs", b.Command}, {"path", b.Path}, {"script", b.Script}} {
 		if line[1] != "" {

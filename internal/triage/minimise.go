@@ -15,7 +15,8 @@ var errTimeUp = errors.New("the time for minimising is up")
 
 // minimise returns a bug as its minimised input shows it, or as it is if that gains nothing or does not repeat.
 func (x *Examiner) minimise(b Bug, input []byte, limit time.Duration, shrink Shrinker) (Bug, []byte, error) {
-	if shrink == nil || !b.Reproduces {
+	// A shorter command could do harm, as "rm -r /data/$(sfzx)" would, and a shorter climb would reach the marker only from our folders.
+	if shrink == nil || !b.Reproduces || b.Breakout != nil {
 		return b, input, nil
 	}
 	began := time.Now()
@@ -51,5 +52,5 @@ func (x *Examiner) minimise(b Bug, input []byte, limit time.Duration, shrink Shr
 }
 
 func sameBug(found, wanted *Crash) bool {
-	return found != nil && found.ID == wanted.ID && found.Class == wanted.Class && found.Breakout.climb() == wanted.Breakout.climb()
+	return found != nil && found.ID == wanted.ID && found.Class == wanted.Class
 }

@@ -83,7 +83,7 @@ func (w *Watch) Note(e tracer.Event) {
 		return
 	}
 	if !e.InSyscall() {
-		w.lineage.note(e)
+		w.note(e)
 		return
 	}
 	r := e.Task.Registers()
