@@ -65,6 +65,8 @@ const (
 	Names
 	// Sinks lists the paths and commands that a simulated run uses, and lets it find the markers of package abi.
 	Sinks
+	// Usage is the memory that a run takes. Without Cycles, the timed build then only counts, which is quicker.
+	Usage
 )
 
 // Trace is the request for one input's Hits, in the most trustworthy way that an executor has.

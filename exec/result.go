@@ -61,6 +61,7 @@ type EdgeTime struct {
 	Edge   uint32
 	Count  uint64
 	Cycles uint64 // over all traversals; 0 where the executor cannot time edges
+	Depth  uint64 // how many bytes the stack has grown by, from the first traversal to the deepest
 }
 
 // Response is the answer to a Request. The executor reuses all of its memory for the next request to the same build.
@@ -73,6 +74,8 @@ type Response struct {
 
 	// Edges are the timed build's, in edge order.
 	Edges []EdgeTime
+	// Memory is the most bytes that a simulated run has had mapped beyond those of its start-up, if its Usage was wanted.
+	Memory int64
 	// Compares and CompareArgs are what the comparison build compared, in order.
 	Compares    []abi.Compare
 	CompareArgs []abi.CompareArgs

@@ -1,5 +1,5 @@
 # `make -C samples` builds every sample, stripped, into samples/bin.
-SAMPLES = parser arrange slow guarded sort fivebugs heapbugs rarebugs packed selfcheck server login desk started
+SAMPLES = parser arrange slow guarded sort fivebugs heapbugs rarebugs packed selfcheck server login desk started costs
 CFLAGS ?= -O2 -Wall -Wextra
 
 all: $(SAMPLES:%=bin/%) bin/parser-stdin bin/parser-file bin/guarded-static bin/libcolors.so

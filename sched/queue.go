@@ -27,8 +27,6 @@ type Turn struct {
 	Favored bool
 	// Multiplier is the schedule's factor on the seed's energy.
 	Multiplier float64
-	// Climb asks for a search for mutants that do more work than the seed.
-	Climb bool
 }
 
 // Stats counts the seeds by state.

@@ -177,21 +177,3 @@ func TestCoolEndsATurnOfSlowMutants(t *testing.T) {
 		t.Error("the turn should end with the slow run, and not before")
 	}
 }
-
-func TestSlowClimbsFromTheHottest(t *testing.T) {
-	q := newQueue(t, "slow")
-	add(q, 10, time.Millisecond, 1, 2)
-	hot := add(q, 10, time.Millisecond, 1, 1000)
-	if got, want := q.Hottest(), (Peak{hot, 1, 1000}); got != want {
-		t.Errorf("hottest = %+v, want %+v", got, want)
-	}
-	run := []exec.EdgeTime{{Edge: 1, Count: 1100}}
-	if !q.Surpasses(run, 1) || q.Surpasses(run, 1.25) {
-		t.Error("1100 surpasses 1000, but not by a quarter")
-	}
-	for range 50 {
-		if turn := q.Next(); turn.Climb && turn.Seed != hot {
-			t.Fatalf("climbed from seed %d", turn.Seed)
-		}
-	}
-}

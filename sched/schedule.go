@@ -55,7 +55,8 @@ var schedules = []Schedule{
 	{name: "random", start: func(q *Queue) policy {
 		return &passes{q: q, boost: func(id int) float64 { return 0.4 + 2.6*q.seeds[id].luck }}
 	}},
-	{name: "slow", climbs: true, start: func(q *Queue) policy { return &slow{passes: &passes{q: q, boost: noBoost}} }},
+	// It leaves most of the time to the stages that seek costs.
+	{name: "slow", climbs: true, start: func(q *Queue) policy { return &passes{q: q, boost: noBoost} }},
 }
 
 func noBoost(int) float64 { return 1 }

@@ -13,7 +13,8 @@ func triageCommand() *cobra.Command {
 		Short: "Group crashes into bugs",
 		Long: `Triage runs each crash on the original program and groups the crashes into bugs.
 It takes those of every campaign in the workspace, or else the given files. A folder
-may hold crashes, or be another fuzzer's output.`,
+may hold crashes, or be another fuzzer's output. For a workspace, it also times each
+cost on the original, and groups the hangs by their loop.`,
 		Example: `  spotfuzz triage
   spotfuzz triage --json | jq -r '.bugs[].gdb'
   spotfuzz triage --export bugs

@@ -35,6 +35,7 @@ type Campaign struct {
 	stages    []*ledger.Account
 	queue     *finds.Queue
 	faults    *finds.Faults
+	costs     *stages.Costs // nil unless it seeks them
 	panel     *trust.Panel
 	trends    *trends
 	progress  progress
@@ -65,6 +66,9 @@ func New(config Config) (*Campaign, error) {
 		Cells: config.Target.Cells, Goal: config.Goal, Entered: config.Entered, Notef: c.config.notef,
 	}, c.archive, c.accounts, past)
 	c.faults = finds.NewFaults(c.queue, config.UntilCrash, config.Ignore, past)
+	if config.uses("costs") || config.Schedule.Climbs() {
+		c.costs = stages.NewCosts(config.Instance, config.Target.Identity, config.Target.NameEdge)
+	}
 	c.panel = trust.NewPanel(c.program(), config.Workers, config.Timeout, c.queue, c.faults, c.config.notef)
 	c.trends = &trends{started: c.accounts.Started, historyStep: 1}
 	return c, nil
@@ -129,8 +133,8 @@ func (c *Campaign) listen(ctx context.Context) error {
 
 // noteSlowest names the result of a climb, and the loop that is responsible.
 func (c *Campaign) noteSlowest() {
-	if peak := c.queue.Hottest(); peak.Count > 0 {
+	if s := c.queue.Slowest(); s.Seed != nil && c.config.Schedule.Climbs() {
 		c.config.notef("the slowest input is %s\nits hottest loop runs %d times, at %s",
-			c.queue.List()[peak.Seed].Path, peak.Count, c.config.Target.NameEdge(peak.Edge))
+			s.Seed.Path, s.Loop.Count, c.config.Target.NameEdge(s.Loop.Edge))
 	}
 }

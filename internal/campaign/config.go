@@ -101,7 +101,7 @@ type Target struct {
 // isCool tells the default schedule from the others, which stay as their papers have them.
 func (c *Config) isCool() bool { return c.Schedule.String() == sched.Default }
 
-// uses reports whether a way of steering clear of hot-spots is on.
+// uses reports whether a use of hot-spots is on.
 func (c *Config) uses(name string) bool {
 	return c.isCool() && !c.NoShortcuts && !ablation.SwitchedOff(name)
 }

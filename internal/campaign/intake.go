@@ -88,7 +88,7 @@ func (in *intake) takeSeeds() error {
 	in.fresh = in.config.AllSeeds || len(in.queue.List()) == 0
 	if in.fresh { // an earlier session may have queued some
 		for _, s := range in.queue.List() {
-			data, _, err := in.read(s.Path)
+			data, _, err := in.read(s.Path, in.config.MaxLen)
 			if err != nil {
 				return err
 			}
@@ -130,15 +130,15 @@ func (in *intake) cutShort() error {
 }
 
 // read returns a file's input, which lasts until the next call.
-func (in *intake) read(path string) (data input.Input, cut bool, err error) {
+func (in *intake) read(path string, limit int) (data input.Input, cut bool, err error) {
 	if in.clock.Cancelled() {
 		return data, false, ledger.ErrDone
 	}
-	return in.buffer.Read(in.queue.Form, path, in.config.MaxLen)
+	return in.buffer.Read(in.queue.Form, path, limit)
 }
 
 func (in *intake) readSeed(path string) (input.Input, error) {
-	data, cut, err := in.read(path)
+	data, cut, err := in.read(path, in.config.MaxLen)
 	if cut {
 		in.cut++
 	}

@@ -7,6 +7,7 @@ import (
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/input"
 )
 
 // resume restores what the journal knows, and measures again the saved inputs that it does not.
@@ -71,7 +72,7 @@ func (in *intake) remeasureSeed(entry workspace.Entry, parent *finds.Seed) (*fin
 // remeasureCrash keeps a saved crash from being saved again. One that still
 // repeats also ends a campaign that was to run until a crash.
 func (in *intake) remeasureCrash(entry workspace.Entry, known bool) error {
-	data, _, err := in.read(entry.Path)
+	data, _, err := in.read(entry.Path, input.MaxSize) // one that exhausts the stack may be longer than any seed
 	if err != nil {
 		return err
 	}

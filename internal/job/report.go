@@ -47,10 +47,13 @@ func Report(ctx context.Context, r prepare.Request, name, syncURL string) error 
 		return err
 	}
 	found, err := groupCrashes(t, crashes, "", nil)
+	if err == nil {
+		err = addCosts(t, found, "")
+	}
 	if err != nil {
 		return err
 	}
-	c.Bugs, c.Ignored = found.Bugs, found.Ignored
+	c.Bugs, c.Ignored, c.Costs, c.Hangs = found.Bugs, found.Ignored, found.Costs, found.Hangs
 	path := filepath.Join(r.Dir, "report.html")
 	if err := report.Write(path, c); err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 	"spotfuzz/internal/triage"
 )
 
-// Triage groups crash files, and those in folders, into bugs. With none given, it takes those of every campaign.
+// Triage groups crash files, and those in folders, into bugs. With none given, it takes those of every campaign, and their costs and hangs.
 func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJSON bool) error {
 	files, err := triage.ListFiles(paths)
 	if len(paths) == 0 {
@@ -32,6 +32,9 @@ func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJ
 	if err == nil && len(paths) == 0 && len(report.NotReproduced) > 0 && t.RestoreChecks() {
 		report, err = groupCrashes(t, files, export, ignore)
 	}
+	if err == nil && len(paths) == 0 {
+		err = addCosts(t, report, export)
+	}
 	if err != nil {
 		return err
 	}
@@ -46,6 +49,12 @@ func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJ
 	for _, bug := range report.Bugs {
 		fmt.Fprintln(&text, bug.Text())
 	}
+	for _, cost := range report.Costs {
+		fmt.Fprintln(&text, cost.Text())
+	}
+	for _, hang := range report.Hangs {
+		fmt.Fprintln(&text, hang.Text())
+	}
 	for _, bug := range report.Ignored {
 		fmt.Fprintf(&text, "ignored %s: %s (crash files: %d)\n", bug.ID, safetext.Terminal(bug.Title()), len(bug.Files))
 	}
@@ -54,6 +63,9 @@ func Triage(t *prepare.Target, paths []string, export string, ignore Ignore, asJ
 	}
 	for _, file := range report.NotReproduced {
 		fmt.Fprintln(&text, "did not crash the original program:", safetext.Terminal(file))
+	}
+	if len(report.Costs)+len(report.Hangs) > 0 {
+		fmt.Fprintf(&text, "costs: %d; groups of hangs: %d\n", len(report.Costs), len(report.Hangs))
 	}
 	fmt.Fprintf(&text, "bugs: %d, from crash files: %d", len(report.Bugs), len(files))
 	if len(report.Ignored) > 0 {

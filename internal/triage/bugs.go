@@ -34,6 +34,9 @@ type Report struct {
 	Ignored []Bug `json:"ignored"`
 	// NotReproduced lists the files that did not crash the original program.
 	NotReproduced []string `json:"not_reproduced"`
+	// Costs and Hangs are a workspace's. Files leaves them empty.
+	Costs []Cost `json:"costs"`
+	Hangs []Hang `json:"hangs"`
 }
 
 // repeats is how many more runs a file gets: one that did not crash, to do so,
@@ -50,7 +53,7 @@ func (o Options) Files(config exec.Config, files []string) (*Report, error) {
 		return nil, err
 	}
 	defer x.Close()
-	report := &Report{Bugs: []Bug{}, Ignored: []Bug{}, NotReproduced: []string{}}
+	report := &Report{Bugs: []Bug{}, Ignored: []Bug{}, NotReproduced: []string{}, Costs: []Cost{}, Hangs: []Hang{}}
 	index, plainIDs := map[string]int{}, map[string]string{}
 	// Completing a bug takes about as long as this many files.
 	const perBug = 4

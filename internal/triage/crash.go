@@ -145,6 +145,8 @@ type Crash struct {
 	inChild   bool        // it ends a process other than the first
 	spare     uint32      // its spareKey
 	checkSite uint32      // where the checked build stopped
+	// shows is set for a cost, which is no crash but is reproduced like one. It says what the script shows.
+	shows string
 	// lastWords is the end of what the program wrote to stderr.
 	lastWords string
 	// deliberate is set if the program chose to end.

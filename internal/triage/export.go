@@ -82,7 +82,7 @@ func (x *Examiner) export(found *Bug, dir string, shrink Shrinker) error {
 	if err != nil {
 		return err
 	}
-	v := x.versions(input)
+	v := x.versions(input, input)
 	described, err := json.MarshalIndent(struct {
 		*Crash
 		Invocation
@@ -95,16 +95,13 @@ func (x *Examiner) export(found *Bug, dir string, shrink Shrinker) error {
 	var report bytes.Buffer
 	err = reportTemplate.Execute(&report, map[string]any{"Bug": b, "Found": found, "Script": script, "Versions": v})
 	found.Exported = dir
-	return errors.Join(err,
+	return errors.Join(err, script.write(input, report.Bytes()),
 		os.WriteFile(filepath.Join(dir, "original-"+script.Input), whole, 0o644),
-		os.WriteFile(filepath.Join(dir, script.Input), input, 0o644),
-		os.WriteFile(filepath.Join(dir, "reproduce.sh"), []byte(script.Text), 0o755),
-		os.WriteFile(filepath.Join(dir, "report.md"), report.Bytes(), 0o644),
 		os.WriteFile(filepath.Join(dir, "bug.json"), append(safetext.JSON(described), '\n'), 0o644))
 }
 
-// versions lists the program and the libraries that were loaded when it crashed.
-func (x *Examiner) versions(input []byte) versions {
+// versions describes an input, and lists the program and the libraries that are loaded when a run of loading ends.
+func (x *Examiner) versions(input, loading []byte) versions {
 	var system unix.Utsname
 	_ = unix.Uname(&system) // it fails only for a bad pointer
 	v := versions{
@@ -112,7 +109,7 @@ func (x *Examiner) versions(input []byte) versions {
 		System: fmt.Sprint("Linux ", unix.ByteSliceToString(system.Release[:]), " ", unix.ByteSliceToString(system.Machine[:])),
 	}
 	program, _ := filepath.EvalSymlinks(x.config.Program.Path) // it has just been run
-	for _, path := range slices.Insert(slices.DeleteFunc(x.loadedFiles(input), func(path string) bool { return path == program }), 0, program) {
+	for _, path := range slices.Insert(slices.DeleteFunc(x.loadedFiles(loading), func(path string) bool { return path == program }), 0, program) {
 		if sum, err := launch.Sum(path); err == nil && !strings.Contains(path, heapcheck.Name) {
 			v.Files = append(v.Files, fileVersion{path, sum, buildID(path), x.packages.ownerOf(path)})
 		}

@@ -83,7 +83,8 @@ func (f *follower) signalled(task tracer.Task, signal syscall.Signal) {
 		return
 	}
 	switch {
-	case signal == 0, f.panics.Claims(task, signal), signal == unix.SIGTRAP && (f.steering.trap(task) || f.trap != nil && f.trap(task)):
+	case signal == 0, f.panics.Claims(task, signal), signal == unix.SIGTRAP && (f.steering.trap(task) || f.trap != nil && f.trap(task)),
+		signal == unix.SIGSTOP && f.paused != nil && f.paused(task):
 		f.resume(task, 0)
 	case isNative && !f.blind && f.isNewFault(task, signal):
 		f.begin(task, newFault(m, task, task.SignalInfo()))

@@ -2,6 +2,7 @@ package triage
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -40,6 +41,14 @@ func (s *script) add(name string, data []byte, mode os.FileMode) string {
 	path := filepath.Join(s.dir, name)
 	s.errs = append(s.errs, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, mode))
 	return `"$here"/` + safetext.Shell(name)
+}
+
+// write writes the script, with its input and the report about it.
+func (s *script) write(input, report []byte) error {
+	return errors.Join(
+		os.WriteFile(filepath.Join(s.dir, s.Input), input, 0o644),
+		os.WriteFile(filepath.Join(s.dir, "reproduce.sh"), []byte(s.Text), 0o755),
+		os.WriteFile(filepath.Join(s.dir, "report.md"), report, 0o644))
 }
 
 // partsFolder has, as plain files, the parts of an input that is not stored as one.
@@ -114,7 +123,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 		return nil, err
 	}
 	how := x.wayToShow(c, f)
-	s := &script{Input: "input", Shows: shows[how], Calls: x.config.Function, Alone: f != nil && f.alone, dir: dir}
+	s := &script{Input: "input", Shows: cmp.Or(c.shows, shows[how]), Calls: x.config.Function, Alone: f != nil && f.alone, dir: dir}
 	if c.Rung == StoredWorld {
 		s.Shows = "The crash depends on " + c.DependsOn + ". The script runs the program without them, so it may survive."
 	}

@@ -16,7 +16,7 @@ type merit uint8
 
 const (
 	AddsCoverage merit = iota // it joins only if it still does when its turn to be saved comes
-	RaisesPeak                // it takes some edge more often than any seed
+	RaisesPeak                // it takes more edges in all than any seed
 	Given                     // it is a seed file, or already in the queue's folder
 )
 

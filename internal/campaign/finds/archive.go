@@ -48,6 +48,19 @@ func (a *Archive) stored(folder workspace.Folder, in input.Input) []byte {
 	return a.form.Bytes(in)
 }
 
+// SaveCost saves a cost with its inputs, and returns its folder.
+func (a *Archive) SaveCost(to workspace.Instance, c workspace.Cost, inputs []input.Input) (dir string, err error) {
+	err = a.write(func(*corpus.Store) error {
+		var files [][]byte
+		for _, in := range inputs {
+			files = append(files, a.stored(workspace.Costs, in))
+		}
+		dir, err = to.SaveCost(c, files)
+		return err
+	})
+	return dir, err
+}
+
 // Log appends a record to the journal.
 func (a *Archive) Log(r *corpus.Record) error {
 	return a.write(func(store *corpus.Store) error { return store.Log(r) })

@@ -5,7 +5,6 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/store/corpus"
-	"spotfuzz/sched"
 )
 
 // profiles is the queue's state of the timed runs. One costs as much as a hundred
@@ -14,6 +13,15 @@ type profiles struct {
 	nextProfile int // no seed before it is waiting
 	profiled    int
 	edgeCycles  []uint64 // over all profiles, by edge
+	slowest     Slowest
+}
+
+// Slowest is the seed that takes the most edges in all. Its Seed is nil until one has a profile.
+type Slowest struct {
+	Seed *Seed
+	Work uint64
+	// Loop is the edge that it takes most.
+	Loop exec.EdgeTime
 }
 
 // ClaimProfile returns a seed for the caller to profile: preferred if it has not
@@ -45,11 +53,18 @@ func (q *Queue) setProfile(s *Seed, edges []exec.EdgeTime) {
 	s.profiled = true
 	q.profiled++
 	q.schedule.SetProfile(s.Index, edges)
+	own := Slowest{Seed: s}
 	for _, e := range edges {
+		if own.Work += e.Count; e.Count > own.Loop.Count {
+			own.Loop = e
+		}
 		if grow := int(e.Edge) + 1 - len(q.edgeCycles); grow > 0 {
 			q.edgeCycles = append(q.edgeCycles, make([]uint64, grow)...)
 		}
 		q.edgeCycles[e.Edge] += e.Cycles
+	}
+	if own.Work > q.slowest.Work {
+		q.slowest = own
 	}
 }
 
@@ -60,16 +75,9 @@ func (q *Queue) CyclesByEdge() []uint64 {
 	return slices.Clone(q.edgeCycles)
 }
 
-// Surpasses reports whether a run takes some edge more often than factor times any seed does.
-func (q *Queue) Surpasses(edges []exec.EdgeTime, factor float64) bool {
+// Slowest goes by the profiles so far.
+func (q *Queue) Slowest() Slowest {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.schedule.Surpasses(edges, factor)
-}
-
-// Hottest is the seed that does the most work, under a schedule that climbs.
-func (q *Queue) Hottest() sched.Peak {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.schedule.Hottest()
+	return q.slowest
 }

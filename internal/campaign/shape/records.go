@@ -77,11 +77,16 @@ func (v *View) runsOfRecords() (runs [][]record) {
 
 // insertRecords puts copies of a record at the start or the end of another, in the same containers.
 func (d *draft) insertRecords(beside record, at int, text []byte, copies int) {
-	counts := d.countsOf(beside)
-	d.replace(Span{at, at}, bytes.Repeat(text, copies), func(f *Field, span Span) bool {
+	d.addTo(d.insertBeside(beside, at, bytes.Repeat(text, copies)), copies)
+}
+
+// insertBeside is the same for any bytes. It returns the counts that are yet to be raised.
+func (d *draft) insertBeside(beside record, at int, text []byte) (counts []*Field) {
+	counts = d.countsOf(beside)
+	d.replace(Span{at, at}, text, func(f *Field, span Span) bool {
 		return f != nil && span.holds(beside.Span) && (f.Kind == Count || !beside.holds(f.place()))
 	})
-	d.addTo(counts, copies)
+	return counts
 }
 
 func (d *draft) deleteRecord(r record) {

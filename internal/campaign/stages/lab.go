@@ -17,7 +17,7 @@ import (
 )
 
 // errNoLog ends the work of a stage that needs a log which cannot be had.
-var errNoLog = errors.New("comparisons cannot be logged")
+var errNoLog = errors.New("a build has failed")
 
 // logger runs one worker's comparison build.
 type logger struct {
@@ -44,7 +44,7 @@ func (l *logger) logWith(want exec.Want, in input.Input, shared int) ([]abi.Comp
 	_, response, err := l.runner.One(exec.Request{Inputs: []input.Input{in}, Build: abi.Cmp, Want: want, Timeout: l.limit, Shortcuts: true, Shared: shared})
 	if err != nil {
 		l.works = false
-		l.notef("%v, so they are left to chance: %v", errNoLog, err)
+		l.notef("comparisons cannot be logged, so they are left to chance: %v", err)
 		return nil, nil, errNoLog
 	}
 	return response.Compares, response.CompareArgs, nil

@@ -32,7 +32,9 @@ type Options struct {
 	Injection     Injection
 	// OnlyCustom switches the built-in mutations off.
 	OnlyCustom bool
-	// Climbs says that the schedule seeks slow inputs, which must not be trimmed.
+	// Costs is nil if none are sought.
+	Costs *Costs
+	// Climbs says that most of the time goes to that. Slow inputs must then not be trimmed.
 	Climbs bool
 	// HotBytes holds back the mutants that are likely to be slow.
 	HotBytes bool

@@ -53,19 +53,27 @@ func (p *profiler) affordable() bool {
 	return p.needed || p.runner.StartTime < quick || time.Since(p.clock.Accounts.Started) > patience*p.runner.StartTime
 }
 
+func (p *profiler) works() bool { return !p.broken && p.affordable() }
+
+// run makes a request to the timed build, if that works.
+func (p *profiler) run(request exec.Request) (_ exec.Result, _ exec.Response, ok bool) {
+	if !p.works() {
+		return exec.Result{}, exec.Response{}, false
+	}
+	result, response, err := p.runner.One(request)
+	if p.broken = err != nil; p.broken {
+		p.notef("cannot time edges, so the model goes by hit counts alone, and no costs are sought: %v", err)
+	}
+	return result, response, !p.broken
+}
+
 // profile returns an input's exact counts and, if they are wanted, its cycles. It returns nothing for
 // a run that was cut short. While there is no timed build, the fast one's counters stand in for it.
 func (p *profiler) profile(in input.Input, want exec.Want) ([]exec.EdgeTime, error) {
-	if !p.broken && p.affordable() {
-		switch result, response, err := p.runner.One(exec.Request{Inputs: []input.Input{in}, Build: abi.Timed, Want: want}); {
-		case err != nil:
-			p.broken = true
-			p.notef("cannot time edges, so the model goes by hit counts alone: %v", err)
-		case result.Status != exec.Exited:
-			return nil, nil
-		default:
-			return response.Edges, nil
-		}
+	if result, response, ok := p.run(exec.Request{Inputs: []input.Input{in}, Build: abi.Timed, Want: want}); ok && result.Status == exec.Exited {
+		return response.Edges, nil
+	} else if ok {
+		return nil, nil
 	}
 	traced, err := p.runner.Trace(in)
 	if err != nil || traced.Status != exec.Exited {

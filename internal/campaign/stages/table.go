@@ -93,8 +93,11 @@ var Table = []struct {
 		newChecksumStage},
 	{"faults", mutates, ledger.Budget{Share: 0.05, Earns: true, Bank: 300 * ms},
 		newFaultStage},
-	{"climb", mutates, ledger.Budget{},
-		func(p *Pipeline) stage { return (&climbStage{p.breeder, p.queue, p.judge, p.profiler}).run }},
+	// Growing a cost overdraws it by some tenths of a second. With that it stays under a twentieth of half a minute.
+	{"costs", mutates, ledger.Budget{Share: 0.025, Exhausted: 0.25, Bank: 100 * ms},
+		newCostStage},
+	{"climb", mutates, ledger.Budget{Share: 0.8, Bank: time.Second},
+		newClimbStage},
 	{"walk", mutates, searches,
 		func(p *Pipeline) stage { return p.breeder.walk }},
 	// The user has asked for it, so it has the most that a stage can earn.

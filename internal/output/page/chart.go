@@ -82,7 +82,8 @@ func OverTime(yLabel string, series ...Series) Chart {
 	return Chart{XLabel: unit, YLabel: yLabel, Series: series}
 }
 
-func (c Chart) svg() (template.HTML, error) {
+// SVG draws the chart.
+func (c Chart) SVG() (template.HTML, error) {
 	p := plot.New()
 	styleAxis(&p.X, c.XLabel)
 	styleAxis(&p.Y, c.YLabel)

@@ -33,7 +33,7 @@ func Write(path, content string, data any) error {
 		"count":   func(n int) string { return humanize.Comma(int64(n)) },
 		"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
 		"color":   cssColor,
-		"svg":     Chart.svg,
+		"svg":     Chart.SVG,
 	}).Parse(content + layout)
 	if err != nil {
 		return err

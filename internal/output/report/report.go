@@ -35,6 +35,8 @@ type Campaign struct {
 	// Uncovered names the libraries that run without probes.
 	Uncovered     []string
 	Bugs, Ignored []triage.Bug
+	Costs         []triage.Cost
+	Hangs         []triage.Hang
 	// Blockers is nil where edges have no addresses.
 	Blockers *blockers.Report
 	// Savings is nil if the campaign took no shortcuts.

@@ -180,6 +180,9 @@ func (a *agent) forget(want exec.Want) {
 	if want&exec.Sinks != 0 {
 		a.shared.Sinks.Wanted, a.shared.Sinks.Touched, a.shared.Sinks.Size = 1, abi.MarkerUntouched, 0
 	}
+	if want&exec.Usage != 0 {
+		a.shared.Notes.MostMapped = 0
+	}
 }
 
 // tell adds what has been noted of them since.
@@ -202,6 +205,9 @@ func (a *agent) tell(want exec.Want, response *exec.Response) {
 	}
 	if want&exec.Sinks != 0 {
 		response.Used = a.takeSinks()
+	}
+	if want&exec.Usage != 0 {
+		response.Memory = a.shared.Notes.MostMapped
 	}
 }
 

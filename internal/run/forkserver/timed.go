@@ -29,7 +29,11 @@ func newTimes(edges int) (size int, over func(mem []byte) log) {
 	}
 }
 
-func (t *times) prepare(exec.Request) {}
+func (t *times) prepare(r exec.Request) {
+	if t.log.Untimed = 0; r.Want&(exec.Usage|exec.Cycles) == exec.Usage {
+		t.log.Untimed = 1
+	}
+}
 
 func (t *times) clear() { t.drain() }
 
@@ -50,7 +54,7 @@ func (t *times) drain() []exec.EdgeTime {
 		slot := t.slots[id]
 		t.slots[id] = abi.TimedSlot{}
 		cycles := max(int64(slot.Cycles-slot.Count*t.log.ProbeCost), int64(slot.Count))
-		t.run = append(t.run, exec.EdgeTime{Edge: id, Count: slot.Count, Cycles: uint64(cycles)})
+		t.run = append(t.run, exec.EdgeTime{Edge: id, Count: slot.Count, Cycles: uint64(cycles), Depth: slot.FirstSP - slot.LowestSP})
 	}
 	t.log.Taken, t.log.Last = 0, spare
 	return t.run

@@ -81,14 +81,17 @@ func (in Instance) Entries(folder Folder) ([]Entry, error) {
 }
 
 // CrashFiles lists the crashes of every campaign in the workspace.
-func (w *Workspace) CrashFiles() ([]string, error) {
+func (w *Workspace) CrashFiles() ([]string, error) { return w.Files(Crashes) }
+
+// Files lists the inputs in one folder of every campaign.
+func (w *Workspace) Files(folder Folder) ([]string, error) {
 	instances, err := w.Instances()
 	if err != nil {
 		return nil, err
 	}
 	var files []string
 	for _, instance := range instances {
-		entries, err := instance.Entries(Crashes)
+		entries, err := instance.Entries(folder)
 		if err != nil {
 			return nil, err
 		}

@@ -25,6 +25,8 @@ const (
 	Hangs   Folder = "hangs"
 	// Unconfirmed holds crashes that did not repeat on unmodified code.
 	Unconfirmed Folder = "unconfirmed"
+	// Costs holds a folder for each Cost.
+	Costs Folder = "costs"
 )
 
 // Instance is the folder of one campaign, ours or AFL++'s.

@@ -252,6 +252,7 @@ type CallKinds = [64]uint64
 type Notes struct {
 	Spins        [32]uint64 // the addresses at which threads spin
 	FaultAt      uint64     // the last instruction that faulted
+	MostMapped   int64      // the most bytes that a run has had mapped, beyond those of its start point
 	Translations Translations
 	// Sites has the system calls that were trapped in a process too brief to hook them.
 	Sites     [64]Site
@@ -295,11 +296,15 @@ type TimedLog struct {
 	Last      uint32 // the edge of the last probe
 	Taken     uint32 // how many ids are listed
 	ProbeCost uint64 // cycles
-	_         uint64
+	Untimed   uint64 // if not 0, probes count no cycles, which is most of their cost
 }
 
 // TimedSlot is one edge's part of the timed log.
-type TimedSlot struct{ Count, Cycles uint64 }
+type TimedSlot struct {
+	Count, Cycles uint64
+	// FirstSP is the stack pointer at its first traversal, and LowestSP the lowest at any.
+	FirstSP, LowestSP uint64
+}
 
 // HostFailed is the exit status of a host that cannot load its library or find its function.
 const HostFailed = 125

@@ -11,14 +11,17 @@ static u64 fenced_time(void) {
 }
 
 // An edge's time runs from its probe to the next.
-static __attribute__((noinline)) void time_edge(u32 hash) {
-	u64 stamp = fenced_time();
+static __attribute__((noinline)) void time_edge(u32 hash, u64 sp) {
+	u64 stamp = timed->untimed ? timed->stamp : fenced_time();
 	u32 edge = hash ^ own->previous;
 	own->previous = hash >> 1;
 	slots[min(timed->last, ABI_GUEST_EDGES)].cycles += stamp - timed->stamp;
 	timed->stamp = stamp;
 	timed->last = edge;
-	if (!slots[edge].count++ && timed->taken < ABI_GUEST_EDGES) taken_ids[timed->taken++] = edge;
+	slots[edge].lowest_sp = min(slots[edge].lowest_sp, sp);
+	if (slots[edge].count++) return;
+	slots[edge].first_sp = slots[edge].lowest_sp = sp;
+	if (timed->taken < ABI_GUEST_EDGES) taken_ids[timed->taken++] = edge;
 }
 
 void skip_time(void) {
@@ -31,17 +34,19 @@ void probes_start(void) {
 	is_comparing = guest->build == ABI_CMP;
 	if (guest->build == ABI_CHECKED) checks_start();
 	if (guest->build != ABI_TIMED || timed->probe_cost) return;
-	u64 cost = UINT64_MAX;
+	u64 cost = UINT64_MAX, untimed = timed->untimed;
+	timed->untimed = 0;
 	slots[0].count = 1; // keeps it off the list
 	for (int round = 0; round < ROUNDS; round++) {
-		time_edge(0);
+		time_edge(0, 0);
 		slots[0].cycles = 0;
-		for (int i = 0; i < PROBES; i++) time_edge(0);
+		for (int i = 0; i < PROBES; i++) time_edge(0, 0);
 		cost = min(cost, slots[0].cycles / PROBES);
 	}
 	slots[0] = (struct abi_timed_slot){0};
 	timed->last = ABI_GUEST_EDGES;
 	timed->probe_cost = cost;
+	timed->untimed = untimed;
 }
 
 // This is the size of the check and the count. A probe that does more has to stay in use.
@@ -64,6 +69,8 @@ static u32 hash_of(u64 place) {
 static void emit_edge(u32 hash) {
 	if (guest->build != ABI_TIMED) return emit_count(hash);
 	EMIT("\xbf"), emit32(hash); // mov $hash, %edi
+	if (processor->word_size == sizeof(u64)) EMIT("\x48");
+	EMIT("\x8b\xb5"), emit32(register_offset(processor->stack)); // mov sp(%rbp), %rsi
 	emit_far_call(time_edge);
 }
 

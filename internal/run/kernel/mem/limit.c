@@ -46,7 +46,11 @@ void limit_new_program(void) {
 	is_unlimited = sys(setrlimit, RLIMIT_AS, &limit);
 }
 
-void charge(long size) { charged += size; }
+void charge(long size) {
+	charged += size;
+	if (charged > shared->notes.most_mapped) shared->notes.most_mapped = charged;
+}
+
 void each_limit_variable(keeper *keep_it) { SHOW(keep_it, charged); }
 void limit_restore(void) { charged = 0; }
 

@@ -3,7 +3,8 @@
 
 _Static_assert(sizeof(struct abi_module) <= 128, "entry.S leaves room for it");
 _Static_assert(sizeof(struct abi_timed_log) == 32 && offsetof(struct abi_timed_log, last) == 8 &&
-	offsetof(struct abi_timed_log, taken) == 12, "spot_edge knows the layout");
+	offsetof(struct abi_timed_log, taken) == 12 && offsetof(struct abi_timed_log, untimed) == 24 &&
+	sizeof(struct abi_timed_slot) == 32, "spot_edge knows the layout");
 
 static u32 *taken_ids __attribute__((used));
 
@@ -13,12 +14,17 @@ __asm__(
 	"spot_edge:\n.cfi_startproc\n"
 	PUSH("%rcx")
 	"	mov spot_log(%rip), %rcx\n"
-	"	jrcxz 2f\n"
+	"	jrcxz 5f\n"
+	"	jmp 6f\n"
+	"5:	jmp 2f\n" // jrcxz does not reach so far
+	"6:\n"
 	PUSH("%rax")
 	PUSH("%rdx")
 	"	lahf\n"
 	"	seto %al\n"
 	PUSH("%rax")
+	"	cmpq $0, 24(%rcx)\n"
+	"	jne 3f\n"
 	"	lfence\n"
 	"	rdtsc\n"
 	"	shl $32, %rdx\n"
@@ -26,19 +32,24 @@ __asm__(
 	"	sub (%rcx), %rax\n"
 	"	add %rax, (%rcx)\n"
 	"	mov 8(%rcx), %edx\n" // the last edge gets the time
-	"	shl $4, %rdx\n"
+	"	shl $5, %rdx\n"
 	"	add %rax, 40(%rcx,%rdx)\n"
-	"	mov 40(%rsp), %edx\n" // this edge gets the count
+	"3:	mov 40(%rsp), %edx\n" // this edge gets the count
 	"	mov %edx, 8(%rcx)\n"
-	"	shl $4, %rdx\n"
-	"	mov $1, %eax\n"
+	"	shl $5, %rdx\n"
+	"	cmp %rsp, 56(%rcx,%rdx)\n"
+	"	jbe 4f\n"
+	"	mov %rsp, 56(%rcx,%rdx)\n"
+	"4:	mov $1, %eax\n"
 	"	lock xadd %rax, 32(%rcx,%rdx)\n"
 	"	test %rax, %rax\n"
 	"	jnz 1f\n"
+	"	mov %rsp, 48(%rcx,%rdx)\n"
+	"	mov %rsp, 56(%rcx,%rdx)\n"
 	"	inc %eax\n" // and is listed on its first traversal
 	"	lock xadd %eax, 12(%rcx)\n"
 	"	mov taken_ids(%rip), %rcx\n"
-	"	shr $4, %rdx\n"
+	"	shr $5, %rdx\n"
 	"	mov %edx, (%rcx,%rax,4)\n"
 	"1:\n"
 	POP("%rax")
@@ -60,6 +71,8 @@ void timed_attach(void) {
 	struct abi_timed_slot *slot = (struct abi_timed_slot *)(log + 1) + spare;
 	taken_ids = (u32 *)(slot + 1);
 	if (log->probe_cost) return;
+	u64 untimed = log->untimed;
+	log->untimed = 0;
 	// The probe's own cost is the least that it measures between two of itself.
 	enum { ROUNDS = 16, PROBES = 64 };
 	u64 cost = UINT64_MAX;
@@ -72,4 +85,5 @@ void timed_attach(void) {
 		cost = min(cost, slot->cycles / PROBES);
 	}
 	log->probe_cost = cost;
+	log->untimed = untimed;
 }

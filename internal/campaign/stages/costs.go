@@ -1,0 +1,176 @@
+package stages
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"spotfuzz/exec"
+	"spotfuzz/internal/campaign/cost"
+	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/input"
+)
+
+// Costs is what the workers of a campaign that seeks them have in common.
+type Costs struct {
+	instance workspace.Instance
+	target   string
+	nameEdge func(uint32) string
+	peaks    *cost.Peaks
+}
+
+// NewCosts goes on from those that the instance has of the same target.
+func NewCosts(in workspace.Instance, target string, nameEdge func(uint32) string) *Costs {
+	var known []uint32
+	saved, _ := in.Costs() // one that cannot be read is found again
+	for _, c := range saved {
+		if c.Target == target {
+			known = append(known, c.Edges...)
+		}
+	}
+	return &Costs{in, target, nameEdge, cost.NewPeaks(known)}
+}
+
+// costStage tries pumps on seeds. It is its search's cost.Lab.
+type costStage struct {
+	*Pipeline
+	search *cost.Search
+	swept  int // the index of the last seed in nextSeed's round
+}
+
+func (p *Pipeline) newCostSearch() *costStage {
+	// A frame may be no larger than the text that opens it, and a stack has 8 MiB. So only a length that the user has chosen limits growth.
+	grownLen := p.queue.MaxLen
+	if grownLen == input.UsualSize {
+		grownLen *= 16
+	}
+	s := &costStage{Pipeline: p}
+	s.search = &cost.Search{
+		Lab: s, Peaks: p.Costs.peaks, Form: p.queue.Form, MaxLen: p.queue.MaxLen, MaxGrownLen: grownLen, Rand: p.rng,
+		Mutate: func(text, other []byte) []byte {
+			p.mutator.Focus(text, nil)
+			return p.mutator.Nudge(nil, text, other)
+		},
+	}
+	return s
+}
+
+func newCostStage(p *Pipeline) stage {
+	if p.Costs == nil || p.Climbs {
+		return nil
+	}
+	s := p.newCostSearch()
+	return func(t *turn) error {
+		if !s.clock.HasTimeToSpare() { // a burst of pumps finds the caches warm, and takes half the time
+			return nil
+		}
+		return s.run(t)
+	}
+}
+
+// run tries a few pumps on a few seeds, so that they stay a small part of the runs too.
+func (s *costStage) run(t *turn) (err error) {
+	const seeds, pumpsEach = 8, 3
+	var sites []cost.Site
+	for i := 0; err == nil && i < seeds*pumpsEach && s.profiler.works() && s.clock.InBudget(); i++ {
+		if i%pumpsEach == 0 {
+			sites, err = s.sites(s.nextSeed(t))
+		}
+		if len(sites) == 0 {
+			continue
+		}
+		var found *cost.Finding
+		if found, err = s.search.Try(sites[s.rng.IntN(len(sites))]); found != nil {
+			err = s.save(found)
+		}
+	}
+	return unlessCutShort(err)
+}
+
+// nextSeed goes through those that have reached a new edge, since a costly loop is first one of those. But it
+// often returns to a given seed, which is valid where most are not.
+func (s *costStage) nextSeed(t *turn) *finds.Seed {
+	switch seed := t.seed; s.rng.IntN(8) {
+	case 0:
+		return seed
+	case 1, 2, 3:
+		for seed.Parent != nil {
+			seed = seed.Parent
+		}
+		return seed
+	}
+	all := s.queue.List()
+	for range all {
+		if s.swept = (s.swept + 1) % len(all); all[s.swept].Pioneer {
+			break
+		}
+	}
+	return all[s.swept]
+}
+
+func (s *costStage) sites(seed *finds.Seed) (sites []cost.Site, _ error) {
+	in, err := s.queue.Read(&s.reader.other, seed)
+	var parent input.Input
+	if err == nil && seed.Parent != nil {
+		parent, err = s.queue.Read(&s.reader.parent, seed.Parent)
+	}
+	if err != nil || in.Has(input.Fault) || in.Has(input.Order) { // repeats would move the call or the switch
+		return nil, err
+	}
+	opened, before := s.reader.open(seed, in.Clone()), parent.Flat(nil)
+	for _, at := range opened.sites() {
+		if len(at.view.Data) > 0 && !in.Parts[at.part].Kind.IsSetting() {
+			sites = append(sites, cost.Site{Seed: seed, Input: opened.in, Part: at.part, Shape: opened.views[at.part].Shape, Layer: at.n, Before: before})
+		}
+	}
+	return sites, nil
+}
+
+func (s *costStage) Count(seed *finds.Seed, in input.Input, cycles bool) (cost.Run, error) {
+	// The timed build is some ten times as slow as the fast one, and the repeats add as much again.
+	const least, slowdown = 30 * ms, 100
+	request := exec.Request{Inputs: []input.Input{in}, Build: abi.Timed, Want: exec.Usage, Timeout: least + min(slowdown*seed.WholeTime, time.Second)}
+	if cycles {
+		request.Want, request.Timeout = 0, 5*request.Timeout
+	}
+	if _, err := s.clock.Allowed(1); err != nil {
+		return cost.Run{}, err
+	}
+	result, response, ok := s.profiler.run(request)
+	if !ok {
+		return cost.Run{}, errNoLog
+	}
+	return cost.Run{Status: result.Status, Memory: response.Memory, Edges: slices.Clone(response.Edges)}, nil
+}
+
+func (s *costStage) Time(seed *finds.Seed, in input.Input, limit time.Duration) (cost.Run, error) {
+	if _, err := s.clock.Allowed(1); err != nil {
+		return cost.Run{}, err
+	}
+	runner := s.judge.Runner
+	limit += 2 * seed.WholeTime
+	result, response, err := runner.One(exec.Request{Inputs: []input.Input{in}, Want: exec.Usage, Timeout: limit})
+	run := cost.Run{Status: result.Status, Duration: result.Duration, Memory: response.Memory}
+	if err == nil && result.Status == exec.Crashed {
+		runner.Patience = 2 * limit
+		err = s.judge.Consider(finds.Finding{Input: in, From: finds.Origin{Op: "costs", Parent: seed}, Result: result})
+		runner.Patience = 0
+	}
+	return run, err
+}
+
+func (s *costStage) save(f *cost.Finding) error {
+	f.Target = s.Costs.target
+	dir, err := s.queue.Archive.SaveCost(s.Costs.instance, f.Cost, f.Inputs)
+	if err != nil {
+		return err
+	}
+	how := fmt.Sprintf("as size^%.1f", f.Exponent)
+	if f.Explodes() {
+		how = "exponentially"
+	}
+	s.judge.Notef("%s grows %s at %s; `spotfuzz triage` tries the inputs in %s on the original", f.Kind, how, s.Costs.nameEdge(f.Edges[0]), dir)
+	return nil
+}
