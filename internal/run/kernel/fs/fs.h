@@ -183,6 +183,8 @@ bool is_running(const struct node *n);
 // memo.c
 
 void note_tree_changed(void);
+// is_tree_as_saved reports whether each path leads where it did as the worker began.
+bool is_tree_as_saved(void);
 // note_step takes each name that a walk has looked up.
 void note_step(const struct node *folder, const struct node *found);
 // recall_walk comes before a walk, and reports whether it has given the result. start is NULL for an absolute path.
@@ -202,6 +204,9 @@ enum {
 u64 size_within(const char *text, u64 limit);
 // walk follows a path from a folder's descriptor or AT_FDCWD.
 long walk(int at, const char *path, int flags, struct place *out);
+// A route is a walk that no longer depends on the call. start is NULL for an absolute path, and the sysroot counts if it is_rooted.
+struct route { struct node *start; const char *path; u64 size; int flags; bool is_rooted; };
+long take_route(struct route r, struct place *out);
 // With this beside the AT_ flags, node_at walks with AS_REAL_USER.
 enum { AT_REAL_USER = 1 << 30 };
 // node_at is walk for a file that must exist, with AT_ flags. If it does not, the call fails.

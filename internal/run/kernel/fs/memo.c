@@ -21,7 +21,8 @@ void note_step(const struct node *folder, const struct node *found) {
 	is_unsettled |= folder->kind != PLAIN || !is_cached(folder) || (found && found != input_node && !is_cached(found));
 }
 
-static bool is_as_saved(void) { return phase == SNAPSHOT && !is_tree_changed && !self->credentials.changed && !watches_sinks() && !is_loading; }
+bool is_tree_as_saved(void) { return phase == SNAPSHOT && !is_tree_changed && !watches_sinks(); }
+static bool is_as_saved(void) { return is_tree_as_saved() && !self->credentials.changed; }
 
 // Paths mostly differ in their ends.
 static struct memo *memo_for(const struct node *start, const char *path, u64 size, int flags) {

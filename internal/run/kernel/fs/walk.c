@@ -85,7 +85,6 @@ static long walk_text(struct node *folder, const char *text, const char *end, in
 		long error = take_step(w, out);
 		if (!error && !out->node && watches_sinks()) out->node = find_marker(out->folder, out->name);
 		note_step(out->folder, out->node);
-		if (is_loading) record_lookup(out);
 		bool follows = text < end || flags & FOLLOW || (has_slash && !(flags & LAST_AS_IS));
 		if (!error && out->node && is_link(out->node) && follows) error = follow_link(flags, w, out);
 		if (error) return error;
@@ -134,20 +133,27 @@ static long walk_sysroot_first(const char *path, const char *end, int flags, str
 }
 
 long walk(int at, const char *path, int flags, struct place *out) {
-	struct walker w = {self->root, 0, flags / RESOLVING, flags < RESOLVING && has_sysroot(), false};
-	int key = w.is_rooted ? ~flags : flags;
 	u64 size = size_within(path, PATH_MAX);
 	if (size >= PATH_MAX) return -ENAMETOOLONG;
-	if (watches_sinks()) list_path(path, size);
+	struct node *start = (*path == '/' && !(flags / RESOLVING & RESOLVE_IN_ROOT)) || !size ? NULL : start_of(at);
+	struct route r = {start, path, size, flags, flags < RESOLVING && has_sysroot()};
+	long error = take_route(r, out);
+	if (is_loading) record_walk(r, out, error);
+	return error;
+}
+
+long take_route(struct route r, struct place *out) {
+	struct walker w = {self->root, 0, r.flags / RESOLVING, r.is_rooted, false};
+	int key = w.is_rooted ? ~r.flags : r.flags;
+	if (watches_sinks()) list_path(r.path, r.size);
 	out->ends_in_slash = false;
-	struct node *start = (*path == '/' && !(w.resolve & RESOLVE_IN_ROOT)) || !size ? NULL : start_of(at);
-	if (start && w.resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT)) w.top = start;
+	if (r.start && w.resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT)) w.top = r.start;
 	long error;
-	if (!recall_walk(start, path, size, key, out, &error)) {
-		error = w.is_rooted && *path == '/' ? walk_sysroot_first(path, path + size, flags, &w, out) : walk_text(start, path, path + size, flags, &w, out);
-		remember_walk(start, path, size, key, out, error);
+	if (!recall_walk(r.start, r.path, r.size, key, out, &error)) {
+		error = w.is_rooted && *r.path == '/' ? walk_sysroot_first(r.path, r.path + r.size, r.flags, &w, out) : walk_text(r.start, r.path, r.path + r.size, r.flags, &w, out);
+		remember_walk(r.start, r.path, r.size, key, out, error);
 	}
-	return !error && out->ends_in_slash && out->node && !is_folder(out->node) && !(flags & LAST_AS_IS) ? -ENOTDIR : error;
+	return !error && out->ends_in_slash && out->node && !is_folder(out->node) && !(r.flags & LAST_AS_IS) ? -ENOTDIR : error;
 }
 
 struct node *node_at(int at, const char *path, int at_flags) {

@@ -102,7 +102,7 @@ static void find_loader(struct command *c) {
 		if (s->p_filesz < 2 || s->p_filesz > PATH_MAX) fail_call(-ENOEXEC);
 		if (read_part(c->program.file, path, s->p_filesz, s->p_offset) != s->p_filesz) fail_call(-EIO);
 		if (path[s->p_filesz - 1]) fail_call(-ENOEXEC);
-		if (!c->is_guest) c->has_strange_loader = is_strange_loader(path);
+		if (!c->guest) c->has_strange_loader = is_strange_loader(path);
 		struct node *file = node_at(AT_FDCWD, path, 0);
 		check_executable(file);
 		if (!read_elf(&c->loader, file)) fail_call(-ELIBBAD);
@@ -177,21 +177,21 @@ static bool follow_guest(struct command *c, const char *head, const char *path) 
 void find_program(struct command *c, struct node *file) {
 	char path[sizeof c->path];
 	put_text(path, c->path);
-	c->is_guest = c->has_strange_loader = false;
+	c->guest = NULL, c->has_strange_loader = false;
 	if (!c->arguments.size) add_text(&c->arguments, "");
 	for (int scripts = 0; scripts <= MAX_SCRIPTS; scripts++) {
 		char line[SCRIPT_LINE] = {0};
 		check_executable(file);
 		read_part(file, line, sizeof line - 1, 0);
 		if (follow_guest(c, line, path)) {
-			c->is_guest = true, c->has_strange_loader = has_strange_guest_loader(file);
+			c->guest = file, c->has_strange_loader = has_strange_guest_loader(file);
 			put_text(path, (const char *)shared->programs);
 			file = builds[0].file;
 			continue;
 		}
 		if (!starts_with(line, "#!")) {
 			if (!read_elf(&c->program, build_of(file))) fail_call(-ENOEXEC);
-			if (!c->is_guest) c->loaded_size = text_size((char *)c->arguments.data) + 1;
+			if (!c->guest) c->loaded_size = text_size((char *)c->arguments.data) + 1;
 			return find_loader(c);
 		}
 		follow_script(c, line, path);

@@ -50,7 +50,7 @@ static NORETURN void load(void) {
 	has_new_program = phase != STARTING, is_loading = false;
 	u64 entry = load_image(&command);
 	note_new_image();
-	note_emulator(command.is_guest, recording ? &recording->account : NULL);
+	note_emulator(command.guest, recording ? &recording->account : NULL);
 	if (self->due) begin_loading();
 	current->regs = first_registers(entry, push_command(&command));
 	current->in_call = false;

@@ -25,7 +25,7 @@ struct command {
 	struct elf program, loader; // a static program's loader has no file
 	u64 loaded_size;            // how much of the arguments a loader needs: the first, or QEMU's up to its guest's path
 	bool has_strange_loader;    // it may keep more of a command than the C libraries' loaders do
-	bool is_guest;              // the program is QEMU, in the place of the one that was named
+	struct node *guest;         // if set, the program is QEMU, in the place of this one
 };
 
 // command.c
@@ -88,7 +88,7 @@ bool is_loaders_call(void);
 void serve_loaders_call(void);
 // end_loading comes where the loader has finished.
 NORETURN void end_loading(void);
-void record_lookup(const struct place *p);
+void record_walk(struct route route, const struct place *p, long error);
 void residents_start(void);
 // holds_up_renewal reports whether a saved point has a process in a resident that is due for a new worker. After release_residents, none has.
 bool holds_up_renewal(void);

@@ -32,7 +32,7 @@ static bool must_stay_whole(const struct command *c) {
 	bool prunes_variables = user[REAL_ID] != user[EFFECTIVE_ID] || group[REAL_ID] != group[EFFECTIVE_ID] || has_variable(c, "QEMU_SET_ENV") || has_variable(c, "QEMU_UNSET_ENV");
 	bool is_long = c->arguments.size + c->environment.size >= MAX_TEXTS && count_texts(c->arguments) + count_texts(c->environment) >= MAX_TEXTS;
 	bool is_hindered = current->filter || self->is_traced || pending_signals() || !has_free_fds();
-	return phase == STARTING || setup.ordered || c->has_strange_loader || c->is_guest != is_emulator_for(c->is_guest) || prunes_variables || is_long || is_hindered;
+	return phase == STARTING || setup.ordered || c->has_strange_loader || (!c->guest && is_emulator_for(false)) || prunes_variables || is_long || is_hindered;
 }
 
 void split_command(struct command *c) {

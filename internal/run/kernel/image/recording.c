@@ -3,7 +3,6 @@
 #include <linux/futex.h>
 #include <linux/sched.h>
 
-#include "../fs/proc.h"
 #include "resident.h"
 
 enum {
@@ -13,18 +12,18 @@ enum {
 	// QEMU and its guest leave about ten, most of them on their stacks.
 	MAX_ID_WORDS = 128,
 	// glibc tries up to a hundred folders for a library, and QEMU has twenty libraries.
-	MAX_LOOKUPS = 2048,
+	MAX_WALKS = 2048,
 };
 
-struct lookup {
-	const struct lookup *next;
-	const struct node *folder, *node;
-	u32 mode, user, group; // the folder's
-	char name[];
+struct past_walk {
+	const struct past_walk *next;
+	struct route route;
+	const struct node *node;
+	long error;
 };
 
 struct resident *recording;
-static u32 lookup_count, own_fds[8], own_fd_count;
+static u32 walk_count, own_fds[8], own_fd_count;
 static u64 call;
 static u32 *id_words[MAX_ID_WORDS], id_word_count;
 static void (*take_id_word)(u32 *word);
@@ -32,7 +31,8 @@ static void (*take_id_word)(u32 *word);
 void begin_recording(u64 key) {
 	recording = allocate_cached(sizeof *recording);
 	recording->key = key;
-	lookup_count = own_fd_count = 0;
+	recording->had_saved_tree = is_tree_as_saved();
+	walk_count = own_fd_count = 0;
 }
 
 static void put_id(u32 *word) {
@@ -65,30 +65,31 @@ static void give_up(void) {
 		for (u64 *word = (u64 *)&t->regs; t->process == self && word < (u64 *)(&t->regs + 1); word++) put_id((u32 *)word);
 }
 
-static bool holds(const struct lookup *l) {
-	const struct stat *st = &l->folder->stat;
-	bool has_same_rights = st->st_mode == l->mode && st->st_uid == l->user && st->st_gid == l->group;
-	return has_same_rights && !find_changed(l->folder, l->name) && (!l->node || is_folder(l->node) || !l->node->is_changed);
+bool is_as_on_host(const struct node *n) { return !n || (is_cached(n) && n->kind != REAL && (is_folder(n) || !n->is_changed)); }
+
+static bool leads_as_before(const struct past_walk *w) {
+	struct place p;
+	long error = take_route(w->route, &p);
+	return error == w->error && (error || p.node == w->node);
 }
 
-bool lookups_hold(const struct resident *r) {
-	const struct lookup *l = r->lookups;
-	while (l && holds(l)) l = l->next;
-	return !l;
+bool walks_hold(const struct resident *r) {
+	bool is_settled = r->had_saved_tree && is_tree_as_saved();
+	for (const struct past_walk *w = r->walks; w; w = w->next)
+		if (!is_as_on_host(w->node) || !(is_settled || leads_as_before(w))) return false;
+	return true;
 }
 
-// What a loader reads of /proc follows from the resident's key, unless it is a descriptor.
-void record_lookup(const struct place *p) {
-	if (!recording || (p->folder->kind > REAL && p->folder->kind != PROC_FDS)) return;
-	for (const struct lookup *l = recording->lookups; l; l = l->next)
-		if (l->folder == p->folder && same_text(l->name, p->name)) return;
-	bool is_hosts = is_cached(p->folder) && p->folder->kind == PLAIN && (p->node ? is_cached(p->node) && p->node->kind != REAL : !may_hold_parts(p->folder));
-	if (!is_hosts || ++lookup_count > MAX_LOOKUPS) return give_up();
-	const struct stat *st = &p->folder->stat;
-	struct lookup *l = allocate_cached(sizeof *l + text_size(p->name) + 1);
-	*l = (struct lookup){recording->lookups, p->folder, p->node, st->st_mode, st->st_uid, st->st_gid};
-	put_text(l->name, p->name);
-	recording->lookups = l;
+// What a loader reads of its process in /proc follows from the resident's key.
+void record_walk(struct route route, const struct place *p, long error) {
+	const struct node *n = error ? NULL : p->node;
+	if (!recording || !route.size || (n && n->kind > PROC)) return;
+	bool may_appear = !n && (p->folder->kind == REAL || may_hold_parts(p->folder));
+	if (may_appear || !is_as_on_host(n) || !is_as_on_host(route.start) || ++walk_count > MAX_WALKS) return give_up();
+	struct past_walk *w = allocate_cached(sizeof *w);
+	route.path = (char *)lasting_copy((struct bytes){(u8 *)route.path, route.size + 1, 0}).data;
+	*w = (struct past_walk){recording->walks, route, n, error};
+	recording->walks = w;
 }
 
 static u32 *find_own(u64 fd) {
@@ -147,7 +148,7 @@ struct resident *end_recording(void) {
 	struct resident *r = recording;
 	id_word_count = 0;
 	each_id_word(list_id_word);
-	if (own_fd_count || self->thread_count > 1 || id_word_count > MAX_ID_WORDS || !lookups_hold(r)) return give_up(), NULL;
+	if (own_fd_count || self->thread_count > 1 || id_word_count > MAX_ID_WORDS) return give_up(), NULL;
 	recording = NULL;
 	unload_context();
 	r->thread = *current;

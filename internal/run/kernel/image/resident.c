@@ -45,15 +45,13 @@ static u64 key_of(const struct command *c) {
 	u64 ignored = 0;
 	for (int sig = 1; sig < SIGNALS; sig++) ignored |= self->actions[sig].handler ? signal_bit(sig) : 0;
 	const u64 facts[] = {
-		(u64)c->program.file, (u64)c->loader.file, (u64)self->root, (u64)self->cwd, c->arguments.size, ignored, current->blocked,
+		(u64)c->program.file, (u64)c->loader.file, (u64)c->guest, (u64)self->root, (u64)self->cwd, c->arguments.size, ignored, current->blocked,
 		who->user[REAL_ID], who->group[REAL_ID], who->effective, who->bounding, s->personality, s->huge_pages_off, s->error_policy, s->has_no_new_privileges,
 	};
 	u64 key = mix_words(mix_words(1, facts, COUNT(facts)), (const u64 *)self->limits, 2ul * RLIM_NLIMITS);
 	key = mix_bytes(mix_bytes(key, who->groups, who->group_count * sizeof *who->groups), c->path, text_size(c->path) + 1);
 	return mix_bytes(mix_bytes(key, c->arguments.data, c->arguments.size), c->environment.data, c->environment.size);
 }
-
-static bool is_as_on_host(const struct node *n) { return !n || (is_cached(n) && n->kind == PLAIN && (is_folder(n) || !n->is_changed)); }
 
 static bool is_in_use(const struct resident *r) {
 	EACH_PROCESS(p)
@@ -138,7 +136,7 @@ void resume_resident(const struct command *c) {
 	table->uses++;
 	EACH_RESIDENT(r) {
 		if (r->key != key || r->server->is_gone) continue;
-		if (lookups_hold(r)) begin_in(r);
+		if (walks_hold(r)) begin_in(r);
 		return;
 	}
 	consider(key);

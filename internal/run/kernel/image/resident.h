@@ -22,7 +22,8 @@ struct resident {
 	u64 key, last_use;
 	struct host *server, *worker;
 	struct abi_translations account;
-	const struct lookup *lookups; // that loading has made
+	const struct past_walk *walks; // that loading has made
+	bool had_saved_tree;           // is_tree_as_saved held meanwhile
 
 	// What loading has done in the kernel.
 	struct thread thread;
@@ -54,7 +55,9 @@ void check_recorded_call(void);
 void record_result(void);
 // end_recording returns the resident, if there is to be one.
 struct resident *end_recording(void);
-bool lookups_hold(const struct resident *r);
+// is_as_on_host reports whether a node, unless it is NULL, is the same in every run that has not changed it, and unchanged. A folder may be.
+bool is_as_on_host(const struct node *n);
+bool walks_hold(const struct resident *r);
 // repeat_loading does to the kernel what a resident's loading has, and give_id then to its memory.
 void repeat_loading(const struct resident *r);
 void give_id(void);
