@@ -171,9 +171,6 @@ extern bool is_comparing;
 u32 serve(void);
 void reply(u32 kind, u32 value);
 
-// The most by which a fork's time-out is extended.
-#define MOST_EXTENSION (2 * SECOND)
-
 // dispatch.c
 
 // The agent's own calls, numbered past the kernel's.

@@ -6,6 +6,9 @@
 #include "../mem/mem.h"
 #include "thread.h"
 
+// The most by which a fork's time-out is extended: for a hundred programs loaded under QEMU. The executor waits ten seconds.
+#define MOST_EXTENSION (6 * SECOND)
+
 static long worker;
 static int worker_pipe; // hangs up when the worker dies
 static struct action child_action;

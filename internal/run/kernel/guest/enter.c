@@ -35,12 +35,12 @@ static bool is_linked(const struct block *from, const struct block *to) {
 
 // Translating is no part of a run's time, up to a bound for a guest that never stops making code.
 static void account(u64 departure, bool is_avoidable) {
-	enum { USUAL_NANOS = 50000 };
+	enum { USUAL_NANOS = 50000, MOST_NANOS = 2 * SECOND };
 	u64 nanos = departure ? (read_ticks() - own->departed_at) * nanos_per_tick >> 16 : USUAL_NANOS;
 	translations->nanos += nanos;
 	entries++; // nor is it a loop of the guest's, for the tick to interrupt
 	if (is_avoidable) translations->avoidable += nanos;
-	if ((own->granted += nanos) < MOST_EXTENSION) extend_time_out(nanos);
+	if ((own->granted += nanos) < MOST_NANOS) extend_time_out(nanos);
 }
 
 // take_block reports whether the block is where runs start.

@@ -72,7 +72,8 @@ enum {
 	NOT_FORKED = 0x10,
 	WIPED_ON_FORK = 0x20,
 	SEALED = 0x40,
-	ALL_MARKS = 0x7f,
+	DORMANT = 0x80, // which the program cannot tell
+	ALL_MARKS = 0xff,
 };
 struct view {
 	struct node *node; // NULL if the real kernel keeps the mapping and the file alike
@@ -104,6 +105,12 @@ void obey_fork_marks(void);
 // lasting_marks returns a copy of all, for another space to adopt in a later run.
 const struct mark *lasting_marks(void);
 void adopt_marks(const struct mark *list, const struct space *space);
+
+// dormant.c
+
+void make_guards_dormant(void);
+// wake_dormant comes before a range is made accessible. It leaves what it has woken writable.
+void wake_dormant(u64 start, u64 end);
 
 // views.c
 

@@ -59,7 +59,7 @@ static long move_anonymous(const struct request *r) {
 static bool is_one_mapping(u64 start, u64 end, int prot) {
 	EACH_PIECE(p, start, end)
 		if (p.prot != prot || !is_mapped(p.start, p.end)) return false;
-	for (u32 kind = 1; kind < ALL_MARKS; kind *= 2)
+	for (u32 kind = 1; kind < DORMANT; kind *= 2)
 		if (marked_size(kind, start, end) % (end - start)) return false;
 	return true;
 }

@@ -223,6 +223,8 @@ static long protect_piece(struct range p, int prot) {
 
 long protect(u64 start, u64 end, int prot) {
 	EACH_PIECE(p, start, end) {
+		bool may_be_dormant = marks && prot && (p.kind == RUN_FRESH || p.kind == SAVED_EMPTY);
+		if (may_be_dormant) wake_dormant(p.start, p.end), p = piece_at(p.start, p.end);
 		long error = is_vacant(p.kind) ? -ENOMEM : p.prot == prot ? 0 : protect_piece(p, prot);
 		if (error) return error;
 	}
@@ -240,6 +242,7 @@ static void discard_saved(struct range p) {
 }
 
 long discard(u64 start, u64 end) {
+	unmark(DORMANT, start, end);
 	EACH_PIECE(p, start, end) {
 		if (p.kind == RUN_REAL) sys(madvise, p.start, p.end - p.start, MADV_DONTNEED);
 		u64 emptied = empty_block(p);

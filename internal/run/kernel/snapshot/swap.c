@@ -27,11 +27,12 @@ static u64 room_for(u64 size) { return sizeof(struct piece) + ((size + LINE - 1)
 static STATE u64 room_in_all;
 static struct bytes *out;
 static bool fits;
+static u64 last_size; // the next is likely to be much the same
 
 static void put(void *place, u64 size, bool is_page) {
 	u64 end = out->size + room_for(size);
 	room_in_all -= out->room;
-	fits = fits && end <= MOST_STOWED && room_in_all + end <= MOST_IN_ALL && bytes_reserve(out, end);
+	fits = fits && end <= MOST_STOWED && room_in_all + end <= MOST_IN_ALL && bytes_reserve(out, max(end, last_size));
 	room_in_all += out->room;
 	if (!fits) return;
 	struct piece *p = (struct piece *)(out->data + out->size);
@@ -94,6 +95,7 @@ bool stow(struct space *s) {
 	u64 real = real_size();
 	if (real > MOST_REAL || has_parked()) return false;
 	unload_context();
+	make_guards_dormant();
 	out = &s->stowed, fits = true;
 	each_view_variable(put_variable);
 	each_change_variable(put_variable);
@@ -105,6 +107,7 @@ bool stow(struct space *s) {
 	}
 	if (real) sys(close, page_map);
 	extend_time_out(out->size); // the way out and back in takes less than a nanosecond a byte
+	last_size = min(out->size, MOST_STOWED / 16);
 	if (!fits) forget_stowed(s);
 	return fits;
 }
