@@ -53,6 +53,7 @@ struct file {
 	int flags;
 	u32 watch_count; // epoll's
 	int real;        // the real kernel's descriptor, in a real file
+	bool is_awaited; // by a thread in wait_to_read
 	bool is_frozen;  // a process that was left behind at the start point has it open
 	bool was_created; // by the open that made it
 	struct { struct f_owner_ex who; int sig, fd; bool is_signalled; } owner; // for O_ASYNC
@@ -129,6 +130,8 @@ long read_file(struct file *f, struct io *io);
 long write_file(struct file *f, struct io *io);
 // wait_for_file waits for a change in a file.
 NORETURN void wait_for_file(struct file *f, u64 deadline);
+// wait_to_read is the same for a call that reads or accepts. For a socket, nothing but a change of that can end such a wait.
+NORETURN void wait_to_read(struct file *f);
 
 // queue.c
 

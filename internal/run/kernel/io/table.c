@@ -26,6 +26,8 @@ void drop_file(struct file *f) {
 
 void file_became(struct file *f, u32 events) {
 	if (f->watch_count) wake_watches(f, events);
+	if (f->is_awaited) EACH_THREAD(t) t->awaited = t->awaited == f ? NULL : t->awaited;
+	f->is_awaited = false;
 	announce_event();
 }
 

@@ -87,6 +87,12 @@ void io_skip(struct io *io, u64 size) {
 
 void wait_for_file(struct file *f, u64 deadline) { wait_for(deadline, ON_EVENTS | RESTARTS | (f->ops == &real_ops ? ON_REAL_EVENTS : 0)); }
 
+void wait_to_read(struct file *f) {
+	if (!S_ISSOCK(f->ops->mode)) wait_for_file(f, NEVER);
+	current->awaited = f, f->is_awaited = true;
+	wait_for(NEVER, ON_EVENTS | RESTARTS | ON_AWAITED);
+}
+
 void check_span(long position, u64 size) {
 	if (position < 0 || size > (u64)(INT64_MAX - position)) fail_call(-EINVAL);
 }
@@ -96,7 +102,7 @@ static bool blocks(const struct file *f, const struct io *io) { return !((f->fla
 long read_file(struct file *f, struct io *io) {
 	if (!io->position) io->position = &f->position;
 	long result = f->ops->read(f, io);
-	if (result == -EAGAIN && blocks(f, io)) wait_for_file(f, NEVER);
+	if (result == -EAGAIN && blocks(f, io)) wait_to_read(f);
 	return result;
 }
 

@@ -49,7 +49,9 @@ bool may_wait(const struct socket *s, int flags) { return !(flags & MSG_DONTWAIT
 void await_socket(struct socket *s, int flags, int option) {
 	if (!may_wait(s, flags) || (current->done && due_signal())) return;
 	const struct __kernel_old_timeval *limit = option_value(s, SOL_SOCKET, option);
-	if (!limit || (!limit->tv_sec && !limit->tv_usec)) wait_for_file(s->file, NEVER);
+	bool is_endless = !limit || (!limit->tv_sec && !limit->tv_usec);
+	if (is_endless && option == SO_RCVTIMEO_OLD) wait_to_read(s->file);
+	if (is_endless) wait_for_file(s->file, NEVER);
 	u64 deadline = deadline_after(limit->tv_sec < 0 ? 0 : nanos_of_timeval(limit));
 	if (now < deadline) wait_for(deadline, ON_EVENTS); // a call with a time-out is never restarted
 }

@@ -45,12 +45,31 @@ static void put_variable(void *place, u64 size) { put(place, size, false); }
 
 static struct range piece_of(const u8 *page) { return piece_at((u64)page, (u64)page + PAGE); }
 
+static bool is_written_recycled(int kind) { return kind == RUN_PLAIN || kind == RUN_COPY; }
+static bool is_guard(const struct range *r) { return is_written_recycled(r->kind) && r->prot == PROT_NONE; }
+
+// Wiping leaves recycled memory open. So a guard page there is opened only once on its way out, and shut once on its way in.
+static bool open_guard(struct range p) {
+	bool is_recycled = is_guard(&p) && !has_contents(range_at(&saved, p.start, p.end).kind);
+	if (is_recycled) need_room(open_recycled(p.start, p.end, PROT_RW));
+	return is_recycled;
+}
+
+static void shut_guards(void) {
+	EACH_RANGE(c, &changes, 0, UINT64_MAX) {
+		if (!is_guard(c)) continue;
+		EACH_BENEATH(r, c->start, c->end)
+			if (!has_contents(r.kind)) need_room(open_recycled(r.start, r.end, c->prot));
+	}
+}
+
 static void put_page(u8 *page) {
 	struct range p = piece_of(page);
 	if (p.kind == RUN_HOLE || !fits) return;
-	if (!(p.prot & PROT_READ)) need_room(!sys(mprotect, page, PAGE, PROT_READ));
-	if (!(p.kind == RUN_PLAIN || p.kind == RUN_COPY) || !is_zero_page(page)) put(page, PAGE, true);
-	if (!(p.prot & PROT_READ)) need_room(!sys(mprotect, page, PAGE, p.prot));
+	bool is_shut = !(p.prot & PROT_READ) && !open_guard(p);
+	if (is_shut) need_room(!sys(mprotect, page, PAGE, PROT_READ));
+	if (!is_written_recycled(p.kind) || !is_zero_page(page)) put(page, PAGE, true);
+	if (is_shut) need_room(!sys(mprotect, page, PAGE, p.prot));
 }
 
 // A page of a real mapping is the process's own if it is swapped out, or is in memory and not the file's.
@@ -102,13 +121,14 @@ bool stow(struct space *s) {
 	each_changed_page(put_page);
 	long page_map = real ? sys(open, "/proc/self/pagemap", O_RDONLY) : 0;
 	EACH_RANGE(c, &changes, 0, UINT64_MAX) {
-		if (c->kind == RUN_PLAIN || c->kind == RUN_COPY) each_touched(c->start, c->end, put_page);
+		if (is_written_recycled(c->kind)) each_touched(c->start, c->end, put_page);
 		if (c->kind == RUN_REAL) put_own_pages(page_map, c);
 	}
 	if (real) sys(close, page_map);
 	extend_time_out(out->size); // the way out and back in takes less than a nanosecond a byte
 	last_size = min(out->size, MOST_STOWED / 16);
 	if (!fits) forget_stowed(s);
+	if (!fits || s != this_space) shut_guards(); // else it is about to be wiped
 	return fits;
 }
 
@@ -132,15 +152,16 @@ static void redo(const struct range *c) {
 	if (c->kind == RUN_REAL) return map_again(c);
 	EACH_BENEATH(r, c->start, c->end) {
 		if (has_contents(r.kind)) need_room(!protect_saved(r.start, r.end, c->prot));
-		else if (c->kind < RUN_REAL) need_room(open_recycled(r.start, r.end, c->prot));
+		else if (c->kind < RUN_REAL && !is_guard(c)) need_room(open_recycled(r.start, r.end, c->prot));
 	}
 }
 
 static void load_page(const struct piece *p) {
 	struct range r = piece_of(p->place);
-	if (!(r.prot & PROT_WRITE)) need_room(!protect(r.start, r.end, PROT_RW));
+	bool is_shut = !(r.prot & PROT_WRITE) && !open_guard(r);
+	if (is_shut) need_room(!protect(r.start, r.end, PROT_RW));
 	copy(p->place, p->bytes, PAGE);
-	if (!(r.prot & PROT_WRITE)) need_room(!protect(r.start, r.end, r.prot));
+	if (is_shut) need_room(!protect(r.start, r.end, r.prot));
 }
 
 void unstow(struct space *s) {
@@ -150,5 +171,6 @@ void unstow(struct space *s) {
 	EACH_RANGE(c, &changes, 0, UINT64_MAX) redo(c);
 	close_unused();
 	for (; p < end; p = (struct piece *)((u8 *)p + room_for(PAGE))) load_page(p);
+	shut_guards();
 	empty_stowed(s);
 }

@@ -48,7 +48,8 @@ void announce_event(void) { events++; }
 
 static bool can_run(const struct thread *t) {
 	if (t->process->is_stopped || t->held_until > now) return false;
-	return !t->is_waiting || t->deadline <= now || (t->wants_events && t->events_seen != events);
+	bool may_be_concerned = !t->awaited || t->process == self; // looking in vain would cost two swaps of memory
+	return !t->is_waiting || t->deadline <= now || (t->wants_events && t->events_seen != events && may_be_concerned);
 }
 
 bool others_can_run(void) {
@@ -160,5 +161,6 @@ void wait_for(u64 deadline, int flags) {
 	current->wants_events = flags & ON_EVENTS;
 	current->wants_real_events = flags & ON_REAL_EVENTS;
 	current->events_seen = events;
+	if (!(flags & ON_AWAITED)) current->awaited = NULL;
 	schedule();
 }

@@ -33,6 +33,7 @@ struct thread {
 	bool is_waiting; // until the deadline, a signal, or an event if it wants those
 	bool wants_events, wants_real_events;
 	u64 deadline, events_seen;
+	const struct file *awaited; // a socket that it waits to read, until that changes
 	u64 usual_deadline; // the one that it had at the start point of a conversation
 	u64 done;      // how far the call had got before it waited
 	u64 short_size; // its third argument, if a fault has cut it short
@@ -135,6 +136,7 @@ enum {
 	RESTARTS = 4,       // a handler with SA_RESTART has the call made again, not failed with EINTR
 	IGNORES_SIGNALS = 8,
 	ALWAYS_RESTARTS = 16,
+	ON_AWAITED = 32, // of other processes' events, only a change of the thread's awaited file counts
 };
 // wait_for lets other threads run. The current call is made again at the deadline,
 // or earlier if it may have something to do.

@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -41,6 +42,7 @@ static void scribble(struct area *a, int how) {
 
 static void look(const struct area *a) {
 	note((uintptr_t)a->start);
+	if (a->start && !a->prot && !(access((char *)a->start, F_OK) && errno == EFAULT)) abort(); // it has been left open
 	for (size_t at = 0; a->prot & PROT_READ && at < a->size; at += PAGE) note(a->start[at]);
 }
 
