@@ -53,13 +53,18 @@ func (b *binder) choices(i int) []choice {
 	case api.Integer, api.Enum:
 		return b.numbers(p.Type)
 	case api.Length:
-		if b.f.Params[p.Of].Kind == api.Bytes {
+		if b.f.isVersion(p.Of) { // and then the size of a structure
+			return b.numbers(p.Type)
+		} else if b.f.Params[p.Of].Kind == api.Bytes {
 			return []choice{b.sized(number(1), p.Type)}
 		}
 		return []choice{b.sized(number(bufferLength), p.Type)}
 	case api.Float:
 		return []choice{{Value: calllist.Value{Kind: map[bool]calllist.Kind{true: calllist.Float32, false: calllist.Float64}[p.Size == 4], Real: 1}}}
 	case api.Bytes:
+		if b.f.isVersion(i) {
+			return b.texts(p)
+		}
 		return []choice{literal("a")}
 	case api.Buffer:
 		return []choice{{Value: block(bufferSize)}}

@@ -61,7 +61,7 @@ func (l *Library) Discover(lab Lab, recorded calllist.List, samples [][]byte, li
 		allow(1 - 0.4/float64(int(2)<<i)) // the best needs the most
 		d.complete(p)
 	}
-	if len(recorded) > 0 && d.try(flatten(recorded, 0), samples[0]).survives() {
+	if p := flatten(recorded, 0); recorded.Check() == nil && d.looksAtData(p, samples[0]) && d.holdsGenerally(p, len(p)-1, samples[0]) {
 		l.Lists = append(l.Lists, Found{recorded, samples[0]})
 	}
 	for _, p := range choose(chosen) {
@@ -138,7 +138,10 @@ func (d *discovery) keepIfSound(parsers []*parser, p *parser) []*parser {
 			p.data, p.edges = data, own
 		}
 	}
-	isSure := !p.way.isHunch && !p.f.isGuessed() || !p.way.isHunch && p.f.Index(api.Length) >= 0
+	if !d.heedsLength(p) {
+		return parsers
+	}
+	isSure := !p.way.isHunch && (!p.f.isGuessed() || p.f.Index(api.Length) >= 0)
 	for _, short := range [][]byte{p.data[:len(p.data)/2], p.data[:min(len(p.data), 1)], nil} {
 		if !isSure && (!d.try(p.plan, short).survives() || !d.passesChecks(p.plan, short)) {
 			return parsers
@@ -149,6 +152,22 @@ func (d *discovery) keepIfSound(parsers []*parser, p *parser) []*parser {
 	}
 	p.cost = d.cost(p.plan, p.data)
 	return append(parsers, p)
+}
+
+// heedsLength is false for a call that does the same whatever it is told of the data's length, by an argument or by a reader.
+func (d *discovery) heedsLength(p *parser) bool {
+	at := p.plan.firstInput()
+	for arg, v := range p.plan[at].Args {
+		one, other := v, number(0)
+		if other.Wide = v.Wide; v.Kind == calllist.Reader {
+			one, other = calllist.Value{Kind: calllist.Echo, N: v.M}, calllist.Value{Kind: calllist.Returns}
+		} else if v.Kind != calllist.Size {
+			continue
+		}
+		a, b := d.try(p.plan.withArg(at, arg, one), p.data), d.try(p.plan.withArg(at, arg, other), p.data)
+		return a.Status != b.Status || !slices.Equal(a.edges, b.edges)
+	}
+	return true
 }
 
 // rescue tries the calls that seem to ignore the data with one call before them, and else with one after.
@@ -196,7 +215,7 @@ func (d *discovery) withFollower(p *parser) plan {
 	best, most, tried := p.plan, 0, 0
 	for _, f := range d.functions {
 		takesIt := len(s.objects) == 0 || slices.ContainsFunc(s.objects, func(o object) bool { return o.hasData && d.slotFor(o, f) >= 0 })
-		if !takesIt || f == p.f || !d.mayFollow(f) || areOpposed(f.words, api.Words{"read"}) || f.Role == api.Configures || tried >= mostFollowers || !d.goesOn() {
+		if !takesIt || f == p.f || !f.mayFollow() || areOpposed(f.words, api.Words{"read"}) || f.Role == api.Configures || tried >= mostFollowers || !d.goesOn() {
 			continue
 		}
 		tried++
@@ -235,7 +254,7 @@ func (p *parser) worth() float64 {
 	for _, arg := range p.way.args {
 		if arg.Kind == calllist.Path || arg.Kind == calllist.File || arg.Kind == calllist.Descriptor {
 			worth *= 0.85
-		} else if arg.Kind == calllist.Reader && p.way.isHunch { // the library may not look at how much it has got
+		} else if arg.Kind == calllist.Filler { // the library never sees the data's end
 			worth *= 0.9
 		}
 	}

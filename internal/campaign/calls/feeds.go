@@ -36,6 +36,9 @@ func (l *Library) feedsOf(f *function) (all []feed) {
 		all = append(all, feed{args: map[int]choice{i: of(kind)[0]}, isHunch: isHunch})
 	}
 	for i, p := range f.Params {
+		if f.isVersion(i) {
+			continue
+		}
 		length := slices.IndexFunc(f.Params, func(other api.Param) bool { return other.Kind == api.Length && other.Of == i })
 		form, hasForm := forms[p.Kind]
 		isHunch := f.isGuessed() && f.Reach >= leastReach && (f.Role == api.Parses || f.Role == api.Other || f.Role == api.Creates) && !p.Use.Has(api.Written|api.Freed)
@@ -46,7 +49,7 @@ func (l *Library) feedsOf(f *function) (all []feed) {
 		switch {
 		case p.Kind == api.Bytes && length >= 0, p.Kind == api.Buffer && length >= 0 && f.Role == api.Parses && !p.Use.Has(api.Written):
 			all = append(all, l.sizedFeed(f, i, length, p.Kind == api.Buffer))
-		case hasForm && !p.Output && (f.Role != api.Creates || len(p.Texts) == 0): // which would be its version
+		case hasForm && !p.Output:
 			if one(i, form, false); p.Kind == api.String && (f.Role == api.Parses || f.words.Have("open")) {
 				one(i, calllist.Path, true)
 			}
@@ -98,7 +101,7 @@ func (l *Library) streamFields(f *function, p api.Param) (all []stored) {
 	pairs := [][2]calllist.Value{{{Kind: calllist.Data}, {Kind: calllist.Size}}, {block(bufferSize), number(bufferSize)}}
 	for i := 1; i < len(p.Fields) && len(all) < 2*len(pairs) && (f.Role == api.Parses || f.Role == api.Other); i++ {
 		bytes, length := p.Fields[i-1], p.Fields[i]
-		isBytes := bytes.Kind == api.Bytes || bytes.Kind == api.Buffer || bytes.Kind == api.String && f.isGuessed()
+		isBytes := bytes.Kind == api.Bytes || bytes.Kind == api.Buffer || f.isGuessed() && (bytes.Kind == api.String || bytes.Kind == api.Handle || bytes.Kind == api.Out)
 		if isBytes && length.Offset == bytes.Offset+l.word && (length.Kind.IsNumber() || length.Kind == api.Unknown) && (length.Size == 4 || length.Size == 8) {
 			pair := pairs[len(all)/2]
 			all = append(all, stored{bytes.Offset, 0, pair[0]}, stored{length.Offset, length.Size, pair[1]})

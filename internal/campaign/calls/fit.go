@@ -59,7 +59,7 @@ func (e *explorer) fit(s *state, f *function, fixed map[int]choice) *addition {
 
 // isBetter goes by edges, but for a call that succeeds and one that fails, since saying why often takes more.
 func (t *fitter) isBetter(a, than *addition) bool {
-	if a.gain == than.gain {
+	if a.gain == than.gain && t.f.Role != api.Creates {
 		return false
 	}
 	if succeeds := t.succeeds(a); succeeds != t.succeeds(than) {
@@ -143,8 +143,12 @@ func (t *fitter) isPointer(picks []int, i int) bool {
 	if t.f.Params[i].Kind != api.Unknown || isZero(t.choices[i][picks[i]].Value) {
 		return true
 	}
-	a := t.build(picks)
-	return !t.try(a.plan.withArg(a.index, i, number(1)), t.s.data).survives()
+	return !t.takesAny(t.build(picks), i, t.s.data)
+}
+
+// takesAny reports whether a call survives a bad pointer for an argument.
+func (e *explorer) takesAny(a *addition, arg int, data []byte) bool {
+	return e.try(a.plan.withArg(a.index, arg, number(1)), data).survives()
 }
 
 func (t *fitter) build(picks []int) *addition {
@@ -175,7 +179,7 @@ func (t *fitter) run(picks []int) *addition {
 	a := t.build(picks)
 	a.outcome = t.try(a.plan, t.s.data)
 	t.hangs[t.f] = a.Status == exec.TimedOut
-	mayReject := a.plan.firstInput() <= a.index && a.ExitCode == escaped && t.f.Role == api.Parses
+	mayReject := a.plan.firstInput() <= a.index && a.ExitCode == escaped && (t.f.Role == api.Parses || t.f.Role == api.Other && a.plan.has(calllist.Filler))
 	if a.gain = a.edges.beyond(t.s.edges); !a.survives() || a.ExitCode != t.s.ExitCode && a.ExitCode != finished && !mayReject && !a.nodes[len(a.nodes)-1].givesInput() {
 		return nil
 	}
@@ -190,7 +194,10 @@ func (e *explorer) fitOn(s *state, f *function, wanted func(object) bool) (best 
 			continue
 		}
 		a := e.fit(s, f, map[int]choice{slot: {Value: variable(o.place)}})
-		if a != nil && (best == nil || a.gain > best.gain && e.passesChecks(a.plan, s.data) || f.isGuessed() && !e.passesChecks(best.plan, s.data)) {
+		if a == nil || f.Params[slot].Kind == api.Unknown && e.takesAny(a, slot, s.data) {
+			continue
+		}
+		if best == nil || a.gain > best.gain && e.passesChecks(a.plan, s.data) || f.isGuessed() && !e.passesChecks(best.plan, s.data) {
 			best = a
 		}
 	}

@@ -42,10 +42,7 @@ func (l *Library) planOf(in input.Input) (plan, []byte) {
 // IsMisused reports whether an input makes a call that has been seen to crash for some kinds of data by design.
 func (l *Library) IsMisused(in input.Input) bool {
 	p, _ := l.planOf(in)
-	return slices.ContainsFunc(p, func(n node) bool {
-		_, is := l.misused.Load(n.Function)
-		return is
-	})
+	return slices.ContainsFunc(p, func(n node) bool { return l.of(n) != nil && l.of(n).isMisused.Load() })
 }
 
 // Crossed returns an input's data with the best lists, and with some that have been grown.
@@ -107,7 +104,7 @@ func (g *Grower) Grow(in input.Input, offer func(input.Input) error) error {
 		if f.maySetUp() {
 			g.add(start, g.fitSetting(start, f), keep)
 		}
-		if g.mayFollow(f) {
+		if f.mayFollow() {
 			g.add(tip, g.fitAny(tip, f, hasData), keep)
 		}
 	}
@@ -123,7 +120,7 @@ func (g *Grower) wander(s *state, keep func(plan)) {
 		f, at, fit := g.functions[g.rng.IntN(len(g.functions))], g.tip(p), func(s *state, f *function) *addition { return g.fitAny(s, f, hasData) }
 		if f.maySetUp() && (f.Role == api.Configures || g.rng.IntN(mostCalls) == 0) {
 			at, fit = p.beforeInput(), g.fitSetting
-		} else if !g.mayFollow(f) {
+		} else if !f.mayFollow() {
 			continue
 		}
 		here := g.open(p, at, s.data)

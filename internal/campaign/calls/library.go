@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"spotfuzz/internal/target/api"
 	"spotfuzz/internal/target/calllist"
@@ -16,6 +16,9 @@ type Library struct {
 	// functions are those that may be called, the largest first.
 	functions, predicates []*function
 	bySymbol              map[string]*function
+	// classes are those of C++ that have methods, and bases is as in the API.
+	classes []string
+	bases   map[string]string
 
 	// Lists are the best that Discover has found, the very best first.
 	Lists []Found
@@ -23,8 +26,6 @@ type Library struct {
 	Default string
 	// escapes has, for a function that takes a handler of fatal errors, which argument that is.
 	escapes map[string]int
-	// misused has the functions that have a rule which no list can keep to.
-	misused sync.Map
 }
 
 // Found is a list, with the data that it does most with.
@@ -36,19 +37,25 @@ type Found struct {
 type function struct {
 	*api.Function
 	words api.Words
+	// ends is set once it has been taken for an object's destroyer.
+	ends atomic.Bool
+	// isMisused is set once it has been seen to have a rule which no list can keep to.
+	isMisused atomic.Bool
 }
 
 // NewLibrary starts with what the types tell.
 func NewLibrary(described *api.API) *Library {
-	l := &Library{word: described.Word, bySymbol: map[string]*function{}, escapes: map[string]int{}}
+	l := &Library{word: described.Word, bases: described.Bases, bySymbol: map[string]*function{}, escapes: map[string]int{}}
 	for _, described := range described.Functions {
-		f := &function{described, api.Split(described.Name)}
+		f := &function{Function: described, words: api.Split(described.Name)}
 		l.bySymbol[f.Symbol] = f
 		// What takes a format would take the data for one. A leading underscore marks what is not for users.
 		if f.Unfit != "" || f.Variadic || len(f.Params) > calllist.MaxArgs || strings.HasPrefix(f.Name, "_") || f.words.Have(unwanted) {
 			continue
 		}
-		l.functions = append(l.functions, f)
+		if l.functions = append(l.functions, f); f.Class != "" && !slices.Contains(l.classes, f.Class) {
+			l.classes = append(l.classes, f.Class)
+		}
 		if at := slices.IndexFunc(f.words, isAsking); at >= 0 && at <= 1 && at < len(f.words)-1 && len(f.Params) == 1 {
 			l.predicates = append(l.predicates, f)
 		}
@@ -63,13 +70,21 @@ const unwanted = "abort fatal panic exit longjmp unchecked unsafe"
 // isGuessed reports whether a function's types come from its code alone.
 func (f *function) isGuessed() bool { return f.Source < api.Mangling }
 
+// isVersion reports whether a parameter is for the release that the caller was built with.
+func (f *function) isVersion(i int) bool {
+	return f.Role == api.Creates && len(f.Params[i].Texts) > 0 && (f.Params[i].Texts[0] + " ")[0]-'0' <= 9
+}
+
 // makesAlone reports whether a function seems to make an object with no other.
 func (f *function) makesAlone() bool {
 	return f.Index(api.Handle) < 0 && (f.Result.Kind.IsObject() || f.Result.Kind == api.Unknown || f.Index(api.Out, api.Struct) >= 0)
 }
 
+// frees is false for a function that finishes a piece of work, until that has been seen to be its end.
 func (f *function) frees() bool {
-	return f.Role == api.Destroys && !f.words.Have("finish end done") || slices.ContainsFunc(f.Params, func(p api.Param) bool { return p.Use.Has(api.Freed) })
+	mayGoOn := f.words.Have("finish done") || f.words.Have("end") && len(f.Params) > 1
+	return f.Role == api.Destroys && !mayGoOn || f.ends.Load() || f.words.Have("shutdown uninit uninitialize") ||
+		slices.ContainsFunc(f.Params, func(p api.Param) bool { return p.Use.Has(api.Freed) })
 }
 
 // of returns the function that a node calls, or nil.

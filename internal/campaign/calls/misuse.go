@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"syscall"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/store/workspace"
@@ -27,7 +28,7 @@ type trial struct {
 	plan  plan
 	data  []byte
 	build abi.Build
-	crash exec.Result
+	crash site
 	// survivors are the other data that get through the same calls, and crashes counts those that do not.
 	survivors [][]byte
 	crashes   int
@@ -77,21 +78,34 @@ func (v Vetter) doubt(p plan) *workspace.Misuse {
 	return nil
 }
 
+// repeats prefers the checked build, on which misuse shows at once and for most data.
 func (t *trial) repeats() bool {
-	for _, t.build = range []abi.Build{abi.Fast, abi.Checked} {
-		if t.build == abi.Fast || t.Can.Checks {
-			if t.crash = t.request(t.plan, t.data, t.build, exec.Hits).Last(); t.crash.Status == exec.Crashed {
-				return true
-			}
+	for _, t.build = range []abi.Build{abi.Checked, abi.Fast} {
+		if t.build == abi.Checked && t.passesChecks(t.plan, t.data) {
+			continue
+		}
+		if t.crash = t.crashOf(t.plan); t.crash != (site{}) {
+			return true
 		}
 	}
 	return false
 }
 
-func (t *trial) crashesWith(p plan) bool {
-	r := t.request(p, t.data, t.build, exec.Hits).Last()
-	return r.Status == exec.Crashed && r.Signal == t.crash.Signal && r.FaultAt == t.crash.FaultAt
+// site tells one crash from another. It is zero for none.
+type site struct {
+	signal             syscall.Signal
+	fault, memoryError uint64
 }
+
+func (t *trial) crashOf(p plan) site {
+	response := t.request(p, t.data, t.build, exec.Hits)
+	if r := response.Last(); r.Status == exec.Crashed {
+		return site{r.Signal, r.FaultAt, response.MemoryError}
+	}
+	return site{}
+}
+
+func (t *trial) crashesWith(p plan) bool { return t.crashOf(p) == t.crash }
 
 func (t *trial) last() int { return len(t.plan) - 1 }
 
@@ -106,7 +120,8 @@ func (t *trial) culprit() *function {
 func (t *trial) shorten(others [][]byte) {
 	t.survivors, t.crashes = t.tally(t.plan, t.last(), t.build, others)
 	for i := t.last() - 1; i >= 0; i-- {
-		if n := t.plan[i]; n.Function == "" || t.plan.end(i) > t.last() || n.givesInput() {
+		// An object that has not been made properly may crash in the same way.
+		if f := t.of(t.plan[i]); f == nil || t.plan.end(i) > t.last() || t.plan[i].givesInput() || i < t.plan.firstInput() && f.Role != api.Configures {
 			continue
 		}
 		shorter := t.plan.without(i).withoutUnused()
@@ -221,7 +236,7 @@ func (t *trial) breaksOrder() string {
 	case len(t.survivors) == 0:
 		return t.withoutWitness()
 	case !t.plan[t.last()].givesInput():
-		t.misused.Store(f.Symbol, true)
+		f.isMisused.Store(true)
 	}
 	return "it is for some kinds of value only"
 }

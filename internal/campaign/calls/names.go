@@ -2,6 +2,7 @@ package calls
 
 import (
 	"slices"
+	"strings"
 
 	"spotfuzz/internal/target/api"
 )
@@ -76,4 +77,33 @@ func closest(f *function, others []*function) []*function {
 	others = slices.Clone(others)
 	slices.SortStableFunc(others, func(a, b *function) int { return affinity(f, b) - affinity(f, a) })
 	return others
+}
+
+// kindOf is the type of a function's result. A C++ symbol does not tell it, so it is the class that the
+// method is named for, or else the only other one. It is empty if there is no such.
+func (l *Library) kindOf(f *function) (kind string) {
+	if f.Result.Name != "" || f.Source != api.Mangling {
+		return f.Result.Name
+	}
+	own := api.Split(f.Name[strings.LastIndex(f.Name, ":")+1:])
+	others := slices.DeleteFunc(slices.Clone(l.classes), func(class string) bool { return class == f.Class })
+	for _, class := range l.classes {
+		if named := api.Split(class); len(named) > 0 && len(own) > 0 && own[len(own)-1] == named[len(named)-1] && (kind == "" || len(class) < len(kind)) {
+			kind = class
+		}
+	}
+	if kind == "" && len(others) == 1 && !own.Have(contentWords) {
+		return others[0]
+	}
+	return kind
+}
+
+// isA reports whether an object of one type is also of another.
+func (l *Library) isA(kind, other string) bool {
+	for range len(l.bases) {
+		if kind != other && l.bases[kind] != "" {
+			kind = l.bases[kind]
+		}
+	}
+	return kind == other
 }

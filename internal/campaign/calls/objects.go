@@ -67,10 +67,17 @@ func (s *state) sees(i int) bool {
 	return true
 }
 
+// isLive tells an object from a number or a string. One that starts with a magic word looks like a string.
 func (e *explorer) isLive(s *state, o object) bool {
-	is := e.describe(s.plan, s.at, o.place, s.data)
-	return is == calllist.Object || is == calllist.Text && o.kind != ""
+	is, makes := e.describe(s.plan, s.at, o.place, s.data), o.maker.Role == api.Creates || o.maker.Role == api.Parses
+	if o.kind != "" && o.maker.Source > api.Mangling || makes && !o.parent {
+		return is == calllist.Object || is == calllist.Text
+	}
+	return is == calllist.Object && (o.kind != "" || !o.maker.words.Have(contentWords))
 }
+
+// contentWords are those of a function that gives out an object's bytes.
+const contentWords = "text string str name data buffer bytes val error message opaque to serialize"
 
 func mayBeObject(t *api.Type) bool { return t == nil || t.Kind.IsObject() || t.Kind == api.Unknown }
 
@@ -105,7 +112,7 @@ func (e *explorer) outputs(p plan, i int) (all []object) {
 		}
 	}
 	if n.To.Name != "" && mayBeObject(&f.Result) && !returnsArgument {
-		all = append(all, object{place: n.To, kind: f.Result.Name})
+		all = append(all, object{place: n.To, kind: e.kindOf(f)})
 	}
 	return all
 }
@@ -117,8 +124,10 @@ func (e *explorer) suits(o object, f *function, i int) bool {
 	case areOpposed(f.words, o.maker.words) && !o.parent && !o.maker.takesData():
 		return false
 	case p.Type.Name != "" || o.kind != "" && !f.isGuessed():
-		return p.Kind.IsObject() && p.Type.Name == o.kind
+		return p.Kind.IsObject() && e.isA(o.kind, p.Type.Name)
 	case !p.Kind.IsObject() && p.Kind != api.Unknown:
+		return false
+	case p.Kind == api.Struct && !o.isOwn && (f.Role == api.Parses || f.Role == api.Inspects || f.Role == api.Creates): // it only fills that in
 		return false
 	case i > 0 && p.Kind == api.Handle && p.Size > 0 && p.Size <= e.word && len(p.Fields) <= 1: // an array, as far as its code shows
 		return false

@@ -113,6 +113,16 @@ func (n node) uses(name string) bool {
 	return n.To.IsField && n.To.Name == name || slices.ContainsFunc(n.Args, func(v calllist.Value) bool { return v.Place.Name == name })
 }
 
+func (p plan) calls(f *function) bool {
+	return slices.ContainsFunc(p, func(n node) bool { return n.Function == f.Symbol })
+}
+
+func (p plan) has(kind calllist.Kind) bool {
+	return slices.ContainsFunc(p, func(n node) bool {
+		return slices.ContainsFunc(n.Args, func(v calllist.Value) bool { return v.Kind == kind })
+	})
+}
+
 // tidy drops the names of results that are not used.
 func (p plan) tidy() plan {
 	p = slices.Clone(p)

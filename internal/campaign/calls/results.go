@@ -10,15 +10,14 @@ import (
 
 // mayFollow reports whether a function may be called on what the data has made. One that puts an
 // object in another may take it over, and nothing shows that until it is freed twice.
-func (l *Library) mayFollow(f *function) bool {
+func (f *function) mayFollow() bool {
 	objects := 0
 	for _, p := range f.Params {
 		if p.Kind.IsObject() {
 			objects++
 		}
 	}
-	_, isMisused := l.misused.Load(f.Symbol)
-	return !isMisused && !f.frees() && (f.Role != api.Edits && f.Role != api.Configures || objects <= 1) && (f.Role != api.Creates || f.Class == "") && !f.readsOther()
+	return !f.isMisused.Load() && !f.frees() && (f.Role != api.Edits && f.Role != api.Configures || objects <= 1) && (f.Role != api.Creates || f.Class == "") && !f.readsOther()
 }
 
 // readsOther reports whether a function is a parser of its own, which would get nothing of interest.
@@ -51,7 +50,7 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 	const mostCalls, mostFunctions, leastShare = 4, 150, 25 // a call must add a 25th to the edges that the data leads to
 	const mostSlowing = 3
 	candidates := slices.DeleteFunc(slices.Clone(e.functions), func(f *function) bool {
-		return !e.mayFollow(f) || f.Role == api.Edits || f.Role == api.Configures || f.Role == api.Creates
+		return !f.mayFollow() || f.Role == api.Edits || f.Role == api.Configures || f.Role == api.Creates
 	})
 	candidates = candidates[:min(len(candidates), mostFunctions)]
 	setUp, mostCost := e.try(p[:p.firstInput()], data).edges, mostSlowing*e.cost(p, data)+leastCost
@@ -99,12 +98,13 @@ func (e *explorer) tearDown(p plan, data []byte) plan {
 		before := &state{plan: s.plan, data: data, at: at, outcome: e.try(s.plan, data)}
 		var best *addition
 		for _, f := range closest(o.maker, destroyers)[:min(len(destroyers), mostTried)] {
-			if a := e.fitDestroyer(before, f, o); a != nil && a.gain > 0 && (best == nil || a.rank() > best.rank()) && e.suitsDestroyer(a, o, data) {
+			if a := e.fitDestroyer(before, f, o); a != nil && a.gain > 0 && !p.calls(f) && (best == nil || a.rank() > best.rank()) && e.suitsDestroyer(a, o, data) {
 				best = a
 			}
 		}
 		if best != nil {
 			s.plan = best.plan
+			best.f.ends.Store(true)
 		}
 	}
 	return s.plan

@@ -7,7 +7,7 @@ import (
 	"spotfuzz/internal/target/calllist"
 )
 
-// A context is a plan that makes an object with no data, and its helpers. The first is the empty plan.
+// A context is a plan that makes an object with no data, and its helpers. The first makes none.
 type context struct {
 	*state
 	maker *function
@@ -17,11 +17,11 @@ type context struct {
 
 // findContexts calls each function that may make an object by itself.
 func (d *discovery) findContexts() {
-	empty := d.open(nil, spot{}, d.samples[0])
+	empty := d.initialised()
 	d.contexts = []*context{{state: empty}}
 	for _, f := range slices.Backward(d.functions) {
 		isMaker := f.Role == api.Creates || f.Fresh && f.Role == api.Other && f.Index(api.Bytes, api.String) < 0
-		if !isMaker || f.Index(api.Path, api.File, api.Descriptor, api.Bytes) >= 0 || !d.goesOn() {
+		if !isMaker || f.Index(api.Path, api.File, api.Descriptor) >= 0 || f.Index(api.Bytes) >= 0 && !f.isVersion(f.Index(api.Bytes)) || !d.goesOn() {
 			continue
 		}
 		// It may want the version that it was built with, or the size of a structure, and then does more than fail.
@@ -34,6 +34,21 @@ func (d *discovery) findContexts() {
 	for _, c := range d.contexts[1:] {
 		d.addHelpers(c)
 	}
+}
+
+// initialised calls what must come before all else, which takes nothing and makes nothing.
+func (d *discovery) initialised() *state {
+	const mostCalls = 2
+	s := d.open(nil, spot{}, d.samples[0])
+	for _, f := range d.functions {
+		if len(f.Params) > 0 || !f.words.Have("init initialize initialise startup") || f.Result.Kind.IsObject() || len(s.plan) == mostCalls {
+			continue
+		}
+		if a := d.fit(s, f, nil); a != nil {
+			s = d.open(a.plan, spot{index: len(a.plan)}, s.data)
+		}
+	}
+	return s
 }
 
 // addHelpers makes the objects that are made for a context's own, and that its functions may need beside it.
@@ -83,13 +98,13 @@ func (e *explorer) fitSetting(s *state, f *function) *addition {
 func (d *discovery) withSetUp(p *parser) plan {
 	const mostCalls, leastShare = 6, 50 // a call must add a fiftieth
 	at := slices.IndexFunc(d.contexts[1:], func(c *context) bool {
-		return slices.ContainsFunc(p.plan, func(n node) bool { return n.Function == c.maker.Symbol })
+		return p.plan.calls(c.maker)
 	})
 	c := d.contexts[at+1]
 	if c.settings == nil {
 		c.settings = []*addition{}
 		for _, f := range d.functions {
-			if f.maySetUp() && f != c.maker && d.goesOn() {
+			if f.maySetUp() && !c.plan.calls(f) && d.goesOn() {
 				if a := d.fitSetting(c.state, f); a != nil {
 					c.settings = append(c.settings, a)
 				}

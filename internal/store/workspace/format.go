@@ -64,7 +64,7 @@ type storedSettings struct {
 func (s Settings) marshal() ([]byte, error) {
 	file := storedSettings{Version: s.Format, Program: storedProgram(s.Program), Settings: s}
 	if older := escaped(s.Program); !slices.Equal(older.Args, s.Program.Args) || !slices.Equal(older.Env, s.Program.Env) {
-		file.Version = PartsVersion
+		file.Version = max(file.Version, PartsVersion)
 	}
 	file.Expected = convert(s.Expected, func(f exec.ExpectedFault) storedFault { return storedFault(f) })
 	return stored.Marshal(file)

@@ -48,7 +48,7 @@ func TestRemembersTheProgram(t *testing.T) {
 
 func TestRefusesWhatItCannotRead(t *testing.T) {
 	dir := t.TempDir()
-	for text, want := range map[string]string{`{"version": 4}`: "format version 4", `{"vers`: "damaged"} {
+	for text, want := range map[string]string{`{"version": 5}`: "format version 5", `{"vers`: "damaged"} {
 		check(t, os.WriteFile(filepath.Join(dir, settingsFile), []byte(text), 0o644))
 		if _, err := OpenOrNew(dir); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)

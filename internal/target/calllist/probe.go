@@ -25,7 +25,7 @@ const (
 	Own
 	// Constant points to memory that cannot be written.
 	Constant
-	// Text and Object point to the library's memory. Text starts with some printable letters.
+	// Text and Object point to the library's memory. Text starts with some printable letters, or is not aligned.
 	Text
 	Object
 )

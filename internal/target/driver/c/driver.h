@@ -20,7 +20,7 @@ typedef unsigned long word;
 typedef word function(word, word, word, word, word, word, word, word);
 #define LIBC(name, ...) CALL_WITH(libc.name, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0)
 #define CALL_WITH(f, a, b, c, d, e, g, h, i, ...) (f)((word)(a), (word)(b), (word)(c), (word)(d), (word)(e), (word)(g), (word)(h), (word)(i))
-#define EACH_IMPORT(f) f(_exit) f(access) f(fopen) f(ioctl) f(memcpy) f(mmap) f(mprotect) f(open) f(read) f(strlen)
+#define EACH_IMPORT(f) f(_exit) f(access) f(fopen) f(free) f(ioctl) f(malloc) f(memcpy) f(mmap) f(mprotect) f(open) f(read) f(strlen)
 #define MEMBER(name) function *name;
 extern struct libc { EACH_IMPORT(MEMBER) } libc;
 

@@ -107,11 +107,12 @@ word callback(const struct value *v) {
 // These are calllist's Descriptions.
 enum { NOT_RUN = 100, ZERO, ONE, SMALL, NEGATIVE, LARGE, OWN, CONSTANT, TEXT, OBJECT };
 
+// The bytes of an address may all be letters, and so may that of a small number.
 static int is_text(const u8 *at) {
-	enum { ENOUGH = 12, LEAST = 7 }; // more than an address has bytes that are not 0
+	enum { ENOUGH = 12, ADDRESS_BYTES = sizeof(word) == 8 ? 6 : 4 };
 	u32 n = 0;
 	while (n < ENOUGH && ((at[n] >= ' ' && at[n] <= '~') || at[n] == '\n' || at[n] == '\t')) n++;
-	return n == ENOUGH || (n >= LEAST && !at[n]);
+	return (word)at % sizeof(word) || n == ENOUGH || (n > 1 && n != ADDRESS_BYTES && !at[n]);
 }
 
 // The kernel tells whether memory can be read or written, by failing with EFAULT. The list is over, so it may be spoilt.

@@ -24,6 +24,7 @@ u8 *reserve(word size) {
 }
 
 void memory_start(void) {
+	LIBC(free, LIBC(malloc, 1)); // or each run would have to make the heap
 	for (u32 i = 0; i < SLOTS; i++) slots[i] = reserve(SLOT_SIZE);
 }
 
