@@ -87,6 +87,8 @@ type Config struct {
 	Shortcuts bool
 	// Ordered is for the executor of inputs with an order of threads, whose parts must have their abi.Halts as bytes.
 	Ordered bool
+	// OnlySimulated leaves out the runs that would go to the real kernel. They reach nothing.
+	OnlySimulated bool
 	// StartInput is an input with which the program reaches Entry or Function.
 	// If it is nil, the first input that is run serves.
 	StartInput []byte

@@ -42,7 +42,7 @@ func findReadiness(t *prepare.Target, seeds []string) error {
 // receptionOn leaves errors to the campaign, which meets them too if no delay helps.
 func receptionOn(t *prepare.Target, socket messages.Socket, inputs []input.Input) (r dialog.Reception) {
 	config := t.Config()
-	config.Program.Socket = socket.String()
+	config.Program.Socket, config.OnlySimulated = socket.String(), true // the real kernel would really wait
 	executor, err := t.Runner.Start(config)
 	if err != nil {
 		return r

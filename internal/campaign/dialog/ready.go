@@ -57,8 +57,8 @@ func (r Reception) isBetter(other Reception) bool {
 func FindDelay(least time.Duration, after func(time.Duration) Reception) time.Duration {
 	best, chosen := after(least), least
 	settled := after(settledDelay)
-	// If it has not lasted that long, as one that exits when idle, its best may lie between.
-	if settled.edges > 0 && !settled.isBetter(best) {
+	// If it ran at first and has not lasted that long, as one that exits when idle, its best may lie between.
+	if (settled.edges > 0 || best.edges == 0) && !settled.isBetter(best) {
 		return least
 	}
 	for _, delay := range delays {

@@ -32,7 +32,7 @@ func (a *agent) listing(inputs []input.Input) []input.Input {
 	return []input.Input{{Parts: a.form.Add(slices.Clone(inputs[0].Parts), input.Part{Kind: input.Fault, Name: abi.ListCalls})}}
 }
 
-// passOver stands for a run with faults on the real kernel, where no call would fail. It reaches nothing, so it is not kept.
+// passOver stands for a run that is of no use on the real kernel, as one with faults. It reaches nothing, so it is not kept.
 func (s *server) passOver() exec.Result {
 	s.log.clear()
 	return exec.Result{}

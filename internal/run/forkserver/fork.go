@@ -24,7 +24,7 @@ func (s *server) fork(in input.Input, warm bool) (exec.Result, error) {
 		if !s.simulated && s.agent.setup.Ordered != 0 {
 			return s.giveUpOrder("the program needs the real kernel to start"), nil
 		}
-		if !s.simulated && in.Has(input.Fault) {
+		if !s.simulated && (s.onlySimulated || in.Has(input.Fault)) {
 			return s.passOver(), nil
 		}
 		if s.runsAlone() {

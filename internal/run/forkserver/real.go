@@ -39,6 +39,9 @@ func (r *realRuns) run(s *server, in input.Input, call int) (exec.Result, error)
 	if s.agent.setup.Ordered != 0 {
 		return s.giveUpOrder(realCall(call).Error()), nil
 	}
+	if s.onlySimulated {
+		return s.passOver(), nil
+	}
 	r.count++
 	r.explain(realCall(call).Error())
 	if r.twin == nil {

@@ -32,8 +32,9 @@ type server struct {
 	simulated bool  // the agent serves the program's system calls, and gives it its input
 	startUp   time.Duration
 	// startUpEdges are those that the timed build takes once, and not in each run.
-	startUpEdges []exec.EdgeTime
-	real         realRuns
+	startUpEdges  []exec.EdgeTime
+	real          realRuns
+	onlySimulated bool
 }
 
 func newServer(cfg exec.Config, launched exec.Program, logSize int) (*server, error) {
@@ -41,7 +42,7 @@ func newServer(cfg exec.Config, launched exec.Program, logSize int) (*server, er
 	if err != nil {
 		return nil, err
 	}
-	s := &server{program: cfg.Program, launched: launched, launcher: launcher, timeout: cmp.Or(cfg.Timeout, time.Second)}
+	s := &server{program: cfg.Program, launched: launched, launcher: launcher, timeout: cmp.Or(cfg.Timeout, time.Second), onlySimulated: cfg.OnlySimulated}
 	if s.segment, err = newSegment(logSize); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
