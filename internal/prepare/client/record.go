@@ -65,7 +65,7 @@ func (r *recorder) enter(e evidence.Call) func(uint64) {
 		return nil
 	}
 	params := slices.DeleteFunc(slices.Clone(f.Params), func(p api.Param) bool { return p.Kind == api.Float })
-	params = params[:min(len(params), len(e.Args))]
+	params = params[:min(len(params), len(e.Words))]
 	c := &call{recorder: r, Call: e, step: r.sites[site{e.Site, e.Symbol}], mapped: e.Task.Mappings()}
 	if r.count++; c.step == nil {
 		c.step = &step{Step: calllist.Step{Function: e.Symbol}, first: r.count}
@@ -79,11 +79,11 @@ func (r *recorder) enter(e evidence.Call) func(uint64) {
 
 // keep adds the step to the list, unless it would use an object there after it was freed.
 func (c *call) keep(f *api.Function) {
-	if slices.ContainsFunc(c.Step.Args, func(v calllist.Value) bool { return c.freed[v.Place.Name] }) {
+	if slices.ContainsFunc(c.Args, func(v calllist.Value) bool { return c.freed[v.Place.Name] }) {
 		return
 	}
 	c.steps = append(c.steps, c.step)
-	for i, v := range c.Step.Args {
+	for i, v := range c.Args {
 		if name := v.Place.Name; name != "" && name[0] != blockName[0] && f.Role == api.Destroys && f.Params[i].Use.Has(api.Freed) {
 			c.freed[name] = true
 		}
@@ -94,18 +94,18 @@ func (c *call) keep(f *api.Function) {
 func (c *call) describe(f *api.Function, params []api.Param) {
 	var values []calllist.Value
 	for i, p := range params {
-		values = append(values, c.value(c.Call.Args[i], p.Type, values))
-		c.fill(values[i], c.Call.Args[i], p.Fields)
+		values = append(values, c.value(c.Words[i], p.Type, values))
+		c.fill(values[i], c.Words[i], p.Fields)
 	}
 	for i := range f.Params {
 		switch p := &f.Params[i]; {
 		case p.Kind == api.Float && p.Size == 4:
-			c.Step.Args = append(c.Step.Args, calllist.Value{Kind: calllist.Float32, Real: 1})
+			c.Args = append(c.Args, calllist.Value{Kind: calllist.Float32, Real: 1})
 		case p.Kind == api.Float:
-			c.Step.Args = append(c.Step.Args, calllist.Value{Kind: calllist.Float64, Real: 1})
+			c.Args = append(c.Args, calllist.Value{Kind: calllist.Float64, Real: 1})
 		case len(values) > 0:
-			c.Step.Args, values = append(c.Step.Args, values[0]), values[1:]
-			learn(f, i, c.Step.Args[i])
+			c.Args, values = append(c.Args, values[0]), values[1:]
+			learn(f, i, c.Args[i])
 		}
 	}
 	f.Source = max(f.Source, api.Client)
@@ -144,7 +144,7 @@ func (c *call) readField(addr uint64, field api.Field) (value uint64, size int) 
 func (c *call) leave(f *api.Function, params []api.Param, result uint64) {
 	c.mapped = c.Task.Mappings()
 	for i, p := range params {
-		addr := c.Call.Args[i]
+		addr := c.Words[i]
 		if name := c.variables[addr]; name != "" {
 			if word, _ := c.Task.Word(addr); c.isMapped(word) {
 				c.holders[word] = name
@@ -159,7 +159,7 @@ func (c *call) leave(f *api.Function, params []api.Param, result uint64) {
 	}
 	// A function that returns nothing may leave one of its arguments in that register.
 	hasResult := f.Result.Kind != api.Void && (f.Source < api.Debug || !f.Result.Kind.IsNumber())
-	if hasResult && c.isMapped(result) && !slices.Contains(c.Call.Args[:len(params)], result) && (f.Fresh || f.Role == api.Creates || c.holders[result] == "" || c.To.Name != "") {
+	if hasResult && c.isMapped(result) && !slices.Contains(c.Words[:len(params)], result) && (f.Fresh || f.Role == api.Creates || c.holders[result] == "" || c.To.Name != "") {
 		if c.To.Name == "" {
 			c.To.Name = c.newName("r")
 		}

@@ -20,8 +20,8 @@ type Call struct {
 	Symbol string
 	// Site is where it returns to.
 	Site uint64
-	// Args has the integer registers, and then words of the stack.
-	Args []uint64
+	// Words has the arguments: the integer registers, and then the stack.
+	Words []uint64
 	// IsInput reports whether a path is that of the program's input.
 	IsInput func(path string) bool
 	// Exports has the library's functions, by address.

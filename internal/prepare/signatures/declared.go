@@ -104,9 +104,10 @@ func (r *reader) signature(d header.Declaration, depth int) *api.Function {
 			}
 		}
 	}
-	if f.Result.Name == "char" {
+	switch f.Result.Name {
+	case "char":
 		f.Result = api.Type{Kind: api.String}
-	} else if f.Result.Name == "void" {
+	case "void":
 		f.Result = api.Type{Kind: api.Handle}
 	}
 	return f
