@@ -3,14 +3,11 @@ package triage
 import (
 	"bytes"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"text/template"
-
-	"spotfuzz/internal/base/safetext"
 )
 
 //go:embed cost.md
@@ -32,18 +29,15 @@ func (x *Examiner) ExportCost(c *Cost, dir string, plot []byte) error {
 		return err
 	}
 	v := x.versions(input, quick)
-	described, err := json.MarshalIndent(struct {
+	described := struct {
 		*Cost
 		Input    string   `json:"input"`
 		Versions versions `json:"versions"`
-	}{c, script.Input, v}, "", "  ")
-	if err != nil {
-		return err
-	}
+	}{c, script.Input, v}
 	var report bytes.Buffer
 	err = costTemplate.Execute(&report, map[string]any{"Cost": c, "Script": script, "Versions": v, "Plot": plotName})
 	c.Exported = dir
 	return errors.Join(err, script.write(input, report.Bytes()),
 		os.WriteFile(filepath.Join(dir, plotName), plot, 0o644),
-		os.WriteFile(filepath.Join(dir, "cost.json"), append(safetext.JSON(described), '\n'), 0o644))
+		writeJSON(filepath.Join(dir, "cost.json"), described))
 }

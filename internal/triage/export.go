@@ -83,21 +83,26 @@ func (x *Examiner) export(found *Bug, dir string, shrink Shrinker) error {
 		return err
 	}
 	v := x.versions(input, input)
-	described, err := json.MarshalIndent(struct {
+	described := struct {
 		*Crash
 		Invocation
 		Title    string   `json:"title"`
 		Versions versions `json:"versions"`
-	}{b.Crash, b.Invocation, b.Title(), v}, "", "  ")
-	if err != nil {
-		return err
-	}
+	}{b.Crash, b.Invocation, b.Title(), v}
 	var report bytes.Buffer
 	err = reportTemplate.Execute(&report, map[string]any{"Bug": b, "Found": found, "Script": script, "Versions": v})
 	found.Exported = dir
 	return errors.Join(err, script.write(input, report.Bytes()),
 		os.WriteFile(filepath.Join(dir, "original-"+script.Input), whole, 0o644),
-		os.WriteFile(filepath.Join(dir, "bug.json"), append(safetext.JSON(described), '\n'), 0o644))
+		writeJSON(filepath.Join(dir, "bug.json"), described))
+}
+
+func writeJSON(path string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(safetext.JSON(data), '\n'), 0o644)
 }
 
 // versions describes an input, and lists the program and the libraries that are loaded when a run of loading ends.

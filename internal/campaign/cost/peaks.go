@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// gauge is something that a run has more or less of. Where less is what counts, a reading is its inverse.
+// gauge is something that a run has more or less of. Peaks keeps maxima, so one for which less is better is offered as its inverse.
 type gauge uint8
 
 const (

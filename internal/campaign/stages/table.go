@@ -94,7 +94,7 @@ var Table = []struct {
 	{"faults", mutates, ledger.Budget{Share: 0.05, Earns: true, Bank: 300 * ms},
 		newFaultStage},
 	// Growing a cost overdraws it by some tenths of a second. With that it stays under a twentieth of half a minute.
-	{"costs", mutates, ledger.Budget{Share: 0.025, Exhausted: 0.25, Bank: 100 * ms},
+	{"costs", mutates, ledger.Budget{Share: 0.02, Exhausted: 0.25, Bank: 100 * ms},
 		newCostStage},
 	{"climb", mutates, ledger.Budget{Share: 0.8, Bank: time.Second},
 		newClimbStage},
