@@ -27,6 +27,10 @@ type Program struct {
 	Socket string
 	// OpenStdin gives a server a stdin that never ends, and not an empty one, since it has a console there.
 	OpenStdin bool
+	// TLS says when the conversation is encrypted. With none, it never is.
+	TLS TLS
+	// TLSCert and TLSKey are the PEM files that we show a program which checks its peer. The first may hold both.
+	TLSCert, TLSKey string
 	// Vary has the words of --vary, which make the program's options and the like a part of its input.
 	Vary []string
 	// Library, if set, is the one that is fuzzed, and Path is its driver. Calls is the text of --call. Without that, an input
@@ -49,6 +53,19 @@ type Program struct {
 	// Unchanged, if set, is asked before each start whether the program's files are still the same.
 	Unchanged interface{ Check() error }
 }
+
+// TLS is a word that the workspace stores.
+type TLS string
+
+// Its values.
+const (
+	// TLSOff is the user's choice, which stays.
+	TLSOff TLS = "off"
+	// TLSExplicit is after a client's hello, after STARTTLS, and where a message's name says so.
+	TLSExplicit TLS = "explicit"
+	// TLSImplicit is the same, for a program whose main connection begins with a handshake.
+	TLSImplicit TLS = "implicit"
+)
 
 // World is all that a run depends on besides its input and the host's files.
 type World struct {

@@ -40,6 +40,8 @@ type Request struct {
 	// Shared is how many parts these inputs and the coming ones begin with in common. It is a
 	// hint: an executor may save the program after those parts, and not run them again.
 	Shared int
+	// CutAt, if not 0, lets an executor end a list of messages before the TLS handshake with this number, from 1 after the Shared parts.
+	CutAt int
 	// Known has buckets that are to make no run of this build New, from now on.
 	Known []Hit
 	// Spared has the bad reads that the checked build is to live through.

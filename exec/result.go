@@ -39,6 +39,8 @@ type Result struct {
 	// StartUp is the part of Duration before the program needed its input. It is known only for
 	// a snapshot's run that has its own options or variables. The next runs with the same ones skip it.
 	StartUp time.Duration
+	// Messages is 0 unless the request's CutAt was reached. The run was then that of an input with only so many.
+	Messages int
 	// Path is a hash of the bucketed counters: equal coverage, equal Path.
 	Path uint64
 	// New is set if the run reached a bucket that no request has named as Known.

@@ -35,11 +35,20 @@ func (in *intake) follow(data input.Input, name string) error {
 	if err != nil || len(ran.Transcript) == 0 { // it ran on the real kernel
 		return err
 	}
-	progress, note := dialog.ProgressOf(data, ran.Transcript), ""
+	note := ""
+	if secured, err := in.followOverTLS(data, name, ran); err != nil {
+		return err
+	} else if len(secured.Parts) > 0 {
+		data, note = secured, " (with a TLS handshake where the program waits for one)"
+		if ran, err = run(data, false); err != nil {
+			return err
+		}
+	}
+	progress := dialog.ProgressOf(data, ran.Transcript)
 	if !progress.IsWhole() && r.shut < mostReachLines {
 		var live input.Input
 		if live, progress, err = dialog.Advance(data, run); err == nil && !live.Equal(data) && in.queue.Form.Size(live) <= in.config.MaxLen {
-			note = " (a stale value is now taken from an earlier reply)"
+			note += " (a stale value is now taken from an earlier reply)"
 			_, err = in.judge.Try(finds.Origin{Orig: name}, 0, live)
 		}
 	}
@@ -50,6 +59,32 @@ func (in *intake) follow(data input.Input, name string) error {
 		r.lines = append(r.lines, reachLine{fmt.Sprintf("seed %d: %v%s [%.40s]", r.seeds, progress, note, name), progress.IsWhole()})
 	}
 	return err
+}
+
+// followOverTLS tries a seed, while it is whole, on the program's other ports that speak TLS. It also tries, and
+// returns, the seed with a handshake that the program has waited for in vain. That is empty if there is none.
+func (in *intake) followOverTLS(data input.Input, name string, ran dialog.Run) (input.Input, error) {
+	const mostSeeds = 32 // each takes a dozen runs; the others get theirs in their turns
+	if in.reach.seeds > mostSeeds {
+		return input.Input{}, nil
+	}
+	run := in.judge.Runner.Converse
+	trials, err := dialog.AtSecurePorts(data, ran, run)
+	for i := 0; i < len(trials) && err == nil; i++ {
+		trials[i], _, err = dialog.Advance(trials[i], run)
+	}
+	if err != nil {
+		return input.Input{}, err
+	}
+	secured, err := dialog.FindUpgrade(data, 0, ran, run)
+	if len(secured.Parts) > 0 {
+		trials = append(trials, secured)
+	}
+	if err == nil {
+		trials = slices.DeleteFunc(trials, func(trial input.Input) bool { return in.queue.Form.Size(trial) > in.config.MaxLen })
+		_, err = in.judge.Try(finds.Origin{Orig: name}, 0, trials...)
+	}
+	return secured, err
 }
 
 func (r *reach) tell(notef func(string, ...any)) {

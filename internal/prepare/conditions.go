@@ -26,6 +26,7 @@ type Conditions struct {
 	Timeout, Memory string
 	Split           string
 	Env, Preload    []string
+	NoTLS           bool
 	// Typed reports whether the flag of that name was given.
 	Typed func(flag string) bool
 }
@@ -67,7 +68,7 @@ func (c *Conditions) parse() (err error) {
 	if p.Env, err = withPreloads(c.Env, c.Preload); err != nil {
 		return err
 	}
-	paths := []*string{&p.InputPath, &p.Sysroot}
+	paths := []*string{&p.InputPath, &p.Sysroot, &p.TLSCert, &p.TLSKey}
 	for i := range p.AllowWrite {
 		paths = append(paths, &p.AllowWrite[i])
 	}
@@ -81,7 +82,7 @@ func (c *Conditions) parse() (err error) {
 			}
 		}
 	}
-	return nil
+	return c.checkTLS()
 }
 
 func amount(text string) (int, error) {
@@ -138,9 +139,11 @@ func (c *Conditions) apply(w *workspace.Workspace, whole bool) {
 	from, to := &c.Given.Program, &w.Program
 	// Stored inputs may have any setting that has ever been varied, and would lose it.
 	vary, _ := delivery.ParseVary(slices.Concat(to.Vary, from.Vary)) // both have been checked
+	kept := *to
 	if whole {
 		*to = exec.Program{Path: to.Path, Args: to.Args, Dir: to.Dir, Library: to.Library, BestCalls: to.BestCalls}
 	}
+	c.applyTLS(to, kept)
 	to.Vary = vary
 	for name, set := range map[string]func(){
 		"timeout":         func() { w.TimeoutMS = c.Given.TimeoutMS },

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/base/usage"
 	"spotfuzz/internal/prepare/host"
 	"spotfuzz/internal/run/delivery"
@@ -102,6 +103,9 @@ func (r Request) open(own bool) (*Target, error) {
 		return nil, err
 	}
 	t := newTarget(w, r.User, patience(r.TimeLimit))
+	if t.Delivery().Peer != nil && w.Program.TLS == "" { // an earlier release has sent its inputs as they are
+		w.Program.TLS = exec.TLSOff
+	}
 	if c != nil {
 		c.apply(w, len(r.Command) > 0)
 		recallEnding(w)
@@ -121,8 +125,12 @@ func (r Request) open(own bool) (*Target, error) {
 		err = cmp.Or(host.Adopt(w), t.resolveCalls(c))
 	}
 	// The owner looks for a known socket again, since a server's port is in its own settings, which may have changed.
-	if err == nil && (len(r.Command) > 0 || !w.ArgsKnown || c != nil && c.Typed("port") || own && t.Delivery().Serves) {
+	looks := len(r.Command) > 0 || !w.ArgsKnown || c != nil && c.Typed("port") || own && t.Delivery().Serves
+	if err == nil && looks {
 		err = t.intake.findSocket()
+	}
+	if err == nil && t.Delivery().Peer != nil && (looks || t.Program.TLS == "" || c != nil && c.Typed("tls-cert")) {
+		err = t.intake.findTLS()
 	}
 	if err == nil && t.Converter.split != "" && t.Delivery().Import == nil {
 		err = usage.Errorf("--split cuts files into messages, and this program was not seen to be a server or a client; --port names its socket")

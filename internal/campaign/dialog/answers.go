@@ -47,9 +47,17 @@ func linkFor(e messages.Event) messages.Link {
 func Answers(in input.Input, first int, ran Run, run Runner) (trials []input.Input, _ error) {
 	s := scriptOf(in)
 	first -= len(s.extras)
-	scripts := s.atOtherSockets(offers(ran.Transcript, abi.EventServes), first)
+	scripts, err := s.atOtherSockets(offers(ran.Transcript, abi.EventServes), first, run)
+	if err != nil {
+		return nil, err
+	}
 	isEarly := func(e messages.Event) bool { return max(e.After, 0) < first || e.After >= len(s.list) }
-	scripts = append(scripts, s.atOpenedPorts(slices.DeleteFunc(offers(ran.Transcript, abi.EventOpens), isEarly))...)
+	opened := s.atOpenedPorts(slices.DeleteFunc(offers(ran.Transcript, abi.EventOpens), isEarly))
+	secure, err := securedAtOpenedPorts(opened, ran, run)
+	if err != nil {
+		return nil, err
+	}
+	scripts = slices.Concat(scripts, secure, opened)
 	for _, e := range slices.DeleteFunc(offers(ran.Transcript, abi.EventTries), isEarly) {
 		more, err := s.asBackEnd(e, run)
 		if err != nil {
@@ -68,15 +76,22 @@ func inputsOf(scripts []script) (inputs []input.Input) {
 }
 
 // atOtherSockets speaks to each as to the main one, since they often share a protocol, and in the usual others.
-func (s script) atOtherSockets(served []messages.Event, first int) (scripts []script) {
+func (s script) atOtherSockets(served []messages.Event, first int, run Runner) (scripts []script, err error) {
 	for _, e := range served {
 		step := messages.Step{Link: linkFor(e)}
+		if step.TLS, err = s.waitsForHello(len(s.list), step.Link, run); err != nil {
+			return nil, err
+		}
 		for _, data := range [][]byte{[]byte(greeting), []byte(httpRequest)} {
 			scripts = append(scripts, s.insert(len(s.list), step.Part(data)))
 		}
-		scripts = append(scripts, s.insert(len(s.list), moved(s.list, step.Link)...), s.insert(max(first, 0), moved(s.list, step.Link)...))
+		there := moved(s.list, step.Link)
+		if step.TLS {
+			there = movedToTLS(s.list, step.Link)
+		}
+		scripts = append(scripts, s.insert(len(s.list), there...), s.insert(max(first, 0), there...))
 	}
-	return scripts
+	return scripts, nil
 }
 
 // atOpenedPorts connects to each port alone, and to all. It takes what the program sends, or else sends something itself.
@@ -117,10 +132,11 @@ func lastWords(on messages.Link, data []byte) []input.Part {
 func (s script) asBackEnd(tried messages.Event, run Runner) (scripts []script, _ error) {
 	link, at := linkFor(tried), max(tried.After, 0)
 	listens := s.insert(at, messages.Step{Link: link, Action: abi.ActionListen}.Part(nil))
-	ran, err := run(listens.input(), false)
+	// Over TLS, the request comes only when a message is due there.
+	ran, err := run(listens.insert(at+2, messages.Step{Link: link}.Part(nil)).input(), false)
 	var request []byte
 	for _, e := range ran.Transcript {
-		if e.Kind == abi.EventReply && e.Link != 0 && e.After == at+1 && request == nil {
+		if e.Kind == abi.EventReply && e.Link != 0 && (e.After == at+1 || e.After == at+2) && request == nil {
 			request = e.Data
 		}
 	}

@@ -22,6 +22,8 @@ type Progress struct {
 	Refusal []byte
 	// Wants says what the program turned to after the last message that it read, if anything.
 	Wants string
+	// Failure says why a TLS handshake has failed, if one has.
+	Failure string
 }
 
 // refusal matches the status codes and the words with which common protocols say no.
@@ -45,6 +47,8 @@ func ProgressOf(in input.Input, t messages.Transcript) (p Progress) {
 		case closed || e.After >= len(list):
 		case e.Kind == abi.EventRead:
 			p.Read, p.Wants = p.Read+1, ""
+		case e.Kind == abi.EventNotSecured:
+			p.Failure = string(e.Data)
 		case e.Kind == abi.EventClosed:
 			closed = true
 		case e.Kind == abi.EventOpens:
@@ -70,7 +74,9 @@ func firstLine(reply []byte) []byte {
 }
 
 // IsWhole reports whether every message was read, and none refused.
-func (p Progress) IsWhole() bool { return p.Read+p.Later >= p.Total && p.Refused == 0 }
+func (p Progress) IsWhole() bool {
+	return p.Read+p.Later >= p.Total && p.Refused == 0 && p.Failure == ""
+}
 
 // Passes reports whether p gets further than other before its first refusal.
 func (p Progress) Passes(other Progress) bool { return p.accepted() > other.accepted() }
@@ -92,7 +98,9 @@ func (p Progress) String() string {
 	if p.Refused > 0 && (p.Refused != p.Read || !bytes.Equal(p.Refusal, firstLine(p.Last))) {
 		text += fmt.Sprintf("; message %d got %s", p.Refused, quoted(p.Refusal))
 	}
-	if p.Later > 0 {
+	if p.Failure != "" {
+		text += "; " + p.Failure
+	} else if p.Later > 0 {
 		text += fmt.Sprintf("; the program closed the connection, and read %d more on new ones", p.Later)
 	} else if p.Wants != "" && p.Read < p.Total {
 		text += "; " + p.Wants + ", which the campaign will answer"

@@ -36,7 +36,8 @@ func (p Pair) Bind(run Runner) (_ Pair, err error) {
 			if ok {
 				v, ok = v.within(data)
 			}
-			if !ok || bytes.Contains(step.Fill(data, v.there.Replies), v.there.Bytes()) {
+			// A ticket's stand-in may be an older value, which is not sent.
+			if !ok || bytes.Contains(step.Fill(data, v.there.Replies), v.there.Bytes()) || !bytes.Contains(step.Fill(data, v.here.Replies), v.here.Bytes()) {
 				continue
 			}
 			if t, ok := v.ticket(); ok {

@@ -29,6 +29,8 @@ type Origin struct {
 	NewSettings bool
 	// NeedsEdge is set if other hit counts are no reason to queue the inputs, as when a second client doubles them all.
 	NeedsEdge bool
+	// CutAt is as in exec.Request. The inputs are cut in place.
+	CutAt int
 }
 
 // At narrows the origin to one input of its batch.

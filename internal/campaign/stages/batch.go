@@ -1,7 +1,9 @@
 package stages
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"spotfuzz/exec"
@@ -25,8 +27,12 @@ const (
 // batch collects mutants, in memory that is reused, and runs them together. They may share
 // parts with the turn's seed, and stay as they are until the next batch or turn.
 type batch struct {
-	judge *trust.Judge
-	queue *finds.Queue
+	judge      *trust.Judge
+	queue      *finds.Queue
+	handshakes *handshakeBook
+	// cutAt lets an input have as many handshakes as the turn's seed, and hasCut is set once one has needed more than it could have.
+	cutAt  int
+	hasCut bool
 
 	// shared is how many of the seed's parts all mutants of this turn begin with, and gain how much quicker that makes their runs.
 	shared     int
@@ -42,8 +48,8 @@ type batch struct {
 }
 
 // begin starts a turn. The last batch may share parts with the last seed.
-func (b *batch) begin(shared int) {
-	b.shared, b.gain = shared, 1
+func (b *batch) begin(shared, cutAt int) {
+	b.shared, b.gain, b.cutAt, b.hasCut = shared, 1, cutAt, false
 	b.reset(0, 0)
 }
 
@@ -67,7 +73,9 @@ func (b *batch) add(in input.Input, stacked int) {
 
 // try runs the batch and keeps what it finds.
 func (b *batch) try(from finds.Origin) ([]exec.Result, error) {
+	from.CutAt = cmp.Or(from.CutAt, b.cutAt)
 	results, err := b.judge.Try(from, b.shared, b.inputs...)
+	b.hasCut = b.hasCut || b.queue.Form.List && slices.ContainsFunc(results, func(r exec.Result) bool { return r.Messages > 0 })
 	b.results = append(b.results[:0], results...)
 	if b.queue.Form.TakesCommands() { // they are held against the seed's RunTime
 		for i := range b.results {
@@ -81,6 +89,7 @@ func (b *batch) try(from finds.Origin) ([]exec.Result, error) {
 // reports whether the schedule wants the turn to go on.
 func (b *batch) spend(from finds.Origin) (goOn bool, err error) {
 	began := time.Now()
+	from.CutAt = cmp.Or(from.CutAt, cutAtFirst)
 	results, err := b.try(from)
 	if err != nil {
 		return false, err
@@ -115,8 +124,8 @@ func (b *batch) crosscheck(t *turn, rng *rand.Rand) error {
 }
 
 func (b *batch) tryImports(imports []finds.Import) error {
-	defer b.begin(b.shared)
-	b.begin(0)
+	defer b.begin(b.shared, b.cutAt)
+	b.begin(0, 0)
 	for len(imports) > 0 {
 		from := finds.Origin{Peer: imports[0].Peer}
 		b.reset(batchInputs, 0)

@@ -40,6 +40,9 @@ func (s *dialogStage) run(t *turn) error {
 	if err != nil {
 		return err
 	}
+	if err := s.tryUpgrade(t, first, pair.Here); err != nil {
+		return err
+	}
 	answers, err := dialog.Answers(t.in, first, pair.Here, run)
 	if err != nil {
 		return err
@@ -70,11 +73,20 @@ func (s *dialogStage) adopt(t *turn, bound input.Input) error {
 	return q.Replace(t.seed, bound)
 }
 
+// tryUpgrade adds a handshake where the program waits for one, and has not said so as the usual protocols do.
+func (s *dialogStage) tryUpgrade(t *turn, first int, ran dialog.Run) error {
+	secured, err := dialog.FindUpgrade(t.in, first+1, ran, s.judge.Runner.Converse)
+	if len(secured.Parts) == 0 {
+		return err
+	}
+	return s.try(t, "tls", secured)
+}
+
 func (s *dialogStage) try(t *turn, op string, trials ...input.Input) error {
 	for i := range trials {
 		trials[i] = s.cut(trials[i])
 	}
-	_, err := s.judge.Try(finds.Origin{Op: op, Parent: t.seed}, 0, trials...)
+	_, err := s.judge.Try(finds.Origin{Op: op, Parent: t.seed, CutAt: s.batch.handshakes.cutAt(&t.subject, 0) + moreHandshakes}, 0, trials...)
 	return err
 }
 
@@ -124,7 +136,7 @@ func newPeerStage(p *Pipeline) stage {
 				}
 				b.batch.add(dialog.Edit(b.rng, in, other, t.kept), 1)
 			}
-			more, err = b.batch.spendOn(t, finds.Origin{Op: "peers", NeedsEdge: true})
+			more, err = b.batch.spendOn(t, finds.Origin{Op: "peers", NeedsEdge: true, CutAt: b.batch.cutAt + moreHandshakes})
 		}
 		return err
 	})

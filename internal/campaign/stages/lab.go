@@ -31,17 +31,18 @@ type logger struct {
 // log returns what an input compares, until the next call. A build that fails is
 // reported once, and from then on the error is errNoLog.
 func (l *logger) log(in input.Input, shared int) ([]abi.Compare, []abi.CompareArgs, error) {
-	return l.logWith(0, in, shared)
+	return l.logWith(exec.Request{Shared: shared}, in)
 }
 
-func (l *logger) logWith(want exec.Want, in input.Input, shared int) ([]abi.Compare, []abi.CompareArgs, error) {
+func (l *logger) logWith(r exec.Request, in input.Input) ([]abi.Compare, []abi.CompareArgs, error) {
 	if !l.works {
 		return nil, nil, errNoLog
 	}
 	if _, err := l.clock.Allowed(1); err != nil {
 		return nil, nil, err
 	}
-	_, response, err := l.runner.One(exec.Request{Inputs: []input.Input{in}, Build: abi.Cmp, Want: want, Timeout: l.limit, Shortcuts: true, Shared: shared})
+	r.Inputs, r.Build, r.Timeout, r.Shortcuts = []input.Input{in}, abi.Cmp, l.limit, true
+	_, response, err := l.runner.One(r)
 	if err != nil {
 		l.works = false
 		l.notef("comparisons cannot be logged, so they are left to chance: %v", err)
@@ -72,6 +73,8 @@ func (l *lab) on(s *subject, at site) *lab {
 	l.subject, l.site = s, at
 	return l
 }
+
+func (l *lab) cutAt() int { return l.batch.handshakes.cutAt(l.subject, l.subject.kept) }
 
 // unlessCutShort drops the errors that end only an experiment, and not the campaign.
 func unlessCutShort(err error) error {
@@ -154,7 +157,7 @@ func (l *lab) Log(data []byte) ([]abi.Compare, []abi.CompareArgs, error) {
 		return nil, nil, err
 	}
 	l.add(data, shape.Follow)
-	return l.logger.log(l.batch.inputs[0], l.subject.kept)
+	return l.logger.logWith(exec.Request{Shared: l.subject.kept, CutAt: l.cutAt()}, l.batch.inputs[0])
 }
 
 // Try runs a solution that changes a size twice: as it is, and with its span refitted.
@@ -171,7 +174,7 @@ func (l *lab) Try(op string, solutions [][]byte) ([]exec.Result, error) {
 		}
 	}
 	// The subject may not be the turn's, so the batch keeps no results for later stages to check.
-	results, err := l.batch.judge.Try(finds.Origin{Op: op, Parent: l.subject.seed}, l.subject.kept, l.batch.inputs...)
+	results, err := l.batch.judge.Try(finds.Origin{Op: op, Parent: l.subject.seed, CutAt: l.cutAt()}, l.subject.kept, l.batch.inputs...)
 	if err != nil {
 		return nil, err
 	}

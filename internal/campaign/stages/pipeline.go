@@ -79,6 +79,7 @@ func NewPipeline(options Options, j *trust.Judge, rng *rand.Rand) *Pipeline {
 	p.mutator.Limit(p.queue.MaxLen)
 	p.mutator.Guess(p.Words)
 	p.solver, p.batch, p.reader = solve.New(p.mutator, rng.Uint64()), &batch{judge: j, queue: p.queue, gain: 1}, &reader{queue: p.queue}
+	p.batch.handshakes = &handshakeBook{judge: j, known: map[*finds.Seed]handshakeNote{}}
 	p.solver.Requests = p.queue.Form.Kind == input.Request
 	p.breeder = &breeder{clock: p.clock, batch: p.batch, reader: p.reader, editor: mutate.NewEditor(p.mutator, p.queue.Form), rng: rng, mends: !ablation.SwitchedOff("mend")}
 	if p.HotBytes {
@@ -108,11 +109,15 @@ func (p *Pipeline) TakeTurn() error {
 	}
 	defer p.queue.EndTurn(v)
 	t := &turn{Visit: v, subject: subject{seed: v.Entry, in: in, kept: in.Commands()}}
-	t.recall(p.reader)
-	if err := p.reader.choosePrefix(t, p.rng); err != nil {
+	handshakes := p.batch.handshakes
+	if err := handshakes.separate(t); err != nil {
 		return err
 	}
-	p.batch.begin(t.kept)
+	t.recall(p.reader)
+	if err := p.reader.choosePrefix(t, handshakes.of(&t.subject), p.rng); err != nil {
+		return err
+	}
+	p.batch.begin(t.kept, handshakes.cutAt(&t.subject, t.kept))
 	wanted, long := p.announcer.beginTurn(t.seed), p.queue.Form.Size(in) >= longSeed
 	for i, run := range p.stages {
 		if run == nil || !wanted && Table[i].role != upkeep || p.clock.Accounts.MustWait(p.Accounts[i]) {

@@ -7,6 +7,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/ablation"
+	"spotfuzz/internal/campaign/dialog"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/target/input"
 )
@@ -19,6 +20,8 @@ const (
 	wholeEvery = 8
 	// One in so many of the others keeps some of the seed's own parts too, to work in the states that those lead to.
 	deepEvery = 3
+	// For a seed with TLS handshakes, one turn in so many is as above. The others keep one of those, since their mutants end at the next.
+	beforeHandshakeEvery = 2
 )
 
 // inherited is how many parts come before the first that its parent lacks. It leaves at least one,
@@ -28,12 +31,13 @@ func (r *reader) inherited(s *finds.Seed, in input.Input) (int, error) {
 		return in.Commands(), nil
 	}
 	parent, err := r.queue.Read(&r.parent, s.Parent)
-	return max(min(in.Common(parent), len(in.Parts)-1), in.Commands()), err
+	common := dialog.PastHandshake(in, min(in.Common(parent), len(in.Parts)-1))
+	return max(common, in.Commands()), err
 }
 
 // choosePrefix sets how many parts a turn keeps. Until a seed has been trimmed and solved, and a seed
-// file studied too, its turns keep no more than it has inherited.
-func (r *reader) choosePrefix(t *turn, rng *rand.Rand) (err error) {
+// file studied too, its turns keep no more than it has inherited. Only for a TLS handshake do they not wait so long.
+func (r *reader) choosePrefix(t *turn, handshakes []dialog.Handshake, rng *rand.Rand) (err error) {
 	settings := t.in.Settings()
 	if !r.queue.Form.List && settings == 0 || ablation.SwitchedOff("prefix") {
 		return nil
@@ -45,8 +49,14 @@ func (r *reader) choosePrefix(t *turn, rng *rand.Rand) (err error) {
 		}
 		return err
 	}
-	defer func() { t.kept = max(t.kept, settings) }()
+	defer func() { t.kept = dialog.PastHandshake(t.in, max(t.kept, settings)) }()
+	if t.seed.Parent == nil && len(handshakes) > 0 && handshakes[0].IsFirst { // what a seed file is about comes after its STARTTLS
+		t.kept = max(t.kept, min(handshakes[0].Kept, len(t.in.Parts)-1))
+	}
 	switch own := len(t.in.Parts) - t.kept; {
+	case t.EarlierRuns > 0 && len(handshakes) > 0 && rng.IntN(beforeHandshakeEvery) > 0:
+		after := min(handshakes[rng.IntN(len(handshakes))].Kept, len(t.in.Parts)-1)
+		t.kept, t.deep = max(t.kept, after), after > t.kept
 	case t.EarlierRuns == 0, t.seed.Parent == nil && t.known.Done&finds.Learned == 0:
 	case rng.IntN(wholeEvery) == 0:
 		t.kept = 0

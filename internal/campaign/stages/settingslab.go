@@ -27,7 +27,7 @@ type settingsLab struct {
 func (l *settingsLab) Run(in input.Input) (exec.Result, error) { return l.try("survey", in) }
 
 func (l *settingsLab) Calls(in input.Input) ([]abi.CompareArgs, error) {
-	_, calls, err := l.logger.logWith(exec.Names, in, 0)
+	_, calls, err := l.logger.logWith(exec.Request{Want: exec.Names}, in)
 	return calls, unlessCutShort(err)
 }
 

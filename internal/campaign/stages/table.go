@@ -115,6 +115,8 @@ var Table = []struct {
 		func(p *Pipeline) stage { return p.breeder.havoc }},
 	{"full_path", mutates, ledger.Budget{Share: 0.015, Bank: 20 * ms},
 		func(p *Pipeline) stage { return p.batch.tryFullPath }},
+	{"handshakes", mutates, searches,
+		newHandshakeStage},
 	{"splice", mutates, searches,
 		func(p *Pipeline) stage { return p.breeder.splice }},
 	{"heap", assists, ledger.Budget{Share: 0.2, Bank: 200 * ms},

@@ -81,7 +81,7 @@ func (s *trimStage) spares(on *subject, part int) (bool, error) {
 }
 
 func keepsPath(s *finds.Seed, r exec.Result) bool {
-	return r.Status == exec.Exited && r.Path == s.Trace
+	return r.Status == exec.Exited && r.Path == s.Trace && r.Messages == 0
 }
 
 // keeps reports whether there was time to run an input, and it takes a seed's path.
@@ -89,7 +89,7 @@ func (s *trimStage) keeps(long *finds.Seed, shorter input.Input) (bool, error) {
 	if len(shorter.Parts) <= s.batch.shared || !s.clock.MayOverdraw(trimOverdraft) {
 		return false, nil
 	}
-	results, err := s.batch.judge.Try(finds.Origin{Op: "trim", Parent: long}, s.batch.shared, shorter)
+	results, err := s.batch.judge.Try(finds.Origin{Op: "trim", Parent: long, CutAt: s.batch.cutAt}, s.batch.shared, shorter)
 	return err == nil && keepsPath(long, results[0]), err
 }
 

@@ -32,7 +32,7 @@ type Judge struct {
 // Try runs inputs, keeps what they find, and returns their results without Hits.
 // The results last until the next call. Shared is as in exec.Request.
 func (j *Judge) Try(from finds.Origin, shared int, inputs ...input.Input) ([]exec.Result, error) {
-	return j.tryRequest(from, exec.Request{Inputs: inputs, Shortcuts: true, Shared: shared})
+	return j.tryRequest(from, exec.Request{Inputs: inputs, Shortcuts: true, Shared: shared, CutAt: from.CutAt})
 }
 
 func (j *Judge) tryRequest(from finds.Origin, request exec.Request) ([]exec.Result, error) {

@@ -124,6 +124,9 @@ func (r *Runner) all(request exec.Request, visit func(first int, results []exec.
 func (r *Runner) send(request exec.Request, inputs []input.Input) (response exec.Response, err error) {
 	p, fast := r.panel, request.Build == abi.Fast
 	request.Spared, request.Shortcuts = r.confirmer.spared, request.Shortcuts && p.disputes.allowsShortcuts()
+	if r.post != nil { // what it has made is remembered for the whole input
+		request.CutAt = 0
+	}
 	if fast {
 		response, err = r.sendFast(request)
 	} else {
@@ -135,6 +138,9 @@ func (r *Runner) send(request exec.Request, inputs []input.Input) (response exec
 	r.clock.CountRuns(len(response.Results))
 	for i := range response.Results {
 		result := &response.Results[i]
+		if in := &inputs[i]; request.CutAt > 0 && result.Messages > 0 {
+			in.Parts = in.Parts[:min(p.Queue.Form.CountExtras(*in)+result.Messages, len(in.Parts))]
+		}
 		if result.Hits == nil && result.Status == exec.Exited && !result.ReadUnwritten {
 			continue
 		}

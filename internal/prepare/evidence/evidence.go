@@ -38,6 +38,8 @@ type Study struct {
 	Libraries []*Library
 	// ReadsInput is set once a run has been seen to read its input.
 	ReadsInput bool
+	// UsesTLS is set once a run has done a handshake with us.
+	UsesTLS bool
 	// Function, if set before the first run, is how the program gets its input.
 	Function *Function
 

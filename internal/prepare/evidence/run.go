@@ -40,7 +40,9 @@ func (s *Study) run(input []byte, compare bool) error {
 	if s.Function != nil {
 		input = s.Function.StartInput
 	}
-	return r.trace(s.program, input, r)
+	err := r.trace(s.program, input, r)
+	s.UsesTLS = s.UsesTLS || r.secured.Load()
+	return err
 }
 
 func (r *run) started(root tracer.Task) {

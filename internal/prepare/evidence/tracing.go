@@ -41,6 +41,7 @@ type tracing struct {
 	launcher *launch.Launcher
 	family   *tracer.Family
 	sent     atomic.Bool // a message has been
+	secured  atomic.Bool // a TLS handshake has been done
 	read     bool        // the input has been
 	// failed, if set, is told of each system call that failed.
 	failed func(task tracer.Task, regs tracer.Registers)
@@ -54,6 +55,8 @@ func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 	options := launch.Options{Ptrace: true, Private: true, Timeout: parseTime, Listen: func(e converse.Event) {
 		if e.Kind == converse.Sent {
 			t.sent.Store(true)
+		} else if e.Kind == converse.Secured {
+			t.secured.Store(true)
 		}
 	}}
 	if t.emulates {

@@ -19,6 +19,8 @@
 // So is one that would otherwise lead the loader to the original of a chosen library. A campaign
 // gives about 3% of a core to trying its queue in the same way. An input that is the first to make
 // some call of dlopen, or of an uncovered library, is tried at once, within 20%.
+//
+// Unless TLS is off, a server's or a client's TLS library is taken only if inputs differ in it, and none has done a handshake.
 package libs
 
 import (
@@ -108,7 +110,7 @@ func Choose(p exec.Program, o Options) (c *Choice, err error) {
 func (c *Choice) undecided() bool {
 	return c.opens || c.executes || slices.ContainsFunc(c.loaded, func(lib library) bool {
 		info, err := os.Stat(lib.path)
-		return !isRuntime(lib.path) && (err != nil || info.Size() > big || c.NoDefault || !c.isOwn(lib.path) || c.opensPlugIns(lib.path) || c.linksOf(lib.path).executes)
+		return !isRuntime(lib.path) && (err != nil || info.Size() > big || c.NoDefault || !c.isOwn(lib.path) || c.mayDecrypt(lib.path) || c.opensPlugIns(lib.path) || c.linksOf(lib.path).executes)
 	})
 }
 

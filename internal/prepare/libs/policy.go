@@ -26,13 +26,15 @@ const (
 
 // wants says whether a library is to be rewritten without being named.
 func (c *Choice) wants(path string) bool {
-	if c.NoDefault || isRuntime(path) || has(c.Unfit, path) {
+	if c.NoDefault || isRuntime(path) || has(c.Unfit, path) || c.onlyDecrypts(path) {
 		return false
 	}
 	lib := c.seen(path)
 	switch {
 	case c.wasFound(path):
 		return true
+	case c.mayDecrypt(path):
+		return lib != nil && lib.Differing > 0 && parses(lib)
 	case lib != nil && lib.Executed:
 		return lib.CodeSize <= small || lib.CodeSize <= big && c.isOwn(path)
 	case c.isOwn(path):
@@ -65,7 +67,10 @@ func (c *Choice) watches(lib *evidence.Library) bool {
 	if paths.Same(lib.Path, c.path) {
 		return false
 	}
-	if c.NoDefault || isRuntime(lib.Path) || c.isOwn(lib.Path) {
+	if !c.NoDefault && c.mayDecrypt(lib.Path) && !c.onlyDecrypts(lib.Path) {
+		return lib.Differing == 0 || !parses(lib)
+	}
+	if c.NoDefault || isRuntime(lib.Path) || c.isOwn(lib.Path) || c.onlyDecrypts(lib.Path) {
 		return !lib.Ran
 	}
 	return !parses(lib)
@@ -119,7 +124,7 @@ func (c *Choice) Doors(chosen []string) map[string]bool {
 		names[name] = true
 	}
 	for _, lib := range c.all() {
-		if isRuntime(lib.path) || c.linksOf(lib.path).program || has(chosen, lib.path) || has(c.Unfit, lib.path) {
+		if isRuntime(lib.path) || c.linksOf(lib.path).program || has(chosen, lib.path) || has(c.Unfit, lib.path) || c.onlyDecrypts(lib.path) {
 			continue
 		}
 		for _, s := range elfimage.DynamicSymbols(lib.path) {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"time"
 
+	"spotfuzz/internal/run/tlspeer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/messages"
@@ -41,6 +42,8 @@ const (
 	HungUp         // we have closed a connection
 	Reset
 	Idling
+	Secured    // a TLS handshake is done; Data names the version
+	NotSecured // one has failed
 )
 
 // Event is one step of a conversation.
@@ -49,6 +52,7 @@ type Event struct {
 	Link  messages.Link
 	Data  []byte
 	Pause time.Duration // of Idling
+	Err   error         // of NotSecured
 }
 
 // Ending is why a conversation ended.
@@ -98,7 +102,6 @@ type Conversation struct {
 	replies  [][]byte
 	speaker  *link
 	idled    time.Duration
-	observe  func(Event)
 	answered bool // the program has spoken since the last message
 	polls    bool // it does not wait on its socket, but looks now and then
 
@@ -110,8 +113,8 @@ type Conversation struct {
 
 // Prepare is called before the program is executed, in the folder dir and with the TMPDIR scratch,
 // since a client must find its server listening. Observe may be nil.
-func Prepare(host Host, dir, scratch string, socket messages.Socket, in input.Input, observe func(Event)) (*Conversation, error) {
-	c := &Conversation{site: &site{host: host, dir: dir, addresses: OpenAddresses(host)}, observe: observe}
+func Prepare(host Host, dir, scratch string, socket messages.Socket, tls tlspeer.Settings, in input.Input, observe func(Event)) (*Conversation, error) {
+	c := &Conversation{site: &site{host: host, dir: dir, addresses: OpenAddresses(host), settings: tls, observe: observe}}
 	c.main, c.prepared, c.late = &link{site: c.site, socket: socket}, map[messages.Link]*link{}, map[int]latePorts{}
 	for _, part := range in.Parts {
 		if len(part.Data) > 0 || part.Name != "" || c.main.datagrams() { // else a reader would take it for EOF, or never see it
@@ -156,6 +159,9 @@ func (c *Conversation) Hold(timeout time.Duration, waiting Waiting, pids func() 
 	}
 	if err == nil {
 		c.timeout, c.waiting, c.worked, c.rested = timeout, waiting, 0, 0
+		err = c.secure(c.main, message{})
+	}
+	if err == nil {
 		err = c.sendAll()
 	}
 	c.receive()
@@ -230,7 +236,7 @@ func (c *Conversation) sendAll() error {
 	}
 	for len(c.list) > 0 {
 		m := c.list[0]
-		if err := c.awaitTurn(m); err != nil {
+		if err := c.awaitSecureTurn(m); err != nil {
 			return err
 		}
 		c.notePorts()
@@ -262,10 +268,11 @@ func (c *Conversation) sendAll() error {
 func (c *Conversation) send(l *link, m message) error {
 	c.noteWaits()
 	rest := m.Fill(m.data, c.replies)
-	c.observe(Event{Kind: Sent, Link: m.Link, Data: rest})
 	if len(rest) == 0 && !l.datagrams() {
 		return nil
 	}
+	c.observe(Event{Kind: Sent, Link: m.Link, Data: rest})
+	rest = l.tls.Seal(rest)
 	return c.unlessDeaf(func() (bool, error) { return l.write(&rest) })
 }
 

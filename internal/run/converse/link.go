@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"spotfuzz/internal/run/tlspeer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/messages"
 )
@@ -17,6 +18,8 @@ type site struct {
 	host      Host
 	dir       string // where the program starts
 	addresses Addresses
+	settings  tlspeer.Settings
+	observe   func(Event)
 	pids      []int         // the program's processes; never empty
 	buffer    [1 << 16]byte // room for any UDP datagram
 }
@@ -27,12 +30,13 @@ type link struct {
 	name   messages.Link
 	socket messages.Socket // the program's end
 
-	spare    []*os.File // for connections to a server
-	listener *os.File   // for a client that connects
-	conn     *os.File   // nil between connections
-	peer     sockaddr   // where datagrams go
-	closed   bool       // the program has closed conn
-	spoken   bool       // we have sent something on it
+	spare    []*os.File    // for connections to a server
+	listener *os.File      // for a client that connects
+	conn     *os.File      // nil between connections
+	peer     sockaddr      // where datagrams go
+	closed   bool          // the program has closed conn
+	spoken   bool          // we have sent something on it
+	tls      tlspeer.Layer // of conn
 }
 
 func (l *link) datagrams() bool { return l.socket.Type == unix.SOCK_DGRAM }
@@ -48,6 +52,9 @@ func (l *link) open() (ok bool, err error) {
 		ok = l.peer != nil // read has seen a request
 	default:
 		ok = l.accept()
+	}
+	if ok && l.socket.Type == unix.SOCK_STREAM {
+		l.addLayer()
 	}
 	if ok && l.socket.Network() == "tcp" {
 		_ = unix.SetsockoptInt(fd(l.conn), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) // only speed depends on it
@@ -118,7 +125,7 @@ func (l *link) bindTo(conn *os.File, from netip.Addr) bool {
 
 // read takes the next bytes that the program has sent, if there are any.
 func (l *link) read() (data []byte, ok bool) {
-	if l.conn == nil || l.closed {
+	if l.closed = l.closed || l.tls.HasEnded(); l.conn == nil || l.closed {
 		return nil, false
 	}
 	n, from, err := receiveFrom(fd(l.conn), l.buffer[:])
@@ -131,11 +138,12 @@ func (l *link) read() (data []byte, ok bool) {
 		return nil, false
 	case err != nil, n == 0 && !l.datagrams():
 		l.closed = true
+		l.tls.GiveUp()
 		return nil, false
 	case l.datagrams() && l.socket.Client:
 		l.peer = from
 	}
-	return bytes.Clone(l.buffer[:n]), true
+	return l.tls.Open(bytes.Clone(l.buffer[:n])), true
 }
 
 // write sends what it can of a message, and reports whether that is the end of it.
@@ -156,20 +164,24 @@ func (l *link) write(rest *[]byte) (bool, error) {
 // sayEOF tells the program that no more will come.
 func (l *link) sayEOF() {
 	if l.conn != nil && !l.datagrams() {
+		l.endTLS()
 		_ = unix.Shutdown(fd(l.conn), unix.SHUT_WR) // it may have closed its end
 	}
 }
 
 func (l *link) hangUp() {
 	if l.conn != nil {
+		l.endTLS()
 		_ = l.conn.Close()
 	}
+	l.tls.Close()
 	l.conn, l.closed, l.spoken = nil, false, false
 }
 
 // reset is hangUp with a RST, if the connection is TCP.
 func (l *link) reset() {
 	_ = unix.SetsockoptLinger(fd(l.conn), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}) // it cannot fail on a socket
+	l.closed = l.socket.Network() == "tcp"
 	l.hangUp()
 }
 

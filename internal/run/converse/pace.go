@@ -95,6 +95,9 @@ func (c *Conversation) receiveOn(l *link) {
 		if !ok {
 			return
 		}
+		if len(data) == 0 && !l.datagrams() { // it was TLS's own
+			continue
+		}
 		if c.answered = true; c.speaker != l {
 			c.speaker, c.replies = l, append(c.replies, nil)
 		}

@@ -16,8 +16,10 @@ type message struct {
 
 // isForMain reports whether a message has bytes that wait for the program to read the main connection.
 func (m message) isForMain() bool {
-	return m.Role == abi.RoleMain && (len(m.data) > 0 || m.Action == abi.ActionNone)
+	return m.Role == abi.RoleMain && m.isForReading()
 }
+
+func (m message) isForReading() bool { return len(m.data) > 0 || m.Action == abi.ActionNone }
 
 // rest is all that a named step waits for, since the program may be busy with another connection.
 func (c *Conversation) rest() error { return c.awaitRest(abi.MessagePause, c.spinning()) }
@@ -56,6 +58,9 @@ func (c *Conversation) sendAside(m message) error {
 	l := c.linkOf(m.Link)
 	if l != nil && m.Role != abi.RoleMain {
 		if err := c.openAside(l, m); err != nil || m.Action == abi.ActionListen {
+			return err
+		}
+		if err := c.secureAside(l, m); err != nil {
 			return err
 		}
 	}

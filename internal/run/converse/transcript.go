@@ -35,6 +35,10 @@ func Transcript(out io.Writer, socket messages.Socket) func(Event) {
 			say("reset")
 		case Idling:
 			say(fmt.Sprint("idle for ", e.Pause))
+		case Secured:
+			say(string(e.Data))
+		case NotSecured:
+			say(e.Err.Error())
 		case Sent:
 			show(out, ">"+on, e.Data)
 		case Unsent:

@@ -8,6 +8,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
 	"spotfuzz/internal/run/delivery/dialogs"
+	"spotfuzz/internal/run/tlspeer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/messages"
@@ -19,11 +20,11 @@ func asMessages(p exec.Program, d *Delivery) bool {
 		return false
 	}
 	socket, err := messages.ParseSocket(p.Socket)
-	d.Form, d.Err, d.Serves, d.Peer = messages.Form, err, true, &Peer{socket: socket}
+	d.Form, d.Err, d.Serves, d.Peer = messages.Form, err, true, &Peer{socket: socket, tls: tlspeer.For(p)}
 	// A word on a line gets a program that waits for a line's end as far as comparing the word.
 	d.Blank, d.BlankName = d.Form.Of([]byte("hello\r\n")), "hello"
 	d.Import = func(r dialogs.Reader) dialogs.Reader {
-		r.Socket, r.Form = socket, d.Form
+		r.Socket, r.Form, r.TLS = socket, d.Form, d.Peer.tls.Use
 		return r
 	}
 	d.Contents = func(input.Input) []byte { return nil }
@@ -48,6 +49,7 @@ const aboutMessages = "It is a list of messages, each after its length in 32 lit
 type Peer struct {
 	socket  messages.Socket
 	scratch string
+	tls     tlspeer.Settings
 }
 
 // In returns the peer of the processes that have this scratch folder. A nil one stays so.
@@ -55,7 +57,7 @@ func (p *Peer) In(scratch string) *Peer {
 	if p == nil {
 		return nil
 	}
-	return &Peer{p.socket.In(scratch), scratch}
+	return &Peer{p.socket.In(scratch), scratch, p.tls}
 }
 
 // Socket is the program's end.
@@ -85,7 +87,7 @@ func (p *Peer) Furnish(host converse.Host) error { return converse.Furnish(host,
 
 // Prepare is converse.Prepare.
 func (p *Peer) Prepare(host converse.Host, dir string, in input.Input, observe func(converse.Event)) (*converse.Conversation, error) {
-	return converse.Prepare(host, dir, p.scratch, p.socket, messages.Form.Main(in), observe)
+	return converse.Prepare(host, dir, p.scratch, p.socket, p.tls, messages.Form.Main(in), observe)
 }
 
 // Transcript is converse.Transcript.
@@ -96,6 +98,7 @@ func (p *Peer) Transcript(out io.Writer) func(converse.Event) {
 func (p *Peer) simulate(shared *abi.Shared, scratch string, first uint32) []abi.Span {
 	socket, described := p.socket.In(scratch), &shared.Socket
 	described.Type, described.ReplyCounters = uint32(socket.Type), first
+	described.TLS = p.tls.Use
 	described.At, described.Handover, described.Delay = socket.Endpoint(), socket.Handover, uint32(socket.Delay.Milliseconds())
 	if socket.Client {
 		described.IsClient = 1

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 	"text/template"
 
+	"spotfuzz/internal/run/tlspeer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/messages"
@@ -21,11 +23,27 @@ var sendTemplate = template.Must(template.New("send").Funcs(template.FuncMap{"li
 // server, or with a client that connects to it. It needs nothing of ours.
 func (p *Peer) script(in input.Input) ([]byte, error) {
 	var script bytes.Buffer
-	err := sendTemplate.Execute(&script, map[string]any{
+	identity, err := p.identityFor(in)
+	if err != nil {
+		return nil, err
+	}
+	err = sendTemplate.Execute(&script, map[string]any{
 		"Client": p.socket.Client, "Network": p.socket.Network(), "Address": addressOf(p.socket), "Messages": messages.Form.Main(in).Parts,
+		"UsesTLS": p.tls.Use != abi.TLSNever, "TLSImplicit": p.tls.Use == abi.TLSImplicit, "ServerName": tlspeer.ServerName,
+		"Identity": identity, "HasCertificate": p.tls.HasCertificate(),
+		"Requests": []byte(abi.TLSRequests), "Acceptances": []byte(abi.TLSAcceptances), "LongestRequest": abi.TLSLongestRequest,
 		"MaxReply": abi.MaxReply, "Socket": p.socket,
 	})
 	return script.Bytes(), err
+}
+
+// identityFor returns our certificate and its key, if an input may need them.
+func (p *Peer) identityFor(in input.Input) ([]byte, error) {
+	hasBackEnd := slices.ContainsFunc(messages.Form.Main(in).Parts, func(m input.Part) bool { return messages.StepOf(m).Role == abi.RoleBackEnd })
+	if p.tls.Use == abi.TLSNever || !p.tls.HasCertificate() && !p.socket.Client && !hasBackEnd {
+		return nil, nil
+	}
+	return p.tls.PEM()
 }
 
 func addressOf(s messages.Socket) []byte {
@@ -46,6 +64,9 @@ func pythonArguments(part input.Part) string {
 			fmt.Fprintf(&text, ", source=%q", s.From)
 		}
 		text.WriteString(")")
+	}
+	if s.TLS {
+		text.WriteString(", tls=True")
 	}
 	if len(s.Tickets) > 0 {
 		var tickets []string

@@ -20,6 +20,7 @@ import signal
 import socket
 import struct
 import sys
+import tempfile
 import termios
 import threading
 import time
@@ -29,7 +30,7 @@ from collections import namedtuple
 Name = namedtuple("Name", "role network address client source", defaults=[""])
 # A value that an earlier reply has after the anchor. It takes the stand-in's place.
 Ticket = namedtuple("Ticket", "stand_in anchor at_start skip size until back")
-Message = namedtuple("Message", "data on tickets then seconds", defaults=[None, [], "", 0])
+Message = namedtuple("Message", "data on tickets then seconds tls", defaults=[None, [], "", 0, False])
 
 COMMAND: list[str] = sys.argv[2:] if sys.argv[1:2] == ["--start"] else []
 GIVEN_ADDRESS: str = "" if COMMAND else "".join(sys.argv[1:2])
@@ -50,6 +51,13 @@ PAUSE: float = 0.25  # seconds of silence after which the next message goes
 START_UP: float = 30  # seconds for which a server may not be listening yet
 LONGEST_PAUSE: float = 130  # seconds for which a program on this machine may leave a message unread
 LONGEST_REPLY: int = {{.MaxReply}}  # bytes that a ticket can refer to
+USES_TLS: bool = {{if .UsesTLS}}True{{else}}False{{end}}  # after the program's hello, after STARTTLS, and where a message says so
+TLS_IS_IMPLICIT: bool = {{if .TLSImplicit}}True{{else}}False{{end}}  # also on each connection to ADDRESS
+TLS_REQUESTS: bytes = {{literal .Requests}}  # how a text starts or, after *, any part of it
+TLS_ACCEPTANCES: bytes = {{literal .Acceptances}}
+TLS_PATIENCE: float = 10  # seconds for a handshake
+IS_CLIENT_CERTIFICATE: bool = {{if .HasCertificate}}True{{else}}False{{end}}  # a server is shown this too
+CERTIFICATE_AND_KEY: bytes = {{literal .Identity}}
 
 
 def resolve(network: str, address: str) -> tuple[int, str | tuple]:
@@ -181,6 +189,61 @@ def filled(message: Message) -> bytes:
     return re.sub(pattern, lambda found: values[found[0]], message.data) if values else message.data
 
 
+def is_listed(text: bytes, entries: bytes) -> bool:
+    return any(entry[1:] in text.lower() if entry[:1] == b"*" else text.lower().startswith(entry) for entry in entries.split(b"|")[:-1])
+
+
+class Session:
+    """TLS on one connection. It takes any version, cipher and certificate."""
+
+    def __init__(self, link: Link, is_server: bool) -> None:
+        import ssl  # some builds of Python lack it
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if is_server else ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode, context.minimum_version = False, ssl.CERT_NONE, ssl.TLSVersion.MINIMUM_SUPPORTED
+        context.options |= 4  # OP_LEGACY_SERVER_CONNECT
+        context.set_ciphers("ALL:!aNULL:@SECLEVEL=0")
+        if is_server or IS_CLIENT_CERTIFICATE:
+            with tempfile.NamedTemporaryFile() as file:
+                file.write(CERTIFICATE_AND_KEY)
+                file.flush()
+                context.load_cert_chain(file.name)
+        self.ssl, self.link, self.incoming, self.outgoing, self.is_secure = ssl, link, ssl.MemoryBIO(), ssl.MemoryBIO(), False
+        self.tls = context.wrap_bio(self.incoming, self.outgoing, is_server, None if is_server else "{{.ServerName}}")
+
+    def open(self, data: bytes) -> bytes:
+        """Goes on with the handshake, and returns the plain text in what the program has sent."""
+        self.incoming.write(data)
+        plain = b""
+        try:
+            if not self.is_secure:
+                self.tls.do_handshake()
+                self.is_secure = True
+                print(f"*{self.link.label}", self.tls.version())
+            while more := self.tls.read(65536):
+                plain += more
+            self.link.closed = True
+        except self.ssl.SSLWantReadError:
+            pass
+        except self.ssl.SSLError as error:
+            print(f"*{self.link.label}", error)
+            self.link.closed = True
+        self.flush()
+        return plain
+
+    def seal(self, data: bytes) -> bytes:
+        self.tls.write(data)
+        return self.outgoing.read()
+
+    def end(self) -> None:
+        with contextlib.suppress(OSError):  # it does not wait for the program's close_notify
+            self.tls.unwrap()
+        self.flush()
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):  # receive finds that the program has gone
+            self.link.end.sendall(self.outgoing.read())
+
+
 class Link:
     """Our end of one connection. Bytes leave only by send, and arrive only by receive."""
 
@@ -194,6 +257,9 @@ class Link:
         self.end: socket.socket | None = None
         self.peer: str | tuple | None = None  # where datagrams go
         self.closed = False  # by the program
+        self.session: Session | None = None
+        self.hello = b""  # the program's, until a message is due
+        self.upgrade: bytes | None = None  # the reply to a STARTTLS
 
     def address(self) -> tuple[int, str | tuple]:
         name = self.name
@@ -274,8 +340,38 @@ class Link:
         replies.append([None, b""])
         if self.peer:
             self.end.sendto(data[:65507], self.peer)
-        else:
-            self.end.sendall(data)
+        elif data:
+            self.upgrade = b"" if len(data) <= {{.LongestRequest}} and is_listed(data, TLS_REQUESTS) else None
+            self.end.sendall(self.session.seal(data) if self.session else data)
+
+    def secure(self, is_wanted: bool = False) -> None:
+        """Does the handshake that is due, if any. One that fails closes the connection."""
+        is_wanted |= TLS_IS_IMPLICIT and (not self.name or self.name.role == "to" and not self.name.address)
+        is_due = self.hello if self.stands_in else is_wanted or is_listed((self.upgrade or b"")[:{{.LongestRequest}}], TLS_ACCEPTANCES)
+        if not USES_TLS or not is_due or self.kind != socket.SOCK_STREAM or not self.end or self.closed or self.session:
+            return
+        self.session, limit = Session(self, self.stands_in), time.monotonic() + TLS_PATIENCE
+        self.session.open(self.hello)
+        while not self.session.is_secure and not self.closed and time.monotonic() < limit:
+            hear()
+        if not self.session.is_secure:
+            print(f"*{self.label} the TLS handshake failed")
+            self.closed = True
+            self.hang_up()
+
+    def opened(self, data: bytes) -> bytes:
+        """Returns the plain text in what the program has sent on a stream."""
+        if self.session:
+            return self.session.open(data)
+        if self.upgrade is not None:
+            self.upgrade += data
+        if USES_TLS and self.stands_in and (hello := re.search(b"" if self.hello else rb"(?s)\x16\x03[\0-\3]..\x01\0..\x03[\1-\3]", data)):
+            data, self.hello = data[:hello.start()], self.hello + data[hello.start():]
+        return data
+
+    def end_tls(self) -> None:
+        if self.session and not self.closed:
+            self.session.end()
 
     def receive(self) -> None:
         try:
@@ -287,6 +383,8 @@ class Link:
             senders.extend(sender[1:2] if isinstance(sender, tuple) else [])
         elif not data:
             self.closed = True
+            return
+        elif not (data := self.opened(data)):
             return
         print(f"<{self.label}", data)
         if replies[-1][0] is not self:
@@ -306,9 +404,11 @@ class Link:
 
     def hang_up(self, resets: bool = False) -> None:
         if self.end and self.kind != socket.SOCK_DGRAM:
+            if not resets:
+                self.end_tls()
             self.end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", resets, 0))
             self.end.close()
-            self.end, self.closed = None, False
+            self.end, self.closed, self.session, self.hello, self.upgrade = None, False, None, b"", None
 
 
 def hear(pause: float = PAUSE) -> None:
@@ -345,6 +445,9 @@ def open_main() -> None:
     else:
         main.receive()
     hear()
+    while PROGRAM_IS_CLIENT and TLS_IS_IMPLICIT and not main.hello and not main.closed:
+        hear()
+    main.secure()
 
 
 def open_other(link: Link, message: Message) -> None:
@@ -354,6 +457,8 @@ def open_other(link: Link, message: Message) -> None:
         elif not link.stands_in and (not link.end or link.peer and link.name.role == "opened"):
             link.dial(0)
             hear()
+        if message.then != "listen" and (message.data or not message.then):
+            link.secure(message.tls)
         if link.end and message.then != "listen" and (message.data or link.kind == socket.SOCK_DGRAM and not message.then):
             link.send(filled(message))
     except OSError as error:
@@ -423,8 +528,12 @@ def talk() -> None:
         if link is not main:
             open_other(link, message)
         elif is_for_main:
+            main.secure(message.tls)
             if not main.end:
                 open_main()
+                main.secure(message.tls)
+            if not main.end:
+                sys.exit(f"{ADDRESS}: the TLS handshake failed")
             main.send(filled(message))
         if message.then:
             act(link, message)
@@ -432,6 +541,7 @@ def talk() -> None:
         settle(link if link is main else None)
         if link.end and link.kind != socket.SOCK_DGRAM:
             with contextlib.suppress(OSError):  # the program may have reset it
+                link.end_tls()
                 link.end.shutdown(socket.SHUT_WR)
     hear()
 

@@ -12,6 +12,7 @@ import (
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/emulator"
 	"spotfuzz/internal/run/kernel"
+	"spotfuzz/internal/run/tlspeer"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/inject"
 	"spotfuzz/internal/target/input"
@@ -37,6 +38,9 @@ type agent struct {
 	preloaded []string
 	// keepsPages is set for the fast build, which will need a long input's pages again at once.
 	keepsPages bool
+	// tls is nil until the program has needed it. tlsFailure is that of the last call, if any.
+	tls        *tlspeer.Simulated
+	tlsFailure error
 }
 
 const sharedSize = int(unsafe.Sizeof(abi.Shared{}))

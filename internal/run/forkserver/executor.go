@@ -98,7 +98,7 @@ func (e *executor) step(r *exec.Request, inputs []input.Input, alone bool) (logg
 	case abi.StopStuck:
 		e.fallback.served(1)
 		e.worker.outcome(n, &result)
-		result = exec.Result{Status: exec.TimedOut, Duration: result.Duration}
+		result = exec.Result{Status: exec.TimedOut, Duration: result.Duration, Messages: result.Messages}
 	case abi.StopReal:
 		result, err = s.real.run(s, inputs[n], s.agent.detail(n))
 	default:

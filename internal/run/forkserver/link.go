@@ -24,6 +24,8 @@ type link struct {
 	hasWorker         bool
 	// afl is set if no agent has taken over from the program's own fork server.
 	afl *aflProtocol
+	// answerTLS is for each abi.ReplyTLS.
+	answerTLS func()
 }
 
 // connect launches a program with its pipes.
@@ -57,6 +59,12 @@ func (l *link) greet(limit time.Duration) (err error) {
 		return err
 	}
 	switch hello.Kind {
+	case abi.ReplyTLS:
+		if err := l.replies.receive(bytesOf(&hello.Value), grace); err != nil {
+			return err
+		}
+		l.answerTLS()
+		return l.greet(limit)
 	case abi.ThreadsHello:
 		return errThreads
 	case abi.AgentHello, abi.RealHello:
@@ -72,8 +80,12 @@ func (l *link) greet(limit time.Duration) (err error) {
 func (l *link) send(command abi.Command) error { return l.commands.send(bytesOf(&command)) }
 
 func (l *link) receive(limit time.Duration) (reply abi.Reply, err error) {
-	err = l.replies.receive(bytesOf(&reply), limit)
-	return reply, err
+	for {
+		if err = l.replies.receive(bytesOf(&reply), limit); err != nil || reply.Kind != abi.ReplyTLS {
+			return reply, err
+		}
+		l.answerTLS()
+	}
 }
 
 var errFork = errors.New("the fork server cannot fork")

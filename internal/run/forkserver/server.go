@@ -116,6 +116,7 @@ func (s *server) start() (err error) {
 	if s.link, err = connect(s.launcher, options); err != nil {
 		return err
 	}
+	s.link.answerTLS = s.answerTLS
 	err = s.link.greet(10*s.timeout + grace)
 	if s.startUp = time.Since(began); err != nil {
 		return s.explain(err)
@@ -138,6 +139,8 @@ func (s *server) startOtherwise(err error) error {
 		s.leaveSimulation(call.Error())
 	case !errors.Is(err, errNoHello):
 		return err
+	case s.agent.tlsFailure != nil:
+		return fmt.Errorf("under the simulated kernel, whose clock is in world.json, %w", s.agent.tlsFailure)
 	case s.launcher.Delivery.Unawaited != "":
 		return fmt.Errorf("under the simulated kernel the program %s: %w", s.launcher.Delivery.Unawaited, err)
 	case setup.Start == abi.StartAtInput: // it ended or hung without touching the input, so every run will

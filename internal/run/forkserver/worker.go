@@ -40,7 +40,7 @@ func (w worker) run(r *exec.Request, inputs []input.Input, alone bool) (int, abi
 	command.End = uint32(s.agent.load(inputs))
 	shared := max(r.Shared-s.agent.form.CountExtras(inputs[0]), 0)
 	progress := &s.agent.shared.Progress
-	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: patience(s.timeout), SharedParts: uint32(shared)}
+	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: patience(s.timeout), SharedParts: uint32(shared), CutAt: uint64(r.CutAt)}
 	if !r.Shortcuts {
 		progress.FullPath = 1
 	}
@@ -158,4 +158,5 @@ func (w worker) outcome(index int, r *exec.Result) {
 		*r = launch.Judge(s.program, status, false)
 	}
 	r.Path, r.Duration, r.StartUp = outcome.Path, time.Duration(outcome.Nanos), time.Duration(outcome.StartUp)
+	r.Messages = int(outcome.Messages)
 }

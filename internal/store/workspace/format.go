@@ -24,6 +24,9 @@ type storedProgram struct {
 	CGI           bool                       `json:"cgi,omitempty"`
 	Socket        string                     `json:"socket,omitempty"`
 	OpenStdin     bool                       `json:"open_stdin,omitempty"`
+	TLS           exec.TLS                   `json:"tls,omitempty"`
+	TLSCert       string                     `json:"tls_cert,omitempty"`
+	TLSKey        string                     `json:"tls_key,omitempty"`
 	Vary          []string                   `json:"vary,omitempty"`
 	Library       string                     `json:"library,omitempty"`
 	Calls         string                     `json:"calls,omitempty"`
@@ -65,6 +68,9 @@ func (s Settings) marshal() ([]byte, error) {
 	file := storedSettings{Version: s.Format, Program: storedProgram(s.Program), Settings: s}
 	if older := escaped(s.Program); !slices.Equal(older.Args, s.Program.Args) || !slices.Equal(older.Env, s.Program.Env) {
 		file.Version = max(file.Version, PartsVersion)
+	}
+	if s.Program.TLS != exec.TLSOff && s.Program.TLS != "" {
+		file.Version = NewestVersion
 	}
 	file.Expected = convert(s.Expected, func(f exec.ExpectedFault) storedFault { return storedFault(f) })
 	return stored.Marshal(file)

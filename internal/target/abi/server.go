@@ -123,6 +123,8 @@ type Shared struct {
 	Outcomes [MaxBatch]Outcome
 	// Transcripts has that of the last forked run, and then the worker's.
 	Transcripts [2]Transcript
+	TLSCall     TLSCall
+	_           [PageSize - unsafe.Sizeof(TLSCall{})%PageSize]uint8
 	Touched     Touched
 	Passes      Passes
 	Failable    Failable
@@ -145,7 +147,7 @@ type Shared struct {
 	// ExtrasSize is how many bytes at the start of each of those are the records of its extra parts.
 	ExtrasSize [MaxBatch]uint32
 	Socket     Socket
-	_          [PageSize - 128]uint8
+	_          [PageSize - unsafe.Sizeof(Socket{})]uint8
 	// Mounts has a MountKind and a path for each, in the same form as RealFolders. The root's path is empty.
 	Mounts   [4 * PageSize]uint8
 	Files    Files
@@ -200,6 +202,7 @@ const (
 	ReplyFailed                      // Value is the errno of fork
 	ReplyWorker                      // the worker is ready; Value is the Stop that ended its batch
 	ReplyWorkerGone                  // the worker has died, and was reaped
+	ReplyTLS                         // no reply yet: a run, or start-up, waits for the answer to Shared.TLSCall
 )
 
 // Reply is one message from the server or the worker.
@@ -240,6 +243,10 @@ type Progress struct {
 	// SharedParts is how many leading messages the inputs are expected to have in common. The worker
 	// may save a point after them. It uses one only for an input that does start with the same bytes.
 	SharedParts uint32
+	// CutAt is as in exec.Request.
+	CutAt uint64
+	// Excused is the time that this run has spent in TLS handshakes.
+	Excused uint64
 }
 
 // StartUpPatience is the same for start-up: ten minutes.
@@ -280,10 +287,11 @@ type Site struct{ Addr, Call uint64 }
 
 // Outcome is one run in the worker.
 type Outcome struct {
-	Path    uint64
-	Nanos   uint64
-	StartUp uint64 // as in exec.Result
-	Status  uint64 // as from wait
+	Path     uint64
+	Nanos    uint64
+	StartUp  uint64 // as in exec.Result
+	Status   uint32 // as from wait
+	Messages uint32 // as in exec.Result
 }
 
 // PathKey is the constant of the path hash.

@@ -19,6 +19,7 @@ const (
 type Socket struct {
 	Type     uint32 // as for socket(2)
 	IsClient uint32
+	TLS      TLSUse
 	// ReplyCounters is where the counters for kinds of reply lie in the map; 0 if there are none.
 	ReplyCounters uint32
 	At            Endpoint

@@ -59,6 +59,7 @@ type Step struct {
 	Link    Link
 	Action  Action
 	Seconds uint32
+	TLS     uint32 // not 0 if we are to begin a handshake first
 	Tickets uint32
 	DataAt  uint32 // from the start of the Step
 }
@@ -90,11 +91,13 @@ type EventKind uint32
 
 // The kinds of event. In the last three, Value is a socket's type and the bytes are its address.
 const (
-	EventStep   EventKind = iota // the message with the number Value, from 0, is begun
-	EventRead                    // the program reads a message
-	EventReply                   // it sends bytes on the connection with the number Value; the main one has 0
-	EventClosed                  // it has closed the main connection
-	EventServes                  // it waits on a socket from its start-up
-	EventOpens                   // it waits on a later one
-	EventTries                   // it connects or sends to an address where nobody is
+	EventStep       EventKind = iota // the message with the number Value, from 0, is begun
+	EventRead                        // the program reads a message
+	EventReply                       // it sends bytes on the connection with the number Value; the main one has 0
+	EventClosed                      // it has closed the main connection
+	EventSecured                     // a TLS handshake is done, for the message with the number Value, which is -1 during start-up
+	EventNotSecured                  // likewise, one has failed; the bytes say why
+	EventServes                      // it waits on a socket from its start-up
+	EventOpens                       // it waits on a later one
+	EventTries                       // it connects or sends to an address where nobody is
 )

@@ -29,6 +29,8 @@ type Link struct {
 // Step is what a message's name says. Its bytes are sent, and once the program waits again the action follows.
 type Step struct {
 	Link
+	// TLS has us begin a handshake before the bytes, unless the connection has had one or is the program's.
+	TLS     bool
 	Action  abi.Action
 	Seconds int // of ActionIdle
 	Tickets []Ticket
@@ -59,6 +61,9 @@ func (l Link) String() string {
 // Name is what ParseStep reads.
 func (s Step) Name() string {
 	words := strings.Fields(s.String())
+	if s.TLS {
+		words = append(words, "tls")
+	}
 	for _, t := range s.Tickets {
 		words = append(words, "ticket="+t.String())
 	}
@@ -120,6 +125,10 @@ func (s *Step) take(word string) (err error) {
 	case "idle":
 		s.Action = abi.ActionIdle
 		s.Seconds, err = numberIn(value, 1, abi.MaxIdle)
+	case "tls":
+		if s.TLS = true; word != key {
+			err = errors.New("it takes no value")
+		}
 	case "ticket":
 		var t Ticket
 		t, err = parseTicket(value)

@@ -9,7 +9,7 @@ import (
 // Event is something that the program did in a simulated conversation.
 type Event struct {
 	Kind abi.EventKind
-	// After is the last message that had been begun, from 0. It is -1 before the first.
+	// After is the last message that had been begun, from 0. It is -1 before the first. For a handshake, it is the one that has needed that.
 	After int
 	// Data is a reply's, and Link the number of its connection, which is 0 for the main one.
 	Data []byte
@@ -32,6 +32,8 @@ func ReadTranscript(text []byte, scratch string) (events Transcript) {
 		case e.Kind == abi.EventStep:
 			after = value
 			continue
+		case e.Kind == abi.EventSecured || e.Kind == abi.EventNotSecured:
+			e.After, e.Data = int(int32(value)), data
 		case e.Kind >= abi.EventServes:
 			e.Socket = FromSockaddr(value, data, scratch)
 		default:

@@ -47,6 +47,9 @@ func (e *Encoder) step(part input.Part) []byte {
 		Action: s.Action, Seconds: uint32(s.Seconds), Tickets: uint32(len(s.Tickets)),
 	}
 	step.Link.From = Socket{IP: netip.AddrPortFrom(s.From, 0)}.Endpoint()
+	if s.TLS {
+		step.TLS = 1
+	}
 	var tickets []byte
 	for _, t := range s.Tickets {
 		head := abi.Ticket{

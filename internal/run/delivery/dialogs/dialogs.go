@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"spotfuzz/internal/run/delivery/capture"
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 	"spotfuzz/internal/target/messages"
 )
@@ -23,6 +24,7 @@ import (
 type Reader struct {
 	Socket messages.Socket
 	Form   input.Form
+	TLS    abi.TLSUse
 	// Split says how to cut files that are not captures. With messages.Auto, a
 	// file whose lengths add up is taken to be a list already.
 	Split messages.Split
@@ -45,6 +47,9 @@ func (r Reader) Read(path string) ([]input.Input, error) {
 	buffered := bufio.NewReader(file)
 	if capture.Is(buffered) && !r.stored(path) {
 		inputs, err := r.readCapture(file, buffered)
+		if err == nil {
+			inputs, err = r.withoutTLS(path, inputs)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}

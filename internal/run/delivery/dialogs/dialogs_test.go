@@ -19,6 +19,7 @@ import (
 	"github.com/gopacket/gopacket/pcapgo"
 	"pgregory.net/rapid"
 
+	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/messages"
 )
 
@@ -88,7 +89,7 @@ func read(dir, socket string, split messages.Split, name string, file []byte) st
 	_ = os.MkdirAll(filepath.Dir(path), 0o755)
 	_ = os.WriteFile(path, file, 0o644)
 	got := ""
-	inputs, err := Reader{s, messages.Form, split, dir, func(format string, args ...any) { got += fmt.Sprintf(format, args...) }}.Read(path)
+	inputs, err := Reader{s, messages.Form, abi.TLSNever, split, dir, func(format string, args ...any) { got += fmt.Sprintf(format, args...) }}.Read(path)
 	if err != nil {
 		return err.Error()
 	}

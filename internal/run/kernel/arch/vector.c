@@ -1,5 +1,5 @@
-// The two passes over memory that follow every run. They are the only code here
-// that uses vector registers, which hold nothing once a run has ended.
+// The two passes over memory that follow every run. They use the vector
+// registers, which hold nothing once a run has ended.
 #pragma GCC target("avx2")
 #include "../snapshot/snapshot.h"
 

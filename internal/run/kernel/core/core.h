@@ -12,6 +12,7 @@
 //	fs/       files: the host's, under an overlay in memory
 //	mem/      the address space
 //	net/      sockets, and the conversation with a server or a client
+//	tls/      encrypting that conversation
 //
 // shortcut/ serves no calls. It stands in for the slowest parts of glibc. guest/ covers
 // a program that qemu-user runs. failure/ makes the calls fail that an input names.
@@ -223,6 +224,8 @@ struct bytes {
 };
 // bytes_reserve makes the bytes writable, with room for size of them. It returns false if memory is full.
 bool bytes_reserve(struct bytes *b, u64 size);
+// append_bytes gives the run up if it is.
+void append_bytes(struct bytes *b, const u8 *more, u64 size);
 void bytes_free(struct bytes *b);
 bool bytes_are_borrowed(const struct bytes *b);
 // lasting_copy puts one in the cache.

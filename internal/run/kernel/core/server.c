@@ -146,7 +146,7 @@ u32 serve(void) {
 		if (child == 0) {
 			leave_server();
 			sys(close, ABI_WORKER_FD);
-			sys(close, ABI_REPLY_FD);
+			if (!is_simulated || !shared->socket.tls) sys(close, ABI_REPLY_FD);
 			return command.kind;
 		}
 		if (failed(child)) reply(ABI_REPLY_FAILED, -child);

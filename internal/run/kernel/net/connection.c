@@ -1,5 +1,5 @@
 // One connection between the fuzzer and the program, from its opening to its end.
-#include "talk.h"
+#include "../tls/tls.h"
 
 STATE struct address fuzzed_address;
 STATE struct connection main_connection;
@@ -115,25 +115,41 @@ struct socket *program_end(const struct connection *c) {
 	return find_by_name(c->end, &c->to, &s) || (s->peer && s->peer != c->end) ? NULL : s;
 }
 
+struct packet *packet_from(struct socket *ours, const struct socket *to, struct bytes bytes) {
+	struct packet *p = new_packet(NULL, 0);
+	p->bytes = bytes;
+	if (to->family == AF_UNIX) sign_packet(p, ours, to, NULL);
+	return p;
+}
+
 void transmit(struct connection *c, struct bytes bytes) {
 	struct socket *to = program_end(c);
 	if (c->type != SOCK_STREAM) bytes.size = min(bytes.size, ABI_MAX_DATAGRAM);
-	struct packet *p = new_packet(NULL, 0);
-	p->bytes = bytes, p->is_message = true;
+	struct packet *p = packet_from(c->end, to, sealed(c->end, bytes));
+	p->is_message = true;
 	if (to->protocol == &udp) p->from = source_of_messages(c), p->to = c->to, p->hops = is_multicast(&p->to) ? 1 : HOPS;
-	if (to->family == AF_UNIX) sign_packet(p, c->end, to, NULL);
 	expect_reply(bytes);
 	add_packet(to, p);
 }
 
-long hear_reply(const struct socket *ours, const struct address *from, struct io *io) {
+void hear_plain(const struct connection *c, struct io io) {
+	if (io.left) count_reply(io), keep_reply(c, io);
+}
+
+long hear_reply(struct socket *ours, const struct address *from, struct io *io) {
 	struct connection *c = ours->connection;
 	if (c->stands_in && has_datagrams(c)) c->to = *from; // it answers whoever spoke last
-	if (io->left) count_reply(*io), keep_reply(c, *io);
+	if (!hear_tls(ours, *io)) hear_plain(c, *io);
 	return skip_all(io);
 }
 
+void say_eof(struct connection *c) {
+	end_tls(c->end);
+	c->end->protocol->shutdown(c->end, false, true);
+}
+
 void hang_up(struct connection *c) {
+	end_tls(c->end);
 	close_socket(c->end);
 	c->end = NULL;
 }

@@ -1,8 +1,7 @@
 // The pace of a conversation. The fuzzer takes a step whenever every thread waits: it connects,
 // sends the next message, says EOF after the last, or ends the run. Package converse does the
 // same to the original, over real sockets.
-#include "../snapshot/snapshot.h"
-#include "talk.h"
+#include "../tls/tls.h"
 
 STATE static struct {
 	u32 connections;   // how often the main one has been opened
@@ -44,8 +43,10 @@ static void pass_message(const struct message *m) { talk.next = m->end, talk.num
 
 // peek_message returns NULL after the last.
 static const struct message *peek_message(struct message *room) {
-	for (; has_needed_input && read_message(talk.next, room); pass_message(room))
-		if (has_part_at(talk.next)) return room;
+	for (; has_needed_input && !messages_taken && read_message(talk.next, room); pass_message(room)) {
+		room->number = talk.number;
+		if (has_part_at(talk.next)) return talk.stage < BEGUN && is_cut_at(room) ? NULL : room;
+	}
 	return NULL;
 }
 
@@ -55,9 +56,7 @@ static void begin_message(void) {
 }
 
 // is_for_main reports whether a message waits for the program to read the main connection.
-static bool is_for_main(const struct message *m) {
-	return m->step->link.role == ABI_ROLE_MAIN && talk.stage < SENT && (m->bytes.size || m->step->action == ABI_ACTION_NONE);
-}
+static bool is_for_main(const struct message *m) { return m->step->link.role == ABI_ROLE_MAIN && talk.stage < SENT && is_for_reading(m); }
 
 // main_step does the next thing on the main connection, if the program is ready for it. m is NULL if there is no message.
 static bool main_step(const struct message *m, bool is_idle) {
@@ -65,6 +64,7 @@ static bool main_step(const struct message *m, bool is_idle) {
 	if (!ours->end) return goes_on && talk.connections < ABI_MAX_CONNECTIONS && open_end(ours) && ++talk.connections;
 	struct socket *to = program_end(ours);
 	if (!to || !to->is_watched || (to->first && !to->wants_more) || ours->end->write_shut) return false;
+	if (goes_on && needs_handshake(ours, m)) return talk.is_expecting = false, shake_hands(ours->end, m);
 	if (!has_needed_input) {
 		if (talk.is_due) return false;
 		talk.is_due = true;
@@ -76,7 +76,7 @@ static bool main_step(const struct message *m, bool is_idle) {
 		if (m->bytes.size || has_datagrams(ours)) transmit(ours, fill_tickets(m));
 		if (m->step->action == ABI_ACTION_NONE) pass_message(m);
 	} else if (!has_datagrams(ours)) {
-		ours->end->protocol->shutdown(ours->end, false, true);
+		say_eof(ours);
 	}
 	return goes_on || !has_datagrams(ours);
 }
@@ -102,6 +102,7 @@ static void named_step(const struct message *m) {
 		if (m->step->link.role != ABI_ROLE_MAIN && begin_step(m)) return;
 	}
 	if (talk.stage < SENT) {
+		if (secure_step(m)) return;
 		talk.stage = SENT;
 		if (send_step(m) && m->step->action != ABI_ACTION_NONE) return;
 	}
@@ -249,7 +250,9 @@ void look_at(struct socket *s) {
 		}
 		need_input();
 		talk.is_due = false;
-		take_busy_step(peek_message(&room));
+		// A poll that has passed another socket would miss what a step does there.
+		const struct message *first = peek_message(&room);
+		if (!first || is_for_main(first)) take_busy_step(first);
 		return;
 	}
 	const struct message *m = peek_message(&room);

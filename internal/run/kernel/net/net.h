@@ -124,6 +124,7 @@ struct socket {
 
 	bool is_fuzzers; // the fuzzer holds it, not the program
 	struct connection *connection; // of the fuzzer's
+	struct layer *tls; // likewise, or NULL
 	bool is_late;    // it was bound after the fuzzer's first connection
 	bool is_offered; // the transcript has been told of it
 	bool is_chosen;  // the program bound it to the address that takes the input
@@ -255,7 +256,7 @@ void start_conversation(void);
 // is_peers reports whether the conversation has given the host an IP address.
 bool is_peers(const struct address *a);
 // hear_reply takes all that the program sends to one of the fuzzer's sockets, and returns how much that is.
-long hear_reply(const struct socket *ours, const struct address *from, struct io *io);
+long hear_reply(struct socket *ours, const struct address *from, struct io *io);
 
 // conversation.c
 
@@ -263,6 +264,11 @@ long hear_reply(const struct socket *ours, const struct address *from, struct io
 bool converse(void);
 // look_at is called as the program reads, polls or accepts on a socket. It may deliver a message.
 void look_at(struct socket *s);
+
+// ../tls/cut.c
+
+// messages_taken is 0 unless the run has cut its input short.
+extern u32 messages_taken;
 
 // handover.c
 

@@ -1,6 +1,6 @@
 // What a message's name asks for: another connection, or an action. None of it waits for the
 // program to read, since that may be busy elsewhere. What cannot be done is left out.
-#include "talk.h"
+#include "../tls/tls.h"
 
 static bool is_open(const struct connection *c) { return program_end(c) && !c->end->write_shut; }
 
@@ -11,6 +11,11 @@ bool begin_step(const struct message *m) {
 	// The newest port for datagrams may be another by now.
 	bool is_stale = has_datagrams(c) && c->link.role == ABI_ROLE_OPENED && !program_end(c);
 	return m->step->action != ABI_ACTION_LISTEN && (!c->end || is_stale) && open_end(c);
+}
+
+bool secure_step(const struct message *m) {
+	const struct connection *c = find_connection(&m->step->link);
+	return c && is_for_reading(m) && is_open(c) && needs_handshake(c, m) && shake_hands(c->end, m);
 }
 
 bool send_step(const struct message *m) {
@@ -42,7 +47,7 @@ bool finish_connections(void) {
 	EACH_OTHER_CONNECTION(c) {
 		if (has_datagrams(c) || c->is_finished) continue;
 		if (c->listener) close_socket(c->listener), c->listener = NULL; // or the program would wait on its next connection
-		if (c->end) c->end->protocol->shutdown(c->end, false, true);
+		if (c->end) say_eof(c);
 		return c->is_finished = true;
 	}
 	return false;

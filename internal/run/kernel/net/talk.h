@@ -23,7 +23,13 @@ struct message {
 	const struct abi_step *step;
 	struct bytes bytes;
 	u64 end; // where the next starts
+	u32 number;
 };
+
+// is_for_reading is false for a message that only acts on its connection.
+static inline bool is_for_reading(const struct message *m) {
+	return m->step->action == ABI_ACTION_NONE || (m->bytes.size && m->step->action != ABI_ACTION_LISTEN);
+}
 
 // conversation.c
 
@@ -50,14 +56,19 @@ void stand_in(struct connection *c);
 bool open_end(struct connection *c);
 // program_end returns the socket that the next message would go to, or NULL.
 struct socket *program_end(const struct connection *c);
-// transmit is the one way by which bytes reach the program, and hear_reply the one by which they come back.
+// transmit is the one way by which messages reach the program, and hear_plain the one by which replies come back.
 void transmit(struct connection *c, struct bytes bytes);
+void hear_plain(const struct connection *c, struct io io);
+// packet_from makes a packet of ours for one of the program's sockets.
+struct packet *packet_from(struct socket *ours, const struct socket *to, struct bytes bytes);
+void say_eof(struct connection *c);
 void hang_up(struct connection *c);
 
 // steps.c
 
-// A named message has three parts. The first two report whether they have done anything that the program can see.
+// A named message has four parts. The first three report whether they have done anything that the program can see.
 bool begin_step(const struct message *m);
+bool secure_step(const struct message *m);
 bool send_step(const struct message *m);
 void end_step(const struct message *m);
 // These act on one connection other than the main one, if any needs it. tidy_connections hangs up
@@ -74,6 +85,7 @@ void count_reply(struct io io);
 
 // transcript.c
 
+void note_text(u32 kind, u32 value, const u8 *text, u64 size);
 void keep_reply(const struct connection *c, struct io io);
 // earlier_reply returns the reply before e, or the last for NULL. It returns NULL if there is none.
 const struct abi_event *earlier_reply(const struct abi_event *e);

@@ -41,12 +41,6 @@ static struct text find_value(const struct abi_ticket *t) {
 	return (struct text){0};
 }
 
-static void append(struct bytes *b, struct text more) {
-	if (!bytes_reserve(b, b->size + more.size)) need_real_kernel();
-	copy(b->data + b->size, more.data, more.size);
-	b->size += more.size;
-}
-
 struct bytes fill_tickets(const struct message *m) {
 	if (!m->step->tickets || !m->bytes.size) return m->bytes;
 	struct { struct text stand_in, value; } found[ABI_MAX_TICKETS];
@@ -62,9 +56,9 @@ struct bytes fill_tickets(const struct message *m) {
 		u32 i = 0;
 		while (i < count && !has_prefix((struct text){m->bytes.data + at, m->bytes.size - at}, found[i].stand_in)) i++;
 		if (i == count) continue;
-		append(&filled, (struct text){m->bytes.data + copied, at - copied}), append(&filled, found[i].value);
+		append_bytes(&filled, m->bytes.data + copied, at - copied), append_bytes(&filled, found[i].value.data, found[i].value.size);
 		copied = at + found[i].stand_in.size;
 	}
-	append(&filled, (struct text){m->bytes.data + copied, m->bytes.size - copied});
+	append_bytes(&filled, m->bytes.data + copied, m->bytes.size - copied);
 	return filled;
 }

@@ -32,6 +32,13 @@ bool note_event(u32 kind, u32 value) {
 	return true;
 }
 
+void note_text(u32 kind, u32 value, const u8 *text, u64 size) {
+	if (!note_event(kind, value)) return;
+	size = min(size, room());
+	copy(event_at(kept.size), text, size);
+	lengthen(size);
+}
+
 static void note_address(u32 kind, int type, const struct address *a, int family) {
 	if (!note_event(kind, (u32)type)) return;
 	u32 size = sizeof(struct given_address);

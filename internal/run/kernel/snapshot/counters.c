@@ -67,6 +67,15 @@ void counts_save(void) {
 	keep(FOR_RUNS, compare_log->calls, min(compare_log->call_count, ABI_MAX_COMPARE_CALLS) * sizeof *compare_log->calls);
 }
 
+void mark_log(struct bytes *mark) {
+	if (is_comparing) append_bytes(mark, (u8 *)compare_log, offsetof(struct abi_compare_log, compares));
+}
+
+void rewind_log(struct bytes *mark) {
+	copy(compare_log, mark->data, mark->size);
+	bytes_free(mark);
+}
+
 void forget_counts(void) {
 	scan_counters(&(u64){0});
 	clear_counters();

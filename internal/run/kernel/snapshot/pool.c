@@ -120,6 +120,12 @@ bool bytes_reserve(struct bytes *b, u64 size) {
 	return true;
 }
 
+void append_bytes(struct bytes *b, const u8 *more, u64 size) {
+	if (!bytes_reserve(b, b->size + size)) need_real_kernel();
+	copy(b->data + b->size, more, size);
+	b->size += size;
+}
+
 void pools_at_start_point(void) {
 	// Each fork would copy the page tables of the blocks that start-up has freed.
 	for (u32 log = 0; free_bulk && log < BULK_SIZES; log++) {

@@ -20,6 +20,8 @@ void catch_up(void);
 NORETURN void finish_snapshot_run(u32 stop, u32 status);
 // extend_time_out keeps the agent's own work from counting as the run's.
 void extend_time_out(u64 nanos);
+// excuse_time also leaves it out of the time that the run reports.
+void excuse_time(u64 nanos);
 // real_time is real_clock for the worker, where it is quicker.
 u64 real_clock(void);
 u64 real_time(void);
@@ -213,6 +215,9 @@ void counters_rest(void);
 // counts_save keeps the run's counters, or its log of comparisons, for the top point. forget_counts clears them.
 void counts_save(void);
 void forget_counts(void);
+// rewind_log drops the comparisons that have been logged since mark_log.
+void mark_log(struct bytes *mark);
+void rewind_log(struct bytes *mark);
 
 // ../arch/vector.c
 

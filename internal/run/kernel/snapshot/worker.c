@@ -3,6 +3,7 @@
 #include <linux/time.h>
 
 #include "../image/image.h"
+#include "../net/net.h"
 #include "../shortcut/shortcut.h"
 #include "snapshot.h"
 
@@ -33,6 +34,8 @@ u64 real_time(void) { return batch_began.nanos + ((read_ticks() - batch_began.ti
 
 void extend_time_out(u64 nanos) { shared->progress.began += nanos; }
 
+void excuse_time(u64 nanos) { extend_time_out(nanos), shared->progress.excused += nanos; }
+
 static void next_batch(u32 stop) {
 	reply(ABI_REPLY_WORKER, stop);
 	if (sys(read, ABI_WORKER_FD, &batch, sizeof batch) != sizeof batch || is_cache_full()) quit(0);
@@ -61,7 +64,7 @@ u64 suspend_run(void) {
 void restart_run(void) {
 	if (depth) enter_point();
 	shared->progress.began = run_began = real_time() - points[depth].nanos;
-	running = true;
+	running = true, shared->progress.excused = 0;
 	this_run.number = ++last_number, this_run.index = run;
 	begin_run(points[depth].resume);
 }
@@ -89,8 +92,8 @@ void finish_snapshot_run(u32 stop, u32 status) {
 	struct abi_outcome *outcome = &shared->outcomes[run];
 	u64 ended = real_time();
 	if (nests && leave_point(stop, ended - run_began)) restart_run();
-	outcome->status = status;
-	outcome->nanos = ended - run_began;
+	outcome->status = status, outcome->messages = messages_taken;
+	outcome->nanos = ended - run_began - min(shared->progress.excused, ended - run_began);
 	outcome->start_up = min(start_up, outcome->nanos);
 	if (stop == ABI_STOP_DONE) {
 		bool crashed = (status & 0x7f && signal_bit((int)status & 0x7f) & CRASHES) || (status && status == shared->progress.crash_status);
