@@ -21,6 +21,9 @@
 // first stack of its own; see kernel/image/own.c. The third run in a row with the same settings saves a point where it
 // first needs its input. On the real kernel each such run is a new process.
 //
+// A fork copies the pages that the run has changed, and the processes then take turns in the worker; see kernel/task/spaces.c.
+// A program that runs execute stays loaded in a process of its own, which is restored like the worker; see kernel/image/resident.h.
+//
 // System calls are diverted at their syscall instruction, and syscall user dispatch catches any
 // other. Inputs come in batches through shared memory. The process scans its own map, and reports
 // only new or failed runs. A page of the map that has been idle for 384 runs is write-protected,

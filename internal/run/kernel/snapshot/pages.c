@@ -25,7 +25,7 @@ static struct hot {
 	u8 *page;
 	u64 last_dirty;
 	u32 blank; // as from blank_parts. A page that is all blank has no saved copy.
-	bool is_shared;
+	bool is_shared, was_visited;
 } hot[MAX_HOT];
 static u32 hot_count;
 static u64 runs;
@@ -39,7 +39,7 @@ static void take_copy(u32 index) {
 }
 
 static void add_hot(u8 *page) {
-	hot[hot_count] = (struct hot){page, runs, 0, range_at(&saved, (u64)page, (u64)page + PAGE).kind == SAVED_SHARED};
+	hot[hot_count] = (struct hot){page, runs, 0, range_at(&saved, (u64)page, (u64)page + PAGE).kind == SAVED_SHARED, false};
 	take_copy(hot_count++);
 }
 
@@ -186,13 +186,15 @@ static bool has_changed(u32 index) { return page_differs(hot[index].page, saved_
 static int prot_of(const u8 *page) { return piece_at((u64)page, (u64)page + PAGE).prot; }
 
 void each_changed_page(void (*visit)(u8 *page)) {
-	for (u32 i = 0; i < hot_count; i++)
-		if (!hot[i].is_shared && (!(prot_of(hot[i].page) & PROT_READ) || has_changed(i))) visit(hot[i].page);
+	for (u32 i = 0; i < hot_count; i++) {
+		hot[i].was_visited = !hot[i].is_shared && (!(prot_of(hot[i].page) & PROT_READ) || has_changed(i));
+		if (hot[i].was_visited) visit(hot[i].page);
+	}
 }
 
-void undo_own_pages(void) {
+void undo_own_pages(bool only_visited) {
 	for (u32 i = 0; i < hot_count; i++)
-		if (!hot[i].is_shared && restore_page(hot[i].page, saved_copy(i), hot[i].blank)) hot[i].last_dirty = runs;
+		if ((only_visited ? hot[i].was_visited : !hot[i].is_shared) && restore_page(hot[i].page, saved_copy(i), hot[i].blank)) hot[i].last_dirty = runs;
 }
 
 void pages_save(void) {

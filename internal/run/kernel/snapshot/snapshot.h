@@ -129,7 +129,7 @@ struct space;
 bool stow(struct space *s);
 void forget_stowed(struct space *s);
 // empty_host takes the host's memory back to the top point, apart from what is shared. unstow may follow.
-void empty_host(void);
+void empty_host(bool has_just_stowed);
 void unstow(struct space *s);
 
 // pool.c
@@ -167,7 +167,7 @@ void clear_saved(struct range r);
 bool track_shared_pages(void);
 // These are for the pages that are not shared. each_changed_page also visits those that cannot be read.
 void each_changed_page(void (*visit)(u8 *page));
-void undo_own_pages(void);
+void undo_own_pages(bool only_visited);
 
 // freed.c
 

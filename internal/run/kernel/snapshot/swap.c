@@ -132,10 +132,10 @@ bool stow(struct space *s) {
 	return fits;
 }
 
-void empty_host(void) {
+void empty_host(bool has_just_stowed) {
 	unload_context();
 	undo_changes();
-	undo_own_pages();
+	undo_own_pages(has_just_stowed);
 	this_space = NULL;
 }
 

@@ -45,7 +45,7 @@ bool fork_space(struct process *child) {
 // move_out gives the loaded space a brief host.
 static void move_out(void) {
 	need_room(fork_with(this_space));
-	empty_host();
+	empty_host(false);
 }
 
 void need_brief_host(void) {
@@ -56,9 +56,9 @@ void need_brief_host(void) {
 static void make_room(void) {
 	struct space *s = this_space;
 	if (!s) return;
-	if (!s->process_count) return forget_stowed(s), empty_host();
+	if (!s->process_count) return forget_stowed(s), empty_host(false);
 	bool is_dear = ++s->swaps > (is_point_wanted() ? MOST_SWAPS_TO_A_POINT : MOST_SWAPS) && track_shared_pages();
-	if (!is_dear && stow(s)) empty_host();
+	if (!is_dear && stow(s)) empty_host(true);
 	else move_out();
 }
 
@@ -86,7 +86,7 @@ static NORETURN void stow_next(void) {
 		forbid_saving();
 		on_kernel_stack(if_not_stowed);
 	}
-	if (this_space) empty_host();
+	if (this_space) empty_host(false);
 	EACH_PROCESS(p) {
 		if (p->is_zombie || p->is_frozen) continue;
 		p->space->swaps = 0, p->space->host->is_held = true;
