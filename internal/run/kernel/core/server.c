@@ -98,6 +98,7 @@ static void reap_worker(void) {
 	sys(wait4, worker, &status, __WALL);
 	sys(close, worker_pipe);
 	worker = 0;
+	kill_orphans(); // its residents
 	reply(ABI_REPLY_WORKER_GONE, status);
 }
 
