@@ -69,6 +69,8 @@ const (
 	Sinks
 	// Usage is the memory that a run takes. Without Cycles, the timed build then only counts, which is quicker.
 	Usage
+	// Outputs keeps what a simulated run writes. It is of use only without Shortcuts.
+	Outputs
 )
 
 // Trace is the request for one input's Hits, in the most trustworthy way that an executor has.

@@ -37,7 +37,7 @@ type Result struct {
 	FaultAt  uint64
 	Duration time.Duration
 	// StartUp is the part of Duration before the program needed its input. It is known only for
-	// a snapshot's run that has its own options or variables. The next runs with the same ones skip it.
+	// a snapshot's run that may have its own options, variables or faults. The next runs with the same ones skip it.
 	StartUp time.Duration
 	// Messages is 0 unless the request's CutAt was reached. The run was then that of an input with only so many.
 	Messages int
@@ -99,6 +99,8 @@ type Response struct {
 	// Misses has the files that it looked for beside its input and neither found nor made, if they were wanted.
 	// It is nil, and not just empty, if the executor cannot tell.
 	Misses []string
+	// Outputs has what it wrote to each stream, if that was wanted and is not too long.
+	Outputs [abi.Streams][]byte
 	// Used is filled in if Sinks were wanted.
 	Used Used
 }

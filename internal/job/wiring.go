@@ -138,7 +138,7 @@ func (c *confirmer) Close() (err error) {
 func verdict(f triage.Finding) finds.Verdict {
 	if f.Crash == nil {
 		return finds.Verdict{
-			ExitCode: f.ExitCode, Concurrent: f.Concurrent, Wary: f.Wary, Excused: f.Excused,
+			ExitCode: f.ExitCode, Concurrent: f.Concurrent, Wary: f.Wary, Excused: f.Excused, GaveUp: f.GaveUp,
 			TimedOut: f.Status == exec.TimedOut, CutShort: f.CutShort, Duration: f.Duration,
 		}
 	}

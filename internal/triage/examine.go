@@ -43,8 +43,8 @@ type Finding struct {
 	// Wary is set if it checked for a debugger.
 	Wary bool
 	// Excused is set if it is no crash, although more children died of expected faults than an
-	// executor allows, or the program aborted on purpose after a failed call.
-	Excused bool
+	// executor allows, or the program aborted on purpose after a failed call. GaveUp is set for the second.
+	Excused, GaveUp bool
 	// CutShort is set if any run of the examination ran out of time, so that a longer one might show more.
 	CutShort bool
 

@@ -60,6 +60,7 @@ func (x *Examiner) findNeeds(stored []byte, found Finding) (Finding, error) {
 			continue
 		}
 		if c.excuses != nil && c.excuses(x, form.Bytes(in), crash) {
+			found.GaveUp = crash.deliberate
 			return excused(found), nil
 		}
 		crash.Needs = append(crash.Needs, c.describe(crash, needed)...)

@@ -47,7 +47,7 @@ func (q *Queue) Admit(c Candidate) (admitted *Seed, err error) {
 			return err
 		}
 		record := &corpus.Record{Kind: corpus.Calibrated, ID: entry.ID, Depth: c.From.depth(), Hits: c.Hits, Time: c.Duration, Path: c.Path}
-		if q.Form.TakesCommands() { // otherwise a run's own command comes of its data, which mutants change
+		if q.Form.StartsEarly() { // otherwise a run's own command comes of its data, which mutants change
 			record.Skipped = c.Duration - c.Cost()
 		}
 		admitted = q.enter(entry, q.Form.Size(c.Input), record)

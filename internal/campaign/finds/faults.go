@@ -30,6 +30,8 @@ type Verdict struct {
 	Spared []uint32
 	// Wary is set if the program notices a tracer, and Excused if more of its children died by design than usually do.
 	Wary, Excused bool
+	// GaveUp is set if it is excused for ending itself after a failed call.
+	GaveUp bool
 	// TimedOut is set if the original ran out of time, and CutShort if any run of the examination did.
 	TimedOut, CutShort bool
 	Duration           time.Duration

@@ -77,7 +77,7 @@ func (b *batch) try(from finds.Origin) ([]exec.Result, error) {
 	results, err := b.judge.Try(from, b.shared, b.inputs...)
 	b.hasCut = b.hasCut || b.queue.Form.List && slices.ContainsFunc(results, func(r exec.Result) bool { return r.Messages > 0 })
 	b.results = append(b.results[:0], results...)
-	if b.queue.Form.TakesCommands() { // they are held against the seed's RunTime
+	if b.queue.Form.StartsEarly() { // they are held against the seed's RunTime
 		for i := range b.results {
 			b.results[i].Duration, b.results[i].StartUp = results[i].Cost(), 0
 		}

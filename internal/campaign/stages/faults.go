@@ -1,7 +1,9 @@
 package stages
 
 import (
+	"bytes"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"syscall"
 
@@ -25,8 +27,8 @@ type faultStage struct {
 	rng   *rand.Rand
 
 	tried map[faultTrial]bool
-	// aborts counts the failures at a site that have ended in SIGABRT. It is negative once one has not.
-	aborts map[faultTrial]int
+	// excused has the ways of giving up that the original has shown to be no bugs.
+	excused map[surrender]bool
 	// unlisted counts the turns before the first call was listed.
 	unlisted int
 }
@@ -37,10 +39,14 @@ type faultTrial struct {
 	context uint32
 }
 
+// A surrender is an abort after a failed call. It is known by the program's last line on stderr, or if there is none by the
+// call's site. A wrapper such as xmalloc aborts for each of its callers, and it takes slow runs of the original to tell that from a bug.
+type surrender struct {
+	lastLine string
+	site     failure.Site
+}
+
 const (
-	// A wrapper such as xmalloc aborts for each of its callers, and it takes the original to tell that from a bug.
-	// So a site at which this many failures, and no others, have aborted is left alone.
-	mostAborts = 3
 	// drawnFaults is for each turn. The stage's time is the other limit.
 	drawnFaults = 32
 	// quietTurns without a call that can fail are worth a word.
@@ -48,7 +54,7 @@ const (
 )
 
 func newFaultStage(p *Pipeline) stage {
-	s := &faultStage{clock: p.clock, judge: p.judge, form: p.queue.Form, rng: p.rng, tried: map[faultTrial]bool{}, aborts: map[faultTrial]int{}}
+	s := &faultStage{clock: p.clock, judge: p.judge, form: p.queue.Form, rng: p.rng, tried: map[faultTrial]bool{}, excused: map[surrender]bool{}}
 	return when(s.form.Takes(input.Fault), s.run)
 }
 
@@ -87,22 +93,37 @@ func (s *faultStage) list(in input.Input) ([]abi.FailableCall, error) {
 
 // try runs a seed with one more fault, unless that is of no use. It reports false if another seed may do better.
 func (s *faultStage) try(t *turn, f failure.Fault) (bool, error) {
-	site := faultTrial{Fault: failure.Fault{Call: f.Call, Site: f.Site, Result: f.Result}}
-	has := failure.Of(t.in.Parts)
-	if s.aborts[site] >= mostAborts {
-		return true, nil
-	} else if len(has) == abi.MaxFailures || slices.Contains(has, f) {
+	if has := failure.Of(t.in.Parts); len(has) == abi.MaxFailures || slices.Contains(has, f) {
 		return false, nil
 	}
-	in := input.Input{Parts: s.form.Add(slices.Clone(t.in.Parts), f.Part())}
-	results, err := s.judge.Try(finds.Origin{Op: "faults", Parent: t.seed}, 0, in)
-	if err != nil {
+	if _, err := s.clock.Allowed(1); err != nil {
 		return false, err
 	}
-	if results[0].Signal != syscall.SIGABRT {
-		s.aborts[site] = -1
-	} else if s.aborts[site] >= 0 {
-		s.aborts[site]++
+	found := finds.Finding{Input: input.Input{Parts: s.form.Add(slices.Clone(t.in.Parts), f.Part())}, From: finds.Origin{Op: "faults", Parent: t.seed}}
+	r, response, err := s.judge.Runner.Run(found.Input, exec.Hits)
+	if found.Result = r; err != nil {
+		return false, err
+	} else if r.Signal != syscall.SIGABRT || response.MemoryError != 0 {
+		return true, s.judge.Consider(found)
 	}
-	return true, nil
+	how, err := s.surrenderOf(found.Input, f)
+	if err != nil || s.excused[how] {
+		return true, err
+	}
+	before := s.judge.GaveUp
+	err = s.judge.Consider(found)
+	s.excused[how] = s.judge.GaveUp > before
+	return true, err
 }
+
+func (s *faultStage) surrenderOf(in input.Input, f failure.Fault) (surrender, error) {
+	_, response, err := s.judge.Runner.One(exec.Request{Inputs: []input.Input{in}, Want: exec.Outputs})
+	said := bytes.TrimSpace(response.Outputs[abi.ToStderr])
+	if len(said) == 0 {
+		return surrender{site: f.Site}, err
+	}
+	return surrender{lastLine: string(digits.ReplaceAll(said[bytes.LastIndexByte(said, '\n')+1:], nil))}, err
+}
+
+// digits tell of sizes, which differ between the callers of one wrapper.
+var digits = regexp.MustCompile(`\d+`)

@@ -61,8 +61,10 @@ func newSettingsStage(p *Pipeline) stage {
 		changer: settings.Changer{Catalogue: p.remember.settings.Catalogue, Form: p.queue.Form, Bytes: p.mutator, Rand: p.rng},
 		lab:     &settingsLab{clock: p.clock, judge: p.judge, logger: p.logger, solver: solve.New(p.mutator, p.rng.Uint64())},
 	}
+	steps := []func(*turn) error{s.learn, s.studyNewest, s.vary}
 	return func(t *turn) error {
-		for _, step := range []func(*turn) error{s.learn, s.studyNewest, s.vary} {
+		steps[1], steps[2] = steps[2], steps[1] // either can use up the time
+		for _, step := range steps {
 			if err := unlessCutShort(step(t)); err != nil {
 				return err
 			}
@@ -158,6 +160,9 @@ func (s *settingsStage) study(entry *finds.Seed, in input.Input) (studied bool, 
 			err = s.survey.LearnVariables(in, names)
 		}
 	}
+	if err == nil {
+		err = s.lab.feedBack(in)
+	}
 	if len(fresh) == 0 || err != nil {
 		return studied, err
 	}
@@ -199,6 +204,7 @@ func (s *settingsStage) vary(t *turn) error {
 	const mutants = 24
 	s.lab.parent = t.seed
 	var chosen input.Input
+	isChoice := false // it has several settings, and the program accepts them
 	for n := 0; n < mutants && s.clock.InBudget() && (t.Runs > 0 || n < mutants/8); n++ {
 		_, other, err := s.reader.random(s.changer.Rand)
 		if err != nil {
@@ -210,9 +216,13 @@ func (s *settingsStage) vary(t *turn) error {
 		if err != nil {
 			return err
 		}
-		if settings.Observe(drawn, r.Status); chosen.Parts == nil && r.Status == exec.Exited && slices.ContainsFunc(mutant.Parts, settings.HasValue) {
-			chosen = mutant.Clone()
+		isBetter := chosen.Parts == nil || r.ExitCode == 0 && !isChoice
+		if settings.Observe(drawn, r.Status); isBetter && r.Status == exec.Exited && slices.ContainsFunc(mutant.Parts, settings.HasValue) {
+			chosen, isChoice = mutant.Clone(), r.ExitCode == 0 && mutant.Commands() > 1
 		}
+	}
+	if err := s.lab.feedBack(chosen); err != nil {
+		return err
 	}
 	for _, at := range s.changer.Rand.Perm(chosen.Commands()) {
 		if settings.HasValue(chosen.Parts[at]) && s.clock.InBudget() {

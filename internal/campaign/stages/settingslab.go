@@ -65,6 +65,26 @@ func (l *settingsLab) prune(f *finds.Finding) error {
 	return err
 }
 
+// feedBack tries what a run writes as the program's input. With the right options, a converter makes valid
+// files of kinds that no mutation would: compressed, tiled, or in another byte order.
+func (l *settingsLab) feedBack(in input.Input) error {
+	q := l.judge.Queue
+	if q.Form.List || in.Commands() == 0 {
+		return nil
+	}
+	r, response, err := l.judge.Runner.One(exec.Request{Inputs: []input.Input{in}, Want: exec.Outputs})
+	var inputs []input.Input
+	for _, output := range response.Outputs[:abi.ToStderr] {
+		if again := in.With(len(in.Parts)-1, output); r.Status == exec.Exited && len(output) > 0 && q.Form.Size(again) <= q.MaxLen {
+			inputs = append(inputs, input.Input{Parts: again.Parts[in.Settings():]}, again)
+		}
+	}
+	if err == nil && inputs != nil {
+		_, err = l.judge.Try(finds.Origin{Op: "output", Parent: l.parent, NeedsEdge: true}, 0, inputs...)
+	}
+	return err
+}
+
 func (l *settingsLab) solveValue(in input.Input, at int) error {
 	value := in.Parts[at].Data
 	if !l.logger.works || len(value) == 0 || len(value) > settings.LongestWord || !settings.HasValue(in.Parts[at]) {

@@ -40,6 +40,9 @@ func (j *Judge) saveCrash(f finds.Finding) error {
 	// The ptrace executor cannot hide.
 	if !verdict.Crashed && (verdict.Excused || verdict.Wary && !j.simulates()) {
 		j.faults.Dismiss(f)
+		if verdict.GaveUp {
+			j.GaveUp++
+		}
 		return nil
 	}
 	if verdict.Crashed || !j.simulates() || !j.faults.IsNew(corpus.Unconfirmed, f.Signal, f.Hits) {

@@ -21,6 +21,8 @@ type Judge struct {
 	Runner *Runner
 	// Admitted, if set, hears of each input that this judge has calibrated and queued.
 	Admitted func(*finds.Seed, finds.Origin)
+	// GaveUp counts the crashes in which the original has ended itself on purpose, after a failed call.
+	GaveUp int
 
 	confirmer *confirmer
 	rng       *rand.Rand

@@ -28,8 +28,9 @@ type Runner struct {
 	Patience time.Duration
 	// Deadline, if set, is when a batch gives up with ErrOverdrawn.
 	Deadline time.Time
-	// StartTime is what the program's start-up took.
-	StartTime time.Duration
+	// StartTime is what the program's start-up took, be that before the first run or in it.
+	StartTime  time.Duration
+	hasStarted bool
 
 	// unsimulated is nil until the fast build's runs have moved to it.
 	executor, unsimulated exec.Executor
@@ -135,7 +136,9 @@ func (r *Runner) send(request exec.Request, inputs []input.Input) (response exec
 	if err != nil {
 		return exec.Response{}, err
 	}
-	r.clock.CountRuns(len(response.Results))
+	if r.clock.CountRuns(len(response.Results)); fast && !r.hasStarted && response.Last().StartUp > 0 {
+		r.StartTime, r.hasStarted = r.StartTime+response.Last().StartUp, true
+	}
 	for i := range response.Results {
 		result := &response.Results[i]
 		if in := &inputs[i]; request.CutAt > 0 && result.Messages > 0 {

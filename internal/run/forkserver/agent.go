@@ -3,6 +3,7 @@ package forkserver
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -181,6 +182,9 @@ func (a *agent) forget(want exec.Want) {
 	if want&exec.Misses != 0 {
 		a.shared.Misses = abi.Misses{Wanted: 1}
 	}
+	if want&exec.Outputs != 0 {
+		a.shared.Outputs.Wanted, a.shared.Outputs.Sizes = 1, [abi.Streams]uint64{}
+	}
 	if want&exec.Sinks != 0 {
 		a.shared.Sinks.Wanted, a.shared.Sinks.Touched, a.shared.Sinks.Size = 1, abi.MarkerUntouched, 0
 	}
@@ -206,6 +210,14 @@ func (a *agent) tell(want exec.Want, response *exec.Response) {
 	}
 	if want&exec.Passes != 0 {
 		response.Logged = a.shared.Passes.List[:min(a.shared.Passes.Count, abi.MaxPasses)]
+	}
+	if kept := &a.shared.Outputs; want&exec.Outputs != 0 {
+		kept.Wanted = 0
+		for i, size := range kept.Sizes {
+			if size <= uint64(len(kept.Data[i])) {
+				response.Outputs[i] = slices.Clone(kept.Data[i][:size])
+			}
+		}
 	}
 	if want&exec.Sinks != 0 {
 		response.Used = a.takeSinks()

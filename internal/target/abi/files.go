@@ -23,3 +23,22 @@ type Misses struct {
 
 // CallsFile is the named file that has a library's calls, and CallsRecord the kind of the record with its bytes.
 const CallsFile, CallsRecord = "spotfuzz-calls", "code"
+
+// The streams of a run's output. The last two have the numbers of their descriptors.
+const (
+	ToFirstFile = iota // the first regular file that it writes to
+	ToStdout
+	ToStderr
+	Streams
+)
+
+// Outputs has what a run has written to each of the Streams.
+type Outputs struct {
+	// Wanted, if not 0, has runs fill it in.
+	Wanted uint64
+	// Sizes may be more than there is room for.
+	Sizes [Streams]uint64
+	_     [PageSize - 8 - 8*Streams]uint8
+	// Data has room for as much as makes a good seed.
+	Data [Streams][16 * PageSize]uint8
+}

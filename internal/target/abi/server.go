@@ -133,6 +133,7 @@ type Shared struct {
 	Misses      Misses
 	_           [PageSize - unsafe.Sizeof(Misses{})]uint8
 	Sinks       Sinks
+	Outputs     Outputs
 
 	// The program cannot write to the rest.
 	InputPath, ScratchPath [PageSize]uint8

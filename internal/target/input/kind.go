@@ -60,3 +60,6 @@ func (in Input) Has(kind Kind) bool {
 	}
 	return false
 }
+
+// StartsEarly reports whether an input may have parts that act during the program's start-up. Runs that keep those skip it.
+func (f Form) StartsEarly() bool { return f.TakesCommands() || f.Takes(Fault) }

@@ -97,6 +97,12 @@ static inline bool is_dots(const char *name) { return name[0] == '.' && (!name[1
 extern struct node *input_node, *scratch_node;
 bool files_start(void);
 
+// outputs.c
+
+// These come before a write, while shared->outputs is wanted.
+void note_printed(int fd, const struct io *io);
+void note_written(const struct node *n, const struct io *io, u64 position);
+
 // inputs.c
 
 bool inputs_start(void);

@@ -34,6 +34,7 @@ static long write_regular(struct file *f, struct io *io) {
 	long position = (f->flags ^ io->flipped) & O_APPEND ? (long)size_of(f->node) : *io->position;
 	if (io->left > (u64)(INT64_MAX - position)) return -EFBIG;
 	if (f->flags & O_DIRECT) check_direct(io, position);
+	if (shared->outputs.wanted && phase != STARTING) note_written(f->node, io, position);
 	long size = write_node(f->node, io, position);
 	if (size <= 0) return size;
 	*io->position = position + size;

@@ -17,7 +17,11 @@ static long read_random(struct file *, struct io *io) {
 	return size;
 }
 
-static long swallow(struct file *, struct io *io) { return (long)io->left; }
+static long swallow(struct file *f, struct io *io) {
+	if (shared->outputs.wanted && phase != STARTING) note_printed(f->real, io);
+	return (long)io->left;
+}
+
 static long refuse(struct file *, struct io *) { return -ENOSPC; }
 static long stay(struct file *, long, int) { return 0; }
 
