@@ -16,6 +16,8 @@ const maxParts = 512
 // given. It shares its unchanged parts with the seed, but nothing with any other input.
 type Editor struct {
 	Bytes *Mutator
+	// Unread has a bit for each of the seed's files that the program does not get to. Focus clears it.
+	Unread uint64
 	form  input.Form
 
 	// What Focus has been told or has found out about the seed: the first part
@@ -43,7 +45,7 @@ func NewEditor(m *Mutator, form input.Form) *Editor { return &Editor{Bytes: m, f
 // Focus suits later changes to what made a seed new. They leave its first kept parts as they are,
 // and at least one after those. The parent may be empty, and mend nil.
 func (e *Editor) Focus(seed, parent input.Input, kept int, mend Mender) {
-	e.mend, e.kept, e.fresh, e.replaced = mend, kept, -1, e.replaced[:0]
+	e.mend, e.kept, e.fresh, e.replaced, e.Unread = mend, kept, -1, e.replaced[:0], 0
 	if len(parent.Parts) > 0 {
 		e.fresh = seed.Common(parent)
 	}
@@ -119,6 +121,9 @@ func (e *Editor) Splice(a *input.Arena, seed, other input.Input) (joined input.I
 	}
 	if !e.form.List {
 		at := e.pick()
+		if whole := e.likePart(at); e.hasFiles() && e.Bytes.oneIn(2) { // what was found for each file is tried together
+			return a.With(seed, at, a.Copy(whole)), whole != nil && !bytes.Equal(whole, e.list[at].Data)
+		}
 		data, ok := e.Bytes.Splice(a.Room(), e.list[at].Data, e.lend(at))
 		return a.With(seed, at, a.Keep(data)), ok
 	}
@@ -196,7 +201,11 @@ func (e *Editor) pickFile() int {
 		at = len(e.list) - 1 - int(e.fruitful[e.Bytes.below(min(e.noted, len(e.fruitful)))])
 	}
 	if at < e.kept || at >= len(e.list) || e.isFixed(at) || e.Bytes.oneIn(4) {
-		return e.anywhere()
+		at = e.anywhere()
+	}
+	// A few draws leave an unread file some chance, since it may only be refused as an empty one is.
+	for draws := 3; draws > 0 && e.Unread>>at&1 != 0; draws-- {
+		at = e.anywhere()
 	}
 	return at
 }
@@ -219,11 +228,22 @@ func (e *Editor) lender(from []input.Part) int {
 	return first + e.Bytes.below(len(from)-first)
 }
 
-// lend returns bytes that may suit a part, or nil: in a list any part's, and else those of the second input's like part.
+// lend returns bytes that may suit a part, or nil: in a list any part's, and else those of the second input's like part. Now
+// and then they are another of the seed's files, since one often names what is in another.
 func (e *Editor) lend(at int) []byte {
 	if e.form.List {
 		return e.borrow().Data
-	} else if like := slices.IndexFunc(e.other, e.list[at].IsLike); like >= 0 {
+	} else if e.hasFiles() && e.Bytes.oneIn(8) {
+		return e.list[e.anywhere()].Data
+	}
+	return e.likePart(at)
+}
+
+// hasFiles reports whether the mutant has several.
+func (e *Editor) hasFiles() bool { return len(e.list) > 1 && e.list[len(e.list)-2].Kind == input.File }
+
+func (e *Editor) likePart(at int) []byte {
+	if like := slices.IndexFunc(e.other, e.list[at].IsLike); like >= 0 {
 		return e.other[like].Data
 	}
 	return nil

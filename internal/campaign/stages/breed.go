@@ -48,6 +48,7 @@ func (b *breeder) focus(s *subject, parent input.Input) {
 		}
 	}
 	b.editor.Focus(s.in, parent, s.kept, mend)
+	b.editor.Unread = s.unread
 }
 
 // focusTurn is focus for a turn's seed, on what made that new.
@@ -142,7 +143,14 @@ func (b *breeder) splice(t *turn) error {
 }
 
 // byPart makes a stage of a Mutator, which gets one part for each batch. Observe, if set, learns from the mutants' results.
-func (b *breeder) byPart(op string, m Mutator, observe func(mutants [][]byte, results []exec.Result)) stage {
+func (b *breeder) byPart(op string, m Mutator, observe observer) stage {
+	return b.byEachPart(op, func(input.Part) (Mutator, observer) { return m, observe })
+}
+
+type observer func(mutants [][]byte, results []exec.Result)
+
+// byEachPart is byPart with a choice of Mutator.
+func (b *breeder) byEachPart(op string, choose func(input.Part) (Mutator, observer)) stage {
 	var mutants [][]byte
 	return func(t *turn) error {
 		err := b.focusTurn(t)
@@ -150,6 +158,7 @@ func (b *breeder) byPart(op string, m Mutator, observe func(mutants [][]byte, re
 		for left, most, begun, more := t.Runs, 16, -1, true; more && err == nil && left > 0 && b.clock.InBudget(); left, most = left-b.batch.cost(), max(64, t.Runs/5) {
 			part := b.editor.Pick(t.in)
 			data, a := t.in.Parts[part].Data, &b.batch.arena
+			m, observe := choose(t.in.Parts[part])
 			if part != begun && !m.Begin(data) {
 				break
 			}

@@ -42,3 +42,24 @@ func (b *breeder) isDeaf(j *trust.Judge, s *subject) (bool, error) {
 	results, err = j.Try(from, s.kept, inputs...)
 	return err == nil && !slices.ContainsFunc(results, differs), err
 }
+
+// newUnreadStage finds the files of an entry that the program does not get to, as when it refuses another first.
+func newUnreadStage(p *Pipeline) stage {
+	return when(p.queue.Form.Takes(input.File) && !p.queue.Form.List, func(t *turn) error {
+		first := t.in.Settings()
+		if len(t.in.Parts)-first < 2 || t.seed.Trace == 0 {
+			return nil
+		}
+		var inputs []input.Input
+		for at := first; at < len(t.in.Parts); at++ {
+			inputs = append(inputs, t.in.With(at, nil))
+		}
+		results, err := p.judge.Try(finds.Origin{Op: "unread", Parent: t.seed}, t.kept, inputs...)
+		for i, r := range results {
+			if keepsPath(t.seed, r) && len(t.in.Parts[first+i].Data) > 0 {
+				t.unread |= 1 << (first + i)
+			}
+		}
+		return err
+	})
+}

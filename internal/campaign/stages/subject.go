@@ -20,6 +20,8 @@ type subject struct {
 	views []*shape.View // one for each part
 	// kept is how many parts at its start are to be left alone.
 	kept int
+	// unread is as in mutate.Editor.
+	unread uint64
 }
 
 // site is a view within one part of a subject: the nth from the outside, so 0 for the part itself.

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"slices"
 	"time"
 
 	"spotfuzz/internal/base/ablation"
@@ -77,6 +78,8 @@ var Table = []struct {
 		func(p *Pipeline) stage { return p.newSolving().solveTurn }},
 	{"deaf", assists, ledger.Budget{},
 		newDeafStage},
+	{"unread", mutates, ledger.Budget{},
+		newUnreadStage},
 	// The user has asked for it, but on readelf a second of it finds a third of what one of havoc does. The bank pays for a first look at a hundred options.
 	{"settings", mutates, ledger.Budget{Share: 0.06, Earns: true, Bank: time.Second},
 		newSettingsStage},
@@ -207,7 +210,16 @@ func newRequestStage(p *Pipeline) stage {
 	return p.breeder.byPart("request", requests.New(p.rng, p.mutator, p.Words), nil)
 }
 
+// newTextStage learns the language of each named file apart.
 func newTextStage(p *Pipeline) stage {
-	m := syntax.New(p.rng.Uint64(), p.mutator.Token)
-	return p.breeder.byPart("text", m, m.Observe)
+	learned := map[string]*syntax.Mutator{}
+	return p.breeder.byEachPart("text", func(part input.Part) (Mutator, observer) {
+		if !slices.Contains(p.queue.Form.Files, part.Name) {
+			part.Name = ""
+		}
+		if learned[part.Name] == nil {
+			learned[part.Name] = syntax.New(p.rng.Uint64(), p.mutator.Token)
+		}
+		return learned[part.Name], learned[part.Name].Observe
+	})
 }

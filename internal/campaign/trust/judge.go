@@ -103,6 +103,9 @@ func (j *Judge) confirmFind(f finds.Finding) error {
 	if err := j.tryWithoutIdling(f); err != nil {
 		return err
 	}
+	if err := j.tryFilesAlone(f); err != nil {
+		return err
+	}
 	if err := j.tryUnordered(f); err != nil || !j.worthQueueing(f) { // an earlier input of the batch may have got there first
 		return err
 	}
