@@ -70,7 +70,7 @@ func (s *faultStage) run(t *turn) error {
 	}
 	for i := 0; i < min(drawnFaults, 2*len(passed)) && err == nil && s.clock.InBudget(); i++ {
 		call := passed[s.rng.IntN(len(passed))]
-		call.Occurrence -= s.rng.Uint32N(max(call.Occurrence/2, 1)) // for the calls between those that are listed
+		call.Occurrence += s.rng.Uint32N(call.Occurrence) // for the calls between those that are listed, and after the last
 		if faults := failure.For(&call); len(faults) > 0 {
 			_, err = s.try(t, faults[s.rng.IntN(len(faults))])
 		}

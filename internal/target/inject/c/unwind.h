@@ -1,5 +1,5 @@
-// Steps from a frame to its caller's, by the unwind tables of x86-64 code. It knows the rules that compilers write
-// for ordinary functions, and fails at any other.
+// Steps from a frame to its caller's, by the unwind tables of x86-64 code. It knows the rules that compilers and the rewriter
+// write for ordinary functions, and fails at any other.
 #pragma once
 #include "sys.h"
 
@@ -38,7 +38,8 @@ static inline void set_saved(struct rows *r, u64 reg, u64 offset) {
 
 // apply_rule follows the instruction at *at, and reports whether it knows that.
 static inline bool apply_rule(struct rows *r, u64 *at) {
-	enum { NOP, ADVANCE_1 = 2, ADVANCE_2, ADVANCE_4, UNDEFINED = 7, IN_REGISTER = 9, REMEMBER, RECALL, BASE_AND_OFFSET, BASE, OFFSET, ARGUMENTS = 0x2e };
+	enum { NOP, ADVANCE_1 = 2, ADVANCE_2, ADVANCE_4, UNDEFINED = 7, UNCHANGED, IN_REGISTER, REMEMBER, RECALL, BASE_AND_OFFSET, BASE, OFFSET };
+	enum { SAVE_SIGNED = 0x11, BASE_AND_SIGNED, ARGUMENTS = 0x2e };
 	enum { ADVANCE = 0x40, SAVE = 0x80, RESTORE = 0xc0, KIND = 0xc0 };
 	u64 op = next_fixed(at, 1), low = op & ~KIND;
 	switch (op & KIND ?: op) {
@@ -47,12 +48,14 @@ static inline bool apply_rule(struct rows *r, u64 *at) {
 	case ADVANCE_1: case ADVANCE_2: case ADVANCE_4: r->pc += next_fixed(at, 1 << (op - ADVANCE_1)); break;
 	case SAVE: set_saved(r, low, next_leb(at, false) * r->factor); break;
 	case RESTORE: set_saved(r, low, low == DWARF_BP ? r->first.bp : r->first.ret); break;
-	case UNDEFINED: set_saved(r, next_leb(at, false), 0); break;
+	case SAVE_SIGNED: low = next_leb(at, false), set_saved(r, low, next_leb(at, true) * r->factor); break;
+	case UNDEFINED: case UNCHANGED: set_saved(r, next_leb(at, false), 0); break;
 	case IN_REGISTER: set_saved(r, next_leb(at, false), 0), next_leb(at, false); break;
 	case REMEMBER: r->kept[r->kept_count++ % COUNT(r->kept)] = r->now; break;
 	case RECALL: r->now = r->kept[--r->kept_count % COUNT(r->kept)]; break;
 	case BASE_AND_OFFSET: r->now.base = next_leb(at, false); // fall through
 	case OFFSET: r->now.offset = next_leb(at, false); break;
+	case BASE_AND_SIGNED: r->now.base = next_leb(at, false), r->now.offset = next_leb(at, true) * r->factor; break;
 	case BASE: r->now.base = next_leb(at, false); break;
 	case ARGUMENTS: next_leb(at, false); break;
 	default: return false;
