@@ -18,7 +18,7 @@ type Editor struct {
 	Bytes *Mutator
 	// Unread has a bit for each of the seed's files that the program does not get to. Focus clears it.
 	Unread uint64
-	form  input.Form
+	form   input.Form
 
 	// What Focus has been told or has found out about the seed: the first part
 	// that its parent lacks, or -1, and what the parent has in that place.
