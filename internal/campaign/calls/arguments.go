@@ -189,9 +189,9 @@ func (b *binder) pointers(i int) (all []choice) {
 		return all
 	case p.Kind == api.Unknown:
 		return append(all, b.structure(p))
-	case p.Kind == api.Struct && (len(all) == 0 || b.f.isGuessed()):
+	case p.Kind == api.Struct && (len(all) == 0 && !b.f.isGuessed() || b.f.isGuessed() && (i > 0 || b.f.Role == api.Creates)):
 		all = append(all, b.structure(p))
-	case b.f.isGuessed() && isFilled && (p.Size <= smallStruct || b.f.Role == api.Creates):
+	case b.f.isGuessed() && (p.Kind == api.Struct || isFilled && (p.Size <= smallStruct || b.f.Role == api.Creates)):
 		fake := b.structure(p)
 		fake.isFake, fake.isLastResort = true, true
 		all = append(all, fake)

@@ -83,7 +83,11 @@ func (d *discovery) findParsers() (parsers, deaf []*parser) {
 			continue
 		}
 		for _, way := range d.feedsOf(f) {
-			for _, c := range d.contextsFor(f, way) {
+			known := len(parsers)
+			for i, c := range d.contextsFor(f, way) {
+				if i == 1 && len(parsers) > known && !parsers[known].isFake {
+					break // it needs no object, and may mind which it gets
+				}
 				switch p := d.attempt(c, f, way); {
 				case p == nil:
 				case d.looksAtData(p.plan, p.data):
@@ -249,16 +253,18 @@ func (p *parser) isLikely() bool {
 
 // worth prefers bytes in memory, which are the quickest, and the plainest call of several that do as much.
 func (p *parser) worth() float64 {
-	worth := float64(len(p.edges)) * (1 - 0.02*float64(len(p.f.Params)))
+	worth := float64(len(p.edges)) * (1 - 0.04*float64(len(p.f.Params)))
 	worth /= math.Pow(float64(p.cost+leastCost), 0.15) // so a fifth more edges make up for a third of the speed
 	for _, arg := range p.way.args {
-		if arg.Kind == calllist.Path || arg.Kind == calllist.File || arg.Kind == calllist.Descriptor {
+		switch arg.Kind {
+		case calllist.Path, calllist.File, calllist.Descriptor:
 			worth *= 0.85
-		} else if arg.Kind == calllist.Filler { // the library never sees the data's end
+		case calllist.Filler: // the library never sees the data's end
 			worth *= 0.9
+		default:
 		}
 	}
-	if !p.isLikely() || p.isFake && p.f.Index(api.Handle) == 0 {
+	if !p.isLikely() || p.isFake && p.f.Params[0].Kind.IsObject() {
 		worth /= 2
 	}
 	return worth

@@ -212,6 +212,4 @@ func (e *explorer) fitAny(s *state, f *function, wanted func(object) bool) *addi
 	return e.fitOn(s, f, wanted)
 }
 
-func anyObject(object) bool { return true }
-
 func hasData(o object) bool { return o.hasData }

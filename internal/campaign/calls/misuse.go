@@ -219,9 +219,10 @@ func (t *trial) passesIndex() string {
 		if !t.isFreeNumber(t.plan[i], arg) || p.Kind == api.Enum || p.Kind == api.Unknown && isZero(v) && i < t.last() {
 			return ""
 		}
-		v.N = farIndex
-		if survivors, crashes := t.tally(t.plan.withArg(i, arg, v), t.last(), t.build, t.survivors); crashes > len(survivors) && (p.Kind != api.Unknown || !p.Use.Has(api.Tested)) {
-			return "must be below a count"
+		for _, v.N = range badIndexes {
+			if survivors, crashes := t.tally(t.plan.withArg(i, arg, v), t.last(), t.build, t.survivors); crashes > len(survivors) && (p.Kind != api.Unknown || !p.Use.Has(api.Tested)) {
+				return "must be below a count"
+			}
 		}
 		return ""
 	})

@@ -121,13 +121,13 @@ func (e *explorer) outputs(p plan, i int) (all []object) {
 func (e *explorer) suits(o object, f *function, i int) bool {
 	p := f.Params[i]
 	switch {
-	case areOpposed(f.words, o.maker.words) && !o.parent && !o.maker.takesData():
+	case areOpposed(f.words, o.maker.words) && !o.parent && o.maker.Role != api.Parses:
 		return false
 	case p.Type.Name != "" || o.kind != "" && !f.isGuessed():
 		return p.Kind.IsObject() && e.isA(o.kind, p.Type.Name)
 	case !p.Kind.IsObject() && p.Kind != api.Unknown:
 		return false
-	case p.Kind == api.Struct && !o.isOwn && (f.Role == api.Parses || f.Role == api.Inspects || f.Role == api.Creates): // it only fills that in
+	case p.Kind == api.Struct && !o.isOwn && o.hasData && (f.Role == api.Parses || f.Role == api.Inspects || f.Role == api.Creates): // it only fills that in
 		return false
 	case i > 0 && p.Kind == api.Handle && p.Size > 0 && p.Size <= e.word && len(p.Fields) <= 1: // an array, as far as its code shows
 		return false
@@ -136,8 +136,6 @@ func (e *explorer) suits(o object, f *function, i int) bool {
 	}
 	return o.parent || i > 0 || !e.isForOthers(f, o.maker)
 }
-
-func (f *function) takesData() bool { return f.Role == api.Parses }
 
 // slotFor returns the first parameter that an object suits, or -1. Where types are guessed, an object that is not first comes after a pointer.
 func (e *explorer) slotFor(o object, f *function) int {

@@ -50,7 +50,7 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 	const mostCalls, mostFunctions, leastShare = 4, 150, 25 // a call must add a 25th to the edges that the data leads to
 	const mostSlowing = 3
 	candidates := slices.DeleteFunc(slices.Clone(e.functions), func(f *function) bool {
-		return !f.mayFollow() || f.Role == api.Edits || f.Role == api.Configures || f.Role == api.Creates
+		return !f.mayFollow() || f.Role != api.Inspects && (f.Role != api.Parses && f.Role != api.Other && f.Role != api.Destroys || f.Index(api.String) >= 0)
 	})
 	candidates = candidates[:min(len(candidates), mostFunctions)]
 	setUp, mostCost := e.try(p[:p.firstInput()], data).edges, mostSlowing*e.cost(p, data)+leastCost

@@ -11,12 +11,15 @@ import (
 // farIndex lies outside any table of a small input. A buffer of that size is still quick to clear.
 const farIndex = 1 << 20
 
+// badIndexes has nearer ones too, since the checked build watches only the surroundings of a block.
+var badIndexes = []int64{farIndex, 1000, 200, 64, 24}
+
 // isUnchecked reports whether a call takes a number for an index or a length, and leaves it to the caller to keep it in range.
 func (e *explorer) isUnchecked(p plan, i, arg int, data []byte) bool {
-	far := p[i].Args[arg]
-	far.N = farIndex
-	p = p.withArg(i, arg, far)
-	return !e.try(p, data).survives() || !e.passesChecks(p, data)
+	return slices.ContainsFunc(badIndexes, func(n int64) bool {
+		bad := p.edit(i, func(s *calllist.Step) { s.Args[arg].N = n })
+		return !e.try(bad, data).survives() || !e.passesChecks(bad, data)
+	})
 }
 
 func (e *explorer) isFreeNumber(n node, arg int) bool {
