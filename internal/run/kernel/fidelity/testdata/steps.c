@@ -134,8 +134,10 @@ static void ask_twin(unsigned char which, unsigned char how) {
 		serve_as_twin();
 	}
 	uint64_t answer = 0;
+	struct area guard = {0}; // its contents must outlast the twin's turn
+	map(&guard, PAGE, PROT_READ | PROT_WRITE, -1), *guard.start = how | 1, mprotect(guard.start, PAGE, PROT_NONE);
 	write(end[0], job, 2), read(end[0], &answer, 8);
-	note(answer);
+	mprotect(guard.start, PAGE, PROT_READ), note(answer + *guard.start), munmap(guard.start, PAGE);
 }
 
 static void count_mapped_files(void) {
