@@ -66,7 +66,11 @@ func Tmin(t *prepare.Target, from, to string, edgesOnly bool) error {
 	if form.List {
 		t.Note("%s has %d of the %d %ss", to, len(form.Main(small).Parts), len(form.Main(in).Parts), form.Kind)
 	}
-	t.Note("%s has %d of the %d bytes, and the same %s", to, form.Size(small), form.Size(in), kept)
+	if size, had := form.Size(small), form.Size(in); size > had {
+		t.Note("%s has %d bytes, since it is now well formed, and the same %s", to, size, kept)
+	} else {
+		t.Note("%s has %d of the %d bytes, and the same %s", to, size, had, kept)
+	}
 	return nil
 }
 
