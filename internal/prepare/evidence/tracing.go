@@ -53,9 +53,10 @@ type tracing struct {
 
 func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 	options := launch.Options{Ptrace: true, Private: true, Timeout: parseTime, Listen: func(e converse.Event) {
-		if e.Kind == converse.Sent {
+		switch e.Kind {
+		case converse.Sent:
 			t.sent.Store(true)
-		} else if e.Kind == converse.Secured {
+		case converse.Secured:
 			t.secured.Store(true)
 		}
 	}}

@@ -17,10 +17,12 @@ func (c *Conversation) handOver() error {
 	if socket.Handover == abi.HandoverNone {
 		return nil
 	}
-	server, err := c.bound(socket)
+	server := &link{site: c.site, socket: socket}
 	defer server.Close()
+	err := server.takeAddress()
 	if err == nil && socket.Starter() == messages.Systemd {
-		c.notices, err = c.bound(messages.Notify)
+		c.notices = &link{site: c.site, socket: messages.Notify}
+		err = c.notices.takeAddress()
 	}
 	if err == nil && socket.IsOnDemand() {
 		err = c.callAhead(server)
@@ -35,16 +37,6 @@ func (c *Conversation) handOver() error {
 	}
 	c.given = inodeOf(given)
 	return c.host.Give(given, socket.Descriptors())
-}
-
-// bound returns a link that takes connections or datagrams at an address. It is to be closed even after an error.
-func (c *Conversation) bound(socket messages.Socket) (*link, error) {
-	l := &link{site: c.site, socket: socket}
-	server, err := l.newSocket()
-	if err == nil {
-		err = l.standIn(server)
-	}
-	return l, err
 }
 
 // callAhead makes the connection, or sends the datagram, for which the program is started.

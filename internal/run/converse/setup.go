@@ -25,11 +25,7 @@ func (l *link) prepare(count int) error {
 		return err
 	}
 	if l.socket.Client {
-		server, err := l.newSocket()
-		if err != nil {
-			return err
-		}
-		return l.standIn(server)
+		return l.takeAddress()
 	}
 	for len(l.spare) == 0 || len(l.spare) < min(count, abi.MaxConnections) && !l.datagrams() {
 		socket, err := l.newSocket()
@@ -39,6 +35,15 @@ func (l *link) prepare(count int) error {
 		l.spare = append(l.spare, socket)
 	}
 	return nil
+}
+
+// takeAddress is standIn with a new socket.
+func (l *link) takeAddress() error {
+	server, err := l.newSocket()
+	if err != nil {
+		return err
+	}
+	return l.standIn(server)
 }
 
 // standIn takes the place of a client's server.
