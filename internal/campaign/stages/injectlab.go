@@ -34,7 +34,7 @@ func (s *injectStage) list(seed *finds.Seed) (listed, error) {
 	if err != nil {
 		return listed{}, err
 	}
-	used, err := s.watch(in, isUsers(seed)) // a snapshot after the first messages would hide what they do
+	used, err := s.watch(in, isUsers(seed) && len(in.Parts) > 1) // a snapshot after the first messages would hide what they do
 	if err != nil || len(used.Paths) == 0 && !s.Command.IsScript {
 		return listed{}, err
 	}
