@@ -41,6 +41,37 @@ func (p *planner) pastEnd(g *goal) {
 	}
 }
 
+// wholeWords handles a strcmp that has become a comparison of integers. The NUL in those is the program's, and the input has some other end to its word.
+func (p *planner) wholeWords(g *goal) {
+	if g.width < 4 || g.history.reached&equal != 0 {
+		return
+	}
+	var a, b, c [8]byte
+	l := layout{size: g.width}
+	have, twin, want := cString(l.encode(&a, g.have)), cString(l.encode(&b, g.twin)), l.encode(&c, g.want)
+	if len(twin) != len(have) || !isText(have) {
+		return
+	}
+	for overlap := range len(g.rest) + 1 { // the second of two loads may start within the first
+		if !bytes.HasSuffix(want, g.rest[:overlap]) {
+			continue
+		}
+		whole := slices.Concat(want, g.rest[overlap:])
+		word := cString(whole)
+		if len(word) == len(whole) || len(word) < g.width-1 || !isText(word) {
+			continue
+		}
+		p.found = p.find(p.found[:0], have, twin)
+		for _, at := range p.some() {
+			end := at + len(have)
+			for len(have) == g.width && end < len(p.seed) && p.seed[end]|0x20-'a' < 26 { // the operand is only its start
+				end++
+			}
+			p.replace(at, end, word)
+		}
+	}
+}
+
 // floats handles a floating-point operand that was widened from four bytes, or parsed from text.
 func (p *planner) floats(g *goal) {
 	have, twin, want := toFloat(g.have, g.width), toFloat(g.twin, g.width), toFloat(g.want, g.width)

@@ -64,6 +64,7 @@ func (p *planner) all(g *goal) {
 		p.numerals(g)
 		p.varints(g)
 		p.pastEnd(g)
+		p.wholeWords(g)
 		p.length(g)
 	}
 }

@@ -180,3 +180,23 @@ func FuzzDamagedLog(f *testing.F) {
 		}
 	})
 }
+
+// A compiler turns strcmp of a buffer into one or two loads, whose last byte is a NUL that the input never has.
+func TestInlinedStrcmpOfAField(t *testing.T) {
+	for _, want := range []string{"restart\x00", "reconfigure\x00"} {
+		for _, value := range []string{"up", "status", "statistics"} {
+			p := &program{check: func(p *program, in []byte) bool {
+				field, _, _ := bytes.Cut(in[7:], []byte("&"))
+				buffer := bytes.Repeat([]byte{0xee}, 16)
+				copy(buffer, string(cString(field))+"\x00")
+				for at := 0; at+8 <= len(want); at += 4 {
+					p.log(abi.CompareValues, 3, le.Uint64(buffer[at:]), le.Uint64([]byte(want[at:])))
+				}
+				return p.pass(bytes.HasPrefix(buffer, []byte(want)) && !bytes.Contains(in, []byte{0}))
+			}}
+			if err := New(mutate.New(1, nil), 1).Solve(p, []byte("action="+value+"&name=an-interface-of-the-router")); err != nil || !p.solved {
+				t.Errorf("%q from %q: unsolved, %v", want, value, err)
+			}
+		}
+	}
+}
