@@ -61,6 +61,10 @@ var Table = []struct {
 	// The study of one seed file can take a second.
 	{"learn", mutates, ledger.Budget{Earns: true, Bank: 500 * ms, Waits: true},
 		func(p *Pipeline) stage { return p.newLearner().run }},
+	// A seed with a new edge takes some dozens of runs, and the first also a start-up in the second world.
+	// It comes before trimming, which would cut a stale value, and all that the program ignores because of it.
+	{"dialog", mutates, ledger.Budget{Share: 0.03, Bank: 300 * ms},
+		newDialogStage},
 	{"custom_trim", assists, ledger.Budget{Share: 0.02, Bank: 100 * ms},
 		newCustomTrimStage},
 	{"trim", assists, ledger.Budget{Share: 0.02, Bank: 100 * ms},
@@ -69,9 +73,6 @@ var Table = []struct {
 		func(p *Pipeline) stage {
 			return when(len(p.Chain) > 0, (&customStage{breeder: p.breeder, chain: p.Chain, only: p.OnlyCustom}).run)
 		}},
-	// A seed with a new edge takes some dozens of runs, and the first also a start-up in the second world.
-	{"dialog", mutates, ledger.Budget{Share: 0.03, Bank: 300 * ms},
-		newDialogStage},
 	{"replies", mutates, ledger.Budget{Share: 0.01, Bank: 50 * ms},
 		func(p *Pipeline) stage { return (&replyStage{runner: p.judge.Runner, mutator: p.mutator}).run }},
 	{"solve", mutates, searches,

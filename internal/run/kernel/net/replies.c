@@ -5,6 +5,11 @@
 // A reply's kind lies in its first few bytes, as in "250 ", "HTTP/1.1 404" or a binary header.
 enum { HEAD_SIZE = 24, BINARY_HEAD_SIZE = 4, STATUS_DIGITS = 3 };
 
+// A nonce in a reply's head makes each one a new kind, so that every longer input would be a find. True kinds are fewer than this in a run.
+enum { MOST_KINDS = 24 };
+
+STATE static u64 seen_kinds; // a bit for each, by its hash
+STATE static u32 kind_count;
 STATE static u8 request[HEAD_SIZE];
 STATE static u32 request_size;
 STATE static bool is_expected;
@@ -44,6 +49,8 @@ void count_reply(struct io io) {
 	u8 head[HEAD_SIZE] = {0};
 	io_take(&io, head, sizeof head);
 	u64 kind = kind_of(head);
-	if (counters && shared->socket.reply_counters) counters[shared->socket.reply_counters + (mix(mix(0, last_kind), kind) >> 32) % ABI_REPLY_COUNTERS] = 1;
+	u64 bit = 1ul << (mix(0, kind) >> 58);
+	kind_count += !(seen_kinds & bit), seen_kinds |= bit;
+	if (counters && kind_count <= MOST_KINDS && shared->socket.reply_counters) counters[shared->socket.reply_counters + (mix(mix(0, last_kind), kind) >> 32) % ABI_REPLY_COUNTERS] = 1;
 	last_kind = kind, is_expected = false;
 }
