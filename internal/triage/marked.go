@@ -23,6 +23,8 @@ type Breakout struct {
 	// Path led to a marker file, and Use is "read" or "write".
 	Path string `json:"path,omitempty"`
 	Use  string `json:"use,omitempty"`
+	// Marker is that file's name, which has any ending that the program adds.
+	Marker string `json:"marker,omitempty"`
 	// Script is the shell script that is at fault, if no compiled program is.
 	Script string `json:"script,omitempty"`
 }
@@ -95,7 +97,7 @@ func (x *Examiner) argsOf(task tracer.Task) []string {
 
 // brokeOut names a bug by the call that has passed the input on.
 func (x *Examiner) brokeOut(h *markers.Hit) *Crash {
-	c := &Crash{Class: PathTraversal, Stack: framesOf(h.Frames), Breakout: &Breakout{Command: h.Command, Path: h.Path, Script: h.Script}}
+	c := &Crash{Class: PathTraversal, Stack: framesOf(h.Frames), Breakout: &Breakout{Command: h.Command, Path: h.Path, Marker: h.Marker, Script: h.Script}}
 	switch h.Touch {
 	case abi.MarkerRan:
 		c.Class = CommandInjection
@@ -142,7 +144,7 @@ func callSite(frames []unwind.Frame) (site Frame, route string) {
 }
 
 // exportMarkers adds the lines that have contain.sh provide and watch the markers.
-func (x *Examiner) exportMarkers(s *script) {
+func (x *Examiner) exportMarkers(s *script, b *Breakout) {
 	root := x.guestRoot()
 	var words []string
 	for _, folder := range markers.Folders(root) {
@@ -153,5 +155,5 @@ func (x *Examiner) exportMarkers(s *script) {
 		}
 	}
 	s.line(`MARKERS=%s MARKER_FOLDERS=$(printf '%%s\n' %s)`, s.add("markers.sh", []byte(markers.Script), 0o644), strings.Join(words, " "))
-	s.line("export MARKERS MARKER_FOLDERS")
+	s.line("export MARKERS MARKER_FOLDERS MARKER_NAME=%s", safetext.Shell(b.Marker))
 }

@@ -172,7 +172,7 @@ func (x *Examiner) reproducer(c *Crash, input []byte, dir string) (*script, erro
 		runner += x.exportSteering(s, c, how, f != nil)
 	}
 	if how == byMarkers {
-		x.exportMarkers(s)
+		x.exportMarkers(s, c.Breakout)
 	}
 	place := `"$scratch"/` + s.Input
 	if len(d.Names)+len(d.Files(in)) > 0 {

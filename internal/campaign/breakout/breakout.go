@@ -81,7 +81,7 @@ type attempt struct {
 func (s *Subject) Try(p Place, quick bool) (Outcome, input.Input, error) {
 	view := s.Views[p.view]
 	a := &attempt{Subject: s, Place: p, view: view, parts: s.Input.Parts, data: view.Data, way: inserting, at: p.To}
-	if !p.IsGuess && !a.findWay() {
+	if (p.IsPath || !p.IsGuess) && !a.findWay() {
 		return Lost, input.Input{}, a.err
 	}
 	var outcome Outcome
@@ -149,7 +149,7 @@ const probe = abi.MarkerStem + "0"
 func (a *attempt) findWay() bool {
 	ends := []int{a.To, a.From}
 	if a.IsPath {
-		ends = ends[:1]
+		ends = slices.Compact([]int{a.To, a.To - len(a.ending())})
 	}
 	for _, a.at = range ends {
 		for _, a.way = range waysFor(a.data, a.Place) {

@@ -147,7 +147,7 @@ func opens(name string, how abi.Touch) exec.Used {
 	if !path.IsAbs(name) {
 		name = "/srv/app/" + name
 	}
-	if name = path.Clean(name); name == "/tmp/"+marker || name == "/var/tmp/"+marker {
+	if name = strings.TrimPrefix(path.Clean(name), "/var"); strings.HasPrefix(name, "/tmp/"+marker) || path.Dir(name) == "/tmp/"+abi.MarkerBox {
 		used.Touched = how
 	}
 	return used
@@ -168,6 +168,11 @@ func TestPaths(t *testing.T) {
 		{"stripped once", func(s string) string { return "www" + strings.ReplaceAll(s, "../", "") }, BrokeOut},
 		{"checked before it is decoded", func(s string) string { return "www" + unescaped(strings.ReplaceAll(s, "..", "")) }, BrokeOut},
 		{"cut", func(s string) string { return fmt.Sprintf("www%.20s", s) }, BrokeOut},
+		{"an ending added", func(s string) string { return "www" + s + ".gz" }, BrokeOut},
+		{"a name added", func(s string) string { return "www" + s + "/index" }, BrokeOut},
+		{"an ending demanded", func(s string) string { return strings.Repeat("www"+s, strings.Count(s+"\n", ".txt\n")) }, BrokeOut},
+		{"an ending added to any path", func(s string) string { return s + ".gz" }, Meant},
+		{"a name added to any path", func(s string) string { return s + "/index" }, Meant},
 		{"out of /tmp", func(s string) string { return "/tmp" + s }, BrokeOut},
 		{"resolved first", func(s string) string { return "www" + path.Clean("/"+unescaped(s)) }, Held},
 		{"confined to /tmp", func(s string) string {

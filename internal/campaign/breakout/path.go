@@ -2,6 +2,7 @@ package breakout
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,10 +52,28 @@ func (a *attempt) climb() (Outcome, edit) {
 	return BrokeOut, e
 }
 
-// findClimb returns the first edit that touches a marker in a folder, and the marker's name or "". The new name comes
-// first, since an unpacker may leave an existing file alone.
-func (a *attempt) findClimb(folder string) (_ edit, name string) {
+// markerNames has the new name first, since an unpacker may leave an existing file alone. The program may demand the span's own ending.
+func (a *attempt) markerNames() []string {
+	if a.isFolder {
+		return []string{abi.MarkerBox}
+	}
 	names := []string{abi.MarkerNew, abi.MarkerFile}
+	if ending := a.ending(); ending != "" {
+		names = append(names, abi.MarkerNew+ending, abi.MarkerFile+ending)
+	}
+	if a.IsGuess {
+		return append(names, abi.MarkerBox)
+	}
+	return names
+}
+
+var usualEnding = regexp.MustCompile(`\.\w{1,8}$`)
+
+func (a *attempt) ending() string { return string(usualEnding.Find(a.data[a.name:a.To])) }
+
+// findClimb returns the first edit that touches a marker in a folder, and the marker's name or "".
+func (a *attempt) findClimb(folder string) (_ edit, name string) {
+	names := a.markerNames()
 	for i := range a.climbs("") {
 		for _, name := range names {
 			for _, from := range slices.Compact([]int{a.From, a.name}) {

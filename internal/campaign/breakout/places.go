@@ -17,7 +17,7 @@ import (
 type Place struct {
 	shape.Span
 	IsPath bool
-	// IsGuess is set for a word that is not seen in any command, though a shell has run.
+	// IsGuess is set for a word that is not seen in any command, though a shell has run, and for where a path's name is left out.
 	IsGuess bool
 	// Before is the text that the span follows in the command or path. For a guess, it names the shells and scripts.
 	Before string
@@ -25,6 +25,8 @@ type Place struct {
 	view int
 	// name is where a path's last name starts.
 	name int
+	// isFolder is set if the program adds a file's name to the span.
+	isFolder bool
 }
 
 const (
@@ -65,7 +67,23 @@ func (s *Subject) Find(used exec.Used, own exec.Command) []Place {
 	if slices.Sort(started); len(started) > 0 {
 		guesses = s.guess(strings.Join(slices.Compact(started), "\n"))
 	}
-	return slices.Concat(longest(commands), longest(paths), guesses)
+	return slices.Concat(longest(commands), longest(paths), s.unnamed(), guesses)
+}
+
+// noName matches a folder or an empty value, as in "GET / HTTP/1.1".
+var noName = regexp.MustCompile(`(?:=|[ =](?:[\w.-]*/)+)[ &\r\n]`)
+
+// unnamed lists where a user's request leaves a name out. The program then takes one of its own, so no path shows the place.
+func (s *Subject) unnamed() (guesses []Place) {
+	if !s.IsUsers || !s.Form.IsRemote() {
+		return nil
+	}
+	for i, view := range s.Views {
+		for _, found := range noName.FindAllIndex(view.Data, mostPlaces-len(guesses)) {
+			guesses = append(guesses, Place{Span: shape.Span{From: found[0] + 1, To: found[1] - 1}, IsPath: true, IsGuess: true, view: i, name: found[1] - 1})
+		}
+	}
+	return guesses
 }
 
 // copies lists where a text is. One byte is everywhere, so it counts only as a word by itself.
@@ -110,8 +128,28 @@ func inCommand(view int, data []byte, command string) (places []Place) {
 	return places
 }
 
+// inPath looks for a path's last name, or else for what an ending of the program's own may follow, and also for its folder.
 func inPath(view int, data []byte, text string) (places []Place) {
 	start := strings.LastIndexByte(text, '/') + 1
+	places = nameAt(view, data, text, start)
+	isInWord := func(p Place) bool {
+		return p.To < len(data) && isAlphanumeric(data[p.To]) || p.name > 0 && isAlphanumeric(data[p.name-1])
+	}
+	for end := len(text) - 1; len(places) == 0 && end > start; end-- {
+		if strings.IndexByte("._-", text[end]) >= 0 {
+			places = slices.DeleteFunc(nameAt(view, data, text[:end], start), isInWord)
+		}
+	}
+	folder := text[:max(start-1, 0)]
+	for _, p := range slices.DeleteFunc(nameAt(view, data, folder, strings.LastIndexByte(folder, '/')+1), isInWord) {
+		p.isFolder = true
+		places = append(places, p)
+	}
+	return places
+}
+
+// nameAt looks for the name that a text has from start on.
+func nameAt(view int, data []byte, text string, start int) (places []Place) {
 	name := text[start:]
 	if strings.Trim(name, ".") == "" {
 		return nil

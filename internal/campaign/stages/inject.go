@@ -122,7 +122,7 @@ func (s *injectStage) visit(seed *finds.Seed) (time.Duration, error) {
 	e.places = slices.DeleteFunc(e.places, func(p breakout.Place) bool {
 		_, work := s.listsFor(p)
 		isOld := !e.IsUsers && !s.isNew(p)
-		waits[work] = waits[work] || isOld || p.IsGuess // a guess gets only the likeliest payloads now
+		waits[work] = waits[work] || isOld || p.IsGuess && !p.IsPath // a guess gets only the likeliest payloads now
 		return isOld
 	})
 	for work, waiting := range waits {
@@ -131,7 +131,7 @@ func (s *injectStage) visit(seed *finds.Seed) (time.Duration, error) {
 		}
 	}
 	for _, p := range e.places {
-		if known, _ := s.listsFor(p); s.isNew(p) {
+		if known, _ := s.listsFor(p); s.isNew(p) && (!p.IsPath || !p.IsGuess) {
 			*known = append(*known, p.Before)
 		}
 	}
@@ -181,13 +181,13 @@ func (s *injectStage) try(e listed, quickGuesses bool) (lost bool, _ error) {
 		if err != nil {
 			return false, err
 		}
-		if outcome == breakout.BrokeOut && p.IsGuess { // the rest are guesses too, and mostly lead to the same shell
+		if outcome == breakout.BrokeOut && p.IsGuess && !p.IsPath { // the rest are guesses too, and mostly lead to the same shell
 			break
 		}
 		if outcome == breakout.Meant && !p.IsPath {
 			s.meant[p.Before], s.takesScripts = true, e.IsUsers && !e.Form.IsRemote()
 		}
-		if lost = lost || outcome == breakout.Lost; outcome != breakout.Lost && !p.IsGuess {
+		if lost = lost || outcome == breakout.Lost && !p.IsGuess; outcome != breakout.Lost && !p.IsGuess {
 			reached = append(reached, p)
 		}
 	}

@@ -35,7 +35,8 @@ func (s *injectStage) list(seed *finds.Seed) (listed, error) {
 		return listed{}, err
 	}
 	used, err := s.watch(in, isUsers(seed) && len(in.Parts) > 1) // a snapshot after the first messages would hide what they do
-	if err != nil || len(used.Paths) == 0 && !s.Command.IsScript {
+	mayGuess := s.Command.IsScript || isUsers(seed) && s.reader.queue.Form.IsRemote()
+	if err != nil || len(used.Paths) == 0 && !mayGuess {
 		return listed{}, err
 	}
 	return s.survey(s.reader.open(seed, in), used)

@@ -4,10 +4,12 @@ package abi
 const (
 	// MarkerStem starts each.
 	MarkerStem = "sfz"
-	// MarkerCommand does nothing. MarkerFile exists, and MarkerNew does not.
+	// MarkerCommand does nothing. MarkerFile exists, and MarkerNew does not. Those two may have any ending, since a program may add or demand one.
 	MarkerCommand = MarkerStem + "x"
 	MarkerFile    = MarkerStem + "r"
 	MarkerNew     = MarkerStem + "w"
+	// MarkerBox is a folder in which any name is a MarkerFile.
+	MarkerBox = MarkerStem + "d"
 	// MarkerText is what MarkerFile holds.
 	MarkerText = "This is the marker file of spotfuzz.\n"
 )

@@ -1,5 +1,6 @@
 # A part of contain.sh, which reads it inside its namespaces, with the command in "$@". It lays out two harmless
 # markers where the input leads: a command that only notes that it ran, and a file in each of MARKER_FOLDERS.
+# MARKER_NAME, if set, is that file's name with the ending that the program gives it.
 # Then it runs the command, and exits with status 101 as soon as a marker is run, read or written.
 [ "$mode" = inside ] || exit 2
 
@@ -11,23 +12,25 @@ for each in @command folders@; do
 done
 
 # Reading a file whose times are 0 sets its time of access.
-IFS=$newline marked=
+IFS=$newline marked= file=@file@ new=@new@
+case $MARKER_NAME in @new@*) new=$MARKER_NAME ;; ?*) file=$MARKER_NAME ;; esac
 set -f
 for each in $MARKER_FOLDERS; do
 	[ -d "$each" ] || mkdir -m 777 "$each"
-	rm -rf "$each/@new@" && printf %s '@text@' >"$each/@file@" && chmod 666 "$each/@file@" && touch -d @0 "$each/@file@" &&
+	case $file in */*) mkdir -p -m 777 "$each/${file%%/*}" ;; esac
+	rm -rf "$each/$new" && printf %s '@text@' >"$each/$file" && chmod 666 "$each/$file" && touch -d @0 "$each/$file" &&
 		marked=$marked$each$newline
 done 2>/dev/null
-unset MARKERS MARKER_FOLDERS
+unset MARKERS MARKER_FOLDERS MARKER_NAME
 
 evidence() {
 	[ ! -s "$ran" ] || { echo 'command injection: the marker command @command@ ran' && return; }
 	for each in $marked; do
-		[ ! -e "$each/@new@" ] && [ ! -L "$each/@new@" ] || { echo "path traversal: $each/@new@ was made" && return; }
-		case $(stat -c '%X %Y' "$each/@file@" 2>/dev/null) in
+		[ ! -e "$each/$new" ] && [ ! -L "$each/$new" ] || { echo "path traversal: $each/$new was made" && return; }
+		case $(stat -c '%X %Y' "$each/$file" 2>/dev/null) in
 		'0 0') ;;
-		*' 0') echo "path traversal: $each/@file@ was read" && return ;;
-		*) echo "path traversal: $each/@file@ was written" && return ;;
+		*' 0') echo "path traversal: $each/$file was read" && return ;;
+		*) echo "path traversal: $each/$file was written" && return ;;
 		esac
 	done
 	return 1

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +29,7 @@ var CommandFolders = []string{"/" + abi.CommandFolder, "/" + abi.OtherCommandFol
 
 // Named reports whether a text has the name of a marker.
 func Named(text string) bool {
-	return slices.ContainsFunc([]string{abi.MarkerCommand, abi.MarkerFile, abi.MarkerNew}, func(name string) bool { return strings.Contains(text, name) })
+	return slices.ContainsFunc([]string{abi.MarkerCommand, abi.MarkerFile, abi.MarkerNew, abi.MarkerBox}, func(name string) bool { return strings.Contains(text, name) })
 }
 
 // Folders lists those of the marker files: this machine's, and those of a guest's root, which may be empty. The latter need not exist.
@@ -45,9 +46,16 @@ func Folders(root rooted.Root) (folders []string) {
 // view is the files as a run sees them. No link leads out of it, to the real ones, and all but its overlays is read-only.
 type view struct {
 	*os.Root
-	// folders have been given the marker file.
+	// folders have been given the markers.
 	folders []string
+	// names are those of the markers in each, with the endings that the run has asked for.
+	names []string
 }
+
+// fileName matches the end of a path that names a marker file.
+var fileName = regexp.MustCompile(`(?:^|/)((?:` + abi.MarkerFile + `|` + abi.MarkerNew + `|` + abi.MarkerBox + `/+[^/.]|` + abi.MarkerBox + `/+\.[^/.])[^/]*)$`)
+
+func isNew(name string) bool { return strings.HasPrefix(name, abi.MarkerNew) }
 
 func relative(path ...string) string { return filepath.Join(append([]string{"."}, path...)...) }
 
@@ -61,11 +69,36 @@ func (v *view) provide(folders []string) {
 		if v.Mkdir(relative(folder), 0o777) == nil {
 			_ = v.Chmod(relative(folder), 0o777) // for a program that gives up root
 		}
-		_ = v.RemoveAll(relative(folder, abi.MarkerNew)) // a run outside the sandbox may have left it
-		if v.write(relative(folder, abi.MarkerFile), abi.MarkerText, 0o666) == nil {
+		if v.lay(folder, abi.MarkerFile) == nil {
 			v.folders = append(v.folders, folder)
+			_ = v.Mkdir(relative(folder, abi.MarkerBox), 0o777)
+			_ = v.Chmod(relative(folder, abi.MarkerBox), 0o777)
 		}
 	}
+	v.names = []string{abi.MarkerFile}
+	v.expect(abi.MarkerNew)
+}
+
+func (v *view) lay(folder, name string) error {
+	if isNew(name) {
+		return v.RemoveAll(relative(folder, name)) // a run outside the sandbox may have left it
+	}
+	return v.write(relative(folder, name), abi.MarkerText, 0o666)
+}
+
+// expect provides the marker that a path is about to name, if it names one.
+func (v *view) expect(path string) {
+	const most = 16 // each is looked at after every call
+	found := fileName.FindStringSubmatch(path)
+	if found == nil || len(v.names) == most || slices.Contains(v.names, found[1]) {
+		return
+	}
+	for _, folder := range v.folders {
+		if v.lay(folder, found[1]) != nil {
+			return
+		}
+	}
+	v.names = append(v.names, found[1])
 }
 
 // longAgo is the time of a marker that nothing has changed.
@@ -76,11 +109,13 @@ func (v *view) write(path, text string, mode os.FileMode) error {
 }
 
 // isWritten reports whether a marker file has been made, changed or removed.
-func (v *view) isWritten() bool {
+func (v *view) isWritten(name string) bool {
 	return slices.ContainsFunc(v.folders, func(folder string) bool {
-		_, missing := v.Lstat(relative(folder, abi.MarkerNew))
-		file, gone := v.Lstat(relative(folder, abi.MarkerFile))
-		return missing == nil || gone != nil || !file.ModTime().Equal(longAgo)
+		file, missing := v.Lstat(relative(folder, name))
+		if isNew(name) {
+			return missing == nil
+		}
+		return missing != nil || !file.ModTime().Equal(longAgo)
 	})
 }
 

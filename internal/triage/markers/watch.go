@@ -29,6 +29,8 @@ type Hit struct {
 	Touch abi.Touch
 	// Command is what a shell was given, if that is known. Path is the one that led to a file.
 	Command, Path string
+	// Marker is that file's name in one of the Folders.
+	Marker string
 	// The culprit is either a shell's Script, or the program whose call has these Frames.
 	Script string
 	Frames []unwind.Frame
@@ -88,9 +90,7 @@ func (w *Watch) Note(e tracer.Event) {
 	}
 	r := e.Task.Registers()
 	if !tracer.Entering(&r) {
-		if w.used != nil && w.view.isWritten() {
-			w.touch(abi.MarkerWritten, w.used)
-		}
+		w.touchAny(abi.MarkerWritten, w.view.isWritten)
 		return
 	}
 	switch path, s := Sought(e.Task, &r), w.enter(e.Task, r.Orig_rax); {
@@ -100,15 +100,30 @@ func (w *Watch) Note(e tracer.Event) {
 		}
 	case path != "" && !strings.Contains(path, abi.MarkerCommand):
 		w.used, w.path = w.stepOf(e.Task), path
+		for _, given := range rooted.GivenPaths(e.Task, &r) {
+			w.view.expect(given)
+		}
 	case r.Orig_rax == unix.SYS_WRITE && strings.HasPrefix(e.Task.Proc().Descriptor(r.Rdi), "pipe:"):
 		const pipeSize = 64 << 10
 		if line := lineWithMarker(string(e.Task.Read(r.Rsi, int(min(r.Rdx, pipeSize))))); line != "" {
 			w.piped = line
 		}
 	case w.used != nil:
-		if fd, reads := descriptorRead(&r); reads && w.view.isMarker(e.Task.Proc().Path(fmt.Sprint("fd/", fd)), w.view.folders, abi.MarkerFile) {
-			w.touch(abi.MarkerRead, w.used)
+		if fd, reads := descriptorRead(&r); reads {
+			opened := e.Task.Proc().Path(fmt.Sprint("fd/", fd))
+			w.touchAny(abi.MarkerRead, func(name string) bool { return w.view.isMarker(opened, w.view.folders, name) })
 		}
+	}
+}
+
+// touchAny ends the run if the last path that it has used may have led to a marker file, and one is touched.
+func (w *Watch) touchAny(how abi.Touch, isTouched func(name string) bool) {
+	if w.used == nil {
+		return
+	}
+	if i := slices.IndexFunc(w.view.names, isTouched); i >= 0 {
+		w.touch(how, w.used)
+		w.Hit.Marker = w.view.names[i]
 	}
 }
 

@@ -2,6 +2,7 @@
 #include "sinks.h"
 
 const char marker_file[] = ABI_MARKER_FILE, marker_command[] = ABI_MARKER_COMMAND;
+static const char marker_box[] = ABI_MARKER_BOX;
 
 void touch_marker(u32 touch) {
 	shared->sinks.touched = touch;
@@ -46,6 +47,17 @@ static struct node *new_marker(struct node *folder, const char *name, u32 mode) 
 	return n;
 }
 
+static struct node *new_box(struct node *folder) {
+	struct node *n = new_node(folder, S_IFDIR | 0777);
+	n->name = marker_box;
+	n->stat.st_nlink = 2;
+	return n;
+}
+
+static bool names_file(const struct node *folder, const char *name) {
+	return folder->name == marker_box || (starts_with(name, marker_file) && is_marker_folder(folder));
+}
+
 // Firmware makes its /tmp or /var/tmp as it boots, so an unpacked root may lack it.
 static struct node *supply_folder(struct node *parent) {
 	if (!sysroot_node || is_read_only(parent) || (parent != sysroot_node && !leads_to(sysroot_node, "var", parent))) return NULL;
@@ -56,11 +68,12 @@ static struct node *supply_folder(struct node *parent) {
 }
 
 struct node *find_marker(struct node *folder, const char *name) {
-	if (same_text(name, marker_file) && is_marker_folder(folder)) return new_marker(folder, marker_file, 0666);
+	if (names_file(folder, name)) return new_marker(folder, marker_file, 0666);
+	if (same_text(name, marker_box) && is_marker_folder(folder)) return new_box(folder);
 	if (same_text(name, marker_command) && is_command_folder(folder)) return new_marker(folder, marker_command, 0755);
 	return same_text(name, ABI_MARKER_FOLDER) ? supply_folder(folder) : NULL;
 }
 
 void watch_name(const struct place *p) {
-	if ((same_text(p->name, ABI_MARKER_NEW) || same_text(p->name, marker_file)) && is_marker_folder(p->folder)) touch_marker(ABI_MARKER_WRITTEN);
+	if (names_file(p->folder, p->name) || (starts_with(p->name, ABI_MARKER_NEW) && is_marker_folder(p->folder))) touch_marker(ABI_MARKER_WRITTEN);
 }
