@@ -82,3 +82,25 @@ func (j *Judge) tryWithoutIdling(f finds.Finding) error {
 func (j *Judge) isIdlingLong(f finds.Finding) bool {
 	return dialog.Idles(f.Input) && !j.Queue.HasNewEdge(f.Hits)
 }
+
+// isOnlyLong reports whether a time-out is just the sum of many messages, as when a server forks for each.
+// The run gets twice the time for as long as that brings replies to later messages, so a true hang costs little.
+func (j *Judge) isOnlyLong(in input.Input) (bool, error) {
+	const many = 8 // with fewer, each message would be slow by itself
+	if !j.HasTranscripts() || j.userTimeout > 0 || len(in.Parts) < many {
+		return false, nil
+	}
+	request := exec.Request{Inputs: []input.Input{in}, Want: exec.Replies, Shortcuts: true, Timeout: j.HangTimeout()}
+	for answered := -1; j.Clock.GoesOn(); request.Timeout *= 2 {
+		result, response, err := j.Runner.One(request)
+		if err != nil || result.Status != exec.TimedOut {
+			return result.Status == exec.Exited, err
+		}
+		events := response.Transcript
+		if len(events) == 0 || events[len(events)-1].After <= answered {
+			return false, nil
+		}
+		answered = events[len(events)-1].After
+	}
+	return true, nil
+}

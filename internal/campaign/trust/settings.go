@@ -46,6 +46,10 @@ func (j *Judge) keepHang(f finds.Finding) error {
 	if j.isIdlingLong(f) {
 		return nil
 	}
+	if long, err := j.isOnlyLong(f.Input); long || err != nil {
+		j.faults.AddSlow(f.Hits)
+		return err
+	}
 	tamed, asked := f.Input, f.From.NewSettings
 	for i, p := range f.Input.Parts[:f.Input.Commands()] {
 		tamed = tamed.With(i, largeNumber.ReplaceAll(p.Data, []byte("1")))
