@@ -5,6 +5,7 @@ import (
 
 	"spotfuzz/internal/campaign/stats"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/input"
 )
 
 // Queued returns the paths of the queue's entries from the n-th on. Any goroutine may call it.
@@ -35,7 +36,7 @@ func (c *Campaign) Bugs() map[string]workspace.Entry {
 func (c *Campaign) Status() stats.Status {
 	s := stats.Status{
 		Target: c.config.Target.Name, Instance: c.config.Instance.Name, Schedule: c.config.Schedule.String(),
-		TotalEdges: c.config.Target.Edges, Now: time.Now(),
+		TotalEdges: c.config.Target.Edges, Now: time.Now(), IsLibrary: c.config.Target.Form.Takes(input.Call),
 	}
 	c.panel.Report(&s)
 	c.archive.Report(&s)

@@ -129,7 +129,11 @@ func (f *Fuzz) start(t *prepare.Target) error {
 			return err
 		}
 	}
-	_, finish := t.Progress("watching the program run")
+	doing := "watching the program run"
+	if t.Program.Library != "" {
+		doing = "trying the library's functions"
+	}
+	_, finish := t.Progress(doing)
 	// A user who gives a grammar or a mutator has said what inputs look like.
 	described := c.Grammar != nil || len(c.Custom.Libraries) > 0
 	generated, err := t.ForCampaign(f.Name, prepare.Seeding{Files: c.Seeds, Generate: !described, MaxLen: c.MaxLen, FindCalls: s.findCalls}, s.compare)

@@ -49,6 +49,9 @@ func (r Request) ForRewrite(sysroot string) (*Target, error) {
 		return nil, err
 	}
 	place(&w.Program)
+	if err := adoptLibrary(w, &r.User, true); err != nil {
+		return nil, err
+	}
 	return newTarget(w, r.User, 0), findStandIn(w, &r.User)
 }
 

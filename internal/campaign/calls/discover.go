@@ -3,7 +3,6 @@ package calls
 import (
 	"cmp"
 	"errors"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -125,7 +124,14 @@ func (d *discovery) attempt(c *context, f *function, way feed) *parser {
 	if a == nil {
 		return nil
 	}
-	return &parser{f: f, plan: a.plan, data: c.data, way: way, isFake: a.isFake}
+	return &parser{f: f, plan: a.plan, data: c.data, way: way, isFake: a.isFake || len(c.objects) == 0 && d.needsInit(f)}
+}
+
+// needsInit reports whether a function takes a structure of the caller's that another is there to initialise. On zeros it may hang.
+func (d *discovery) needsInit(f *function) bool {
+	return f.Role != api.Creates && !f.isGuessed() && slices.ContainsFunc(d.contexts[1:], func(c *context) bool {
+		return slices.ContainsFunc(c.objects, func(o object) bool { return o.isOwn && d.suits(o, f, 0) })
+	})
 }
 
 // keepIfSound adds a parser, with its best sample, unless it is called wrongly. One that takes bytes for a
@@ -253,8 +259,7 @@ func (p *parser) isLikely() bool {
 
 // worth prefers bytes in memory, which are the quickest, and the plainest call of several that do as much.
 func (p *parser) worth() float64 {
-	worth := float64(len(p.edges)) * (1 - 0.04*float64(len(p.f.Params)))
-	worth /= math.Pow(float64(p.cost+leastCost), 0.15) // so a fifth more edges make up for a third of the speed
+	worth := worthOf(p.edges, p.cost) * (1 - 0.04*float64(len(p.f.Params)))
 	for _, arg := range p.way.args {
 		switch arg.Kind {
 		case calllist.Path, calllist.File, calllist.Descriptor:

@@ -204,6 +204,17 @@ func garbage(like []byte, seed int) []byte {
 	return data
 }
 
+// cutsOf returns ever shorter starts of some data. One of them is likely to end in any part of its format.
+func cutsOf(data []byte) (all [][]byte) {
+	for n := len(data) * 2 / 3; n > 0 && len(all) < mostCuts; n = n * 2 / 3 {
+		all = append(all, data[:n])
+	}
+	return all
+}
+
+// mostCuts get down to a 130th of the data.
+const mostCuts = 12
+
 // damaged returns some data with a byte changed. Early bytes are the likeliest, since they say what kind of thing it is.
 func (e *explorer) damaged(data []byte) []byte {
 	if data = slices.Clone(data); len(data) > 0 {

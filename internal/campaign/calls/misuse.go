@@ -196,16 +196,16 @@ func (t *trial) passesTooLittle() string {
 	})
 }
 
-// usesFailure looks for a call that has returned what it does for garbage, and not what it does for data that survives.
+// usesFailure looks for a call that has returned what it does for bad data, and not what it does for data that survives.
 // An object that was there before may still be freed.
 func (t *trial) usesFailure() string {
 	for i := t.plan.firstInput(); i < t.last() && !t.culprit().frees(); i++ {
 		f := t.of(t.plan[i])
-		if f == nil || t.plan[i].Block != "" || !f.Result.Kind.IsNumber() && f.Result.Kind != api.Unknown || f.Role == api.Inspects {
+		if f == nil || t.plan[i].Block != "" || !f.hasStatus() {
 			continue
 		}
 		is := t.resultOf(t.plan, i, t.data, t.build)
-		hasFailed := is == calllist.Negative || is <= calllist.One && is == t.resultOf(t.plan, i, garbage(t.data, 0), t.build)
+		hasFailed := is == calllist.Negative || is <= calllist.One && is == t.failureOf(t.plan, i, t.Lists[0].Data, t.build)
 		if hasFailed && slices.ContainsFunc(t.survivors, func(data []byte) bool { return t.resultOf(t.plan, i, data, t.build) != is }) {
 			return f.Name + " must have succeeded"
 		}

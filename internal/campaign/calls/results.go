@@ -34,7 +34,7 @@ func (e *explorer) settle(s *state, a *addition) bool {
 		return false
 	}
 	if a.plan.firstInput() < a.index {
-		if e.loop(s, a); a.f.Role == api.Parses || a.f.Role == api.Other {
+		if e.loop(s, a); a.f.Role == api.Parses || a.f.Role == api.Other || a.f.Role == api.Inspects {
 			a.plan = e.guard(a.plan, a.index, s.data)
 		}
 	}
@@ -69,7 +69,8 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 		}
 		slices.SortStableFunc(found, func(a, b *addition) int { return b.gain - a.gain })
 		best := slices.IndexFunc(found, func(a *addition) bool {
-			return e.resultOf(a.plan, a.index, data, abi.Fast) != calllist.Negative && e.settle(s, a) && e.cost(a.plan, data) <= mostCost && e.followsData(s, a)
+			isMain := a.gain > s.edges.beyond(setUp) // the calls so far have only opened the data
+			return e.resultOf(a.plan, a.index, data, abi.Fast) != calllist.Negative && e.settle(s, a) && (isMain || e.cost(a.plan, data) <= mostCost) && e.followsData(s, a)
 		})
 		if best < 0 {
 			break
@@ -87,7 +88,8 @@ func (e *explorer) tearDown(p plan, data []byte) plan {
 	})
 	s := e.open(p, e.tip(p), data)
 	for _, o := range slices.Backward(s.objects) {
-		if o.parent || slices.ContainsFunc(s.plan[s.at.index:], func(n node) bool { return n.uses(o.place.Name) }) {
+		isFilledIn := o.isOwn && !o.maker.isGuessed() // a parent does not own the caller's memory
+		if o.parent && !isFilledIn || slices.ContainsFunc(s.plan[s.at.index:], func(n node) bool { return n.uses(o.place.Name) }) {
 			continue
 		}
 		// What is made inside a block, or in the caller's memory by a call that may fail, is freed there.

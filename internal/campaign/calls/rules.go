@@ -87,21 +87,48 @@ func isCommon(crashes, survivors int) bool {
 // holdsGenerally reports whether a call, and so the list, survives most other data too.
 func (e *explorer) holdsGenerally(p plan, i int, data []byte) bool {
 	const variants = 16
-	others := append(e.samples[:min(len(e.samples), variants):min(len(e.samples), variants)], garbage(data, 0))
+	if !e.passesChecks(p, data) {
+		return false
+	}
+	others := slices.Concat(e.samples[:min(len(e.samples), variants)], cutsOf(data), [][]byte{garbage(data, 0)})
 	for range variants {
 		others = append(others, e.damaged(data))
 	}
-	survivors, crashes := e.tally(p, i, abi.Fast, others)
-	return !isCommon(2*crashes, len(survivors)) && e.passesChecks(p, data) // it has yet to meet the queue's variety
+	build := abi.Fast
+	if e.Can.Checks {
+		build = abi.Checked
+	}
+	survivors, crashes := e.tally(p, i, build, others)
+	return !isCommon(2*crashes, len(survivors)) // it has yet to meet the queue's variety
 }
 
-// guard makes the calls that follow a node depend on its success, which shows in a result that garbage does not give.
+// hasStatus reports whether a function's result may say that it has failed. That of a getter only may if it changes its object.
+func (f *function) hasStatus() bool {
+	changes := len(f.Params) > 0 && f.Params[0].Kind.IsObject() && f.Params[0].Use.Has(api.Written)
+	return (f.Result.Kind.IsNumber() || f.Result.Kind == api.Unknown) && (f.Role != api.Inspects || changes)
+}
+
+// failureOf returns a call's result for garbage. If an earlier call keeps that from it, good data that is cut short may get so far.
+func (e *explorer) failureOf(p plan, i int, good []byte, build abi.Build) calllist.Description {
+	if is := e.resultOf(p, i, garbage(good, 0), build); is > calllist.NotRun {
+		return is
+	}
+	success := e.resultOf(p, i, good, build)
+	for _, data := range cutsOf(good) {
+		if is := e.resultOf(p, i, data, build); is > calllist.NotRun && is != success {
+			return is
+		}
+	}
+	return calllist.NotRun
+}
+
+// guard makes the calls that follow a node depend on its success, which shows in a result that bad data does not give.
 func (e *explorer) guard(p plan, i int, data []byte) plan {
 	f := e.of(p[i])
-	if f == nil || p[i].Block != "" || p[i].depth >= calllist.MaxDepth-2 || !f.Result.Kind.IsNumber() && f.Result.Kind != api.Unknown {
+	if f == nil || p[i].Block != "" || p[i].depth >= calllist.MaxDepth-2 || !f.hasStatus() {
 		return p
 	}
-	good, bad := e.resultOf(p, i, data, abi.Fast), e.resultOf(p, i, garbage(data, 0), abi.Fast)
+	good, bad := e.resultOf(p, i, data, abi.Fast), e.failureOf(p, i, data, abi.Fast)
 	test, than := calllist.Test("=="), int32(0)
 	switch {
 	case good == calllist.Zero && (bad == calllist.One || bad == calllist.Small || bad == calllist.Negative):

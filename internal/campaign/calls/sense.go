@@ -3,6 +3,7 @@ package calls
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 	"time"
 
@@ -78,6 +79,11 @@ func (e *explorer) followsData(s *state, a *addition) bool {
 
 // leastCost is what a run takes beside its calls.
 const leastCost = 15 * time.Microsecond
+
+// worthOf weighs a list's edges against its cost, so that a fifth more edges make up for a third of the speed.
+func worthOf(reached edges, cost time.Duration) float64 {
+	return float64(len(reached)) / math.Pow(float64(cost+leastCost), 0.15)
+}
 
 // cost is the time of a run after its set-up. It is the least of a few, since other work may get in the way.
 func (e *explorer) cost(p plan, data []byte) (least time.Duration) {

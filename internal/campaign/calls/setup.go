@@ -94,7 +94,7 @@ func (e *explorer) fitSetting(s *state, f *function) *addition {
 	return a
 }
 
-// withSetUp adds the calls, before the data, with which it leads to more edges.
+// withSetUp adds the calls, before the data, with which it leads to enough more edges for their cost.
 func (d *discovery) withSetUp(p *parser) plan {
 	const mostCalls, leastShare = 6, 50 // a call must add a fiftieth
 	at := slices.IndexFunc(d.contexts[1:], func(c *context) bool {
@@ -127,9 +127,12 @@ func (d *discovery) withSetUp(p *parser) plan {
 			return gain <= len(own)/leastShare
 		})
 		slices.SortStableFunc(settings, func(a, b *addition) int { return gains[b] - gains[a] })
+		cost := d.cost(best, p.data)
 		first := slices.IndexFunc(settings, func(a *addition) bool {
 			longer := best.insert(where, a.nodes...)
-			return d.try(longer, garbage(p.data, 0)).survives() && d.holdsGenerally(longer, len(longer)-1, p.data)
+			slower := d.cost(longer, p.data)
+			pays := slower < cost+cost/2 || worthOf(d.ownEdges(longer, p.data), slower) > worthOf(own, cost) // less may be noise
+			return pays && d.try(longer, garbage(p.data, 0)).survives() && d.holdsGenerally(longer, len(longer)-1, p.data)
 		})
 		if first < 0 {
 			break

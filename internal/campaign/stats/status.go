@@ -11,6 +11,8 @@ import (
 type Status struct {
 	Target, Instance, Schedule string
 	Workers                    int
+	// IsLibrary is set for a target that is fuzzed through lists of calls.
+	IsLibrary bool
 
 	Executor string
 	// Fallbacks counts this session's runs that the executor handed to a slower one, and Note says why.

@@ -41,13 +41,17 @@ func problems(s stats.Status) []problem {
 	if fuzzing < time.Minute { // some of which went to the seeds
 		rate = max(rate, s.Rate)
 	}
-	add(s.LastFind.IsZero(), "No new edges", "check the arguments and the seeds, and --lib if a library does the work")
+	forEdges, forSpeed, others := "check the arguments and the seeds, and --lib if a library does the work", "--entry after start-up, or --function", "options of the program"
+	if s.IsLibrary {
+		forEdges, forSpeed, others = "check the seeds and the calls; --call corrects those", "or fewer calls with --call", "calls with --call"
+	}
+	add(s.LastFind.IsZero(), "No new edges", "%s", forEdges)
 	add(s.Unconfirmed > 0, "Unconfirmed crashes", "%d did not repeat on the original program; see unconfirmed/", s.Unconfirmed)
 	add(lost > maxTimeouts, "Many time-outs", "they take %.0f%% of the time; change -t, or shorten inputs with -G", 100*min(lost, 1))
 	add(s.Stability < minStability, "Unstable", "equal inputs take other edges; turn off threads, clocks and randomness, or --skip that code")
-	add(rate < minRate*float64(s.Workers), "Slow", "try smaller seeds, --entry after start-up, or --function; `spotfuzz hotspots` shows where time goes")
+	add(rate < minRate*float64(s.Workers), "Slow", "try smaller seeds, %s; `spotfuzz hotspots` shows where time goes", forSpeed)
 	add(s.Note != "" && (s.Fallbacks == 0 || float64(s.Fallbacks) > maxFallbacks*float64(s.SessionExecs)), "Not at full speed", "%s", s.Note)
 	add(!s.LastFind.IsZero() && min(dry, fuzzing) > minDrought && dry > s.Elapsed/droughtFactor,
-		"No new edges lately", "none for %s; add seeds (-i) or a dictionary (-x), or try other options of the program", Span(dry))
+		"No new edges lately", "none for %s; add seeds (-i) or a dictionary (-x), or try other %s", Span(dry), others)
 	return found
 }

@@ -44,6 +44,24 @@ func Resolve(list calllist.List, a *api.API, others map[string]bool) error {
 	return nil
 }
 
+// AsWritten returns a list as a person would write it: with no test that nothing depends on, and with
+// each C++ name for which Resolve finds the same function again.
+func AsWritten(list calllist.List, a *api.API) calllist.List {
+	list = slices.Clone(list)
+	for i := range list {
+		s := &list[i]
+		if s.Body = AsWritten(s.Body, a); s.Function != "" && s.Block == calllist.If && len(s.Body) == 0 {
+			s.Block = ""
+		}
+		if f := a.Find(s.Function); f != nil && calllist.IsName(f.Name) {
+			if found, _ := choose(a, f.Name, s.Args); found == f {
+				s.Function = f.Name
+			}
+		}
+	}
+	return list
+}
+
 // choose finds a function by its symbol or its name. Of several, it takes the one that the arguments suit.
 func choose(a *api.API, name string, args []calllist.Value) (*api.Function, error) {
 	if f := a.Find(name); f != nil {

@@ -53,8 +53,11 @@ func (s Step) head() string {
 	return fmt.Sprintf("%s (%s %s %d)", s.Block, text, s.Test, s.Than)
 }
 
+// IsName reports whether a function's name can be written without quotes.
+func IsName(name string) bool { return !isReserved(name) && namePattern.FindString(name) == name }
+
 func functionText(symbol string) string {
-	if isReserved(symbol) || namePattern.FindString(symbol) != symbol {
+	if !IsName(symbol) {
 		return Quote(symbol)
 	}
 	return symbol
