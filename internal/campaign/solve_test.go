@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/stats"
@@ -27,6 +28,23 @@ func newWordRig(t *testing.T) *rig {
 	r.withCompares(compareWord)
 	r.MaxExecs = 5000
 	return r
+}
+
+func TestSlowStartOfTheComparisonBuildLeavesTheSolverItsTime(t *testing.T) {
+	r := newWordRig(t)
+	startUp := 1200 * time.Millisecond // more than the stage's bank and overdraft
+	r.before = func(request exec.Request, _ *program) error {
+		if request.Build == abi.Cmp {
+			time.Sleep(startUp)
+			startUp = 0
+		}
+		return nil
+	}
+	only(t, "solve", "havoc")
+	r.MaxExecs = 500
+	if runs := runsOf(r.mustRun(), "solve"); runs < 2 {
+		t.Errorf("the solver made %d runs", runs)
+	}
 }
 
 func TestResumeKeepsWhatWasLearned(t *testing.T) {

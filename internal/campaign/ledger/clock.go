@@ -32,6 +32,13 @@ func (c *Clock) Enter(a *Account) *Account {
 	return was
 }
 
+// Excuse takes the time since a moment in the present stage off that stage's account.
+func (c *Clock) Excuse(began time.Time) {
+	took := time.Since(began)
+	c.Accounts.Charge(c.Accounts.Scheduling, took)
+	c.since = c.since.Add(took)
+}
+
 // PayStages shares out the time that this worker has been charged since the last call.
 func (c *Clock) PayStages() {
 	c.Accounts.pay(c.since.Sub(c.lastPaid))

@@ -26,6 +26,8 @@ type logger struct {
 	notef  stats.Notifier
 	works  bool          // false if there is no such build, or it has failed
 	limit  time.Duration // of a run; 0 is as long as an ordinary input may need
+
+	hasStarted bool
 }
 
 // log returns what an input compares, until the next call. A build that fails is
@@ -40,6 +42,12 @@ func (l *logger) logWith(r exec.Request, in input.Input) ([]abi.Compare, []abi.C
 	}
 	if _, err := l.clock.Allowed(1); err != nil {
 		return nil, nil, err
+	}
+	// The first run pays for the build's start-up, a second or more in a large guest. A stage with
+	// that debt would give up the user's seed, and get no time for the next half minute.
+	if !l.hasStarted {
+		l.hasStarted = true
+		defer l.clock.Excuse(time.Now())
 	}
 	r.Inputs, r.Build, r.Timeout, r.Shortcuts = []input.Input{in}, abi.Cmp, l.limit, true
 	_, response, err := l.runner.One(r)
