@@ -38,6 +38,8 @@ type costStage struct {
 	*Pipeline
 	search *cost.Search
 	swept  int // the index of the last seed in nextSeed's round
+	// cutAt is for the pumps of the present seed. One that repeats a reconnection would pay for a TLS handshake each time.
+	cutAt int
 }
 
 func (p *Pipeline) newCostSearch() *costStage {
@@ -120,6 +122,7 @@ func (s *costStage) sites(seed *finds.Seed) (sites []cost.Site, _ error) {
 		return nil, err
 	}
 	opened, before := s.reader.open(seed, in.Clone()), parent.Flat(nil)
+	s.cutAt = s.batch.handshakes.cutAt(opened, 0) + moreHandshakes
 	for _, at := range opened.sites() {
 		if len(at.view.Data) > 0 && !in.Parts[at.part].Kind.IsSetting() {
 			sites = append(sites, cost.Site{Seed: seed, Input: opened.in, Part: at.part, Shape: opened.views[at.part].Shape, Layer: at.n, Before: before})
@@ -131,7 +134,7 @@ func (s *costStage) sites(seed *finds.Seed) (sites []cost.Site, _ error) {
 func (s *costStage) Count(seed *finds.Seed, in input.Input, cycles bool) (cost.Run, error) {
 	// The timed build is some ten times as slow as the fast one, and the repeats add as much again.
 	const least, slowdown = 30 * ms, 100
-	request := exec.Request{Inputs: []input.Input{in}, Build: abi.Timed, Want: exec.Usage, Timeout: least + min(slowdown*seed.WholeTime, time.Second)}
+	request := exec.Request{Inputs: []input.Input{in}, Build: abi.Timed, Want: exec.Usage, Timeout: least + min(slowdown*seed.WholeTime, time.Second), CutAt: s.cutAt}
 	if cycles {
 		request.Want, request.Timeout = 0, 5*request.Timeout
 	}
@@ -151,7 +154,7 @@ func (s *costStage) Time(seed *finds.Seed, in input.Input, limit time.Duration) 
 	}
 	runner := s.judge.Runner
 	limit += 2 * seed.WholeTime
-	result, response, err := runner.One(exec.Request{Inputs: []input.Input{in}, Want: exec.Usage, Timeout: limit})
+	result, response, err := runner.One(exec.Request{Inputs: []input.Input{in}, Want: exec.Usage, Timeout: limit, CutAt: s.cutAt})
 	run := cost.Run{Status: result.Status, Duration: result.Duration, Memory: response.Memory}
 	if err == nil && result.Status == exec.Crashed {
 		runner.Patience = 2 * limit
