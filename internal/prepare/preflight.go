@@ -40,6 +40,7 @@ func (t *Target) ForCampaign(instance string, seeding Seeding, compare bool) (ge
 		t.intake.checkNotStuck,
 		p.expectFaultsEarly,
 		p.watchFiles,
+		p.addHandshakes,
 		t.Prepare,
 		p.followFunction,
 		p.findCalls,

@@ -53,7 +53,7 @@ func (l *Layer) Flights() int { return l.flights }
 func (l *Layer) Seal(message []byte) []byte {
 	if l.session == nil {
 		l.heard, l.isGreeted = nil, false
-		l.isAsked = l.Use != abi.TLSNever && !l.StandsIn && len(message) <= abi.TLSLongestRequest && isListed(message, abi.TLSRequests)
+		l.isAsked = l.Use != abi.TLSNever && !l.StandsIn && IsRequest(message)
 		return message
 	}
 	_, _ = l.session.conn.Write(message) // after a failure, nothing is sent

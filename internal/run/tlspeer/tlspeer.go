@@ -25,12 +25,13 @@ import (
 type Settings struct {
 	Use       abi.TLSUse
 	cert, key string // paths, or empty
+	newest    uint16 // the version to offer at most, or 0
 }
 
 // For returns a program's settings.
 func For(p exec.Program) Settings {
 	uses := map[exec.TLS]abi.TLSUse{exec.TLSExplicit: abi.TLSExplicit, exec.TLSImplicit: abi.TLSImplicit}
-	return Settings{uses[p.TLS], p.TLSCert, p.TLSKey}
+	return Settings{Use: uses[p.TLS], cert: p.TLSCert, key: p.TLSKey}
 }
 
 // ServerName is what we ask a server for.
@@ -55,7 +56,7 @@ func (s Settings) config() *tls.Config {
 		}
 	}
 	return &tls.Config{
-		Rand: sameBytes{}, InsecureSkipVerify: true, ServerName: ServerName, MinVersion: tls.VersionTLS10, CipherSuites: suites,
+		Rand: sameBytes{}, InsecureSkipVerify: true, ServerName: ServerName, MinVersion: tls.VersionTLS10, MaxVersion: s.newest, CipherSuites: suites,
 		CurvePreferences:       []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521},
 		SessionTicketsDisabled: true, DynamicRecordSizingDisabled: true,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate() },

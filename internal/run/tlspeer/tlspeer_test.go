@@ -46,6 +46,16 @@ func TestKernelsGCMIsGos(t *testing.T) {
 	}
 }
 
+func TestFlightsStartWithAHelloThatAPeerAnswers(t *testing.T) {
+	for _, version := range UnlikeVersions {
+		server := program(t, true, tls.VersionTLS13, tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256)
+		server.hear(Flights(version, false)[0])
+		if !isHello(server.wire.out, serverHello) || server.err != nil || !isHello(Flights(version, true)[0], serverHello) {
+			t.Errorf("%s: the answer is %q, and %v", tls.VersionName(version), server.wire.out, server.err)
+		}
+	}
+}
+
 // program plays one with crypto/tls, and one version and suite.
 func program(t *testing.T, isServer bool, version, suite uint16) *session {
 	s, config := new(session), Settings{}.config()
