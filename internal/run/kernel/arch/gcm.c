@@ -32,7 +32,7 @@ static block reversed(block b) { return (block)__builtin_ia32_pshufb128((block_b
 static uint32_t substitute(uint32_t word) { return ((block_words)__builtin_ia32_aeskeygenassist128((block)(block_words){0, word}, 0))[0]; }
 
 void gcm_start(struct gcm *g, const uint8_t *key, uint32_t size) {
-	uint32_t *words = g->schedule, count = size / 4, constant = 1;
+	uint32_t *words = g->schedule, count = size == 32 ? 8 : 4, constant = 1;
 	g->rounds = count + 6;
 	for (uint32_t i = 0; i < count; i++) words[i] = ((const uint32_t *)key)[i];
 	for (uint32_t i = count; i < 4 * (g->rounds + 1); i++) {
