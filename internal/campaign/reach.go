@@ -82,7 +82,8 @@ func (in *intake) followOverTLS(data input.Input, name string, ran dialog.Run) (
 	}
 	if err == nil {
 		trials = slices.DeleteFunc(trials, func(trial input.Input) bool { return in.queue.Form.Size(trial) > in.config.MaxLen })
-		_, err = in.judge.Try(finds.Origin{Orig: name}, 0, trials...)
+		// They are longer than the plain seed and its mutants, which the schedule would prefer.
+		_, err = in.judge.Try(finds.Origin{Orig: name, IsUrgent: true}, 0, trials...)
 	}
 	return secured, err
 }

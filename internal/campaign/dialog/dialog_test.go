@@ -56,6 +56,16 @@ func TestBinaryValuesAreBoundAndRefreshed(t *testing.T) {
 	t.Error("no trial replaces the stale value in both messages")
 }
 
+func TestProgressOnAnotherSocket(t *testing.T) {
+	transcript := messages.Transcript{{Kind: abi.EventRead}, {Kind: abi.EventReply, Link: 1, Data: []byte("500 no\r\n")}}
+	for link, refused := range map[messages.Link]int{{}: 0, {Role: abi.RoleDials, Client: 2}: 1} {
+		in := input.Input{Parts: []input.Part{messages.Step{Link: link}.Part([]byte("a"))}}
+		if got := ProgressOf(in, transcript).Refused; got != refused {
+			t.Errorf("on %v, message %d is refused, want %d", link, got, refused)
+		}
+	}
+}
+
 func TestProgress(t *testing.T) {
 	in := messages.Form.Of([]byte("a"), []byte("b"), []byte("c"))
 	for want, replies := range map[string][]string{

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"spotfuzz/internal/target/abi"
@@ -39,7 +40,11 @@ func ProgressOf(in input.Input, t messages.Transcript) (p Progress) {
 		}
 		numbers[i] = p.Total
 	}
-	closed := false
+	// A conversation that has been moved to another of the program's sockets has its replies there.
+	link, closed := 0, false
+	if first := slices.IndexFunc(t, func(e messages.Event) bool { return e.Kind == abi.EventReply && e.After >= 0 }); first >= 0 && isMoved(list) {
+		link = t[first].Link
+	}
 	for _, e := range t {
 		switch {
 		case e.Kind == abi.EventRead && closed:
@@ -55,7 +60,7 @@ func ProgressOf(in input.Input, t messages.Transcript) (p Progress) {
 			p.Wants = "the program waits on a port that it has opened"
 		case e.Kind == abi.EventTries && isWorthwhile(e):
 			p.Wants = "the program tries to reach " + e.Socket.Where()
-		case e.Kind == abi.EventReply && e.Link == 0:
+		case e.Kind == abi.EventReply && e.Link == link:
 			p.Last = e.Data
 			// Later lines are mostly headers or content.
 			if line := firstLine(e.Data); p.Refused == 0 && e.After >= 0 && refusal.Match(line) {
@@ -64,6 +69,11 @@ func ProgressOf(in input.Input, t messages.Transcript) (p Progress) {
 		}
 	}
 	return p
+}
+
+// isMoved reports whether no message is for the main connection.
+func isMoved(list []input.Part) bool {
+	return !slices.ContainsFunc(list, func(p input.Part) bool { return messages.StepOf(p).Link == messages.Link{} })
 }
 
 func firstLine(reply []byte) []byte {

@@ -52,6 +52,9 @@ func (q *Queue) Admit(c Candidate) (admitted *Seed, err error) {
 		}
 		admitted = q.enter(entry, q.Form.Size(c.Input), record)
 		q.credit(c, novelty)
+		if c.From.IsUrgent && !IsSlow(entry) {
+			q.hurry(admitted)
+		}
 		return store.Log(record)
 	})
 	return admitted, err

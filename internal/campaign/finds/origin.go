@@ -31,6 +31,8 @@ type Origin struct {
 	NeedsEdge bool
 	// CutAt is as in exec.Request. The inputs are cut in place.
 	CutAt int
+	// IsUrgent gives a find its first turn before the schedule's next.
+	IsUrgent bool
 }
 
 // At narrows the origin to one input of its batch.

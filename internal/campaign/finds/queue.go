@@ -36,6 +36,7 @@ type Queue struct {
 	schedule *sched.Queue
 	seeds    []*Seed
 	returns  returns
+	urgent   []int // seeds that wait for a turn out of order
 	profiles
 
 	current    int     // id of the seed whose turn began last

@@ -28,6 +28,9 @@ func (q *Queue) BeginTurn(b *corpus.Buffer) (*Visit, input.Input, error) {
 	opened := q.Accounts.Opened()
 	q.mu.Lock()
 	next, chosen := q.Aim.next()
+	if !chosen && len(q.urgent) > 0 {
+		next, chosen, q.urgent = extraTurn(q.urgent[0]), true, q.urgent[1:]
+	}
 	if !chosen && opened {
 		next, chosen = q.returns.next(q.seeds)
 	}
@@ -83,7 +86,7 @@ type returns struct {
 }
 
 func (r *returns) next(seeds []*Seed) (_ sched.Turn, due bool) {
-	const mostSeeds, every, runs = 16, 32, 320
+	const mostSeeds, every = 16, 32
 	for r.given < min(len(seeds), mostSeeds) && seeds[r.given].Parent == nil {
 		r.given++
 	}
@@ -95,5 +98,16 @@ func (r *returns) next(seeds []*Seed) (_ sched.Turn, due bool) {
 	if turn >= r.given {
 		turn /= every
 	}
-	return sched.Turn{Seed: turn % r.given, Runs: runs, Multiplier: 1}, true
+	return extraTurn(turn % r.given), true
+}
+
+func extraTurn(seed int) sched.Turn {
+	const runs = 320 // as in a typical turn
+	return sched.Turn{Seed: seed, Runs: runs, Multiplier: 1}
+}
+
+func (q *Queue) hurry(s *Seed) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.urgent = append(q.urgent, s.Index)
 }
