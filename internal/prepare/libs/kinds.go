@@ -14,12 +14,6 @@ import (
 var runtimes = regexp.MustCompile(`^(ld|ld-.*|lib(c|c\.musl.*|m|mvec|dl|rt|util|anl|resolv|pthread|nss_.*|` +
 	`gcc_s|atomic|g?omp|iomp5|(je|mi|tc)malloc(_minimal)?|unwind|stdc\+\+|c\+\+|c\+\+abi|(a|l|t|ub|hwa)san|clang_rt\..*)(-[\d.]+)?)\.so(\.|$)`)
 
-// tlsLibraries matches those that speak TLS, and cryptoLibraries those that do their arithmetic and read their certificates.
-var (
-	tlsLibraries    = regexp.MustCompile(`^lib(ssl3?|tls|gnutls|mbedtls|polarssl|(wolf|cya)ssl|rustls)\.so(\.|$)`)
-	cryptoLibraries = regexp.MustCompile(`^lib(crypto|nettle|hogweed|gmp|tasn1|mbed(x509|crypto)|nss3)\.so(\.|$)`)
-)
-
 // systemFolder matches paths in the folders that the distribution fills.
 var systemFolder = regexp.MustCompile(`^(/usr)?/(lib(32|64|exec)?|s?bin)/`)
 

@@ -49,6 +49,7 @@ type Emulator struct {
 	program, loader      string
 	memoryMB             int
 	library              *elfimage.Image // the program, if it is one
+	speaksTLS            bool            // with us, from the first byte
 }
 
 // oldestQEMU is the major version that is tested.
@@ -58,7 +59,7 @@ const advice = "install version 7 or later (Debian and Ubuntu: apt install qemu-
 
 // Find looks for the program's QEMU on PATH, and for its libraries.
 func Find(p exec.Program) (*Emulator, error) {
-	e := &Emulator{argv0: p.Args[0], sysroot: p.Sysroot, program: p.Path, memoryMB: p.MemoryMB}
+	e := &Emulator{argv0: p.Args[0], sysroot: p.Sysroot, program: p.Path, memoryMB: p.MemoryMB, speaksTLS: p.TLS == exec.TLSImplicit}
 	if err := e.identify(p.Path); err != nil {
 		return nil, fmt.Errorf("%s cannot run under QEMU: %w", p.Path, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"spotfuzz/internal/binary/symbols"
+	"spotfuzz/internal/run/tlspeer"
 	"spotfuzz/internal/target/abi"
 )
 
@@ -76,6 +77,10 @@ func (e *Emulator) Guest(build abi.Build, options ...string) abi.Guest {
 		g.Machine[2+g.Processor.IsBigEndian] = uint8(e.machine)
 	}
 	copy(g.Command[:len(g.Command)-2], strings.Join(slices.Concat(e.Command(), options, []string{"-0"}), "\x00"))
-	copy(g.Uncovered[:], strings.Join(symbols.RuntimeLibraries, "\x00"))
+	uncovered := symbols.RuntimeLibraries
+	if e.speaksTLS { // they get only valid records
+		uncovered = slices.Concat(uncovered, tlspeer.Libraries, tlspeer.CryptoLibraries)
+	}
+	copy(g.Uncovered[:], strings.Join(uncovered, "\x00"))
 	return g
 }

@@ -34,6 +34,12 @@ func For(p exec.Program) Settings {
 	return Settings{Use: uses[p.TLS], cert: p.TLSCert, key: p.TLSKey}
 }
 
+// How the file names start of the libraries that speak TLS, and of those that do their arithmetic and read their certificates.
+var (
+	Libraries       = strings.Fields("libssl.so libssl3.so libtls.so libgnutls.so libmbedtls.so libpolarssl.so libwolfssl.so libcyassl.so librustls.so")
+	CryptoLibraries = strings.Fields("libcrypto.so libnettle.so libhogweed.so libgmp.so libtasn1.so libmbedx509.so libmbedcrypto.so libnss3.so")
+)
+
 // ServerName is what we ask a server for.
 const ServerName = "localhost"
 
