@@ -40,7 +40,7 @@ func (s *session) findCalls(executor exec.Executor, samples [][]byte) (best []in
 	}
 	var text strings.Builder
 	for i, found := range library.Lists {
-		fmt.Fprintf(&text, "\n    // %d\n    %s", i+1, strings.Join(signatures.AsWritten(found.List, described).Lines(symbols.Readable), "\n    "))
+		fmt.Fprintf(&text, "\n    // %d\n    %s", i+1, strings.Join(signatures.WithNames(found.List.WithoutIdleTests(), described).Lines(symbols.Readable), "\n    "))
 		best = append(best, found.List.Input(form.Of(found.Data).Parts[0]))
 	}
 	t.Note("found these ways to call %s; --call 'CALLS' takes one, as it is or corrected:%s", safetext.Terminal(t.Program.Args[0]), text.String())

@@ -20,7 +20,7 @@ func (x *Examiner) exportCalls(s *script, d *delivery.Delivery, in input.Input, 
 	s.errs = append(s.errs, err)
 	list := delivery.Calls(p, in)
 	source := csource.Program(list, library)
-	s.Source, s.Calls = "calls"+source.Ending, strings.Join(list.Lines(symbols.Readable), "\n")
+	s.Source, s.Calls = "calls"+source.Ending, strings.Join(list.WithoutIdleTests().Lines(symbols.Readable), "\n")
 	file := s.add(s.Source, []byte(source.Text), 0o644)
 	switch {
 	case how == onCheckedCopy:

@@ -27,7 +27,7 @@ type Invocation struct {
 func (x *Examiner) invocation(stored []byte) Invocation {
 	p, in := x.config.Program, x.launcher.Delivery.Parse(stored)
 	if p.Library != "" { // which cannot be run by itself
-		return Invocation{Command: safetext.Shell("spotfuzz", "replay", "--call", delivery.Calls(p, in).String(), marks.Main, "--", p.Args[0])}
+		return Invocation{Command: safetext.Shell("spotfuzz", "replay", "--call", delivery.Calls(p, in).WithoutIdleTests().String(), marks.Main, "--", p.Args[0])}
 	}
 	v := Invocation{Options: delivery.Options(in), Variables: delivery.Variables(in)}
 	words := slices.Insert(slices.Clone(p.Args), delivery.OptionsAt(p), v.Options...)

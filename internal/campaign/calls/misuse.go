@@ -36,7 +36,8 @@ type trial struct {
 
 // rules each say how a crash is the list's fault, or return "".
 var rules = []func(*trial) string{
-	(*trial).needsHost, (*trial).passesNull, (*trial).passesTooLittle, (*trial).usesFailure, (*trial).passesIndex, (*trial).breaksOrder,
+	(*trial).needsHost, (*trial).passesNull, (*trial).passesTooLittle, (*trial).usesFailure, (*trial).passesIndex,
+	(*trial).passesWrongKind, (*trial).breaksOrder,
 }
 
 // Vet takes an input that crashes, and others' data. It returns the input with only the calls that the crash needs, and any misuse.
@@ -244,13 +245,16 @@ func (t *trial) breaksOrder() string {
 
 // withoutWitness is for calls that no other data gets to. Some that is much like the crash's may.
 func (t *trial) withoutWitness() string {
-	const variants = 64
-	var others [][]byte
-	for range variants {
-		others = append(others, t.damaged(t.data))
-	}
-	if survivors, _ := t.tally(t.plan, t.last(), t.build, others); len(survivors) > 0 {
+	if survivors, _ := t.tally(t.plan, t.last(), t.build, t.variants()); len(survivors) > 0 {
 		return ""
 	}
 	return "the calls crash for all data that gets so far"
+}
+
+// variants are like the crash's data, and so many that some are likely to lack what a bug needs.
+func (t *trial) variants() (all [][]byte) {
+	for range 64 {
+		all = append(all, t.damaged(t.data))
+	}
+	return all
 }

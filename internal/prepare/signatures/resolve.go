@@ -44,15 +44,12 @@ func Resolve(list calllist.List, a *api.API, others map[string]bool) error {
 	return nil
 }
 
-// AsWritten returns a list as a person would write it: with no test that nothing depends on, and with
-// each C++ name for which Resolve finds the same function again.
-func AsWritten(list calllist.List, a *api.API) calllist.List {
+// WithNames returns a list with the C++ name of each function that Resolve would find again by it.
+func WithNames(list calllist.List, a *api.API) calllist.List {
 	list = slices.Clone(list)
 	for i := range list {
 		s := &list[i]
-		if s.Body = AsWritten(s.Body, a); s.Function != "" && s.Block == calllist.If && len(s.Body) == 0 {
-			s.Block = ""
-		}
+		s.Body = WithNames(s.Body, a)
 		if f := a.Find(s.Function); f != nil && calllist.IsName(f.Name) {
 			if found, _ := choose(a, f.Name, s.Args); found == f {
 				s.Function = f.Name
@@ -98,7 +95,8 @@ func choose(a *api.API, name string, args []calllist.Value) (*api.Function, erro
 // takers has the kinds of parameter that some kinds of value are for. Any other may suit any.
 var takers = map[calllist.Kind][]api.Kind{
 	calllist.Data: {api.Bytes, api.Buffer}, calllist.String: {api.String, api.Bytes}, calllist.Path: {api.Path, api.String},
-	calllist.Literal: {api.String, api.Path, api.Bytes}, calllist.File: {api.File}, calllist.OutFile: {api.File},
+	calllist.OutPath: {api.Path, api.String}, calllist.OutFile: {api.File},
+	calllist.Literal: {api.String, api.Path, api.Bytes}, calllist.File: {api.File},
 	calllist.StdString: {api.StdString}, calllist.Stream: {api.Stream}, calllist.Float32: {api.Float}, calllist.Float64: {api.Float},
 }
 

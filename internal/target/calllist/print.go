@@ -2,6 +2,7 @@ package calllist
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -134,6 +135,18 @@ func Quote(text string) string {
 		}
 	}
 	return string(append(quoted, '"'))
+}
+
+// WithoutIdleTests returns a list that makes the same calls, with no empty if around one.
+func (l List) WithoutIdleTests() List {
+	l = slices.Clone(l)
+	for i := range l {
+		s := &l[i]
+		if s.Body = s.Body.WithoutIdleTests(); s.Function != "" && s.Block == If && len(s.Body) == 0 {
+			s.Block, s.Test, s.Than = "", "", 0
+		}
+	}
+	return l
 }
 
 // Lines returns the text of a list with a step on each line, which Parse takes too. Readable gives the name of a function's symbol.
