@@ -91,7 +91,7 @@ func (in *intake) checkReads(path string) error {
 
 // withCGIAdvice adds to the refusal of a program that does not read its input, if that is since it has had no request.
 func (in *intake) withCGIAdvice(refusal error) error {
-	if refusal == nil || !feed.ActsAsCGI(in.w.Config(), in.start) {
+	if refusal == nil || !feed.ReadsBody(in.w.Config()) && !feed.ActsAsCGI(in.w.Config(), in.start) {
 		return refusal
 	}
 	return fmt.Errorf("%w\nBut %s", refusal, feed.CGIAdvice)

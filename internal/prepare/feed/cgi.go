@@ -11,7 +11,7 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// CGIAdvice is for a program that ActsAsCGI.
+// CGIAdvice is for a program that ActsAsCGI or ReadsBody.
 const CGIAdvice = "the program reads CGI's variables; --cgi fuzzes it with whole HTTP requests"
 
 // requests give a program the same variables and the same stdin, with other values.
@@ -28,14 +28,27 @@ func MentionsCGI(files ...string) bool {
 	})
 }
 
-// ActsAsCGI reports whether a program that is not fuzzed as one takes other edges for other requests.
-// It may only name the variables, as a web server does.
-func ActsAsCGI(config exec.Config, start Starter) bool {
+// makeCGI does as --cgi, and reports whether that flag would go with the others.
+func makeCGI(config *exec.Config) bool {
 	if delivery.For(config.Program).Form.Kind != input.Stdin || config.HasPoints() {
 		return false
 	}
 	config.Program.CGI = true
 	config.Program.Env = slices.DeleteFunc(slices.Clone(config.Program.Env), func(setting string) bool { return strings.HasPrefix(setting, "REQUEST_METHOD=") })
+	return true
+}
+
+// ReadsBody reports whether a program that has left its stdin alone reads it as a request's body. It may ask only for CONTENT_LENGTH.
+func ReadsBody(config exec.Config) bool {
+	return makeCGI(&config) && watch(config, requests[1]).reading == reads
+}
+
+// ActsAsCGI reports whether a program that is not fuzzed as one takes other edges for other requests.
+// It may only name the variables, as a web server does.
+func ActsAsCGI(config exec.Config, start Starter) bool {
+	if !makeCGI(&config) {
+		return false
+	}
 	var edges [][]uint32
 	err := traceEach(config, start, [][]byte{requests[0], requests[0], requests[1]}, func(r exec.Result) bool {
 		var taken []uint32
