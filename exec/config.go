@@ -25,6 +25,8 @@ type Program struct {
 	// for a server or "connect unix:/run/app.sock" for a client. An input is then a list
 	// of messages, each after its length in 32 little-endian bits.
 	Socket string
+	// BackEnds accept from the start, for a server that exits without them. Each is written as a client's Socket.
+	BackEnds []string
 	// OpenStdin gives a server a stdin that never ends, and not an empty one, since it has a console there.
 	OpenStdin bool
 	// TLS says when the conversation is encrypted. With none, it never is.

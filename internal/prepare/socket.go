@@ -30,7 +30,7 @@ func (in *intake) findSocket() error {
 	case w.Program.NoSandbox && w.Port != "":
 		return errors.New("--port does not go with --no-sandbox: " + needsSandbox)
 	}
-	if want.NamesStarter() {
+	if w.Program.BackEnds = nil; want.NamesStarter() {
 		if found, err := in.tryHandovers(want, w.Port); found || err != nil {
 			return err
 		}
@@ -46,6 +46,7 @@ func (in *intake) findSocket() error {
 		if found, err := in.tryHandovers(want, survey.Starters()...); found || err != nil {
 			return err
 		}
+		survey = in.findBackEnds(survey, want, limit)
 	}
 	isWanted := w.Port != "" && slices.ContainsFunc(survey.Incidental, want.Matches)
 	if err == nil && !w.Program.NoSandbox && !isWanted && givesUp(survey) {

@@ -1,6 +1,7 @@
 // A server with one bug for each thing that a conversation can have. Its argument says which is there:
 // ticket, client, port, backend, admin, reset, idle, stranger, or fork for the last in a server that forks.
 // With backend-udp, backend-unix or backend-unixgram, the back end has such a socket.
+// With backend-pool or backend-pool-unix, it connects there once, as it starts.
 #include <arpa/inet.h>
 #include <errno.h>
 #include <poll.h>
@@ -17,6 +18,7 @@ static struct pollfd waits[2 + MOST];
 static struct client { int is_in, is_writing, data; char id[24]; in_addr_t ip; time_t spoke; } clients[2 + MOST];
 static struct client *locker;
 static const char *mode;
+static int pooled;
 static int *volatile nowhere;
 
 static int in_mode(const char *name) { return !strcmp(mode, name); }
@@ -83,9 +85,9 @@ static void serve(int fd, struct client *c, char *line) {
 		close(data), close(c->data), c->data = 0;
 		dprintf(fd, line ? "226 stored\r\n" : "425 no data\r\n");
 	} else if (!strncmp(line, "FETCH", 5)) {
-		int s, is_up = reach_back_end(&s);
+		int s = pooled, is_up = pooled || reach_back_end(&s);
 		if (is_up && dprintf(s, "GET / HTTP/1.0\r\n\r\n") && (line = take(s)) && !strncmp(line, "HTTP/1.1 418", 12) && !strncmp(mode, "backend", 7)) bug(mode);
-		close(s);
+		if (!pooled) close(s);
 		dprintf(fd, is_up ? "200 fetched\r\n" : "502 no back end\r\n");
 	} else {
 		dprintf(fd, "500 what\r\n");
@@ -99,6 +101,7 @@ static void hang_up(int i) {
 
 int main(int argc, char **argv) {
 	mode = argc > 1 ? argv[1] : "ticket";
+	if (strstr(mode, "pool") && !reach_back_end(&pooled)) return 1;
 	for (int i = 0; i < 2 + MOST; i++) waits[i] = (struct pollfd){i < 2 ? listen_on(PORT + i) : -1, POLLIN, 0};
 	while (poll(waits, 2 + MOST, 1000) >= 0) {
 		if (waits[1].revents) {

@@ -51,7 +51,7 @@ func Answers(in input.Input, first int, ran Run, run Runner) (trials []input.Inp
 	if err != nil {
 		return nil, err
 	}
-	isEarly := func(e messages.Event) bool { return max(e.After, 0) < first || e.After >= len(s.list) }
+	isEarly := func(e messages.Event) bool { return max(e.After, 0) < first || max(e.After, 0) >= len(s.list) }
 	opened := s.atOpenedPorts(slices.DeleteFunc(offers(ran.Transcript, abi.EventOpens), isEarly))
 	secure, err := securedAtOpenedPorts(opened, ran, run)
 	if err != nil {

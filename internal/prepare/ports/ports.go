@@ -6,6 +6,7 @@ package ports
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -58,18 +59,23 @@ const replyTime = 100 * time.Millisecond
 
 // Watch starts the program, and ends it once it waits on its sockets, reads stdin or
 // has worked for workLimit. If want is not the zero Port, only a socket that matches ends the watch.
-func Watch(program exec.Program, want messages.Port, workLimit time.Duration) (survey Survey, err error) {
-	options := launch.Options{Ptrace: true, Private: true}
+// The back ends accept its connections.
+func Watch(program exec.Program, want messages.Port, workLimit time.Duration, backEnds ...messages.Socket) (survey Survey, err error) {
+	options := launch.Options{Ptrace: true, Private: true, Covered: messages.Folders(backEnds...)}
 	l, redirect, err := emulator.Launch(delivery.Without(program), &options)
 	if err != nil {
 		return survey, err
 	}
 	defer l.Close()
+	dir, err := filepath.Abs(program.Dir)
+	if err != nil {
+		return survey, err
+	}
 	noNetwork := l.CheckNetwork()
 	if noNetwork != nil && want != (messages.Port{}) {
 		return survey, noNetwork
 	}
-	w := &watcher{options: options, redirect: redirect, want: want, workLimit: workLimit, calls: &calls{
+	w := &watcher{options: options, redirect: redirect, want: want, workLimit: workLimit, dir: dir, backEnds: backEnds, calls: &calls{
 		args: program.Args, scratch: l.Scratch(), display: displayPort(launch.Setting(program, "DISPLAY")), offline: noNetwork != nil, open: map[uint64]*socket{},
 	}}
 	// With --port, stdin is as empty as it will be in the campaign.
@@ -107,6 +113,8 @@ type watcher struct {
 	redirect  *rooted.Redirect
 	workLimit time.Duration
 	want      messages.Port
+	dir       string
+	backEnds  []messages.Socket
 	input     *os.File // nil if reading stdin is of no account
 
 	mu     sync.Mutex
@@ -125,11 +133,14 @@ func (w *watcher) readsInput() bool {
 
 // run follows the system calls of the program and of all that it starts, until they have ended.
 func (w *watcher) run(l *launch.Launcher, output *os.File) error {
-	defer func() { w.calls.addresses.Close() }()
+	stopBackEnds := func() {}
+	defer func() { w.calls.addresses.Close(); stopBackEnds() }()
 	w.options.Files = map[int]*os.File{1: output, 2: output}
-	w.options.BeforeExec = func(n *launch.Network) error {
-		w.calls.addresses = converse.OpenAddresses(n)
-		return nil
+	w.options.BeforeExec = func(n *launch.Network) (err error) {
+		if w.calls.addresses = converse.OpenAddresses(n); len(w.backEnds) > 0 {
+			stopBackEnds, err = converse.StandIn(n, w.dir, w.calls.scratch, w.backEnds)
+		}
+		return err
 	}
 	p, err := l.Start(w.options)
 	if err != nil {

@@ -15,24 +15,30 @@ import (
 // prepareOthers makes a link for each other connection, and the sockets that its messages may need.
 func (c *Conversation) prepareOthers(scratch string) error {
 	for _, m := range c.list {
-		l := c.prepared[m.Link]
-		if m.Role == abi.RoleMain || l == nil && len(c.prepared) == abi.MaxLinks {
-			continue
-		}
-		if l == nil {
-			l = &link{site: c.site, name: m.Link, socket: c.socketOf(m.Link, scratch)}
-			c.prepared[m.Link] = l
-		}
-		if len(l.spare) > 0 && (l.socket.Client || l.datagrams()) {
-			continue
-		}
-		socket, err := l.newSocket()
-		if err != nil {
+		if err := c.prepareLink(m.Link, scratch); err != nil {
 			return err
 		}
-		l.spare = append(l.spare, socket)
 	}
 	return nil
+}
+
+func (c *Conversation) prepareLink(name messages.Link, scratch string) error {
+	l := c.prepared[name]
+	if name.Role == abi.RoleMain || l == nil && len(c.prepared) == abi.MaxLinks {
+		return nil
+	}
+	if l == nil {
+		l = &link{site: c.site, name: name, socket: c.socketOf(name, scratch)}
+		c.prepared[name] = l
+	}
+	if len(l.spare) > 0 && (l.socket.Client || l.datagrams()) {
+		return nil
+	}
+	socket, err := l.newSocket()
+	if err == nil {
+		l.spare = append(l.spare, socket)
+	}
+	return err
 }
 
 // socketOf is the program's end of a connection. That of a port which opens later has no port yet.

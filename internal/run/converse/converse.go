@@ -90,7 +90,8 @@ type Conversation struct {
 	*site
 	observer
 	main *link
-	// others has the links that messages have named so far, and prepared all that they will.
+	// others has the back ends that accept from the start and the links that messages have named so far,
+	// and prepared all that they will.
 	others   []*link
 	prepared map[messages.Link]*link
 	late     map[int]latePorts // by the type of socket
@@ -111,20 +112,25 @@ type Conversation struct {
 	patience time.Duration
 }
 
+func newConversation(host Host, dir string) *Conversation {
+	s := &site{host: host, dir: dir, addresses: OpenAddresses(host), observe: func(Event) {}}
+	return &Conversation{site: s, main: &link{site: s}, prepared: map[messages.Link]*link{}, late: map[int]latePorts{}}
+}
+
 // Prepare is called before the program is executed, in the folder dir and with the TMPDIR scratch,
 // since a client must find its server listening. Observe may be nil.
-func Prepare(host Host, dir, scratch string, socket messages.Socket, tls tlspeer.Settings, in input.Input, observe func(Event)) (*Conversation, error) {
-	c := &Conversation{site: &site{host: host, dir: dir, addresses: OpenAddresses(host), settings: tls, observe: observe}}
-	c.main, c.prepared, c.late = &link{site: c.site, socket: socket}, map[messages.Link]*link{}, map[int]latePorts{}
+func Prepare(host Host, dir, scratch string, socket messages.Socket, backEnds []messages.Socket, tls tlspeer.Settings, in input.Input, observe func(Event)) (*Conversation, error) {
+	c := newConversation(host, dir)
+	c.main.socket, c.settings = socket, tls
 	for _, part := range in.Parts {
 		if len(part.Data) > 0 || part.Name != "" || c.main.datagrams() { // else a reader would take it for EOF, or never see it
 			c.list = append(c.list, message{messages.StepOf(part), part.Data})
 		}
 	}
-	if observe == nil {
-		c.observe = func(Event) {}
+	if observe != nil {
+		c.observe = observe
 	}
-	err := errors.Join(c.main.prepare(len(c.list)+1), c.prepareOthers(scratch))
+	err := errors.Join(c.main.prepare(len(c.list)+1), c.startBackEnds(backEnds, scratch), c.prepareOthers(scratch))
 	if err == nil {
 		err = c.handOver()
 	}

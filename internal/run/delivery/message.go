@@ -1,9 +1,9 @@
 package delivery
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"path/filepath"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/run/converse"
@@ -20,7 +20,8 @@ func asMessages(p exec.Program, d *Delivery) bool {
 		return false
 	}
 	socket, err := messages.ParseSocket(p.Socket)
-	d.Form, d.Err, d.Serves, d.Peer = messages.Form, err, true, &Peer{socket: socket, tls: tlspeer.For(p)}
+	backEnds, badBackEnd := parseBackEnds(p.BackEnds)
+	d.Form, d.Err, d.Serves, d.Peer = messages.Form, cmp.Or(err, badBackEnd), true, &Peer{socket: socket, backEnds: backEnds, tls: tlspeer.For(p)}
 	// A word on a line gets a program that waits for a line's end as far as comparing the word.
 	d.Blank, d.BlankName = d.Form.Of([]byte("hello\r\n")), "hello"
 	d.Import = func(r dialogs.Reader) dialogs.Reader {
@@ -32,7 +33,7 @@ func asMessages(p exec.Program, d *Delivery) bool {
 	d.Unawaited = fmt.Sprintf("never waited for a message (%s)", p.Socket)
 	d.Shell = func(_, place string) Shell {
 		shell := Shell{Word: place, Helper: d.Peer.script, StartHelper: `python3 "$0" &`, About: aboutMessages}
-		if socket.Client { // it waits for the script's first line, which says that that listens
+		if socket.Client || len(backEnds) > 0 { // it waits for the script's first line, which says that that listens
 			shell.StartHelper = `{ python3 -u "$0" & } | { read -r line; printf '%s\n' "$line"; cat <&3 & } 3<&0;`
 		} else if socket.Starter() != "" {
 			shell.StartHelper, shell.Wraps = `exec python3 "$0" --start "$@";`, true
@@ -42,14 +43,29 @@ func asMessages(p exec.Program, d *Delivery) bool {
 	return true
 }
 
+func parseBackEnds(texts []string) (sockets []messages.Socket, _ error) {
+	if len(texts) > abi.MaxBackEnds {
+		return nil, fmt.Errorf("at most %d back ends can accept from the start", abi.MaxBackEnds)
+	}
+	for _, text := range texts {
+		socket, err := messages.ParseSocket(text)
+		if err != nil {
+			return nil, err
+		}
+		sockets = append(sockets, socket)
+	}
+	return sockets, nil
+}
+
 const aboutMessages = "It is a list of messages, each after its length in 32 little-endian bits.\n" +
 	"`python3 " + HelperName + " [ADDRESS]` holds the same conversation with a program that you start yourself. The command is:"
 
 // Peer is the other end of a program's socket.
 type Peer struct {
-	socket  messages.Socket
-	scratch string
-	tls     tlspeer.Settings
+	socket   messages.Socket
+	backEnds []messages.Socket // those that accept from the start
+	scratch  string
+	tls      tlspeer.Settings
 }
 
 // In returns the peer of the processes that have this scratch folder. A nil one stays so.
@@ -57,7 +73,7 @@ func (p *Peer) In(scratch string) *Peer {
 	if p == nil {
 		return nil
 	}
-	return &Peer{p.socket.In(scratch), scratch, p.tls}
+	return &Peer{p.socket.In(scratch), p.backEnds, scratch, p.tls}
 }
 
 // Socket is the program's end.
@@ -66,12 +82,12 @@ func (p *Peer) Socket() messages.Socket { return p.socket }
 // Where names the socket for the user.
 func (p *Peer) Where() string { return p.socket.Where() }
 
-// Folders lists those in which the program must be able to make its socket.
+// Folders lists those in which the program and its back ends must be able to make their sockets.
 func (p *Peer) Folders() []string {
-	if p == nil || !filepath.IsAbs(p.socket.Path) {
+	if p == nil {
 		return nil
 	}
-	return []string{filepath.Dir(p.socket.Path)}
+	return append(messages.Folders(p.socket), messages.Folders(p.backEnds...)...)
 }
 
 // Variables is the socket's, and none for a nil Peer.
@@ -87,7 +103,7 @@ func (p *Peer) Furnish(host converse.Host) error { return converse.Furnish(host,
 
 // Prepare is converse.Prepare.
 func (p *Peer) Prepare(host converse.Host, dir string, in input.Input, observe func(converse.Event)) (*converse.Conversation, error) {
-	return converse.Prepare(host, dir, p.scratch, p.socket, p.tls, messages.Form.Main(in), observe)
+	return converse.Prepare(host, dir, p.scratch, p.socket, p.backEnds, p.tls, messages.Form.Main(in), observe)
 }
 
 // Transcript is converse.Transcript.
@@ -100,6 +116,9 @@ func (p *Peer) simulate(shared *abi.Shared, scratch string, first uint32) []abi.
 	described.Type, described.ReplyCounters = uint32(socket.Type), first
 	described.TLS = p.tls.Use
 	described.At, described.Handover, described.Delay = socket.Endpoint(), socket.Handover, uint32(socket.Delay.Milliseconds())
+	for i, at := range p.backEnds {
+		described.BackEnds[i] = messages.BackEndAt(at).Encode(scratch)
+	}
 	if socket.Client {
 		described.IsClient = 1
 	}

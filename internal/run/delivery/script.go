@@ -17,7 +17,9 @@ import (
 //go:embed send.py
 var sendText string
 
-var sendTemplate = template.Must(template.New("send").Funcs(template.FuncMap{"literal": pythonBytes, "arguments": pythonArguments}).Parse(sendText))
+var sendTemplate = template.Must(template.New("send").Funcs(template.FuncMap{
+	"literal": pythonBytes, "arguments": pythonArguments, "name": pythonName, "backEndAt": messages.BackEndAt,
+}).Parse(sendText))
 
 // script makes a Python program that has an input's conversation with a running
 // server, or with a client that connects to it. It needs nothing of ours.
@@ -32,7 +34,7 @@ func (p *Peer) script(in input.Input) ([]byte, error) {
 		"UsesTLS": p.tls.Use != abi.TLSNever, "TLSImplicit": p.tls.Use == abi.TLSImplicit, "ServerName": tlspeer.ServerName,
 		"Identity": identity, "HasCertificate": p.tls.HasCertificate(),
 		"Requests": []byte(abi.TLSRequests), "Acceptances": []byte(abi.TLSAcceptances), "LongestRequest": abi.TLSLongestRequest,
-		"MaxReply": abi.MaxReply, "Socket": p.socket,
+		"MaxReply": abi.MaxReply, "Socket": p.socket, "BackEnds": p.backEnds,
 	})
 	return script.Bytes(), err
 }
@@ -53,17 +55,22 @@ func addressOf(s messages.Socket) []byte {
 	return []byte(s.Path)
 }
 
+// pythonName writes the script's Name for a connection other than the main one.
+func pythonName(l messages.Link) string {
+	role := map[abi.Role]string{abi.RoleDials: "to", abi.RoleOpened: "opened", abi.RoleBackEnd: "backend"}[l.Role]
+	text := fmt.Sprintf("Name(%q, %q, %s, client=%d", role, l.Socket.Network(), pythonBytes(addressOf(l.Socket)), max(l.Client, 1))
+	if l.From.IsValid() {
+		text += fmt.Sprintf(", source=%q", l.From)
+	}
+	return text + ")"
+}
+
 // pythonArguments writes what a message's name says, as the script's Message takes it after the bytes.
 func pythonArguments(part input.Part) string {
 	var text strings.Builder
 	s := messages.StepOf(part)
 	if s.Role != abi.RoleMain {
-		role := map[abi.Role]string{abi.RoleDials: "to", abi.RoleOpened: "opened", abi.RoleBackEnd: "backend"}[s.Role]
-		fmt.Fprintf(&text, ", on=Name(%q, %q, %s, client=%d", role, s.Socket.Network(), pythonBytes(addressOf(s.Socket)), max(s.Client, 1))
-		if s.From.IsValid() {
-			fmt.Fprintf(&text, ", source=%q", s.From)
-		}
-		text.WriteString(")")
+		text.WriteString(", on=" + pythonName(s.Link))
 	}
 	if s.TLS {
 		text.WriteString(", tls=True")

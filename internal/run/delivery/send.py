@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sends a bug's messages to a {{if .Client}}client, whose server it plays: start this first{{else}}running server{{end}}.
+"""Sends a bug's messages to a {{if .Client}}client, whose server it plays: start this first{{else if .BackEnds}}server, whose back end it also plays: start this first{{else}}running server{{end}}.
 
 usage: python3 THIS [HOST:PORT | PATH]
 {{- with .Socket.Starter}}
@@ -42,6 +42,7 @@ MESSAGES: list[Message] = [
     Message({{literal .Data}}{{arguments .}}),
 {{- end}}
 ]
+BACK_ENDS: list[Name] = [{{range .BackEnds}}{{name (backEndAt .)}},{{end}}]  # the server does not start without them
 DESCRIPTORS: list[int] = [{{range .Socket.Descriptors}}{{.}},{{end}}]  # where a server that opens no socket is given one
 IS_ON_DEMAND: bool = {{if .Socket.IsOnDemand}}True{{else}}False{{end}}  # it is started once a connection or a datagram has come
 IS_ACCEPTED: bool = {{if .Socket.IsAccepted}}True{{else}}False{{end}}  # it is given that connection
@@ -477,7 +478,7 @@ def act(link: Link, message: Message) -> None:
 
 def take_addresses() -> None:
     """Is for contain.sh, while that has the right to change its network."""
-    for link in map(Link, {None, *(message.on for message in MESSAGES)}):
+    for link in map(Link, {None, *BACK_ENDS, *(message.on for message in MESSAGES)}):
         if link.name and link.name.source:
             take_address(socket.AF_INET6 if ":" in link.name.source else socket.AF_INET, (link.name.source, 0))
         if (link.stands_in or not link.name) and not link.network.startswith("unix"):
@@ -509,6 +510,10 @@ def start() -> None:
 
 
 def talk() -> None:
+    for name in BACK_ENDS:
+        open_other(links.setdefault(name, Link(name)), Message(b"", then="listen"))
+    if BACK_ENDS:
+        print("* waiting for the server on", ADDRESS, flush=True)
     if COMMAND:
         start()
     if not PROGRAM_IS_CLIENT and not IS_ON_DEMAND:

@@ -23,6 +23,7 @@ type storedProgram struct {
 	InputArg      bool                       `json:"input_arg,omitempty"`
 	CGI           bool                       `json:"cgi,omitempty"`
 	Socket        string                     `json:"socket,omitempty"`
+	BackEnds      []string                   `json:"back_ends,omitempty"`
 	OpenStdin     bool                       `json:"open_stdin,omitempty"`
 	TLS           exec.TLS                   `json:"tls,omitempty"`
 	TLSCert       string                     `json:"tls_cert,omitempty"`
@@ -69,7 +70,7 @@ func (s Settings) marshal() ([]byte, error) {
 	if older := escaped(s.Program); !slices.Equal(older.Args, s.Program.Args) || !slices.Equal(older.Env, s.Program.Env) {
 		file.Version = max(file.Version, PartsVersion)
 	}
-	if s.Program.TLS != exec.TLSOff && s.Program.TLS != "" {
+	if s.Program.TLS != exec.TLSOff && s.Program.TLS != "" || len(s.Program.BackEnds) > 0 {
 		file.Version = NewestVersion
 	}
 	file.Expected = convert(s.Expected, func(f exec.ExpectedFault) storedFault { return storedFault(f) })

@@ -26,7 +26,7 @@ const (
 	// PartsVersion is Version with inputs that may have extra parts or named messages. A release that knows none would run
 	// them as plain bytes, so it must refuse the workspace. Version 2 has only lists of messages with no names.
 	PartsVersion = 3
-	// NewestVersion also has inputs with a library's calls, and messages that TLS may encrypt.
+	// NewestVersion also has inputs with a library's calls, messages that TLS may encrypt, and back ends that accept from the start.
 	NewestVersion = 4
 )
 

@@ -26,7 +26,12 @@ type Socket struct {
 	Handover      Handover
 	// Delay is how many milliseconds a server is left alone, from when it first waits on its socket.
 	Delay uint32
+	// BackEnds accept from the start. The unused ones are zero.
+	BackEnds [MaxBackEnds]Link
 }
+
+// MaxBackEnds is how many a server may need to start: a database, a cache, a queue and one more.
+const MaxBackEnds = 4
 
 // Handover is how a server that opens no socket is given one.
 type Handover uint32

@@ -99,5 +99,5 @@ const (
 	EventNotSecured                  // likewise, one has failed; the bytes say why
 	EventServes                      // it waits on a socket from its start-up
 	EventOpens                       // it waits on a later one
-	EventTries                       // it connects or sends to an address where nobody is
+	EventTries                       // it connects or sends to an address where nobody is, or to a back end that no message has named
 )

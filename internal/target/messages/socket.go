@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,6 +118,16 @@ func ParseSocket(text string) (Socket, error) {
 
 // InFiles reports whether the socket has a name in the file system.
 func (s Socket) InFiles() bool { return s.Path != "" && !strings.HasPrefix(s.Path, "@") }
+
+// Folders lists those in which somebody must be able to make the sockets.
+func Folders(sockets ...Socket) (folders []string) {
+	for _, s := range sockets {
+		if filepath.IsAbs(s.Path) {
+			folders = append(folders, filepath.Dir(s.Path))
+		}
+	}
+	return folders
+}
 
 // In returns the socket as a program with this scratch folder names it.
 func (s Socket) In(scratch string) Socket {

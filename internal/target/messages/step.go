@@ -26,6 +26,14 @@ type Link struct {
 	From netip.Addr
 }
 
+// BackEndAt names the connections that the program makes to a socket, whose address it spells as a Transcript does.
+func BackEndAt(s Socket) Link {
+	if s.Client = false; s.Path == "" {
+		s.IP = s.Peer()
+	}
+	return Link{Role: abi.RoleBackEnd, Socket: s}
+}
+
 // Step is what a message's name says. Its bytes are sent, and once the program waits again the action follows.
 type Step struct {
 	Link

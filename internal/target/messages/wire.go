@@ -42,11 +42,7 @@ func (e *Encoder) step(part input.Part) []byte {
 		e.steps = map[string][]byte{}
 	}
 	s := StepOf(part)
-	step := abi.Step{
-		Link:   abi.Link{Role: s.Role, Type: uint32(s.Socket.Type), Client: uint32(s.Client), At: s.Socket.In(e.Scratch).Endpoint()},
-		Action: s.Action, Seconds: uint32(s.Seconds), Tickets: uint32(len(s.Tickets)),
-	}
-	step.Link.From = Socket{IP: netip.AddrPortFrom(s.From, 0)}.Endpoint()
+	step := abi.Step{Link: s.Encode(e.Scratch), Action: s.Action, Seconds: uint32(s.Seconds), Tickets: uint32(len(s.Tickets))}
 	if s.TLS {
 		step.TLS = 1
 	}
@@ -66,6 +62,14 @@ func (e *Encoder) step(part input.Part) []byte {
 	encoded, _ := binary.Append(nil, binary.LittleEndian, step) // its size is fixed
 	e.steps[part.Name] = append(encoded, tickets...)
 	return e.steps[part.Name]
+}
+
+// Encode is for a program with this scratch folder.
+func (l Link) Encode(scratch string) abi.Link {
+	return abi.Link{
+		Role: l.Role, Type: uint32(l.Socket.Type), Client: uint32(l.Client),
+		At: l.Socket.In(scratch).Endpoint(), From: Socket{IP: netip.AddrPortFrom(l.From, 0)}.Endpoint(),
+	}
 }
 
 // Endpoint is empty for a socket that has no address.

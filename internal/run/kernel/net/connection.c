@@ -19,6 +19,11 @@ void start_conversation(void) {
 	c->at = fuzzed_address = address_of(&wanted->at);
 	c->type = (int)wanted->type, c->stands_in = has_met = wanted->is_client;
 	if (c->stands_in) stand_in(c);
+	for (u32 i = 0; i < ABI_MAX_BACK_ENDS && wanted->back_ends[i].type; i++) {
+		c = add_connection(&wanted->back_ends[i]);
+		c->is_unnamed = true;
+		stand_in(c), note_back_end(c);
+	}
 }
 
 struct connection *find_connection(const struct abi_link *link) {

@@ -7,6 +7,7 @@ static bool is_open(const struct connection *c) { return program_end(c) && !c->e
 bool begin_step(const struct message *m) {
 	struct connection *c = find_connection(&m->step->link) ?: add_connection(&m->step->link);
 	if (!c) return false;
+	c->is_unnamed = false;
 	if (c->stands_in) stand_in(c);
 	// The newest port for datagrams may be another by now.
 	bool is_stale = has_datagrams(c) && c->link.role == ABI_ROLE_OPENED && !program_end(c);

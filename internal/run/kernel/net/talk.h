@@ -16,6 +16,7 @@ struct connection {
 	struct socket *end;      // ours; NULL while it is not open
 	struct address to;       // where datagrams go
 	bool is_finished;        // it has had its EOF after the last message
+	bool is_unnamed;         // it is a back end that has accepted from the start, and no message has named it yet
 };
 
 // A message of the input. One with no name has a step that is all zero.
@@ -86,6 +87,8 @@ void count_reply(struct io io);
 // transcript.c
 
 void note_text(u32 kind, u32 value, const u8 *text, u64 size);
+// note_back_end tells the fuzzer that messages could speak there.
+void note_back_end(const struct connection *c);
 void keep_reply(const struct connection *c, struct io io);
 // earlier_reply returns the reply before e, or the last for NULL. It returns NULL if there is none.
 const struct abi_event *earlier_reply(const struct abi_event *e);

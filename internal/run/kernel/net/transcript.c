@@ -63,8 +63,11 @@ void note_attempt(const struct socket *s, const struct address *to) {
 	else if (!find_by_port(s->type, &s->local, &at)) note_address(ABI_EVENT_TRIES, s->type, &at, is_ipv4(&at) ? AF_INET : AF_INET6);
 }
 
+void note_back_end(const struct connection *c) { note_address(ABI_EVENT_TRIES, c->type, &c->at, c->at.family); }
+
 void keep_reply(const struct connection *c, struct io io) {
 	bool goes_on = kept.size && last_event()->kind == ABI_EVENT_REPLY && last_event()->value == c->number;
+	if (!goes_on && c->is_unnamed) note_back_end(c);
 	if (!goes_on && !note_event(ABI_EVENT_REPLY, c->number)) return;
 	u32 size = min(room(), ABI_MAX_REPLY - kept.last_size);
 	if (size) lengthen(io_take(&io, event_at(kept.size), size));
