@@ -79,8 +79,12 @@ const (
 	Idles
 )
 
-// hastyPause lets a server take its usual second or two over a login.
-const hastyPause = abi.LastPause + abi.MessagePause
+const (
+	// hastyPause lets a server take its usual second or two over a login.
+	hastyPause = abi.LastPause + abi.MessagePause
+	// hastyRests bounds their sum, which for hundreds of connections would hold a campaign up for minutes.
+	hastyRests = 4 * hastyPause
+)
 
 // StartUp is the time that a program has to open its socket. It is not part of a run's time-out.
 const StartUp = 30 * time.Second

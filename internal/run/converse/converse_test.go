@@ -74,6 +74,14 @@ func TestEachMessageIsReadAlone(t *testing.T) {
 	}
 }
 
+// A message that starts with w is answered after a second.
+func TestAHastyConversationDoesNotWaitWithoutEnd(t *testing.T) {
+	got := hold(t, testprog.Build(t, "testdata/echo.c"), "listen", "tcp", slices.Repeat([]string{"w"}, 12))
+	if !slices.Contains(got, "<w") || got[len(got)-1] != "unsent:w" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTranscriptHasNoControlCharacters(t *testing.T) {
 	var out bytes.Buffer
 	show := converse.Transcript(&out, messages.Socket{Path: "/\x1b[2J"})

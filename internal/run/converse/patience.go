@@ -149,5 +149,8 @@ func (c *Conversation) until(done func() (bool, error)) error {
 		if c.worked > c.timeout {
 			return errOverdue
 		}
+		if c.waiting == Hasty && c.rested > hastyRests {
+			return errDeaf
+		}
 	}
 }

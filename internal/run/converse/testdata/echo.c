@@ -11,6 +11,7 @@ static void serve(int s) {
 		ssize_t n = recvfrom(s, text, sizeof text, 0, (void *)&from, &size);
 		if (n <= 0 || text[0] == 'q') return;
 		if (text[0] == 'x') _exit(0);
+		if (text[0] == 'w') sleep(1);
 		if (text[0] != 's') sendto(s, text, n, 0, size ? (void *)&from : NULL, size);
 	}
 }
