@@ -5,13 +5,13 @@
 //	step      = action ";" | ( "if" | "while" ) "(" call [ test NUMBER ] ")" "{" list "}" | "if" "(" NAME ")" "{" list "}"
 //	action    = call | place "=" value
 //	call      = [ place "=" ] [ cast ] function "(" [ value { "," value } ] ")"
-//	function  = NAME | STRING
-//	cast      = "(char)" | "(int)" | "(double)"
+//	function  = NAME [ "::$" SLOT ] | STRING
+//	cast      = "(char)" | "(int)" | "(double)" | "(struct)"
 //	test      = "==" | "!=" | "<" | "<=" | ">" | ">="
 //	place     = NAME [ "@" OFFSET [ ":" SIZE ] ]
 //	value     = [ "(int64)" ] ( NUMBER | FLOAT | STRING | place [ "?" ] | "&" place | NUMBER "%" place | word )
 //
-// The words are listed with Kind. Any that a later release adds will start with "$", which no name can.
+// The words are listed with Kind. Any that a later release adds starts with "$", which no name can.
 // A new line may stand for ";", and comments are as in C.
 //
 // A name is a variable of 8 bytes for the whole list, and starts as 0. A step is skipped, with its block, if a name or
@@ -42,7 +42,7 @@ type Step struct {
 	// To gets the result, if it has a name.
 	To   Place
 	Cast Cast
-	// Function is a symbol of the library, or of one that it needs, such as free.
+	// Function is a symbol of the library, or of one that it needs, such as free. Or it is Virtual.
 	Function string
 	Args     []Value
 
@@ -57,10 +57,12 @@ type Step struct {
 type Cast string
 
 // The casts. Char is for a bool, and has no sign. Double is for any floating-point result, which counts as 0.
+// Struct is for a result in memory, whose address is written as the first argument on any processor.
 const (
 	Char   Cast = "char"
 	Int    Cast = "int"
 	Double Cast = "double"
+	Struct Cast = "struct"
 )
 
 // Block says how often a step's body is run.

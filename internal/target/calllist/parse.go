@@ -126,11 +126,14 @@ func (p *parser) action() (s Step) {
 		}
 		s.Args = append(s.Args, p.value())
 	}
+	if s.Cast == Struct && len(s.Args) == 0 {
+		p.fail("after (struct), the first argument is room for the result")
+	}
 	return s
 }
 
 func (p *parser) cast() Cast {
-	for _, c := range []Cast{Char, Int, Double} {
+	for _, c := range []Cast{Char, Int, Double, Struct} {
 		if p.token == "(" && p.take("(", string(c), ")") {
 			return c
 		}
@@ -249,6 +252,10 @@ func (p *parser) operands(kind Kind) Value {
 		v.N = p.integer("a size of up to 64 MiB", 0, MaxNew)
 	case kind == Symbol:
 		v.Text = p.function()
+	case kind == StdText && isString(p.token):
+		v.Text = p.quoted()
+	case kind == StdText:
+		p.fail("expected a string")
 	case kind == Returns:
 		v.N = p.integer("a number", math.MinInt64, math.MaxInt64)
 	case kind == Echo:

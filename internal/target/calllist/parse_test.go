@@ -34,6 +34,7 @@ func TestTextsAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]string{
 		"\ufeffh = open(NULL, 0x10) // why\r\n/* so */ a::B::~B(h)": "h = open(0, 16); a::B::~B(h);",
 		"if (f(string)) { g() } ;; h(0xffffffffffffffff)":           "if (f(string) != 0) { g(); } h(-1);",
+		`r = (struct)a::B::$12(r, b, $end, $string("a"), $vector)`:  `r = (struct)a::B::$12(r, b, $end, $string("a"), $vector);`,
 		"while (e = next(\n a\n) != NULL) {}":                       "while ((e = next(a)) != 0) {}",
 	} {
 		if got, err := Parse(text); err != nil || got.String() != want {
@@ -58,6 +59,8 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"if (x = 1) {}":      "must be a call",
 		"f(reader(0, 1))":    "position",
 		"f(data, MAGIC_RAW)": "nothing sets MAGIC_RAW",
+		"(struct)f()":        "room for the result",
+		"f($string(1))":      "expected a string",
 		"f(1)":               "no call takes the input",
 
 		strings.Repeat("if (f()) {", 9): "4 deep",
@@ -93,7 +96,7 @@ func drawValue(t *rapid.T) Value {
 		v.N, v.Wide = rapid.Int64().Draw(t, "n"), rapid.Bool().Draw(t, "wide")
 	case Float32, Float64:
 		v.Real = rapid.Float64().Draw(t, "real")
-	case Literal:
+	case Literal, StdText:
 		v.Text = string(rapid.SliceOf(rapid.Byte()).Draw(t, "text"))
 	case Variable:
 		v.Place, v.OrZero = drawPlace(t), rapid.Bool().Draw(t, "or zero")

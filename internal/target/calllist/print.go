@@ -98,6 +98,8 @@ func (v Value) String() string {
 		return "&" + v.Place.String()
 	case Index:
 		return fmt.Sprintf("%d %% %s", v.N, v.Place)
+	case StdText:
+		return word + "(" + Quote(v.Text) + ")"
 	case Symbol:
 		return word + "(" + functionText(v.Text) + ")"
 	case New, Returns, Echo:

@@ -8,7 +8,8 @@ import (
 )
 
 var (
-	namePattern   = regexp.MustCompile(`^[A-Za-z_]\w*(::~?[A-Za-z_]\w*)*`)
+	namePattern   = regexp.MustCompile(`^[A-Za-z_]\w*(::~?[A-Za-z_]\w*)*(::\$\d+)?`)
+	wordPattern   = regexp.MustCompile(`^\$\w*`)
 	numberPattern = regexp.MustCompile(`^-?(0[xX]\w*|\d[\d.]*([eE][-+]?\d+)?\w*)`)
 )
 
@@ -48,6 +49,8 @@ func (s *scanner) next() string {
 		s.scanString(rest)
 	case isName(rest):
 		s.token = namePattern.FindString(rest)
+	case rest[0] == '$':
+		s.token = wordPattern.FindString(rest)
 	case isNumber(rest):
 		s.token = numberPattern.FindString(rest)
 	case len(rest) > 1 && rest[1] == '=' && strings.Contains("=!<>", rest[:1]):

@@ -12,6 +12,8 @@ const (
 	Float64
 	// Literal points to Text and a NUL: "rb".
 	Literal
+	// StdText points to a new std::string that holds Text: $string("rb").
+	StdText
 	// Variable is what Place holds: out, or s@8:4.
 	Variable
 	// Address is that of Place: &out.
@@ -19,9 +21,10 @@ const (
 	// Index is N modulo the low 32 bits of what Place holds, and so below that count: 3 % n. It is skipped unless the count is above 0.
 	Index
 
-	// Data points to the input's bytes, and Size is their number: data, size.
+	// Data points to the input's bytes, and Size is their number. End points past the last: data, size, $end.
 	Data
 	Size
+	End
 	// String points to a copy of them with a NUL: string.
 	String
 	// Path names a file that holds them. File and Descriptor open it anew, at each use: path, file, fd.
@@ -31,10 +34,17 @@ const (
 	// StdString and Stream point to a new std::string and std::istream of libstdc++ that hold them: std::string, std::istream.
 	StdString
 	Stream
-	// OutPath, OutFile and OutDescriptor are for output, which is thrown away: outpath, outfile, outfd.
+	// StdPath points to a new std::string that holds the Path: $path.
+	StdPath
+	// Vector points to a new std::vector of them, View to a std::string_view, and Span to their address and number: $vector, $view, $span.
+	Vector
+	View
+	Span
+	// These are for output, which is thrown away: outpath, outfile, outfd, and $ostream for a std::ostream.
 	OutPath
 	OutFile
 	OutDescriptor
+	OutStream
 
 	// New points to N new bytes of 0, or as many as Place holds if it has a name: new(112), new(n).
 	New
@@ -71,6 +81,7 @@ type Value struct {
 var words = map[Kind]string{
 	Data: "data", Size: "size", String: "string", Path: "path", File: "file", Descriptor: "fd", StdString: "std::string", Stream: "std::istream",
 	OutPath: "outpath", OutFile: "outfile", OutDescriptor: "outfd", Escape: "escape",
+	End: "$end", StdPath: "$path", Vector: "$vector", View: "$view", Span: "$span", OutStream: "$ostream", StdText: "$string",
 	New: "new", Symbol: "function", Returns: "returns", Echo: "echo", Reader: "reader", Filler: "filler",
 }
 
@@ -83,11 +94,11 @@ var kinds = func() map[string]Kind {
 	return reverse
 }()
 
-func (k Kind) hasOperands() bool { return k >= New && k <= Filler }
+func (k Kind) hasOperands() bool { return k >= New && k <= Filler || k == StdText }
 
 // GivesInput reports whether a value of this kind leads to the input's bytes.
 func (k Kind) GivesInput() bool {
-	return k >= Data && k <= Stream && k != Size || k == Reader || k == Filler
+	return k >= Data && k <= Span && k != Size && k != End || k == Reader || k == Filler
 }
 
 func isReserved(name string) bool {

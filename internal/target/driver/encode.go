@@ -13,12 +13,14 @@ const (
 	maxNames     = 1024
 	maxCallbacks = 32
 	wordField    = 16
-	orZero, wide = 1, 2
+	virtual      = 4
+
+	orZero, wide, oldString = 1, 2, 4
 )
 
 var (
 	actions = map[string]uint32{"": 1, calllist.Describe: 2, calllist.EndAtStandIn: 3}
-	casts   = map[calllist.Cast]uint32{calllist.Char: 1, calllist.Int: 2, calllist.Double: 3}
+	casts   = map[calllist.Cast]uint32{calllist.Char: 1, calllist.Int: 2, calllist.Double: 3, calllist.Struct: 4}
 	blocks  = map[calllist.Block]uint32{calllist.If: 1, calllist.While: 2}
 	tests   = map[calllist.Test]uint32{"<": 1, "==": 2, "<=": 3, ">": 4, "!=": 5, ">=": 6}
 )
@@ -42,13 +44,16 @@ func Encode(list calllist.List) []byte {
 
 func (e *encoder) list(list calllist.List) {
 	for _, s := range list {
-		start := len(e.words)
-		e.words = append(e.words, 0, actions[s.Function], e.steps, e.text(s.Function), casts[s.Cast], blocks[s.Block], tests[s.Test], uint32(s.Than))
+		start, action, function := len(e.words), actions[s.Function], e.text(s.Function)
+		if slot, _, isVirtual := s.Slot(); isVirtual {
+			action, function = virtual, uint32(slot)
+		}
+		e.words = append(e.words, 0, action, e.steps, function, casts[s.Cast], blocks[s.Block], tests[s.Test], uint32(s.Than))
 		e.steps++
 		e.place(s.To)
 		e.words = append(e.words, uint32(len(s.Args)))
 		for _, v := range s.Args {
-			e.value(v)
+			e.value(v, s)
 		}
 		e.list(s.Body)
 		e.words[start] = 4 * uint32(len(e.words)-start)
@@ -80,8 +85,11 @@ func (e *encoder) place(p calllist.Place) {
 	e.words = append(e.words, name, uint32(p.Offset), size)
 }
 
-func (e *encoder) value(v calllist.Value) {
+func (e *encoder) value(v calllist.Value, in calllist.Step) {
 	var flags uint32
+	if (v.Kind == calllist.StdString || v.Kind == calllist.StdText || v.Kind == calllist.StdPath) && in.TakesOldStrings() {
+		flags |= oldString
+	}
 	if v.OrZero {
 		flags |= orZero
 	}
@@ -94,7 +102,7 @@ func (e *encoder) value(v calllist.Value) {
 		bits = uint64(math.Float32bits(float32(v.Real)))
 	case calllist.Float64:
 		bits = math.Float64bits(v.Real)
-	case calllist.Literal, calllist.Symbol:
+	case calllist.Literal, calllist.StdText, calllist.Symbol:
 		bits = uint64(e.text(v.Text))
 	case calllist.Reader, calllist.Filler:
 		bits |= uint64(v.M) << 32

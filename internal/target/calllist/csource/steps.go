@@ -1,6 +1,7 @@
 package csource
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -24,7 +25,7 @@ var (
 	notInName = regexp.MustCompile(`\W+`)
 	// ownName matches what the C library's headers, the compiler or support.txt may have a meaning for.
 	ownName = regexp.MustCompile(`^([a-z\d]+|[A-Z\d_]+|[_\d].*|.*_(t|r|unlocked|alloc|memalign)|(new|input|open|close|read|get|callback|calls|host|block)_` +
-		`(bytes|block|string|path|std_string|stream|descriptor|files?|input|field|count|\d+|variable_\d+))$`)
+		`(bytes|block|string|path|std_string|vector|pair|stream|descriptor|files?|input|field|count|\d+|variable_\d+))$`)
 	// plainVariable matches the usual names of variables, which have no such meaning.
 	plainVariable = regexp.MustCompile(`^([a-z]|[a-z_]+\d+|out|item|node|doc|handle|result|entry|info|ctx|text|buffer|len|count)$`)
 )
@@ -75,7 +76,7 @@ func (w *writer) function(name string, list calllist.List) {
 			fmt.Fprintf(&w.code, "\t%s %s = 0;\n", scalar, variableName(name))
 		}
 	}
-	for _, state := range [][2]string{{"reader", "position = 0"}, {"std::string", "strings.clear()"}, {"std::istream", "streams.clear()"}} {
+	for _, state := range [][2]string{{"reader", "position = 0"}, {"std::string", "strings.clear()"}, {"std::istream", "streams.clear()"}, {"std::vector", "vectors.clear()"}} {
 		if w.needs[state[0]] && w.form == "harness" {
 			start += "\t" + state[1] + ";\n"
 		}
@@ -106,7 +107,7 @@ func variableName(name string) string {
 	return name + "_value"
 }
 
-var resultTypes = map[calllist.Cast]string{"": "long", calllist.Char: "unsigned char", calllist.Int: "int", calllist.Double: "double"}
+var resultTypes = map[calllist.Cast]string{"": "long", calllist.Char: "unsigned char", calllist.Int: "int", calllist.Double: "double", calllist.Struct: "in_memory"}
 
 func (w *writer) steps(list calllist.List, indent string) (text string) {
 	for _, s := range list {
@@ -134,6 +135,26 @@ func (w *writer) steps(list calllist.List, indent string) (text string) {
 	return text
 }
 
+// call returns an expression that makes a step's call, with arguments of some types.
+func (w *writer) call(s calllist.Step, types, args []string) string {
+	before, after, all := "", "", args
+	if s.TakesOldStrings() {
+		w.need("old-strings")
+	}
+	if s.Cast == calllist.Struct {
+		w.need("in-memory")
+		w.IsCPlusPlus, before, after, types, args = true, "(long)new ((void *)"+args[0]+") in_memory(", ")", types[1:], args[1:]
+	}
+	f := function{symbol: s.Function, result: resultTypes[s.Cast], params: cmp.Or(strings.Join(types, ", "), "void")}
+	var callee string
+	if slot, object, isVirtual := s.Slot(); isVirtual {
+		callee = fmt.Sprintf("((%s (*)(%s))(*(void ***)%s)[%d])", f.result, f.params, all[object], slot)
+	} else {
+		callee = w.declare(f)
+	}
+	return before + callee + "(" + strings.Join(args, ", ") + ")" + after
+}
+
 // step returns what must hold for a step to be done, and an expression that does it.
 func (w *writer) step(s calllist.Step) (conditions []string, action string) {
 	var types, args []string
@@ -147,12 +168,8 @@ func (w *writer) step(s calllist.Step) (conditions []string, action string) {
 		types, args = append(types, its), append(args, text)
 		require(w.condition(v))
 	}
-	if len(types) == 0 {
-		types = []string{"void"}
-	}
 	if s.Function != "" {
-		name := w.declare(function{symbol: s.Function, result: resultTypes[s.Cast], params: strings.Join(types, ", ")})
-		if action = name + "(" + strings.Join(args, ", ") + ")"; s.Cast == calllist.Double && (s.To.Name != "" || s.Block != "") {
+		if action = w.call(s, types, args); s.Cast == calllist.Double && (s.To.Name != "" || s.Block != "") {
 			action = "(" + action + ", 0)"
 		}
 	} else if action = bitsOf(s.Args[0], args[0]); strings.HasSuffix(types[0], "*") {

@@ -17,12 +17,18 @@ var fieldTypes = map[int]string{0: "long", 1: "uint8_t", 2: "uint16_t", 4: "uint
 var inputs = map[calllist.Kind]struct{ its, text, needs string }{
 	calllist.Data:          {pointer, "data", ""},
 	calllist.Size:          {"long", "size", ""},
+	calllist.End:           {pointer, "(data + size)", ""},
 	calllist.String:        {pointer, "input_string()", "string"},
 	calllist.Path:          {pointer, "input_path()", "path"},
 	calllist.File:          {pointer, "open_file(input_path(), O_RDONLY)", "path open file"},
 	calllist.Descriptor:    {"long", "open_descriptor(input_path(), O_RDONLY)", "path open"},
 	calllist.StdString:     {pointer, "input_std_string()", "std::string"},
 	calllist.Stream:        {pointer, "input_stream()", "std::string std::istream"},
+	calllist.StdPath:       {pointer, "&*strings.emplace(strings.end(), input_path())", "std::string path"},
+	calllist.Vector:        {pointer, "input_vector()", "std::vector"},
+	calllist.View:          {pointer, "input_pair(size, (long)data)", "pair"},
+	calllist.Span:          {pointer, "input_pair((long)data, size)", "pair"},
+	calllist.OutStream:     {pointer, "new_stream()", "std::ostream"},
 	calllist.OutPath:       {pointer, `"/dev/null"`, ""},
 	calllist.OutFile:       {pointer, `open_file("/dev/null", O_WRONLY)`, "open file"},
 	calllist.OutDescriptor: {"long", `open_descriptor("/dev/null", O_WRONLY)`, "open"},
@@ -79,6 +85,10 @@ func (w *writer) value(v calllist.Value) (its, text string) {
 		return "double", v.String()
 	case calllist.Literal:
 		return pointer, v.String()
+	case calllist.StdText:
+		w.need("std::string")
+		w.IsCPlusPlus = true
+		return pointer, "&*strings.emplace(strings.end(), " + calllist.Quote(v.Text) + ")"
 	case calllist.Variable:
 		return "long", w.load(v.Place)
 	case calllist.Index:

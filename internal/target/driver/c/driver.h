@@ -29,19 +29,20 @@ enum { MAX_STEPS = 256, MAX_ARGS = 16, MAX_NAMES = 1024, MAX_CALLBACKS = 32, MAX
 enum { FINISHED, ESCAPED, FAILED = 2 };
 
 enum kind {
-	NUMBER, FLOAT32, FLOAT64, LITERAL, VARIABLE, ADDRESS, INDEX, DATA, SIZE, STRING, PATH, STDIO_FILE, DESCRIPTOR, STD_STRING, STREAM,
-	OUT_PATH, OUT_FILE, OUT_DESCRIPTOR, NEW, SYMBOL, RETURNS, ECHO, READER, FILLER, ESCAPE,
+	NUMBER, FLOAT32, FLOAT64, LITERAL, STD_TEXT, VARIABLE, ADDRESS, INDEX, DATA, SIZE, END, STRING, PATH, STDIO_FILE, DESCRIPTOR, STD_STRING, STREAM,
+	STD_PATH, VECTOR, VIEW, SPAN, OUT_PATH, OUT_FILE, OUT_DESCRIPTOR, OUT_STREAM, NEW, SYMBOL, RETURNS, ECHO, READER, FILLER, ESCAPE,
 };
 
 // A name counts from 1, and 0 is none. A size of 0 is the variable itself, and WORD_FIELD a word.
 enum { WORD_FIELD = 16 };
 struct place { u32 name, offset, size; };
-enum { OR_ZERO = 1, WIDE = 2 };
+enum { OR_ZERO = 1, WIDE = 2, OLD_STRING = 4 };
 // A text is in low, as an offset in the code. A callback has its number in the place's offset.
 struct value { u32 kind, flags, low, high; struct place place; };
 
-enum action { CALL, COPY, DESCRIBE, END_AT_STAND_IN };
-enum cast { NO_CAST, TO_CHAR, TO_INT, TO_DOUBLE };
+// A virtual call has its slot in the place of the function.
+enum action { CALL, COPY, DESCRIBE, END_AT_STAND_IN, VIRTUAL };
+enum cast { NO_CAST, TO_CHAR, TO_INT, TO_DOUBLE, TO_STRUCT };
 enum block { NO_BLOCK, IF, WHILE };
 // A test has a bit for each way in which the result may compare.
 enum { LESS = 1, EQUAL = 2, GREATER = 4 };
@@ -63,11 +64,21 @@ void run_code(u32 *code);
 // open_input is for start-up, and does not look at the input.
 void open_input(const char *path);
 word input_size(void);
-// input_as returns a value of a kind from DATA to OUT_DESCRIPTOR, and reports whether there is one.
-int input_as(enum kind kind, word *value);
+// input_as returns a value of a kind from DATA to OUT_STREAM, and reports whether there is one.
+int input_as(const struct value *v, word *value);
 word callback(const struct value *v);
 // describe tells what a value is, as an exit status.
 int describe(word value, int has_run);
+
+// cplusplus.c
+
+// These return a new object of libstdc++'s, or 0 if that is not loaded.
+word std_string(const void *bytes, word size, int is_old);
+word std_istream(word string);
+word std_ostream(void);
+// std_vector has a copy of the bytes, which the library may free.
+word std_vector(const void *bytes, word size);
+word pair(word first, word second);
 
 // memory.c
 
@@ -84,4 +95,6 @@ struct arguments { u64 floats[FLOAT_REGISTERS]; word words[MOST_WORDS]; u32 coun
 void add_word(struct arguments *a, word value);
 void add_wide(struct arguments *a, u64 value);
 void add_float(struct arguments *a, u64 bits, int is_double);
+// with_result returns what to call in the place of a function whose first argument is the address for its result.
+void *with_result(void *callee, struct arguments *a);
 word invoke(void *callee, struct arguments *a);

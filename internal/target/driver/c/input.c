@@ -35,41 +35,24 @@ static u8 *fill(u8 **form, u8 *end) {
 
 static u8 *input_data(void) { return fill(&data, data_end); }
 
-// libstdc++'s classes are made by their own constructors. None of them is this large.
-enum { OBJECT_SIZE = 512, FOR_INPUT = 8 };
-
-static word construct(const char *symbol, word a, word b) {
-	function *constructor = dlsym(0, symbol);
-	word object = constructor ? (word)new_block(OBJECT_SIZE) : 0;
-	if (object) CALL_WITH(constructor, object, a, b, object, 0, 0, 0, 0); // the last is an allocator, which is empty
-	return object;
-}
-
-#if __SIZEOF_LONG__ == 8
-#define SIZE_TYPE "m"
-#else
-#define SIZE_TYPE "j"
-#endif
-
-static word std_string(void) { return construct("_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEC1EPKc" SIZE_TYPE "RKS3_", (word)input_data(), input_size()); }
-
-static word std_stream(void) {
-	word text = std_string();
-	return text ? construct("_ZNSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEEC1ERKNS_12basic_stringIcS2_S3_EESt13_Ios_Openmode", text, FOR_INPUT) : 0;
-}
-
-int input_as(enum kind kind, word *value) {
+int input_as(const struct value *v, word *value) {
 	static const char nowhere[] = "/dev/null";
-	switch (kind) {
+	switch (v->kind) {
 	case SIZE: return *value = input_size(), 1;
 	case DESCRIPTOR: return *value = (int)LIBC(open, path), (int)*value >= 0;
 	case OUT_DESCRIPTOR: return *value = (int)LIBC(open, nowhere, WRITE_ONLY), (int)*value >= 0;
 	case DATA: *value = (word)input_data(); break;
+	case END: *value = (word)data_end; break;
 	case STRING: *value = (word)fill(&string, string_end - 1); break;
 	case PATH: *value = (word)path; break;
 	case STDIO_FILE: *value = LIBC(fopen, path, "rb"); break;
-	case STD_STRING: *value = std_string(); break;
-	case STREAM: *value = std_stream(); break;
+	case STD_STRING: *value = std_string(input_data(), input_size(), v->flags & OLD_STRING); break;
+	case STREAM: *value = std_istream(std_string(input_data(), input_size(), 0)); break;
+	case STD_PATH: *value = std_string(path, LIBC(strlen, path), v->flags & OLD_STRING); break;
+	case VECTOR: *value = std_vector(input_data(), input_size()); break;
+	case VIEW: *value = pair(input_size(), (word)input_data()); break;
+	case SPAN: *value = pair((word)input_data(), input_size()); break;
+	case OUT_STREAM: *value = std_ostream(); break;
 	case OUT_PATH: *value = (word)nowhere; break;
 	default: *value = LIBC(fopen, nowhere, "wb");
 	}

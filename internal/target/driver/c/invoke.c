@@ -60,6 +60,22 @@ void add_float(struct arguments *a, u64 bits, int) {
 
 #endif
 
+#ifdef __aarch64__
+// The address goes in a register that C has no way to set.
+__attribute__((used)) static volatile word apart[2];
+void pass_apart(void);
+__asm__(".text\n.type pass_apart, %function\npass_apart: adrp x16, apart; add x16, x16, :lo12:apart; ldp x8, x16, [x16]; br x16");
+
+void *with_result(void *callee, struct arguments *a) {
+	apart[0] = a->words[0], apart[1] = (word)callee;
+	for (u32 i = 1; i < a->count; i++) ((volatile word *)a->words)[i - 1] = a->words[i];
+	a->count -= a->count > 0;
+	return pass_apart;
+}
+#else
+void *with_result(void *callee, struct arguments *) { return callee; }
+#endif
+
 // The unwinder asks twice: whether invoke catches an exception, and again when the library's destructors have run.
 enum { HANDLER_FOUND = 6, UNWINDING_FAILED = 9 };
 #ifdef __arm__
@@ -89,6 +105,9 @@ __attribute__((noinline)) word invoke(void *callee, struct arguments *a) {
 	word *w = a->words, result;
 	for (u32 i = a->count; i < (a->count <= FEW ? FEW : MOST_WORDS); i++) w[i] = 0;
 	__asm__ volatile(CATCH);
+#ifdef __i386__
+	__asm__ volatile("" : : "r"(__builtin_alloca(a->count))); // so that the stack pointer is restored, since a callee pops the address for its result
+#endif
 	if (a->float_count) __asm__ volatile(LOAD_FLOATS : : "r"(a->floats) : "memory");
 	if (a->count <= FEW) result = ((word (*)(word, ...))callee)(EIGHT(0));
 	else result = ((word (*)(word, ...))callee)(EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24), EIGHT(32), EIGHT(40));

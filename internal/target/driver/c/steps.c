@@ -59,12 +59,13 @@ static int evaluate(const struct value *v, u64 *out) {
 	case NUMBER: case FLOAT32: case FLOAT64: return *out = (u64)v->high << 32 | v->low, 1;
 	case VARIABLE: return *out = load(&v->place), 1;
 	case LITERAL: value = (word)texts + v->low; break;
+	case STD_TEXT: return *out = std_string(texts + v->low, LIBC(strlen, texts + v->low), v->flags & OLD_STRING), !!*out;
 	case ADDRESS: value = (word)address_of(&v->place); break;
 	case INDEX: value = modulo(v->low, load(&v->place)); break;
 	case NEW: return *out = (word)new_block(v->place.name ? load(&v->place) : v->low), !!*out;
 	case SYMBOL: value = (word)dlsym(0, texts + v->low); break;
 	case RETURNS ... ESCAPE: value = callback(v); break;
-	default: if (!input_as(v->kind, &value)) return 0;
+	default: if (!input_as(v, &value)) return 0;
 	}
 	return *out = value, 1;
 }
@@ -79,8 +80,9 @@ static int call(const struct step *s, u64 *result) {
 		else if (v->flags & WIDE) add_wide(&a, value);
 		else add_word(&a, value);
 	}
-	if (!callees[s->number]) return 0;
-	word value = invoke(callees[s->number], &a);
+	void *callee = s->action == VIRTUAL ? (*(void ***)a.words[s->cast == TO_STRUCT])[s->function] : callees[s->number];
+	if (!callee) return 0;
+	word value = invoke(s->cast == TO_STRUCT ? with_result(callee, &a) : callee, &a);
 	*result = s->cast == TO_CHAR ? (u8)value : s->cast == TO_INT ? (u64)(int)value : s->cast == TO_DOUBLE ? 0 : value;
 	return 1;
 }
