@@ -27,6 +27,7 @@ type vetting struct {
 func (c *Campaign) program() trust.Program {
 	p := c.config.Target.Program
 	if c.config.Library != nil {
+		p.Tame = c.config.Library.Tamed
 		p.NewConfirmer = func() (trust.Confirmer, error) {
 			confirmer, err := c.config.Target.NewConfirmer()
 			if err != nil {
@@ -65,7 +66,7 @@ func (v *vetting) vet(ctx context.Context, in input.Input, verdict finds.Verdict
 		}
 	}
 	lab := calls.Lab{Run: v.executor.Run, Can: config.Target.Abilities, Form: config.Target.Form}
-	short, misuse, err := calls.NewVetter(config.Library, lab).Vet(in, v.witnesses())
+	short, misuse, err := calls.NewVetter(config.Library, lab).Vet(in, verdict.Symptom, v.witnesses())
 	switch {
 	case err != nil:
 		return finds.Verdict{}, err

@@ -14,6 +14,7 @@ import (
 	"spotfuzz/internal/prepare/signatures"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/calllist/csource"
 	"spotfuzz/internal/target/input"
 )
 
@@ -28,6 +29,11 @@ func (s *session) findCalls(executor exec.Executor, samples [][]byte) (best []in
 		return nil, err
 	}
 	library, form := calls.NewLibrary(described), t.Delivery().Form
+	linked, err := csource.Describe(t.Program.Library, t.Program.Path)
+	if err != nil {
+		return nil, err
+	}
+	library.HostFunctions, library.HostVariables = linked.HostFunctions, linked.HostVariables
 	lab := calls.Lab{Run: executor.Run, Can: executors.For(t.Selected.Name(), t.Config()), Form: form}
 	limit := discoveryTime
 	if lab.Can.Emulated || !lab.Can.Snapshots {

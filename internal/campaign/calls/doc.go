@@ -11,6 +11,8 @@
 // No list is made that breaks a rule which can be seen in advance: it passes no null where that crashes, keeps an
 // unchecked index below a count, asks a value's kind before it calls a function for one kind, uses no failed result, and
 // frees last. A Vetter changes one thing at a time in a list that has crashed, to see whether the list is to blame after all.
+// It weighs how the crash shows, what the library's getters say of the object, and what the queue's data and the crash's
+// own, with a byte changed, do in the same call. A call that crashes as soon as it is added goes to the Vetter too.
 //
 // Chen et al., "Hopper: Interpretative Fuzzing for Libraries", and Sherman and Nagy, "No Harness, No Problem", do much the same from headers.
 package calls

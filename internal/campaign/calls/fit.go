@@ -125,6 +125,7 @@ func (t *fitter) survivor() ([]int, *addition) {
 			return picks, a
 		}
 	}
+	t.suspect(t.build(first), t.s.data)
 	return nil, nil
 }
 

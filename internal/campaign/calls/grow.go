@@ -27,6 +27,7 @@ type Grower struct {
 // NewGrower is for a library that has its Lists.
 func NewGrower(l *Library, lab Lab, rng *rand.Rand, countNew func([]exec.Hit) int) *Grower {
 	g := &Grower{explorer: newExplorer(l, lab, rng), countNew: countNew, completed: map[string]bool{}}
+	g.suspects = newSuspects()
 	for _, found := range l.Lists {
 		g.samples = append(g.samples, found.Data)
 	}

@@ -33,7 +33,8 @@ type explorer struct {
 	// hangs has the functions that have run out of time, each try of which would cost as much again.
 	hangs map[*function]bool
 	// unarmed counts, for each function, the aborts that no handler of its has stopped. It is nil once discovery is over.
-	unarmed map[string]int
+	unarmed  map[string]int
+	suspects suspects
 }
 
 func newExplorer(l *Library, lab Lab, rng *rand.Rand) *explorer {
@@ -77,11 +78,7 @@ func (e *explorer) try(p plan, data []byte) outcome {
 	if o.Signal == syscall.SIGABRT && e.arm(p, data) {
 		return e.try(p, data)
 	}
-	o.edges = make(edges, len(o.Hits))
-	for i, hit := range o.Hits {
-		o.edges[i] = hit.Edge
-	}
-	o.Hits = nil
+	o.edges, o.Hits = edgesOf(o.Hits), nil
 	return o
 }
 
@@ -172,6 +169,14 @@ func (e *explorer) ask(p plan, data []byte, build abi.Build) calllist.Descriptio
 
 // edges are in order.
 type edges []uint32
+
+func edgesOf(hits []exec.Hit) edges {
+	all := make(edges, len(hits))
+	for i, hit := range hits {
+		all[i] = hit.Edge
+	}
+	return all
+}
 
 // minus returns those that others lack.
 func (all edges) minus(others edges) (left edges) {

@@ -24,6 +24,8 @@ type Library struct {
 	Lists []Found
 	// Default is the text of the list for an input that has none.
 	Default string
+	// HostFunctions and HostVariables are the symbols that it expects of a program.
+	HostFunctions, HostVariables []string
 	// escapes has, for a function that takes a handler of fatal errors, which argument that is.
 	escapes map[string]int
 }

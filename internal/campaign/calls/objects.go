@@ -134,7 +134,7 @@ func (e *explorer) suits(o object, f *function, i int) bool {
 	case o.parent && !o.hasData: // a helper of its parent's, which comes first
 		return i > 0
 	}
-	return o.parent || i > 0 || !e.isForOthers(f, o.maker)
+	return o.parent || i > 0 || !e.isForOthers(f, o.maker) && !e.isForPart(f, o.maker)
 }
 
 // slotFor returns the first parameter that an object suits, or -1. Where types are guessed, an object that is not first comes after a pointer.

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"slices"
+	"syscall"
 
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/api"
@@ -15,15 +16,19 @@ const farIndex = 1 << 20
 var badIndexes = []int64{farIndex, 1000, 200, 64, 24}
 
 // isUnchecked reports whether a call takes a number for an index or a length, and leaves it to the caller to keep it in range.
+// An assertion in the set-up is a check: no data has a say in what it accepts.
 func (e *explorer) isUnchecked(p plan, i, arg int, data []byte) bool {
+	if far := p[:i+1].edit(i, func(s *calllist.Step) { s.Args[arg].N = farIndex }); i < p.firstInput() && e.try(far, data).Signal == syscall.SIGABRT {
+		return false
+	}
 	return slices.ContainsFunc(badIndexes, func(n int64) bool {
 		bad := p.edit(i, func(s *calllist.Step) { s.Args[arg].N = n })
 		return !e.try(bad, data).survives() || !e.passesChecks(bad, data)
 	})
 }
 
-func (e *explorer) isFreeNumber(n node, arg int) bool {
-	kind := e.param(n, arg).Kind
+func (l *Library) isFreeNumber(n node, arg int) bool {
+	kind := l.param(n, arg).Kind
 	return n.Function != "" && n.Args[arg].Kind == calllist.Number && (kind == api.Integer || kind == api.Enum || kind == api.Unknown)
 }
 
@@ -88,6 +93,7 @@ func isCommon(crashes, survivors int) bool {
 func (e *explorer) holdsGenerally(p plan, i int, data []byte) bool {
 	const variants = 16
 	if !e.passesChecks(p, data) {
+		e.suspect(&addition{plan: p, index: i}, data)
 		return false
 	}
 	others := slices.Concat(e.samples[:min(len(e.samples), variants)], cutsOf(data), [][]byte{garbage(data, 0)})
@@ -99,7 +105,13 @@ func (e *explorer) holdsGenerally(p plan, i int, data []byte) bool {
 		build = abi.Checked
 	}
 	survivors, crashes := e.tally(p, i, build, others)
-	return !isCommon(2*crashes, len(survivors)) // it has yet to meet the queue's variety
+	if !isCommon(2*crashes, len(survivors)) { // it has yet to meet the queue's variety
+		return true
+	}
+	if at := slices.IndexFunc(others, func(other []byte) bool { return e.resultOf(p, i, other, build) == died }); at >= 0 {
+		e.suspect(&addition{plan: p, index: i}, others[at])
+	}
+	return false
 }
 
 // hasStatus reports whether a function's result may say that it has failed. That of a getter only may if it changes its object.

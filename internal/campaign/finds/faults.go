@@ -16,6 +16,7 @@ import (
 	"spotfuzz/internal/campaign/stats"
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target/input"
+	"spotfuzz/internal/target/symptom"
 )
 
 // Verdict is what unmodified code did with an input.
@@ -23,6 +24,7 @@ type Verdict struct {
 	Crashed  bool
 	Signal   syscall.Signal
 	Bug      string // equal for crashes of one bug; empty if unknown
+	Symptom  symptom.Symptom
 	ExitCode int
 	// Concurrent is set if the run had several threads or processes.
 	Concurrent bool

@@ -65,5 +65,11 @@ func (s *callStage) grow(seed *finds.Seed, in input.Input) error {
 	if err := offer(s.grower.Crossed(in)...); err != nil || s.grower.IsMisused(in) {
 		return err
 	}
-	return s.grower.Grow(in, func(grown input.Input) error { return offer(grown) })
+	err := s.grower.Grow(in, func(grown input.Input) error { return offer(grown) })
+	for _, suspect := range s.grower.TakeSuspects() {
+		if err == nil {
+			err = s.judge.Examine(suspect, finds.Origin{Op: "calls", Parent: seed})
+		}
+	}
+	return err
 }

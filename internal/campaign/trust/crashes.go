@@ -79,6 +79,14 @@ func (j *Judge) confirmLookAlike(f finds.Finding) error {
 	return nil
 }
 
+// Examine saves an input's bug, if it has a new one. The input is not queued, and may crash on the checked build alone.
+func (j *Judge) Examine(in input.Input, from finds.Origin) error {
+	if verdict, _ := j.confirmer.probe(j.Clock.Ctx, in); verdict.Crashed {
+		return j.faults.SaveBug(in, from, verdict)
+	}
+	return nil
+}
+
 // RecheckCrash keeps a saved crash from being saved again. It returns the original's verdict.
 func (j *Judge) RecheckCrash(id int, in input.Input, known bool) (finds.Verdict, error) {
 	j.Runner.post.remember(in, in) // it was saved as the program got it

@@ -21,6 +21,7 @@ import (
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/ledger"
 	"spotfuzz/internal/campaign/stats"
+	"spotfuzz/internal/target/input"
 )
 
 // Program is the ways in which the program under test can be run. Each worker calls the New
@@ -33,6 +34,8 @@ type Program struct {
 	// NewElsewhere, if set, is NewExecutor in a world with another clock, other ids and other random bytes.
 	NewElsewhere func() (exec.Executor, error)
 	NewConfirmer func() (Confirmer, error)
+	// Tame, if set, returns an input whose calls into a library ask for little work.
+	Tame func(input.Input) input.Input
 	// ChecksHeap says that the fast build is the checked one or, where there is none,
 	// that the confirmer sees heap misuse which the executor does not.
 	ChecksHeap bool

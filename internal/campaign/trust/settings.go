@@ -54,6 +54,9 @@ func (j *Judge) keepHang(f finds.Finding) error {
 	for i, p := range f.Input.Parts[:f.Input.Commands()] {
 		tamed = tamed.With(i, largeNumber.ReplaceAll(p.Data, []byte("1")))
 	}
+	if j.Program.Tame != nil {
+		tamed = j.Program.Tame(tamed)
+	}
 	if !asked && !tamed.Equal(f.Input) {
 		r, _, err := j.Runner.Run(tamed, 0)
 		if asked = r.Status == exec.Exited; err != nil {

@@ -4,8 +4,9 @@ package calllist
 const (
 	// Describe ends the run, with a Description of its argument as the exit status.
 	Describe = "$describe"
-	// EndAtStandIn makes the first call of a function that a plug-in's host should have end the list.
-	EndAtStandIn = "$end_at_stand_in"
+	// StandIn is for the functions that a plug-in's host should have. Of all calls of those, the one with its first argument's
+	// number, counted from 1, returns its second argument. If that is 0, the call ends the list.
+	StandIn = "$stand_in"
 )
 
 // Description says what a word is.

@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	actions = map[string]uint32{"": 1, calllist.Describe: 2, calllist.EndAtStandIn: 3}
+	actions = map[string]uint32{"": 1, calllist.Describe: 2, calllist.StandIn: 3}
 	casts   = map[calllist.Cast]uint32{calllist.Char: 1, calllist.Int: 2, calllist.Double: 3, calllist.Struct: 4}
 	blocks  = map[calllist.Block]uint32{calllist.If: 1, calllist.While: 2}
 	tests   = map[calllist.Test]uint32{"<": 1, "==": 2, "<=": 3, ">": 4, "!=": 5, ">=": 6}

@@ -41,7 +41,7 @@ enum { OR_ZERO = 1, WIDE = 2, OLD_STRING = 4 };
 struct value { u32 kind, flags, low, high; struct place place; };
 
 // A virtual call has its slot in the place of the function.
-enum action { CALL, COPY, DESCRIBE, END_AT_STAND_IN, VIRTUAL };
+enum action { CALL, COPY, DESCRIBE, STAND_IN, VIRTUAL };
 enum cast { NO_CAST, TO_CHAR, TO_INT, TO_DOUBLE, TO_STRUCT };
 enum block { NO_BLOCK, IF, WHILE };
 // A test has a bit for each way in which the result may compare.
@@ -52,8 +52,8 @@ struct step { u32 size, action, number, function, cast, block, test, than; struc
 // main.c
 
 NORETURN void leave(int status);
-// ends_at_stand_in makes a call of a function that the library's host should have end the list.
-extern int ends_at_stand_in;
+// These are the arguments of calllist's StandIn.
+extern u64 stand_in_call, stand_in_result;
 
 // steps.c
 

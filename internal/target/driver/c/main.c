@@ -8,7 +8,7 @@ typedef int starter(int (*)(int, char **), word, char **, word, word, word, word
 __attribute__((weak)) starter __libc_start_main, __uClibc_main;
 
 struct libc libc;
-int ends_at_stand_in;
+u64 stand_in_call, stand_in_result;
 
 void leave(int status) {
 	for (;;) LIBC(_exit, status);
@@ -16,8 +16,9 @@ void leave(int status) {
 
 // It stands in for each function that a plug-in expects of its host.
 __attribute__((visibility("default"))) word spotfuzz_stand_in(void) {
-	if (ends_at_stand_in) leave(ESCAPED);
-	return 0;
+	if (!stand_in_call || --stand_in_call) return 0;
+	if (!stand_in_result) leave(ESCAPED);
+	return stand_in_result;
 }
 
 static int open_calls(const char *input) {

@@ -90,7 +90,7 @@ static int call(const struct step *s, u64 *result) {
 // perform reports whether a step was done, and not skipped.
 static int perform(const struct step *s, u64 *result) {
 	if (s->action == DESCRIBE) leave(describe(s->count ? load(&s->args->place) : 0, has_run));
-	if (s->action == END_AT_STAND_IN) return ends_at_stand_in = 1;
+	if (s->action == STAND_IN) return evaluate(s->args, &stand_in_call) && evaluate(s->args + 1, &stand_in_result);
 	for (u32 i = 0; i < s->count; i++)
 		if (!is_ready(&s->args[i])) return 0;
 	if (s->to.name && !address_of(&s->to)) return 0;
