@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"iter"
 )
 
 // Sizes of the records in a 64-bit file.
@@ -11,7 +12,6 @@ const (
 	pageSize = 4096
 	progSize = 56
 	dynSize  = 16
-	relaSize = 24
 	symSize  = 24
 
 	narrowProgSize = 32 // in a 32-bit one
@@ -68,6 +68,38 @@ func (im *Image) Strings(tag elf.DynTag) []string {
 	return all
 }
 
+// record is an entry of a REL or RELA table.
+type record struct {
+	addr, addend uint64
+	symbol, kind uint32
+}
+
+// records reads such a table, in a file for any processor. A REL entry's addend is the word that it fills.
+func (im *Image) records(table []byte, hasAddends bool) iter.Seq[record] {
+	size, kindBits := 2*im.wordSize, im.sized(8, 32)
+	if hasAddends {
+		size += im.wordSize
+	}
+	return func(yield func(record) bool) {
+		for b := table; len(b) >= size; b = b[size:] {
+			info := im.word(b[im.wordSize:])
+			r := record{addr: im.word(b), symbol: uint32(info >> kindBits), kind: uint32(info & (1<<kindBits - 1))}
+			if hasAddends {
+				r.addend = im.word(b[2*im.wordSize:])
+			} else {
+				r.addend = im.Word(r.addr)
+			}
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+func (im *Image) pltRecords() iter.Seq[record] {
+	return im.records(im.Table(elf.DT_JMPREL, elf.DT_PLTRELSZ), im.Tag(elf.DT_PLTREL) == uint64(elf.DT_RELA))
+}
+
 // Relocation is a word that the loader fills.
 type Relocation struct {
 	Addr uint64
@@ -92,10 +124,9 @@ func (im *Image) Relocations() []Relocation {
 		tables = append(tables, im.Slice(s.Addr, s.Size))
 	}
 	for _, b := range tables {
-		for ; len(b) >= relaSize; b = b[relaSize:] {
-			r := Relocation{Addr: binary.LittleEndian.Uint64(b)}
-			info, addend := binary.LittleEndian.Uint64(b[8:]), binary.LittleEndian.Uint64(b[16:])
-			switch elf.R_X86_64(elf.R_TYPE64(info)) {
+		for given := range im.records(b, true) {
+			r, addend := Relocation{Addr: given.addr}, given.addend
+			switch elf.R_X86_64(given.kind) {
 			case elf.R_X86_64_NONE:
 				continue
 			case elf.R_X86_64_RELATIVE:
@@ -103,11 +134,11 @@ func (im *Image) Relocations() []Relocation {
 			case elf.R_X86_64_IRELATIVE:
 				r.Bound, r.Resolver = true, addend
 			case elf.R_X86_64_64:
-				if s := im.dynamicSymbol(elf.R_SYM64(info)); s.Shndx != 0 {
+				if s := im.dynamicSymbol(given.symbol); s.Shndx != 0 {
 					r.Target = s.Value + addend
 				}
 			case elf.R_X86_64_JMP_SLOT, elf.R_X86_64_GLOB_DAT:
-				r.Bound, r.Symbol = true, im.String(uint64(im.dynamicSymbol(elf.R_SYM64(info)).Name))
+				r.Bound, r.Symbol = true, im.String(uint64(im.dynamicSymbol(given.symbol).Name))
 			}
 			all = append(all, r)
 		}

@@ -11,12 +11,9 @@ type Need struct {
 
 // Needs returns the Imports that are not weak.
 func (im *Image) Needs() (needs []Need) {
-	called, size := map[uint32]bool{}, 2*im.wordSize
-	if elf.DynTag(im.Tag(elf.DT_PLTREL)) == elf.DT_RELA {
-		size += im.wordSize
-	}
-	for b := im.Table(elf.DT_JMPREL, elf.DT_PLTRELSZ); len(b) >= size; b = b[size:] {
-		called[uint32(im.word(b[im.wordSize:])>>im.sized(8, 32))] = true
+	called := map[uint32]bool{}
+	for r := range im.pltRecords() {
+		called[r.symbol] = true
 	}
 	for i := range im.dynamicSymbolCount() {
 		s := im.dynamicSymbol(i)

@@ -1,6 +1,9 @@
 package elfimage
 
-import "debug/elf"
+import (
+	"debug/elf"
+	"iter"
+)
 
 // Slot is what the loader puts in a word: the address Target of this file, or else that of an imported Symbol.
 type Slot struct {
@@ -20,22 +23,13 @@ func (im *Image) Slots() map[uint64]Slot {
 			slots[addr] = Slot{Target: named.Pointer()}
 		}
 	}
-	read := func(b []byte, hasAddends bool) {
-		size := 2 * word
-		if hasAddends {
-			size += word
-		}
-		for ; uint64(len(b)) >= size; b = b[size:] {
-			addr, addend := im.word(b), im.Word(im.word(b))
-			if hasAddends {
-				addend = im.word(b[2*word:])
-			}
-			bind(addr, uint32(im.word(b[word:])>>im.sized(8, 32)), addend)
+	for _, table := range []iter.Seq[record]{
+		im.records(im.Table(elf.DT_REL, elf.DT_RELSZ), false), im.records(im.Table(elf.DT_RELA, elf.DT_RELASZ), true), im.pltRecords(),
+	} {
+		for r := range table {
+			bind(r.addr, r.symbol, r.addend)
 		}
 	}
-	read(im.Table(elf.DT_REL, elf.DT_RELSZ), false)
-	read(im.Table(elf.DT_RELA, elf.DT_RELASZ), true)
-	read(im.Table(elf.DT_JMPREL, elf.DT_PLTRELSZ), im.Tag(elf.DT_PLTREL) == uint64(elf.DT_RELA))
 	if im.IsNative() {
 		for _, r := range im.packedRelocations() {
 			bind(r.Addr, 0, r.Target)
