@@ -2,26 +2,14 @@ package breakout
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
+
+	"spotfuzz/internal/base/percent"
 )
 
 func isAlphanumeric(b byte) bool { return b-'0' < 10 || b|0x20-'a' < 26 }
 func isUnreserved(b byte) bool   { return isAlphanumeric(b) || strings.IndexByte("-._~", b) >= 0 }
-
-// percent escapes all bytes but those that are kept.
-func percent(text string, kept func(byte) bool) string {
-	var escaped []byte
-	for _, b := range []byte(text) {
-		if kept(b) {
-			escaped = append(escaped, b)
-		} else {
-			escaped = fmt.Appendf(escaped, "%%%02X", b)
-		}
-	}
-	return string(escaped)
-}
 
 var inJSON = strings.NewReplacer(`"`, `\"`, `\`, `\\`, "\n", `\n`)
 
@@ -29,7 +17,7 @@ var inJSON = strings.NewReplacer(`"`, `\"`, `\`, `\\`, "\n", `\n`)
 func (a *attempt) spellings(payload string) []string {
 	all := []string{payload}
 	if a.isInText() {
-		all = append(all, percent(payload, isUnreserved))
+		all = append(all, percent.Encode(payload, isUnreserved))
 		if escaped := inJSON.Replace(payload); escaped != payload && bytes.IndexByte(a.data[:a.From], '"') >= 0 {
 			all = append(all, escaped)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"spotfuzz/internal/base/percent"
 	"spotfuzz/internal/campaign/shape"
 	"spotfuzz/internal/target/abi"
 )
@@ -26,8 +27,8 @@ func (a *attempt) climbs(target string) []string {
 		strings.ReplaceAll(plain, "/", `\`),
 	})
 	if a.isInText() { // past a test that comes before the decoding, or between two
-		escaped := percent(plain, isAlphanumeric)
-		all = append(all, escaped, strings.ReplaceAll(plain, ".", "%2E"), percent(escaped, isAlphanumeric))
+		escaped := percent.Encode(plain, isAlphanumeric)
+		all = append(all, escaped, strings.ReplaceAll(plain, ".", "%2E"), percent.Encode(escaped, isAlphanumeric))
 	}
 	for _, depth := range otherDepths {
 		all = append(all, strings.Repeat("../", depth)+target)
@@ -74,10 +75,14 @@ func (a *attempt) ending() string { return string(usualEnding.Find(a.data[a.name
 // findClimb returns the first edit that touches a marker in a folder, and the marker's name or "".
 func (a *attempt) findClimb(folder string) (_ edit, name string) {
 	names := a.markerNames()
+	var climbs [][]string
+	for _, name := range names {
+		climbs = append(climbs, a.climbs(folder+"/"+name))
+	}
 	for i := range a.climbs("") {
-		for _, name := range names {
+		for n, name := range names {
 			for _, from := range slices.Compact([]int{a.From, a.name}) {
-				if e := (edit{from, a.To, a.climbs(folder + "/" + name)[i]}); a.touches(e) {
+				if e := (edit{from, a.To, climbs[n][i]}); a.touches(e) {
 					return e, name
 				}
 			}

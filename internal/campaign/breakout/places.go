@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/percent"
 	"spotfuzz/internal/campaign/shape"
 	"spotfuzz/internal/target/shells"
 )
@@ -37,9 +38,11 @@ const (
 )
 
 // word matches what a host's name, a file's, or a number is made of.
-var word = regexp.MustCompile(`[\w./:@%+-]+`)
+var word = regexp.MustCompile(`[[:alnum:]` + wordMarks + `]+`)
 
-func isWordByte(b byte) bool { return word.Match([]byte{b}) }
+const wordMarks = "_./:@%+-"
+
+func isWordByte(b byte) bool { return isAlphanumeric(b) || strings.IndexByte(wordMarks, b) >= 0 }
 
 // Find returns the places that a run of the subject shows, the likeliest first. Own is the program's command line.
 func (s *Subject) Find(used exec.Used, own exec.Command) []Place {
@@ -154,7 +157,7 @@ func nameAt(view int, data []byte, text string, start int) (places []Place) {
 	if strings.Trim(name, ".") == "" {
 		return nil
 	}
-	for _, spelt := range slices.Compact([]string{name, percent(name, isUnreserved)}) {
+	for _, spelt := range slices.Compact([]string{name, percent.Encode(name, isUnreserved)}) {
 		for _, at := range copies(data, spelt) {
 			back := reachBack(data, at, text, start)
 			places = append(places, Place{Span: shape.Span{From: at - back, To: at + len(spelt)}, IsPath: true, Before: text[:start-back], view: view, name: at})

@@ -3,6 +3,8 @@ package cgi
 import (
 	"encoding/hex"
 	"strings"
+
+	"spotfuzz/internal/base/percent"
 )
 
 // Reserved has the bytes that a form's name or value must escape.
@@ -10,18 +12,7 @@ const Reserved = "%&=+;#"
 
 // Escape percent-encodes spaces, control bytes and those in also. Servers pass bytes above ASCII on as they are.
 func Escape(text, also string) string {
-	const digits = "0123456789ABCDEF"
-	var escaped []byte
-	done := 0
-	for i := range len(text) {
-		if c := text[i]; c <= ' ' || c == 0x7f || c < 'A' && strings.IndexByte(also, c) >= 0 {
-			escaped, done = append(append(escaped, text[done:i]...), '%', digits[c>>4], digits[c&15]), i+1
-		}
-	}
-	if done == 0 {
-		return text
-	}
-	return string(append(escaped, text[done:]...))
+	return percent.Encode(text, func(c byte) bool { return c > ' ' && c != 0x7f && (c >= 'A' || strings.IndexByte(also, c) < 0) })
 }
 
 // Unescape decodes each well-formed escape, and in a form each "+". It also returns

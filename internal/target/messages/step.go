@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"spotfuzz/internal/base/percent"
 	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/input"
 )
@@ -178,13 +179,5 @@ func socketOfWord(word string) (Socket, error) {
 
 // escaped writes as in a URL the bytes that would end a word or a field, or that cannot be printed.
 func escaped(data []byte) string {
-	var text strings.Builder
-	for _, b := range data {
-		if b <= ' ' || b > '~' || b == '%' || b == ',' {
-			fmt.Fprintf(&text, "%%%02X", b)
-		} else {
-			text.WriteByte(b)
-		}
-	}
-	return text.String()
+	return percent.Encode(string(data), func(b byte) bool { return b > ' ' && b <= '~' && b != '%' && b != ',' })
 }
