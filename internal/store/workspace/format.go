@@ -71,7 +71,7 @@ func (s Settings) marshal() ([]byte, error) {
 		file.Version = max(file.Version, PartsVersion)
 	}
 	if s.Program.TLS != exec.TLSOff && s.Program.TLS != "" || len(s.Program.BackEnds) > 0 {
-		file.Version = NewestVersion
+		file.Version = max(file.Version, callsVersion)
 	}
 	file.Expected = convert(s.Expected, func(f exec.ExpectedFault) storedFault { return storedFault(f) })
 	return stored.Marshal(file)

@@ -26,14 +26,15 @@ const (
 	// PartsVersion is Version with inputs that may have extra parts or named messages. A release that knows none would run
 	// them as plain bytes, so it must refuse the workspace. Version 2 has only lists of messages with no names.
 	PartsVersion = 3
-	// NewestVersion also has inputs with a library's calls, messages that TLS may encrypt, and back ends that accept from the start.
-	NewestVersion = 4
+	// callsVersion also has inputs with a library's calls, messages that TLS may encrypt, and back ends that accept from the start.
+	callsVersion  = 4
+	NewestVersion = callsVersion
 )
 
 // VersionFor is the oldest format that holds inputs of a form.
 func VersionFor(form input.Form) int {
 	if form.Takes(input.Call) {
-		return NewestVersion
+		return callsVersion
 	}
 	if form.Kind == input.Request || len(form.Extras) > 0 || form.List { // a campaign gives messages names
 		return PartsVersion
