@@ -57,21 +57,27 @@ func TestNamedMessagesAgree(t *testing.T) {
 		{"a reset is no close", login + "|LOCK|reset>", "220 230 200 crash"},
 		{"idling ends", login + "|idle=1>|to=tcp:127.0.0.1:7172>x|to=tcp:127.0.0.1:9>x|LOCK", "220 230 200"},
 	} {
-		stored := named(strings.Split(c.messages, "|")...)
-		check := func(name string, result exec.Result, replies []byte) {
-			got := string(bytes.Join(codes.FindAll(replies, -1), []byte(" ")))
-			if result.Status != exec.Exited {
-				got += " crash"
-			}
-			if got != c.want {
-				t.Errorf("%s: %s: got %q, want %q", c.rule, name, got, c.want)
-			}
-		}
-		real := original(t, cfg, stored)
-		check("real", real.Result, real.Stdout)
-		response := snapshot.Ask(func(r *exec.Request) { r.Want = exec.Replies }, stored)
-		check("simulated", response.Last(), bytes.Join(response.Transcript.RepliesBefore(len(stored)), nil))
+		checkCodes(t, cfg, snapshot, codes, c.rule, c.messages, c.want)
 	}
+}
+
+// checkCodes runs a list of messages on both kernels, and compares the codes in the replies with those wanted.
+func checkCodes(t *testing.T, cfg exec.Config, snapshot *testrun.Runner, codes *regexp.Regexp, rule, messages, want string) {
+	t.Helper()
+	check := func(name string, result exec.Result, replies []byte) {
+		got := string(bytes.Join(codes.FindAll(replies, -1), []byte(" ")))
+		if result.Status != exec.Exited {
+			got += " crash"
+		}
+		if got != want {
+			t.Errorf("%s: %s: got %q, want %q", rule, name, got, want)
+		}
+	}
+	stored := named(strings.Split(messages, "|")...)
+	real := original(t, cfg, stored)
+	check("real", real.Result, real.Stdout)
+	response := snapshot.Ask(func(r *exec.Request) { r.Want = exec.Replies }, stored)
+	check("simulated", response.Last(), repliesIn(response))
 }
 
 // A point is saved before the next message is known, so it must suit every kind.

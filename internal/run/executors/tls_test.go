@@ -69,20 +69,8 @@ func testRulesOfTLS(t *testing.T, with func(string) exec.Config) {
 		{"so is a client", "client", "hello|HTTP/1.1 418 Teapot", "GET crash"},
 		{"and one that asks first", "upgrading 1.2", "220 go on|HTTP/1.1 418 Teapot", "STARTTLS GET crash"},
 	} {
-		cfg, stored := with(c.args), named(strings.Split(c.messages, "|")...)
-		check := func(name string, result exec.Result, replies []byte) {
-			got := string(bytes.Join(codes.FindAll(replies, -1), []byte(" ")))
-			if result.Status != exec.Exited {
-				got += " crash"
-			}
-			if got != c.want {
-				t.Errorf("%s: %s: got %q, want %q", c.rule, name, got, c.want)
-			}
-		}
-		real := original(t, cfg, stored)
-		check("real", real.Result, real.Stdout)
-		response := testrun.Start(t, "snapshot", cfg).Ask(func(r *exec.Request) { r.Want = exec.Replies }, stored)
-		check("simulated", response.Last(), repliesIn(response))
+		cfg := with(c.args)
+		checkCodes(t, cfg, testrun.Start(t, "snapshot", cfg), codes, c.rule, c.messages, c.want)
 	}
 }
 
