@@ -1,6 +1,10 @@
 package exec
 
-import "time"
+import (
+	"cmp"
+	"path/filepath"
+	"time"
+)
 
 // Program is a command line and the conditions under which it runs.
 type Program struct {
@@ -55,6 +59,9 @@ type Program struct {
 	// Unchanged, if set, is asked before each start whether the program's files are still the same.
 	Unchanged interface{ Check() error }
 }
+
+// Name is that of the file being fuzzed: the library, if there is one.
+func (p Program) Name() string { return filepath.Base(cmp.Or(p.Library, p.Path)) }
 
 // TLS is a word that the workspace stores.
 type TLS string

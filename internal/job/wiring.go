@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -37,7 +36,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 	quick := config
 	quick.Shortcuts = can.Shortcuts
 	wired := campaign.Target{
-		Name: filepath.Base(cmp.Or(t.Program.Library, t.Program.Path)), Identity: t.Runner.Identity(), Form: given.Form, Blank: given.Blank, BlankName: given.BlankName,
+		Name: t.Program.Name(), Identity: t.Runner.Identity(), Form: given.Form, Blank: given.Blank, BlankName: given.BlankName,
 		Program: trust.Program{
 			Abilities: can, ChecksHeap: t.Program.HeapCheck,
 			NewExecutor: func() (exec.Executor, error) { return executors.New(name, quick) },

@@ -1,11 +1,9 @@
 package prepare
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -95,7 +93,7 @@ func (b *Builds) update() (bool, error) {
 		return true, nil
 	}
 	tablesOnly := !b.selected.Can().Rewritten
-	b.user.Note("rewriting %s", filepath.Base(cmp.Or(b.w.Program.Library, b.w.Program.Path)))
+	b.user.Note("rewriting %s", b.w.Program.Name())
 	_, err := b.rewrite(tablesOnly)
 	switch {
 	case err == nil || !b.selected.isAuto():

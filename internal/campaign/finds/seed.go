@@ -57,3 +57,11 @@ type Knowledge struct {
 	// Studied is set if the shapes were learned from this seed or an ancestor.
 	Studied bool
 }
+
+// FirstAncestor is the entry that all others on the way to this one were made from. It may be the entry itself.
+func (s *Seed) FirstAncestor() *Seed {
+	for s.Parent != nil {
+		s = s.Parent
+	}
+	return s
+}

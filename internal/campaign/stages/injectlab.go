@@ -54,10 +54,7 @@ func (s *injectStage) watch(in input.Input, fresh bool) (exec.Used, error) {
 
 // survey finds an entry's places. The user's seeds may have encoded spans that nobody has looked for yet.
 func (s *injectStage) survey(opened *subject, used exec.Used) (listed, error) {
-	first := opened.seed
-	for first.Parent != nil {
-		first = first.Parent
-	}
+	first := opened.seed.FirstAncestor()
 	e := listed{opened: opened, used: used, Subject: breakout.Subject{
 		Form: s.reader.queue.Form, Input: opened.in, IsUsers: isUsers(opened.seed),
 		Run: func(in input.Input) (exec.Used, error) { return s.watch(in, false) },

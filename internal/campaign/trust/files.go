@@ -12,14 +12,10 @@ import (
 // tryFilesAlone gives each changed file of a find the chance to be queued among the sound ones of its
 // first ancestor. A spoilt file that is handed down hides from all descendants what the others could reach.
 func (j *Judge) tryFilesAlone(f finds.Finding) error {
-	first := f.From.Parent
-	if first == nil || j.Queue.Form.List || len(f.Input.Parts)-f.Input.Settings() < 2 || !j.worthQueueing(f) {
+	if f.From.Parent == nil || j.Queue.Form.List || len(f.Input.Parts)-f.Input.Settings() < 2 || !j.worthQueueing(f) {
 		return nil
 	}
-	for first.Parent != nil {
-		first = first.Parent
-	}
-	given, err := j.Queue.Read(new(corpus.Buffer), first)
+	given, err := j.Queue.Read(new(corpus.Buffer), f.From.Parent.FirstAncestor())
 	if err != nil {
 		return err
 	}
