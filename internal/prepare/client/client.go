@@ -1,6 +1,6 @@
 // Package client learns how to call a library from a program that does.
 //
-// The program runs once, traced and in the sandbox. Each argument of its calls is named by what it is at that moment: an
+// The program runs traced and in the sandbox. Each argument of its calls is named by what it is at that moment: an
 // earlier result, the input, a constant, or memory of the program's own. The calls from one place in the program become
 // one step, and a loop if they go on until the result changes.
 package client
@@ -17,9 +17,9 @@ import (
 	"github.com/google/shlex"
 
 	"spotfuzz/exec"
-	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/prepare/evidence"
 	"spotfuzz/internal/run/launch"
+	"spotfuzz/internal/run/rooted"
 	"spotfuzz/internal/target/api"
 	"spotfuzz/internal/target/calllist"
 	"spotfuzz/internal/target/marks"
@@ -34,8 +34,6 @@ func Record(command string, driver exec.Program, a *api.API, seed []byte) (calll
 	}
 	r := newRecorder(a, seed)
 	switch err := evidence.WatchCalls(p, seed, driver.Library, r.enter); {
-	case errors.Is(err, elfimage.ErrOtherArchitecture):
-		return nil, errors.New("calls are recorded only on x86-64; use --header or --call")
 	case errors.Is(err, evidence.ErrNotLoaded):
 		return nil, fmt.Errorf("%s does not load %s; name a program that is linked with it dynamically", p.Args[0], filepath.Base(driver.Library))
 	case err != nil:
@@ -47,7 +45,7 @@ func Record(command string, driver exec.Program, a *api.API, seed []byte) (calll
 }
 
 func program(command string, driver exec.Program, seed []byte) (p exec.Program, input []byte, err error) {
-	p = exec.Program{Dir: driver.Dir, Env: slices.Clone(driver.Env), NoSandbox: driver.NoSandbox, AllowWrite: driver.AllowWrite}
+	p = exec.Program{Dir: driver.Dir, Env: slices.Clone(driver.Env), NoSandbox: driver.NoSandbox, AllowWrite: driver.AllowWrite, Sysroot: driver.Sysroot}
 	if p.Args, err = shlex.Split(command); err != nil || len(p.Args) == 0 {
 		return p, nil, fmt.Errorf("cannot split %q into words; check its quotes", command)
 	}
@@ -59,6 +57,12 @@ func program(command string, driver exec.Program, seed []byte) (p exec.Program, 
 	}
 	if p.Path = p.Args[0]; strings.Contains(p.Path, "/") {
 		p.Path = inDir(p.Path)
+	}
+	for _, folder := range []string{"", "/usr/bin/", "/bin/", "/usr/sbin/", "/sbin/"} {
+		if real, found := rooted.Root(p.Sysroot).Find(folder + p.Args[0]); p.Sysroot != "" && found && filepath.IsAbs(folder+p.Args[0]) {
+			p.Path = real
+			break
+		}
 	}
 	if p.Path, err = osexec.LookPath(p.Path); err != nil {
 		return p, nil, fmt.Errorf("cannot find the program: %w", err)

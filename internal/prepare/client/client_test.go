@@ -1,6 +1,7 @@
 package client
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,10 +47,20 @@ int main(int argc, char **argv) {
 }`
 
 func TestRecord(t *testing.T) {
+	for compiler, qemu := range map[string]string{"gcc": "true", "aarch64-linux-gnu-gcc": "qemu-aarch64", "arm-linux-gnueabihf-gcc": "qemu-arm", "mips-linux-gnu-gcc": "qemu-mips"} {
+		t.Run(compiler, func(t *testing.T) {
+			t.Parallel()
+			testprog.Tool(t, qemu)
+			testRecord(t, compiler)
+		})
+	}
+}
+
+func testRecord(t *testing.T, compiler string) {
 	dir := t.TempDir()
 	driver := exec.Program{Dir: dir, Library: filepath.Join(dir, "libbox.so")}
-	testprog.Compile(t, "gcc", testprog.Source(t, "box.c", library), driver.Library, "-shared", "-fPIC", "-s", "-O1")
-	testprog.Compile(t, "gcc", testprog.Source(t, "client.c", client), filepath.Join(dir, "client"), "-w", "-O0", "-Wl,--no-as-needed", "-L"+dir, "-lbox")
+	testprog.Compile(t, compiler, testprog.Source(t, "box.c", library), driver.Library, "-shared", "-fPIC", "-s", "-O1")
+	testprog.Compile(t, compiler, testprog.Source(t, "client.c", client), filepath.Join(dir, "client"), "-w", "-O0", "-Wl,--no-as-needed", "-L"+dir, "-lbox")
 	kept := filepath.Join(dir, "kept")
 	if err := os.WriteFile(kept, []byte("in a file"), 0o644); err != nil {
 		t.Fatal(err)
@@ -58,7 +69,7 @@ func TestRecord(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = `r1 = box_new("1.0"); s2 = new(65536); s2@0 = data; s2@8:4 = size; box_step(s2); box_check(file, path); box_give(r1, data, size); ` +
+	want := `r1 = box_new("1.0"); s2 = new(65536); s2@0 = data; s2@` + fmt.Sprint(a.Word) + `:4 = size; box_step(s2); box_check(file, path); box_give(r1, data, size); ` +
 		`while (box_next(r1, &out3) == 0) { box_show(out3, 42, outfile); } box_free(&r1);`
 	for _, command := range []string{"./client @@", "./client 'kept'"} {
 		if list, err := Record(command, driver, a, []byte("a seed")); err != nil || list.String() != want {
@@ -71,7 +82,7 @@ func TestRecord(t *testing.T) {
 	if _, err := os.Stat(kept); err != nil {
 		t.Error("the client's change lasted:", err)
 	}
-	for command, want := range map[string]string{"true": "does not load libbox.so", "./absent": "cannot find", "a 'b": "quotes"} {
+	for command, want := range map[string]string{"true": "libbox.so", "./absent": "cannot find", "a 'b": "quotes"} {
 		if _, err := Record(command, driver, a, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %s", command, err, want)
 		}

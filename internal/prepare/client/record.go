@@ -1,6 +1,7 @@
 package client
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -64,17 +65,15 @@ func (r *recorder) enter(e evidence.Call) func(uint64) {
 	if f == nil || f.Unfit != "" && f.Source != api.Code {
 		return nil
 	}
-	params := slices.DeleteFunc(slices.Clone(f.Params), func(p api.Param) bool { return p.Kind == api.Float })
-	params = params[:min(len(params), len(e.Words))]
-	c := &call{recorder: r, Call: e, step: r.sites[site{e.Site, e.Symbol}], mapped: e.Task.Mappings()}
+	c := &call{recorder: r, Call: e, step: r.sites[site{e.Site, e.Symbol}], mapped: e.Mappings()}
 	if r.count++; c.step == nil {
 		c.step = &step{Step: calllist.Step{Function: e.Symbol}, first: r.count}
 		r.sites[site{e.Site, e.Symbol}] = c.step
-		c.describe(f, params)
+		c.describe(f)
 		c.keep(f)
 	}
 	c.last = r.count
-	return func(result uint64) { c.leave(f, params, result) }
+	return func(result uint64) { c.leave(f, result) }
 }
 
 // keep adds the step to the list, unless it would use an object there after it was freed.
@@ -90,22 +89,37 @@ func (c *call) keep(f *api.Function) {
 	}
 }
 
-// describe names the arguments. The parameters are those that are passed as words.
-func (c *call) describe(f *api.Function, params []api.Param) {
-	var values []calllist.Value
-	for i, p := range params {
-		values = append(values, c.value(c.Words[i], p.Type, values))
-		c.fill(values[i], c.Words[i], p.Fields)
+// argument returns the word that is passed for a parameter. Of a number in two words, that is the lower half.
+func (c *call) argument(p api.Param) uint64 {
+	at := p.Position
+	if p.Size > c.api.Word && p.Kind.IsNumber() && c.Processor.Order == binary.BigEndian {
+		at++
 	}
-	for i := range f.Params {
-		switch p := &f.Params[i]; {
+	if at >= 0 && at < len(c.Words) {
+		return c.Words[at]
+	} else if p.IsResult {
+		return c.Apart
+	}
+	return 0
+}
+
+// describe names the arguments.
+func (c *call) describe(f *api.Function) {
+	if f.ReturnsInMemory() {
+		c.Cast = calllist.Struct
+	}
+	for i, p := range f.Params[:min(len(f.Params), calllist.MaxArgs)] {
+		switch {
 		case p.Kind == api.Float && p.Size == 4:
 			c.Args = append(c.Args, calllist.Value{Kind: calllist.Float32, Real: 1})
 		case p.Kind == api.Float:
 			c.Args = append(c.Args, calllist.Value{Kind: calllist.Float64, Real: 1})
-		case len(values) > 0:
-			c.Args, values = append(c.Args, values[0]), values[1:]
-			learn(f, i, c.Args[i])
+		default:
+			v := c.value(c.argument(p), p.Type, c.Args)
+			v.Wide = p.Size > c.api.Word && p.Kind.IsNumber() && (v.Kind == calllist.Number || v.Kind == calllist.Size)
+			c.Args = append(c.Args, v)
+			c.fill(v, c.argument(p), p.Fields)
+			learn(f, i, v)
 		}
 	}
 	f.Source = max(f.Source, api.Client)
@@ -133,20 +147,22 @@ func (c *call) fill(v calllist.Value, addr uint64, fields []api.Field) {
 
 // readField returns a field's value, and its size as a Place has it.
 func (c *call) readField(addr uint64, field api.Field) (value uint64, size int) {
-	value, _ = c.Task.Word(addr + uint64(field.Offset))
+	addr += uint64(field.Offset)
 	if slices.Contains([]int{1, 2, 4}, field.Size) && (field.Kind.IsNumber() || field.Kind == api.Unknown) {
-		return value & (1<<(8*field.Size) - 1), field.Size
+		return c.integer(addr, field.Size), field.Size
 	}
-	return value, 0
+	return c.Word(addr), 0
 }
 
 // leave notes the pointers that the call has given the program.
-func (c *call) leave(f *api.Function, params []api.Param, result uint64) {
-	c.mapped = c.Task.Mappings()
-	for i, p := range params {
-		addr := c.Words[i]
+func (c *call) leave(f *api.Function, result uint64) {
+	c.mapped = c.Mappings()
+	isArgument := false
+	for _, p := range f.Params {
+		addr := c.argument(p)
+		isArgument = isArgument || addr == result
 		if name := c.variables[addr]; name != "" {
-			if word, _ := c.Task.Word(addr); c.isMapped(word) {
+			if word := c.Word(addr); c.isMapped(word) {
 				c.holders[word] = name
 			}
 		}
@@ -159,7 +175,7 @@ func (c *call) leave(f *api.Function, params []api.Param, result uint64) {
 	}
 	// A function that returns nothing may leave one of its arguments in that register.
 	hasResult := f.Result.Kind != api.Void && (f.Source < api.Debug || !f.Result.Kind.IsNumber())
-	if hasResult && c.isMapped(result) && !slices.Contains(c.Words[:len(params)], result) && (f.Fresh || f.Role == api.Creates || c.holders[result] == "" || c.To.Name != "") {
+	if hasResult && c.isMapped(result) && !isArgument && (f.Fresh || f.Role == api.Creates || c.holders[result] == "" || c.To.Name != "") {
 		if c.To.Name == "" {
 			c.To.Name = c.newName("r")
 		}

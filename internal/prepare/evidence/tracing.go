@@ -46,7 +46,10 @@ type tracing struct {
 	// failed, if set, is told of each system call that failed.
 	failed func(task tracer.Task, regs tracer.Registers)
 	// emulates has a program of another processor run under QEMU, whose system calls are then seen.
-	emulates bool
+	emulates    bool
+	qemuOptions []string
+	// stopped, if set, is shown every event first.
+	stopped  func(tracer.Event)
 	redirect *rooted.Redirect
 	status   syscall.WaitStatus // of the first process, once it has ended
 }
@@ -62,6 +65,7 @@ func (t *tracing) trace(p exec.Program, input []byte, o observer) (err error) {
 	}}
 	if t.emulates {
 		t.launcher, t.redirect, err = emulator.Launch(p, &options)
+		options.Wrapper = append(options.Wrapper, t.qemuOptions...)
 	} else {
 		t.launcher, err = launch.New(p)
 	}
@@ -96,6 +100,9 @@ func (t *tracing) loop(options launch.Options, o observer) error {
 	}
 	t.family.Limit(limit, tracer.Patient, p.Kill)
 	for e := range t.family.Events {
+		if t.stopped != nil {
+			t.stopped(e)
+		}
 		if !e.Gone() {
 			t.handle(e, o)
 		} else if e.Task == t.family.Root {

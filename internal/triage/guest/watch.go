@@ -7,9 +7,11 @@ package guest
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +23,18 @@ import (
 
 // Options make QEMU log what a Watch needs.
 var Options = []string{"-d", "trace:user_*_signal,trace:user_setup_*,trace:user_d*,trace:target_m*"}
+
+// OptionsFor also has it log each arrival at some addresses, which must be the targets of jumps.
+func OptionsFor(addrs []uint64) []string {
+	if len(addrs) == 0 {
+		return Options
+	}
+	ranges := make([]string, len(addrs))
+	for i, addr := range addrs {
+		ranges[i] = fmt.Sprintf("%#x+1", addr)
+	}
+	return []string{"-d", Options[1] + ",exec,nochain", "-dfilter", strings.Join(ranges, ",")}
+}
 
 // Kind is what has happened to a guest's thread.
 type Kind int
@@ -34,6 +48,7 @@ const (
 	Entered               // it has, and stands at the handler's first instruction
 	Dying                 // it ends its process by Signal
 	Returning             // it returns from the handler whose frame is at Frame
+	Arrived               // it is about to run the code at Addr
 )
 
 // Event is one stop of a thread at a system call.
@@ -43,8 +58,8 @@ type Event struct {
 	// Raised is set if a process sent the signal, and not the processor.
 	Raised bool
 	// Fault is set if it comes of a fault in the code that QEMU has generated.
-	Fault *HostFault
-	Frame uint64
+	Fault       *HostFault
+	Frame, Addr uint64
 }
 
 // HostFault is a fault as this machine's processor saw it.
@@ -118,7 +133,9 @@ func (w *Watch) Base(task tracer.Task) uint64 { return w.threads[task].base }
 
 var (
 	// Each line has a name and numbers, perhaps after a thread and a time.
-	logLine   = regexp.MustCompile(`^(?:\S+[:Z] ?)?((?:user|target)_\w+) `)
+	logLine = regexp.MustCompile(`^(?:\S+[:Z] ?)?((?:user|target)_\w+) `)
+	// The address is the second in brackets.
+	arrival   = regexp.MustCompile(`^Trace \d+: \S+ \[\w+/(\w+)/`)
 	logNumber = regexp.MustCompile(`[= ](0x[[:xdigit:]]+|\d+)\b`)
 )
 
@@ -143,13 +160,16 @@ func (w *Watch) Syscall(task tracer.Task, r *tracer.Registers) Event {
 }
 
 func (w *Watch) read(task tracer.Task, t *thread, r *tracer.Registers, line []byte) Event {
-	name := logLine.FindSubmatch(line)
-	if name == nil && !bytes.HasPrefix(line, []byte("qemu: uncaught target signal")) {
+	name, arrived := logLine.FindSubmatch(line), arrival.FindSubmatch(line)
+	if name == nil && arrived == nil && !bytes.HasPrefix(line, []byte("qemu: uncaught target signal")) {
 		return Event{}
 	}
 	t.logger, r.Rdi = r.Rip, math.MaxUint64
 	task.SetRegisters(r)
-	if name == nil {
+	if arrived != nil {
+		addr, _ := strconv.ParseUint(string(arrived[1]), 16, 64) // QEMU wrote it
+		return Event{Kind: Arrived, Addr: addr}
+	} else if name == nil {
 		return Event{Kind: Logged}
 	}
 	var n [3]uint64
@@ -195,7 +215,7 @@ func (w *Watch) Space(task tracer.Task, modules unwind.Modules) *unwind.Space {
 	return modules.Guest(w.Processor, all, func(addr uint64, size int) []byte { return w.Read(task, addr, size) })
 }
 
-// Registers are exact at a Signalled or Entered event, and in the guest's system calls.
+// Registers are exact at a Signalled, Entered or Arrived event, and in the guest's system calls.
 func (w *Watch) Registers(task tracer.Task) isa.Registers {
 	t := w.threads[task]
 	if t.state == 0 {
@@ -206,7 +226,7 @@ func (w *Watch) Registers(task tracer.Task) isa.Registers {
 
 // findState is for a thread that has had no signal. The functions that serve its system call hold the address.
 func (w *Watch) findState(task tracer.Task) uint64 {
-	const deepest = 8 << 10
+	const deepest = 16 << 10 // printf has a buffer of half that
 	p, host, space := w.Processor, task.Registers(), w.Space(task, nil)
 	candidates := []uint64{host.Rbx, host.Rbp, host.R12, host.R13, host.R14, host.R15}
 	for stack := task.Read(host.Rsp, deepest); len(stack) >= 8; stack = stack[8:] {
