@@ -83,7 +83,7 @@ func (w *flow) call(in *isa.Inst, target value, pushed int64) bool {
 func (w *flow) made(in *isa.Inst, offset int64, like *Use) value {
 	key := [2]int64{int64(in.Addr), offset}
 	if w.results[key] == nil {
-		w.results[key] = &Use{Facts: like.Facts & (Fresh | Address | String | Counted | Short)}
+		w.results[key] = &Use{Facts: like.Facts & (Fresh | Address | String | Counted | Short), Clues: slices.Clone(like.Clues)}
 	}
 	return value{kind: exact, use: w.results[key]}
 }
@@ -106,7 +106,13 @@ func (w *flow) passAll(in *isa.Inst, callee *Function, pushed int64) (args []val
 	}
 	for i, u := range callee.Args {
 		w.refer(args[i])
+		if i <= 1 && w.mangled[callee.entry] { // `this` may follow the address for a result
+			args[i].noteClue(Clue{Addr: callee.entry, Position: i})
+		}
 		w.pass(in, args[i], u)
+		if u.End > 0 && u.End <= len(args) {
+			noteRange(args[i], args[u.End-1])
+		}
 		if u.Length > 0 && u.Length <= len(args) {
 			w.measure(args[i], args[u.Length-1], u)
 		}
@@ -168,7 +174,7 @@ func (w *flow) noteGiven(called *Use, pushed int64) {
 	}
 	called.given = make([]int, first)
 	for i := range first {
-		if v := w.argument(i, pushed); v.isWhole() && v.use.position <= maxArgs {
+		if v := w.argument(i, pushed); v.isWhole() && v.use.position <= MaxArgs {
 			called.given[i] = v.use.position
 		}
 	}

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// maxArgs is as many as a call list can pass.
-	maxArgs = 16
+	// MaxArgs is how many words of arguments are followed. Hardly any function has more.
+	MaxArgs = 16
 	// maxFunctionSteps cuts short the work on a huge function, whose arguments show their use near its start.
 	maxFunctionSteps = 100_000
 	// startSteps takes its place once the library has used up its own.
@@ -48,6 +48,7 @@ func newFlow(l *Library) *flow {
 }
 
 func (w *flow) run(entry uint64) *Function {
+	w.f.entry = entry
 	w.enter(entry)
 	w.goTo(entry)
 	for steps := 0; len(w.pending) > 0; {
@@ -68,14 +69,14 @@ func (w *flow) run(entry uint64) *Function {
 }
 
 func (w *flow) enter(entry uint64) {
-	for i := range maxArgs {
+	for i := range MaxArgs {
 		w.f.Args = append(w.f.Args, &Use{position: i + 1})
 	}
 	for i, r := range w.args {
 		w.regs[r] = value{kind: exact, use: w.f.Args[i]}
 	}
 	for i, r := range w.extras {
-		w.f.extras = append(w.f.extras, &Use{position: maxArgs + 1 + i})
+		w.f.extras = append(w.f.extras, &Use{position: MaxArgs + 1 + i})
 		w.regs[r] = value{kind: exact, use: w.f.extras[i]}
 	}
 	w.regs[w.SP], w.noResult = value{kind: inFrame}, true
@@ -184,6 +185,11 @@ func describe(u *Use, v value) {
 		if u.Facts |= Address; v.isWhole() {
 			u.Facts |= v.use.Facts & (Fresh | String)
 		}
+		for _, clue := range v.use.Clues {
+			if clue.Offset -= v.n; v.kind == exact && clue.Offset == 0 {
+				u.Clues = include(u.Clues, clue)
+			}
+		}
 	default:
 		u.Facts |= v.use.Facts & (Counted | Short)
 	}
@@ -218,7 +224,9 @@ func (w *flow) finish() *Function {
 	for len(f.Args) > 0 && !f.Args[len(f.Args)-1].Has(Used) && !f.Args[len(f.Args)-1].spilled {
 		f.Args = f.Args[:len(f.Args)-1]
 	}
-	f.ReturnsApart = w.Processor == isa.ARM64 && f.extras[0].Has(Written)
+	if w.Processor == isa.ARM64 && f.extras[0].Has(Used) {
+		f.Apart = f.extras[0]
+	}
 	f.size = len(w.code)
 	slices.Sort(f.leadsTo)
 	f.leadsTo = slices.Compact(f.leadsTo)

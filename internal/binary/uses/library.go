@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
+	"strings"
 
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/binary/isa"
@@ -53,6 +54,8 @@ type Library struct {
 	convention
 	filled map[uint64]elfimage.Slot
 	text   []elfimage.Range
+	// mangled has the exported functions of C++.
+	mangled map[uint64]bool
 
 	functions map[uint64]*Function
 	// stored has the addresses that code stores in fields, by offset. Earlier is that of the first pass.
@@ -69,7 +72,10 @@ func Read(image *elfimage.Image) (*Library, error) {
 	}
 	l := &Library{image: image, Processor: p, convention: conventions[p], filled: image.Slots(), text: image.Text()}
 	exports := image.Exports()
-	l.exports = len(exports)
+	l.exports, l.mangled = len(exports), map[uint64]bool{}
+	for _, s := range exports {
+		l.mangled[s.Pointer()] = strings.HasPrefix(s.Name, "_ZN")
+	}
 	for pass := 0; pass < 2 && l.steps < maxSteps; pass++ {
 		l.functions, l.earlier, l.stored, l.steps = map[uint64]*Function{}, l.stored, map[int64][]uint64{}, 0
 		for _, s := range exports {

@@ -71,6 +71,8 @@ func (w *flow) operate(in *isa.Inst) {
 			if op.By == isa.None {
 				by = value{}
 			}
+			noteRange(base, by)
+			noteRange(by, base)
 			compare(base, by)
 			compare(by, base)
 		case isa.Index:
@@ -157,7 +159,15 @@ func isEarlier(a, b value) bool {
 	return isArgument(a) && (!isArgument(b) || a.use.position < b.use.position)
 }
 
+// noteRange is for two values that are compared or subtracted.
+func noteRange(start, end value) {
+	if isArgument(start) && isArgument(end) && end.isWhole() && end.use.position == start.use.position+1 {
+		start.use.End = end.use.position
+	}
+}
+
 func subtract(a, b value) value {
+	noteRange(b, a)
 	a.note(0)
 	b.note(0)
 	switch {
@@ -198,6 +208,7 @@ func (w *flow) access(op isa.Op, at value) {
 		}
 		if v.kind == address {
 			w.stored[at.n] = include(w.stored[at.n], uint64(v.n))
+			at.noteClue(Clue{Addr: uint64(v.n), IsTable: true})
 		}
 	}
 }
@@ -237,7 +248,7 @@ func (w *flow) fromFrame(offset int64) value {
 		return w.slots[i].value
 	}
 	word := int64(w.Word)
-	if n := offset - w.stack - w.pushed; n >= 0 && n/word < int64(maxArgs-len(w.args)) {
+	if n := offset - w.stack - w.pushed; n >= 0 && n/word < int64(MaxArgs-len(w.args)) {
 		arg := w.f.Args[len(w.args)+int(n/word)]
 		arg.Facts |= Used
 		return value{kind: exact, use: arg}

@@ -67,6 +67,10 @@ type Use struct {
 	Texts   []string
 	// Length is the position, from 1, of the argument that it is added to, or that is passed on as its length.
 	Length int
+	// End is the position of the argument that it is compared with or taken from, as the start of a range is.
+	End int
+	// Clues tell the class of a C++ object.
+	Clues []Clue
 	// Fields are by offset.
 	Fields map[int64]*Use
 
@@ -81,6 +85,15 @@ type Use struct {
 	holds int
 	// given has, for an argument that is called, the positions of the arguments that the call passes on, or 0.
 	given []int
+}
+
+// Clue is the address that an object's first word is set to, or else that of a C++ function which gets the object at a Position, from 0.
+type Clue struct {
+	Addr     uint64
+	IsTable  bool
+	Position int
+	// Offset is that of the object in the memory.
+	Offset int64
 }
 
 const (
@@ -129,6 +142,7 @@ func (u *Use) depth() (n int) {
 func (u *Use) learn(other *Use, ignored Facts) {
 	u.Facts |= other.Facts &^ ignored
 	u.Extent, u.Numbers, u.Texts = max(u.Extent, other.Extent), include(u.Numbers, other.Numbers...), include(u.Texts, other.Texts...)
+	u.Clues = include(u.Clues, other.Clues...)
 	if other.keptAt != 0 {
 		u.keptAt = other.keptAt
 	}
@@ -143,11 +157,12 @@ type Function struct {
 	Variadic bool
 	// Forwards is set if it may pass further arguments, untouched, to a function that is not known.
 	Forwards bool
-	// ReturnsApart is set if it fills in a result at an address that is no argument, as on AArch64.
-	ReturnsApart bool
+	// Apart is set if it fills in a result at an address that is no argument, as on AArch64.
+	Apart *Use
 	// Version is a text such as "1.6.39" that it or a near callee refers to.
 	Version string
 
+	entry uint64
 	// extras are the arguments in the convention's further registers.
 	extras []*Use
 	// returns is unset for one that never does. It then has moved the stack pointer by pops.

@@ -38,6 +38,14 @@ func (v value) note(facts Facts) {
 	}
 }
 
+// noteClue keeps one for an object at the start of some memory, or where std::make_shared puts it: after a table and two counts.
+func (v value) noteClue(clue Clue) {
+	if v.isWhole() || v.kind == exact && v.use.Has(Fresh) && (v.n == 12 || v.n == 16) {
+		clue.Offset = v.n
+		v.use.Clues = include(v.use.Clues, clue)
+	}
+}
+
 func (v value) rank() int {
 	switch {
 	case v.use == nil:

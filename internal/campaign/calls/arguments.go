@@ -88,7 +88,9 @@ func (b *binder) choices(i int) []choice {
 		return []choice{null}
 	case api.Handle, api.Struct, api.Unknown:
 		return b.pointers(i)
-	case api.Void, api.StdString, api.Stream:
+	case api.StdString, api.StdPath, api.Stream, api.Vector, api.View, api.Span:
+		return b.standardChoices(p)
+	case api.Void, api.End:
 	}
 	return nil
 }
@@ -182,8 +184,11 @@ func (b *binder) pointers(i int) (all []choice) {
 			all = append(all, choice{Value: variable(o.place)})
 		}
 	}
+	if len(all) == 0 {
+		all = b.constructed(p)
+	}
 	switch isFilled := p.Use.Has(api.Written) && !p.Use.Has(api.Freed); {
-	case p.IsThis && b.f.Role == api.Creates:
+	case b.f.isMadeAt(i):
 		return []choice{b.structure(p)}
 	case p.IsThis:
 		return all

@@ -183,7 +183,7 @@ func (d *discovery) heedsLength(p *parser) bool {
 // rescue tries the calls that seem to ignore the data with one call before them, and else with one after.
 func (d *discovery) rescue(deaf, known []*parser) (parsers []*parser) {
 	deaf = slices.DeleteFunc(deaf, func(p *parser) bool {
-		return p.isFake || p.f.Role == api.Inspects || p.f.Role == api.Edits && p.f.Index(api.Length) < 0 || p.f.Role == api.Configures && p.f.Index(api.Callback, api.File, api.Length) < 0
+		return p.isFake || p.f.Role == api.Inspects || p.f.Role == api.Edits && p.f.Index(api.Length) < 0 || p.f.Role == api.Configures && p.f.Index(api.Callback, api.File, api.Length) < 0 && !p.f.takesSizedClass()
 	})
 	slices.SortStableFunc(deaf, func(a, b *parser) int { return b.promise() - a.promise() })
 	var done []*function
@@ -209,7 +209,7 @@ func (d *discovery) rescue(deaf, known []*parser) (parsers []*parser) {
 func (p *parser) promise() int {
 	score := 0
 	for weight, holds := range []bool{
-		p.f.Index(api.Length, api.File) >= 0, !p.way.isHunch, p.f.Role == api.Parses || p.f.words.Have("read input io open init feed source src"),
+		p.f.Index(api.Length, api.File) >= 0 || p.f.takesSizedClass(), !p.way.isHunch, p.f.Role == api.Parses || p.f.words.Have("read input io open init feed source src"),
 	} {
 		if holds {
 			score += 1 + weight

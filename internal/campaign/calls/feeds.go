@@ -25,7 +25,7 @@ type stored struct {
 // forms has the value that gives the data to each kind of parameter that needs no other.
 var forms = map[api.Kind]calllist.Kind{
 	api.String: calllist.String, api.Path: calllist.Path, api.File: calllist.File, api.Descriptor: calllist.Descriptor,
-	api.StdString: calllist.StdString, api.Stream: calllist.Stream,
+	api.StdString: calllist.StdString, api.Stream: calllist.Stream, api.StdPath: calllist.StdPath, api.Vector: calllist.Vector, api.View: calllist.View, api.Span: calllist.Span,
 }
 
 // leastReach is the size, in instructions, of the smallest function that is tried on a hunch.
@@ -39,6 +39,7 @@ func (l *Library) feedsOf(f *function) (all []feed) {
 		if f.isVersion(i) {
 			continue
 		}
+		all = append(all, otherForms(f, i)...)
 		length := slices.IndexFunc(f.Params, func(other api.Param) bool { return other.Kind == api.Length && other.Of == i })
 		form, hasForm := forms[p.Kind]
 		isHunch := f.isGuessed() && f.Reach >= leastReach && (f.Role == api.Parses || f.Role == api.Other || f.Role == api.Creates) && !p.Use.Has(api.Written|api.Freed)

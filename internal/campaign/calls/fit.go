@@ -157,6 +157,8 @@ func (t *fitter) build(picks []int) *addition {
 	call := node{Step: calllist.Step{Function: t.f.Symbol}}
 	if t.f.Result.Kind == api.Float {
 		call.Cast = calllist.Double
+	} else if t.f.ReturnsInMemory() {
+		call.Cast = calllist.Struct
 	}
 	for i, pick := range picks {
 		c := t.choices[i][pick]

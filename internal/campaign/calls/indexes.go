@@ -102,6 +102,6 @@ func (l *Library) gettersFor(n node, arg int) []*function {
 	kind := l.param(n, arg).Type.Name
 	return closest(l.of(n), slices.DeleteFunc(slices.Clone(l.functions), func(f *function) bool {
 		return len(f.Params) != 1 || f.Symbol == n.Function || f.Params[0].Use.Has(api.Freed) || f.Role != api.Inspects && f.Role != api.Other && f.Role != api.Destroys ||
-			!f.Result.Kind.IsNumber() && f.Result.Kind != api.Unknown || !l.isA(kind, f.Params[0].Type.Name)
+			!f.Result.Kind.IsNumber() && f.Result.Kind != api.Unknown || !l.bases.IsA(kind, f.Params[0].Type.Name)
 	}))
 }

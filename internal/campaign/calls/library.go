@@ -18,7 +18,7 @@ type Library struct {
 	bySymbol              map[string]*function
 	// classes are those of C++ that have methods, and bases is as in the API.
 	classes []string
-	bases   map[string]string
+	bases   api.Bases
 
 	// Lists are the best that Discover has found, the very best first.
 	Lists []Found
@@ -66,8 +66,8 @@ func NewLibrary(described *api.API) *Library {
 	return l
 }
 
-// unwanted are the words of functions that are meant to end the program, or that skip the checks which a caller must then make.
-const unwanted = "abort fatal panic exit longjmp unchecked unsafe"
+// unwanted are the words of functions that are meant to end the program or to test the library, or that skip the checks which a caller must then make.
+const unwanted = "abort fatal panic exit longjmp unchecked unsafe tester selftest"
 
 // isGuessed reports whether a function's types come from its code alone.
 func (f *function) isGuessed() bool { return f.Source < api.Mangling }

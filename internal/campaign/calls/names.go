@@ -97,13 +97,3 @@ func (l *Library) kindOf(f *function) (kind string) {
 	}
 	return kind
 }
-
-// isA reports whether an object of one type is also of another.
-func (l *Library) isA(kind, other string) bool {
-	for range len(l.bases) {
-		if kind != other && l.bases[kind] != "" {
-			kind = l.bases[kind]
-		}
-	}
-	return kind == other
-}

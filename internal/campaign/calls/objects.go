@@ -104,6 +104,8 @@ func (e *explorer) outputs(p plan, i int) (all []object) {
 			all = append(all, object{place: v.Place, kind: param.To.Name})
 		case v.Kind == calllist.Address && param.To == nil:
 			all = append(all, object{place: v.Place})
+		case isBlock && param.IsResult && param.To != nil:
+			all = append(all, object{place: field(v.Place, 0, 0), kind: param.To.Name})
 		case isBlock && f.isGuessed() && param.Kind == api.Unknown:
 			all = append(all, object{place: field(v.Place, 0, 0)})
 			fallthrough
@@ -121,10 +123,10 @@ func (e *explorer) outputs(p plan, i int) (all []object) {
 func (e *explorer) suits(o object, f *function, i int) bool {
 	p := f.Params[i]
 	switch {
-	case areOpposed(f.words, o.maker.words) && !o.parent && o.maker.Role != api.Parses:
+	case f.isMadeAt(i), areOpposed(f.words, o.maker.words) && !o.parent && o.maker.Role != api.Parses:
 		return false
 	case p.Type.Name != "" || o.kind != "" && !f.isGuessed():
-		return p.Kind.IsObject() && e.isA(o.kind, p.Type.Name)
+		return p.Kind.IsObject() && e.bases.IsA(o.kind, p.Type.Name)
 	case !p.Kind.IsObject() && p.Kind != api.Unknown:
 		return false
 	case p.Kind == api.Struct && !o.isOwn && o.hasData && (f.Role == api.Parses || f.Role == api.Inspects || f.Role == api.Creates): // it only fills that in

@@ -17,14 +17,14 @@ func (f *function) mayFollow() bool {
 			objects++
 		}
 	}
-	return !f.isMisused.Load() && !f.frees() && (f.Role != api.Edits && f.Role != api.Configures || objects <= 1) && (f.Role != api.Creates || f.Class == "") && !f.readsOther()
+	return !f.isMisused.Load() && !f.frees() && (f.Role != api.Edits && f.Role != api.Configures || objects <= 1) && !f.constructs() && !f.readsOther()
 }
 
 // readsOther reports whether a function is a parser of its own, which would get nothing of interest.
 func (f *function) readsOther() bool {
 	parses := f.Role == api.Parses || f.words.Have("open")
 	return slices.ContainsFunc(f.Params, func(p api.Param) bool {
-		return p.Kind == api.Bytes && parses && !f.words.Have("read") || forms[p.Kind] != 0 && !p.Output && (parses || p.Kind == api.Path)
+		return p.Kind == api.Bytes && parses && !f.words.Have("read") || forms[p.Kind] != 0 && !p.Output && (parses || p.Kind == api.Path || p.Kind == api.StdPath)
 	})
 }
 

@@ -83,7 +83,7 @@ func (d *discovery) contextsFor(f *function, way feed) []*context {
 // maySetUp reports whether a function may come before the data. One that is given our memory may keep it, and want more later.
 func (f *function) maySetUp() bool {
 	return !f.frees() && f.Role != api.Inspects && f.Index(api.Length) < 0 && f.Role != api.Destroys && f.Index(api.Out, api.Buffer, api.Bytes, api.File, api.Descriptor) < 0 &&
-		(f.Role != api.Creates || f.Class == "" && !f.Result.Kind.IsObject()) && !areOpposed(f.words, api.Words{"read"})
+		(f.Role != api.Creates || !f.constructs() && !f.Result.Kind.IsObject()) && !areOpposed(f.words, api.Words{"read"})
 }
 
 func (e *explorer) fitSetting(s *state, f *function) *addition {

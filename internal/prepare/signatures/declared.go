@@ -41,37 +41,46 @@ func (b bare) name() string {
 	return b.names[len(b.names)-1]
 }
 
+func (b bare) structure() *dwarf.StructType {
+	s, _ := b.Type.(*dwarf.StructType)
+	return s
+}
+
 // declare replaces the guesses about a function.
 func (r *reader) declare(f *api.Function, d header.Declaration, source api.Source) {
-	facts, w, guessed := r.facts[f.Symbol], r.wordsOf(f), f.Params
-	hidden := 0
-	if source != api.Mangling && f.Source == api.Mangling && len(guessed) > 0 && guessed[0].Name == resultName {
-		hidden = 1
-	}
-	declared := r.signature(d, 0)
-	if f.Source, f.Variadic, f.Params = source, declared.Variadic, append(slices.Clone(guessed[:hidden]), declared.Params...); source != api.Mangling && hidden == 0 {
-		f.Result, f.Unfit = declared.Result, cmp.Or(f.Unfit, declared.Unfit)
+	facts, w, declared := r.facts[f.Symbol], r.wordsOf(f), r.signature(d, 0)
+	if f.Source, f.Variadic, f.Params, f.Unfit = source, declared.Variadic, declared.Params, cmp.Or(f.Unfit, declared.Unfit); source != api.Mangling {
+		f.Result = declared.Result
 		f.Fresh = f.Fresh && !f.Result.Kind.IsNumber() && f.Result.Kind != api.Void
 	}
 	found := make([]*uses.Use, len(f.Params))
 	for i, at := range r.positions(f.Params) {
 		p := &f.Params[i]
-		if found[i] = new(uses.Use); at >= 0 && at < len(facts.Args) {
-			found[i] = facts.Args[at]
-		}
-		p.Use, p.IsThis = useOf(found[i], r.Word), p.Name == "this"
+		p.Position = at
+		found[i] = r.useAt(facts, *p)
+		p.Use = useOf(found[i], r.Word)
 		r.refine(p, found[i], w)
 	}
 	measure(f.Params, found, w)
 	settle(f, w, facts)
 }
 
-// positions gives the word of the arguments at which each parameter is passed, or -1 for one in a register of its own.
+// useAt returns what a function's code does with a parameter.
+func (r *reader) useAt(facts *uses.Function, p api.Param) *uses.Use {
+	if p.Position >= 0 && p.Position < len(facts.Args) {
+		return facts.Args[p.Position]
+	} else if p.IsResult && facts.Apart != nil {
+		return facts.Apart
+	}
+	return new(uses.Use)
+}
+
+// positions gives the Position of each parameter.
 func (r *reader) positions(params []api.Param) (all []int) {
 	next := 0
 	for _, p := range params {
 		isWide := r.Word == 4 && p.Size == 8 && (p.Kind.IsNumber() || p.Kind == api.Float)
-		if p.Kind == api.Float && (r.Word == 8 || r.code.Processor == isa.ARM) {
+		if p.Kind == api.Float && (r.Word == 8 || r.code.Processor == isa.ARM) || p.IsResult && !r.code.ReturnsByArgument() {
 			all = append(all, -1)
 			continue
 		}
@@ -88,20 +97,25 @@ func (r *reader) positions(params []api.Param) (all []int) {
 // signature converts a declaration by its types alone. Depth is how many structures or callbacks it is inside.
 func (r *reader) signature(d header.Declaration, depth int) *api.Function {
 	f := &api.Function{Result: r.convert(d.Type.ReturnType, depth)}
-	for i, t := range append(slices.Clone(d.Type.ParamType), d.Type.ReturnType) {
-		b := strip(t)
-		if _, isStruct := b.Type.(*dwarf.StructType); isStruct {
-			f.Unfit = "it takes or returns a structure by value"
-		} else if slices.ContainsFunc(b.names, func(name string) bool { return strings.HasSuffix(name, "va_list") }) {
+	if b := strip(d.Type.ReturnType); b.structure() != nil {
+		r.returnStructure(f, b.structure(), cmp.Or(b.structure().StructName, b.name()))
+	}
+	for i, t := range d.Type.ParamType {
+		b, p := strip(t), api.Param{Type: r.convert(t, depth)}
+		if i < len(d.Names) {
+			p.Name, p.IsThis, p.IsResult = d.Names[i], d.Names[i] == thisName, d.Names[i] == resultName
+		}
+		if slices.ContainsFunc(b.names, func(name string) bool { return strings.HasSuffix(name, "va_list") }) {
 			f.Unfit = "it takes a va_list"
 		}
 		if _, isRest := t.(*dwarf.DotDotDotType); isRest {
 			f.Variadic = true
-		} else if i < len(d.Type.ParamType) {
-			f.Params = append(f.Params, api.Param{Type: r.convert(t, depth)})
-			if i < len(d.Names) {
-				f.Params[i].Name = d.Names[i]
-			}
+		} else if s := b.structure(); s == nil {
+			f.Params = append(f.Params, p)
+		} else if words := r.spread(s, cmp.Or(s.StructName, b.name()), f.Params); words != nil {
+			f.Params = append(f.Params, words...)
+		} else {
+			f.Params, f.Unfit = append(f.Params, p), "it takes a large structure by value"
 		}
 	}
 	switch f.Result.Name {
@@ -131,6 +145,8 @@ func (r *reader) convert(t dwarf.Type, depth int) api.Type {
 		return enum
 	case *dwarf.PtrType:
 		return r.pointer(b, t.Type, depth)
+	case *dwarf.UnspecifiedType:
+		return api.Type{Name: t.Name}
 	}
 	return api.Type{}
 }
@@ -177,15 +193,11 @@ func (r *reader) pointer(b bare, target dwarf.Type, depth int) api.Type {
 }
 
 func (r *reader) object(s *dwarf.StructType, name string, depth int) api.Type {
-	switch class := strings.TrimPrefix(strings.TrimPrefix(name, "std::"), "__cxx11::"); {
-	case name == "_IO_FILE" || name == "FILE" || name == "__STDIO_FILE_STRUCT":
-		return api.Type{Kind: api.File}
-	case strings.HasPrefix(class, "basic_string<char,"):
-		return api.Type{Kind: api.StdString}
-	case strings.HasPrefix(class, "basic_istream<char,"), name == "std::istream":
-		return api.Type{Kind: api.Stream}
-	case strings.HasPrefix(class, "basic_ostream<char,"), name == "std::ostream":
-		return api.Type{Kind: api.Stream, Output: true}
+	switch known := standardType(name); {
+	case known.Kind != api.Unknown:
+		return known
+	case isContainer(name):
+		return api.Type{Kind: api.Struct, Name: name}
 	case s.Incomplete:
 		return api.Type{Kind: api.Handle, Name: name}
 	}

@@ -9,21 +9,25 @@ import (
 	"spotfuzz/internal/target/api"
 )
 
-// guessAll gives each function the types that its code and its name suggest.
-func (r *reader) guessAll() {
-	r.findPrefix()
-	for _, f := range r.Functions {
-		facts, w := r.facts[f.Symbol], r.wordsOf(f)
-		f.Role, f.Variadic, f.Result = roleOf(w), facts.Variadic, r.guessResult(facts.Result)
-		f.Fresh = facts.Result != nil && facts.Result.Has(uses.Fresh)
-		for _, u := range facts.Args {
-			f.Params = append(f.Params, api.Param{Type: r.guess(u), Use: useOf(u, r.Word)})
-		}
+// guessFunction gives one the types that its code and its name suggest.
+func (r *reader) guessFunction(f *api.Function) {
+	facts, w := r.facts[f.Symbol], r.wordsOf(f)
+	f.Role, f.Variadic, f.Result = roleOf(w), facts.Variadic, r.guessResult(facts.Result)
+	f.Fresh = facts.Result != nil && facts.Result.Has(uses.Fresh)
+	for i, u := range facts.Args {
+		f.Params = append(f.Params, api.Param{Type: r.guess(u), Use: useOf(u, r.Word), Position: i})
+	}
+	for i := range f.Params {
+		pairUp(f, i, facts.Args)
+	}
+	takeHints(f, w)
+	settle(f, w, facts)
+	if facts.Apart != nil {
 		for i := range f.Params {
-			pairUp(f, i, facts.Args)
+			f.Params[i].Of++
 		}
-		takeHints(f, w)
-		settle(f, w, facts)
+		room := api.Param{Name: resultName, IsResult: true, Position: -1, Use: api.Written, Type: api.Type{Kind: api.Struct, Size: int(facts.Apart.Extent)}}
+		f.Params, f.Result = slices.Insert(f.Params, 0, room), api.Type{Kind: api.Void}
 	}
 }
 
@@ -157,6 +161,10 @@ func isLengthOrUnknown(p api.Param) bool { return p.Kind == api.Integer || p.Kin
 // pairUp finds the length of the ith parameter, if that points to bytes.
 func pairUp(f *api.Function, i int, args []*uses.Use) {
 	p, length := &f.Params[i], args[i].Length-1
+	if p.Kind == api.Bytes && args[i].End == i+2 && i+1 < len(args) && !args[i+1].Has(uses.Numeric) {
+		f.Params[i+1].Type = api.Type{Kind: api.End, Of: i}
+		return
+	}
 	isPaired := length >= 0 && length < len(args) && length != i && isLengthOrUnknown(f.Params[length])
 	if !isPaired {
 		length = i + 1
@@ -220,7 +228,7 @@ func takeHints(f *api.Function, w api.Words) {
 func settle(f *api.Function, w api.Words, facts *uses.Function) {
 	for i := range f.Params {
 		p := &f.Params[i]
-		hasLength := slices.ContainsFunc(f.Params, func(l api.Param) bool { return l.Kind == api.Length && l.Of == i })
+		hasLength := slices.ContainsFunc(f.Params, func(l api.Param) bool { return (l.Kind == api.Length || l.Kind == api.End) && l.Of == i })
 		switch {
 		case p.Kind == api.Length && f.Params[p.Of].Kind != api.Bytes && f.Params[p.Of].Kind != api.Buffer:
 			p.Kind = api.Integer

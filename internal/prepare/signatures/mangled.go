@@ -8,7 +8,6 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/binary/uses"
 	"spotfuzz/internal/prepare/signatures/header"
 	"spotfuzz/internal/target/api"
@@ -16,13 +15,13 @@ import (
 
 func isMangled(symbol string) bool { return strings.HasPrefix(symbol, "_Z") }
 
-// resultName is that of the parameter for a result that is returned in memory.
-const resultName = "result"
+// These name the parameters that no declaration shows. No other can have them.
+const thisName, resultName = "<this>", "<result>"
 
 // method is what a C++ symbol says.
 type method struct {
 	*api.Function
-	scope                          string
+	scope, name                    string
 	args                           []demangle.AST
 	constructs, destructs, hasThis bool
 }
@@ -36,7 +35,7 @@ func parseMangled(f *api.Function) (m method, ok bool) {
 	if !ok {
 		return m, false
 	}
-	m.Function = f
+	m.Function, m.name = f, unqualified(f.Name)
 	for name, t := typed.Name, typed.Type; name != nil || t != nil; {
 		switch part := t.(type) {
 		case *demangle.MethodWithQualifiers:
@@ -63,9 +62,8 @@ func parseMangled(f *api.Function) (m method, ok bool) {
 }
 
 // readMangled takes the parameters of C++ functions from their symbols.
-func (r *reader) readMangled(image *elfimage.Image) {
+func (r *reader) readMangled() {
 	var methods []method
-	isClass := map[string]bool{}
 	for _, f := range r.Functions {
 		if !isMangled(f.Symbol) {
 			continue
@@ -76,93 +74,110 @@ func (r *reader) readMangled(image *elfimage.Image) {
 		case (m.constructs || m.destructs) && !wholeObject.MatchString(f.Symbol):
 			f.Unfit = "it is not for a whole object"
 		default:
-			methods, isClass[m.scope] = append(methods, m), isClass[m.scope] || m.hasThis
+			methods = append(methods, m)
 		}
 	}
+	r.listClasses(methods)
 	sizes := map[string]int{}
 	for _, m := range methods {
-		r.declareMangled(m, isClass[m.scope])
-		if i, args := slices.IndexFunc(m.Params, func(p api.Param) bool { return p.IsThis }), r.facts[m.Symbol].Args; i >= 0 && i < len(args) {
-			sizes[m.scope] = max(sizes[m.scope], int(args[i].Extent))
+		r.declareMangled(m)
+		if i := slices.IndexFunc(m.Params, func(p api.Param) bool { return p.IsThis }); i >= 0 {
+			sizes[m.scope] = max(sizes[m.scope], int(r.useAt(r.facts[m.Symbol], m.Params[i]).Extent))
 		}
 	}
 	for _, m := range methods {
+		if m.ReturnsInMemory() {
+			m.Params[0].Size = max(m.Params[0].Size, sizes[m.Params[0].Type.Name])
+		}
 		if m.constructs {
 			m.Role, m.Params[0].Kind, m.Params[0].Size, m.Result = api.Creates, api.Struct, sizes[m.scope], api.Type{Kind: api.Void}
 		} else if m.destructs {
 			m.Role, m.Params[0].Use, m.Result = api.Destroys, m.Params[0].Use|api.Freed, api.Type{Kind: api.Void}
 		}
 	}
-	r.Bases = readBases(image)
 }
 
-func (r *reader) declareMangled(m method, isClass bool) {
-	d := header.Declaration{Type: &dwarf.FuncType{}}
+// listClasses tells classes from namespaces, as far as a method, a table or a header shows.
+func (r *reader) listClasses(methods []method) {
+	r.isClass, r.isNamespace, r.byShortName, r.destructible, r.constructors = map[string]bool{}, map[string]bool{}, map[string][]string{}, map[string]bool{}, map[*uses.Function]bool{}
+	for _, m := range methods {
+		if _, isWritten := r.written.Bases[unqualified(m.scope)]; isWritten || m.hasThis {
+			r.isClass[m.scope] = true
+		}
+		r.destructible[m.scope], r.constructors[r.facts[m.Symbol]] = r.destructible[m.scope] || m.destructs, m.constructs
+	}
+	for class := range r.classes.tables {
+		for _, class := range r.Lineage(class) {
+			r.isClass[class] = true
+		}
+	}
+	for class := range r.isClass {
+		r.byShortName[unqualified(class)] = append(r.byShortName[unqualified(class)], class)
+		if end := strings.LastIndex(class, "::"); end > 0 && !r.isClass[class[:end]] {
+			r.isNamespace[class[:end]] = true
+		}
+	}
+	for class := range r.isClass { // one with no virtual method has left its base only in the header
+		if base := r.fullName([]string{r.written.Bases[unqualified(class)]}); base != "" && r.classes.tables[class] == 0 && r.Bases[class] == "" {
+			r.Bases[class] = base
+		}
+	}
+}
+
+func (r *reader) declareMangled(m method) {
+	d, written, facts := header.Declaration{Type: &dwarf.FuncType{}, Names: make([]string, len(m.args))}, r.memberFor(m), r.facts[m.Symbol]
 	for _, arg := range m.args {
 		d.Type.ParamType = append(d.Type.ParamType, r.mangledType(arg, true))
 	}
-	facts := r.facts[m.Symbol]
-	hasThis, hasResult := r.hiddenParams(m, r.signature(d, 0).Params, isClass)
+	result, where := api.Type{}, undecided
+	if m.constructs || m.destructs {
+		where = inRegister
+	} else if written != nil {
+		result, where = r.writtenResult(written.Result, unqualified(m.scope))
+	}
+	params := r.signature(d, 0).Params
+	hasThis, hasResult := r.hiddenParams(m, params, written, where)
+	if written != nil {
+		for i, p := range written.Params {
+			d.Names[i] = p.Name
+		}
+		defer takeDefaults(m.Function, written.Params)
+		if !written.IsPublic {
+			m.Unfit = "it is not public"
+		}
+	}
+	// A symbol has no names, but the function's own may say what its first text is.
+	if at := slices.IndexFunc(params, isText); at >= 0 && len(params) == len(d.Names) && d.Names[at] == "" && r.wordsOf(m.Function).Have(pathWords) && (m.Role == api.Parses || m.Role == api.Creates) {
+		d.Names[at] = "path"
+	}
 	add := func(name, class string) {
 		d.Names = slices.Insert(d.Names, 0, name)
 		d.Type.ParamType = slices.Insert(d.Type.ParamType, 0, dwarf.Type(&dwarf.PtrType{Type: &dwarf.StructType{StructName: class, Incomplete: true}}))
 	}
 	if hasThis {
 		m.Class = m.scope
-		add("this", m.scope)
+		add(thisName, m.scope)
 	}
 	if hasResult {
 		add(resultName, "")
 	}
-	if r.declare(m.Function, d, api.Mangling); hasResult {
-		m.Params[0].Kind, m.Params[0].Size, m.Result = api.Struct, int(facts.Args[0].Extent), api.Type{Kind: api.Void}
-	} else if facts.ReturnsApart {
-		m.Unfit = "it returns an object by value"
+	switch r.declare(m.Function, d, api.Mangling); {
+	case hasResult:
+		room := &m.Params[0]
+		room.Type, m.Result, m.Fresh = api.Type{Kind: api.Struct, Name: result.Name, To: result.To, Size: int(r.useAt(facts, *room).Extent)}, api.Type{Kind: api.Void}, false
+	case where == inRegister:
+		m.Result = result
+	case result.Name != "": // a small object, which no method takes in a register
+		m.Result = api.Type{Kind: api.Void}
 	}
 }
 
-// hiddenParams decides what a symbol does not say, by how well the code's use of its arguments agrees with each choice.
-func (r *reader) hiddenParams(m method, params []api.Param, isClass bool) (hasThis, hasResult bool) {
-	facts, positions := r.facts[m.Symbol], r.positions(params)
-	agreement := func(shift int) (score int) {
-		words := shift
-		for i, at := range positions {
-			if at < 0 {
-				continue
-			}
-			if words = at + shift + 1; params[i].Size > r.Word && params[i].Kind.IsNumber() || params[i].Kind == api.Float && params[i].Size > r.Word {
-				words++
-			}
-			if at+shift >= len(facts.Args) {
-				score--
-			} else if u := facts.Args[at+shift]; u.Has(uses.Accessed|uses.File) && params[i].Kind.IsNumber() || u.Has(uses.Short) && !params[i].Kind.IsNumber() {
-				score -= 2
-			}
-		}
-		if shift > 0 && len(facts.Args) > 0 && facts.Args[0].Has(uses.Numeric) && !facts.Args[0].Has(uses.Accessed) {
-			score -= 2
-		}
-		if len(facts.Args) > words && !facts.Variadic {
-			score -= 4
-		}
-		return score
-	}
-	shift := 0
-	if m.hasThis || m.scope != "" && (agreement(1) > agreement(0) || isClass && (agreement(1) == agreement(0) || facts.Forwards)) {
-		shift = 1
-	}
-	fills := len(facts.Args) > 0 && facts.Args[0].Has(uses.Written) && !readsFields(facts.Args[0]) && !m.constructs && !m.destructs && r.code.ReturnsByArgument()
-	if shift == 1 && !isClass && fills && facts.Args[0].Has(uses.Returned) && agreement(2) <= agreement(1) {
-		return false, true
-	}
-	return shift == 1, fills && agreement(shift+1) > agreement(shift)
-}
+func isText(p api.Param) bool { return p.Kind == api.StdString || p.Type.Name == "char" }
 
 var builtinSizes = map[string]int64{"short": 2, "int": 4, "wchar_t": 4, "char16_t": 2, "char32_t": 4, "long long": 8}
 
 // mangledType leaves unspecified a parameter that may be an enum or a class, so that the code decides.
 func (r *reader) mangledType(t demangle.AST, isParam bool) dwarf.Type {
-	basic := func(size int64) dwarf.BasicType { return dwarf.BasicType{CommonType: dwarf.CommonType{ByteSize: size}} }
 	switch t := t.(type) {
 	case *demangle.PointerType:
 		return &dwarf.PtrType{Type: r.mangledType(t.Base, false)}
@@ -200,28 +215,22 @@ func (r *reader) mangledType(t demangle.AST, isParam bool) dwarf.Type {
 		return &dwarf.TypedefType{CommonType: dwarf.CommonType{Name: "size_t"}, Type: &dwarf.IntType{BasicType: basic(int64(r.Word))}}
 	}
 	class := &dwarf.StructType{StructName: demangle.ASTToString(t), Incomplete: true}
-	if !isParam {
+	values, isEnum := r.written.Enums[unqualified(class.StructName)]
+	switch kind := standardType(class.StructName).Kind; {
+	case class.StructName == "std::byte":
+		return &dwarf.UcharType{BasicType: basic(1)}
+	case isEnum:
+		enum := &dwarf.EnumType{CommonType: basic(4).CommonType, EnumName: class.StructName}
+		for _, n := range values {
+			enum.Val = append(enum.Val, &dwarf.EnumValue{Val: n})
+		}
+		return enum
+	case !isParam:
 		return class
-	} else if r.object(class, class.StructName, 0).Kind == api.StdString { // it is passed as a pointer to a copy
+	case kind == api.View || kind == api.Span:
+		return r.viewFields(kind)
+	case kind != api.Unknown, r.destructible[class.StructName], isContainer(class.StructName), strings.Contains(class.StructName, "_ptr<"): // it is passed as a pointer to a copy
 		return &dwarf.PtrType{Type: class}
 	}
-	return &dwarf.UnspecifiedType{}
-}
-
-// readBases finds each class's only base in the information that dynamic_cast uses: a table of methods, a name, and the base's own.
-func readBases(image *elfimage.Image) map[string]string {
-	_, word := image.Format()
-	classes, bases := map[uint64]string{}, map[string]string{}
-	for _, s := range image.Symbols() {
-		if strings.HasPrefix(s.Name, "_ZTI") && s.Size <= 3*uint64(word) {
-			classes[s.Addr] = strings.TrimPrefix(demangle.Filter(s.Name), "typeinfo for ")
-		}
-	}
-	slots := image.Slots()
-	for addr, class := range classes {
-		if base := classes[slots[addr+2*uint64(word)].Target]; base != "" {
-			bases[class] = base
-		}
-	}
-	return bases
+	return &dwarf.UnspecifiedType{BasicType: dwarf.BasicType{CommonType: dwarf.CommonType{Name: class.StructName}}}
 }

@@ -36,30 +36,53 @@ func Read(o Options) (_ *api.API, notes []string, _ error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read the code of %s: %w", o.Library, err)
 	}
-	r := reader{code: code, layouts: map[layout][]api.Field{}, facts: map[string]*uses.Function{}, API: &api.API{Word: int(code.Word)}}
+	r := reader{
+		API: &api.API{Word: int(code.Word)}, code: code, layouts: map[layout][]api.Field{}, facts: map[string]*uses.Function{},
+		byAddress: map[uint64]*api.Function{}, written: &header.CPlusPlus{},
+	}
+	isCPlusPlus := slices.ContainsFunc(image.Imports(), isMangled)
 	exports := map[string]elfimage.Symbol{}
 	for _, s := range image.Exports() {
 		exports[s.Name] = s
 	}
 	for _, symbol := range slices.Sorted(maps.Keys(exports)) {
 		if addr := exports[symbol].Pointer(); symbol != "_init" && symbol != "_fini" {
-			f := &api.Function{Symbol: symbol, Name: symbols.Readable(symbol), Reach: code.Reach(addr)}
+			f := &api.Function{Symbol: symbol, Name: abiTag.ReplaceAllString(symbols.Readable(symbol), ""), Reach: code.Reach(addr)}
 			r.Functions, r.facts[symbol] = append(r.Functions, f), code.Function(addr)
+			if isCPlusPlus = isCPlusPlus || isMangled(symbol); r.byAddress[addr] == nil {
+				r.byAddress[addr] = f
+			}
 		}
 	}
-	r.guessAll()
-	r.readMangled(image)
+	var h *header.Header
+	if len(o.Headers) > 0 {
+		if h, err = header.Read(o.Headers, image, isCPlusPlus); err != nil {
+			return nil, nil, fmt.Errorf("--header: %w", err)
+		}
+		r.written = &h.CPlusPlus
+	}
+	r.findPrefix()
+	for _, f := range r.Functions {
+		r.guessFunction(f)
+	}
+	if isCPlusPlus {
+		r.readClasses(image)
+		r.readMangled()
+	}
 	for symbol, d := range readDebug(o.Library) {
 		if f := r.Find(symbol); f != nil {
 			r.declare(f, d, api.Debug)
 		}
 	}
-	if len(o.Headers) > 0 {
-		if notes, err = r.readHeaders(o, image); err != nil {
+	if h != nil {
+		if notes, err = r.takeHeaders(h, o); err != nil {
 			return nil, nil, err
 		}
 	}
-	r.findHandles()
+	if r.findHandles(); isCPlusPlus {
+		r.nameResults()
+		r.addVirtuals()
+	}
 	return r.API, notes, nil
 }
 
@@ -70,35 +93,43 @@ type reader struct {
 	// prefix is the first word of most names, which only says which library they are of.
 	prefix  string
 	layouts map[layout][]api.Field
+
+	// The rest is for C++. Written is what a header says.
+	written   *header.CPlusPlus
+	classes   *classes
+	byAddress map[uint64]*api.Function
+	// byShortName has the classes by their last names, and destructible those with an exported destructor.
+	byShortName                        map[string][]string
+	isClass, isNamespace, destructible map[string]bool
+	constructors                       map[*uses.Function]bool
 }
 
-func (r *reader) readHeaders(o Options, image *elfimage.Image) (notes []string, _ error) {
-	h, err := header.Read(o.Headers, image)
-	if err != nil {
-		return nil, fmt.Errorf("--header: %w", err)
+// takeHeaders declares the functions of C, and leaves out those that are not for users.
+func (r *reader) takeHeaders(h *header.Header, o Options) (notes []string, _ error) {
+	isWritten := func(f *api.Function) bool {
+		return r.written.Mentions[strings.TrimPrefix(unqualified(f.Name), "~")] && (f.Class == "" || r.written.Mentions[unqualified(f.Class)])
 	}
-	declared, hasCPlusPlus := 0, false
+	declared := 0
 	for _, f := range r.Functions {
 		if d, ok := h.Functions[f.Symbol]; ok {
 			r.declare(f, d, api.Header)
 			suggest(f, h)
 			declared++
+		} else if len(r.written.Bases) > 0 && isWritten(f) || isMangled(f.Symbol) && isWritten(f) {
+			declared++
 		}
-		hasCPlusPlus = hasCPlusPlus || isMangled(f.Symbol)
 	}
-	switch name := filepath.Base(o.Library); {
-	case declared == 0 && hasCPlusPlus && h.IsCPlusPlus:
-		return []string{"--header: C++ declarations are not read; the types come from the symbols of " + name}, nil
+	switch {
 	case declared == 0 && h.Problem != nil:
 		return nil, fmt.Errorf("--header: %w", h.Problem)
 	case declared == 0:
 		return nil, fmt.Errorf("--header: no function that %s exports is declared in %s; name the library's own header, or leave --header out",
-			name, strings.Join(o.Headers, " or "))
+			filepath.Base(o.Library), strings.Join(o.Headers, " or "))
 	}
 	unread := 0
 	for _, f := range r.Functions {
 		switch {
-		case f.Source == api.Header || isMangled(f.Symbol) && h.IsCPlusPlus:
+		case f.Source == api.Header, isWritten(f) && !h.Unread[f.Symbol], isMangled(f.Symbol) && !r.written.IsWhole:
 		case h.Unread[f.Symbol]:
 			unread++
 		default:
@@ -111,17 +142,22 @@ func (r *reader) readHeaders(o Options, image *elfimage.Image) (notes []string, 
 	return notes, nil
 }
 
+// givenBy lists the types of what a function hands out.
+func givenBy(f *api.Function) []api.Type {
+	given := []api.Type{f.Result}
+	for _, p := range f.Params {
+		if p.To != nil {
+			given = append(given, *p.To)
+		}
+	}
+	return given
+}
+
 // findHandles makes a handle of each structure that the library hands out, although its fields are known.
 func (r *reader) findHandles() {
 	made := map[string]bool{}
 	for _, f := range r.Functions {
-		given := []api.Type{f.Result}
-		for _, p := range f.Params {
-			if p.Kind == api.Out && p.To != nil {
-				given = append(given, *p.To)
-			}
-		}
-		for _, t := range given {
+		for _, t := range givenBy(f) {
 			takesOne := slices.ContainsFunc(f.Params, func(p api.Param) bool { return p.Type.Name == t.Name })
 			made[t.Name] = made[t.Name] || t.Kind == api.Struct && !takesOne && f.Class == "" && (f.Fresh || f.Role == api.Creates || f.Role == api.Parses)
 		}

@@ -14,9 +14,18 @@ import (
 func (r *reader) refine(p *api.Param, u *uses.Use, w api.Words) {
 	own := api.Split(p.Name)
 	isOutput := u.Has(uses.Output) || own.Have(outputWords) || w.Have(outputWords) && !own.Have("in input src source")
+	opens := roleOf(w) == api.Parses || w.Have("open "+outputWords) && roleOf(w) != api.Configures
 	switch p.Kind {
 	case api.Unknown:
-		p.Type = r.guess(u)
+		class := p.Type.Name // of one that is passed by value: an enum, or the address of a copy
+		if p.Type = r.guess(u); class != "" && !p.Kind.IsNumber() && p.Kind != api.Unknown {
+			p.Type = api.Type{Kind: api.Handle, Name: class}
+		}
+	case api.Handle:
+		if first, second := u.Fields[0], u.Fields[int64(r.Word)]; p.Type.Name != "" && !p.IsThis && r.byShortName != nil && !r.destructible[p.Type.Name] && u.Extent == 2*int64(r.Word) &&
+			!u.Has(uses.Written) && first != nil && second != nil && isData(first) && !second.Has(uses.Accessed) && second.Has(uses.Numeric) {
+			p.Type = api.Type{Kind: api.Span}
+		}
 	case api.Integer:
 		if p.Values == nil {
 			p.Values = u.Numbers
@@ -24,10 +33,13 @@ func (r *reader) refine(p *api.Param, u *uses.Use, w api.Words) {
 		if p.Size == 4 && (u.Has(uses.Descriptor) || own.Have(fdWords) || p.Name == "" && w.Have(fdWords)) {
 			p.Type = api.Type{Kind: api.Descriptor, Output: isOutput}
 		}
+	case api.StdString:
+		if first := u.Fields[0]; first != nil && first.Has(uses.Path) || own.Have(pathWords) && !own.Have("source") {
+			p.Type = api.Type{Kind: api.StdPath, Output: isOutput}
+		}
 	case api.File:
 		p.Output = isOutput
 	case api.Bytes, api.Buffer:
-		opens := roleOf(w) == api.Parses || w.Have("open "+outputWords) && roleOf(w) != api.Configures
 		if p.Texts = u.Texts; p.Type.Name == "char" && (u.Has(uses.Path) || opens && p.Kind == api.Bytes && own.Have(pathWords)) {
 			p.Type = api.Type{Kind: api.Path, Output: isOutput}
 		}
@@ -53,6 +65,8 @@ func measure(params []api.Param, found []*uses.Use, w api.Words) {
 			p.Kind = api.Bytes
 		}
 		switch length := lengthOf(params, i, element, u); {
+		case i+1 < len(params) && params[i+1].Type.Name == element && isRead && (u.End == params[i+1].Position+1 || api.Split(params[i+1].Name).Have("end last limit")):
+			params[i+1].Type = api.Type{Kind: api.End, Of: i}
 		case element == "void" && (own.Have(contextWords) || length == nil && !u.Has(uses.Accessed)):
 			p.Kind = api.Context
 		case length != nil:

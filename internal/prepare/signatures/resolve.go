@@ -31,6 +31,9 @@ func Resolve(list calllist.List, a *api.API, others map[string]bool) error {
 		if err != nil {
 			return err
 		}
+		if f.ReturnsInMemory() && len(s.Args) == len(f.Params) {
+			s.Cast = calllist.Struct
+		}
 		if s.Function = f.Symbol; f.Source < api.Mangling || f.Unfit != "" {
 			continue
 		}
@@ -50,7 +53,7 @@ func WithNames(list calllist.List, a *api.API) calllist.List {
 	for i := range list {
 		s := &list[i]
 		s.Body = WithNames(s.Body, a)
-		if f := a.Find(s.Function); f != nil && calllist.IsName(f.Name) {
+		if f := a.Find(s.Function); f != nil && !strings.Contains(f.Name, "<") {
 			if found, _ := choose(a, f.Name, s.Args); found == f {
 				s.Function = f.Name
 			}
@@ -97,7 +100,9 @@ var takers = map[calllist.Kind][]api.Kind{
 	calllist.Data: {api.Bytes, api.Buffer}, calllist.String: {api.String, api.Bytes}, calllist.Path: {api.Path, api.String},
 	calllist.OutPath: {api.Path, api.String}, calllist.OutFile: {api.File},
 	calllist.Literal: {api.String, api.Path, api.Bytes}, calllist.File: {api.File},
-	calllist.StdString: {api.StdString}, calllist.Stream: {api.Stream}, calllist.Float32: {api.Float}, calllist.Float64: {api.Float},
+	calllist.StdString: {api.StdString}, calllist.StdText: {api.StdString, api.StdPath}, calllist.StdPath: {api.StdPath, api.StdString}, calllist.End: {api.End, api.String},
+	calllist.Vector: {api.Vector}, calllist.View: {api.View}, calllist.Span: {api.Span}, calllist.OutStream: {api.Stream},
+	calllist.Stream: {api.Stream}, calllist.Float32: {api.Float}, calllist.Float64: {api.Float},
 }
 
 func suits(args []calllist.Value, f *api.Function) bool {

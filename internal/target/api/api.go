@@ -13,8 +13,23 @@ type API struct {
 	Word int
 	// Functions are in the order of their symbols.
 	Functions []*Function
-	// Bases has the base of each C++ class that has just one. The base's methods take an object of the class too.
-	Bases map[string]string
+	Bases
+}
+
+// Bases has the base with which each C++ class starts. The base's methods take an object of the class too.
+type Bases map[string]string
+
+// Lineage lists a class, its base, and so on.
+func (b Bases) Lineage(class string) (all []string) {
+	for ; class != "" && !slices.Contains(all, class); class = b[class] {
+		all = append(all, class)
+	}
+	return all
+}
+
+// IsA reports whether an object of one type is also of another.
+func (b Bases) IsA(class, other string) bool {
+	return class == other || b[class] != "" && slices.Contains(b.Lineage(class), other)
 }
 
 // Source says where a function's types come from. A later one is more reliable.
@@ -52,13 +67,13 @@ const (
 	Destroys
 )
 
-// Function is one that is exported, or the signature of a callback.
+// Function is one that is exported, a virtual method, or the signature of a callback.
 type Function struct {
 	// Symbol is what a call list calls it by. Name is the same for C, and "space::Class::method" for C++.
 	Symbol, Name string
-	// Class is set for a method, constructor or destructor. The first of Params is then `this`, unless IsThis says otherwise.
+	// Class is set for a method, constructor or destructor. One of Params is then `this`.
 	Class string
-	// Params has a result that is returned in memory first, as a Struct, where the processor passes it so.
+	// Params has a result that is returned in memory first, as a Struct. A small structure that is passed by value is a parameter for each word.
 	Params   []Param
 	Result   Type
 	Variadic bool
@@ -68,7 +83,7 @@ type Function struct {
 	// Reach is how many instructions a call can lead to, without calls through pointers.
 	Reach  int
 	Source Source
-	// Unfit says why it should not be called, if so: it takes a structure by value, or the header does not declare it.
+	// Unfit says why it should not be called, if so: it takes a large structure by value, or the header does not declare it.
 	Unfit string
 }
 
@@ -76,8 +91,11 @@ type Function struct {
 type Param struct {
 	Name string
 	Type
-	Use    Use
-	IsThis bool
+	Use Use
+	// Position is the word of the arguments at which it is passed, or -1 for one in a register of its own.
+	Position int
+	// IsResult is for the room for a result. If that is a smart pointer, To is what it points to.
+	IsThis, IsResult bool
 }
 
 // Use is a set of things that a function's code does with an argument, on some path.
@@ -109,6 +127,9 @@ func (a *API) Find(symbol string) *Function {
 	}
 	return a.Functions[i]
 }
+
+// ReturnsInMemory reports whether the first parameter is for the result.
+func (f *Function) ReturnsInMemory() bool { return len(f.Params) > 0 && f.Params[0].IsResult }
 
 // Index returns the position of the first parameter of one of some kinds, or -1.
 func (f *Function) Index(kinds ...Kind) int {

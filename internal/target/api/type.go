@@ -19,6 +19,8 @@ const (
 	Buffer
 	// Length is an integer: the size of the Bytes or Buffer whose position is Of.
 	Length
+	// End points past the Bytes whose position is Of.
+	End
 	// String ends with a NUL. Texts may suggest some, such as the version that the library expects.
 	String
 	// Path, File (a FILE *) and Descriptor are read, unless Output is set.
@@ -39,11 +41,17 @@ const (
 	// StdString points to a std::string, and Stream to a std::istream, or a std::ostream if Output is set.
 	StdString
 	Stream
+	// StdPath points to a std::string that names a file.
+	StdPath
+	// Vector points to a std::vector of bytes, View to a std::string_view, and Span to an address of bytes and their number.
+	Vector
+	View
+	Span
 )
 
 var kindNames = [...]string{
-	"unknown", "void", "integer", "enum", "float", "bytes", "buffer", "length", "string", "path", "file", "descriptor",
-	"handle", "out", "struct", "callback", "context", "std::string", "stream",
+	"unknown", "void", "integer", "enum", "float", "bytes", "buffer", "length", "end", "string", "path", "file", "descriptor",
+	"handle", "out", "struct", "callback", "context", "std::string", "stream", "std::string of a path", "vector", "view", "span",
 }
 
 func (k Kind) String() string { return kindNames[k] }

@@ -18,12 +18,16 @@
 // field that it uses is 0, unless "?" follows that. So nothing is called on the result of a call that failed.
 package calllist
 
-import "iter"
+import (
+	"iter"
+
+	"spotfuzz/internal/binary/uses"
+)
 
 // The limits on a list, which are far above what a harness written by hand has.
 const (
 	MaxSteps = 256
-	MaxArgs  = 16
+	MaxArgs  = uses.MaxArgs
 	MaxDepth = 4
 	// MaxCallbackArgs is how many of its arguments a callback can use.
 	MaxCallbackArgs = 6

@@ -1,4 +1,4 @@
-// Package header reads the declarations of C headers, with no compiler and none of the system's headers.
+// Package header reads the declarations of C and C++ headers, with no compiler and none of the system's headers.
 //
 // A short prelude has the types of the C library, at the sizes of the library's processor. The headers are preprocessed,
 // with an empty file for any that is missing, and cut into declarations. One that does not parse is mended if it has
@@ -31,16 +31,19 @@ type Header struct {
 	Numbers map[string]int64
 	Texts   map[string]string
 	// Unread has every name in the declarations that were left out. Problem says what was wrong with the first, or with a directive.
-	Unread      map[string]bool
-	Problem     error
-	IsCPlusPlus bool
+	Unread  map[string]bool
+	Problem error
+	CPlusPlus
 }
 
 // maxExpansion is far above the tokens that any real header's macros give, and ends one that multiplies without end.
 const maxExpansion = 20 << 20
 
+const cPlusPlusMacros = "#define __cplusplus 201703L\n#define __has_cpp_attribute(x) 0\n#define __has_feature(x) 0\n"
+
 // Read reads headers in order, as for the processor of a library. A folder among them is searched for what they include.
-func Read(paths []string, library *elfimage.Image) (h *Header, err error) {
+// For a library of C++ they are read once more, as that language.
+func Read(paths []string, library *elfimage.Image, isCPlusPlus bool) (h *Header, err error) {
 	defer func() {
 		if r := recover(); r != nil { // the parser panics at some forms that it does not know
 			h, err = nil, fmt.Errorf("cannot parse %s: %.100v; leave --header out to have the types guessed", strings.Join(paths, " and "), r)
@@ -71,6 +74,13 @@ func Read(paths []string, library *elfimage.Image) (h *Header, err error) {
 	tree := h.parse(config, cut(declarations), files.advice())
 	if tree != nil {
 		h.collect(tree)
+	}
+	if isCPlusPlus {
+		text.Reset()
+		clear(files.once)
+		sources[0].Value = target.macros(library) + cPlusPlusMacros + prelude
+		err := cc.Preprocess(config, sources, &text)
+		h.CPlusPlus = readCPlusPlus(text.String(), err == nil)
 	}
 	return h, nil
 }

@@ -58,7 +58,7 @@ var errorPlace = regexp.MustCompile(`(?m)` + fileName + `:(\d+):\d+: (.*)`)
 func (h *Header) parse(config *cc.Config, all []declaration, advice string) *cc.AST {
 	for i, d := range all {
 		if slices.Contains([]string{"namespace", "class", "template", "using"}, d[0]) {
-			h.IsCPlusPlus, all[i] = true, nil
+			all[i] = nil
 		}
 	}
 	for range maxTries {
