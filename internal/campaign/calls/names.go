@@ -27,6 +27,11 @@ func affinity(f, other *function) int {
 	return score
 }
 
+// isVariantOf reports whether two names differ at most in a number, as parse and parse2 do. Those that say nothing, as fn1 and fn2, do not count.
+func (f *function) isVariantOf(other *function) bool {
+	return f.Name == other.Name || f.Role != api.Other && slices.Equal(f.words, other.words)
+}
+
 // directions has the words for the two halves of a library, whose objects are often of one type but are not for each other.
 var directions = [2]string{
 	"read reader decode decoder decompress inflate input",

@@ -59,7 +59,7 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 		least := max(s.edges.beyond(setUp)/leastShare, 2)
 		var found []*addition
 		for _, f := range candidates {
-			isCalled := slices.ContainsFunc(p, func(n node) bool { return e.of(n) != nil && slices.Equal(e.of(n).words, f.words) })
+			isCalled := slices.ContainsFunc(p, func(n node) bool { return e.of(n) != nil && e.of(n).isVariantOf(f) })
 			if !e.goesOn() || isCalled || f.Reach < least {
 				continue
 			}

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,7 +68,7 @@ func testRecord(t *testing.T, compiler string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := `r1 = box_new("1.0"); s2 = new(65536); s2@0 = data; s2@` + fmt.Sprint(a.Word) + `:4 = size; box_step(s2); box_check(file, path); box_give(r1, data, size); ` +
+	want := `r1 = box_new("1.0"); s2 = new(65536); s2@0 = data; ` + map[int]string{4: "s2@4", 8: "s2@8:4"}[a.Word] + ` = size; box_step(s2); box_check(file, path); box_give(r1, data, size); ` +
 		`while (box_next(r1, &out3) == 0) { box_show(out3, 42, outfile); } box_free(&r1);`
 	for _, command := range []string{"./client @@", "./client 'kept'"} {
 		if list, err := Record(command, driver, a, []byte("a seed")); err != nil || list.String() != want {

@@ -148,7 +148,7 @@ func (c *call) fill(v calllist.Value, addr uint64, fields []api.Field) {
 // readField returns a field's value, and its size as a Place has it.
 func (c *call) readField(addr uint64, field api.Field) (value uint64, size int) {
 	addr += uint64(field.Offset)
-	if slices.Contains([]int{1, 2, 4}, field.Size) && (field.Kind.IsNumber() || field.Kind == api.Unknown) {
+	if slices.Contains([]int{1, 2, 4}, field.Size) && field.Size < c.api.Word && (field.Kind.IsNumber() || field.Kind == api.Unknown) {
 		return c.integer(addr, field.Size), field.Size
 	}
 	return c.Word(addr), 0

@@ -19,7 +19,7 @@ const (
 	maxLiteral = 200
 )
 
-func (c *call) isMapped(word uint64) bool { return c.mapped.At(word).End != 0 }
+func (c *call) isMapped(word uint64) bool { return c.mapped.At(word).Read }
 
 // integer reads one of 1, 2 or 4 bytes.
 func (c *call) integer(addr uint64, size int) (n uint64) {
@@ -54,7 +54,7 @@ func (c *call) value(word uint64, t api.Type, before []calllist.Value) calllist.
 	switch {
 	case c.Exports[code] != "":
 		return calllist.Value{Kind: calllist.Symbol, Text: c.Exports[code]}
-	case t.Kind == api.Callback, m.Exec && (!isText || text == ""):
+	case t.Kind == api.Callback, m.Exec && !m.Write && (!isText || text == ""):
 		return calllist.Value{Kind: calllist.Returns}
 	case t.Kind == api.StdString:
 		return c.stdString(word)

@@ -85,6 +85,9 @@ func (c *classes) isZero(addr uint64) bool {
 
 // methods lists a table. It has 0 for one that is pure, or another library's.
 func (c *classes) methods(table uint64) (all []uint64) {
+	if table == 0 {
+		return nil
+	}
 	const unused = 2 // the destructors of an abstract class
 	text := c.image.Text()
 	for at, zeros := table, 0; zeros <= unused; at += c.word {
@@ -149,7 +152,7 @@ func (r *reader) classShownBy(clue uses.Clue) string {
 // nameResults gives each new object its class, unless a declaration has.
 func (r *reader) nameResults() {
 	for _, f := range r.Functions {
-		facts, scope := r.facts[f.Symbol], f.Name[:max(strings.LastIndex(f.Name, "::"), 0)]
+		facts, scope := r.facts[f.Symbol], strings.TrimSuffix(f.Name[:max(strings.LastIndex(f.Name, "::"), 0)], "Factory")
 		isFactory := f.Class == "" && r.isClass[scope] && (f.Role == api.Creates || f.Role == api.Parses)
 		name := func(t *api.Type, u *uses.Use) {
 			class := r.classOf(u)
@@ -167,10 +170,11 @@ func (r *reader) nameResults() {
 			p := &f.Params[i]
 			u := r.useAt(facts, *p)
 			first := u.Fields[0]
-			if p.IsResult && p.To == nil && p.Type.Name == "" && r.classOf(u) == "" && r.classOf(first) != "" { // a smart pointer
+			isAbstract := isFactory && slices.Contains(r.classes.methods(r.classes.tables[scope]), 0)
+			if p.IsResult && p.To == nil && p.Type.Name == "" && r.classOf(u) == "" && (r.classOf(first) != "" || isAbstract) { // a smart pointer
 				p.To = &api.Type{}
 			}
-			if p.To != nil && first != nil && (p.IsResult || first.Has(uses.Fresh)) {
+			if p.To != nil && (p.IsResult || first != nil && first.Has(uses.Fresh)) {
 				name(p.To, first)
 			} else if p.IsResult && p.To == nil {
 				name(&p.Type, u)

@@ -19,7 +19,7 @@ func (r *reader) hiddenParams(m method, params []api.Param, written *header.Memb
 	// A symbol has a tag if its result is a std::string. A const method does not write its object, and no method constructs it.
 	fills := where == inMemory && r.code.ReturnsByArgument() || mayFill && (r.isConstructed(first) || m.hasThis && isSetUp(first))
 	agreement := func(hidden int) int { return r.agreement(facts, params, hidden) }
-	isNamespace := m.scope == "" || r.isNamespace[m.scope] || !r.isClass[m.scope] && unicode.IsLower(rune((unqualified(m.scope) + "A")[0]))
+	isNamespace := m.scope == "" || r.isNamespace[m.scope] || mayFill && !r.isClass[m.scope] && unicode.IsLower(rune((unqualified(m.scope) + "A")[0]))
 	switch {
 	case m.hasThis, written != nil:
 		hasThis = m.hasThis || !written.IsStatic

@@ -1,6 +1,8 @@
 package signatures
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"spotfuzz/internal/target/api"
@@ -34,6 +36,9 @@ func roleOf(w api.Words) api.Role {
 	if w.Have("get is has") {
 		return api.Inspects
 	}
+	if at := slices.IndexFunc(w, func(word string) bool { return api.Words{word}.Have("init new create") }); at >= 0 && w[at+1:].Have(verbs[api.Destroys]) && !w[:at].Have(verbs[api.Destroys]) {
+		return api.Creates // the rest is the name of what it makes
+	}
 	for _, role := range []api.Role{api.Configures, api.Destroys, api.Edits, api.Creates, api.Parses, api.Inspects} {
 		if w.Have(verbs[role]) {
 			return role
@@ -49,10 +54,20 @@ func (r *reader) wordsOf(f *api.Function) api.Words {
 	}
 	w := api.Split(f.Name)
 	if len(w) > 1 && w[0] == r.prefix {
-		return w[1:]
+		w = w[1:]
+	}
+	if len(w) > 0 && roleOf(w) == api.Other && !w[len(w)-1:].Have(noVerbs) {
+		if m := runTogether.FindStringSubmatch(w[len(w)-1]); m != nil {
+			w = append(w[:len(w)-1], slices.DeleteFunc(m[1:], func(word string) bool { return word == "" })...)
+		}
 	}
 	return w
 }
+
+// runTogether finds the verb in a word such as fdopen or loadfile, unless that is one of the noVerbs.
+var runTogether = regexp.MustCompile(`^(\w*?)(open|close|read|parse|load|decode|destroy|free|init|create)(|file|mem|memory|buffer|buf|string|str|data|stream|header)$`)
+
+const noVerbs = "thread spread unread payload unload upload download overload preload sparse deinit uninit"
 
 // findPrefix finds that word, unless it is a verb.
 func (r *reader) findPrefix() {

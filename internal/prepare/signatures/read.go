@@ -153,8 +153,31 @@ func givenBy(f *api.Function) []api.Type {
 	return given
 }
 
+// findOpaque is for a header that says typedef void *codec, and then only ever codec *. That is the handle.
+func (r *reader) findOpaque() {
+	var all []*api.Type
+	isReturned, isUsed := map[string]bool{}, map[string]bool{}
+	for _, f := range r.Functions {
+		if all = append(all, &f.Result); f.Result.Kind == api.Out && f.Result.To.Kind == api.Handle {
+			isReturned[f.Result.To.Name] = true
+		}
+		for i := range f.Params {
+			all = append(all, &f.Params[i].Type)
+		}
+	}
+	for _, t := range all {
+		isUsed[t.Name] = isUsed[t.Name] || t.Kind == api.Handle
+	}
+	for _, t := range all {
+		if t.Kind == api.Out && t.To != nil && isReturned[t.To.Name] && !isUsed[t.To.Name] {
+			*t = *t.To
+		}
+	}
+}
+
 // findHandles makes a handle of each structure that the library hands out, although its fields are known.
 func (r *reader) findHandles() {
+	r.findOpaque()
 	made := map[string]bool{}
 	for _, f := range r.Functions {
 		for _, t := range givenBy(f) {
