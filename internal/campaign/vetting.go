@@ -11,6 +11,7 @@ import (
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/trust"
 	"spotfuzz/internal/store/corpus"
+	"spotfuzz/internal/target/calllist"
 	"spotfuzz/internal/target/input"
 )
 
@@ -21,6 +22,8 @@ type vetting struct {
 	campaign *Campaign
 	// executor is started for the first crash. A worker's own will not do, since another goroutine may confirm.
 	executor exec.Executor
+	// cleared has the lists that have been found not to be to blame for a bug. It crashes on many paths, and each would be vetted again.
+	cleared map[[2]string]bool
 }
 
 // program is the target's, with that vetting if it needs any.
@@ -33,7 +36,7 @@ func (c *Campaign) program() trust.Program {
 			if err != nil {
 				return nil, err
 			}
-			return &vetting{Confirmer: confirmer, campaign: c}, nil
+			return &vetting{Confirmer: confirmer, campaign: c, cleared: map[[2]string]bool{}}, nil
 		}
 	}
 	return p
@@ -56,8 +59,8 @@ func (v *vetting) Outlast(ctx context.Context, in input.Input, limit time.Durati
 }
 
 func (v *vetting) vet(ctx context.Context, in input.Input, verdict finds.Verdict, err error) (finds.Verdict, error) {
-	config := &v.campaign.config
-	if err != nil || !verdict.Crashed {
+	config, pair := &v.campaign.config, [2]string{verdict.Bug, calllist.TextOf(in)}
+	if err != nil || !verdict.Crashed || v.cleared[pair] {
 		return verdict, err
 	}
 	if v.executor == nil {
@@ -73,6 +76,7 @@ func (v *vetting) vet(ctx context.Context, in input.Input, verdict finds.Verdict
 	case misuse != nil:
 		return finds.Verdict{Excused: true}, config.Instance.SaveMisuse(*misuse, config.Target.Form.Bytes(short))
 	}
+	v.cleared[pair] = verdict.Bug != ""
 	if again, err := v.Confirmer.Confirm(ctx, short); err == nil && again.Bug == verdict.Bug {
 		verdict.Instead = &short
 	}

@@ -18,20 +18,52 @@ type Grower struct {
 	countNew func([]exec.Hit) int
 	// next is the function whose turn it is.
 	next int
-	// grown has the lists that have reached new edges, which later data is tried with.
-	grown []plan
+	// failures counts, for each function, the calls that have broken a rule.
+	failures map[*function]int
 	// completed has the texts of the lists that have been given their follow-ups.
 	completed map[string]bool
+
+	// core is nil until start. Sound tells, by its text, whether a list holds with the calls that it has lost.
+	core  map[*function]bool
+	sound map[string]bool
+
+	// waiting has the sources that are still to be explored. Makers and kinds have those of all.
+	sources, waiting []*source
+	makers           map[*function]bool
+	kinds            map[string]bool
+
+	crossings []*Crossing
+	crossed   map[string]bool // by their texts
 }
 
 // NewGrower is for a library that has its Lists.
 func NewGrower(l *Library, lab Lab, rng *rand.Rand, countNew func([]exec.Hit) int) *Grower {
-	g := &Grower{explorer: newExplorer(l, lab, rng), countNew: countNew, completed: map[string]bool{}}
+	g := &Grower{
+		explorer: newExplorer(l, lab, rng), countNew: countNew, failures: map[*function]int{}, completed: map[string]bool{},
+		sound: map[string]bool{}, makers: map[*function]bool{}, kinds: map[string]bool{}, crossed: map[string]bool{},
+	}
 	g.suspects = newSuspects()
 	for _, found := range l.Lists {
 		g.samples = append(g.samples, found.Data)
 	}
 	return g
+}
+
+// start studies the Lists, once. That takes runs, which NewGrower comes too early for.
+func (g *Grower) start() {
+	if g.core != nil {
+		return
+	}
+	g.core = map[*function]bool{}
+	for _, found := range g.Lists {
+		p := flatten(found.List, 0)
+		g.learnCore(p, found.Data)
+		g.cross(p, true)
+		if core := g.fewer(p, func(*function, plan, plan) bool { return true }); g.holdsGenerally(core, len(core)-1, found.Data) {
+			p = core
+		}
+		g.noteSources(g.open(p, g.tip(p), found.Data))
+	}
 }
 
 // planOf is for an input of the queue.
@@ -46,26 +78,6 @@ func (l *Library) IsMisused(in input.Input) bool {
 	return slices.ContainsFunc(p, func(n node) bool { return l.of(n) != nil && l.of(n).isMisused.Load() })
 }
 
-// Crossed returns an input's data with the best lists, and with some that have been grown.
-func (g *Grower) Crossed(in input.Input) (all []input.Input) {
-	const mostGrown = 8
-	own, data := g.planOf(in)
-	var plans []plan
-	for _, found := range g.Lists {
-		plans = append(plans, flatten(found.List, 0))
-	}
-	for _, i := range g.rng.Perm(len(g.grown))[:min(len(g.grown), mostGrown)] {
-		plans = append(plans, g.grown[i])
-	}
-	text := own.list().String()
-	for _, p := range plans {
-		if other := g.input(p, data); p.list().String() != text && !g.IsMisused(other) {
-			all = append(all, other)
-		}
-	}
-	return all
-}
-
 const (
 	// callsPerTurn is enough to try all of a small library's functions.
 	callsPerTurn = 32
@@ -73,44 +85,76 @@ const (
 	mostNodes = 20
 )
 
-// Grow passes on an input's data with one call more or another number, where that reaches a new edge or crashes.
-func (g *Grower) Grow(in input.Input, offer func(input.Input) error) error {
-	p, data := g.planOf(in)
-	if len(p) >= mostNodes {
-		p = g.shortened(p)
-	}
-	keep := func(p plan) {
-		if p = p.tidy(); g.err == nil {
-			g.grown, g.err = append(g.grown, p), offer(g.input(p, data))
+// keeper passes on plans with some data.
+func (g *Grower) keeper(data []byte, offer func(input.Input) error) func(plan) {
+	return func(p plan) {
+		if g.err == nil {
+			g.err = offer(g.input(p.tidy(), data))
 		}
+	}
+}
+
+// Grow passes on an input's data with one call more or another argument, where that reaches a new edge or crashes.
+func (g *Grower) Grow(in input.Input, offer func(input.Input) error) error {
+	g.start()
+	p, data := g.planOf(in)
+	keep := g.keeper(data, offer)
+	if all := g.numbersIn(p); len(all) > 0 {
+		at := all[g.rng.IntN(len(all))]
+		g.solve(p, at.index, at.arg, data, keep)
+	}
+	if p = g.pared(p); len(p) >= mostNodes {
+		p = g.shortened(p)
 	}
 	tip := g.open(p, g.tip(p), data)
 	if !tip.survives() || len(p) == 0 || len(p) >= 2*mostNodes {
 		return g.err
 	}
-	if text := p.list().String(); tip.at.index == len(p) && slices.ContainsFunc(tip.objects, hasData) && !g.completed[text] {
-		g.completed[text] = true // it may have rejected all the samples
-		if whole := g.tearDown(g.followUp(p, data), data); len(whole) > len(p) {
-			keep(whole)
-		}
-	}
-	if all := g.numbersIn(p); len(all) > 0 {
-		at := all[g.rng.IntN(len(all))]
-		g.solve(p, at.index, at.arg, data, keep)
-	}
-	start := g.open(p, p.beforeInput(), data)
+	g.noteSources(tip)
+	g.complete(tip, keep)
+	g.tryCallbacks(p, data, keep)
+	start, end := g.open(p, p.beforeInput(), data), g.anySource(tip)
 	for n := 0; n < min(callsPerTurn, len(g.functions)) && g.goesOn(); n++ {
 		f := g.functions[g.next%len(g.functions)]
-		g.next++
+		if g.next++; g.rng.IntN(1+g.failures[f]) > 0 {
+			continue
+		}
 		if f.maySetUp() {
 			g.add(start, g.fitSetting(start, f), keep)
 		}
 		if f.mayFollow() {
-			g.add(tip, g.fitAny(tip, f, hasData), keep)
+			g.add(end, g.fitAny(end, f, f.mayTake), keep)
 		}
 	}
 	g.wander(tip, keep)
 	return g.err
+}
+
+// complete gives its follow-ups to one of the Lists that has none, since it has rejected all the samples.
+func (g *Grower) complete(tip *state, keep func(plan)) {
+	p := tip.plan.tidy()
+	text := p.list().String()
+	isFound := slices.ContainsFunc(g.Lists, func(found Found) bool { return found.List.String() == text })
+	if !isFound || tip.at.index < len(p) || !slices.ContainsFunc(tip.objects, hasData) || g.completed[text] {
+		return
+	}
+	g.completed[text] = true
+	if whole := g.tearDown(g.followUp(p, tip.data), tip.data).tidy(); len(whole) > len(p) {
+		g.learnCore(whole, tip.data)
+		g.cross(whole, true)
+		keep(whole)
+	}
+}
+
+// anySource returns, half of the time, a source's state with the same data, if that gives the object too.
+func (g *Grower) anySource(own *state) *state {
+	if len(g.sources) > 0 && g.rng.IntN(2) == 0 {
+		from := g.sources[g.rng.IntN(len(g.sources))]
+		if s := g.open(from.plan, from.at, own.data); s.survives() && slices.ContainsFunc(s.objects, func(o object) bool { return o.maker == from.maker }) {
+			return s
+		}
+	}
+	return own
 }
 
 // wander adds a few calls at random, since some show nothing until another is made, and then looks for their numbers.
@@ -118,7 +162,7 @@ func (g *Grower) wander(s *state, keep func(plan)) {
 	const mostCalls = 4
 	p := s.plan
 	for n := 0; n < mostCalls && len(g.functions) > 0 && g.goesOn(); n++ {
-		f, at, fit := g.functions[g.rng.IntN(len(g.functions))], g.tip(p), func(s *state, f *function) *addition { return g.fitAny(s, f, hasData) }
+		f, at, fit := g.functions[g.rng.IntN(len(g.functions))], g.tip(p), func(s *state, f *function) *addition { return g.fitAny(s, f, f.mayTake) }
 		if f.maySetUp() && (f.Role == api.Configures || g.rng.IntN(mostCalls) == 0) {
 			at, fit = p.beforeInput(), g.fitSetting
 		} else if !f.mayFollow() {
@@ -138,17 +182,17 @@ func (g *Grower) wander(s *state, keep func(plan)) {
 	}
 }
 
-func (g *Grower) isNew(reached edges) bool {
+func (g *Grower) countNewIn(reached edges) int {
 	hits := make([]exec.Hit, len(reached))
 	for i, edge := range reached {
 		hits[i] = exec.Hit{Edge: edge, Count: 1}
 	}
-	return g.countNew(hits) > 0
+	return g.countNew(hits)
 }
 
 // reachesMore reports whether a plan has a new edge that is not one of its set-up, which no data would change.
 func (g *Grower) reachesMore(p plan, o outcome, data []byte) bool {
-	return o.survives() && g.isNew(o.edges) && g.isNew(g.ownEdges(p, data))
+	return o.survives() && g.countNewIn(o.edges) > 0 && g.countNewIn(g.ownEdges(p, data)) > 0
 }
 
 func (g *Grower) add(s *state, a *addition, keep func(plan)) {
@@ -161,9 +205,32 @@ func (g *Grower) add(s *state, a *addition, keep func(plan)) {
 			g.solve(a.plan, a.index, arg, s.data, keep)
 		}
 	}
-	if g.reachesMore(a.plan, a.outcome, s.data) && g.settle(s, a) && g.holdsGenerally(a.plan, len(a.plan)-1, s.data) {
+	if g.adds(s, a) {
 		keep(a.plan)
 	}
+}
+
+// adds reports whether a call reaches a new edge and keeps to the rules. It notes one that is a new source.
+func (g *Grower) adds(s *state, a *addition) bool {
+	isNew, isSource := a.gain > 0 && g.reachesMore(a.plan, a.outcome, s.data), g.isNewSource(a, s.data)
+	if !isNew && !isSource || !g.holds(s, a) {
+		return false
+	}
+	if isSource {
+		g.noteSources(g.open(a.plan, a.inside(), s.data))
+		g.noteWalk(a, s.data)
+		g.makers[a.f] = true
+	}
+	return isNew
+}
+
+// holds is settle, for the calls that come after it too.
+func (g *Grower) holds(s *state, a *addition) bool {
+	holds := g.settle(s, a) && (a.index == len(a.plan)-1 || g.holdsGenerally(a.plan, len(a.plan)-1, s.data))
+	if !holds {
+		g.failures[a.f]++
+	}
+	return holds
 }
 
 // shortened drops one of the calls after the data whose results are not used, with its guard.
@@ -177,69 +244,4 @@ func (g *Grower) shortened(p plan) plan {
 		}
 	}
 	return p
-}
-
-// withoutUnused drops the blocks of memory that no call takes, and the guards that have nothing in them.
-func (p plan) withoutUnused() plan {
-	for i := len(p) - 1; i >= 0; i-- {
-		isUsed := slices.ContainsFunc(p, func(n node) bool { return n.Function != "" && n.uses(p[i].To.Name) })
-		if p[i].Function == "" && p[i].To.Name != "" && !isUsed || p[i].Test == "!=" && p.end(i) == i+1 {
-			p = p.without(i)
-		}
-	}
-	return p
-}
-
-type argument struct{ index, arg int }
-
-func (g *Grower) numbersIn(p plan) (all []argument) {
-	for i, n := range p[:g.tip(p).index] {
-		for arg := range n.Args {
-			if g.isFreeNumber(n, arg) {
-				all = append(all, argument{i, arg})
-			}
-		}
-	}
-	return all
-}
-
-// solve tries the numbers that an argument is compared with, those that its type suggests, and a few flags. It leaves alone one that must be kept in range.
-func (g *Grower) solve(p plan, i, arg int, data []byte, keep func(plan)) {
-	const marker, mostTried = 0x1d3b, 12 // the marker is unlikely to be compared for another reason
-	if !g.isFreeNumber(p[i], arg) || !g.goesOn() {
-		return
-	}
-	with := func(n int64) plan {
-		v := p[i].Args[arg]
-		v.N = n
-		return p.withArg(i, arg, v)
-	}
-	param := g.param(p[i], arg)
-	values := slices.Clone(param.Values)
-	if param.Kind == api.Integer && param.Size != 1 {
-		values = append(values, 1, g.rng.Int64N(16), 1<<g.rng.IntN(16), p[i].Args[arg].N^1<<g.rng.IntN(16))
-	}
-	g.rng.Shuffle(len(values), func(a, b int) { values[a], values[b] = values[b], values[a] })
-	if param.Kind != api.Enum {
-		compares, _ := g.compared(with(marker), data)
-		for _, c := range compares {
-			// A compiler joins the tests of two fields.
-			for _, pair := range [][2]uint32{{uint32(c.A), uint32(c.B)}, {uint32(c.A >> 32), uint32(c.B >> 32)}} {
-				if other := int64(pair[0] ^ pair[1] ^ marker); slices.Contains(pair[:], marker) && other < farIndex && !slices.Contains(values, other) {
-					values = slices.Insert(values, 0, other)
-				}
-			}
-		}
-	}
-	for _, n := range values[:min(len(values), mostTried)] {
-		changed := with(n)
-		if g.reachesMore(changed, g.try(changed, data), data) {
-			if param.Kind != api.Enum && g.isUnchecked(p, i, arg, data) {
-				return
-			}
-			if g.holdsGenerally(changed, len(changed)-1, data) {
-				keep(changed)
-			}
-		}
-	}
 }

@@ -21,7 +21,8 @@ type Finding struct {
 type Origin struct {
 	Op            string
 	Parent, Other *Seed
-	Stacked       []int // for each input, or nil
+	Stacked       []int   // for each input, or nil
+	Parents       []*Seed // likewise, in place of Parent
 	Peer          string
 	Orig          string
 	Label         string // a field for the name of a crash
@@ -39,6 +40,9 @@ type Origin struct {
 func (o Origin) At(i int) Origin {
 	if o.Stacked != nil {
 		o.Stacked = []int{o.Stacked[i]}
+	}
+	if o.Parents != nil {
+		o.Parent, o.Parents = o.Parents[i], nil
 	}
 	return o
 }

@@ -8,7 +8,7 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// callStage tries a library's data with other lists of calls. Only a new edge is a reason to keep one, since each call changes the counts.
+// callStage makes other lists of calls for a library's data. Only a new edge is a reason to keep one, since each call changes the counts.
 type callStage struct {
 	clock  *ledger.Clock
 	judge  *trust.Judge
@@ -20,13 +20,7 @@ type callStage struct {
 }
 
 func newCallStage(p *Pipeline) stage {
-	if p.Library == nil {
-		return nil
-	}
-	s := &callStage{clock: p.clock, judge: p.judge, reader: p.reader}
-	lab := calls.Lab{Run: p.judge.Runner.Experiment, Can: p.judge.Program.Abilities, Form: p.queue.Form, GoesOn: p.clock.GoesOn}
-	s.grower = calls.NewGrower(p.Library, lab, p.rng, p.queue.Reached.CountNewEdges)
-	return s.run
+	return when(p.grower != nil, (&callStage{clock: p.clock, judge: p.judge, reader: p.reader, grower: p.grower}).run)
 }
 
 // run takes the newest entries first, since the schedule may be long in getting to them, and then the turn's.
@@ -40,14 +34,8 @@ func (s *callStage) run(t *turn) error {
 			s.waiting = append(s.waiting, all[s.seen])
 		}
 	}
-	for last := len(s.waiting) - 1; last >= 0 && s.clock.GoesOn(); last-- {
-		seed := s.waiting[last]
-		s.waiting = s.waiting[:last]
-		in, err := s.judge.Queue.Read(&s.reader.other, seed)
-		if err == nil {
-			err = s.grow(seed, in)
-		}
-		if err != nil {
+	for s.clock.GoesOn() && (s.grower.CanExplore() || len(s.waiting) > 0) {
+		if err := s.step(t.seed); err != nil {
 			return err
 		}
 	}
@@ -57,18 +45,44 @@ func (s *callStage) run(t *turn) error {
 	return s.grow(t.seed, t.in)
 }
 
+// step does some of both kinds of work, since in a large library neither comes to an end.
+func (s *callStage) step(current *finds.Seed) error {
+	if s.grower.CanExplore() {
+		if err := s.examine(current, s.grower.Explore(s.offer(current))); err != nil {
+			return err
+		}
+	}
+	if len(s.waiting) == 0 || !s.clock.GoesOn() {
+		return nil
+	}
+	seed := s.waiting[len(s.waiting)-1]
+	s.waiting = s.waiting[:len(s.waiting)-1]
+	in, err := s.judge.Queue.Read(&s.reader.other, seed)
+	if err != nil {
+		return err
+	}
+	return s.grow(seed, in)
+}
+
 func (s *callStage) grow(seed *finds.Seed, in input.Input) error {
-	offer := func(all ...input.Input) error {
-		_, err := s.judge.Try(finds.Origin{Op: "calls", Parent: seed, NewSettings: true, NeedsEdge: true}, 0, all...)
+	if s.grower.IsMisused(in) {
+		return nil
+	}
+	return s.examine(seed, s.grower.Grow(in, s.offer(seed)))
+}
+
+func (s *callStage) offer(parent *finds.Seed) func(input.Input) error {
+	return func(in input.Input) error {
+		_, err := s.judge.Try(finds.Origin{Op: "calls", Parent: parent, NewSettings: true, NeedsEdge: true}, 0, in)
 		return err
 	}
-	if err := offer(s.grower.Crossed(in)...); err != nil || s.grower.IsMisused(in) {
-		return err
-	}
-	err := s.grower.Grow(in, func(grown input.Input) error { return offer(grown) })
+}
+
+// examine takes the outcome of some growth, and passes on the calls that have crashed in it.
+func (s *callStage) examine(parent *finds.Seed, err error) error {
 	for _, suspect := range s.grower.TakeSuspects() {
 		if err == nil {
-			err = s.judge.Examine(suspect, finds.Origin{Op: "calls", Parent: seed})
+			err = s.judge.Examine(suspect, finds.Origin{Op: "calls", Parent: parent})
 		}
 	}
 	return err

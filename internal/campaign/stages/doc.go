@@ -20,7 +20,8 @@
 //	solve        replaces operands that stand in the input
 //	deaf         ends the turn if options keep the program from looking at its data
 //	settings     learns and changes options and variables, which all others leave alone
-//	calls        tries a library's data with other calls
+//	calls        adds calls to a library's lists, and changes their arguments
+//	cross        runs each of those lists with the queue's other data
 //	invert       solves operands that are computed from it
 //	records      resizes, repeats, deletes, exchanges and invents records
 //	unpack       is havoc inside an encoded span

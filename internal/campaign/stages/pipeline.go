@@ -67,6 +67,7 @@ type Pipeline struct {
 	profiler  *profiler
 	remember  *rememberStage
 	announcer *announcer
+	grower    *calls.Grower // nil without a Library
 
 	stages []stage       // in the order of the table; nil for one that is off
 	buffer corpus.Buffer // for the turn's seed
@@ -90,6 +91,11 @@ func NewPipeline(options Options, j *trust.Judge, rng *rand.Rand) *Pipeline {
 	p.remember = &rememberStage{file: p.Lessons, reader: p.reader, solver: p.solver, mutator: p.mutator}
 	p.announcer = &announcer{chain: p.Chain, queue: p.queue}
 	j.Admitted = p.announcer.found
+	if p.Library != nil {
+		lab := calls.Lab{Run: j.Runner.Experiment, Can: j.Program.Abilities, Form: p.queue.Form, GoesOn: p.clock.GoesOn}
+		p.grower = calls.NewGrower(p.Library, lab, rng, p.queue.Reached.CountNewEdges)
+		j.Calls = p.grower
+	}
 	for _, row := range Table {
 		p.stages = append(p.stages, when(!ablation.SwitchedOff(row.Name) && (!p.OnlyCustom || row.role != mutates), row.build(p)))
 	}

@@ -87,6 +87,9 @@ var Table = []struct {
 	// The bank pays for a first try of some hundred functions.
 	{"calls", mutates, ledger.Budget{Share: 0.03, Earns: true, Bank: 500 * ms},
 		newCallStage},
+	// Its runs are nearly as quick as havoc's, and it ends once each list has had all the data.
+	{"cross", mutates, ledger.Budget{Share: 0.1, Earns: true, Bank: 200 * ms},
+		newCrossStage},
 	{"invert", mutates, studies,
 		newInvertStage},
 	{"records", mutates, studies,

@@ -21,6 +21,8 @@ type Judge struct {
 	Runner *Runner
 	// Admitted, if set, hears of each input that this judge has calibrated and queued.
 	Admitted func(*finds.Seed, finds.Origin)
+	// Calls is set for a library whose lists of calls may be changed.
+	Calls Shortener
 	// GaveUp counts the crashes in which the original has ended itself on purpose, after a failed call.
 	GaveUp int
 
@@ -104,6 +106,9 @@ func (j *Judge) confirmFind(f finds.Finding) error {
 		return err
 	}
 	if err := j.tryFilesAlone(f); err != nil {
+		return err
+	}
+	if err := j.tryFewerCalls(&f); err != nil {
 		return err
 	}
 	if err := j.tryUnordered(f); err != nil || !j.worthQueueing(f) { // an earlier input of the batch may have got there first
