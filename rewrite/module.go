@@ -13,6 +13,7 @@ import (
 	"spotfuzz/internal/binary/elfimage"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/driver"
 	"spotfuzz/rewrite/internal/cfg"
 	"spotfuzz/rewrite/internal/checks"
 	"spotfuzz/rewrite/internal/emit"
@@ -57,7 +58,9 @@ func (m *module) read() (err error) {
 	if name == target.MetaDir || name == support.OriginLink {
 		return errors.New("its name is one that the workspace needs; copy it to another")
 	}
-	m.manifest.Modules = append(m.manifest.Modules, target.Module{Name: name, Path: m.path, Helper: m.index > 0 && m.isProgram(), SHA256: fmt.Sprintf("%x", sha256.Sum256(m.image.Data))})
+	m.manifest.Modules = append(m.manifest.Modules, target.Module{
+		Name: name, Path: m.path, Helper: m.index > 0 && m.isProgram(), Driver: driver.Is(m.image), SHA256: fmt.Sprintf("%x", sha256.Sum256(m.image.Data)),
+	})
 	return nil
 }
 

@@ -37,6 +37,9 @@ func (j *job) parseSelectors() (err error) {
 
 // leaves reports whether the options leave a function of the module alone.
 func (m *module) leaves(f *cfg.Function) bool {
+	if m.entry().Driver {
+		return true
+	}
 	skipped, wanted := m.selects(m.skip, f), m.selects(m.only, f)
 	return skipped || len(m.only) > 0 && !wanted
 }

@@ -11,7 +11,7 @@ import (
 type Summary struct {
 	// Program is the path of the rewritten program.
 	Program string `json:"program"`
-	// Modules has the program first, then its libraries.
+	// Modules has the program first, unless that is a library's driver, and then its libraries.
 	Modules []ModuleSummary `json:"modules"`
 	Seconds float64         `json:"seconds"`
 }
@@ -35,6 +35,9 @@ func (j *job) summary(took time.Duration) *Summary {
 	s := &Summary{Program: j.manifest.File(abi.Fast, 0), Seconds: took.Seconds()}
 	for _, m := range j.modules {
 		e := m.entry()
+		if e.Driver {
+			continue
+		}
 		ms := ModuleSummary{
 			Name: e.Name, Path: e.Path, Functions: len(m.graph.Functions), Blocks: len(m.graph.Blocks),
 			Edges: int(e.Edges - e.Cells), Probes: int(e.Probed - e.Cells), Kept: append([]cfg.Kept{}, m.graph.Kept...),

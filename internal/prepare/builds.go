@@ -172,9 +172,6 @@ func (b *Builds) rewrite(tablesOnly bool) (*rewrite.Summary, error) {
 			return nil, err
 		}
 		choices := b.w.Rewrite
-		if b.w.Program.Library != "" { // the driver's own edges would only count its calls
-			choices.Skip = append(slices.Clone(choices.Skip), "0x0-0xfffff")
-		}
 		progress, finish := b.user.Progress("rewriting")
 		summary, err := b.rewriteWith(rewrite.Options{
 			Dir: b.w.TargetDir(), Libs: chosen, Skip: choices.Skip, Only: choices.Only, Allocator: choices.Allocator,

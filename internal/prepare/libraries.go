@@ -10,7 +10,6 @@ import (
 	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target"
 	"spotfuzz/internal/target/abi"
-	"spotfuzz/internal/target/driver"
 )
 
 // libraries chooses which libraries are rewritten, and compares that with what a target has.
@@ -126,7 +125,7 @@ func (l *libraries) tellCoverage(manifest *target.Manifest) {
 	l.w.Uncovered = uncovered
 	var covered []string
 	for _, module := range manifest.Modules {
-		if !slices.Contains(uncovered, filepath.Base(module.Path)) && module.Name != driver.Name {
+		if !slices.Contains(uncovered, filepath.Base(module.Path)) && !module.Driver {
 			covered = append(covered, module.Name)
 		}
 	}

@@ -53,6 +53,8 @@ type Module struct {
 	SHA256 string `json:"sha256"`
 	// Helper is set for a program that the fuzzed one executes.
 	Helper bool `json:"helper,omitempty"`
+	// Driver is set for the program that calls a library. It gets no probes, which would only count its calls.
+	Driver bool `json:"driver,omitempty"`
 	// FirstEdge is the id of the module's edge 0, a multiple of the page size.
 	FirstEdge uint32 `json:"first_edge"`
 	// Edges is how many the timed build counts.

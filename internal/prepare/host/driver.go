@@ -101,11 +101,3 @@ func completeLinks(p exec.Program, library *elfimage.Image, links driver.Links, 
 	}
 	return links, nil
 }
-
-func writeDriver(path string, library *elfimage.Image, links driver.Links) error {
-	file, err := driver.File(library, links)
-	if err != nil {
-		return err
-	}
-	return writeProgram(path, file)
-}

@@ -1,5 +1,4 @@
-// Package host gives a shared library a program, so that it can be fuzzed as any program is: its
-// driver, or for --function, one that loads it and calls that function.
+// Package host gives a shared library a program, its driver, so that it can be fuzzed as any program is.
 package host
 
 import (
@@ -7,7 +6,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"debug/elf"
-	_ "embed"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,14 +20,9 @@ import (
 	"spotfuzz/internal/prepare/libs"
 	"spotfuzz/internal/run/launch"
 	"spotfuzz/internal/store/workspace"
-	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/driver"
 	"spotfuzz/internal/target/input"
 )
-
-//go:generate go run spotfuzz/internal/dev/cbuild program host.elf c/*.c
-
-//go:embed host.elf
-var program []byte
 
 // folder, in a workspace, has a name that no campaign can have.
 const folder = ".host"
@@ -37,8 +30,8 @@ const folder = ".host"
 // loadTime only guards against a constructor that hangs.
 const loadTime = 20 * time.Second
 
-// Adopt makes the host the workspace's program, if that is a library with a
-// function to fuzz. If it is the host already, the function may have changed.
+// Adopt makes a driver the workspace's program, if that is a library with a
+// function to fuzz. If it is that driver already, the function may have changed.
 func Adopt(w *workspace.Workspace) error {
 	library := w.Program.Path
 	if image, err := elfimage.Open(w.Program.Library); err == nil {
@@ -68,12 +61,19 @@ func Adopt(w *workspace.Workspace) error {
 	if err != nil {
 		return fmt.Errorf("--function %s: %w", place, err)
 	}
-	if found {
+	if !found && spec.Name != "" {
+		return fmt.Errorf("cannot call %s: %s has no such function; check its name, or give its address", place, library)
+	} else if found {
 		place = fmt.Sprintf("%#x", addr) // it need not be exported
 	}
 
-	path := placeOf(w, library, name+"-host")
-	if err := writeProgram(path, program); err != nil {
+	p, path := w.Program, placeOf(w, library, name+"-host")
+	p.Path = library
+	links, _, err := linksFor(p, image)
+	if err == nil {
+		err = writeDriver(path, image, links)
+	}
+	if err != nil {
 		return err
 	}
 	w.Program.Path, w.Program.Args, w.ArgsKnown = path, []string{path, library, place}, true
@@ -86,10 +86,11 @@ func placeOf(w *workspace.Workspace, library, name string) string {
 	return filepath.Join(w.Dir, folder, fmt.Sprintf("%.4x", sha256.Sum256([]byte(library))), name)
 }
 
-// writeProgram leaves alone a file that a campaign may be running.
-func writeProgram(path string, file []byte) error {
-	if old, _ := os.ReadFile(path); bytes.Equal(old, file) {
-		return nil
+// writeDriver leaves alone a file that a campaign may be running.
+func writeDriver(path string, library *elfimage.Image, links driver.Links) error {
+	file, err := driver.File(library, links)
+	if old, _ := os.ReadFile(path); err != nil || bytes.Equal(old, file) {
+		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
@@ -115,10 +116,11 @@ func checkLoads(w *workspace.Workspace, library string) error {
 		return err
 	}
 	defer l.Close()
-	outcome, err := l.Run(launch.Options{}, input.Input{}, loadTime)
-	if err == nil && outcome.ExitCode == abi.HostFailed {
-		return fmt.Errorf("cannot call %s: %s; check the function's name, and that LD_LIBRARY_PATH leads to all that %s needs",
-			w.Function, bytes.TrimSpace(outcome.Stderr), library)
+	const loaderFailed = 127
+	outcome, err := l.Run(launch.Options{Env: []string{"LD_BIND_NOW=1"}}, input.Input{}, loadTime)
+	if said := bytes.TrimSpace(outcome.Stderr); err == nil && outcome.ExitCode == loaderFailed && len(said) > 0 {
+		return fmt.Errorf("cannot call %s: %s; check that LD_LIBRARY_PATH leads to all that %s needs",
+			w.Function, bytes.TrimPrefix(said, []byte(w.Program.Path+": ")), library)
 	}
 	return err
 }

@@ -24,6 +24,17 @@ type Misses struct {
 // CallsFile is the named file that has a library's calls, and CallsRecord the kind of the record with its bytes.
 const CallsFile, CallsRecord = "spotfuzz-calls", "code"
 
+// DriverRequest is an ioctl by which a driver asks the simulated kernel for its input. No real kernel has it.
+const DriverRequest = 0x7366
+
+// DriverInput is its argument.
+type DriverInput struct {
+	// End is where the input is to end. There is room for MaxInput bytes.
+	End uint64
+	// Size is the input's, and Finish a function that ends the run with the status 0.
+	Size, Finish uint64
+}
+
 // The streams of a run's output. The last two have the numbers of their descriptors.
 const (
 	ToFirstFile = iota // the first regular file that it writes to

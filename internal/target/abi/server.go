@@ -314,6 +314,3 @@ type TimedSlot struct {
 	// FirstSP is the stack pointer at its first traversal, and LowestSP the lowest at any.
 	FirstSP, LowestSP uint64
 }
-
-// HostFailed is the exit status of a host that cannot load its library or find its function.
-const HostFailed = 125

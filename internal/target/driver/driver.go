@@ -1,5 +1,6 @@
 // Package driver has the program that stands in for a harness: it needs one library, and makes the calls that each
 // input lists. It is an ordinary program that reads two files, so every executor runs it as it runs any other, and so does triage.
+// Given a function's address in place of an input, it calls that.
 //
 // The driver is compiled once for each processor. File adds a segment to that, with the names of its loader and
 // libraries, and with the symbols that a plug-in expects of its host.
@@ -28,6 +29,14 @@ var objects embed.FS
 
 // Name is that of its file, by which its code is left uncovered and out of a bug's id.
 const Name = "libspotfuzz-driver"
+
+// standIn is the function that each of a host's leads to.
+const standIn = "spotfuzz_stand_in"
+
+// Is reports whether a program is a driver.
+func Is(program *elfimage.Image) bool {
+	return bytes.Contains(program.Table(elf.DT_STRTAB, elf.DT_STRSZ), []byte("\x00"+standIn+"\x00"))
+}
 
 // Links is what the loader is to be told.
 type Links struct {
@@ -79,7 +88,18 @@ func File(library *elfimage.Image, links Links) ([]byte, error) {
 	s.setHeader(file, elf.PT_INTERP, elf.PT_INTERP, loader, uint64(len(links.Loader)+1), 1)
 	s.setHeader(file, elf.PT_NOTE, elf.PT_LOAD, s.start, uint64(len(s.bytes)), pageSize)
 	s.takeFlags(file, library)
+	s.moveTexts(file, moved[elf.DT_STRTAB], moved[elf.DT_STRSZ])
 	return file, nil
+}
+
+// moveTexts tells the section of the dynamic strings where they are now. Only the loader does without sections.
+func (s *segment) moveTexts(file []byte, addr, size uint64) {
+	h, old := s.image.Header, s.appendWords(nil, s.image.Tag(elf.DT_STRTAB))
+	for header := range slices.Chunk(file[h.Shoff:][:h.Shnum*h.Shentsize], max(int(h.Shentsize), 1)) { // those of 32 bits are not read
+		if place := header[8+s.wordSize:]; bytes.HasPrefix(place, old) { // after its name, type and flags
+			s.appendWords(place[:0], addr, addr, size)
+		}
+	}
 }
 
 // takeFlags is needed since a loader refuses a library that differs from the program in its use of floats.
@@ -146,9 +166,9 @@ func (s *segment) addSymbols(links Links) map[elf.DynTag]uint64 {
 		count++
 	}
 	own := s.image.Symbols()
-	standIn := own[slices.IndexFunc(own, func(symbol elfimage.Symbol) bool { return symbol.Name == "spotfuzz_stand_in" })]
+	code := own[slices.IndexFunc(own, func(symbol elfimage.Symbol) bool { return symbol.Name == standIn })].Addr
 	for _, name := range links.Functions {
-		define(name, standIn.Addr, elf.STT_FUNC)
+		define(name, code, elf.STT_FUNC)
 	}
 	for i, name := range links.Variables {
 		define(name, s.start+uint64(i)*pageSize, elf.STT_OBJECT)

@@ -148,7 +148,7 @@ NORETURN void reach_start_point(void);
 NORETURN void serve_runs(void);
 // begin_run goes on, in then, with the input that has been taken.
 NORETURN void begin_run(void (*then)(void));
-// is_state_untouched is set while a run of --function has not entered the kernel, as most never do. Its end and the
+// is_state_untouched is set while a run of --function or of a driver has not entered the kernel, as most never do. Its end and the
 // restore then leave the kernel's state alone. So whatever changes that state other than in a call must clear this.
 extern bool is_state_untouched;
 NORETURN void end_untouched_run(void);

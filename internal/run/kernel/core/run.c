@@ -96,7 +96,7 @@ void begin_run(void (*then)(void)) {
 	if (is_emulator) pass_guest_input();
 	else pass_input(&current->regs);
 	if (has_own_commands() && !depth) move_stack(push_own_command);
-	is_state_untouched = setup.data_arg && phase == SNAPSHOT && !is_busy && !is_emulator; // each run sets the same arguments again
+	is_state_untouched = (resume_driver() || setup.data_arg) && phase == SNAPSHOT && !is_busy && !is_emulator; // each run sets the same registers again
 	if (setup.has_faults) begin_faults();
 	on_kernel_stack(then);
 }

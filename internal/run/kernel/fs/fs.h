@@ -121,6 +121,12 @@ bool lacks_all_beside(void);
 // note_made is told of each name that the program gives a file.
 void note_made(const struct node *folder, const char *name);
 
+// driver.c
+
+// serve_driver serves ABI_DRIVER_REQUEST. resume_driver does so as a run begins, if that is at such a call, and reports whether it has.
+long serve_driver(struct abi_driver_input *to);
+bool resume_driver(void);
+
 // mounts.c
 
 // mount_kind returns the ABI_MOUNT_ of a host's file in a folder, which is NULL for the root.

@@ -79,6 +79,7 @@ static long control_on_disk(u32 request, void *argument) {
 // Nothing simulated is a terminal, so any request that is not known here gets ENOTTY.
 long sys_ioctl(int fd, u32 request, void *argument) {
 	struct file *f = file_of(fd);
+	if (request == ABI_DRIVER_REQUEST && has_calls()) return serve_driver(argument);
 	if (request == FIOCLEX || request == FIONCLEX) return sys_fcntl(fd, F_SETFD, request == FIOCLEX);
 	if (request == FIONBIO) return set_flags(f, O_NONBLOCK, *(int *)argument ? O_NONBLOCK : 0);
 	if (request == FIOASYNC) return set_async(f, fd, *(int *)argument);

@@ -58,6 +58,7 @@ void restore(void) {
 }
 
 void drop_point(void) {
+	is_state_untouched = false;
 	put_back(FOR_DROP);
 	depth--;
 	space_drop();

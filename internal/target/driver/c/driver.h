@@ -55,6 +55,10 @@ NORETURN void leave(int status);
 // These are the arguments of calllist's StandIn.
 extern u64 stand_in_call, stand_in_result;
 
+// function.c
+
+int call_function(char **argv);
+
 // steps.c
 
 void run_code(u32 *code);
@@ -63,6 +67,8 @@ void run_code(u32 *code);
 
 // open_input is for start-up, and does not look at the input.
 void open_input(const char *path);
+// finish ends a list that has run to its end.
+NORETURN void finish(void);
 word input_size(void);
 // input_as returns a value of a kind from DATA to OUT_STREAM, and reports whether there is one.
 int input_as(const struct value *v, word *value);

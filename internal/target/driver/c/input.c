@@ -19,14 +19,34 @@ void open_input(const char *its_path) {
 	if (fd < 0 || !data_end || !string_end) leave(FAILED);
 }
 
+// This is abi.DriverInput. Only the simulated kernel fills it in, and only for a program that is not emulated.
+static struct { u8 *end; word size; void (*finish)(void); } handover;
+
+static int is_handed_over(u8 **form, u8 *end) {
+	enum { DRIVER_REQUEST = 0x7366 };
+#ifdef __x86_64__
+	handover.end = end;
+	if (size < 0 && !(int)LIBC(ioctl, fd, DRIVER_REQUEST, &handover)) size = (int)handover.size, *form = end - size;
+#else
+	(void)end;
+#endif
+	return !!*form;
+}
+
+void finish(void) {
+	if (handover.finish) handover.finish();
+	leave(FINISHED);
+}
+
 word input_size(void) {
+	is_handed_over(&data, data_end);
 	if (size < 0 && ((int)LIBC(ioctl, fd, FIONREAD, &size) || size > MAX_INPUT)) leave(FAILED);
 	return size;
 }
 
 // The file is read once, and a second form is a copy of the first.
 static u8 *fill(u8 **form, u8 *end) {
-	if (*form) return *form;
+	if (is_handed_over(form, end)) return *form;
 	u8 *start = end - input_size();
 	if (data || string) LIBC(memcpy, start, data ?: string, size);
 	else LIBC(read, fd, start, size);

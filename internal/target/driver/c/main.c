@@ -23,7 +23,7 @@ __attribute__((visibility("default"))) word spotfuzz_stand_in(void) {
 
 static int open_calls(const char *input) {
 	static const char name[] = "spotfuzz-calls";
-	static char path[4096 + sizeof name];
+	char path[4096 + sizeof name];
 	word folder = LIBC(strlen, input);
 	while (folder && input[folder - 1] != '/') folder--;
 	if (folder + sizeof name > sizeof path) return -1;
@@ -33,6 +33,7 @@ static int open_calls(const char *input) {
 }
 
 static int run(int argc, char **argv) {
+	if (argc == 3) return call_function(argv);
 #define FIND(name) libc.name = dlsym(0, #name);
 	EACH_IMPORT(FIND)
 	memory_start();
@@ -42,7 +43,7 @@ static int run(int argc, char **argv) {
 	open_input(argv[1]);
 	// Runs start here, and with the same calls, where those first need the input.
 	if ((long)LIBC(read, fd, room - MAX_CODE, MAX_CODE) > 0) run_code((u32 *)(room - MAX_CODE));
-	leave(FINISHED);
+	finish();
 }
 
 // The stack has argc, and then the arguments.
