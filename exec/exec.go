@@ -44,6 +44,8 @@ type Request struct {
 	CutAt int
 	// Known has buckets that are to make no run of this build New, from now on.
 	Known []Hit
+	// Focus, if it has a Site, lets the gauged build tell of no other, and only of that part of the blocks of that size. It is then nearly as quick as the checked one.
+	Focus abi.Extent
 	// Spared has the bad reads that the checked build is to live through.
 	Spared []uint32
 }

@@ -81,6 +81,8 @@ type Response struct {
 	// Compares and CompareArgs are what the comparison build compared, in order.
 	Compares    []abi.Compare
 	CompareArgs []abi.CompareArgs
+	// Extents are the gauged build's.
+	Extents []abi.Extent
 	// MemoryError tells the error that ended a run of the checked build from others. It is 0 if that is not known.
 	MemoryError uint64
 	// GuestFault is the state in which an emulated program crashed, in a Fresh run; otherwise nil.

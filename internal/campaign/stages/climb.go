@@ -23,7 +23,7 @@ func newClimbStage(p *Pipeline) stage {
 	if !p.Climbs {
 		return nil
 	}
-	return (&climbStage{costStage: p.newCostSearch()}).run
+	return (&climbStage{costStage: p.newCostSearch("costs")}).run
 }
 
 func (c *climbStage) run(t *turn) (err error) {

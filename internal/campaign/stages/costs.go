@@ -36,25 +36,29 @@ func NewCosts(in workspace.Instance, target string, nameEdge func(uint32) string
 // costStage tries pumps on seeds. It is its search's cost.Lab.
 type costStage struct {
 	*Pipeline
+	op     string // for the names of its crashes
 	search *cost.Search
 	swept  int // the index of the last seed in nextSeed's round
 	// cutAt is for the pumps of the present seed. One that repeats a reconnection would pay for a TLS handshake each time.
 	cutAt int
 }
 
-func (p *Pipeline) newCostSearch() *costStage {
+func (p *Pipeline) newCostSearch(op string) *costStage {
 	// A frame may be no larger than the text that opens it, and a stack has 8 MiB. So only a length that the user has chosen limits growth.
 	grownLen := p.queue.MaxLen
 	if grownLen == input.UsualSize {
 		grownLen *= 16
 	}
-	s := &costStage{Pipeline: p}
+	s := &costStage{Pipeline: p, op: op}
 	s.search = &cost.Search{
-		Lab: s, Peaks: p.Costs.peaks, Form: p.queue.Form, MaxLen: p.queue.MaxLen, MaxGrownLen: grownLen, Rand: p.rng,
+		Lab: s, Form: p.queue.Form, MaxLen: p.queue.MaxLen, MaxGrownLen: grownLen, Rand: p.rng,
 		Mutate: func(text, other []byte) []byte {
 			p.mutator.Focus(text, nil)
 			return p.mutator.Nudge(nil, text, other)
 		},
+	}
+	if p.Costs != nil {
+		s.search.Peaks = p.Costs.peaks
 	}
 	return s
 }
@@ -63,7 +67,7 @@ func newCostStage(p *Pipeline) stage {
 	if p.Costs == nil || p.Climbs {
 		return nil
 	}
-	s := p.newCostSearch()
+	s := p.newCostSearch("costs")
 	return func(t *turn) error {
 		if !s.clock.HasTimeToSpare() { // a burst of pumps finds the caches warm, and takes half the time
 			return nil
@@ -158,7 +162,7 @@ func (s *costStage) Time(seed *finds.Seed, in input.Input, limit time.Duration) 
 	run := cost.Run{Status: result.Status, Duration: result.Duration, Memory: response.Memory}
 	if err == nil && result.Status == exec.Crashed {
 		runner.Patience = 2 * limit
-		err = s.judge.Consider(finds.Finding{Input: in, From: finds.Origin{Op: "costs", Parent: seed}, Result: result})
+		err = s.judge.Consider(finds.Finding{Input: in, From: finds.Origin{Op: s.op, Parent: seed}, Result: result})
 		runner.Patience = 0
 	}
 	return run, err

@@ -28,7 +28,8 @@
 //	checksum     runs mutants whose checksum only the program can compute
 //	faults       makes each new call fail, and then calls at random
 //	costs        repeats spans, and grows those whose time, memory or stack outgrows them
-//	climb        does much more of that under -p slow, and seeks the mutant that does most work
+//	near         repeats spans and changes bytes that bring an access nearer to its block's end
+//	climb        seeks costs for most of -p slow, and seeks the mutant that does most work
 //	walk         is AFL's deterministic steps, on favored seeds
 //	grammar      mutates by the user's grammar
 //	threads      switches threads at each point of a seed, and then at a few

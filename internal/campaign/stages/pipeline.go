@@ -36,6 +36,8 @@ type Options struct {
 	Costs *Costs
 	// Climbs says that most of the time goes to that. Slow inputs must then not be trimmed.
 	Climbs bool
+	// SeeksNearMisses matters only where the heap is checked.
+	SeeksNearMisses bool
 	// HotBytes holds back the mutants that are likely to be slow.
 	HotBytes bool
 	Lessons  corpus.Lessons

@@ -128,7 +128,7 @@ type builds struct {
 	// the checked one if there is any. Otherwise config keeps HeapCheck, for which an allocator is preloaded.
 	checksAll bool
 	usual     abi.Build
-	started   [abi.Checked + 1]exec.Executor
+	started   [abi.Gauged + 1]exec.Executor
 }
 
 // serving is the build that runs a request for one.
@@ -141,7 +141,7 @@ func (b *builds) serving(build abi.Build) abi.Build {
 
 func (b *builds) Run(r exec.Request) (_ exec.Response, err error) {
 	if r.Build = b.serving(r.Build); b.started[r.Build] == nil {
-		if r.Build == abi.Cmp && !b.can.Compares || r.Build == abi.Checked && !b.can.Checks {
+		if r.Build == abi.Cmp && !b.can.Compares || r.Build == abi.Checked && !b.can.Checks || r.Build == abi.Gauged && !b.can.Rewritten {
 			return exec.Response{}, fmt.Errorf("the %s executor has no %s build", b.name, r.Build)
 		}
 		if b.started[r.Build], err = b.start(b.config, r.Build); err != nil {

@@ -14,7 +14,7 @@ import (
 type sides struct {
 	usual, early exec.Executor
 	// untold has, for each build, the Known of the requests that the other side has run.
-	untoldUsual, untoldEarly [abi.Checked + 1][]exec.Hit
+	untoldUsual, untoldEarly [abi.Gauged + 1][]exec.Hit
 }
 
 // cutAtChange leaves a request the inputs that are on the side of its first, and reports whether that is the early one.

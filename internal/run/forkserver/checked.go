@@ -8,7 +8,7 @@ import (
 	"spotfuzz/internal/run/heapcheck"
 )
 
-// checker runs the checked build.
+// checker runs the checked build, or the gauged one.
 type checker struct {
 	*executor
 	control *heapcheck.Control
@@ -16,8 +16,11 @@ type checker struct {
 
 func (c checker) Run(r exec.Request) (exec.Response, error) {
 	copy(c.control.Spared[:], r.Spared)
+	if c.control.Gauges != 0 {
+		c.control.Log.Focus = r.Focus
+	}
 	response, err := c.executor.Run(r)
-	response.MemoryError = c.control.TakeReport()
+	response.MemoryError, response.Extents = c.control.TakeReport(), c.control.TakeExtents()
 	if err != nil || len(response.Results) == 0 || !c.control.ReadFresh() {
 		return response, err
 	}

@@ -18,16 +18,20 @@ func StartSnapshot(cfg exec.Config, build abi.Build) (exec.Executor, error) {
 	return start(cfg, build, true)
 }
 
-// StartFork is the same, but every run is Fresh. Only the timed and comparison builds still use
+// StartFork is the same, but every run is Fresh. Only the timed, comparison and gauged builds still use
 // snapshots, since their logs just suggest what to try.
 func StartFork(cfg exec.Config, build abi.Build) (exec.Executor, error) {
-	return start(cfg, build, build == abi.Timed || build == abi.Cmp)
+	return start(cfg, build, build != abi.Fast && build != abi.Checked)
 }
 
 func start(cfg exec.Config, build abi.Build, snapshots bool) (exec.Executor, error) {
 	manifest, err := target.Open(cfg.TargetDir)
 	if err != nil {
 		return nil, err
+	}
+	gauges := build == abi.Gauged
+	if gauges {
+		build = abi.Checked
 	}
 	switch {
 	case manifest.TablesOnly || manifest.Runtime != inject.ID():
@@ -54,7 +58,9 @@ func start(cfg exec.Config, build abi.Build, snapshots bool) (exec.Executor, err
 		if err != nil {
 			return nil, errors.Join(err, e.Close())
 		}
-		s.options.Control = control.File
+		if s.options.Control = control.File; gauges {
+			control.Gauges = 1
+		}
 		return s.launch(checker{e, control})
 	}
 	return s.launch(e)

@@ -21,9 +21,10 @@ type Control struct {
 	// Counters is where the program counts its edges, if they were asked for.
 	Counters []byte
 
-	mem   []byte
-	quiet map[uint32]*quietSite
-	last  []uint32 // the sites of the last ReadFresh
+	mem     []byte
+	quiet   map[uint32]*quietSite
+	last    []uint32 // the sites of the last ReadFresh
+	extents []abi.Extent
 }
 
 // quietSite is a site whose reads of fresh memory are not noted for a while.
@@ -53,7 +54,8 @@ func NewControl(counters int) (*Control, error) {
 
 // Reset forgets all runs and settings.
 func (c *Control) Reset() {
-	clear(c.mem)
+	clear(c.mem[:unsafe.Offsetof(c.CheckControl.Log)]) // only the gauged build touches those pages, and it empties them
+	clear(c.Counters)
 	c.Magic, c.Fill = abi.CheckMagic, abi.CheckFill
 	if len(c.Counters) > 0 {
 		c.MapOffset = uint64(len(c.mem) - len(c.Counters))
@@ -121,4 +123,18 @@ func (c *Control) TakeReport() uint64 {
 	place := c.Report.Resume
 	c.Report.Resume = 0
 	return place
+}
+
+// TakeExtents empties the gauged build's log. They last until the next call.
+func (c *Control) TakeExtents() []abi.Extent {
+	c.extents = c.extents[:0]
+	if c.Gauges == 0 {
+		return nil
+	}
+	for _, i := range c.Log.Taken[:min(c.Log.Count, abi.MaxExtents)] { // the program can spoil all of it
+		slot := &c.Log.Slots[i%abi.ExtentSlots]
+		c.extents, *slot = append(c.extents, *slot), abi.Extent{}
+	}
+	c.Log.Count = 0
+	return c.extents
 }

@@ -28,6 +28,7 @@ const CheckLibrary = "libspotfuzz-check.so"
 // The marks in the shadow. Those with ShadowPoison forbid any access.
 const (
 	ShadowFresh   = 0x01 // allocated, and not known to be written since
+	ShadowGauged  = 0x02 // may be used, and each access notes its Extent
 	ShadowPoison  = 0x80
 	ShadowHeader  = 0xf9 // the first byte of a small block's header
 	ShadowRedzone = 0xfa
@@ -175,4 +176,7 @@ type CheckControl struct {
 	Fresh      [CheckMaxFresh]uint32
 	// Noted is indexed by a site's top bits.
 	Noted [1 << CheckNotedBits]uint8
+	// Gauges starts the build as the Gauged one, which alone uses Log.
+	Gauges uint64
+	Log    ExtentLog
 }

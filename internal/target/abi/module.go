@@ -14,11 +14,12 @@ const (
 	Timed                // exact counts and cycles on every edge
 	Cmp                  // operands of comparisons
 	Checked              // the fast build's counters, and a check of each access
+	Gauged               // the checked build's files, started so that each access notes its Extent
 	// Builds is how many every target has. Some have no checked build.
 	Builds = 3
 )
 
-func (b Build) String() string { return [...]string{"fast", "timed", "cmp", "checked"}[b] }
+func (b Build) String() string { return [...]string{"fast", "timed", "cmp", "checked", "gauged"}[b] }
 
 // ModuleMagic opens every Module.
 const ModuleMagic uint64 = 0x7a7a7566746f7073 // "spotfuzz"
@@ -54,6 +55,8 @@ type Module struct {
 	Modules uint32
 	// Added is where the rewriter's part starts. At Returns lie ReturnCount of target.CallReturn, for the calls in it.
 	Added, Returns, ReturnCount uint64
+	// Variables is where the original's writable part starts.
+	Variables uint64
 }
 
 // WindowSize is the room that so many counters take in the map.

@@ -5,7 +5,7 @@ import _ "embed"
 // All three hold the allocator; see allocator/heap.h.
 //
 //go:generate go run spotfuzz/internal/dev/cbuild blob checker.elf checker/*.c allocator/*.c -iquote checker
-//go:generate go run spotfuzz/internal/dev/cbuild shared checker-library.elf allocator/*.c allocator/library/*.c checker/library/*.c checker/state.c checker/judge.c checker/frames.c -iquote checker -nostdlib -fno-builtin -fno-strict-aliasing -fno-tree-loop-distribute-patterns -Wl,-z,initfirst -Wl,-z,now
+//go:generate go run spotfuzz/internal/dev/cbuild shared checker-library.elf allocator/*.c allocator/library/*.c checker/library/*.c checker/state.c checker/judge.c checker/frames.c checker/gauge.c -iquote checker -nostdlib -fno-builtin -fno-strict-aliasing -fno-tree-loop-distribute-patterns -Wl,-z,initfirst -Wl,-z,now
 //go:generate go run spotfuzz/internal/dev/cbuild shared preloaded.elf allocator/*.c allocator/library/*.c preloaded/*.c -iquote preloaded -nostdlib -fno-builtin -fno-strict-aliasing -fno-tree-loop-distribute-patterns -Wl,-z,now
 
 var (

@@ -193,13 +193,13 @@ func (c *checker) describe(a x86.Access) int32 {
 }
 
 // clearFresh spares the first store to each part of a block the call of the
-// runtime. It falls through if there is poison.
+// runtime. It falls through if there is any other mark.
 func (w *writer) clearFresh(s *checkStub) {
 	poisoned := w.newLabel()
 	offsets, log2Size := pieces(s.access.Width, 4)
 	for _, offset := range offsets {
 		w.opOn([...]x86.Form{x86.Test8, x86.Test16, x86.Test32}[log2Size], x86.RAX, &s.in, shadowOf(s.in.RM, offset))
-		w.bytes(slices.Repeat([]byte{abi.ShadowPoison}, 1<<log2Size)...)
+		w.bytes(slices.Repeat([]byte{0xff &^ abi.ShadowFresh}, 1<<log2Size)...)
 		w.jump(jumpNotEqual, poisoned)
 	}
 	_, log2Size = pieces(s.access.Width, 8)

@@ -4,8 +4,10 @@ package emit
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"spotfuzz/internal/base/parallel"
 	"spotfuzz/internal/binary/elfimage"
@@ -89,6 +91,10 @@ func Link(in Input, base uint64) (*Output, error) {
 	}
 	if add.ZeroAddr+add.ZeroSize-g.Image.Base() > math.MaxInt32 {
 		return nil, elfimage.ErrTooLarge
+	}
+	m.Descriptor.Variables = base
+	if i := slices.IndexFunc(g.Image.Loads(), func(p elf.Prog64) bool { return elf.ProgFlag(p.Flags)&elf.PF_W != 0 }); i >= 0 {
+		m.Descriptor.Variables = g.Image.Loads()[i].Vaddr
 	}
 	m.put(m.Descriptor.Self, m.Descriptor)
 	if m.Build == abi.Checked {

@@ -45,7 +45,7 @@ static bool read_fresh(struct operation op, u64 addr, u64 start, u64 width) {
 
 void judge_scanned(struct operation op, u64 start, u64 addr) {
 	if (*shadow(addr) == ABI_SHADOW_FRESH) return (void)read_fresh(op, addr, start, addr - start + 1);
-	judge(op, addr, start, addr - start + 1, ABI_ACCESS_READS);
+	if (*shadow(addr) != ABI_SHADOW_GAUGED) judge(op, addr, start, addr - start + 1, ABI_ACCESS_READS);
 }
 
 // A scan by aligned words cannot leave its page, so it may read past the end.
@@ -61,6 +61,7 @@ void on_access(frame *f) {
 	u64 start = f->registers[RDI], width = f->arg & ABI_ACCESS_WIDTH;
 	u32 access = f->arg;
 	f->registers[RDI] = (&f->arg)[1];
+	if (*shadow(start) == ABI_SHADOW_GAUGED) gauge(op, start, width, access);
 	bool excused = is_excused(start, width, access), settled = !(access & ABI_ACCESS_READS) || !is_watched(op, start);
 	for (u64 addr = start; addr < start + width; addr++) {
 		u8 *mark = shadow(addr);

@@ -33,6 +33,7 @@ struct state {
 	struct allocator allocator;
 	bool pool_first; // the program's own allocator takes a pool before the size
 	u32 fill;
+	u8 usable; // the shadow of what may be used: 0, or ABI_SHADOW_GAUGED
 	// A block that is smaller than setvbuf was told.
 	struct block lent;
 	bool copies_stacks;
@@ -97,6 +98,12 @@ void attach_state(void);
 void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access);
 void describe(u64 start, u64 width, u32 access);
 void check_range(struct operation op, u64 addr, u64 size, u32 access);
+
+// gauge.c
+// gauge_range has each access to a range come to gauge, if this is the gauged build.
+void gauge_range(u64 addr, u64 size);
+void gauge_block(u64 data, u64 size);
+void gauge(struct operation op, u64 start, u64 size, u32 access);
 
 // frames.c
 static inline bool is_canary(u64 addr) { return *(u32 *)(shadow(addr & -8) + 4) == (u32)eight_of(ABI_SHADOW_CANARY); }

@@ -30,6 +30,7 @@ u32 site_of(struct operation op) {
 __attribute__((used)) static void on_attach(void) {
 	const struct abi_module *m = this_module();
 	attach_state();
+	gauge_range((u64)m - m->self + m->variables, m->added - m->variables);
 	if (control->map_offset && m->probed) map_window(m, (u64)control + control->map_offset);
 }
 

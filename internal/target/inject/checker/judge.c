@@ -42,6 +42,7 @@ void judge(struct operation op, u64 addr, u64 start, u64 width, u32 access) {
 
 void check_range(struct operation op, u64 start, u64 size, u32 access) {
 	u64 stride = HEADER, reach = size;
+	if (size && state->usable && *shadow(start) == ABI_SHADOW_GAUGED) gauge(op, start, size, access);
 	if (!size || !is_watched(op, start)) return;
 	if (state->copies_stacks && access == WRITES && restores_stack(start, size)) return;
 	if (in_arena(start)) {

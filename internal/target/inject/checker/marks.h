@@ -40,13 +40,14 @@ static inline void mark_allocated(struct operation, u64 data, u64 size, u64 capa
 	if (used_before || poisoned) set(shadow(data + fresh), 0, size - fresh);
 	set((void *)data, state->fill, fresh);
 	mark(data, ABI_SHADOW_FRESH, fresh);
+	if (state->usable) gauge_block(data, size);
 	mark(data + size, large ? ABI_SHADOW_LARGE : ABI_SHADOW_REDZONE, capacity - size);
 }
 
-static inline void mark_grown(u64 data, u64 old_size, u64 size) { mark(data + old_size, 0, size - old_size); }
+static inline void mark_grown(u64 data, u64 old_size, u64 size) { mark(data + old_size, state->usable, size - old_size); }
 
 static inline void mark_copied(u64 to, u64 from, u64 size) {
-	if (in_arena(from) && in_arena(to)) copy(shadow(to), shadow(from), min(size, MAX_FRESH));
+	if (in_arena(from) && in_arena(to) && !state->usable) copy(shadow(to), shadow(from), min(size, MAX_FRESH));
 }
 
 // mark_freed clears a large block's marks, since its addresses go back to the kernel.

@@ -21,7 +21,8 @@ void attach_state(void) {
 	// Past 4 GiB there is room for the shadow of what straddles a multiple of that.
 	bool ready = map_at((u64)state, sizeof *state) && map_at(page_down(ABI_CHECK_SHADOW_ADDR), (4ul << 30) + (4 << 20)) && map_control();
 	if (ready) {
-		state->fill = control->fill;
+		state->fill = control->fill, state->usable = control->gauges ? ABI_SHADOW_GAUGED : 0;
+		gauge_range((u64)&base + PAGE - STACK_REACH, STACK_REACH);
 		// So a far overflow meets poison or no memory. Beyond this only redzones are
 		// poisoned, since each page of shadow that a run touches must be put back.
 		set(shadow(ABI_CHECK_ARENA_ADDR), ABI_SHADOW_REDZONE, FIRST_ARENA);

@@ -40,7 +40,7 @@ __attribute__((constructor)) static void find_successors(void) {
 
 // is_plain settles a short range, as most are. No run of poison fits between the three bytes.
 static bool is_plain(const void *p, size_t size) {
-	return size - 1 < 16 && !((*shadow((u64)p) | *shadow((u64)p + size / 2) | *shadow((u64)p + size - 1)) & ABI_SHADOW_POISON);
+	return size - 1 < 16 && !((*shadow((u64)p) | *shadow((u64)p + size / 2) | *shadow((u64)p + size - 1)) & ~ABI_SHADOW_FRESH);
 }
 
 EXPORT void *memmove(void *to, const void *from, size_t size) {
