@@ -24,6 +24,7 @@ type vetting struct {
 	executor exec.Executor
 	// cleared has the lists that have been found not to be to blame for a bug. It crashes on many paths, and each would be vetted again.
 	cleared map[[2]string]bool
+	vetter  calls.Vetter
 }
 
 // program is the target's, with that vetting if it needs any.
@@ -43,6 +44,9 @@ func (c *Campaign) program() trust.Program {
 }
 
 func (v *vetting) Confirm(ctx context.Context, in input.Input) (finds.Verdict, error) {
+	if v.executor != nil && v.vetter.IsKnownMisuse(in, v.witnesses) {
+		return finds.Verdict{Excused: true}, nil
+	}
 	verdict, err := v.Confirmer.Confirm(ctx, in)
 	return v.vet(ctx, in, verdict, err)
 }
@@ -67,9 +71,9 @@ func (v *vetting) vet(ctx context.Context, in input.Input, verdict finds.Verdict
 		if v.executor, err = config.Target.NewExecutor(); err != nil {
 			return finds.Verdict{}, err
 		}
+		v.vetter = calls.NewVetter(config.Library, calls.Lab{Run: v.executor.Run, Can: config.Target.Abilities, Form: config.Target.Form})
 	}
-	lab := calls.Lab{Run: v.executor.Run, Can: config.Target.Abilities, Form: config.Target.Form}
-	short, misuse, err := calls.NewVetter(config.Library, lab).Vet(in, verdict.Symptom, v.witnesses())
+	short, misuse, err := v.vetter.Vet(in, verdict.Symptom, v.witnesses())
 	switch {
 	case err != nil:
 		return finds.Verdict{}, err

@@ -39,7 +39,7 @@ func (s *session) findCalls(executor exec.Executor, samples [][]byte) (best []in
 	if lab.Can.Emulated || !lab.Can.Snapshots {
 		limit *= 3
 	}
-	if err := library.Discover(lab, recorded, samples, limit); errors.Is(err, calls.ErrNoTaker) {
+	if err := library.DiscoverDespiteCrashes(lab, recorded, samples, limit); errors.Is(err, calls.ErrNoTaker) {
 		return nil, noTaker(t, len(described.Functions))
 	} else if err != nil {
 		return nil, err

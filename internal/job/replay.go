@@ -29,7 +29,7 @@ func Replay(t *prepare.Target, path string) error {
 		t.Note("%s", line)
 	}
 	if t.Program.Library != "" {
-		t.Note("calls: %s", delivery.Calls(t.Program, t.Delivery().Parse(input)))
+		t.Note("calls: %s", delivery.Calls(t.Program, t.Delivery().Parse(input)).WithoutIdleTests())
 	}
 	config := t.Config()
 	// A crash may come long after a time-out, even one that the user gave the campaign.

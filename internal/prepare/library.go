@@ -41,15 +41,14 @@ func (p *preflight) findCalls() (err error) {
 	if p.Program.Library == "" || p.Program.Calls != "" {
 		return nil
 	}
-	samples, err := p.sampleData()
-	if err != nil {
+	if p.samples, err = p.sampleData(); err != nil {
 		return err
 	}
 	executor, err := p.Runner.Start(p.Config())
 	if err != nil {
 		return err
 	}
-	p.lists, err = p.seeding.FindCalls(executor, samples)
+	p.lists, err = p.seeding.FindCalls(executor, p.samples)
 	p.Builds.libraries.choice = nil // it was made with no calls
 	return errors.Join(err, executor.Close())
 }
@@ -77,7 +76,9 @@ func (p *preflight) sampleData() (samples [][]byte, _ error) {
 func (p *preflight) addLists() error {
 	var seeds []audition.Seed
 	for i, in := range p.lists {
-		if calllist.TextOf(in) != p.Program.BestCalls || len(p.userSeeds) == 0 {
+		// Its data is no seed's if those crash.
+		isGiven := slices.ContainsFunc(p.samples, func(sample []byte) bool { return bytes.Equal(sample, p.Delivery().Contents(in)) })
+		if calllist.TextOf(in) != p.Program.BestCalls || len(p.userSeeds) == 0 || !isGiven {
 			seeds = append(seeds, audition.Seed{Name: fmt.Sprint("calls-", i+1), Input: in})
 		}
 	}

@@ -73,6 +73,7 @@ type preflight struct {
 	inputs    []string          // the seeds or, if there are none, the queue
 	userSeeds []string          // the files of -i or, if there are none, those of earlier sessions
 	lists     []input.Input     // those that were found for a library
+	samples   [][]byte          // the data that they were sought with
 	watched   beside.Completion // the first input, and what its run did with files
 }
 

@@ -14,11 +14,15 @@ import (
 )
 
 // Vetter tells a library's bugs from misuse. One goroutine uses it at a time.
-type Vetter struct{ *explorer }
+type Vetter struct {
+	*explorer
+	// excused has the symptom of each place at which misuse has crashed.
+	excused map[crashPlace]symptom.Symptom
+}
 
 // NewVetter is for a library that has its Lists.
 func NewVetter(l *Library, lab Lab) Vetter {
-	return Vetter{newExplorer(l, lab, rand.New(rand.NewPCG(0, 0)))}
+	return Vetter{newExplorer(l, lab, rand.New(rand.NewPCG(0, 0))), map[crashPlace]symptom.Symptom{}}
 }
 
 // trial is a crash, cut off after the call that it happens in.
@@ -44,28 +48,64 @@ var rules = []func(*trial) string{
 
 // Vet takes an input that crashes, and others' data. It returns the input with only the calls that the crash needs, and any misuse.
 func (v Vetter) Vet(in input.Input, shows symptom.Symptom, others [][]byte) (input.Input, *workspace.Misuse, error) {
-	t := &trial{explorer: v.explorer, symptom: shows}
-	t.plan, t.data = v.planOf(in)
-	if !t.repeats() { // only the original shows it, as it may a read of what was never written
+	t, repeats := v.newTrial(in)
+	if !repeats { // only the original shows it, as it may a read of what was never written
 		return v.input(t.plan, t.data), v.doubt(t.plan), v.err
 	}
-	for _, found := range v.Lists {
-		others = append(others, found.Data)
+	misuse := t.judge(shows, others)
+	if misuse != nil {
+		v.excused[t.place()] = shows
+	}
+	return v.input(t.plan.tidy(), t.data), misuse, v.err
+}
+
+// IsKnownMisuse reports whether an input crashes where misuse has before, and is misuse too. That needs no symptom,
+// for which the original would have to run, and take several times as long.
+func (v Vetter) IsKnownMisuse(in input.Input, others func() [][]byte) bool {
+	if len(v.excused) == 0 {
+		return false
+	}
+	t, repeats := v.newTrial(in)
+	if !repeats {
+		return false
+	}
+	shows, isKnown := v.excused[t.place()]
+	return isKnown && t.judge(shows, others()) != nil && v.err == nil
+}
+
+func (v Vetter) newTrial(in input.Input) (_ *trial, repeats bool) {
+	t := &trial{explorer: v.explorer}
+	if t.plan, t.data = v.planOf(in); !t.repeats() {
+		return t, false
 	}
 	for i := t.plan.firstInput(); i < t.last(); i++ {
 		if t.crashesWith(t.plan[:i+1]) {
 			t.plan = t.plan[:i+1]
 		}
 	}
+	return t, true
+}
+
+func (t *trial) judge(shows symptom.Symptom, others [][]byte) *workspace.Misuse {
+	for _, found := range t.Lists {
+		others = append(others, found.Data)
+	}
+	t.symptom = shows
 	t.shorten(append(others, garbage(t.data, 0)))
-	short := v.input(t.plan.tidy(), t.data)
 	for _, rule := range rules {
 		if broken := rule(t); broken != "" {
-			return short, &workspace.Misuse{Function: t.culprit().Name, Rule: broken}, v.err
+			return &workspace.Misuse{Function: t.culprit().Name, Rule: broken}
 		}
 	}
-	return short, nil, v.err
+	return nil
 }
+
+type crashPlace struct {
+	site
+	function string
+}
+
+func (t *trial) place() crashPlace { return crashPlace{t.crash.site, t.plan[t.last()].Function} }
 
 // doubt is for a crash that cannot be experimented on. It counts only if its list is one of the best, which have survived the most.
 func (v Vetter) doubt(p plan) *workspace.Misuse {

@@ -139,7 +139,7 @@ func Quote(text string) string {
 	return string(append(quoted, '"'))
 }
 
-// WithoutIdleTests returns a list that makes the same calls, with no empty if around one.
+// WithoutIdleTests returns a list that makes the same calls, with no empty if.
 func (l List) WithoutIdleTests() List {
 	l = slices.Clone(l)
 	for i := range l {
@@ -148,7 +148,7 @@ func (l List) WithoutIdleTests() List {
 			s.Block, s.Test, s.Than = "", "", 0
 		}
 	}
-	return l
+	return slices.DeleteFunc(l, func(s Step) bool { return s.Block == If && len(s.Body) == 0 })
 }
 
 // Lines returns the text of a list with a step on each line, which Parse takes too. Readable gives the name of a function's symbol.

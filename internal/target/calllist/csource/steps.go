@@ -51,7 +51,7 @@ func (w *writer) declare(f function) string {
 
 // function writes one that makes the calls of a list.
 func (w *writer) function(name string, list calllist.List) {
-	w.roomy = map[string]bool{}
+	w.roomy, list = map[string]bool{}, list.WithoutIdleTests()
 	var names []string
 	var start string
 	for s := range list.All() {
