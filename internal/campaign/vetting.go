@@ -13,6 +13,7 @@ import (
 	"spotfuzz/internal/store/corpus"
 	"spotfuzz/internal/target/calllist"
 	"spotfuzz/internal/target/input"
+	"spotfuzz/internal/target/symptom"
 )
 
 // vetting is a Confirmer for a library whose calls we have made up. It excuses a crash that those are to blame for.
@@ -80,9 +81,12 @@ func (v *vetting) vet(ctx context.Context, in input.Input, verdict finds.Verdict
 	case misuse != nil:
 		return finds.Verdict{Excused: true}, config.Instance.SaveMisuse(*misuse, config.Target.Form.Bytes(short))
 	}
-	v.cleared[pair] = verdict.Bug != ""
-	if again, err := v.Confirmer.Confirm(ctx, short); err == nil && again.Bug == verdict.Bug {
-		verdict.Instead = &short
+	again, err := v.Confirmer.Confirm(ctx, short)
+	// A later call may have crashed on a heap that the last of these has spoilt. That would be another bug for each input.
+	isCause := err == nil && again.Bug != verdict.Bug && (again.Symptom == symptom.Overwrite || again.Symptom == symptom.Freed)
+	if v.cleared[pair] = verdict.Bug != "" && !isCause; isCause || err == nil && again.Bug == verdict.Bug {
+		again.Instead = &short
+		return again, nil
 	}
 	return verdict, nil
 }

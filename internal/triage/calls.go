@@ -19,7 +19,10 @@ func (x *Examiner) exportCalls(s *script, d *delivery.Delivery, in input.Input, 
 	library, err := csource.Describe(p.Library, p.Path)
 	s.errs = append(s.errs, err)
 	list := delivery.Calls(p, in)
-	source := csource.Program(list, library)
+	if s.Data = s.Input; !d.IsItsFile(in) {
+		s.Data = filepath.Join(partsFolder, d.FileName)
+	}
+	source := csource.Program(list, library, s.Data)
 	s.Source, s.Calls = "calls"+source.Ending, strings.Join(list.WithoutIdleTests().Lines(symbols.Readable), "\n")
 	file := s.add(s.Source, []byte(source.Text), 0o644)
 	switch {

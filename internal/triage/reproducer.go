@@ -27,8 +27,8 @@ type script struct {
 	// Calls is the function whose buffer the input is, if any. Alone says that its library runs with no program.
 	Calls string
 	Alone bool
-	// Source names the C program that makes the calls into a library. Calls is then their text.
-	Source string
+	// Source names the C program that makes the calls into a library, and Data the file that it takes. Calls is then their text.
+	Source, Data string
 
 	dir  string
 	errs []error

@@ -128,8 +128,9 @@ func (t *trial) collect(q question, data []byte, answers map[int]bool) {
 // answer returns the low byte of a getter's result, the nth time that the list gets to the last call.
 func (t *trial) answer(q question, data []byte, round int) (is int, ok bool) {
 	const offset = 100 // which keeps the usual results from the driver's own statuses
-	args := t.plan[t.last()].Args
-	needed := slices.DeleteFunc(slices.Concat(args, []calllist.Value{q.object}), func(v calllist.Value) bool { return v.Kind != calllist.Variable && v.Kind != calllist.Index })
+	needed := slices.DeleteFunc(slices.Concat([]calllist.Value{q.object}, t.plan[t.last()].Args), func(v calllist.Value) bool {
+		return v.Kind != calllist.Variable && v.Kind != calllist.Index
+	})
 	status := t.statusIn(round, data, func(isDue calllist.Value) plan {
 		// A step is skipped if an argument is 0, also one that its function does not take.
 		needed = append(needed[:min(len(needed), calllist.MaxArgs-2)], isDue)
@@ -156,6 +157,10 @@ func (t *trial) crashRound() int {
 // statusIn returns the exit status of the list with some steps before the last call, or 0 if it has none.
 func (t *trial) statusIn(round int, data []byte, steps func(isDue calllist.Value) plan) int {
 	c := t.plan.countdown(round)
-	p := t.plan.insert(t.beforeLast(), slices.Concat(plan{c.step}, steps(c.isDue))...).insert(spot{}, c.start...)
+	p, added, at := t.plan, slices.Concat(plan{c.step}, steps(c.isDue)), t.beforeLast()
+	if p[t.last()].isLoop() { // its call is made again after its body
+		p = p.insert(spot{len(p), at.depth + 1}, added...)
+	}
+	p = p.insert(at, added...).insert(spot{}, c.start...)
 	return t.request(p, data, t.build, 0).Last().ExitCode
 }

@@ -27,15 +27,13 @@ func (t *trial) usesFailure() string {
 
 // usesFreed looks for a call that has freed an object which the last is given. One that leaves a dangling pointer inside an object has a bug.
 func (t *trial) usesFreed() string {
-	if !t.shows(symptom.Freed) && (t.Can.Checks || !t.shows(symptom.Wild)) {
-		return ""
-	}
+	mayDangle := t.shows(symptom.Freed, symptom.Wild, symptom.Overread)
 	for i := t.last() - 1; i >= t.plan.firstInput(); i-- {
 		f := t.of(t.plan[i])
 		if f == nil {
 			continue
 		}
-		if f.frees() && !t.plan[i].givesInput() || slices.ContainsFunc(t.plan[t.last()].Args, func(v calllist.Value) bool {
+		if f.frees() && !t.plan[i].givesInput() || mayDangle && slices.ContainsFunc(t.plan[t.last()].Args, func(v calllist.Value) bool {
 			return v.Kind == calllist.Variable && (t.hasFreed(i, v) || t.hasOutdated(i, v.Place))
 		}) {
 			return f.Name + " has freed the object"

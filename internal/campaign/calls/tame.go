@@ -53,9 +53,9 @@ func exitWith(status calllist.Value, needed ...calllist.Value) node {
 
 func (n node) isLoop() bool { return n.Block != "" && n.Block != calllist.If }
 
-// loopsAt reports whether a node is in a loop's body.
+// loopsAt reports whether a node is a loop, or in one's body.
 func (p plan) loopsAt(i int) bool {
-	for outer, n := range p[:i] {
+	for outer, n := range p[:i+1] {
 		if n.isLoop() && p.end(outer) > i {
 			return true
 		}

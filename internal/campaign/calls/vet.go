@@ -90,7 +90,10 @@ func (t *trial) judge(shows symptom.Symptom, others [][]byte) *workspace.Misuse 
 	for _, found := range t.Lists {
 		others = append(others, found.Data)
 	}
-	t.symptom = shows
+	// The original may have lived through the first bad access, and then crashed in any way.
+	if t.symptom = shows; t.crash.memoryError != 0 && !t.shows(symptom.Overwrite, symptom.Freed) {
+		t.symptom = symptom.Overread
+	}
 	t.shorten(append(others, garbage(t.data, 0)))
 	for _, rule := range rules {
 		if broken := rule(t); broken != "" {

@@ -33,13 +33,13 @@ type Source struct {
 	Ending, Compiler string
 }
 
-// Program returns one that makes the calls on the file that its argument names.
-func Program(list calllist.List, library Library) Source {
+// Program returns one that makes the calls on the file that its argument names, or else on an input.
+func Program(list calllist.List, library Library, input string) Source {
 	w := newWriter(library, "program")
 	w.function("calls", list)
 	s := w.source()
-	s.Text = fmt.Sprintf("// Calls %s on the bytes of a file.\n//\n//\t%s -o calls calls%s PATH-OF-THE-LIBRARY\n//\t./calls FILE\n%s",
-		commentText(library.Name), s.Compiler, s.Ending, makeWay(s.Text))
+	s.Text = fmt.Sprintf("// Calls %s on the bytes of a file.\n//\n//\t%s -o calls calls%s PATH-OF-THE-LIBRARY\n//\t./calls %s\n%s",
+		commentText(library.Name), s.Compiler, s.Ending, commentText(input), strings.ReplaceAll(makeWay(s.Text), "THE-INPUT", commentText(input)))
 	return s
 }
 
@@ -70,6 +70,9 @@ type writer struct {
 	code      strings.Builder
 	// roomy has the variables of the present list whose address is passed.
 	roomy map[string]bool
+	// stores counts the steps that set each of its variables, and made has those that are sure to hold a block at the present step.
+	stores map[string]int
+	made   []string
 }
 
 func newWriter(library Library, form string) *writer {

@@ -23,7 +23,7 @@ func TestSourcesCompile(t *testing.T) {
 		lists = append(lists, list)
 	}
 	library := Library{Name: "lib\n.so\\", HostFunctions: []string{"int"}, HostVariables: []string{"data"}}
-	for _, s := range []Source{Program(lists[0], library), Program(lists[1], library), Program(lists[2], library), Harness(lists[:3], library), Harness(lists, library)} {
+	for _, s := range []Source{Program(lists[0], library, "a\n%s"), Program(lists[1], library, "a\n%s"), Program(lists[2], library, "a\n%s"), Harness(lists[:3], library), Harness(lists, library)} {
 		testprog.Run(t, map[string]string{"cc": "gcc", "c++": "g++"}[s.Compiler], "-c", "-o", "/dev/null", "-Werror", testprog.Source(t, "calls"+s.Ending, s.Text))
 	}
 }

@@ -51,11 +51,13 @@ func (w *writer) declare(f function) string {
 
 // function writes one that makes the calls of a list.
 func (w *writer) function(name string, list calllist.List) {
-	w.roomy, list = map[string]bool{}, list.WithoutIdleTests()
+	w.roomy, w.stores, list = map[string]bool{}, map[string]int{}, list.WithoutIdleTests()
 	var names []string
 	var start string
 	for s := range list.All() {
-		names = append(names, s.To.Name)
+		if names = append(names, s.To.Name); !s.To.IsField {
+			w.stores[s.To.Name]++
+		}
 		for _, v := range s.Args {
 			names = append(names, v.Place.Name)
 			w.roomy[v.Place.Name] = w.roomy[v.Place.Name] || v.Kind == calllist.Address && !v.Place.IsField
@@ -110,8 +112,12 @@ func variableName(name string) string {
 var resultTypes = map[calllist.Cast]string{"": "long", calllist.Char: "unsigned char", calllist.Int: "int", calllist.Double: "double", calllist.Struct: "in_memory"}
 
 func (w *writer) steps(list calllist.List, indent string) (text string) {
+	defer func(outer []string) { w.made = outer }(w.made)
 	for _, s := range list {
 		conditions, action := w.step(s)
+		if s.Function == "" && s.Args[0].Kind == calllist.New && len(conditions) == 0 && w.stores[s.To.Name] == 1 && !w.roomy[s.To.Name] {
+			w.made = append(w.made, variableName(s.To.Name))
+		}
 		if s.Block == "" && len(conditions) == 0 {
 			text += indent + action + ";\n"
 			continue
@@ -159,7 +165,7 @@ func (w *writer) call(s calllist.Step, types, args []string) string {
 func (w *writer) step(s calllist.Step) (conditions []string, action string) {
 	var types, args []string
 	require := func(condition string) {
-		if condition != "" && !slices.Contains(conditions, condition) {
+		if condition != "" && !slices.Contains(conditions, condition) && !slices.Contains(w.made, condition) {
 			conditions = append(conditions, condition)
 		}
 	}
