@@ -192,6 +192,8 @@ func (b *binder) pointers(i int) (all []choice) {
 		return []choice{b.structure(p)}
 	case p.IsThis:
 		return all
+	case b.f.mayPrint(i) && b.s.plan.firstInput() < b.s.at.index:
+		return append(all, b.structure(p), choice{Value: calllist.Value{Kind: calllist.OutFile}, isLastResort: true})
 	case p.Kind == api.Unknown:
 		return append(all, b.structure(p))
 	case p.Kind == api.Struct && (len(all) == 0 && !b.f.isGuessed() || b.f.isGuessed() && (i > 0 || b.f.Role == api.Creates)):

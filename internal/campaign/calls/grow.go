@@ -27,10 +27,12 @@ type Grower struct {
 	core  map[*function]bool
 	sound map[string]bool
 
-	// waiting has the sources that are still to be explored. Makers and kinds have those of all.
+	// waiting has the sources that are still to be explored. Makers has the functions of all.
 	sources, waiting []*source
 	makers           map[*function]bool
-	kinds            map[string]bool
+	// followers are the functions in the order in which a source gets them. So many are getters and printers, which come first.
+	followers []*function
+	getters   int
 
 	crossings []*Crossing
 	crossed   map[string]bool // by their texts
@@ -40,9 +42,12 @@ type Grower struct {
 func NewGrower(l *Library, lab Lab, rng *rand.Rand, countNew func([]exec.Hit) int) *Grower {
 	g := &Grower{
 		explorer: newExplorer(l, lab, rng), countNew: countNew, failures: map[*function]int{}, completed: map[string]bool{},
-		sound: map[string]bool{}, makers: map[*function]bool{}, kinds: map[string]bool{}, crossed: map[string]bool{},
+		sound: map[string]bool{}, makers: map[*function]bool{}, crossed: map[string]bool{},
 	}
 	g.suspects = newSuspects()
+	looks := func(f *function) bool { return f.Role == api.Inspects || f.isLight() }
+	g.followers = slices.DeleteFunc(slices.Clone(l.functions), func(f *function) bool { return !looks(f) })
+	g.getters, g.followers = len(g.followers), append(g.followers, slices.DeleteFunc(slices.Clone(l.functions), looks)...)
 	for _, found := range l.Lists {
 		g.samples = append(g.samples, found.Data)
 	}
@@ -123,7 +128,7 @@ func (g *Grower) Grow(in input.Input, offer func(input.Input) error) error {
 			g.add(start, g.fitSetting(start, f), keep)
 		}
 		if f.mayFollow() {
-			g.add(end, g.fitAny(end, f, f.mayTake), keep)
+			g.add(end, g.fitAny(end, f, end.takenBy(f)), keep)
 		}
 	}
 	g.wander(tip, keep)
@@ -162,7 +167,7 @@ func (g *Grower) wander(s *state, keep func(plan)) {
 	const mostCalls = 4
 	p := s.plan
 	for n := 0; n < mostCalls && len(g.functions) > 0 && g.goesOn(); n++ {
-		f, at, fit := g.functions[g.rng.IntN(len(g.functions))], g.tip(p), func(s *state, f *function) *addition { return g.fitAny(s, f, f.mayTake) }
+		f, at, fit := g.functions[g.rng.IntN(len(g.functions))], g.tip(p), func(s *state, f *function) *addition { return g.fitAny(s, f, s.takenBy(f)) }
 		if f.maySetUp() && (f.Role == api.Configures || g.rng.IntN(mostCalls) == 0) {
 			at, fit = p.beforeInput(), g.fitSetting
 		} else if !f.mayFollow() {

@@ -35,6 +35,7 @@ type explorer struct {
 	// unarmed counts, for each function, the aborts that no handler of its has stopped. It is nil once discovery is over.
 	unarmed  map[string]int
 	suspects suspects
+	copies   copies
 }
 
 func newExplorer(l *Library, lab Lab, rng *rand.Rand) *explorer {
@@ -58,14 +59,18 @@ func (e *explorer) input(p plan, data []byte) input.Input {
 	return e.listOf(p).Input(e.Form.Main(e.Form.Of(data)).Parts[0])
 }
 
-func (e *explorer) request(p plan, data []byte, build abi.Build, want exec.Want) (response exec.Response) {
+func (e *explorer) request(p plan, data []byte, build abi.Build, want exec.Want) exec.Response {
 	// A call that takes longer would be too slow to fuzz. QEMU has to translate each new one first.
 	timeout := 200 * time.Millisecond
 	if e.Can.Emulated || build != abi.Fast {
 		timeout = time.Second
 	}
+	return e.send(exec.Request{Inputs: []input.Input{e.input(p, data)}, Build: build, Want: want, Timeout: timeout})
+}
+
+func (e *explorer) send(request exec.Request) (response exec.Response) {
 	if e.err == nil {
-		response, e.err = e.Run(exec.Request{Inputs: []input.Input{e.input(p, data)}, Build: build, Want: want, Timeout: timeout})
+		response, e.err = e.Run(request)
 	}
 	if e.err != nil {
 		return exec.Response{Results: []exec.Result{{Status: exec.TimedOut}}}
@@ -197,33 +202,4 @@ func (all edges) union(others edges) edges {
 	joined := slices.Concat(all, others)
 	slices.Sort(joined)
 	return slices.Compact(joined)
-}
-
-// garbage is as long as some data, and has no NUL, so that it is also as long as a string. Different seeds differ in every byte.
-func garbage(like []byte, seed int) []byte {
-	const least, most = 16, 4096
-	data := make([]byte, min(max(len(like), least), most))
-	for i := range data {
-		data[i] = byte(1 + (i*i*7+i*31+200+seed*101)%255)
-	}
-	return data
-}
-
-// cutsOf returns ever shorter starts of some data. One of them is likely to end in any part of its format.
-func cutsOf(data []byte) (all [][]byte) {
-	for n := len(data) * 2 / 3; n > 0 && len(all) < mostCuts; n = n * 2 / 3 {
-		all = append(all, data[:n])
-	}
-	return all
-}
-
-// mostCuts get down to a 130th of the data.
-const mostCuts = 12
-
-// damaged returns some data with a byte changed. Early bytes are the likeliest, since they say what kind of thing it is.
-func (e *explorer) damaged(data []byte) []byte {
-	if data = slices.Clone(data); len(data) > 0 {
-		data[e.rng.IntN(min(len(data), 1<<e.rng.IntN(12)))] = byte(e.rng.Uint32())
-	}
-	return data
 }

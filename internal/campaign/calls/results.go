@@ -30,7 +30,7 @@ func (f *function) readsOther() bool {
 
 // settle makes a call that has survived keep to the rules, and reports whether it may stay.
 func (e *explorer) settle(s *state, a *addition) bool {
-	if a.isFake || !e.keepInRange(s, a) || a.f.Role == api.Edits && usesTwo(s, a.plan[a.index]) {
+	if a.isFake || e.spoilsFile(a, s.data) || !e.keepInRange(s, a) || (a.f.Role == api.Edits || a.f.isGuessed() && a.f.words.Have("copy")) && usesTwo(s, a.plan[a.index]) {
 		return false
 	}
 	if a.plan.firstInput() < a.index {
@@ -39,6 +39,28 @@ func (e *explorer) settle(s *state, a *addition) bool {
 		}
 	}
 	return e.holdsGenerally(a.plan, a.index, s.data) && e.try(a.plan, garbage(s.data, 0)).survives()
+}
+
+// mayPrint reports whether a parameter of unknown type may be a FILE for output.
+func (f *function) mayPrint(i int) bool {
+	return f.Params[i].Kind == api.Unknown && len(f.Params) > 1 && f.words.Have("print fprint dump describe write save show display")
+}
+
+// spoilsFile reports whether a call has been given a FILE on such a hunch, and takes it for something else.
+// One that does write to it gets an error just if it is open for reading.
+func (e *explorer) spoilsFile(a *addition, data []byte) bool {
+	n, stream := a.plan[a.index], a.plan.namer().fresh("stream")
+	for arg, v := range n.Args {
+		errorWith := func(kind calllist.Kind) calllist.Description {
+			ask := node{Step: calllist.Step{Function: "ferror", Cast: calllist.Int, Args: []calllist.Value{variable(stream)}}}
+			p := a.plan.withArg(a.index, arg, variable(stream)).insert(spot{a.index + 1, n.depth}, ask)
+			return e.resultOf(p.insert(spot{a.index, n.depth}, assign(stream, calllist.Value{Kind: kind})), a.index+2, data, abi.Fast)
+		}
+		if v.Kind == calllist.OutFile && e.param(n, arg).Kind == api.Unknown && (errorWith(calllist.File) != calllist.One || errorWith(calllist.OutFile) != calllist.Zero) {
+			return true
+		}
+	}
+	return false
 }
 
 func usesTwo(s *state, n node) bool {
@@ -60,10 +82,10 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 		var found []*addition
 		for _, f := range candidates {
 			isCalled := slices.ContainsFunc(p, func(n node) bool { return e.of(n) != nil && e.of(n).isVariantOf(f) })
-			if !e.goesOn() || isCalled || f.Reach < least {
+			if !e.goesOn() || isCalled || f.Reach < least && !f.words.Have(wholeWords) { // Reach misses what a table leads to
 				continue
 			}
-			if a := e.fitAny(s, f, hasData); a != nil && a.gain >= least && s.edges.beyond(a.edges) < least {
+			if a := e.fitAny(s, f, s.takenBy(f)); a != nil && a.gain >= least && s.edges.beyond(a.edges) < least {
 				found = append(found, a)
 			}
 		}

@@ -96,14 +96,8 @@ func (e *explorer) holdsGenerally(p plan, i int, data []byte) bool {
 		e.suspect(&addition{plan: p, index: i}, data)
 		return false
 	}
-	others := slices.Concat(e.samples[:min(len(e.samples), variants)], cutsOf(data), [][]byte{garbage(data, 0)})
-	for range variants {
-		others = append(others, e.damaged(data))
-	}
-	build := abi.Fast
-	if e.Can.Checks {
-		build = abi.Checked
-	}
+	others := slices.Concat(e.samples[:min(len(e.samples), variants)], cutsOf(data), [][]byte{garbage(data, 0)}, e.damagedCopies(p, i, data))
+	build := e.strictest()
 	survivors, crashes := e.tally(p, i, build, others)
 	if !isCommon(2*crashes, len(survivors)) { // it has yet to meet the queue's variety
 		return true

@@ -62,13 +62,8 @@ func (e *explorer) withConstants(p plan, data []byte) (variants [][]byte) {
 
 // followsData reports whether what a call does depends on the data. A call that only copies it out counts, since that drives the parser on.
 func (e *explorer) followsData(s *state, a *addition) bool {
-	const variants = 24
 	own := a.edges.minus(s.edges)
-	for n := range variants {
-		other := e.damaged(s.data)
-		if n == 0 {
-			other = s.data[:len(s.data)/2]
-		}
+	for _, other := range slices.Concat([][]byte{s.data[:len(s.data)/2]}, e.damagedCopies(a.plan, a.index, s.data)) {
 		with := e.try(a.plan, other).edges
 		if added := with.minus(e.try(s.plan, other).edges); added.beyond(a.edges) > 0 || len(added) > 0 && own.beyond(with) > 0 {
 			return true

@@ -18,30 +18,37 @@ type source struct {
 	data  []byte
 	// isWalk is set for a loop that gives one object after another.
 	isWalk bool
-	// next is the function whose turn it is.
+	// next is the follower whose turn it is.
 	next int
 }
 
-// noteSources lets one of a kind that is new go first.
 func (g *Grower) noteSources(s *state) {
 	for _, o := range s.objects {
 		if !o.hasData || o.maker.Role == api.Edits && o.parent || g.makers[o.maker] || len(s.plan) >= mostNodes {
 			continue
 		}
-		found, at := &source{maker: o.maker, plan: s.plan, at: s.at, data: slices.Clone(s.data)}, len(g.waiting)
-		if o.kind != "" && !g.kinds[o.kind] {
-			at = min(at, 1)
-		}
-		g.makers[o.maker], g.kinds[o.kind] = true, true
-		g.sources, g.waiting = append(g.sources, found), slices.Insert(g.waiting, at, found)
+		found := &source{maker: o.maker, plan: s.plan, at: s.at, data: slices.Clone(s.data)}
+		g.makers[o.maker], g.sources, g.waiting = true, append(g.sources, found), append(g.waiting, found)
 	}
 }
 
-// mayTake reports whether a function may be called on an object. One that is made from another, as an
-// index or an iterator is, has functions of its own. Where types are guessed, only their names show that.
-func (f *function) mayTake(o object) bool {
-	isHelper := o.parent && o.maker.Role == api.Creates && o.maker.isGuessed() && o.maker.Index(api.Bytes, api.Length, api.File, api.Callback) < 0
-	return o.hasData && (!isHelper || sharedStart(f.words, o.maker.words) >= len(o.maker.words)-1)
+// takenBy tells the objects that a function may be called on. An option comes too late for one that has had the data.
+func (s *state) takenBy(f *function) func(object) bool {
+	for _, o := range s.objects {
+		if s.plan[o.index].To == o.place {
+			o.maker.returnsObject.Store(true)
+		}
+	}
+	return func(o object) bool {
+		return o.hasData && (f.Role != api.Configures || o.index >= s.plan.firstInput()) && (!o.maker.isGuessed() || seemsFor(o, f))
+	}
+}
+
+// seemsFor is for guessed types. A block that is filled in beside a result only says how that went.
+// And an object that is made from another, as an index is, has functions that are named for it.
+func seemsFor(o object, f *function) bool {
+	isHelper := o.parent && o.maker.Role == api.Creates && o.maker.Index(api.Bytes, api.Length, api.File, api.Callback) < 0
+	return (!o.isOwn || !o.maker.returnsObject.Load()) && (!isHelper || sharedStart(f.words, o.maker.words) >= len(o.maker.words)-1)
 }
 
 // inside is the spot at which a call's result can be used.
@@ -83,12 +90,16 @@ func (g *Grower) Explore(offer func(input.Input) error) error {
 		}
 		packed = s.plan
 	}
-	for n := 0; n < callsPerTurn && from.next < len(g.functions) && g.goesOn(); from.next++ {
-		f := g.functions[from.next]
+	end := len(g.followers)
+	if from.next < g.getters {
+		end = g.getters
+	}
+	for n := 0; n < callsPerTurn && from.next < end && g.goesOn(); from.next++ {
+		f := g.followers[from.next]
 		if !f.mayFollow() || from.isWalk && (!f.isLight() || f == from.maker) {
 			continue
 		}
-		a := g.fitOn(s, f, func(o object) bool { return o.maker == from.maker && f.mayTake(o) })
+		a := g.fitOn(s, f, func(o object) bool { return o.maker == from.maker && s.takenBy(f)(o) })
 		if a == nil {
 			continue
 		}
@@ -102,8 +113,10 @@ func (g *Grower) Explore(offer func(input.Input) error) error {
 			}
 		}
 	}
-	if flush(); from.next == len(g.functions) {
-		g.waiting = slices.DeleteFunc(g.waiting, func(other *source) bool { return other == from })
+	if flush(); from.next == end {
+		if g.waiting = g.waiting[1:]; end < len(g.followers) { // the other sources' getters come first
+			g.waiting = append(g.waiting, from)
+		}
 	}
 	return g.err
 }

@@ -3,7 +3,6 @@ package calls
 import (
 	"slices"
 
-	"spotfuzz/internal/target/abi"
 	"spotfuzz/internal/target/calllist"
 	"spotfuzz/internal/target/input"
 )
@@ -27,19 +26,13 @@ func (e *explorer) suspect(a *addition, data []byte) {
 	if s.crashed == nil || f == nil || a.isFake || s.counts[f] >= mostEach || e.hangs[f] {
 		return
 	}
-	p, build := a.plan[:a.index+1], abi.Fast
-	if e.Can.Checks {
-		build = abi.Checked
-	}
+	p, build := a.plan[:a.index+1], e.strictest()
 	end := e.endingOf(p, data, build)
 	inCall := end.edges.minus(e.endingOf(p[:a.index], data, build).edges)
 	if !end.crashes() || inCall.beyond(s.crashed[f]) == 0 || p.list().Check() != nil {
 		return
 	}
-	others := slices.Clone(e.samples[:min(len(e.samples), variants)])
-	for range variants {
-		others = append(others, e.damaged(data))
-	}
+	others := slices.Concat(e.samples[:min(len(e.samples), variants)], e.damagedCopies(p, a.index, data))
 	s.crashed[f] = s.crashed[f].union(inCall)
 	if slices.ContainsFunc(others, func(other []byte) bool { return e.resultOf(p, a.index, other, build) > calllist.NotRun }) {
 		s.counts[f]++

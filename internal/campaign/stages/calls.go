@@ -1,6 +1,8 @@
 package stages
 
 import (
+	"time"
+
 	"spotfuzz/internal/campaign/calls"
 	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/ledger"
@@ -34,8 +36,14 @@ func (s *callStage) run(t *turn) error {
 			s.waiting = append(s.waiting, all[s.seen])
 		}
 	}
-	for s.clock.GoesOn() && (s.grower.CanExplore() || len(s.waiting) > 0) {
-		if err := s.step(t.seed); err != nil {
+	for last := len(s.waiting) - 1; last >= 0 && s.clock.GoesOn(); last-- {
+		seed := s.waiting[last]
+		s.waiting = s.waiting[:last]
+		in, err := s.judge.Queue.Read(&s.reader.other, seed)
+		if err == nil {
+			err = s.grow(seed, in)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -45,27 +53,19 @@ func (s *callStage) run(t *turn) error {
 	return s.grow(t.seed, t.in)
 }
 
-// step does some of both kinds of work, since in a large library neither comes to an end.
-func (s *callStage) step(current *finds.Seed) error {
-	if s.grower.CanExplore() {
-		if err := s.examine(current, s.grower.Explore(s.offer(current))); err != nil {
-			return err
+// newExploreStage tries each function once on each object that the data is seen to give.
+func newExploreStage(p *Pipeline) stage {
+	s := &callStage{clock: p.clock, judge: p.judge, grower: p.grower}
+	return when(p.grower != nil, func(t *turn) (err error) {
+		for err == nil && s.clock.GoesOn() && s.grower.CanExplore() {
+			err = s.examine(t.seed, s.grower.Explore(s.offer(t.seed)))
 		}
-	}
-	if len(s.waiting) == 0 || !s.clock.GoesOn() {
-		return nil
-	}
-	seed := s.waiting[len(s.waiting)-1]
-	s.waiting = s.waiting[:len(s.waiting)-1]
-	in, err := s.judge.Queue.Read(&s.reader.other, seed)
-	if err != nil {
 		return err
-	}
-	return s.grow(seed, in)
+	})
 }
 
 func (s *callStage) grow(seed *finds.Seed, in input.Input) error {
-	if s.grower.IsMisused(in) {
+	if isSluggish(seed) || s.grower.IsMisused(in) {
 		return nil
 	}
 	return s.examine(seed, s.grower.Grow(in, s.offer(seed)))
@@ -86,4 +86,10 @@ func (s *callStage) examine(parent *finds.Seed, err error) error {
 		}
 	}
 	return err
+}
+
+// isSluggish reports whether an entry takes too long for the hundreds of runs that other lists would have it make.
+func isSluggish(s *finds.Seed) bool {
+	const mostSlowing, quick = 8, 200 * time.Microsecond
+	return s.RunTime > mostSlowing*s.FirstAncestor().RunTime+quick
 }

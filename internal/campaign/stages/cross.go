@@ -61,7 +61,7 @@ func (s *crossStage) catchUp() error {
 			s.grower.Note(in)
 		}
 		if sum := xxhash.Sum64(in.Parts[len(in.Parts)-1].Data); !s.sums[sum] {
-			if s.sums[sum], s.all = true, append(s.all, seed); seed.Pioneer {
+			if s.sums[sum], s.all = true, append(s.all, seed); seed.Pioneer && !isSluggish(seed) {
 				s.pioneers = append(s.pioneers, seed)
 			}
 		}

@@ -20,6 +20,7 @@
 //	solve        replaces operands that stand in the input
 //	deaf         ends the turn if options keep the program from looking at its data
 //	settings     learns and changes options and variables, which all others leave alone
+//	explore      tries each of a library's functions on each object that its data gives
 //	calls        adds calls to a library's lists, and changes their arguments
 //	cross        runs each of those lists with the queue's other data
 //	invert       solves operands that are computed from it

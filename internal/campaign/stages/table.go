@@ -84,8 +84,10 @@ var Table = []struct {
 	// The user has asked for it, but on readelf a second of it finds a third of what one of havoc does. The bank pays for a first look at a hundred options.
 	{"settings", mutates, ledger.Budget{Share: 0.06, Earns: true, Bank: time.Second},
 		newSettingsStage},
-	// The bank pays for a first try of some hundred functions.
-	{"calls", mutates, ledger.Budget{Share: 0.03, Earns: true, Bank: 500 * ms},
+	// The bank pays for a first try of some hundred functions. A small library then has no more use for it.
+	{"explore", mutates, ledger.Budget{Share: 0.1, Earns: true, Bank: 500 * ms},
+		newExploreStage},
+	{"calls", mutates, ledger.Budget{Share: 0.03, Earns: true, Bank: 200 * ms},
 		newCallStage},
 	// Its runs are nearly as quick as havoc's, and it ends once each list has had all the data.
 	{"cross", mutates, ledger.Budget{Share: 0.1, Earns: true, Bank: 200 * ms},
