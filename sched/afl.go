@@ -25,9 +25,9 @@ type passes struct {
 	bonus   float64 // what the doubling has added and no turn has used yet
 }
 
-// add doubles the length of the turn that has found a seed.
+// add doubles the length of the turn whose random mutants have found a seed.
 func (p *passes) add(_ int, in Seed) {
-	if in.Mutant && in.Parent == p.current && p.score <= maxScore {
+	if in.Random && in.Parent == p.current && p.score <= maxScore {
 		p.bonus += p.score
 		p.score *= 2
 	}

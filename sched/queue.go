@@ -16,6 +16,8 @@ type Seed struct {
 	// Parent is the seed that it was made from, if Mutant is set.
 	Parent int
 	Mutant bool
+	// Random is set if havoc or splicing made it.
+	Random bool
 	Path   uint64
 	Hits   []exec.Hit
 }
@@ -147,6 +149,13 @@ func (q *Queue) countTurns(id, turns int) {
 	if s.favored {
 		q.stats.PendingFavored--
 	}
+}
+
+// Exact reports whether the schedule is a published one, or a control for one. Its caller must
+// then add no turns, and give each turn just its Runs, or a comparison would measure something else.
+func (q *Queue) Exact() bool {
+	_, adapts := q.policy.(*cool)
+	return !adapts
 }
 
 // Favored reports whether a seed is among the few that together take every edge.

@@ -127,7 +127,8 @@ func TestFindDoublesTheTurn(t *testing.T) {
 	q := newQueue(t, "afl")
 	add(q, 10, time.Millisecond, 1)
 	first := q.Next()
-	q.Add(Seed{Size: 10, Time: time.Millisecond, Mutant: true, Parent: first.Seed, Hits: []exec.Hit{{Edge: 1, Count: 1}}})
+	q.Add(Seed{Size: 10, Time: time.Millisecond, Mutant: true, Random: true, Parent: first.Seed, Hits: []exec.Hit{{Edge: 1, Count: 1}}})
+	q.Add(Seed{Size: 10, Time: time.Millisecond, Mutant: true, Parent: first.Seed, Hits: []exec.Hit{{Edge: 2, Count: 1}}}) // another stage's
 	if more := q.Next(); more.Seed != 0 || more.Runs != first.Runs {
 		t.Errorf("after %+v came %+v", first, more)
 	}

@@ -139,5 +139,3 @@ func openLibraries(config *Config) (libraries []*custom.Library, _ error) {
 }
 
 func (c *Config) notef(format string, args ...any) { c.Notify(fmt.Sprintf(format, args...)) }
-
-func (c *Config) returnsToSeeds() bool { return c.isCool() && !ablation.SwitchedOff("returns") }

@@ -11,7 +11,6 @@ import (
 	"spotfuzz/internal/campaign/ledger"
 	"spotfuzz/internal/campaign/stages"
 	"spotfuzz/internal/store/workspace"
-	"spotfuzz/sched"
 )
 
 // unlimited lifts a stage's budget, so that what it does depends on runs and not on the clock.
@@ -101,16 +100,5 @@ func TestResumeDoesNotTrimAgain(t *testing.T) {
 	r.MaxExecs = 3000
 	if first, second := runsOf(r.mustRun(), "trim"), runsOf(r.mustRun(), "trim"); first == 0 || second != 0 {
 		t.Errorf("trimming took %d runs and, resumed, %d", first, second)
-	}
-}
-
-func TestOnlyTheDefaultScheduleIsHelped(t *testing.T) {
-	for _, name := range sched.Names() {
-		r := newRig(t, nil)
-		r.Schedule, _ = sched.Parse(name)
-		returns, hotBytes := r.returnsToSeeds(), r.uses("hot_bytes")
-		if want := name == sched.Default; returns != want || hotBytes != want {
-			t.Errorf("%s: returns to the seed files %v, hot bytes %v", name, returns, hotBytes)
-		}
 	}
 }

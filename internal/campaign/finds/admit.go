@@ -52,7 +52,7 @@ func (q *Queue) Admit(c Candidate) (admitted *Seed, err error) {
 		}
 		admitted = q.enter(entry, q.Form.Size(c.Input), record)
 		q.credit(c, novelty)
-		if c.From.IsUrgent && !IsSlow(entry) {
+		if c.From.IsUrgent && !IsSlow(entry) && !q.schedule.Exact() {
 			q.hurry(admitted)
 		}
 		return store.Log(record)
@@ -103,6 +103,7 @@ func (q *Queue) enter(entry workspace.Entry, size int, r *corpus.Record) *Seed {
 	scheduled := sched.Seed{Size: size, Time: s.RunTime, Depth: r.Depth, Path: r.Path, Hits: r.Hits}
 	if s.Parent != nil {
 		scheduled.Mutant, scheduled.Parent = true, s.Parent.Index
+		scheduled.Random = entry.Op == ledger.HavocName || entry.Op == SpliceName
 	}
 	q.mu.Lock()
 	start := time.Now()

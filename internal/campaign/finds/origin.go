@@ -17,6 +17,9 @@ type Finding struct {
 	exec.Result
 }
 
+// SpliceName is the Op of havoc on two seeds joined.
+const SpliceName = "splice"
+
 // Origin says where the inputs of a batch came from: a stage, a peer or a seed file.
 type Origin struct {
 	Op            string
@@ -32,7 +35,7 @@ type Origin struct {
 	NeedsEdge bool
 	// CutAt is as in exec.Request. The inputs are cut in place.
 	CutAt int
-	// IsUrgent gives a find its first turn before the schedule's next.
+	// IsUrgent gives a find its first turn before the default schedule's next.
 	IsUrgent bool
 }
 

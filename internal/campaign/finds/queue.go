@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"spotfuzz/exec"
+	"spotfuzz/internal/base/ablation"
 	"spotfuzz/internal/campaign/coverage"
 	"spotfuzz/internal/campaign/ledger"
 	"spotfuzz/internal/campaign/stats"
@@ -51,9 +52,7 @@ type Queue struct {
 type QueueConfig struct {
 	MaxLen   int // of an input
 	Schedule *sched.Queue
-	// Returns gives extra turns to the seed files.
-	Returns bool
-	Cells   []abi.Span // ids that count no edges
+	Cells    []abi.Span // ids that count no edges
 	// Goal and Entered may be nil. Any goroutine may call Entered, with each entry.
 	Goal    *Goal
 	Entered func(workspace.Entry, []exec.Hit)
@@ -64,7 +63,7 @@ type QueueConfig struct {
 func NewQueue(c QueueConfig, ar *Archive, as *ledger.Accounts, past Past) *Queue {
 	return &Queue{
 		Archive: ar, Accounts: as, Reached: &Reached{m: coverage.NewMap(0), cells: c.Cells}, Aim: newAim(c.Goal, c.Notef),
-		Form: ar.form, MaxLen: c.MaxLen, entered: c.Entered, schedule: c.Schedule, held: held{files: map[*Seed][]byte{}}, returns: returns{off: !c.Returns},
+		Form: ar.form, MaxLen: c.MaxLen, entered: c.Entered, schedule: c.Schedule, held: held{files: map[*Seed][]byte{}}, returns: returns{off: ablation.SwitchedOff("returns")},
 		imported: past.imported, earlierCycles: past.cycles, cycleOfLastFind: past.cycles - past.dryCycles, lastFind: past.lastFind,
 	}
 }

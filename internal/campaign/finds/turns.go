@@ -15,6 +15,8 @@ const extraPatience = 2
 // Visit is one turn's hold on a seed.
 type Visit struct {
 	sched.Turn
+	// Exact is as in sched.Queue.
+	Exact bool
 	Entry *Seed
 	// EarlierRuns counts the mutants of the seed's earlier turns.
 	EarlierRuns uint64
@@ -31,13 +33,13 @@ func (q *Queue) BeginTurn(b *corpus.Buffer) (*Visit, input.Input, error) {
 	if !chosen && len(q.urgent) > 0 {
 		next, chosen, q.urgent = extraTurn(q.urgent[0]), true, q.urgent[1:]
 	}
-	if !chosen && opened {
+	if !chosen && opened && !q.schedule.Exact() {
 		next, chosen = q.returns.next(q.seeds)
 	}
 	if !chosen {
 		next = q.schedule.Next()
 	}
-	t := &Visit{Turn: next}
+	t := &Visit{Turn: next, Exact: q.schedule.Exact()}
 	t.Entry = q.seeds[t.Seed]
 	t.EarlierRuns, t.Trimmed = t.Entry.Runs, t.Entry.Trimmed
 	t.Entry.Turns++

@@ -38,6 +38,8 @@ type batch struct {
 	shared     int
 	gain       float64
 	discounted []exec.Result
+	// exact is the turn's Exact, under which quicker runs are not more.
+	exact bool
 
 	arena   input.Arena
 	limit   int
@@ -94,7 +96,7 @@ func (b *batch) spend(from finds.Origin) (goOn bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if b.shared > 0 {
+	if b.shared > 0 && !b.exact {
 		results = b.discount(time.Since(began))
 	}
 	return b.queue.Observe(from.Parent, results), nil

@@ -135,7 +135,7 @@ func (b *breeder) splice(t *turn) error {
 		}
 		b.batch.reset(min(left, runsEach), t.seed.RunTime)
 		b.stack(joined, other, runsEach)
-		if more, err := b.spend(t, finds.Origin{Op: "splice", Other: second}); !more {
+		if more, err := b.spend(t, finds.Origin{Op: finds.SpliceName, Other: second}); !more {
 			return err
 		}
 	}

@@ -126,7 +126,8 @@ func (p *Pipeline) TakeTurn() error {
 		return err
 	}
 	p.batch.begin(t.kept, handshakes.cutAt(&t.subject, t.kept))
-	wanted, long := p.announcer.beginTurn(t.seed), p.queue.Form.Size(in) >= longSeed
+	p.batch.exact = v.Exact
+	given, wanted, long := v.Turn, p.announcer.beginTurn(t.seed), p.queue.Form.Size(in) >= longSeed
 	for i, run := range p.stages {
 		if run == nil || !wanted && Table[i].role != upkeep || p.clock.Accounts.MustWait(p.Accounts[i]) {
 			continue
@@ -136,6 +137,9 @@ func (p *Pipeline) TakeTurn() error {
 		}
 		if err := run(t); err != nil {
 			return err
+		}
+		if v.Exact { // whatever the stage thinks of the seed
+			t.Turn = given
 		}
 		if long {
 			p.shed()

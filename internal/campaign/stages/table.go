@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"spotfuzz/internal/base/ablation"
+	"spotfuzz/internal/campaign/finds"
 	"spotfuzz/internal/campaign/grammar"
 	"spotfuzz/internal/campaign/ledger"
 	"spotfuzz/internal/campaign/requests"
@@ -129,7 +130,7 @@ var Table = []struct {
 		func(p *Pipeline) stage { return p.batch.tryFullPath }},
 	{"handshakes", mutates, searches,
 		newHandshakeStage},
-	{"splice", mutates, searches,
+	{finds.SpliceName, mutates, searches,
 		func(p *Pipeline) stage { return p.breeder.splice }},
 	{"heap", assists, ledger.Budget{Share: 0.2, Bank: 200 * ms},
 		func(p *Pipeline) stage { return p.breeder.sampling(p.judge.CheckHeap) }},
