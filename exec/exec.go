@@ -32,6 +32,8 @@ type Request struct {
 	Want  Want
 	// Timeout is the time that one run may take. 0 means the Config's, with more for a build that is slow.
 	Timeout time.Duration
+	// Leash, if not 0, lets an executor end a run that takes longer, where that is cheap. It may be a millisecond late.
+	Leash time.Duration
 	// Fresh gives each input a process of its own, which is slower than a snapshot and more to be trusted.
 	Fresh bool
 	// Shortcuts lets runs from a snapshot skip work of glibc's that has no effect on the

@@ -43,11 +43,15 @@ type Result struct {
 	Messages int
 	// Path is a hash of the bucketed counters: equal coverage, equal Path.
 	Path uint64
+	// Leashed is set if it has TimedOut only by the request's Leash.
+	Leashed bool
 	// New is set if the run reached a bucket that no request has named as Known.
 	New bool
 	// ReadUnwritten is set if the checked build read memory that was never written, or touched
 	// a canary, at a place that had not lately. That ends no run.
 	ReadUnwritten bool
+	// EarlierReads is how many earlier runs have been marked so for that place.
+	EarlierReads int
 	// Hits lists the non-zero counters in edge order, for a run that is New or did not exit, or if they were wanted.
 	Hits []Hit
 }

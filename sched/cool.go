@@ -20,6 +20,8 @@ const (
 	// ownWeight is what a seed is worth by itself, against an edge that only it
 	// takes. It is all that a seed with new counts and no new edge has.
 	ownWeight = 0.1
+	// hopefulRuns is the least that a turn is allowed. A slow seed has no time for them unless its mutants are quicker.
+	hopefulRuns = coolRuns / 2
 	// maxRescores bounds the time that one choice takes.
 	maxRescores = 24
 )
@@ -34,9 +36,9 @@ type cool struct {
 	last   *coolSeed // whose turn began last
 	turns  int       // since the last cycle ended
 
-	runTime, size geomean.Mean
-	heat          *hotspot.Heat // nil if hot-spots are to count for nothing
-	path          []hotspot.Edge
+	size geomean.Mean
+	heat *hotspot.Heat // nil if hot-spots are to count for nothing
+	path []hotspot.Edge
 }
 
 type coolSeed struct {
@@ -45,12 +47,19 @@ type coolSeed struct {
 	finds    int
 	heat     float64       // share of its cycles that hot-spots take
 	left     time.Duration // of its turn
+	// These are of all its mutants.
+	runs  int
+	spent time.Duration
+}
+
+// cost is the time of a run. A slow seed's mutants may be far quicker, since they fail early or are cut short.
+func (cs *coolSeed) cost(s *seed, typical time.Duration) time.Duration {
+	return min(s.time, max((s.time+cs.spent)/time.Duration(1+cs.runs), typical))
 }
 
 func (c *cool) add(id int, in Seed) {
 	s := &c.q.seeds[id]
 	c.effort = append(c.effort, make([]float32, len(c.q.slots.byEdge)-len(c.effort))...)
-	c.runTime.Add(float64(s.time))
 	c.size.Add(float64(s.size))
 	if in.Mutant {
 		c.seeds[in.Parent].finds++
@@ -107,7 +116,7 @@ func (c *cool) score(cs *coolSeed) float64 {
 	worth := float64(fresh) + ownWeight/(turns*turns)
 	// A slow seed gets fewer runs from its turn, and in a long one a change seldom hits what matters.
 	// Steeper powers than these reached fewer edges on readelf, tcpdump and xmllint.
-	speed := min(math.Sqrt(float64(c.runTime.Value())/float64(s.time)), 2)
+	speed := min(math.Sqrt(float64(c.q.runTime.Value())/float64(cs.cost(s, c.q.TypicalTime()))), 2)
 	focus := min(math.Pow(float64(c.size.Value())/float64(max(s.size, 1)), 0.25), 2)
 	yield := min(float64(1+cs.finds)/turns, 2)
 	return worth * speed * focus * math.Sqrt(yield) * cs.multiplier()
@@ -137,10 +146,10 @@ func (c *cool) next() Turn {
 		c.q.stats.Cycles++
 	}
 	turn.Multiplier = best.multiplier()
-	typical := float64(c.runTime.Value())
+	typical := float64(c.q.runTime.Value())
 	runs := coolRuns * max(min(float64(quickRun)/typical, float64(s.turns), maxStretch), 1)
 	best.left = time.Duration(runs * typical * turn.Multiplier)
-	turn.Runs = min(max(int(best.left/s.time), minRuns), int(2*runs))
+	turn.Runs = min(max(int(best.left/s.time), hopefulRuns), int(2*runs))
 	// Mutants run for longer than their seed; the turn is cut short only when they take far longer.
 	best.left *= 2
 	return turn
@@ -150,7 +159,9 @@ func (c *cool) observe(id int, results []exec.Result) bool {
 	s := c.seeds[id]
 	for i := range results {
 		s.left -= results[i].Duration
+		s.spent += results[i].Duration
 	}
+	s.runs += len(results)
 	return s.left > 0
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/base/edgeset"
+	"spotfuzz/internal/base/geomean"
 )
 
 // Seed is what a schedule knows about an input. The queue keeps none of its slices.
@@ -48,6 +49,7 @@ type Queue struct {
 	slots    slots
 	pathRuns map[uint64]*uint64 // nil unless the policy asks for it
 
+	runTime    geomean.Mean
 	totalTime  time.Duration
 	totalEdges int
 	runs       uint64
@@ -90,6 +92,7 @@ func (q *Queue) Add(in Seed) int {
 		handicap: q.stats.Cycles, pathRuns: q.pathRuns[in.Path], luck: q.rng.Float64(),
 	})
 	q.totalTime += q.seeds[id].time
+	q.runTime.Add(float64(q.seeds[id].time))
 	q.totalEdges += len(in.Hits)
 	q.stats.Pending++
 	q.compete(id)
@@ -150,6 +153,9 @@ func (q *Queue) countTurns(id, turns int) {
 		q.stats.PendingFavored--
 	}
 }
+
+// TypicalTime is the geometric mean of the seeds' times.
+func (q *Queue) TypicalTime() time.Duration { return time.Duration(q.runTime.Value()) }
 
 // Exact reports whether the schedule is a published one, or a control for one. Its caller must
 // then add no turns, and give each turn just its Runs, or a comparison would measure something else.

@@ -70,6 +70,7 @@ func New(config Config) (*Campaign, error) {
 		c.costs = stages.NewCosts(config.Instance, config.Target.Identity, config.Target.NameEdge)
 	}
 	c.panel = trust.NewPanel(c.program(), config.Workers, config.Timeout, c.queue, c.faults, c.config.notef)
+	c.panel.Leashes = config.uses("leash")
 	c.trends = &trends{started: c.accounts.Started, historyStep: 1}
 	return c, nil
 }

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -12,8 +13,8 @@ import (
 	"spotfuzz/sched"
 )
 
-// Each seed here takes one path, so the energy that the paper gives it is known: see package sched.
-// The seeds would all be weighed otherwise by the default schedule, or by some stage under it.
+// The only seed, whose mutants all take its path, has a score of 100 and a multiplier of 1.
+// Under the default schedule, or some stage that it allows, each of these would be weighed otherwise.
 func TestPublishedSchedulesGiveJustTheirOwnEnergy(t *testing.T) {
 	const score100 = 256 // runs
 	list, varied := input.Form{List: true}, input.Form{Kind: input.File, Extras: []input.Kind{input.Option}}
@@ -39,8 +40,14 @@ func TestPublishedSchedulesGiveJustTheirOwnEnergy(t *testing.T) {
 			}).withSeeds(string(c.form.Bytes(c.seed)))
 			r.Target.Form, r.MaxExecs = c.form, 25_000 // which outlasts the opening
 			r.Schedule, _ = sched.Parse(name)
+			r.before = func(request exec.Request, _ *program) error {
+				if request.Leash > 0 && name != sched.Default {
+					return errors.New(name + " cuts runs short")
+				}
+				return nil
+			}
 			r.mustRun()
-			effort, _ := corpus.LoadEffort(r.Instance)
+			effort := corpus.LoadEffort(r.Instance)
 			turns, runs := effort[0].Turns, int(effort[0].Runs)
 			exact := runs >= (turns-1)*score100 && runs <= turns*score100
 			if name == "fast" {

@@ -99,6 +99,9 @@ func (s *scripted) Run(request exec.Request) (exec.Response, error) {
 	s.response = exec.Response{Results: s.response.Results[:0]}
 	for _, in := range request.Inputs {
 		call(p, in, r)
+		if request.Leash > 0 && r.Duration > request.Leash { // it has come as far as its first two edges
+			*r = exec.Result{Status: exec.TimedOut, Leashed: true, Duration: request.Leash, Hits: r.Hits[:min(len(r.Hits), 2)]}
+		}
 		r.New = known.Judge(r.Hits) != coverage.Known
 		result := *r
 		if !r.New && r.Status == exec.Exited && request.Want&exec.Hits == 0 {

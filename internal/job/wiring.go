@@ -141,5 +141,5 @@ func verdict(f triage.Finding) finds.Verdict {
 			TimedOut: f.Status == exec.TimedOut, CutShort: f.CutShort, Duration: f.Duration,
 		}
 	}
-	return finds.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID, Symptom: f.Crash.Symptom(), Spared: f.Crash.Spared, Duration: f.Duration}
+	return finds.Verdict{Crashed: true, Signal: f.Signal, Bug: f.Crash.ID, IsAtFault: f.Crash.IsAtFault(), Symptom: f.Crash.Symptom(), Spared: f.Crash.Spared, Duration: f.Duration}
 }

@@ -164,6 +164,11 @@ type Crash struct {
 // Silent reports whether it is an error that the checked build saw, and the original may survive.
 func (c *Crash) Silent() bool { return c.checked }
 
+// IsAtFault reports whether the bug is named by the instruction or call that failed, and not by a caller or a cause.
+func (c *Crash) IsAtFault() bool {
+	return len(c.Stack) > 0 && c.Site == c.Stack[0] && (c.Heap == nil || c.Heap.Misuse != uninitialised)
+}
+
 // Title says in one line what the bug is.
 func (c *Crash) Title() string {
 	title := fmt.Sprintf("%s at %s", c.Class, c.Site)

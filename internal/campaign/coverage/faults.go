@@ -25,14 +25,14 @@ func (f *Faults) IsNew(hits []exec.Hit) bool {
 	return !f.any || len(missing) > 0
 }
 
-// Unseen counts the edges of hits that no run so far has taken.
-func (f *Faults) Unseen(hits []exec.Hit) (count int) {
+// Unseen returns the hits whose edges no run so far has taken.
+func (f *Faults) Unseen(hits []exec.Hit) (unseen []exec.Hit) {
 	for _, hit := range hits {
 		if int(hit.Edge) >= len(f.ever) || !f.ever[hit.Edge] {
-			count++
+			unseen = append(unseen, hit)
 		}
 	}
-	return count
+	return unseen
 }
 
 // Add records one run.

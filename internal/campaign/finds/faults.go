@@ -26,6 +26,8 @@ type Verdict struct {
 	Bug      string // equal for crashes of one bug; empty if unknown
 	Symptom  symptom.Symptom
 	ExitCode int
+	// IsAtFault is set if the bug is named by the very instruction or call that failed.
+	IsAtFault bool
 	// Concurrent is set if the run had several threads or processes.
 	Concurrent bool
 	// Spared has the ignored bad reads that the checked build is to live through.
@@ -56,6 +58,8 @@ type Faults struct {
 	crashes     map[syscall.Signal]*coverage.Faults
 	bugs        map[string]int // the id of each one's first crash
 	lookAlikes  lookAlikes
+	repeats     repeats
+	firsts      []*FirstCrash
 	unconfirmed unrepeated
 	hangs       coverage.Faults
 	knownHangs  int        // those that are in hangs; the folder may also hold an earlier program's
@@ -73,7 +77,7 @@ func NewFaults(q *Queue, untilCrash bool, ignored []string, past Past) *Faults {
 	return &Faults{
 		aim: q.Aim, archive: q.Archive, accounts: q.Accounts, untilCrash: untilCrash, Ignored: ignored,
 		crashes: map[syscall.Signal]*coverage.Faults{}, bugs: map[string]int{}, lookAlikes: lookAlikes{instructions: map[uint64]bool{}},
-		lastCrash: past.lastCrash, lastHang: past.lastHang,
+		repeats: repeats{places: map[place]*history{}}, lastCrash: past.lastCrash, lastHang: past.lastHang,
 	}
 }
 
@@ -202,6 +206,7 @@ func (f *Faults) save(r *corpus.Record, signal syscall.Signal, from Origin, in i
 		}
 		r.ID = entry.ID
 		f.aim.watch(entry.Path, r.Hits)
+		f.noteIfFirst(r, in, from)
 		f.Remember(r)
 		f.stamp(r.Kind)
 		if r.Kind == corpus.Hang {

@@ -75,6 +75,13 @@ func (q *Queue) List() []*Seed {
 	return slices.Clip(q.seeds)
 }
 
+// TypicalTime is that of a seed's run.
+func (q *Queue) TypicalTime() time.Duration {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.schedule.TypicalTime()
+}
+
 // byID returns nil if no seed has that id.
 func (q *Queue) byID(id int) *Seed {
 	seeds := q.List()

@@ -76,6 +76,12 @@ func (as *Accounts) Charge(a *Account, elapsed time.Duration) {
 	a.balance -= elapsed
 }
 
+// Transfer makes one account pay for time that another has been charged.
+func (as *Accounts) Transfer(from, to *Account, elapsed time.Duration) {
+	as.Charge(from, -elapsed)
+	as.Charge(to, elapsed)
+}
+
 func (as *Accounts) balance(a *Account) time.Duration {
 	as.mu.Lock()
 	defer as.mu.Unlock()

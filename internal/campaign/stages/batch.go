@@ -76,7 +76,7 @@ func (b *batch) add(in input.Input, stacked int) {
 // try runs the batch and keeps what it finds.
 func (b *batch) try(from finds.Origin) ([]exec.Result, error) {
 	from.CutAt = cmp.Or(from.CutAt, b.cutAt)
-	results, err := b.judge.Try(from, b.shared, b.inputs...)
+	results, err := b.judge.TryMutants(from, b.shared, b.inputs...)
 	b.hasCut = b.hasCut || b.queue.Form.List && slices.ContainsFunc(results, func(r exec.Result) bool { return r.Messages > 0 })
 	b.results = append(b.results[:0], results...)
 	if b.queue.Form.StartsEarly() { // they are held against the seed's RunTime

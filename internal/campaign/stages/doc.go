@@ -31,6 +31,7 @@
 //	costs        repeats spans, and grows those whose time, memory or stack outgrows them
 //	near         repeats spans and changes bytes that bring an access nearer to its block's end
 //	climb        seeks costs for most of -p slow, and seeks the mutant that does most work
+//	neighbours   is havoc on the first crash of each bug
 //	walk         is AFL's deterministic steps, on favored seeds
 //	grammar      mutates by the user's grammar
 //	threads      switches threads at each point of a seed, and then at a few
@@ -41,6 +42,8 @@
 //	full_path    repeats a batch without shortcuts
 //	splice       is havoc on two seeds joined
 //	heap         examines uninitialised reads, or uses guard pages
+//	repeats      confirms crashes on new paths, at places that have crashed before
+//	rereads      examines uninitialised reads at places that have been examined before
 //	checked      runs each seed, and then mutants, on the checked build
 //	panics       has the original judge runs that panic
 //	hangs        gives time-outs a full second

@@ -182,7 +182,7 @@ func (l *lab) Try(op string, solutions [][]byte) ([]exec.Result, error) {
 		}
 	}
 	// The subject may not be the turn's, so the batch keeps no results for later stages to check.
-	results, err := l.batch.judge.Try(finds.Origin{Op: op, Parent: l.subject.seed, CutAt: l.cutAt()}, l.subject.kept, l.batch.inputs...)
+	results, err := l.batch.judge.TryMutants(finds.Origin{Op: op, Parent: l.subject.seed, CutAt: l.cutAt()}, l.subject.kept, l.batch.inputs...)
 	if err != nil {
 		return nil, err
 	}

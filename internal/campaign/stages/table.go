@@ -111,6 +111,9 @@ var Table = []struct {
 		newNearStage},
 	{"climb", mutates, ledger.Budget{Share: 0.8, Bank: time.Second},
 		newClimbStage},
+	// Its crashes earn it nothing, so it has a share.
+	{"neighbours", mutates, ledger.Budget{Share: 0.04, Earns: true, Bank: 200 * ms},
+		func(p *Pipeline) stage { return func(*turn) error { return p.breeder.neighbours(p.judge) } }},
 	{"walk", mutates, searches,
 		func(p *Pipeline) stage { return p.breeder.walk }},
 	// The user has asked for it, so it has the most that a stage can earn.
@@ -134,6 +137,11 @@ var Table = []struct {
 		func(p *Pipeline) stage { return p.breeder.splice }},
 	{"heap", assists, ledger.Budget{Share: 0.2, Bank: 200 * ms},
 		func(p *Pipeline) stage { return p.breeder.sampling(p.judge.CheckHeap) }},
+	// These two seldom find a new bug. Their banks pay for some ten crashes, and for one read.
+	{"repeats", upkeep, ledger.Budget{Share: 0.02, Exhausted: 0.2, Bank: 500 * ms},
+		func(p *Pipeline) stage { return func(*turn) error { return p.judge.ConfirmRepeats() } }},
+	{"rereads", assists, ledger.Budget{Share: 0.03, Exhausted: 0.2, Bank: 200 * ms},
+		func(p *Pipeline) stage { return func(t *turn) error { return p.judge.CheckRereads(t.seed) } }},
 	// Its first run pays for a whole start-up of the program, so it waits.
 	{"checked", upkeep, ledger.Budget{Share: 0.02, Bank: 50 * ms, Waits: true},
 		func(p *Pipeline) stage { return p.breeder.sampling(p.judge.RunChecked) }},

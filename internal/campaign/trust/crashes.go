@@ -14,6 +14,14 @@ func (j *Judge) confirmCrash(f finds.Finding) error {
 	if !j.faults.IsNew(corpus.Crash, f.Signal, f.Hits) {
 		return j.confirmLookAlike(f)
 	}
+	if j.faults.Postpone(f, j.Queue.HasNewEdge) {
+		return nil
+	}
+	return j.confirmPath(f)
+}
+
+// confirmPath is for a crash on a new path.
+func (j *Judge) confirmPath(f finds.Finding) error {
 	stage := j.Clock.Enter(j.Clock.Accounts.Confirming)
 	defer j.Clock.Enter(stage)
 	defer j.faults.NoteShown(&f.Result, time.Now())
@@ -34,7 +42,7 @@ func (j *Judge) saveCrash(f finds.Finding) error {
 	f.Input = j.portable(f.Input)
 	began := time.Now()
 	f, verdict := j.confirmInTurn(f, j.confirmer.confirm(f.Input))
-	if !verdict.Crashed {
+	if j.faults.NoteVerdict(&f.Result, verdict); !verdict.Crashed {
 		j.faults.NoteUnconfirmed(time.Since(began))
 	}
 	// The ptrace executor cannot hide.

@@ -29,7 +29,9 @@ type Judge struct {
 	confirmer *confirmer
 	rng       *rand.Rand
 	heap      *examiner
+	rereader  *examiner
 	checked   checkedBuild
+	leash     leash
 	results   []exec.Result // of the last try
 }
 
@@ -41,7 +43,7 @@ func (j *Judge) Try(from finds.Origin, shared int, inputs ...input.Input) ([]exe
 
 func (j *Judge) tryRequest(from finds.Origin, request exec.Request) ([]exec.Result, error) {
 	j.results = j.results[:0]
-	err := j.Runner.all(request, func(first int, results []exec.Result) error {
+	err := j.Runner.all(&request, func(first int, results []exec.Result) error {
 		j.results = append(j.results, results...)
 		return j.examine(from, request.Inputs, first)
 	})
@@ -91,7 +93,7 @@ func (j *Judge) examine(from finds.Origin, inputs []input.Input, first int) erro
 // screen reports whether a run deserves a closer look.
 func (j *Judge) screen(r *exec.Result) bool {
 	if r.Status != exec.Exited {
-		return j.faults.Screen(r) || j.faults.MayHide(r)
+		return !r.Leashed && (j.faults.Screen(r) || j.faults.MayHide(r))
 	}
 	return r.New && j.Queue.Reached.IsNovel(r.Hits)
 }
@@ -162,7 +164,11 @@ func (j *Judge) Close() error {
 	for _, in := range j.Runner.unwritten {
 		j.heap.slow = append(j.heap.slow, suspect{in, finds.Origin{Orig: "suspect"}, likely})
 	}
+	for _, f := range j.faults.TakeUnsettled() {
+		j.heap.slow = append(j.heap.slow, suspect{j.portable(f.Input), f.From, likely})
+	}
 	j.heap.handOver()
+	j.rereader.handOver()
 	j.checked.handOver()
 	return errors.Join(j.Runner.Close(), j.confirmer.Close())
 }

@@ -54,6 +54,8 @@ type Panel struct {
 	Queue       *finds.Queue
 	faults      *finds.Faults
 	Notef       stats.Notifier
+	// Leashes lets TryMutants cut slow runs short. It is set before the first judge is made.
+	Leashes bool
 
 	disputes    disputes
 	executors   executors
@@ -81,9 +83,12 @@ func (p *Panel) NewJudge(worker int, c *ledger.Clock, chain custom.Chain, rng *r
 	post := newPostProcessor(chain, &p.given)
 	original := &confirmer{start: p.Program.NewConfirmer, clock: c, notef: p.Notef, post: post}
 	j := &Judge{Panel: p, Clock: c, confirmer: original, rng: rng, Runner: &Runner{panel: p, worker: worker, clock: c, confirmer: original, post: post}}
-	j.heap, j.checked = j.newExaminer(), checkedBuild{examiner: j.newExaminer(), asked: map[uint64]int{}}
+	j.heap, j.rereader, j.checked = j.newExaminer(), j.newExaminer(), checkedBuild{examiner: j.newExaminer(), asked: map[uint64]int{}}
 	return j
 }
+
+// NextFirstCrash is that of the faults.
+func (p *Panel) NextFirstCrash() (finds.FirstCrash, bool) { return p.faults.NextFirstCrash() }
 
 // HangTimeout is how long an input must run to be saved as a hang.
 func (p *Panel) HangTimeout() time.Duration { return max(MinHangTimeout, p.userTimeout) }

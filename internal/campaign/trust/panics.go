@@ -72,12 +72,12 @@ func (p *panics) sort(in input.Input, r *exec.Result) (fatal, urgent bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case p.expected.Unseen(r.Hits) == 0:
+	case len(p.expected.Unseen(r.Hits)) == 0:
 	case !p.fatal.IsNew(r.Hits):
 		return true, false
 	case p.wasted < mostWasted:
 		return false, true
-	case len(p.waiting) < mostPanicsWaiting && p.noted.Unseen(r.Hits) > 0:
+	case len(p.waiting) < mostPanicsWaiting && len(p.noted.Unseen(r.Hits)) > 0:
 		p.noted.Add(r.Hits)
 		p.waiting = append(p.waiting, finds.Finding{Input: in.Clone(), Result: exec.Result{Status: r.Status, Hits: slices.Clone(r.Hits)}})
 	}
@@ -113,10 +113,10 @@ func (p *panics) judge(in input.Input, r *exec.Result, original *confirmer) (ver
 func (p *panics) next() (_ finds.Finding, found bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.waiting = slices.DeleteFunc(p.waiting, func(f finds.Finding) bool { return p.expected.Unseen(f.Hits) == 0 })
+	p.waiting = slices.DeleteFunc(p.waiting, func(f finds.Finding) bool { return len(p.expected.Unseen(f.Hits)) == 0 })
 	best, most := 0, 0
 	for i, f := range p.waiting {
-		if unseen := p.expected.Unseen(f.Hits); unseen > most {
+		if unseen := len(p.expected.Unseen(f.Hits)); unseen > most {
 			best, most = i, unseen
 		}
 	}

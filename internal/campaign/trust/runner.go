@@ -41,6 +41,7 @@ type Runner struct {
 	untold         []exec.Hit // what else it is to take for known
 	// unwritten are inputs that read unwritten memory or touched a canary, and wait to be examined.
 	unwritten []input.Input
+	rereads   rereads
 }
 
 // Start starts the program, and returns how many edge ids it has.
@@ -91,9 +92,9 @@ func (r *Runner) hits(request exec.Request) (exec.Result, error) {
 }
 
 // all runs the inputs of a request, and shows visit their results, a few at a time, with the index of
-// the first. An input that a custom mutator refuses is not run, and has an empty result.
-func (r *Runner) all(request exec.Request, visit func(first int, results []exec.Result) error) error {
-	inputs := request.Inputs
+// the first. An input that a custom mutator refuses is not run, and has an empty result. Visit may change how the rest are run.
+func (r *Runner) all(whole *exec.Request, visit func(first int, results []exec.Result) error) error {
+	inputs := whole.Inputs
 	given := r.post.all(inputs)
 	for done := 0; done < len(inputs); {
 		limit, err := r.clock.Allowed(len(inputs) - done)
@@ -104,6 +105,7 @@ func (r *Runner) all(request exec.Request, visit func(first int, results []exec.
 			return ErrOverdrawn
 		}
 		var response exec.Response
+		request := *whole
 		if request.Inputs = r.post.accepted(given[done : done+limit]); len(request.Inputs) > 0 {
 			response, err = r.send(request, inputs[done:])
 		} else {
@@ -148,11 +150,18 @@ func (r *Runner) send(request exec.Request, inputs []input.Input) (response exec
 			continue
 		}
 		r.post.remember(inputs[i], request.Inputs[i])
-		if result.ReadUnwritten && fast && result.Status != exec.TimedOut {
+		switch {
+		case !result.ReadUnwritten || !fast || result.Status == exec.TimedOut:
+		case result.EarlierReads == 0:
 			r.unwritten = append(r.unwritten, inputs[i].Clone())
+		default:
+			r.rereads.add(inputs[i], result.EarlierReads)
+		}
+		if result.Status == exec.Crashed && fast { // the checked build ends a run itself, with no fault
+			result.FaultAt = cmp.Or(response.MemoryError, result.FaultAt)
 		}
 		// A run that had less time than a hang is traced with more.
-		if result.Status != exec.TimedOut || fast && cmp.Or(request.Timeout, p.timeout()) >= p.HangTimeout() {
+		if result.Status != exec.TimedOut || fast && !result.Leashed && cmp.Or(request.Timeout, p.timeout()) >= p.HangTimeout() {
 			p.panics.review(inputs[i], result, r.confirmer)
 		}
 	}

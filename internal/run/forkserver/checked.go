@@ -21,11 +21,12 @@ func (c checker) Run(r exec.Request) (exec.Response, error) {
 	}
 	response, err := c.executor.Run(r)
 	response.MemoryError, response.Extents = c.control.TakeReport(), c.control.TakeExtents()
-	if err != nil || len(response.Results) == 0 || !c.control.ReadFresh() {
+	read, before := c.control.ReadFresh()
+	if err != nil || len(response.Results) == 0 || !read {
 		return response, err
 	}
 	if len(response.Results) == 1 && response.Last().Status != exec.TimedOut {
-		response.Results[0].ReadUnwritten = true
+		response.Results[0].ReadUnwritten, response.Results[0].EarlierReads = true, before
 		return response, nil
 	}
 	response.Results = slices.Clone(response.Results)
@@ -47,7 +48,7 @@ func (c checker) findReaders(r exec.Request, results []exec.Result) error {
 		if _, err := c.executor.Run(r); err != nil {
 			return err
 		}
-		results[i].ReadUnwritten = c.control.ReadFresh()
+		results[i].ReadUnwritten, results[i].EarlierReads = c.control.ReadFresh()
 	}
 	return nil
 }

@@ -95,10 +95,10 @@ func (e *executor) step(r *exec.Request, inputs []input.Input, alone bool) (logg
 		e.worker.outcome(n, &result)
 	case abi.StopOverdue:
 		result = exec.Result{Status: exec.TimedOut, Duration: s.timeout}
-	case abi.StopStuck:
+	case abi.StopStuck, abi.StopLeashed:
 		e.fallback.served(1)
 		e.worker.outcome(n, &result)
-		result = exec.Result{Status: exec.TimedOut, Duration: result.Duration, Messages: result.Messages}
+		result = exec.Result{Status: exec.TimedOut, Duration: result.Duration, Messages: result.Messages, Leashed: stop == abi.StopLeashed}
 	case abi.StopReal:
 		result, err = s.real.run(s, inputs[n], s.agent.detail(n))
 	default:

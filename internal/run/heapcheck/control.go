@@ -1,8 +1,10 @@
 package heapcheck
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -30,7 +32,8 @@ type Control struct {
 // quietSite is a site whose reads of fresh memory are not noted for a while.
 type quietSite struct {
 	until time.Time // zero once they are noted again
-	pause time.Duration
+	// reports counts how often they have been.
+	reports int
 }
 
 // NewControl makes the memory, with room for so many edge counters.
@@ -87,9 +90,9 @@ func (c *Control) Quiet(site uint32) { *c.noted(site) = 1 }
 // copy padding, and come in every run, so each pause is twice the last.
 const firstPause = 250 * time.Millisecond
 
-// ReadFresh reports whether a run since the last call has read fresh memory at a
-// site that was not quiet. Those sites then are, for a while.
-func (c *Control) ReadFresh() bool {
+// ReadFresh reports whether a run since the last call has read fresh memory at a site that was not
+// quiet, and the fewest times that one of those has been reported before. They then are quiet, for a while.
+func (c *Control) ReadFresh() (read bool, before int) {
 	now := time.Now()
 	for site, q := range c.quiet {
 		if !q.until.IsZero() && now.After(q.until) {
@@ -97,31 +100,33 @@ func (c *Control) ReadFresh() bool {
 		}
 	}
 	if c.FreshCount == 0 {
-		return false
+		return false, 0
 	}
-	c.last, c.FreshCount = c.FreshSites(), 0
+	c.last, c.FreshCount, before = c.FreshSites(), 0, math.MaxInt
 	for _, site := range c.last {
 		if c.quiet[site] == nil {
-			c.quiet[site] = &quietSite{pause: firstPause}
+			c.quiet[site] = new(quietSite)
 		}
 		q := c.quiet[site]
-		q.until, q.pause = now.Add(q.pause), 2*q.pause
+		before = min(before, q.reports)
+		q.until, q.reports = now.Add(firstPause<<q.reports), q.reports+1
 	}
-	return true
+	return true, before
 }
 
 // Rewatch lets the sites of the last ReadFresh be reported again, so that the caller can find which input of a batch read them.
 func (c *Control) Rewatch() {
 	for _, site := range c.last {
 		*c.noted(site) = 0
+		c.quiet[site].reports--
 	}
 }
 
-// TakeReport returns the address at which an error ended the last run, and forgets it.
-// It returns 0 if there was no error, or its address is not known.
+// TakeReport returns a number for the place at which an error ended the last run, and forgets it.
+// It returns 0 if there was no error, or its place is not known.
 func (c *Control) TakeReport() uint64 {
-	place := c.Report.Resume
-	c.Report.Resume = 0
+	place := cmp.Or(c.Report.Resume, uint64(c.Report.Site)) // the allocator's library knows only the second
+	c.Report.Resume, c.Report.Site = 0, 0
 	return place
 }
 

@@ -15,8 +15,8 @@ const (
 	// in the bits by which caches and store buffers tell addresses apart, which tripled the time.
 	CheckShadowAddr uint64 = 0x1d0102b5d840
 	// CheckArenaAddr holds the small blocks. Its low 32 bits keep clear of those
-	// of the program, its libraries and its stack.
-	CheckArenaAddr uint64 = 0x1d0360000000
+	// of the program, its libraries and its stack, and at first of the simulated kernel's mappings.
+	CheckArenaAddr uint64 = 0x1d0370100000
 	CheckArenaSize uint64 = 2 << 30
 	// CheckReserved is the address space that the checks add, for a memory limit.
 	CheckReserved uint64 = 4<<30 + 16<<20

@@ -227,6 +227,7 @@ const (
 	StopRetry                   // it is to be run again: it has found a spin-wait, or its worker was killed too late
 	StopNeedsParent             // it needs a process that start-up forked; Outcome.Status is the Setup.StartFork to start again with
 	StopReal                    // it made a call that only the real kernel can answer; Outcome.Status has the number
+	StopLeashed                 // it has taken longer than Progress.Leash
 	StopOverdue                 // the executor killed the worker; there is no Outcome
 	StopDied                    // the worker died; there is no Outcome
 )
@@ -248,6 +249,8 @@ type Progress struct {
 	CutAt uint64
 	// Excused is the time that this run has spent in TLS handshakes.
 	Excused uint64
+	// Leash is as in exec.Request, in nanoseconds.
+	Leash uint64
 }
 
 // StartUpPatience is the same for start-up: ten minutes.

@@ -58,7 +58,7 @@ type story struct {
 func tell(e *testrun.Runner, build abi.Build, t talk, shared int, fresh bool) story {
 	r := e.Ask(func(r *exec.Request) { r.Build, r.Want, r.Shared, r.Fresh = build, exec.Hits|exec.Calls, shared, fresh }, t)
 	s := story{r.Last(), slices.Clone(r.Compares), slices.Clone(r.CompareArgs), r.MemoryError, r.Calls}
-	s.Hits, s.Duration, s.StartUp, s.ReadUnwritten = slices.Clone(s.Hits), 0, 0, false
+	s.Hits, s.Duration, s.StartUp, s.ReadUnwritten, s.EarlierReads = slices.Clone(s.Hits), 0, 0, false, 0
 	return s
 }
 

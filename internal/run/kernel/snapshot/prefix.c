@@ -144,7 +144,7 @@ void offer_start(void) {
 bool leave_point(u32 stop, u64 nanos) {
 	stop_wanting();
 	debt -= min(debt, nanos / FREE_SHARE);
-	if (!depth || stop == ABI_STOP_DONE || stop == ABI_STOP_STUCK) return false;
+	if (!depth || stop == ABI_STOP_DONE || stop == ABI_STOP_STUCK || stop == ABI_STOP_LEASHED) return false;
 	u64 began = real_time();
 	forget_counts();
 	restore();

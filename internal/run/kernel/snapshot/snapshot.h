@@ -30,6 +30,14 @@ u64 suspend_run(void);
 // note_start_up is called when a run with its own command first needs its input.
 void note_start_up(void);
 NORETURN void restart_run(void);
+// present_run is a number that no other run has, or 0 between runs.
+u64 present_run(void);
+u64 time_so_far(void);
+
+// leash.c
+
+// set_leash says how long each run may take from now on, or 0 for as long as its time-out.
+void set_leash(u64 nanos);
 
 // nest.c
 

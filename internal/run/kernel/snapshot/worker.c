@@ -37,20 +37,24 @@ void extend_time_out(u64 nanos) { shared->progress.began += nanos; }
 void excuse_time(u64 nanos) { extend_time_out(nanos), shared->progress.excused += nanos; }
 
 static void next_batch(u32 stop) {
+	set_leash(0);
 	reply(ABI_REPLY_WORKER, stop);
 	if (sys(read, ABI_WORKER_FD, &batch, sizeof batch) != sizeof batch || is_cache_full()) quit(0);
 	run = 0;
 	nests = depth || points[0].is_early || shared->progress.shared_parts;
 	takes_shortcuts = setup.shortcuts && !shared->progress.full_path;
 	batch_began = moment();
+	set_leash(shared->progress.leash);
 	if (batch_began.nanos - born.nanos < 1ul << 40)
 		nanos_per_tick = ((batch_began.nanos - born.nanos) << 16) / (batch_began.ticks - born.ticks);
 }
 
-static u64 time_so_far(void) {
+u64 time_so_far(void) {
 	u64 time = real_time();
 	return time - min(time, shared->progress.began);
 }
+
+u64 present_run(void) { return running ? this_run.number : 0; }
 
 void note_start_up(void) { start_up = time_so_far(); }
 

@@ -18,8 +18,13 @@ enum {
 	SERIAL_DRIFT = 64,
 };
 
-// mark sets the shadow of a range, which may straddle a multiple of 4 GiB.
+// Addresses that are a multiple of 4 GiB apart share their shadow.
+static inline bool shares_with_arena(u64 addr) { return (u32)(addr - ARENA) < heap->top - ARENA; }
+
+// mark sets the shadow of a range, which may straddle a multiple of 4 GiB. A large block
+// goes without the marks that would replace those of small ones, whose free would then seem invalid.
 static inline void mark(u64 addr, u8 value, u64 size) {
+	if (!in_arena(addr) && (shares_with_arena(addr) || shares_with_arena(addr + size))) return;
 	u64 first = min(size, (1ul << 32) - (u32)addr);
 	set(shadow(addr), value, first);
 	if (first < size) set(shadow(0), value, size - first);
