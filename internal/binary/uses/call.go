@@ -168,7 +168,7 @@ func (w *flow) storeArguments(object value, as *Use, args []value) {
 
 // noteGiven notes which of the function's arguments it passes to one that it calls.
 func (w *flow) noteGiven(called *Use, pushed int64) {
-	const first = 2 // a reader's source is one of these
+	const first = 4 // a reader's source is one of these
 	if called.position == 0 || called.given != nil || len(w.args) == 0 && w.regs[w.SP].n == 0 {
 		return
 	}

@@ -182,7 +182,9 @@ func describe(u *Use, v value) {
 		u.Facts |= Address
 	case v.use == nil:
 	case v.use.Has(Accessed | Address | Fresh | String):
-		if u.Facts |= Address; v.isWhole() {
+		if u.Facts |= Address; v.isWhole() && v.use.Has(ReadWide) { // a structure may start with a name
+			u.Facts |= v.use.Facts & Fresh
+		} else if v.isWhole() {
 			u.Facts |= v.use.Facts & (Fresh | String)
 		}
 		for _, clue := range v.use.Clues {

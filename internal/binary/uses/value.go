@@ -115,13 +115,27 @@ func (s *state) put(offset int64, v value) {
 	}
 }
 
+// startsWith reports whether a structure on the stack has some value as its first field. If the two share a register,
+// that is on a path where the value is null, and stands for a null pointer to the structure.
+func (s *state) startsWith(structure, first value) bool {
+	if structure.kind != inFrame || first.use == nil {
+		return false
+	}
+	i := s.find(structure.n)
+	return i >= 0 && s.slots[i].use == first.use
+}
+
 // join takes in the state of another path, and reports whether that changed anything.
 func (s *state) join(other *state) (changed bool) {
 	for r, v := range s.regs {
-		if v != other.regs[r] {
-			s.regs[r] = v.join(other.regs[r])
-			changed = changed || s.regs[r] != v
+		switch theirs := other.regs[r]; {
+		case v == theirs, s.startsWith(v, theirs):
+		case other.startsWith(theirs, v):
+			s.regs[r] = theirs
+		default:
+			s.regs[r] = v.join(theirs)
 		}
+		changed = changed || s.regs[r] != v
 	}
 	for _, at := range other.slots {
 		if i := s.find(at.offset); i >= 0 {

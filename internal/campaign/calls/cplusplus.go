@@ -72,8 +72,7 @@ func otherForms(f *function, i int) []feed {
 	p, end := f.Params[i], slices.IndexFunc(f.Params, func(other api.Param) bool { return other.Kind == api.End && other.Of == i })
 	isHunch := end < 0
 	// A function that only stores the two pointers does not show that they are a range.
-	if next := i + 1; isHunch && p.Kind == api.String && f.Source == api.Mangling && f.Role == api.Parses && next < len(f.Params) &&
-		f.Params[next].Kind == api.String && !f.Params[next].Use.Has(api.Read) {
+	if next := i + 1; isHunch && p.Kind == api.String && f.Source <= api.Mangling && f.Role == api.Parses && next < len(f.Params) && f.Params[next].Kind == api.String {
 		end = next
 	}
 	switch {

@@ -20,7 +20,7 @@ func (r *reader) guessFunction(f *api.Function) {
 	for i := range f.Params {
 		pairUp(f, i, facts.Args)
 	}
-	takeHints(f, w)
+	takeHints(f, w, r.Word)
 	settle(f, w, facts)
 	if facts.Apart != nil {
 		for i := range f.Params {
@@ -110,6 +110,8 @@ func (r *reader) guess(u *uses.Use) api.Type {
 		t.Kind, t.Size = api.Struct, int(u.Extent)
 	case hasField(u, asPointer|uses.Set):
 		t.Kind, t.Size, t.Fields = api.Handle, int(u.Extent), r.guessFields(u)
+	case u.Has(uses.Filled) && !u.Has(uses.Written|uses.Path) && u.Length > 0 && u.Fields[0] != nil && u.Fields[0].Has(uses.Got):
+		t.Kind = api.Bytes // output is not read first; what is written is another pointer plus an offset in this
 	case u.Has(uses.Path):
 		t.Kind = api.Path
 	case u.Has(uses.String) && !u.Has(uses.Filled):
@@ -187,7 +189,7 @@ func pairUp(f *api.Function, i int, args []*uses.Use) {
 }
 
 // takeHints gives the kind that a function's name speaks of to the first parameter that can have it, if none has.
-func takeHints(f *api.Function, w api.Words) {
+func takeHints(f *api.Function, w api.Words, word int) {
 	give := func(kind api.Kind, from ...api.Kind) {
 		if i := f.Index(from...); i >= 0 && f.Index(kind) < 0 && (i < 2 || f.Params[i].Kind != api.Unknown) { // at most a handle comes first
 			f.Params[i].Type = api.Type{Kind: kind, Output: w.Have(outputWords) && kind != api.Callback && kind != api.String}
@@ -213,7 +215,7 @@ func takeHints(f *api.Function, w api.Words) {
 		give(api.String, api.Unknown)
 	case w.Have(memoryWords) && !w.Have("seek skip"), f.Role == api.Parses:
 		for i := range max(len(f.Params)-1, 0) {
-			if p, next := &f.Params[i], &f.Params[i+1]; p.Kind == api.Unknown && isLengthOrUnknown(*next) && (next.Kind == api.Integer || w.Have(memoryWords)) {
+			if p, next := &f.Params[i], &f.Params[i+1]; p.Kind == api.Unknown && isLengthOrUnknown(*next) && (next.Kind == api.Integer && next.Size == word || w.Have(memoryWords)) {
 				p.Kind, next.Kind, next.Of = api.Bytes, api.Length, i
 				if w.Have(outputWords) || w.Have("read") && !w.Have("open from") && !p.Use.Has(api.Kept) && i > 0 {
 					p.Kind = api.Buffer
@@ -240,7 +242,7 @@ func settle(f *api.Function, w api.Words, facts *uses.Function) {
 		if p.Kind.IsNumber() || f.Role != api.Destroys && f.Role != api.Edits && f.Role != api.Other { // it is freed only after an error
 			p.Use &^= api.Freed
 		}
-		if p.Kind == api.String && facts.Version != "" && f.Role == api.Creates {
+		if p.Kind == api.String && facts.Version != "" && f.Role == api.Creates && !w.Have("open") {
 			p.Texts = append([]string{facts.Version}, p.Texts...)
 		}
 	}

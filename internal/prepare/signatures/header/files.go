@@ -71,7 +71,7 @@ func newFiles(paths []string, triple string) (*files, error) {
 		f.sources = append(f.sources, cc.Source{Name: path})
 		// A header in include/foo/bar includes <foo/bar/x.h>, and Debian keeps those that differ by processor apart.
 		for dir, up := filepath.Dir(path), 0; up < 3; dir, up = filepath.Dir(dir), up+1 {
-			near = append(near, dir, filepath.Join(dir, triple), filepath.Join(dir, "..", triple, filepath.Base(dir)))
+			near = append(near, dir, filepath.Join(dir, triple), filepath.Join(dir, "..", triple, filepath.Base(dir)), filepath.Join(dir, "../../lib", triple, filepath.Base(dir), "include"))
 		}
 	}
 	if len(f.sources) == 0 {

@@ -1,4 +1,7 @@
 // What headers expect of the compiler and the C library.
+#define __STDC__ 1
+#define __STDC_HOSTED__ 1
+#define __STDC_VERSION__ 199901L
 #define __linux__ 1
 #define __linux 1
 #define __unix__ 1

@@ -18,7 +18,9 @@ func (h *Header) collect(tree *cc.AST) {
 			if !ok || d.IsStatic() {
 				continue
 			}
-			if f, ok := d.Type().(*cc.FunctionType); ok && !d.IsTypename() {
+			if f, ok := d.Type().(*cc.FunctionType); ok && len(f.Parameters()) == 0 { // f() may take anything
+				h.Unread[name] = true
+			} else if ok && !d.IsTypename() {
 				h.Functions[name] = structures.function(f)
 			} else if t, ok := d.Type().(aggregate); ok && d.IsTypename() {
 				s := structures.structure(t)
