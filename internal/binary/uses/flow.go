@@ -21,6 +21,7 @@ type flow struct {
 	*Library
 	f *Function
 	state
+	switches
 	code    map[uint64]*isa.Inst
 	entries map[uint64]*state
 	pending []uint64
@@ -126,7 +127,13 @@ func (w *flow) step(addr uint64) (next uint64, goesOn bool) {
 		return in.End(), w.call(in, target, 0)
 	case isa.IndirectJump:
 		if sp := w.regs[w.SP]; sp.kind != inFrame || sp.n != 0 || target.kind == unknown || target.kind > exact {
-			w.f.returns, w.f.changes = true, w.f.changes|w.scratch // a switch, whose cases are not followed
+			cases := w.casesOf(in)
+			for _, addr := range cases {
+				w.goTo(addr)
+			}
+			if cases == nil {
+				w.f.returns, w.f.changes = true, w.f.changes|w.scratch
+			}
 		} else if callee := w.callees(target)[0]; w.isStub() && target.kind != exact && callee != opaque {
 			w.standsFor = callee
 		} else if w.call(in, target, w.pushed) {

@@ -66,6 +66,7 @@ func (w *flow) operate(in *isa.Inst) {
 		case isa.Narrow:
 			base.note(Short)
 		case isa.Compare:
+			w.last = op.Off
 			compare(base, value{kind: constant, n: op.Off})
 		case isa.Test:
 			if op.By == isa.None {
@@ -76,6 +77,11 @@ func (w *flow) operate(in *isa.Inst) {
 			compare(base, by)
 			compare(by, base)
 		case isa.Index:
+			for _, v := range []value{base, by} {
+				if v.kind == address {
+					w.jumpTable = v.n
+				}
+			}
 			if op.Size > 1 {
 				by.note(Counted)
 				by = value{kind: someNumber}

@@ -123,11 +123,15 @@ func (u *Use) field(offset int64) *Use {
 	return f
 }
 
-// get notes that a field is read, unless the function has set it.
+// get notes that a field is read, unless the function has set it, perhaps with its neighbours in one wide store.
 func (u *Use) get() {
-	if !u.Has(Set) {
-		u.Facts |= Got
+	const widest = 16
+	for back := int64(0); back < widest; back += 4 {
+		if f := u.parent.Fields[u.offset-back]; f != nil && f.Has(Set) && (back == 0 || f.Size > back && !f.Has(Got)) {
+			return
+		}
 	}
+	u.Facts |= Got
 }
 
 // depth is how many loads lead to it from an argument or a result.

@@ -215,7 +215,7 @@ func takeHints(f *api.Function, w api.Words, word int) {
 		give(api.String, api.Unknown)
 	case w.Have(memoryWords) && !w.Have("seek skip"), f.Role == api.Parses:
 		for i := range max(len(f.Params)-1, 0) {
-			if p, next := &f.Params[i], &f.Params[i+1]; p.Kind == api.Unknown && isLengthOrUnknown(*next) && (next.Kind == api.Integer && next.Size == word || w.Have(memoryWords)) {
+			if p, next := &f.Params[i], &f.Params[i+1]; p.Kind == api.Unknown && isLengthOrUnknown(*next) && (next.Kind == api.Integer && (next.Size == word || i > 0) || w.Have(memoryWords)) {
 				p.Kind, next.Kind, next.Of = api.Bytes, api.Length, i
 				if w.Have(outputWords) || w.Have("read") && !w.Have("open from") && !p.Use.Has(api.Kept) && i > 0 {
 					p.Kind = api.Buffer

@@ -147,7 +147,7 @@ func (r *reader) declareMangled(m method) {
 		}
 	}
 	// A symbol has no names, but the function's own may say what its first text is.
-	if at := slices.IndexFunc(params, isText); at >= 0 && len(params) == len(d.Names) && d.Names[at] == "" && r.wordsOf(m.Function).Have(pathWords) && (m.Role == api.Parses || m.Role == api.Creates) {
+	if at := slices.IndexFunc(params, isText); at >= 0 && len(params) == len(d.Names) && (d.Names[at] == "" || d.Names[at] == "name") && r.wordsOf(m.Function).Have(pathWords) && (m.Role == api.Parses || m.Role == api.Creates) {
 		d.Names[at] = "path"
 	}
 	add := func(name, class string) {

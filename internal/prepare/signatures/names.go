@@ -26,9 +26,9 @@ var verbs = map[api.Role]string{
 	api.Destroys:   "free destroy delete close release decref unref dispose cleanup fini deinit dealloc end finish terminate done",
 	api.Creates:    "new create alloc init initialize initialise make build open",
 	api.Parses:     "parse load loads read decode decompress uncompress inflate unpack deserialize unmarshal from scan import eval evaluate feed process",
-	api.Configures: "set enable disable support register use reset",
+	api.Configures: "set enable disable define support register use reset",
 	api.Inspects:   "get is has count size length find lookup next first last walk print dump describe to save write serialize type name copy dup clone equal compare",
-	api.Edits:      "add append insert remove push pop replace put merge clear detach attach move erase emplace swap adopt",
+	api.Edits:      "add append prepend insert remove push pop replace put merge clear detach attach move erase emplace swap adopt",
 }
 
 // roleOf goes by the verb that tells most: in archive_read_free, "read" only names a part of the library.

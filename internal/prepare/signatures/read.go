@@ -79,6 +79,7 @@ func Read(o Options) (_ *api.API, notes []string, _ error) {
 			return nil, nil, err
 		}
 	}
+	r.findRoles()
 	if r.findHandles(); isCPlusPlus {
 		r.nameResults()
 		r.addVirtuals()
@@ -129,7 +130,7 @@ func (r *reader) takeHeaders(h *header.Header, o Options) (notes []string, _ err
 	unread := 0
 	for _, f := range r.Functions {
 		switch {
-		case f.Source == api.Header, isWritten(f) && !h.Unread[f.Symbol], isMangled(f.Symbol) && !r.written.IsWhole:
+		case f.Source == api.Header, isWritten(f) && (!h.Unread[f.Symbol] || len(r.written.Bases) > 0), isMangled(f.Symbol) && !r.written.IsWhole:
 		case h.Unread[f.Symbol]:
 			unread++
 		default:

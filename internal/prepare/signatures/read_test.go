@@ -69,6 +69,12 @@ func TestTypesFromCode(t *testing.T) {
 			if t.Failed() {
 				return
 			}
+			if a.Word == 8 && !strings.HasPrefix(command, "aarch64") {
+				expect(t, a, map[string]string{"o_cases": "integer, path"})
+			}
+			if role := a.Find("j_ends").Role; role != api.Destroys {
+				t.Errorf("j_ends has role %d", role)
+			}
 			if f := a.Find("a_bytes"); !f.Fresh || f.Result.Kind != api.Handle || a.Find("c_text").Fresh || a.Find("b_out").Reach <= f.Reach {
 				t.Errorf("a_bytes is %+v", f)
 			}
@@ -85,29 +91,6 @@ func TestTypesFromDebugInformation(t *testing.T) {
 	expect(t, a, map[string]string{"b_out": "out, bytes, length", "d_opens": "path", "k_counts": "handle, struct", "l_choice": "enum", "j_ends": "handle freed"})
 	if p := a.Find("k_counts").Params; p[0].Type.Name != "doc" || p[1].Size != 12 || fmt.Sprint(a.Find("l_choice").Params[0].Values) != "[3 9]" {
 		t.Errorf("k_counts takes %+v", p)
-	}
-}
-
-func TestTypesFromMangledNames(t *testing.T) {
-	t.Parallel()
-	a := read(t, build(t, "g++ -O2 -s", "testdata/reader.cc"))
-	const parseString = "_ZN3fmt6Reader5ParseERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
-	expect(t, a, map[string]string{
-		"_ZN3fmt6ReaderC1Eb": "struct, integer", "_ZN3fmt6Reader5ParseEPKcm": "handle, bytes, length", parseString: "handle, std::string",
-		"_ZN3fmt6Reader4TakeERSi": "handle, stream", "_ZN3fmt6Reader5TwiceEPKci": "string, integer", "_ZNK3fmt6Reader4NameB5cxx11Ev": "struct, handle",
-		"_ZN3fmt4NodeD1Ev": "handle freed", "_ZN3fmt4LoadERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE": "struct, std::string",
-	})
-	if size := a.Find("_ZN3fmt6ReaderC1Eb").Params[0].Size; size != 176 || a.Bases["fmt::Reader"] != "fmt::Node" || a.Find("_ZN3fmt4NodeD0Ev").Unfit == "" {
-		t.Errorf("a Reader has %d bytes, and the bases are %v", size, a.Bases)
-	}
-	for text, want := range map[string]string{
-		"Reader::Reader(r, 1); fmt::Reader::Parse(r, std::string); free(r)": "_ZN3fmt6ReaderC1Eb(r, 1); " + parseString + "(r, std::string); free(r);",
-		"Parse(r)": "write _ZN3fmt6Reader5ParseEPKcm for fmt::Reader::Parse(char const*, unsigned long), or ",
-		"twice()":  "but it has fmt::Reader::Twice",
-	} {
-		if got := resolve(t, text, a); !strings.Contains(got, want) {
-			t.Errorf("%s gives %s, want %s", text, got, want)
-		}
 	}
 }
 

@@ -55,7 +55,7 @@ func measure(params []api.Param, found []*uses.Use, w api.Words) {
 		}
 		// An array of numbers that is filled comes before their count.
 		if next := i + 1; p.Kind == api.Out && p.To != nil && (p.To.Kind == api.Integer || p.To.Kind == api.Float) && next < len(params) && params[next].Kind == api.Integer &&
-			w.Have("read readf decode") && api.Split(params[next].Name).Have(lengthWords+" items frames samples") && !api.Split(p.Name).Have(lengthWords) {
+			w.Have("read readf decode") && api.Split(params[next].Name).Have("items frames samples count") && !api.Split(p.Name).Have(lengthWords) {
 			p.Type, params[next].Kind, params[next].Of = api.Type{Kind: api.Buffer}, api.Length, i
 			continue
 		}

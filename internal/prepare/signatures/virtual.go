@@ -88,7 +88,7 @@ func (r *reader) virtual(class string, slot int, addr uint64, name string) *api.
 		f = &copied
 	} else {
 		r.guessFunction(f)
-		if args := r.facts[f.Symbol].Args; len(args) > 1 && r.mayBeResult(args[0]) && !readsFields(args[0]) && args[1].Has(uses.ReadWide) {
+		if args := r.facts[f.Symbol].Args; len(args) > 1 && r.mayBeResult(args[0]) && !readsFields(args[0]) && args[1].Has(uses.Accessed) {
 			f.Params[0].IsResult, f.Params[0].Type, f.Result = true, api.Type{Kind: api.Struct, Size: int(args[0].Extent)}, api.Type{Kind: api.Void}
 		}
 	}

@@ -63,7 +63,7 @@ func Read(paths []string, library *elfimage.Image, isCPlusPlus bool) (h *Header,
 		PragmaHandler: files.pragma, Header: true, ABILayout: true, IgnoreStaticAssert: true, ExpansionLimit: maxExpansion,
 	}
 	var text bytes.Buffer
-	sources := append([]cc.Source{{Name: "<prelude>", Value: target.macros(library) + prelude}}, files.sources...)
+	sources := append([]cc.Source{{Name: "<predefined>", Value: target.macros(library) + prelude}}, files.sources...)
 	h = &Header{Functions: map[string]Declaration{}, Numbers: map[string]int64{}, Texts: map[string]string{}, Unread: map[string]bool{}}
 	if err := cc.Preprocess(config, append(sources, cc.Source{Name: macrosFile}), &text); err != nil {
 		first, _, _ := strings.Cut(err.Error(), "\n")

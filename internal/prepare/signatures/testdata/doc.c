@@ -45,3 +45,16 @@ struct cursor { const unsigned char *at; size_t left; };
 __attribute__((noinline)) void start(struct cursor *c, const unsigned char *at, size_t left) { c->at = at, c->left = left; }
 __attribute__((noinline)) int rest(struct cursor *c) { return sum(c->at, c->left) ^ 1; }
 int n_in_steps(const unsigned char *input, size_t length) { struct cursor c; start(&c, input, length); return rest(&c); }
+
+// Only a case of a switch shows what it takes.
+int o_cases(int n, const char *s) {
+	switch (n) {
+	case 0: return l_choice(1) + 1;
+	case 1: return g_number(2) * 3;
+	case 2: return c_text("b") * 5;
+	case 3: return fopen(s, "r") ? 7 : 8;
+	case 4: return c_text("c") * 9;
+	case 5: return g_number(3) * 11;
+	}
+	return 0;
+}
