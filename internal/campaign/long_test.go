@@ -3,6 +3,7 @@ package campaign
 import (
 	"bytes"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -29,10 +30,12 @@ func TestALongListIsNoHang(t *testing.T) {
 		}).withSeeds(string(list.Bytes(list.Of(slices.Repeat([][]byte{[]byte("a\n")}, 2*stuckAt)...))))
 		r.Target.Form, r.Target.Abilities.Simulated, r.MaxExecs = list, true, 20_000
 		only(t, "havoc", "hangs")
+		overdraw := sync.OnceFunc(func() { time.Sleep(time.Second) }) // all that the stage has saved
 		r.after = func(request exec.Request, _ input.Input, response *exec.Response) {
 			answered := int(request.Timeout / each)
-			if stuck {
+			if stuck && request.Want&exec.Replies != 0 {
 				answered = min(answered, stuckAt)
+				overdraw()
 			}
 			response.Transcript = messages.Transcript{{Kind: abi.EventReply, After: answered}}
 		}

@@ -2,6 +2,7 @@ package trust
 
 import (
 	"bytes"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/dialog"
@@ -15,7 +16,11 @@ func (p *Panel) HasTranscripts() bool { return p.Queue.Form.List && p.simulates(
 
 // Converse is a dialog.Runner. The second world's program is started when first needed. If it fails, its runs are empty.
 func (r *Runner) Converse(in input.Input, elsewhere bool) (dialog.Run, error) {
-	request := exec.Request{Inputs: []input.Input{in}, Want: exec.Replies, Shortcuts: true, Timeout: r.panel.HangTimeout()}
+	return r.converseFor(r.panel.HangTimeout(), in, elsewhere)
+}
+
+func (r *Runner) converseFor(timeout time.Duration, in input.Input, elsewhere bool) (dialog.Run, error) {
+	request := exec.Request{Inputs: []input.Input{in}, Want: exec.Replies, Shortcuts: true, Timeout: timeout}
 	var result exec.Result
 	var response exec.Response
 	var err error
@@ -85,22 +90,25 @@ func (j *Judge) isIdlingLong(f finds.Finding) bool {
 
 // isOnlyLong reports whether a time-out is just the sum of many messages, as when a server forks for each.
 // The run gets twice the time for as long as that brings replies to later messages, so a true hang costs little.
+// The check outlasts its stage's time and the campaign's limits. What it leaves open is a hang, for triage to settle.
 func (j *Judge) isOnlyLong(in input.Input) (bool, error) {
-	const many = 8 // with fewer, each message would be slow by itself
+	const (
+		many    = 8                  // with fewer, each message would be slow by itself
+		longest = 8 * MinHangTimeout // with the runs before it, about as long as a campaign's end waits for suspects
+	)
 	if !j.HasTranscripts() || j.userTimeout > 0 || len(in.Parts) < many {
 		return false, nil
 	}
-	request := exec.Request{Inputs: []input.Input{in}, Want: exec.Replies, Shortcuts: true, Timeout: j.HangTimeout()}
-	for answered := -1; j.Clock.GoesOn(); request.Timeout *= 2 {
-		result, response, err := j.Runner.One(request)
-		if err != nil || result.Status != exec.TimedOut {
-			return result.Status == exec.Exited, err
+	for answered, timeout := -1, MinHangTimeout; timeout <= longest && j.backlog.ctx.Err() == nil; timeout *= 2 {
+		run, err := j.Runner.converseFor(timeout, in, false)
+		if err != nil || run.Status != exec.TimedOut {
+			return err == nil && run.Status == exec.Exited, err
 		}
-		events := response.Transcript
+		events := run.Transcript
 		if len(events) == 0 || events[len(events)-1].After <= answered {
 			return false, nil
 		}
 		answered = events[len(events)-1].After
 	}
-	return true, nil
+	return false, nil
 }
