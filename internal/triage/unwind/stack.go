@@ -53,8 +53,23 @@ func Native(r *tracer.Registers) isa.Registers {
 // Stack unwinds the stack of an x86-64 task from r.
 func (s *Space) Stack(r *tracer.Registers) Stack { return s.Walk(Native(r)) }
 
-// Walk unwinds the stack from r.
-func (s *Space) Walk(r isa.Registers) Stack { return s.walk(r, s.Word) }
+// Walk unwinds the stack from r. It reads each page once, since a call for each word takes a quarter of a second in a deep stack.
+func (s *Space) Walk(r isa.Registers) Stack {
+	const pageSize = 4096
+	pages := map[uint64][]byte{}
+	return s.walk(r, func(addr uint64) (uint64, bool) {
+		start := s.Processor.Wrap(addr) &^ (pageSize - 1)
+		page, isRead := pages[start]
+		if !isRead {
+			page = s.read(start, pageSize)
+			pages[start] = page
+		}
+		if word, ok := s.Processor.Number(page[min(int(addr%pageSize), len(page)):]); ok {
+			return word, true
+		}
+		return s.Word(addr)
+	})
+}
 
 // SavedStack unwinds as far as it can in a copy of the bytes from sp upwards.
 func (s *Space) SavedStack(pc, sp, bp uint64, saved []byte) Stack {
