@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"spotfuzz/internal/binary/isa"
 )
 
 // Loop names the place that a thread has kept to in some share of its stacks: the head of the smallest loop, in the
@@ -42,37 +40,10 @@ func Loop(stacks []Stack, share float64) (_ Frame, found bool) {
 		return Frame{}, false
 	}
 	loop := best[0]
-	loop.PC = loopHead(best, int(math.Ceil(share*float64(len(best)))))
+	if loop.end == 0 {
+		loop.PC = slices.MinFunc(best, func(a, b Frame) int { return cmp.Compare(a.Addr, b.Addr) }).PC
+	} else {
+		loop.PC = loopHead(best, int(math.Ceil(share*float64(len(best)))))
+	}
 	return loop, true
-}
-
-// loopHead is the target of the shortest backward branch that spans enough of the frames, which are of one function.
-func loopHead(frames []Frame, need int) uint64 {
-	f := frames[0]
-	if f.end == 0 {
-		return slices.MinFunc(frames, func(a, b Frame) int { return cmp.Compare(a.Addr, b.Addr) }).PC
-	}
-	p, head, shortest := f.module.processor, f.Start, uint64(math.MaxUint64)
-	for addr := f.Start + f.set; addr < f.end; {
-		in := f.module.decode(addr)
-		if in == nil {
-			break
-		}
-		addr = in.End()
-		from, _ := p.Split(in.Target)
-		to, _ := p.Split(in.End())
-		if in.Flow != isa.Jump && in.Flow != isa.Branch || from < f.Start || from >= to || to-from >= shortest {
-			continue
-		}
-		spanned := 0
-		for _, f := range frames {
-			if from <= f.Addr && f.Addr < to {
-				spanned++
-			}
-		}
-		if spanned >= need {
-			head, shortest = from, to-from
-		}
-	}
-	return head
 }
