@@ -40,6 +40,8 @@ type Accounts struct {
 	paid    time.Duration // the workers' time that has been shared out, and that of earlier sessions
 	// lastFind is the campaign's age at the last find of a stage whose budget does not depend on that.
 	lastFind time.Duration
+	// lastEdge is its age at the last find with a new edge.
+	lastEdge time.Duration
 }
 
 // HavocName is the account whose runs show when the opening is over.
@@ -52,7 +54,7 @@ var calibrationBudget = Budget{Share: 0.04, Bank: time.Second}
 
 // NewAccounts goes on from the time and the runs of earlier sessions.
 func NewAccounts(earlierTime time.Duration, earlierRuns uint64) *Accounts {
-	as := &Accounts{Started: time.Now(), earlierTime: earlierTime, earlierRuns: earlierRuns, lastFind: earlierTime, paid: earlierTime}
+	as := &Accounts{Started: time.Now(), earlierTime: earlierTime, earlierRuns: earlierRuns, lastFind: earlierTime, lastEdge: earlierTime, paid: earlierTime}
 	as.Calibrating = &Account{name: "calibrate", budget: calibrationBudget, balance: calibrationBudget.Bank}
 	as.Confirming, as.Scheduling = &Account{name: "confirm"}, &Account{name: "schedule"}
 	as.all = []*Account{as.Calibrating, as.Confirming, as.Scheduling}
@@ -108,6 +110,7 @@ func (as *Accounts) CountFind(a *Account, newEdge bool) {
 	if newEdge {
 		a.recentFinds++
 		as.opening.countEdge()
+		as.lastEdge = as.earlierTime + time.Since(as.Started)
 	} else {
 		a.recentFinds += countFindWorth
 	}
@@ -125,6 +128,12 @@ func (as *Accounts) findsNothing() bool {
 	session := time.Since(as.Started)
 	age := as.earlierTime + session
 	return !as.opening.lasts(session) && age-as.lastFind > min(age/2, 10*time.Minute)
+}
+
+// findsNoEdge reports whether the opening is over, and all edges were found in the campaign's first fifth. The caller holds the lock.
+func (as *Accounts) findsNoEdge() bool {
+	session := time.Since(as.Started)
+	return !as.opening.lasts(session) && as.earlierTime+session > 5*as.lastEdge
 }
 
 // MustWait reports whether a stage is to be passed over for now, whatever its balance.

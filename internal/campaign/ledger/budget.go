@@ -13,6 +13,8 @@ type Budget struct {
 	Earns bool
 	// Exhausted, if set, is its share while the other stages find nothing.
 	Exhausted float64
+	// Stalled, if set, is its share while they find new hit counts, but have long found no edge.
+	Stalled float64
 	// Bank is how much time the stage starts with and may save up.
 	Bank time.Duration
 	// Waits keeps the stage from starting until the opening is over.
@@ -49,11 +51,14 @@ func (as *Accounts) pay(elapsed time.Duration) {
 		a.recentFinds *= kept * kept * kept
 		all += a.recentFinds
 	}
-	exhausted, trial := as.findsNothing(), trialShare(as.paid)
+	stalled, exhausted, trial := as.findsNoEdge(), as.findsNothing(), trialShare(as.paid)
 	for _, a := range as.all {
 		share := a.budget.Share
 		if a.budget.Earns {
 			share = max(share, trial, earned(a.recentFinds, all))
+		}
+		if stalled {
+			share = max(share, a.budget.Stalled)
 		}
 		if exhausted {
 			share = max(share, a.budget.Exhausted)

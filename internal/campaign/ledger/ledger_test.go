@@ -69,3 +69,20 @@ func TestStudyWaitsForTheOpening(t *testing.T) {
 		t.Errorf("after havoc has stalled once, these wait: %v", names)
 	}
 }
+
+func TestAShareRisesWhileNoEdgeIsFound(t *testing.T) {
+	as := NewAccounts(0, 0)
+	as.opening.over = true
+	havoc, a := as.Open(HavocName, Budget{}), as.Open("costs", Budget{Share: 0.125, Stalled: 0.5, Bank: time.Hour})
+	for _, c := range []struct {
+		later   time.Duration
+		newEdge bool
+		want    time.Duration
+	}{{time.Minute, true, time.Second}, {time.Minute, false, time.Second}, {time.Hour, false, 4 * time.Second}, {0, true, time.Second}} {
+		as.Started, a.balance = as.Started.Add(-c.later), 0
+		as.CountFind(havoc, c.newEdge)
+		if as.pay(8 * time.Second); a.balance != c.want {
+			t.Errorf("%+v: it gets %v", c, a.balance)
+		}
+	}
+}
