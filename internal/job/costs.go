@@ -67,12 +67,9 @@ func savedSeries(t *prepare.Target) (all []triage.Series, _ error) {
 			t.Note("warning: %v", err)
 		}
 		for _, c := range costs {
-			s := triage.Series{Repeats: c.Repeats}
+			s := triage.Series{Repeats: c.Repeats, Exponent: c.Exponent, Counted: c.Counted, Edges: c.Edges, Target: c.Target}
 			for _, n := range c.Repeats {
 				s.Files = append(s.Files, c.Input(n))
-			}
-			if c.Counted {
-				s.Exponent = c.Exponent
 			}
 			all = append(all, s)
 		}

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math"
@@ -23,8 +24,17 @@ const (
 type Series struct {
 	Files   []string
 	Repeats []int
-	// Exponent is 0 unless it was fitted on exact counts.
+	// Exponent is the campaign's, and Counted says that it was fitted on exact counts.
 	Exponent float64
+	Counted  bool
+	// Edges do the work, the hottest first. Their ids are those of Target.
+	Edges  []uint32
+	Target string
+}
+
+// explains reports whether another series does its work in the same loop.
+func (s Series) explains(other Series) bool {
+	return s.Target == other.Target && len(other.Edges) > 0 && slices.Contains(s.Edges, other.Edges[0])
 }
 
 // Point is what one input has cost the original program.
@@ -86,16 +96,21 @@ const (
 	explosive = 6
 )
 
-// Costs runs each series on the original program. It returns the costs that this bears out, one for each cause.
+// Costs runs each series on the original program. It returns the costs that this bears out, the steepest for each cause.
 func (x *Examiner) Costs(all []Series, done func()) ([]Cost, error) {
 	costs := []Cost{}
-	for _, s := range all {
+	var borneOut []Series
+	for _, s := range slices.SortedStableFunc(slices.Values(all), func(a, b Series) int { return cmp.Compare(b.Exponent, a.Exponent) }) {
+		if slices.ContainsFunc(borneOut, func(steeper Series) bool { return steeper.explains(s) }) {
+			done()
+			continue
+		}
 		c, err := x.bearOut(s)
 		if err != nil {
 			return nil, err
 		}
 		if done(); c != nil && !slices.ContainsFunc(costs, func(other Cost) bool { return other.ID == c.ID }) {
-			costs = append(costs, *c)
+			costs, borneOut = append(costs, *c), append(borneOut, s)
 		}
 	}
 	return costs, nil
@@ -120,7 +135,8 @@ func (x *Examiner) bearOut(s Series) (found *Cost, _ error) {
 		p := Point{Size: len(input), Seconds: roundSeconds(m.seconds), Memory: m.memory, Capped: !m.hasEnded(), repeats: s.Repeats[i]}
 		points, meters = append(points, p), append(meters, m)
 		c, isPlenty := judgeCost(points)
-		if c == nil && found != nil {
+		// What doubles in steps may pause between two inputs.
+		if found != nil && (c == nil || c.Exponent < found.Exponent/2) {
 			break
 		}
 		if found = c; isPlenty || p.Capped {
@@ -131,7 +147,7 @@ func (x *Examiner) bearOut(s Series) (found *Cost, _ error) {
 		return nil, nil
 	}
 	last := len(found.Points) - 1
-	if found.Input, found.smallest = s.Files[last], s.Files[0]; s.Exponent != 0 && found.Kind == TimeCost {
+	if found.Input, found.smallest = s.Files[last], s.Files[0]; s.Counted && found.Kind == TimeCost {
 		found.Exponent = s.Exponent
 	}
 	return found, x.describeCost(found, meters[last])

@@ -50,7 +50,7 @@ func (g *growth) attribute(c curve, n int) (bool, error) {
 	for _, e := range grown {
 		found.edges = append(found.edges, e.Edge)
 	}
-	_, granted := g.Peaks.claim(reading{cycles, found.edges[0]}, g.Rand)
+	_, granted := g.Peaks.claim(growthOf(cycles, found.edges[0], c.exponent()), g.Rand)
 	g.cause = found
 	return granted, nil
 }
@@ -61,12 +61,17 @@ func (g *growth) simplify(edge uint32, shortens bool) error {
 	const mostRuns = 64
 	n := min(g.cause.repeats, 4*fewestRepeats)
 	whole, err := g.countOf(g.pump, n, edge)
+	keepsWork := func(other *Pump) bool {
+		left, failed := g.countOf(other, n, edge)
+		err = cmp.Or(err, failed)
+		return whole > 0 && left >= whole-whole/8
+	}
 	adopt := func(simpler *Pump) {
-		var left uint64
-		if left, err = g.countOf(simpler, n, edge); whole > 0 && left >= whole-whole/8 {
+		if keepsWork(simpler) {
 			g.pump, g.most = simpler, simpler.most(g.Form, g.MaxLen)
 		}
 	}
+	g.widenCounters(keepsWork)
 	if joined := g.pump.clone(); err == nil && joined.asParts {
 		joined.asParts = false
 		adopt(joined)

@@ -13,7 +13,8 @@
 //  4. What is still steep at the cap on time or memory is a Finding. Its inputs are extrapolated far
 //     beyond the cap, and it is left to triage to run those on the original program.
 //
-// The edges that do a finding's work are then explained, and no other pump is grown for them.
+// The edges that do a finding's work are then explained, and no other pump is grown for them, unless
+// it explodes where the finding does not.
 //
 // A repeated digit also multiplies the work, but that is a number in a header which asks for it. It
 // is told from backtracking by how much one more byte multiplies it.

@@ -3,7 +3,6 @@ package cost
 import (
 	"math"
 	"slices"
-	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/store/workspace"
@@ -33,7 +32,8 @@ var (
 func (g *growth) conclude() (*Finding, error) {
 	f, c, s := &Finding{Cost: workspace.Cost{Kind: workspace.TimeCost}}, g.time, timeScale
 	// Memory that is touched takes time too, and may reach that cap first.
-	if g.memory.exponent() >= steep && g.memory.top().cost >= memoryCap/4 && g.memory.at(g.most) >= memoryScale.enough {
+	isClear := g.memory.exponent() > explosive || g.memory.exponent() >= steep && g.memory.top().cost >= memoryCap/4
+	if isClear && g.memory.at(g.most) >= memoryScale.enough {
 		f.Kind, c, s = workspace.MemoryCost, g.memory, memoryScale
 	}
 	if f.Exponent = c.exponent(); g.cause == nil || f.Exponent < steep || g.isNumber(c) {
@@ -53,7 +53,7 @@ func (g *growth) conclude() (*Finding, error) {
 			return nil, err
 		}
 	}
-	if !g.Peaks.explain(f.Edges) {
+	if !g.Peaks.explain(f.Cost) {
 		return nil, nil
 	}
 	f.Repeats = g.sizes(c, s)
@@ -65,11 +65,12 @@ func (g *growth) conclude() (*Finding, error) {
 
 // staysSteep makes one run past the cap, since the last step may have spanned the bend of a capped loop.
 func (g *growth) staysSteep() (bool, error) {
+	const square = 1.8 // a step that ends well past the cap with this has not
 	top := g.time.top()
-	if 2*top.n > g.most {
+	if 2*top.n > g.most || top.cost >= 2*timeCap && g.time.exponent() >= square {
 		return true, nil
 	}
-	run, err := g.Lab.Time(g.pump.Seed, g.build(g.pump, 2*top.n, g.MaxLen), time.Duration(3*top.cost*float64(time.Second))+g.floor.Duration)
+	run, err := g.Lab.Time(g.pump.Seed, g.build(g.pump, 2*top.n, g.MaxLen), seconds(3*top.cost)+g.floor.Duration)
 	return err == nil && (run.Status == exec.TimedOut || slope(top, point{2 * top.n, (run.Duration - g.floor.Duration).Seconds()}) >= steep), err
 }
 

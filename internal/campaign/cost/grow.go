@@ -20,6 +20,8 @@ const (
 	telling = 32
 )
 
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
 // growth times one pump with ever more repeats.
 type growth struct {
 	*Search
@@ -34,20 +36,23 @@ type growth struct {
 
 // grow begins with n repeats, and a guess at the exponent.
 func (s *Search) grow(p *Pump, n int, exponent float64) (*Finding, error) {
-	const mostCuts = 3
+	const mostCuts = 5
 	g := &growth{Search: s, pump: p, most: p.most(s.Form, s.MaxLen)}
 	var err error
 	if g.floor, err = g.run(1, timeLimit/10, func(Run) bool { return true }); err != nil || g.floor.Status != exec.Exited {
 		return nil, err
 	}
 	for last, cuts, most := 1, 0, g.most; last < most && cuts < mostCuts; {
+		if cuts > 0 { // the exponent so far has been wrong, so the rest is bisected
+			n = min(n, int(math.Sqrt(float64(last)*float64(most))))
+		}
 		n = min(max(n, last+1), most)
 		status, err := g.measure(n)
 		if err != nil || status == exec.Crashed {
 			return nil, err
 		}
 		if status == exec.TimedOut {
-			most, n, cuts = n-1, int(math.Sqrt(float64(last)*float64(n))), cuts+1
+			most, cuts = n-1, cuts+1
 			continue
 		}
 		if goOn, err := g.isWorthMore(n); !goOn {
@@ -91,9 +96,14 @@ func (g *growth) measure(n int) (exec.Status, error) {
 		}
 		return nil // and what came before was noise
 	}
-	run, err := g.run(n, timeLimit, func(r Run) bool {
+	// A cube's step is the dearest that is meant. One that takes longer has exploded, and is best cut early.
+	const dearestStep = 64
+	limit := min(seconds(max(dearestStep*g.time.top().cost, timeCap)), timeLimit)
+	run, err := g.run(n, limit, func(r Run) bool {
+		const agreement = 0.3 // between two exponents, which is a quarter of the time over a doubling
 		c := timeWith(r)
-		return c != nil && (c.exponent() == 0 || c.exponent() >= bending) && r.Memory < memoryCap
+		isExpected := g.cause != nil && math.Abs(c.exponent()-g.time.exponent()) < agreement
+		return c != nil && (c.exponent() == 0 || c.exponent() >= bending) && r.Memory < memoryCap && !isExpected
 	})
 	if err != nil || run.Status != exec.Exited {
 		return run.Status, err

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+
+	"spotfuzz/internal/store/workspace"
 )
 
 // gauge is something that a run has more or less of. Peaks keeps maxima, so one for which less is better is offered as its inverse.
@@ -15,12 +17,22 @@ const (
 	cycles
 	depth
 	memory
+	// explosion is added to a gauge, which is then tried apart, so that a square does not hide a doubling in the same loop.
+	explosion gauge = 1 << 7
 )
 
 // reading names one gauge at one edge, or at 0 if it is the whole run's.
 type reading struct {
 	gauge gauge
 	edge  uint32
+}
+
+// growthOf is the reading to claim for an edge whose gauge grows with an exponent.
+func growthOf(g gauge, edge uint32, exponent float64) reading {
+	if exponent > explosive {
+		g |= explosion
+	}
+	return reading{g, edge}
 }
 
 // readings yields those of a run, for each byte of its input.
@@ -61,10 +73,12 @@ type peak struct {
 // explained stands for the tries of an edge whose cost has been found.
 const explained = -1
 
-// NewPeaks takes the edges of the costs that are known.
-func NewPeaks(known []uint32) *Peaks {
+// NewPeaks takes the costs that are known.
+func NewPeaks(known []workspace.Cost) *Peaks {
 	p := &Peaks{peaks: map[reading]peak{}, held: map[*Pump]int{}, tries: map[reading]int{}}
-	p.explain(known)
+	for _, c := range known {
+		p.explain(c)
+	}
 	return p
 }
 
@@ -108,19 +122,25 @@ func (p *Peaks) claim(r reading, rng *rand.Rand) (tries int, granted bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	tries = p.tries[r]
-	if granted = tries != explained && rng.IntN(1+tries*tries*tries) == 0; granted {
+	odds := tries * tries * tries
+	if r.gauge&explosion != 0 { // few pumps explode, and one may fail only for its uneven steps
+		odds = tries
+	}
+	if granted = tries != explained && rng.IntN(1+odds) == 0; granted {
 		p.tries[r]++
 	}
 	return tries, granted
 }
 
-// explain ends the tries of some edges. It reports whether the first was still open, which another worker may have seen to.
-func (p *Peaks) explain(edges []uint32) (isNew bool) {
+// explain ends the tries of a cost's edges. It reports whether the first was still open, which another worker may have seen to.
+func (p *Peaks) explain(c workspace.Cost) (isNew bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	isNew = len(edges) > 0 && p.tries[reading{count, edges[0]}] != explained
-	for _, edge := range edges {
-		p.tries[reading{count, edge}], p.tries[reading{cycles, edge}] = explained, explained
+	isNew = len(c.Edges) > 0 && p.tries[growthOf(count, c.Edges[0], c.Exponent)] != explained
+	for _, edge := range c.Edges {
+		for _, g := range []gauge{count, cycles} {
+			p.tries[reading{g, edge}], p.tries[growthOf(g, edge, c.Exponent)] = explained, explained
+		}
 	}
 	return isNew
 }

@@ -47,24 +47,6 @@ type repeat struct {
 	counter counter
 }
 
-// counter makes copies differ, by so many digits in the place of some of the text. The zero value has none.
-type counter struct {
-	place  shape.Span
-	digits int
-	// A digit is one of base bytes from first.
-	first byte
-	base  uint64
-}
-
-// appendValue appends the ith value. Values do not rise, or records that each ask for that much would add up to a square.
-func (c counter) appendValue(dst []byte, i int) []byte {
-	const scatter = 2654435761 // a prime, so values repeat only when all have been used
-	for v, left := uint64(i+1)*scatter, c.digits; left > 0; v, left = v/c.base, left-1 {
-		dst = append(dst, c.first+byte(v%c.base))
-	}
-	return dst
-}
-
 func (r *repeat) size() int { return len(r.text) + r.counter.digits - r.counter.place.Len() }
 
 // drop takes a byte out of the text, unless it is the last or the counter's.

@@ -71,3 +71,26 @@ func TestAnyPumpFitsAndLeavesItsSeedAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestANameIsPumpedWithItsDefinition(t *testing.T) {
+	s, seed := newSearch(nil, 1), []byte(`<!ENTITY shop "tea"><a>workshop &shop;</a>`)
+	for range 200 {
+		built := s.newPump(Site{Input: file.Of(seed)}).build(&s.tools, 2).Parts[0].Data
+		if string(built) == `<!ENTITY shop "teateatea"><a>workshop &shop;&shop;&shop;</a>` {
+			return
+		}
+	}
+	t.Error("it never is")
+}
+
+func TestACounterWidensToItsKey(t *testing.T) {
+	text, key := []byte("\x02\x06kkkkvv"), shape.Span{From: 2, To: 6}
+	g := &growth{pump: &Pump{repeats: []repeat{{text: text, counter: byteCounter(shape.Span{From: 5, To: 7})}}}}
+	g.widenCounters(func(p *Pump) bool {
+		at := p.repeats[0].counter.place.From
+		return key.From <= at && at < key.To
+	})
+	if got := g.pump.repeats[0].counter; got != byteCounter(shape.Span{From: 3, To: 6}) {
+		t.Errorf("%+v", got)
+	}
+}

@@ -104,7 +104,9 @@ func (s *Search) try(p *Pump) (*Finding, error) {
 	}
 	raised := s.Peaks.offer(p, full.readings(s.Form.Size(in)))
 	half, err := s.count(p, n/2, false)
-	if err != nil || half.Status != exec.Exited {
+	if err == nil && half.Status == exec.TimedOut { // the program refuses more than some repeats
+		return s.growFromOne(p, half)
+	} else if err != nil || half.Status != exec.Exited {
 		return nil, err
 	}
 	if crashed, err := s.deepen(p, n, half, full); crashed || err != nil {
@@ -128,13 +130,13 @@ func (s *Search) steepest(n int, half, full Run) float64 {
 			busiest, exponent = e, own
 		}
 	}
-	if busiest.Count > 0 {
-		if _, granted := s.Peaks.claim(reading{count, busiest.Edge}, s.Rand); !granted {
-			return 0
-		}
-	}
 	if full.Memory >= leastMemory {
 		exponent = max(exponent, slope(point{n / 2, float64(max(half.Memory, leastMemory/4))}, point{n, float64(full.Memory)}))
+	}
+	if busiest.Count > 0 {
+		if _, granted := s.Peaks.claim(growthOf(count, busiest.Edge, exponent), s.Rand); !granted {
+			return 0
+		}
 	}
 	return exponent
 }
@@ -143,7 +145,7 @@ func (s *Search) steepest(n int, half, full Run) float64 {
 func (s *Search) growFromOne(p *Pump, cut Run) (*Finding, error) {
 	const spinning = 50_000 // traversals, or a few milliseconds. With fewer, the time has gone to a library or the kernel.
 	if e := hottest(cut.Edges, byCount); e.Count > spinning {
-		if _, granted := s.Peaks.claim(reading{count, e.Edge}, s.Rand); !granted {
+		if _, granted := s.Peaks.claim(reading{count | explosion, e.Edge}, s.Rand); !granted {
 			return nil, nil
 		}
 	}

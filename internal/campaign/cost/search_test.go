@@ -10,6 +10,7 @@ import (
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/campaign/finds"
+	"spotfuzz/internal/store/workspace"
 	"spotfuzz/internal/target/input"
 )
 
@@ -64,8 +65,9 @@ func newSearch(lab Lab, seed uint64) *Search {
 }
 
 // findings tries a pump that repeats a star, as often as it takes for the waiting ones to be timed.
-func findings(t *testing.T, m *model) (all []*Finding) {
+func findings(t *testing.T, m *model, known ...workspace.Cost) (all []*Finding) {
 	s := newSearch(m, 1)
+	s.Peaks = NewPeaks(known)
 	for range 30 {
 		p := &Pump{Site: Site{Input: file.Of([]byte("*"))}, repeats: []repeat{{text: []byte("*")}}}
 		found, err := s.try(p)
@@ -94,6 +96,8 @@ func TestEachCostIsFoundOnce(t *testing.T) {
 		"cube":         {model{steps: func(n float64) float64 { return n * n * n / 6 }}, "time", 2.9, 3.1, true},
 		"memmove":      {model{library: func(n float64) float64 { return square(n) / 64 }}, "time", 1.9, 2.1, false},
 		"backtracking": {model{steps: func(n float64) float64 { return math.Pow(1.6, n) }}, "time", explosive, 30, true},
+		"depth limit":  {model{steps: func(n float64) float64 { return math.Exp2(n) * min(max(200-n, 0), 1) }}, "time", explosive, 30, true},
+		"late burst":   {model{steps: func(n float64) float64 { return math.Exp2(n / 200) }}, "time", explosive, 30, true},
 		"doubling":     {model{memory: math.Exp2}, "memory", explosive, 30, false},
 	} {
 		all := findings(t, &c.model)
@@ -107,6 +111,15 @@ func TestEachCostIsFoundOnce(t *testing.T) {
 		}
 		if last := c.run(f.Inputs[len(f.Inputs)-1], time.Hour); last.Duration < 2*time.Second && last.Memory < 1<<30 {
 			t.Errorf("%s: the last input takes %v and %d bytes", name, last.Duration, last.Memory)
+		}
+	}
+}
+
+func TestASquareHidesNoExplosionInItsLoop(t *testing.T) {
+	m := &model{steps: math.Exp2}
+	for exponent, want := range map[float64]int{2: 1, 20: 0} {
+		if all := findings(t, m, workspace.Cost{Exponent: exponent, Edges: []uint32{3}}); len(all) != want {
+			t.Errorf("%d findings after one of exponent %v", len(all), exponent)
 		}
 	}
 }

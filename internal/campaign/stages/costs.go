@@ -23,13 +23,8 @@ type Costs struct {
 
 // NewCosts goes on from those that the instance has of the same target.
 func NewCosts(in workspace.Instance, target string, nameEdge func(uint32) string) *Costs {
-	var known []uint32
 	saved, _ := in.Costs() // one that cannot be read is found again
-	for _, c := range saved {
-		if c.Target == target {
-			known = append(known, c.Edges...)
-		}
-	}
+	known := slices.DeleteFunc(saved, func(c workspace.Cost) bool { return c.Target != target })
 	return &Costs{in, target, nameEdge, cost.NewPeaks(known)}
 }
 
@@ -39,6 +34,7 @@ type costStage struct {
 	op     string // for the names of its crashes
 	search *cost.Search
 	swept  int // the index of the last seed in nextSeed's round
+	rested time.Time
 	// cutAt is for the pumps of the present seed. One that repeats a reconnection would pay for a TLS handshake each time.
 	cutAt int
 }
@@ -49,7 +45,7 @@ func (p *Pipeline) newCostSearch(op string) *costStage {
 	if grownLen == input.UsualSize {
 		grownLen *= 16
 	}
-	s := &costStage{Pipeline: p, op: op}
+	s := &costStage{Pipeline: p, op: op, rested: time.Now()}
 	s.search = &cost.Search{
 		Lab: s, Form: p.queue.Form, MaxLen: p.queue.MaxLen, MaxGrownLen: grownLen, Rand: p.rng,
 		Mutate: func(text, other []byte) []byte {
@@ -76,13 +72,16 @@ func newCostStage(p *Pipeline) stage {
 	}
 }
 
-// run tries a few pumps on a few seeds, so that they stay a small part of the runs too.
+// run tries a few pumps on a few seeds, so that they stay a small part of the runs too. It tries more after
+// a long turn, as when havoc has met a cost and most of its time goes to time-outs.
 func (s *costStage) run(t *turn) (err error) {
-	const seeds, pumpsEach = 8, 3
+	const fewestPumps, pumpsEach, pace = 24, 3, 4 * ms
+	pumps := max(fewestPumps, int(time.Since(s.rested)/pace))
+	defer func() { s.rested = time.Now() }()
 	var sites []cost.Site
-	for i := 0; err == nil && i < seeds*pumpsEach && s.profiler.works() && s.clock.InBudget(); i++ {
+	for i := 0; err == nil && i < pumps && s.profiler.works() && s.clock.InBudget(); i++ {
 		if i%pumpsEach == 0 {
-			sites, err = s.sites(s.nextSeed(t))
+			sites, err = s.sites(quickAncestor(s.nextSeed(t)))
 		}
 		if len(sites) == 0 {
 			continue
@@ -96,24 +95,39 @@ func (s *costStage) run(t *turn) (err error) {
 }
 
 // nextSeed goes through those that have reached a new edge, since a costly loop is first one of those. But it
-// often returns to a given seed, which is valid where most are not.
+// often returns to a given seed, which is valid where most are not, and to a slow one, in which havoc may have begun a cost.
 func (s *costStage) nextSeed(t *turn) *finds.Seed {
+	all := s.queue.List()
 	switch seed := t.seed; s.rng.IntN(8) {
 	case 0:
 		return seed
 	case 1, 2, 3:
-		for seed.Parent != nil {
-			seed = seed.Parent
+		return seed.FirstAncestor()
+	case 4:
+		const draws = 16
+		for range draws {
+			if other := all[s.rng.IntN(len(all))]; other.WholeTime > seed.WholeTime {
+				seed = other
+			}
 		}
 		return seed
 	}
-	all := s.queue.List()
 	for range all {
 		if s.swept = (s.swept + 1) % len(all); all[s.swept].Pioneer {
 			break
 		}
 	}
 	return all[s.swept]
+}
+
+// quickAncestor goes back from a seed that is far slower than the given one. Its own cost would hide the repeats', and make each try dear.
+func quickAncestor(seed *finds.Seed) *finds.Seed {
+	const least, slowdown = ms / 4, 8
+	limit := max(least, slowdown*seed.FirstAncestor().WholeTime)
+	for seed.WholeTime > limit {
+		seed = seed.Parent
+	}
+	return seed
 }
 
 func (s *costStage) sites(seed *finds.Seed) (sites []cost.Site, _ error) {
