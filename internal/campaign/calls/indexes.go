@@ -24,9 +24,9 @@ func (t *trial) passesIndex() string {
 			return ""
 		case isFree:
 			return "must be below a count"
-		case t.mostlyDies(t.plan.withArg(i, arg, indexBelow(v, 0))):
+		case t.oftenDies(t.plan.withArg(i, arg, indexBelow(v, 0))):
 			return "does not count from 0"
-		case t.mostlyDies(t.plan.withArg(i, arg, indexBelow(v, lastIndex))), t.hasOtherCount(i, arg):
+		case t.oftenDies(t.plan.withArg(i, arg, indexBelow(v, lastIndex))), t.hasOtherCount(i, arg):
 			return "must be below another count"
 		}
 		return ""
@@ -64,9 +64,9 @@ func (t *trial) looksOutOfRange(i, arg int) bool {
 	return false
 }
 
-func (t *trial) mostlyDies(p plan) bool {
+func (t *trial) oftenDies(p plan) bool {
 	w := t.hear(p, t.survivors(indexWitnesses))
-	return len(w.crashers) > len(w.survivors)
+	return isCommon(len(w.crashers), len(w.survivors))
 }
 
 // hasOtherCount looks for a getter whose result is the first bad index for other data, and below which the crash's has none.

@@ -145,7 +145,6 @@ func (t *trial) answer(q question, data []byte, round int) (is int, ok bool) {
 
 // crashRound is how often the list gets to the last call.
 func (t *trial) crashRound() int {
-	const reached = escaped + 1
 	if !t.plan.loopsAt(t.last()) {
 		return 1
 	}

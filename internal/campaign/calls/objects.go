@@ -77,7 +77,7 @@ func (e *explorer) isLive(s *state, o object) bool {
 }
 
 // contentWords are those of a function that gives out an object's bytes.
-const contentWords = "text string str name data buffer bytes val error message opaque to serialize"
+const contentWords = "text string str name data buffer bytes val error message opaque to serialize render print"
 
 func mayBeObject(t *api.Type) bool { return t == nil || t.Kind.IsObject() || t.Kind == api.Unknown }
 

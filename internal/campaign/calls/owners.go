@@ -19,6 +19,9 @@ func (t *trial) passesWrongObject() string {
 		return ""
 	}
 	given, family := s.objects[at], t.familyOf(f)
+	if given.isOwn && slices.ContainsFunc(s.objects, func(o object) bool { return o.index == given.index && !o.isOwn }) {
+		return "its object must be the result of " + given.maker.Name
+	}
 	if slices.Contains(family, given.maker) && !given.parent {
 		return ""
 	}

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 
 	"spotfuzz/internal/target/abi"
@@ -46,17 +47,31 @@ func (e *explorer) keepInRange(s *state, a *addition) bool {
 }
 
 func (e *explorer) bound(s *state, a *addition, arg int) bool {
-	const mostCounts, someIndex = 4, 1000003 // a prime, so that it is any of the elements
+	const mostCounts, someIndex = 6, 1000003 // a prime, so that it is any of the elements
 	call := a.plan[a.index]
-	counts := slices.DeleteFunc(slices.Clone(e.functions), func(f *function) bool {
-		return len(f.Params) != 1 || !f.words.Have("count size length len num number") || f.Role != api.Inspects && f.Role != api.Other || arg == 0 ||
-			f.Params[0].Type.Name != e.param(call, 0).Type.Name
-	})
-	for _, count := range closest(a.f, counts)[:min(len(counts), mostCounts)] {
+	if arg == 0 {
+		return false
+	}
+	// The likeliest is named for the parameter, is called a count, and is not that of another index.
+	counts, index := slices.DeleteFunc(e.gettersFor(call, 0), (*function).frees), strings.Join(api.Split(a.f.Params[arg].Name), " ")
+	doubt := func(f *function) (sum int) {
+		for _, holds := range []bool{!f.words.Have(index), !f.words.Have(countWords), a.plan.calls(f) && !s.plan.calls(f)} {
+			if holds {
+				sum++
+			}
+		}
+		return sum
+	}
+	slices.SortStableFunc(counts, func(a, b *function) int { return doubt(a) - doubt(b) })
+	for _, count := range counts[:min(len(counts), mostCounts)] {
 		place := a.plan.namer().fresh("count")
 		ask := node{Step: calllist.Step{To: place, Cast: calllist.Int, Function: count.Symbol, Args: call.Args[:1]}}
 		p := a.plan.withArg(a.index, arg, calllist.Value{Kind: calllist.Index, N: someIndex, Place: place}).insert(spot{a.index, call.depth}, ask)
 		if is := e.resultOf(p, a.index, s.data, abi.Fast); is != calllist.One && is != calllist.Small {
+			continue
+		}
+		// One that is not called a count must be the first bad index.
+		if !count.words.Have(countWords) && e.endingOf(p.withArg(a.index+1, arg, variable(place)), s.data, e.strictest()).exits {
 			continue
 		}
 		if o := e.try(p, s.data); o.survives() && e.holdsGenerally(p, a.index+1, s.data) {

@@ -31,14 +31,14 @@ func (l *Library) DiscoverDespiteCrashes(lab Lab, recorded calllist.List, sample
 	if err != nil && !errors.Is(err, ErrNoTaker) {
 		return err
 	}
-	e, found, reached := newExplorer(l, lab, rand.New(rand.NewPCG(0, 0))), l.Lists, 0
+	e, found, best := newExplorer(l, lab, rand.New(rand.NewPCG(0, 0))), l.Lists, 0
 	for _, f := range found {
-		reached = max(reached, len(e.try(flatten(f.List, 0), f.Data).edges))
+		best = max(best, len(e.try(flatten(f.List, 0), f.Data).edges))
 	}
-	if most <= 2*reached {
+	if most <= 2*best {
 		return err
 	}
-	harmless := e.bestSurvivor(deepest, samples, 2*reached)
+	harmless := e.bestSurvivor(deepest, samples, 2*best)
 	if len(harmless) == 0 {
 		return err
 	}

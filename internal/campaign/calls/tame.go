@@ -30,6 +30,24 @@ func (l *Library) Tamed(in input.Input) input.Input {
 	return p.insert(spot{}, c.start...).list().Input(in.Parts[len(in.Parts)-1])
 }
 
+// WithoutRepeatedLooks drops the getters that loops call and nothing depends on. One that searches
+// the whole object would cost time that grows faster than the data, by the list's doing.
+func (l *Library) WithoutRepeatedLooks(in input.Input) input.Input {
+	p, _ := l.planOf(in)
+	fewer := p
+	for i := len(p) - 1; i >= 0; i-- {
+		if f := l.of(p[i]); f != nil && f.Role == api.Inspects && fewer.loopsAt(i) && !fewer[i].isLoop() && fewer.end(i) == i+1 && fewer.tidy()[i].To.Name == "" {
+			if shorter := fewer.without(i); shorter.list().Check() == nil {
+				fewer = shorter
+			}
+		}
+	}
+	if len(fewer) == len(p) {
+		return in
+	}
+	return fewer.list().Input(in.Parts[len(in.Parts)-1])
+}
+
 // A countdown has a value that is 0 but after so many of its steps. It walks along a block in which one byte is set.
 type countdown struct {
 	start plan
@@ -45,6 +63,9 @@ func (p plan) countdown(steps int) countdown {
 		isDue: variable(field(at, 0, 1)),
 	}
 }
+
+// reached is an exit status that the driver itself does not have.
+const reached = escaped + 1
 
 // exitWith ends the run, unless one of some values is 0.
 func exitWith(status calllist.Value, needed ...calllist.Value) node {

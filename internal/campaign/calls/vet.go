@@ -42,8 +42,8 @@ type trial struct {
 
 // rules each say how a crash is the list's fault, or return "".
 var rules = []func(*trial) string{
-	(*trial).needsHost, (*trial).passesNull, (*trial).passesTooLittle, (*trial).usesFailure, (*trial).usesFreed, (*trial).passesIndex,
-	(*trial).lacksWitness, (*trial).breaksCondition, (*trial).skipsCall, (*trial).isForSomeKinds, (*trial).passesWrongObject,
+	(*trial).needsHost, (*trial).passesNull, (*trial).passesTooLittle, (*trial).usesFailure, (*trial).usesFreed, (*trial).passesNoObject, (*trial).passesIndex,
+	(*trial).lacksWitness, (*trial).breaksCondition, (*trial).skipsCall, (*trial).isForSomeKinds, (*trial).passesOtherLayout, (*trial).passesWrongObject,
 }
 
 // Vet takes an input that crashes, and others' data. It returns the input with only the calls that the crash needs, and any misuse.
@@ -207,4 +207,10 @@ func (t *trial) shorten(others [][]byte) {
 	t.crash = t.run(t.plan, t.data)
 	t.inCall = t.crash.edges.minus(t.run(t.plan[:t.last()], t.data).edges)
 	t.own = t.inCall.minus(t.queue.survived)
+	// Data for which the call does nothing survives any argument.
+	missed := map[string]int{}
+	for _, data := range t.queue.survivors {
+		missed[string(data)] = t.inCall.beyond(t.run(t.plan, data).edges)
+	}
+	slices.SortStableFunc(t.queue.survivors, func(a, b []byte) int { return missed[string(a)] - missed[string(b)] })
 }

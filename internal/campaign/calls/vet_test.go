@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/target/api"
@@ -45,8 +46,8 @@ func sets(role api.Role, state string, flag byte) scripted {
 }
 
 var documents = script{
-	"doc_parse": {"dbl", api.Parses, func(m *machine, _ []int64) int64 {
-		if m.takes("bad", len(m.data) < 2 || m.data[0] != 'D') {
+	"doc_parse": {"dbl", api.Parses, func(m *machine, a []int64) int64 {
+		if m.takes("bad", a[1] < 2 || m.data[0] != 'D') {
 			return 0
 		}
 		for i := range m.items() {
@@ -157,6 +158,30 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestAParserIsFoundThoughItsSampleCrashes(t *testing.T) {
+	l := documents.library()
+	if err := l.DiscoverDespiteCrashes(documents.lab(t), nil, [][]byte{[]byte("DP0a1b2c3d0e1f2g3h")}, time.Minute); err != nil {
+		t.Fatal(err)
+	}
+	if best := l.Lists[0]; !strings.Contains(best.List.String(), "doc_parse(data, size)") || best.Data[0] != 'D' || best.Data[1] == 'P' {
+		t.Errorf("found %v for %q", best.List, best.Data)
+	}
+}
+
+func TestKnownMisuseNeedsNoSymptom(t *testing.T) {
+	v, others := NewVetter(documentsLibrary(t), documents.lab(t)), func() [][]byte { return nil }
+	empty := inputOf(t, parse+"doc_first(d)", "D.")
+	if v.IsKnownMisuse(empty, others) {
+		t.Error("it is known at once")
+	}
+	if _, _, err := v.Vet(empty, symptom.Refusal, nil); err != nil || !v.IsKnownMisuse(inputOf(t, parse+"doc_size(d); doc_first(d)", "DA"), others) {
+		t.Errorf("it is not known again: %v", err)
+	}
+	if v.IsKnownMisuse(inputOf(t, parse+"e = doc_first(d); item_print(e)", "D.3a"), others) {
+		t.Error("another abort is taken for it")
+	}
+}
+
 func TestTamedListsAskForLittle(t *testing.T) {
 	var rounds, most int64
 	s := script{
@@ -168,6 +193,14 @@ func TestTamedListsAskForLittle(t *testing.T) {
 	m := s.run(t, s.library().Tamed(inputOf(t, parse+"doc_set_flags(d, 4096); doc_scale(d, 30000); while (doc_read(d) > 0) {}", "D.")))
 	if m.result.Status != exec.Exited || most != 1 || rounds != 64 {
 		t.Errorf("%+v after a scale of %d and %d rounds", m.result, most, rounds)
+	}
+}
+
+func TestCostsLeaveOutRepeatedLooks(t *testing.T) {
+	in := inputOf(t, parse+"doc_size(d); while (e = doc_next(d)) { doc_count(d); f = doc_first(d); item_kind(f); doc_check(d) }", "D.")
+	got := calllist.TextOf(documentsLibrary(t).WithoutRepeatedLooks(in))
+	if want := parse + "doc_size(d); while ((e = doc_next(d)) != 0) { doc_check(d); }"; got != want {
+		t.Errorf("got %s", got)
 	}
 }
 

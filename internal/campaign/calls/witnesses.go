@@ -89,7 +89,7 @@ func (t *trial) neighbours() *neighbours {
 	return t.near
 }
 
-// survivors returns up to so many, those of the queue first.
+// survivors returns up to so many, first those of the queue that are nearest to the crash's path.
 func (t *trial) survivors(most int) [][]byte {
 	all := t.queue.survivors
 	if len(all) < most {
@@ -115,7 +115,8 @@ func (t *trial) isShallow() bool {
 // a refusal or a bad pointer. An overflow is a bug however common, and so is a crash for one special value.
 func (t *trial) isForSomeKinds() string {
 	f, isParser := t.culprit(), t.plan[t.last()].givesInput()
-	maySlip := t.isShallow() || f.isGuessed() && !isParser
+	takesObject := slices.ContainsFunc(t.plan[t.last()].Args, func(v calllist.Value) bool { return v.Kind == calllist.Variable })
+	maySlip := t.isShallow() || f.isGuessed() && takesObject
 	if !t.shows(symptom.Null, symptom.NullCall) && (!t.shows(symptom.Refusal, symptom.Wild) || !maySlip) || t.isTotal(f) && !f.isGuessed() ||
 		!isCommon(len(t.queue.crashers), len(t.queue.survivors)) || t.neighbours().isExceptional {
 		return ""

@@ -59,11 +59,13 @@ func (p *Pipeline) newCostSearch(op string) *costStage {
 	return s
 }
 
+const costOp = "costs"
+
 func newCostStage(p *Pipeline) stage {
 	if p.Costs == nil || p.Climbs {
 		return nil
 	}
-	s := p.newCostSearch("costs")
+	s := p.newCostSearch(costOp)
 	return func(t *turn) error {
 		if !s.clock.HasTimeToSpare() { // a burst of pumps finds the caches warm, and takes half the time
 			return nil
@@ -138,6 +140,9 @@ func (s *costStage) sites(seed *finds.Seed) (sites []cost.Site, _ error) {
 	}
 	if err != nil || in.Has(input.Fault) || in.Has(input.Order) { // repeats would move the call or the switch
 		return nil, err
+	}
+	if s.Library != nil && s.op == costOp {
+		in = s.Library.WithoutRepeatedLooks(in)
 	}
 	opened, before := s.reader.open(seed, in.Clone()), parent.Flat(nil)
 	s.cutAt = s.batch.handshakes.cutAt(opened, 0) + moreHandshakes
