@@ -19,7 +19,7 @@ type Harness struct {
 	Top  uint16
 }
 
-// Run takes the list that the campaign started from, and then those that most of the queue's inputs have.
+// Run takes the list that the campaign started from, and then those that most of the queue's inputs have, if they call another function.
 func (h Harness) Run(r prepare.Request) error {
 	t, err := r.Borrow()
 	if err != nil {
@@ -68,5 +68,14 @@ func (h Harness) addQueued(t *prepare.Target, best calllist.List) ([]calllist.Li
 		}
 	}
 	slices.SortStableFunc(lists, func(a, b calllist.List) int { return cmp.Compare(counts[b.String()], counts[a.String()]) })
+	// The queue's commonest lists are parts of the best.
+	made := map[string]bool{}
+	lists = slices.DeleteFunc(lists, func(list calllist.List) bool {
+		known := len(made)
+		for s := range list.All() {
+			made[s.Function] = true
+		}
+		return len(made) == known
+	})
 	return lists[:min(len(lists), int(h.Top))], nil
 }

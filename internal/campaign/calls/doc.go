@@ -3,7 +3,11 @@
 // Discover looks for the functions whose coverage or comparisons depend on the data that they are given. One that takes
 // an object gets that of each likely maker. If it still ignores the data, one call is tried before it, and one after.
 // The best then gain the set-up that takes the data further, a test of their result, the calls that do most with what
-// they return, and the calls that free it. Grow goes on from the queue's entries, one call or number at a time.
+// they return, and the calls that free it.
+//
+// A Grower goes on from there. Explore tries each function once on each source of objects, and Grow changes the queue's
+// entries by one call or argument at a time. A find is queued with the core of its list if that is new too, and else with
+// the calls that it needs. So most mutants only parse, and the campaign runs each list on the others' data as a Crossing.
 //
 // The API's types say which arguments are worth trying, and a run decides among those. Where the types are guesses, the
 // functions' names keep an object from a function that is meant for another kind, and so does the checked build.
