@@ -128,7 +128,7 @@ func (g *Grower) Grow(in input.Input, offer func(input.Input) error) error {
 			g.add(start, g.fitSetting(start, f), keep)
 		}
 		if f.mayFollow() {
-			g.add(end, g.fitAny(end, f, end.takenBy(f)), keep)
+			g.add(end, g.fitAny(end, f, g.takenBy(end, f)), keep)
 		}
 	}
 	g.wander(tip, keep)
@@ -167,7 +167,7 @@ func (g *Grower) wander(s *state, keep func(plan)) {
 	const mostCalls = 4
 	p := s.plan
 	for n := 0; n < mostCalls && len(g.functions) > 0 && g.goesOn(); n++ {
-		f, at, fit := g.functions[g.rng.IntN(len(g.functions))], g.tip(p), func(s *state, f *function) *addition { return g.fitAny(s, f, s.takenBy(f)) }
+		f, at, fit := g.functions[g.rng.IntN(len(g.functions))], g.tip(p), func(s *state, f *function) *addition { return g.fitAny(s, f, g.takenBy(s, f)) }
 		if f.maySetUp() && (f.Role == api.Configures || g.rng.IntN(mostCalls) == 0) {
 			at, fit = p.beforeInput(), g.fitSetting
 		} else if !f.mayFollow() {

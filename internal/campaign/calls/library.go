@@ -41,6 +41,8 @@ type function struct {
 	words api.Words
 	// ends is set once it has been taken for an object's destroyer.
 	ends atomic.Bool
+	// twin, if set, makes objects like its own with no data.
+	twin atomic.Pointer[function]
 	// returnsObject is set once its result has been seen to be one.
 	returnsObject atomic.Bool
 	// isMisused is set once it has been seen to have a rule which no list can keep to.

@@ -48,6 +48,9 @@ func areOpposed(a, b api.Words) bool {
 // isForOthers reports whether a function's name starts as that of some maker does, with a word that this maker's name lacks.
 // So it does if this maker's name has one word more: list_add is for what list_new makes, and not list_cursor_new.
 func (l *Library) isForOthers(f, maker *function) bool {
+	if twin := maker.twin.Load(); twin != nil && !l.isForOthers(f, twin) {
+		return false
+	}
 	return slices.ContainsFunc(l.functions, func(other *function) bool {
 		shared := sharedStart(f.words, other.words)
 		if other.Role != api.Creates || other == f || !other.makesAlone() {

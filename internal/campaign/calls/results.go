@@ -75,6 +75,7 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 		return !f.mayFollow() || f.Role != api.Inspects && (f.Role != api.Parses && f.Role != api.Other && f.Role != api.Destroys || f.Index(api.String) >= 0)
 	})
 	candidates = candidates[:min(len(candidates), mostFunctions)]
+	e.findTwins(e.open(p, e.tip(p), data))
 	setUp, mostCost := e.try(p[:p.firstInput()], data).edges, mostSlowing*e.cost(p, data)+leastCost
 	for range mostCalls {
 		s := e.open(p, e.tip(p), data)
@@ -85,7 +86,7 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 			if !e.goesOn() || isCalled || f.Reach < least && !f.words.Have(wholeWords) { // Reach misses what a table leads to
 				continue
 			}
-			if a := e.fitAny(s, f, s.takenBy(f)); a != nil && a.gain >= least && s.edges.beyond(a.edges) < least {
+			if a := e.fitAny(s, f, e.takenBy(s, f)); a != nil && a.gain >= least && s.edges.beyond(a.edges) < least {
 				found = append(found, a)
 			}
 		}

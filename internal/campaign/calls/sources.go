@@ -33,20 +33,23 @@ func (g *Grower) noteSources(s *state) {
 }
 
 // takenBy tells the objects that a function may be called on. An option comes too late for one that has had the data.
-func (s *state) takenBy(f *function) func(object) bool {
+func (l *Library) takenBy(s *state, f *function) func(object) bool {
 	for _, o := range s.objects {
 		if s.plan[o.index].To == o.place {
 			o.maker.returnsObject.Store(true)
 		}
 	}
 	return func(o object) bool {
-		return o.hasData && (f.Role != api.Configures || o.index >= s.plan.firstInput()) && (!o.maker.isGuessed() || seemsFor(o, f))
+		return o.hasData && (f.Role != api.Configures || o.index >= s.plan.firstInput()) && (!o.maker.isGuessed() || l.seemsFor(o, f))
 	}
 }
 
 // seemsFor is for guessed types. A block that is filled in beside a result only says how that went.
 // And an object that is made from another, as an index is, has functions that are named for it.
-func seemsFor(o object, f *function) bool {
+func (l *Library) seemsFor(o object, f *function) bool {
+	if twin := o.maker.twin.Load(); twin != nil && o.parent && l.isForOthers(f, twin) {
+		return false
+	}
 	isHelper := o.parent && o.maker.Role == api.Creates && o.maker.Index(api.Bytes, api.Length, api.File, api.Callback) < 0
 	return (!o.isOwn || !o.maker.returnsObject.Load()) && (!isHelper || sharedStart(f.words, o.maker.words) >= len(o.maker.words)-1)
 }
@@ -81,6 +84,9 @@ func (g *Grower) CanExplore() bool {
 func (g *Grower) Explore(offer func(input.Input) error) error {
 	from := g.waiting[0]
 	s, keep := g.open(from.plan, from.at, from.data), g.keeper(from.data, offer)
+	if from.next == 0 {
+		g.findTwins(s)
+	}
 	packed := s.plan
 	flush := func() {
 		if len(packed) > len(s.plan) {
@@ -99,7 +105,7 @@ func (g *Grower) Explore(offer func(input.Input) error) error {
 		if !f.mayFollow() || from.isWalk && (!f.isLight() || f == from.maker) {
 			continue
 		}
-		a := g.fitOn(s, f, func(o object) bool { return o.maker == from.maker && s.takenBy(f)(o) })
+		a := g.fitOn(s, f, func(o object) bool { return o.maker == from.maker && g.takenBy(s, f)(o) })
 		if a == nil {
 			continue
 		}
