@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"spotfuzz/exec"
-	"spotfuzz/hotspot"
 	"spotfuzz/internal/base/geomean"
 )
 
@@ -27,7 +26,7 @@ const (
 )
 
 // cool gives each turn to the seed whose edges have had the least attention, for
-// a fixed time instead of a fixed number of runs. Hotness counts in cycles.
+// a fixed time instead of a fixed number of runs.
 type cool struct {
 	q      *Queue
 	effort []float32 // by edge: turns of the seeds that take it
@@ -37,15 +36,12 @@ type cool struct {
 	turns  int       // since the last cycle ended
 
 	size geomean.Mean
-	heat *hotspot.Heat // nil if hot-spots are to count for nothing
-	path []hotspot.Edge
 }
 
 type coolSeed struct {
 	id, rank int
 	score    float64 // when it was last computed; effort since then can only lower it
 	finds    int
-	heat     float64       // share of its cycles that hot-spots take
 	left     time.Duration // of its turn
 	// These are of all its mutants.
 	runs  int
@@ -64,7 +60,7 @@ func (c *cool) add(id int, in Seed) {
 	if in.Mutant {
 		c.seeds[in.Parent].finds++
 	}
-	added := &coolSeed{id: id, heat: c.estimateHeat(in.Hits)}
+	added := &coolSeed{id: id}
 	added.score = c.score(added)
 	c.seeds = append(c.seeds, added)
 	heap.Push(&c.ranked, added)
@@ -76,32 +72,7 @@ func (c *cool) attend(id, turns int) {
 	}
 }
 
-func (c *cool) setProfile(id int, profile []exec.EdgeTime) {
-	if c.heat == nil {
-		return
-	}
-	c.path = c.path[:0]
-	for _, e := range profile {
-		c.path = append(c.path, hotspot.Edge{ID: e.Edge, Count: e.Count, Cycles: e.Cycles})
-	}
-	c.heat.Learn(c.path)
-	c.seeds[id].heat = c.heat.Of(c.path)
-}
-
-// estimateHeat goes by a seed's counters, since most have their first turn before their timed run.
-func (c *cool) estimateHeat(hits []exec.Hit) float64 {
-	if c.heat == nil {
-		return 0
-	}
-	c.path = c.path[:0]
-	for _, hit := range hits {
-		c.path = append(c.path, hotspot.Edge{ID: hit.Edge, Count: uint64(hit.Count)})
-	}
-	return c.heat.Of(c.path)
-}
-
-// multiplier has the paper's lower bound (Eq. 9).
-func (s *coolSeed) multiplier() float64 { return 1 - 0.6*s.heat }
+func (c *cool) setProfile(int, []exec.EdgeTime) {}
 
 // score is what a turn promises. An edge's worth falls with the square of the
 // turns that it has had, so the edges that all seeds share count for nothing.
@@ -119,7 +90,7 @@ func (c *cool) score(cs *coolSeed) float64 {
 	speed := min(math.Sqrt(float64(c.q.runTime.Value())/float64(cs.cost(s, c.q.TypicalTime()))), 2)
 	focus := min(math.Pow(float64(c.size.Value())/float64(max(s.size, 1)), 0.25), 2)
 	yield := min(float64(1+cs.finds)/turns, 2)
-	return worth * speed * focus * math.Sqrt(yield) * cs.multiplier()
+	return worth * speed * focus * math.Sqrt(yield)
 }
 
 func (c *cool) rescore(s *coolSeed) {
@@ -145,10 +116,9 @@ func (c *cool) next() Turn {
 		c.turns = 0
 		c.q.stats.Cycles++
 	}
-	turn.Multiplier = best.multiplier()
 	typical := float64(c.q.runTime.Value())
 	runs := coolRuns * max(min(float64(quickRun)/typical, float64(s.turns), maxStretch), 1)
-	best.left = time.Duration(runs * typical * turn.Multiplier)
+	best.left = time.Duration(runs * typical)
 	turn.Runs = min(max(int(best.left/s.time), hopefulRuns), int(2*runs))
 	// Mutants run for longer than their seed; the turn is cut short only when they take far longer.
 	best.left *= 2

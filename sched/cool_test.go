@@ -27,13 +27,6 @@ func TestEachFactorOfCoolsScore(t *testing.T) {
 			}
 			return parent
 		},
-		"heat": func(q *Queue) int {
-			for range 20 {
-				add(q, 10, ms, 0, 0, 1)
-			}
-			add(q, 10, ms, 1, 0, 100_000)
-			return add(q, 10, ms, 0, 1, 1)
-		},
 	} {
 		q := newQueue(t, "cool")
 		id, turns := better(q), map[int]int{}
@@ -64,20 +57,5 @@ func TestTrimmedSeedCompetesAgain(t *testing.T) {
 	q.Resize(long, 10)
 	if q.Next(); !q.Favored(long) || q.Favored(short) {
 		t.Error("the trimmed seed is now the cheaper, and should be the favored one")
-	}
-}
-
-func TestHeatCountsBeforeASeedIsTimedUnlessItIsOff(t *testing.T) {
-	cool, _ := Parse("cool")
-	for _, c := range []struct {
-		schedule Schedule
-		want     float64
-	}{{cool, 0.4}, {cool.WithoutHeat(), 1}} {
-		q := NewQueue(c.schedule, 1)
-		q.MarkFuzzed(add(q, 10, time.Millisecond, 1), 100)
-		hot := q.Add(Seed{Size: 10, Time: time.Millisecond, Hits: []exec.Hit{{Edge: 0, Count: 250}, {Edge: 1, Count: 1}}})
-		if turn := q.Next(); turn.Seed != hot || turn.Multiplier < c.want || turn.Multiplier > c.want+0.01 {
-			t.Errorf("got %+v, want seed %d with a multiplier of %v", turn, hot, c.want)
-		}
 	}
 }

@@ -158,18 +158,6 @@ func TestCoolPrefersRareEdges(t *testing.T) {
 	}
 }
 
-// The paper's counters read 65,537 as 1, so spot cannot tell these seeds apart.
-func TestCoolSeesHeatThatWraps(t *testing.T) {
-	for name, cooled := range map[string]bool{"spot": false, "cool": true} {
-		q := newQueue(t, name)
-		add(q, 10, time.Millisecond, 1, 1)
-		add(q, 10, time.Millisecond, 1, 65537)
-		if runs := energy(q, 100); (2*runs[1] < runs[0]) != cooled {
-			t.Errorf("%s: runs = %v", name, runs)
-		}
-	}
-}
-
 func TestCoolEndsATurnOfSlowMutants(t *testing.T) {
 	q := newQueue(t, "cool")
 	add(q, 10, time.Millisecond, 1)

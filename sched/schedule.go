@@ -1,14 +1,8 @@
 // Package sched decides which seed is fuzzed next, and for how long. It does no I/O.
 //
-// The default, cool, goes by exact counts and cycles, because the paper's counters wrap at 256, one
-// outlier sets its time threshold, and a share of edges says little about cost. Typical values are
-// geometric means. An edge's time runs from its probe to the next, less the probe's cost, and
-// includes callees that are not rewritten. Until a seed is timed, its heat is estimated from its
-// counters and the typical times. Edges that all seeds share count for nearly nothing in choosing
-// the next.
-//
-// Heat hardly predicts finds once a seed's run time is known. Novelty does: the first turn of a
-// seed with a new edge finds 10 to 50 times as much as a later one.
+// The default, cool, goes by novelty and by time. The first turn of a seed with a new edge finds 10 to 50
+// times as much as a later one, while hot-spots hardly predict finds once a seed's run time is known.
+// Typical values are geometric means. Edges that all seeds share count for nearly nothing in choosing the next.
 package sched
 
 import (
@@ -28,8 +22,6 @@ type Schedule struct {
 	name   string
 	start  func(*Queue) policy
 	climbs bool
-	// heatless is start for a schedule that can do without hot-spots.
-	heatless func(*Queue) policy
 }
 
 // policy is a schedule at work on one queue.
@@ -42,7 +34,7 @@ type policy interface {
 }
 
 var schedules = []Schedule{
-	{name: "cool", start: func(q *Queue) policy { return &cool{q: q, heat: new(hotspot.Heat)} }, heatless: func(q *Queue) policy { return &cool{q: q} }},
+	{name: "cool", start: func(q *Queue) policy { return &cool{q: q} }},
 	{name: "spot", start: newSpot(hotspot.Weight, func(r hotspot.Ratios) float64 { return r.PE * r.PT })},
 	{name: "spot-h", start: newSpot(1, func(r hotspot.Ratios) float64 { return r.PE })},
 	{name: "spot-t", start: newSpot(0, func(r hotspot.Ratios) float64 { return r.PT })},
@@ -87,14 +79,6 @@ func Parse(name string) (Schedule, error) {
 }
 
 func (s Schedule) String() string { return s.name }
-
-// WithoutHeat returns the default schedule with no regard for hot-spots. It returns any other as it is.
-func (s Schedule) WithoutHeat() Schedule {
-	if s.heatless != nil {
-		s.start = s.heatless
-	}
-	return s
-}
 
 // Climbs reports whether the schedule seeks the slowest inputs. Their exact counts matter, so they must not be trimmed.
 func (s Schedule) Climbs() bool { return s.climbs }

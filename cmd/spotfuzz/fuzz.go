@@ -47,7 +47,7 @@ first if need be. Running fuzz again in a workspace resumes it.`,
 	flags.IntVarP(&f.Config.MaxLen, "max-length", "G", job.DefaultMaxLength, "the longest input, in `bytes`, up to 64 MiB")
 	flags.StringVar(&f.Executor, "executor", "auto", "the executor's `name`: "+strings.Join(job.ExecutorChoices, ", "))
 	flags.BoolVar(&f.NoVerify, "no-verify", false, "do not compare the rewritten program with the original first")
-	flags.BoolVar(&f.Config.NoShortcuts, "no-shortcuts", false, "make no use of hot-spots: skip no work, and give no weight to heat")
+	flags.BoolVar(&f.Config.NoShortcuts, "no-shortcuts", false, "make no use of hot-spots: skip no work, cut no slow mutant short, and seek no costs")
 	addRewriteFlags(flags, &f.Rewrite)
 	conditions := addConditions(flags)
 	flags.StringVar(&f.Outposts.SyncURL, "sync", "", "share inputs, bugs and statistics through s3://BUCKET/PREFIX at this `URL`")

@@ -62,7 +62,7 @@ func New(config Config) (*Campaign, error) {
 	c := &Campaign{config: config, archive: finds.NewArchive(store, config.Target.Form), accounts: ledger.NewAccounts(past.Time, past.Runs), inbox: make(finds.Inbox, 1), libraries: libraries}
 	c.stages = stages.OpenAccounts(c.accounts)
 	c.queue = finds.NewQueue(finds.QueueConfig{
-		MaxLen: config.MaxLen, Schedule: sched.NewQueue(config.schedule(), config.RandSeed),
+		MaxLen: config.MaxLen, Schedule: sched.NewQueue(config.Schedule, config.RandSeed),
 		Cells: config.Target.Cells, Goal: config.Goal, Entered: config.Entered, Notef: c.config.notef,
 	}, c.archive, c.accounts, past)
 	c.faults = finds.NewFaults(c.queue, config.UntilCrash, config.Ignore, past)

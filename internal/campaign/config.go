@@ -106,13 +106,6 @@ func (c *Config) uses(name string) bool {
 	return c.isCool() && !c.NoShortcuts && !ablation.SwitchedOff(name)
 }
 
-func (c *Config) schedule() sched.Schedule {
-	if !c.uses("heat") {
-		return c.Schedule.WithoutHeat()
-	}
-	return c.Schedule
-}
-
 // Custom is the user's own mutators, which have AFL++'s interface.
 type Custom struct {
 	Libraries []string

@@ -24,7 +24,7 @@ func (c *Campaign) work(ctx context.Context, index int, ready chan struct{}) (er
 	j := c.panel.NewJudge(index, ledger.NewClock(ctx, c.accounts, config.MaxExecs), chain, rng)
 	p := stages.NewPipeline(stages.Options{
 		Accounts: c.stages, Tokens: config.Tokens, Words: config.Target.Words, Clues: config.Target.Clues, Grammar: config.Grammar, Chain: chain, OnlyCustom: config.Custom.Only,
-		Climbs: config.Schedule.Climbs(), HotBytes: config.uses("hot_bytes"), Inbox: c.inbox, Files: config.Files, Injection: config.Target.Injection,
+		Climbs: config.Schedule.Climbs(), Inbox: c.inbox, Files: config.Files, Injection: config.Target.Injection,
 		Costs: c.costs, SeeksNearMisses: config.uses("near"), Library: config.Library,
 		Lessons: corpus.Lessons{Instance: config.Instance, Target: config.Target.Identity, Worker: index},
 	}, j, rng)

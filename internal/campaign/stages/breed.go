@@ -27,7 +27,6 @@ type breeder struct {
 	reader *reader
 	editor *mutate.Editor
 	rng    *rand.Rand
-	hot    *mutate.HotBytes // nil if every mutant is to be run
 	mends  bool
 }
 
@@ -88,31 +87,16 @@ func (b *breeder) havoc(t *turn) error {
 			}
 			b.stack(t.in, other, runsEach)
 		}
-		more, err = b.spend(t, finds.Origin{Op: ledger.HavocName})
+		more, err = b.batch.spendOn(t, finds.Origin{Op: ledger.HavocName})
 	}
 	return err
 }
 
 // stack adds to the batch at most most of havoc's mutants of base.
 func (b *breeder) stack(base, other input.Input, most int) {
-	for most > 0 && !b.batch.full() {
-		before := b.batch.arena
-		mutant, stacked := b.editor.Havoc(&b.batch.arena, base, other)
-		if b.hot == nil || b.hot.Admit(base, mutant, b.rng.Float32()) {
-			b.batch.add(mutant, stacked)
-			most--
-		} else {
-			b.batch.arena = before
-		}
+	for ; most > 0 && !b.batch.full(); most-- {
+		b.batch.add(b.editor.Havoc(&b.batch.arena, base, other))
 	}
-}
-
-// spend runs the mutants that stack has added, and reports whether the turn goes on.
-func (b *breeder) spend(t *turn, from finds.Origin) (goOn bool, err error) {
-	if goOn, err = b.batch.spendOn(t, from); b.hot != nil && err == nil {
-		b.hot.Observe(b.batch.results, t.seed.RunTime)
-	}
-	return goOn, err
 }
 
 // splice is havoc on the head of the seed joined to the tail of another.
@@ -135,7 +119,7 @@ func (b *breeder) splice(t *turn) error {
 		}
 		b.batch.reset(min(left, runsEach), t.seed.RunTime)
 		b.stack(joined, other, runsEach)
-		if more, err := b.spend(t, finds.Origin{Op: finds.SpliceName, Other: second}); !more {
+		if more, err := b.batch.spendOn(t, finds.Origin{Op: finds.SpliceName, Other: second}); !more {
 			return err
 		}
 	}

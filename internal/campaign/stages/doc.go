@@ -62,12 +62,4 @@
 // A stage works on the parts of an input, and never asks what they are. Havoc changes a few parts, or
 // their list. A Mutator, such as a grammar, gets the bytes of one part at a time. Fields are learned and
 // mended for each part. The solver sees the bytes of all parts end to end, so one log serves them all.
-//
-// # Hot bytes
-//
-// A slow mutant's chance of running falls in proportion to its expected time, but no further than
-// slow mutants' finds a second do against quick ones'. Nothing is learned or held back while slow
-// mutants take under a tenth of the time of quick ones. Cutting runs short would lose crashes and
-// hangs for little gain: on five stock parsers, mutants that take 8 times their seed's time are
-// under 6% of all time.
 package stages

@@ -38,10 +38,8 @@ type Options struct {
 	Climbs bool
 	// SeeksNearMisses matters only where the heap is checked.
 	SeeksNearMisses bool
-	// HotBytes holds back the mutants that are likely to be slow.
-	HotBytes bool
-	Lessons  corpus.Lessons
-	Inbox    finds.Inbox
+	Lessons         corpus.Lessons
+	Inbox           finds.Inbox
 }
 
 // OpenAccounts gives each stage of the table an account, which all workers share.
@@ -85,9 +83,6 @@ func NewPipeline(options Options, j *trust.Judge, rng *rand.Rand) *Pipeline {
 	p.batch.handshakes = &handshakeBook{judge: j, known: map[*finds.Seed]handshakeNote{}}
 	p.solver.Requests = p.queue.Form.Kind == input.Request
 	p.breeder = &breeder{clock: p.clock, batch: p.batch, reader: p.reader, editor: mutate.NewEditor(p.mutator, p.queue.Form), rng: rng, mends: !ablation.SwitchedOff("mend")}
-	if p.HotBytes {
-		p.breeder.hot = new(mutate.HotBytes)
-	}
 	p.logger = &logger{clock: p.clock, runner: j.Runner, notef: j.Notef, works: j.Program.Abilities.Compares}
 	p.profiler = &profiler{clock: p.clock, queue: p.queue, runner: j.Runner, notef: j.Notef, needed: p.Climbs}
 	p.remember = &rememberStage{file: p.Lessons, reader: p.reader, solver: p.solver, mutator: p.mutator}
