@@ -90,8 +90,8 @@ type Target struct {
 	Cells []abi.Span
 	// NameEdge describes an edge for the screen.
 	NameEdge func(edge uint32) string
-	// Words are strings of the program, which its inputs may need.
-	Words [][]byte
+	// Words are strings of the program, which its inputs may need. Keywords are as dict.InOrder has them.
+	Words, Keywords [][]byte
 	// Clues are for learning its options and variables.
 	Clues settings.Clues
 	// Injection is for breaking out of its commands and paths.

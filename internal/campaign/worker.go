@@ -23,7 +23,7 @@ func (c *Campaign) work(ctx context.Context, index int, ready chan struct{}) (er
 	rng, chain := rand.New(rand.NewPCG(config.RandSeed, uint64(index)+1)), custom.NewChain(c.libraries, config.RandSeed+uint64(index))
 	j := c.panel.NewJudge(index, ledger.NewClock(ctx, c.accounts, config.MaxExecs), chain, rng)
 	p := stages.NewPipeline(stages.Options{
-		Accounts: c.stages, Tokens: config.Tokens, Words: config.Target.Words, Clues: config.Target.Clues, Grammar: config.Grammar, Chain: chain, OnlyCustom: config.Custom.Only,
+		Accounts: c.stages, Tokens: config.Tokens, Words: config.Target.Words, Keywords: config.Target.Keywords, Clues: config.Target.Clues, Grammar: config.Grammar, Chain: chain, OnlyCustom: config.Custom.Only,
 		Climbs: config.Schedule.Climbs(), Inbox: c.inbox, Files: config.Files, Injection: config.Target.Injection,
 		Costs: c.costs, SeeksNearMisses: config.uses("near"), Library: config.Library,
 		Lessons: corpus.Lessons{Instance: config.Instance, Target: config.Target.Identity, Worker: index},

@@ -58,7 +58,7 @@ func campaignTarget(t *prepare.Target, shortcuts bool, ignore []string) campaign
 		}
 		wired.PanicEdges = places.PanicEdges(manifest)
 	}
-	wired.Words, wired.Clues = dict.Words(files...), cluesOf(t, files)
+	wired.Words, wired.Keywords, wired.Clues = dict.Words(files...), dict.InOrder(files...), cluesOf(t, files)
 	wired.Injection = injectionOf(t.Program)
 	// Where the original cannot write, the simulation is the more faithful of the two.
 	traceable := can.Simulated && can.Tables && !config.HasPoints() && launch.WritesSucceed(config.Program)

@@ -1,6 +1,7 @@
 package dict
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -94,6 +95,13 @@ func TestWords(t *testing.T) {
 	words := Words(testprog.Build(t, testprog.Sample("guarded", "guarded.c"), "-O2", "-s"))
 	if len(words) != 1 || string(words[0]) != "open-sesame" {
 		t.Errorf("words = %q", words)
+	}
+}
+
+func TestKeywordsKeepTheirOrderAndLoseTheirSigns(t *testing.T) {
+	words := InOrder(testprog.C(t, `const char table[] = "%zebra\0.apple\0%s: failed\0mango"; int main(int n) { return table[n]; }`))
+	if got := string(bytes.Join(words, []byte(" "))); got != "zebra apple mango" {
+		t.Errorf("keywords = %q", words)
 	}
 }
 

@@ -34,6 +34,24 @@ func Words(paths ...string) (words [][]byte) {
 	return unique(words)
 }
 
+// InOrder returns the keywords of ELF files as they lie there, where those of one table are mostly together.
+// It leaves out a sign before a word, as in "%else" or ".text", since that is a token of its own to a mutator.
+func InOrder(paths ...string) (words [][]byte) {
+	const most = 1 << 16 // a few megabytes for each worker
+	for _, path := range paths {
+		image, err := elfimage.OpenAny(path)
+		if err != nil {
+			continue
+		}
+		for text := range Strings(image) {
+			if word := bytes.TrimLeft(text, "%#.@$\\<!&"); isKeyword(word) && len(words) < most {
+				words = append(words, word)
+			}
+		}
+	}
+	return unique(words)
+}
+
 // Strings yields all that lies between two NULs among a file's constants.
 func Strings(image *elfimage.Image) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {

@@ -17,6 +17,9 @@ type Mutator struct {
 	learned [][]byte
 	guessed [][]byte
 	known   map[string]bool
+	// related has words in an order that puts like ones together, and places the index of each.
+	related [][]byte
+	places  map[string]int
 
 	buf   []byte // the mutant being made
 	other []byte // a second input to borrow from

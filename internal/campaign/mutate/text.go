@@ -54,7 +54,7 @@ func changeNumber(m *Mutator) bool {
 // replaceWord swaps a whole word for a token or for another word, which keeps text well formed.
 func replaceWord(m *Mutator) bool {
 	from, to := m.run(m.buf, isWord)
-	word := m.Token()
+	word := m.TokenFor(m.buf[from:to])
 	if word == nil || m.oneIn(3) {
 		source := m.source()
 		start, end := m.run(source, isWord)

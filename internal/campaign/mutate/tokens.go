@@ -38,6 +38,26 @@ func (m *Mutator) Token() []byte {
 	return from[m.below(len(from))]
 }
 
+// Relate gives the mutator words in an order that puts like ones near each other.
+func (m *Mutator) Relate(words [][]byte) {
+	m.related, m.places = words, make(map[string]int, len(words))
+	for at, word := range words {
+		m.places[string(word)] = at
+	}
+}
+
+// TokenFor is Token for one that is to replace a word. It is often of that word's kind, as another directive is
+// for a directive. The solver cannot find those where the program looks them up by a hash.
+func (m *Mutator) TokenFor(old []byte) []byte {
+	at, isRelated := m.places[string(old)]
+	if !isRelated || m.oneIn(4) {
+		return m.Token()
+	}
+	reach := 4 << m.below(7) // tables have from a few words to hundreds
+	from, to := max(at-reach, 0), min(at+reach+1, len(m.related))
+	return m.related[from+m.below(to-from)]
+}
+
 // Learned returns the tokens that Learn has kept. The caller must not change them.
 func (m *Mutator) Learned() [][]byte { return m.learned }
 

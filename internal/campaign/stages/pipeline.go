@@ -22,14 +22,14 @@ import (
 type Options struct {
 	// Accounts are those that OpenAccounts gave.
 	Accounts []*ledger.Account
-	// Tokens are the user's, and Words the program's strings.
-	Tokens, Words [][]byte
-	Grammar       *grammar.Grammar // may be nil
-	Files         FileFinder       // may be nil
-	Library       *calls.Library   // may be nil
-	Chain         custom.Chain
-	Clues         settings.Clues
-	Injection     Injection
+	// Tokens are the user's, and Words and Keywords the program's strings.
+	Tokens, Words, Keywords [][]byte
+	Grammar                 *grammar.Grammar // may be nil
+	Files                   FileFinder       // may be nil
+	Library                 *calls.Library   // may be nil
+	Chain                   custom.Chain
+	Clues                   settings.Clues
+	Injection               Injection
 	// OnlyCustom switches the built-in mutations off.
 	OnlyCustom bool
 	// Costs is nil if none are sought.
@@ -79,6 +79,9 @@ func NewPipeline(options Options, j *trust.Judge, rng *rand.Rand) *Pipeline {
 	p.mutator = mutate.New(rng.Uint64(), p.Tokens)
 	p.mutator.Limit(p.queue.MaxLen)
 	p.mutator.Guess(p.Words)
+	if !ablation.SwitchedOff("kin") {
+		p.mutator.Relate(p.Keywords)
+	}
 	p.solver, p.batch, p.reader = solve.New(p.mutator, rng.Uint64()), &batch{judge: j, queue: p.queue, gain: 1}, &reader{queue: p.queue}
 	p.batch.handshakes = &handshakeBook{judge: j, known: map[*finds.Seed]handshakeNote{}}
 	p.solver.Requests = p.queue.Form.Kind == input.Request

@@ -236,7 +236,7 @@ func newTextStage(p *Pipeline) stage {
 			part.Name = ""
 		}
 		if learned[part.Name] == nil {
-			learned[part.Name] = syntax.New(p.rng.Uint64(), p.mutator.Token)
+			learned[part.Name] = syntax.New(p.rng.Uint64(), p.mutator.TokenFor)
 		}
 		return learned[part.Name], learned[part.Name].Observe
 	})

@@ -33,7 +33,8 @@ func (m *Mutator) remove(t *text) change {
 // rename replaces a token wherever it stands, as both tags of an element or each use of a name.
 func (m *Mutator) rename(t *text) {
 	at := m.rng.IntN(t.all().to)
-	old, fresh := bytes.TrimRight(t.bytes(at, at+1), " \t"), m.anyWord(t)
+	old := t.word(at)
+	fresh := m.anyWord(t, old)
 	for i := range t.all().to {
 		rest, same := bytes.CutPrefix(t.bytes(i, i+1), old)
 		if same && (len(rest) == 0 || !isWord(rest[0])) {
@@ -45,8 +46,8 @@ func (m *Mutator) rename(t *text) {
 	}
 }
 
-func (m *Mutator) anyWord(t *text) []byte {
-	if word := m.word(); word != nil && m.rng.IntN(4) > 0 {
+func (m *Mutator) anyWord(t *text, old []byte) []byte {
+	if word := m.word(old); word != nil && m.rng.IntN(4) > 0 {
 		return word
 	}
 	at := m.rng.IntN(t.all().to)
@@ -99,10 +100,11 @@ func (m *Mutator) change(t *text, s stretch) (next int) {
 		at++
 	}
 	write(m, t.bytes(s.from, at))
-	write(m, m.anyWord(t))
 	if at < t.all().to && choice > 12 {
+		write(m, m.anyWord(t, t.word(at)))
 		return at + 1
 	}
+	write(m, m.anyWord(t, nil))
 	return at
 }
 
@@ -119,7 +121,8 @@ func (m *Mutator) drawUnit(t *text, c context) (piece, bool) {
 		unit = piece{unit.before + inner.before, inner.after + unit.after}
 	case ok && choice == 1:
 		if words := strings.FieldsFunc(unit.before, func(r rune) bool { return r < 0x80 && !isWord(byte(r)) }); len(words) > 0 {
-			old, fresh := words[m.rng.IntN(len(words))], string(m.anyWord(t))
+			old := words[m.rng.IntN(len(words))]
+			fresh := string(m.anyWord(t, []byte(old)))
 			unit = piece{strings.ReplaceAll(unit.before, old, fresh), strings.ReplaceAll(unit.after, old, fresh)}
 		}
 	}

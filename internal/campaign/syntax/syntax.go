@@ -32,8 +32,8 @@ const (
 // Mutator changes text by its tokens. One goroutine uses it at a time.
 type Mutator struct {
 	rng *rand.Rand
-	// word returns a token of a dictionary, or nil.
-	word func() []byte
+	// word returns a token of a dictionary to put in place of another, or nil.
+	word func(old []byte) []byte
 
 	// fragments are parts of accepted inputs. Units were taken out of one, and wraps from around a part of one, and it was still accepted.
 	fragments, units, wraps pool
@@ -73,7 +73,7 @@ type trial struct {
 }
 
 // New makes a mutator whose choices follow from seed.
-func New(seed uint64, word func() []byte) *Mutator {
+func New(seed uint64, word func(old []byte) []byte) *Mutator {
 	return &Mutator{rng: rand.New(rand.NewPCG(seed, 0)), word: word, paths: map[uint64]bool{}}
 }
 

@@ -33,7 +33,7 @@ func depth(program string) int {
 // fuzz returns how many of some mutants are valid and over 20 blocks deep.
 func fuzz(t *testing.T, judge func(string) int) (deep int) {
 	seed := []byte("print while print if print fi done print")
-	m := New(1, func() []byte { return nil })
+	m := New(1, func([]byte) []byte { return nil })
 	for range 300 {
 		if !m.Begin(seed) {
 			t.Fatal("the seed is not taken for text")
@@ -69,7 +69,7 @@ func TestBinaryInputIsLeftAlone(t *testing.T) {
 func TestStretchesSplitNoBrackets(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		data := []byte(rapid.StringMatching(`[a1 (\[{}\])<>"',\n]{2,40}`).Draw(t, "text"))
-		m := New(rapid.Uint64().Draw(t, "seed"), func() []byte { return []byte("word") })
+		m := New(rapid.Uint64().Draw(t, "seed"), func([]byte) []byte { return []byte("word") })
 		if !m.Begin(data) {
 			t.Fatal("it is not taken for text")
 		}

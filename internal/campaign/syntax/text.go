@@ -107,6 +107,9 @@ type stretch struct{ from, to int }
 
 func (t *text) bytes(from, to int) []byte { return t.data[t.tokens[from].start:t.tokens[to].start] }
 
+// word is a token without the spaces after it.
+func (t *text) word(at int) []byte { return bytes.TrimRight(t.bytes(at, at+1), " \t") }
+
 // context is the kinds of the tokens on either side of a stretch.
 type context struct{ left, right uint32 }
 
