@@ -65,10 +65,12 @@ func (q *inquiry) findCause(t trial, crash *Crash) (found Finding, err error) {
 // check returns the error that the checked build sees, or else just the status of its run.
 func (q *inquiry) check(quick, originalCrashed bool) (_ Finding, err error) {
 	first := q.first()
-	if !originalCrashed && len(first.fresh) > 0 && first.Status != exec.TimedOut {
+	isCleared := quick && q.rung != q.rungs[0] && slices.Equal(first.fresh, q.checked.cleared)
+	if !originalCrashed && len(first.fresh) > 0 && first.Status != exec.TimedOut && !isCleared {
 		if cause := q.findUninitialised(); cause != nil {
 			return crashed(cause), nil
 		}
+		q.checked.cleared = first.fresh
 	}
 	crash := first.crash
 	if crash == nil {

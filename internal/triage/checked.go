@@ -36,6 +36,8 @@ type checkedBuild struct {
 	constants map[uint32][]uint64
 	// walkers has the sites that are known to read stacks as a whole.
 	walkers map[uint32]bool
+	// cleared has the last run's reads of uninitialised memory that proved not to matter. A later rung need not try the same again.
+	cleared []uint32
 	// spared is for the runs that look behind an ignored bug.
 	spared []uint32
 	// code has each module's, once it is needed.

@@ -88,6 +88,9 @@ func (x *Examiner) climb(t trial) (Finding, error) {
 }
 
 func (x *Examiner) climbOnce(t trial) (Finding, error) {
+	if x.checked != nil {
+		x.checked.cleared = nil
+	}
 	first, err := x.step(x.rungs[0], t)
 	if err != nil || first.Status != exec.Exited || first.vetoed || t.stdout != nil && x.writesLast() {
 		return first, err
