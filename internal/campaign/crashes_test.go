@@ -119,3 +119,25 @@ func TestSlowMutantsAreCutShortUnlessTheyAreNew(t *testing.T) {
 		}
 	}
 }
+
+// A quarter of the mutants are slow in one loop. Just one input of the campaign runs on in another, which all take, and then crashes.
+func TestASlowMutantInAnotherLoopIsSeenToItsEnd(t *testing.T) {
+	only(t, "havoc")
+	runs, rare := 0, ""
+	r := newRig(t, func(data []byte, r *exec.Result) {
+		if runs++; runs > 20_000 && rare == "" && len(data) > 8 {
+			rare = string(data)
+		}
+		switch hit(r, 0); {
+		case rare != "" && string(data) == rare:
+			r.Hits[0].Count, r.Duration = 200, 15*time.Millisecond
+			crash(r)
+		case len(data) > 1 && hash(data)%4 == 0:
+			r.Duration = 1100 * time.Microsecond
+		}
+	}).withSeeds("a")
+	r.MaxExecs = 25_000
+	if s := r.mustRun(); s.Crashes != 1 {
+		t.Errorf("%d crashes", s.Crashes)
+	}
+}

@@ -9,6 +9,9 @@ import (
 	"spotfuzz/internal/campaign/coverage"
 )
 
+// These keep the waiting inputs to 64 MiB. Beyond them, a repeat that may be a new bug is confirmed at once.
+const mostRepeats, longestRepeat = 256, 256 << 10
+
 // repeats are crashes on new paths, at places that have crashed before. Most are known bugs, and confirming
 // one costs as much as thousands of runs, so they wait for a stage with a budget. The lock of faults guards them.
 type repeats struct {
@@ -59,6 +62,9 @@ func (f *Faults) Postpone(crash Finding, hasNewEdge func([]exec.Hit) bool) bool 
 	if r.historyOf(&crash.Result) == nil || hasOwnEdge {
 		r.places[place{crash.Signal, crash.FaultAt}] = new(history)
 		return false
+	}
+	if len(r.waiting) >= mostRepeats || f.archive.form.Size(crash.Input) > longestRepeat {
+		return r.historyOf(&crash.Result).settled
 	}
 	if isNewPath || len(r.waiting) == 0 { // any other waits already, or has not repeated and is due for another try
 		crash.Input = crash.Input.Clone()

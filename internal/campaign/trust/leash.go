@@ -23,6 +23,8 @@ type leash struct {
 	slackAt time.Time
 	// followed has the edges of the runs that had a new one, and so were seen to their end.
 	followed coverage.Faults
+	// counts has those of the runs that were cut short and then followed.
+	counts *coverage.Map
 	// These count the recent ones of those runs.
 	finds, slowFinds float64
 }
@@ -37,6 +39,19 @@ func (l *leash) follows(r *exec.Result, slow time.Duration, q *finds.Queue) bool
 	if l.finds, l.slowFinds = kept*l.finds+1, kept*l.slowFinds; r.Duration > slow && !r.Leashed {
 		l.slowFinds++
 	}
+	return true
+}
+
+// lingersAnew reports whether a run that was cut short has hit counts that no earlier one had, as it does in a loop
+// that was never slow before. Such runs have the first claim on the share, and may overdraw it by the bank.
+func (l *leash) lingersAnew(r *exec.Result, edges int) bool {
+	if l.counts == nil {
+		l.counts = coverage.NewMap(edges)
+	}
+	if time.Until(l.slackAt) > l.unshared(slowBank) || l.counts.Judge(r.Hits) == coverage.Known {
+		return false
+	}
+	l.counts.Add(r.Hits)
 	return true
 }
 
@@ -63,7 +78,7 @@ func (l *leash) unshared(slow time.Duration) time.Duration {
 }
 
 // TryMutants is Try for mutants that there are plenty more of. While slow ones have had
-// their share of the time, it cuts short those that have reached no new edge.
+// their share of the time, it cuts short those that show nothing new by then.
 func (j *Judge) TryMutants(from finds.Origin, shared int, inputs ...input.Input) ([]exec.Result, error) {
 	if !j.Leashes || from.Parent == nil || j.Runner.Patience > 0 {
 		return j.Try(from, shared, inputs...)
@@ -78,7 +93,8 @@ func (j *Judge) TryMutants(from finds.Origin, shared int, inputs ...input.Input)
 	err := j.Runner.all(&request, func(first int, results []exec.Result) (err error) {
 		j.results = append(j.results, results...)
 		last := len(j.results) - 1 // the executor stops at any run that has Hits
-		if r := &j.results[last]; j.leash.follows(r, slow, j.Queue) && r.Leashed {
+		r := &j.results[last]
+		if isFind := j.leash.follows(r, slow, j.Queue); r.Leashed && (isFind || j.leash.lingersAnew(r, j.Runner.executor.Info().Edges)) {
 			if *r, _, err = j.Runner.One(exec.Request{Inputs: inputs[last : last+1], Shortcuts: true, Shared: shared, CutAt: from.CutAt}); err != nil {
 				return err
 			}
