@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -17,6 +18,9 @@ func sharedStart(a, b api.Words) (n int) {
 
 // affinity is higher for names that seem to be of one part of a library. Of two with as much in common, the shorter is the more general.
 func affinity(f, other *function) int {
+	if f.Address != 0 {
+		return -bits.Len64(max(f.Address, other.Address) - min(f.Address, other.Address))
+	}
 	const perWord = 8 // more than the words of a name
 	score := 2*perWord*sharedStart(f.words, other.words) - len(other.words)
 	for _, word := range other.words {

@@ -16,8 +16,11 @@ func (r *reader) findRoles() {
 			told++
 		}
 	}
-	for _, f := range r.Functions {
-		if f.Role == api.Other && fewest*told < len(r.Functions) {
+	if fewest*told >= len(r.Functions) {
+		return
+	}
+	for addr, f := range r.byAddress {
+		if f.Address = addr; f.Role == api.Other {
 			f.Role = r.roleByCode(f)
 		}
 	}

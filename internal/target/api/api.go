@@ -80,6 +80,8 @@ type Function struct {
 	Role     Role
 	// Fresh is set if the result is newly allocated, and so the caller's to free.
 	Fresh bool
+	// Address is set in a library whose names say nothing. Functions that belong together lie near each other.
+	Address uint64
 	// Reach is how many instructions a call can lead to, without calls through pointers.
 	Reach  int
 	Source Source
