@@ -87,6 +87,11 @@ func Read(image *elfimage.Image) (*Library, error) {
 		}
 	}
 	l.learnFromFields()
+	var exported []*Function
+	for _, s := range exports {
+		exported = append(exported, l.Function(s.Pointer()))
+	}
+	l.learnPairs(exported)
 	return l, nil
 }
 
@@ -131,27 +136,6 @@ func (l *Library) Reach(pointer uint64) (size int) {
 		}
 	}
 	return size
-}
-
-// learnFromFields tells of an argument that is only stored by what other functions do with a field at that offset.
-func (l *Library) learnFromFields() {
-	const telling = Called | File
-	const ambiguous = 4 // words: nearly every structure has fields there
-	byOffset := map[int64]Facts{}
-	for _, f := range l.functions {
-		for _, arg := range f.Args {
-			for offset, field := range arg.Fields {
-				byOffset[offset] |= field.Facts
-			}
-		}
-	}
-	for _, f := range l.functions {
-		for _, arg := range f.Args {
-			if facts := byOffset[arg.keptAt]; arg.keptAt >= ambiguous*int64(l.Word) && !arg.Has(Accessed|Numeric) && !facts.Has(Accessed|Counted|Short) {
-				arg.Facts |= facts & telling
-			}
-		}
-	}
 }
 
 func (l *Library) isCode(pointer uint64) bool {

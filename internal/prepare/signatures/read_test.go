@@ -64,7 +64,7 @@ func TestTypesFromCode(t *testing.T) {
 			expect(t, a, map[string]string{
 				"a_bytes": "bytes, length", "b_out": "out, bytes, length", "c_text": "string", "d_opens": "path", "e_reads": "file",
 				"f_prints": "handle, file for output", "g_number": "descriptor", "h_each": "handle, callback", "i_copies": "handle, buffer, length",
-				"j_ends": "handle freed", "n_in_steps": "bytes, length", "k_counts": "handle, struct", "l_choice": "integer", "m_many": strings.Repeat("integer, ", 8) + "string",
+				"p_gives": "handle, bytes, length", "j_ends": "handle freed", "n_in_steps": "bytes, length", "k_counts": "handle, struct", "l_choice": "integer", "m_many": strings.Repeat("integer, ", 8) + "string",
 			})
 			if t.Failed() {
 				return

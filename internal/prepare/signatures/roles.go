@@ -44,7 +44,7 @@ func (r *reader) roleByCode(f *api.Function) api.Role {
 	switch {
 	case len(f.Params) == 1 && !f.Fresh && (first.Use.Has(api.Freed) || freed > 1 && r.useAt(r.facts[f.Symbol], first).Has(uses.Filled) && f.Reach < 10*small):
 		return api.Destroys
-	case takesData && (f.Reach >= small || first.Kind == api.Handle && first.Use.Has(api.Written)):
+	case takesData && (f.Reach >= small || first.Kind.IsObject() && first.Use.Has(api.Written)):
 		return api.Parses
 	case f.Fresh && f.Result.Kind == api.Handle && first.Kind != api.Handle, first.Kind == api.Struct && len(f.Params) == 1:
 		return api.Creates

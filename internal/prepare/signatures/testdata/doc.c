@@ -46,6 +46,11 @@ __attribute__((noinline)) void start(struct cursor *c, const unsigned char *at, 
 __attribute__((noinline)) int rest(struct cursor *c) { return sum(c->at, c->left) ^ 1; }
 int n_in_steps(const unsigned char *input, size_t length) { struct cursor c; start(&c, input, length); return rest(&c); }
 
+// These only meet in an object.
+struct job { long flags; const unsigned char *at; size_t left; };
+void p_gives(struct job *j, const unsigned char *at, size_t left) { j->at = at, j->left = left; }
+int q_runs(struct job *j) { return sum(j->at, j->left) ^ j->flags; }
+
 // Only a case of a switch shows what it takes.
 int o_cases(int n, const char *s) {
 	switch (n) {
