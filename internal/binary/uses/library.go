@@ -173,5 +173,8 @@ func (l *Library) tableAddress() value {
 	return value{kind: address, n: int64(l.image.Tag(elf.DT_PLTGOT)) + l.bias}
 }
 
+// Registers is how many words of arguments are passed in those.
+func (l *Library) Registers() int { return len(l.args) }
+
 // ReturnsByArgument reports whether the address for a result that is returned in memory is passed as the first argument.
 func (l *Library) ReturnsByArgument() bool { return l.Processor != isa.ARM64 }

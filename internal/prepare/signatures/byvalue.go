@@ -20,8 +20,11 @@ func (r *reader) spread(s *dwarf.StructType, name string, before []api.Param) (w
 		}
 		words = append(words, api.Param{Name: field.Name, Type: t})
 	}
+	if len(words) == 2 && words[0].Kind == api.Integer && words[1].Kind == api.Bytes { // the next parameter is not its length
+		words[0].Kind, words[0].Of = api.Length, len(before)+1
+	}
 	// With 64 bits, a structure goes whole into two registers, or else into memory.
-	if at := r.positions(append(slices.Clone(before), api.Param{})); int(s.ByteSize) != len(words)*r.Word || r.Word == 8 && (len(words) > 2 || at[len(before)] == len(r.code.Arguments)-1) {
+	if at := r.positions(append(slices.Clone(before), api.Param{})); int(s.ByteSize) != len(words)*r.Word || r.Word == 8 && (len(words) > 2 || at[len(before)] == r.code.Registers()-1) {
 		return nil
 	}
 	return words

@@ -87,6 +87,9 @@ func measure(params []api.Param, found []*uses.Use, w api.Words) {
 
 // lengthOf returns the type of the length of the ith parameter: the next, the one before, or what the next points to.
 func lengthOf(params []api.Param, i int, element string, u *uses.Use) *api.Type {
+	if i > 0 && params[i-1].Kind == api.Length && params[i-1].Of == i {
+		return &params[i-1].Type
+	}
 	for _, at := range []int{i + 1, i - 1} {
 		if at < 0 || at >= len(params) {
 			continue

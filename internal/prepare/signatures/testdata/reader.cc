@@ -17,8 +17,8 @@ std::string Load(const std::string &text) { return text.empty() ? "no" : "yes"; 
 
 Reader::Ptr Reader::FromBytes(const std::vector<unsigned char> &bytes) { return std::make_unique<Reader>(bytes.empty()); }
 std::shared_ptr<Reader> Reader::LoadFile(const std::string &name) { return std::make_shared<Reader>(name.empty()); }
-Reader Read(std::string_view text) {
-	Reader r(true);
+Reader Read(std::string_view text, std::string_view title) {
+	Reader r(title == "strict");
 	r.Parse(text.data(), text.size());
 	return r;
 }

@@ -34,7 +34,7 @@ private:
 };
 
 FMT_API std::string Load(const std::string &text);
-FMT_API Reader Read(std::string_view text);
+FMT_API Reader Read(std::string_view text, std::string_view title);
 
 struct Decoder {
 	virtual ~Decoder() {}
