@@ -14,6 +14,7 @@ import (
 	"spotfuzz/internal/prepare/signatures"
 	"spotfuzz/internal/run/executors"
 	"spotfuzz/internal/store/workspace"
+	"spotfuzz/internal/target/calllist"
 	"spotfuzz/internal/target/calllist/csource"
 	"spotfuzz/internal/target/input"
 )
@@ -44,9 +45,15 @@ func (s *session) findCalls(executor exec.Executor, samples [][]byte) (best []in
 	} else if err != nil {
 		return nil, err
 	}
+	lines := func(list calllist.List) string {
+		return strings.Join(signatures.WithNames(list.WithoutIdleTests(), described).Lines(symbols.Readable), "\n    ")
+	}
+	if len(recorded) > 0 && library.Lists[0].List.String() != recorded.String() {
+		t.Note("--client: these calls are left out, since they ignore the data or crash for much of it; --call takes them when corrected:\n    %s", lines(recorded))
+	}
 	var text strings.Builder
 	for i, found := range library.Lists {
-		fmt.Fprintf(&text, "\n    // %d\n    %s", i+1, strings.Join(signatures.WithNames(found.List.WithoutIdleTests(), described).Lines(symbols.Readable), "\n    "))
+		fmt.Fprintf(&text, "\n    // %d\n    %s", i+1, lines(found.List))
 		best = append(best, found.List.Input(form.Of(found.Data).Parts[0]))
 	}
 	t.Note("found these ways to call %s; --call 'CALLS' takes one, as it is or corrected:%s", safetext.Terminal(t.Program.Args[0]), text.String())

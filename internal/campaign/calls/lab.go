@@ -149,6 +149,10 @@ func (e *explorer) resultOf(p plan, i int, data []byte, build abi.Build) calllis
 		if s.To, s.Block = probe, ""; s.Cast == "" && s.Function != "" && e.of(p[i]) != nil && e.of(p[i]).Result.Kind.IsNumber() {
 			s.Cast = castFor(e.of(p[i]).Result)
 		}
+		// Such a call may leave the address of freed memory, and the checked build of a guest reports our look at that.
+		if f := e.of(p[i]); f != nil && (f.Result.Kind == api.Void || f.Role == api.Destroys && !f.Result.Kind.IsNumber()) {
+			s.To = calllist.Place{}
+		}
 	})
 	return e.ask(p.insert(spot{i + 1, p[i].depth}, describing(probe)), data, build)
 }
