@@ -47,7 +47,7 @@ func (b *binder) constructed(p api.Param) []choice {
 	var best *function
 	for _, f := range b.functions {
 		isPlain := f.Class == p.Type.Name && f.constructs() && !slices.ContainsFunc(f.Params[1:], func(p api.Param) bool {
-			return !p.Kind.IsNumber() && !(p.Kind == api.File && p.Use.Has(api.Tested))
+			return !p.Kind.IsNumber() && (p.Kind != api.File || !p.Use.Has(api.Tested))
 		})
 		if isPlain && (best == nil || len(f.Params) < len(best.Params)) {
 			best = f

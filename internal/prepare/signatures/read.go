@@ -3,6 +3,9 @@
 // Each function starts with a guess from its machine code and its name. A declaration replaces that: from a header,
 // from debug information, or from a C++ symbol. The code still says what C's types cannot, such as which string is a
 // path and which argument is freed.
+//
+// A C++ symbol lacks the result's type, and whether there is a `this`. A header says both. Otherwise the code's use of
+// its arguments decides, and a new object's class shows in the constructor that it is given to, or the table that it gets.
 package signatures
 
 import (

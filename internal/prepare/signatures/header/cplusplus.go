@@ -53,9 +53,10 @@ var closers = map[string]string{"(": ")", "[": "]", "{": "}", "<": ">"}
 func closing(tokens []string, start int) int {
 	opener, depth := tokens[start], 0
 	for i := start; i < len(tokens); i++ {
-		if tokens[i] == opener {
+		switch tokens[i] {
+		case opener:
 			depth++
-		} else if tokens[i] == closers[opener] {
+		case closers[opener]:
 			if depth--; depth == 0 {
 				return i
 			}
