@@ -32,7 +32,7 @@ func TestPublishedSchedulesGiveJustTheirOwnEnergy(t *testing.T) {
 			if name == "random" || name == "slow" {
 				continue
 			}
-			only(t, "deaf", "havoc")
+			only(t, "learn", "deaf", "havoc") // a seed file has a prefix once it is learned
 			r := newRig(t, func(data []byte, r *exec.Result) {
 				if hit(r, 0); !bytes.Equal(data, c.seed.Flat(nil)) && hash(data)%4 == 0 {
 					r.Duration = 10 * time.Millisecond
