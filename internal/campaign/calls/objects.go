@@ -86,7 +86,7 @@ func (e *explorer) named(p plan) plan {
 	names := p.namer()
 	for i, n := range p {
 		if f := e.of(n); f != nil && n.To.Name == "" && n.Block == "" && mayBeObject(&f.Result) {
-			p = p.edit(i, func(s *calllist.Step) { s.To = names.fresh(f.Result.Name, "obj") })
+			p = p.edit(i, func(s *calllist.Step) { s.To = names.fresh(f.Result.Name, f.noun(), "obj") })
 		}
 	}
 	return p

@@ -35,6 +35,33 @@ func (t *trial) passesWrongObject() string {
 	return ""
 }
 
+// sharesBlock is for guessed types, and a block of the caller's that one call has made ready and another has given the data. The last
+// call may be for the other direction. Or the block is of two types: the last call needs what made it ready, and the parser does not.
+func (t *trial) sharesBlock() string {
+	f, call, first := t.culprit(), t.plan[t.last()], t.plan.firstInput()
+	if !f.isGuessed() || first >= t.last() || len(call.Args) == 0 || call.Args[0].Kind != calllist.Variable || t.of(t.plan[first]) == nil {
+		return ""
+	}
+	parser, name, made := t.of(t.plan[first]), call.Args[0].Place.Name, t.makerOf(call.Args[0].Place)
+	if made < 0 || t.plan[made].Function != "" || !t.plan[first].uses(name) {
+		return ""
+	}
+	if parser.words.Have("dec decoder reader") && f.words.Have("enc encode encoder flush put write") {
+		return "its object must be made for writing"
+	}
+	ready := slices.IndexFunc(t.plan[:first], func(n node) bool { return t.of(n) != nil && n.uses(name) })
+	if ready < 0 || sharedStart(t.of(t.plan[ready]).words, f.words) <= sharedStart(t.of(t.plan[ready]).words, parser.words) {
+		return ""
+	}
+	data, parsed := t.survivors(1)[0], t.plan[:first+1]
+	call.depth = 0
+	isNeeded := t.run(parsed, data).edges.minus(t.run(t.plan[:first], data).edges).beyond(t.run(parsed.without(ready), data).edges) > 0
+	if !isNeeded && t.run(t.plan[:ready].insert(spot{ready, t.plan[ready].depth}, call), data).crashes() {
+		return parser.Name + " takes another type of structure"
+	}
+	return ""
+}
+
 // isForPart reports whether a function is named for what a getter of a maker's gives, as item_size is for list_get_item, and not for list_new.
 func (l *Library) isForPart(f, maker *function) bool {
 	shared := sharedStart(f.words, maker.words)

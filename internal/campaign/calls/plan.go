@@ -150,7 +150,7 @@ func (taken namer) fresh(hints ...string) calllist.Place {
 	base := "v"
 	for _, hint := range slices.Backward(hints) {
 		for _, word := range api.Split(hint) {
-			if len(word) > 1 && !(api.Words{word}).Have("ptr struct def") {
+			if len(word) > 1 && !(api.Words{word}).Have("ptr struct def type set") {
 				base = word
 			}
 		}

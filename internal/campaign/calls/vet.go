@@ -43,7 +43,7 @@ type trial struct {
 // rules each say how a crash is the list's fault, or return "".
 var rules = []func(*trial) string{
 	(*trial).needsHost, (*trial).passesNull, (*trial).passesTooLittle, (*trial).usesFailure, (*trial).usesFreed, (*trial).passesNoObject, (*trial).passesIndex,
-	(*trial).lacksWitness, (*trial).breaksCondition, (*trial).skipsCall, (*trial).isForSomeKinds, (*trial).passesOtherLayout, (*trial).passesWrongObject,
+	(*trial).lacksWitness, (*trial).breaksCondition, (*trial).skipsCall, (*trial).isForSomeKinds, (*trial).passesOtherLayout, (*trial).passesWrongObject, (*trial).sharesBlock,
 }
 
 // Vet takes an input that crashes, and others' data. It returns the input with only the calls that the crash needs, and any misuse.
