@@ -51,7 +51,7 @@ func (g *growth) attribute(c curve, n int) (bool, error) {
 		found.edges = append(found.edges, e.Edge)
 	}
 	_, granted := g.Peaks.claim(growthOf(cycles, found.edges[0], c.exponent()), g.Rand)
-	g.cause = found
+	g.cause, g.counted = found, found.exponent != 0
 	return granted, nil
 }
 

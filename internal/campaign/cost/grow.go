@@ -32,12 +32,14 @@ type growth struct {
 	time, memory curve
 	// cause is nil until the growth is steep.
 	cause *cause
+	// counted says that exact counts grow steeply, as far as they are known.
+	counted bool
 }
 
 // grow begins with n repeats, and a guess at the exponent.
 func (s *Search) grow(p *Pump, n int, exponent float64) (*Finding, error) {
 	const mostCuts = 5
-	g := &growth{Search: s, pump: p, most: p.most(s.Form, s.MaxLen)}
+	g := &growth{Search: s, pump: p, most: p.most(s.Form, s.MaxLen), counted: exponent >= steep}
 	var err error
 	if g.floor, err = g.run(1, timeLimit/10, func(Run) bool { return true }); err != nil || g.floor.Status != exec.Exited {
 		return nil, err
@@ -124,6 +126,8 @@ func (g *growth) isWorthMore(n int) (bool, error) {
 		return false, nil
 	}
 	switch {
+	case g.onlyAllocates():
+		return false, nil
 	case g.cause != nil:
 		return max(g.time.exponent(), g.memory.exponent()) >= steep, nil
 	case g.time.exponent() >= steep && g.time.top().cost >= profiledTime:
@@ -132,6 +136,13 @@ func (g *growth) isWorthMore(n int) (bool, error) {
 		return g.attribute(g.memory, n)
 	}
 	return true, nil
+}
+
+// onlyAllocates reports whether new pages explain the time. It then bends as a square's does, where the memory outgrows the snapshot and the caches.
+func (g *growth) onlyAllocates() bool {
+	const perByte = 5e-9 // seconds; cmark takes 2 to 4 ns for each byte of its tree
+	exponent := g.memory.exponent()
+	return !g.counted && exponent != 0 && exponent < steep && g.time.top().cost < perByte*g.memory.top().cost
 }
 
 // bends reports whether the time may yet be enough in the longest input. One point has no slope, and so may.

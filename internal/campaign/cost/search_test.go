@@ -130,6 +130,7 @@ func TestWhatIsNoCost(t *testing.T) {
 		"capped loop":        {steps: func(n float64) float64 { return n * min(n, 3000) }},
 		"slower capped loop": {steps: func(n float64) float64 { return 6 * n * min(n, 2000) }},
 		"large frames":       {steps: func(n float64) float64 { return n * 1e5 }, memory: func(n float64) float64 { return n * 1e5 }},
+		"page faults":        {library: func(n float64) float64 { return n * min(n/8, 4000) }, memory: func(n float64) float64 { return n * 1000 }},
 		"a number":           {memory: func(n float64) float64 { return math.Pow(10, n) }},
 		"capped depth":       {depth: func(n float64) float64 { return 100 * min(n, 5000) }},
 	} {

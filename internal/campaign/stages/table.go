@@ -103,8 +103,8 @@ var Table = []struct {
 		newChecksumStage},
 	{"faults", mutates, ledger.Budget{Share: 0.05, Earns: true, Bank: 300 * ms},
 		newFaultStage},
-	// Growing a cost overdraws it by some tenths of a second. With that it stays under a twentieth of half a minute.
-	{"costs", mutates, ledger.Budget{Share: 0.02, Stalled: 0.15, Exhausted: 0.25, Bank: 100 * ms},
+	// Growing a cost overdraws it by some tenths of a second. With that it stays under a twentieth of a minute.
+	{"costs", mutates, ledger.Budget{Share: 0.03, Stalled: 0.15, Exhausted: 0.25, Bank: 100 * ms},
 		newCostStage},
 	// The bank pays for a descent through a few hundred bytes.
 	{"near", mutates, ledger.Budget{Share: 0.02, Earns: true, Bank: 300 * ms},
