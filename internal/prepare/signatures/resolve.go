@@ -24,7 +24,7 @@ func Resolve(list calllist.List, a *api.API, others map[string]bool) error {
 				s.Args[i].Text = f.Symbol
 			}
 		}
-		if _, _, isVirtual := s.Slot(); s.Function == "" || (isVirtual || others[s.Function]) && a.Find(s.Function) == nil {
+		if _, _, isVirtual := s.Slot(); s.Function == "" || calllist.IsBuiltIn(s.Function) || (isVirtual || others[s.Function]) && a.Find(s.Function) == nil {
 			continue
 		}
 		f, err := choose(a, s.Function, s.Args)

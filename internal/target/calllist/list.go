@@ -5,7 +5,7 @@
 //	step      = action ";" | ( "if" | "while" ) "(" call [ test NUMBER ] ")" "{" list "}" | "if" "(" NAME ")" "{" list "}"
 //	action    = call | place "=" value
 //	call      = [ place "=" ] [ cast ] function "(" [ value { "," value } ] ")"
-//	function  = NAME [ "::$" SLOT ] | STRING
+//	function  = NAME [ "::$" SLOT ] | STRING | "$sum" | "$product" | "$less" | "$array"
 //	cast      = "(char)" | "(int)" | "(double)" | "(struct)"
 //	test      = "==" | "!=" | "<" | "<=" | ">" | ">="
 //	place     = NAME [ "@" OFFSET [ ":" SIZE ] ]

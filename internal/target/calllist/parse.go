@@ -126,6 +126,9 @@ func (p *parser) action() (s Step) {
 		}
 		s.Args = append(s.Args, p.value())
 	}
+	if IsBuiltIn(s.Function) && len(s.Args) != 2 {
+		p.fail("%s takes 2 arguments", s.Function)
+	}
 	if s.Cast == Struct && len(s.Args) == 0 {
 		p.fail("after (struct), the first argument is room for the result")
 	}
@@ -149,12 +152,12 @@ func (p *parser) atCast() bool {
 
 func (p *parser) atCall() bool {
 	ahead := *p
-	return p.atCast() || (isString(p.token) || isName(p.token) && !isReserved(p.token)) && ahead.take(p.token, "(")
+	return p.atCast() || (isString(p.token) || IsBuiltIn(p.token) || isName(p.token) && !isReserved(p.token)) && ahead.take(p.token, "(")
 }
 
 func (p *parser) function() string {
 	switch {
-	case isName(p.token):
+	case isName(p.token), IsBuiltIn(p.token):
 		return p.next()
 	case isString(p.token) && p.token != `""`:
 		return p.quoted()

@@ -58,7 +58,7 @@ func (s Step) head() string {
 func IsName(name string) bool { return !isReserved(name) && namePattern.FindString(name) == name }
 
 func functionText(symbol string) string {
-	if !IsName(symbol) {
+	if !IsName(symbol) && !IsBuiltIn(symbol) {
 		return Quote(symbol)
 	}
 	return symbol

@@ -14,6 +14,7 @@ const (
 	maxCallbacks = 32
 	wordField    = 16
 	virtual      = 4
+	builtIn      = 5
 
 	orZero, wide, oldString = 1, 2, 4
 )
@@ -47,6 +48,8 @@ func (e *encoder) list(list calllist.List) {
 		start, action, function := len(e.words), actions[s.Function], e.text(s.Function)
 		if slot, _, isVirtual := s.Slot(); isVirtual {
 			action, function = virtual, uint32(slot)
+		} else if calllist.IsBuiltIn(s.Function) {
+			action = builtIn
 		}
 		e.words = append(e.words, 0, action, e.steps, function, casts[s.Cast], blocks[s.Block], tests[s.Test], uint32(s.Than))
 		e.steps++

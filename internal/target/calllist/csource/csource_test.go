@@ -12,7 +12,7 @@ func TestSourcesCompile(t *testing.T) {
 	var lists []calllist.List
 	for _, text := range []string{
 		`errno = open(path, 1); open(data); int = "a.b$"("*/ ??/ \\\n", errno?); stdin = (double)f(1e21, -0.5f, (int64)size); linux = "new"(-9223372036854775808)`,
-		`s = new(8); s@0 = string; s@8:4 = 1.5f; s@16:8 = 2.5; n = s@4:2; t = new(n); calls = &s@8; i0 = 5 % s@0:1; y1 = function(free); free(&n); main(fd, outfd, file, outfile, outpath)`,
+		`s = new(8); s@0 = string; s@8:4 = 1.5f; s@16:8 = 2.5; n = s@4:2; t = new(n); calls = &s@8; i0 = 5 % s@0:1; y1 = function(free); n = $product(n, 16); t = $array(n, new(n)); while ($less(i?, n)) { i = $sum(i?, 1) } free(&n); main(fd, outfd, file, outfile, outpath)`,
 		`while ((x = (char)input_string(returns(-1), echo(6), reader(1, 2), filler(3, 2), escape)) >= -1) { if ((x@8 = (double)run(x)) == 0) { f(&x@0) } }`,
 		`_ZN1a1bEv(std::string); _ZN1a1bEi(std::istream); _ZN1aD1Ev(); a_b(); read_input(); callback_1()`,
 	} {

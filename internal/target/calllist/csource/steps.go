@@ -24,8 +24,8 @@ func (f *function) declaration() string {
 var (
 	notInName = regexp.MustCompile(`\W+`)
 	// ownName matches what the C library's headers, the compiler or support.txt may have a meaning for.
-	ownName = regexp.MustCompile(`^([a-z\d]+|[A-Z\d_]+|[_\d].*|.*_(t|r|unlocked|alloc|memalign)|(new|input|open|close|read|get|callback|calls|host|block)_` +
-		`(bytes|block|string|path|std_string|vector|pair|stream|descriptor|files?|input|field|count|\d+|variable_\d+))$`)
+	ownName = regexp.MustCompile(`^([a-z\d]+|[A-Z\d_]+|[_\d].*|.*_(t|r|unlocked|alloc|memalign)|(new|input|open|close|read|get|callback|calls|host|block|word)_` +
+		`(bytes|block|string|path|std_string|vector|pair|stream|descriptor|files?|input|field|count|sum|product|less|array|\d+|variable_\d+))$`)
 	// plainVariable matches the usual names of variables, which have no such meaning.
 	plainVariable = regexp.MustCompile(`^([a-z]|[a-z_]+\d+|out|item|node|doc|handle|result|entry|info|ctx|text|buffer|len|count)$`)
 )
@@ -155,6 +155,9 @@ func (w *writer) call(s calllist.Step, types, args []string) string {
 	var callee string
 	if slot, object, isVirtual := s.Slot(); isVirtual {
 		callee = fmt.Sprintf("((%s (*)(%s))(*(void ***)%s)[%d])", f.result, f.params, all[object], slot)
+	} else if calllist.IsBuiltIn(s.Function) {
+		callee, args = "word_"+s.Function[1:], []string{"(long)" + args[0], "(long)" + args[len(args)-1]}
+		w.need(s.Function)
 	} else {
 		callee = w.declare(f)
 	}

@@ -41,7 +41,7 @@ enum { OR_ZERO = 1, WIDE = 2, OLD_STRING = 4 };
 struct value { u32 kind, flags, low, high; struct place place; };
 
 // A virtual call has its slot in the place of the function.
-enum action { CALL, COPY, DESCRIBE, STAND_IN, VIRTUAL };
+enum action { CALL, COPY, DESCRIBE, STAND_IN, VIRTUAL, BUILT_IN };
 enum cast { NO_CAST, TO_CHAR, TO_INT, TO_DOUBLE, TO_STRUCT };
 enum block { NO_BLOCK, IF, WHILE };
 // A test has a bit for each way in which the result may compare.
@@ -62,6 +62,10 @@ int call_function(char **argv);
 // steps.c
 
 void run_code(u32 *code);
+
+// builtin.c
+
+void *built_in(const char *name);
 
 // input.c
 

@@ -125,5 +125,6 @@ void run_code(u32 *code) {
 	texts = (const char *)end;
 	for (const struct step *s = first; s < end; s = body_of(s))
 		if (s->action == CALL) callees[s->number] = dlsym(0, texts + s->function);
+		else if (s->action == BUILT_IN) callees[s->number] = built_in(texts + s->function);
 	run_steps(first, end);
 }
