@@ -1,7 +1,6 @@
 package calls
 
 import (
-	"cmp"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -16,13 +15,15 @@ var ErrNoTaker = errors.New("no exported function was seen to take data")
 
 // A parser is a plan whose calls are given the data.
 type parser struct {
-	f    *function
-	plan plan
-	data []byte
-	// edges are those that come after the set-up.
-	edges edges
-	cost  time.Duration
-	way   feed
+	// f is given the data, and last is the first to look at it.
+	f, last *function
+	context *context
+	plan    plan
+	data    []byte
+	// edges are those that the samples reach after the set-up, and deep are those of them that garbage does not.
+	edges, deep edges
+	cost        time.Duration
+	way         feed
 	// isFake is as in a choice.
 	isFake bool
 }
@@ -31,15 +32,10 @@ type parser struct {
 type discovery struct {
 	*explorer
 	contexts []*context
-	until    time.Time
+	// steps are the functions that may take the data further, the likeliest first.
+	steps []*function
+	until time.Time
 }
-
-const (
-	// mostLists is more than the formats that one library has parsers for.
-	mostLists = 6
-	// mostRescues is how many of the calls that seem to ignore the data are tried with others, which takes some hundred runs each.
-	mostRescues = 24
-)
 
 // Discover fills in the Lists, in about so much time at most. The samples are what the data is likely to be like.
 // The calls that a client was seen to make, if any, come first.
@@ -49,21 +45,32 @@ func (l *Library) Discover(lab Lab, recorded calllist.List, samples [][]byte, li
 	began := time.Now()
 	allow := func(share float64) { d.until = began.Add(time.Duration(share * float64(limit))) }
 
-	allow(0.15)
+	allow(0.1)
 	d.findContexts()
-	allow(0.4)
+	d.findSteps()
+	allow(0.35)
 	parsers, deaf := d.findParsers()
-	allow(0.6)
+	allow(0.55)
 	parsers = append(parsers, d.rescue(deaf, parsers)...)
-	chosen := choose(parsers)
+	allow(0.6)
+	var whole []*parser
+	for i, p := range d.leads(parsers) {
+		allow(0.8 - 0.2/float64(int(2)<<i)) // the best needs the most
+		whole = append(whole, d.complete(p)...)
+	}
+	chosen := d.finalists(whole)
 	for i, p := range chosen {
-		allow(1 - 0.4/float64(int(2)<<i)) // the best needs the most
-		d.complete(p)
+		allow(1 - 0.2/float64(int(2)<<i))
+		d.finish(p)
+	}
+	allow(1)
+	if chosen = choose(chosen); len(chosen) > 0 {
+		chosen = slices.Insert(chosen, 1, d.siblings(chosen[0])...)
 	}
 	if p := flatten(recorded, 0); recorded.Check() == nil && d.looksAtData(p, samples[0]) && d.holdsGenerally(p, len(p)-1, samples[0]) {
 		l.Lists = append(l.Lists, Found{recorded, samples[0]})
 	}
-	for _, p := range choose(chosen) {
+	for _, p := range chosen[:min(len(chosen), mostLists)] {
 		l.Lists = append(l.Lists, Found{l.listOf(p.plan.tidy()), p.data})
 	}
 	if d.err == nil && len(l.Lists) == 0 {
@@ -75,10 +82,13 @@ func (l *Library) Discover(lab Lab, recorded calllist.List, samples [][]byte, li
 // findParsers tries each way of giving each function the data. Deaf are those that survive, but do not seem to look at it.
 func (d *discovery) findParsers() (parsers, deaf []*parser) {
 	takers := slices.Clone(d.functions)
-	isLikely := func(f *function) bool { return f.Role == api.Parses || f.Role == api.Creates || f.Role == api.Other }
-	takers = append(slices.DeleteFunc(slices.Clone(takers), func(f *function) bool { return !isLikely(f) }), slices.DeleteFunc(takers, isLikely)...)
+	rank := func(f *function) int {
+		return slices.Index([]bool{!f.writes() && (f.Role == api.Parses || f.opens()), !f.writes() && (f.Role == api.Creates || f.Role == api.Other), true}, true)
+	}
+	slices.SortStableFunc(takers, func(a, b *function) int { return rank(a) - rank(b) })
 	for _, f := range takers {
-		if f.frees() && f.Role != api.Parses || f.words.Have("write save print compile") && !f.words.Have("read load parse") {
+		if f.frees() && f.Role != api.Parses || (f.words.Have("write save print") || f.words.Have("compile") && f.Index(api.Length) < 0) && !f.words.Have("read load parse") ||
+			f.writes() && slices.ContainsFunc(parsers, (*parser).isLikely) {
 			continue
 		}
 		for _, way := range d.feedsOf(f) {
@@ -90,9 +100,11 @@ func (d *discovery) findParsers() (parsers, deaf []*parser) {
 				switch p := d.attempt(c, f, way); {
 				case p == nil:
 				case d.looksAtData(p.plan, p.data):
-					parsers = d.keepIfSound(parsers, p)
+					if d.isSound(p) {
+						parsers = append(parsers, p)
+					}
 				case len(c.objects) == 0 && f.Index(api.Handle) == 0: // it has only seen that it has no object
-				case !way.isHunch || f.Role == api.Parses || way.args[f.Index(api.Callback)].Kind.GivesInput():
+				case !way.isHunch || way.fields == nil && (f.Role == api.Parses || f.opens()) || way.args[f.Index(api.Callback)].Kind.GivesInput():
 					deaf = append(deaf, p)
 				}
 			}
@@ -124,7 +136,7 @@ func (d *discovery) attempt(c *context, f *function, way feed) *parser {
 	if a == nil {
 		return nil
 	}
-	return &parser{f: f, plan: a.plan, data: c.data, way: way, isFake: a.isFake || len(c.objects) == 0 && d.needsInit(f)}
+	return &parser{f: f, last: f, context: c, plan: a.plan, data: c.data, way: way, isFake: a.isFake || len(c.objects) == 0 && d.needsInit(f)}
 }
 
 // needsInit reports whether a function takes a structure of the caller's that another is there to initialise. On zeros it may hang.
@@ -134,34 +146,38 @@ func (d *discovery) needsInit(f *function) bool {
 	})
 }
 
-// keepIfSound adds a parser, with its best sample, unless it is called wrongly. One that takes bytes for a
-// structure, or for as many as it wants, crashes on short data. Where the types say that the call is right, that is a bug.
-func (d *discovery) keepIfSound(parsers []*parser, p *parser) []*parser {
+// survey gives a parser its best sample, its edges and its cost. It reports whether most samples survive.
+func (d *discovery) survey(p *parser) bool {
 	const mostSamples = 128
-	crashes, samples := 0, d.samples[:min(len(d.samples), mostSamples)]
+	crashes, most, samples := 0, 0, d.samples[:min(len(d.samples), mostSamples)]
 	setUp := d.try(p.plan[:p.plan.firstInput()], p.data).edges
 	p.edges = nil
 	for _, data := range samples {
 		if o := d.try(p.plan, data); !o.survives() {
 			crashes++
-		} else if own := o.edges.minus(setUp); len(own) > len(p.edges) {
-			p.data, p.edges = data, own
+		} else if own := o.edges.minus(setUp); len(own) > most {
+			p.data, p.edges, most = data, p.edges.union(own), len(own)
+		} else {
+			p.edges = p.edges.union(own)
 		}
 	}
-	if !d.heedsLength(p) {
-		return parsers
+	p.deep, p.cost = p.edges.minus(d.try(p.plan, garbage(p.data, 0)).edges), d.cost(p.plan, p.data)
+	return !isCommon(crashes, len(samples)-crashes)
+}
+
+// isSound surveys a parser, and is false for one that is called wrongly. One that takes bytes for a structure, or
+// for as many as it wants, crashes on short data. Where the types say that the call is right, that is a bug.
+func (d *discovery) isSound(p *parser) bool {
+	if !d.survey(p) || !d.heedsLength(p) {
+		return false
 	}
-	isSure := !p.way.isHunch && (!p.f.isGuessed() || p.f.Index(api.Length) >= 0)
+	isSure := !p.way.isHunch && (!p.f.isGuessed() || p.f.Index(api.Length) >= 0) && !p.takesOptions()
 	for _, short := range [][]byte{p.data[:len(p.data)/2], p.data[:min(len(p.data), 1)], nil} {
 		if !isSure && (!d.try(p.plan, short).survives() || !d.passesChecks(p.plan, short)) {
-			return parsers
+			return false
 		}
 	}
-	if isCommon(crashes, len(samples)-crashes) || !d.passesChecks(p.plan, p.data) {
-		return parsers
-	}
-	p.cost = d.cost(p.plan, p.data)
-	return append(parsers, p)
+	return d.passesChecks(p.plan, p.data)
 }
 
 // heedsLength is false for a call that does the same whatever it is told of the data's length, by an argument or by a reader.
@@ -180,113 +196,26 @@ func (d *discovery) heedsLength(p *parser) bool {
 	return true
 }
 
-// rescue tries the calls that seem to ignore the data with one call before them, and else with one after.
-func (d *discovery) rescue(deaf, known []*parser) (parsers []*parser) {
-	deaf = slices.DeleteFunc(deaf, func(p *parser) bool {
-		return p.isFake || p.f.Role == api.Inspects || p.f.Role == api.Edits && p.f.Index(api.Length) < 0 || p.f.Role == api.Configures && p.f.Index(api.Callback, api.File, api.Length) < 0 && !p.f.takesSizedClass()
-	})
-	slices.SortStableFunc(deaf, func(a, b *parser) int { return b.promise() - a.promise() })
-	var done []*function
-	for _, p := range deaf[:min(len(deaf), mostRescues)] {
-		if slices.Contains(done, p.f) || slices.ContainsFunc(known, func(other *parser) bool { return other.f == p.f }) {
-			continue
+// complete gives a parser its set-up, its guards and its further steps, of which there may be several ways.
+func (d *discovery) complete(p *parser) []*parser {
+	for _, more := range []func(*parser) plan{d.withConfiguration, d.withSetUp} {
+		whole := *p
+		if whole.plan = more(p); len(whole.plan) > len(p.plan) && d.isSound(&whole) {
+			*p = whole
 		}
-		for _, more := range []func(*parser) plan{d.withFollower, d.withSetUp} {
-			longer := *p
-			if longer.plan = more(p); len(longer.plan) > len(p.plan) && d.looksAtData(longer.plan, p.data) {
-				before := len(parsers)
-				if parsers = d.keepIfSound(parsers, &longer); len(parsers) > before {
-					done = append(done, p.f)
-					break
-				}
-			}
-		}
-	}
-	return parsers
-}
-
-// promise is higher for a call that is likelier to start a parser.
-func (p *parser) promise() int {
-	score := 0
-	for weight, holds := range []bool{
-		p.f.Index(api.Length, api.File) >= 0 || p.f.takesSizedClass(), !p.way.isHunch, p.f.Role == api.Parses || p.f.words.Have("read input io open init feed source src"),
-	} {
-		if holds {
-			score += 1 + weight
-		}
-	}
-	return score
-}
-
-// withFollower adds the call that does most with the data, of the largest that could.
-func (d *discovery) withFollower(p *parser) plan {
-	const mostFollowers = 16
-	s := d.open(p.plan, d.tip(p.plan), p.data)
-	best, most, tried := p.plan, 0, 0
-	for _, f := range d.functions {
-		takesIt := len(s.objects) == 0 || slices.ContainsFunc(s.objects, func(o object) bool { return o.hasData && d.slotFor(o, f) >= 0 })
-		if !takesIt || f == p.f || !f.mayFollow() || areOpposed(f.words, api.Words{"read"}) || f.Role == api.Configures || tried >= mostFollowers || !d.goesOn() {
-			continue
-		}
-		tried++
-		if a := d.fitAny(s, f, hasData); a != nil && a.gain > most && !a.isFake && d.looksAtData(a.plan, p.data) {
-			best, most = a.plan, a.gain
-		}
-	}
-	return best
-}
-
-// choose keeps the parsers that reach most, and those that add much to them. A large parser that rejects the samples is kept too.
-func choose(parsers []*parser) (chosen []*parser) {
-	parsers = slices.Clone(parsers)
-	slices.SortStableFunc(parsers, func(a, b *parser) int { return cmp.Compare(b.worth(), a.worth()) })
-	var reached edges
-	for _, p := range parsers {
-		isTwin := slices.ContainsFunc(chosen, func(other *parser) bool { return other.f == p.f })
-		fresh, best := p.edges.beyond(reached), parsers[0]
-		isLarge := p.f.Role == api.Parses && 4*p.f.Reach >= best.f.Reach && 2*fresh >= len(p.edges)
-		if len(chosen) == 0 || len(chosen) < mostLists && !isTwin && !p.isFake && (isLarge || 4*fresh >= len(best.edges) && p.isLikely()) {
-			chosen, reached = append(chosen, p), reached.union(p.edges)
-		}
-	}
-	return chosen
-}
-
-// isLikely is false for a call that only stores the data, as a setter or the maker of a value does.
-func (p *parser) isLikely() bool {
-	return p.f.Role == api.Parses || p.f.Role == api.Other || p.f.Role == api.Creates && (p.f.words.Have("open init") || p.f.Class != "") || p.f.Index(api.Callback, api.File) >= 0
-}
-
-// worth prefers bytes in memory, which are the quickest, and the plainest call of several that do as much.
-func (p *parser) worth() float64 {
-	worth := worthOf(p.edges, p.cost) * (1 - 0.04*float64(len(p.f.Params)))
-	for _, arg := range p.way.args {
-		switch arg.Kind {
-		case calllist.Path, calllist.File, calllist.Descriptor:
-			worth *= 0.85
-		case calllist.Filler: // the library never sees the data's end
-			worth *= 0.9
-		default:
-		}
-	}
-	if !p.isLikely() || p.isFake && p.f.Params[0].Kind.IsObject() {
-		worth /= 2
-	}
-	return worth
-}
-
-// complete makes a whole harness of a parser.
-func (d *discovery) complete(p *parser) {
-	whole := *p
-	if whole.plan = d.withSetUp(p); len(d.keepIfSound(nil, &whole)) > 0 {
-		*p = whole
 	}
 	for i := p.plan.firstInput(); i < len(p.plan); i++ {
 		if guarded := d.guard(p.plan, i, p.data); guarded[i].Block != p.plan[i].Block {
 			p.plan = guarded[:i+1].insert(spot{i + 1, 1}, guarded[i+1:]...)
 		}
 	}
+	return d.advance(p)
+}
+
+// finish makes a whole harness of a parser.
+func (d *discovery) finish(p *parser) {
 	p.plan = d.followUp(p.plan, p.data)
+	d.addOptions(p)
 	p.plan = d.tearDown(d.withoutIdle(p.plan), p.data)
-	p.edges = d.ownEdges(p.plan, p.data)
+	p.edges = p.edges.union(d.ownEdges(p.plan, p.data))
 }

@@ -1,9 +1,10 @@
 // Package calls finds out by experiment how a library is called, and tells its bugs from our misuse of it.
 //
 // Discover looks for the functions whose coverage or comparisons depend on the data that they are given. One that takes
-// an object gets that of each likely maker. If it still ignores the data, one call is tried before it, and one after.
-// The best then gain the set-up that takes the data further, a test of their result, the calls that do most with what
-// they return, and the calls that free it.
+// an object gets that of each likely maker. If it still ignores the data, one call is tried after it, perhaps with a
+// second object, and one before. The best have their numbers tuned to the samples, and gain their set-up, a test of their
+// result, and their further steps, with the loops and the sizes of buffers that those need. Then come the calls that do
+// most with what they return, the options that let damaged data in, and the calls that free it.
 //
 // A Grower goes on from there. Explore tries each function once on each source of objects, and Grow changes the queue's
 // entries by one call or argument at a time. A find is queued with the core of its list if that is new too, and else with

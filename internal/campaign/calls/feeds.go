@@ -42,16 +42,19 @@ func (l *Library) feedsOf(f *function) (all []feed) {
 		all = append(all, otherForms(f, i)...)
 		length := slices.IndexFunc(f.Params, func(other api.Param) bool { return other.Kind == api.Length && other.Of == i })
 		form, hasForm := forms[p.Kind]
-		isHunch := f.isGuessed() && f.Reach >= leastReach && (f.Role == api.Parses || f.Role == api.Other || f.Role == api.Creates) && !p.Use.Has(api.Written|api.Freed)
+		isHunch := f.isGuessed() && f.Reach >= leastReach && (f.opens() || f.Role == api.Parses || f.Role == api.Other || f.Role == api.Creates) && !p.Use.Has(api.Written|api.Freed)
 		if next := i + 1; length < 0 && next < len(f.Params) && (f.Params[next].Kind == api.Integer || f.Params[next].Kind == api.Unknown) &&
 			(p.Kind == api.String && f.Source != api.Header || isHunch && (p.Kind == api.Unknown || p.Kind == api.Handle)) {
 			all = append(all, l.sizedFeed(f, i, next, true))
 		}
+		if length < 0 && f.Role == api.Parses {
+			all = append(all, l.farLengths(f, i)...)
+		}
 		switch {
-		case p.Kind == api.Bytes && length >= 0, p.Kind == api.Buffer && length >= 0 && f.Role == api.Parses && !p.Use.Has(api.Written):
+		case p.Kind == api.Bytes && length >= 0, p.Kind == api.Buffer && length >= 0 && (f.Role == api.Parses || f.opens()) && !p.Use.Has(api.Written):
 			all = append(all, l.sizedFeed(f, i, length, p.Kind == api.Buffer))
 		case hasForm && !p.Output:
-			if one(i, form, false); p.Kind == api.String && (f.Role == api.Parses || f.words.Have("open")) {
+			if one(i, form, false); p.Kind == api.String && (f.Role == api.Parses || f.opens()) {
 				one(i, calllist.Path, true)
 			}
 		case p.Kind == api.Callback:
@@ -60,7 +63,7 @@ func (l *Library) feedsOf(f *function) (all []feed) {
 			one(i, calllist.String, true)
 			one(i, calllist.Path, true)
 		case p.Kind.IsObject():
-			if fields := l.streamFields(f, p); fields != nil {
+			for _, fields := range l.streamFields(f, i) {
 				all = append(all, feed{fields: fields, holder: i, isHunch: f.isGuessed()})
 			}
 		}
@@ -71,6 +74,30 @@ func (l *Library) feedsOf(f *function) (all []feed) {
 func (l *Library) sizedFeed(f *function, at, length int, isHunch bool) feed {
 	size := choice{Value: calllist.Value{Kind: calllist.Size, Wide: f.Params[length].Size > l.word}}
 	return feed{args: map[int]choice{at: of(calllist.Data)[0], length: size}, isHunch: isHunch}
+}
+
+// farLengths are for bytes whose length does not follow them as a number. It may come before them, after their output, or in a variable.
+func (l *Library) farLengths(f *function, i int) (all []feed) {
+	is := func(at int, kinds ...api.Kind) bool {
+		return at >= 0 && at < len(f.Params) && slices.Contains(kinds, f.Params[at].Kind)
+	}
+	if !is(i, api.String, api.Bytes, api.Context) && (!is(i, api.Unknown, api.Handle) || f.Params[i].Type.Name != "" || i == 0) || f.Params[i].Use.Has(api.Written|api.Freed) {
+		return nil
+	}
+	if is(i-1, api.Integer) && is(i, api.String) && f.isGuessed() {
+		all = append(all, l.sizedFeed(f, i, i-1, true))
+	}
+	if is(i, api.String) && is(i+1, api.Buffer) && is(i+2, api.Integer, api.Length) && is(i+3, api.Integer, api.Length) {
+		way := l.sizedFeed(f, i, i+2, true)
+		way.args[i+3] = l.sized(number(bufferLength), f.Params[i+3].Type)
+		all = append(all, way)
+	}
+	if is(i+1, api.Out) && f.Params[i+1].To != nil && f.Params[i+1].To.Kind.IsNumber() && f.Params[i+1].Use.Has(api.Read) {
+		left := calllist.Place{Name: "left"}
+		told := choice{Value: calllist.Value{Kind: calllist.Address, Place: left}, before: plan{assign(left, calllist.Value{Kind: calllist.Size})}}
+		all = append(all, feed{args: map[int]choice{i: of(calllist.Data)[0], i + 1: told}, isHunch: true})
+	}
+	return all
 }
 
 // readers gives a callback for reading the data. Without its type, it has one of the shapes that are common.
@@ -98,15 +125,26 @@ func readers(f *function, i int) (all []feed) {
 }
 
 // streamFields sets the first two pointers to bytes that have a number after them: to the data, and to a buffer.
-func (l *Library) streamFields(f *function, p api.Param) (all []stored) {
-	pairs := [][2]calllist.Value{{{Kind: calllist.Data}, {Kind: calllist.Size}}, {block(bufferSize), number(bufferSize)}}
-	for i := 1; i < len(p.Fields) && len(all) < 2*len(pairs) && (f.Role == api.Parses || f.Role == api.Other); i++ {
+// With no types it also tries the usual layouts, which have a count of one or two words between them.
+func (l *Library) streamFields(f *function, holder int) (all [][]stored) {
+	p, pairs := f.Params[holder], [][2]calllist.Value{{{Kind: calllist.Data}, {Kind: calllist.Size}}, {block(bufferSize), number(bufferSize)}}
+	if f.Role != api.Parses && f.Role != api.Other || api.Split(p.Name).Have("out output dst dest") {
+		return nil
+	}
+	var found []stored
+	for i := 1; i < len(p.Fields) && len(found) < 2*len(pairs); i++ {
 		bytes, length := p.Fields[i-1], p.Fields[i]
 		isBytes := bytes.Kind == api.Bytes || bytes.Kind == api.Buffer || f.isGuessed() && (bytes.Kind == api.String || bytes.Kind == api.Handle || bytes.Kind == api.Out)
 		if isBytes && length.Offset == bytes.Offset+l.word && (length.Kind.IsNumber() || length.Kind == api.Unknown) && (length.Size == 4 || length.Size == 8) {
-			pair := pairs[len(all)/2]
-			all = append(all, stored{bytes.Offset, 0, pair[0]}, stored{length.Offset, length.Size, pair[1]})
+			pair := pairs[len(found)/2]
+			found = append(found, stored{bytes.Offset, 0, pair[0]}, stored{length.Offset, length.Size, pair[1]})
 		}
+	}
+	if found != nil {
+		all = append(all, found)
+	}
+	for out := 2; out <= 4 && len(found) < 2*len(pairs) && f.isGuessed() && holder == 0 && (len(f.Params) == 1 || len(f.Params) == 2 && f.Params[1].Kind == api.Integer); out++ {
+		all = append(all, []stored{{0, 0, pairs[0][0]}, {l.word, 0, pairs[0][1]}, {out * l.word, 0, pairs[1][0]}, {(out + 1) * l.word, 0, pairs[1][1]}})
 	}
 	return all
 }
@@ -117,10 +155,15 @@ func (e *explorer) fixedFor(s *state, f *function, way feed) (map[int]choice, bo
 		return way.args, true
 	}
 	at := slices.IndexFunc(s.objects, func(o object) bool { return o.isOwn && e.suits(o, f, way.holder) })
-	if at < 0 {
+	var c choice
+	switch p := f.Params[way.holder]; {
+	case at >= 0:
+		c = choice{Value: variable(s.objects[at].place)}
+	case way.holder > 0 && p.Kind == api.Struct && !f.isGuessed(): // it only says where the data is
+		c = (&binder{e, s, f, s.plan.namer()}).structure(p)
+	default:
 		return nil, false
 	}
-	c := choice{Value: variable(s.objects[at].place)}
 	for _, member := range way.fields {
 		c.before = append(c.before, assign(field(c.Place, member.offset, member.size), member.value))
 	}

@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"maps"
 	"slices"
 
 	"spotfuzz/exec"
@@ -32,6 +33,9 @@ type fitter struct {
 // fit adds a call with some fixed arguments. It returns nil if no choice of the others survives.
 func (e *explorer) fit(s *state, f *function, fixed map[int]choice) *addition {
 	t := fitter{binder: &binder{e, s, f, s.plan.namer()}}
+	for _, c := range fixed {
+		maps.Copy(t.names, c.before.namer())
+	}
 	for i := range f.Params {
 		all := []choice{fixed[i]}
 		if _, isFixed := fixed[i]; !isFixed {
@@ -43,10 +47,13 @@ func (e *explorer) fit(s *state, f *function, fixed map[int]choice) *addition {
 	}
 	t.guard = t.guardFor(fixed)
 	picks, best := t.survivor()
+	if best != nil {
+		picks, best = t.together(picks, best)
+	}
 	for i := 0; best != nil && i < len(picks); i++ {
 		for pick := range t.choices[i] {
 			other := slices.Clone(picks)
-			if other[i] = pick; pick == picks[i] || t.choices[i][pick].isLastResort || !t.isPointer(other, i) {
+			if other[i] = pick; pick == picks[i] || t.choices[i][pick].isLastResort && !t.wouldDo(t.choices[i][pick], best) || !t.isPointer(other, i) {
 				continue
 			}
 			if a := t.run(other); a != nil && t.isBetter(a, best) {
@@ -55,6 +62,11 @@ func (e *explorer) fit(s *state, f *function, fixed map[int]choice) *addition {
 		}
 	}
 	return best
+}
+
+// wouldDo reports whether a text is worth trying after all, since a maker has failed without one.
+func (t *fitter) wouldDo(c choice, best *addition) bool {
+	return c.Kind == calllist.Literal && t.f.Role == api.Creates && !t.succeeds(best)
 }
 
 // isBetter goes by edges, but for a call that succeeds and one that fails, since saying why often takes more.
@@ -120,6 +132,9 @@ func (t *fitter) survivor() ([]int, *addition) {
 	if tries = tries[:min(len(tries), mostTries)]; !slices.Equal(first, last) {
 		tries = append(tries, last)
 	}
+	if suggested := t.suggested(first); !slices.Equal(first, suggested) {
+		tries = append(tries, suggested)
+	}
 	for _, picks := range tries {
 		if a := t.run(picks); a != nil {
 			return picks, a
@@ -154,7 +169,7 @@ func (e *explorer) takesAny(a *addition, arg int, data []byte) bool {
 
 func (t *fitter) build(picks []int) *addition {
 	a := &addition{f: t.f}
-	call := node{Step: calllist.Step{Function: t.f.Symbol}}
+	call := call(t.f.Symbol)
 	if t.f.Result.Kind == api.Float {
 		call.Cast = calllist.Double
 	} else if t.f.ReturnsInMemory() {
@@ -190,13 +205,20 @@ func (t *fitter) run(picks []int) *addition {
 }
 
 // fitOn is fit for the object that the function does most with, of those that are wanted. Of two that do as much, the older is the likelier.
-func (e *explorer) fitOn(s *state, f *function, wanted func(object) bool) (best *addition) {
+func (e *explorer) fitOn(s *state, f *function, wanted func(object) bool) *addition {
+	return e.fitWith(s, f, wanted, nil)
+}
+
+// fitWith is fitOn with some other arguments fixed.
+func (e *explorer) fitWith(s *state, f *function, wanted func(object) bool, others map[int]choice) (best *addition) {
 	for _, o := range s.objects {
 		slot := e.slotFor(o, f)
-		if slot < 0 || !wanted(o) {
+		if _, isTaken := others[slot]; slot < 0 || isTaken || !wanted(o) {
 			continue
 		}
-		a := e.fit(s, f, map[int]choice{slot: {Value: variable(o.place)}})
+		fixed := map[int]choice{slot: {Value: variable(o.place)}}
+		maps.Copy(fixed, others)
+		a := e.fit(s, f, fixed)
 		if a == nil || f.Params[slot].Kind == api.Unknown && e.takesAny(a, slot, s.data) {
 			continue
 		}

@@ -15,7 +15,9 @@ type Library struct {
 	word int
 	// functions are those that may be called, the largest first.
 	functions, predicates []*function
-	bySymbol              map[string]*function
+	// presets only fill in a structure.
+	presets  []*function
+	bySymbol map[string]*function
 	// classes are those of C++ that have methods, and bases is as in the API.
 	classes []string
 	bases   api.Bases
@@ -62,6 +64,9 @@ func NewLibrary(described *api.API) *Library {
 		if l.functions = append(l.functions, f); f.Class != "" && !slices.Contains(l.classes, f.Class) {
 			l.classes = append(l.classes, f.Class)
 		}
+		if f.fillsIn() {
+			l.presets = append(l.presets, f)
+		}
 		if at := slices.IndexFunc(f.words, isAsking); at >= 0 && at <= 1 && at < len(f.words)-1 && len(f.Params) == 1 {
 			l.predicates = append(l.predicates, f)
 		}
@@ -78,7 +83,9 @@ func (f *function) isGuessed() bool { return f.Source < api.Mangling }
 
 // isVersion reports whether a parameter is for the release that the caller was built with.
 func (f *function) isVersion(i int) bool {
-	return f.Role == api.Creates && len(f.Params[i].Texts) > 0 && (f.Params[i].Texts[0] + " ")[0]-'0' <= 9
+	// The size of the caller's structure may follow it.
+	isChecked := i > 0 && i == len(f.Params)-2 && f.Params[0].Kind.IsObject() && len(f.Params[i+1].Values) == 1 && f.Params[i+1].Values[0] >= int64(max(f.Params[0].Size, 1))
+	return f.Role == api.Creates && (isChecked && !f.Params[i].Kind.IsNumber() || len(f.Params[i].Texts) > 0 && (f.Params[i].Texts[0] + " ")[0]-'0' <= 9)
 }
 
 // makesAlone reports whether a function seems to make an object with no other.

@@ -57,11 +57,15 @@ func (l *Library) isForOthers(f, maker *function) bool {
 	}
 	return slices.ContainsFunc(l.functions, func(other *function) bool {
 		shared := sharedStart(f.words, other.words)
-		if other.Role != api.Creates || other == f || !other.makesAlone() {
+		begins := other.words.Have("begin") && other.Index(api.Bytes, api.Path) >= 0 // with a structure of the caller's
+		if !begins && (other.Role != api.Creates || other == f || !other.makesAlone()) {
+			return false
+		}
+		if f.Role == api.Parses && maker.opens() && shared < len(other.words)-1 { // a format's parser takes any stream, and not one of the format's parts
 			return false
 		}
 		isPlainer := maker.Role == api.Creates && len(maker.words) > len(other.words) && shared == len(other.words)-1 && shared == sharedStart(other.words, maker.words)
-		return shared > sharedStart(f.words, maker.words) && !slices.Contains(maker.words, f.words[shared-1]) ||
+		return shared > sharedStart(f.words, maker.words) && !slices.Contains(maker.words, f.words[shared-1]) && !f.words[shared-1:shared].Have("new create") ||
 			isPlainer && maker.words[len(maker.words)-1] == other.words[shared] && !slices.Contains(f.words, maker.words[shared])
 	})
 }

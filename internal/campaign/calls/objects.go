@@ -37,7 +37,7 @@ func (e *explorer) open(p plan, at spot, data []byte) *state {
 	s.outcome = e.try(s.plan, data)
 	for i, n := range s.plan[:at.index] {
 		f := e.of(n)
-		if f == nil || !s.sees(i) {
+		if f == nil || !s.sees(i) || f.fillsIn() && f.Role != api.Creates && i < p.firstInput() { // which only serves another object
 			continue
 		}
 		hasData, hasParent := i >= p.firstInput(), false
@@ -49,7 +49,7 @@ func (e *explorer) open(p plan, at spot, data []byte) *state {
 		for _, o := range e.outputs(s.plan, i) {
 			s.mayHaveObjects = s.mayHaveObjects || o.place != n.To || f.Result.Kind != api.Unknown
 			isKnown := slices.ContainsFunc(s.objects, func(known object) bool { return known.place == o.place })
-			if o.maker, o.index, o.parent, o.hasData = f, i, hasParent, hasData; !isKnown && (o.isOwn || e.isLive(s, o)) {
+			if o.maker, o.index, o.parent, o.hasData = f, i, hasParent, hasData; !isKnown && (o.isOwn && !e.onlyHolds(s, o) || !o.isOwn && e.isLive(s, o)) {
 				s.objects, s.mayHaveObjects = append(s.objects, o), true
 			}
 		}
@@ -65,6 +65,14 @@ func (s *state) sees(i int) bool {
 		}
 	}
 	return true
+}
+
+// onlyHolds reports whether a block of the caller's has just got an object's address, and so is no structure.
+func (e *explorer) onlyHolds(s *state, o object) bool {
+	return len(s.objects) > 0 && s.objects[len(s.objects)-1].place == field(o.place, 0, 0) &&
+		!slices.ContainsFunc([]int{1, 2, 3}, func(n int) bool {
+			return e.describe(s.plan, s.at, field(o.place, n*e.word, 0), s.data) != calllist.Zero
+		})
 }
 
 // isLive tells an object from a number or a string. One that starts with a magic word looks like a string.
@@ -98,7 +106,9 @@ func (e *explorer) outputs(p plan, i int) (all []object) {
 	returnsArgument := slices.ContainsFunc(f.Params, func(p api.Param) bool { return p.Use.Has(api.Returned) }) && !f.Fresh && f.Role != api.Parses
 	for arg, v := range n.Args {
 		param := e.param(n, arg)
-		isBlock := v.Kind == calllist.Variable && slices.ContainsFunc(p[:i], func(n node) bool { return n.Function == "" && n.To == v.Place && n.Args[0].Kind == calllist.New })
+		isBlock := v.Kind == calllist.Variable && slices.ContainsFunc(p[:i], func(n node) bool {
+			return n.Function == "" && n.To == v.Place && n.Args[0].Kind == calllist.New && !isRoom(n.Args[0])
+		})
 		switch {
 		case v.Kind == calllist.Address && param.To != nil && mayBeObject(param.To):
 			all = append(all, object{place: v.Place, kind: param.To.Name})
@@ -109,7 +119,7 @@ func (e *explorer) outputs(p plan, i int) (all []object) {
 		case isBlock && f.isGuessed() && param.Kind == api.Unknown:
 			all = append(all, object{place: field(v.Place, 0, 0)})
 			fallthrough
-		case isBlock && (!f.isGuessed() || f.Role == api.Creates || n.givesInput() && f.Result.Kind != api.Handle):
+		case isBlock && (!f.isGuessed() || f.Role == api.Creates || f.startsOwn() && arg == 0 || n.givesInput() && f.Result.Kind != api.Handle):
 			all = append(all, object{place: v.Place, kind: param.Type.Name, isOwn: true})
 		}
 	}
@@ -131,7 +141,9 @@ func (e *explorer) suits(o object, f *function, i int) bool {
 		return false
 	case p.Kind == api.Struct && !o.isOwn && o.hasData && (f.Role == api.Parses || f.Role == api.Inspects || f.Role == api.Creates): // it only fills that in
 		return false
-	case i > 0 && p.Kind == api.Handle && p.Size > 0 && p.Size <= e.word && len(p.Fields) <= 1: // an array, as far as its code shows
+	case i > 0 && p.Kind == api.Handle && p.Size > 0 && p.Size <= e.word && len(p.Fields) <= 1 && (o.parent || f.Role != api.Parses): // an array, as far as its code shows
+		return false
+	case i == 0 && o.isOwn && o.maker.isGuessed() && (o.maker.startsOwn() || o.maker.Role == api.Creates) && sharedStart(f.words, o.maker.words) < e.prefixOf(o.maker):
 		return false
 	case o.parent && !o.hasData: // a helper of its parent's, which comes first
 		return i > 0

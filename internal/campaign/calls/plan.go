@@ -180,3 +180,7 @@ func field(of calllist.Place, offset, size int) calllist.Place {
 }
 
 func isZero(v calllist.Value) bool { return v.Kind == calllist.Number && v.N == 0 }
+
+func call(function string, args ...calllist.Value) node {
+	return node{Step: calllist.Step{Function: function, Args: args}}
+}

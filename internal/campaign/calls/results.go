@@ -82,8 +82,7 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 		least := max(s.edges.beyond(setUp)/leastShare, 2)
 		var found []*addition
 		for _, f := range candidates {
-			isCalled := slices.ContainsFunc(p, func(n node) bool { return e.of(n) != nil && e.of(n).isVariantOf(f) })
-			if !e.goesOn() || isCalled || f.Reach < least && !f.words.Have(wholeWords) { // Reach misses what a table leads to
+			if !e.goesOn() || e.callsLike(p, f) || f.Reach < least && !f.words.Have(wholeWords) { // Reach misses what a table leads to
 				continue
 			}
 			if a := e.fitAny(s, f, e.takenBy(s, f)); a != nil && a.gain >= least && s.edges.beyond(a.edges) < least {
@@ -93,7 +92,7 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 		slices.SortStableFunc(found, func(a, b *addition) int { return b.gain - a.gain })
 		best := slices.IndexFunc(found, func(a *addition) bool {
 			isMain := a.gain > s.edges.beyond(setUp) // the calls so far have only opened the data
-			return e.resultOf(a.plan, a.index, data, abi.Fast) != calllist.Negative && e.settle(s, a) && (isMain || e.cost(a.plan, data) <= mostCost) && e.followsData(s, a)
+			return !e.fails(a, data) && e.settle(s, a) && (isMain || e.cost(a.plan, data) <= mostCost) && e.followsData(s, a)
 		})
 		if best < 0 {
 			break

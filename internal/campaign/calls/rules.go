@@ -176,7 +176,7 @@ func (e *explorer) withTest(p plan, i int, block calllist.Block, test calllist.T
 // loop repeats a call that gives the next item or the next bytes, if it then comes to an end.
 func (e *explorer) loop(s *state, a *addition) {
 	n := a.plan[a.index]
-	if !a.f.words.Have("next read step") || !a.f.Result.Kind.IsNumber() && a.f.Result.Kind != api.Unknown || n.depth >= calllist.MaxDepth-1 || n.depth > s.at.depth {
+	if !a.f.words.Have("next read step") || a.f.Role == api.Destroys || n.Block != "" || !a.f.Result.Kind.IsNumber() && a.f.Result.Kind != api.Unknown || n.depth >= calllist.MaxDepth-1 || n.depth > s.at.depth {
 		return
 	}
 	test, than := calllist.Test("=="), int32(0)
@@ -185,7 +185,7 @@ func (e *explorer) loop(s *state, a *addition) {
 		test = ">"
 	case is == calllist.One || is == calllist.Small:
 		test, than = ">=", 1
-	case is != calllist.Zero:
+	case is != calllist.Zero || a.f.Index(api.Length) >= 0: // it has read no bytes
 		return
 	}
 	p := e.withTest(a.plan, a.index, calllist.While, test, than)

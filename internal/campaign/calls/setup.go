@@ -13,6 +13,8 @@ type context struct {
 	maker *function
 	// settings are the calls that survive there. They are nil until they are needed.
 	settings []*addition
+	// formats are likewise.
+	formats []*context
 }
 
 // findContexts calls each function that may make an object by itself.
@@ -20,13 +22,13 @@ func (d *discovery) findContexts() {
 	empty := d.initialised()
 	d.contexts = []*context{{state: empty}}
 	for _, f := range slices.Backward(d.functions) {
-		isMaker := f.Role == api.Creates || f.Fresh && f.Role == api.Other && f.Index(api.Bytes, api.String) < 0
+		isMaker := f.Role == api.Creates || f.Fresh && f.Role == api.Other && f.Index(api.Bytes, api.String) < 0 || (f.Role == api.Other || f.Role == api.Configures) && f.startsOwn() && f.Index(api.String) < 0
 		if !isMaker || f.Index(api.Path, api.File, api.Descriptor) >= 0 || f.Index(api.Bytes) >= 0 && !f.isVersion(f.Index(api.Bytes)) || !d.goesOn() {
 			continue
 		}
 		// It may want the version that it was built with, or the size of a structure, and then does more than fail.
 		if a := d.fit(empty, f, nil); a != nil {
-			if s := d.open(a.plan, spot{index: len(a.plan)}, empty.data); len(s.objects) > 0 && (!a.isFake || f.words.Have("init initialize")) {
+			if s := d.open(a.plan, spot{index: len(a.plan)}, empty.data); len(s.objects) > 0 && (!a.isFake || f.startsOwn()) {
 				d.contexts = append(d.contexts, &context{state: s, maker: f})
 			}
 		}
@@ -68,22 +70,31 @@ func (d *discovery) addHelpers(c *context) {
 
 // contextsFor returns the empty context, and the few whose objects are likeliest to be for a function.
 func (d *discovery) contextsFor(f *function, way feed) []*context {
-	const most = 3
+	most := 4
+	if way.fields != nil { // one function may run all of a library's decoders
+		most = 12
+	}
 	all := slices.DeleteFunc(slices.Clone(d.contexts[1:]), func(c *context) bool {
-		return c.maker == f || areOpposed(c.maker.words, api.Words{"read"}) || !slices.ContainsFunc(c.objects, func(o object) bool {
+		return c.maker == f || c.maker.writes() || !slices.ContainsFunc(c.objects, func(o object) bool {
 			slot := d.slotFor(o, f)
 			_, isTaken := way.args[slot]
 			return slot >= 0 && !isTaken
 		})
 	})
-	slices.SortStableFunc(all, func(a, b *context) int { return affinity(f, b.maker) - affinity(f, a.maker) })
+	likeness := func(c *context) int {
+		if areOpposed(c.maker.words, api.Words{"write"}) { // it is of the half that reads, which is as good as a word in common
+			return affinity(f, c.maker) + affinity(c.maker, c.maker)/len(c.maker.words)/3
+		}
+		return affinity(f, c.maker)
+	}
+	slices.SortStableFunc(all, func(a, b *context) int { return likeness(b) - likeness(a) })
 	return append(d.contexts[:1:1], all[:min(len(all), most)]...)
 }
 
 // maySetUp reports whether a function may come before the data. One that is given our memory may keep it, and want more later.
 func (f *function) maySetUp() bool {
 	return !f.frees() && f.Role != api.Inspects && f.Index(api.Length) < 0 && f.Role != api.Destroys && f.Index(api.Out, api.Buffer, api.Bytes, api.File, api.Descriptor) < 0 &&
-		(f.Role != api.Creates || !f.constructs() && !f.Result.Kind.IsObject()) && !areOpposed(f.words, api.Words{"read"})
+		(f.Role != api.Creates || !f.constructs() && !f.Result.Kind.IsObject()) && !f.writes()
 }
 
 func (e *explorer) fitSetting(s *state, f *function) *addition {
@@ -94,29 +105,45 @@ func (e *explorer) fitSetting(s *state, f *function) *addition {
 	return a
 }
 
-// withSetUp adds the calls, before the data, with which it leads to enough more edges for their cost.
-func (d *discovery) withSetUp(p *parser) plan {
-	const mostCalls, leastShare = 6, 50 // a call must add a fiftieth
-	at := slices.IndexFunc(d.contexts[1:], func(c *context) bool {
-		return p.plan.calls(c.maker)
-	})
-	c := d.contexts[at+1]
+// settingsOf leaves out those of a size or a limit, for which the numbers that are tried would add edges only by being too small.
+func (d *discovery) settingsOf(c *context) []*addition {
 	if c.settings == nil {
 		c.settings = []*addition{}
 		for _, f := range d.functions {
-			if f.maySetUp() && !c.plan.calls(f) && d.goesOn() {
+			if f.maySetUp() && !c.plan.calls(f) && !f.words.Have("size limit limits max reset") && d.goesOn() {
 				if a := d.fitSetting(c.state, f); a != nil {
 					c.settings = append(c.settings, a)
 				}
 			}
 		}
 	}
-	best, settings := p.plan, slices.Clone(c.settings)
+	return c.settings
+}
+
+const setUpWords = "setup configure"
+
+// withConfiguration adds the call that gives an object its options, which a library asks for even if they change nothing.
+func (d *discovery) withConfiguration(p *parser) plan {
+	s := d.open(p.plan, p.plan.beforeInput(), p.data)
+	all := slices.DeleteFunc(slices.Clone(d.functions), func(f *function) bool { return !f.words.Have(setUpWords) || !f.maySetUp() || len(f.Params) != 2 })
+	for _, f := range closest(p.last, all) {
+		a := d.fitOn(s, f, func(o object) bool { return !o.parent })
+		if a != nil && len(a.nodes) > 2 && 10*len(d.ownEdges(a.plan, p.data)) > 9*len(d.ownEdges(p.plan, p.data)) && d.passesChecks(a.plan, p.data) {
+			return a.plan
+		}
+	}
+	return p.plan
+}
+
+// withSetUp adds the calls, before the data, with which it leads to enough more edges for their cost.
+func (d *discovery) withSetUp(p *parser) plan {
+	const mostCalls, leastShare = 6, 50 // a call must add a fiftieth
+	best, settings := p.plan, slices.Clone(d.settingsOf(p.context))
 	for range mostCalls {
 		where, own, gains := best.beforeInput(), d.ownEdges(best, p.data), map[*addition]int{}
 		// What a call reaches by itself is no gain. Of two that gain about as much, the one that does less, or has a verb that we know, is the one that is meant.
 		settings = slices.DeleteFunc(settings, func(a *addition) bool {
-			if a.f == p.f || !d.goesOn() {
+			if a.f == p.f || a.f.words.Have("ignore skip disable") || !d.goesOn() {
 				return true
 			}
 			longer := best.insert(where, a.nodes...)

@@ -33,6 +33,9 @@ var verbs = map[api.Role]string{
 
 // roleOf goes by the verb that tells most: in archive_read_free, "read" only names a part of the library.
 func roleOf(w api.Words) api.Role {
+	if w.Have("until") { // what follows is no verb
+		return roleOf(w[:slices.Index(w, "until")])
+	}
 	if w.Have("get is has") {
 		return api.Inspects
 	}
