@@ -83,8 +83,8 @@ type extentLab struct {
 }
 
 func (l *extentLab) Measure(seed *finds.Seed, in input.Input, focus abi.Extent) (exec.Status, []abi.Extent, error) {
-	// The build is some ten times as slow as the checked one, and the repeats add as much again.
-	const least, slowdown = 30 * ms, 100
+	// The build is some ten times as slow as the checked one. Many changes to an image's header make it far slower still.
+	const least, slowdown, most = 20 * ms, 30, 200 * ms
 	if err := l.overdrawn(); err != nil {
 		return 0, nil, err
 	}
@@ -92,7 +92,7 @@ func (l *extentLab) Measure(seed *finds.Seed, in input.Input, focus abi.Extent) 
 		l.hasStarted = true
 		defer l.clock.Excuse(time.Now())
 	}
-	limit := least + min(slowdown*seed.WholeTime, time.Second)
+	limit := least + min(slowdown*seed.WholeTime, most)
 	result, response, err := l.judge.Runner.One(exec.Request{Inputs: []input.Input{in}, Build: abi.Gauged, Timeout: limit, CutAt: l.cutAt, Known: l.untold, Focus: focus, Shortcuts: true})
 	if l.untold = result.Hits; err != nil {
 		l.works = false
