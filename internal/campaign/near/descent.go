@@ -70,22 +70,22 @@ func (s *Search) tryBytes(site cost.Site, before rooms) error {
 	if err != nil || status != exec.Exited {
 		return err
 	}
-	var least *track
-	equals := 0
-	before.changes(extents, func(g goal, was, _ int64) {
-		t := s.track(g)
-		if least == nil || t.descents < least.descents {
-			equals = 0
-		} else if t.descents > least.descents {
-			return
+	var moved []goal
+	for _, e := range extents {
+		for _, g := range goalsOf(e) {
+			if was, found := before[g]; found && was != g.room(e) {
+				moved = append(moved, g)
+			}
 		}
-		if equals++; s.Rand.IntN(equals) == 0 {
-			least, d.goal, d.room = t, g, was
-		}
-	})
-	if least != nil && s.isDue(least.descents) {
-		d.credit, s.descent = firstCredit<<min(least.descents, 4), d
-		least.descents++
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	s.Rand.Shuffle(len(moved), func(i, j int) { moved[i], moved[j] = moved[j], moved[i] })
+	d.goal = slices.MinFunc(moved, func(a, b goal) int { return s.track(a).descents - s.track(b).descents })
+	if t := s.track(d.goal); s.isDue(float64(t.descents)) {
+		d.room, d.credit, s.descent = before[d.goal], firstCredit<<min(t.descents, 4), d
+		t.descents++
 	}
 	return nil
 }
@@ -165,15 +165,19 @@ func (d *descent) advance(width int) {
 
 // lengthen reports whether more bytes help, like the last or at random. Trimming cuts those of a sum, since no edge needs them.
 func (d *descent) lengthen() bool {
-	const longest, leastAdded, tries = 16 << 10, 16, 4
+	const longest, leastAdded, tries = 16 << 10, 16, 5
 	size := len(d.data)
+	added := bytes.Repeat(d.data[size/2:], 1+leastAdded/size)
 	for i := 0; i < tries && size < longest; i++ {
-		data := slices.Concat(d.data, bytes.Repeat(d.data[size/2:], 1+leastAdded/size))
-		if i > 0 {
-			d.scramble(data[size:], 0xff)
-		}
-		if result := d.try(data); result != more {
-			return result == less
+		switch d.try(slices.Concat(d.data, added)) {
+		case less:
+			return true
+		case same:
+			return false
+		case more:
+			d.scramble(added, 0xff)
+		case lost: // it may have gone past the focus
+			added = added[:1+len(added)/4]
 		}
 	}
 	return false

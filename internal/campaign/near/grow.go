@@ -15,8 +15,8 @@ import (
 const (
 	// firstRepeats fill two bytes of a table of bits. Each step has at most stride times as many as the last.
 	firstRepeats, stride = 16, 8
-	// An input of up to freeSize is so quick that it counts as no try. Most pumps that move a goal at first have stopped by then.
-	freeSize = 4 << 10
+	// Growth counts as one try for each tryTime that it takes, so the many pumps that soon stop do not use up a goal's.
+	tryTime = 25 * time.Millisecond
 	// A goal that the longest input has not made overflow has had so many more tries.
 	spentTries = 16
 	// leapTime is for a run that is too slow to be measured. Looking up each of some thousand records among the others takes a part of it.
@@ -66,17 +66,17 @@ func (g *growth) deservesCounters() bool {
 
 func (g *growth) run(before rooms) error {
 	const mostSteps, mostRefusals = 16, 4
-	counted, refusals, refused := false, 0, math.MaxInt
+	refusals, refused := 0, math.MaxInt
 	for n, steps := firstRepeats, 0; n > g.n && steps < mostSteps && refusals <= mostRefusals; steps++ {
 		in, most := g.Pumps.Repeated(g.pump, n)
-		if !counted && g.n > 0 && g.Pumps.Form.Size(in) > freeSize {
-			counted = true
-			g.countTries(1)
-		}
+		began := time.Now()
 		status, extents, err := g.Lab.Measure(g.pump.Seed, in, abi.Extent{})
-		switch {
-		case err != nil || status == exec.Crashed:
+		switch g.charge(began); {
+		case err != nil:
 			return err
+		case status == exec.Crashed:
+			g.countTries(1)
+			return nil
 		case status == exec.TimedOut:
 			return g.leap(n, most)
 		}
@@ -127,15 +127,17 @@ func (g *growth) needed() int {
 	return fewest
 }
 
-func (g *growth) countTries(tries int) {
+func (g *growth) countTries(tries float64) {
 	for _, l := range g.lines {
 		g.track(l.goal).growths += tries
 	}
 }
 
+func (g *growth) charge(began time.Time) { g.countTries(float64(time.Since(began)) / float64(tryTime)) }
+
 // leap goes on without measuring, from n repeats that were too slow for that.
 func (g *growth) leap(n, most int) error {
-	g.countTries(spentTries / 4)
+	defer g.charge(time.Now())
 	for last := min(g.needed(), most); g.n > 0; n = min(n*stride/2, last) {
 		in, _ := g.Pumps.Repeated(g.pump, n)
 		if run, err := g.Lab.Time(g.pump.Seed, in, leapTime); err != nil || run.Status != exec.Exited || n >= last {

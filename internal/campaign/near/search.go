@@ -65,21 +65,11 @@ func goalsOf(e abi.Extent) [2]goal {
 	return [2]goal{{end{e.Site, false}, e.Size}, {end{e.Site, true}, e.Size}}
 }
 
-// changes shows visit each of the goals that a later run has left another room, unless there was none.
-func (before rooms) changes(extents []abi.Extent, visit func(g goal, was, room int64)) {
-	for _, e := range extents {
-		for _, g := range goalsOf(e) {
-			if was, found := before[g]; found && was != g.room(e) {
-				visit(g, was, g.room(e))
-			}
-		}
-	}
-}
-
 // track is what has come of following one end.
 type track struct {
-	growths, recounts, descents int
-	least                       int64
+	growths            float64
+	recounts, descents int
+	least              int64
 }
 
 func (s *Search) track(g goal) *track {
@@ -93,7 +83,7 @@ func (s *Search) track(g goal) *track {
 }
 
 // isDue gives ever fewer tries. Most accesses are checked, but another input may get round the check.
-func (s *Search) isDue(tries int) bool { return s.Rand.IntN(1+tries*tries) == 0 }
+func (s *Search) isDue(tries float64) bool { return s.Rand.Float64()*(1+tries*tries) < 1 }
 
 // record notes the room that an input which was made of a site leaves. If that is the least yet, the goal is fresh again.
 func (s *Search) record(g goal, room int64, from cost.Site, in input.Input) {

@@ -11,7 +11,8 @@ import (
 // or the size of all that follows it. Experiments find only the counts of records that have sizes, and only if edges depend on them.
 func (v *View) GuessCount(before int, rng *rand.Rand) (_ *Shape, guess Field, found bool) {
 	const reach = 64 // of a header, at the start or just before the records
-	within := Span{0, min(before, reach)}
+	const draws = 4
+	within := Span{0, min(before, reach>>rng.IntN(3))}
 	if rng.IntN(2) == 0 {
 		within = Span{max(before-reach<<rng.IntN(3), 0), before}
 	}
@@ -20,8 +21,8 @@ func (v *View) GuessCount(before int, rng *rand.Rand) (_ *Shape, guess Field, fo
 		return v.Shape, guess, false
 	}
 	place := places[rng.IntN(len(places))]
-	if other := places[rng.IntN(len(places))]; other.Width > place.Width || other.Format == number.Decimal { // one byte soon overflows
-		place = other
+	for i := 0; i < draws && place.Width == 1 && place.Format != number.Decimal; i++ { // one byte soon overflows
+		place = places[rng.IntN(len(places))]
 	}
 	rest := Span{place.End(), len(v.Data)}
 	if guess = (Field{Kind: Count, Place: place, Span: rest}); rng.IntN(4) == 0 {

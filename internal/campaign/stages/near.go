@@ -38,13 +38,13 @@ func (s *nearStage) run(t *turn) (err error) {
 	const patience, restFactor = 2 * time.Second, 32
 	began, records := time.Now(), s.byExtent.Records+s.byCount.Records
 	// A burst finds the caches warm.
-	if !s.clock.HasSaved(0.1) || began.Before(s.restUntil) || !s.profiler.affordable() {
+	if !s.clock.HasSaved(0.1) || began.Before(s.restUntil) {
 		return nil
 	}
 	for more := true; more && err == nil && s.clock.InBudget(); {
 		more, err = s.step(t)
 	}
-	if s.idle += time.Since(began); s.byExtent.Records+s.byCount.Records > records || s.byExtent.IsBusy() {
+	if s.idle += time.Since(began); s.byExtent.Records+s.byCount.Records > records {
 		s.idle = 0
 	} else if s.idle > patience {
 		s.restUntil = time.Now().Add(restFactor * time.Since(began))
@@ -54,10 +54,13 @@ func (s *nearStage) run(t *turn) (err error) {
 
 func (s *nearStage) step(t *turn) (more bool, _ error) {
 	search := s.byExtent
-	if !s.gauge.works || !search.IsBusy() && s.rng.IntN(4) == 0 {
-		search = s.byCount
-	} else if search.IsBusy() {
+	switch gauges := s.gauge.isReady(); {
+	case gauges && search.IsBusy():
 		return true, search.Descend()
+	case s.profiler.works() && (!gauges || s.rng.IntN(4) == 0):
+		search = s.byCount
+	case !gauges:
+		return false, nil
 	}
 	sites, err := s.sites(s.nextSeed(t))
 	if len(sites) == 0 {
@@ -80,6 +83,13 @@ type extentLab struct {
 	*costStage
 	works, hasStarted bool
 	untold            []exec.Hit // the last run's, which the next is to take for known
+}
+
+// isReady holds the build back until its start-up, which takes a few times as long as the checked one's, is a small part of the session.
+func (l *extentLab) isReady() bool {
+	const quick, patience = 500 * ms, 100
+	start := l.judge.Runner.StartTime
+	return l.works && (start < quick || time.Since(l.clock.Accounts.Started) > patience*start)
 }
 
 func (l *extentLab) Measure(seed *finds.Seed, in input.Input, focus abi.Extent) (exec.Status, []abi.Extent, error) {
