@@ -104,6 +104,7 @@ func (s *Search) Descend() error {
 	}
 	if d.room < before {
 		d.credit, d.gains = min(d.credit+gainCredit, mostCredit), d.gains+1
+		s.noteRoom(d.goal, d.room)
 	}
 	if d.credit <= 0 {
 		if s.descent = nil; d.gains > 0 {

@@ -29,8 +29,8 @@ type Search struct {
 	Rand  *rand.Rand
 	// OnlyRepeats is for a Lab whose extents are counts.
 	OnlyRepeats bool
-	// Records counts the times that a goal has been left less room than ever.
-	Records int
+	// Strides counts the times that a goal has lost another eighth of its room, for its owner to take.
+	Strides int
 
 	tools   shape.Tools
 	tracks  map[end]*track
@@ -69,7 +69,8 @@ func goalsOf(e abi.Extent) [2]goal {
 type track struct {
 	growths            float64
 	recounts, descents int
-	least              int64
+	// least is the least room that has been left, and mark that at the last stride.
+	least, mark int64
 }
 
 func (s *Search) track(g goal) *track {
@@ -77,13 +78,19 @@ func (s *Search) track(g goal) *track {
 		s.tracks = map[end]*track{}
 	}
 	if s.tracks[g.end] == nil {
-		s.tracks[g.end] = &track{least: math.MaxInt64}
+		s.tracks[g.end] = &track{least: math.MaxInt64, mark: math.MaxInt64}
 	}
 	return s.tracks[g.end]
 }
 
 // isDue gives ever fewer tries. Most accesses are checked, but another input may get round the check.
 func (s *Search) isDue(tries float64) bool { return s.Rand.Float64()*(1+tries*tries) < 1 }
+
+func (s *Search) noteRoom(g goal, room int64) {
+	if t := s.track(g); room < t.mark-max(t.mark, -t.mark)/8 {
+		t.mark, s.Strides = room, s.Strides+1
+	}
+}
 
 // record notes the room that an input which was made of a site leaves. If that is the least yet, the goal is fresh again.
 func (s *Search) record(g goal, room int64, from cost.Site, in input.Input) {
@@ -92,7 +99,8 @@ func (s *Search) record(g goal, room int64, from cost.Site, in input.Input) {
 	if room >= t.least {
 		return
 	}
-	t.least, s.Records = room, s.Records+1
+	t.least = room
+	s.noteRoom(g, room)
 	if g.size == 0 || room == 0 || len(in.Parts) != len(from.Input.Parts) || s.Pumps.Form.Size(in) > longestHolder {
 		return
 	}
@@ -104,6 +112,9 @@ func (s *Search) record(g goal, room int64, from cost.Site, in input.Input) {
 
 // IsBusy reports whether the next steps are those of a descent, which needs no site.
 func (s *Search) IsBusy() bool { return s.descent != nil }
+
+// IsSumming reports whether that descent has gained from many bytes.
+func (s *Search) IsSumming() bool { return s.IsBusy() && s.descent.isSumming() }
 
 // Explore tries a few changes at a site, or at a record's input, and follows those that tell.
 func (s *Search) Explore(site cost.Site) error {

@@ -16,7 +16,7 @@ type nearStage struct {
 	*costStage
 	byExtent, byCount *near.Search
 	gauge             *extentLab
-	// idle is the stage's time since the last record. Once that is long, it rests until restUntil.
+	// idle is the stage's time that no stride has paid for. Once that is long, it rests until restUntil.
 	idle      time.Duration
 	restUntil time.Time
 }
@@ -35,8 +35,8 @@ func newNearStage(p *Pipeline) stage {
 
 func (s *nearStage) run(t *turn) (err error) {
 	// A stage that comes no nearer for so long has 3% of the time, even if no other finds anything.
-	const patience, restFactor = 2 * time.Second, 32
-	began, records := time.Now(), s.byExtent.Records+s.byCount.Records
+	const patience, restFactor, strideWorth = 2 * time.Second, 32, 100 * ms
+	began := time.Now()
 	// A burst finds the caches warm.
 	if !s.clock.HasSaved(0.1) || began.Before(s.restUntil) {
 		return nil
@@ -44,9 +44,8 @@ func (s *nearStage) run(t *turn) (err error) {
 	for more := true; more && err == nil && s.clock.InBudget(); {
 		more, err = s.step(t)
 	}
-	if s.idle += time.Since(began); s.byExtent.Records+s.byCount.Records > records {
-		s.idle = 0
-	} else if s.idle > patience {
+	s.idle = max(s.idle+time.Since(began)-time.Duration(s.byExtent.Strides+s.byCount.Strides)*strideWorth, 0)
+	if s.byExtent.Strides, s.byCount.Strides = 0, 0; s.idle > patience && !s.byExtent.IsSumming() {
 		s.restUntil = time.Now().Add(restFactor * time.Since(began))
 	}
 	return unlessCutShort(err)
