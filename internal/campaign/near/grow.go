@@ -150,8 +150,6 @@ func (g *growth) leap(n, most int) error {
 func (g *growth) recordNearest(from cost.Site) {
 	if len(g.lines) > 0 {
 		l := slices.MinFunc(g.lines, func(a, b line) int { return cmp.Compare(float64(a.room)/a.slope, float64(b.room)/b.slope) })
-		if g.n > 200 {
-		}
 		g.record(l.goal, l.room, from, g.in)
 	}
 }

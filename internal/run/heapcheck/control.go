@@ -57,7 +57,7 @@ func NewControl(counters int) (*Control, error) {
 
 // Reset forgets all runs and settings.
 func (c *Control) Reset() {
-	clear(c.mem[:unsafe.Offsetof(c.CheckControl.Log)]) // only the gauged build touches those pages, and it empties them
+	clear(c.mem[:unsafe.Offsetof(abi.CheckControl{}.Log)]) // only the gauged build touches those pages, and it empties them
 	clear(c.Counters)
 	c.Magic, c.Fill = abi.CheckMagic, abi.CheckFill
 	if len(c.Counters) > 0 {
