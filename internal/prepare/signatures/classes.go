@@ -25,6 +25,8 @@ type classes struct {
 	tables map[string]uint64
 }
 
+const pureVirtual = "__cxa_pure_virtual"
+
 var typeName = regexp.MustCompile(`^\*?(N|[1-9])[\w$]+$`)
 
 // readClasses finds the information that dynamic_cast uses, which is a table, a name and the bases. A class's own table follows a pointer to it.
@@ -94,7 +96,7 @@ func (c *classes) methods(table uint64) (all []uint64) {
 		s := c.slots[at]
 		isCode := s.Target != 0 && slices.ContainsFunc(text, func(r elfimage.Range) bool { return r.Has(s.Target) })
 		switch {
-		case isCode, s.Symbol == "__cxa_pure_virtual", strings.HasPrefix(s.Symbol, "_ZN"):
+		case isCode, s.Symbol == pureVirtual, strings.HasPrefix(s.Symbol, "_ZN"):
 			if zeros > 0 && (zeros != unused || !slices.Contains(all, 0) && len(all) > 0) { // those start the next table
 				return all
 			}
@@ -106,6 +108,15 @@ func (c *classes) methods(table uint64) (all []uint64) {
 		}
 	}
 	return all
+}
+
+func (c *classes) isAbstract(class string) bool {
+	for slot := range c.methods(c.tables[class]) {
+		if c.slots[c.tables[class]+uint64(slot)*c.word].Symbol == pureVirtual {
+			return true
+		}
+	}
+	return false
 }
 
 // owner returns the class of a table, or "" for any other address. One that has no name is named for its table.
@@ -170,7 +181,7 @@ func (r *reader) nameResults() {
 			p := &f.Params[i]
 			u := r.useAt(facts, *p)
 			first := u.Fields[0]
-			isAbstract := isFactory && slices.Contains(r.classes.methods(r.classes.tables[scope]), 0)
+			isAbstract := isFactory && r.classes.isAbstract(scope)
 			if p.IsResult && p.To == nil && p.Type.Name == "" && r.classOf(u) == "" && (r.classOf(first) != "" || isAbstract) { // a smart pointer
 				p.To = &api.Type{}
 			}

@@ -56,6 +56,9 @@ func TestTypesOfClasses(t *testing.T) {
 			if got := fmt.Sprint(written.Find("_ZN3fmt6Reader6ChooseENS0_4ModeE").Params[1].Values); got != "[3 4]" {
 				t.Errorf("the modes are %s", got)
 			}
+			if f := bare.Find("_ZN3fmt7VisitorC1Ev"); f != nil && f.Unfit == "" { // clang makes none
+				t.Error("an abstract class may be constructed")
+			}
 			checkNames(t, bare)
 		})
 	}

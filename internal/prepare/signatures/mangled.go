@@ -73,6 +73,8 @@ func (r *reader) readMangled() {
 			f.Unfit = "the compiler or the standard library made it"
 		case (m.constructs || m.destructs) && !wholeObject.MatchString(f.Symbol):
 			f.Unfit = "it is not for a whole object"
+		case m.constructs && r.classes.isAbstract(m.scope):
+			f.Unfit = "its class is abstract"
 		default:
 			methods = append(methods, m)
 		}

@@ -3,6 +3,7 @@
 
 namespace fmt {
 Node::~Node() {}
+Visitor::Visitor() {}
 int Node::Count() const { return count * 3; }
 Reader::Reader(bool strict) { room[19] = strict; }
 int Reader::Parse(const char *text, size_t size) { while (size--) count += *text++; return count; }

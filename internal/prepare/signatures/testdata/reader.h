@@ -36,6 +36,11 @@ private:
 FMT_API std::string Load(const std::string &text);
 FMT_API Reader Read(std::string_view text, std::string_view title);
 
+struct FMT_API Visitor {
+	Visitor();
+	virtual void Visit() = 0;
+};
+
 struct Decoder {
 	virtual ~Decoder() {}
 	virtual int Decode(const unsigned char *data, size_t size) = 0;
