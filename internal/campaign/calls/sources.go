@@ -50,6 +50,11 @@ func (l *Library) seemsFor(o object, f *function) bool {
 	if twin := o.maker.twin.Load(); twin != nil && o.parent && l.isForOthers(f, twin) {
 		return false
 	}
+	// A getter of storage gives an array, and what follows a number is mostly a buffer to put that in.
+	isStorage := o.parent && o.maker.words[max(len(o.maker.words)-1, 0):].Have("handle ptr pointer items elements values entries")
+	if isStorage || f.isGuessed() && f.Index(api.Integer, api.Float) == 0 {
+		return false
+	}
 	isHelper := o.parent && o.maker.Role == api.Creates && o.maker.Index(api.Bytes, api.Length, api.File, api.Callback) < 0
 	return (!o.isOwn || !o.maker.returnsObject.Load()) && (!isHelper || sharedStart(f.words, o.maker.words) >= len(o.maker.words)-1)
 }
