@@ -30,7 +30,9 @@ func (t *trial) passesOtherLayout() string {
 				return is >= calllist.One && is <= calllist.Large
 			})
 		}
-		if holdsForAll(func(data []byte) bool { return t.isSmaller(at, v, p.Size, data) }) || slices.ContainsFunc(p.Fields, isMisfit) {
+		// But a getter may give an array, which is short for this data alone.
+		isSmaller := func(data []byte) bool { return t.isSmaller(at, v, p.Size, data) }
+		if t.makerOf(v.Place) > t.plan.firstInput() && isSmaller(t.data) || holdsForAll(isSmaller) || slices.ContainsFunc(p.Fields, isMisfit) {
 			return "must be an object of another type"
 		}
 		return ""
