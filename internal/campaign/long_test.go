@@ -30,12 +30,17 @@ func TestALongListIsNoHang(t *testing.T) {
 		}).withSeeds(string(list.Bytes(list.Of(slices.Repeat([][]byte{[]byte("a\n")}, 2*stuckAt)...))))
 		r.Target.Form, r.Target.Abilities.Simulated, r.MaxExecs = list, true, 20_000
 		only(t, "havoc", "hangs")
-		overdraw := sync.OnceFunc(func() { time.Sleep(time.Second) }) // all that the stage has saved
+		if stuck { // the campaign ends during the check
+			r.MaxTime = 4 * time.Second
+		}
+		outlast := sync.OnceFunc(func() { time.Sleep(r.MaxTime) })
 		r.after = func(request exec.Request, _ input.Input, response *exec.Response) {
 			answered := int(request.Timeout / each)
-			if stuck && request.Want&exec.Replies != 0 {
+			if stuck {
 				answered = min(answered, stuckAt)
-				overdraw()
+			}
+			if stuck && request.Want&exec.Replies != 0 && response.Last().Status == exec.TimedOut {
+				outlast()
 			}
 			response.Transcript = messages.Transcript{{Kind: abi.EventReply, After: answered}}
 		}

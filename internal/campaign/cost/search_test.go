@@ -20,7 +20,7 @@ var file = input.Form{Kind: input.File}
 type model struct {
 	// Each may be nil. library is steps that take no edge.
 	steps, library, memory, depth func(n float64) float64
-	overflows                     int
+	overflows, profiles           int
 }
 
 func (m *model) run(in input.Input, limit time.Duration) Run {
@@ -49,7 +49,10 @@ func (m *model) run(in input.Input, limit time.Duration) Run {
 	return r
 }
 
-func (m *model) Count(_ *finds.Seed, in input.Input, _ bool) (Run, error) {
+func (m *model) Count(_ *finds.Seed, in input.Input, timed bool) (Run, error) {
+	if timed {
+		m.profiles++
+	}
 	return m.run(in, 30*time.Millisecond), nil
 }
 
@@ -96,7 +99,7 @@ func TestEachCostIsFoundOnce(t *testing.T) {
 		"cube":         {model{steps: func(n float64) float64 { return n * n * n / 6 }}, "time", 2.9, 3.1, true},
 		"memmove":      {model{library: func(n float64) float64 { return square(n) / 64 }}, "time", 1.9, 2.1, false},
 		"backtracking": {model{steps: func(n float64) float64 { return math.Pow(1.6, n) }}, "time", explosive, 30, true},
-		"depth limit":  {model{steps: func(n float64) float64 { return math.Exp2(n) * min(max(200-n, 0), 1) }}, "time", explosive, 30, true},
+		"depth limit":  {model{steps: func(n float64) float64 { return math.Exp2(n/2-20) * min(max(200-n, 0), 1) }}, "time", explosive, 60, true},
 		"late burst":   {model{steps: func(n float64) float64 { return math.Exp2(n / 200) }}, "time", explosive, 30, true},
 		"doubling":     {model{memory: math.Exp2}, "memory", explosive, 30, false},
 	} {
@@ -130,13 +133,19 @@ func TestWhatIsNoCost(t *testing.T) {
 		"capped loop":        {steps: func(n float64) float64 { return n * min(n, 3000) }},
 		"slower capped loop": {steps: func(n float64) float64 { return 6 * n * min(n, 2000) }},
 		"large frames":       {steps: func(n float64) float64 { return n * 1e5 }, memory: func(n float64) float64 { return n * 1e5 }},
-		"page faults":        {library: func(n float64) float64 { return n * min(n/8, 4000) }, memory: func(n float64) float64 { return n * 1000 }},
 		"a number":           {memory: func(n float64) float64 { return math.Pow(10, n) }},
 		"capped depth":       {depth: func(n float64) float64 { return 100 * min(n, 5000) }},
 	} {
 		if all := findings(t, m); len(all) > 0 || m.overflows > 0 {
 			t.Errorf("%s has %d findings and %d overflows", name, len(all), m.overflows)
 		}
+	}
+}
+
+func TestPageFaultsAreNotProfiled(t *testing.T) {
+	m := &model{library: func(n float64) float64 { return n * min(n/2, 3000) }, memory: func(n float64) float64 { return n * 2000 }}
+	if all := findings(t, m); len(all) > 0 || m.profiles > 0 {
+		t.Errorf("%d findings and %d profiles", len(all), m.profiles)
 	}
 }
 
