@@ -43,7 +43,7 @@ func TestTypesOfClasses(t *testing.T) {
 			bare, written := read(t, library), read(t, library, "testdata/reader.h")
 			for _, a := range []*api.API{bare, written} {
 				expectNamed(t, a, map[string]string{
-					"Reader::Scan": "handle, bytes, end, handle", "Reader::Take": "handle, stream", "Reader::Twice": "string, integer",
+					"Reader::Scan": "handle, bytes, end, handle", "Reader::Take": "handle, stream", "Reader::Init": "handle", "Reader::Twice": "string, integer",
 					"Reader::FromBytes": "struct, vector -> pointer to fmt::Reader", "Read": "struct, length, bytes, length, bytes -> fmt::Reader",
 					"Reader::LoadFile": "struct, std::string of a path -> pointer to fmt::Reader", "fmt_decoder": " -> fmt::Own",
 				})

@@ -236,7 +236,7 @@ func settle(f *api.Function, w api.Words, facts *uses.Function) {
 			p.Kind = api.Integer
 		case p.Kind == api.Bytes && !hasLength:
 			p.Kind = api.String
-		case p.Kind == api.Handle && i == 0 && w.Have("init initialize initialise") && p.Use.Has(api.Written) && !f.Fresh && len(f.Params) == 1:
+		case p.Kind == api.Handle && i == 0 && !p.IsThis && w.Have("init initialize initialise") && p.Use.Has(api.Written) && !f.Fresh && len(f.Params) == 1:
 			p.Kind = api.Struct
 		}
 		if p.Kind.IsNumber() || f.Role != api.Destroys && f.Role != api.Edits && f.Role != api.Other { // it is freed only after an error

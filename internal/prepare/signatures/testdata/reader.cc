@@ -10,6 +10,7 @@ int Reader::Parse(const char *text, size_t size) { while (size--) count += *text
 int Reader::Parse(const std::string &text) { return Parse(text.data(), text.size()); }
 bool Reader::Scan(const char *begin, const char *end, Node &into) { while (begin < end) into.count += *begin++ * count; return count; }
 void Reader::Take(std::istream &in) { count = in.get(); }
+void Reader::Init() { count = 0; }
 void Reader::Choose(Mode mode) { count += mode; }
 int Reader::Twice(const char *text, int n) { return (n << 3) ^ *text; }
 int Reader::Skip(int n) { return room[n]; }

@@ -21,6 +21,7 @@ public:
 	int Parse(const std::string &text);
 	bool Scan(const char *begin, const char *end, Node &into);
 	void Take(std::istream &in);
+	void Init();
 	void Choose(Mode mode = Loose);
 	static int Twice(const char *text, int shift);
 	static Ptr FromBytes(const std::vector<unsigned char> &bytes);
