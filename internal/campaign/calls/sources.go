@@ -52,11 +52,16 @@ func (l *Library) seemsFor(o object, f *function) bool {
 	}
 	// A getter of storage gives an array, and what follows a number is mostly a buffer to put that in.
 	isStorage := o.parent && o.maker.words[max(len(o.maker.words)-1, 0):].Have("handle ptr pointer items elements values entries")
-	if isStorage || f.isGuessed() && f.Index(api.Integer, api.Float) == 0 {
+	if isStorage || f.isGuessed() && (f.Index(api.Integer, api.Float) == 0 || f.onlyFillsFirst()) {
 		return false
 	}
 	isHelper := o.parent && o.maker.Role == api.Creates && o.maker.Index(api.Bytes, api.Length, api.File, api.Callback) < 0
 	return (!o.isOwn || !o.maker.returnsObject.Load()) && (!isHelper || sharedStart(f.words, o.maker.words) >= len(o.maker.words)-1)
+}
+
+// onlyFillsFirst reports whether a function that is no setter writes to its first argument and never reads it, as it would a buffer.
+func (f *function) onlyFillsFirst() bool {
+	return f.Role != api.Configures && len(f.Params) > 1 && f.Params[0].Use.Has(api.Written) && !f.Params[0].Use.Has(api.Read)
 }
 
 // inside is the spot at which a call's result can be used.
