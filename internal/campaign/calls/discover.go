@@ -215,6 +215,7 @@ func (d *discovery) complete(p *parser) []*parser {
 // finish makes a whole harness of a parser.
 func (d *discovery) finish(p *parser) {
 	p.plan = d.followUp(p.plan, p.data)
+	p.plan = d.withMemoryLimit(p)
 	d.addOptions(p)
 	p.plan = d.tearDown(d.withoutIdle(p.plan), p.data)
 	p.edges = p.edges.union(d.ownEdges(p.plan, p.data))

@@ -28,6 +28,22 @@ func (d *discovery) addOptions(p *parser) {
 	}
 }
 
+// withMemoryLimit sets the library's own, if it has one. Otherwise each mutant that claims a huge size has that much cleared.
+func (d *discovery) withMemoryLimit(p *parser) plan {
+	const limit = 8 << 20 // which takes a few milliseconds
+	s := d.open(p.plan, p.plan.beforeInput(), p.data)
+	for _, f := range d.functions {
+		if f.Role != api.Configures || !f.words.Have("max limit") || !f.words.Have("malloc alloc memory mem") || len(f.Params) != 2 || f.Index(api.Integer, api.Unknown) != 1 {
+			continue
+		}
+		a := d.fitWith(s, f, func(o object) bool { return !o.parent }, map[int]choice{1: d.sized(number(limit), f.Params[1].Type)})
+		if a != nil && len(d.ownEdges(a.plan, p.data)) >= len(d.ownEdges(p.plan, p.data)) {
+			return a.plan
+		}
+	}
+	return p.plan
+}
+
 func isOption(a *addition) bool { return a.f.Role == api.Configures }
 
 // distance is how much a plan's edges for the first of some data differ from those for the others. Missing ones count most: others may be a warning's.
