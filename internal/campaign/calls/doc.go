@@ -18,6 +18,7 @@
 // frees last. A Vetter changes one thing at a time in a list that has crashed, to see whether the list is to blame after all.
 // It weighs how the crash shows, what the library's getters say of the object, and what the queue's data and the crash's
 // own, with a byte changed, do in the same call. A call that crashes as soon as it is added goes to the Vetter too.
+// In a large library with guessed types the burden is the other way round: a crash needs evidence that its calls suit their objects.
 //
 // Chen et al., "Hopper: Interpretative Fuzzing for Libraries", and Sherman and Nagy, "No Harness, No Problem", do much the same from headers.
 package calls

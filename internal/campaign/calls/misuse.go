@@ -7,6 +7,7 @@ import (
 
 	"spotfuzz/internal/target/api"
 	"spotfuzz/internal/target/calllist"
+	"spotfuzz/internal/target/symptom"
 )
 
 // eachArg returns the first rule that some argument breaks.
@@ -24,13 +25,18 @@ func (t *trial) eachArg(broken func(i, arg int, v calllist.Value, p api.Param) s
 	return ""
 }
 
-// passesNull leaves out the arguments that the code tests for null, and those that may be numbers.
+// passesNull leaves out numbers. If the code tests an argument for null, or is not seen to follow it, a pointer must take the crash's own path.
 func (t *trial) passesNull() string {
 	return t.eachArg(func(i, arg int, v calllist.Value, p api.Param) string {
 		other := block(structSize)
 		switch {
-		case !isZero(v) || t.plan[i].Function == "" || p.Kind.IsNumber() || p.Use.Has(api.Tested), p.Kind == api.Unknown && !p.Use.Has(api.Kept|api.Read|api.Written):
+		case !isZero(v) || t.plan[i].Function == "" || p.Kind.IsNumber():
 			return ""
+		case p.Use.Has(api.Tested), p.Kind == api.Unknown && !p.Use.Has(api.Kept|api.Read|api.Written):
+			if f := t.of(t.plan[i]); f == nil || !f.isGuessed() || !t.shows(symptom.Null) || !t.getsPast(t.plan.withArg(i, arg, block(bufferSize))) {
+				return ""
+			}
+			return "must not be null"
 		case p.Kind == api.Callback:
 			other = calllist.Value{Kind: calllist.Returns}
 		}

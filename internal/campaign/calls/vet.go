@@ -44,6 +44,7 @@ type trial struct {
 var rules = []func(*trial) string{
 	(*trial).needsHost, (*trial).passesNull, (*trial).passesTooLittle, (*trial).usesFailure, (*trial).usesFreed, (*trial).passesNoObject, (*trial).passesIndex,
 	(*trial).lacksWitness, (*trial).breaksCondition, (*trial).skipsCall, (*trial).isForSomeKinds, (*trial).passesOtherLayout, (*trial).passesWrongObject, (*trial).sharesBlock,
+	(*trial).crashesTooOften, (*trial).lacksEvidence,
 }
 
 // Vet takes an input that crashes, and others' data. It returns the input with only the calls that the crash needs, and any misuse.
@@ -113,10 +114,7 @@ func (t *trial) place() crashPlace { return crashPlace{t.crash.site, t.plan[t.la
 // doubt is for a crash that cannot be experimented on. It counts only if its list is one of the best, which have survived the most.
 func (v Vetter) doubt(p plan) *workspace.Misuse {
 	for _, n := range p {
-		isCalled := func(found Found) bool {
-			return slices.ContainsFunc(flatten(found.List, 0), func(other node) bool { return other.Function == n.Function })
-		}
-		if f := v.of(n); f != nil && !slices.ContainsFunc(v.Lists, isCalled) {
+		if f := v.of(n); f != nil && !v.isListed(f) {
 			return &workspace.Misuse{Function: f.Name, Rule: "it may need a value that an earlier call was to set"}
 		}
 	}
