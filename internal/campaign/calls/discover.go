@@ -168,7 +168,7 @@ func (d *discovery) survey(p *parser) bool {
 // isSound surveys a parser, and is false for one that is called wrongly. One that takes bytes for a structure, or
 // for as many as it wants, crashes on short data. Where the types say that the call is right, that is a bug.
 func (d *discovery) isSound(p *parser) bool {
-	if !d.survey(p) || !d.heedsLength(p) {
+	if d.takesName(p.plan) || !d.survey(p) || !d.heedsLength(p) {
 		return false
 	}
 	isSure := !p.way.isHunch && (!p.f.isGuessed() || p.f.Index(api.Length) >= 0) && !p.takesOptions()

@@ -59,7 +59,7 @@ func (t *trial) lacksEvidence() string {
 			return ""
 		}
 		for _, o := range t.open(t.plan[:i], spot{i, t.plan[i].depth}, data).objects {
-			if o.place == v.Place && !t.isNamedAlike(f, o.maker) && !t.shapeOf(i, v, data).suitsMost(t.siblingsAt(f, arg)) {
+			if o.place == v.Place && !t.isNamedAlike(f, o.maker) && !t.shapeOf(i, v, data).speaksFor(p, t.siblingsAt(f, arg)) {
 				return "may be of another type than " + o.maker.Name + " gives"
 			}
 		}
@@ -102,14 +102,16 @@ func (l *Library) siblingsAt(f *function, arg int) (expected []api.Param) {
 	return expected
 }
 
-// suitsMost reports whether three of four functions find in it what they expect. Any large block suits the functions of a small
-// type, so between them they must reach half of it. Where its size is not known, one must follow a pointer that it has.
-func (s *shape) suitsMost(all []api.Param) bool {
+// speaksFor reports whether a function finds in it what it expects, and so do three of four of its siblings. Any large block suits
+// the code for a small type, so one of them must reach half of it, or follow a pointer that it has if its size is not known.
+func (s *shape) speaksFor(own api.Param, siblings []api.Param) bool {
 	size := s.size()
-	suited := slices.DeleteFunc(slices.Clone(all), func(p api.Param) bool {
+	reachesHalf := func(p api.Param) bool { return size > 0 && 2*p.Size >= size }
+	if slices.ContainsFunc(own.Fields, isFollowed) && !s.leadsOn(own) && !reachesHalf(own) {
+		return false
+	}
+	suited := slices.DeleteFunc(slices.Clone(siblings), func(p api.Param) bool {
 		return size > 0 && p.Size > size || slices.ContainsFunc(p.Fields, s.contradicts)
 	})
-	return 4*len(suited) >= 3*len(all) && slices.ContainsFunc(suited, func(p api.Param) bool {
-		return size > 0 && 2*p.Size >= size || size == 0 && s.leadsOn(p)
-	})
+	return 4*len(suited) >= 3*len(siblings) && slices.ContainsFunc(suited, func(p api.Param) bool { return reachesHalf(p) || size == 0 && s.leadsOn(p) })
 }

@@ -16,7 +16,13 @@ const layoutWitnesses = 6
 // It must be so for the survivors too, or it would be the library that has made a bad object.
 func (t *trial) passesOtherLayout() string {
 	return t.eachArg(func(i, _ int, v calllist.Value, p api.Param) string {
-		if f := t.of(t.plan[i]); f == nil || !f.isGuessed() || v.Kind != calllist.Variable || !p.Kind.IsObject() || i < t.plan.firstInput() {
+		f := t.of(t.plan[i])
+		if f == nil || !f.isGuessed() || v.Kind != calllist.Variable || !p.Kind.IsObject() || i < t.plan.firstInput() {
+			return ""
+		}
+		// A parser leads to so much code that some of its fields are misread, and a block that has served it so far is of its type.
+		isProven := t.isOnTheWay(f)
+		if made := t.makerOf(v.Place); isProven && made >= 0 && t.plan[made].Function == "" {
 			return ""
 		}
 		own := t.shapeOf(i, v, t.data)
@@ -24,7 +30,7 @@ func (t *trial) passesOtherLayout() string {
 			return is(own) && !slices.ContainsFunc(t.survivors(layoutWitnesses), func(data []byte) bool { return !is(t.shapeOf(i, v, data)) })
 		}
 		isMisfit := func(member api.Field) bool {
-			return holdsForAll(func(s *shape) bool { return s.contradicts(member) })
+			return (isFollowed(member) || !isProven) && holdsForAll(func(s *shape) bool { return s.contradicts(member) })
 		}
 		// But a getter may give an array, which is short for this data alone.
 		isSmaller := func(s *shape) bool { return s.isSmaller(p.Size) }

@@ -62,11 +62,26 @@ func (t *trial) passesTooLittle() string {
 			return (other.Kind == api.Length && other.Of == arg) || other.To != nil && other.To.Kind == api.Length && other.To.Of == arg
 		})
 		isOurs := v.Kind == calllist.New || v.Kind == calllist.Address && t.of(n) != nil && !t.of(n).frees() && i == t.last()
-		if isOurs && !isTold && (n.Function != "" || !t.isOneStructure(n.To)) && !t.crashesWith(t.plan.withArg(i, arg, larger)) {
+		if isOurs && (!isTold || t.countsLargerUnits(i, arg)) && (n.Function != "" || !t.isOneStructure(n.To)) && !t.crashesWith(t.plan.withArg(i, arg, larger)) {
 			return "must have room for all that the data gives"
 		}
 		return ""
 	})
+}
+
+// countsLargerUnits reports whether a buffer's length is one of rows or frames, whose size the data gives. One of those then fits in
+// the buffer, and overflows the room of one number. A function that ignores the length, or refuses a small one, does not do both.
+func (t *trial) countsLargerUnits(i, arg int) bool {
+	n := t.plan[i]
+	if t.of(n) == nil {
+		return false
+	}
+	length := slices.IndexFunc(t.of(n).Params, func(p api.Param) bool { return p.Kind == api.Length && p.Of == arg })
+	if length < 0 {
+		return false
+	}
+	one := t.plan.withArg(i, length, calllist.Value{N: 1, Wide: n.Args[length].Wide})
+	return !t.crashesWith(one) && t.run(one.withArg(i, arg, block(bufferSize/bufferLength)), t.data).crashes()
 }
 
 // isOneStructure reports whether all calls take a block for a declared structure. A plural, or a number after it, may mean an array.

@@ -70,6 +70,11 @@ func (t *trial) makerOf(place calllist.Place) int {
 // preparing are the words of a function that readies an object for others. A setter's would excuse a crash for data that lacks an optional part.
 const preparing = "prepare init initialize initialise open begin start setup bind attach connect build compile resolve finalize"
 
+// providesFor reports whether a function gets what a parser is named for, as get_buffer does for parse_buffer.
+func (f *function) providesFor(parser *function) bool {
+	return parser.Role == api.Parses && f.words.Have("get") && len(parser.words) > 0 && isNamedFor(parser.words[len(parser.words)-1], f)
+}
+
 // skipsCall looks for a function that should have come first, or a callback that should have been given.
 func (t *trial) skipsCall() string {
 	const mostTried = 64
@@ -78,7 +83,7 @@ func (t *trial) skipsCall() string {
 	}
 	candidates := slices.DeleteFunc(slices.Clone(t.functions), func(f *function) bool {
 		takesCallback := t.shows(symptom.NullCall) && f.Index(api.Callback, api.Unknown) > 0
-		return t.plan.calls(f) || f.frees() || f.readsOther() || !takesCallback && !f.words.Have(preparing)
+		return t.plan.calls(f) || f.frees() || f.readsOther() || !takesCallback && !f.words.Have(preparing) && !f.providesFor(t.culprit())
 	})
 	if len(candidates) == 0 {
 		return ""

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"spotfuzz/internal/target/abi"
+	"spotfuzz/internal/target/calllist"
 )
 
 // looksAtData reports whether a plan's edges depend on what the data holds. For one that rejects
@@ -27,6 +28,15 @@ func (e *explorer) looksAtData(p plan, data []byte) bool {
 	}
 	variants := e.withConstants(p, junk)
 	return slices.ContainsFunc(variants[:min(len(variants), mostTried)], differs)
+}
+
+// takesName reports whether a plan gives the data as text to a function that wants a file's name. Any path would then be a traversal.
+func (e *explorer) takesName(p plan) bool {
+	if !p.has(calllist.String) && !p.has(calllist.StdString) {
+		return false
+	}
+	missing := e.try(p, []byte("/dew/null")).edges
+	return !slices.Equal(e.try(p, []byte("/dev/null")).edges, missing) && slices.Equal(e.try(p, []byte("/dex/null")).edges, missing)
 }
 
 // withConstants returns variants of some data, each with the other operand of a comparison in the place of its own bytes.
