@@ -47,24 +47,40 @@ func (t *trial) crashesTooOften() string {
 	return "it crashes for too much of the data to be meant for this object"
 }
 
-// lacksEvidence looks for an object that neither its function's name nor the code of that function's siblings speaks for.
+// lacksEvidence leaves out the calls that read the data, since their work is the evidence.
 func (t *trial) lacksEvidence() string {
-	if !t.isLarge() {
-		return ""
-	}
-	data := t.survivors(1)[0]
-	return t.eachArg(func(i, arg int, v calllist.Value, p api.Param) string {
-		f := t.of(t.plan[i])
-		if f == nil || !f.isGuessed() || v.Kind != calllist.Variable || !mayBeObject(&p.Type) || t.isOnTheWay(f) {
-			return ""
-		}
-		for _, o := range t.open(t.plan[:i], spot{i, t.plan[i].depth}, data).objects {
-			if o.place == v.Place && !t.isNamedAlike(f, o.maker) && !t.shapeOf(i, v, data).speaksFor(p, t.siblingsAt(f, arg)) {
-				return "may be of another type than " + o.maker.Name + " gives"
+	return t.eachArg(func(i, arg int, _ calllist.Value, _ api.Param) string {
+		if f := t.of(t.plan[i]); f != nil && !t.isOnTheWay(f) {
+			if maker := t.doubtedMaker(t.plan, i, arg, t.survivors(1)[0]); maker != nil {
+				return "may be of another type than " + maker.Name + " gives"
 			}
 		}
 		return ""
 	})
+}
+
+// hasEvidence is for a call that is to be in one of the Lists, which a user may take for right.
+func (e *explorer) hasEvidence(a *addition, data []byte) bool {
+	for arg := range a.plan[a.index].Args {
+		if e.doubtedMaker(a.plan, a.index, arg, data) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// doubtedMaker returns that of an argument which neither its function's name nor the code of that function's siblings speaks for.
+func (e *explorer) doubtedMaker(p plan, i, arg int, data []byte) *function {
+	f, v, param := e.of(p[i]), p[i].Args[arg], e.param(p[i], arg)
+	if !f.isGuessed() || v.Kind != calllist.Variable || !mayBeObject(&param.Type) || !e.isLarge() {
+		return nil
+	}
+	for _, o := range e.open(p[:i], spot{i, p[i].depth}, data).objects {
+		if o.place == v.Place && !e.isNamedAlike(f, o.maker) && !e.shapeOf(p, i, v, data).speaksFor(param, e.siblingsAt(f, arg)) {
+			return o.maker
+		}
+	}
+	return nil
 }
 
 // isNamedAlike reports whether a function's name has what a maker's says it makes, or starts as that does. The library's own prefix says nothing.
@@ -91,9 +107,10 @@ func (l *Library) commonStart(f *function) int {
 // siblingsAt returns what the functions whose names start most like one's expect of an argument, if their code tells.
 func (l *Library) siblingsAt(f *function, arg int) (expected []api.Param) {
 	const fewest, most = 3, 24
+	all := closest(f, l.functions)
 	for shared := len(f.words) - 1; shared >= 0 && len(expected) < fewest; shared-- {
 		expected = nil
-		for _, other := range closest(f, l.functions) {
+		for _, other := range all {
 			if arg < len(other.Params) && other.Params[arg].Kind == api.Handle && other.Params[arg].Size > 0 && sharedStart(f.words, other.words) >= shared && len(expected) < most {
 				expected = append(expected, other.Params[arg])
 			}

@@ -25,9 +25,9 @@ func (t *trial) passesOtherLayout() string {
 		if made := t.makerOf(v.Place); isProven && made >= 0 && t.plan[made].Function == "" {
 			return ""
 		}
-		own := t.shapeOf(i, v, t.data)
+		own := t.shapeOf(t.plan, i, v, t.data)
 		holdsForAll := func(is func(*shape) bool) bool {
-			return is(own) && !slices.ContainsFunc(t.survivors(layoutWitnesses), func(data []byte) bool { return !is(t.shapeOf(i, v, data)) })
+			return is(own) && !slices.ContainsFunc(t.survivors(layoutWitnesses), func(data []byte) bool { return !is(t.shapeOf(t.plan, i, v, data)) })
 		}
 		isMisfit := func(member api.Field) bool {
 			return (isFollowed(member) || !isProven) && holdsForAll(func(s *shape) bool { return s.contradicts(member) })

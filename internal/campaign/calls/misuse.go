@@ -25,18 +25,13 @@ func (t *trial) eachArg(broken func(i, arg int, v calllist.Value, p api.Param) s
 	return ""
 }
 
-// passesNull leaves out numbers. If the code tests an argument for null, or is not seen to follow it, a pointer must take the crash's own path.
+// passesNull leaves out the arguments that the code tests for null, and those that may be numbers.
 func (t *trial) passesNull() string {
 	return t.eachArg(func(i, arg int, v calllist.Value, p api.Param) string {
 		other := block(structSize)
 		switch {
-		case !isZero(v) || t.plan[i].Function == "" || p.Kind.IsNumber():
+		case !isZero(v) || t.plan[i].Function == "" || p.Kind.IsNumber() || p.Use.Has(api.Tested), p.Kind == api.Unknown && !p.Use.Has(api.Kept|api.Read|api.Written):
 			return ""
-		case p.Use.Has(api.Tested), p.Kind == api.Unknown && !p.Use.Has(api.Kept|api.Read|api.Written):
-			if f := t.of(t.plan[i]); f == nil || !f.isGuessed() || !t.shows(symptom.Null) || !t.getsPast(t.plan.withArg(i, arg, block(bufferSize))) {
-				return ""
-			}
-			return "must not be null"
 		case p.Kind == api.Callback:
 			other = calllist.Value{Kind: calllist.Returns}
 		}
@@ -47,6 +42,19 @@ func (t *trial) passesNull() string {
 			}
 		}
 		return ""
+	})
+}
+
+// passesNumber is for those, where types are guessed: a pointer in the number's place takes the crash's own path, and gets past it.
+// An integer's 0 is left out, since a flag may choose a null pointer with no branch.
+func (t *trial) passesNumber() string {
+	return t.eachArg(func(i, arg int, v calllist.Value, p api.Param) string {
+		f := t.of(t.plan[i])
+		if f == nil || !f.isGuessed() || v.Kind != calllist.Number || isZero(v) && p.Kind.IsNumber() || !t.shows(symptom.Null) ||
+			!t.getsPast(t.plan.withArg(i, arg, block(bufferSize))) {
+			return ""
+		}
+		return "must point to something"
 	})
 }
 

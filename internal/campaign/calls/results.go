@@ -92,7 +92,8 @@ func (e *explorer) followUp(p plan, data []byte) plan {
 		slices.SortStableFunc(found, func(a, b *addition) int { return b.gain - a.gain })
 		best := slices.IndexFunc(found, func(a *addition) bool {
 			isMain := a.gain > s.edges.beyond(setUp) // the calls so far have only opened the data
-			return !e.fails(a, data) && e.settle(s, a) && (isMain || e.cost(a.plan, data) <= mostCost) && e.followsData(s, a)
+			return !e.fails(a, data) && e.settle(s, a) && (isMain || e.cost(a.plan, data) <= mostCost) && e.followsData(s, a) &&
+				(isMain || a.f.Role == api.Parses || e.hasEvidence(a, data))
 		})
 		if best < 0 {
 			break
@@ -169,5 +170,5 @@ func (e *explorer) suitsDestroyer(a *addition, o object, data []byte) bool {
 		a.plan = a.plan.without(a.index).insert(spot{a.index, n.depth}, isSet, node{n.Step, 1})
 		a.index++
 	}
-	return e.try(a.plan, garbage(data, 0)).survives() && e.holdsGenerally(a.plan, a.index, data)
+	return e.try(a.plan, garbage(data, 0)).survives() && e.holdsGenerally(a.plan, a.index, data) && e.hasEvidence(a, data)
 }

@@ -10,7 +10,7 @@ import (
 
 // A shape is what an argument points to just before its call, for some data. It is looked at as far as it is asked about.
 type shape struct {
-	*trial
+	*explorer
 	// before ends by copying the argument to a variable, since a field of a field cannot be named.
 	before plan
 	at     spot
@@ -19,9 +19,9 @@ type shape struct {
 	words  map[int]calllist.Description
 }
 
-func (t *trial) shapeOf(i int, v calllist.Value, data []byte) *shape {
-	object, at := t.plan.namer().fresh("object"), spot{i, t.plan[i].depth}
-	return &shape{t, t.plan[:i].insert(at, assign(object, v)), spot{i + 1, at.depth}, object, data, map[int]calllist.Description{}}
+func (e *explorer) shapeOf(p plan, i int, v calllist.Value, data []byte) *shape {
+	object, at := p.namer().fresh("object"), spot{i, p[i].depth}
+	return &shape{e, p[:i].insert(at, assign(object, v)), spot{i + 1, at.depth}, object, data, map[int]calllist.Description{}}
 }
 
 // wordAt describes the word that an offset is in.

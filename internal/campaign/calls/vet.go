@@ -42,7 +42,7 @@ type trial struct {
 
 // rules each say how a crash is the list's fault, or return "".
 var rules = []func(*trial) string{
-	(*trial).needsHost, (*trial).passesNull, (*trial).passesTooLittle, (*trial).usesFailure, (*trial).usesFreed, (*trial).passesNoObject, (*trial).passesIndex,
+	(*trial).needsHost, (*trial).passesNull, (*trial).passesNumber, (*trial).passesTooLittle, (*trial).usesFailure, (*trial).usesFreed, (*trial).passesNoObject, (*trial).passesIndex,
 	(*trial).lacksWitness, (*trial).breaksCondition, (*trial).skipsCall, (*trial).isForSomeKinds, (*trial).passesOtherLayout, (*trial).passesWrongObject, (*trial).sharesBlock,
 	(*trial).crashesTooOften, (*trial).lacksEvidence,
 }
