@@ -48,7 +48,7 @@ func (w *flow) call(in *isa.Inst, target value, pushed int64) bool {
 	callees := w.callees(target)
 	var args []value
 	for _, callee := range callees {
-		args = w.passAll(in, callee, pushed)
+		args = w.passAll(in, callee, pushed, target.isWhole())
 	}
 	callee := callees[0]
 	if len(callees) > 1 {
@@ -99,10 +99,17 @@ func (w *flow) argument(i int, pushed int64) value {
 	return value{}
 }
 
-func (w *flow) passAll(in *isa.Inst, callee *Function, pushed int64) (args []value) {
+// passAll takes care with a callee that is only guessed, from a table that may be another kind of object's. A wrapper changes the
+// object and leaves the rest alone. Where a later register has been changed too, those beyond it are no sign of more arguments.
+func (w *flow) passAll(in *isa.Inst, callee *Function, pushed int64, isGuessed bool) (args []value) {
 	args = make([]value, len(callee.Args))
+	mayForward := true
 	for i := range args {
-		args[i] = w.argument(i, pushed)
+		v := w.argument(i, pushed)
+		isUntouched := i < len(w.args) && isArgument(v) && !v.moved
+		if mayForward = mayForward && (!isGuessed || i == 0 || isUntouched); mayForward || !isUntouched {
+			args[i] = v
+		}
 	}
 	for i, u := range callee.Args {
 		w.refer(args[i])
