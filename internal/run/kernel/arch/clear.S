@@ -9,11 +9,12 @@
 
 	.globl short_memset, decline_memset
 short_memset:
-	lea -LEAST(%rdx), %rax
-	cmp $MOST - LEAST, %rax
-	ja 4f
+	cmp $LEAST, %rdx
+	jb 4f
 	test %sil, %sil
 	jnz 4f
+	cmp $MOST, %rdx
+	ja clear_large
 	cmpb $0, takes_shortcuts(%rip)
 	jz 4f
 	// Each page is written, so that one which may not be faults as it would.
