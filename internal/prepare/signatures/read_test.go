@@ -69,6 +69,9 @@ func TestTypesFromCode(t *testing.T) {
 			if t.Failed() {
 				return
 			}
+			if a.Word == 8 {
+				expect(t, a, map[string]string{"s_closes": "handle"})
+			}
 			if a.Word == 8 && !strings.HasPrefix(command, "aarch64") {
 				expect(t, a, map[string]string{"o_cases": "integer, path"})
 			}

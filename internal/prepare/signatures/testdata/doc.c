@@ -63,3 +63,11 @@ int o_cases(int n, const char *s) {
 	}
 	return 0;
 }
+
+// Two kinds of object have their methods at the same offset, and only one's table is seen to be stored.
+struct filter { long state[9]; const struct filter_methods { int (*run)(struct filter *, int, int, int); } *methods; };
+struct port { long state[9]; const struct port_methods { int (*close)(struct port *, int); } *methods; };
+static int blend(struct filter *f, int a, int b, int c) { return f->state[0] * a * b * c; }
+static const struct filter_methods blending = {blend};
+void r_blends(struct filter *f) { f->methods = &blending; }
+int s_closes(struct port *p) { return p->methods->close(p, 7) * 3; }
