@@ -2,6 +2,7 @@ package calls
 
 import (
 	"slices"
+	"time"
 
 	"spotfuzz/internal/target/api"
 	"spotfuzz/internal/target/calllist"
@@ -52,7 +53,7 @@ func (g *Grower) solve(p plan, i, arg int, data []byte, keep func(plan)) {
 	}
 	for _, n := range values[:min(len(values), mostTried)] {
 		changed := with(n)
-		if g.reachesMore(changed, g.try(changed, data), data) {
+		if g.reachesMore(changed, g.try(changed, data), data) && !g.onlySlows(changed, p, data) {
 			if param.Kind != api.Enum && g.isUnchecked(p, i, arg, data) {
 				return
 			}
@@ -61,6 +62,13 @@ func (g *Grower) solve(p plan, i, arg int, data []byte, keep func(plan)) {
 			}
 		}
 	}
+}
+
+// onlySlows reports whether a changed plan takes many times as long for few more edges, as with a flag for debugging.
+func (g *Grower) onlySlows(changed, p plan, data []byte) bool {
+	const mostSlowing, quick = 8, 200 * time.Microsecond
+	cost, slower := g.cost(p, data), g.cost(changed, data)
+	return slower > mostSlowing*cost+quick && worthOf(g.try(changed, data).edges, slower) < worthOf(g.try(p, data).edges, cost)
 }
 
 // tryCallbacks passes the library's own callbacks, as for the type of a value, for one argument that is seen to be called.
