@@ -61,7 +61,8 @@ func (l *Library) isForOthers(f, maker *function) bool {
 		if !begins && (other.Role != api.Creates || other == f || !other.makesAlone()) {
 			return false
 		}
-		if f.Role == api.Parses && maker.opens() && shared < len(other.words)-1 { // a format's parser takes any stream, and not one of the format's parts
+		// A format's parser takes any stream, and not one of the format's parts, nor the kind of object that it returns.
+		if f.Role == api.Parses && maker.opens() && (shared < len(other.words)-1 || f.Result.Kind == api.Handle) {
 			return false
 		}
 		isPlainer := maker.Role == api.Creates && len(maker.words) > len(other.words) && shared == len(other.words)-1 && shared == sharedStart(other.words, maker.words)
