@@ -19,8 +19,12 @@ import (
 	"spotfuzz/internal/target/input"
 )
 
-// discoveryTime is for a library with some hundred functions. Most take a fraction of it.
-const discoveryTime = 10 * time.Second
+const (
+	// discoveryTime is for a library with some hundred functions. Most take a fraction of it.
+	discoveryTime = 10 * time.Second
+	// secondTry is how many times as long it may take after finding nothing in time, as with a slow executor or a busy machine.
+	secondTry = 6
+)
 
 // findCalls discovers how a library is called, says so, and tells the session. It returns the best lists, each with its data.
 func (s *session) findCalls(executor exec.Executor, samples [][]byte) (best []input.Input, _ error) {
@@ -40,10 +44,11 @@ func (s *session) findCalls(executor exec.Executor, samples [][]byte) (best []in
 	if lab.Can.Emulated || !lab.Can.Snapshots {
 		limit *= 3
 	}
-	if err := library.DiscoverDespiteCrashes(lab, recorded, samples, limit); errors.Is(err, calls.ErrNoTaker) {
-		return nil, noTaker(t, len(described.Functions))
-	} else if err != nil {
-		return nil, err
+	if err = library.DiscoverDespiteCrashes(lab, recorded, samples, limit); errors.Is(err, calls.ErrNoTime) {
+		err = library.DiscoverDespiteCrashes(lab, recorded, samples, secondTry*limit)
+	}
+	if err != nil {
+		return nil, explainDiscovery(t, len(described.Functions), err)
 	}
 	lines := func(list calllist.List) string {
 		return strings.Join(signatures.WithNames(list.WithoutIdleTests(), described).Lines(symbols.Readable), "\n    ")
@@ -64,9 +69,15 @@ func (s *session) findCalls(executor exec.Executor, samples [][]byte) (best []in
 	return best, nil
 }
 
-func noTaker(t *prepare.Target, functions int) error {
+func explainDiscovery(t *prepare.Target, functions int, err error) error {
 	name, next := t.Program.Args[0], "give its header with --header, or a program that uses it with --client, or state the calls with --call"
 	switch {
+	case errors.Is(err, calls.ErrNoRun):
+		return fmt.Errorf("%s cannot be called: %w; raise -m if it is given, or see whether the library ends the program when it is loaded", name, err)
+	case errors.Is(err, calls.ErrNoTime):
+		return fmt.Errorf("the %s executor was too slow to try the %d functions that %s exports; use a faster one, or %s", t.Selected.Name(), functions, name, next)
+	case !errors.Is(err, calls.ErrNoTaker):
+		return err
 	case functions == 0:
 		return fmt.Errorf("%s exports no function; fuzz a program that loads it, or give --function the address of one that takes (data, size)", name)
 	case len(t.Headers) > 0 || t.Client != "":

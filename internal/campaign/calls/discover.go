@@ -2,16 +2,24 @@ package calls
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
 
+	"spotfuzz/exec"
 	"spotfuzz/internal/target/api"
 	"spotfuzz/internal/target/calllist"
 )
 
-// ErrNoTaker is for a library in which no function was seen to look at data.
-var ErrNoTaker = errors.New("no exported function was seen to take data")
+var (
+	// ErrNoTaker is for a library in which no function was seen to look at data.
+	ErrNoTaker = errors.New("no exported function was seen to take data")
+	// ErrNoTime is that, when not all have been tried.
+	ErrNoTime = fmt.Errorf("%w in time", ErrNoTaker)
+	// ErrNoRun is for a driver that fails before its first call.
+	ErrNoRun = errors.New("even a run with no calls fails")
+)
 
 // A parser is a plan whose calls are given the data.
 type parser struct {
@@ -35,13 +43,21 @@ type discovery struct {
 	// steps are the functions that may take the data further, the likeliest first.
 	steps []*function
 	until time.Time
+	// wasLate is set once something has been left out for lack of time.
+	wasLate bool
+}
+
+func (d *discovery) hasTime() bool {
+	isLate := !time.Now().Before(d.until)
+	d.wasLate = d.wasLate || isLate
+	return !isLate
 }
 
 // Discover fills in the Lists, in about so much time at most. The samples are what the data is likely to be like.
 // The calls that a client was seen to make, if any, come first.
 func (l *Library) Discover(lab Lab, recorded calllist.List, samples [][]byte, limit time.Duration) error {
 	d := &discovery{explorer: newExplorer(l, lab, rand.New(rand.NewPCG(0, 0)))}
-	d.samples, d.unarmed, d.GoesOn = samples, map[string]int{}, func() bool { return time.Now().Before(d.until) }
+	d.samples, d.unarmed, d.GoesOn = samples, map[string]int{}, d.hasTime
 	began := time.Now()
 	allow := func(share float64) { d.until = began.Add(time.Duration(share * float64(limit))) }
 
@@ -73,10 +89,22 @@ func (l *Library) Discover(lab Lab, recorded calllist.List, samples [][]byte, li
 	for _, p := range chosen[:min(len(chosen), mostLists)] {
 		l.Lists = append(l.Lists, Found{l.listOf(p.plan.tidy()), p.data})
 	}
-	if d.err == nil && len(l.Lists) == 0 {
-		return ErrNoTaker
+	if len(l.Lists) == 0 {
+		return d.whyNone()
 	}
 	return d.err
+}
+
+func (d *discovery) whyNone() error {
+	switch idle := d.try(nil, d.samples[0]); {
+	case d.err != nil:
+		return d.err
+	case idle.Status == exec.Crashed || idle.survives() && idle.ExitCode != finished:
+		return ErrNoRun
+	case d.wasLate:
+		return ErrNoTime
+	}
+	return ErrNoTaker
 }
 
 // findParsers tries each way of giving each function the data. Deaf are those that survive, but do not seem to look at it.
