@@ -69,6 +69,7 @@ type Faults struct {
 	savedHangs  []SavedHang     // until they are taken for a longer run
 
 	crashRuns, timeoutRuns uint64
+	timeoutTime            time.Duration
 	lastCrash, lastHang    time.Time
 }
 
@@ -137,6 +138,7 @@ func (f *Faults) Screen(r *exec.Result) bool {
 		return f.known(corpus.Crash, r.Signal).IsNew(r.Hits) && f.unconfirmed.worthRetrying(r.Hits)
 	}
 	f.timeoutRuns++
+	f.timeoutTime += r.Duration
 	return f.wantsTimeout(r.Hits)
 }
 
@@ -250,6 +252,6 @@ func (f *Faults) Report(s *stats.Status) {
 			s.Ignored++
 		}
 	}
-	s.Bugs, s.CrashRuns, s.TimeoutRuns = len(f.bugs)-s.Ignored, f.crashRuns, f.timeoutRuns
+	s.Bugs, s.CrashRuns, s.TimeoutRuns, s.TimeoutTime = len(f.bugs)-s.Ignored, f.crashRuns, f.timeoutRuns, f.timeoutTime
 	s.LastCrash, s.LastHang = f.lastCrash, f.lastHang
 }

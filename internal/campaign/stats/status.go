@@ -45,6 +45,8 @@ type Status struct {
 	Bugs, Crashes, Unconfirmed, Hangs int
 	Ignored                           int    // bugs that have been found, and are not among Bugs
 	CrashRuns, TimeoutRuns            uint64 // in this session
+	// TimeoutTime is what those have taken. A run that is sure to time out is ended early.
+	TimeoutTime time.Duration
 
 	Stages []StageStatus // in this session
 

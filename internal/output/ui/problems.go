@@ -36,7 +36,7 @@ func problems(s stats.Status) []problem {
 		}
 	}
 	workerTime := s.Session.Seconds() * float64(s.Workers)
-	lost := float64(s.TimeoutRuns) * s.Timeout.Seconds() / workerTime
+	lost := s.TimeoutTime.Seconds() / workerTime
 	dry, rate := s.Now.Sub(s.LastFind), s.MinuteRate
 	if fuzzing < time.Minute { // some of which went to the seeds
 		rate = max(rate, s.Rate)

@@ -70,7 +70,7 @@ func TestProblems(t *testing.T) {
 		"No new edges lately": func(s *stats.Status) { s.LastFind = s.Now.Add(-31 * time.Minute) },
 		"Unstable":            func(s *stats.Status) { s.Stability = 0.89 },
 		"Slow":                func(s *stats.Status) { s.MinuteRate = 99 },
-		"Many time-outs":      func(s *stats.Status) { s.TimeoutRuns = 50_000 },
+		"Many time-outs":      func(s *stats.Status) { s.TimeoutTime = 50_000 * s.Timeout },
 		"Unconfirmed crashes": func(s *stats.Status) { s.Unconfirmed = 1 },
 		"Not at full speed":   func(s *stats.Status) { s.Note, s.Fallbacks = "it starts threads", 1e7 },
 	} {
