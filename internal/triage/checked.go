@@ -38,6 +38,8 @@ type checkedBuild struct {
 	walkers map[uint32]bool
 	// cleared has the last run's reads of uninitialised memory that proved not to matter. A later rung need not try the same again.
 	cleared []uint32
+	// hasCrashed is set if the present input has ended the build, be it with no error of the heap.
+	hasCrashed bool
 	// spared is for the runs that look behind an ignored bug.
 	spared []uint32
 	// code has each module's, once it is needed.
@@ -123,7 +125,11 @@ func watching(r *abi.CheckReport) settings {
 
 func (x *Examiner) inquire(input []byte) *inquiry {
 	q := &inquiry{Examiner: x, input: input}
-	q.first = sync.OnceValue(func() *checkedRun { return q.runChecked(asUsual) })
+	q.first = sync.OnceValue(func() *checkedRun {
+		run := q.runChecked(asUsual)
+		x.checked.hasCrashed = x.checked.hasCrashed || run.Status == exec.Crashed
+		return run
+	})
 	return q
 }
 

@@ -2,6 +2,7 @@ package triage
 
 import (
 	"slices"
+	"time"
 
 	"spotfuzz/exec"
 )
@@ -52,10 +53,10 @@ func init() {
 	storedWorld.dependsOn = (*Examiner).neededOfWorld
 }
 
-// isThorough is false in a campaign with --heap-check, most of whose inputs here are sound. It is
-// false under QEMU too, which lays a guest's memory out by itself and needs a tracer for its root.
+// isThorough is false in a campaign with --heap-check, most of whose inputs here are sound, unless the checked
+// build has crashed on this one. It is false under QEMU too, which lays a guest's memory out by itself and needs a tracer for its root.
 func (x *Examiner) isThorough() bool {
-	return x.emulated == nil && (!x.quick || !x.config.Program.HeapCheck)
+	return x.emulated == nil && (!x.quick || !x.config.Program.HeapCheck || x.checked != nil && x.checked.hasCrashed)
 }
 
 func always(text string) func(*Examiner, []byte, *Crash) string {
@@ -89,18 +90,25 @@ func (x *Examiner) climb(t trial) (Finding, error) {
 
 func (x *Examiner) climbOnce(t trial) (Finding, error) {
 	if x.checked != nil {
-		x.checked.cleared = nil
+		x.checked.cleared, x.checked.hasCrashed = nil, false
 	}
 	first, err := x.step(x.rungs[0], t)
-	if err != nil || first.Status != exec.Exited || first.vetoed || t.stdout != nil && x.writesLast() {
+	if err != nil || first.Status == exec.Crashed || first.vetoed || t.stdout != nil && x.writesLast() {
 		return first, err
 	}
 	t.stdout, t.stderr = nil, nil
+	// An overflow that reaches the heap may hang the program, as on a spoilt lock. Most hangs are just that, so the second look is short.
+	hangs := first.Status == exec.TimedOut
+	if hangs {
+		const longest = 2 * time.Second
+		defer x.SetTimeout(x.config.Timeout)
+		x.SetTimeout(min(x.config.Timeout, longest))
+	}
 	for _, r := range x.rungs[1:] {
-		if r.applies != nil && !r.applies(x) || r.untraced && x.needsTracer(t.input) {
+		if r.applies != nil && !r.applies(x) || r.untraced && x.needsTracer(t.input) || hangs && !r.randomLayout {
 			continue
 		}
-		if found, err := x.step(r, t); err != nil || found.Crash != nil || found.vetoed {
+		if found, err := x.step(r, t); err != nil || found.Crash != nil || found.vetoed && !hangs {
 			return found, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"spotfuzz/exec"
 	"spotfuzz/internal/dev/testprog"
@@ -51,6 +52,30 @@ func TestTracerDoesNotChangeTheProgram(t *testing.T) {
 			}
 		}
 	})
+}
+
+// The options are those of a campaign with --heap-check, which spares sound inputs the later rungs.
+func TestAnOverflowThatFixedAddressesHideIsConfirmed(t *testing.T) {
+	if setting, _ := os.ReadFile("/proc/sys/kernel/randomize_va_space"); string(setting) != "2\n" {
+		t.Skip("the heap's address is not randomised")
+	}
+	c := checkedConfig(t, "adjoins.c", "gcc -O1 -static", "")
+	c.Program.HeapCheck, c.Timeout = true, time.Second
+	x, err := Options{Quick: true}.New(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer x.Close()
+	for _, input := range []string{"exit", "wait"} {
+		// One random layout in some hundreds has the heap there too.
+		crash := examine(t, x, input).Crash
+		if crash == nil {
+			crash = crashOf(t, x, input)
+		}
+		if crash.Rung != RandomAddresses || crash.Site.Function != "overflow" {
+			t.Errorf("%q: %s", input, crash.Text())
+		}
+	}
 }
 
 func TestFaultsByDesign(t *testing.T) {
