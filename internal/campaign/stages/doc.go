@@ -9,7 +9,7 @@
 //	inherit      gives a seed the fields of its nearest studied ancestor
 //	sync         runs other campaigns' finds
 //	aim          looks for an arrival at --target
-//	profile      makes timed runs for the schedule; one costs about 100 ordinary runs
+//	profile      makes timed runs for the hot-spot model; one costs about 100 ordinary runs
 //	files        adds the files that the program looks for beside its input
 //	inject       tries to break out of the commands and paths that a seed reaches
 //	learn        finds fields and encoded spans

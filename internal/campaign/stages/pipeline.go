@@ -87,7 +87,7 @@ func NewPipeline(options Options, j *trust.Judge, rng *rand.Rand) *Pipeline {
 	p.solver.Requests = p.queue.Form.Kind == input.Request
 	p.breeder = &breeder{clock: p.clock, batch: p.batch, reader: p.reader, editor: mutate.NewEditor(p.mutator, p.queue.Form), rng: rng, mends: !ablation.SwitchedOff("mend")}
 	p.logger = &logger{clock: p.clock, runner: j.Runner, notef: j.Notef, works: j.Program.Abilities.Compares}
-	p.profiler = &profiler{clock: p.clock, queue: p.queue, runner: j.Runner, notef: j.Notef, needed: p.Climbs}
+	p.profiler = &profiler{clock: p.clock, queue: p.queue, runner: j.Runner, notef: j.Notef, needed: p.Climbs, emulated: j.Program.Abilities.Emulated}
 	p.remember = &rememberStage{file: p.Lessons, reader: p.reader, solver: p.solver, mutator: p.mutator}
 	p.announcer = &announcer{chain: p.Chain, queue: p.queue}
 	j.Admitted = p.announcer.found

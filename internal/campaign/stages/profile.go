@@ -21,7 +21,7 @@ type profiler struct {
 	notef  stats.Notifier
 
 	// needed is set if the schedule cannot do without exact counts.
-	needed, broken bool
+	needed, emulated, broken bool
 }
 
 // catchUp times seeds for the model: the turn's own first, then the oldest.
@@ -46,11 +46,15 @@ func (p *profiler) catchUp(t *turn, b *corpus.Buffer) error {
 	return nil
 }
 
-// affordable reports whether it is time to start the timed build, whose start-up takes about
-// ten times as long as the fast one's. Where that is seconds, it waits until they are a twentieth of the session.
+// affordable reports whether it is time to start the timed build, whose start-up takes about ten times as long as the fast
+// one's, or twice under QEMU, where most of it is translation. Where that is seconds, it waits until they are a twentieth of the session.
 func (p *profiler) affordable() bool {
-	const quick, patience = 200 * time.Millisecond, 200
-	return p.needed || p.runner.StartTime < quick || time.Since(p.clock.Accounts.Started) > patience*p.runner.StartTime
+	const quick, patience = 2 * time.Second, 20
+	start := 10 * p.runner.StartTime
+	if p.emulated {
+		start = 2 * p.runner.StartTime
+	}
+	return p.needed || start < quick || time.Since(p.clock.Accounts.Started) > patience*start
 }
 
 func (p *profiler) works() bool { return !p.broken && p.affordable() }
