@@ -22,19 +22,8 @@ func (f *Faults) noteIfFirst(r *corpus.Record, in input.Input, from Origin) {
 }
 
 // NextFirstCrash returns the newest of those with the fewest visits, as it was before this one.
-func (f *Faults) NextFirstCrash() (next FirstCrash, ok bool) {
+func (f *Faults) NextFirstCrash() (FirstCrash, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if len(f.firsts) == 0 {
-		return next, false
-	}
-	least := f.firsts[0]
-	for _, other := range f.firsts {
-		if other.Visits <= least.Visits {
-			least = other
-		}
-	}
-	next = *least
-	least.Visits++
-	return next, true
+	return visitNext(f.firsts, func(one *FirstCrash) *int { return &one.Visits })
 }

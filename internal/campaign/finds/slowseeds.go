@@ -52,21 +52,10 @@ func (q *Queue) HasNewEdge(hits []exec.Hit) bool {
 }
 
 // Next returns the newest of the seeds with the fewest visits, as it was before this one.
-func (s *slowSeeds) Next() (next SlowSeed, ok bool) {
+func (s *slowSeeds) Next() (SlowSeed, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.seeds) == 0 {
-		return next, false
-	}
-	least := s.seeds[0]
-	for _, other := range s.seeds {
-		if other.Visits <= least.Visits {
-			least = other
-		}
-	}
-	next = *least
-	least.Visits++
-	return next, true
+	return visitNext(s.seeds, func(one *SlowSeed) *int { return &one.Visits })
 }
 
 func (s *slowSeeds) Retire(entry *Seed) {

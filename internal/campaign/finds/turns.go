@@ -113,3 +113,19 @@ func (q *Queue) hurry(s *Seed) {
 	defer q.mu.Unlock()
 	q.urgent = append(q.urgent, s.Index)
 }
+
+// visitNext counts a visit to the last of those that have had the fewest, and returns it as it was before.
+func visitNext[T any](all []*T, visits func(*T) *int) (next T, ok bool) {
+	if len(all) == 0 {
+		return next, false
+	}
+	least := all[0]
+	for _, other := range all {
+		if *visits(other) <= *visits(least) {
+			least = other
+		}
+	}
+	next = *least
+	*visits(least)++
+	return next, true
+}
