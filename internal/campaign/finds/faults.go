@@ -78,7 +78,7 @@ func NewFaults(q *Queue, untilCrash bool, ignored []string, past Past) *Faults {
 	return &Faults{
 		aim: q.Aim, archive: q.Archive, accounts: q.Accounts, untilCrash: untilCrash, Ignored: ignored,
 		crashes: map[syscall.Signal]*coverage.Faults{}, bugs: map[string]int{}, lookAlikes: lookAlikes{instructions: map[uint64]bool{}},
-		repeats: repeats{places: map[place]*history{}}, lastCrash: past.lastCrash, lastHang: past.lastHang,
+		repeats: repeats{paths: map[syscall.Signal]*coverage.Faults{}, places: map[place]*history{}}, lastCrash: past.lastCrash, lastHang: past.lastHang,
 	}
 }
 

@@ -1,6 +1,7 @@
 package finds
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"syscall"
@@ -16,8 +17,8 @@ const mostRepeats, longestRepeat = 256, 256 << 10
 // one costs as much as thousands of runs, so they wait for a stage with a budget. The lock of faults guards them.
 type repeats struct {
 	waiting []Finding
-	// paths has those of all crashes that were confirmed at once, or have waited.
-	paths  coverage.Faults
+	// paths has those of all crashes that were confirmed at once, or have waited, by their signals.
+	paths  map[syscall.Signal]*coverage.Faults
 	places map[place]*history
 }
 
@@ -52,8 +53,10 @@ func (r *repeats) historyOf(crash *exec.Result) *history {
 func (f *Faults) Postpone(crash Finding, hasNewEdge func([]exec.Hit) bool) bool {
 	r := &f.repeats
 	f.mu.Lock()
-	isNewPath, unseen := r.paths.IsNew(crash.Hits), r.paths.Unseen(crash.Hits)
-	r.paths.Add(crash.Hits)
+	paths := cmp.Or(r.paths[crash.Signal], new(coverage.Faults))
+	isNewPath, unseen := paths.IsNew(crash.Hits), paths.Unseen(crash.Hits)
+	paths.Add(crash.Hits)
+	r.paths[crash.Signal] = paths
 	f.mu.Unlock()
 	hasOwnEdge := crash.FaultAt == 0 && hasNewEdge(unseen)
 

@@ -94,7 +94,7 @@ func (p *Panel) CloseBacklog(ended error, instance workspace.Instance, chain cus
 	}
 	slices.SortFunc(inputs, slices.Compare)
 	if inputs = slices.CompactFunc(inputs, slices.Equal); len(inputs) > 0 {
-		p.Notef("%d inputs that may have memory errors were not examined before the campaign ended; they are examined when it is resumed", len(inputs))
+		p.Notef("%d inputs that may show new bugs were not examined before the campaign ended; they are examined when it is resumed", len(inputs))
 	}
 	return cmp.Or(ended, b.err, errors.Join(closing, corpus.SaveSuspects(instance, inputs)))
 }

@@ -164,11 +164,9 @@ func (j *Judge) Close() error {
 	for _, in := range j.Runner.unwritten {
 		j.heap.slow = append(j.heap.slow, suspect{in, finds.Origin{Orig: "suspect"}, likely})
 	}
-	for _, f := range j.faults.TakeUnsettled() {
-		j.heap.slow = append(j.heap.slow, suspect{j.portable(f.Input), f.From, likely})
-	}
+	err := j.endRepeats()
 	j.heap.handOver()
 	j.rereader.handOver()
 	j.checked.handOver()
-	return errors.Join(j.Runner.Close(), j.confirmer.Close())
+	return errors.Join(err, j.Runner.Close(), j.confirmer.Close())
 }

@@ -2,6 +2,7 @@ package trust
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -28,6 +29,36 @@ func (j *Judge) ConfirmRepeats() error {
 		}
 	}
 	return nil
+}
+
+// endRepeats looks for new bugs among the crashes that still wait, however the campaign has ended, since triage
+// sees only those that are saved. What it has no time for is left as suspects, unless the place names a known bug.
+func (j *Judge) endRepeats() (err error) {
+	const longest = 2 * time.Second // somebody who has pressed ^C is waiting
+	ctx, cancel := context.WithTimeout(context.Background(), longest)
+	defer cancel()
+	stage := j.Clock.Enter(j.Clock.Accounts.Confirming)
+	defer j.Clock.Enter(stage)
+	leave := func(f finds.Finding) {
+		j.heap.slow = append(j.heap.slow, suspect{j.portable(f.Input), f.From, likely})
+	}
+	for err == nil && ctx.Err() == nil {
+		f, ok := j.faults.NextRepeat()
+		if !ok {
+			break
+		}
+		in := j.portable(f.Input)
+		if verdict := j.confirmer.askUntil(ctx, in); verdict.Crashed {
+			j.faults.NoteVerdict(&f.Result, verdict)
+			err = j.faults.SaveBug(in, f.From, verdict)
+		} else if ctx.Err() != nil {
+			leave(f)
+		}
+	}
+	for _, f := range j.faults.TakeUnsettled() {
+		leave(f)
+	}
+	return err
 }
 
 // rereads are inputs that read unwritten memory at a place where others have. Whether the value matters
