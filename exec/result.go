@@ -33,7 +33,7 @@ type Result struct {
 	Status   Status
 	Signal   syscall.Signal // what crashed it
 	ExitCode int
-	// FaultAt is, for a run with Hits, the address of the last instruction that faulted. It is 0 if that is not known.
+	// FaultAt is, for a run with Hits, the address of the last instruction that faulted, or at which it was Leashed. It is 0 if that is not known.
 	FaultAt  uint64
 	Duration time.Duration
 	// StartUp is the part of Duration before the program needed its input. It is known only for

@@ -53,21 +53,27 @@ func TestMemoryErrorsOnOnePathAreToldApartByTheirPlaces(t *testing.T) {
 }
 
 // All these crashes are at one instruction, each on a path of its own. The stage that would confirm them is off, as if out of time.
-func TestRepeatsAreLeftUnconfirmedOnlyIfTheirPlaceNamesTheBug(t *testing.T) {
+func TestRepeatsAreConfirmedAtTheEndEvenOfAnInterruptedCampaign(t *testing.T) {
 	const paths = 8
 	only(t, "havoc")
-	for isAtFault, want := range map[bool]int{true: 1, false: paths} {
+	for _, isAtFault := range []bool{true, false} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		runs, early, asked := 0, 0, new(int)
 		r := newRig(t, func(data []byte, r *exec.Result) {
 			if hit(r, int(hash(data)%paths)); len(data) > 4 {
 				crash(r)
 				r.FaultAt = 0x1000
 			}
+			if runs++; runs == 5000 {
+				early = *asked
+				interrupt()
+			}
 		}).withSeeds("a")
-		r.MaxExecs = 5000
-		asked := r.withNames(isAtFault, func(data []byte) string { return strconv.Itoa(int(hash(data) % paths)) })
-		if s := r.mustRun(); s.Bugs != want || *asked != want {
-			t.Errorf("named by the place: %v; %d bugs in %d confirmations", isAtFault, s.Bugs, *asked)
+		asked = r.withNames(isAtFault, func(data []byte) string { return strconv.Itoa(int(hash(data) % paths)) })
+		if s, err := r.runUntil(ctx); err != nil || s.Bugs != paths || early != 1 || *asked != paths {
+			t.Errorf("named by the place: %v; %d bugs in %d confirmations, %d of them before the end; %v", isAtFault, s.Bugs, *asked, early, err)
 		}
+		interrupt()
 	}
 }
 
@@ -120,24 +126,31 @@ func TestSlowMutantsAreCutShortUnlessTheyAreNew(t *testing.T) {
 	}
 }
 
-// A quarter of the mutants are slow in one loop. Just one input of the campaign runs on in another, which all take, and then crashes.
+// A quarter of the mutants are slow in one loop. Just one input of the campaign runs on in another, which all take,
+// and then crashes. Either its hit counts tell it from the others, or the instruction at which it is cut short.
 func TestASlowMutantInAnotherLoopIsSeenToItsEnd(t *testing.T) {
 	only(t, "havoc")
-	runs, rare := 0, ""
-	r := newRig(t, func(data []byte, r *exec.Result) {
-		if runs++; runs > 20_000 && rare == "" && len(data) > 8 {
-			rare = string(data)
+	for sign, mark := range map[string]func(*exec.Result){
+		"counts":      func(r *exec.Result) { r.Hits[0].Count = 200 },
+		"instruction": func(r *exec.Result) { r.FaultAt = 0x1000 },
+	} {
+		runs, rare := 0, ""
+		r := newRig(t, func(data []byte, r *exec.Result) {
+			if runs++; runs > 20_000 && rare == "" && len(data) > 8 {
+				rare = string(data)
+			}
+			switch hit(r, 0); {
+			case rare != "" && string(data) == rare:
+				r.Duration = 15 * time.Millisecond
+				mark(r)
+				crash(r)
+			case len(data) > 1 && hash(data)%4 == 0:
+				r.Duration = 1100 * time.Microsecond
+			}
+		}).withSeeds("a")
+		r.MaxExecs = 25_000
+		if s := r.mustRun(); s.Crashes != 1 {
+			t.Errorf("told by its %s: %d crashes", sign, s.Crashes)
 		}
-		switch hit(r, 0); {
-		case rare != "" && string(data) == rare:
-			r.Hits[0].Count, r.Duration = 200, 15*time.Millisecond
-			crash(r)
-		case len(data) > 1 && hash(data)%4 == 0:
-			r.Duration = 1100 * time.Microsecond
-		}
-	}).withSeeds("a")
-	r.MaxExecs = 25_000
-	if s := r.mustRun(); s.Crashes != 1 {
-		t.Errorf("%d crashes", s.Crashes)
 	}
 }

@@ -100,7 +100,7 @@ func (s *scripted) Run(request exec.Request) (exec.Response, error) {
 	for _, in := range request.Inputs {
 		call(p, in, r)
 		if request.Leash > 0 && r.Duration > request.Leash { // it has come as far as its first two edges
-			*r = exec.Result{Status: exec.TimedOut, Leashed: true, Duration: request.Leash, Hits: r.Hits[:min(len(r.Hits), 2)]}
+			*r = exec.Result{Status: exec.TimedOut, Leashed: true, FaultAt: r.FaultAt, Duration: request.Leash, Hits: r.Hits[:min(len(r.Hits), 2)]}
 		}
 		r.New = known.Judge(r.Hits) != coverage.Known
 		result := *r
@@ -226,6 +226,11 @@ func (r *rig) withSeeds(seeds ...string) *rig {
 
 func (r *rig) run() (stats.Status, error) {
 	r.t.Helper()
+	return r.runUntil(r.t.Context())
+}
+
+func (r *rig) runUntil(ctx context.Context) (stats.Status, error) {
+	r.t.Helper()
 	lock, err := r.Instance.Lock()
 	if err != nil {
 		r.t.Fatal(err)
@@ -235,7 +240,7 @@ func (r *rig) run() (stats.Status, error) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	err = c.Run(r.t.Context())
+	err = c.Run(ctx)
 	return c.Status(), err
 }
 

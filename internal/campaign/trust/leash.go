@@ -23,10 +23,11 @@ type leash struct {
 	slackAt time.Time
 	// followed has the edges of the runs that had a new one, and so were seen to their end.
 	followed coverage.Faults
-	// counts has those of the runs that were cut short and then followed.
-	counts *coverage.Map
 	// These count the recent ones of those runs.
 	finds, slowFinds float64
+	// counts has the hits of the runs that were cut short and then followed, and places how many were cut at each instruction.
+	counts *coverage.Map
+	places map[uint64]int
 }
 
 // follows reports whether a run is the first with some new edge, and counts it as a find if so.
@@ -42,16 +43,21 @@ func (l *leash) follows(r *exec.Result, slow time.Duration, q *finds.Queue) bool
 	return true
 }
 
-// lingersAnew reports whether a run that was cut short has hit counts that no earlier one had, as it does in a loop
-// that was never slow before. Such runs have the first claim on the share, and may overdraw it by the bank.
-func (l *leash) lingersAnew(r *exec.Result, edges int) bool {
+// claims reports whether a run that was cut short is to be followed. The fewer that have been from its instruction, the
+// more it may overdraw the share, so a rare loop comes before one that is often slow. New hit counts are as good as a new instruction.
+func (l *leash) claims(r *exec.Result, edges int) bool {
 	if l.counts == nil {
-		l.counts = coverage.NewMap(edges)
+		l.counts, l.places = coverage.NewMap(edges), map[uint64]int{}
 	}
-	if time.Until(l.slackAt) > l.unshared(slowBank) || l.counts.Judge(r.Hits) == coverage.Known {
+	credit := l.unshared(slowBank)
+	if l.counts.Judge(r.Hits) == coverage.Known {
+		credit /= time.Duration(1 + l.places[r.FaultAt])
+	}
+	if time.Until(l.slackAt) > credit {
 		return false
 	}
 	l.counts.Add(r.Hits)
+	l.places[r.FaultAt]++
 	return true
 }
 
@@ -94,9 +100,12 @@ func (j *Judge) TryMutants(from finds.Origin, shared int, inputs ...input.Input)
 		j.results = append(j.results, results...)
 		last := len(j.results) - 1 // the executor stops at any run that has Hits
 		r := &j.results[last]
-		if isFind := j.leash.follows(r, slow, j.Queue); r.Leashed && (isFind || j.leash.lingersAnew(r, j.Runner.executor.Info().Edges)) {
+		if isFind := j.leash.follows(r, slow, j.Queue); r.Leashed && (isFind || j.leash.claims(r, j.Runner.executor.Info().Edges)) {
 			if *r, _, err = j.Runner.One(exec.Request{Inputs: inputs[last : last+1], Shortcuts: true, Shared: shared, CutAt: from.CutAt}); err != nil {
 				return err
+			}
+			if !isFind { // it may have come to a new edge after the cut
+				j.leash.follows(r, slow, j.Queue)
 			}
 		}
 		for _, r := range j.results[first:] {

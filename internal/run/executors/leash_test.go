@@ -20,7 +20,7 @@ int main(void) {
 }`, "-O1")))
 	leashed := func(r *exec.Request) { r.Leash = time.Millisecond }
 	for range 3 {
-		if r := e.Ask(leashed, []byte("endless")).Last(); r.Status != exec.TimedOut || !r.Leashed || len(r.Hits) == 0 {
+		if r := e.Ask(leashed, []byte("endless")).Last(); r.Status != exec.TimedOut || !r.Leashed || len(r.Hits) == 0 || r.FaultAt == 0 {
 			t.Errorf("on a leash: %+v", r)
 		}
 		expect(t, e, "slow", exit(0))

@@ -262,7 +262,7 @@ type CallKinds = [64]uint64
 // Notes is what the simulated kernel has seen, over all runs.
 type Notes struct {
 	Spins        [32]uint64 // the addresses at which threads spin
-	FaultAt      uint64     // the last instruction that faulted
+	FaultAt      uint64     // the last instruction that faulted, or at which a leash ended the run
 	MostMapped   int64      // the most bytes that a run has had mapped, beyond those of its start point
 	Translations Translations
 	// Sites has the system calls that were trapped in a process too brief to hook them.

@@ -28,7 +28,10 @@ static void on_leash_tick(int, siginfo_t *, struct ucontext *context) {
 	ticks = present_run() == run ? ticks + 1 : 1;
 	run = present_run();
 	if (!run || ticks * TICK_NANOS <= leash || time_so_far() < leash) return;
-	if (!is_busy && !is_agent_code(program_counter(registers_in(context)))) enter_from_signal(context, end_leashed);
+	u64 place = program_counter(registers_in(context));
+	if (is_busy || is_agent_code(place)) return;
+	shared->notes.fault_at = place;
+	enter_from_signal(context, end_leashed);
 }
 
 void expect_to_take(u64 nanos) {
