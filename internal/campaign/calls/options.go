@@ -62,14 +62,18 @@ func (d *discovery) withBest(c *context, p plan, all [][]byte, mostCalls int, sc
 	const leastShare, mostLost = 100, 16 // a call must add a hundredth, and cost the sample at most a 16th of its edges
 	with := func(a *addition) plan { return p.insert(p.beforeInput(), a.nodes...) }
 	now, reached, cost := score(p), d.reachOf(p, all).sum, d.costOfAll(p, all)
-	for _, a := range d.ranked(c, p, now+reached/leastShare, func(a *addition) int { return score(with(a)) }) {
+	for _, a := range d.ranked(c, p, now, func(a *addition) int { return score(with(a)) }) {
 		if mostCalls == 0 || p.calls(a.f) || !d.goesOn() {
 			continue
 		}
 		longer := with(a)
 		higher, more := score(longer), d.reachOf(longer, all).sum
 		own, o := d.ownEdges(p, all[0]), d.try(longer, all[0])
-		if higher <= now+reached/leastShare || more <= reached || o.ExitCode != finished || mostLost*own.beyond(o.edges) > len(own) {
+		least := reached / leastShare
+		if len(a.f.Params) == 1 { // a switch mostly converts a kind of data that the variants only begin to be
+			least /= 4
+		}
+		if higher <= now+least || more <= reached || o.ExitCode != finished || mostLost*own.beyond(o.edges) > len(own) {
 			continue
 		}
 		// Data that gets further may take so much longer, and a quarter more.
