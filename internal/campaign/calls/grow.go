@@ -124,7 +124,7 @@ func (g *Grower) Grow(in input.Input, offer func(input.Input) error) error {
 		if g.next++; g.rng.IntN(1+g.failures[f]) > 0 {
 			continue
 		}
-		if f.maySetUp() {
+		if f.isOptionalSetUp() {
 			g.add(start, g.fitSetting(start, f), keep)
 		}
 		if f.mayFollow() {
@@ -133,6 +133,11 @@ func (g *Grower) Grow(in input.Input, offer func(input.Input) error) error {
 	}
 	g.wander(tip, keep)
 	return g.err
+}
+
+// isOptionalSetUp leaves out a later step of reading, which needs the header. One that must come first is in the Lists already.
+func (f *function) isOptionalSetUp() bool {
+	return f.maySetUp() && (f.Role != api.Parses || !f.words.Have("update start"))
 }
 
 // complete gives its follow-ups to one of the Lists that has none, since it has rejected all the samples.
@@ -168,7 +173,7 @@ func (g *Grower) wander(s *state, keep func(plan)) {
 	p := s.plan
 	for n := 0; n < mostCalls && len(g.functions) > 0 && g.goesOn(); n++ {
 		f, at, fit := g.functions[g.rng.IntN(len(g.functions))], g.tip(p), func(s *state, f *function) *addition { return g.fitAny(s, f, g.takenBy(s, f)) }
-		if f.maySetUp() && (f.Role == api.Configures || g.rng.IntN(mostCalls) == 0) {
+		if f.isOptionalSetUp() && (f.Role == api.Configures || g.rng.IntN(mostCalls) == 0) {
 			at, fit = p.beforeInput(), g.fitSetting
 		} else if !f.mayFollow() {
 			continue

@@ -263,3 +263,10 @@ func TestACallThatCrashesAtOnceIsASuspect(t *testing.T) {
 	}
 	t.Errorf("doc_draw is in none of %d", len(suspects))
 }
+
+func TestAStepOfReadingIsNoSetUp(t *testing.T) {
+	l := script{"doc_read_update_info": sets(api.Parses, "late", 0), "doc_start": sets(api.Other, "early", 0)}.library()
+	if l.bySymbol["doc_read_update_info"].isOptionalSetUp() || !l.bySymbol["doc_start"].isOptionalSetUp() {
+		t.Error("only doc_start may come before the data")
+	}
+}
