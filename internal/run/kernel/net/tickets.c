@@ -30,15 +30,33 @@ static struct text value_at(const struct abi_ticket *t, struct text text) {
 	return is_alike(value, stand_in_of(t)) ? value : (struct text){0};
 }
 
-static struct text find_value(const struct abi_ticket *t) {
+// The last search for each of a message's tickets: going back from one reply, it came to this value. Without
+// that, a list that repeats a message would take quadratic time, which would pass for the program's.
+STATE static struct search {
+	u8 ticket[128];
+	const struct abi_event *from;
+	struct text value;
+} searches[ABI_MAX_TICKETS];
+
+static struct text find_value(const struct abi_ticket *t, struct search *last) {
+	u64 size = sizeof *t + t->stand_in_size + t->anchor_size;
+	bool fits = size <= sizeof last->ticket, is_same = fits && same_bytes(last->ticket, t, size);
+	const struct abi_event *newest = earlier_reply(NULL), *from = NULL;
+	struct text value = {0};
 	u32 back = t->back;
-	for (const struct abi_event *e = NULL; (e = earlier_reply(e));) {
-		for (u64 at = t->at_start ? 1 : e->size; at--;) {
-			struct text value = value_at(t, (struct text){(const u8 *)(e + 1) + at, e->size - at});
-			if (value.size && !back--) return value;
+	for (const struct abi_event *e = newest; e && !value.size; e = earlier_reply(e)) {
+		if (!from && e != newest && back == t->back) from = e; // the newest may still grow
+		if (is_same && e == last->from && back == t->back) {
+			value = last->value;
+			break;
+		}
+		for (u64 at = t->at_start ? 1 : e->size; !value.size && at--;) {
+			value = value_at(t, (struct text){(const u8 *)(e + 1) + at, e->size - at});
+			if (value.size && back--) value = (struct text){0};
 		}
 	}
-	return (struct text){0};
+	if (fits && from) copy(last->ticket, t, size), last->from = from, last->value = value;
+	return value;
 }
 
 struct bytes fill_tickets(const struct message *m) {
@@ -47,7 +65,7 @@ struct bytes fill_tickets(const struct message *m) {
 	u32 count = 0;
 	const struct abi_ticket *t = (const void *)(m->step + 1);
 	for (u32 left = min(m->step->tickets, ABI_MAX_TICKETS); left; left--, t = (const void *)(anchor_of(t).data + t->anchor_size)) {
-		found[count].stand_in = stand_in_of(t), found[count].value = find_value(t);
+		found[count].stand_in = stand_in_of(t), found[count].value = find_value(t, &searches[left - 1]);
 		count += found[count].value.size > 0;
 	}
 	struct bytes filled = {0};
