@@ -48,7 +48,6 @@ func TestShortcutsGiveWhatGlibcGives(t *testing.T) {
 			"a":        e.Trace([]byte("a")),
 			"n":        {ExitCode: 4}, "d": {ExitCode: 6}, "k": {ExitCode: 6}, "c": {ExitCode: 1}, "t": {ExitCode: 4},
 			"p": {ExitCode: 1}, "z": {Status: exec.Crashed, Signal: syscall.SIGSEGV}, "l": e.Trace([]byte("l")),
-			"Z": {Status: exec.Crashed, Signal: syscall.SIGSEGV},
 			"0": {ExitCode: 1}, "v": {}, "b": {Status: exec.Crashed, Signal: syscall.SIGSEGV},
 		} {
 			expect(t, e, input, want)

@@ -59,9 +59,7 @@
 //   - gettext, dgettext, dcgettext and dcngettext return at once a constant message that had no
 //     translation before, except for a run's first look into each domain.
 //   - A memset to zero of 8 to 256 KiB writes only what is not yet zero, and a byte of each page.
-//     glibc takes over once 6 KiB has had to be written. One of up to 16 MiB, in memory that the run has
-//     mapped, skips the pages that are not resident. A larger one ends the run at once if it would
-//     outlast the leash or the time-out.
+//     glibc takes over once 6 KiB has had to be written.
 //   - exit calls finalizers from a list that is made once, so that the libraries' pages stay clean.
 //     The loader does it after a dlopen, or with over 512 files.
 //

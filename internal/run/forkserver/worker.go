@@ -40,7 +40,7 @@ func (w worker) run(r *exec.Request, inputs []input.Input, alone bool) (int, abi
 	command.End = uint32(s.agent.load(inputs))
 	shared := max(r.Shared-s.agent.form.CountExtras(inputs[0]), 0)
 	progress := &s.agent.shared.Progress
-	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: patience(s.timeout), SharedParts: uint32(shared), CutAt: uint64(r.CutAt), Leash: uint64(r.Leash), Timeout: uint64(s.timeout)}
+	*progress = abi.Progress{CrashStatus: uint32(s.program.CrashExitCode) << 8, Patience: patience(s.timeout), SharedParts: uint32(shared), CutAt: uint64(r.CutAt), Leash: uint64(r.Leash)}
 	if !r.Shortcuts {
 		progress.FullPath = 1
 	}

@@ -223,7 +223,7 @@ const (
 	StopSyscall                 // it made a call that cannot be undone; Outcome.Status has the number
 	StopCapacity                // it used more mappings or memory than the agent tracks
 	StopFault                   // it damaged the agent; Outcome.Status has the signal
-	StopStuck                   // every thread waits for good, or for longer than Progress.Patience, or the run is sure to time out
+	StopStuck                   // every thread waits for good, or for longer than Progress.Patience
 	StopRetry                   // it is to be run again: it has found a spin-wait, or its worker was killed too late
 	StopNeedsParent             // it needs a process that start-up forked; Outcome.Status is the Setup.StartFork to start again with
 	StopReal                    // it made a call that only the real kernel can answer; Outcome.Status has the number
@@ -249,8 +249,8 @@ type Progress struct {
 	CutAt uint64
 	// Excused is the time that this run has spent in TLS handshakes.
 	Excused uint64
-	// Leash and Timeout are as in exec.Request, in nanoseconds.
-	Leash, Timeout uint64
+	// Leash is as in exec.Request, in nanoseconds.
+	Leash uint64
 }
 
 // StartUpPatience is the same for start-up: ten minutes.

@@ -79,16 +79,6 @@ static void compare_clears(void) {
 	}
 }
 
-// Clears a part of a new block, in which a few pages have been written.
-static void compare_large_clear(void) {
-	size_t start = 1 + random() % 9000, size = (256 << 10) + 1 + random() % (1 << 20);
-	char *block = calloc(1, start + size + 1);
-	block[start - 1] = block[start] = block[start + size - 1] = block[start + size] = 1;
-	for (int n = PICK(0, 3, 200); n--;) block[start + random() % size] = 1;
-	CHECK(memset(block + start, 0, size) == block + start);
-	CHECK(block[start - 1] && block[start + size] && !memchr(block + start, 1, size));
-}
-
 __attribute__((noinline)) static int into_small_buffer(const char *text) {
 	char small[8];
 	return sprintf(small, "%s!", text);
@@ -106,7 +96,6 @@ int main(void) {
 		srandom(atoi(input + 1));
 		compare_formats();
 		compare_clears();
-		compare_large_clear();
 		return 0;
 	case 'p': // only __fpending can tell that nothing was printed
 		printf("%d", 23);
@@ -115,11 +104,6 @@ int main(void) {
 		char *table = mmap(NULL, 5 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 		mprotect(table + 2 * 4096, 4096, PROT_READ);
 		return !memset(table + 9, 0, 4 * 4096 + strlen(input));
-	}
-	case 'Z': { // likewise, in a large block
-		char *block = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		mprotect(block + 9 * 4096, 4096, PROT_READ);
-		return !memset(block, 0, (1 << 20) - strlen(input));
 	}
 	case 'l': { // a constant format that outgrows one plan, used again with other arguments
 #define TEN "0123456789"

@@ -9,12 +9,11 @@
 
 	.globl short_memset, decline_memset
 short_memset:
-	cmp $LEAST, %rdx
-	jb 4f
+	lea -LEAST(%rdx), %rax
+	cmp $MOST - LEAST, %rax
+	ja 4f
 	test %sil, %sil
 	jnz 4f
-	cmp $MOST, %rdx
-	ja clear_large
 	cmpb $0, takes_shortcuts(%rip)
 	jz 4f
 	// Each page is written, so that one which may not be faults as it would.

@@ -62,10 +62,6 @@ void short_memset(void);
 void decline_memset(void);
 extern void *real_memset;
 
-// zeros.c
-
-void *clear_large(void *to, int byte, u64 size);
-
 // imports.c
 
 // find_shortcuts works at the start point, once for all workers.

@@ -19,7 +19,6 @@ static void tick_every(u64 nanos) {
 }
 
 static NORETURN void end_leashed(void) { stop_run(ABI_STOP_LEASHED, 0); }
-static NORETURN void end_overdue(void) { stop_run(ABI_STOP_STUCK, 0); }
 
 // The ticks that a worker misses while it waits for the processor come as one. So counting them keeps a busy machine from ending quick runs.
 static void on_leash_tick(int, siginfo_t *, struct ucontext *context) {
@@ -32,13 +31,6 @@ static void on_leash_tick(int, siginfo_t *, struct ucontext *context) {
 	if (is_busy || is_agent_code(place)) return;
 	shared->notes.fault_at = place;
 	enter_from_signal(context, end_leashed);
-}
-
-void expect_to_take(u64 nanos) {
-	bool is_leashed = leash && nanos > leash;
-	if (!is_leashed && nanos <= shared->progress.timeout) return;
-	is_state_untouched = false;
-	on_kernel_stack(is_leashed ? end_leashed : end_overdue);
 }
 
 void set_leash(u64 nanos) {

@@ -38,8 +38,6 @@ u64 time_so_far(void);
 
 // set_leash says how long each run may take from now on, or 0 for as long as its time-out.
 void set_leash(u64 nanos);
-// expect_to_take ends a run now, if it is about to spend longer than its leash or its time-out.
-void expect_to_take(u64 nanos);
 
 // nest.c
 
